@@ -36,7 +36,7 @@ export const dollars = (amount: number): string =>
 
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumFractionDigits: 1 })
 
-type Figures = { readonly [Key in keyof Usage]?: number | null | undefined }
+type Figures = { readonly [Key in keyof Usage]?: Usage[Key] | null }
 
 /** Tokens and cost, such as "1.2K→340 tokens (18K cached)" and "$0.04". What is not known is left out. */
 export const describeUsage = (usage: Figures): ReadonlyArray<string> => {
@@ -56,7 +56,7 @@ export const describeSpending = (spending: Spending): string =>
   ].join(" · ")
 
 export const addUsage = (total: Usage, turn: Usage): Usage => {
-  const sum = (key: keyof Usage): number | undefined =>
+  const sum = (key: Exclude<keyof Usage, "estimated">): number | undefined =>
     turn[key] === undefined ? total[key] : (total[key] ?? 0) + turn[key]
   return {
     inputTokens: sum("inputTokens"),

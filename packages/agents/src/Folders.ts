@@ -1,6 +1,7 @@
+import { isInside } from "@c3/core/files/Containment"
 import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs"
 import { homedir } from "node:os"
-import { basename, dirname, isAbsolute, join, relative, sep } from "node:path"
+import { basename, dirname, isAbsolute, join, relative } from "node:path"
 
 export const expandHome = (path: string): string => path.replace(/^~(?=\/|$)/, () => homedir())
 
@@ -14,10 +15,6 @@ export const isDirectory = (path: string): boolean => {
     return false
   }
 }
-
-/** A folder counts as inside itself. */
-export const isInside = (folder: string, path: string): boolean =>
-  relative(folder, path).split(sep)[0] !== ".."
 
 const MAX_LINKS = 40
 

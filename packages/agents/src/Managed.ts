@@ -106,6 +106,9 @@ const forCore = (event: RunnerEvent): SessionEvent | undefined => {
       return { _tag: "Received", token: event.token, transport: "managed" }
     case "BackgroundTurnStarted":
       return { _tag: "TurnStarted", origin: "background" }
+    case "Said":
+    case "Used":
+    case "Retrying":
     case "TextStreamed":
       return event
     case "ToolStarted":

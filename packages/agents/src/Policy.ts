@@ -1,6 +1,7 @@
+import { isInside } from "@c3/core/files/Containment"
 import { downloadFolder, type Folders, worktreeFolder } from "@c3/core/Paths"
 import { relative, sep } from "node:path"
-import { followLinks, isInside } from "./Folders.ts"
+import { followLinks } from "./Folders.ts"
 import type { Grant } from "./Grants.ts"
 import { dangerIn } from "./guard/Guard.ts"
 import type { ToolUse } from "./Runner.ts"

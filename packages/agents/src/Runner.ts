@@ -56,6 +56,12 @@ export type RunnerEvent =
   | { readonly _tag: "BackgroundTurnStarted" }
   /** `fresh` begins a new passage. */
   | { readonly _tag: "TextStreamed"; readonly delta: string; readonly fresh?: boolean }
+  /** One whole passage that the agent wrote to the person, before any prompt or end that follows it. */
+  | { readonly _tag: "Said"; readonly text: string }
+  /** What the running turn has used so far, subagents included. */
+  | { readonly _tag: "Used"; readonly usage: Usage }
+  /** The host is retrying a request to its model. */
+  | { readonly _tag: "Retrying"; readonly reason: string }
   /** Every tool call, whether or not it goes through `approve`. It feeds the progress message and `/audit`. */
   | { readonly _tag: "ToolStarted"; readonly use: ToolUse }
   /** An edit that was made. `diff` is the lines of a unified diff, without the file header. */

@@ -1,5 +1,5 @@
 import { Effect } from "effect"
-import { Commands } from "./Commands.ts"
+import { buttonVersion, Commands } from "./Commands.ts"
 import { code, type Content, say } from "./Content.ts"
 import { Hooks } from "./Hooks.ts"
 import { Inbox, type Row } from "./Inbox.ts"
@@ -26,7 +26,9 @@ export const makeCommandRunner = Effect.gen(function* () {
     const { command, args } = parsed
     if (message.sender.role !== "operator" && !command.forMembers)
       return Effect.succeed(say(`Only an operator can use /${command.name}.`))
-    return Effect.suspend(() => command.run({ route: routes.get(route), message, args })).pipe(
+    return Effect.suspend(() =>
+      command.run({ route: routes.get(route), message, args, shown: buttonVersion(message) }),
+    ).pipe(
       Effect.catchAll((refusal) => Effect.succeed(say(`⚠️ ${refusal.message}`))),
       Effect.catchAllDefect((defect) =>
         Effect.as(Effect.logError(`/${command.name} crashed`, defect), say(`⚠️ ${describeDefect(defect)}`)),

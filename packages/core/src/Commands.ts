@@ -1,5 +1,5 @@
 import { Context, Effect, Layer } from "effect"
-import type { Button, Content } from "./Content.ts"
+import type { Button, Content, Shown } from "./Content.ts"
 import type { Message } from "./Message.ts"
 import { refuse, type Refusal } from "./Refusal.ts"
 import type { Route } from "./Route.ts"
@@ -9,6 +9,8 @@ export interface Invocation {
   readonly message: Message
   /** What follows the name, trimmed. */
   readonly args: string
+  /** The `Shown.version` of the button that was tapped. */
+  readonly shown?: string | undefined
 }
 
 /** The one declaration of a chat command. It feeds the channel's menu, `/help` and the reference. */
@@ -30,6 +32,10 @@ export interface Command {
   readonly forMembers?: boolean
   /** It acts on the conversation at once, so it says when it has passed a message that is still being prepared. */
   readonly overtakes?: boolean
+  /** It starts at once, without waiting for the route's earlier commands. */
+  readonly urgent?: boolean
+  /** It also runs from a caption, once the files are downloaded. Pass them on with `withContext`. */
+  readonly takesFiles?: boolean
   /** The route's later messages wait until it returns, so fork anything slow. The result is posted. */
   run(invocation: Invocation): Effect.Effect<Content | undefined, Refusal>
 }
@@ -42,14 +48,25 @@ export const requireAlone = (name: string, { args }: Invocation): Effect.Effect<
 
 const BUTTON_PREFIX = "c3:/"
 
-/** A button that runs a command as the operator who taps it. The line has 61 bytes at most. */
-export const commandButton = (text: string, line: `/${string}`): Button => ({
+/** Stands between a button's command line and its version. Nobody can type it. */
+const VERSION_MARK = "\x1f"
+
+/** A button that runs a command as the operator who taps it. The line and the version have 60 bytes at most. */
+export const commandButton = (text: string, line: `/${string}`, shows?: Shown): Button => ({
   text,
-  data: BUTTON_PREFIX + line.slice(1),
+  data: BUTTON_PREFIX + line.slice(1) + (shows ? VERSION_MARK + shows.version : ""),
+  ...(shows && { shows }),
 })
 
 export const buttonCommand = (data: string): string | undefined =>
-  data.startsWith(BUTTON_PREFIX) ? `/${data.slice(BUTTON_PREFIX.length)}` : undefined
+  data.startsWith(BUTTON_PREFIX) ? `/${data.slice(BUTTON_PREFIX.length).split(VERSION_MARK)[0]}` : undefined
+
+export const buttonVersion = ({ event }: Message): string | undefined =>
+  event?.kind === "tap" ? event.data.split(VERSION_MARK)[1] : undefined
+
+/** True for a tap on a button that showed another version than this, or none. A typed command is never outdated. */
+export const isOutdated = ({ message, shown }: Invocation, version: string): boolean =>
+  message.event?.kind === "tap" && shown !== version
 
 /** Runs in place of `next` where it applies, as when `/status` is given an agent's name. */
 export type Extension = (

@@ -6,6 +6,14 @@ export interface Span {
   readonly url?: string
 }
 
+/** The state of a thing, as a message showed it. */
+export interface Shown {
+  /** Such as `task:6`. */
+  readonly subject: string
+  /** Differs whenever the button would do something else. Up to 12 letters and digits. */
+  readonly version: string
+}
+
 export interface Button {
   readonly text: string
   /** Comes back in the tap. At most 64 bytes. */
@@ -13,6 +21,8 @@ export interface Button {
   /** Opens this address instead of sending `data`. */
   readonly url?: string
   readonly tone?: "success" | "danger"
+  /** What it acts on. `Outbox.retireButtons` takes it away when that changes. */
+  readonly shows?: Shown
 }
 
 export interface Media {

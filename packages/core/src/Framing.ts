@@ -1,4 +1,4 @@
-import { quotable, type Sender } from "./Message.ts"
+import { type Message, quotable, type Sender } from "./Message.ts"
 import type { Route } from "./Route.ts"
 import type { Item } from "./Session.ts"
 import { shorten } from "./Text.ts"
@@ -25,8 +25,18 @@ const attributes = (values: Record<string, string | number | boolean | undefined
     )
     .join("")
 
+const quoteOf = ({ replyTo }: Message): string =>
+  replyTo
+    ? `<c3-quote${attributes({ id: replyTo.id, from: replyTo.author })}>${body(shorten(replyTo.text, QUOTE_LIMIT))}</c3-quote>\n`
+    : ""
+
+const filesOf = ({ attachments = [] }: Message): string =>
+  attachments
+    .map(({ fileId, ...file }) => `<c3-attachment${attributes({ ...file, file_id: fileId })}/>\n`)
+    .join("")
+
 const frame = (route: Route, { message, possibleRepeat }: Item): string => {
-  const { sender, replyTo } = message
+  const { sender } = message
   const head = attributes({
     topic: route.name,
     id: quotable(message),
@@ -38,14 +48,12 @@ const frame = (route: Route, { message, possibleRepeat }: Item): string => {
     moved_from: message.movedFrom,
     possible_repeat: possibleRepeat ? "skip it if you have seen it" : undefined,
   })
-  const quote = replyTo
-    ? `<c3-quote${attributes({ id: replyTo.id, from: replyTo.author })}>${body(shorten(replyTo.text, QUOTE_LIMIT))}</c3-quote>\n`
-    : ""
-  const files = (message.attachments ?? [])
-    .map(({ fileId, ...file }) => `<c3-attachment${attributes({ ...file, file_id: fileId })}/>\n`)
-    .join("")
-  return `<c3-message${head}>\n${quote}${body(message.text)}\n${files}</c3-message>`
+  return `<c3-message${head}>\n${quoteOf(message)}${body(message.text)}\n${filesOf(message)}</c3-message>`
 }
+
+/** A command's words for a model, with the quote and the files that its message points at. */
+export const withContext = (text: string, message: Message): string =>
+  `${text}\n\n${quoteOf(message)}${filesOf(message)}`.trimEnd()
 
 /** Messages as a model reads them. */
 export const frameMessages = (route: Route, items: ReadonlyArray<Item>): string =>

@@ -2,7 +2,14 @@ import { Schema } from "effect"
 
 export const Question = Schema.Struct({
   text: Schema.String,
-  options: Schema.Array(Schema.Struct({ label: Schema.String, description: Schema.optional(Schema.String) })),
+  options: Schema.Array(
+    Schema.Struct({
+      label: Schema.String,
+      description: Schema.optional(Schema.String),
+      /** What choosing it would look like, such as code or a layout. */
+      preview: Schema.optional(Schema.String),
+    }),
+  ),
   multiple: Schema.Boolean,
 })
 export type Question = typeof Question.Type

@@ -23,6 +23,10 @@ export const SessionInfo = Schema.Struct({
   forgetsPrompts: Schema.optional(Schema.Boolean),
   /** For a session that holds no route, such as a task: where its cards and replies go. */
   reportsTo: Schema.optional(Schema.Number),
+  /** What it works on, such as "Task #6", when that is not the topic's conversation. Its cards name this. */
+  subject: Schema.optional(Schema.String),
+  /** The name that its spending is counted under. */
+  account: Schema.optional(Schema.String),
 })
 export type SessionInfo = typeof SessionInfo.Type
 
@@ -63,9 +67,17 @@ export const Usage = Schema.Struct({
   outputTokens: Schema.optional(Schema.Number),
   cachedTokens: Schema.optional(Schema.Number),
   costUsd: Schema.optional(Schema.Number),
+  /** The cost is not the host's own final figure, as for a turn that was cut short. */
+  estimated: Schema.optional(Schema.Boolean),
   contextPercent: Schema.optional(Schema.Number),
 })
 export type Usage = typeof Usage.Type
+
+/**
+ * The host's id for the turn that an event belongs to. With it, an event that is reported late or out of order
+ * still reaches its own turn. Without it, the event belongs to the running turn.
+ */
+const turnId = Schema.optional(Schema.String)
 
 /** Everything a session tells core. Report in the order things happened. */
 export const SessionEvent = Schema.Union(
@@ -86,9 +98,18 @@ export const SessionEvent = Schema.Union(
    * The receipt: the host has taken in the batch or fetch with this token. It may come late, twice, or after a
    * broker restart. It makes the running turn a chat turn, so report it before that turn's prompts and end.
    */
-  Schema.TaggedStruct("Received", { token: Schema.String, transport: Schema.String }),
-  /** `background` is a turn that earlier background work started. */
-  Schema.TaggedStruct("TurnStarted", { origin: Schema.Literal("chat", "keyboard", "background") }),
+  Schema.TaggedStruct("Received", { token: Schema.String, transport: Schema.String, turnId }),
+  /** `background` is a turn that an earlier one set going: background work, a timer, the end of a usage limit. */
+  Schema.TaggedStruct("TurnStarted", { origin: Schema.Literal("chat", "keyboard", "background"), turnId }),
+  /**
+   * One whole passage that the agent wrote to the person. Report it before the prompt or the end that follows it.
+   * A repeat of a `key` within the turn is ignored, so a transcript may be read again.
+   */
+  Schema.TaggedStruct("Said", { text: Schema.String, key: Schema.optional(Schema.String), turnId }),
+  /** What the running turn has used so far, in all. */
+  Schema.TaggedStruct("Used", { usage: Usage }),
+  /** The host is retrying a request to its model. The turn's next activity ends this. */
+  Schema.TaggedStruct("Retrying", { reason: Schema.String }),
   /** Not for c3's own tools, which core sees by itself. */
   Schema.TaggedStruct("ToolStarted", {
     tool: Schema.String,
@@ -117,9 +138,13 @@ export const SessionEvent = Schema.Union(
     /** A repeat of the last id is ignored, so reporting again is safe. */
     turnId: Schema.String,
     outcome: Schema.Literal("answered", "interrupted", "failed"),
-    /** The final or partial text; for `failed`, the error. */
+    /** The final or partial text, whether or not `Said` reported it too. For `failed`, the error. */
     text: Schema.String,
-    /** Work goes on that may start another turn. */
+    /** A sentence of c3's own to post after the text, such as that a command still runs. */
+    note: Schema.optional(Schema.String),
+    /** A usage limit failed the turn. Core holds later messages until `resetsAt`, or until another turn starts. */
+    limit: Schema.optional(Schema.Struct({ resetsAt: Schema.optional(Schema.Number) })),
+    /** Background work, a timer or the end of a usage limit may start another turn. */
     backgroundWork: Schema.optional(Schema.Boolean),
     usage: Schema.optional(Usage),
   }),

@@ -80,6 +80,9 @@ const makeHub = Effect.fnUntraced(function* () {
         return yield* turns.started(session, event)
       case "ToolStarted":
         return yield* turns.toolUsed(session, null)
+      case "Said":
+      case "Used":
+      case "Retrying":
       case "TextStreamed":
         return
       case "PromptOpened":

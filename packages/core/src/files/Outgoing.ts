@@ -1,8 +1,9 @@
+import { namesBelow } from "./Containment.ts"
 import { Effect } from "effect"
 import { type BigIntStats, constants } from "node:fs"
 import { open, readdir, readlink, realpath, stat } from "node:fs/promises"
 import { homedir, tmpdir } from "node:os"
-import { basename, isAbsolute, join, relative, resolve, sep } from "node:path"
+import { basename, join, resolve } from "node:path"
 import { buffer } from "node:stream/consumers"
 import { downloadFolder, type Folders, worktreeFolder } from "../Paths.ts"
 import { refuse, Refusal } from "../Refusal.ts"
@@ -37,12 +38,6 @@ export interface Outgoing {
   readonly needsTap: string | undefined
 }
 
-/** The names that lead from the folder to the path. Undefined if the path is elsewhere. */
-const below = (folder: string, path: string): ReadonlyArray<string> | undefined => {
-  const names = relative(folder, path).split(sep)
-  return names[0] === ".." || isAbsolute(names[0] ?? "") ? undefined : names
-}
-
 const real = (folder: string): Promise<string> => realpath(folder).catch(() => folder)
 const isSameFile = (one: BigIntStats, other: BigIntStats): boolean =>
   one.dev === other.dev && one.ino === other.ino
@@ -71,7 +66,7 @@ const holds = async (
 
 const isOwn = async (path: string, stats: BigIntStats, folders: Folders): Promise<boolean> => {
   const within = async (list: ReadonlyArray<string>): Promise<boolean> =>
-    (await Promise.all(list.map(real))).some((folder) => below(folder, path))
+    (await Promise.all(list.map(real))).some((folder) => namesBelow(folder, path))
   const [own, shared] = [[folders.config, folders.state], sharedFolders(folders)]
   if ((await within(own)) && !(await within(shared))) return true
   for (const folder of own) if (await holds(folder, stats, shared, OWN_DEPTH)) return true
@@ -84,13 +79,14 @@ const reasonToAsk = async (
   around: Surroundings,
 ): Promise<string | undefined> => {
   const [home, cwd] = [await real(around.home), await real(around.cwd)]
-  if (below(cwd, home)) return "the session's directory is the home folder, or above it"
+  if (namesBelow(cwd, home)) return "the session's directory is the home folder, or above it"
   const temp = (await Promise.all(around.temp.map(real))).filter(
     // A temp folder is shared with other users, and may hold the home folder.
-    (folder) => Number(stats.uid) === process.getuid?.() && !(below(folder, home) && below(home, path)),
+    (folder) =>
+      Number(stats.uid) === process.getuid?.() && !(namesBelow(folder, home) && namesBelow(home, path)),
   )
   const ways = [cwd, await real(downloadFolder(around.folders)), ...temp].flatMap((folder) => {
-    const names = below(folder, path)
+    const names = namesBelow(folder, path)
     return names ? [names] : []
   })
   if (ways.length === 0) return "it is outside the session's directory"

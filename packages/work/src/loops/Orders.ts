@@ -1,4 +1,5 @@
-import { expandHome, isInside } from "@c3/agents/Folders"
+import { isInside } from "@c3/core/files/Containment"
+import { expandHome } from "@c3/agents/Folders"
 import { Config } from "@c3/core/Config"
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import { preview } from "@c3/core/Text"
