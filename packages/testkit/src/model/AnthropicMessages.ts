@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto"
 import type { ServerResponse } from "node:http"
-import type { WireFormat } from "./ModelServer.ts"
-import type { ModelRequest, ToolUse } from "./Script.ts"
+import { sendJson, type WireFormat } from "./ModelServer.ts"
+import type { ModelReply, ModelRequest, ServiceError, ToolUse } from "./Script.ts"
 
 interface Block {
   readonly type: string
@@ -53,7 +53,7 @@ export const flagged = (call: ToolUse, explanation: string): ToolUse => {
 
 const newId = (prefix: string): string => `${prefix}_${randomUUID().replaceAll("-", "")}`
 
-const stream = (response: ServerResponse, body: Body, text: string, calls: ReadonlyArray<ToolUse>): void => {
+const stream = (response: ServerResponse, body: Body, { text, calls, tokens }: ModelReply): void => {
   const send = (type: string, fields: object): void =>
     void response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`)
   const uses = calls.map((call) => ({ ...call, id: newId("toolu"), explanation: explanations.get(call) }))
@@ -64,7 +64,12 @@ const stream = (response: ServerResponse, body: Body, text: string, calls: Reado
       delta: { type: "input_json_delta", partial_json: JSON.stringify(input) },
     })),
   ]
-  const usage = { input_tokens: 10, output_tokens: 10 }
+  const usage = {
+    input_tokens: tokens.input,
+    cache_creation_input_tokens: 0,
+    cache_read_input_tokens: tokens.cached,
+    output_tokens: tokens.output,
+  }
   const vetted = uses.map(({ id, explanation }) => [
     id,
     { type: "evaluated", outcome: explanation === undefined ? "not_flagged" : "flagged", explanation },
@@ -73,7 +78,15 @@ const stream = (response: ServerResponse, body: Body, text: string, calls: Reado
 
   response.writeHead(200, { "content-type": "text/event-stream" })
   send("message_start", {
-    message: { id: newId("msg"), type: "message", role: "assistant", model: body.model, content: [], usage },
+    message: {
+      id: newId("msg"),
+      type: "message",
+      role: "assistant",
+      model: body.model,
+      content: [],
+      // The output is counted only at the end.
+      usage: { ...usage, output_tokens: 1 },
+    },
   })
   blocks.forEach(({ start, delta }, index) => {
     send("content_block_start", { index, content_block: start })
@@ -91,20 +104,40 @@ const stream = (response: ServerResponse, body: Body, text: string, calls: Reado
   response.end()
 }
 
-const sendJson = (response: ServerResponse, status: number, value: object): void =>
-  void response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(value))
+const ERROR_TYPES: Readonly<Record<number, string>> = {
+  401: "authentication_error",
+  403: "permission_error",
+  404: "not_found_error",
+  429: "rate_limit_error",
+  500: "api_error",
+  529: "overloaded_error",
+}
+
+/** Claude Code heeds the limit's headers only when it is signed in to a subscription. */
+const refuse = (response: ServerResponse, { status, error, resetsAt }: ServiceError): void => {
+  const reset = String(Math.ceil((resetsAt ?? 0) / 1000))
+  const limit = {
+    "anthropic-ratelimit-unified-status": "rejected",
+    "anthropic-ratelimit-unified-representative-claim": "five_hour",
+    "anthropic-ratelimit-unified-reset": reset,
+    "anthropic-ratelimit-unified-5h-reset": reset,
+    "anthropic-ratelimit-unified-5h-utilization": "1.0",
+    "anthropic-ratelimit-unified-overage-status": "rejected",
+  }
+  const body = {
+    type: "error",
+    error: { type: ERROR_TYPES[status] ?? "invalid_request_error", message: error },
+  }
+  sendJson(response, status, body, resetsAt === undefined ? {} : limit)
+}
 
 /** The streaming Messages API, as far as Claude Code uses it. */
 export const anthropicMessages: WireFormat = async (path, body, response, play) => {
   if (path === "/v1/messages/count_tokens") sendJson(response, 200, { input_tokens: 10 })
   else if (path === "/v1/messages") {
     const step = await play(decode(body as Body))
-    if ("error" in step)
-      sendJson(response, step.status, {
-        type: "error",
-        error: { type: "invalid_request_error", message: step.error },
-      })
-    else stream(response, body as Body, step.text ?? "", step.calls ?? [])
+    if ("error" in step) refuse(response, step)
+    else stream(response, body as Body, step)
   } else return false
   return true
 }

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto"
 import type { ServerResponse } from "node:http"
 import type { WireFormat } from "./ModelServer.ts"
-import type { ModelRequest, ToolUse } from "./Script.ts"
+import { refuse } from "./OpenAiErrors.ts"
+import type { ModelReply, ModelRequest } from "./Script.ts"
 
 interface Message {
   readonly role: string
@@ -31,12 +32,7 @@ const decode = ({ messages, tools = [] }: Body): ModelRequest => {
   }
 }
 
-const stream = (
-  response: ServerResponse,
-  model: string,
-  text: string,
-  calls: ReadonlyArray<ToolUse>,
-): void => {
+const stream = (response: ServerResponse, model: string, { text, calls, tokens }: ModelReply): void => {
   const head = { id: randomUUID(), object: "chat.completion.chunk", created: 0, model }
   const send = (delta: object, finish: string | null = null, more: object = {}): void => {
     const choices = [{ index: 0, delta, finish_reason: finish }]
@@ -49,7 +45,12 @@ const stream = (
     send({ tool_calls: [{ index, id: `call_${randomUUID()}`, type: "function", function: call }] })
   })
   send({}, calls.length > 0 ? "tool_calls" : "stop", {
-    usage: { prompt_tokens: 10, completion_tokens: 10, total_tokens: 20 },
+    usage: {
+      prompt_tokens: tokens.input + tokens.cached,
+      prompt_tokens_details: { cached_tokens: tokens.cached },
+      completion_tokens: tokens.output,
+      total_tokens: tokens.input + tokens.cached + tokens.output,
+    },
   })
   response.end("data: [DONE]\n\n")
 }
@@ -58,10 +59,7 @@ const stream = (
 export const chatCompletions: WireFormat = async (path, body, response, play) => {
   if (path !== "/v1/chat/completions") return false
   const step = await play(decode(body as Body))
-  if ("error" in step)
-    response
-      .writeHead(step.status, { "content-type": "application/json" })
-      .end(JSON.stringify({ error: { type: "invalid_request_error", message: step.error } }))
-  else stream(response, (body as Body).model, step.text ?? "", step.calls ?? [])
+  if ("error" in step) refuse(response, step)
+  else stream(response, (body as Body).model, step)
   return true
 }

@@ -1,4 +1,4 @@
-import type { WireFormat } from "./ModelServer.ts"
+import { sendJson, type WireFormat } from "./ModelServer.ts"
 import type { ModelRequest } from "./Script.ts"
 
 interface Part {
@@ -31,22 +31,34 @@ const decode = ({ systemInstruction, contents, tools = [] }: Body): ModelRequest
   }
 }
 
+const STATUSES: Readonly<Record<number, string>> = {
+  401: "UNAUTHENTICATED",
+  429: "RESOURCE_EXHAUSTED",
+  500: "INTERNAL",
+}
+
 /** The streaming Gemini API, as far as Gemini CLI uses it. */
 export const geminiContent: WireFormat = async (path, body, response, play) => {
   if (!path.endsWith(":streamGenerateContent")) return false
   const step = await play(decode(body as Body))
   if ("error" in step) {
-    const error = { code: step.status, message: step.error }
-    response.writeHead(step.status, { "content-type": "application/json" }).end(JSON.stringify({ error }))
+    const status = STATUSES[step.status] ?? "INVALID_ARGUMENT"
+    sendJson(response, step.status, { error: { code: step.status, message: step.error, status } })
     return true
   }
   const parts = [
     ...(step.text ? [{ text: step.text }] : []),
-    ...(step.calls ?? []).map(({ name, input }) => ({ functionCall: { name, args: input } })),
+    ...step.calls.map(({ name, input }) => ({ functionCall: { name, args: input } })),
   ]
+  const { input, output, cached } = step.tokens
   const chunk = {
     candidates: [{ content: { role: "model", parts }, finishReason: "STOP" }],
-    usageMetadata: { promptTokenCount: 10, candidatesTokenCount: 10, totalTokenCount: 20 },
+    usageMetadata: {
+      promptTokenCount: input + cached,
+      cachedContentTokenCount: cached,
+      candidatesTokenCount: output,
+      totalTokenCount: input + cached + output,
+    },
   }
   response.writeHead(200, { "content-type": "text/event-stream" }).end(`data: ${JSON.stringify(chunk)}\n\n`)
   return true

@@ -2,15 +2,25 @@ import { once } from "node:events"
 import { createServer, type ServerResponse } from "node:http"
 import type { AddressInfo } from "node:net"
 import { json } from "node:stream/consumers"
-import type { ModelRequest, ModelStep, Script } from "./Script.ts"
+import { type ModelReply, type ModelRequest, type Script, type ServiceError, withDefaults } from "./Script.ts"
 
 /** One vendor's HTTP API. It asks `play` for the model's step, and gives false for a path that is not its own. */
 export type WireFormat = (
   path: string,
   body: unknown,
   response: ServerResponse,
-  play: (request: ModelRequest) => Promise<ModelStep>,
+  play: (request: ModelRequest) => Promise<ModelReply | ServiceError>,
 ) => Promise<boolean>
+
+export const sendJson = (
+  response: ServerResponse,
+  status: number,
+  value: object,
+  headers: Readonly<Record<string, string>> = {},
+): void =>
+  void response
+    .writeHead(status, { "content-type": "application/json", ...headers })
+    .end(JSON.stringify(value))
 
 export interface ModelServer {
   readonly url: string
@@ -25,9 +35,9 @@ export const startModelServer = async (format: WireFormat, script: Script): Prom
   const server = createServer((incoming, response) => {
     const hangUp = new AbortController()
     response.on("close", () => hangUp.abort())
-    const play = async (request: ModelRequest): Promise<ModelStep> => {
+    const play = async (request: ModelRequest): Promise<ModelReply | ServiceError> => {
       requests.push(request)
-      return script(request, hangUp.signal)
+      return withDefaults(await script(request, hangUp.signal))
     }
     const serve = async (): Promise<void> => {
       const path = (incoming.url ?? "").replace(/\?.*/, "")

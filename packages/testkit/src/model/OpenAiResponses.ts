@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto"
 import type { ServerResponse } from "node:http"
 import type { WireFormat } from "./ModelServer.ts"
-import type { ModelRequest, ToolUse } from "./Script.ts"
+import { refuse } from "./OpenAiErrors.ts"
+import { type ModelReply, type ModelRequest, withDefaults } from "./Script.ts"
 
 type Content = string | ReadonlyArray<{ readonly text?: string }>
 
@@ -51,7 +52,7 @@ const decode = ({ instructions = "", input, tools = [] }: Body): ModelRequest =>
   }
 }
 
-const stream = (response: ServerResponse, text: string, calls: ReadonlyArray<ToolUse>): void => {
+const stream = (response: ServerResponse, { text, calls, tokens }: ModelReply): void => {
   const send = (type: string, fields: object): void =>
     void response.write(
       `event: response.${type}\ndata: ${JSON.stringify({ type: `response.${type}`, ...fields })}\n\n`,
@@ -60,7 +61,8 @@ const stream = (response: ServerResponse, text: string, calls: ReadonlyArray<Too
   response.writeHead(200, { "content-type": "text/event-stream" })
   send("created", { response: { id } })
   if (text) {
-    const item = { type: "message", role: "assistant", id: `msg_${randomUUID()}`, content: [] }
+    const phase = calls.length > 0 ? "commentary" : "final_answer"
+    const item = { type: "message", role: "assistant", phase, id: `msg_${randomUUID()}`, content: [] }
     send("output_item.added", { item })
     send("output_text.delta", { delta: text })
     send("output_item.done", { item: { ...item, content: [{ type: "output_text", text }] } })
@@ -72,7 +74,13 @@ const stream = (response: ServerResponse, text: string, calls: ReadonlyArray<Too
       item: { type: "function_call", ...named, arguments: JSON.stringify(call.input) },
     })
   }
-  send("completed", { response: { id, usage: { input_tokens: 10, output_tokens: 10, total_tokens: 20 } } })
+  const usage = {
+    input_tokens: tokens.input + tokens.cached,
+    input_tokens_details: { cached_tokens: tokens.cached },
+    output_tokens: tokens.output,
+    total_tokens: tokens.input + tokens.cached + tokens.output,
+  }
+  send("completed", { response: { id, usage } })
   response.end()
 }
 
@@ -81,11 +89,8 @@ export const openAiResponses: WireFormat = async (path, body, response, play) =>
   if (path !== "/v1/responses") return false
   // Codex's terminal asks for a title by itself.
   const forTitle = (body as Body).text?.format?.type === "json_schema"
-  const step = forTitle ? { text: '{"title":"A title"}' } : await play(decode(body as Body))
-  if ("error" in step)
-    response
-      .writeHead(step.status, { "content-type": "application/json" })
-      .end(JSON.stringify({ error: { type: "invalid_request_error", message: step.error } }))
-  else stream(response, step.text ?? "", step.calls ?? [])
+  const step = forTitle ? withDefaults({ text: '{"title":"A title"}' }) : await play(decode(body as Body))
+  if ("error" in step) refuse(response, step)
+  else stream(response, step)
   return true
 }

@@ -1,3 +1,4 @@
+// What a test tells the scripted model to do, whatever the wire format.
 export interface ToolUse {
   readonly name: string
   readonly input: Readonly<Record<string, unknown>>
@@ -20,10 +21,55 @@ export interface ModelRequest {
   readonly transcript: string
 }
 
-/** What the model does next: it speaks and calls tools, or the service refuses the request. */
+export interface Tokens {
+  /** Read afresh, so without `cached`. */
+  readonly input: number
+  readonly output: number
+  /** Read from the prompt cache. */
+  readonly cached?: number
+}
+
+export interface ModelReply {
+  readonly text: string
+  readonly calls: ReadonlyArray<ToolUse>
+  readonly tokens: Required<Tokens>
+}
+
+export interface ServiceError {
+  readonly status: number
+  readonly error: string
+  /** Makes a 429 a subscription's usage limit, which ends at this time, in epoch milliseconds. */
+  readonly resetsAt?: number
+}
+
+/**
+ * What the model does next: it speaks and calls tools, or the service refuses the request.
+ * Calls with no `text` come with `NARRATION`, as a real model's do. `text: ""` makes them silent.
+ */
 export type ModelStep =
-  | { readonly text?: string; readonly calls?: ReadonlyArray<ToolUse> }
-  | { readonly status: number; readonly error: string }
+  | { readonly text?: string; readonly calls?: ReadonlyArray<ToolUse>; readonly tokens?: Tokens }
+  | ServiceError
+
+export const NARRATION = "One moment."
+
+export const serverError: ServiceError = { status: 500, error: "Internal server error" }
+
+export const usageLimit = (resetsAt: number): ServiceError => ({
+  status: 429,
+  error: "The usage limit has been reached",
+  resetsAt,
+})
+
+/** One step that makes the calls of all these steps at once. */
+export const together = (...steps: ReadonlyArray<{ readonly calls: ReadonlyArray<ToolUse> }>): ModelStep => ({
+  calls: steps.flatMap(({ calls }) => calls),
+})
+
+export const withDefaults = (step: ModelStep): ModelReply | ServiceError => {
+  if ("error" in step) return step
+  const { calls = [], text = calls.length > 0 ? NARRATION : "", tokens } = step
+  return { text, calls, tokens: { input: 10, output: 10, cached: 0, ...tokens } }
+}
 
 /** Plays the model. `hangUp` fires when the host stops waiting. */
 export type Script = (request: ModelRequest, hangUp: AbortSignal) => ModelStep | Promise<ModelStep>
