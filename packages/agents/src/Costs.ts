@@ -77,6 +77,8 @@ export class Costs extends Context.Tag("c3/agents/Costs")<
     /** An alert goes to the operator, or failing that to `route`. */
     readonly record: (agent: string, usage: Usage, route: number | undefined) => Effect.Effect<void>
     readonly spent: (period: Period) => Effect.Effect<ReadonlyArray<Spending>>
+    /** This month's figures once they have reached `monthly_budget_usd`. Undefined until then, or with no budget. */
+    readonly overBudget: Effect.Effect<{ readonly spentUsd: number; readonly budgetUsd: number } | undefined>
   }
 >() {
   static readonly layer = Layer.effect(
@@ -118,6 +120,11 @@ export class Costs extends Context.Tag("c3/agents/Costs")<
 
       return Costs.of({
         spent,
+        overBudget: Effect.map(spent("month"), (rows) => {
+          const budgetUsd = config.read(agentsSection).monthly_budget_usd
+          const spentUsd = rows.reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0)
+          return budgetUsd !== undefined && spentUsd >= budgetUsd ? { spentUsd, budgetUsd } : undefined
+        }),
         record: Effect.fnUntraced(function* (agent, usage, route) {
           const tokens = (amount: number | undefined): number | null =>
             amount === undefined ? null : Math.round(amount)

@@ -29,6 +29,10 @@ export interface SessionSpec {
   readonly resume?: { readonly conversation: string; readonly fork?: boolean | undefined } | undefined
   /** The route for the cards and `reply` calls of a session that holds none. Its answers are not posted. */
   readonly reportsTo?: number | undefined
+  /** What it works on, such as "Task #6". Its cards name this. */
+  readonly subject?: string | undefined
+  /** The most that the session may spend in all. The turn that reaches it ends with `capped`. */
+  readonly budget?: { readonly usd?: number | undefined; readonly tokens?: number | undefined } | undefined
   /** `owns`: file edits inside that folder need no card. `none`: no tools and no persona, as for a judge. */
   readonly access?: Access
   /** Runs for each event before core hears of it, so it must be quick. Save `Identified` here. */
@@ -41,6 +45,8 @@ export type TurnEnd = Extract<RunnerEvent, { _tag: "TurnFinished" }>
 
 export interface TurnResult extends Pick<TurnEnd, "outcome" | "text" | "problem"> {
   readonly usage: Usage
+  /** `SessionSpec.budget` ended the turn. */
+  readonly capped?: boolean | undefined
 }
 
 export interface ManagedSession {
@@ -189,6 +195,8 @@ const makeManaged = Effect.fnUntraced(function* () {
           reportsAnswers: true,
           managed: true,
           reportsTo,
+          subject: spec.subject,
+          account: agent.name,
         },
         { deliver: () => holdsNoRoute, control: () => holdsNoRoute, ...spec.port, answer: approvals.answer },
       ),
