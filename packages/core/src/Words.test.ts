@@ -29,7 +29,7 @@ it("drops nothing but quotes and spaces from any text", () => {
     fc.constantFrom(..."\"“”„«»'‘’ \n".split("")),
     fc.string({ unit: "grapheme", maxLength: 3 }),
   )
-  const essence = (text) => text.replace(/["“”„«»'‘’\s–—-]/g, "")
+  const essence = (text) => text.replace(/[\\"“”„«»'‘’\s–—-]/g, "")
   fc.assert(
     fc.property(fc.string({ unit: pieces }), (text) => {
       expect(essence(joinWords(splitWords(text)))).toBe(essence(text))
@@ -47,3 +47,15 @@ it("reads a phone's dash as -- before a flag, and leaves a quoted one alone", ()
     }),
     SEEDED,
   ))
+
+it.each([
+  ["api ~/My\\ Projects/web\\ app codex", ["api", "~/My Projects/web app", "codex"]],
+  ["/tmp/Tom\\'s\\ \\(old\\) /tmp/a\\&b", ["/tmp/Tom's (old)", "/tmp/a&b"]],
+  ["C:\\ next", ["C:\\", "next"]],
+  ["C:\\proj\\ codex", ["C:\\proj\\", "codex"]],
+  ["..\\web\\ \\\\nas\\share\\ C:\\$x\\(a)", ["..\\web\\", "\\\\nas\\share\\", "C:\\$x\\(a)"]],
+  ["web\\ --model haiku", ["web\\", "--model", "haiku"]],
+  ['"C:\\My Projects\\" next', ["C:\\My Projects\\", "next"]],
+])("reads the backslashes in %s", (line, words) => {
+  expect(splitWords(line).map(({ text }) => text)).toEqual(words)
+})

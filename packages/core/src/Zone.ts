@@ -1,10 +1,33 @@
+/** Time zones: IANA names, and fixed offsets such as UTC+5:30, which Node 20 does not know. */
 import { Either, String as Strings } from "effect"
 
 export const MINUTE = 60_000
 export const DAY = 24 * 60 * MINUTE
 
-/** Mends the letter case, but keeps a name such as Europe/Kyiv, for which Node would give an older one. */
+const OFFSET = /^(?:(?:utc|gmt) ?)?([+\-−–]) ?(\d\d?)(?::?([0-5]\d))?$/i
+
+/** Minutes east of UTC, for `GMT+3`, `UTC+5:30` or `+0300`. `Etc/GMT+3` is an IANA name, and lies west. */
+const fixedOffset = (zone: string): number | undefined => {
+  const [, sign, hours, minutes = 0] = OFFSET.exec(zone) ?? []
+  const offset = (sign === "+" ? 1 : -1) * (Number(hours) * 60 + Number(minutes))
+  return offset >= -12 * 60 && offset <= 14 * 60 ? offset : undefined
+}
+
+const offsetName = (offset: number): string => {
+  if (offset === 0) return "UTC"
+  const [hours, minutes] = [Math.floor(Math.abs(offset) / 60), Math.abs(offset) % 60]
+  return `UTC${offset < 0 ? "-" : "+"}${hours}${minutes === 0 ? "" : `:${String(minutes).padStart(2, "0")}`}`
+}
+
+/**
+ * Fixes the letter case, but keeps a name such as Europe/Kyiv, for which Node would give an older one.
+ * An offset becomes `UTC+3` or `UTC+5:30`. Only this module's functions take that form; `Intl` does not.
+ */
 export const zoneNamed = (name: string): string | undefined => {
+  const offset = fixedOffset(name.trim())
+  if (offset !== undefined) return offsetName(offset)
+  // Node 22 would take offsets that no place has.
+  if (/^\s*[+\-−]/.test(name)) return undefined
   const timeZone = name.trim().replace(/\s+/g, "_")
   const known = Either.getOrUndefined(
     Either.try(() => new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone),
@@ -24,6 +47,8 @@ const formats = new Map<string, Intl.DateTimeFormat>()
 
 /** What a clock in that zone shows, as the time at which a UTC clock shows the same. */
 export const wallClock = (at: number, zone: string): Date => {
+  const offset = fixedOffset(zone)
+  if (offset !== undefined) return new Date(at + offset * MINUTE)
   const format =
     formats.get(zone) ?? new Intl.DateTimeFormat("en", { timeZone: zone, timeZoneName: "longOffset" })
   formats.set(zone, format)
@@ -49,11 +74,9 @@ export const momentOf = (wall: number, zone: string): number => {
 }
 
 /** A time in the coming week. It names its zone, as the reader may be in another. */
-export const clockTime = (at: number, timeZone: string): string =>
-  new Date(at).toLocaleString("en-GB", {
-    weekday: "short",
-    hour: "2-digit",
-    minute: "2-digit",
-    timeZoneName: "short",
-    timeZone,
-  })
+export const clockTime = (at: number, zone: string): string => {
+  const clock = { weekday: "short", hour: "2-digit", minute: "2-digit" } as const
+  return fixedOffset(zone) === undefined
+    ? new Date(at).toLocaleString("en-GB", { ...clock, timeZoneName: "short", timeZone: zone })
+    : `${wallClock(at, zone).toLocaleString("en-GB", { ...clock, timeZone: "UTC" })} ${zone}`
+}

@@ -198,9 +198,12 @@ describe("c3's own spans", () => {
     ])
   })
 
-  it("fold a long quote", () => {
+  it("fold a quote", () => {
     const kind = (text: string) => marked(render(say({ style: "quote", text }))[0])[0]?.[0]
-    expect([kind("short"), kind("line\n".repeat(9))]).toEqual(["blockquote", "expandable_blockquote"])
+    expect([kind("short"), kind("line\n".repeat(9))]).toEqual([
+      "expandable_blockquote",
+      "expandable_blockquote",
+    ])
   })
 
   it("keep their distance from Markdown", () => {

@@ -13,8 +13,6 @@ export const PREVIEW_SOURCE = 6000
 /** Telegram refuses half a surrogate pair. */
 const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "\uFFFD")
 
-const isLongQuote = (text: string): boolean => text.length > 400 || text.split("\n").length > 6
-
 const literalRuns = (
   style: Exclude<Span["style"], "markdown">,
   text: string,
@@ -29,7 +27,7 @@ const literalRuns = (
     case "block":
       return [{ text, pre: "" }]
     case "quote":
-      return [{ text, quote: isLongQuote(text) ? "expandable_blockquote" : "blockquote" }]
+      return [{ text, quote: "expandable_blockquote" }]
   }
 }
 

@@ -44,7 +44,10 @@ export const makeChatApi = Effect.gen(function* () {
     const message = yield* history.get(id)
     if (!message) return yield* reject(404, "That message is no longer kept.")
     // A card must be read before it is answered, so speech only says that one waits.
-    const words = message.author === "card" ? "The agent is waiting for you on the screen." : textOf(message)
+    const words =
+      message.author === "card"
+        ? "The agent is waiting for you on the screen."
+        : textOf({ ...message, spans: message.spans.filter(({ style }) => style !== "quote") })
     const speech = yield* Effect.mapError(voice.speak(words), (refusal) => reject(409, refusal.message))
     if (speech) exchange.response.writeHead(200, { "content-type": speech.mime }).end(speech.bytes)
     else exchange.response.writeHead(204).end()

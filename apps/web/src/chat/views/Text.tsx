@@ -34,7 +34,13 @@ const show = ({ style, text, url }: Span, index: number, all: ReadonlyArray<Span
     case "block":
       return <pre>{text}</pre>
     case "quote":
-      return <blockquote>{text}</blockquote>
+      return (
+        <blockquote>
+          <details>
+            <summary>{text.trim()}</summary>
+          </details>
+        </blockquote>
+      )
     case "code":
       return <code>{text}</code>
     case "bold":
