@@ -81,7 +81,7 @@ export interface Channel<Part = unknown> {
   readonly heldUpstream?: string
   /** Whether an unreachable route is gone for good. Core forgets such a route in time. */
   isDeleted?(route: Route): boolean
-  /** At least one part. Buttons go on the last. */
+  /** At least one part. Buttons go on the last, as its `buttons` field, which core may change later. */
   render(content: Content): ReadonlyArray<Part>
   /** Milliseconds until this chat's limits allow such a call. Reserves nothing: `send` and `edit` spend. */
   delay(chat: number, call: "send" | "edit", priority: Priority, files?: number): Effect.Effect<number>

@@ -3,6 +3,7 @@ import { Duration, Effect } from "effect"
 import { expect } from "vitest"
 import { makeBroker, pass, PLACES, settle } from "../../../test/support/CoreBroker.ts"
 import type { Priority } from "./Channel.ts"
+import { commandButton } from "./Commands.ts"
 import { say } from "./Content.ts"
 import { Outbox } from "./Outbox.ts"
 
@@ -73,5 +74,33 @@ it.scoped("gives up what could not be sent for 90 days, and keeps it for 90 more
     expect(yield* after("2 days")).toMatchObject([{ failure: expect.stringContaining("90 days") }])
     expect(yield* after("89 days")).toHaveLength(1)
     expect(yield* after("2 days")).toEqual([])
+  }),
+)
+
+it.scoped("retires outdated buttons, sent or not, however old their message is", () =>
+  Effect.gen(function* () {
+    const { channel, get, routeId, housekeep } = yield* makePoster
+    const offer = (subject: string, version: string) => {
+      const buttons = [
+        [commandButton("Merge", "/merge", { subject, version })],
+        [commandButton("Help", "/help")],
+      ]
+      const content = { ...say(`${subject} ${version}`), buttons }
+      return get(Outbox).post(routeId(PLACES.api), content, { priority: "answer" })
+    }
+    const labels = () =>
+      channel.posts.map((it) => [it.text, ...it.content.buttons!.flat().map(({ text }) => text)])
+    yield* Effect.all([offer("task:1", "a"), offer("task:12", "a"), pass("100 days"), housekeep])
+    channel.failures.push("later")
+    yield* Effect.all([offer("task:1", "b"), offer("task:1", "c"), settle])
+    yield* Effect.all([get(Outbox).retireButtons("task:1", "c"), pass("1 second")])
+    expect(labels()).toEqual([
+      ["task:1 a", "Help"],
+      ["task:12 a", "Merge", "Help"],
+      ["task:1 b", "Help"],
+      ["task:1 c", "Merge", "Help"],
+    ])
+    yield* Effect.all([get(Outbox).retireButtons("task:1"), settle])
+    expect(labels().at(-1)).toEqual(["task:1 c", "Help"])
   }),
 )

@@ -1,7 +1,7 @@
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { PRIORITIES, type Priority } from "./Channel.ts"
 import { Channels } from "./Channels.ts"
-import { bold, code, type Content, say } from "./Content.ts"
+import { bold, type Button, code, type Content, say } from "./Content.ts"
 import { Hooks } from "./Hooks.ts"
 import { makeSender, type OutboxRow } from "./OutboxSender.ts"
 import { refuse, type Refusal } from "./Refusal.ts"
@@ -58,6 +58,11 @@ export class Outbox extends Context.Tag("c3/core/Outbox")<
     readonly post: (route: number, content: Content, options: PostOptions) => Effect.Effect<Posted>
     /** Changes a message whether or not it has been sent. Revisions that pile up are merged into one edit. */
     readonly revise: (id: number, content: Content) => Effect.Effect<void>
+    /**
+     * Takes the buttons that show this subject, in any version but `keepVersion`, off every message, sent or not.
+     * The text and the other buttons stay.
+     */
+    readonly retireButtons: (subject: string, keepVersion?: string) => Effect.Effect<void>
     /** The row turns out to have arrived as this message, though its send has not been confirmed. */
     readonly adopt: (id: number, messageId: number) => Effect.Effect<void>
     /** Overwrites a message of ours that has no row, such as the twin of a repeated send. */
@@ -89,7 +94,7 @@ const filesIn = (part: string, { media = [] }: Content): string | null => {
   return paths.length > 0 ? JSON.stringify(paths) : null
 }
 
-const controlsOf = ({ buttons, poll }: Content): string | null =>
+const controlsOf = ({ buttons, poll }: Controls): string | null =>
   buttons?.length || poll ? JSON.stringify({ buttons, poll }) : null
 
 const makeOutbox = Effect.fnUntraced(function* () {
@@ -245,22 +250,40 @@ const makeOutbox = Effect.fnUntraced(function* () {
         delete from outbox where case when failure is null and sent_revision >= revision
           then stored_at < ${now - Duration.toMillis(KEEP_SENT)} or id < (select max(id) from outbox) - ${KEEP_SENT_ROWS}
           else stored_at < ${now - Duration.toMillis(KEEP_FAILED)} and (failure is not null or message_id is not null) end
+        and not (failure is null and instr(coalesce(controls, ''), '"shows"'))
         and id not in (select card from prompts where state <> 'closed' and card is not null)`
     }),
   )
+
+  const replacePart = Effect.fnUntraced(function* (row: OutboxRow, part: string, controls: Controls) {
+    if (part === row.part && row.failure === null) return
+    yield* sql`
+      update outbox set part = ${part}, controls = ${controlsOf(controls)}, revision = revision + 1,
+        failure = iif(message_id is null, failure, null)
+      where id = ${row.id}`
+    yield* sender.wake(routes.get(row.route))
+  })
 
   return Outbox.of({
     post,
     revise: Effect.fnUntraced(function* (id, content) {
       const [row] = yield* sql<OutboxRow>`select * from outbox where id = ${id}`
-      if (!row) return
-      const route = routes.get(row.route)
-      const part = lastPart(route, content)
-      if (part === row.part && row.failure === null) return
-      yield* sql`
-        update outbox set part = ${part}, controls = ${controlsOf(content)}, revision = revision + 1, failure = iif(message_id is null, failure, null)
-        where id = ${id}`
-      yield* sender.wake(route)
+      if (row) yield* replacePart(row, lastPart(routes.get(row.route), content), content)
+    }, transaction),
+    retireButtons: Effect.fnUntraced(function* (subject, keepVersion) {
+      const rows = yield* sql<OutboxRow>`
+        select * from outbox
+        where instr(controls, '"shows"') and instr(controls, ${`"subject":${JSON.stringify(subject)}`})`
+      const stays = ({ shows }: Button): boolean =>
+        shows?.subject !== subject || shows.version === keepVersion
+      for (const row of rows) {
+        const controls = JSON.parse(row.controls ?? "{}") as Controls
+        const before = controls.buttons ?? []
+        if (before.flat().every(stays)) continue
+        const buttons = before.map((line) => line.filter(stays)).filter((line) => line.length > 0)
+        const part = JSON.stringify({ ...(JSON.parse(row.part) as object), buttons })
+        yield* replacePart(row, part, { ...controls, buttons })
+      }
     }, transaction),
     adopt: Effect.fnUntraced(function* (id, messageId) {
       const [row] = yield* sql<OutboxRow>`
