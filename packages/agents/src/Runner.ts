@@ -76,6 +76,10 @@ export type RunnerEvent =
       readonly text: string
       /** This turn's alone. A figure that the host does not report is absent, never zero. */
       readonly usage?: Usage | undefined
+      /** `Launch.budget` is spent, and that is what interrupted the turn. The process takes no further turn. */
+      readonly capped?: boolean | undefined
+      /** A sentence of c3's own to post after the text, such as that a command still runs. */
+      readonly note?: string | undefined
       /** Work goes on that may start another turn. */
       readonly backgroundWork?: boolean | undefined
       /** Set when a login or a usage limit is what failed the turn. */
@@ -84,11 +88,22 @@ export type RunnerEvent =
       readonly checkpoint?: string | undefined
     }
 
+/** The most that one process may use, over all its turns and with its subagents. */
+export interface Budget {
+  readonly usd: number
+  /** Holds in place of `usd` while the host reports no cost. Counts `inputTokens` and `outputTokens`. */
+  readonly tokens: number
+}
+
 export interface Launch {
   /** The runner's program, to be started in `program.cwd`, which is the session's directory. */
   readonly program: Program
   /** Undefined leaves it to the person's own settings. */
   readonly model: string | undefined
+  /** Checked after each request to the model, so the last request can go past it. */
+  readonly budget?: Budget | undefined
+  /** Leaves out the directory's own settings, and so all that `Runner.untrustedCommands` lists. */
+  readonly skipFolderSettings?: boolean | undefined
   /** Added to the host's own system prompt. */
   readonly persona: string | undefined
   /** With `fork`, the history is copied under a new id and the original is left as it is. */
@@ -163,6 +178,13 @@ export interface SavedConversation {
   readonly excerpt?: string | undefined
 }
 
+export interface Models {
+  /** `id` is what `Launch.model` takes. */
+  readonly listed: ReadonlyArray<{ readonly id: string; readonly label: string }>
+  /** Whether `Launch.model` may be this name. A host can take names that it does not list, such as dated ones. */
+  accepts(name: string): boolean
+}
+
 /** One way to run a vendor's agent. It knows nothing of routes, cards or the database. */
 export interface Runner {
   /** Lower case. The same as the attached driver's `host`, which is how a conversation moves between the two. */
@@ -182,6 +204,15 @@ export interface Runner {
     program: Program,
     query: { readonly limit: number; readonly text?: string | undefined },
   ): Effect.Effect<ReadonlyArray<SavedConversation>, RunnerError, Scope.Scope>
+  /** Asks the host for its models. It calls no model, and runs nothing of the directory's. */
+  models?(program: Program): Effect.Effect<Models, RunnerError, Scope.Scope>
+  /**
+   * What the settings in `program.cwd` would make the host run unasked, one line each, such as
+   * "SessionStart hook: ./setup.sh". Empty if the person has trusted the directory in this host. It runs none of it.
+   */
+  untrustedCommands?(program: Program): Effect.Effect<ReadonlyArray<string>>
+  /** Says in a few words how the host is logged in, or fails with what to do. It calls no model. */
+  readonly checkLogin?: (program: Program) => Effect.Effect<string, RunnerError, Scope.Scope>
   /** The arguments that make the program open this conversation in a terminal. */
   deskArguments?(conversation: string): ReadonlyArray<string>
 }

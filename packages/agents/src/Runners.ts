@@ -3,7 +3,7 @@ import { Paths, pinnedEnvironment } from "@c3/core/Paths"
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import { sameName } from "@c3/core/Routes"
 import { findProgram } from "@c3/hosts/Programs"
-import { Context, Effect, Layer, type Scope } from "effect"
+import { Context, Duration, Effect, Layer, type Scope } from "effect"
 import { existsSync } from "node:fs"
 import { basename, dirname, isAbsolute } from "node:path"
 import { expandHome, isDirectory } from "./Folders.ts"
@@ -16,6 +16,17 @@ export interface Located extends Omit<Program, "spawn"> {
   readonly leading: ReadonlyArray<string>
 }
 
+export interface Login {
+  readonly runner: string
+  readonly label: string
+  /** `unknown` is a host that cannot be asked, or did not answer. */
+  readonly state: "ok" | "failed" | "unknown"
+  /** How it is logged in, or what to do. */
+  readonly detail: string
+}
+
+const LOGIN_WAIT = Duration.seconds(20)
+
 /** The runners of this build and of the config, and their programs on this machine. */
 export class Runners extends Context.Tag("c3/agents/Runners")<
   Runners,
@@ -25,6 +36,8 @@ export class Runners extends Context.Tag("c3/agents/Runners")<
     readonly choose: (name: string | undefined) => Effect.Effect<Runner, Refusal>
     readonly locate: (runner: Runner, cwd: string) => Effect.Effect<Located, RunnerError>
     readonly program: (runner: Runner, cwd: string) => Effect.Effect<Program, RunnerError, Scope.Scope>
+    /** Asks each installed runner for its login, in the environment that its agents get. */
+    readonly logins: Effect.Effect<ReadonlyArray<Login>>
   }
 >() {
   static readonly layer = (
@@ -74,22 +87,46 @@ export class Runners extends Context.Tag("c3/agents/Runners")<
           return { path, cwd, env, leading }
         })
 
+        const installed = Effect.suspend(() =>
+          Effect.filter(all(), (it) => Effect.isSuccess(locate(it, "/"))),
+        )
+        const program = (runner: Runner, cwd: string): Effect.Effect<Program, RunnerError, Scope.Scope> =>
+          Effect.flatMap(locate(runner, cwd), ({ leading, ...found }) => makeProgram(found, leading))
+
+        const loginOf = (runner: Runner): Effect.Effect<Login> => {
+          const { name, label, checkLogin } = runner
+          const login = (state: Login["state"], detail: string): Login => ({
+            runner: name,
+            label,
+            state,
+            detail,
+          })
+          if (!checkLogin) return Effect.succeed(login("unknown", "It has no way to check its login."))
+          return Effect.scoped(Effect.flatMap(program(runner, "/"), checkLogin)).pipe(
+            Effect.match({
+              onSuccess: (how) => login("ok", how),
+              onFailure: ({ message }) => login("failed", message),
+            }),
+            Effect.timeout(LOGIN_WAIT),
+            Effect.orElseSucceed(() => login("unknown", "It did not answer in time.")),
+          )
+        }
+
         return Runners.of({
           find,
           locate,
+          program,
+          logins: Effect.flatMap(installed, (them) =>
+            Effect.forEach(them, loginOf, { concurrency: "unbounded" }),
+          ),
           choose: Effect.fnUntraced(function* (given) {
             const name = given ?? config.read(agentsSection).runner
-            const runner =
-              name === undefined
-                ? ((yield* Effect.filter(all(), (it) => Effect.isSuccess(locate(it, "/"))))[0] ?? all()[0])
-                : find(name)
+            const runner = name === undefined ? ((yield* installed)[0] ?? all()[0]) : find(name)
             const names = all().map((it) => it.name)
             return (
               runner ?? (yield* refuse(`There is no runner "${name}". Choose from: ${names.join(", ")}.`))
             )
           }),
-          program: (runner, cwd) =>
-            Effect.flatMap(locate(runner, cwd), ({ leading, ...found }) => makeProgram(found, leading)),
         })
       }),
     )
