@@ -1,3 +1,4 @@
+import { ReachEvent } from "./ReachState.ts"
 import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
 import { Config, coreSection } from "./Config.ts"
 import { code, type Piece, say } from "./Content.ts"
@@ -112,7 +113,7 @@ export class Claims extends Context.Tag("c3/core/Claims")<
         yield* sessions.save(session, { route })
         // Listeners come last, so that none finds the route without a holder and calls its messages held.
         if (holder) yield* ended(holder, session)
-        session.paused = undefined
+        yield* afterCommit(sessions.signal(session, ReachEvent.RetryDue()))
         yield* ended(session)
         yield* changed(route)
         if (session.info.managed) return

@@ -1,3 +1,4 @@
+import { TurnRecords } from "./TurnRecords.ts"
 import { Effect, Layer, Schedule } from "effect"
 import { serveCoreApi } from "./ApiHandlers.ts"
 import { Attach } from "./Attach.ts"
@@ -71,6 +72,7 @@ export const coreLayer = ({ configFile, sections, database, tables, degradable }
     Layer.provideMerge(Outbox.layer),
     Layer.provideMerge(Layer.mergeAll(Channels.layer, Inbox.layer)),
     Layer.provideMerge(Layer.mergeAll(Routes.layer, Sessions.layer)),
+    Layer.provideMerge(TurnRecords.layer),
     Layer.provideMerge(Store.layer(database, [coreTables, ...tables], degradable)),
     Layer.provideMerge(Config.layer(configFile, sections)),
     Layer.provideMerge(

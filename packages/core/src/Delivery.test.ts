@@ -44,19 +44,29 @@ it.scoped("keeps rows until the receipt, and lets other topics pass meanwhile", 
   }),
 )
 
-it.scoped("says Held when the host stops reading, and tries again for a message a minute later", () =>
+it.scoped("says Held when the host stops reading, and tries again by itself, ever more slowly", () =>
   Effect.gen(function* () {
-    const { say, posts, agent, command } = yield* makeAttached
+    const { say, agent, posts, command, queued } = yield* makeAttached
     agent.behaviour = "fail"
     yield* say("one")
     yield* say("two")
-    expect(agent.batches).toHaveLength(1)
     expect(posts("Held")).toHaveLength(1)
-    expect(yield* command("/status")).toContain("pull-only (the host took nothing in)")
-    agent.behaviour = "receipt"
+    expect(yield* command("/status")).toMatch(/next push in 1m.*pull-only \(the host took nothing in\)/s)
+    yield* pass("59 seconds")
+    expect(agent.batches).toHaveLength(1)
+    yield* pass("1 second")
+    expect(agent.batches[1]?.items.map(({ possibleRepeat }) => possibleRepeat)).toEqual([true, false])
+    yield* pass("119 seconds")
+    expect(agent.batches).toHaveLength(2)
+    yield* pass("1 second")
+    expect(agent.batches).toHaveLength(3)
+
     yield* pass("60 seconds")
+    agent.behaviour = "receipt"
     yield* say("three")
-    expect(agent.batches[1]?.items.map(({ possibleRepeat }) => possibleRepeat)).toEqual([true, false, false])
+    expect(agent.texts()[3]).toEqual(["one", "two", "three"])
+    expect(yield* queued()).toEqual([])
+    expect(posts("Held")).toHaveLength(1)
   }),
 )
 

@@ -1,3 +1,6 @@
+import { Config } from "./Config.ts"
+import { FIRST_RETRY, ReachEvent } from "./ReachState.ts"
+import { limitText } from "./TurnText.ts"
 import { Clock, Context, Deferred, Duration, Effect, Either, FiberId, Layer } from "effect"
 import { unlessAlarmed } from "./Alarm.ts"
 import { Channels } from "./Channels.ts"
@@ -13,7 +16,7 @@ import { Outbox } from "./Outbox.ts"
 import { refuse } from "./Refusal.ts"
 import { Routes } from "./Routes.ts"
 import type { Batch, Session } from "./Session.ts"
-import { isPushable, Sessions, type SessionState } from "./Sessions.ts"
+import { isPushable, limitAt, Sessions, type SessionState } from "./Sessions.ts"
 import { Standby } from "./Standby.ts"
 import { Store } from "./Store.ts"
 import { count } from "./Text.ts"
@@ -25,8 +28,8 @@ const MAX_BATCH_CHARACTERS = 40_000
 export const FETCH_RESERVATION = Duration.seconds(60)
 /** How long the Held notice waits for a session that is starting or reconnecting. */
 export const START_GRACE = Duration.seconds(10)
-/** A message that arrives this long after a failed push brings another try. */
-export const RETRY_AFTER = Duration.seconds(60)
+/** Messages that come this soon after the notice of a usage limit get no Held notice on top. */
+const LIMIT_NOTICE_LASTS = Duration.minutes(10)
 const MAX_GATHERING = Duration.seconds(10)
 
 interface Attempt {
@@ -85,6 +88,10 @@ export class Delivery extends Context.Tag("c3/core/Delivery")<
     readonly withdraw: Effect.Effect<void>
     /** The tokens of the route's live attempts. */
     readonly inHand: (route: number) => ReadonlyArray<string>
+    readonly isFetch: (route: number, token: string) => boolean
+    /** Keeps the route's messages back until `resume`. A push that is under way goes on. */
+    readonly pause: (route: number) => void
+    readonly resume: (route: number) => Effect.Effect<void>
     readonly idle: Effect.Effect<void>
   }
 >() {
@@ -117,6 +124,8 @@ const makeDelivery = Effect.fnUntraced(function* () {
   const sessions = yield* Sessions
   const hooks = yield* Hooks
   const standby = yield* Standby
+  const config = yield* Config
+  const paused = new Set<number>()
   const attempts = new Map<number, ReadonlyArray<Attempt>>()
   const gathering = new Map<number, Gathering>()
   /** Batches that intake has offered, for the route's fiber to push. */
@@ -164,11 +173,14 @@ const makeDelivery = Effect.fnUntraced(function* () {
     } satisfies Batch
   }, transaction)
 
-  const takesPush = (session: SessionState | undefined): session is SessionState & { port: Session } =>
-    isPushable(session) &&
-    !(session.reach.mode === "push" && session.reach.busy) &&
+  const takesPush = (
+    session: SessionState | undefined,
+    now: number,
+  ): session is SessionState & { port: Session } =>
+    session?.state._tag === "Ready" &&
+    !limitAt(session, now) &&
+    !paused.has(session.route as number) &&
     lifecycle.phase() === "running"
-
   const newPush = (session: SessionState & { port: Session }): Push => ({
     token: randomId(),
     session,
@@ -200,7 +212,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
       )
       if (live()) {
         const reason = Either.isLeft(result) ? result.left.message : "it gave no receipt"
-        session.paused = { at: yield* Clock.currentTimeMillis, reason }
+        yield* sessions.signal(session, ReachEvent.PushFailed({ reason }))
         yield* Effect.logWarning(`Delivery to ${routes.get(route).name} failed: ${reason}`)
       }
       return true
@@ -213,7 +225,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
   )
 
   /** Once per backlog episode, which ends when the queue is empty. */
-  const tellHeld = Effect.fnUntraced(function* (route: number) {
+  const tellHeld = Effect.fnUntraced(function* (route: number, why?: string) {
     const told = degraded() ? "degraded" : "told"
     if ([told, "degraded"].includes(routes.setting(route, "held") ?? "")) return
     const waiting = yield* inbox.ready(route, MAX_BATCH, inHand(route))
@@ -223,6 +235,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
     const buttons = sessions.holder(route) ? [] : yield* standby.buttons(route)
     const notice = say(
       (degraded() && channels.of(routes.get(route)).heldUpstream) ??
+        why ??
         `📨 Held — nothing lost. ${count(total, "message")} queued. Send /status to check.`,
     )
     yield* outbox.post(route, buttons.length > 0 ? { ...notice, buttons: [buttons] } : notice, {
@@ -249,11 +262,27 @@ const makeDelivery = Effect.fnUntraced(function* () {
     const session = sessions.holder(route)
     const reserved = attemptsOn(route)[0]?.lapsesAt
     const rest = reserved === undefined ? "idle" : Duration.millis(reserved - now)
-    if (takesPush(session)) return (yield* push(route, newPush(session))) ? "again" : rest
-    if (isPushable(sessions.holder(route))) return rest
-    if (session && (!session.port || session.reach.mode === "starting")) {
-      const grace = session.since + Duration.toMillis(START_GRACE) - now
-      if (grace > 0) return Duration.millis(grace)
+    if (takesPush(session, now)) return (yield* push(route, newPush(session))) ? "again" : rest
+    const wakeAt = (time: number): Next => Duration.millis(Math.min(time, reserved ?? Infinity) - now)
+    const limit = session && limitAt(session, now)
+    if (limit && isPushable(session)) {
+      const quietUntil = (limit.toldAt ?? -Infinity) + Duration.toMillis(LIMIT_NOTICE_LASTS)
+      const newest = (yield* inbox.list(route, "queued")).at(-1)
+      if (newest && newest.storedAt >= quietUntil)
+        yield* tellHeld(route, limitText(session.info.label, limit.until, limit.isKnown, config.zone()))
+      return newest ? wakeAt(limit.until) : rest
+    }
+    if (isPushable(session)) return rest
+    const state = session?.state
+    if (state?._tag === "Away" || state?._tag === "Starting") {
+      const graceEnds = state.since + Duration.toMillis(START_GRACE)
+      if (graceEnds > now) return Duration.millis(graceEnds - now)
+    }
+    if (session && state?._tag === "BackingOff") {
+      if (state.retryAt <= now)
+        return yield* Effect.as(sessions.signal(session, ReachEvent.RetryDue()), "again" as const)
+      yield* tellHeld(route)
+      return wakeAt(state.retryAt)
     }
     if (session || !(yield* standby.covers(route))) yield* tellHeld(route)
     else if ((yield* inbox.ready(route, 1, [])).length > 0) yield* standby.wake(route)
@@ -304,12 +333,16 @@ const makeDelivery = Effect.fnUntraced(function* () {
       const cap = began + Math.max(expectMoreMs, Duration.toMillis(MAX_GATHERING))
       const until = amount + added >= MAX_BATCH ? now : Math.min(now + expectMoreMs, cap)
       const session = sessions.holder(route)
-      if (session?.paused && now - session.paused.at >= Duration.toMillis(RETRY_AFTER))
-        session.paused = undefined
+      // A new message brings the next try forward.
+      if (
+        session?.state._tag === "BackingOff" &&
+        now - session.state.failedAt >= Duration.toMillis(FIRST_RETRY)
+      )
+        yield* sessions.signal(session, ReachEvent.RetryDue())
       if (until > now) return void gathering.set(route, { began, until, looksAt, amount: amount + added })
       gathering.delete(route)
       if (offers.get(route)?.committed === false) dropOffer(route)
-      if (!takesPush(session)) return
+      if (!takesPush(session, now)) return
       const attempt = newPush(session)
       const batch = yield* begin(route, MAX_BATCH, attempt)
       if (!batch) return
@@ -323,6 +356,9 @@ const makeDelivery = Effect.fnUntraced(function* () {
       return Effect.forEach(routesWithOffers, workers.wake, { discard: true })
     }),
     inHand,
+    isFetch: (route, token) => attemptsOn(route).some((it) => it.token === token && !it.abandoned),
+    pause: (route) => void paused.add(route),
+    resume: (route) => Effect.suspend(() => (paused.delete(route), workers.wake(route))),
     idle: workers.idle,
   })
 })

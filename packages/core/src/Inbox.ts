@@ -98,7 +98,9 @@ export class Inbox extends Context.Tag("c3/core/Inbox")<
     readonly retire: (
       token: string,
       session: string,
-    ) => Effect.Effect<ReadonlyArray<Pick<Row, "route" | "message">>>
+    ) => Effect.Effect<ReadonlyArray<Pick<Row, "id" | "route" | "message">>>
+    /** Retired rows return to their old places in the queue. */
+    readonly putBack: (rows: ReadonlyArray<Pick<Row, "id" | "route" | "message">>) => Effect.Effect<void>
     readonly setState: (rows: ReadonlyArray<Row>, state: RowState) => Effect.Effect<void>
     /** To the end of another route's queue, labelled with where they were sent. Needs a transaction. */
     readonly move: (rows: ReadonlyArray<Row>, target: number, sourceName: string) => Effect.Effect<void>
@@ -226,7 +228,15 @@ export class Inbox extends Context.Tag("c3/core/Inbox")<
           yield* changed(...rows.map(({ route }) => route))
           return rows
             .toSorted((left, right) => left.id - right.id)
-            .map(({ route, message }) => ({ route, message: JSON.parse(message) as Message }))
+            .map(({ id, route, message }) => ({ id, route, message: JSON.parse(message) as Message }))
+        }),
+        putBack: Effect.fnUntraced(function* (rows) {
+          yield* sql`
+            insert or ignore into inbox (id, route, message_id, message, state, stored_at)
+            select value ->> 'id', value ->> 'route', value ->> '$.message.id', value -> 'message', 'queued',
+              ${yield* Clock.currentTimeMillis}
+            from json_each(${JSON.stringify(rows)})`
+          yield* changed(...rows.map(({ route }) => route))
         }),
         setState: Effect.fnUntraced(function* (rows, state) {
           yield* sql`

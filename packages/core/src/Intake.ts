@@ -109,7 +109,8 @@ const makeIntake = Effect.fnUntraced(function* () {
     const session = sessions.holder(route.id)
     return (
       session?.working === true &&
-      session.turn.owed.some((it) => it.route === route.id && it.messages.includes(id))
+      session.running !== undefined &&
+      session.running.askers.some((it) => it.route === route.id && it.messages.includes(id))
     )
   }
 

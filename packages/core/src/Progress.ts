@@ -10,12 +10,13 @@ import {
   NOTHING_YET,
   progressContent,
   type Recent,
+  type Retrying,
   withActivity,
 } from "./ProgressText.ts"
 import { refuse } from "./Refusal.ts"
 import type { Route } from "./Route.ts"
 import { Routes } from "./Routes.ts"
-import type { SessionState } from "./Sessions.ts"
+import { askingRoutes, type SessionState } from "./Sessions.ts"
 import { Store } from "./Store.ts"
 import { parseSwitch } from "./Words.ts"
 import { makeWorkers, type Next } from "./Workers.ts"
@@ -66,13 +67,12 @@ export const runProgress = Effect.gen(function* () {
   const levelOf = (route: number): Level => (routes.setting(route, "verbose") ?? "on") as Level
   const portOf = (route: number): ProgressView | undefined => channels.of(routes.get(route)).progress
 
-  /** After `reply` the answer is in chat already, and what the agent writes next would only repeat it. */
-  const audience = ({ info, turn, working }: SessionState): ReadonlyArray<number> =>
-    working && info.reportsAnswers
+  const audience = (session: SessionState): ReadonlyArray<number> =>
+    session.working && session.info.reportsAnswers
       ? [
-          ...turn.owed.map(({ route }) => route),
-          ...(info.reportsTo === undefined ? [] : [info.reportsTo]),
-        ].filter((route) => route !== turn.repliedTo && levelOf(route) !== "off" && portOf(route))
+          ...askingRoutes(session),
+          ...(session.info.reportsTo === undefined ? [] : [session.info.reportsTo]),
+        ].filter((route) => levelOf(route) !== "off" && portOf(route))
       : []
 
   const removers = yield* makeWorkers(
@@ -148,7 +148,11 @@ export const runProgress = Effect.gen(function* () {
     }),
   )
 
-  const note = Effect.fnUntraced(function* (session: SessionState, route: number, event: Activity) {
+  const note = Effect.fnUntraced(function* (
+    session: SessionState,
+    route: number,
+    event: Activity | Retrying,
+  ) {
     const notBefore = (yield* Clock.currentTimeMillis) + (portOf(route)?.gapMs ?? QUIET_MS)
     const view = [...views].find((it) => it.session === session && it.route === route) ?? {
       session,
@@ -171,7 +175,7 @@ export const runProgress = Effect.gen(function* () {
     Effect.fnUntraced(function* ({ session, event }) {
       const wanted = audience(session)
       yield* end((view) => view.session === session && !wanted.includes(view.route))
-      if (event._tag === "ToolStarted" || event._tag === "TextStreamed")
+      if (event._tag === "ToolStarted" || event._tag === "TextStreamed" || event._tag === "Retrying")
         for (const route of new Set(wanted)) yield* note(session, route, event)
     }),
   )

@@ -9,6 +9,8 @@ export const Activity = SessionEvent.pipe(
   Schema.filter((event): event is Activity => event._tag === "ToolStarted" || event._tag === "TextStreamed"),
 )
 
+export type Retrying = Extract<SessionEvent, { _tag: "Retrying" }>
+
 const TOOLS_KEPT = 6
 const TEXT_KEPT = 1500
 
@@ -19,6 +21,8 @@ export interface Recent {
   /** What stands for the part of the passage that was dropped. */
   readonly lead: string
   readonly writing: boolean
+  /** Why the host is retrying a request to its model. */
+  readonly retrying?: string | undefined
 }
 
 export const NOTHING_YET: Recent = { tools: [], text: "", lead: "", writing: false }
@@ -33,23 +37,29 @@ const withoutStart = (text: string, lead: string): Pick<Recent, "text" | "lead">
   return { text: text.slice(cut), lead: fences % 2 === 1 ? OPEN_FENCE : "…\n" }
 }
 
-export const withActivity = (recent: Recent, event: Activity): Recent => {
+export const withActivity = (recent: Recent, event: Activity | Retrying): Recent => {
+  if (event._tag === "Retrying") return { ...recent, retrying: preview(event.reason, 200) }
   if (event._tag === "ToolStarted") {
     const tool = { name: preview(event.tool), detail: preview(event.detail ?? "", 120) }
-    return { ...recent, tools: [...recent.tools, tool].slice(-TOOLS_KEPT), writing: false }
+    return {
+      ...recent,
+      tools: [...recent.tools, tool].slice(-TOOLS_KEPT),
+      writing: false,
+      retrying: undefined,
+    }
   }
   const { text, lead } = event.fresh || !recent.writing ? NOTHING_YET : recent
-  return { ...recent, ...withoutStart(text + event.delta, lead), writing: true }
+  return { ...recent, ...withoutStart(text + event.delta, lead), writing: true, retrying: undefined }
 }
 
 export const progressContent = (
-  { tools, text, lead, writing }: Recent,
+  { tools, text, lead, writing, retrying }: Recent,
   label: string,
   level: Level,
 ): Content => {
   const shown = level === "full" ? tools : writing ? [] : tools.slice(-1)
   return say(
-    `⏳ ${label} is working`,
+    retrying ? `🔁 ${label} is retrying: ${retrying}` : `⏳ ${label} is working`,
     ...shown.flatMap(({ name, detail }): ReadonlyArray<Piece> => [
       "\n🔧 ",
       bold(name),

@@ -5,7 +5,7 @@ import { Outbox } from "./Outbox.ts"
 import type { Closure, Verdict } from "./Prompt.ts"
 import { Prompts } from "./Prompts.ts"
 import type { SessionEvent } from "./Session.ts"
-import type { SessionState } from "./Sessions.ts"
+import { askingRoutes, type SessionState } from "./Sessions.ts"
 import { preview } from "./Text.ts"
 
 /** Someone at the keyboard gets this long to answer before the phone buzzes. */
@@ -32,7 +32,7 @@ export const makeRelay = Effect.gen(function* () {
   const tellAtDesk = (route: number, session: SessionState, what: string): Effect.Effect<unknown> =>
     outbox.post(route, say(`🖥 ${session.info.label} is waiting at the desk: `, bold(preview(what, 200))), {
       priority: "notice",
-      alert: session.turn.owed.length > 0,
+      alert: askingRoutes(session).length > 0,
     })
 
   const opened = Effect.fnUntraced(function* (
@@ -41,9 +41,9 @@ export const makeRelay = Effect.gen(function* () {
   ) {
     const answer = (verdict: Verdict | undefined): Effect.Effect<boolean> =>
       Effect.suspend(() => session.port?.answer(key, verdict) ?? Effect.succeed(false))
-    const { owed, followUp } = session.turn
+    const { followUp } = session.turn
     const asking =
-      owed.at(-1)?.route ??
+      askingRoutes(session).at(-1) ??
       session.info.reportsTo ??
       (outlivesTurn || hidesDialog ? followUp.at(-1) : undefined)
     const route = asking ?? session.route
@@ -73,7 +73,7 @@ export const makeRelay = Effect.gen(function* () {
   })
 
   const waitingAtDesk = (session: SessionState, what: string): Effect.Effect<unknown> => {
-    const route = session.turn.owed.at(-1)?.route ?? session.route
+    const route = askingRoutes(session).at(-1) ?? session.route
     return route === null || !session.info.interactive ? Effect.void : tellAtDesk(route, session, what)
   }
 

@@ -9,7 +9,8 @@ import { type Hold, Lifecycle } from "./Lifecycle.ts"
 import { Outbox } from "./Outbox.ts"
 import { Prompts } from "./Prompts.ts"
 import { refuse } from "./Refusal.ts"
-import { Sessions } from "./Sessions.ts"
+import { Turns } from "./Turns.ts"
+import { askingRoutes, Sessions } from "./Sessions.ts"
 import { Status } from "./Status.ts"
 import { Store } from "./Store.ts"
 import { VERSION } from "./Version.ts"
@@ -26,13 +27,14 @@ export const drain = Effect.gen(function* () {
   const lifecycle = yield* Lifecycle
   const sessions = yield* Sessions
   const prompts = yield* Prompts
+  const turns = yield* Turns
   const outbox = yield* Outbox
 
   // An attached session's turn and prompts live in its host, and go on.
   const fragile = Effect.map(prompts.waiting, (waiting) => [
     ...lifecycle.holds(),
     ...sessions.all().flatMap((session): ReadonlyArray<Hold> => {
-      const { info, working, route, turn } = session
+      const { info, working, route } = session
       if (
         !(info.managed && working) &&
         !(info.forgetsPrompts && waiting.some(({ owner }) => owner === info.id))
@@ -40,14 +42,14 @@ export const drain = Effect.gen(function* () {
         return []
       return [
         {
-          route: turn.owed.at(-1)?.route ?? info.reportsTo ?? route,
+          route: askingRoutes(session).at(-1) ?? info.reportsTo ?? route,
           what: info.managed
             ? `the turn that ${info.label} was working on`
             : `a card. ${info.label} may still be waiting at the desk`,
           cancel: Effect.zipRight(
             prompts.settle(info.id, () => true, "cancelled"),
             // The notice below is this turn's end, so the session's own end must not announce it again.
-            info.managed ? sessions.save(session, { turn: { ...turn, owed: [] } }) : Effect.void,
+            info.managed ? turns.cutOff(session, true) : Effect.void,
           ),
         },
       ]

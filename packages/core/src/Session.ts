@@ -81,7 +81,7 @@ const turnId = Schema.optional(Schema.String)
 
 /** Everything a session tells core. Report in the order things happened. */
 export const SessionEvent = Schema.Union(
-  /** A change also lifts the pause that follows a failed delivery. */
+  /** A change also ends the wait that follows a failed push. */
   Schema.TaggedStruct("ReachChanged", { reach: Reach }),
   /**
    * The host's own id for the conversation, at start and whenever it changes. A session that holds a route
@@ -135,14 +135,14 @@ export const SessionEvent = Schema.Union(
   /** The host waits on a dialog that has no card. */
   Schema.TaggedStruct("WaitingAtDesk", { what: Schema.String }),
   Schema.TaggedStruct("TurnFinished", {
-    /** A repeat of the last id is ignored, so reporting again is safe. */
+    /** Reporting a turn's end again is safe: only words that are new are posted. */
     turnId: Schema.String,
     outcome: Schema.Literal("answered", "interrupted", "failed"),
     /** The final or partial text, whether or not `Said` reported it too. For `failed`, the error. */
     text: Schema.String,
     /** A sentence of c3's own to post after the text, such as that a command still runs. */
     note: Schema.optional(Schema.String),
-    /** A usage limit failed the turn. Core holds later messages until `resetsAt`, or until another turn starts. */
+    /** A usage limit failed the turn. Core holds later messages until `resetsAt`, or until the model answers. */
     limit: Schema.optional(Schema.Struct({ resetsAt: Schema.optional(Schema.Number) })),
     /** Background work, a timer or the end of a usage limit may start another turn. */
     backgroundWork: Schema.optional(Schema.Boolean),
@@ -150,6 +150,8 @@ export const SessionEvent = Schema.Union(
   }),
 )
 export type SessionEvent = typeof SessionEvent.Type
+
+export type TurnFinished = Extract<SessionEvent, { _tag: "TurnFinished" }>
 
 export type Control = "interrupt" | "compact" | "new"
 

@@ -1,3 +1,5 @@
+import { TurnRecords } from "./TurnRecords.ts"
+import { ReachEvent } from "./ReachState.ts"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { Claims } from "./Claims.ts"
 import { Hooks } from "./Hooks.ts"
@@ -52,6 +54,7 @@ const makeHub = Effect.fnUntraced(function* () {
   const sessions = yield* Sessions
   const claims = yield* Claims
   const turns = yield* Turns
+  const records = yield* TurnRecords
   const prompts = yield* Prompts
   const hooks = yield* Hooks
   const relay = yield* makeRelay
@@ -59,47 +62,58 @@ const makeHub = Effect.fnUntraced(function* () {
   const changed = ({ route }: SessionState): Effect.Effect<void> =>
     route === null ? Effect.void : hooks.emit("routeChanged", { route })
 
+  const isLatest = (session: SessionState, hostId: string): Effect.Effect<boolean> =>
+    Effect.map(records.findByHostId(session.info.id, hostId), (turn) => !turn?.outcome)
+
   const handle = Effect.fnUntraced(function* (session: SessionState, event: SessionEvent) {
     const { id } = session.info
     switch (event._tag) {
       case "ReachChanged":
-        Object.assign(session, {
-          reach: event.reach,
-          paused: undefined,
-          since: yield* Clock.currentTimeMillis,
-        })
+        yield* sessions.signal(session, ReachEvent.Reported({ reach: event.reach }))
         return yield* changed(session)
       case "Identified":
         return yield* claims.identify(session, event.conversation, event.switched ?? false)
       case "ApprovalChanged":
-        session.unchecked = event.unchecked
-        return
+        return yield* sessions.note(session, { unchecked: event.unchecked })
       case "Received":
         return yield* turns.received(session, event)
       case "TurnStarted":
         return yield* turns.started(session, event)
       case "ToolStarted":
-        return yield* turns.toolUsed(session, null)
-      case "Said":
-      case "Used":
-      case "Retrying":
+        return yield* turns.active(session, "tool")
       case "TextStreamed":
+        return yield* turns.active(session, "text")
+      case "Said":
+        yield* turns.said(session, event)
+        yield* turns.active(session, "text")
+        // The host reported it after the card that it explains, which the person is reading now.
+        if ((yield* prompts.waiting).some(({ owner }) => owner === id)) yield* turns.flush(session)
         return
+      case "Used":
+        return yield* turns.used(session, event)
+      case "Retrying":
+        return yield* turns.retrying(session, event.reason)
       case "PromptOpened":
+        yield* turns.active(session, "tool")
+        yield* turns.flush(session)
         return yield* relay.opened(session, event)
       case "PromptSettled":
         return yield* prompts.settle(id, ({ key }) => key === event.key, event.closure)
       case "WaitingAtDesk":
+        yield* turns.flush(session)
         return yield* relay.waitingAtDesk(session, event.what)
       case "TurnFinished":
-        if (event.turnId === session.turn.lastId) return
-        yield* prompts.settle(id, ({ options }) => !options.outlivesTurn, "cancelled")
+        // The open cards belong to a later turn if this end is reported late, or again.
+        if (yield* isLatest(session, event.turnId))
+          yield* prompts.settle(id, ({ options }) => !options.outlivesTurn, "cancelled")
         return yield* turns.finished(session, event)
     }
   })
 
+  const ending = new WeakSet<SessionState>()
   const end = Effect.fnUntraced(function* (session: SessionState) {
-    session.port = undefined
+    ending.add(session)
+    yield* sessions.signal(session, ReachEvent.Disconnected({ untilExit: false }))
     yield* prompts.settle(session.info.id, () => true, "cancelled")
     yield* turns.cutOff(session)
     yield* claims.drop(session)
@@ -107,7 +121,6 @@ const makeHub = Effect.fnUntraced(function* () {
   }, Effect.uninterruptible)
 
   const locks = new WeakMap<SessionState, Effect.Semaphore>()
-  const awayUntilExit = new WeakSet<SessionState>()
 
   /** A session that came back in the middle of its end would be forgotten while connected. */
   const oneAtATime = <A>(id: string, work: () => Effect.Effect<A>): Effect.Effect<A> =>
@@ -121,9 +134,11 @@ const makeHub = Effect.fnUntraced(function* () {
 
   const endIfGone = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Next> {
     const session = sessions.get(id)
-    if (!session || session.port) return "idle"
-    const away = (yield* Clock.currentTimeMillis) - session.since
-    const mayReturn = awayUntilExit.has(session) || away < Duration.toMillis(AWAY_LIMIT)
+    if (session?.state._tag !== "Away") return "idle"
+    const { since, untilExit } = session.state
+    const mayReturn =
+      !ending.has(session) &&
+      (untilExit || (yield* Clock.currentTimeMillis) - since < Duration.toMillis(AWAY_LIMIT))
     if (mayReturn && isAlive(session.info.pid)) return AWAY_CHECK
     yield* end(session)
     return "idle"
@@ -141,25 +156,26 @@ const makeHub = Effect.fnUntraced(function* () {
     ),
     connect: Effect.fn("SessionHub.connect")(function* (info, port) {
       const session = yield* oneAtATime(info.id, () => sessions.register(info, port))
-      awayUntilExit.delete(session)
+      ending.delete(session)
       yield* changed(session)
       const whileCurrent = (action: () => Effect.Effect<unknown>): Effect.Effect<void> =>
         Effect.suspend(() => (session.port === port ? Effect.asVoid(action()) : Effect.void))
-      const leave = (since: number): Effect.Effect<void> => {
-        Object.assign(session, { port: undefined, since })
-        return Effect.zipRight(changed(session), watchers.wake(info.id))
-      }
-      const disconnect = Effect.flatMap(Clock.currentTimeMillis, leave)
+      const leave = (untilExit: boolean): Effect.Effect<unknown> =>
+        Effect.all([
+          sessions.signal(session, ReachEvent.Disconnected({ untilExit })),
+          changed(session),
+          watchers.wake(info.id),
+        ])
       // If the store fails in mid-way, the watcher finishes the job.
-      const endNow = whileCurrent(() => Effect.onError(end(session), () => leave(0)))
+      const endNow = whileCurrent(() => Effect.onError(end(session), () => leave(false)))
       return {
         session,
         report: (event) =>
           whileCurrent(() =>
             Effect.zipRight(handle(session, event), hooks.emit("sessionEvent", { session, event })),
           ),
-        disconnect: whileCurrent(() => disconnect),
-        disconnectUntilExit: whileCurrent(() => (awayUntilExit.add(session), disconnect)),
+        disconnect: whileCurrent(() => leave(false)),
+        disconnectUntilExit: whileCurrent(() => leave(true)),
         end: whileCurrent(() => oneAtATime(info.id, () => endNow)),
       }
     }),

@@ -1,43 +1,119 @@
+// The sessions that core knows. This module alone changes them; everyone else reads.
 import { Clock, Context, Effect, Layer } from "effect"
+import { nextReach, ReachEvent, ReachState } from "./ReachState.ts"
 import type { Reach, Session, SessionInfo } from "./Session.ts"
 import { Store } from "./Store.ts"
+import { type Turn, TurnRecords } from "./TurnRecords.ts"
 
-/** What the running turn owes to chat. It is stored, so that an answer still finds its way after a restart. */
-export interface Turn {
-  /** The routes whose messages the turn took in. Empty in a keyboard turn. */
-  readonly owed: ReadonlyArray<{ readonly route: number; readonly messages: ReadonlyArray<number> }>
-  /** The route that `reply` went to, while that is the last tool call. */
-  readonly repliedTo: number | null
+/** What a session's turns leave for later ones. Stored as JSON, so new fields must be optional. */
+export interface Carryover {
   /** Routes whose turns left background work running. */
   readonly followUp: ReadonlyArray<number>
+  /** The host's id for the last turn that ended. A driver catches up from there. */
   readonly lastId: string | null
-  /** The most `hops` among what it took in. This and the next outlast the turn, for its background work. */
+  /** The most `hops` among what the last chat turn took in. */
   readonly hops?: number
   /** Whether it took in the words of someone who is not an operator. */
   readonly heardMember?: boolean
+  /** A usage limit holds messages back. `isKnown` says that the host gave the time. */
+  readonly limit?: UsageLimit | undefined
 }
 
-const NO_TURN: Turn = { owed: [], repliedTo: null, followUp: [], lastId: null }
+export interface UsageLimit {
+  readonly until: number
+  readonly isKnown: boolean
+  /** When the route was told. */
+  readonly toldAt?: number
+}
 
-/** A session as core knows it. The object stays the same until the session ends. */
-export interface SessionState {
-  info: SessionInfo
-  /** Undefined while the session is away: known, but not connected. */
-  port: Session | undefined
-  /** When it last connected or went away, or `reach` changed. */
-  since: number
-  reach: Reach
-  /** Set when a push has failed on every transport. */
-  paused: { readonly at: number; readonly reason: string } | undefined
-  confirmed: { readonly transport: string; readonly at: number } | undefined
-  unchecked: boolean
-  working: boolean
+/** What is not worth storing. */
+interface Passing {
+  /** The last receipt. */
+  readonly confirmed: { readonly transport: string; readonly at: number } | undefined
+  /** It runs tools without asking anyone. */
+  readonly unchecked: boolean
+  /** The turn that is running, from its record. */
+  readonly running: Turn | undefined
+  /** The running turn has called a tool. */
+  readonly acted: boolean
+  /** Why the host is retrying a request to its model. */
+  readonly retrying: string | undefined
+}
+
+interface Stored {
   readonly conversation: string | null
   readonly route: number | null
-  readonly turn: Turn
+  readonly turn: Carryover
 }
 
-type Durable = Pick<SessionState, "conversation" | "route" | "turn">
+interface Snapshot extends Passing, Stored {
+  readonly info: SessionInfo
+  readonly state: ReachState
+}
+
+/** A read-only view of a session. It is the same object until the session ends, and each field is immutable. */
+export interface SessionState extends Snapshot {
+  /** Undefined while it is away. */
+  readonly port: Session | undefined
+  readonly working: boolean
+  readonly reach: Reach
+}
+
+class SessionView implements SessionState {
+  #snapshot: Snapshot
+  constructor(snapshot: Snapshot) {
+    this.#snapshot = snapshot
+  }
+  static update(view: SessionState, change: Partial<Snapshot>): void {
+    if (#snapshot in view) view.#snapshot = { ...view.#snapshot, ...change }
+  }
+  get info(): SessionInfo {
+    return this.#snapshot.info
+  }
+  get state(): ReachState {
+    return this.#snapshot.state
+  }
+  get conversation(): string | null {
+    return this.#snapshot.conversation
+  }
+  get route(): number | null {
+    return this.#snapshot.route
+  }
+  get turn(): Carryover {
+    return this.#snapshot.turn
+  }
+  get confirmed(): Passing["confirmed"] {
+    return this.#snapshot.confirmed
+  }
+  get unchecked(): boolean {
+    return this.#snapshot.unchecked
+  }
+  get running(): Turn | undefined {
+    return this.#snapshot.running
+  }
+  get acted(): boolean {
+    return this.#snapshot.acted
+  }
+  get retrying(): string | undefined {
+    return this.#snapshot.retrying
+  }
+  get port(): Session | undefined {
+    return this.state._tag === "Away" ? undefined : this.state.port
+  }
+  /** A host that reports no turns is never known to be at work. */
+  get working(): boolean {
+    return this.running !== undefined && (this.info.reportsAnswers || this.running.origin !== null)
+  }
+  get reach(): Reach {
+    const { state } = this
+    if (state._tag === "PullOnly") return { mode: "pull", reason: state.reason }
+    return "transport" in state
+      ? { mode: "push", transport: state.transport, busy: state._tag === "Busy" }
+      : { mode: "starting" }
+  }
+}
+
+const NOTHING_CARRIED: Carryover = { followUp: [], lastId: null }
 
 export class Sessions extends Context.Tag("c3/core/Sessions")<
   Sessions,
@@ -47,8 +123,12 @@ export class Sessions extends Context.Tag("c3/core/Sessions")<
     readonly holder: (route: number) => SessionState | undefined
     /** A known session keeps its claim and its turn. */
     readonly register: (info: SessionInfo, port: Session) => Effect.Effect<SessionState>
-    /** Memory changes once the caller's transaction commits. Only `Claims` changes `route`. */
-    readonly save: (session: SessionState, change: Partial<Durable>) => Effect.Effect<void>
+    /** Moves its reach on, at once. */
+    readonly signal: (session: SessionState, event: ReachEvent) => Effect.Effect<void>
+    /** Takes effect once the caller's transaction commits. */
+    readonly note: (session: SessionState, change: Partial<Passing>) => Effect.Effect<void>
+    /** The same, and stored. Only `Claims` changes `route`. */
+    readonly save: (session: SessionState, change: Partial<Stored>) => Effect.Effect<void>
     /** The turn has read a member's words with no receipt, as in the answer to a question. */
     readonly noteMember: (session: SessionState) => Effect.Effect<void>
     readonly forget: (session: SessionState) => Effect.Effect<void>
@@ -56,89 +136,107 @@ export class Sessions extends Context.Tag("c3/core/Sessions")<
 >() {
   static readonly layer = Layer.effect(
     Sessions,
-    Effect.gen(function* () {
-      const { sql, transaction, afterCommit } = yield* Store
-      const byId = new Map<string, SessionState>()
-      const byRoute = new Map<number, SessionState>()
-
-      const remember = (info: SessionInfo, durable: Durable, since: number): SessionState => {
-        const session: SessionState = {
-          info,
-          since,
-          port: undefined,
-          reach: { mode: "starting" },
-          paused: undefined,
-          confirmed: undefined,
-          unchecked: true,
-          working: info.reportsAnswers && durable.turn.owed.length > 0,
-          ...durable,
-        }
-        byId.set(info.id, session)
-        if (durable.route !== null) byRoute.set(durable.route, session)
-        return session
-      }
-      const dropClaim = (session: SessionState): void => {
-        if (session.route !== null && byRoute.get(session.route) === session) byRoute.delete(session.route)
-      }
-
-      const started = yield* Clock.currentTimeMillis
-      for (const { info, conversation, route, turn } of yield* sql<
-        Omit<Durable, "turn"> & { info: string; turn: string | null }
-      >`select * from sessions`)
-        remember(
-          JSON.parse(info) as SessionInfo,
-          { conversation, route, turn: turn === null ? NO_TURN : (JSON.parse(turn) as Turn) },
-          started,
-        )
-
-      const save = Effect.fnUntraced(function* (session: SessionState, change: Partial<Durable>) {
-        const { id } = session.info
-        if (change.conversation !== undefined)
-          yield* sql`update sessions set conversation = ${change.conversation} where id = ${id}`
-        if (change.route !== undefined)
-          yield* sql`update sessions set route = ${change.route} where id = ${id}`
-        if (change.turn)
-          yield* sql`update sessions set turn = ${JSON.stringify(change.turn)} where id = ${id}`
-        yield* afterCommit(
-          Effect.sync(() => {
-            dropClaim(session)
-            Object.assign(session, change)
-            if (session.route !== null && byId.get(id) === session) byRoute.set(session.route, session)
-          }),
-        )
-      })
-
-      return Sessions.of({
-        get: (id) => byId.get(id),
-        all: () => [...byId.values()],
-        holder: (route) => byRoute.get(route),
-        register: Effect.fnUntraced(function* (info, port) {
-          const since = yield* Clock.currentTimeMillis
-          yield* sql`
-            insert into sessions (id, info) values (${info.id}, ${JSON.stringify(info)})
-            on conflict do update set info = excluded.info`
-          const session =
-            byId.get(info.id) ?? remember(info, { conversation: null, route: null, turn: NO_TURN }, since)
-          return Object.assign(session, { info, port, since, reach: { mode: "starting" }, paused: undefined })
-        }),
-        save,
-        noteMember: (session) =>
-          transaction(Effect.suspend(() => save(session, { turn: { ...session.turn, heardMember: true } }))),
-        forget: (session) =>
-          Effect.zipRight(
-            sql`delete from sessions where id = ${session.info.id}`,
-            afterCommit(
-              Effect.sync(() => {
-                dropClaim(session)
-                byId.delete(session.info.id)
-                session.port = undefined
-              }),
-            ),
-          ),
-      })
-    }),
+    Effect.suspend(() => makeSessions()),
   )
 }
 
-export const isPushable = (session: SessionState | undefined): session is SessionState & { port: Session } =>
-  session?.port !== undefined && session.reach.mode === "push" && !session.paused
+const makeSessions = Effect.fnUntraced(function* () {
+  const { sql, transaction, afterCommit } = yield* Store
+  const records = yield* TurnRecords
+  const byId = new Map<string, SessionState>()
+  const byRoute = new Map<number, SessionState>()
+
+  const remember = (info: SessionInfo, stored: Stored, since: number, running?: Turn): SessionState => {
+    const session = new SessionView({
+      ...stored,
+      info,
+      state: ReachState.Away({ since, untilExit: false }),
+      confirmed: undefined,
+      unchecked: true,
+      running,
+      acted: running !== undefined,
+      retrying: undefined,
+    })
+    byId.set(info.id, session)
+    if (stored.route !== null) byRoute.set(stored.route, session)
+    return session
+  }
+  const dropClaim = (session: SessionState): void => {
+    if (session.route !== null && byRoute.get(session.route) === session) byRoute.delete(session.route)
+  }
+
+  const started = yield* Clock.currentTimeMillis
+  for (const { id, info, conversation, route, turn } of yield* sql<
+    Omit<Stored, "turn"> & { id: string; info: string; turn: string | null }
+  >`select id, info, conversation, route, turn from sessions`)
+    remember(
+      JSON.parse(info) as SessionInfo,
+      { conversation, route, turn: turn === null ? NOTHING_CARRIED : (JSON.parse(turn) as Carryover) },
+      started,
+      // A desk turn may have ended unseen meanwhile, so it counts as running only once the host says so again.
+      (yield* records.open(id)).findLast(({ askers }) => askers.length > 0),
+    )
+
+  const signal: Sessions["Type"]["signal"] = (session, event) =>
+    Effect.map(Clock.currentTimeMillis, (now) =>
+      SessionView.update(session, { state: nextReach(session.state, event, now) }),
+    )
+
+  const save = Effect.fnUntraced(function* (session: SessionState, change: Partial<Stored>) {
+    const { id } = session.info
+    if (change.conversation !== undefined)
+      yield* sql`update sessions set conversation = ${change.conversation} where id = ${id}`
+    if (change.route !== undefined) yield* sql`update sessions set route = ${change.route} where id = ${id}`
+    if (change.turn) yield* sql`update sessions set turn = ${JSON.stringify(change.turn)} where id = ${id}`
+    yield* afterCommit(
+      Effect.sync(() => {
+        dropClaim(session)
+        SessionView.update(session, change)
+        if (session.route !== null && byId.get(id) === session) byRoute.set(session.route, session)
+      }),
+    )
+  })
+
+  return Sessions.of({
+    get: (id) => byId.get(id),
+    all: () => [...byId.values()],
+    holder: (route) => byRoute.get(route),
+    register: Effect.fnUntraced(function* (info, port) {
+      yield* sql`
+        insert into sessions (id, info) values (${info.id}, ${JSON.stringify(info)})
+        on conflict do update set info = excluded.info`
+      const fresh = { conversation: null, route: null, turn: NOTHING_CARRIED }
+      const session = byId.get(info.id) ?? remember(info, fresh, yield* Clock.currentTimeMillis)
+      SessionView.update(session, { info })
+      yield* signal(session, ReachEvent.Connected({ port }))
+      return session
+    }),
+    signal,
+    note: (session, change) => afterCommit(Effect.sync(() => SessionView.update(session, change))),
+    save,
+    noteMember: (session) =>
+      transaction(Effect.suspend(() => save(session, { turn: { ...session.turn, heardMember: true } }))),
+    forget: Effect.fnUntraced(function* (session) {
+      yield* sql`delete from sessions where id = ${session.info.id}`
+      yield* afterCommit(
+        Effect.suspend(() => {
+          dropClaim(session)
+          byId.delete(session.info.id)
+          return signal(session, ReachEvent.Disconnected({ untilExit: false }))
+        }),
+      )
+    }),
+  })
+})
+
+/** Whether pushes reach it, now or after its turn. */
+export const isPushable = (session: SessionState | undefined): boolean =>
+  session?.state._tag === "Ready" || session?.state._tag === "Busy"
+
+/** The routes that wait for the running turn's answer, the latest last. */
+export const askingRoutes = ({ running }: SessionState): ReadonlyArray<number> =>
+  running?.askers.map(({ route }) => route) ?? []
+
+/** The usage limit that holds its messages back at this time, if any. */
+export const limitAt = ({ turn: { limit } }: SessionState, now: number): UsageLimit | undefined =>
+  limit && limit.until > now ? limit : undefined

@@ -1,3 +1,4 @@
+import { clockTime } from "./Zone.ts"
 import { Clock, Context, Effect, Layer, Schema } from "effect"
 import { cardTitle } from "./Cards.ts"
 import { type Channel, ChannelHealth, type ChatGroup } from "./Channel.ts"
@@ -10,7 +11,7 @@ import { Prompts } from "./Prompts.ts"
 import { Route } from "./Route.ts"
 import { Routes } from "./Routes.ts"
 import { SessionInfo } from "./Session.ts"
-import { isPushable, Sessions, type SessionState } from "./Sessions.ts"
+import { isPushable, limitAt, Sessions, type SessionState } from "./Sessions.ts"
 import { age } from "./Text.ts"
 
 export const SessionStatus = Schema.Struct({
@@ -20,6 +21,8 @@ export const SessionStatus = Schema.Struct({
   connected: Schema.Boolean,
   /** `waiting`, `live: TRANSPORT, confirmed AGE ago` or `pull-only (REASON)`. */
   delivery: Schema.String,
+  /** Why it is not getting on: a usage limit, a retried request or a failed push. */
+  delay: Schema.optional(Schema.String),
 })
 export type SessionStatus = typeof SessionStatus.Type
 
@@ -55,18 +58,30 @@ export const BrokerStatus = Schema.Struct({
 })
 export type BrokerStatus = typeof BrokerStatus.Type
 
-export const describeDelivery = ({ port, reach, paused, confirmed }: SessionState, now: number): string => {
-  if (!port || reach.mode === "starting") return "waiting"
-  if (reach.mode === "pull") return `pull-only (${reach.reason})`
-  if (paused) return `pull-only (${paused.reason})`
+export const describeDelivery = ({ state, confirmed }: SessionState, now: number): string => {
+  if (state._tag === "Away" || state._tag === "Starting") return "waiting"
+  if (state._tag === "PullOnly" || state._tag === "BackingOff") return `pull-only (${state.reason})`
   return confirmed
     ? `live: ${confirmed.transport}, confirmed ${age(now - confirmed.at)} ago`
-    : `live: ${reach.transport}, not yet confirmed`
+    : `live: ${state.transport}, not yet confirmed`
 }
 
-const stateOf = (holder: SessionState | undefined, queued: number, cards: number): RouteStatus["state"] => {
+const delayOf = (session: SessionState, now: number, zone: string): string | undefined => {
+  const { state, retrying, working } = session
+  const limit = limitAt(session, now)
+  if (limit) return `at a usage limit until ${clockTime(limit.until, zone)}`
+  if (retrying && working) return `retrying: ${retrying}`
+  return state._tag === "BackingOff" ? `next push in ${age(state.retryAt - now)}` : undefined
+}
+
+const stateOf = (
+  holder: SessionState | undefined,
+  queued: number,
+  cards: number,
+  now: number,
+): RouteStatus["state"] => {
   if (cards > 0) return "waiting for you"
-  if (queued > 0 && !isPushable(holder)) return "held"
+  if (queued > 0 && (!holder || !isPushable(holder) || limitAt(holder, now))) return "held"
   if (!holder) return "no session"
   return holder.working ? "working" : "idle"
 }
@@ -107,6 +122,7 @@ export class Status extends Context.Tag("c3/core/Status")<
           route: session.route === null ? null : routes.get(session.route).name,
           connected: session.port !== undefined,
           delivery: describeDelivery(session, now),
+          delay: delayOf(session, now, config.zone()),
         })
 
         const groups = new Map<Channel, ReadonlyArray<ChatGroup>>()
@@ -139,7 +155,7 @@ export class Status extends Context.Tag("c3/core/Status")<
             unreachable: route.unreachable,
             group: groups.get(channel)?.find(({ chat }) => chat === route.chat)?.name ?? null,
             link: channel.link(route),
-            state: stateOf(holder, queued, cards.length),
+            state: stateOf(holder, queued, cards.length, now),
             queued,
             onTheirWay: Math.max(0, tally.queued - queued),
             oldestAt: tally.oldestAt,

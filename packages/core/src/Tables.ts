@@ -15,7 +15,7 @@ export const coreTables: Tables = {
         primary key (route, key)
       ) strict, without rowid`,
 
-      // state: queued, aside, or for a chat command, command and then running.
+      // state: queued, aside, or for a chat command, command or urgent and then running.
       `create table inbox (
         id integer primary key autoincrement,
         route integer not null references routes, state text not null,
@@ -88,6 +88,34 @@ export const coreTables: Tables = {
       ) strict`,
       `create index prompts_waiting on prompts (route) where state <> 'closed'`,
       `create index prompts_by_card on prompts (card) where card is not null`,
+    ],
+    [
+      // askers: the routes that wait for its answer. outcome is null while it runs.
+      `create table turns (
+        id integer primary key autoincrement, session text not null default '', host text, conversation text,
+        account text, route integer, host_id text, origin text, askers text not null default '[]',
+        started_at integer not null, ended_at integer, buzzed_at integer, outcome text, note text,
+        input_tokens integer, output_tokens integer, cached_tokens integer, cost_usd real,
+        estimated integer not null default 0
+      ) strict`,
+      `create index turns_open on turns (session) where outcome is null`,
+      `create unique index turns_by_host_id on turns (session, host_id) where host_id is not null`,
+      `create index turns_spending on turns (started_at) where account is not null`,
+      // kind: messages (text is their JSON), passage or reply.
+      `create table turn_entries (
+        id integer primary key, turn integer not null references turns on delete cascade,
+        kind text not null, key text, text text not null, state text not null, route integer
+      ) strict`,
+      `create index turn_entries_by_turn on turn_entries (turn, key)`,
+      `insert into turns (session, host, conversation, route, host_id, outcome, started_at, ended_at)
+        select id, info ->> 'host', conversation, route, turn ->> 'lastId', 'answered', unixepoch() * 1000, unixepoch() * 1000
+        from sessions where turn ->> 'lastId' is not null`,
+      `insert into turns (session, host, conversation, route, askers, started_at)
+        select id, info ->> 'host', conversation, route, turn -> 'owed', unixepoch() * 1000
+        from sessions where json_array_length(turn, '$.owed') > 0`,
+      `update sessions set turn = json_remove(turn, '$.owed', '$.repliedTo')`,
+      // When the route was told that this set-aside row will be deleted.
+      `alter table inbox add column warned_at integer`,
     ],
   ],
 }

@@ -1,193 +1,313 @@
-import { Clock, Context, Effect, Layer } from "effect"
-import { Channels } from "./Channels.ts"
-import { block, type Content, markdown, say } from "./Content.ts"
+// Follows each session's turns in their record, so that all that a chat turn says ends in chat.
+import { Clock, Context, Duration, Effect, Layer } from "effect"
+import { Config } from "./Config.ts"
+import type { Content } from "./Content.ts"
 import { Delivery } from "./Delivery.ts"
 import { makeGroupCommit } from "./GroupCommit.ts"
+import { Hooks } from "./Hooks.ts"
 import { Inbox } from "./Inbox.ts"
 import { quotable } from "./Message.ts"
-import { Outbox } from "./Outbox.ts"
-import { Routes } from "./Routes.ts"
-import type { SessionEvent } from "./Session.ts"
-import { Sessions, type SessionState, type Turn } from "./Sessions.ts"
+import { ReachEvent } from "./ReachState.ts"
+import type { SessionEvent, TurnFinished } from "./Session.ts"
+import { type Carryover, Sessions, type SessionState } from "./Sessions.ts"
 import { Store } from "./Store.ts"
+import { preview } from "./Text.ts"
+import { type Closing, makeTurnAnswers } from "./TurnAnswers.ts"
+import { type Turn, TurnRecords } from "./TurnRecords.ts"
+import { limitText, outcomePieces, paragraphs } from "./TurnText.ts"
 
 type Event<Tag extends SessionEvent["_tag"]> = Extract<SessionEvent, { _tag: Tag }>
 
 export type Decorator = (
   session: SessionState,
-  event: Event<"TurnFinished">,
+  event: TurnFinished,
   content: Content,
 ) => Effect.Effect<Content>
 
 /** Only the latest messages of a turn get the "answered" reaction. */
 const MAX_MARKED = 20
+/** How long messages wait at a usage limit whose end the host does not give. */
+const UNKNOWN_LIMIT = Duration.minutes(15)
 
-const ending = ({ outcome, text }: Event<"TurnFinished">, label: string): Content => {
-  const blank = text.trim() === ""
-  if (outcome === "failed")
-    return say(`⚠️ ${label} ended the turn with an error.`, ...(blank ? [] : ["\n", block(text)]))
-  if (outcome === "interrupted") return say(...(blank ? [] : [markdown(text), "\n\n"]), "⏹ Stopped.")
-  return blank ? say(`${label} finished the turn with nothing to say.`) : say(markdown(text))
-}
-
-/** Makes sure that a turn which took in a chat message ends in chat. Call it for one session at a time. */
+/** Call it for one session at a time, and never inside a transaction. */
 export class Turns extends Context.Tag("c3/core/Turns")<
   Turns,
   {
     readonly received: (session: SessionState, event: Event<"Received">) => Effect.Effect<void>
     readonly started: (session: SessionState, event: Event<"TurnStarted">) => Effect.Effect<void>
-    /** `route` is where `reply` went, or null for any other tool. */
-    readonly toolUsed: (session: SessionState, route: number | null) => Effect.Effect<void>
-    readonly finished: (session: SessionState, event: Event<"TurnFinished">) => Effect.Effect<void>
+    readonly said: (session: SessionState, event: Event<"Said">) => Effect.Effect<void>
+    readonly used: (session: SessionState, event: Event<"Used">) => Effect.Effect<void>
+    readonly retrying: (session: SessionState, reason: string) => Effect.Effect<void>
+    /** The model is writing, or has called a tool. */
+    readonly active: (session: SessionState, how: "text" | "tool") => Effect.Effect<void>
+    /** Posts what the running turn has said so far, apart from `except`. Call it before a card or a tool's message. */
+    readonly flush: (session: SessionState, except?: string) => Effect.Effect<void>
+    /** A tool has posted this text for the agent. */
+    readonly replied: (session: SessionState, route: number, text: string) => Effect.Effect<void>
+    readonly toolUsed: (session: SessionState, route: number) => Effect.Effect<void>
+    readonly finished: (session: SessionState, event: TurnFinished) => Effect.Effect<void>
     /** Lets a package add a footer or buttons to the end of a turn. It runs inside the transaction. */
     readonly decorate: (decorator: Decorator) => Effect.Effect<void>
-    /** The session has ended, perhaps in mid-turn. */
-    readonly cutOff: (session: SessionState) => Effect.Effect<void>
+    /** While `stop` runs, a turn that is interrupted before it has acted gives its messages back, unannounced. */
+    readonly withdrawing: <E>(session: SessionState, stop: Effect.Effect<void, E>) => Effect.Effect<void, E>
+    /** Ends any open turn, and posts what it had said. `quietly` leaves saying why to the caller. */
+    readonly cutOff: (session: SessionState, quietly?: boolean) => Effect.Effect<void>
   }
 >() {
   static readonly layer = Layer.effect(
     Turns,
-    Effect.gen(function* () {
-      const { transaction, afterCommit } = yield* Store
-      const sessions = yield* Sessions
-      const inbox = yield* Inbox
-      const outbox = yield* Outbox
-      const delivery = yield* Delivery
-      const routes = yield* Routes
-      const channels = yield* Channels
-
-      const receipts = yield* makeGroupCommit<SessionState>()
-
-      /** Whatever follows a receipt must see the turn that it began. */
-      const inOrder = <E, R>(
-        step: Effect.Effect<void, E, R>,
-        session: SessionState,
-      ): Effect.Effect<void, E, R> => Effect.zipRight(receipts.settled(session), step)
-
-      const update = (session: SessionState, change: Partial<Turn>): Effect.Effect<void> =>
-        sessions.save(session, { turn: { ...session.turn, ...change } })
-      const show = (id: number, working: boolean): Effect.Effect<void> =>
-        afterCommit(channels.of(routes.get(id)).showWorking(routes.get(id), working))
-      const mark = (
-        id: number,
-        messages: ReadonlyArray<number>,
-        state: "taken" | "answered",
-      ): Effect.Effect<void> => afterCommit(channels.of(routes.get(id)).mark(routes.get(id), messages, state))
-
-      const decorators: Array<Decorator> = []
-
-      return Turns.of({
-        decorate: (decorator) => Effect.sync(() => void decorators.push(decorator)),
-
-        received: Effect.fnUntraced(
-          function* (session, { token, transport }) {
-            const rows = yield* inbox.retire(token, session.info.id)
-            if (!rows[0]) return
-            const { route } = rows[0]
-            const taken = rows.flatMap(({ message }) => quotable(message) ?? [])
-            const { owed } = session.turn
-            const messages = [...(owed.find((it) => it.route === route)?.messages ?? []), ...taken].slice(
-              -MAX_MARKED,
-            )
-            const earlier = owed.length > 0 && session.info.reportsAnswers ? session.turn : undefined
-            yield* update(session, {
-              owed: [...owed.filter((it) => it.route !== route), { route, messages }],
-              repliedTo: null,
-              hops: Math.max(earlier?.hops ?? 0, ...rows.map(({ message }) => message.hops ?? 0)),
-              heardMember:
-                earlier?.heardMember || rows.some(({ message }) => message.sender.role === "member"),
-            })
-            session.confirmed = { transport, at: yield* Clock.currentTimeMillis }
-            session.working = session.info.reportsAnswers
-            // A push that is confirmed late shows that pushing works after all. A fetch shows no such thing.
-            if (!delivery.inHand(route).includes(token)) session.paused = undefined
-            yield* delivery.finish(route, token)
-            yield* mark(route, taken, "taken")
-            if (session.working) yield* show(route, true)
-          },
-          (body, session) => receipts.commit(session, body),
-        ),
-
-        started: Effect.fnUntraced(function* (session, { origin }) {
-          session.working = true
-          const { owed, followUp, repliedTo, hops, heardMember } = session.turn
-          if (origin === "keyboard" && owed.length === 0 && (hops || heardMember))
-            yield* update(session, { hops: 0, heardMember: false })
-          if (origin === "background" && owed.length === 0 && followUp.length > 0) {
-            yield* update(session, {
-              owed: followUp.map((route) => ({ route, messages: [] })),
-              repliedTo: null,
-            })
-            for (const route of followUp) yield* show(route, true)
-          } else if (repliedTo !== null && owed.length === 0) yield* update(session, { repliedTo: null })
-        }, inOrder),
-
-        toolUsed: Effect.fnUntraced(function* (session, route) {
-          const { owed, repliedTo } = session.turn
-          if (session.info.reportsAnswers)
-            return repliedTo === route ? undefined : yield* update(session, { repliedTo: route })
-          // With no end of turn to wait for, the reply is the answer.
-          const debt = owed.find((it) => it.route === route)
-          if (!debt) return
-          yield* update(session, { owed: owed.filter((it) => it !== debt) })
-          yield* mark(debt.route, debt.messages, "answered")
-        }, inOrder),
-
-        finished: Effect.fnUntraced(
-          function* (session, event) {
-            const { owed, followUp, repliedTo } = session.turn
-            session.working = false
-            let content = ending(event, session.info.label)
-            for (const decorator of decorators) content = yield* decorator(session, event, content)
-            const covered = (route: number): boolean => route === repliedTo && event.outcome === "answered"
-            for (const { route, messages } of owed) {
-              if (!covered(route))
-                yield* outbox.post(route, content, {
-                  priority: "answer",
-                  alert: event.outcome !== "interrupted",
-                  byAgent: true,
-                })
-              yield* show(route, false)
-              if (event.outcome === "answered") yield* mark(route, messages, "answered")
-            }
-            const held = session.route
-            if (
-              owed.length === 0 &&
-              held !== null &&
-              routes.setting(held, "mirror") &&
-              !covered(held) &&
-              event.text.trim()
-            )
-              yield* outbox.post(held, content, { priority: "answer", alert: false, byAgent: true })
-            yield* update(session, {
-              owed: [],
-              repliedTo: null,
-              lastId: event.turnId,
-              followUp: event.backgroundWork
-                ? [...new Set([...followUp, ...owed.map(({ route }) => route)])]
-                : [],
-            })
-          },
-          transaction,
-          inOrder,
-        ),
-
-        cutOff: Effect.fnUntraced(
-          function* (session) {
-            for (const { route, messages } of session.turn.owed) {
-              yield* show(route, false)
-              if (route === session.turn.repliedTo) continue
-              const content = say(
-                `⚠️ ${session.info.label} ended before it answered. It had taken this in, so it is not queued again.`,
-              )
-              yield* outbox.post(route, content, { priority: "answer", replyTo: messages.at(-1) })
-            }
-            if (session.turn.owed.length > 0) yield* update(session, { owed: [] })
-          },
-          transaction,
-          inOrder,
-        ),
-      })
-    }),
+    Effect.suspend(() => makeTurns()),
   )
 }
+
+const makeTurns = Effect.fnUntraced(function* () {
+  const { transaction, afterCommit } = yield* Store
+  const sessions = yield* Sessions
+  const records = yield* TurnRecords
+  const inbox = yield* Inbox
+  const delivery = yield* Delivery
+  const config = yield* Config
+  const hooks = yield* Hooks
+  const answers = yield* makeTurnAnswers
+  const receipts = yield* makeGroupCommit<SessionState>()
+  const decorators: Array<Decorator> = []
+  const withdrawn = new Set<SessionState>()
+
+  /** Whatever follows a receipt must see the turn that it began. */
+  const inOrder = <E, R>(step: Effect.Effect<void, E, R>, session: SessionState) =>
+    Effect.zipRight(receipts.settled(session), transaction(step))
+
+  const carry = (session: SessionState, change: Partial<Carryover>): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      const turn = { ...session.turn, ...change }
+      if (JSON.stringify(turn) === JSON.stringify(session.turn)) return Effect.void
+      const { route } = session
+      const lifted = route !== null && session.turn.limit && !turn.limit
+      const wake = lifted ? afterCommit(hooks.emit("routeChanged", { route })) : Effect.void
+      return Effect.zipRight(sessions.save(session, { turn }), wake)
+    })
+
+  /** The turn that an event belongs to, if it has a record. It may have ended. */
+  const find = Effect.fnUntraced(function* (session: SessionState, hostId?: string) {
+    const named = hostId === undefined ? undefined : yield* records.findByHostId(session.info.id, hostId)
+    if (named) return named
+    const current = session.running && (yield* records.get(session.running.id))
+    if (current?.outcome !== null) return undefined
+    if (hostId === undefined) return current
+    return current.hostId === null ? { ...current, hostId } : undefined
+  })
+
+  /** Stores the turn, new or changed. One that is open becomes the running one. */
+  const store = Effect.fnUntraced(function* (
+    session: SessionState,
+    known: Turn | undefined,
+    hostId: string | undefined,
+    change: Partial<Pick<Turn, "origin" | "askers" | "buzzedAt">> = {},
+  ) {
+    const turn = known
+      ? { ...known, ...change }
+      : yield* records.begin(session, { hostId: hostId ?? null, origin: null, askers: [], ...change })
+    if (known) yield* records.save(turn)
+    if (turn.outcome === null)
+      yield* sessions.note(session, {
+        running: turn,
+        acted: session.acted && session.running?.id === turn.id,
+      })
+    return turn
+  })
+
+  const end = Effect.fnUntraced(function* (session: SessionState, turn: Turn, closing?: Closing) {
+    yield* records.save(turn)
+    if (closing) yield* answers.close(session, turn, closing)
+    // A receipt may have come ahead of its turn, which is now next.
+    const running = (yield* records.open(session.info.id)).findLast(({ askers }) => askers.length > 0)
+    for (const { route, messages } of turn.askers) {
+      if (!running?.askers.some((it) => it.route === route)) yield* answers.showWorking(route, false)
+      if (turn.outcome === "answered") yield* answers.mark(route, messages, "answered")
+    }
+    if (session.running === undefined || session.running.id === turn.id)
+      yield* sessions.note(session, { running, acted: false, retrying: undefined })
+  })
+
+  /** Posts words that were reported after their turn's end. */
+  const postLate = (session: SessionState, turn: Turn): Effect.Effect<void> =>
+    answers.close(session, turn, { pieces: [], alert: true })
+
+  const received = Effect.fnUntraced(function* (session: SessionState, event: Event<"Received">) {
+    const { token, transport, turnId } = event
+    const rows = yield* inbox.retire(token, session.info.id)
+    if (!rows[0]) return
+    const { route } = rows[0]
+    const known = yield* find(session, turnId)
+    const { askers = [] } = known ?? {}
+    const taken = rows.flatMap(({ message }) => quotable(message) ?? [])
+    const messages = [...(askers.find((it) => it.route === route)?.messages ?? []), ...taken].slice(
+      -MAX_MARKED,
+    )
+    const turn = yield* store(session, known, turnId, {
+      askers: [...askers.filter((it) => it.route !== route), { route, messages }],
+      buzzedAt: null,
+    })
+    yield* records.addTaken(turn.id, rows)
+    const earlier = askers.length > 0 && session.info.reportsAnswers ? session.turn : undefined
+    yield* carry(session, {
+      hops: Math.max(earlier?.hops ?? 0, ...rows.map(({ message }) => message.hops ?? 0)),
+      heardMember: earlier?.heardMember || rows.some(({ message }) => message.sender.role === "member"),
+    })
+    yield* sessions.note(session, { confirmed: { transport, at: yield* Clock.currentTimeMillis } })
+    // A fetch does not show that pushing works.
+    if (!delivery.isFetch(route, token))
+      yield* afterCommit(sessions.signal(session, ReachEvent.PushConfirmed()))
+    yield* delivery.finish(route, token)
+    yield* answers.mark(route, taken, turn.outcome === null ? "taken" : "answered")
+    if (turn.outcome === null) {
+      if (session.info.reportsAnswers) yield* answers.showWorking(route, true)
+    } else {
+      const last = (yield* records.passages(turn.id)).findLast(({ kind }) => kind === "passage")
+      yield* answers.addUnlessSaid(turn, last?.text ?? "")
+      const ifSilent = `${session.info.label} ended the turn with no answer.`
+      yield* answers.close(session, turn, { pieces: [], ifSilent, alert: true })
+    }
+  })
+
+  const started = Effect.fnUntraced(function* (session: SessionState, event: Event<"TurnStarted">) {
+    const known = yield* find(session, event.turnId)
+    if (known?.outcome) return
+    const { label } = session.info
+    // A host runs one turn at a time, so any that it began before this one is over.
+    for (const other of yield* records.open(session.info.id))
+      if (other.id !== known?.id && (other.origin !== null || other.askers.length === 0))
+        yield* end(
+          session,
+          { ...other, outcome: "unknown" },
+          {
+            pieces: [],
+            ifSilent: `⚠️ ${label} went on to something else before it answered this.`,
+            alert: true,
+            quote: true,
+          },
+        )
+    const isAsked = known !== undefined && known.askers.length > 0
+    const inherited = event.origin === "background" && !isAsked ? session.turn.followUp : []
+    yield* store(session, known, event.turnId, {
+      origin: known?.origin ?? event.origin,
+      ...(inherited.length > 0 && { askers: inherited.map((route) => ({ route, messages: [] })) }),
+    })
+    for (const route of inherited) yield* answers.showWorking(route, true)
+    if (event.origin === "keyboard" && !isAsked) yield* carry(session, { hops: 0, heardMember: false })
+  })
+
+  const said = Effect.fnUntraced(function* (session: SessionState, { text, key, turnId }: Event<"Said">) {
+    if (text.trim() === "") return
+    const known = yield* find(session, turnId)
+    if (known && key !== undefined && (yield* records.hasKey(known.id, key))) return
+    if (known?.outcome) {
+      const earlier = yield* records.passages(known.id)
+      if (!earlier.some((it) => it.text.includes(text.trim()))) yield* answers.addUnlessSaid(known, text, key)
+      return yield* postLate(session, known)
+    }
+    const turn = yield* store(session, known, turnId)
+    const state = turn.askers.length > 0 || turn.origin === "chat" ? "due" : "private"
+    yield* records.addPassage(turn.id, { kind: "passage", key: key ?? null, text, state, route: null })
+  })
+
+  const finished = Effect.fnUntraced(function* (session: SessionState, event: TurnFinished) {
+    const { label } = session.info
+    const known = yield* find(session, event.turnId)
+    const found = known ?? (yield* records.begin(session, { hostId: event.turnId, origin: null, askers: [] }))
+    if (event.usage) yield* records.setUsage(found.id, event.usage)
+    if (event.outcome !== "failed") yield* answers.addUnlessSaid(found, event.text)
+    if (found.outcome && found.outcome !== "unknown") return yield* postLate(session, found)
+    const turn = { ...found, outcome: event.outcome, note: event.note ?? null }
+
+    if (withdrawn.has(session) && event.outcome === "interrupted" && !session.acted) {
+      yield* inbox.putBack(yield* records.taken(turn.id))
+      return yield* end(session, turn)
+    }
+
+    const now = yield* Clock.currentTimeMillis
+    const resetsAt = event.limit?.resetsAt
+    const limit = event.limit && {
+      until: resetsAt !== undefined && resetsAt > now ? resetsAt : now + Duration.toMillis(UNKNOWN_LIMIT),
+      isKnown: resetsAt !== undefined && resetsAt > now,
+      ...(turn.askers.length > 0 && { toldAt: now }),
+    }
+    const afterLimit = event.backgroundWork
+      ? "It goes on with this turn by itself."
+      : "To have it go on, write again."
+    const outcome = limit
+      ? [`${limitText(label, limit.until, limit.isKnown, config.zone())} ${afterLimit}`]
+      : outcomePieces(event, label)
+    yield* end(session, turn, {
+      pieces: paragraphs(outcome, event.note ? [event.note] : []),
+      ...(event.outcome === "answered" && { ifSilent: `${label} finished the turn with nothing to say.` }),
+      alert: event.outcome !== "interrupted",
+      decorate: (content) =>
+        Effect.reduce(decorators, content, (so, decorator) => decorator(session, event, so)),
+    })
+    const waiting = [...session.turn.followUp, ...turn.askers.map(({ route }) => route)]
+    yield* carry(session, {
+      lastId: event.turnId,
+      followUp: event.backgroundWork ? [...new Set(waiting)] : [],
+      limit: limit ?? (event.outcome === "answered" ? undefined : session.turn.limit),
+    })
+  })
+
+  const replied = Effect.fnUntraced(function* (session: SessionState, route: number, text: string) {
+    const known = yield* find(session)
+    if (!known) return
+    yield* records.addPassage(known.id, { kind: "reply", key: null, text, state: "posted", route })
+    const asker = known.askers.find((it) => it.route === route)
+    if (session.info.reportsAnswers)
+      return yield* Effect.asVoid(
+        store(session, known, undefined, { buzzedAt: yield* Clock.currentTimeMillis }),
+      )
+    // With no end of turn to wait for, the reply is the answer.
+    if (!asker) return
+    if (known.askers.length === 1) return yield* end(session, { ...known, outcome: "answered" })
+    yield* store(session, known, undefined, { askers: known.askers.filter((it) => it !== asker) })
+    yield* answers.mark(route, asker.messages, "answered")
+  })
+
+  return Turns.of({
+    decorate: (decorator) => Effect.sync(() => void decorators.push(decorator)),
+    received: (session, event) => receipts.commit(session, received(session, event)),
+    started: (session, event) => inOrder(started(session, event), session),
+    said: (session, event) => inOrder(said(session, event), session),
+    finished: (session, event) => inOrder(finished(session, event), session),
+    replied: (session, route, text) => inOrder(replied(session, route, text), session),
+    toolUsed: (session, route) => inOrder(replied(session, route, ""), session),
+    used: Effect.fnUntraced(function* (session, { usage }) {
+      const turn = (yield* find(session)) ?? (yield* store(session, undefined, undefined))
+      yield* records.setUsage(turn.id, usage)
+    }, inOrder),
+    retrying: (session, reason) => sessions.note(session, { retrying: preview(reason, 200) }),
+    active: Effect.fnUntraced(function* (session, how) {
+      yield* receipts.settled(session)
+      const acted = session.acted || how === "tool"
+      if (acted !== session.acted || session.retrying)
+        yield* sessions.note(session, { acted, retrying: undefined })
+      // The model answers, so the limit is over.
+      if (session.turn.limit && session.working) yield* transaction(carry(session, { limit: undefined }))
+    }),
+    flush: Effect.fnUntraced(function* (session, except) {
+      const turn = yield* find(session)
+      if (turn) yield* answers.flush(session, turn, except)
+    }, inOrder),
+    withdrawing: (session, stop) =>
+      Effect.acquireUseRelease(
+        Effect.sync(() => withdrawn.add(session)),
+        () => stop,
+        () => Effect.sync(() => withdrawn.delete(session)),
+      ),
+    cutOff: Effect.fnUntraced(function* (session, quietly) {
+      const why = `⚠️ ${session.info.label} ended before it answered. It had taken this in, so it is not queued again.`
+      for (const turn of yield* records.open(session.info.id))
+        yield* end(
+          session,
+          { ...turn, outcome: "unknown" },
+          { pieces: quietly ? [] : [why], alert: true, quote: true },
+        )
+    }, inOrder),
+  })
+})

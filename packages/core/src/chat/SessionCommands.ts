@@ -29,7 +29,7 @@ export const registerSessionCommands = Effect.gen(function* () {
     invocation: Invocation,
   ): Effect.fn.Return<Content | undefined, Refusal> {
     const session = sessions.holder(invocation.route.id)
-    const owed = session?.turn.owed.some(({ route }) => route === invocation.route.id)
+    const owed = session?.running?.askers.some(({ route }) => route === invocation.route.id)
     const lastReceipt = session?.confirmed
     yield* control(invocation, "interrupt")
     // The end of a chat turn is posted anyway, and a receipt that came meanwhile has made it one.

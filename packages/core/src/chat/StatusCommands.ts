@@ -40,7 +40,7 @@ const detail = (status: BrokerStatus, route: Listed): Content => {
   return say(
     `${ICONS[route.state]} `,
     bold(route.name),
-    `: ${route.state}`,
+    `: ${[route.state, route.holder?.delay].filter(Boolean).join(", ")}`,
     ...cardLines(route),
     ...(route.holder
       ? ["\nSession: ", ...describeSession(route.holder), `\nDelivery: ${route.holder.delivery}`]
@@ -79,7 +79,7 @@ const overview = (
     ...shown.flatMap((route) => [
       `\n${ICONS[route.state]} `,
       { ...link(route.name, route.link), style: "bold" } as const,
-      `: ${[route.state, route.holder?.label, ...describeBacklog(route, status.now)].filter(Boolean).join(" · ")}`,
+      `: ${[route.state, route.holder?.delay, route.holder?.label, ...describeBacklog(route, status.now)].filter(Boolean).join(" · ")}`,
       ...cardLines(route),
     ]),
     ...(listed.length > shown.length

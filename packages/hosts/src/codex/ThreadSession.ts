@@ -1,3 +1,4 @@
+import { askingRoutes } from "@c3/core/Sessions"
 import { Delivery } from "@c3/core/Delivery"
 import { Inbox } from "@c3/core/Inbox"
 import type { PromptRow } from "@c3/core/PromptRows"
@@ -81,7 +82,7 @@ export const openThread = Effect.fnUntraced(function* ({ info, record, live, rea
   const report = Effect.fnUntraced(function* (event: SessionEvent): Effect.fn.Return<void> {
     if (state.away) return
     // Such a thread's desk turns are read late, so they may be from before /mirror on.
-    const isPrivate = event._tag === "TurnFinished" && !live && session.turn.owed.length === 0
+    const isPrivate = event._tag === "TurnFinished" && !live && askingRoutes(session).length === 0
     yield* connection.report(isPrivate ? { ...event, text: "" } : event)
     if (event._tag === "Received") push.received(event.token)
     if (event._tag !== "TurnFinished") return
@@ -241,13 +242,13 @@ export const openThread = Effect.fnUntraced(function* ({ info, record, live, rea
       unexplained() ||
       (noCard && !moment.toldOfDialog) ||
       subagents().some((id) => !isJoined(id)) ||
-      (live ? push.pending() && !isActive() : push.pending() || session.turn.owed.length > 0)
+      (live ? push.pending() && !isActive() : push.pending() || askingRoutes(session).length > 0)
     )
   })
 
   const hasBusiness = (): boolean =>
     session.route !== null ||
-    session.turn.owed.length > 0 ||
+    askingRoutes(session).length > 0 ||
     push.pending() ||
     (family?.joined.length ?? 0) > 0 ||
     (live !== undefined && follower.running() !== undefined)
@@ -309,7 +310,7 @@ export const openThread = Effect.fnUntraced(function* ({ info, record, live, rea
         wake,
       ),
     claimChanged: Effect.suspend(() =>
-      route !== session.route || (!live && session.turn.owed.length > 0) ? wake : Effect.void,
+      route !== session.route || (!live && askingRoutes(session).length > 0) ? wake : Effect.void,
     ),
     close: Effect.zipRight(
       Effect.sync(() => Object.assign(state, { closed: true, behind: true })),

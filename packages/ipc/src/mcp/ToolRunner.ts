@@ -24,7 +24,13 @@ export const makeToolRunner: Effect.Effect<RunTool, never, Tools | Turns | Lifec
       function* (name, args, context) {
         const tool = tools.offeredTo(context.session.info).find((it) => it.name === name)
         if (!tool) return yield* refuse(`c3 has no tool named ${name} for this host.`)
-        yield* turns.toolUsed(context.session, null)
+        yield* turns.active(context.session, "tool")
+        // What the agent said first must not land below the tool's message or card.
+        if (!tool.readOnly)
+          yield* turns.flush(
+            context.session,
+            name === "reply" && typeof args.text === "string" ? args.text : "",
+          )
         // Models often send null for an argument that they mean to leave out.
         const given = Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null))
         const decoded = yield* Effect.mapError(

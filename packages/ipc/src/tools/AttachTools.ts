@@ -45,7 +45,7 @@ export const registerAttachTools = Effect.gen(function* () {
     if (held === 0) return `${head} Nothing is held.`
     const rows = yield* delivery.peek(session, route.id, PREVIEWS)
     return [
-      `${head} ${count(held, "message")} held. ${session.reach.mode === "pull" ? "Read them with fetch_queue." : "They will be delivered to you."}`,
+      `${head} ${count(held, "message")} held. ${session.state._tag === "PullOnly" ? "Read them with fetch_queue." : "They will be delivered to you."}`,
       ...rows.map(
         ({ message }) => `- ${preview(message.sender.name, 24)}: ${JSON.stringify(preview(message.text))}`,
       ),

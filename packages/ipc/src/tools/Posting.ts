@@ -1,4 +1,4 @@
-import type { Content } from "@c3/core/Content"
+import { type Content, plainText } from "@c3/core/Content"
 import { makeRouteFinder } from "@c3/core/MessageRoutes"
 import { Outbox, type SentMessage } from "@c3/core/Outbox"
 import { refuse, type Refusal } from "@c3/core/Refusal"
@@ -58,10 +58,9 @@ export const makePosting = Effect.gen(function* () {
       ),
     )
     const result = yield* orQueued(Effect.map(sending, ([first]) => `sent (id: ${first})`))
-    // It does not answer a message that the turn took in while this waited, so the final text must still go out.
-    // Nor does a poll stand in for the answer.
-    if ((session.confirmed === lastReceipt && !content.poll) || !session.info.reportsAnswers)
-      yield* turns.toolUsed(session, route)
+    // It does not answer a message that the turn took in while this waited.
+    if (session.confirmed === lastReceipt || !session.info.reportsAnswers)
+      yield* turns.replied(session, route, plainText(content))
     const { name, unreachable } = routes.get(route)
     return unreachable === null
       ? result

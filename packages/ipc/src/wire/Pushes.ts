@@ -87,7 +87,7 @@ export const makePushes = Effect.fnUntraced(function* (peer: Peer, neverPush: bo
       run: withFields(RenderState, ({ render_state: state, render_reason: reason }) => {
         const reach = state === "queue_only" ? pullOnly(reason) : PUSH
         // An adapter may repeat its state after each failure, which must not set off another push.
-        const same = reach.mode === "push" && peer.session.reach.mode === "push"
+        const same = reach.mode === "push" && "transport" in peer.session.state
         return neverPush || same ? Effect.void : peer.report({ _tag: "ReachChanged", reach })
       }),
     },
