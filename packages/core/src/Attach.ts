@@ -89,6 +89,8 @@ const makeAttach = Effect.fnUntraced(function* () {
   const sessions = yield* Sessions
   const claims = yield* Claims
   const awaitTap = yield* makeAwaitTap
+  /** Two requests to create one name must not both find it missing. */
+  const oneCreation = (yield* Effect.makeSemaphore(1)).withPermits(1)
 
   type Group = ChatGroup & { readonly channel: Channel }
   const allGroups: Effect.Effect<ReadonlyArray<Group>> = Effect.suspend(() =>
@@ -227,7 +229,8 @@ const makeAttach = Effect.fnUntraced(function* () {
           `"${name}" is both a topic and a channel. Ask the user which, then pass name: "${name}" for the topic or target: "${channel.name}" for the channel.`,
         )
     }
-    if (name) return yield* byName(groups, name, { ...request, create })
+    if (name && create) return yield* oneCreation(byName(groups, name, { ...request, create }))
+    if (name) return yield* byName(groups, name, request)
     if (create) return yield* refuse("Say what to call the new topic, for example: create api")
     const own = session.route ?? (yield* claims.recorded(session))
     if (own !== undefined) return routes.get(own)

@@ -1,17 +1,21 @@
-import { Effect } from "effect"
+// Runs the chat commands that intake has stored. A route's commands run in order, on a fiber apart from delivery.
+// An urgent one has a fiber of its own, so it waits for no other.
+import { Clock, Duration, Effect } from "effect"
 import { buttonVersion, Commands } from "./Commands.ts"
 import { code, type Content, say } from "./Content.ts"
 import { Hooks } from "./Hooks.ts"
 import { Inbox, type Row } from "./Inbox.ts"
-import { quotable } from "./Message.ts"
+import { commandLine, quotable } from "./Message.ts"
 import { Outbox } from "./Outbox.ts"
 import { Routes } from "./Routes.ts"
 import { Store } from "./Store.ts"
 import { describeDefect } from "./StoreFallback.ts"
 import { count, preview } from "./Text.ts"
-import { makeWorkers, type Next } from "./Workers.ts"
+import { afterPendingWork, makeWorkers, type Next, supervise } from "./Workers.ts"
 
-/** Runs each route's stored commands in order, on a fiber apart from delivery, so that `/stop` never waits. */
+/** A command in an album's caption waits this long for each further file. */
+const ALBUM_GAP = Duration.seconds(1)
+
 export const makeCommandRunner = Effect.gen(function* () {
   const { transaction, sql } = yield* Store
   const commands = yield* Commands
@@ -19,8 +23,13 @@ export const makeCommandRunner = Effect.gen(function* () {
   const outbox = yield* Outbox
   const routes = yield* Routes
   const hooks = yield* Hooks
+  /** The rows that this broker is running. */
+  const active = new Set<number>()
+  /** Routes whose next command waits for its files. */
+  const waitingForFiles = new Set<number>()
 
-  const run = ({ route, message }: Row): Effect.Effect<Content | undefined> => {
+  const run = ({ route, message: stored }: Row): Effect.Effect<Content | undefined> => {
+    const message = { ...stored, text: commandLine(stored) }
     const parsed = commands.parse(message.text)
     if (!parsed) return Effect.succeed(say("This version of c3 no longer has that command. See /help."))
     const { command, args } = parsed
@@ -51,39 +60,82 @@ export const makeCommandRunner = Effect.gen(function* () {
     yield* inbox.remove([row])
   }, transaction)
 
-  const workers = yield* makeWorkers(
-    "Commands of route",
-    Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
-      // Running one again could repeat its effect, so a command that a crash cut short is only reported.
-      for (const row of yield* inbox.list(route, "running"))
+  const execute = Effect.fnUntraced(
+    function* (row: Row) {
+      active.add(row.id)
+      yield* inbox.setState([row], "running")
+      const passed = yield* overtaken(row)
+      const answer = yield* run(row)
+      // The command has had its effect, so only the saving of its answer is tried again.
+      yield* supervise("Saving a command's answer", finish(row, answer))
+      if (passed === 0) return
+      const text = `⏳ ${count(passed, "earlier message")} had yet to be transcribed or downloaded, and will still be delivered.`
+      yield* outbox.post(row.route, say(text), { priority: "answer", alert: false })
+    },
+    (running, row) =>
+      Effect.ensuring(
+        running,
+        Effect.sync(() => active.delete(row.id)),
+      ),
+  )
+
+  /** Running one again could repeat its effect, so a command that a crash cut short is only reported. */
+  const reportCutShort = Effect.fnUntraced(function* (route: number) {
+    for (const row of yield* inbox.list(route, "running"))
+      if (!active.has(row.id))
         yield* finish(
           row,
           say(
             "⚠️ c3 restarted while running ",
-            code(preview(row.message.text)),
+            code(preview(commandLine(row.message))),
             ". Check /status, and send it again if need be.",
           ),
         )
+  }, transaction)
+
+  const inOrder = yield* makeWorkers(
+    "Commands of route",
+    Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
+      yield* reportCutShort(route)
+      waitingForFiles.add(route)
       const [row] = yield* inbox.list(route, "command", 1)
+      if (row?.pending) return "idle"
+      waitingForFiles.delete(route)
       if (!row) return "idle"
-      yield* inbox.setState([row], "running")
-      const passed = yield* overtaken(row)
-      yield* finish(row, yield* run(row))
-      if (passed > 0) {
-        const text = `⏳ ${count(passed, "earlier message")} had yet to be transcribed or downloaded, and will still be delivered.`
-        yield* outbox.post(route, say(text), { priority: "answer", alert: false })
-      }
+      const albumEnds = row.message.album === undefined ? 0 : row.storedAt + Duration.toMillis(ALBUM_GAP)
+      const now = yield* Clock.currentTimeMillis
+      if (albumEnds > now) return Duration.millis(albumEnds - now)
+      yield* execute(row)
       return "again"
     }),
   )
 
+  const urgent = yield* makeWorkers(
+    "Urgent command",
+    Effect.fnUntraced(function* (id: number): Effect.fn.Return<Next> {
+      // An earlier command that waits on nothing finishes first, so that `/status` shows its effect.
+      yield* afterPendingWork
+      const row = yield* inbox.get(id, "urgent")
+      if (row) yield* execute(row)
+      return "idle"
+    }),
+  )
+
+  const wake = Effect.fnUntraced(function* (route: number) {
+    yield* inOrder.wake(route)
+    for (const { id } of yield* inbox.list(route, "urgent")) yield* urgent.wake(id)
+  })
+
+  yield* hooks.on("routeChanged", ({ route }) =>
+    waitingForFiles.has(route) ? inOrder.wake(route) : Effect.void,
+  )
   yield* hooks.on("started", () =>
     Effect.flatMap(
       sql<{ id: number }>`
         select id from routes
-        where exists (select 1 from inbox where route = routes.id and state in ('command', 'running'))`,
-      Effect.forEach(({ id }) => workers.wake(id)),
+        where exists (select 1 from inbox where route = routes.id and state in ('command', 'urgent', 'running'))`,
+      Effect.forEach(({ id }) => wake(id)),
     ),
   )
-  return workers
+  return { wake, idle: Effect.zipRight(urgent.idle, inOrder.idle) }
 })

@@ -32,7 +32,7 @@ export interface Command {
   readonly forMembers?: boolean
   /** It acts on the conversation at once, so it says when it has passed a message that is still being prepared. */
   readonly overtakes?: boolean
-  /** It starts at once, without waiting for the route's earlier commands. */
+  /** It starts at once, while earlier commands still run. */
   readonly urgent?: boolean
   /** It also runs from a caption, once the files are downloaded. Pass them on with `withContext`. */
   readonly takesFiles?: boolean

@@ -14,7 +14,7 @@ const ROLES: Record<Sender["role"], string | undefined> = {
 }
 
 /** Nobody's text can close its own frame or open one in another's name. */
-const body = (text: string): string => text.replace(/<(?=\s*\/?\s*c3-)/gi, "&lt;")
+const body = (text: string): string => text.replace(/<(?=\s*(?:\/\s*)?c3-)/gi, "&lt;")
 
 const attributes = (values: Record<string, string | number | boolean | undefined>): string =>
   Object.entries(values)
@@ -32,7 +32,10 @@ const quoteOf = ({ replyTo }: Message): string =>
 
 const filesOf = ({ attachments = [] }: Message): string =>
   attachments
-    .map(({ fileId, ...file }) => `<c3-attachment${attributes({ ...file, file_id: fileId })}/>\n`)
+    .map(
+      ({ fileId, ...file }) =>
+        `<c3-attachment${attributes({ ...file, channel: undefined, file_id: fileId })}/>\n`,
+    )
     .join("")
 
 const frame = (route: Route, { message, possibleRepeat }: Item): string => {

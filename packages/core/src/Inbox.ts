@@ -1,3 +1,4 @@
+import type { Route } from "./Route.ts"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { Hooks } from "./Hooks.ts"
 import type { Message } from "./Message.ts"
@@ -22,7 +23,7 @@ export interface Row extends Item {
   readonly pending: string | null
 }
 
-export type RowState = "queued" | "aside" | "command" | "running"
+export type RowState = "queued" | "aside" | "command" | "urgent" | "running"
 
 export interface Tally {
   readonly route: number
@@ -76,6 +77,9 @@ export class Inbox extends Context.Tag("c3/core/Inbox")<
     readonly addAll: (rows: ReadonlyArray<Pick<Row, "route" | "message">>) => Effect.Effect<void>
     /** Puts an edit in place of its original, unless that has been offered to a session. */
     readonly replace: (route: number, message: Message) => Effect.Effect<boolean>
+    readonly get: (id: number, state: RowState) => Effect.Effect<Row | undefined>
+    /** The rows of an album that nothing has been done with yet. */
+    readonly album: (route: number, album: string) => Effect.Effect<ReadonlyArray<Row>>
     readonly list: (
       route: number,
       state: RowState,
@@ -103,7 +107,7 @@ export class Inbox extends Context.Tag("c3/core/Inbox")<
     readonly putBack: (rows: ReadonlyArray<Pick<Row, "id" | "route" | "message">>) => Effect.Effect<void>
     readonly setState: (rows: ReadonlyArray<Row>, state: RowState) => Effect.Effect<void>
     /** To the end of another route's queue, labelled with where they were sent. Needs a transaction. */
-    readonly move: (rows: ReadonlyArray<Row>, target: number, sourceName: string) => Effect.Effect<void>
+    readonly move: (rows: ReadonlyArray<Row>, target: number, source: Route) => Effect.Effect<void>
     /** For commands that have run. */
     readonly remove: (rows: ReadonlyArray<Row>) => Effect.Effect<void>
     readonly routesWithQueue: Effect.Effect<ReadonlyArray<number>>
@@ -177,6 +181,17 @@ export class Inbox extends Context.Tag("c3/core/Inbox")<
           if (pending !== null) yield* startPreparing
           return replaced.length > 0
         }),
+        get: (id, state) =>
+          Effect.map(
+            toRows(
+              sql`select id, route, message, stored_at, token, pending from inbox where id = ${id} and state = ${state}`,
+            ),
+            (rows) => rows[0],
+          ),
+        album: (route, album) =>
+          toRows(sql`
+            select id, route, message, stored_at, token, pending from inbox
+            where route = ${route} and state in ('queued', 'command') and token is null and message ->> 'album' = ${album}`),
         list: (route, state, limit = -1, skip = 0) =>
           toRows(
             sql`select id, route, message, stored_at, token, pending from inbox where route = ${route} and state = ${state} order by id limit cast(${limit} as integer) offset cast(${skip} as integer)`,
@@ -184,7 +199,7 @@ export class Inbox extends Context.Tag("c3/core/Inbox")<
         ready: Effect.fnUntraced(function* (route, limit, except) {
           const rows = yield* toRows(sql`
             select id, route, message, stored_at, token, pending from inbox where route = ${route} and state = 'queued'
-              and id < (select coalesce(min(id), 9e18) from inbox where route = ${route} and state in ('command', 'running'))
+              and id < (select coalesce(min(id), 9e18) from inbox where route = ${route} and state in ('command', 'urgent', 'running'))
               and (token is null or token not in (select value from json_each(${JSON.stringify(except)})))
               and (pass_at is null or pass_at > ${yield* Clock.currentTimeMillis})
             order by id limit cast(${limit} as integer)`)
@@ -240,17 +255,20 @@ export class Inbox extends Context.Tag("c3/core/Inbox")<
         }),
         setState: Effect.fnUntraced(function* (rows, state) {
           yield* sql`
-            update inbox set state = ${state}, restored = (state = 'aside'),
+            update inbox set state = ${state}, restored = (state = 'aside'), warned_at = null,
               aside_at = ${state === "aside" ? yield* Clock.currentTimeMillis : null}
             where id in (select value from json_each(${idList(rows)}))`
           yield* changedFor(rows)
         }),
-        move: Effect.fnUntraced(function* (rows, target, sourceName) {
-          yield* sql`
-            insert into inbox (route, state, message_id, message, stored_at, token, pending, pass_at, restored)
-            select ${target}, state, message_id, json_insert(message, '$.movedFrom', ${sourceName}), stored_at,
-              token, pending, pass_at, restored
-            from inbox where id in (select value from json_each(${idList(rows)})) order by id`
+        move: Effect.fnUntraced(function* (rows, target, source) {
+          for (const { id, message } of rows) {
+            const attachments = message.attachments?.map((file) => ({ channel: source.channel, ...file }))
+            yield* sql`
+              insert into inbox (route, state, message_id, message, stored_at, token, pending, pass_at, restored)
+              select ${target}, state, message_id, ${JSON.stringify({ movedFrom: source.name, ...message, attachments })},
+                stored_at, token, pending, pass_at, restored
+              from inbox where id = ${id}`
+          }
           yield* sql`delete from inbox where id in (select value from json_each(${idList(rows)}))`
           yield* startPreparing
           yield* changed(target, ...rows.map((row) => row.route))

@@ -1,4 +1,5 @@
-import { Clock, Context, Duration, Effect, Layer } from "effect"
+import { makeLateForwards } from "./LateForwards.ts"
+import { Array as Arrays, Clock, Context, Duration, Effect, Layer } from "effect"
 import { hash } from "node:crypto"
 import { makeCardInput } from "./CardInput.ts"
 import { parseCardButton } from "./Cards.ts"
@@ -31,6 +32,8 @@ const KEEP_SEEN = Duration.days(7)
 const KEEP_SEEN_ROWS = 50_000
 /** A backlog comes in pages. Waiting for the next one makes a few large turns in place of many small ones. */
 const NEXT_PAGE_MS = 500
+/** An edit of an older message counts only if c3 remembers the original, and so can tell that it changed. */
+const RECENT_EDIT = Duration.hours(1)
 
 /** Where everything from a channel enters. */
 export class Intake extends Context.Tag("c3/core/Intake")<
@@ -50,10 +53,18 @@ export class Intake extends Context.Tag("c3/core/Intake")<
 
 /** A file's id may change from one update to the next, so a replaced file is told by its size and name. */
 export const digestOf = ({ text, attachments = [] }: Message): string =>
-  hash("sha256", text + attachments.map(({ size, name }) => `\0${size}${name}`).join(""), "base64").slice(
-    0,
-    12,
-  )
+  hash(
+    "sha256",
+    text + attachments.map(({ size, name, quoted }) => (quoted ? "" : `\0${size}${name}`)).join(""),
+    "base64",
+  ).slice(0, 12)
+
+/** A file that an operator sent, with any words of their own. */
+const isCaption = ({ typed, message }: MessageArrived): boolean =>
+  !typed &&
+  message.attachments !== undefined &&
+  message.forwardedFrom === undefined &&
+  message.sender.role === "operator"
 
 const makeIntake = Effect.fnUntraced(function* () {
   const { sql, transaction, afterCommit, set } = yield* Store
@@ -69,6 +80,7 @@ const makeIntake = Effect.fnUntraced(function* () {
   const sessions = yield* Sessions
   const events = yield* makeEventReader
   const runner = yield* makeCommandRunner
+  const noteForwards = yield* makeLateForwards
 
   /**
    * Remembers new messages, and gives a test that each one passes once. Ids start again under a new bot, so a
@@ -98,6 +110,12 @@ const makeIntake = Effect.fnUntraced(function* () {
   const forgetOldest = sql`delete from seen where rowid < (select max(rowid) from seen) - cast(${KEEP_SEEN_ROWS} as integer)`
 
   const changesAnything = Effect.fnUntraced(function* (route: Route, edit: Message) {
+    // A channel may report a reaction as an edit.
+    if (edit.sentAt - (edit.firstSentAt ?? edit.sentAt) > Duration.toMillis(RECENT_EDIT)) {
+      const known =
+        yield* sql`select 1 from seen where channel = ${route.channel} and chat = ${route.chat} and message_id = ${edit.id}`
+      if (known.length === 0) return false
+    }
     const changed = yield* sql`
       insert into seen values (${route.channel}, ${route.chat}, ${edit.id}, ${route.id}, ${digestOf(edit)}, ${Math.floor(edit.sentAt)})
       on conflict do update set digest = excluded.digest where digest <> excluded.digest
@@ -114,6 +132,16 @@ const makeIntake = Effect.fnUntraced(function* () {
     )
   }
 
+  const takesFiles = (line: string): boolean => commands.parse(line)?.command.takesFiles === true
+
+  const shortcutFor = Effect.fnUntraced(function* (route: Route, message: Message) {
+    for (const shortcut of message.sender.role === "operator" ? commands.shortcuts() : []) {
+      const line = yield* shortcut(route, message)
+      if (line !== undefined) return line
+    }
+    return undefined
+  })
+
   const store = Effect.fnUntraced(
     function* (arrivals: ReadonlyArray<Arrival>, cursor: Cursor | undefined) {
       const isNew = yield* noteNew(
@@ -121,37 +149,37 @@ const makeIntake = Effect.fnUntraced(function* () {
       )
       // A run of ordinary messages goes in with one statement.
       const run: Array<Located> = []
-      const newest = new Map<number, Message>()
-      const added = new Map<number, { readonly amount: number; readonly expectMoreMs: number }>()
+      const added = new Map<number, { readonly messages: Array<Message>; readonly expectMoreMs: number }>()
       const flush = Effect.suspend(() => inbox.addAll(run.splice(0)))
-
+      const storeCommand = Effect.fnUntraced(function* (route: number, message: Message, line: string) {
+        const { attachments, ...bare } = message
+        const urgent = commands.parse(line)?.command.urgent
+        const withFiles = takesFiles(line) && attachments?.length && message.sender.role === "operator"
+        yield* flush
+        if (withFiles) yield* inbox.add(route, [{ ...message, command: line, text: "" }], "command")
+        else yield* inbox.add(route, [{ ...bare, text: line }], urgent ? "urgent" : "command")
+        yield* runner.wake(route)
+      })
       const storeRow = ({ route, message, isCommand }: Located, expectMoreMs = 0): Effect.Effect<void> => {
-        if (isCommand)
-          return Effect.all([flush, inbox.add(route, [message], "command"), runner.wake(route)], {
-            discard: true,
-          })
+        if (isCommand) return storeCommand(route, message, message.text)
         run.push({ route, message, isCommand })
-        newest.set(route, message)
-        added.set(route, { amount: (added.get(route)?.amount ?? 0) + 1, expectMoreMs })
+        const messages = added.get(route)?.messages ?? []
+        messages.push(message)
+        added.set(route, { messages, expectMoreMs })
         return Effect.void
       }
 
-      const storeCommand = (route: Route, message: Message, text: string): Effect.Effect<void> =>
-        storeRow({ route: route.id, message: { ...message, text }, isCommand: true })
-
-      const storeEdit = Effect.fnUntraced(function* (
-        route: Route,
-        { message, typed, expectMoreMs }: MessageArrived,
-      ) {
+      const storeEdit = Effect.fnUntraced(function* (route: Route, arrival: MessageArrived) {
+        const { message, typed, expectMoreMs } = arrival
         if (!(yield* changesAnything(route, message))) return
-        if (typed && commands.parse(message.text)) {
+        if (typed ? commands.parse(message.text) : isCaption(arrival) && takesFiles(message.text)) {
           const content = say("An edit never runs a command. Send it as a new message.")
           return yield* outbox.post(route.id, content, { priority: "notice", replyTo: message.id })
         }
         yield* flush
         if (yield* inbox.replace(route.id, message)) return
         if (message.sender.role === "operator" && isBeingWorkedOn(route, message))
-          yield* storeCommand(route, message, "/stop")
+          yield* storeCommand(route.id, message, "/stop")
         yield* storeRow({ route: route.id, message, isCommand: false }, expectMoreMs)
       })
 
@@ -161,11 +189,41 @@ const makeIntake = Effect.fnUntraced(function* () {
         { message, expectMoreMs }: MessageArrived,
       ) {
         if (message.replyTo && (yield* cards.reply(route, message))) return
-        for (const shortcut of message.sender.role === "operator" ? commands.shortcuts() : []) {
-          const line = yield* shortcut(route, message)
-          if (line !== undefined) return yield* storeCommand(route, message, line)
-        }
+        const line = yield* shortcutFor(route, message)
+        if (line !== undefined) return yield* storeCommand(route.id, message, line)
         yield* storeRow({ route: route.id, message, isCommand: false }, expectMoreMs)
+      })
+
+      /** A caption may be a command, which then gets the files of its whole album. */
+      const storeCaption = Effect.fnUntraced(function* (
+        route: Route,
+        { message, expectMoreMs }: MessageArrived,
+      ) {
+        yield* flush
+        const album = message.album === undefined ? [] : yield* inbox.album(route.id, message.album)
+        const earlier = album.find((row) => row.message.command !== undefined)?.message
+        const isAddressed = message.replyTo !== undefined || route.kind === "dm"
+        const line =
+          earlier?.command ??
+          (commands.parse(message.text)
+            ? message.text
+            : isAddressed
+              ? yield* shortcutFor(route, message)
+              : undefined)
+        if (line === undefined || !takesFiles(line))
+          return yield* storeRow({ route: route.id, message, isCommand: false }, expectMoreMs)
+        const others = [...album.map((row) => row.message), ...(earlier ? [message] : [])]
+        const captions = others.flatMap(({ text }) => text || [])
+        const files = [...album.map((row) => row.message), message].flatMap(
+          ({ attachments = [] }) => attachments,
+        )
+        const attachments = Arrays.dedupeWith(files, (one, other) => one.fileId === other.fileId)
+        yield* inbox.remove(album)
+        yield* storeCommand(
+          route.id,
+          { ...(earlier ?? message), attachments },
+          [line, ...captions].join("\n\n"),
+        )
       })
 
       const storeMessage = (arrival: MessageArrived): Effect.Effect<void> => {
@@ -173,8 +231,9 @@ const makeIntake = Effect.fnUntraced(function* () {
         const route = routes.find(place) as Route
         if (message.edited) return storeEdit(route, arrival)
         if (!isNew(route, message)) return Effect.void
-        if (typed && commands.parse(message.text)) return storeCommand(route, message, message.text)
+        if (typed && commands.parse(message.text)) return storeCommand(route.id, message, message.text)
         if (typed && (message.replyTo ?? route.kind === "dm")) return storeAddressed(route, arrival)
+        if (isCaption(arrival)) return storeCaption(route, arrival)
         return storeRow({ route: route.id, message, isCommand: false }, expectMoreMs)
       }
 
@@ -199,11 +258,20 @@ const makeIntake = Effect.fnUntraced(function* () {
           yield* storeRow(row)
         }
       yield* flush
-      yield* limits.enforceCount(...newest.keys())
-      if (newest.size > 0) yield* cards.remind(newest)
+      yield* limits.enforceCount(...added.keys())
+      if (added.size > 0)
+        yield* cards.remind(
+          new Map([...added].map(([route, { messages }]) => [route, messages.at(-1) as Message])),
+        )
       if (cursor) yield* set(cursor.key, cursor.value)
-      for (const [route, { amount, expectMoreMs }] of added)
-        yield* delivery.arrived(route, amount, Math.max(expectMoreMs, cursor?.more ? NEXT_PAGE_MS : 0))
+      for (const [route, { messages, expectMoreMs }] of added) {
+        yield* afterCommit(noteForwards(route, messages))
+        yield* delivery.arrived(
+          route,
+          messages.length,
+          Math.max(expectMoreMs, cursor?.more ? NEXT_PAGE_MS : 0),
+        )
+      }
     },
     transaction,
     Effect.onError(() => delivery.withdraw),

@@ -1,5 +1,5 @@
 import { Clock, Context, Duration, Effect, Layer } from "effect"
-import { code, say } from "./Content.ts"
+import { code, say, type Span } from "./Content.ts"
 import { Hooks } from "./Hooks.ts"
 import { Inbox, type Row } from "./Inbox.ts"
 import { Outbox } from "./Outbox.ts"
@@ -11,6 +11,15 @@ export const MAX_QUEUED = 1000
 export const MAX_AGE = Duration.days(90)
 /** Within this time a notice is updated rather than repeated. */
 const NOTICE_REUSE = Duration.minutes(10)
+
+/** How long before their deletion set-aside rows are announced. */
+const WARNING = Duration.days(7)
+
+const countByRoute = (rows: ReadonlyArray<{ readonly route: number }>): ReadonlyMap<number, number> => {
+  const amounts = new Map<number, number>()
+  for (const { route } of rows) amounts.set(route, (amounts.get(route) ?? 0) + 1)
+  return amounts
+}
 
 /** Sets rows aside, which always tells the route. A restored row is exempt from both limits. */
 export class Limits extends Context.Tag("c3/core/Limits")<
@@ -31,6 +40,9 @@ export class Limits extends Context.Tag("c3/core/Limits")<
       const hooks = yield* Hooks
       const notices = new Map<number, { id: number; at: number; total: number; reason: string }>()
 
+      const restoreCommand = (route: number): Span =>
+        code(`c3 queue restore ${JSON.stringify(routes.get(route).name)}`)
+
       const announce = Effect.fnUntraced(function* (route: number, amount: number, reason: string) {
         if (amount === 0) return
         const now = yield* Clock.currentTimeMillis
@@ -40,7 +52,7 @@ export class Limits extends Context.Tag("c3/core/Limits")<
         const total = amount + (recent?.total ?? 0)
         const content = say(
           `📦 ${count(total, "message")} set aside because ${reason}. For 90 days this brings them back: `,
-          code(`c3 queue restore ${JSON.stringify(routes.get(route).name)}`),
+          restoreCommand(route),
         )
         if (recent) yield* outbox.revise(recent.id, content)
         const id =
@@ -50,20 +62,33 @@ export class Limits extends Context.Tag("c3/core/Limits")<
         )
       })
 
+      const warnOfDeletion = Effect.fnUntraced(function* (now: number) {
+        const due = yield* sql<{ route: number }>`
+          update inbox set warned_at = ${now} where state = 'aside' and warned_at is null
+            and aside_at < ${now - Duration.toMillis(MAX_AGE) + Duration.toMillis(WARNING)} returning route`
+        for (const [route, amount] of countByRoute(due)) {
+          const content = say(
+            `📦 ${count(amount, "set-aside message")} will be deleted in 7 days. Until then this brings them back: `,
+            restoreCommand(route),
+          )
+          yield* outbox.post(route, content, { priority: "notice", alert: true })
+        }
+      })
+
       const enforceAge = Effect.gen(function* () {
         const now = yield* Clock.currentTimeMillis
         const cutoff = now - Duration.toMillis(MAX_AGE)
-        const dropped = yield* sql<{
-          route: number
-        }>`delete from inbox where state = 'aside' and aside_at < ${cutoff} returning route`
+        yield* warnOfDeletion(now)
+        // The broker may have been off, so the wait after the warning is counted by itself.
+        const dropped = yield* sql<{ route: number }>`
+          delete from inbox where state = 'aside' and aside_at < ${cutoff}
+            and warned_at <= ${now - Duration.toMillis(WARNING)} returning route`
         for (const route of new Set(dropped.map((row) => row.route)))
           yield* afterCommit(hooks.emit("routeChanged", { route }))
         const expired = yield* sql<{ route: number }>`
           update inbox set state = 'aside', aside_at = ${now}
           where state = 'queued' and restored = 0 and stored_at < ${cutoff} returning route`
-        const amounts = new Map<number, number>()
-        for (const { route } of expired) amounts.set(route, (amounts.get(route) ?? 0) + 1)
-        for (const [route, amount] of amounts) {
+        for (const [route, amount] of countByRoute(expired)) {
           yield* announce(route, amount, "they waited 90 days")
           yield* afterCommit(hooks.emit("routeChanged", { route }))
         }

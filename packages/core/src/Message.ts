@@ -20,6 +20,10 @@ export const Attachment = Schema.Struct({
   mime: Schema.optional(Schema.String),
   name: Schema.optional(Schema.String),
   seconds: Schema.optional(Schema.Number),
+  /** The channel that `fileId` belongs to, once the message has been moved to another route. */
+  channel: Schema.optional(Schema.String),
+  /** It belongs to the message that this one replies to. */
+  quoted: Schema.optional(Schema.Boolean),
   /** Where it is on this machine, once downloaded. */
   path: Schema.optional(Schema.String),
   /** Whether its words are in the message's text. Absent until that has been tried. */
@@ -60,6 +64,10 @@ export const Message = Schema.Struct({
   /** Milliseconds since the epoch. */
   sentAt: Schema.Number,
   edited: Schema.optional(Schema.Boolean),
+  /** Of an edit: when the original was sent. */
+  firstSentAt: Schema.optional(Schema.Number),
+  /** The line of a command that came with files. `text` then holds only what preparing them adds. */
+  command: Schema.optional(Schema.String),
   replyTo: Schema.optional(
     Schema.Struct({
       /** Absent when the original is in another conversation. */
@@ -87,3 +95,7 @@ export type Message = typeof Message.Type
 /** The id to quote or react to, if the message is one that a person wrote in this route. */
 export const quotable = ({ id, movedFrom, event }: Message): number | undefined =>
   id > 0 && movedFrom === undefined && event === undefined ? id : undefined
+
+/** The whole line of a stored command. */
+export const commandLine = ({ command, text }: Message): string =>
+  command === undefined ? text : `${command}\n\n${text}`.trim()

@@ -1,6 +1,6 @@
 import { Clock, Duration, Effect } from "effect"
 import { Hooks } from "./Hooks.ts"
-import { Inbox } from "./Inbox.ts"
+import { Inbox, type RowState } from "./Inbox.ts"
 import { type Message, quotable } from "./Message.ts"
 import { Outbox } from "./Outbox.ts"
 import { Preparation, type Prepared } from "./Preparation.ts"
@@ -12,6 +12,7 @@ import { makeWorkers, type Next } from "./Workers.ts"
 
 interface Pending {
   readonly route: number
+  readonly state: RowState
   readonly message: string
   readonly pass_at: number | null
 }
@@ -35,7 +36,8 @@ export const runPreparation = Effect.gen(function* () {
     if (resolved.length === 0) return
     yield* afterCommit(hooks.emit("routeChanged", { route: row.route }))
     if (!announce) return
-    const held = isPushable(sessions.holder(row.route)) ? undefined : yield* inbox.countQueued(row.route)
+    const isHeld = row.state === "queued" && !isPushable(sessions.holder(row.route))
+    const held = isHeld ? yield* inbox.countQueued(row.route) : undefined
     const willStart = held !== undefined && !sessions.holder(row.route) && (yield* standby.covers(row.route))
     yield* outbox.post(row.route, announce(willStart ? undefined : held), {
       priority: "notice",
@@ -48,7 +50,7 @@ export const runPreparation = Effect.gen(function* () {
     "Preparing row",
     Effect.fnUntraced(function* (id: number): Effect.fn.Return<Next> {
       const [row] =
-        yield* sql<Pending>`select route, message, pass_at from inbox where id = ${id} and pending is not null`
+        yield* sql<Pending>`select route, state, message, pass_at from inbox where id = ${id} and pending is not null`
       if (!row) return "idle"
       const message = JSON.parse(row.message) as Message
       const preparing = preparation.preparerFor(message)?.prepare(routes.get(row.route), message)

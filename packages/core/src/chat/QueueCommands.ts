@@ -109,7 +109,7 @@ export const registerQueueCommands = Effect.gen(function* () {
     const rows = yield* waiting(source.id)
     const [from, to] = yield* pick(rows.length)
     const moving = rows.slice(from - 1, to)
-    yield* inbox.move(moving, target.id, source.name)
+    yield* inbox.move(moving, target.id, source)
     yield* limits.enforceCount(target.id)
     return say(
       `Moved ${count(moving.length, "message")} (${from === to ? from : `${from}-${to}`}) from `,

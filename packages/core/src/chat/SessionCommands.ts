@@ -1,3 +1,5 @@
+import { makeSessionWait } from "../SessionWait.ts"
+import { TurnRecords } from "../TurnRecords.ts"
 import { Duration, Effect } from "effect"
 import { Commands, type Invocation, requireAlone } from "../Commands.ts"
 import { type Content, say } from "../Content.ts"
@@ -8,10 +10,14 @@ import { Sessions } from "../Sessions.ts"
 import { parseSwitch } from "../Words.ts"
 
 const CONTROL_DEADLINE = Duration.seconds(30)
+/** How long a turn may take to end once its host has been told to stop. */
+const STOP_DEADLINE = Duration.seconds(10)
 
 export const registerSessionCommands = Effect.gen(function* () {
   const sessions = yield* Sessions
   const routes = yield* Routes
+  const records = yield* TurnRecords
+  const until = yield* makeSessionWait
 
   const control = Effect.fnUntraced(function* (invocation: Invocation, action: Control) {
     if (action !== "interrupt") yield* requireAlone(action, invocation)
@@ -29,11 +35,20 @@ export const registerSessionCommands = Effect.gen(function* () {
     invocation: Invocation,
   ): Effect.fn.Return<Content | undefined, Refusal> {
     const session = sessions.holder(invocation.route.id)
-    const owed = session?.running?.askers.some(({ route }) => route === invocation.route.id)
+    const before = session?.running
     const lastReceipt = session?.confirmed
     yield* control(invocation, "interrupt")
+    if (!session) return undefined
+    const turn = before ?? session.running
+    const hasEnded = (): boolean => turn === undefined || !session.working || session.running?.id !== turn.id
+    if (!(yield* until(hasEnded, STOP_DEADLINE)))
+      return say(`⚠️ ${session.info.label} was told to stop, and is still in its turn.`)
+    const ended = turn && (yield* records.get(turn.id))
     // The end of a chat turn is posted anyway, and a receipt that came meanwhile has made it one.
-    return owed || session?.confirmed !== lastReceipt ? undefined : say("⏹ Stopped.")
+    if (ended?.askers.some(({ route }) => route === invocation.route.id) || session.confirmed !== lastReceipt)
+      return undefined
+    if (ended?.outcome === "answered") return say("The turn had just finished.")
+    return say("⏹ Stopped.", ended?.note ? `\n\n${ended.note}` : "")
   })
 
   yield* (yield* Commands).register(
@@ -42,6 +57,7 @@ export const registerSessionCommands = Effect.gen(function* () {
       synonyms: ["interrupt"],
       alsoIn: "conversation",
       summary: "Interrupt the running turn",
+      urgent: true,
       overtakes: true,
       run: stop,
     },

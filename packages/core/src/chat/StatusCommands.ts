@@ -109,6 +109,7 @@ export const registerStatusCommands = Effect.gen(function* () {
       name: "status",
       usage: "[TOPIC|all]",
       summary: "See what is waiting, working or held",
+      urgent: true,
       details:
         "In a topic it describes that topic. In General or the DM it lists them, the most urgent first.",
       run: Effect.fnUntraced(function* ({ route: here, args }) {

@@ -107,7 +107,8 @@ export class Downloads extends Context.Tag("c3/core/Downloads")<
             }>`select attachment from attachments where route = ${route} and file_id = ${fileId}`,
             ([row]) => row && (JSON.parse(row.attachment) as Attachment),
           ),
-        fetch: Effect.fnUntraced(function* (name, attachment) {
+        fetch: Effect.fnUntraced(function* (routeChannel, attachment) {
+          const name = attachment.channel ?? routeChannel
           const path = attachment.path ?? join(folder, fileName(name, attachment))
           if (existsSync(path)) return path
           const channel = channels.of({ channel: name })

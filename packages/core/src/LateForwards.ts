@@ -1,0 +1,79 @@
+// A chat app sends the comment on a forward first, and the forward a moment later. Waiting after every message would
+// slow them all, so the turn starts at once, and starts again with both if it has done nothing yet.
+import { Clock, Duration, Effect } from "effect"
+import { Delivery } from "./Delivery.ts"
+import type { Message } from "./Message.ts"
+import { Sessions, type SessionState } from "./Sessions.ts"
+import { makeSessionWait } from "./SessionWait.ts"
+import { Turns } from "./Turns.ts"
+import { makeWorkers, type Next } from "./Workers.ts"
+
+/** A forward that comes this soon after a message belongs with it. */
+const TOGETHER = Duration.seconds(2)
+const HOST_DEADLINE = Duration.seconds(10)
+
+/** A message that found its session idle, and so begins a turn. */
+interface Opening {
+  readonly session: SessionState
+  readonly message: Pick<Message, "id" | "sender">
+  readonly at: number
+}
+
+/** Gives what to tell of each route's newly committed messages, in order. */
+export const makeLateForwards = Effect.gen(function* () {
+  const sessions = yield* Sessions
+  const delivery = yield* Delivery
+  const turns = yield* Turns
+  const until = yield* makeSessionWait
+  const openings = new Map<number, Opening>()
+  const restarts = new Map<number, Opening>()
+
+  const restart = Effect.fnUntraced(function* (route: number, { session, message }: Opening) {
+    const isTaken = (): boolean =>
+      session.running?.askers.some((it) => it.route === route && it.messages.includes(message.id)) ?? false
+    const isOffered = (): boolean => delivery.inHand(route).length > 0
+    const interrupt = Effect.suspend(() =>
+      Effect.isSuccess(session.port?.control("interrupt") ?? Effect.fail(null)),
+    )
+    // A managed session gives its receipt only with the model's first output, which may already be a tool call.
+    if (session.info.managed && isOffered() && !isTaken()) yield* interrupt
+    yield* until(() => isTaken() || !isOffered(), HOST_DEADLINE)
+    if (isTaken() && !session.acted && (yield* interrupt)) yield* until(() => !isTaken(), HOST_DEADLINE)
+  })
+
+  const workers = yield* makeWorkers(
+    "Restarting the turn in route",
+    Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
+      const opening = restarts.get(route)
+      restarts.delete(route)
+      if (!opening) return "idle"
+      const bounded = Effect.timeoutOption(restart(route, opening), Duration.times(HOST_DEADLINE, 3))
+      yield* Effect.ensuring(
+        turns.withdrawing(opening.session, Effect.asVoid(bounded)),
+        delivery.resume(route),
+      )
+      return "idle"
+    }),
+  )
+
+  return Effect.fnUntraced(function* (route: number, messages: ReadonlyArray<Message>) {
+    const now = yield* Clock.currentTimeMillis
+    const session = sessions.holder(route)
+    const opening = openings.get(route)
+    const [first] = messages as readonly [Message]
+    openings.delete(route)
+    if (!session?.info.reportsAnswers) return
+    if (first.forwardedFrom === undefined) {
+      const isPlain = messages.every(({ forwardedFrom, event }) => forwardedFrom === undefined && !event)
+      if (isPlain && !session.working) openings.set(route, { session, message: first, at: now })
+    } else if (
+      opening?.session === session &&
+      opening.message.sender.id === first.sender.id &&
+      now - opening.at <= Duration.toMillis(TOGETHER)
+    ) {
+      delivery.pause(route)
+      restarts.set(route, opening)
+      yield* workers.wake(route)
+    }
+  })
+})
