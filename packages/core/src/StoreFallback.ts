@@ -1,35 +1,11 @@
-import { Effect, Exit, Scope } from "effect"
-import { catchStoreFailed, type Database, migrate, openDatabase, StoreFailed } from "./Database.ts"
-import { refuse, type Refusal } from "./Refusal.ts"
+// Degraded start: an empty database in memory stands in for a file that cannot be opened.
+import { Effect, type Scope } from "effect"
+import { catchStoreFailed, migrate, openDatabase } from "./Database.ts"
 import type { Tables } from "./Store.ts"
+import { REFUSED_WRITE } from "./StoreFaults.ts"
+import { openMigrated, type Storage, touch } from "./StoreFile.ts"
 
-/** The store runs in memory. Nothing may be confirmed to a channel meanwhile. */
-export interface Degradation {
-  readonly reason: string
-  /**
-   * False when the disk failed in mid-run: memory holds a whole copy, which is written back later. True when the
-   * file could not be opened: memory started empty, and recovery takes a restart.
-   */
-  readonly blank: boolean
-}
-
-export interface Storage {
-  readonly active: () => Database
-  readonly degraded: () => Degradation | undefined
-  /** Moves to a copy in memory if this defect is the disk's fault. True when the work can be tried again. */
-  readonly fallBack: (defect: unknown) => Effect.Effect<boolean>
-  /** One try. True when the file works again. */
-  readonly recover: Effect.Effect<boolean>
-}
-
-const DISK_FAULT = /^SQLITE_(FULL|IOERR|CANTOPEN|READONLY)/
-const REFUSED_WRITE = "the database is unavailable"
-
-/** Says why a request that crashed did nothing, for whoever made it. */
-export const describeDefect = (defect: unknown): string =>
-  defect instanceof StoreFailed && (DISK_FAULT.test(defect.code) || defect.message === REFUSED_WRITE)
-    ? "c3's database is unavailable, so this was not done. At the desk, run: c3 doctor"
-    : "This failed because of a fault in c3. The broker's log has the details."
+export { describeDefect } from "./StoreFaults.ts"
 
 /** What a blank store has learned that a replay from the channel would not bring back. */
 const HAND_OVER = [
@@ -61,69 +37,25 @@ const openBlank = Effect.fnUntraced(function* (tables: ReadonlyArray<Tables>) {
   return memory
 }, Effect.orDie)
 
-/** Opens the file. If `degradable`, memory stands in whenever it fails. The first of `tables` is core's. */
-export const openStorage = Effect.fnUntraced(function* (
+/** The first of `tables` is core's. Recovery takes a restart, and what memory learned is handed over at the exit. */
+export const openInMemory = Effect.fnUntraced(function* (
   filename: string,
   tables: ReadonlyArray<Tables>,
-  degradable: boolean,
-): Effect.fn.Return<Storage, Refusal, Scope.Scope> {
-  const openFile = Effect.tap(openDatabase(filename), (file) => migrate(file, tables))
-  const outer = yield* Effect.scope
-  const newScope = Scope.fork(outer, { _tag: "Sequential" })
-  const fileScope = yield* newScope
-  const file = yield* Effect.catchTag(Scope.extend(openFile, fileScope), "StoreFailed", (failure) =>
-    Effect.as(Scope.close(fileScope, Exit.void), failure),
+  reason: string,
+): Effect.fn.Return<Storage, never, Scope.Scope> {
+  const memory = yield* openBlank(tables)
+  let usable = false
+  const handOver = Effect.zipRight(
+    memory.run("attach ? as disk", [filename]),
+    memory.atomically(Effect.forEach(HAND_OVER, (statement) => memory.run(statement))),
   )
-
-  if (file instanceof StoreFailed) {
-    const reason = `Cannot open the database ${filename}: ${file.message}.`
-    if (!degradable) return yield* refuse(`${reason} Run: c3 doctor`)
-    const memory = yield* openBlank(tables)
-    let usable = false
-    const handOver = Effect.zipRight(
-      memory.run("attach ? as disk", [filename]),
-      memory.atomically(Effect.forEach(HAND_OVER, (statement) => memory.run(statement))),
-    )
-    yield* Effect.addFinalizer(() => (usable ? Effect.ignoreLogged(catchStoreFailed(handOver)) : Effect.void))
-    const probe = Effect.flatMap(openFile, (opened) => catchStoreFailed(touch(opened)))
-    return {
-      active: () => memory,
-      degraded: () => ({ reason, blank: true }),
-      fallBack: () => Effect.succeed(false),
-      recover: Effect.map(Effect.isSuccess(Effect.scoped(probe)), (works) => (usable = works)),
-    }
-  }
-
-  let copy:
-    | { readonly memory: Database; readonly scope: Scope.CloseableScope; readonly reason: string }
-    | undefined
-  const recover = Effect.gen(function* () {
-    if (!copy) return
-    yield* copy.memory.copyTo(filename)
-    yield* catchStoreFailed(Effect.zipRight(touch(file), file.run("pragma wal_checkpoint(truncate)")))
-    yield* Scope.close(copy.scope, Exit.void)
-    copy = undefined
-  }).pipe(Effect.isSuccess)
-  const copies = yield* newScope
-  yield* Effect.addFinalizer(() => recover)
+  yield* Effect.addFinalizer(() => (usable ? Effect.ignoreLogged(catchStoreFailed(handOver)) : Effect.void))
+  const probe = Effect.flatMap(openMigrated(filename, tables), (file) => catchStoreFailed(touch(file)))
   return {
-    active: () => copy?.memory ?? file,
-    degraded: () => copy && { reason: copy.reason, blank: false },
-    fallBack: Effect.fnUntraced(
-      function* (defect) {
-        if (!degradable || copy || !(defect instanceof StoreFailed && DISK_FAULT.test(defect.code)))
-          return false
-        const scope = yield* Scope.fork(copies, { _tag: "Sequential" })
-        const memory = yield* Scope.extend(Effect.flatMap(file.image, openDatabase), scope)
-        copy = { memory, scope, reason: `Cannot write to the database ${filename}: ${defect.message}.` }
-        return true
-      },
-      Effect.orElseSucceed(() => false),
-    ),
-    recover,
+    database: () => memory,
+    trouble: () => ({ kind: "unopened", reason }),
+    checkInPlace: Effect.void,
+    repair: () => Effect.succeed(false),
+    recover: () => Effect.map(Effect.isSuccess(Effect.scoped(probe)), (works) => (usable = works)),
   }
 })
-
-/** A real, synced write. */
-const touch = ({ run }: Database): Effect.Effect<unknown> =>
-  run("insert or replace into state values ('store:probe', hex(randomblob(8)))")

@@ -1,7 +1,7 @@
 import { Endpoints } from "@c3/core/Endpoints"
 import { controlSocket, Paths } from "@c3/core/Paths"
 import { refuse, type Refusal } from "@c3/core/Refusal"
-import { describeDefect } from "@c3/core/StoreFallback"
+import { describeDefect } from "@c3/core/StoreFaults"
 import { Effect, FiberId, FiberSet } from "effect"
 import { createServer, type IncomingMessage } from "node:http"
 import { listen } from "./Listen.ts"

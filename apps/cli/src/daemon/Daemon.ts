@@ -49,9 +49,9 @@ const serve = Effect.gen(function* () {
   yield* endpoints.serve(Stop, () =>
     Effect.as(Effect.zipRight(markStopped(paths), soon(stopping.open)), { pid: process.pid }),
   )
-  yield* endpoints.serve(StoreTrouble, () => Effect.succeed({ reason: store.degraded()?.reason }))
+  yield* endpoints.serve(StoreTrouble, () => Effect.succeed({ reason: store.trouble()?.reason }))
   yield* endpoints.serve(Restart, () =>
-    store.degraded()?.blank === false
+    store.trouble()?.kind === "unwritable"
       ? refuse(
           "c3 cannot write its database, so a restart would lose unsent answers. Free some space first, or use: c3 stop",
         )

@@ -1,7 +1,6 @@
 import { RESUME_WINDOW } from "@c3/core/Claims"
 import { readText } from "@c3/core/JsonFile"
 import { configFile, Paths } from "@c3/core/Paths"
-import { refuse } from "@c3/core/Refusal"
 import { NO_THREAD, type Place, type Route } from "@c3/core/Route"
 import { Routes } from "@c3/core/Routes"
 import { Store } from "@c3/core/Store"
@@ -65,12 +64,7 @@ const notesOn = (go: GoConfig, own: GoConfig): Array<string> => {
 export const applyImport = Effect.fn("applyImport")(function* ({ source, dryRun }: ImportRequest) {
   const store = yield* Store
   const routes = yield* Routes
-  const needDisk = Effect.suspend(() =>
-    store.degraded()
-      ? refuse("c3's database cannot be written now. See `c3 status`, then import again.")
-      : Effect.void,
-  )
-  yield* needDisk
+  yield* store.requireDisk
   const now = yield* Clock.currentTimeMillis
   const ownFile = configFile(yield* Paths)
   const go = yield* readGoConfig(source.config)
@@ -170,7 +164,6 @@ export const applyImport = Effect.fn("applyImport")(function* ({ source, dryRun 
       offset: importOffset,
     }),
   )
-  yield* needDisk
   const topics = new Set(fresh.map(({ chat, thread }) => `${chat}:${thread}`)).size
   return { topics, ...counts, ...totals, unreadable, unknownKeys: go.unknownKeys, notes } satisfies Imported
 })

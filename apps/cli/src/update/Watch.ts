@@ -62,7 +62,7 @@ export const watchForUpdates = Effect.gen(function* () {
   const check = Effect.gen(function* () {
     yield* reportAttempt
     const settings = config.read(opsSection)
-    const release = settings.update_url && !store.degraded() ? yield* findNewer(settings) : undefined
+    const release = settings.update_url && !store.trouble() ? yield* findNewer(settings) : undefined
     if (!release) return
     const elsewhere = updatedElsewhere(dirname(paths.dist))
     if (!settings.auto_update || elsewhere) {

@@ -1,0 +1,44 @@
+// A file that holds disk space for answers. It is given up a slice at a time, so that no other program takes it all.
+import { Effect } from "effect"
+import { randomBytes } from "node:crypto"
+import { statSync, truncateSync } from "node:fs"
+import { appendFile, truncate } from "node:fs/promises"
+
+const SLICE = 1024 * 1024
+export const RESERVE_BYTES = 8 * SLICE
+
+export interface Reserve {
+  /** Frees one slice, unless that would leave less than `keep` bytes. False when it freed nothing. */
+  readonly free: (keep: number) => boolean
+  /** True when the file is whole again, and the disk has a slice to spare. */
+  readonly refill: Effect.Effect<boolean>
+}
+
+export const reserveAt = (path: string): Reserve => {
+  const size = (): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0
+  const grow = async (): Promise<void> => {
+    const before = size()
+    try {
+      // Random, because some file systems compress.
+      while (size() < RESERVE_BYTES + SLICE) await appendFile(path, randomBytes(SLICE), { mode: 0o600 })
+      await truncate(path, RESERVE_BYTES)
+    } catch (error) {
+      await truncate(path, before)
+      throw error
+    }
+  }
+  return {
+    free: (keep) => {
+      try {
+        if (size() <= keep) return false
+        truncateSync(path, Math.max(keep, size() - SLICE))
+        return true
+      } catch {
+        return false
+      }
+    },
+    refill: Effect.suspend(() =>
+      size() === RESERVE_BYTES ? Effect.succeed(true) : Effect.isSuccess(Effect.tryPromise(grow)),
+    ),
+  }
+}
