@@ -1,8 +1,9 @@
+// The saved profiles of agents, and the checks on what they may hold.
 import { Hooks } from "@c3/core/Hooks"
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import { Store } from "@c3/core/Store"
 import { preview } from "@c3/core/Text"
-import { Context, Effect, Layer } from "effect"
+import { Context, Duration, Effect, Layer } from "effect"
 import { realpathSync } from "node:fs"
 import { isAbsolute } from "node:path"
 import type { Agent, NewAgent } from "./Api.ts"
@@ -22,8 +23,10 @@ export type AgentChange = Partial<Omit<Agent, "name" | "runner">>
 
 export const MAX_NAME_BYTES = 32
 const MAX_TEXT = 8000
+const MODEL_LIST_WAIT = Duration.seconds(20)
+const MODELS_SHOWN = 20
 
-const fold = (name: string): string =>
+export const foldName = (name: string): string =>
   name
     .normalize("NFKC")
     .trim()
@@ -32,7 +35,7 @@ const fold = (name: string): string =>
     .toLowerCase()
 
 export const checkName = (given: string): Effect.Effect<string, Refusal> => {
-  const name = fold(given)
+  const name = foldName(given)
   return /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]*$/u.test(name) && Buffer.byteLength(name) <= MAX_NAME_BYTES
     ? Effect.succeed(name)
     : refuse(
@@ -43,7 +46,7 @@ export const checkName = (given: string): Effect.Effect<string, Refusal> => {
 /** A free name that resembles a folder's. */
 export const suggestName = (folder: string, taken: ReadonlyArray<Agent>): string => {
   const letters = Array.from(
-    fold(folder)
+    foldName(folder)
       .replace(/[^\p{L}\p{M}\p{N}]+/gu, "-")
       .replace(/^[-\p{M}]+|-$/gu, ""),
   )
@@ -72,7 +75,8 @@ const checkFields = Effect.fnUntraced(function* (agent: Agent) {
     return yield* refuse(`A purpose or persona has at most ${MAX_TEXT} characters.`)
   return {
     ...agent,
-    model: model === null || /^default$/i.test(model) ? null : /^\p{L}+$/u.test(model) ? fold(model) : model,
+    model:
+      model === null || /^default$/i.test(model) ? null : /^\p{L}+$/u.test(model) ? foldName(model) : model,
     purpose: agent.purpose?.trim() || null,
     persona: agent.persona?.trim() || null,
   }
@@ -118,7 +122,28 @@ export class Agents extends Context.Tag("c3/agents/Agents")<
                 .map((it) => it.name)
                 .join(", ")}.`
             : 'Create one with: /create backend ~/projects/api "API development"'
-        return byName.get(fold(name)) ?? (yield* refuse(`No agent is named "${preview(name)}". ${hint}`))
+        return byName.get(foldName(name)) ?? (yield* refuse(`No agent is named "${preview(name)}". ${hint}`))
+      })
+
+      /** Asking a host takes seconds, so a name that it has taken is not asked about again. */
+      const knownModels = new Set<string>()
+
+      /** A host that cannot list its models is left to refuse the name itself. */
+      const checkModel = Effect.fnUntraced(function* ({ runner: name, cwd, model }: Agent) {
+        const runner = runners.find(name)
+        if (model === null || !runner?.models || knownModels.has(`${name} ${model}`)) return
+        const models = yield* runners.program(runner, cwd).pipe(
+          Effect.flatMap((program) => runner.models?.(program) ?? Effect.succeed(undefined)),
+          Effect.scoped,
+          Effect.timeout(MODEL_LIST_WAIT),
+          Effect.orElseSucceed(() => undefined),
+        )
+        if (!models) return
+        if (models.accepts(model)) return void knownModels.add(`${name} ${model}`)
+        const names = new Set(["default", ...models.listed.slice(0, MODELS_SHOWN).map(({ id }) => id)])
+        return yield* refuse(
+          `${runner.label} has no model "${model}". Choose from: ${[...names].join(", ")}.`,
+        )
       })
 
       const save = Effect.fnUntraced(function* (agent: Agent) {
@@ -131,7 +156,7 @@ export class Agents extends Context.Tag("c3/agents/Agents")<
         return agent
       }, Effect.uninterruptible)
 
-      const check = Effect.fnUntraced(function* (given: NewAgent) {
+      const checkNew = Effect.fnUntraced(function* (given: NewAgent) {
         const name = yield* checkName(given.name)
         if (byName.has(name)) return yield* refuse(`An agent is already named ${name}. Choose another name.`)
         return yield* checkFields({
@@ -145,19 +170,29 @@ export class Agents extends Context.Tag("c3/agents/Agents")<
         })
       })
 
+      const check = (given: NewAgent): Effect.Effect<Agent, Refusal> =>
+        Effect.tap(checkNew(given), checkModel)
+
+      const apply = Effect.fnUntraced(function* (name: string, change: AgentChange) {
+        const before = yield* get(name)
+        const cwd = change.cwd === undefined ? before.cwd : yield* checkDirectory(change.cwd)
+        const agent = yield* save(yield* checkFields({ ...before, ...change, cwd }))
+        yield* hooks.emit("agentChanged", { before, agent })
+        return agent
+      }, exclusively)
+
+      // The model is checked before the lock is taken, so that a slow host never holds up /auto off.
       return Agents.of({
         all,
-        find: (name) => byName.get(fold(name)),
+        find: (name) => byName.get(foldName(name)),
         get,
         check,
-        create: (given) => exclusively(Effect.flatMap(check(given), save)),
+        create: (given) => Effect.zipRight(check(given), exclusively(Effect.flatMap(checkNew(given), save))),
         update: Effect.fnUntraced(function* (name, change) {
-          const before = yield* get(name)
-          const cwd = change.cwd === undefined ? before.cwd : yield* checkDirectory(change.cwd)
-          const agent = yield* save(yield* checkFields({ ...before, ...change, cwd }))
-          yield* hooks.emit("agentChanged", { before, agent })
-          return agent
-        }, exclusively),
+          if (change.model)
+            yield* checkModel(yield* checkFields({ ...(yield* get(name)), model: change.model }))
+          return yield* apply(name, change)
+        }),
         remove: Effect.fnUntraced(function* (name) {
           const agent = yield* get(name)
           for (const objection of objections) yield* objection(agent)

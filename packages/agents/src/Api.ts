@@ -42,6 +42,8 @@ export const Spending = Schema.Struct({
   turns: Schema.Number,
   /** Turns for which the runner gave no cost. */
   unpriced: Schema.Number,
+  /** Turns whose figures are an estimate, as when they were cut short. */
+  estimated: Schema.Number,
   inputTokens: Figure,
   outputTokens: Figure,
   cachedTokens: Figure,
@@ -97,6 +99,20 @@ export const ReadCosts = endpoint(
   "agents-cost",
   Schema.Struct({ name: Schema.optional(Schema.String), period: Schema.optional(Schema.String) }),
   Schema.Array(Schema.Struct({ ...Spending.fields, summary: Schema.String })),
+)
+
+/** Asks each installed runner whether it is logged in. It may take 20 seconds. */
+export const CheckLogins = endpoint(
+  "agents-logins",
+  Empty,
+  Schema.Array(
+    Schema.Struct({
+      runner: Schema.String,
+      label: Schema.String,
+      state: Schema.Literal("ok", "failed", "unknown"),
+      detail: Schema.String,
+    }),
+  ),
 )
 
 /** Waits for the topic's turn to end. No managed session starts there again while the process `pid` lives. */

@@ -9,6 +9,7 @@ import { Audit } from "./Audit.ts"
 import { Costs, describeSpending, parsePeriod, PERIODS } from "./Costs.ts"
 import { describeGrant, Grants } from "./Grants.ts"
 import { makeRoster } from "./Roster.ts"
+import { Runners } from "./Runners.ts"
 
 export const serveAgentApi = Effect.gen(function* () {
   const { serve } = yield* Endpoints
@@ -17,11 +18,15 @@ export const serveAgentApi = Effect.gen(function* () {
   const grants = yield* Grants
   const audit = yield* Audit
   const costs = yield* Costs
+  const runners = yield* Runners
   const roster = yield* makeRoster
 
   const named = (name: string | undefined) =>
     name === undefined ? Effect.succeed(undefined) : agents.get(name)
+  const recorded = (name: string | undefined) =>
+    name === undefined ? Effect.succeed(undefined) : roster.recordedName(name)
 
+  yield* serve(Api.CheckLogins, () => runners.logins)
   yield* serve(Api.ListAgents, () => Effect.sync(() => agents.all().map(roster.statusOf)))
   yield* serve(
     Api.CreateAgent,
@@ -57,15 +62,15 @@ export const serveAgentApi = Effect.gen(function* () {
     }),
   )
   yield* serve(Api.ReadAudit, ({ name, limit }) =>
-    Effect.flatMap(named(name), (agent) => audit.latest(agent?.name, limit)),
+    Effect.flatMap(recorded(name), (agent) => audit.latest(agent, limit)),
   )
   yield* serve(
     Api.ReadCosts,
     Effect.fnUntraced(function* ({ name, period = "month" }) {
-      const agent = yield* named(name)
+      const agent = yield* recorded(name)
       const span = parsePeriod(period) ?? (yield* refuse(`The period is one of: ${PERIODS.join(", ")}.`))
       return (yield* costs.spent(span))
-        .filter((it) => !agent || it.agent === agent.name)
+        .filter((it) => !agent || it.agent === agent)
         .map((it) => ({ ...it, summary: describeSpending(it) }))
     }),
   )

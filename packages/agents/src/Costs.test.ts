@@ -5,15 +5,21 @@ import { Costs } from "./Costs.ts"
 import { agentsSection } from "./Settings.ts"
 import { agentTables } from "./Tables.ts"
 
+const spend = Effect.fnUntraced(function* ({ session }, account, costUsd) {
+  const agent = yield* session(account, { account })
+  yield* agent.finishTurn("Done.", { usage: { costUsd } })
+})
+
 const feature = { sections: [agentsSection], tables: [agentTables], layer: Costs.layer }
 
 it.scoped("a day and a month begin at midnight in the person's zone", () =>
   Effect.gen(function* () {
     yield* TestClock.setTime(Date.parse("2027-03-31T23:59:00+05:30"))
-    const { get } = yield* makeBrokerWith(feature, { timezone: "Asia/Kolkata" })
-    yield* get(Costs).record("march", { costUsd: 2 }, undefined)
+    const broker = yield* makeBrokerWith(feature, { timezone: "Asia/Kolkata" })
+    const { get } = broker
+    yield* spend(broker, "march", 2)
     yield* pass("1 minute")
-    yield* get(Costs).record("april", { costUsd: 1 }, undefined)
+    yield* spend(broker, "april", 1)
     expect(yield* get(Costs).spent("today")).toMatchObject([{ agent: "april" }])
     expect(yield* get(Costs).spent("month")).toMatchObject([{ agent: "april" }])
     expect(yield* get(Costs).spent("week")).toMatchObject([{ agent: "march" }, { agent: "april" }])
@@ -22,9 +28,10 @@ it.scoped("a day and a month begin at midnight in the person's zone", () =>
 
 it.scoped("keeps what a turn used for two years", () =>
   Effect.gen(function* () {
-    const { get, housekeep } = yield* makeBrokerWith(feature)
+    const broker = yield* makeBrokerWith(feature)
+    const { get, housekeep } = broker
     for (const agent of ["old", "recent"]) {
-      yield* get(Costs).record(agent, { costUsd: 1 }, undefined)
+      yield* spend(broker, agent, 1)
       yield* pass("400 days")
     }
     yield* housekeep

@@ -1,3 +1,4 @@
+// What agents have spent, read from the record of turns, and the monthly budget.
 import { Channels } from "@c3/core/Channels"
 import { Config } from "@c3/core/Config"
 import { say } from "@c3/core/Content"
@@ -6,8 +7,9 @@ import { Outbox } from "@c3/core/Outbox"
 import type { Usage } from "@c3/core/Session"
 import { Store } from "@c3/core/Store"
 import { count } from "@c3/core/Text"
+import { TurnRecords } from "@c3/core/TurnRecords"
 import { localDay, momentOf, wallClock } from "@c3/core/Zone"
-import { Clock, Context, Duration, Effect, Layer } from "effect"
+import { Clock, Context, Effect, Layer } from "effect"
 import type { Spending } from "./Api.ts"
 import { agentsSection } from "./Settings.ts"
 
@@ -40,16 +42,18 @@ type Figures = { readonly [Key in keyof Usage]?: Usage[Key] | null }
 
 /** Tokens and cost, such as "1.2K→340 tokens (18K cached)" and "$0.04". What is not known is left out. */
 export const describeUsage = (usage: Figures): ReadonlyArray<string> => {
-  const { inputTokens, outputTokens, cachedTokens, costUsd } = usage
+  const { inputTokens, outputTokens, cachedTokens, costUsd, estimated } = usage
   const flow = [inputTokens, outputTokens].flatMap((it) => (it == null ? [] : compact.format(it))).join("→")
   const cached = cachedTokens ? ` (${compact.format(cachedTokens)} cached)` : ""
-  return [flow && `${flow} tokens${cached}`, costUsd ? dollars(costUsd) : ""].filter(Boolean)
+  const about = estimated ? "about " : ""
+  return [flow && `${about}${flow} tokens${cached}`, costUsd ? about + dollars(costUsd) : ""].filter(Boolean)
 }
 
 export const describeSpending = (spending: Spending): string =>
   [
     count(spending.turns, "turn"),
-    ...describeUsage(spending),
+    ...describeUsage({ ...spending, estimated: false }),
+    ...(spending.estimated > 0 ? [`${count(spending.estimated, "turn")} estimated`] : []),
     ...(spending.unpriced === 0
       ? []
       : [spending.costUsd === null ? "no cost reported" : `${count(spending.unpriced, "turn")} not priced`]),
@@ -63,22 +67,30 @@ export const addUsage = (total: Usage, turn: Usage): Usage => {
     outputTokens: sum("outputTokens"),
     cachedTokens: sum("cachedTokens"),
     costUsd: sum("costUsd"),
+    estimated: total.estimated || turn.estimated,
     contextPercent: turn.contextPercent ?? total.contextPercent,
   }
 }
 
-const ALERT_PERCENTS = [100, 80, 50]
-const KEEP = Duration.days(730)
+export const totalCost = (rows: ReadonlyArray<Spending>): number =>
+  rows.reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0)
 
-/** What every managed turn used, and the monthly budget's alerts. */
+const ALERT_PERCENTS = [100, 80, 50]
+
+export interface MonthlyBudget {
+  readonly spentUsd: number
+  readonly budgetUsd: number
+}
+
 export class Costs extends Context.Tag("c3/agents/Costs")<
   Costs,
   {
-    /** An alert goes to the operator, or failing that to `route`. */
-    readonly record: (agent: string, usage: Usage, route: number | undefined) => Effect.Effect<void>
+    /** By agent, the dearest first. Running turns count, and so do agents that have been deleted. */
     readonly spent: (period: Period) => Effect.Effect<ReadonlyArray<Spending>>
-    /** This month's figures once they have reached `monthly_budget_usd`. Undefined until then, or with no budget. */
-    readonly overBudget: Effect.Effect<{ readonly spentUsd: number; readonly budgetUsd: number } | undefined>
+    /** Undefined with no `monthly_budget_usd`. */
+    readonly budget: Effect.Effect<MonthlyBudget | undefined>
+    /** This month's figures once they have reached the budget. Undefined until then, or with no budget. */
+    readonly overBudget: Effect.Effect<MonthlyBudget | undefined>
   }
 >() {
   static readonly layer = Layer.effect(
@@ -88,54 +100,51 @@ export class Costs extends Context.Tag("c3/agents/Costs")<
       const config = yield* Config
       const outbox = yield* Outbox
       const channels = yield* Channels
+      const records = yield* TurnRecords
 
       const spent = Effect.fnUntraced(function* (period: Period) {
-        return yield* store.sql<Spending>`
-          select agent, count(*) as turns, count(*) - count(cost_usd) as unpriced, sum(input_tokens) as inputTokens,
-            sum(output_tokens) as outputTokens, sum(cached_tokens) as cachedTokens, sum(cost_usd) as costUsd
-          from agent_usage where at >= ${periodStart(period, yield* Clock.currentTimeMillis, config.zone())}
-          group by agent order by costUsd desc, agent`
+        const since = periodStart(period, yield* Clock.currentTimeMillis, config.zone())
+        return (yield* records.spentSince(since)).map(({ account, ...rest }) => ({ agent: account, ...rest }))
       })
 
-      const alert = Effect.fnUntraced(function* (budget: number, route: number) {
-        const total = (yield* spent("month")).reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0)
-        const percent = ALERT_PERCENTS.find((it) => total >= (budget * it) / 100)
+      const budget = Effect.gen(function* () {
+        const budgetUsd = config.read(agentsSection).monthly_budget_usd
+        return budgetUsd === undefined ? undefined : { budgetUsd, spentUsd: totalCost(yield* spent("month")) }
+      })
+
+      const alert = Effect.fnUntraced(function* ({ spentUsd, budgetUsd }: MonthlyBudget, route: number) {
+        const percent = ALERT_PERCENTS.find((it) => spentUsd >= (budgetUsd * it) / 100)
         const month = localDay(yield* Clock.currentTimeMillis, config.zone()).slice(0, 7)
-        const mark = [month, budget, percent].join()
-        if (percent === undefined || (yield* store.get("budget_alert")) === mark) return
-        yield* store.set("budget_alert", mark)
+        const [toldMonth, toldBudget, told] = (yield* store.get("budget_alert"))?.split(",") ?? []
+        // A turn's final cost can be below its estimate, which must not bring an alert a second time.
+        const reached = toldMonth === month && Number(toldBudget) === budgetUsd ? Number(told) : 0
+        if (percent === undefined || percent <= reached) return
+        yield* store.set("budget_alert", [month, budgetUsd, percent].join())
         const content = say(
-          `💸 Agents have passed ${percent}% of this month's budget: ${dollars(total)} of ${dollars(budget)}. `,
-          "Nothing is stopped. Send /cost to see where it went.",
+          `💸 Agents have passed ${percent}% of this month's budget: ${dollars(spentUsd)} of ${dollars(budgetUsd)}. `,
+          percent === 100
+            ? "Unattended work now waits for your tap. Agents still answer your messages."
+            : "At 100%, unattended work will wait for your tap.",
+          " Send /cost to see where it went.",
         )
         yield* outbox.post(route, content, { priority: "notice", alert: true })
       }, store.transaction)
 
-      yield* (yield* Hooks).on("housekeeping", () =>
-        Effect.flatMap(
-          Clock.currentTimeMillis,
-          (now) => store.sql`delete from agent_usage where at < ${now - Duration.toMillis(KEEP)}`,
-        ),
+      yield* (yield* Hooks).on(
+        "sessionEvent",
+        Effect.fnUntraced(function* ({ session: { info, route }, event }) {
+          if (info.account === undefined || !("usage" in event) || !event.usage?.costUsd) return
+          const figures = yield* budget
+          if (!figures) return
+          const target = (yield* channels.operatorRoute())?.id ?? route ?? info.reportsTo
+          if (target !== undefined) yield* alert(figures, target)
+        }),
       )
 
       return Costs.of({
         spent,
-        overBudget: Effect.map(spent("month"), (rows) => {
-          const budgetUsd = config.read(agentsSection).monthly_budget_usd
-          const spentUsd = rows.reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0)
-          return budgetUsd !== undefined && spentUsd >= budgetUsd ? { spentUsd, budgetUsd } : undefined
-        }),
-        record: Effect.fnUntraced(function* (agent, usage, route) {
-          const tokens = (amount: number | undefined): number | null =>
-            amount === undefined ? null : Math.round(amount)
-          yield* store.sql`
-            insert into agent_usage values (${agent}, ${yield* Clock.currentTimeMillis}, ${tokens(usage.inputTokens)},
-              ${tokens(usage.outputTokens)}, ${tokens(usage.cachedTokens)}, ${usage.costUsd ?? null})`
-          const budget = config.read(agentsSection).monthly_budget_usd
-          if (budget === undefined || !usage.costUsd) return
-          const target = (yield* channels.operatorRoute())?.id ?? route
-          if (target !== undefined) yield* alert(budget, target)
-        }),
+        budget,
+        overBudget: Effect.map(budget, (it) => (it && it.spentUsd >= it.budgetUsd ? it : undefined)),
       })
     }),
   )

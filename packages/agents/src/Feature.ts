@@ -13,6 +13,7 @@ import { registerProfileCommands } from "./chat/ProfileCommands.ts"
 import { registerRecordCommands } from "./chat/RecordCommands.ts"
 import { registerTurnCommands } from "./chat/TurnCommands.ts"
 import { Costs } from "./Costs.ts"
+import { FolderTrust } from "./FolderTrust.ts"
 import { gatewayLayer } from "./Gateway.ts"
 import { Grants } from "./Grants.ts"
 import { Managed } from "./Managed.ts"
@@ -41,7 +42,7 @@ const registrations = Layer.scopedDiscard(
 export const agentServices = registrations.pipe(
   Layer.provideMerge(Seats.layer),
   Layer.provideMerge(Layer.mergeAll(Managed.layer, Bindings.layer)),
-  Layer.provideMerge(Layer.mergeAll(Agents.layer, Costs.layer, Audit.layer, Grants.layer)),
+  Layer.provideMerge(Layer.mergeAll(Agents.layer, Costs.layer, Audit.layer, Grants.layer, FolderTrust.layer)),
 )
 
 const defaultRunnerSection: Section<unknown> = (file) =>

@@ -1,15 +1,19 @@
+// Starts a host for an agent, and connects it to core as a session.
 import { Hooks } from "@c3/core/Hooks"
 import { randomId } from "@c3/core/Ids"
 import { Paths, pinnedEnvironment } from "@c3/core/Paths"
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import type { Session, SessionEvent, Usage } from "@c3/core/Session"
 import { type Connection, SessionHub } from "@c3/core/SessionHub"
+import { untilStored } from "@c3/core/StoreFaults"
+import { comparable, passagePieces } from "@c3/core/TurnText"
 import { Context, Deferred, Duration, Effect, Layer, Option, Queue, type Scope } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
 import { type Access, makeApprovals } from "./Approvals.ts"
 import { Audit, detailOf } from "./Audit.ts"
-import { addUsage, Costs } from "./Costs.ts"
-import { type Conversation, type Input, RunnerError, type RunnerEvent } from "./Runner.ts"
+import { addUsage } from "./Costs.ts"
+import { FolderTrust } from "./FolderTrust.ts"
+import { type Budget, type Conversation, type Input, RunnerError, type RunnerEvent } from "./Runner.ts"
 import { Runners } from "./Runners.ts"
 
 declare module "@c3/core/Hooks" {
@@ -32,18 +36,28 @@ export interface SessionSpec {
   /** What it works on, such as "Task #6". Its cards name this. */
   readonly subject?: string | undefined
   /** The most that the session may spend in all. The turn that reaches it ends with `capped`. */
-  readonly budget?: { readonly usd?: number | undefined; readonly tokens?: number | undefined } | undefined
+  readonly budget?: Budget | undefined
   /** `owns`: file edits inside that folder need no card. `none`: no tools and no persona, as for a judge. */
   readonly access?: Access
   /** Runs for each event before core hears of it, so it must be quick. Save `Identified` here. */
   readonly onEvent?: ((event: RunnerEvent) => Effect.Effect<void>) | undefined
+  /** Runs for each event once core has handled it. */
+  readonly afterEvent?: ((event: RunnerEvent) => Effect.Effect<void>) | undefined
+  /** Hears when `open` begins and ends a wait for the tap that trusts the folder. */
+  readonly onWaiting?: ((waiting: boolean) => Effect.Effect<void>) | undefined
+  /** The route that it will hold once it has started. */
+  readonly willHold?: number | undefined
   /** For a session that will hold a route. */
   readonly port?: Partial<Omit<Session, "answer">> | undefined
 }
 
 export type TurnEnd = Extract<RunnerEvent, { _tag: "TurnFinished" }>
 
-export interface TurnResult extends Pick<TurnEnd, "outcome" | "text" | "problem"> {
+export interface TurnResult extends Pick<TurnEnd, "outcome" | "problem"> {
+  /** All that it said, less remarks such as "Let me look." before the last passage. For `failed`, the error. */
+  readonly text: string
+  /** The last passage alone. */
+  readonly lastText: string
   readonly usage: Usage
   /** `SessionSpec.budget` ended the turn. */
   readonly capped?: boolean | undefined
@@ -56,7 +70,7 @@ export interface ManagedSession {
   /** The id to resume later. Some runners give none before the first turn. */
   readonly conversation: () => string | undefined
   /**
-   * Runs one turn, and any that its background work starts, and gives the last text with the usage of them all.
+   * Runs one turn, and any that its background work starts, and gives what they said with the usage of them all.
    * It fails only if the text was not taken in; close the scope then. A process that dies later gives `failed`,
    * and a login or usage limit met later is in `problem`. The text never runs as a slash command.
    */
@@ -86,6 +100,7 @@ export class Managed extends Context.Tag("c3/agents/Managed")<
   Managed,
   {
     /**
+     * In a folder that is not trusted, it first waits for a tap on a card that lists what the folder would run.
      * Closing the scope kills the whole process tree and closes the session's cards. So does the broker's death,
      * after which nothing restarts it: open it again with `resume`. Never call it inside a transaction.
      */
@@ -122,8 +137,8 @@ const forCore = (event: RunnerEvent): SessionEvent | undefined => {
         ? undefined
         : { _tag: "ToolStarted", tool: event.use.tool, detail: detailOf(event.use) }
     case "TurnFinished": {
-      const { outcome, text, usage, backgroundWork } = event
-      return { _tag: "TurnFinished", turnId: randomId(), outcome, text, usage, backgroundWork }
+      const { outcome, text, note, usage, backgroundWork } = event
+      return { _tag: "TurnFinished", turnId: randomId(), outcome, text, note, usage, backgroundWork }
     }
     // Core is not told the conversation, because it would send the session back to a terminal's old route.
     case "Identified":
@@ -133,13 +148,18 @@ const forCore = (event: RunnerEvent): SessionEvent | undefined => {
   }
 }
 
+const withoutNarration = (passages: ReadonlyArray<string>): string =>
+  passagePieces(passages)
+    .flatMap((piece) => (typeof piece !== "string" && piece.style === "markdown" ? piece.text : []))
+    .join("\n\n")
+
 const makeManaged = Effect.fnUntraced(function* () {
   const hub = yield* SessionHub
   const hooks = yield* Hooks
   const paths = yield* Paths
   const agents = yield* Agents
   const runners = yield* Runners
-  const costs = yield* Costs
+  const folderTrust = yield* FolderTrust
   const audit = yield* Audit
   const approvalsFor = yield* makeApprovals
   const running = new Map<string, Running>()
@@ -166,9 +186,19 @@ const makeManaged = Effect.fnUntraced(function* () {
         reason: "missing",
         message: `${agent.name} uses the runner "${agent.runner}", which is no longer in c3's config.`,
       })
+    const trusted = yield* folderTrust.isTrusted({
+      agent,
+      runner,
+      cwd,
+      route: access === "none" ? undefined : (reportsTo ?? spec.willHold),
+      subject: spec.subject,
+      onWaiting: spec.onWaiting,
+    })
     const [id, secret] = [randomId(), randomId()]
     const isAuto = (): boolean => agents.find(agent.name)?.auto ?? false
     const turn = { open: false, byMember: false }
+    /** What a turn that is cut has got to: the passage that it was writing, and what it had used. */
+    let unfinished: { text: string; usage?: Usage } = { text: "" }
     let conversation = resume?.fork ? undefined : resume?.conversation
     /** Feeds the running `prompt`. "over" tells it to wait no longer for background work. */
     let listener: Queue.Queue<RunnerEvent | "over"> | undefined
@@ -215,19 +245,29 @@ const makeManaged = Effect.fnUntraced(function* () {
       if (event._tag === "Identified") conversation = event.conversation
       else if (event._tag === "Received" || event._tag === "BackgroundTurnStarted") turn.open = true
       else if (event._tag === "ToolStarted")
-        yield* audit.seen({ agent: agent.name, session: id, use: event.use })
+        yield* untilStored(audit.seen({ agent: agent.name, session: id, use: event.use }))
+      else if (event._tag === "TextStreamed")
+        unfinished.text = (event.fresh ? "" : unfinished.text) + event.delta
+      else if (event._tag === "Said") unfinished.text = ""
+      else if (event._tag === "Used") unfinished.usage = event.usage
       else if (event._tag === "TurnFinished") {
         turn.open = false
-        if (event.usage || event.outcome === "answered")
-          yield* costs.record(agent.name, event.usage ?? {}, connection.session.route ?? reportsTo)
+        unfinished = { text: "" }
       }
       yield* spec.onEvent?.(event) ?? Effect.void
       const translated = forCore(event)
       if (translated) yield* connection.report(translated)
       if (event._tag === "Received") yield* connection.report({ _tag: "TurnStarted", origin: "chat" })
+      yield* spec.afterEvent?.(event) ?? Effect.void
       listener?.unsafeOffer(event)
     }, Effect.uninterruptible)
-    const cut: ManagedSession["cut"] = (outcome, text) => report({ _tag: "TurnFinished", outcome, text })
+    const cut: ManagedSession["cut"] = Effect.fnUntraced(function* (outcome, why) {
+      const { text } = unfinished
+      const usage = unfinished.usage && { ...unfinished.usage, estimated: true }
+      if (turn.open && text !== "") yield* report({ _tag: "Said", text })
+      const words = outcome === "failed" ? { text: why } : { text: "", note: why || undefined }
+      yield* report({ _tag: "TurnFinished", outcome, usage, ...words })
+    })
 
     const program = yield* runners.program(runner, cwd)
     // In the host's environment too, so that an installed plugin's adapter joins this session and makes no other.
@@ -242,6 +282,8 @@ const makeManaged = Effect.fnUntraced(function* () {
           spawn: (args, env) => program.spawn(args, { ...env, ...marker }),
         },
         model: spec.model ?? agent.model ?? undefined,
+        budget: spec.budget,
+        skipFolderSettings: !trusted,
         persona: access === "none" ? undefined : yield* personaOf(agent),
         resume: resume && { conversation: resume.conversation, fork: resume.fork ?? false },
         tools:
@@ -290,14 +332,25 @@ const makeManaged = Effect.fnUntraced(function* () {
       const events = (listener = yield* Queue.unbounded<RunnerEvent | "over">())
       yield* Effect.addFinalizer(() => Effect.sync(() => (listener = undefined)))
       yield* send({ token: randomId(), text, isCommand: false }, false)
+      const passages: Array<string> = []
       let result: TurnResult | undefined
       while (true) {
         const event = Option.getOrUndefined(yield* Effect.timeoutOption(events.take, BACKGROUND_PATIENCE))
         if (event === undefined || event === "over") {
           if (result && !turn.open) return result
-        } else if (event._tag === "TurnFinished") {
-          const { outcome, text, problem, usage = {}, backgroundWork } = event
-          result = { outcome, text, problem, usage: addUsage(result?.usage ?? {}, usage) }
+        } else if (event._tag === "Said") passages.push(event.text)
+        else if (event._tag === "TurnFinished") {
+          const { outcome, text, problem, capped, usage = {}, backgroundWork } = event
+          if (outcome !== "failed" && !comparable(passages.join("")).endsWith(comparable(text)))
+            passages.push(text)
+          result = {
+            outcome,
+            problem,
+            capped,
+            text: outcome === "failed" ? text : withoutNarration(passages),
+            lastText: passages.at(-1) ?? "",
+            usage: addUsage(result?.usage ?? {}, usage),
+          }
           if (!backgroundWork || outcome !== "answered") return result
         }
       }

@@ -5,8 +5,11 @@ import type { Route } from "@c3/core/Route"
 import { Routes, sameName } from "@c3/core/Routes"
 import { Sessions } from "@c3/core/Sessions"
 import { Effect } from "effect"
+import { Agents, foldName } from "./Agents.ts"
 import type { Agent, AgentStatus } from "./Api.ts"
+import { Audit } from "./Audit.ts"
 import { Bindings } from "./Bindings.ts"
+import { Costs } from "./Costs.ts"
 import { Grants } from "./Grants.ts"
 import { Managed } from "./Managed.ts"
 import { Seats } from "./seats/Seats.ts"
@@ -20,6 +23,9 @@ export const makeRoster = Effect.gen(function* () {
   const managed = yield* Managed
   const grants = yield* Grants
   const seats = yield* Seats
+  const agents = yield* Agents
+  const costs = yield* Costs
+  const audit = yield* Audit
 
   const statusOf = (agent: Agent): AgentStatus => {
     const own = bindings.routesOf(agent.name)
@@ -90,5 +96,15 @@ export const makeRoster = Effect.gen(function* () {
       )
   })
 
-  return { statusOf, bind, newTopic, topicNamed, restart, revoke }
+  /** The name of an agent, or of a deleted one whose costs or audit are still on record. */
+  const recordedName = Effect.fnUntraced(function* (given: string) {
+    const name = foldName(given)
+    const isKnown =
+      agents.find(name) !== undefined ||
+      (yield* audit.latest(name, 1)).length > 0 ||
+      (yield* costs.spent("all")).some(({ agent }) => agent === name)
+    return isKnown ? name : (yield* agents.get(given)).name
+  })
+
+  return { recordedName, statusOf, bind, newTopic, topicNamed, restart, revoke }
 })

@@ -26,5 +26,15 @@ export const agentTables: Tables = {
         id integer primary key autoincrement, agent text not null references agents on delete cascade,
         text text not null) strict`,
     ],
+    [
+      // Spending is now read from core's record of turns.
+      `insert into turns (account, started_at, ended_at, outcome, input_tokens, output_tokens, cached_tokens, cost_usd)
+        select agent, at, at, 'answered', input_tokens, output_tokens, cached_tokens, cost_usd from agent_usage`,
+      "drop table agent_usage",
+      // `commands` is the hash of what the card listed. `verdict` is null until it is answered.
+      `create table agent_folder_trust (
+        id text primary key, runner text not null, folder text not null, commands text not null, verdict text,
+        unique (runner, folder, commands)) strict`,
+    ],
   ],
 }

@@ -1,18 +1,16 @@
 import { commandButton, Commands, type Invocation } from "@c3/core/Commands"
-import { Config } from "@c3/core/Config"
 import { bold, code, type Piece, say } from "@c3/core/Content"
 import { refuse } from "@c3/core/Refusal"
 import { age, preview, spellOutInvisible } from "@c3/core/Text"
-import { splitWords } from "@c3/core/Words"
+import { joinWords, splitWords } from "@c3/core/Words"
 import { Array as Arrays, Clock, Effect } from "effect"
 import { Agents } from "../Agents.ts"
-import type { AuditEntry, Spending } from "../Api.ts"
+import type { AuditEntry } from "../Api.ts"
 import { Audit } from "../Audit.ts"
 import { Bindings } from "../Bindings.ts"
-import { Costs, describeSpending, dollars, parsePeriod, type Period, PERIODS } from "../Costs.ts"
+import { Costs, describeSpending, dollars, parsePeriod, type Period, PERIODS, totalCost } from "../Costs.ts"
 import { describeGrant, Grants } from "../Grants.ts"
 import { makeRoster } from "../Roster.ts"
-import { agentsSection } from "../Settings.ts"
 import { makeChatHelpers, SECTION } from "./Helpers.ts"
 
 const AUDIT_LINES = 15
@@ -27,11 +25,7 @@ const TITLES: Record<Period, string> = {
 const markOf = ({ verdict, danger }: AuditEntry): string =>
   (danger ? "⛔" : "") + (verdict.startsWith("allowed") ? "✅" : verdict.startsWith("denied") ? "❌" : "▫️")
 
-const totalOf = (rows: ReadonlyArray<Spending>): number =>
-  rows.reduce((sum, it) => sum + (it.costUsd ?? 0), 0)
-
 export const registerRecordCommands = Effect.gen(function* () {
-  const config = yield* Config
   const agents = yield* Agents
   const bindings = yield* Bindings
   const audit = yield* Audit
@@ -45,20 +39,20 @@ export const registerRecordCommands = Effect.gen(function* () {
     const [name, ...extra] = words.filter((word) => agents.find(word) ?? !parsePeriod(word))
     if (extra.length > 0)
       return yield* refuse(`Give an agent and one of ${PERIODS.join(", ")}, as in: /cost backend week`)
-    const agent = name === undefined ? undefined : yield* agents.get(name)
+    const agent = name === undefined ? undefined : yield* roster.recordedName(name)
     const asked = words.flatMap((word) => (word === name ? [] : (parsePeriod(word) ?? [])))
     const pieces: Array<Piece> = []
     for (const period of asked.length > 0 ? asked : (["today", "month"] as const)) {
-      const rows = (yield* costs.spent(period)).filter((it) => !agent || it.agent === agent.name)
+      const rows = (yield* costs.spent(period)).filter((it) => !agent || it.agent === agent)
       pieces.push(pieces.length > 0 ? "\n\n" : "", bold(TITLES[period]))
       if (rows.length === 0) pieces.push(": no turns")
-      else if (rows.length > 1 && totalOf(rows) > 0) pieces.push(`: ${dollars(totalOf(rows))}`)
+      else if (rows.length > 1 && totalCost(rows) > 0) pieces.push(`: ${dollars(totalCost(rows))}`)
       pieces.push(...rows.map((row) => `\n${row.agent}: ${describeSpending(row)}`))
     }
-    const budget = config.read(agentsSection).monthly_budget_usd
-    if (budget !== undefined) {
-      const percent = Math.floor((totalOf(yield* costs.spent("month")) / budget) * 100)
-      pieces.push(`\n\nAll agents have used ${percent}% of the month's ${dollars(budget)}.`)
+    const budget = yield* costs.budget
+    if (budget) {
+      const percent = Math.floor((budget.spentUsd / budget.budgetUsd) * 100)
+      pieces.push(`\n\nAll agents have used ${percent}% of the month's ${dollars(budget.budgetUsd)}.`)
     }
     return say(...pieces)
   })
@@ -94,7 +88,7 @@ export const registerRecordCommands = Effect.gen(function* () {
       section: SECTION,
       summary: "See what agents have used",
       details:
-        "Where a runner reports no cost, only tokens are shown. Turns in a terminal, and turns cut by a kill or a crash, are not counted.",
+        "Where a runner reports no cost, only tokens are shown. A turn that was cut short counts as far as it got, as an estimate. Turns in a terminal are not counted.",
       run: cost,
     },
     {
@@ -112,8 +106,8 @@ export const registerRecordCommands = Effect.gen(function* () {
       details: "⛔ marks a guarded call.",
       run: Effect.fnUntraced(function* ({ route, args }) {
         const own = route.kind === "topic" ? bindings.agentAt(route.id) : undefined
-        const agent = args === "" ? own : yield* agents.get(args)
-        const entries = yield* audit.latest(agent?.name, AUDIT_LINES)
+        const agent = args === "" ? own?.name : yield* roster.recordedName(joinWords(splitWords(args)))
+        const entries = yield* audit.latest(agent, AUDIT_LINES)
         const now = yield* Clock.currentTimeMillis
         if (entries.length === 0) return say("No tool call is on record.")
         return say(
