@@ -128,6 +128,8 @@ export interface Launch {
   readonly approve: (use: ToolUse) => Effect.Effect<Decision>
   /** Whether this call must go through `approve` even if the host's own rules would let it run. */
   readonly mustAsk: (use: ToolUse) => boolean
+  /** Await it before a call of kind `edit` that may run without `approve`, so that Undo can copy the files first. */
+  readonly beforeEdit?: ((use: ToolUse) => Effect.Effect<void>) | undefined
   /** Puts the host's questions or plan to the person. Undefined when no answer will come. */
   readonly ask: (
     request: Extract<PromptRequest, { kind: "questions" | "plan" }>,

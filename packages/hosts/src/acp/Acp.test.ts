@@ -42,6 +42,23 @@ it("streams a turn, and answers with its last passage", () => {
   })
 })
 
+it("gives each passage once, and keeps it out of an error", () => {
+  const reader = makeTurnReader(() => false)
+  const flushAfter = (...texts) => {
+    for (const text of texts) reader.read(decodeUpdate(says(text))!)
+    return reader.flush()?.text
+  }
+  expect([flushAfter("One ", "thing."), flushAfter(), flushAfter("\n"), flushAfter("Two.")]).toEqual([
+    "One thing.",
+    undefined,
+    undefined,
+    "Two.",
+  ])
+  expect(reader.finish({ turnId: "t", stopReason: "refusal" })).toMatchObject({
+    text: "The model refused to go on.",
+  })
+})
+
 it("skips updates that it does not know", () => {
   for (const update of [null, 7, { sessionUpdate: "novel" }, { ...says(""), content: { type: "image" } }])
     expect(decodeUpdate(update)).toBeUndefined()

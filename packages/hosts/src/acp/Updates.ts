@@ -1,3 +1,4 @@
+// Reads the updates of an ACP session, and adds them up to turns.
 import type { SessionEvent, Usage } from "@c3/core/Session"
 import { Option, Predicate, Schema } from "effect"
 
@@ -51,6 +52,8 @@ export interface TurnEnd {
 /** Turns one session's updates into core's events, and keeps the answer that they add up to. */
 export interface TurnReader {
   read(update: Update): SessionEvent | undefined
+  /** Ends the passage that is arriving, and gives it once. Call it before a `tool_call`, a prompt and `finish`. */
+  flush(): Extract<SessionEvent, { _tag: "Said" }> | undefined
   /** Gives `TurnFinished`, and is then ready for the next turn. */
   finish(end: TurnEnd): SessionEvent
 }
@@ -66,7 +69,13 @@ export const makeTurnReader = (isOwn: (call: ToolCall) => boolean): TurnReader =
   /** The last thing that the agent wrote without a tool call in between. */
   let passage = ""
   let fresh = true
+  let flushed = false
   return {
+    flush: () => {
+      if (fresh) return undefined
+      fresh = flushed = true
+      return { _tag: "Said", text: passage }
+    },
     read: (update) => {
       if (update.sessionUpdate === "tool_call") {
         fresh = true
@@ -78,7 +87,7 @@ export const makeTurnReader = (isOwn: (call: ToolCall) => boolean): TurnReader =
       if (fresh && delta.trim() === "") return undefined
       const event = { _tag: "TextStreamed", delta, fresh } as const
       passage = fresh ? delta : passage + delta
-      fresh = false
+      fresh = flushed = false
       return event
     },
     finish: ({ stopReason, error, ...rest }) => {
@@ -90,7 +99,12 @@ export const makeTurnReader = (isOwn: (call: ToolCall) => boolean): TurnReader =
         return { _tag: "TurnFinished", outcome, text: said, ...rest }
       }
       const cause = error ?? CUT_SHORT[stopReason] ?? `The turn ended with "${stopReason}".`
-      return { _tag: "TurnFinished", outcome: "failed", text: `${said}\n\n${cause}`.trim(), ...rest }
+      return {
+        _tag: "TurnFinished",
+        outcome: "failed",
+        text: flushed ? cause : `${said}\n\n${cause}`.trim(),
+        ...rest,
+      }
     },
   }
 }
