@@ -1,5 +1,5 @@
 import { toCard } from "@c3/hosts/codex/Approvals"
-import { Calls, KnownItem, Notification, ServerRequest } from "@c3/hosts/codex/Protocol"
+import { Calls, KnownItem, LimitsUpdate, Notification, ServerRequest } from "@c3/hosts/codex/Protocol"
 import { Sandbox } from "@c3/testkit/Sandbox"
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv"
 import { JSONSchema, Schema } from "effect"
@@ -71,6 +71,7 @@ test("the comparison notices a wrong name, type or value", () => {
 
 test("what c3 reads is in Codex's own schema", () => {
   expect(mismatches(Notification, load("ServerNotification"))).toEqual([])
+  expect(mismatches(LimitsUpdate, load("ServerNotification"))).toEqual([])
   expect(mismatches(ServerRequest, load("ServerRequest"))).toEqual([])
   const completed = load("v2/ItemCompletedNotification")
   const oneTypeEach = KnownItem.members.flatMap(({ fields }) =>

@@ -85,7 +85,7 @@ export const makeTurnEnd = Effect.fnUntraced(function* (host: string) {
         if (handed?.token !== token) continue
         progress.handed = undefined
         // A host may write its transcript only after the model has answered.
-        if (handed.replied) yield* turns.toolUsed(session, handed.route)
+        if (handed.replied) yield* turns.replied(session, handed.route, "")
       }
     },
     (yield* Effect.makeSemaphore(1)).withPermits(1),

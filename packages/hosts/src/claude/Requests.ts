@@ -25,7 +25,11 @@ const isQuestions = Schema.is(
       Schema.Struct({
         question: Schema.String,
         options: Schema.Array(
-          Schema.Struct({ label: Schema.String, description: Schema.optional(Schema.String) }),
+          Schema.Struct({
+            label: Schema.String,
+            description: Schema.optional(Schema.String),
+            preview: Schema.optional(Schema.String),
+          }),
         ),
         multiSelect: Schema.optional(Schema.Boolean),
       }),
@@ -91,7 +95,11 @@ const describe = (hook: HookInput, input: Input, project: string): Omit<Request,
     if (!isQuestions(input)) return undefined
     const questions = Arrays.map(input.questions, ({ question, options, multiSelect }) => ({
       text: question,
-      options: options.map(({ label, description }) => ({ label, ...(description ? { description } : {}) })),
+      options: options.map(({ label, description, preview }) => ({
+        label,
+        ...(description && { description }),
+        ...(preview && { preview }),
+      })),
       multiple: multiSelect ?? false,
     }))
     return {

@@ -5,6 +5,7 @@ import { Deferred, Duration, Effect, Option, Schema, type Scope } from "effect"
 import {
   Calls,
   type Incoming,
+  LimitsUpdate,
   type Method,
   Notification,
   type Params,
@@ -28,11 +29,14 @@ export interface Client {
    * Codex would take it as a denial, and close the dialog at the desk.
    */
   respond(id: RequestId, result: object): boolean
+  /** When the usage limit that the server last reported as used up resets, in epoch milliseconds. */
+  limitResetsAt(): number | undefined
   readonly closed: Effect.Effect<void>
 }
 
 const decodeJson = Schema.decodeUnknownOption(Schema.parseJson())
 const decodeIncoming = Schema.decodeUnknownOption(Schema.Union(ServerRequest, Notification))
+const decodeLimits = Schema.decodeUnknownOption(LimitsUpdate)
 const decodeResponse = Schema.decodeUnknownOption(
   Schema.Struct({
     id: RequestId,
@@ -43,6 +47,13 @@ const decodeResponse = Schema.decodeUnknownOption(
   }),
 )
 
+const resetOf = ({ params: { rateLimits } }: typeof LimitsUpdate.Type): number | undefined => {
+  const times = [rateLimits.primary, rateLimits.secondary].flatMap((window) =>
+    window?.resetsAt && window.usedPercent >= 100 ? window.resetsAt * 1000 : [],
+  )
+  return times.length > 0 ? Math.max(...times) : undefined
+}
+
 /** Shakes hands with an app-server. `listen` gets what c3 understands, in order; the rest is dropped. */
 export const connectClient = Effect.fnUntraced(function* (
   transport: Transport,
@@ -52,6 +63,7 @@ export const connectClient = Effect.fnUntraced(function* (
   const ended = yield* Effect.makeLatch()
   const gone = refuse("the connection to Codex was lost")
   let [open, lastId] = [true, 0]
+  let resetsAt: number | undefined
 
   const closed = (): void => {
     open = false
@@ -62,6 +74,8 @@ export const connectClient = Effect.fnUntraced(function* (
     const frame = Option.getOrUndefined(decodeJson(text))
     const incoming = decodeIncoming(frame)
     if (Option.isSome(incoming)) return listen(incoming.value)
+    const limits = decodeLimits(frame)
+    if (Option.isSome(limits)) return void (resetsAt = resetOf(limits.value))
     const response = Option.getOrUndefined(decodeResponse(frame))
     const waiter = response && pending.get(response.id)
     if (!waiter) return
@@ -100,7 +114,12 @@ export const connectClient = Effect.fnUntraced(function* (
     capabilities: { experimentalApi: true },
   })
   send({ method: "initialized" })
-  return { call, respond: (id, result) => send({ id, result }), closed: ended.await }
+  return {
+    call,
+    respond: (id, result) => send({ id, result }),
+    limitResetsAt: () => resetsAt,
+    closed: ended.await,
+  }
 })
 
 /** Reads a list page by page, to its end or until `enough` says so of the latest page. */

@@ -122,7 +122,7 @@ it.scoped("survives frames it does not know, answers none of them, and says that
   }),
 )
 
-it.scoped("reports tools, text and what the turn used, and posts only the answer", () =>
+it.scoped("reports tools, every passage and what the turn used", () =>
   Effect.gen(function* () {
     const { server, begin, events, posted } = yield* makeAttached
     const tokens = (n) => ({
@@ -143,11 +143,13 @@ it.scoped("reports tools, text and what the turn used, and posts only the answer
     server.emit("item/agentMessage/delta", { itemId: "item-4", delta: "Fou" })
     use(103, 2)
     server.endTurn("Found it.")
-    expect((yield* posted("Found")).text).toBe("Found it.")
+    expect((yield* posted("Found")).text).toBe("Looking.\n\nFound it.")
     yield* until(() => events.at(-1)._tag === "TurnFinished")
-    expect(events.slice(-3)).toMatchObject([
+    expect(events.slice(-5)).toMatchObject([
       { _tag: "ToolStarted", tool: "Shell", detail: "ls" },
       { _tag: "TextStreamed", delta: "Fou", fresh: true },
+      { _tag: "Used", usage: { inputTokens: 30, outputTokens: 3 } },
+      { _tag: "Said", text: "Found it.", turnId: "turn-001" },
       { usage: { inputTokens: 30, outputTokens: 3, cachedTokens: 6, contextPercent: 10 } },
     ])
   }),

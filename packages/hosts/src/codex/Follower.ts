@@ -1,3 +1,4 @@
+// Turns a Codex thread's notifications, or its history, into session events.
 import type { Batch, SessionEvent, Usage } from "@c3/core/Session"
 import { Effect } from "effect"
 import { SERVER_NAME } from "./Home.ts"
@@ -40,10 +41,12 @@ interface OpenTurn {
   /** Its first item has shown who started it. */
   begun: boolean
   fromChat: boolean
-  /** What the model has said since its last tool call, by item. */
-  readonly passages: Map<string, { text: string; readonly aside: boolean }>
-  /** Whether the next passage replaces those. */
-  superseded: boolean
+  /** The latest passage, which may still be arriving. */
+  latest?: { readonly id: string; readonly text: string } | undefined
+  /** The passages that have been reported, by item. */
+  readonly said: Set<string>
+  /** The items of its shell commands. */
+  readonly commands: Set<string>
   tokens?: { readonly first: TokenUsage; readonly last: TokenUsage }
 }
 
@@ -64,15 +67,8 @@ const usageOf = ({ tokens, whole }: OpenTurn): Usage | undefined => {
   }
 }
 
-const answerOf = ({ passages }: OpenTurn): string => {
-  const all = [...passages.values()]
-  const answers = all.filter(({ aside }) => !aside)
-  return (answers.length > 0 ? answers : all.slice(-1)).map(({ text }) => text).join("\n\n")
-}
-
-/** Turns one thread's notifications, or its history, into session events. */
 export interface Follower {
-  running(): Pick<OpenTurn, "id" | "begun"> | undefined
+  running(): Pick<OpenTurn, "id" | "begun" | "commands"> | undefined
   notified(notification: Notification): Effect.Effect<void>
   /** Reports a turn from history. What was reported live already does no harm. */
   replay(turn: Turn, over: boolean): Effect.Effect<void>
@@ -84,48 +80,63 @@ export const makeFollower = (
 ): Follower => {
   let running: OpenTurn | undefined
 
+  /** Codex starts turn after turn by itself until the goal is met. */
+  let hasGoal = false
+
   const enter = (id: string, whole = false): OpenTurn => {
     if (running?.id !== id)
-      running = { id, whole, begun: false, fromChat: false, passages: new Map(), superseded: false }
+      running = { id, whole, begun: false, fromChat: false, said: new Set(), commands: new Set() }
     return running
   }
 
-  const write = (turn: OpenTurn, id: string, text: string, aside: boolean): void => {
-    if (turn.superseded) turn.passages.clear()
-    turn.superseded = false
-    turn.passages.set(id, { text, aside })
-  }
+  const sayLatest = Effect.fnUntraced(function* ({ id: turnId, latest, said }: OpenTurn) {
+    if (!latest || latest.text === "" || said.has(latest.id)) return
+    yield* report({ _tag: "Said", turnId, key: latest.id, text: latest.text })
+    said.add(latest.id)
+  })
 
   const note = Effect.fnUntraced(function* (turn: OpenTurn, item: Item, complete: boolean) {
     if (item.type === "other") return
+    const turnId = turn.id
     const token = item.type === "userMessage" ? tokenIn(item.clientId) : undefined
     if (!turn.begun) {
       turn.begun = true
       const origin = token ? "chat" : item.type === "userMessage" ? "keyboard" : "background"
-      yield* report({ _tag: "TurnStarted", origin })
+      yield* report({ _tag: "TurnStarted", origin, turnId })
     }
-    if ("text" in item) write(turn, item.id, item.text, item.phase === "commentary")
-    if (!token || !complete) return
+    if (item.type === "commandExecution") turn.commands.add(item.id)
+    if ("text" in item && complete && !turn.said.has(item.id)) {
+      turn.latest = item
+      yield* sayLatest(turn)
+    }
+    if (item.type !== "userMessage" || !complete) return
+    // A message that joins the turn cuts off the passage that is arriving.
+    yield* sayLatest(turn)
+    if (!token) return
     // What was said to the keyboard before this stays private.
-    if (!turn.fromChat) turn.passages.clear()
+    if (!turn.fromChat) turn.latest = undefined
     turn.fromChat = true
-    yield* report({ _tag: "Received", token, transport: "app-server" })
+    yield* report({ _tag: "Received", token, transport: "app-server", turnId })
   })
 
-  const finish = (turn: OpenTurn, { status, error }: Turn): Effect.Effect<void> => {
-    running = undefined
+  const finish = Effect.fnUntraced(function* (turn: OpenTurn, { status, error }: Turn) {
     const outcome = status === "completed" ? "answered" : status === "interrupted" ? status : "failed"
-    return report({
+    if (outcome === "failed") yield* sayLatest(turn)
+    running = undefined
+    yield* report({
       _tag: "TurnFinished",
       turnId: turn.id,
       outcome,
-      text: outcome === "failed" ? (error?.message ?? "") : answerOf(turn),
-      backgroundWork: hasBackgroundWork(),
+      text: (outcome === "failed" ? error?.message : turn.latest?.text) ?? "",
+      ...(error?.codexErrorInfo === "usageLimitExceeded" && { limit: {} }),
+      backgroundWork: (hasGoal && outcome === "answered") || hasBackgroundWork(),
       usage: usageOf(turn),
     })
-  }
+  })
 
   const notified = Effect.fnUntraced(function* ({ method, params }: Notification) {
+    if (method === "thread/goal/cleared") return void (hasGoal = false)
+    if (method === "thread/goal/updated") return void (hasGoal = params.goal.status === "active")
     if (method === "turn/started") return void enter(params.turn.id, true)
     if (method === "turn/completed") {
       const turn = enter(params.turn.id)
@@ -139,29 +150,26 @@ export const makeFollower = (
     else if (method === "item/started") {
       yield* note(turn, params.item, false)
       const tool = toolOf(params.item)
-      if (tool || isOwnTool(params.item)) turn.superseded = true
       if (tool) yield* report({ _tag: "ToolStarted", ...tool })
     } else if (method === "item/agentMessage/delta") {
-      const { text = "", aside = false } = turn.passages.get(params.itemId) ?? {}
-      write(turn, params.itemId, text + params.delta, aside)
+      const text = turn.latest?.id === params.itemId ? turn.latest.text : ""
+      if (!turn.said.has(params.itemId)) turn.latest = { id: params.itemId, text: text + params.delta }
       yield* report({ _tag: "TextStreamed", delta: params.delta, fresh: text === "" })
-    } else if (method === "thread/tokenUsage/updated")
+    } else if (method === "error" && params.willRetry) {
+      // The model writes that passage again.
+      if (turn.latest && !turn.said.has(turn.latest.id)) turn.latest = undefined
+      yield* report({ _tag: "Retrying", reason: params.error.additionalDetails ?? params.error.message })
+    } else if (method === "thread/tokenUsage/updated") {
       turn.tokens = { first: turn.tokens?.first ?? params.tokenUsage, last: params.tokenUsage }
+      const usage = usageOf(turn)
+      if (usage && turn.begun) yield* report({ _tag: "Used", usage })
+    }
   })
 
   const replay = Effect.fnUntraced(function* (past: Turn, over: boolean) {
-    const turn = Object.assign(enter(past.id), { fromChat: false })
-    turn.passages.clear()
-    let lastTool: Item | undefined
-    for (const item of past.items) {
-      yield* note(turn, item, true)
-      if (toolOf(item) || isOwnTool(item)) [lastTool, turn.superseded] = [item, true]
-    }
-    if (!over) return
-    // Core must know whether `reply` was the last tool. Earlier ones would make it forget that it was.
-    const tool = lastTool && toolOf(lastTool)
-    if (tool) yield* report({ _tag: "ToolStarted", ...tool })
-    yield* finish(turn, past)
+    const turn = enter(past.id)
+    for (const item of past.items) yield* note(turn, item, true)
+    if (over) yield* finish(turn, past)
   })
 
   return { running: () => running, notified, replay }

@@ -53,6 +53,8 @@ export const Thread = Struct({
   status: Status,
   ephemeral: Flag,
   source: Unknown,
+  /** `user` for one that a person opened. */
+  threadSource: Maybe(Text),
   parentThreadId: Maybe(Text),
   agentNickname: Maybe(Text),
 })
@@ -60,7 +62,8 @@ export type Thread = typeof Thread.Type
 
 const Sandbox = Struct({ type: Text })
 const policy = { approvalPolicy: Unknown, approvalsReviewer: Maybe(Text) }
-const Opened = Struct({ thread: Thread, sandbox: Sandbox, initialTurnsPage: Maybe(Page(Turn)), ...policy })
+const Started = Struct({ thread: Thread, activePermissionProfile: Maybe(Struct({ id: Text })) })
+const Opened = Struct({ ...Started.fields, sandbox: Sandbox, initialTurnsPage: Maybe(Page(Turn)), ...policy })
 
 export const Input = Union(
   Struct({ type: Literal("text"), text: Text }),
@@ -81,12 +84,14 @@ const overrides = {
   approvalPolicy: Maybe(Literal("on-request")),
   approvalsReviewer: Maybe(Literal("user")),
   sandbox: Maybe(Literal("read-only")),
+  permissions: Maybe(Text),
   developerInstructions: Maybe(Text),
   config: Maybe(Dictionary(Unknown)),
 }
 const Listed = Struct({ id: Text, cwd: Text, name: Maybe(Text), preview: Text, updatedAt: Count })
 const newestFirst = { ...paging, sortKey: Literal("updated_at") }
 const Window = Maybe(Struct({ usedPercent: Count, resetsAt: Maybe(Count) }))
+const Limits = Struct({ primary: Window, secondary: Window })
 
 const call = <Params extends Schema.Struct.Fields, A, I>(params: Params, result: Schema.Schema<A, I>) => ({
   params: Struct(params),
@@ -105,8 +110,15 @@ export const Calls = {
     { cwds: List(Text) },
     Struct({ data: List(Struct({ hooks: List(Struct({ key: Text, source: Text, currentHash: Text })) })) }),
   ),
-  "account/read": call({}, Struct({ account: Schema.optional(Unknown), requiresOpenaiAuth: Flag })),
-  "account/rateLimits/read": call({}, Struct({ rateLimits: Struct({ primary: Window, secondary: Window }) })),
+  "account/read": call({}, Struct({ account: Maybe(Struct({ type: Text })), requiresOpenaiAuth: Flag })),
+  "account/rateLimits/read": call(
+    {},
+    Struct({ rateLimits: Limits, rateLimitsByLimitId: Maybe(Dictionary(Limits)) }),
+  ),
+  "model/list": call(
+    { ...paging, includeHidden: Flag },
+    Page(Struct({ model: Text, displayName: Text, hidden: Flag, isDefault: Flag })),
+  ),
   "thread/loaded/list": call({}, Page(Text)),
   "thread/read": call(inThread, Struct({ thread: Thread })),
   "thread/resume": call(
@@ -118,14 +130,25 @@ export const Calls = {
     },
     Opened,
   ),
-  "thread/start": call({ ...overrides, ephemeral: Flag }, Struct({ thread: Thread })),
-  "thread/fork": call({ ...inThread, ...overrides, excludeTurns: Flag }, Struct({ thread: Thread })),
+  "thread/start": call({ ...overrides, ephemeral: Flag }, Started),
+  "thread/fork": call({ ...inThread, ...overrides, excludeTurns: Flag }, Started),
   "thread/list": call({ ...newestFirst, cwd: Text, modelProviders: List(Text) }, Page(Listed)),
   "thread/search": call(
     { ...newestFirst, searchTerm: Text },
     Page(Struct({ thread: Listed, snippet: Text })),
   ),
-  "thread/backgroundTerminals/list": call(inThread, Page(Unknown)),
+  "thread/backgroundTerminals/list": call(
+    inThread,
+    Page(Struct({ itemId: Text, processId: Text, command: Text })),
+  ),
+  "thread/backgroundTerminals/terminate": call(
+    { ...inThread, processId: Text },
+    Struct({ terminated: Flag }),
+  ),
+  "mcpServerStatus/list": call(
+    { ...inThread, serverName: Text, detail: Literal("toolsAndAuthOnly") },
+    Page(Struct({ name: Text, httpUrl: Maybe(Text) })),
+  ),
   "thread/unsubscribe": call(inThread, Unknown),
   "thread/compact/start": call(inThread, Unknown),
   "thread/turns/list": call({ ...inThread, ...paging, itemsView: Literal("notLoaded") }, Page(Turn)),
@@ -173,6 +196,13 @@ export const Notification = Union(
     threadSettings: Struct({ sandboxPolicy: Sandbox, ...policy }),
   }),
   frame("thread/tokenUsage/updated", { ...inTurn, tokenUsage: TokenUsage }),
+  frame("thread/goal/updated", { ...inThread, goal: Struct({ status: Text }) }),
+  frame("thread/goal/cleared", inThread),
+  frame("error", {
+    ...inTurn,
+    willRetry: Flag,
+    error: Struct({ message: Text, additionalDetails: Maybe(Text) }),
+  }),
   frame("turn/started", { ...inThread, turn: Turn }),
   frame("turn/completed", { ...inThread, turn: Turn }),
   frame("item/started", { ...inTurn, item: Item }),
@@ -181,6 +211,9 @@ export const Notification = Union(
   frame("serverRequest/resolved", { ...inThread, requestId: RequestId }),
 )
 export type Notification = typeof Notification.Type
+
+/** It follows each request to the model, and names no thread. */
+export const LimitsUpdate = frame("account/rateLimits/updated", { rateLimits: Limits })
 
 const request = <M extends string, Fields extends Schema.Struct.Fields>(method: M, params: Fields) =>
   Struct({ id: RequestId, ...frame(method, params).fields })

@@ -1,15 +1,17 @@
-import { askingRoutes } from "@c3/core/Sessions"
 import { Delivery } from "@c3/core/Delivery"
 import { Inbox } from "@c3/core/Inbox"
 import type { PromptRow } from "@c3/core/PromptRows"
 import { Prompts } from "@c3/core/Prompts"
 import { refuse, type Refusal } from "@c3/core/Refusal"
-import type { Control, Reach, SessionEvent, SessionInfo } from "@c3/core/Session"
+import type { Control, Reach, SessionEvent, SessionInfo, TurnFinished } from "@c3/core/Session"
 import { type Connection, SessionHub } from "@c3/core/SessionHub"
+import { askingRoutes } from "@c3/core/Sessions"
 import type { Next } from "@c3/core/Workers"
-import { Clock, Duration, Effect, type Scope } from "effect"
+import { Clock, Deferred, Duration, Effect, type Scope } from "effect"
+import { stillRunning } from "../StillRunning.ts"
 import { isUnchecked, KEY_PREFIX } from "./Approvals.ts"
 import type { Client } from "./Client.ts"
+import { endCommands } from "./Commands.ts"
 import { makeFollower, toolOf } from "./Follower.ts"
 import { startingPoint, turnsAfter } from "./History.ts"
 import { type Incoming, threadOf } from "./Protocol.ts"
@@ -77,13 +79,36 @@ export const openThread = Effect.fnUntraced(function* ({ info, record, live, rea
   }
   const moment = { betweenTools: false, toldOfDialog: false }
 
+  /** The turn that /stop is ending. `note` says what outlived it, unless its end has told the chat. */
+  let stopping:
+    | { readonly commands: ReadonlySet<string>; readonly note: Deferred.Deferred<string | undefined> }
+    | undefined
+
+  /** Adds what only the server knows to a turn's end. */
+  const complete = Effect.fnUntraced(function* (event: TurnFinished): Effect.fn.Return<TurnFinished> {
+    const stop = stopping
+    stopping = undefined
+    const commands =
+      live && (stop || event.outcome === "interrupted")
+        ? yield* Effect.orElseSucceed(
+            endCommands(live, threadId, stop?.commands ?? new Set()),
+            () => undefined,
+          )
+        : undefined
+    const note = commands && stillRunning([...commands, ...subagents().map(() => "a subagent")])
+    if (stop) yield* Deferred.succeed(stop.note, askingRoutes(session).length > 0 ? undefined : note)
+    return { ...event, note, ...(event.limit && { limit: { resetsAt: live?.limitResetsAt() } }) }
+  })
+
   const markReported = (turnId: string | null): Effect.Effect<unknown> =>
     Effect.tap(records.save({ ...record, reported: turnId }), () => (record.reported = turnId))
   const report = Effect.fnUntraced(function* (event: SessionEvent): Effect.fn.Return<void> {
     if (state.away) return
     // Such a thread's desk turns are read late, so they may be from before /mirror on.
-    const isPrivate = event._tag === "TurnFinished" && !live && askingRoutes(session).length === 0
-    yield* connection.report(isPrivate ? { ...event, text: "" } : event)
+    const isPrivate = !live && askingRoutes(session).length === 0
+    if (event._tag === "TurnFinished")
+      yield* connection.report({ ...(yield* complete(event)), ...(isPrivate && { text: "" }) })
+    else if (event._tag !== "Said" || !isPrivate) yield* connection.report(event)
     if (event._tag === "Received") push.received(event.token)
     if (event._tag !== "TurnFinished") return
     state.interrupted = event.outcome === "interrupted"
@@ -112,12 +137,20 @@ export const openThread = Effect.fnUntraced(function* ({ info, record, live, rea
         `This Codex runs outside its shared server, so c3 cannot control it. ${action === "compact" ? "Type /compact" : "Press Esc"} at the terminal instead.`,
       )
     yield* caughtUp
-    const turnId = follower.running()?.id
-    if (action === "interrupt" && turnId)
-      return yield* Effect.asVoid(live.call("turn/interrupt", { threadId, turnId }))
+    const turn = follower.running()
+    if (action === "interrupt" && turn) {
+      const { note } = (stopping ??= {
+        commands: turn.commands,
+        note: yield* Deferred.make<string | undefined>(),
+      })
+      yield* Effect.tapError(live.call("turn/interrupt", { threadId, turnId: turn.id }), () =>
+        Effect.sync(() => (stopping = undefined)),
+      )
+      const left = yield* Deferred.await(note)
+      return yield* left ? refuse(`The turn has stopped. ${left}`) : Effect.void
+    }
     if (action === "interrupt") return yield* refuse("Codex is not in a turn, so there is nothing to stop.")
-    if (turnId)
-      return yield* refuse("Codex is in the middle of a turn. Wait for its end, or send /stop first.")
+    if (turn) return yield* refuse("Codex is in the middle of a turn. Wait for its end, or send /stop first.")
     yield* live.call("thread/compact/start", { threadId })
   })
 

@@ -12,7 +12,13 @@ const Questions = Schema.Struct({
   questions: Schema.NonEmptyArray(
     Schema.Struct({
       question: Schema.String,
-      options: Schema.Array(Schema.Struct({ label: Schema.String, description: maybe(Schema.String) })),
+      options: Schema.Array(
+        Schema.Struct({
+          label: Schema.String,
+          description: maybe(Schema.String),
+          preview: maybe(Schema.String),
+        }),
+      ),
       multiSelect: maybe(Schema.Boolean),
     }),
   ),

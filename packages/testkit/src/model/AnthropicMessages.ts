@@ -28,11 +28,12 @@ const textOf = (content?: Content): string =>
     .map((block) => block.text ?? textOf(block.content))
     .join("\n")
 
-const decode = ({ system, messages, tools = [] }: Body): ModelRequest => {
+const decode = ({ model, system, messages, tools = [] }: Body): ModelRequest => {
   const fresh = messages
     .slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
     .flatMap(({ content }) => blocksOf(content))
   return {
+    model,
     tools: tools.map(({ name }) => name),
     said: textOf(fresh.filter(({ type }) => type !== "tool_result")),
     results: fresh

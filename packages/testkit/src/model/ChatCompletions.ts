@@ -18,9 +18,10 @@ interface Body {
 const textOf = ({ content }: Message): string =>
   typeof content === "string" ? content : (content ?? []).map(({ text }) => text ?? "").join("\n")
 
-const decode = ({ messages, tools = [] }: Body): ModelRequest => {
+const decode = ({ model, messages, tools = [] }: Body): ModelRequest => {
   const fresh = messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
   return {
+    model,
     tools: tools.map((tool) => tool.function.name),
     said: fresh
       .filter(({ role }) => role === "user")

@@ -40,7 +40,7 @@ const STATUSES: Readonly<Record<number, string>> = {
 /** The streaming Gemini API, as far as Gemini CLI uses it. */
 export const geminiContent: WireFormat = async (path, body, response, play) => {
   if (!path.endsWith(":streamGenerateContent")) return false
-  const step = await play(decode(body as Body))
+  const step = await play({ ...decode(body as Body), model: /models\/([^:]+):/.exec(path)?.[1] })
   if ("error" in step) {
     const status = STATUSES[step.status] ?? "INVALID_ARGUMENT"
     sendJson(response, step.status, { error: { code: step.status, message: step.error, status } })

@@ -21,6 +21,7 @@ interface Tool {
 }
 
 interface Body {
+  readonly model: string
   readonly instructions?: string
   readonly input: ReadonlyArray<Entry>
   readonly tools?: ReadonlyArray<Tool>
@@ -35,12 +36,13 @@ const textOf = ({ content, output }: Entry): string => {
 const namesOf = ({ type, name = type, tools }: Tool): ReadonlyArray<string> =>
   tools ? tools.flatMap(namesOf).map((member) => `${name}.${member}`) : [name]
 
-const decode = ({ instructions = "", input, tools = [] }: Body): ModelRequest => {
+const decode = ({ model, instructions = "", input, tools = [] }: Body): ModelRequest => {
   const fresh = input.slice(
     input.findLastIndex((it) => it.role === "assistant" || it.type === "function_call") + 1,
   )
   const isResult = ({ type }: Entry): boolean => type === "function_call_output"
   return {
+    model,
     tools: tools.flatMap(namesOf),
     said: fresh
       .filter((entry) => !isResult(entry))

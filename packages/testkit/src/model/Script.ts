@@ -11,6 +11,8 @@ export interface ToolResult {
 
 /** One request to the model, whatever the wire format. */
 export interface ModelRequest {
+  /** The id that the host asked for. */
+  readonly model?: string | undefined
   /** The names of the tools on offer. */
   readonly tools: ReadonlyArray<string>
   /** Everything said to the model since it last spoke, apart from tool results. */
