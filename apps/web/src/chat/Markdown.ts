@@ -1,16 +1,39 @@
+/** An agent's Markdown as safe HTML. */
 import DOMPurify from "dompurify"
-import { Marked } from "marked"
-import { BoundedLexer } from "../../../../packages/core/src/MarkdownLexer.ts"
+import { Marked, type Tokens } from "marked"
+import { withoutMarkers } from "../../../../packages/core/src/markdown/Markers.ts"
+import { itemNumber, readMarkdown } from "../../../../packages/core/src/markdown/Read.ts"
 
 export const SAFE_LINK = /^(?:https?:\/\/|mailto:|tel:)/i
 
 const escape = (text: string): string => text.replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`)
 
-/** An image becomes a link to it, since loading one would tell its server. */
+/** A path or any other target that the page will not open is shown after its label. */
+const withTarget = (label: string, { href, text }: Tokens.Link | Tokens.Image): string => {
+  const target = `<code>${escape(href)}</code>`
+  if (href === "") return label
+  return ["", href, `\`${href}\``].includes(text) ? target : `${label} (${target})`
+}
+
 const marked = new Marked({
   renderer: {
-    image: ({ href, text }) => `<a href="${escape(href)}">🖼 ${escape(text || href)}</a>`,
+    /** An image becomes a link to it, since loading one would tell its server. */
+    image: (image) =>
+      SAFE_LINK.test(image.href)
+        ? `<a href="${escape(image.href)}">🖼 ${escape(image.text || image.href)}</a>`
+        : withTarget(escape(image.text), image),
+    link(link) {
+      return SAFE_LINK.test(link.href) ? false : withTarget(this.parser.parseInline(link.tokens), link)
+    },
+    list(list) {
+      if (!list.ordered) return false
+      const items = list.items.map(
+        ({ tokens }, index) => `<li value="${itemNumber(list, index)}">${this.parser.parse(tokens)}</li>`,
+      )
+      return `<ol>${items.join("")}</ol>`
+    },
     checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
+    html: ({ text }) => `<p>${escape(text.trimEnd())}</p>`,
   },
 })
 
@@ -19,27 +42,20 @@ const RULES = {
     "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre strong table tbody td th thead tr ul".split(
       " ",
     ),
-  ALLOWED_ATTR: ["href", "align", "start"],
-  ADD_URI_SAFE_ATTR: ["align", "start"],
+  ALLOWED_ATTR: ["href", "align", "value"],
+  ADD_URI_SAFE_ATTR: ["align", "value"],
   ALLOWED_URI_REGEXP: SAFE_LINK,
   RETURN_DOM_FRAGMENT: true as const,
 }
 
-const NO_HTML = { html: () => undefined, tag: () => undefined }
-
-/** HTML stays text, and so does Markdown that would cost too much to format. */
-const parse = (markdown: string): string => {
-  try {
-    const lexer = new BoundedLexer(markdown.length)
-    Object.assign(lexer.options.tokenizer as object, NO_HTML)
-    return marked.parser(lexer.lex(markdown))
-  } catch {
-    return `<pre>${escape(markdown)}</pre>`
-  }
+/** Not yet sanitised. Markdown that would cost too much to format stays text. */
+export const htmlOf = (markdown: string): string => {
+  const tokens = readMarkdown(markdown)
+  return tokens ? marked.parser([...tokens]) : `<pre>${escape(withoutMarkers(markdown))}</pre>`
 }
 
 export const renderMarkdown = (markdown: string): DocumentFragment => {
-  const fragment = DOMPurify.sanitize(parse(markdown), RULES) ?? new DocumentFragment()
+  const fragment = DOMPurify.sanitize(htmlOf(markdown), RULES) ?? new DocumentFragment()
   for (const link of fragment.querySelectorAll("a"))
     Object.assign(link, { target: "_blank", rel: "noopener noreferrer", title: link.href })
   return fragment

@@ -1,8 +1,9 @@
+/** Turns Markdown into the words that are read aloud. */
 import { decodeReferences } from "@c3/core/CharacterReferences"
-import { BoundedLexer, known } from "@c3/core/MarkdownLexer"
+import { withoutMarkers } from "@c3/core/markdown/Markers"
+import { itemNumber, known, MAX_MARKDOWN, readMarkdown } from "@c3/core/markdown/Read"
 import type { MarkedToken, Token } from "marked"
 
-const MAX_SOURCE = 100_000
 /** About ten minutes of speech. */
 const MAX_SPOKEN = 10_000
 const THE_REST = "The rest is in the text."
@@ -18,19 +19,24 @@ const sentence = (text: string): string => {
   return words === "" ? "" : /[\p{L}\p{M}\p{N}\uE000\uE001)%]$/u.test(words) ? `${words}.\n` : `${words}\n`
 }
 
+/** A comparison such as `a < b` keeps its sign. */
+const withoutTags = (text: string): string =>
+  text
+    .replace(/<\/?(?:b|i|u|s|p|br|div|em|strong|code|kbd|details|summary)\s?\/?>/gi, " ")
+    .replace(/<(\/?\p{L}[^<>\n]{0,80})>/gu, " $1 ")
+
 const wordsOf = (tokens: ReadonlyArray<Token>): string => known(tokens).map(spoken).join("")
 
 const spoken = (token: MarkedToken): string => {
   if (token.type === "code") return sentence(CODE)
   if (token.type === "codespan" || token.type === "escape") return token.text
   if (token.type === "br") return "\n"
-  if (token.type === "html")
-    return token.text.replace(/<\/?(b|i|u|s|p|br|em|strong|code|kbd|details|summary)\s?\/?>|[<>]/gi, " ")
+  if (token.type === "html") return sentence(withoutTags(token.text))
   if (token.type === "heading" || token.type === "paragraph") return sentence(wordsOf(token.tokens))
   if (token.type === "list")
     return token.items
       .map(({ tokens }, index) => {
-        const number = token.ordered ? `${Number(token.start) + index}. ` : ""
+        const number = token.ordered ? `${itemNumber(token, index)}. ` : ""
         return (
           number +
           known(tokens)
@@ -51,16 +57,12 @@ const spoken = (token: MarkedToken): string => {
       )
       .join("")
   if ("tokens" in token && token.tokens) return wordsOf(token.tokens)
-  return token.type === "text" ? decodeReferences(token.text) : ""
+  return token.type === "text" ? decodeReferences(withoutTags(token.text)) : ""
 }
 
 const flatten = (markdown: string): string => {
-  try {
-    return wordsOf(new BoundedLexer(markdown.length).lex(markdown))
-  } catch {
-    // Too tangled to parse within the lexer's budget.
-    return markdown.replace(/[*_~`#>|]+/g, " ")
-  }
+  const tokens = readMarkdown(markdown)
+  return tokens ? wordsOf(tokens) : withoutMarkers(markdown).replace(/[*_~`#>|]+/g, " ")
 }
 
 const lastEnd = (text: string, boundary: RegExp): number | undefined => {
@@ -85,7 +87,7 @@ export const splitSpeech = (text: string, limit: number): ReadonlyArray<string> 
 
 /** Markdown as it would be read aloud. Undefined when it holds only code, addresses and symbols. */
 export const speakable = (markdown: string): string | undefined => {
-  const words = flatten(markdown.slice(0, MAX_SOURCE))
+  const words = flatten(markdown.slice(0, MAX_MARKDOWN))
     .replace(/\b(?:https?:\/\/|www\.)\S*[^\s.,;:!?)]/gi, LINK)
     .replace(EMOJI, "")
   if (!/[\p{L}\p{N}]/u.test(words)) return undefined
@@ -95,9 +97,10 @@ export const speakable = (markdown: string): string | undefined => {
     // Both system voices take what is in double brackets as a command.
     .replace(/\[{2,}|\]{2,}|(?!\n)[\p{Cc}\s]/gu, " ")
     .replace(/ +/g, " ")
+    .replace(/ (?=[.,](?:\s|$))/g, "")
     .replace(/ ?\n[\n ]*/g, "\n")
     .trim()
-  return text.length > MAX_SPOKEN || markdown.length > MAX_SOURCE
+  return text.length > MAX_SPOKEN || markdown.length > MAX_MARKDOWN
     ? `${splitSpeech(text, MAX_SPOKEN)[0]}\n${THE_REST}`
     : text
 }

@@ -1,5 +1,5 @@
 import type { Span } from "@c3/core/Content"
-import { asFile, fromSpan, MAX_SOURCE, PREVIEW_SOURCE } from "./Spans.ts"
+import { asFile, beginningOf, fromSpan, isTooLong, PREVIEW_SOURCE } from "./Spans.ts"
 import type { Part } from "./Part.ts"
 import { characterBoundary, fits, head, MESSAGE, type Room } from "./Split.ts"
 import { concat, fromRuns, slice, type Styled, trim, unstyled } from "./Styled.ts"
@@ -56,17 +56,24 @@ const shortened = (spans: ReadonlyArray<Styled>): Styled => {
   return capped(spans, longest, low)
 }
 
+/** The spans that a shortened card could show: the first ones, and the last, where the status is. */
+const bothEnds = (spans: ReadonlyArray<Span>): ReadonlyArray<Span> => {
+  const first = beginningOf(spans, PREVIEW_SOURCE)
+  const last = beginningOf(spans.slice(first.length).toReversed(), REVISIONS.length).toReversed()
+  return [...first, { style: "plain", text: "…\n" }, ...last]
+}
+
 /**
  * One message, and the file that must go before it, if any. A revision edits only the message, so the file goes
  * as soon as a revision could overflow, while the note that points to it appears only once something is cut.
  */
 export const card = (spans: ReadonlyArray<Span>): { readonly file?: Part; readonly message: Styled } => {
-  const isHuge = (span: Span): boolean => span.text.length > MAX_SOURCE
-  const styled = spans.map((span) =>
-    fromSpan(isHuge(span) ? { ...span, text: span.text.slice(0, PREVIEW_SOURCE) } : span),
+  const complete = !isTooLong(spans)
+  const clipped = spans.map((span) =>
+    complete ? span : { ...span, text: span.text.slice(0, PREVIEW_SOURCE) },
   )
+  const styled = (isTooLong(clipped) ? bothEnds(clipped) : clipped).map(fromSpan)
   const whole = concat(styled)
-  const complete = !spans.some(isHuge)
   if (complete && fits(whole, less(MESSAGE, REVISIONS))) return { message: trim(whole) }
   return {
     file: { ...asFile(spans), caption: "The whole text of the next message." },

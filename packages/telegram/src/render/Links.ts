@@ -53,6 +53,9 @@ const wouldMislead = (word: string, before: string): boolean => {
   )
 }
 
+/** Four messages hold fewer entities than this, so a text with more such words goes as a file. */
+const MAX_DEFUSED = 400
+
 const isProse = (run: Run): boolean => !run.code && run.pre === undefined && run.url === undefined
 
 /**
@@ -62,14 +65,17 @@ const isProse = (run: Run): boolean => !run.code && run.pre === undefined && run
 export const defuse = (runs: ReadonlyArray<Run>): Array<Run> => {
   const prose = runs.map((run) => (isProse(run) ? run.text : " ".repeat(run.text.length))).join("")
   const misleading = new Uint8Array(prose.length)
+  let found = 0
   for (const match of prose.matchAll(WORD)) {
     const word = withoutEndPunctuation(match[0])
-    if (wouldMislead(word, prose.charAt(match.index - 1)))
-      misleading.fill(1, match.index, match.index + word.length)
+    if (!/[./@$]/.test(word) || !wouldMislead(word, prose.charAt(match.index - 1))) continue
+    misleading.fill(1, match.index, match.index + word.length)
+    if (++found > MAX_DEFUSED) break
   }
   let offset = 0
   return runs.flatMap((run) => {
     const flags = misleading.subarray(offset, (offset += run.text.length))
+    if (!flags.includes(1)) return [run]
     const pieces: Array<Run> = []
     for (let from = 0; from < flags.length;) {
       const code = flags[from] === 1

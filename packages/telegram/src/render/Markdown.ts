@@ -1,6 +1,8 @@
+/** An agent's Markdown as Telegram's text and entities. */
 import type { MarkedToken, Token, Tokens } from "marked"
-import { inlineRuns, type Rendering } from "./Inline.ts"
-import { BoundedLexer, known } from "@c3/core/MarkdownLexer"
+import { inlineRuns } from "./Inline.ts"
+import { withoutMarkers } from "@c3/core/markdown/Markers"
+import { itemNumber, known, readMarkdown } from "@c3/core/markdown/Read"
 import { defuse } from "./Links.ts"
 import { fromRuns, isVisible, type Run, type Styled, textOf } from "./Styled.ts"
 import { tableRuns } from "./Table.ts"
@@ -22,7 +24,11 @@ const linesOf = (runs: ReadonlyArray<Run>): Array<Line> => {
   let current: Array<Run> = []
   const lines = [{ runs: current }]
   for (const run of runs) {
-    for (const [index, text] of (run.pre === undefined ? run.text.split("\n") : [run.text]).entries()) {
+    if (run.pre !== undefined || !run.text.includes("\n")) {
+      if (run.text !== "") current.push(run)
+      continue
+    }
+    for (const [index, text] of run.text.split("\n").entries()) {
       if (index > 0) lines.push({ runs: (current = []) })
       if (text !== "") current.push({ ...run, text })
     }
@@ -49,12 +55,12 @@ const codeLines = ({ lang = "", text }: Tokens.Code): Array<Line> => {
   ]
 }
 
-const listLines = (list: Tokens.List, rendering: Rendering, depth: number): Array<Line> =>
+const listLines = (list: Tokens.List, depth: number): Array<Line> =>
   list.items.flatMap((item, index) => {
-    const number = list.ordered ? `${Number(list.start) + index}. ` : ""
+    const number = list.ordered ? `${itemNumber(list, index)}. ` : ""
     const box = item.task ? (item.checked ? "☑ " : "☐ ") : ""
     const marker = number + box || `${BULLETS[depth % BULLETS.length]} `
-    const body = blockLines(item.tokens, rendering, depth + 1, item.loose)
+    const body = blockLines(item.tokens, depth + 1, item.loose)
     const [first = BLANK, ...rest] = body[0] !== undefined && takesPrefix(body[0]) ? body : [BLANK, ...body]
     return [
       ...(list.loose && index > 0 ? [BLANK] : []),
@@ -63,44 +69,37 @@ const listLines = (list: Tokens.List, rendering: Rendering, depth: number): Arra
     ]
   })
 
-const tokenLines = (token: MarkedToken, rendering: Rendering, depth: number): Array<Line> => {
+const tokenLines = (token: MarkedToken, depth: number): Array<Line> => {
   if (token.type === "space" || token.type === "checkbox") return []
   if (token.type === "hr") return linesOf([{ text: RULE }])
   if (token.type === "code") return codeLines(token)
-  if (token.type === "list") return listLines(token, rendering, depth)
-  if (token.type === "table") return linesOf(tableRuns(token, rendering))
-  if (token.type === "def" && rendering.targets.has(token.href)) return []
+  if (token.type === "list") return listLines(token, depth)
+  if (token.type === "table") return linesOf(tableRuns(token))
   if (token.type === "heading") {
     const style = { bold: true, ...(token.depth > 2 && { italic: true }) }
-    return linesOf(inlineRuns(token.tokens, rendering).map((run) => ({ ...run, ...style })))
+    return linesOf(inlineRuns(token.tokens).map((run) => ({ ...run, ...style })))
   }
   if (token.type === "blockquote") {
-    return blockLines(token.tokens, rendering, depth, true).map((line) =>
+    return blockLines(token.tokens, depth, true).map((line) =>
       line.quoted && !isCode(line) ? prefixed(INNER_QUOTE, line) : { ...line, quoted: true },
     )
   }
   if ((token.type === "paragraph" || token.type === "text") && token.tokens !== undefined) {
-    return linesOf(inlineRuns(token.tokens, rendering))
+    return linesOf(inlineRuns(token.tokens))
   }
   return linesOf([{ text: token.raw.trimEnd() }])
 }
 
-const blockLines = (
-  tokens: ReadonlyArray<Token>,
-  rendering: Rendering,
-  depth: number,
-  spaced: boolean,
-): Array<Line> =>
+const blockLines = (tokens: ReadonlyArray<Token>, depth: number, spaced: boolean): Array<Line> =>
   known(tokens)
-    .map((token) => tokenLines(token, rendering, depth))
+    .map((token) => tokenLines(token, depth))
     .filter((lines) => lines.length > 0)
     .flatMap((lines, index) => (spaced && index > 0 ? [BLANK, ...lines] : lines))
 
 const QUOTED = { quote: "blockquote" } as const
 
-const formatted = (source: string): ReadonlyArray<Run> => {
-  const lexer = new BoundedLexer(source.length)
-  const lines = blockLines(lexer.lex(source), { lexer, targets: new Set() }, 0, true)
+const formatted = (tokens: ReadonlyArray<Token>): ReadonlyArray<Run> => {
+  const lines = blockLines(tokens, 0, true)
   return lines.flatMap((line, index) => [
     { text: index === 0 ? "" : "\n", ...(line.quoted && lines[index - 1]?.quoted && QUOTED) },
     ...(line.quoted ? line.runs.map((run) => ({ ...run, ...QUOTED })) : line.runs),
@@ -108,13 +107,8 @@ const formatted = (source: string): ReadonlyArray<Run> => {
 }
 
 const formattedOrLiteral = (source: string): ReadonlyArray<Run> => {
-  try {
-    const runs = formatted(source)
-    if (isVisible(textOf(runs))) return runs
-  } catch {
-    // Over budget, or marked gave up: either way the answer must still arrive.
-  }
-  return [{ text: source }]
+  const runs = formatted(readMarkdown(source) ?? [])
+  return isVisible(textOf(runs)) ? runs : [{ text: withoutMarkers(source) }]
 }
 
 /** An agent's Markdown as text and entities. Line breaks around it are kept, since other spans may adjoin it. */

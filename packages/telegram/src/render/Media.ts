@@ -1,6 +1,6 @@
 import { markdown, type Media, type Span } from "@c3/core/Content"
 import { CAPTION_ROOM, type MediaItem, type Part } from "./Part.ts"
-import { fromSpan, PREVIEW_SOURCE } from "./Spans.ts"
+import { fromSpan } from "./Spans.ts"
 import { fits, MESSAGE } from "./Split.ts"
 import { type Styled, trim } from "./Styled.ts"
 
@@ -15,7 +15,7 @@ const FAMILIES: Partial<Record<MediaItem["type"], string>> = {
 }
 
 const asCaption = (text: string): Styled | undefined => {
-  const styled = text.length > PREVIEW_SOURCE ? undefined : trim(fromSpan(markdown(text)))
+  const styled = text.length > 3 * CAPTION_ROOM ? undefined : trim(fromSpan(markdown(text)))
   return styled && fits(styled, { ...MESSAGE, length: CAPTION_ROOM }) ? styled : undefined
 }
 

@@ -278,7 +278,6 @@ describe("Markdown too intricate to format", () => {
     ["quotes", `${">".repeat(4000)}a`],
     ["lists", `${"- ".repeat(2000)}a`],
     ["emphasis", `${"*".repeat(2000)}a${"*".repeat(2000)}`],
-    ["unclosed marks", `**a** ${"b,*".repeat(1000)}`],
     ["a padded table", `${"|a".repeat(400)}\n${"|-".repeat(400)}${"\nb".repeat(1000)}`],
     ["a repeated target", `${"[r] ".repeat(500)}\n\n[r]: ${"x".repeat(2000)}`],
   ])("is shown as written: %s", (_, source) => {

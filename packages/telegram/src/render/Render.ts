@@ -3,7 +3,7 @@ import { Iterable } from "effect"
 import { card } from "./Card.ts"
 import { mediaParts } from "./Media.ts"
 import { CAPTION_ROOM, type Part } from "./Part.ts"
-import { asFile, fromSpan, MAX_SOURCE, PREVIEW_SOURCE } from "./Spans.ts"
+import { asFile, beginningOf, fromSpan, isTooLong, MAX_SOURCE } from "./Spans.ts"
 import { MESSAGE, split } from "./Split.ts"
 import { concat, isVisible, type Styled, trim, unstyled } from "./Styled.ts"
 
@@ -15,18 +15,13 @@ const EMPTY = unstyled("(empty message)")
 const textPart = (styled: Styled): Part => ({ kind: "text", ...(isVisible(styled.text) ? styled : EMPTY) })
 
 const fileWithBeginning = (spans: ReadonlyArray<Span>): Part => {
-  let left = PREVIEW_SOURCE
-  const opening = spans.flatMap((span) => {
-    const text = span.text.slice(0, left)
-    left -= text.length
-    return text === "" ? [] : [fromSpan({ ...span, text })]
-  })
+  const opening = beginningOf(spans, 2 * CAPTION_ROOM).map(fromSpan)
   const [beginning = unstyled("")] = split(trim(concat(opening)), { ...MESSAGE, length: CAPTION_ROOM - 2 })
   return { ...asFile(spans), caption: `${beginning.text}\n…`, captionEntities: beginning.entities }
 }
 
-const messages = (spans: ReadonlyArray<Span>): ReadonlyArray<Part> => {
-  if (spans.reduce((sum, span) => sum + span.text.length, 0) > MAX_SOURCE) return [fileWithBeginning(spans)]
+const messages = (spans: ReadonlyArray<Span>, limit = MAX_SOURCE): ReadonlyArray<Part> => {
+  if (isTooLong(spans, limit)) return [fileWithBeginning(spans)]
   const pieces = [...Iterable.take(split(trim(concat(spans.map(fromSpan))), MESSAGE), MAX_PARTS + 1)]
   if (pieces.length > MAX_PARTS) return [fileWithBeginning(spans)]
   return (pieces.length === 0 ? [EMPTY] : pieces).map(textPart)
@@ -42,7 +37,9 @@ export const render = (content: Content): ReadonlyArray<Part> => {
   const { spans, media = [], poll } = content
   const buttons = content.buttons?.filter((row) => row.length > 0) ?? []
   const rest: ReadonlyArray<Part> = [
-    ...mediaParts(media, buttons.length > 0 && !poll, messages),
+    ...mediaParts(media, buttons.length > 0 && !poll, (caption) =>
+      messages(caption, MAX_SOURCE / media.length),
+    ),
     ...(poll ? [{ kind: "poll" as const, ...poll }] : []),
   ]
   const hasText = rest.length === 0 || spans.some(({ text }) => isVisible(text))

@@ -1,17 +1,38 @@
 import type { Span } from "@c3/core/Content"
-import { linked } from "./Links.ts"
+import { withoutColours, withoutMarkers } from "@c3/core/markdown/Markers"
+import { MAX_MARKDOWN } from "@c3/core/markdown/Read"
+import { defuse, linked } from "./Links.ts"
 import { fromMarkdown } from "./Markdown.ts"
 import type { DocumentPart } from "./Part.ts"
 import { fromRuns, type Run, type Styled } from "./Styled.ts"
 
 /** Longer text is not parsed. It could hardly fit four messages, so it goes as a file. */
-export const MAX_SOURCE = 40_000
+export const MAX_SOURCE = MAX_MARKDOWN
 
 /** How much of a longer text is parsed to show its beginning. */
 export const PREVIEW_SOURCE = 6000
 
+/** Each span costs about as much to render as this many characters. */
+const SPAN_COST = 20
+
+/** Whether rendering all of these would take too long. */
+export const isTooLong = (spans: ReadonlyArray<Span>, limit = MAX_SOURCE): boolean =>
+  spans.reduce((sum, { text }) => sum + text.length + SPAN_COST, -SPAN_COST) > limit
+
+/** The first spans, cut so that they are not too long for `limit`. */
+export const beginningOf = (spans: ReadonlyArray<Span>, limit: number): Array<Span> => {
+  const kept: Array<Span> = []
+  for (const span of spans) {
+    if (limit <= 0) break
+    kept.push({ ...span, text: span.text.slice(0, limit) })
+    limit -= span.text.length + SPAN_COST
+  }
+  return kept
+}
+
 /** Telegram refuses half a surrogate pair. */
-const wellFormed = (text: string): string => text.replace(/\p{Cs}/gu, "\uFFFD")
+const wellFormed = (text: string): string =>
+  /[\uD800-\uDFFF]/.test(text) ? Buffer.from(text).toString() : text
 
 const literalRuns = (
   style: Exclude<Span["style"], "markdown">,
@@ -25,9 +46,9 @@ const literalRuns = (
     case "code":
       return [{ text, code: true }]
     case "block":
-      return [{ text, pre: "" }]
+      return [{ text: withoutColours(text), pre: "" }]
     case "quote":
-      return [{ text, quote: "expandable_blockquote" }]
+      return defuse([{ text: withoutMarkers(text), quote: "expandable_blockquote" }])
   }
 }
 
@@ -36,9 +57,12 @@ export const fromSpan = ({ style, text, url }: Span): Styled => {
   return style === "markdown" ? fromMarkdown(clean) : fromRuns(literalRuns(style, clean, url))
 }
 
+const asText = ({ style, text, url }: Span): string =>
+  url !== undefined ? `${text} (${url})` : style === "markdown" ? withoutMarkers(text) : text
+
 /** Everything the spans say, as it was written. */
 export const asFile = (spans: ReadonlyArray<Span>): Omit<DocumentPart, "caption"> => ({
   kind: "document",
   name: spans.some((span) => span.style === "markdown") ? "message.md" : "message.txt",
-  content: wellFormed(spans.map(({ text, url }) => (url === undefined ? text : `${text} (${url})`)).join("")),
+  content: wellFormed(spans.map(asText).join("")),
 })

@@ -1,6 +1,5 @@
 import type { Tokens } from "marked"
-import { inlineRuns, type Rendering } from "./Inline.ts"
-import { BoundedLexer, known } from "@c3/core/MarkdownLexer"
+import { inlineRuns } from "./Inline.ts"
 import { type Run, textOf } from "./Styled.ts"
 
 /** About what a phone shows of a code block before it wraps. */
@@ -21,8 +20,8 @@ const widthOf = (text: string): number => {
 }
 
 const aligned = (rows: ReadonlyArray<Row>, align: Tokens.Table["align"]): string | undefined => {
-  // A code block would lose a link's target, and show struck text as if it stood.
-  if (rows.flat(2).some((run) => run.url !== undefined || run.strike)) return undefined
+  // A code block would lose a link's target, show struck text as if it stood, and misplace a second line.
+  if (rows.flat(2).some((run) => run.url !== undefined || run.strike || run.text === "\n")) return undefined
   const cells = rows.map((row) => row.map(textOf).map((text) => ({ text, width: widthOf(text) })))
   const widths = align.map((_, column) =>
     cells.reduce((most, row) => Math.max(most, row[column]?.width ?? 0), 1),
@@ -50,31 +49,13 @@ const record = (header: Row, row: Row): Array<Run> =>
     return column === 0 ? line.map((run) => ({ ...run, bold: true })) : [{ text: "\n" }, ...line]
   })
 
-/** marked discards cells past the header's last. */
-const losesCells = (table: Tokens.Table): boolean =>
-  table.raw.split("\n").some((line) => {
-    const cells = line.replace(/\\./g, "x").trim().replace(/^\|/, "").split("|")
-    return cells.slice(table.header.length).some((cell) => cell.trim() !== "")
-  })
-
-/** Agents often leave the pipe in `a | b` unescaped, which Markdown takes for the end of the cell. */
-const withPipesInCode = (table: Tokens.Table): Tokens.Table | undefined => {
-  const source = table.raw.replace(/`[^`\n]*`/g, (code) => code.replace(/\\?\|/g, "\\|"))
-  const [mended, ...rest] = known(new BoundedLexer(source.length).lex(source.trimEnd()))
-  return mended?.type === "table" && rest.length === 0 && !losesCells(mended) ? mended : undefined
-}
-
 /** An aligned code block if a phone can show it, or else a record for each row. */
-export const tableRuns = (token: Tokens.Table, rendering: Rendering): Array<Run> => {
-  const table = losesCells(token) ? withPipesInCode(token) : token
-  if (table === undefined) return [{ text: token.raw.trimEnd(), pre: "" }]
-  const cellsOf = (row: ReadonlyArray<Tokens.TableCell>): Row =>
-    row.map((cell) => inlineRuns(cell.tokens, rendering))
+export const tableRuns = (table: Tokens.Table): Array<Run> => {
+  const cellsOf = (row: ReadonlyArray<Tokens.TableCell>): Row => row.map((cell) => inlineRuns(cell.tokens))
   const header = cellsOf(table.header)
   const rows = table.rows.map(cellsOf)
   const block = aligned([header, ...rows], table.align)
   if (block !== undefined) return [{ text: block, pre: "" }]
   if (rows.length === 0) return record([], header)
-  rendering.lexer.spend(rows.length * (textOf(header.flat()).length + header.flat().length * 10))
   return rows.flatMap((row, index) => [{ text: index === 0 ? "" : "\n\n" }, ...record(header, row)])
 }

@@ -1,5 +1,6 @@
 import type { ComponentChild, VNode } from "preact"
 import { useLayoutEffect, useRef } from "preact/hooks"
+import { withoutColours, withoutMarkers } from "../../../../../packages/core/src/markdown/Markers.ts"
 import { renderMarkdown, SAFE_LINK } from "../Markdown.ts"
 import type { Span } from "../Protocol.ts"
 
@@ -32,12 +33,12 @@ const show = ({ style, text, url }: Span, index: number, all: ReadonlyArray<Span
     case "markdown":
       return <Markdown text={text} />
     case "block":
-      return <pre>{text}</pre>
+      return <pre>{withoutColours(text)}</pre>
     case "quote":
       return (
         <blockquote>
           <details>
-            <summary>{text.trim()}</summary>
+            <summary>{withoutMarkers(text).trim()}</summary>
           </details>
         </blockquote>
       )
