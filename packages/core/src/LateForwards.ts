@@ -1,6 +1,6 @@
 // A chat app sends the comment on a forward first, and the forward a moment later. Waiting after every message would
 // slow them all, so the turn starts at once, and starts again with both if it has done nothing yet.
-import { Clock, Duration, Effect } from "effect"
+import { Duration, Effect } from "effect"
 import { Delivery } from "./Delivery.ts"
 import type { Message } from "./Message.ts"
 import { Sessions, type SessionState } from "./Sessions.ts"
@@ -8,15 +8,14 @@ import { makeSessionWait } from "./SessionWait.ts"
 import { Turns } from "./Turns.ts"
 import { makeWorkers, type Next } from "./Workers.ts"
 
-/** A forward that comes this soon after a message belongs with it. */
-const TOGETHER = Duration.seconds(2)
+/** A forward sent this soon after a message belongs with it. Chat services date messages to the second. */
+const TOGETHER = Duration.seconds(1)
 const HOST_DEADLINE = Duration.seconds(10)
 
 /** A message that found its session idle, and so begins a turn. */
 interface Opening {
   readonly session: SessionState
-  readonly message: Pick<Message, "id" | "sender">
-  readonly at: number
+  readonly message: Pick<Message, "id" | "sender" | "sentAt">
 }
 
 /** Gives what to tell of each route's newly committed messages, in order. */
@@ -57,7 +56,6 @@ export const makeLateForwards = Effect.gen(function* () {
   )
 
   return Effect.fnUntraced(function* (route: number, messages: ReadonlyArray<Message>) {
-    const now = yield* Clock.currentTimeMillis
     const session = sessions.holder(route)
     const opening = openings.get(route)
     const [first] = messages as readonly [Message]
@@ -65,11 +63,11 @@ export const makeLateForwards = Effect.gen(function* () {
     if (!session?.info.reportsAnswers) return
     if (first.forwardedFrom === undefined) {
       const isPlain = messages.every(({ forwardedFrom, event }) => forwardedFrom === undefined && !event)
-      if (isPlain && !session.working) openings.set(route, { session, message: first, at: now })
+      if (isPlain && !session.working) openings.set(route, { session, message: first })
     } else if (
       opening?.session === session &&
       opening.message.sender.id === first.sender.id &&
-      now - opening.at <= Duration.toMillis(TOGETHER)
+      first.sentAt - opening.message.sentAt <= Duration.toMillis(TOGETHER)
     ) {
       delivery.pause(route)
       restarts.set(route, opening)
