@@ -14,7 +14,9 @@ const sumUp = async ({ topic, plans }, story) => {
   }
   const comment = topic.say(plans.on(`Sum up ${story}`, think))
   await eventually(() => thinking, { what: "the first request" })
-  const answer = ({ said }) => ({ text: said.includes(`Sum up ${story}`) ? `In short, ${story}.` : "Which one?" })
+  const answer = ({ said }) => ({
+    text: said.includes(`Sum up ${story}`) ? `In short, ${story}.` : "Which one?",
+  })
   topic.sendRaw({
     text: plans.on(`The whole of ${story}`, answer),
     date: comment.wire.date,
@@ -25,8 +27,9 @@ const sumUp = async ({ topic, plans }, story) => {
 }
 
 test("Claude Code gives one answer to a comment and its forward, managed and attached", async () => {
-  const it = await claudeWorld()
+  const it = await claudeWorld({ daemon: false })
   onTestFinished(() => it.world.close())
+  await it.world.startDaemon()
   await it.topic.ask(`/create pear ${it.project} --runner claude`, /Created pear/)
   await sumUp(it, "the harvest")
   await (await it.open()).attach()

@@ -9,9 +9,9 @@ import { commandLine, quotable } from "./Message.ts"
 import { Outbox } from "./Outbox.ts"
 import { Routes } from "./Routes.ts"
 import { Store } from "./Store.ts"
-import { describeDefect } from "./StoreFallback.ts"
+import { describeDefect, untilStored } from "./StoreFaults.ts"
 import { count, preview } from "./Text.ts"
-import { afterPendingWork, makeWorkers, type Next, supervise } from "./Workers.ts"
+import { afterPendingWork, makeWorkers, type Next } from "./Workers.ts"
 
 /** A command in an album's caption waits this long for each further file. */
 const ALBUM_GAP = Duration.seconds(1)
@@ -67,7 +67,7 @@ export const makeCommandRunner = Effect.gen(function* () {
       const passed = yield* overtaken(row)
       const answer = yield* run(row)
       // The command has had its effect, so only the saving of its answer is tried again.
-      yield* supervise("Saving a command's answer", finish(row, answer))
+      yield* untilStored(finish(row, answer))
       if (passed === 0) return
       const text = `⏳ ${count(passed, "earlier message")} had yet to be transcribed or downloaded, and will still be delivered.`
       yield* outbox.post(row.route, say(text), { priority: "answer", alert: false })

@@ -153,22 +153,26 @@ it.scoped("sets the oldest rows aside past 1,000 or 90 days, says so, and restor
   }),
 )
 
-it.scoped("announces set-aside rows a week before it deletes them, also if the broker was off until then", () =>
-  Effect.gen(function* () {
-    const { say, posts, get, housekeep, routeId } = yield* makeBroker
-    const aside = Effect.suspend(() => get(Inbox).list(routeId(PLACES.api), "aside"))
-    const after = (time) => Effect.zipRight(pass(time), housekeep)
-    yield* say("old")
-    yield* after("91 days")
-    yield* after("82 days")
-    expect(posts("will be deleted")).toEqual([])
-    yield* after("30 days")
-    yield* after("6 days")
-    expect(posts("1 set-aside message will be deleted in 7 days")).toMatchObject([{ route: "api", silent: false }])
-    expect(yield* aside).toHaveLength(1)
-    yield* after("1 day")
-    expect(yield* aside).toEqual([])
-  }),
+it.scoped(
+  "announces set-aside rows a week before it deletes them, also if the broker was off until then",
+  () =>
+    Effect.gen(function* () {
+      const { say, posts, get, housekeep, routeId } = yield* makeBroker
+      const aside = Effect.suspend(() => get(Inbox).list(routeId(PLACES.api), "aside"))
+      const after = (time) => Effect.zipRight(pass(time), housekeep)
+      yield* say("old")
+      yield* after("91 days")
+      yield* after("82 days")
+      expect(posts("will be deleted")).toEqual([])
+      yield* after("30 days")
+      yield* after("6 days")
+      expect(posts("1 set-aside message will be deleted in 7 days")).toMatchObject([
+        { route: "api", silent: false },
+      ])
+      expect(yield* aside).toHaveLength(1)
+      yield* after("1 day")
+      expect(yield* aside).toEqual([])
+    }),
 )
 
 it.scoped("keeps a member's text from a session that approves its own tools, and labels it for others", () =>

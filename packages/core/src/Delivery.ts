@@ -114,7 +114,7 @@ export const mayRead = (session: SessionState, { message }: Row): boolean =>
   message.sender.role !== "member" || !session.unchecked
 
 const makeDelivery = Effect.fnUntraced(function* () {
-  const { transaction, afterCommit, degraded } = yield* Store
+  const { transaction, afterCommit, inMemory } = yield* Store
   const lifecycle = yield* Lifecycle
   const channels = yield* Channels
   const inbox = yield* Inbox
@@ -142,8 +142,6 @@ const makeDelivery = Effect.fnUntraced(function* () {
   /** One transaction picks and marks the rows, so that no row is ever in two attempts. */
   const begin = Effect.fnUntraced(function* (route: number, limit: number, attempt: Attempt) {
     const { session, token } = attempt
-    // The transaction runs twice when the disk fails under it.
-    keepAttempts(route, (other) => other !== attempt)
     // Only a fetch may overtake, and only another fetch: anything else could change the order.
     const blocked = attemptsOn(route).some((other) => other.abandoned ?? attempt.abandoned)
     if (blocked || sessions.holder(route) !== session) return undefined
@@ -226,7 +224,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
 
   /** Once per backlog episode, which ends when the queue is empty. */
   const tellHeld = Effect.fnUntraced(function* (route: number, why?: string) {
-    const told = degraded() ? "degraded" : "told"
+    const told = inMemory ? "degraded" : "told"
     if ([told, "degraded"].includes(routes.setting(route, "held") ?? "")) return
     const waiting = yield* inbox.ready(route, MAX_BATCH, inHand(route))
     // A reaction or a vote expects no answer, so it is not worth a notice.
@@ -234,7 +232,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
     const total = yield* inbox.countQueued(route, inHand(route))
     const buttons = sessions.holder(route) ? [] : yield* standby.buttons(route)
     const notice = say(
-      (degraded() && channels.of(routes.get(route)).heldUpstream) ??
+      (inMemory ? channels.of(routes.get(route)).heldUpstream : undefined) ??
         why ??
         `📨 Held — nothing lost. ${count(total, "message")} queued. Send /status to check.`,
     )

@@ -67,7 +67,7 @@ const isCaption = ({ typed, message }: MessageArrived): boolean =>
   message.sender.role === "operator"
 
 const makeIntake = Effect.fnUntraced(function* () {
-  const { sql, transaction, afterCommit, set } = yield* Store
+  const { sql, transaction, afterCommit, set, sparingReserve, trouble } = yield* Store
   const routes = yield* Routes
   const inbox = yield* Inbox
   const outbox = yield* Outbox
@@ -285,11 +285,19 @@ const makeIntake = Effect.fnUntraced(function* () {
   )
 
   return Intake.of({
-    accept: Effect.fnUntraced(function* (arrivals, cursor) {
-      for (const arrival of arrivals)
-        if (arrival.kind === "message" && !routes.find(arrival.place)) yield* routes.ensure(arrival.place)
-      yield* store(arrivals, cursor)
-    }),
+    accept: Effect.fnUntraced(
+      function* (arrivals, cursor) {
+        for (const arrival of arrivals)
+          if (arrival.kind === "message" && !routes.find(arrival.place)) yield* routes.ensure(arrival.place)
+        yield* store(arrivals, cursor)
+      },
+      (accepting, arrivals) =>
+        Effect.onError(sparingReserve(accepting), () =>
+          trouble()
+            ? hooks.emit("notStored", { arrivals: arrivals.filter((it) => it.kind === "message") })
+            : Effect.void,
+        ),
+    ),
     idle: runner.idle,
   })
 })

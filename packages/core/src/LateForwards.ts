@@ -12,11 +12,8 @@ import { makeWorkers, type Next } from "./Workers.ts"
 const TOGETHER = Duration.seconds(1)
 const HOST_DEADLINE = Duration.seconds(10)
 
-/** A message that found its session idle, and so begins a turn. */
-interface Opening {
-  readonly session: SessionState
-  readonly message: Pick<Message, "id" | "sender" | "sentAt">
-}
+/** A message that found no turn running, and so begins one. */
+type Opening = Pick<Message, "id" | "sender" | "sentAt">
 
 /** Gives what to tell of each route's newly committed messages, in order. */
 export const makeLateForwards = Effect.gen(function* () {
@@ -27,7 +24,7 @@ export const makeLateForwards = Effect.gen(function* () {
   const openings = new Map<number, Opening>()
   const restarts = new Map<number, Opening>()
 
-  const restart = Effect.fnUntraced(function* (route: number, { session, message }: Opening) {
+  const restart = Effect.fnUntraced(function* (route: number, session: SessionState, message: Opening) {
     const isTaken = (): boolean =>
       session.running?.askers.some((it) => it.route === route && it.messages.includes(message.id)) ?? false
     const isOffered = (): boolean => delivery.inHand(route).length > 0
@@ -45,12 +42,10 @@ export const makeLateForwards = Effect.gen(function* () {
     Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
       const opening = restarts.get(route)
       restarts.delete(route)
-      if (!opening) return "idle"
-      const bounded = Effect.timeoutOption(restart(route, opening), Duration.times(HOST_DEADLINE, 3))
-      yield* Effect.ensuring(
-        turns.withdrawing(opening.session, Effect.asVoid(bounded)),
-        delivery.resume(route),
-      )
+      const session = sessions.holder(route)
+      if (!opening || !session) return yield* Effect.as(delivery.resume(route), "idle" as const)
+      const bounded = Effect.timeoutOption(restart(route, session, opening), Duration.times(HOST_DEADLINE, 3))
+      yield* Effect.ensuring(turns.withdrawing(session, Effect.asVoid(bounded)), delivery.resume(route))
       return "idle"
     }),
   )
@@ -60,14 +55,13 @@ export const makeLateForwards = Effect.gen(function* () {
     const opening = openings.get(route)
     const [first] = messages as readonly [Message]
     openings.delete(route)
-    if (!session?.info.reportsAnswers) return
     if (first.forwardedFrom === undefined) {
       const isPlain = messages.every(({ forwardedFrom, event }) => forwardedFrom === undefined && !event)
-      if (isPlain && !session.working) openings.set(route, { session, message: first })
+      if (isPlain && !session?.working) openings.set(route, first)
     } else if (
-      opening?.session === session &&
-      opening.message.sender.id === first.sender.id &&
-      first.sentAt - opening.message.sentAt <= Duration.toMillis(TOGETHER)
+      session?.info.reportsAnswers &&
+      opening?.sender.id === first.sender.id &&
+      first.sentAt - opening.sentAt <= Duration.toMillis(TOGETHER)
     ) {
       delivery.pause(route)
       restarts.set(route, opening)

@@ -96,7 +96,7 @@ export const registerRestart = Effect.gen(function* () {
     details: "Sessions keep their topics. It first waits up to a minute for work that would be cut off.",
     run: Effect.fnUntraced(function* ({ route }) {
       // This command is not confirmed to the channel then, so it would come again after each restart.
-      if (store.degraded())
+      if (store.inMemory)
         return yield* refuse("c3 restarts or recovers by itself once its database works. See /status.")
       yield* store.set(ASKED_FROM, String(route.id))
       yield* lifecycle.requestRestart

@@ -1,3 +1,4 @@
+import { untilStored } from "./StoreFaults.ts"
 import { TurnRecords } from "./TurnRecords.ts"
 import { ReachEvent } from "./ReachState.ts"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
@@ -15,6 +16,8 @@ declare module "./Hooks.ts" {
   interface HookEvents {
     /** Core has handled this event. */
     readonly sessionEvent: { readonly session: SessionState; readonly event: SessionEvent }
+    /** A session is about to end. Its driver may still report what the host did unseen, as from a transcript. */
+    readonly sessionEnding: { readonly session: SessionState; readonly report: Connection["report"] }
     readonly sessionEnded: { readonly session: SessionState }
   }
 }
@@ -110,10 +113,14 @@ const makeHub = Effect.fnUntraced(function* () {
     }
   })
 
+  const report = (session: SessionState, event: SessionEvent): Effect.Effect<void> =>
+    Effect.zipRight(untilStored(handle(session, event)), hooks.emit("sessionEvent", { session, event }))
+
   const ending = new WeakSet<SessionState>()
   const end = Effect.fnUntraced(function* (session: SessionState) {
     ending.add(session)
     yield* sessions.signal(session, ReachEvent.Disconnected({ untilExit: false }))
+    yield* hooks.emit("sessionEnding", { session, report: (event) => report(session, event) })
     yield* prompts.settle(session.info.id, () => true, "cancelled")
     yield* turns.cutOff(session)
     yield* claims.drop(session)
@@ -170,10 +177,7 @@ const makeHub = Effect.fnUntraced(function* () {
       const endNow = whileCurrent(() => Effect.onError(end(session), () => leave(false)))
       return {
         session,
-        report: (event) =>
-          whileCurrent(() =>
-            Effect.zipRight(handle(session, event), hooks.emit("sessionEvent", { session, event })),
-          ),
+        report: (event) => whileCurrent(() => report(session, event)),
         disconnect: whileCurrent(() => leave(false)),
         disconnectUntilExit: whileCurrent(() => leave(true)),
         end: whileCurrent(() => oneAtATime(info.id, () => endNow)),

@@ -157,6 +157,21 @@ it.scoped("holds messages at a usage limit with one notice, and posts the turn t
   }),
 )
 
+it.scoped("offers a message again after a usage limit that the host will not go on from", () =>
+  Effect.gen(function* () {
+    const { say, agent, posts } = yield* makeAttached
+    yield* say("one")
+    for (const _ of [1, 2]) {
+      yield* agent.finishTurn("429", { outcome: "failed", limit: {} })
+      yield* pass("15 minutes")
+    }
+    yield* agent.finishTurn("the answer")
+    expect(agent.texts()).toEqual([["one"], ["one"], ["one"]])
+    expect(posts("usage limit")).toHaveLength(1)
+    expect(posts("the answer")).toHaveLength(1)
+  }),
+)
+
 it.scoped("counts what a turn used as it streams, so that a crash loses none of it", () =>
   Effect.gen(function* () {
     const { session, get, restart } = yield* makeBroker

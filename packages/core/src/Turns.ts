@@ -1,3 +1,4 @@
+import { untilStored } from "./StoreFaults.ts"
 // Follows each session's turns in their record, so that all that a chat turn says ends in chat.
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { Config } from "./Config.ts"
@@ -75,7 +76,7 @@ const makeTurns = Effect.fnUntraced(function* () {
 
   /** Whatever follows a receipt must see the turn that it began. */
   const inOrder = <E, R>(step: Effect.Effect<void, E, R>, session: SessionState) =>
-    Effect.zipRight(receipts.settled(session), transaction(step))
+    Effect.zipRight(receipts.settled(session), untilStored(transaction(step)))
 
   const carry = (session: SessionState, change: Partial<Carryover>): Effect.Effect<void> =>
     Effect.suspend(() => {
@@ -211,6 +212,25 @@ const makeTurns = Effect.fnUntraced(function* () {
     yield* records.addPassage(turn.id, { kind: "passage", key: key ?? null, text, state, route: null })
   })
 
+  const meetLimit = Effect.fnUntraced(function* (session: SessionState, turn: Turn, event: TurnFinished) {
+    const now = yield* Clock.currentTimeMillis
+    const { resetsAt = 0 } = event.limit ?? {}
+    const isKnown = resetsAt > now
+    const until = isKnown ? resetsAt : now + Duration.toMillis(UNKNOWN_LIMIT)
+    const earlier = session.turn.limit
+    const wasTold = earlier?.toldAt !== undefined && (isKnown ? earlier.until === until : !earlier.isKnown)
+    const limit = { until, isKnown, ...((wasTold || turn.askers.length > 0) && { toldAt: now }) }
+    // A host that will not go on by itself is given the messages again, unless its model had begun on them.
+    const isUntouched =
+      !event.backgroundWork && !session.acted && (yield* records.passages(turn.id)).length === 0
+    if (isUntouched) yield* inbox.putBack(yield* records.taken(turn.id))
+    const next = event.backgroundWork
+      ? " It goes on with this turn by itself."
+      : " To have it go on, write again."
+    const text = limitText(session.info.label, until, isKnown, config.zone()) + (isUntouched ? "" : next)
+    return { limit, pieces: wasTold && (isUntouched || event.backgroundWork) ? [] : [text] }
+  })
+
   const finished = Effect.fnUntraced(function* (session: SessionState, event: TurnFinished) {
     const { label } = session.info
     const known = yield* find(session, event.turnId)
@@ -225,19 +245,9 @@ const makeTurns = Effect.fnUntraced(function* () {
       return yield* end(session, turn)
     }
 
-    const now = yield* Clock.currentTimeMillis
-    const resetsAt = event.limit?.resetsAt
-    const limit = event.limit && {
-      until: resetsAt !== undefined && resetsAt > now ? resetsAt : now + Duration.toMillis(UNKNOWN_LIMIT),
-      isKnown: resetsAt !== undefined && resetsAt > now,
-      ...(turn.askers.length > 0 && { toldAt: now }),
-    }
-    const afterLimit = event.backgroundWork
-      ? "It goes on with this turn by itself."
-      : "To have it go on, write again."
-    const outcome = limit
-      ? [`${limitText(label, limit.until, limit.isKnown, config.zone())} ${afterLimit}`]
-      : outcomePieces(event, label)
+    const { limit, pieces: outcome } = event.limit
+      ? yield* meetLimit(session, turn, event)
+      : { limit: undefined, pieces: outcomePieces(event, label) }
     yield* end(session, turn, {
       pieces: paragraphs(outcome, event.note ? [event.note] : []),
       ...(event.outcome === "answered" && { ifSilent: `${label} finished the turn with nothing to say.` }),
@@ -271,7 +281,7 @@ const makeTurns = Effect.fnUntraced(function* () {
 
   return Turns.of({
     decorate: (decorator) => Effect.sync(() => void decorators.push(decorator)),
-    received: (session, event) => receipts.commit(session, received(session, event)),
+    received: (session, event) => untilStored(receipts.commit(session, received(session, event))),
     started: (session, event) => inOrder(started(session, event), session),
     said: (session, event) => inOrder(said(session, event), session),
     finished: (session, event) => inOrder(finished(session, event), session),

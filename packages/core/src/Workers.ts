@@ -1,3 +1,4 @@
+import { untilStored } from "./StoreFaults.ts"
 import { Cause, Duration, Effect, FiberSet, Schedule, type Scope } from "effect"
 
 /** A crashed worker starts again after 100 ms, doubling up to 30 s, without end. */
@@ -26,7 +27,7 @@ export const afterPendingWork = Effect.async<void>((resume) => void setImmediate
 
 /** Runs an effect again after each crash, which it logs. */
 export const supervise = <A>(name: string, effect: Effect.Effect<A>): Effect.Effect<A> =>
-  effect.pipe(
+  untilStored(effect).pipe(
     Effect.sandbox,
     Effect.tapError((cause) =>
       Cause.isInterruptedOnly(cause)

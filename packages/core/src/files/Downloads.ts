@@ -13,6 +13,13 @@ import { Store } from "../Store.ts"
 import { safeName } from "./FileNames.ts"
 import { sweep } from "./Sweep.ts"
 
+declare module "../Hooks.ts" {
+  interface HookEvents {
+    /** The downloads are about to be swept. Name those that must stay. */
+    readonly downloadsSweeping: { readonly keep: (path: string) => void }
+  }
+}
+
 const RETENTION = { maxAge: Duration.days(30), maxBytes: 2 * 1024 ** 3, maxEntries: 5000 }
 
 const KEEP_KNOWN = 50_000
@@ -87,13 +94,15 @@ export class Downloads extends Context.Tag("c3/core/Downloads")<
             }),
         })
 
-      yield* (yield* Hooks).on(
+      const hooks = yield* Hooks
+      yield* hooks.on(
         "housekeeping",
         Effect.fnUntraced(function* () {
           const rows = yield* sql<{ path: string | null }>`
             select attachment.value ->> 'path' as path from inbox, json_each(message, '$.attachments') as attachment`
           const named = new Set(rows.map(({ path }) => basename(path ?? "")))
           yield* sql`delete from attachments where rowid <= (select max(rowid) from attachments) - ${KEEP_KNOWN}`
+          yield* hooks.emit("downloadsSweeping", { keep: (path) => void named.add(basename(path)) })
           yield* sweep(folder, { ...RETENTION, inUse: (name) => named.has(name) })
         }),
       )

@@ -7,7 +7,7 @@ import { Routes } from "@c3/core/Routes"
 import type { SessionState } from "@c3/core/Sessions"
 import { Store } from "@c3/core/Store"
 import { Turns } from "@c3/core/Turns"
-import { Duration, Effect } from "effect"
+import { Duration, Effect, Option } from "effect"
 
 export const SEND_WAIT = Duration.seconds(5)
 
@@ -19,19 +19,17 @@ export const makePosting = Effect.gen(function* () {
   const store = yield* Store
   const routeOf = yield* makeRouteFinder
 
-  const queued = (): string =>
-    store.degraded()
-      ? "queued in memory only, as c3's database is unavailable: it goes out as soon as the chat allows, but is lost if c3 stops first."
-      : "queued: it is stored and goes out as soon as the chat allows."
-
   const orQueued = (
     sending: Effect.Effect<string, Refusal>,
     advice = "Do not send it again.",
   ): Effect.Effect<string, Refusal> =>
-    Effect.timeoutTo(sending, {
-      duration: SEND_WAIT,
-      onSuccess: (result) => result,
-      onTimeout: () => `${queued()} ${advice}`,
+    Effect.flatMap(Effect.timeoutOption(sending, SEND_WAIT), (sent) => {
+      if (Option.isSome(sent)) return Effect.succeed(sent.value)
+      return store.inMemory
+        ? refuse(
+            "This is not sent yet, and c3 cannot store it, as its database is unavailable. Keep the text, and send it again later if it does not arrive.",
+          )
+        : Effect.succeed(`queued: it is stored and goes out as soon as the chat allows. ${advice}`)
     })
 
   /** A message's id would otherwise be a way to name a destination. */
