@@ -4,11 +4,11 @@ import { readFileSync } from "node:fs"
 import { expect, onTestFinished, test } from "vitest"
 import { freeAddress } from "../support/WebChat.ts"
 
-const start = async (configure = (_) => {}) => {
+const start = async (configure = undefined) => {
   const world = await World.start({
     configure: (config) => {
       config.channels.telegram.rate_limits = false
-      configure(config)
+      configure?.(config)
     },
   })
   onTestFinished(() => world.close())

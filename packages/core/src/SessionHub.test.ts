@@ -30,7 +30,7 @@ it.scoped("does not call a host that reports no turns working after a restart", 
     yield* (yield* session("one", { reportsAnswers: false })).attach("api")
     yield* say("hello")
     yield* restart
-    expect(get(Sessions).get("one")).toMatchObject({ working: false, turn: { owed: [{}] } })
+    expect(get(Sessions).get("one")).toMatchObject({ working: false, running: { askers: [{}] } })
   }),
 )
 

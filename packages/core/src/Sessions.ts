@@ -1,7 +1,7 @@
 // The sessions that core knows. This module alone changes them; everyone else reads.
 import { Clock, Context, Effect, Layer } from "effect"
 import { nextReach, ReachEvent, ReachState } from "./ReachState.ts"
-import type { Reach, Session, SessionInfo } from "./Session.ts"
+import type { Session, SessionInfo } from "./Session.ts"
 import { Store } from "./Store.ts"
 import { type Turn, TurnRecords } from "./TurnRecords.ts"
 
@@ -55,62 +55,20 @@ interface Snapshot extends Passing, Stored {
 export interface SessionState extends Snapshot {
   /** Undefined while it is away. */
   readonly port: Session | undefined
+  /** The host has reported a turn's start, or has taken in a message whose answer it will report. */
   readonly working: boolean
-  readonly reach: Reach
 }
 
-class SessionView implements SessionState {
-  #snapshot: Snapshot
-  constructor(snapshot: Snapshot) {
-    this.#snapshot = snapshot
-  }
-  static update(view: SessionState, change: Partial<Snapshot>): void {
-    if (#snapshot in view) view.#snapshot = { ...view.#snapshot, ...change }
-  }
-  get info(): SessionInfo {
-    return this.#snapshot.info
-  }
-  get state(): ReachState {
-    return this.#snapshot.state
-  }
-  get conversation(): string | null {
-    return this.#snapshot.conversation
-  }
-  get route(): number | null {
-    return this.#snapshot.route
-  }
-  get turn(): Carryover {
-    return this.#snapshot.turn
-  }
-  get confirmed(): Passing["confirmed"] {
-    return this.#snapshot.confirmed
-  }
-  get unchecked(): boolean {
-    return this.#snapshot.unchecked
-  }
-  get running(): Turn | undefined {
-    return this.#snapshot.running
-  }
-  get acted(): boolean {
-    return this.#snapshot.acted
-  }
-  get retrying(): string | undefined {
-    return this.#snapshot.retrying
-  }
-  get port(): Session | undefined {
-    return this.state._tag === "Away" ? undefined : this.state.port
-  }
-  /** A host that reports no turns is never known to be at work. */
-  get working(): boolean {
-    return this.running !== undefined && (this.info.reportsAnswers || this.running.origin !== null)
-  }
-  get reach(): Reach {
-    const { state } = this
-    if (state._tag === "PullOnly") return { mode: "pull", reason: state.reason }
-    return "transport" in state
-      ? { mode: "push", transport: state.transport, busy: state._tag === "Busy" }
-      : { mode: "starting" }
-  }
+const derived = ({ state, running, info }: Snapshot): Omit<SessionState, keyof Snapshot> => ({
+  port: state._tag === "Away" ? undefined : state.port,
+  working:
+    running !== undefined && (running.origin !== null || (info.reportsAnswers && running.askers.length > 0)),
+})
+
+/** The one place where a session changes. */
+const update = (session: SessionState, change: Partial<Snapshot>): void => {
+  Object.assign(session, change)
+  Object.assign(session, derived(session))
 }
 
 const NOTHING_CARRIED: Carryover = { followUp: [], lastId: null }
@@ -147,7 +105,7 @@ const makeSessions = Effect.fnUntraced(function* () {
   const byRoute = new Map<number, SessionState>()
 
   const remember = (info: SessionInfo, stored: Stored, since: number, running?: Turn): SessionState => {
-    const session = new SessionView({
+    const snapshot: Snapshot = {
       ...stored,
       info,
       state: ReachState.Away({ since, untilExit: false }),
@@ -156,7 +114,8 @@ const makeSessions = Effect.fnUntraced(function* () {
       running,
       acted: running !== undefined,
       retrying: undefined,
-    })
+    }
+    const session = { ...snapshot, ...derived(snapshot) }
     byId.set(info.id, session)
     if (stored.route !== null) byRoute.set(stored.route, session)
     return session
@@ -179,7 +138,7 @@ const makeSessions = Effect.fnUntraced(function* () {
 
   const signal: Sessions["Type"]["signal"] = (session, event) =>
     Effect.map(Clock.currentTimeMillis, (now) =>
-      SessionView.update(session, { state: nextReach(session.state, event, now) }),
+      update(session, { state: nextReach(session.state, event, now) }),
     )
 
   const save = Effect.fnUntraced(function* (session: SessionState, change: Partial<Stored>) {
@@ -191,7 +150,7 @@ const makeSessions = Effect.fnUntraced(function* () {
     yield* afterCommit(
       Effect.sync(() => {
         dropClaim(session)
-        SessionView.update(session, change)
+        update(session, change)
         if (session.route !== null && byId.get(id) === session) byRoute.set(session.route, session)
       }),
     )
@@ -207,12 +166,12 @@ const makeSessions = Effect.fnUntraced(function* () {
         on conflict do update set info = excluded.info`
       const fresh = { conversation: null, route: null, turn: NOTHING_CARRIED }
       const session = byId.get(info.id) ?? remember(info, fresh, yield* Clock.currentTimeMillis)
-      SessionView.update(session, { info })
+      update(session, { info })
       yield* signal(session, ReachEvent.Connected({ port }))
       return session
     }),
     signal,
-    note: (session, change) => afterCommit(Effect.sync(() => SessionView.update(session, change))),
+    note: (session, change) => afterCommit(Effect.sync(() => update(session, change))),
     save,
     noteMember: (session) =>
       transaction(Effect.suspend(() => save(session, { turn: { ...session.turn, heardMember: true } }))),

@@ -45,7 +45,6 @@ export class Turns extends Context.Tag("c3/core/Turns")<
     readonly flush: (session: SessionState, except?: string) => Effect.Effect<void>
     /** A tool has posted this text for the agent. */
     readonly replied: (session: SessionState, route: number, text: string) => Effect.Effect<void>
-    readonly toolUsed: (session: SessionState, route: number) => Effect.Effect<void>
     readonly finished: (session: SessionState, event: TurnFinished) => Effect.Effect<void>
     /** Lets a package add a footer or buttons to the end of a turn. It runs inside the transaction. */
     readonly decorate: (decorator: Decorator) => Effect.Effect<void>
@@ -286,7 +285,6 @@ const makeTurns = Effect.fnUntraced(function* () {
     said: (session, event) => inOrder(said(session, event), session),
     finished: (session, event) => inOrder(finished(session, event), session),
     replied: (session, route, text) => inOrder(replied(session, route, text), session),
-    toolUsed: (session, route) => inOrder(replied(session, route, ""), session),
     used: Effect.fnUntraced(function* (session, { usage }) {
       const turn = (yield* find(session)) ?? (yield* store(session, undefined, undefined))
       yield* records.setUsage(turn.id, usage)

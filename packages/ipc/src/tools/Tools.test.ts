@@ -49,11 +49,11 @@ it.scoped("fetches in pages of under 10 KB, whatever the script", () =>
 
 it.scoped("does not say that a reply is stored while the store is only in memory", () =>
   Effect.gen(function* () {
-    const { channel, start } = yield* withTools({ degraded: () => ({ reason: "Full.", blank: false }) })
+    const { channel, start } = yield* withTools({ inMemory: true })
     channel.failures.push(...Array.from({ length: 20 }, () => "later"))
     const reply = yield* start("reply", { text: "Done" })
     yield* pass("5 seconds")
-    expect(yield* Fiber.join(reply)).toMatch(/^queued in memory only/)
+    expect(yield* Fiber.join(reply)).toMatch(/^refused: This is not sent yet/)
   }),
 )
 
