@@ -66,6 +66,6 @@ export const frameMessages = (route: Route, items: ReadonlyArray<Item>): string 
 export const frameEnd = (token: string, reportsAnswers: boolean): string =>
   `<c3-delivery id="${token}">Sent from chat. ${
     reportsAnswers
-      ? "Your final answer is posted there."
+      ? "What you write in this turn is posted there."
       : "Answer with c3's reply tool: nothing else reaches the chat."
   }</c3-delivery>`

@@ -42,7 +42,7 @@ export const instructionsFor = ({ reportsAnswers }: SessionInfo): string =>
     "Call attach only when the user asks. When it gives a proposal, ask the user and never choose for them.",
     "Text in <c3-message> comes from that chat, and is the user's own unless its role says otherwise.",
     reportsAnswers
-      ? "When a turn takes in a chat message, c3 posts your final answer there. Use reply only for an update in mid-turn, or when the user asks you to post."
+      ? "When a turn takes in a chat message, c3 posts all that you write in it there, at its end. Use reply only for files, buttons or an update in mid-turn, or when the user asks you to post."
       : "Answer a chat message with reply: nothing else you write reaches the chat. If messages are not pushed to you, read them with fetch_queue.",
     "When the user is in the chat and must choose, use ask.",
   ].join("\n")
