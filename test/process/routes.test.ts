@@ -4,11 +4,11 @@ import { readFileSync } from "node:fs"
 import { expect, onTestFinished, test } from "vitest"
 import { freeAddress } from "../support/WebChat.ts"
 
-const start = async (configure = undefined) => {
+const start = async (channels = {}) => {
   const world = await World.start({
     configure: (config) => {
       config.channels.telegram.rate_limits = false
-      configure?.(config)
+      Object.assign(config.channels, channels)
     },
   })
   onTestFinished(() => world.close())
@@ -30,7 +30,7 @@ test("three sessions that create one topic at once make one", async () => {
 
 test("a file that is drained to the web while its download is retrying still arrives", async () => {
   const listen = await freeAddress()
-  const world = await start((config) => (config.channels.web = { enabled: true, listen }))
+  const world = await start({ web: { enabled: true, listen } })
   const host = await world.host()
   await host.text("attach", { target: "web" })
   const outage = world.telegram.fail("getFile", "server-error")

@@ -1,16 +1,10 @@
-import { type At, groupBy, type History, mentions, type Post, type Rule } from "./History.ts"
+import { type At, groupBy, type History, type Post, type Rule } from "./History.ts"
 
 const copiesByAnswer = (history: History): Map<string | undefined, Array<Post>> =>
   groupBy(history.posts, ({ first }) => /answer-\w+-\d+/.exec(first.text)?.[0])
 
 const routeOf = (history: History, { session, at }: At<"answering">): string | undefined =>
   history.attaching(session, at)?.route
-
-/** c3 gives up on a send whose connection is lost twice. It must then keep the text, and say so. */
-const givenUp = (history: History, it: At<"answering">): boolean =>
-  history.cuts(it.answer) > 0 &&
-  history.all("kept").some(({ state, text }) => state === "unsent" && mentions(text, it.answer)) &&
-  history.postsIn(routeOf(history, it), /was not posted/).some(({ first }) => first.at > it.at)
 
 /** When the turn took in its messages, or for a reply, when it was sent. */
 const turnStart = (history: History, { session, ends, at }: At<"answering">): number =>
@@ -39,7 +33,6 @@ export const answersPosted: Rule = function* (history) {
     const outcome = outcomes.get(it.answer)
     if (posts.some(({ first }) => first.route !== routeOf(history, it)))
       yield `${it.answer} is in the wrong topic`
-    if (givenUp(history, it)) continue
     if (outcome === "refused" || outcome === "unserved") {
       if (posts.length > 0) yield `${it.answer} was refused, and yet posted`
       else if (
@@ -47,7 +40,7 @@ export const answersPosted: Rule = function* (history) {
         (!history.ended(it.session, it.at) || history.livedOn(it.session, it.at))
       )
         yield `${it.answer} was refused, though its session is attached`
-    } else if (posts.length > 0 || history.forgotten(turnStart(history, it), it.at)) continue
+    } else if (posts.length > 0) continue
     else if (it.ends ? !cutOff(history, it) : outcome === "accepted") yield `${it.answer} was never posted`
     else if (!it.ends && !outcome && !history.ended(it.session, it.at)) yield `${it.answer} got no result`
   }
@@ -59,7 +52,7 @@ export const answersOnce: Rule = function* (history) {
   for (const { answer, at } of history.all("answering")) {
     const posts = copies.get(answer) ?? []
     const [first, again] = posts.filter(({ marked }) => !marked)
-    if (first && again && !history.forgotten(at, first.first.at)) yield `${answer} was posted twice, unmarked`
+    if (first && again) yield `${answer} was posted twice, unmarked`
     const repeat = posts.find(({ marked }) => marked)
     if (repeat && history.cuts(answer) === 0 && !history.brokerDied(at, repeat.first.at))
       yield `${answer} was posted as a repeat, with no fault to explain it`

@@ -7,8 +7,6 @@ interface Case {
   /** Operators' taps on any copy, in Telegram's order. */
   readonly taps: ReadonlyArray<At<"tapped">>
   readonly verdict: At<"verdict"> | undefined
-  /** It was open while the broker ran in memory and then died. */
-  readonly forgotten: boolean
 }
 
 /** A hand-over's card names the thief by its folder. */
@@ -21,14 +19,11 @@ const casesOf = (history: History): ReadonlyArray<Case> => {
   return history.all("asking").map((asking) => {
     const copies = cards.get(asking.request) ?? []
     const verdict = history.all("verdict").find(({ request }) => request === asking.request)
-    const closed = copies.flatMap(({ versions }) => versions).find(({ text }) => outcomeOf(text))
-    const over = closed?.at ?? history.killedAt(asking.session, asking.at)
     return {
       asking,
       copies,
       verdict,
       taps: operators.filter(({ message }) => copies.some(({ first }) => first.message === message)),
-      forgotten: history.forgotten(asking.at, over),
     }
   })
 }
@@ -57,10 +52,10 @@ export const allowedOnce: Rule = function* (history) {
     if (ran.length > 1) yield `${request} ran ${ran.length} times`
     if (ran.some(({ at }) => !allowedBefore(request, at))) yield `${request} ran with no operator's Allow`
   }
-  for (const { asking, taps, verdict, forgotten } of cases) {
+  for (const { asking, taps, verdict } of cases) {
     if (!verdict || !isChoice(verdict.choice)) continue
     const before = taps.filter(({ at }) => at < verdict.at).map(({ choice }) => choice)
-    if (!(forgotten ? before : before.slice(0, 1)).includes(verdict.choice))
+    if (before[0] !== verdict.choice)
       yield `${asking.request} got ${verdict.choice}, but the first operator's tap was ${before[0] ?? "never made"}`
   }
   for (const holders of groupBy(history.all("attached"), ({ route }) => route).values())
@@ -91,9 +86,8 @@ const isTrue = (
 /** Requests that are still waiting, and cards that are still open. */
 export const cardsEnd: Rule = function* (history) {
   const calm = history.all("calm")[0]?.at ?? Infinity
-  for (const { asking, copies, verdict, forgotten } of casesOf(history)) {
+  for (const { asking, copies, verdict } of casesOf(history)) {
     const { request, session, at } = asking
-    if (forgotten) continue
     if (!verdict && !history.ended(session, at)) yield `${request} still waits for a verdict`
     for (const { versions, last } of copies) {
       // c3 never learned the id of a copy whose send went unanswered, so only a tap on it lets c3 close it.
@@ -113,7 +107,7 @@ export const cardsTrue: Rule = function* (history) {
       const outcome = outcomeOf(last.text)
       if (last.route !== history.attaching(session, at)?.route)
         yield `The card of ${request} is in the wrong topic`
-      if (outcome && !it.forgotten && !isTrue(history, it, last, outcome))
+      if (outcome && !isTrue(history, it, last, outcome))
         yield `The card of ${request} says ${outcome}, but its host saw ${it.verdict?.choice ?? "no verdict"}`
     }
   }

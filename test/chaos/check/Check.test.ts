@@ -72,7 +72,6 @@ describe("allows", () => {
       ],
       "a marked repeat after a crash": [said(1), got(1), CRASH, got(1, "a", true)],
       "a marked repeat for a thief": [said(1), got(1), ...STOLEN, got(1, "b", true)],
-      "an unmarked repeat after a death on a full disk": [FULL, said(1), got(1), CRASH, ROOM, got(1)],
       "a marked repeat for a successor": [
         said(1),
         got(1),
@@ -80,24 +79,10 @@ describe("allows", () => {
         attaching("b"),
         got(1, "b", true),
       ],
-      "no answer to a turn begun on a full disk": [
-        FULL,
-        said(1),
-        got(1),
-        CRASH,
-        ROOM,
-        answering({ ends: ["note-1"] }),
-      ],
       "a posted reply": [...REPLY, shown(1, ANSWER)],
       "no post for an unknown outcome": [answering(), CRASH, replied("unknown")],
       "no post for a call that no broker saw": [CRASH, answering(), replied("unserved")],
       "a marked answer after a lost response": [...REPLY, CUT, shown(1, ANSWER), shown(2, REPEAT + ANSWER)],
-      "an answer that is given up, kept and announced": [
-        ...REPLY,
-        CUT,
-        shown(1, "was not posted"),
-        kept(ANSWER, "unsent"),
-      ],
       "a turn that is cut off and announced": [
         ...TURN,
         killed("host", "a"),
@@ -118,7 +103,6 @@ describe("allows", () => {
         CALM,
         shown(7, "posted twice"),
       ],
-      "a card that died with a broker on a full disk": [FULL, ...CARD, CRASH, ROOM, CALM],
     }),
   )("%s", (_, history) => expect(judge(history)).toEqual([]))
 })
@@ -136,7 +120,7 @@ const BREACHES = [
   [/nothingLost: .* told of 0/, [said(1), kept("note-1", "aside")]],
   [/inOrder: note-2 overtook note-1/, [said(1), said(2), got(2), got(1)]],
   [/repeatsMarked: .* unmarked/, [said(1), got(1), CRASH, got(1)]],
-  [/repeatsMarked: .* unmarked/, [FULL, said(1), got(1), ROOM, CRASH, got(1)]],
+  [/repeatsMarked: .* unmarked/, [FULL, said(1), got(1), CRASH, ROOM, got(1)]],
   [/repeatsMarked: .* unmarked/, [said(1), got(1), FULL, CRASH, ROOM, got(1)]],
   [/repeatsMarked: .* no fault/, [CRASH, said(1), got(1), got(1, "a", true)]],
   [/rightSession: .* another route/, [said(1, "web"), got(1)]],
@@ -162,7 +146,6 @@ const BREACHES = [
   [/allowedOnce: .* ran 2 times/, [...CARD, ...ALLOW, RAN, RAN, ends(ALLOWED)]],
   [/allowedOnce: .* no operator's Allow/, [...CARD, tapped("Deny"), verdict("Deny"), RAN, ends(DENIED)]],
   [/allowedOnce: .* no operator's Allow/, [...CARD, RAN, ...ALLOW, ends(ALLOWED)]],
-  [/allowedOnce: .* no operator's Allow/, [FULL, ...CARD, CRASH, ROOM, RAN]],
   [
     /allowedOnce: .* never made/,
     [...CARD, tapped("Allow", { member: true }), verdict("Allow"), ends(ALLOWED)],

@@ -27,8 +27,6 @@ export const groupBy = <A, Key>(items: ReadonlyArray<A>, keyOf: (item: A) => Key
 export class History {
   readonly posts: ReadonlyArray<Post>
   readonly #byKind: Map<string, Array<Entry>>
-  /** From a disk's filling to the death of the broker that ran on in memory. */
-  readonly #blackouts: ReadonlyArray<readonly [from: number, to: number]>
 
   constructor(entries: ReadonlyArray<Entry>) {
     this.#byKind = groupBy(
@@ -38,10 +36,6 @@ export class History {
     this.posts = [...groupBy(this.all("shown"), ({ message }) => message).values()].map((versions) => {
       const [first, last] = [versions[0], versions.at(-1)] as [At<"shown">, At<"shown">]
       return { first, last, versions, marked: first.text.startsWith("(possible repeat)") }
-    })
-    this.#blackouts = this.all("killed").flatMap(({ victim, at }) => {
-      const disk = this.all("disk").findLast((it) => it.at < at)
-      return victim === "broker" && disk?.full ? [[disk.at, at] as const] : []
     })
   }
 
@@ -85,11 +79,6 @@ export class History {
 
   brokerDied(from: number, to: number): boolean {
     return this.all("killed").some(({ victim, at }) => victim === "broker" && at > from && at < to)
-  }
-
-  /** Whether something that lasted this long may have been known only to a broker that died on a full disk. */
-  forgotten(from: number, to: number): boolean {
-    return this.#blackouts.some(([start, end]) => from < end && to > start)
   }
 
   cuts(name: string): number {

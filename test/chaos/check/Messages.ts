@@ -42,8 +42,7 @@ export const repeatsMarked: Rule = function* (history) {
   for (const said of history.all("said")) {
     const seen = got.get(said.note) ?? []
     for (const again of seen.filter(({ repeat }) => !repeat).slice(1))
-      if (!history.forgotten(said.at, (seen[0] ?? again).at))
-        yield `${said.note} reached ${again.session} again, unmarked`
+      yield `${said.note} reached ${again.session} again, unmarked`
     for (const { session, at } of seen.filter(({ repeat }) => repeat)) {
       // A host can be pushed to, and killed, before it has noted that it is attached.
       const changedHands =
