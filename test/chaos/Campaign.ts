@@ -172,6 +172,7 @@ class Campaign {
     this.#phone.chatter()
     const warning = await dm.waitFor("DISABLED", { ...PATIENCE, ...(after && { after }) })
     const note = this.#phone.say("orchard", { card: true })
+    const delivered = this.#until(note, (entry) => entry?.kind === "got" && entry.note === note)
     if (crash) {
       this.#strike("broker", this.#fleet.holder("orchard"), "disk full")
       await this.#fleet.startBroker()
@@ -180,7 +181,7 @@ class Campaign {
       await dm.waitFor("works again", { ...PATIENCE, after: warning })
     }
     this.#record({ kind: "disk", full: false })
-    await this.#until(note, (entry) => entry?.kind === "got" && entry.note === note)
+    await delivered
   }
 
   async #export(...flags: ReadonlyArray<string>): Promise<Array<string>> {
