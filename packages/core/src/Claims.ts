@@ -1,15 +1,16 @@
-import { ReachEvent } from "./ReachState.ts"
 import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
 import { Config, coreSection } from "./Config.ts"
 import { code, type Piece, say } from "./Content.ts"
 import { Hooks } from "./Hooks.ts"
 import { Inbox } from "./Inbox.ts"
 import { Outbox } from "./Outbox.ts"
+import { ReachEvent } from "./ReachState.ts"
 import { Routes } from "./Routes.ts"
 import { SessionInfo } from "./Session.ts"
 import { Sessions, type SessionState } from "./Sessions.ts"
 import { Store } from "./Store.ts"
 import { count } from "./Text.ts"
+import { outsideTransaction } from "./Transaction.ts"
 
 declare module "./Hooks.ts" {
   interface HookEvents {
@@ -34,7 +35,7 @@ export const describeSession = ({ label, cwd }: SessionInfo): ReadonlyArray<Piec
 /** A conversation, which need not be a session yet. */
 type Resumable = Pick<SessionState, "conversation"> & { readonly info: Pick<SessionInfo, "host"> }
 
-/** Who holds which route, and where a resumed conversation returns to. Never call it inside a transaction. */
+/** Who holds which route, and where a resumed conversation returns to. */
 export class Claims extends Context.Tag("c3/core/Claims")<
   Claims,
   {
@@ -66,7 +67,9 @@ export class Claims extends Context.Tag("c3/core/Claims")<
       const outbox = yield* Outbox
       const config = yield* Config
       const hooks = yield* Hooks
-      const exclusively = (yield* Effect.makeSemaphore(1)).withPermits(1)
+      const lock = yield* Effect.makeSemaphore(1)
+      const exclusively = <A, E, R>(change: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+        outsideTransaction(lock.withPermits(1)(change))
 
       const changed = (route: number): Effect.Effect<void> =>
         afterCommit(hooks.emit("routeChanged", { route }))

@@ -3,6 +3,7 @@ import type { Button, Content, Shown } from "./Content.ts"
 import type { Message } from "./Message.ts"
 import { refuse, type Refusal } from "./Refusal.ts"
 import type { Route } from "./Route.ts"
+import type { Transaction } from "./Transaction.ts"
 
 export interface Invocation {
   readonly route: Route
@@ -74,8 +75,11 @@ export type Extension = (
   next: ReturnType<Command["run"]>,
 ) => ReturnType<Command["run"]>
 
-/** Gives the command line that an operator's reply, or message in the DM, stands for, if any. It runs inside a transaction. */
-export type Shortcut = (route: Route, message: Message) => Effect.Effect<string | undefined>
+/** Gives the command line that an operator's reply, or message in the DM, stands for, if any. */
+export type Shortcut = (
+  route: Route,
+  message: Message,
+) => Effect.Effect<string | undefined, never, Transaction>
 
 const normalise = (name: string): string => name.toLowerCase().replace(/[-‐‑–—]/g, "_")
 

@@ -1,4 +1,3 @@
-import { Inbox } from "./Inbox.ts"
 import { it } from "@effect/vitest"
 import { Effect, Exit } from "effect"
 import { expect } from "vitest"
@@ -6,6 +5,7 @@ import { makeAttached, makeBroker, MEMBER, pass, PLACES } from "../../../test/su
 import { RestoreQueue } from "./Api.ts"
 import { Delivery } from "./Delivery.ts"
 import { Endpoints } from "./Endpoints.ts"
+import { Inbox } from "./Inbox.ts"
 import { Intake } from "./Intake.ts"
 import { Store } from "./Store.ts"
 

@@ -1,9 +1,7 @@
-import { Config } from "./Config.ts"
-import { FIRST_RETRY, ReachEvent } from "./ReachState.ts"
-import { limitText } from "./TurnText.ts"
 import { Clock, Context, Deferred, Duration, Effect, Either, FiberId, Layer } from "effect"
 import { unlessAlarmed } from "./Alarm.ts"
 import { Channels } from "./Channels.ts"
+import { Config } from "./Config.ts"
 import { say } from "./Content.ts"
 import { frameEnd, frameMessages } from "./Framing.ts"
 import { Hooks } from "./Hooks.ts"
@@ -13,6 +11,7 @@ import { Lifecycle } from "./Lifecycle.ts"
 import { Limits } from "./Limits.ts"
 import { quotable } from "./Message.ts"
 import { Outbox } from "./Outbox.ts"
+import { FIRST_RETRY, ReachEvent } from "./ReachState.ts"
 import { refuse } from "./Refusal.ts"
 import { Routes } from "./Routes.ts"
 import type { Batch, Session } from "./Session.ts"
@@ -20,6 +19,8 @@ import { isPushable, limitAt, Sessions, type SessionState } from "./Sessions.ts"
 import { Standby } from "./Standby.ts"
 import { Store } from "./Store.ts"
 import { count } from "./Text.ts"
+import { Transaction } from "./Transaction.ts"
+import { limitText } from "./TurnText.ts"
 import { makeWorkers, type Next } from "./Workers.ts"
 
 export const MAX_BATCH = 50
@@ -80,10 +81,14 @@ export class Delivery extends Context.Tag("c3/core/Delivery")<
     /** Ends an attempt, whether or not its rows were retired. */
     readonly finish: (route: number, token: string) => Effect.Effect<void>
     /**
-     * Call it last in the transaction that stores these messages. Unless more are expected, it offers them in
-     * that same commit, so that only one sync stands between a message and its push.
+     * The transaction has stored all of its messages. Unless more are expected, this offers them in the same
+     * commit, so that only one sync stands between a message and its push.
      */
-    readonly arrived: (route: number, amount: number, expectMoreMs: number) => Effect.Effect<void>
+    readonly arrived: (
+      route: number,
+      amount: number,
+      expectMoreMs: number,
+    ) => Effect.Effect<void, never, Transaction>
     /** That transaction failed. */
     readonly withdraw: Effect.Effect<void>
     /** The tokens of the route's live attempts. */
@@ -346,7 +351,9 @@ const makeDelivery = Effect.fnUntraced(function* () {
       if (!batch) return
       const offer = { attempt, batch, committed: false }
       offers.set(route, offer)
-      yield* afterCommit(Effect.suspend(() => ((offer.committed = true), workers.wake(route))))
+      yield* (yield* Transaction).afterCommit(
+        Effect.suspend(() => ((offer.committed = true), workers.wake(route))),
+      )
     }),
     withdraw: Effect.suspend(() => {
       const routesWithOffers = [...offers].filter(([, { committed }]) => !committed).map(([route]) => route)

@@ -1,10 +1,13 @@
 import { Deferred, Effect, FiberId } from "effect"
 import { Store } from "./Store.ts"
+import type { Transaction } from "./Transaction.ts"
 import { afterPendingWork } from "./Workers.ts"
+
+type Body = Effect.Effect<void, never, Transaction>
 
 export interface GroupCommit<Key> {
   /** Returns once the body is committed. It waits for an earlier one with this key, whose `afterCommit` it may need. */
-  readonly commit: (key: Key, body: Effect.Effect<void>) => Effect.Effect<void>
+  readonly commit: (key: Key, body: Body) => Effect.Effect<void>
   /** Returns when this key has nothing waiting for its commit. */
   readonly settled: (key: Key) => Effect.Effect<void>
 }
@@ -13,9 +16,7 @@ export interface GroupCommit<Key> {
 export const makeGroupCommit = <Key>(): Effect.Effect<GroupCommit<Key>, never, Store> =>
   Effect.map(Store, ({ transaction }) => {
     const waiting = new Map<Key, Deferred.Deferred<void>>()
-    let open:
-      | { readonly bodies: Map<Key, Effect.Effect<void>>; readonly done: Deferred.Deferred<void> }
-      | undefined
+    let open: { readonly bodies: Map<Key, Body>; readonly done: Deferred.Deferred<void> } | undefined
 
     const after = (key: Key, next: () => Effect.Effect<void>): Effect.Effect<void> =>
       Effect.suspend(() => {
@@ -32,7 +33,7 @@ export const makeGroupCommit = <Key>(): Effect.Effect<GroupCommit<Key>, never, S
       yield* exit
     })
 
-    const join = (key: Key, body: Effect.Effect<void>): Effect.Effect<void> => {
+    const join = (key: Key, body: Body): Effect.Effect<void> => {
       const isFirst = open === undefined
       open ??= { bodies: new Map(), done: Deferred.unsafeMake(FiberId.none) }
       open.bodies.set(key, body)

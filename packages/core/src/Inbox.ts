@@ -1,11 +1,12 @@
-import type { Route } from "./Route.ts"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { Hooks } from "./Hooks.ts"
 import type { Message } from "./Message.ts"
 import { Preparation } from "./Preparation.ts"
+import type { Route } from "./Route.ts"
 import { Routes } from "./Routes.ts"
 import type { Item } from "./Session.ts"
 import { Store } from "./Store.ts"
+import { Transaction } from "./Transaction.ts"
 
 declare module "./Hooks.ts" {
   interface HookEvents {
@@ -106,8 +107,12 @@ export class Inbox extends Context.Tag("c3/core/Inbox")<
     /** Retired rows return to their old places in the queue. */
     readonly putBack: (rows: ReadonlyArray<Pick<Row, "id" | "route" | "message">>) => Effect.Effect<void>
     readonly setState: (rows: ReadonlyArray<Row>, state: RowState) => Effect.Effect<void>
-    /** To the end of another route's queue, labelled with where they were sent. Needs a transaction. */
-    readonly move: (rows: ReadonlyArray<Row>, target: number, source: Route) => Effect.Effect<void>
+    /** To the end of another route's queue, labelled with where they were sent. */
+    readonly move: (
+      rows: ReadonlyArray<Row>,
+      target: number,
+      source: Route,
+    ) => Effect.Effect<void, never, Transaction>
     /** For commands that have run. */
     readonly remove: (rows: ReadonlyArray<Row>) => Effect.Effect<void>
     readonly routesWithQueue: Effect.Effect<ReadonlyArray<number>>
@@ -261,6 +266,7 @@ export class Inbox extends Context.Tag("c3/core/Inbox")<
           yield* changedFor(rows)
         }),
         move: Effect.fnUntraced(function* (rows, target, source) {
+          const { sql } = yield* Transaction
           for (const { id, message } of rows) {
             const attachments = message.attachments?.map((file) => ({ channel: source.channel, ...file }))
             yield* sql`

@@ -1,4 +1,3 @@
-import { makeLateForwards } from "./LateForwards.ts"
 import { Array as Arrays, Clock, Context, Duration, Effect, Layer } from "effect"
 import { hash } from "node:crypto"
 import { makeCardInput } from "./CardInput.ts"
@@ -12,6 +11,7 @@ import { Delivery } from "./Delivery.ts"
 import { makeEventReader, type Located } from "./EventInput.ts"
 import { Hooks } from "./Hooks.ts"
 import { Inbox } from "./Inbox.ts"
+import { makeLateForwards } from "./LateForwards.ts"
 import { Limits } from "./Limits.ts"
 import type { Message } from "./Message.ts"
 import { Outbox } from "./Outbox.ts"
@@ -19,6 +19,7 @@ import type { Route } from "./Route.ts"
 import { Routes } from "./Routes.ts"
 import { Sessions } from "./Sessions.ts"
 import { Store } from "./Store.ts"
+import type { Transaction } from "./Transaction.ts"
 
 export interface Cursor {
   readonly key: string
@@ -58,6 +59,8 @@ export const digestOf = ({ text, attachments = [] }: Message): string =>
     text + attachments.map(({ size, name, quoted }) => (quoted ? "" : `\0${size}${name}`)).join(""),
     "base64",
   ).slice(0, 12)
+
+type Step = Effect.Effect<void, never, Transaction>
 
 /** A file that an operator sent, with any words of their own. */
 const isCaption = ({ typed, message }: MessageArrived): boolean =>
@@ -160,7 +163,7 @@ const makeIntake = Effect.fnUntraced(function* () {
         else yield* inbox.add(route, [{ ...bare, text: line }], urgent ? "urgent" : "command")
         yield* runner.wake(route)
       })
-      const storeRow = ({ route, message, isCommand }: Located, expectMoreMs = 0): Effect.Effect<void> => {
+      const storeRow = ({ route, message, isCommand }: Located, expectMoreMs = 0): Step => {
         if (isCommand) return storeCommand(route, message, message.text)
         run.push({ route, message, isCommand })
         const messages = added.get(route)?.messages ?? []
@@ -226,7 +229,7 @@ const makeIntake = Effect.fnUntraced(function* () {
         )
       })
 
-      const storeMessage = (arrival: MessageArrived): Effect.Effect<void> => {
+      const storeMessage = (arrival: MessageArrived): Step => {
         const { place, message, typed, expectMoreMs } = arrival
         const route = routes.find(place) as Route
         if (message.edited) return storeEdit(route, arrival)

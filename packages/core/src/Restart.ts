@@ -9,10 +9,10 @@ import { type Hold, Lifecycle } from "./Lifecycle.ts"
 import { Outbox } from "./Outbox.ts"
 import { Prompts } from "./Prompts.ts"
 import { refuse } from "./Refusal.ts"
-import { Turns } from "./Turns.ts"
 import { askingRoutes, Sessions } from "./Sessions.ts"
 import { Status } from "./Status.ts"
 import { Store } from "./Store.ts"
+import { Turns } from "./Turns.ts"
 import { VERSION } from "./Version.ts"
 
 export const drainPoll = Schedule.spaced("100 millis")

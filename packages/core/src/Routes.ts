@@ -3,6 +3,7 @@ import { catchStoreFailed } from "./Database.ts"
 import { Hooks } from "./Hooks.ts"
 import type { Address, Place, Route } from "./Route.ts"
 import { Store } from "./Store.ts"
+import { outsideTransaction } from "./Transaction.ts"
 
 /** Names match whatever their letter case, spacing or Unicode form. */
 export const sameName = (left: string, right: string): boolean => fold(left) === fold(right)
@@ -18,7 +19,7 @@ export class Routes extends Context.Tag("c3/core/Routes")<
     readonly find: (address: Address) => Route | undefined
     /** Those that have people in them. */
     readonly all: () => ReadonlyArray<Route>
-    /** Registers the place if it is new; a known one keeps its name. Call it outside transactions. */
+    /** Registers the place if it is new; a known one keeps its name. A new one is committed by itself. */
     readonly ensure: (place: Place) => Effect.Effect<Route>
     readonly rename: (id: number, name: string) => Effect.Effect<void>
     /** `null` marks it as working again. */
@@ -71,10 +72,12 @@ export class Routes extends Context.Tag("c3/core/Routes")<
         all: () => [...byId.values()].filter(({ id, kind }) => kind !== "peer" && !forgotten.has(id)),
         ensure: Effect.fnUntraced(function* (place) {
           if (!find(place))
-            yield* write(sql<Route>`
+            yield* outsideTransaction(
+              write(sql<Route>`
               insert into routes (channel, chat, thread, kind, name)
               values (${place.channel}, ${place.chat}, ${place.thread}, ${place.kind}, ${place.name})
-              on conflict do update set name = name returning *`)
+              on conflict do update set name = name returning *`),
+            )
           return find(place) as Route
         }),
         rename: (id, name) =>

@@ -1,4 +1,3 @@
-import { clockTime } from "./Zone.ts"
 import { Clock, Context, Effect, Layer, Schema } from "effect"
 import { cardTitle } from "./Cards.ts"
 import { type Channel, ChannelHealth, type ChatGroup } from "./Channel.ts"
@@ -13,6 +12,7 @@ import { Routes } from "./Routes.ts"
 import { SessionInfo } from "./Session.ts"
 import { isPushable, limitAt, Sessions, type SessionState } from "./Sessions.ts"
 import { age } from "./Text.ts"
+import { clockTime } from "./Zone.ts"
 
 export const SessionStatus = Schema.Struct({
   ...SessionInfo.fields,

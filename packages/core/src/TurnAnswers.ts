@@ -5,7 +5,7 @@ import { bold, type Content, type Piece, say } from "./Content.ts"
 import { Outbox, type PostOptions } from "./Outbox.ts"
 import { Routes } from "./Routes.ts"
 import type { SessionState } from "./Sessions.ts"
-import { Store } from "./Store.ts"
+import { Transaction } from "./Transaction.ts"
 import { type Passage, type Turn, TurnRecords } from "./TurnRecords.ts"
 import { comparable, paragraphs, passagePieces } from "./TurnText.ts"
 
@@ -19,14 +19,15 @@ export interface Closing {
   /** Stands in when the turn has said nothing at all. */
   readonly ifSilent?: string
   readonly alert: boolean
-  readonly decorate?: (content: Content) => Effect.Effect<Content>
+  readonly decorate?: (content: Content) => Effect.Effect<Content, never, Transaction>
   /** Quote the message that is left with no answer. */
   readonly quote?: boolean
 }
 
-/** Call each of these inside the transaction that changes the turn. */
+const afterCommit = (action: Effect.Effect<void>): Effect.Effect<void, never, Transaction> =>
+  Effect.flatMap(Transaction, (transaction) => transaction.afterCommit(action))
+
 export const makeTurnAnswers = Effect.gen(function* () {
-  const { afterCommit } = yield* Store
   const records = yield* TurnRecords
   const outbox = yield* Outbox
   const routes = yield* Routes
@@ -67,9 +68,9 @@ export const makeTurnAnswers = Effect.gen(function* () {
   const flush = Effect.fnUntraced(function* (session: SessionState, turn: Turn, repeatOf = "") {
     const { reportsTo, subject } = session.info
     if (turn.askers.length === 0 && reportsTo === undefined) return
+    if (!(yield* records.hasDue(turn.id))) return
     const all = yield* records.passages(turn.id)
     const due = all.filter(({ state }) => state === "due")
-    if (due.length === 0) return
     yield* records.markPosted(due)
     const fresh = due.filter(({ text }) => comparable(text) !== comparable(repeatOf))
     for (const route of turn.askers.length > 0 ? turn.askers.map((it) => it.route) : [reportsTo as number]) {
@@ -106,14 +107,15 @@ export const makeTurnAnswers = Effect.gen(function* () {
     }
   })
 
-  const showWorking = (id: number, working: boolean): Effect.Effect<void> =>
+  const showWorking = (id: number, working: boolean): Effect.Effect<void, never, Transaction> =>
     afterCommit(channels.of(routes.get(id)).showWorking(routes.get(id), working))
 
   const mark = (
     id: number,
     messages: ReadonlyArray<number>,
     state: "taken" | "answered",
-  ): Effect.Effect<void> => afterCommit(channels.of(routes.get(id)).mark(routes.get(id), messages, state))
+  ): Effect.Effect<void, never, Transaction> =>
+    afterCommit(channels.of(routes.get(id)).mark(routes.get(id), messages, state))
 
   return { addUnlessSaid, flush, close, showWorking, mark }
 })

@@ -103,6 +103,7 @@ export class TurnRecords extends Context.Tag("c3/core/TurnRecords")<
     readonly addPassage: (turn: number, passage: Omit<Passage, "id">) => Effect.Effect<void>
     /** In the order they were said. */
     readonly passages: (turn: number) => Effect.Effect<ReadonlyArray<Passage>>
+    readonly hasDue: (turn: number) => Effect.Effect<boolean>
     readonly hasKey: (turn: number, key: string) => Effect.Effect<boolean>
     readonly markPosted: (passages: ReadonlyArray<Passage>) => Effect.Effect<void>
     /** By account, the dearest first. It counts running turns too. */
@@ -202,6 +203,11 @@ const makeTurnRecords = Effect.fnUntraced(function* () {
     passages: (turn) =>
       sql<Passage>`
         select id, kind, key, text, state, route from turn_entries where turn = ${turn} and kind <> 'messages' order by id`,
+    hasDue: (turn) =>
+      Effect.map(
+        sql`select 1 from turn_entries where turn = ${turn} and state = 'due' limit 1`,
+        (rows) => rows.length > 0,
+      ),
     hasKey: (turn, key) =>
       Effect.map(
         sql`select 1 from turn_entries where turn = ${turn} and key = ${key}`,

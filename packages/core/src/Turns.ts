@@ -1,4 +1,3 @@
-import { untilStored } from "./StoreFaults.ts"
 // Follows each session's turns in their record, so that all that a chat turn says ends in chat.
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { Config } from "./Config.ts"
@@ -12,7 +11,9 @@ import { ReachEvent } from "./ReachState.ts"
 import type { SessionEvent, TurnFinished } from "./Session.ts"
 import { type Carryover, Sessions, type SessionState } from "./Sessions.ts"
 import { Store } from "./Store.ts"
+import { untilStored } from "./StoreFaults.ts"
 import { preview } from "./Text.ts"
+import { outsideTransaction, type Transaction } from "./Transaction.ts"
 import { type Closing, makeTurnAnswers } from "./TurnAnswers.ts"
 import { type Turn, TurnRecords } from "./TurnRecords.ts"
 import { limitText, outcomePieces, paragraphs } from "./TurnText.ts"
@@ -23,14 +24,14 @@ export type Decorator = (
   session: SessionState,
   event: TurnFinished,
   content: Content,
-) => Effect.Effect<Content>
+) => Effect.Effect<Content, never, Transaction>
 
 /** Only the latest messages of a turn get the "answered" reaction. */
 const MAX_MARKED = 20
 /** How long messages wait at a usage limit whose end the host does not give. */
 const UNKNOWN_LIMIT = Duration.minutes(15)
 
-/** Call it for one session at a time, and never inside a transaction. */
+/** Each call commits by itself, and waits for as long as the disk refuses it. */
 export class Turns extends Context.Tag("c3/core/Turns")<
   Turns,
   {
@@ -46,7 +47,7 @@ export class Turns extends Context.Tag("c3/core/Turns")<
     /** A tool has posted this text for the agent. */
     readonly replied: (session: SessionState, route: number, text: string) => Effect.Effect<void>
     readonly finished: (session: SessionState, event: TurnFinished) => Effect.Effect<void>
-    /** Lets a package add a footer or buttons to the end of a turn. It runs inside the transaction. */
+    /** Lets a package add a footer or buttons to the end of a turn. */
     readonly decorate: (decorator: Decorator) => Effect.Effect<void>
     /** While `stop` runs, a turn that is interrupted before it has acted gives its messages back, unannounced. */
     readonly withdrawing: <E>(session: SessionState, stop: Effect.Effect<void, E>) => Effect.Effect<void, E>
@@ -75,7 +76,7 @@ const makeTurns = Effect.fnUntraced(function* () {
 
   /** Whatever follows a receipt must see the turn that it began. */
   const inOrder = <E, R>(step: Effect.Effect<void, E, R>, session: SessionState) =>
-    Effect.zipRight(receipts.settled(session), untilStored(transaction(step)))
+    outsideTransaction(Effect.zipRight(receipts.settled(session), untilStored(transaction(step))))
 
   const carry = (session: SessionState, change: Partial<Carryover>): Effect.Effect<void> =>
     Effect.suspend(() => {
@@ -130,7 +131,7 @@ const makeTurns = Effect.fnUntraced(function* () {
   })
 
   /** Posts words that were reported after their turn's end. */
-  const postLate = (session: SessionState, turn: Turn): Effect.Effect<void> =>
+  const postLate = (session: SessionState, turn: Turn): Effect.Effect<void, never, Transaction> =>
     answers.close(session, turn, { pieces: [], alert: true })
 
   const received = Effect.fnUntraced(function* (session: SessionState, event: Event<"Received">) {

@@ -1,5 +1,5 @@
-import { untilStored } from "./StoreFaults.ts"
 import { Cause, Duration, Effect, FiberSet, Schedule, type Scope } from "effect"
+import { untilStored } from "./StoreFaults.ts"
 
 /** A crashed worker starts again after 100 ms, doubling up to 30 s, without end. */
 export const restartBackoff = Schedule.exponential("100 millis").pipe(

@@ -1,5 +1,3 @@
-import { makeSessionWait } from "../SessionWait.ts"
-import { TurnRecords } from "../TurnRecords.ts"
 import { Duration, Effect } from "effect"
 import { Commands, type Invocation, requireAlone } from "../Commands.ts"
 import { type Content, say } from "../Content.ts"
@@ -7,6 +5,8 @@ import { refuse, type Refusal } from "../Refusal.ts"
 import { Routes } from "../Routes.ts"
 import type { Control } from "../Session.ts"
 import { Sessions } from "../Sessions.ts"
+import { makeSessionWait } from "../SessionWait.ts"
+import { TurnRecords } from "../TurnRecords.ts"
 import { parseSwitch } from "../Words.ts"
 
 const CONTROL_DEADLINE = Duration.seconds(30)
