@@ -1,6 +1,7 @@
 import type { Section } from "@c3/core/Config"
 import { Effect, Layer } from "effect"
 import { registerLoopCommands } from "./loops/Chat.ts"
+import { extendStop } from "./tasks/Stopping.ts"
 import { registerTeamCommands } from "./teams/Chat.ts"
 import { serveTaskApi } from "./tasks/ApiHandlers.ts"
 import { registerTaskCommands } from "./tasks/Chat.ts"
@@ -14,6 +15,7 @@ const registrations = Effect.all([
   registerTaskCommands,
   registerLoopCommands,
   registerTeamCommands,
+  extendStop,
   registerShortcuts,
   registerTaskTools,
   serveTaskApi,
@@ -23,5 +25,5 @@ const registrations = Effect.all([
 export const work = {
   sections: [tasksSection] as ReadonlyArray<Section<unknown>>,
   tables: [taskTables],
-  layer: Layer.provideMerge(Layer.effectDiscard(registrations), Tasks.layer),
+  layer: Layer.provideMerge(Layer.scopedDiscard(registrations), Tasks.layer),
 }

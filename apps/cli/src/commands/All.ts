@@ -6,6 +6,7 @@ import { opsCommands } from "../ops/Commands.ts"
 import { setupCommands } from "../setup/Commands.ts"
 import { speechCommands } from "../speech/Commands.ts"
 import { taskCommands } from "../work/TaskCommands.ts"
+import { trashCommands } from "../work/TrashCommands.ts"
 import { webCommands } from "../web/Commands.ts"
 import { brokerCommands } from "./BrokerCommands.ts"
 import { firstSteps } from "./FirstSteps.ts"
@@ -25,5 +26,5 @@ export const commandGroups: ReadonlyArray<CommandGroup> = [
   { title: "Schedules and messages between agents", commands: jobCommands },
   { title: "Voice", commands: speechCommands },
   { title: "The broker", commands: brokerCommands },
-  { title: "Upkeep", commands: opsCommands },
+  { title: "Upkeep", commands: [...opsCommands, ...trashCommands] },
 ]

@@ -28,7 +28,7 @@ const show = <Request, Response extends { text: string; data?: unknown }, Reques
 
 const agent = word("AGENT")
 const id = word("NUMBER")
-const inPlace = toggle("in-place", "Outside a git repository, work in the directory itself without asking")
+const inPlace = toggle("in-place", "Work in the directory itself, with no worktree")
 
 const listing = (
   name: string,
@@ -81,13 +81,28 @@ export const taskCommands: ReadonlyArray<AnyCommand> = [
     params: { id },
     run: (values) => show(Api.ReadDiff, values),
   }),
-  action("merge", "merge", "Merge a task into the branch it started from"),
-  action("discard", "discard", "Delete a task's worktree and branch"),
+  command({
+    name: "merge",
+    summary: "Merge a task into the branch it started from",
+    details: "With a message, it becomes one commit with that message.",
+    params: { id, text: phrase("MESSAGE") },
+    run: (values) => show(Api.ControlTask, { ...values, action: "merge" }),
+  }),
+  action("discard", "discard", "Move a task's worktree and branch to the trash"),
   command({
     name: "continue",
     summary: "Have a task go on",
-    params: { id, text: phrase("TEXT") },
-    run: (values) => show(Api.ControlTask, { ...values, action: "continue" }),
+    params: {
+      id,
+      text: phrase("TEXT"),
+      resolve: toggle("resolve", "Have it put right what stopped its merge"),
+    },
+    run: ({ text = "", ...values }) =>
+      show(Api.ControlTask, {
+        id: values.id,
+        action: "continue",
+        text: values.resolve ? `--resolve ${text}` : text,
+      }),
   }),
   action("cancel", "cancel", "Stop a queued or running task, and keep its work"),
   command({

@@ -12,14 +12,16 @@ import { Effect } from "effect"
 import type { Job, JobKind } from "./Api.ts"
 import { Jobs } from "./Jobs.ts"
 import type { SetSecretary } from "./Secretary.ts"
+import { subjectOf } from "./Tables.ts"
 import { FORMS, readRequest } from "./When.ts"
 import { describeAdded, describeRemoved, describeTimes } from "./Wording.ts"
 
 const section = "schedules"
 
+/** A job never changes and its number is never used again, so its button needs one version only. */
 export const addedNotice = (job: Job): Content => ({
   ...say(`⏰ ${job.setBy === null ? "" : `Set by ${job.setBy}. `}${describeAdded(job)}`),
-  buttons: [[commandButton("Cancel", `/unschedule ${job.id}`)]],
+  buttons: [[commandButton("Cancel", `/unschedule ${job.id}`, { subject: subjectOf(job.id), version: "1" })]],
 })
 
 const listing = (jobs: ReadonlyArray<Job>): Content =>
@@ -42,9 +44,11 @@ export const registerJobCommands = Effect.fnUntraced(function* (setSecretary: Se
 
   const seenFrom = (here: Route) => (route: number) => visibleFrom(here, [routes.get(route)]).length > 0
   const add = (kind: JobKind) =>
-    Effect.fnUntraced(function* ({ route, args }: Invocation) {
+    Effect.fnUntraced(function* ({ route, args, message }: Invocation) {
       const request = yield* readRequest(args, yield* jobs.setting)
-      return addedNotice(yield* jobs.add({ route: route.id, kind, ...request }))
+      const { id, replyTo, attachments } = message
+      const origin = replyTo?.text || attachments?.length ? { id, replyTo, attachments } : undefined
+      return addedNotice(yield* jobs.add({ route: route.id, kind, origin, ...request }))
     })
 
   yield* commands.register(
@@ -54,6 +58,7 @@ export const registerJobCommands = Effect.fnUntraced(function* (setSecretary: Se
       usage: "WHEN TEXT",
       summary: "Get a reminder here, once or regularly",
       details: `For example: /remind 15:00 call mom\nWHEN is like ${FORMS}\nA | may end it.`,
+      takesFiles: true,
       run: add("reminder"),
     },
     {
@@ -62,6 +67,7 @@ export const registerJobCommands = Effect.fnUntraced(function* (setSecretary: Se
       usage: "WHEN PROMPT",
       summary: "Send this topic's agent a prompt later",
       details: "For example: /schedule weekdays 08:30|sum up the open pull requests",
+      takesFiles: true,
       run: add("prompt"),
     },
     {
@@ -87,13 +93,15 @@ export const registerJobCommands = Effect.fnUntraced(function* (setSecretary: Se
       section,
       usage: "[ZONE]",
       summary: "See or set your time zone",
-      details: "For example: /timezone Europe/Berlin",
+      details: "For example: /timezone Europe/Berlin, or /timezone UTC+5:30",
       run: Effect.fnUntraced(function* ({ args }) {
         if (args !== "") {
           // An abbreviation such as EST or IST names a fixed offset, or another country's zone.
-          const value = /\/|^(utc|gmt)$/i.test(args) ? zoneNamed(args) : undefined
+          const value = /\/|^(utc|gmt)|^[+−–-]/i.test(args) ? zoneNamed(args) : undefined
           if (!value)
-            return yield* refuse(`"${preview(args)}" is not a zone. Try: /timezone America/New_York`)
+            return yield* refuse(
+              `"${preview(args)}" is not a zone. Try: /timezone America/New_York, or /timezone UTC+3`,
+            )
           yield* config.update(() => [[["timezone"], value]])
         }
         const { now, zone } = yield* jobs.setting

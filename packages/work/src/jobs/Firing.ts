@@ -3,20 +3,23 @@ import { Hooks } from "@c3/core/Hooks"
 import { Inbox } from "@c3/core/Inbox"
 import { Limits } from "@c3/core/Limits"
 import { Outbox } from "@c3/core/Outbox"
+import { Prompts } from "@c3/core/Prompts"
 import { Store } from "@c3/core/Store"
-import { preview } from "@c3/core/Text"
-import { makeWorkers, type Next } from "@c3/core/Workers"
+import { preview, shorten } from "@c3/core/Text"
+import { makeWorkers, type Next, type Workers } from "@c3/core/Workers"
 import { MINUTE, showTime } from "@c3/core/Zone"
 import { Clock, Duration, Effect } from "effect"
 import { Traffic } from "../messaging/Traffic.ts"
+import { isCardOf, makePermission, type Permission, PROMPT_OWNER } from "./Permission.ts"
 import { nextRun, type Rule } from "./Rule.ts"
-import type { JobRow } from "./Tables.ts"
+import { type JobRow, originOf, subjectOf } from "./Tables.ts"
 
 /** Timers stand still while a laptop sleeps, so no wait is trusted for longer. */
 const LOOK_EVERY = MINUTE
+const QUOTE_SHOWN = 1500
 const LATE_AFTER = 2 * MINUTE
 
-/** Fires what is due. Gives the way to say that the jobs have changed. With no jobs it holds no fiber. */
+/** Fires what is due. Call `wake` when the jobs have changed. With no jobs it holds no fiber. */
 export const makeFiring = Effect.fnUntraced(function* (currentZone: () => string) {
   const { sql, transaction } = yield* Store
   const inbox = yield* Inbox
@@ -24,14 +27,38 @@ export const makeFiring = Effect.fnUntraced(function* (currentZone: () => string
   const limits = yield* Limits
   const hooks = yield* Hooks
   const traffic = yield* Traffic
+  const prompts = yield* Prompts
+  const wake: Effect.Effect<void> = Effect.suspend(() => workers.wake("jobs"))
+  const permissionFor = yield* makePermission(wake)
 
-  const show = (job: JobRow, alert: boolean, ...pieces: ReadonlyArray<Piece>): Effect.Effect<unknown> =>
-    outbox.post(job.route, say(...pieces), { priority: "answer", alert })
+  /** Deletes a job, with its Cancel button and any card. */
+  const forget = Effect.fnUntraced(function* (id: number) {
+    yield* sql`delete from jobs where id = ${id}`
+    yield* outbox.retireButtons(subjectOf(id))
+    yield* prompts.settle(PROMPT_OWNER, isCardOf(id), "cancelled")
+  }, transaction)
+
+  const remind = (job: JobRow, late: string): Effect.Effect<unknown> => {
+    const setBy = job.set_by === null ? "" : ` from ${job.set_by}`
+    const origin = originOf(job)
+    const quote = origin?.replyTo?.text
+    const content = say(
+      "⏰ ",
+      bold("Reminder"),
+      `${setBy}${late}: ${job.text}`,
+      ...(quote ? ["\n", { style: "quote", text: shorten(quote, QUOTE_SHOWN) } as const] : []),
+    )
+    // As a reply, it leads to the files that the message had.
+    return outbox.post(job.route, content, { priority: "answer", replyTo: origin?.id })
+  }
+
+  const show = (job: JobRow, ...pieces: ReadonlyArray<Piece>): Effect.Effect<unknown> =>
+    outbox.post(job.route, say(...pieces), { priority: "answer", alert: false })
 
   const hinder = Effect.fnUntraced(function* (job: JobRow, hindrance: JobRow["hindrance"], why: string) {
     if (job.hindrance === hindrance) return
     yield* sql`update jobs set hindrance = ${hindrance} where id = ${job.id}`
-    yield* show(job, false, "🚦 ", bold(`Job ${job.id}`), ` (${preview(job.text)}) ${why}`)
+    yield* show(job, "🚦 ", bold(`Job ${job.id}`), ` (${preview(job.text)}) ${why}`)
   })
 
   /** False when the occurrence is still due. */
@@ -49,9 +76,9 @@ export const makeFiring = Effect.fnUntraced(function* (currentZone: () => string
       return false
     }
     yield* sql`update jobs set hindrance = null where id = ${job.id}`
-    yield* show(job, false, "⏰ ", bold(`Job ${job.id}`), `${late}: ${preview(job.text, 300)}`)
+    yield* show(job, "⏰ ", bold(`Job ${job.id}`), `${late}: ${preview(job.text, 300)}`)
     const sender = { id: job.id, name: `job ${job.id}, ${job.words}${late}`, role: "schedule" } as const
-    yield* inbox.add(job.route, [{ id: 0, sender, text: job.text, sentAt: now }])
+    yield* inbox.add(job.route, [{ ...originOf(job), id: 0, sender, text: job.text, sentAt: now }])
     yield* limits.enforceCount(job.route)
     return true
   })
@@ -62,21 +89,23 @@ export const makeFiring = Effect.fnUntraced(function* (currentZone: () => string
     next: number | undefined,
     now: number,
     zone: string,
+    permission: Permission,
   ) {
     if ((yield* sql`select 1 from jobs where id = ${job.id}`).length === 0) return
-    if (job.next_at <= now) {
+    if (permission === "wait")
+      return yield* sql`update jobs set hindrance = 'budget' where id = ${job.id} and hindrance is not 'restored'`
+    if (permission === "skip" && job.hindrance === "restored") return yield* forget(job.id)
+    if (permission === "run" && job.next_at <= now) {
       const late = now - job.next_at > LATE_AFTER ? ` (late: due ${showTime(job.next_at, zone)})` : ""
-      const setBy = job.set_by === null ? "" : ` from ${job.set_by}`
-      if (job.kind === "reminder")
-        yield* show(job, true, "⏰ ", bold("Reminder"), `${setBy}${late}: ${job.text}`)
+      if (job.kind === "reminder") yield* remind(job, late)
       else if (!(yield* prompt(job, late, now))) return
     }
     yield* next === undefined
-      ? sql`delete from jobs where id = ${job.id}`
+      ? forget(job.id)
       : sql`update jobs set next_at = ${next}, zone = ${zone} where id = ${job.id}`
   }, transaction)
 
-  const workers = yield* makeWorkers(
+  const workers: Workers<string> = yield* makeWorkers(
     "The scheduler of",
     Effect.fnUntraced(function* (): Effect.fn.Return<Next> {
       if ((yield* sql`select 1 from jobs limit 1`).length === 0) return "idle"
@@ -84,16 +113,17 @@ export const makeFiring = Effect.fnUntraced(function* (currentZone: () => string
       const zone = currentZone()
       const changed = yield* sql<JobRow>`
         select * from jobs where next_at <= ${now} or zone <> ${zone} order by next_at, id`
-      for (const job of changed)
-        yield* fire(job, yield* nextRun(JSON.parse(job.rule) as Rule, now, zone), now, zone)
+      for (const job of changed) {
+        const permission = job.kind === "prompt" && job.next_at <= now ? yield* permissionFor(job) : "run"
+        yield* fire(job, yield* nextRun(JSON.parse(job.rule) as Rule, now, zone), now, zone, permission)
+      }
       const [soonest] = yield* sql<{ at: number }>`
         select next_at as at from jobs where next_at > ${now} order by next_at limit 1`
       const wait = (soonest?.at ?? Infinity) - (yield* Clock.currentTimeMillis)
       return Duration.millis(Math.min(wait, LOOK_EVERY))
     }),
   )
-  const wake = workers.wake("jobs")
   yield* hooks.on("started", () => wake)
   yield* hooks.on("configChanged", () => wake)
-  return wake
+  return { wake, forget }
 })

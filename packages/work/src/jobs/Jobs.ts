@@ -1,4 +1,5 @@
 import { Config } from "@c3/core/Config"
+import { Hooks } from "@c3/core/Hooks"
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import { Routes } from "@c3/core/Routes"
 import { Store } from "@c3/core/Store"
@@ -9,7 +10,7 @@ import type { Job, JobKind } from "./Api.ts"
 import { makeFiring } from "./Firing.ts"
 import type { Rule } from "./Rule.ts"
 import { jobsSection } from "./Settings.ts"
-import type { JobRow } from "./Tables.ts"
+import { type JobRow, type Origin, originOf } from "./Tables.ts"
 import type { Setting, When } from "./When.ts"
 
 export const MAX_TEXT = 8000
@@ -20,6 +21,7 @@ export interface NewJob {
   readonly when: When
   readonly text: string
   readonly setBy?: string
+  readonly origin?: Origin | undefined
   /** It goes when this agent stops being a secretary. */
   readonly digestOf?: string
 }
@@ -41,12 +43,19 @@ export class Jobs extends Context.Tag("c3/work/Jobs")<
   static readonly layer = Layer.scoped(
     Jobs,
     Effect.gen(function* () {
-      const { sql, transaction, degraded } = yield* Store
+      const { sql, transaction, requireDisk } = yield* Store
       const config = yield* Config
       const routes = yield* Routes
 
       const { zone } = config
-      const wake = yield* makeFiring(zone)
+      const { wake, forget } = yield* makeFiring(zone)
+      yield* (yield* Hooks).on(
+        "downloadsSweeping",
+        Effect.fnUntraced(function* ({ keep }) {
+          for (const row of yield* sql<Pick<JobRow, "origin">>`select origin from jobs`)
+            for (const { path } of originOf(row)?.attachments ?? []) if (path) keep(path)
+        }),
+      )
 
       const describe = (row: JobRow): Job => ({
         id: row.id,
@@ -65,10 +74,7 @@ export class Jobs extends Context.Tag("c3/work/Jobs")<
           return yield* refuse(`The ${kind} needs a text, as in: ${when.words}|stand up`)
         if (text.length > MAX_TEXT)
           return yield* refuse(`A ${kind} has at most ${count(MAX_TEXT, "character")}. Shorten it.`)
-        if (degraded())
-          return yield* refuse(
-            "c3's database is unavailable, so it takes no jobs. At the desk, run: c3 doctor",
-          )
+        yield* requireDisk
         const { max_jobs } = config.read(jobsSection).schedules
         if ((yield* sql`select 1 from jobs`).length >= max_jobs)
           return yield* refuse(
@@ -90,11 +96,11 @@ export class Jobs extends Context.Tag("c3/work/Jobs")<
         check,
         add: Effect.fnUntraced(function* (job) {
           yield* check(job)
-          const { route, kind, when, text, setBy = null, digestOf = null } = job
+          const { route, kind, when, text, origin, setBy = null, digestOf = null } = job
           const [row] = yield* sql<JobRow>`
-            insert into jobs (route, kind, words, rule, text, set_by, next_at, zone, digest_of)
+            insert into jobs (route, kind, words, rule, text, set_by, next_at, zone, digest_of, origin)
             values (${route}, ${kind}, ${when.words}, ${JSON.stringify(when.rule)}, ${text.trim()}, ${setBy},
-              ${when.first}, ${zone()}, ${digestOf})
+              ${when.first}, ${zone()}, ${digestOf}, ${origin ? JSON.stringify(origin) : null})
             returning *`
           yield* wake
           return describe(row as JobRow)
@@ -106,7 +112,7 @@ export class Jobs extends Context.Tag("c3/work/Jobs")<
           const hint =
             jobs.length > 0 ? `There are: ${jobs.map((it) => it.id).join(", ")}.` : "There are none."
           if (!job) return yield* refuse(`There is no job ${id} here. ${hint}`)
-          yield* sql`delete from jobs where id = ${id}`
+          yield* forget(id)
           return job
         }, transaction),
       })

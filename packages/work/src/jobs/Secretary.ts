@@ -43,15 +43,18 @@ export const makeSecretary = Effect.gen(function* () {
     }),
   )
 
+  const dismiss = Effect.fnUntraced(function* (name: string) {
+    for (const { id } of yield* sql<{ id: number }>`select id from jobs where digest_of = ${name}`)
+      yield* jobs.remove(id, () => true)
+    yield* sql`delete from secretaries where agent = ${name}`
+  }, transaction)
+
   const turnOn = Effect.fnUntraced(function* ({ name }: Agent, time: string, route: number) {
     const words = /^(at )?(\d[\d:.]*\s*([ap]\.?m\.?)?|noon)$/i.test(time) ? `daily ${time}` : time
     const when = yield* readWhen(words, yield* jobs.setting)
     const digest = yield* transaction(
       Effect.zipRight(
-        Effect.all([
-          sql`delete from secretaries where agent = ${name}`,
-          sql`insert into secretaries values (${name})`,
-        ]),
+        Effect.all([dismiss(name), sql`insert into secretaries values (${name})`]),
         jobs.add({ route, kind: "prompt", when, text: DIGEST, digestOf: name }),
       ),
     )
@@ -68,7 +71,7 @@ export const makeSecretary = Effect.gen(function* () {
     const answer = on
       ? yield* turnOn(agent, rest.join(" ") || DIGEST_TIME, yield* route)
       : yield* Effect.as(
-          sql`delete from secretaries where agent = ${agent.name}`,
+          dismiss(agent.name),
           `${agent.name} is no longer your secretary, and sends no digest. Other jobs stay.`,
         )
     yield* hooks.emit("personaChanged", { agent: agent.name })

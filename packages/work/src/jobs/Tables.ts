@@ -1,3 +1,4 @@
+import type { Message } from "@c3/core/Message"
 import type { Tables } from "@c3/core/Store"
 import type { JobKind } from "./Api.ts"
 
@@ -13,6 +14,7 @@ export const jobTables: Tables = {
         next_at integer not null, zone text not null, hindrance text,
         digest_of text references secretaries on delete cascade) strict`,
     ],
+    ["alter table jobs add column origin text"],
   ],
 }
 
@@ -28,6 +30,18 @@ export interface JobRow {
   readonly next_at: number
   /** The zone that `next_at` was worked out in. */
   readonly zone: string
-  /** Why it last could not run. The topic has been told. */
-  readonly hindrance: "unread" | "rate" | null
+  /** Why it last could not run. The topic has been told. `restored` lasts until a tap lets it run. */
+  readonly hindrance: "unread" | "rate" | "budget" | "restored" | null
+  readonly digest_of: string | null
+  /** An `Origin`, as JSON. */
+  readonly origin: string | null
 }
+
+/** The message that set a job, and what it pointed at. */
+export type Origin = Pick<Message, "id" | "replyTo" | "attachments">
+
+export const originOf = ({ origin }: Pick<JobRow, "origin">): Origin | undefined =>
+  origin === null ? undefined : (JSON.parse(origin) as Origin)
+
+/** Of the job's Cancel button. */
+export const subjectOf = (id: number): string => `job:${id}`

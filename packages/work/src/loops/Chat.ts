@@ -1,9 +1,10 @@
 import { Commands } from "@c3/core/Commands"
 import { say } from "@c3/core/Content"
-import { refuse } from "@c3/core/Refusal"
+import { refuse, type Refusal } from "@c3/core/Refusal"
 import { Effect } from "effect"
-import { LISTED, makeAnswerer, makeStarter } from "../tasks/Chat.ts"
+import { LISTED, makeAnswerer, makeOperator, makeStarter } from "../tasks/Chat.ts"
 import { flag, parseAddressed, unquote } from "../tasks/Grammar.ts"
+import type { Task } from "../tasks/Task.ts"
 import { Tasks } from "../tasks/Tasks.ts"
 import { listOf, reportOf } from "../tasks/Wording.ts"
 import { CONDITION_EXAMPLES, RUNS_AGENT_CODE } from "./Condition.ts"
@@ -30,11 +31,17 @@ export const registerLoopCommands = Effect.gen(function* () {
   const start = yield* makeStarter
   const answer = yield* makeAnswerer
 
+  const operate = yield* makeOperator
+
   const readVerdict = Effect.fnUntraced(function* (args: string) {
     const [, given, iteration, text = ""] = VERDICT.exec(args) ?? []
-    const { id } = yield* find.waiting(given)
-    return { id, iteration: iteration === undefined ? undefined : Number(iteration), text: unquote(text) }
+    return { task: yield* find.waiting(given), iteration, text: unquote(text) }
   })
+
+  const requireLatest = ({ id, loop }: Task, iteration: string | undefined): Effect.Effect<void, Refusal> =>
+    iteration === undefined || Number(iteration) === loop?.iterations.length
+      ? Effect.void
+      : refuse(`That was for iteration ${iteration}. For the latest, send /task ${id}`)
 
   yield* (yield* Commands).register(
     {
@@ -44,6 +51,7 @@ export const registerLoopCommands = Effect.gen(function* () {
       section: SECTION,
       summary: "Repeat a task until a check passes",
       details: `For example: ${loopExample("backend")}\nConditions: ${CONDITION_EXAMPLES}.\nWith command: ${RUNS_AGENT_CODE}`,
+      takesFiles: true,
       run: (invocation) => {
         const { name, rest, inPlace, confirm } = parseAddressed(invocation.args)
         if (name === "")
@@ -82,24 +90,33 @@ export const registerLoopCommands = Effect.gen(function* () {
       usage: "[NUMBER]",
       section: SECTION,
       summary: "See each iteration of a loop",
-      run: ({ args }) => Effect.map(find.current(args), ([task]) => say(task ? historyOf(task) : NO_LOOPS)),
+      run: Effect.fnUntraced(function* (invocation) {
+        const [task] = yield* find.current(invocation.args)
+        return task ? yield* answer(task, say(historyOf(task)), invocation) : say(NO_LOOPS)
+      }),
     },
     {
       name: "loop_cancel",
       usage: "NUMBER",
       section: SECTION,
       summary: "Stop a loop, and keep its work",
-      run: ({ args }) => Effect.flatMap(tasks.get(args), ({ id }) => Effect.map(tasks.cancel(id), say)),
+      urgent: true,
+      run: (invocation) =>
+        Effect.flatMap(tasks.get(invocation.args), (task) =>
+          operate(task, invocation, (request) => tasks.cancel(task.id, request)),
+        ),
     },
     {
       name: "loop_approve",
       usage: "[NUMBER]",
       section: SECTION,
       summary: "End a manual loop as done",
-      run: Effect.fnUntraced(function* ({ args }) {
-        const { id, iteration, text } = yield* readVerdict(args)
-        if (text !== "") return yield* refuse(`Give only a number, as in: /loop_approve ${id}`)
-        return say(yield* tasks.approve(id, iteration))
+      run: Effect.fnUntraced(function* (invocation) {
+        const { task, iteration, text } = yield* readVerdict(invocation.args)
+        if (text !== "") return yield* refuse(`Give only a number, as in: /loop_approve ${task.id}`)
+        return yield* operate(task, invocation, (request) =>
+          Effect.zipRight(requireLatest(task, iteration), tasks.approve(task.id, request)),
+        )
       }),
     },
     {
@@ -107,10 +124,13 @@ export const registerLoopCommands = Effect.gen(function* () {
       usage: "[NUMBER] [FEEDBACK]",
       section: SECTION,
       summary: "Send a manual loop round again",
-      run: ({ args }) =>
-        Effect.flatMap(readVerdict(args), ({ id, iteration, text }) =>
-          Effect.map(tasks.reject(id, text, iteration), say),
-        ),
+      takesFiles: true,
+      run: Effect.fnUntraced(function* (invocation) {
+        const { task, iteration, text } = yield* readVerdict(invocation.args)
+        return yield* operate(task, invocation, (request) =>
+          Effect.zipRight(requireLatest(task, iteration), tasks.reject(task.id, { ...request, text })),
+        )
+      }),
     },
   )
 })

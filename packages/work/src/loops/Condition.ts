@@ -1,5 +1,6 @@
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import { preview } from "@c3/core/Text"
+import { joinWords, splitWords } from "@c3/core/Words"
 import { Either } from "effect"
 import { unquote } from "../tasks/Grammar.ts"
 
@@ -28,6 +29,9 @@ const PROSE = /^(the|an?|all|every\w*|each|it|this|that|my|our|your|ci|tests?|bu
 /** People mark code with backticks, which a shell would run and then run the output of. */
 const withoutTicks = (text: string): string => text.trim().replace(/^`([^`]+)`$/, "$1")
 
+/** A path may be quoted, or have `\ ` for a space. */
+const pathOf = (text: string): string => (text.includes("\\ ") ? joinWords(splitWords(text)) : unquote(text))
+
 /** The inverse of `parseCondition`. */
 export const describeCondition = ({ kind, ...values }: Condition): string =>
   [kind, ...Object.values<string>(values).filter(Boolean)].join(":")
@@ -37,17 +41,17 @@ const explicit = (kind: string, value: string): Condition | undefined => {
   if (unquote(value) === "") return undefined
   // Quotes may be the shell's, round a program's path.
   if (kind === "command") return { kind, command: /^\W\s*[./~$]/.test(value) ? value : unquote(value) }
-  if (kind === "file_exists") return { kind, path: unquote(value) }
+  if (kind === "file_exists") return { kind, path: pathOf(value) }
   if (kind === "llm_judge") return { kind, rubric: unquote(value) }
   const [path = "", ...rest] = value.split(":")
-  const found = { kind: "file_contains", path: unquote(path), text: unquote(rest.join(":")) } as const
+  const found = { kind: "file_contains", path: pathOf(path), text: unquote(rest.join(":")) } as const
   return found.path && found.text ? found : undefined
 }
 
 const inWords = (text: string): Condition | undefined => {
   if (/^(i approve( it)?|approved)\.?$/i.test(text)) return { kind: "manual", message: "" }
   const [, path, ending, wanted] =
-    /^(?:(?:the )?file )?(["“][^"”]+["”]|\S+) (exists\.?$|contains )([^]*)$/i.exec(text) ?? []
+    /^(?:(?:the )?file )?(["“][^"”]+["”]|(?:\\ |\S)+) (exists\.?$|contains )([^]*)$/i.exec(text) ?? []
   if (path && ending && !PROSE.test(path))
     return wanted ? explicit("file_contains", `${path}:${wanted}`) : explicit("file_exists", path)
   const [, command] = /^([^]+) (?:passes|succeeds|exits (?:with )?0)\.?$/i.exec(text) ?? []

@@ -3,9 +3,9 @@ import { refuse } from "@c3/core/Refusal"
 import { preview } from "@c3/core/Text"
 import { Effect } from "effect"
 import type { IterationView } from "../tasks/Api.ts"
-import { isActive, spentBy, type Task } from "../tasks/Task.ts"
+import { awaitsVerdict, isActive, spentBy, type Task } from "../tasks/Task.ts"
 import { Tasks } from "../tasks/Tasks.ts"
-import { awaitsVerdict, duration, lineOf, termsOf } from "../tasks/Wording.ts"
+import { duration, lineOf, termsOf } from "../tasks/Wording.ts"
 
 export const iterationsOf = (task: Task): ReadonlyArray<IterationView> =>
   (task.loop?.iterations ?? []).map(({ stage, summary, feedback, from }, at, all) => {

@@ -1,12 +1,12 @@
-import { dollars } from "@c3/agents/Costs"
-import { commandButton } from "@c3/core/Commands"
 import { Config } from "@c3/core/Config"
 import { block, say } from "@c3/core/Content"
 import { count, shorten } from "@c3/core/Text"
 import { Duration, Effect } from "effect"
 import { makeBench, OutOfTime, type Step } from "../tasks/Bench.ts"
+import { cancelButton } from "../tasks/Buttons.ts"
 import { makeLedger } from "../tasks/Ledger.ts"
 import { tasksSection } from "../tasks/Settings.ts"
+import { makeSpending } from "../tasks/Spending.ts"
 import { type Iteration, type Loop, spentBy, type Task, titleOf, withLastIteration } from "../tasks/Task.ts"
 import { makeChecks } from "./Checks.ts"
 import { type Condition, describeCondition } from "./Condition.ts"
@@ -62,6 +62,7 @@ export const makeLoopStep = Effect.gen(function* () {
   const config = yield* Config
   const ledger = yield* makeLedger
   const bench = yield* makeBench
+  const spending = yield* makeSpending
   const runCheck = yield* makeChecks
 
   const begin = Effect.fnUntraced(function* (task: Task, loop: Loop) {
@@ -75,8 +76,8 @@ export const makeLoopStep = Effect.gen(function* () {
     if (loop.type === "agent" && last) return yield* stop("The agent stopped, and the check does not pass.")
     if (recent.length >= loop.max)
       return yield* stop(`It reached its cap of ${count(loop.max, "iteration")}.`)
-    if (from.costUsd - since.costUsd >= loop.maxCostUsd)
-      return yield* stop(`It reached its cost cap of ${dollars(loop.maxCostUsd)}.`)
+    const allowance = yield* spending.allowanceOf(id)
+    if (allowance.usd <= 0) return yield* stop(allowance.reached.message)
     if (isStuck(loop, recent, idleLimit))
       return yield* stop(`It made no progress: ${count(idleLimit, "iteration")} in a row changed nothing.`)
     if (from.ms - since.ms >= task.maxMinutes * 60_000) return yield* new OutOfTime()
@@ -96,14 +97,14 @@ export const makeLoopStep = Effect.gen(function* () {
         `🔄 ${titleOf(task)} is not done after iteration ${from.iterations} of ${since.iterations + loop.max}.\n`,
         block(tail(last.feedback)),
       ),
-      buttons: [[commandButton("⏹ Cancel", `/cancel ${id}`)]],
+      buttons: [[cancelButton(task)]],
     }
     yield* ledger.transaction(Effect.zipRight(added, ledger.post(task, content, { priority: "notice" })))
   })
 
   const work = Effect.fnUntraced(function* (task: Task, loop: Loop) {
     // What the last check wrote is not the agent's progress.
-    const before = yield* bench.commit(task)
+    const before = (yield* bench.commit(task))?.head
     const { text, outcome, acted } = yield* bench.turn(task.id, instructionOf(loop))
     const after = yield* bench.save(task)
     yield* ledger.update(task.id, (it) =>
@@ -119,7 +120,7 @@ export const makeLoopStep = Effect.gen(function* () {
   const check = Effect.fnUntraced(function* (task: Task, { condition, iterations }: Loop) {
     if (condition.kind === "manual") {
       const reason = `Iteration ${iterations.length} is ready. ${condition.message}`.trim()
-      return yield* bench.report(task.id, () => ({ state: "waiting", reason }))
+      return yield* bench.report(task.id, { state: "waiting", reason })
     }
     const [time, { passed, feedback }] = yield* Effect.timed(runCheck(task, condition))
     yield* ledger.update(task.id, (it) => ({

@@ -7,6 +7,7 @@ import { Endpoints } from "@c3/core/Endpoints"
 import { refuse } from "@c3/core/Refusal"
 import type { Route } from "@c3/core/Route"
 import { Routes } from "@c3/core/Routes"
+import { shorten } from "@c3/core/Text"
 import { parseSwitch } from "@c3/core/Words"
 import { Effect, Layer } from "effect"
 import * as Api from "./Api.ts"
@@ -18,6 +19,7 @@ import { busSection, limitsSection } from "./Settings.ts"
 import { messagingTables, Traffic } from "./Traffic.ts"
 
 const section = "messaging"
+const QUOTE_KEPT = 4000
 const ADDRESSED = /^(?:["“]([^"“”]+)["”]|(\S+?)[:,]?)\s+([^]+)$/
 
 const registrations = Effect.gen(function* () {
@@ -50,8 +52,12 @@ const registrations = Effect.gen(function* () {
       usage: "NAME TEXT",
       summary: "Write to another agent in this topic's name",
       details: "For example: /message_agent backend is the API ready?",
-      run: Effect.fnUntraced(function* ({ route, args }) {
-        const [, quoted, bare = "", text = ""] = ADDRESSED.exec(args) ?? []
+      run: Effect.fnUntraced(function* ({ route, args, message: { replyTo } }) {
+        const [, quoted, bare = "", words = ""] = ADDRESSED.exec(args) ?? []
+        const quote =
+          replyTo?.text &&
+          `\n\nIt is about this, from ${replyTo.author}:\n${shorten(replyTo.text, QUOTE_KEPT)}`
+        const text = words && words + (quote ?? "")
         const letter = { from: mailroom.addressOf(route), to: quoted ?? bare, text, hops: 1 }
         return say(yield* send(letter, route.id))
       }),

@@ -2,6 +2,7 @@ import { Config } from "@c3/core/Config"
 import { Hooks } from "@c3/core/Hooks"
 import { Status } from "@c3/core/Status"
 import { Store } from "@c3/core/Store"
+import { isDiskFault } from "@c3/core/StoreFaults"
 import { makeWorkers, type Next } from "@c3/core/Workers"
 import { Clock, Duration, Effect, FiberSet, Redacted, Schema } from "effect"
 import { createHash, timingSafeEqual } from "node:crypto"
@@ -35,7 +36,7 @@ const readBody = (request: IncomingMessage): Effect.Effect<string, Answer> =>
 
 /** Takes other brokers' messages while the config names a port, and follows changes to it. */
 export const runPeerListener = Effect.gen(function* () {
-  const { sql, transaction, degraded } = yield* Store
+  const { sql, transaction, requireDisk } = yield* Store
   const config = yield* Config
   const hooks = yield* Hooks
   const status = yield* Status
@@ -62,10 +63,9 @@ export const runPeerListener = Effect.gen(function* () {
       Schema.decode(Schema.parseJson(Envelope))(yield* readBody(request)),
       (): Answer => [400, "expected JSON with id, broker, from, to, text and hops"],
     )
-    if (degraded()) return NO_DISK
+    yield* Effect.mapError(requireDisk, () => NO_DISK)
     yield* Effect.mapError(take(envelope), ({ retry, reason }): Answer => [retry ? 429 : 422, reason])
-    // The disk may have failed under that very commit.
-    return degraded() ? NO_DISK : [200, "stored"]
+    return [200, "stored"]
   })
 
   const open = (port: number, host: string): Effect.Effect<Server, Error> =>
@@ -75,10 +75,12 @@ export const runPeerListener = Effect.gen(function* () {
         fork(
           Effect.merge(answer(request)).pipe(
             Effect.catchAllDefect((defect) =>
-              Effect.as(Effect.logError("A peer's message crashed", defect), [
-                500,
-                "it has a fault",
-              ] as Answer),
+              isDiskFault(defect)
+                ? Effect.succeed(NO_DISK)
+                : Effect.as(Effect.logError("A peer's message crashed", defect), [
+                    500,
+                    "it has a fault",
+                  ] as Answer),
             ),
             Effect.map(([code, message]) =>
               response

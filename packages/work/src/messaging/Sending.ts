@@ -17,7 +17,7 @@ const PEER_WAIT = Duration.seconds(5)
 export type Send = (letter: Letter, origin: number) => Effect.Effect<string, Refusal>
 
 export const makeSend = Effect.gen(function* () {
-  const { degraded } = yield* Store
+  const { requireDisk } = yield* Store
   const config = yield* Config
   const routes = yield* Routes
   const outbox = yield* Outbox
@@ -40,7 +40,7 @@ export const makeSend = Effect.gen(function* () {
     letter: Letter,
     origin: number,
   ): Effect.fn.Return<string, Dropped | Refusal> {
-    if (degraded()) return yield* drop("c3's database is unavailable")
+    yield* requireDisk
     if (Buffer.byteLength(letter.text) > MAX_BYTES) return yield* drop("it is over 64 KB")
     const bus = config.read(busSection)
     const [, name = "", peer = ""] = /^(.+?)\s*@\s*([^@]+)$/.exec(letter.to) ?? []

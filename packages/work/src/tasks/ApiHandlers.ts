@@ -26,7 +26,7 @@ const viewOf = (task: Task): Api.TaskView => {
     kind: kindOf(task),
     agent,
     goal,
-    state: queued ? (loop ? "running" : "queued") : state,
+    state: queued ? (loop ? "running" : "queued") : task.onCard ? "waiting" : state,
     queued,
     iterations: loop?.iterations.length,
     max: loop?.max,
@@ -60,14 +60,6 @@ export const makeOperatorRoute = Effect.map(Channels, (channels) =>
   ),
 )
 
-export const control = (
-  tasks: Tasks["Type"],
-  id: number,
-  action: Api.ActionName,
-  text = "",
-): Effect.Effect<string, Refusal> =>
-  action === "continue" || action === "reject" ? tasks[action](id, text) : tasks[action](id)
-
 export const serveTaskApi = Effect.gen(function* () {
   const { serve } = yield* Endpoints
   const tasks = yield* Tasks
@@ -100,7 +92,7 @@ export const serveTaskApi = Effect.gen(function* () {
   )
   yield* serve(Api.ReadDiff, ({ id }) => told(Effect.flatMap(tasks.get(id), (task) => tasks.diff(task.id))))
   yield* serve(Api.ControlTask, ({ id, action, text }) =>
-    told(Effect.flatMap(tasks.get(id), (task) => control(tasks, task.id, action, text))),
+    told(Effect.flatMap(tasks.get(id), (task) => tasks[action](task.id, { text }))),
   )
   yield* serve(Api.KillTasks, ({ agent }) =>
     Effect.map(tasks.kill(agent), (killed) => ({

@@ -1,19 +1,22 @@
+// The steps that tasks, loops and teams share.
 import { Agents } from "@c3/agents/Agents"
-import { addUsage } from "@c3/agents/Costs"
 import { isDirectory } from "@c3/agents/Folders"
 import { Managed, type TurnResult } from "@c3/agents/Managed"
 import type { RunnerError, RunnerEvent } from "@c3/agents/Runner"
 import { say } from "@c3/core/Content"
 import { randomId } from "@c3/core/Ids"
 import { Paths, worktreeFolder } from "@c3/core/Paths"
-import { Prompts } from "@c3/core/Prompts"
 import { refuse, type Refusal } from "@c3/core/Refusal"
+import { untilStored } from "@c3/core/StoreFaults"
 import { preview } from "@c3/core/Text"
-import { Clock, Data, Effect, Either } from "effect"
+import { Clock, Data, Deferred, Effect, Either } from "effect"
 import { realpathSync } from "node:fs"
 import { join } from "node:path"
+import { makeCleanup } from "./Cleanup.ts"
 import { makeLedger } from "./Ledger.ts"
-import { cwdOf, type Ending, reopened, type Task, titleOf } from "./Task.ts"
+import { joinContext } from "./Orders.ts"
+import { type CapReached, makeSpending, type OverBudget } from "./Spending.ts"
+import { cwdOf, type Ending, isActive, reopened, type Task, titleOf } from "./Task.ts"
 import { detailOf, reportOf } from "./Wording.ts"
 import {
   changesOf,
@@ -27,7 +30,9 @@ import {
 export class OutOfTime extends Data.TaggedError("OutOfTime") {}
 
 /** One piece of a running task. Steps follow one another until one of them changes the task's state. */
-export type Step = (task: Task) => Effect.Effect<unknown, Refusal | RunnerError | OutOfTime>
+export type Step = (
+  task: Task,
+) => Effect.Effect<unknown, Refusal | RunnerError | OutOfTime | CapReached | OverBudget>
 
 export interface Turn extends TurnResult {
   /** It called a tool that may have changed something. */
@@ -38,13 +43,13 @@ const TICK_MS = 5000
 const CUT_SHORT =
   "A restart may have cut your last turn short. See what is already done before you repeat anything."
 
-const briefOf = ({ id, goal, worktree }: Task): string =>
+const briefOf = ({ id, goal, worktree, context }: Task): string =>
   [
     `This is unattended task #${id}. Your last message is posted as its result, so end with a short summary.`,
     worktree &&
       `You are in a git worktree made for it, ${worktree.path}. Change files only there, never in ${worktree.checkout}. ` +
         "Stay on its branch. You need not commit: c3 does that, and the user decides whether to merge.",
-    `\nThe task:\n${goal}`,
+    `\nThe task:\n${joinContext(goal, context)}`,
   ]
     .filter(Boolean)
     .join("\n")
@@ -54,7 +59,8 @@ export const makeBench = Effect.gen(function* () {
   const ledger = yield* makeLedger
   const agents = yield* Agents
   const managed = yield* Managed
-  const prompts = yield* Prompts
+  const spending = yield* makeSpending
+  const cleanup = yield* makeCleanup
   const paths = yield* Paths
 
   /** Gives the task a worktree, or sets it to wait for leave to run in place. */
@@ -62,7 +68,7 @@ export const makeBench = Effect.gen(function* () {
     const { id, directory, worktree: old } = task
     if (old && task.work === "kept") return yield* restoreWorktree(old)
     if (!isDirectory(directory)) return yield* refuse(`${directory} no longer exists.`)
-    if (!old && task.conversation) return
+    if (!old && (task.conversation || task.inPlace === "anywhere")) return
     // Hosts keep conversations by directory, so a task that goes on after a merge gets its old path again.
     const branch = old?.branch ?? `c3-task-${id}-${randomId().slice(0, 4)}`
     const path =
@@ -79,42 +85,40 @@ export const makeBench = Effect.gen(function* () {
       }
       return yield* ledger.update(id, () => ({ state: "waiting", question }))
     }
-    if (old) yield* removeWorktree(old)
-    yield* ledger.update(id, () => ({ worktree: planned.right, work: undefined, changes: undefined }))
-    yield* createWorktree(planned.right)
-    yield* ledger.update(id, () => ({ work: "kept" }))
-  }, Effect.uninterruptible)
+    if (old) yield* Effect.uninterruptible(cleanup.clearRemains(task, old))
+    // A worktree with no `work` is one that was never finished, and the next broker removes it.
+    const begun = { worktree: planned.right, work: undefined, changes: undefined, trash: undefined }
+    yield* ledger.update(id, () => begun)
+    yield* Effect.onError(createWorktree(planned.right), () => Effect.ignore(removeWorktree(planned.right)))
+    yield* untilStored(ledger.update(id, () => ({ work: "kept" })))
+  })
 
-  /** Commits the work, and gives the commit. Undefined for a task with no worktree. */
-  const commit = ({ id, worktree, work, goal }: Task): Effect.Effect<string | undefined, Refusal> =>
+  /** Commits the work, unless it has conflicts. Undefined for a task with no worktree. */
+  const commit = ({ id, worktree, work, goal }: Task) =>
     worktree && work === "kept"
-      ? commitAll(worktree, `${preview(goal, 72)}\n\nc3 task ${id}`)
+      ? Effect.uninterruptible(commitAll(worktree, `${preview(goal, 72)}\n\nc3 task ${id}`))
       : Effect.succeed(undefined)
 
-  /** Commits the work and records its size. */
+  /** Commits the work and records its size. An ended task's result then shows that. */
   const save = Effect.fnUntraced(function* (task: Task) {
-    const head = yield* commit(task)
-    if (!head || !task.worktree) return undefined
-    const changes = yield* changesOf(task.worktree)
-    yield* ledger.update(task.id, () => ({ changes }))
-    return head
+    const committed = yield* commit(task)
+    if (!committed || !task.worktree) return undefined
+    const changes = { ...(yield* changesOf(task.worktree)), ...committed }
+    yield* (isActive(task) ? ledger.update : ledger.revise)(task.id, () => ({ changes }))
+    return committed.head
   })
 
   /** Counts in ticks, which leaves out the machine's sleep as well as the time that a card is open. */
-  const onTheClock = Effect.fnUntraced(function* <A, E>(
-    task: Task,
-    work: Effect.Effect<A, E>,
-    session: () => string | undefined,
-  ) {
+  const onTheClock = Effect.fnUntraced(function* <A, E>(task: Task, work: Effect.Effect<A, E>) {
     const left = ({ maxMinutes, spentMs, since }: Task): number => maxMinutes * 60_000 - (spentMs - since.ms)
     let tickedAt = yield* Clock.currentTimeMillis
     const tick = Effect.gen(function* () {
       const now = yield* Clock.currentTimeMillis
       const passed = Math.max(0, Math.min(TICK_MS, now - tickedAt))
       tickedAt = now
-      return (yield* prompts.waiting).some(({ owner }) => owner === session())
-        ? yield* ledger.read(task.id)
-        : yield* ledger.update(task.id, ({ spentMs }) => ({ spentMs: spentMs + passed }))
+      const current = yield* ledger.read(task.id)
+      if (current.onCard) return current
+      return yield* untilStored(ledger.update(task.id, ({ spentMs }) => ({ spentMs: spentMs + passed })))
     })
     const watch = Effect.gen(function* () {
       for (let rest = left(task); rest > 0; rest = left(yield* tick))
@@ -124,20 +128,17 @@ export const makeBench = Effect.gen(function* () {
     return yield* Effect.ensuring(Effect.raceFirst(work, watch), tick)
   })
 
-  const charge = (id: number, event: RunnerEvent): Effect.Effect<void> =>
-    event._tag === "TurnFinished"
-      ? Effect.asVoid(ledger.update(id, ({ usage }) => ({ usage: addUsage(usage, event.usage ?? {}) })))
-      : Effect.void
-
   /** One turn in a process of its own, so that nothing the agent started is still running afterwards. */
   const turn = Effect.fnUntraced(function* (id: number, instruction = "") {
     const task = yield* ledger.read(id)
     const agent = yield* agents.get(task.agent)
-    let session: string | undefined
     let acted = false
 
     const attempt = Effect.fnUntraced(function* (resume: string | undefined) {
-      const { notes } = yield* ledger.read(id)
+      const { usd, tokens, isShared } = yield* spending.authorise(id)
+      const { notes } = yield* ledger.update(id, () => ({ awaitsTrust: undefined }))
+      const meter = spending.meter(id)
+      const usedUp = yield* Deferred.make<void>()
       let conversation = resume
       let received = false
       const onEvent = Effect.fnUntraced(function* (event: RunnerEvent) {
@@ -147,30 +148,38 @@ export const makeBench = Effect.gen(function* () {
           received = true
           yield* ledger.update(id, (it) => ({ conversation, notes: it.notes.slice(notes.length) }))
         } else if (received && event._tag === "Identified") yield* ledger.update(id, () => ({ conversation }))
-        yield* charge(id, event)
+        yield* meter(event)
+        if (isShared && event._tag === "Used" && (yield* spending.allowanceOf(id)).usd <= 0)
+          yield* Deferred.succeed(usedUp, undefined)
       })
       const opened = yield* managed.open({
         agent,
+        subject: titleOf(task),
+        budget: { usd, tokens },
         cwd: cwdOf(task),
         resume: resume === undefined ? undefined : { conversation: resume },
         reportsTo: task.route,
         port: { stopCommand: `/cancel ${id}` },
         access: task.worktree && { owns: task.worktree.path },
         onEvent,
+        onWaiting: (awaitsTrust) => Effect.asVoid(ledger.update(id, () => ({ awaitsTrust }))),
       })
-      session = opened.connection.session.info.id
+      yield* ledger.update(id, () => ({ session: opened.connection.session.info.id }))
+      yield* Effect.forkScoped(Effect.zipRight(usedUp, Effect.ignore(opened.interrupt)))
       const parts = [
         resume ? "" : briefOf(task),
         task.restarts > 0 ? CUT_SHORT : "",
         instruction,
         ...notes.map((it) => `The user adds:\n${it}`),
       ]
-      return yield* opened.prompt(parts.filter(Boolean).join("\n\n") || "Carry on with the task.")
+      const result = yield* opened.prompt(parts.filter(Boolean).join("\n\n") || "Carry on with the task.")
+      const capped = result.capped || (result.outcome === "interrupted" && (yield* Deferred.isDone(usedUp)))
+      return { ...result, capped }
     }, Effect.scoped)
 
     const resumedOrFresh = Effect.catchIf(
       attempt(task.conversation),
-      ({ reason }) => reason === "no-conversation",
+      (error) => error._tag === "RunnerError" && error.reason === "no-conversation",
       () =>
         Effect.zipRight(
           ledger.post(
@@ -183,36 +192,37 @@ export const makeBench = Effect.gen(function* () {
           attempt(undefined),
         ),
     )
-    const result = yield* onTheClock(task, resumedOrFresh, () => session)
+    const result = yield* onTheClock(task, resumedOrFresh)
     if (result.problem) return yield* result.problem
-    yield* ledger.update(id, () => ({ summary: result.text }))
+    yield* untilStored(ledger.update(id, () => ({ summary: result.text })))
+    if (result.capped) return yield* (yield* spending.allowanceOf(id)).reached
     return { ...result, acted } satisfies Turn
   })
 
-  /** Changes the state and posts the report, together. Work that cannot be committed stays where it is. */
-  const report = Effect.fnUntraced(function* (id: number, change: (task: Task) => Partial<Task>) {
-    const unsaved = yield* Effect.match(save(yield* ledger.read(id)), {
+  /** Changes the state and posts the report, together. It runs no git, so it can join a transaction. */
+  const announce = Effect.fnUntraced(function* (id: number, change: (task: Task) => Partial<Task>) {
+    const task = yield* ledger.update(id, change)
+    const alert = task.state !== "cancelled"
+    const result = yield* ledger.post(task, reportOf(task), { priority: "answer", alert })
+    const goesOn = task.state === "done" && task.notes.length > 0
+    yield* ledger.update(id, () => ({ result, ...(goesOn ? reopened(task) : {}) }))
+  }, ledger.transaction)
+
+  /** Saves the work first. Work that cannot be committed stays where it is. */
+  const report = Effect.fnUntraced(function* (id: number, change: Partial<Task>) {
+    const unsaved = yield* Effect.match(untilStored(save(yield* ledger.read(id))), {
       onSuccess: () => undefined,
       onFailure: ({ message }) => `Its files are kept, but c3 could not commit them: ${message}`,
     })
-    yield* ledger.transaction(
-      Effect.gen(function* () {
-        yield* ledger.update(id, change)
-        const task = yield* ledger.update(id, ({ reason, changes }) => ({
-          reason: [reason, unsaved].filter(Boolean).join("\n"),
-          changes: unsaved ? undefined : changes,
-        }))
-        const alert = task.state !== "cancelled"
-        const result = yield* ledger.post(task, reportOf(task), { priority: "answer", alert })
-        const goesOn = task.state === "done" && task.notes.length > 0
-        yield* ledger.update(id, () => ({ result, ...(goesOn ? reopened(task) : {}) }))
-      }),
+    const reason = [change.reason, unsaved].filter(Boolean).join("\n")
+    yield* untilStored(
+      announce(id, () => ({ ...change, reason, ...(unsaved ? { changes: undefined } : {}) })),
     )
   }, Effect.uninterruptible)
 
   const conclude = (id: number, state: Ending, reason?: string): Effect.Effect<void> =>
     Effect.flatMap(Clock.currentTimeMillis, (endedAt) =>
-      report(id, () => ({ state, reason, endedAt, question: undefined, heldUntil: undefined })),
+      report(id, { state, reason, endedAt, question: undefined, heldUntil: undefined, restored: undefined }),
     )
 
   /** Ends a task as its turn ended. */
@@ -221,5 +231,5 @@ export const makeBench = Effect.gen(function* () {
       ? conclude(id, "done", reason)
       : conclude(id, "failed", [reason, "The agent's turn did not finish."].filter(Boolean).join("\n"))
 
-  return { prepare, commit, save, charge, turn, report, conclude, concludeAs }
+  return { prepare, commit, save, turn, announce, report, conclude, concludeAs }
 })

@@ -1,7 +1,10 @@
+// The scheduler of tasks.
+import { dollars } from "@c3/agents/Costs"
 import type { RunnerError } from "@c3/agents/Runner"
 import { Config } from "@c3/core/Config"
 import { say } from "@c3/core/Content"
 import { Hooks } from "@c3/core/Hooks"
+import { randomId } from "@c3/core/Ids"
 import { Lifecycle } from "@c3/core/Lifecycle"
 import type { Closure, Verdict } from "@c3/core/Prompt"
 import { Prompts } from "@c3/core/Prompts"
@@ -15,7 +18,9 @@ import { makeTeamStep } from "../teams/Step.ts"
 import { makeBench, type Step } from "./Bench.ts"
 import { makeLedger } from "./Ledger.ts"
 import { tasksSection } from "./Settings.ts"
+import type { OverBudget } from "./Spending.ts"
 import { type Task, titleOf } from "./Task.ts"
+import { detailOf } from "./Wording.ts"
 
 export const PROMPT_OWNER = "tasks"
 /** For a usage limit that names no reset time. */
@@ -65,6 +70,17 @@ export const makeEngine = Effect.gen(function* () {
     yield* ledger.post(task, content, { priority: "answer" })
   }, store.transaction)
 
+  const awaitLeave = (id: number, { spentUsd, budgetUsd }: OverBudget): Effect.Effect<unknown> =>
+    ledger.update(id, (task) => ({
+      state: "waiting",
+      question: {
+        key: randomId(),
+        about: "budget",
+        title: `Run #${id} past the monthly budget?`,
+        detail: `Agents have used ${dollars(spentUsd)} of this month's ${dollars(budgetUsd)}.\n\n${detailOf(task)}`,
+      },
+    }))
+
   const run = ({ id, maxMinutes }: Task): Effect.Effect<unknown> =>
     Effect.gen(function* () {
       // The next broker says what became of the task, so the drain need not.
@@ -79,6 +95,8 @@ export const makeEngine = Effect.gen(function* () {
       Effect.catchTags({
         OutOfTime: () =>
           bench.conclude(id, "exhausted", `It reached its cap of ${count(maxMinutes, "minute")}.`),
+        CapReached: ({ message }) => bench.conclude(id, "exhausted", message),
+        OverBudget: (over) => awaitLeave(id, over),
         Refusal: ({ message }) => bench.conclude(id, "failed", message),
         RunnerError: (error) =>
           error.reason === "usage-limit" ? hold(id, error) : bench.conclude(id, "failed", error.message),
@@ -95,6 +113,15 @@ export const makeEngine = Effect.gen(function* () {
   /** A loop or a lead goes on. A plain task may have been doing anything, so a person decides. */
   const recover = (task: Task): Effect.Effect<unknown> => {
     const { id, loop, team, restarts } = task
+    if (task.restored)
+      return bench.conclude(
+        id,
+        "failed",
+        "Stopped: c3's database was restored, so this may have run already.",
+      )
+    // Its agent never started.
+    if (task.worktree && task.work === undefined && restarts < MAX_RESTARTS)
+      return ledger.update(id, () => ({ state: "queued", restarts: restarts + 1 }))
     if ((!loop && !team) || restarts >= MAX_RESTARTS)
       return bench.conclude(id, "failed", "Interrupted: c3 restarted while it ran. Its work so far is kept.")
     const where = loop?.iterations.length ? ` in iteration ${loop.iterations.length}` : ""
@@ -129,18 +156,23 @@ export const makeEngine = Effect.gen(function* () {
     const task = yield* ledger.find(id)
     if (task?.question?.key !== key) return false
     const offered = task.state === "offered"
+    const isBudget = task.question.about === "budget"
     if (typeof outcome !== "string" && outcome.choice === "allow") {
       yield* ledger.update(id, () => ({
         state: "queued",
         question: undefined,
-        inPlace: offered ? task.inPlace : "here",
+        ...(isBudget ? { mayPassBudget: true } : offered ? {} : { inPlace: "here" }),
       }))
       if (offered) yield* ledger.post(task, say(`🚀 ${titleOf(task)} is accepted.`), { priority: "notice" })
     } else if (offered) {
       yield* ledger.remove(id)
       const text = `Nothing was started for "${preview(task.goal)}", and no session got that message. To send it to one, word it differently.`
       yield* ledger.post(task, say(text), { priority: "notice" })
-    } else yield* bench.conclude(id, "cancelled", "It was not allowed to run in place.")
+    } else {
+      const reason = `It was not allowed to run ${isBudget ? "past the monthly budget" : "in place"}.`
+      const endedAt = yield* Clock.currentTimeMillis
+      yield* bench.announce(id, () => ({ state: "cancelled", reason, endedAt, question: undefined }))
+    }
     return true
   }, store.transaction)
 
@@ -162,7 +194,7 @@ export const makeEngine = Effect.gen(function* () {
 
   const schedule = Effect.fnUntraced(function* (): Effect.fn.Return<Next> {
     if (lifecycle.phase() !== "running") return "idle"
-    if (store.degraded()) return RETRY
+    if (store.trouble()) return RETRY
     const now = yield* Clock.currentTimeMillis
     const open = yield* ledger.open
     for (const task of open) {
@@ -187,6 +219,12 @@ export const makeEngine = Effect.gen(function* () {
   })
 
   const wake: Effect.Effect<void> = (yield* makeWorkers("Tasks", schedule)).wake("scheduler")
+  // A restored backup can hold the card of a question that has been answered since.
+  yield* hooks.on("started", () =>
+    Effect.flatMap(ledger.open, (open) =>
+      prompts.settle(PROMPT_OWNER, ({ key }) => !open.some((it) => it.question?.key === key), "cancelled"),
+    ),
+  )
   for (const event of ["started", "tasksChanged", "configChanged"] as const)
     yield* hooks.on(event, () => wake)
 

@@ -1,78 +1,234 @@
-import { refuse } from "@c3/core/Refusal"
+// Merges a task in two steps: make the commit where it harms nobody, then move the branch to it.
+import { onDisk } from "@c3/core/files/Trash"
+import { statOf } from "@c3/core/files/Trees"
+import { refuse, type Refusal } from "@c3/core/Refusal"
 import { shorten } from "@c3/core/Text"
-import { Effect } from "effect"
+import { Data, Effect } from "effect"
 import { existsSync } from "node:fs"
-import { resolve } from "node:path"
-import { askGit, branchAt, commitOf, git, identity, isAncestor } from "./Git.ts"
-import { diffOf, removeFolder, type Worktree } from "./Worktree.ts"
+import { readFile, rm, writeFile } from "node:fs/promises"
+import { type Hook, hooksOf, lendDependencies, runHook } from "./CommitHooks.ts"
+import { markersAdded, markersInHistory } from "./Conflicts.ts"
+import {
+  askGit,
+  branchAt,
+  commitOf,
+  git,
+  gitPath,
+  identity,
+  isAncestor,
+  namesIn,
+  onBehalfOf,
+  runGit,
+} from "./Git.ts"
+import { diffOf, isRebasing, removeFolder, type Worktree } from "./Worktree.ts"
 
-const UNFINISHED = ["rebase-merge", "rebase-apply", "BISECT_LOG"]
+/** The work itself stands in the way, so its agent can put that right. */
+export class NeedsWork extends Data.TaggedError("NeedsWork")<{ readonly message: string }> {}
+
+/** A move of the destination from `tip` to `result`. Stored as JSON before it is made. */
+export interface Landing {
+  /** Absent for a detached HEAD. */
+  readonly branch?: string | undefined
+  readonly tip: string
+  readonly checkedOut: boolean
+  readonly result: string
+  /** The task's commits became one. */
+  readonly squashed: boolean
+}
+
+/** Git takes the index's lock as soon as it starts. A later lock is someone else's. */
+const LOCK_TAKEN_WITHIN_MS = 30_000
+
+export const scratchOf = ({ path }: Worktree): string => `${path}-merge`
+
+export const conflictIn = (files: ReadonlyArray<string>, what = "There is a conflict"): NeedsWork =>
+  new NeedsWork({ message: `${what} in:\n${shorten(files.slice(0, 100).join("\n"), 800)}` })
 
 /** The branch that the task started from or, failing that, whatever is checked out if it has the task's start. */
-const destinationOf = Effect.fnUntraced(function* ({ checkout, target, base, branch }: Worktree) {
+export const destinationOf = Effect.fnUntraced(function* ({ checkout, target, base, branch }: Worktree) {
   const current = yield* branchAt(checkout)
   const tip = target && (yield* commitOf(checkout, `refs/heads/${target}`))
-  if (target && tip) return { name: target, tip, checkedOut: current === target }
-  const folder = yield* git(checkout, "rev-parse", "--git-dir")
-  if (UNFINISHED.some((name) => existsSync(resolve(checkout, folder, name))))
+  if (target && tip) return { branch: target, tip, checkedOut: current === target }
+  if ((yield* isRebasing(checkout)) || existsSync(yield* gitPath(checkout, "BISECT_LOG")))
     return yield* refuse(`${checkout} is in the middle of a rebase or bisect. Finish that first.`)
   const head = yield* git(checkout, "rev-parse", "HEAD")
   if (!(yield* isAncestor(checkout, base, head)))
     return yield* refuse(
       `What the task started from is no longer checked out. To merge it elsewhere, run: git merge ${branch}`,
     )
-  return { name: current ?? "the detached HEAD", tip: head, checkedOut: true }
+  return { branch: current, tip: head, checkedOut: true }
 })
 
-/** Makes the merge commit in a folder of its own, so that neither a conflict nor a crash touches anyone's files. */
-const combine = (worktree: Worktree, tip: string, head: string, message: string) => {
+const refuseMarkers = Effect.fnUntraced(function* ({ checkout, branch }: Worktree, tip: string, to: string) {
+  const files = yield* markersAdded(checkout, tip, to)
+  if (files.length === 0) return
+  const { message } = conflictIn(files, "There are conflict markers")
+  return yield* new NeedsWork({ message: `${message}\nIf they belong there, run: git merge ${branch}` })
+})
+
+/** Gives the message as the hooks left it. */
+const judge = Effect.fnUntraced(function* (scratch: string, hooks: ReadonlyArray<Hook>, message: string) {
+  const file = yield* gitPath(scratch, "COMMIT_EDITMSG")
+  yield* onDisk("write the commit message", () => writeFile(file, `${message}\n`))
+  for (const hook of hooks)
+    yield* Effect.mapError(runHook(scratch, hook, file), (failure) => {
+      const said = `Your ${hook.name} hook refused it:\n${failure.message}`
+      return hook.name.endsWith("-msg")
+        ? refuse(`${said}\nTo word the commit yourself, add a message after /merge and the number.`)
+        : new NeedsWork({ message: said })
+    })
+  return yield* onDisk("read the commit message", () => readFile(file, "utf8"))
+})
+
+/** The merged tree and its message. A folder of its own keeps a conflict, a hook or a crash from anyone's files. */
+const combine = (worktree: Worktree, tip: string, head: string, hooks: ReadonlyArray<Hook>, text: string) => {
   const { checkout } = worktree
-  const scratch = `${worktree.path}-merge`
+  const scratch = scratchOf(worktree)
   return Effect.gen(function* () {
     yield* removeFolder(checkout, scratch)
-    yield* git(checkout, "worktree", "add", "--quiet", "--detach", scratch, tip)
-    const merge = ["merge", "--no-ff", "--no-edit", "--cleanup=whitespace", "-m", message, head]
+    yield* runGit(checkout, ["worktree", "add", "--quiet", "--detach", scratch, tip])
+    // Many hooks skip a merge, so they are shown the change as an ordinary commit.
+    const merge = ["merge", "--ff", "--squash", "--no-verify-signatures", head]
     yield* Effect.catchAll(
-      git(scratch, ...(yield* identity(checkout)), ...merge),
+      runGit(scratch, [...(yield* identity(checkout)), ...merge]),
       Effect.fnUntraced(function* (failure) {
-        const files = yield* askGit(scratch, "diff", "--name-only", "--diff-filter=U")
-        if (!files) return yield* failure
-        return yield* refuse(
-          `There is a conflict in:\n${shorten(files, 800)}\n` +
-            `Reply to the task's result with "merge ${worktree.target ?? tip} and resolve the conflicts", then merge again.`,
-        )
+        const files = namesIn((yield* askGit(scratch, "diff", "-z", "--name-only", "--diff-filter=U")) ?? "")
+        return yield* files.length > 0 ? conflictIn(files) : failure
       }),
     )
-    return yield* git(scratch, "rev-parse", "HEAD")
+    yield* refuseMarkers(worktree, tip, yield* git(scratch, "write-tree"))
+    if (hooks.length > 0) yield* lendDependencies(checkout, scratch)
+    const message = yield* judge(scratch, hooks, text)
+    return { tree: yield* git(scratch, "write-tree"), message }
   }).pipe(Effect.ensuring(Effect.ignore(removeFolder(checkout, scratch))))
 }
 
-/** Merges `head` or changes nothing, and says where it went. Doing it twice is harmless. */
-export const mergeWork = Effect.fnUntraced(function* (worktree: Worktree, head: string, message: string) {
-  const { checkout } = worktree
+export interface Messages {
+  readonly merge: string
+  readonly squash: string
+  /** The person worded it, so it must not be dropped by a fast-forward. */
+  readonly given?: string | undefined
+}
+
+/** Makes the commit that holds `head`, and changes nothing of the person's. It is safe to interrupt. */
+export const prepareMerge = Effect.fnUntraced(function* (
+  worktree: Worktree,
+  head: string,
+  messages: Messages,
+): Effect.fn.Return<Landing, Refusal | NeedsWork> {
+  const { checkout, path } = worktree
+  if (yield* isRebasing(path)) return yield* new NeedsWork({ message: "It is in the middle of a rebase." })
   const [, nested] = /^:\d+ 160000 .*\t(.*)$/m.exec(yield* diffOf(worktree, "--raw")) ?? []
   if (nested !== undefined)
     return yield* refuse(
-      `${nested} is a repository of its own, whose commits may exist only in ${worktree.path}. ` +
+      `${nested} is a repository of its own, whose commits may exist only in ${path}. ` +
         `Push or copy them, then run: git merge ${worktree.branch}`,
     )
-  const { name, tip, checkedOut } = yield* destinationOf(worktree)
-  if (yield* isAncestor(checkout, head, tip)) return `${name} already has all of it.`
-  const result = (yield* isAncestor(checkout, tip, head))
-    ? head
-    : yield* combine(worktree, tip, head, message)
-  const now = yield* destinationOf(worktree)
-  if (now.name !== name || now.tip !== tip || now.checkedOut !== checkedOut)
-    return yield* refuse(`${checkout} changed meanwhile. Merge again.`)
-  if (!checkedOut) {
-    // Git refuses this for a branch that any worktree has checked out or is rebasing.
-    yield* git(checkout, "branch", "--force", name, result)
-    return `It is in ${name}. Your checkout is on something else, and was not touched.`
+  const destination = yield* destinationOf(worktree)
+  const { tip } = destination
+  if (yield* isAncestor(checkout, head, tip)) return { ...destination, result: tip, squashed: false }
+  const hooks = yield* hooksOf(checkout)
+  const signs = (yield* askGit(checkout, "config", "--type=bool", "commit.gpgSign")) === "true"
+  // The task's own commits passed no hook and have no signature. One may hold a key that a later one removed.
+  const squashed =
+    signs || hooks.length > 0 || Boolean(messages.given) || (yield* markersInHistory(checkout, tip, head))
+  if (!squashed && (yield* isAncestor(checkout, tip, head))) {
+    yield* refuseMarkers(worktree, tip, head)
+    return { ...destination, result: head, squashed }
   }
-  // A fast-forward stops before it overwrites any change or any untracked or ignored file.
-  yield* Effect.mapError(
-    git(checkout, "merge", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", result),
-    ({ message: said }) => refuse(`Uncommitted work in ${checkout} may be in the way. Git says:\n${said}`),
+
+  const text = messages.given || (squashed ? messages.squash : messages.merge)
+  const { tree, message } = yield* combine(worktree, tip, head, hooks, text)
+  if (squashed && tree === (yield* git(checkout, "rev-parse", `${tip}^{tree}`)))
+    return { ...destination, result: tip, squashed }
+  const parents = squashed ? ["-p", tip] : ["-p", tip, "-p", head]
+  const commit = ["commit-tree", signs ? "--gpg-sign" : "--no-gpg-sign", ...parents, tree]
+  const result = yield* runGit(
+    checkout,
+    [...onBehalfOf(worktree.branch), ...(yield* identity(checkout)), ...commit],
+    { input: message },
+  ).pipe(
+    Effect.mapError((failure) =>
+      signs
+        ? refuse(`Git could not sign the commit. Unlock your key, then merge again.\n${failure.message}`)
+        : failure,
+    ),
   )
-  return `It is in ${name}.`
+  return { ...destination, result, squashed }
+})
+
+export const hasLanded = ({ checkout }: Worktree, { branch, result }: Landing): Effect.Effect<boolean> =>
+  isAncestor(checkout, result, branch === undefined ? "HEAD" : `refs/heads/${branch}`)
+
+const requireUnmoved = Effect.fnUntraced(function* (worktree: Worktree, landing: Landing) {
+  const now = yield* destinationOf(worktree)
+  if (now.branch !== landing.branch || now.tip !== landing.tip || now.checkedOut !== landing.checkedOut)
+    return yield* refuse(`${worktree.checkout} changed meanwhile. Merge again.`)
+})
+
+/** Moves the destination, or changes nothing. */
+export const land = Effect.fnUntraced(function* (worktree: Worktree, landing: Landing) {
+  const { checkout } = worktree
+  const { branch, tip, result, checkedOut } = landing
+  if (result === tip) return
+  yield* requireUnmoved(worktree, landing)
+  const marked = onBehalfOf(worktree.branch)
+  // Git refuses this for a branch that any worktree has checked out or is rebasing.
+  if (!checkedOut) return yield* git(checkout, ...marked, "branch", "--force", branch as string, result)
+  // A fast-forward stops before it overwrites any change or any untracked or ignored file.
+  const merge = ["merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"]
+  return yield* Effect.mapError(git(checkout, ...marked, ...merge, result), ({ message }) =>
+    refuse(`Git would not update ${checkout}. Uncommitted work may be in the way:\n${message}`),
+  )
+})
+
+/** The changed files that are already as `result` has them, apart from those that it deletes. */
+const writtenFiles = Effect.fnUntraced(function* (worktree: Worktree, { tip, result }: Landing) {
+  const { checkout } = worktree
+  const changed = namesIn(
+    yield* git(checkout, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", tip, result),
+  )
+  const env = { GIT_INDEX_FILE: `${scratchOf(worktree)}-index` }
+  yield* Effect.addFinalizer(() => Effect.promise(() => rm(env.GIT_INDEX_FILE, { force: true })))
+  yield* runGit(checkout, ["read-tree", result], { env })
+  yield* Effect.ignore(runGit(checkout, ["update-index", "-q", "--refresh"], { env }))
+  const differing = new Set(namesIn(yield* runGit(checkout, ["diff-files", "-z", "--name-only"], { env })))
+  return changed.filter((name) => !differing.has(name))
+}, Effect.scoped)
+
+/**
+ * Finishes a landing whose git has ended somewhere on the way, as at a power cut. The files that it wrote look like
+ * the person's edits until they are staged. Any other change still stops it.
+ */
+export const resumeLanding = Effect.fnUntraced(function* (worktree: Worktree, landing: Landing, at: number) {
+  const { checkout } = worktree
+  if (yield* hasLanded(worktree, landing)) return
+  yield* requireUnmoved(worktree, landing)
+  if (landing.checkedOut) {
+    const lock = yield* gitPath(checkout, "index.lock")
+    yield* onDisk(`remove ${lock}`, async () => {
+      const takenAt = (await statOf(lock))?.mtimeMs ?? 0
+      if (takenAt > at - 1000 && takenAt < at + LOCK_TAKEN_WITHIN_MS) await rm(lock)
+    })
+    const input = (yield* writtenFiles(worktree, landing)).map((name) => `${name}\0`).join("")
+    yield* runGit(checkout, ["update-index", "--add", "--replace", "-z", "--stdin"], { input })
+  }
+  yield* land(worktree, landing)
+})
+
+export const describeLanding = ({ branch = "the detached HEAD", ...landing }: Landing): string => {
+  if (landing.result === landing.tip) return `${branch} already has all of it.`
+  const where = `It is in ${branch}${landing.squashed ? ", as one commit" : ""}.`
+  return landing.checkedOut ? where : `${where} Your checkout is on something else, and was not touched.`
+}
+
+/** Merges the destination into the worktree, so that its agent can resolve the conflicts by editing files. */
+export const bringIn = Effect.fnUntraced(function* (worktree: Worktree) {
+  const { path } = worktree
+  if ((yield* commitOf(path, "MERGE_HEAD")) || (yield* isRebasing(path))) return
+  const { tip } = yield* destinationOf(worktree)
+  const merge = ["merge", "--no-ff", "--no-commit", "--no-verify-signatures", "--no-overwrite-ignore", tip]
+  yield* Effect.catchAll(git(path, ...(yield* identity(path)), ...merge), (failure) =>
+    Effect.flatMap(commitOf(path, "MERGE_HEAD"), (begun) => (begun ? Effect.void : failure)),
+  )
 })

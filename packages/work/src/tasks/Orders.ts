@@ -1,9 +1,11 @@
 import { type Agent, Agents } from "@c3/agents/Agents"
 import { Config } from "@c3/core/Config"
+import { withContext } from "@c3/core/Framing"
+import type { Message } from "@c3/core/Message"
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import { Clock, Effect } from "effect"
 import { tasksSection } from "./Settings.ts"
-import type { Task } from "./Task.ts"
+import type { Context, Task } from "./Task.ts"
 
 export const MAX_GOAL = 20_000
 
@@ -15,7 +17,17 @@ export interface Asked {
   readonly goal: string
   readonly route: number
   readonly inPlace?: boolean | undefined
+  readonly context?: Context | undefined
 }
+
+/** What a message points at, if anything. */
+export const contextOf = (message: Message): Context | undefined => {
+  const text = withContext("", message.replyTo?.text ? message : { ...message, replyTo: undefined }).trim()
+  return text ? { text, files: (message.attachments ?? []).flatMap(({ path }) => path ?? []) } : undefined
+}
+
+export const joinContext = (text: string, context: Context | undefined): string =>
+  [text, context?.text].filter(Boolean).join("\n\n")
 
 export const checkText = (text: string): Effect.Effect<string, Refusal> =>
   text.length > MAX_GOAL
@@ -34,15 +46,19 @@ export const makeOrders = Effect.gen(function* () {
     const agent = yield* agentNamed(asked.agent, example(agents.all()[0]?.name ?? "backend"))
     const goal = yield* checkText(asked.goal)
     if (goal === "") return yield* refuse(`Say what to do, as in: ${example(agent.name)}`)
+    const settings = config.read(tasksSection)
     const order: Order = {
       agent: agent.name,
       directory: agent.cwd,
       route: asked.route,
       goal,
+      context: asked.context,
       inPlace: asked.inPlace ? "anywhere" : undefined,
       state: "queued",
       createdAt: yield* Clock.currentTimeMillis,
-      maxMinutes: config.read(tasksSection).max_minutes,
+      maxMinutes: settings.max_minutes,
+      maxCostUsd: settings.max_cost_usd,
+      tokensPerUsd: settings.tokens_per_usd,
       spentMs: 0,
       usage: {},
       since: { ms: 0, costUsd: 0, iterations: 0 },

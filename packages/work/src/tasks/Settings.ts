@@ -11,6 +11,7 @@ const Settings = Schema.Struct({
   max_minutes: positive(120),
   max_iterations: whole(10),
   max_cost_usd: positive(10),
+  tokens_per_usd: whole(200_000),
   max_idle_iterations: whole(3),
   check_timeout_seconds: positive(600),
 })

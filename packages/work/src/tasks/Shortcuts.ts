@@ -1,6 +1,8 @@
+// Sends replies and the DM's phrases to the task commands.
 import { Agents } from "@c3/agents/Agents"
 import { Bindings } from "@c3/agents/Bindings"
 import { Commands } from "@c3/core/Commands"
+import { Hooks } from "@c3/core/Hooks"
 import type { Message } from "@c3/core/Message"
 import { Outbox } from "@c3/core/Outbox"
 import type { Route } from "@c3/core/Route"
@@ -8,7 +10,7 @@ import { Sessions } from "@c3/core/Sessions"
 import { Effect } from "effect"
 import { parseAddressed } from "./Grammar.ts"
 import { makeLedger } from "./Ledger.ts"
-import { awaitsVerdict } from "./Wording.ts"
+import { awaitsVerdict } from "./Task.ts"
 
 const APPROVE = /^approved?(?: (?:loop )?#?(\d+))?[.!]?$/i
 const REJECT = /^reject(?: (?:loop )?#?(\d+))?(?:[.!]?$|\s*:([^]*))/i
@@ -56,9 +58,16 @@ export const registerShortcuts = Effect.gen(function* () {
     return verdict(text, waiting.length === 1 ? (waiting[0]?.id ?? "") : "?")
   })
 
+  // A session's cards and its own posts are about its task too. An open card takes a reply as its answer.
+  const hooks = yield* Hooks
+  const claim = (session: string, rows: ReadonlyArray<number>): Effect.Effect<unknown> =>
+    Effect.flatMap(ledger.ofSession(session), (task) => (task ? ledger.link(task.id, rows) : Effect.void))
+  yield* hooks.on("promptClosed", ({ prompt }) =>
+    prompt.card === undefined ? Effect.void : claim(prompt.owner, [prompt.card]),
+  )
+
   yield* commands.addShortcut(
     Effect.fnUntraced(function* (route, message) {
-      if (message.attachments?.length) return undefined
       return (
         (yield* reply(route, message)) ??
         (route.kind === "dm" ? yield* bare(route, message.text.trim()) : undefined)

@@ -1,5 +1,7 @@
+// What a task is, and what follows from its fields.
 import type { Usage } from "@c3/core/Session"
 import type { Condition } from "../loops/Condition.ts"
+import type { Landing } from "./Merge.ts"
 import type { Changes, Worktree } from "./Worktree.ts"
 
 export type Ending = "done" | "failed" | "cancelled" | "exhausted"
@@ -37,6 +39,37 @@ export interface Spent {
   readonly ms: number
   readonly costUsd: number
   readonly iterations: number
+  /** Input and output, without cached input. */
+  readonly tokens?: number | undefined
+}
+
+/** A worktree's way out: `trash` keeps what only it has, and `remove` deletes it. */
+export interface Removal {
+  readonly step: "trash" | "remove"
+  readonly as: "merged" | "discarded" | "empty" | "gone"
+  /** The id of its trash entry. */
+  readonly entry: string
+}
+
+/** A git step that has begun. It is recorded first, so that the next broker can finish it. */
+export type Pending =
+  | Removal
+  /** Nothing of the person's is touched before there is a `landing`. `at` is when that began. */
+  | { readonly step: "merge"; readonly landing?: Landing; readonly at?: number }
+
+/** What the message that gave a task pointed at. */
+export interface Context {
+  /** The quote and the attachments, as a model reads them. */
+  readonly text: string
+  readonly files: ReadonlyArray<string>
+}
+
+export interface Question {
+  readonly key: string
+  readonly title: string
+  readonly detail: string
+  /** Absent for an offer, and for leave to run in place. */
+  readonly about?: "budget" | undefined
 }
 
 /** One agent's job. A loop is a task that repeats, and a team's job is a task of its lead. Stored as JSON. */
@@ -62,10 +95,31 @@ export interface Task {
   readonly summary: string
   /** Restarts of the broker since it last finished a step. */
   readonly restarts: number
+  readonly context?: Context | undefined
+  /** Downloads that follow-ups name. */
+  readonly noteFiles?: ReadonlyArray<string> | undefined
+  /** How often it has been continued. Absent at first. */
+  readonly round?: number | undefined
+  /** A loop has its own. A team's covers its parts. */
+  readonly maxCostUsd?: number | undefined
+  /** What counts as a dollar of the cap where the runner reports no cost. */
+  readonly tokensPerUsd?: number | undefined
+  /** An operator let this round run past the monthly budget. */
+  readonly mayPassBudget?: boolean | undefined
+  /** Its latest session. */
+  readonly session?: string | undefined
+  /** Its session is opening, and waits for a tap on whether to trust the folder. */
+  readonly awaitsTrust?: boolean | undefined
+  /** It is running, and waits for a tap. Worked out when the task is read. */
+  readonly onCard?: boolean | undefined
+  /** It was open in a backup that has been restored. */
+  readonly restored?: boolean | undefined
   readonly loop?: Loop | undefined
   readonly team?: Team | undefined
   /** The team's task that it is a part of. */
   readonly parent?: number | undefined
+  /** The round of the team's task that handed it out. */
+  readonly teamRound?: number | undefined
   readonly endedAt?: number | undefined
   /** Why it ended as it did. */
   readonly reason?: string | undefined
@@ -74,12 +128,17 @@ export interface Task {
   /** A usage limit holds it, and its agent's other tasks, until then. */
   readonly heldUntil?: number | undefined
   /** The card that it waits on. */
-  readonly question?: { readonly key: string; readonly title: string; readonly detail: string } | undefined
-  /** It may run in `directory` itself, if that is in no repository. With `anywhere`, so may a team's parts. */
+  readonly question?: Question | undefined
+  /** `here` lets it run in `directory` if that is in no repository. `anywhere` makes it and a team's parts do so. */
   readonly inPlace?: "here" | "anywhere" | undefined
   readonly worktree?: Worktree | undefined
-  /** Absent until the worktree is complete. `empty` was removed with nothing in it. */
-  readonly work?: "kept" | "merged" | "discarded" | "empty" | undefined
+  /** Absent until the worktree is complete. `empty` was removed with nothing in it, and `gone` not by c3. */
+  readonly work?: "kept" | Removal["as"] | undefined
+  readonly pending?: Pending | undefined
+  /** What went to the trash with its worktree, and how to get it back. */
+  readonly trash?: string | undefined
+  /** Why its last Merge was refused, if its agent can put that right. */
+  readonly obstacle?: string | undefined
   readonly changes?: Changes | undefined
   /** The outbox row with its latest result's buttons. */
   readonly result?: number | undefined
@@ -87,6 +146,9 @@ export interface Task {
 
 export const isActive = ({ state }: Task): boolean =>
   state === "queued" || state === "running" || state === "waiting"
+
+export const awaitsVerdict = ({ state, loop, question }: Task): boolean =>
+  state === "waiting" && loop !== undefined && !question
 
 export const kindOf = ({ loop, team }: Pick<Task, "loop" | "team">): "loop" | "team" | "task" =>
   loop ? "loop" : team ? "team" : "task"
@@ -101,12 +163,16 @@ export const spentBy = ({ spentMs, usage, loop }: Task): Spent => ({
   ms: spentMs,
   costUsd: usage.costUsd ?? 0,
   iterations: loop?.iterations.length ?? 0,
+  tokens: (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0),
 })
 
 /** Queues an ended task again, with fresh caps. */
 export const reopened = (task: Task): Partial<Task> => ({
   state: "queued",
   since: spentBy(task),
+  round: (task.round ?? 0) + 1,
+  mayPassBudget: undefined,
+  obstacle: undefined,
   restarts: 0,
   endedAt: undefined,
   reason: undefined,

@@ -1,30 +1,50 @@
+// The operations on tasks.
 import { Agents } from "@c3/agents/Agents"
+import { Costs } from "@c3/agents/Costs"
 import { Config } from "@c3/core/Config"
-import { Hooks } from "@c3/core/Hooks"
 import { randomId } from "@c3/core/Ids"
 import { Lifecycle } from "@c3/core/Lifecycle"
-import { Outbox } from "@c3/core/Outbox"
 import { Prompts } from "@c3/core/Prompts"
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import { Store } from "@c3/core/Store"
-import { preview } from "@c3/core/Text"
-import { Clock, Context, Duration, Effect, FiberSet, Layer } from "effect"
+import { Context, Effect, Layer } from "effect"
 import { makeBench } from "./Bench.ts"
+import { versionOf } from "./Buttons.ts"
+import { makeCleanup } from "./Cleanup.ts"
 import { makeEngine, PROMPT_OWNER } from "./Engine.ts"
+import { flag } from "./Grammar.ts"
+import { registerHousekeeping } from "./Housekeeping.ts"
 import { type Filter, makeLedger } from "./Ledger.ts"
-import { mergeWork } from "./Merge.ts"
-import { checkText, type Order } from "./Orders.ts"
+import { makeMerging } from "./Merging.ts"
+import { checkText, joinContext, type Order } from "./Orders.ts"
 import { tasksSection } from "./Settings.ts"
-import { isActive, kindOf, reopened, type Task, titleOf, withLastIteration } from "./Task.ts"
-import { awaitsVerdict, detailOf, reportOf, termsOf } from "./Wording.ts"
-import { diffOf, removeWorktree } from "./Worktree.ts"
+import {
+  awaitsVerdict,
+  type Context as TaskContext,
+  isActive,
+  kindOf,
+  reopened,
+  type Task,
+  titleOf,
+  withLastIteration,
+} from "./Task.ts"
+import { detailOf, IN_PLACE, termsOf } from "./Wording.ts"
+import { diffOf } from "./Worktree.ts"
 
 export const MAX_OPEN = 100
 const MAX_NOTES = 20
-const KEEP_UNCHANGED = Duration.days(7)
+const RESOLVE = new RegExp(`^${flag("resolve")}(?:\\s+|$)`, "i")
 
 /** Gives what to tell the person. */
 type Action = Effect.Effect<string, Refusal>
+
+export interface Request {
+  /** The version that the person was shown. The operation is refused if the task has changed since. */
+  readonly shown?: string | undefined
+  /** What to do next, the feedback, or the message of a merge's commit. */
+  readonly text?: string | undefined
+  readonly context?: TaskContext | undefined
+}
 
 /** Every operation on tasks, loops and teams' tasks. Chat, the CLI and the tools all come through here. */
 export class Tasks extends Context.Tag("c3/work/Tasks")<
@@ -36,16 +56,19 @@ export class Tasks extends Context.Tag("c3/work/Tasks")<
     /** Takes a number as people write it, such as `#42`. */
     readonly get: (id: string | number) => Effect.Effect<Task, Refusal>
     readonly list: (filter: Filter) => Effect.Effect<ReadonlyArray<Task>, Refusal>
-    readonly cancel: (id: number) => Action
+    /** Also stops its merge, while that has changed nothing. */
+    readonly cancel: (id: number, request?: Request) => Action
     /** Cancels what the agent is running, and gives those tasks. */
     readonly kill: (agent: string, route?: number) => Effect.Effect<ReadonlyArray<Task>, Refusal>
     readonly diff: (id: number) => Action
-    readonly merge: (id: number) => Action
-    readonly discard: (id: number) => Action
-    readonly continue: (id: number, text: string) => Action
-    /** With `iteration`, only if the loop still waits on that one. */
-    readonly approve: (id: number, iteration?: number) => Action
-    readonly reject: (id: number, feedback: string, iteration?: number) => Action
+    readonly merge: (id: number, request?: Request) => Action
+    /** The tasks of this route whose merge is under way. */
+    readonly beingMerged: (route: number) => ReadonlyArray<number>
+    readonly discard: (id: number, request?: Request) => Action
+    /** A text that starts with `--resolve` has it put right what stopped its merge. */
+    readonly continue: (id: number, request: Request) => Action
+    readonly approve: (id: number, request?: Request) => Action
+    readonly reject: (id: number, request: Request) => Action
   }
 >() {
   static readonly layer = Layer.scoped(
@@ -57,14 +80,15 @@ export class Tasks extends Context.Tag("c3/work/Tasks")<
 const makeTasks = Effect.fnUntraced(function* () {
   const store = yield* Store
   const config = yield* Config
-  const outbox = yield* Outbox
+  const costs = yield* Costs
   const prompts = yield* Prompts
   const lifecycle = yield* Lifecycle
   const agents = yield* Agents
   const ledger = yield* makeLedger
   const bench = yield* makeBench
   const engine = yield* makeEngine
-  const fork = yield* FiberSet.makeRuntime<never>()
+  const cleanup = yield* makeCleanup
+  const merging = yield* makeMerging
 
   const get = Effect.fnUntraced(function* (given: string | number) {
     const [, digits] = /^#?(\d{1,12})$/.exec(String(given).trim()) ?? []
@@ -74,11 +98,27 @@ const makeTasks = Effect.fnUntraced(function* () {
       ? task
       : yield* refuse(`There is no task #${digits}. See /history.`)
   })
-  const withTask = <A>(id: number, action: (task: Task) => Effect.Effect<A, Refusal>) =>
-    engine.exclusively(id, Effect.flatMap(get(id), action))
+  const requireShown = (task: Task, { shown }: Request): Effect.Effect<void, Refusal> =>
+    shown === undefined || shown === versionOf(task)
+      ? Effect.void
+      : refuse(`That is out of date, so nothing was done: ${titleOf(task)} has changed since.`)
+
+  const withTask = <A>(id: number, request: Request, action: (task: Task) => Effect.Effect<A, Refusal>) =>
+    Effect.suspend(() =>
+      merging.merges.has(id)
+        ? refuse(`#${id} is being merged. Wait for that, or send /cancel ${id}`)
+        : engine.exclusively(
+            id,
+            get(id).pipe(
+              Effect.flatMap(cleanup.resume),
+              Effect.tap((task) => requireShown(task, request)),
+              Effect.flatMap(action),
+            ),
+          ),
+    )
 
   const add = Effect.fnUntraced(function* (order: Order) {
-    if (store.degraded()) return yield* refuse("c3 starts no task until its database works. See /status.")
+    yield* store.requireDisk
     if ((yield* ledger.open).length >= MAX_OPEN)
       return yield* refuse(`${MAX_OPEN} tasks are open already. Wait for some, or /cancel them.`)
     return yield* ledger.add(order)
@@ -90,24 +130,37 @@ const makeTasks = Effect.fnUntraced(function* () {
     )
     const ahead = others.findLast((it) => it.agent === agent)
     if (lifecycle.phase() !== "running") return "is queued until c3 has restarted"
+    if (yield* costs.overBudget) return "will wait for your tap, as the monthly budget is used up"
     if (ahead) return `is queued behind #${ahead.id}`
     const full = new Set(others.map((it) => it.agent)).size >= config.read(tasksSection).max_concurrent
     return full ? "is queued until another task ends" : "is starting"
   })
 
-  const cancel = (id: number, reason?: string): Action =>
+  const stopMerge = (id: number): Action => {
+    const stop = merging.merges.get(id)?.stop
+    return stop
+      ? Effect.as(stop, `⏹ Stopping the merge of #${id}. Your branch stays as it was.`)
+      : refuse(`The merge of #${id} is too far on to stop. It will say when it is done.`)
+  }
+
+  /** `request.text` is the reason. */
+  const cancel = (id: number, request: Request = {}): Action =>
+    Effect.suspend(() => (merging.merges.has(id) && !request.shown ? stopMerge(id) : cancelRun(id, request)))
+
+  const cancelRun = (id: number, request: Request): Action =>
     withTask(
       id,
+      request,
       Effect.fnUntraced(function* () {
         yield* engine.halt(id)
         const task = yield* ledger.read(id)
         if (!isActive(task)) return yield* refuse(`${titleOf(task)} has already ended: ${task.state}.`)
-        yield* bench.conclude(id, "cancelled", reason)
+        yield* bench.conclude(id, "cancelled", request.text)
         yield* prompts.settle(PROMPT_OWNER, ({ key }) => key === task.question?.key, "cancelled")
         const parts = (yield* ledger.partsOf(id)).filter(isActive)
         // Newest first, so that stopping one does not start the next.
         for (const part of parts.toReversed())
-          yield* Effect.ignore(cancel(part.id, "Its team's task was cancelled."))
+          yield* Effect.ignore(cancelRun(part.id, { text: "Its team's task was cancelled." }))
         return `⏹ Cancelled ${titleOf(task)}.`
       }),
     )
@@ -125,33 +178,35 @@ const makeTasks = Effect.fnUntraced(function* () {
       ? refuse(`${titleOf(task)} has not ended. Wait for it, or send /cancel ${task.id}`)
       : Effect.void
 
-  /** Changes the task, and its last report with it, so that no button there is left to mislead. */
-  const settle = Effect.fnUntraced(function* (id: number, change: (task: Task) => Partial<Task>) {
-    const task = yield* ledger.update(id, change)
-    if (task.result !== undefined) yield* outbox.revise(task.result, reportOf(task))
-    return task
-  }, store.transaction)
+  const mergeable = (task: Task) => Effect.zipRight(ended(task), worktreeOf(task))
 
-  const atCheckpoint = (id: number, iteration: number | undefined, action: (task: Task) => Action): Action =>
-    withTask(id, (task) => {
-      if (!awaitsVerdict(task)) return refuse(`${titleOf(task)} is not waiting for approval.`)
-      if (iteration !== undefined && iteration !== task.loop?.iterations.length)
-        return refuse(`That was for iteration ${iteration}. For the latest, send /task ${id}`)
-      const closeCard =
-        task.result === undefined
-          ? Effect.void
-          : outbox.revise(task.result, { ...reportOf(task), buttons: [] })
-      return Effect.zipLeft(action(task), closeCard)
-    })
+  /** Takes in edits made by hand. A button that did not show them is then out of date. */
+  const saved = Effect.fnUntraced(function* (task: Task, request: Request) {
+    yield* bench.save(task)
+    const now = yield* ledger.read(task.id)
+    // A task from before commits were recorded can only be compared by its size.
+    const size = ({ changes }: Task): string => [changes?.files, changes?.added, changes?.removed].join()
+    const isAsShown = task.changes?.head === undefined && (!task.changes || size(task) === size(now))
+    return yield* Effect.as(isAsShown ? Effect.void : requireShown(now, request), now)
+  })
 
-  const reject = (id: number, text: string, iteration?: number): Action =>
+  const atCheckpoint = (id: number, request: Request, action: (task: Task) => Action): Action =>
+    withTask(id, request, (task) =>
+      awaitsVerdict(task) ? action(task) : refuse(`${titleOf(task)} is not waiting for approval.`),
+    )
+
+  const withFiles = ({ noteFiles = [] }: Task, { context }: Request): Partial<Task> =>
+    context?.files.length ? { noteFiles: [...noteFiles, ...context.files] } : {}
+
+  const reject = (id: number, request: Request): Action =>
     atCheckpoint(
       id,
-      iteration,
+      request,
       Effect.fnUntraced(function* (task) {
-        const feedback = `The user rejected it. ${yield* checkText(text)}`.trim()
+        const said = `The user rejected it. ${yield* checkText(request.text ?? "")}`.trim()
         yield* ledger.update(id, (it) => ({
-          ...withLastIteration(it, { stage: "failed", feedback }),
+          ...withLastIteration(it, { stage: "failed", feedback: joinContext(said, request.context) }),
+          ...withFiles(it, request),
           state: "queued",
           reason: undefined,
         }))
@@ -159,19 +214,23 @@ const makeTasks = Effect.fnUntraced(function* () {
       }),
     )
 
-  const sweep = Effect.gen(function* () {
-    const before = (yield* Clock.currentTimeMillis) - Duration.toMillis(KEEP_UNCHANGED)
-    const removeIfEmpty = Effect.fnUntraced(function* (task: Task) {
-      const worktree = yield* Effect.zipRight(ended(task), worktreeOf(task))
-      const head = yield* bench.save(task)
-      if (head !== worktree.base || (yield* ledger.read(task.id)).changes?.ignored.length !== 0) return
-      yield* removeWorktree(worktree)
-      yield* ledger.update(task.id, () => ({ work: "empty" }))
-    })
-    for (const { id } of yield* ledger.unchanged(before)) yield* Effect.ignore(withTask(id, removeIfEmpty))
-    yield* ledger.forgetOld
-  })
-  yield* (yield* Hooks).on("housekeeping", () => Effect.sync(() => void fork(sweep)))
+  const addNote = Effect.fnUntraced(function* (id: number, text: string, request: Request) {
+    const before = yield* ledger.read(id)
+    if (isActive(before) && text === "")
+      return yield* refuse(`${titleOf(before)} is already ${before.state}.`)
+    if (before.notes.length >= MAX_NOTES && text !== "")
+      return yield* refuse(`${MAX_NOTES} follow-ups already wait for ${titleOf(before)}.`)
+    const task = yield* ledger.update(id, () => ({
+      notes: text === "" ? before.notes : [...before.notes, text],
+      ...withFiles(before, request),
+      ...(isActive(before) ? {} : reopened(before)),
+    }))
+    return isActive(before)
+      ? `📝 ${titleOf(task)} gets that in its next turn.`
+      : `▶️ ${titleOf(task)} goes on, and ${yield* outlookOf(task)}.`
+  }, store.transaction)
+
+  yield* registerHousekeeping(engine.exclusively)
   yield* agents.beforeRemove(
     Effect.fnUntraced(function* ({ name }) {
       const [task] = yield* ledger.list({ agent: name, active: true, limit: 1 })
@@ -185,7 +244,8 @@ const makeTasks = Effect.fnUntraced(function* () {
     reject,
     submit: Effect.fnUntraced(function* (order) {
       const task = yield* add(order)
-      return { task, text: [`🚀 ${titleOf(task)} ${yield* outlookOf(task)}.`, ...termsOf(task)].join("\n") }
+      const terms = [...(task.inPlace ? [IN_PLACE] : []), ...termsOf(task)]
+      return { task, text: [`🚀 ${titleOf(task)} ${yield* outlookOf(task)}.`, ...terms].join("\n") }
     }, store.transaction),
     offer: (order) => {
       const question = { key: randomId(), title: `Start this ${kindOf(order)}?`, detail: detailOf(order) }
@@ -202,11 +262,14 @@ const makeTasks = Effect.fnUntraced(function* () {
     kill: Effect.fnUntraced(function* (name, route) {
       const active = yield* ledger.list({ agent: (yield* agents.get(name)).name, active: true })
       const running = active.filter((it) => it.state === "running" && it.route === (route ?? it.route))
-      return yield* Effect.filter(running, ({ id }) => Effect.isSuccess(cancel(id, "It was killed.")))
+      return yield* Effect.filter(running, ({ id }) =>
+        Effect.isSuccess(cancel(id, { text: "It was killed." })),
+      )
     }),
     diff: (id) =>
       withTask(
         id,
+        {},
         Effect.fnUntraced(function* (task) {
           const worktree = yield* worktreeOf(task)
           // A running agent may be using git itself, so its diff is as of its last finished turn.
@@ -216,62 +279,50 @@ const makeTasks = Effect.fnUntraced(function* () {
           )
         }),
       ),
-    merge: (id) =>
+    merge: (id, request = {}) =>
       withTask(
         id,
+        request,
         Effect.fnUntraced(function* (task) {
-          const worktree = yield* Effect.zipRight(ended(task), worktreeOf(task))
-          const where = yield* bench.save(task).pipe(
-            Effect.flatMap((head) =>
-              mergeWork(worktree, head as string, `Merge c3 task ${id}: ${preview(task.goal, 50)}`),
-            ),
-            Effect.mapError(({ message }) =>
-              refuse(`#${id} is not merged, and nothing was changed. ${message}`),
-            ),
+          const worktree = yield* mergeable(task)
+          return yield* merging.merge(
+            yield* saved(task, request),
+            worktree,
+            yield* checkText(request.text ?? ""),
           )
-          yield* settle(id, () => ({ work: "merged" }))
-          yield* Effect.ignore(removeWorktree(worktree))
-          return `🔀 Merged ${titleOf(task)}. ${where}`
         }),
       ),
-    discard: (id) =>
+    beingMerged: (route) =>
+      [...merging.merges.values()].flatMap(({ task }) => (task.route === route ? [task.id] : [])),
+    discard: (id, request = {}) =>
       withTask(
         id,
+        request,
         Effect.fnUntraced(function* (task) {
-          const worktree = yield* Effect.zipRight(ended(task), worktreeOf(task))
-          const head = yield* Effect.orElseSucceed(bench.save(task), () => undefined)
-          yield* settle(id, () => ({ work: "discarded" }))
-          yield* removeWorktree(worktree)
-          const undo =
-            head && head !== worktree.base
-              ? ` If that was a slip: git branch rescued-${id} ${head.slice(0, 12)}`
-              : ""
-          return `🗑 Discarded ${titleOf(task)}.${undo}`
+          const worktree = yield* mergeable(task)
+          // Files that git cannot commit go to the trash as they are.
+          if (request.shown !== undefined && (yield* Effect.isSuccess(bench.save(task))))
+            yield* saved(task, request)
+          return yield* merging.discard(task, worktree, yield* cleanup.isMergedAlready(task, worktree))
         }),
       ),
-    continue: Effect.fnUntraced(function* (id, given) {
-      if (awaitsVerdict(yield* get(id))) return yield* reject(id, given)
-      const text = yield* checkText(given)
-      const add = Effect.fnUntraced(function* ({ agent }: Task) {
-        yield* agents.get(agent)
-        const before = yield* ledger.read(id)
-        if (isActive(before) && text === "")
-          return yield* refuse(`${titleOf(before)} is already ${before.state}.`)
-        if (before.notes.length >= MAX_NOTES && text !== "")
-          return yield* refuse(`${MAX_NOTES} follow-ups already wait for ${titleOf(before)}.`)
-        const notes = text === "" ? before.notes : [...before.notes, text]
-        const task = yield* ledger.update(id, () => ({
-          notes,
-          ...(isActive(before) ? {} : reopened(before)),
-        }))
-        return isActive(before)
-          ? `📝 ${titleOf(task)} gets that in its next turn.`
-          : `▶️ ${titleOf(task)} goes on, and ${yield* outlookOf(task)}.`
-      }, store.transaction)
-      return yield* withTask(id, add)
+    continue: Effect.fnUntraced(function* (id, request) {
+      if (awaitsVerdict(yield* get(id))) return yield* reject(id, request)
+      const given = yield* checkText(request.text ?? "")
+      const text = joinContext(given.replace(RESOLVE, ""), request.context)
+      return yield* withTask(
+        id,
+        request,
+        Effect.fnUntraced(function* (task) {
+          yield* agents.get(task.agent)
+          if (!RESOLVE.test(given)) return yield* addNote(id, text, request)
+          const instruction = yield* merging.prepareResolve(task, yield* mergeable(task))
+          return yield* addNote(id, `${instruction}\n\n${text}`.trim(), request)
+        }),
+      )
     }),
-    approve: (id, iteration) =>
-      atCheckpoint(id, iteration, (task) =>
+    approve: (id, request = {}) =>
+      atCheckpoint(id, request, (task) =>
         ledger
           .update(id, (it) => withLastIteration(it, { stage: "passed", feedback: "The user approved it." }))
           .pipe(

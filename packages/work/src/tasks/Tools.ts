@@ -10,11 +10,12 @@ import { historyOf } from "../loops/Loops.ts"
 import { makeLoopOrders } from "../loops/Orders.ts"
 import { describeRoster, makeTeams } from "../teams/Teams.ts"
 import { ACTIONS } from "./Api.ts"
-import { control, makeOperatorRoute } from "./ApiHandlers.ts"
+import { makeOperatorRoute } from "./ApiHandlers.ts"
+import { versionOf } from "./Buttons.ts"
 import { checkText, dispatchExample, makeOrders, type Order } from "./Orders.ts"
 import { kindOf, titleOf } from "./Task.ts"
 import { Tasks } from "./Tasks.ts"
-import { detailOf, foreignLineOf, listOf, reportOf } from "./Wording.ts"
+import { detailOf, foreignLineOf, lineOf, listOf, reportOf } from "./Wording.ts"
 
 const MAX_LISTED = 50
 const MAX_DIFF = 40_000
@@ -115,14 +116,21 @@ export const registerTaskTools = Effect.gen(function* () {
     input: Schema.Struct({
       id,
       action: required(Schema.Literal(...ACTIONS), "What to do"),
-      text: optional(Schema.String, "For continue, what to do next. For reject, the feedback"),
+      text: optional(
+        Schema.String,
+        "For continue, what to do next. For reject, the feedback. For merge, the commit's message",
+      ),
     }),
     run: Effect.fnUntraced(function* ({ action, ...args }, context) {
       const found = yield* tasks.get(args.id)
       const text = yield* checkText(args.text ?? "")
       const title = `${action.replace(/^./, (first) => first.toUpperCase())} ${titleOf(found)}?`
-      yield* confirm(context, title, `${detailOf(found)}${text && `\nMessage: ${text}`}`)
-      return yield* control(tasks, found.id, action, text)
+      yield* confirm(
+        context,
+        title,
+        `${detailOf(found)}${found.changes ? `\n${lineOf(found)}` : ""}${text && `\nMessage: ${text}`}`,
+      )
+      return yield* tasks[action](found.id, { text, shown: versionOf(found) })
     }),
   })
   yield* register({

@@ -1,9 +1,13 @@
+// A task's git worktree: making it, committing in it and measuring it.
+import { onDisk } from "@c3/core/files/Trash"
+import { removeTree } from "@c3/core/files/Trees"
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
-import { mkdir, rm } from "node:fs/promises"
+import { mkdir } from "node:fs/promises"
 import { join, resolve } from "node:path"
-import { askGit, branchAt, commitOf, git, identity } from "./Git.ts"
+import { unresolvedIn } from "./Conflicts.ts"
+import { askGit, branchAt, commitOf, git, gitPath, identity, namesIn, runGit } from "./Git.ts"
 
 export interface Worktree {
   /** The top of the person's checkout. */
@@ -26,12 +30,16 @@ export interface Changes {
   readonly removed: number
   /** Some of what git ignores in the worktree, which no merge takes along. */
   readonly ignored: ReadonlyArray<string>
+  /** How many there are in all. */
+  readonly ignoredCount?: number | undefined
+  /** The commit that was measured. */
+  readonly head?: string | undefined
+  /** Files of a merge in the worktree that nobody has resolved. Nothing is committed until they are. */
+  readonly conflicts?: ReadonlyArray<string> | undefined
 }
 
 const IGNORED_SHOWN = 6
-
-const onDisk = (work: () => Promise<unknown>): Effect.Effect<void, Refusal> =>
-  Effect.asVoid(Effect.tryPromise({ try: work, catch: (error) => refuse((error as Error).message) }))
+const CONFLICTS_KEPT = 50
 
 /** Where a worktree of this directory would start. The refusal says why there can be none. */
 export const planWorktree = Effect.fnUntraced(function* (directory: string, path: string, branch: string) {
@@ -51,17 +59,18 @@ export const planWorktree = Effect.fnUntraced(function* (directory: string, path
 /** Also clears what a crash left half made. */
 export const removeFolder = (checkout: string, path: string): Effect.Effect<void, Refusal> =>
   Effect.zipLeft(
-    onDisk(() => rm(path, { recursive: true, force: true, maxRetries: 3 })),
+    onDisk(`remove ${path}`, () => removeTree(path)),
     askGit(checkout, "worktree", "remove", "--force", "--force", path),
   )
 
 export const removeWorktree = ({ checkout, path, branch }: Worktree): Effect.Effect<void, Refusal> =>
   Effect.zipLeft(removeFolder(checkout, path), askGit(checkout, "branch", "-D", branch))
 
+/** After an interruption or a crash, `removeWorktree` clears what it made. */
 export const createWorktree = Effect.fnUntraced(function* (worktree: Worktree) {
   const { checkout, path, cwd, branch, base } = worktree
-  yield* git(checkout, "worktree", "add", "--quiet", "-b", branch, path, base)
-  yield* onDisk(() => mkdir(cwd, { recursive: true }))
+  yield* runGit(checkout, ["worktree", "add", "--quiet", "-b", branch, path, base])
+  yield* onDisk(`make ${cwd}`, () => mkdir(cwd, { recursive: true }))
 })
 
 /** Brings a deleted folder back from its branch. */
@@ -72,17 +81,34 @@ export const restoreWorktree = Effect.fnUntraced(function* ({ checkout, path, br
     return yield* refuse(`${path} has lost its .git file. Run: git -C ${checkout} worktree repair`)
 })
 
-/** Commits all that is in the worktree, and gives the commit that holds it. */
-export const commitAll = Effect.fnUntraced(function* (worktree: Worktree, message: string) {
-  const { path } = worktree
-  yield* restoreWorktree(worktree)
-  if ((yield* git(path, "status", "--porcelain", "--untracked-files=normal")) !== "") {
+/** Commits the files as they are. These commits are c3's bookkeeping, and nobody is there to sign them. */
+export const commitFiles = Effect.fnUntraced(function* (path: string, message: string) {
+  const isMerging = (yield* commitOf(path, "MERGE_HEAD")) !== undefined
+  if (isMerging || (yield* git(path, "status", "--porcelain", "--untracked-files=normal")) !== "") {
     yield* git(path, "add", "--all")
-    if ((yield* askGit(path, "diff", "--cached", "--quiet")) === undefined)
-      yield* git(path, ...(yield* identity(path)), "commit", "--quiet", "--cleanup=whitespace", "-m", message)
+    const commit = ["commit", "--quiet", "--no-gpg-sign", "--cleanup=whitespace", "-m", message]
+    if (isMerging || (yield* askGit(path, "diff", "--cached", "--quiet")) === undefined)
+      yield* git(path, ...(yield* identity(path)), ...commit)
   }
   return yield* git(path, "rev-parse", "HEAD")
 })
+
+export const isRebasing = (cwd: string): Effect.Effect<boolean, Refusal> =>
+  Effect.exists(["rebase-merge", "rebase-apply"], (name) => Effect.map(gitPath(cwd, name), existsSync))
+
+/** Commits all that is in the worktree, unless that would bury a conflict. */
+export const commitAll = Effect.fnUntraced(function* (worktree: Worktree, message: string) {
+  const { path } = worktree
+  yield* restoreWorktree(worktree)
+  const conflicts = yield* unresolvedIn(path)
+  const mustWait = conflicts.length > 0 || (yield* isRebasing(path))
+  const head = yield* mustWait ? git(path, "rev-parse", "HEAD") : commitFiles(path, message)
+  return { head, conflicts: conflicts.slice(0, CONFLICTS_KEPT) }
+})
+
+/** A folder that is ignored whole is one name. */
+export const ignoredIn = (path: string): Effect.Effect<ReadonlyArray<string>, Refusal> =>
+  Effect.map(git(path, "ls-files", "-z", "-oi", "--exclude-standard", "--directory"), namesIn)
 
 /** What a merge would bring, which leaves out whatever the agent merged in from the target. */
 export const diffOf = Effect.fnUntraced(function* (worktree: Worktree, ...options: ReadonlyArray<string>) {
@@ -93,14 +119,14 @@ export const diffOf = Effect.fnUntraced(function* (worktree: Worktree, ...option
 })
 
 export const changesOf = Effect.fnUntraced(function* (worktree: Worktree) {
-  const rows = (yield* diffOf(worktree, "--numstat")).split("\n").filter(Boolean)
-  const total = (column: number): number =>
-    rows.reduce((sum, row) => sum + (Number(row.split("\t")[column]) || 0), 0)
-  const ignored = yield* git(worktree.path, "ls-files", "-oi", "--exclude-standard", "--directory")
+  const totals = yield* diffOf(worktree, "--shortstat")
+  const total = (noun: string): number => Number(new RegExp(`(\\d+) ${noun}`).exec(totals)?.[1] ?? 0)
+  const ignored = yield* ignoredIn(worktree.path)
   return {
-    files: rows.length,
-    added: total(0),
-    removed: total(1),
-    ignored: ignored.split("\n").filter(Boolean).slice(0, IGNORED_SHOWN),
+    files: total("file"),
+    added: total("insertion"),
+    removed: total("deletion"),
+    ignored: ignored.slice(0, IGNORED_SHOWN),
+    ignoredCount: ignored.length,
   } satisfies Changes
 })

@@ -45,6 +45,7 @@ export const registerTeamCommands = Effect.gen(function* () {
       usage: "TEAM TASK",
       section: SECTION,
       summary: "Have a team's lead split a job among its members",
+      takesFiles: true,
       run: (invocation) => {
         const { name, rest, inPlace, confirm } = parseAddressed(invocation.args)
         return start(

@@ -6,6 +6,7 @@ import { Effect, Option, Schema } from "effect"
 import { makeBench, type Step } from "../tasks/Bench.ts"
 import { makeLedger } from "../tasks/Ledger.ts"
 import { dispatchExample, makeOrders, MAX_GOAL } from "../tasks/Orders.ts"
+import { makeSpending } from "../tasks/Spending.ts"
 import { type Task, type Team, titleOf } from "../tasks/Task.ts"
 import { lineOf } from "../tasks/Wording.ts"
 
@@ -33,30 +34,31 @@ export const makeTeamStep = Effect.gen(function* () {
   const agents = yield* Agents
   const ledger = yield* makeLedger
   const bench = yield* makeBench
+  const spending = yield* makeSpending
   const orderTask = yield* makeOrders
 
-  const planning = (names: ReadonlyArray<string>, { stage }: Team): string =>
+  const planning = (names: ReadonlyArray<string>, { stage }: Team, inPlace: boolean): string =>
     [
       stage === "replan" ? "c3 could not read that plan, or it named an agent who is not in the team." : "",
       "You lead a team. Do not do the task yet, and change no file: split it into parts for these agents, yourself included.",
       ...names
         .flatMap((name) => agents.find(name) ?? [])
         .map((it) => `- ${it.name} (${it.cwd}) ${it.purpose ?? ""}`),
-      "They work at the same time, each in its own worktree, and see only the task and their own part. So settle any shared interface in the parts, and keep them to different files.",
+      `They work at the same time, each in its own ${inPlace ? "directory, which others may share" : "worktree"}, and see only the task and their own part. So settle any shared interface in the parts, and keep them to different files.`,
       `Answer with a JSON list of at most ${MAX_PARTS} parts, like this: [{"agent": "NAME", "task": "what to do"}]`,
     ]
       .join("\n")
       .trim()
 
   const handOut = Effect.fnUntraced(function* (task: Task, team: Team, plan: Plan, remark: string) {
-    const { id, route, directory } = task
+    const { id, route, directory, context, mayPassBudget, round: teamRound = 0 } = task
     const lines: Array<string> = []
     for (const { agent, task: part } of plan) {
-      const inPlace =
-        task.inPlace === "anywhere" || (task.inPlace === "here" && agents.find(agent)?.cwd === directory)
-      const order = yield* orderTask({ agent, goal: part, route, inPlace }, dispatchExample)
+      const order = yield* orderTask({ agent, goal: part, route, context }, dispatchExample)
+      // A card gave leave for the lead's directory only.
+      const inPlace = task.inPlace === "anywhere" || order.directory === directory ? task.inPlace : undefined
       const goal = `${order.goal}\n\nThat is your part of a team's job. Others do the rest of it:\n${task.goal}`
-      const added = yield* ledger.add({ ...order, goal, parent: id })
+      const added = yield* ledger.add({ ...order, goal, inPlace, mayPassBudget, parent: id, teamRound })
       lines.push(`\n#${added.id} ${added.agent}: ${preview(part, 200)}`)
     }
     yield* ledger.update(id, () => ({ state: "waiting", summary: "", team: { ...team, stage: "sum-up" } }))
@@ -65,9 +67,9 @@ export const makeTeamStep = Effect.gen(function* () {
 
   const plan = Effect.fnUntraced(function* (task: Task, team: Team) {
     const names = [task.agent, ...team.members]
-    const turn = yield* bench.turn(task.id, planning(names, team))
+    const turn = yield* bench.turn(task.id, planning(names, team, task.inPlace === "anywhere"))
     if (turn.outcome !== "answered") return yield* bench.concludeAs(task.id, turn, "The lead made no plan.")
-    const parts = readPlan(turn.text)
+    const parts = readPlan(turn.lastText) ?? readPlan(turn.text)
     if (parts?.every(({ agent }) => names.includes(agents.find(agent)?.name ?? "")))
       return yield* handOut(task, team, parts, `${task.agent} split the job.`)
     if (team.stage === "plan")
@@ -88,6 +90,13 @@ export const makeTeamStep = Effect.gen(function* () {
       (it) =>
         `${lineOf(it)}\n${it.work === "kept" ? `Worktree: ${it.worktree?.path}\n` : ""}${it.reason ?? ""}\n${shorten(it.summary, RESULT_KEPT)}`,
     )
+    const allowance = yield* spending.allowanceOf(id)
+    if (allowance.usd <= 0)
+      return yield* bench.conclude(
+        id,
+        "exhausted",
+        [allowance.reached.message, ...parts.map(lineOf)].join("\n"),
+      )
     const ask =
       "The members have finished, and these are their reports. Sum up for the user: what is done, what failed, and what is left. Change no file."
     const turn = yield* bench.turn(id, team.stage === "over" ? "" : [ask, ...results].join("\n\n"))

@@ -1,0 +1,51 @@
+// A task's buttons. Each names the state that it showed, and goes when that changes.
+import { commandButton } from "@c3/core/Commands"
+import type { Button } from "@c3/core/Content"
+import { hash } from "node:crypto"
+import { awaitsVerdict, isActive, type Task } from "./Task.ts"
+
+export const subjectOf = (id: number): string => `task:${id}`
+
+/** It stays the same from the queue to the end of a run, so Cancel works throughout. */
+export const versionOf = (task: Task): string => {
+  const { createdAt, round = 0, loop, work, changes } = task
+  const state = isActive(task) ? [awaitsVerdict(task) && loop?.iterations.length] : [work, changes?.head]
+  return hash("sha256", JSON.stringify([createdAt, round, state])).slice(0, 8)
+}
+
+const button = (task: Task, text: string, line: `/${string}`): Button =>
+  commandButton(text, line, { subject: subjectOf(task.id), version: versionOf(task) })
+
+export const cancelButton = (task: Task, text = "⏹ Cancel"): Button =>
+  button(task, text, `/cancel ${task.id}`)
+
+export const resolveButtons = (task: Task): ReadonlyArray<Button> =>
+  task.work === "kept" && !isActive(task) && (task.obstacle || task.changes?.conflicts?.length)
+    ? [button(task, "🛠 Resolve", `/continue ${task.id} --resolve`)]
+    : []
+
+const rowsOf = (task: Task): ReadonlyArray<ReadonlyArray<Button>> => {
+  const { id, state, work, loop, changes } = task
+  const hasDiff = work === "kept" && changes?.files !== 0
+  const diff = hasDiff ? [button(task, "📄 Diff", `/diff ${id}`)] : []
+  if (isActive(task)) {
+    const iteration = `${id}.${loop?.iterations.length}`
+    const verdicts = [
+      button(task, "✅ Approve", `/loop_approve ${iteration}`),
+      button(task, "↩️ Reject", `/loop_reject ${iteration}`),
+    ]
+    return [awaitsVerdict(task) ? verdicts : [], [...diff, cancelButton(task)]]
+  }
+  const canContinue = state !== "done" && (work ?? "kept") === "kept"
+  return [
+    [
+      ...diff,
+      ...(hasDiff ? [button(task, "🔀 Merge", `/merge ${id}`)] : []),
+      ...(work === "kept" ? [button(task, "🗑 Discard", `/discard ${id}`)] : []),
+    ],
+    [...resolveButtons(task), ...(canContinue ? [button(task, "▶️ Continue", `/continue ${id}`)] : [])],
+  ]
+}
+
+export const buttonsOf = (task: Task): ReadonlyArray<ReadonlyArray<Button>> =>
+  rowsOf(task).filter((row) => row.length > 0)

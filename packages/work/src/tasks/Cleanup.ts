@@ -1,0 +1,138 @@
+// Removes a task's worktree by way of the trash, and finishes the git steps that a crash cut short.
+import { say } from "@c3/core/Content"
+import { findInTrash, newTrashId } from "@c3/core/files/Trash"
+import { Paths } from "@c3/core/Paths"
+import { refuse, type Refusal } from "@c3/core/Refusal"
+import { untilStored } from "@c3/core/StoreFaults"
+import { preview } from "@c3/core/Text"
+import { Effect, Either } from "effect"
+import { existsSync } from "node:fs"
+import { askGit, awaitOrphans, commitOf } from "./Git.ts"
+import { makeLedger } from "./Ledger.ts"
+import { describeLanding, type Landing, resumeLanding, scratchOf } from "./Merge.ts"
+import { type Removal, type Task, titleOf } from "./Task.ts"
+import { describeTrash } from "./Wording.ts"
+import { removeFolder, removeWorktree, type Worktree } from "./Worktree.ts"
+import { isKeptBy, trashWork } from "./WorktreeTrash.ts"
+
+export const PARTLY_WRITTEN = "Some of its files may be in your checkout already: look with git status."
+
+const sentences = (...parts: ReadonlyArray<string | undefined>): string => parts.filter(Boolean).join("\n")
+
+const isGone = ({ checkout, path, branch }: Worktree): Effect.Effect<boolean> =>
+  Effect.map(commitOf(checkout, `refs/heads/${branch}`), (tip) => tip === undefined && !existsSync(path))
+
+/** Call these only while nothing else acts on the task. Each records its intent before it touches anything. */
+export const makeCleanup = Effect.gen(function* () {
+  const paths = yield* Paths
+  const ledger = yield* makeLedger
+  const record = (id: number, change: Partial<Task>): Effect.Effect<Task> =>
+    untilStored(ledger.revise(id, () => change))
+
+  const keep = Effect.fnUntraced(function* (task: Task, worktree: Worktree, removal: Removal) {
+    const { id, route } = task
+    const what = `${titleOf(task)}, ${removal.as}: ${preview(task.goal)}`
+    yield* trashWork(paths, worktree, { id: removal.entry, what, route, name: `rescued-${id}` })
+    // An earlier try may have moved everything already.
+    const entry = yield* Effect.orElseSucceed(findInTrash(paths, removal.entry), () => undefined)
+    const trash = entry && describeTrash(entry)
+    return yield* record(id, { work: removal.as, trash, pending: { ...removal, step: "remove" } })
+  })
+
+  /** The task counts as discarded only once its work is in the trash. A merged one is merged either way. */
+  const finishRemoval = Effect.fnUntraced(function* (task: Task, worktree: Worktree, removal: Removal) {
+    if (removal.step === "trash")
+      yield* Effect.tapError(keep(task, worktree, removal), () =>
+        task.work === "kept" ? record(task.id, { pending: undefined }) : Effect.void,
+      )
+    yield* removeWorktree(worktree)
+    return yield* record(task.id, { pending: undefined })
+  })
+
+  const remove = Effect.fnUntraced(function* (id: number, worktree: Worktree, as: Removal["as"]) {
+    const pending: Removal = { step: "trash", as, entry: newTrashId() }
+    const task = yield* record(id, { pending, ...(as === "merged" ? { work: as } : {}) })
+    return yield* finishRemoval(task, worktree, pending)
+  })
+
+  /** For work that the destination now has. Gives what to tell the person. */
+  const closeMerged = Effect.fnUntraced(function* (task: Task, worktree: Worktree, landing: Landing) {
+    const rest = yield* Effect.match(remove(task.id, worktree, "merged"), {
+      onSuccess: ({ trash }) => trash,
+      onFailure: ({ message }) => `Its worktree stays for now, and c3 tries again hourly. ${message}`,
+    })
+    return sentences(`🔀 Merged ${titleOf(task)}. ${describeLanding(landing)}`, rest)
+  })
+
+  /** Clears what an interrupted start, or a removal by an earlier version, left behind. */
+  const clearRemains = Effect.fnUntraced(function* (task: Task, worktree: Worktree) {
+    const { work } = task
+    if (work === "kept") return undefined
+    yield* awaitOrphans(worktree.branch, true)
+    if (work === undefined) return yield* Effect.as(removeWorktree(worktree), undefined)
+    if (yield* isGone(worktree)) return undefined
+    return (yield* remove(task.id, worktree, work)).trash
+  })
+
+  const finish = Effect.fnUntraced(function* (
+    task: Task,
+    worktree: Worktree,
+  ): Effect.fn.Return<string, Refusal> {
+    const { id, pending } = task
+    const landing = pending?.step === "merge" ? pending.landing : undefined
+    yield* awaitOrphans(worktree.branch, landing === undefined)
+    if (pending && pending.step !== "merge") {
+      const { trash } = yield* finishRemoval(task, worktree, pending)
+      const done = { merged: "🔀 Merged", discarded: "🗑 Discarded" }[pending.as as string] ?? "🗑 Tidied away"
+      return sentences(`${done} ${titleOf(task)}. Its worktree is removed now.`, trash)
+    }
+    yield* removeFolder(worktree.checkout, scratchOf(worktree))
+    const resumed = landing && (yield* Effect.either(resumeLanding(worktree, landing, pending?.at ?? 0)))
+    if (landing && resumed && Either.isRight(resumed)) return yield* closeMerged(task, worktree, landing)
+    yield* record(id, { pending: undefined })
+    const why =
+      resumed && Either.isLeft(resumed)
+        ? `${PARTLY_WRITTEN}\n${resumed.left.message}`
+        : "Nothing was changed."
+    return `⚠️ c3 restarted during the merge of ${titleOf(task)}, which is not merged. ${why}\nTo try again: /merge ${id}`
+  })
+
+  /** Finishes the task's pending step, if it has one, and tells its chat what came of it. */
+  const resume = Effect.fnUntraced(function* (task: Task) {
+    if (!task.pending || !task.worktree) return task
+    const text = yield* Effect.mapError(finish(task, task.worktree), ({ message }) =>
+      refuse(`c3 could not finish its last step on ${titleOf(task)}. ${message}`),
+    )
+    yield* untilStored(ledger.post(task, say(text), { priority: "answer", alert: false }))
+    return yield* ledger.read(task.id)
+  })
+
+  /** Whether the destination has all of an ended task's work, as after a merge by hand. */
+  const isMergedAlready = Effect.fnUntraced(function* ({ changes }: Task, worktree: Worktree) {
+    const { path, checkout, branch, base } = worktree
+    const head = yield* existsSync(path) ? commitOf(path, "HEAD") : commitOf(checkout, `refs/heads/${branch}`)
+    if (!changes?.files || !head || head === base || !(yield* isKeptBy(worktree, head))) return false
+    return (
+      !existsSync(path) || (yield* askGit(path, "status", "--porcelain", "--untracked-files=normal")) === ""
+    )
+  })
+
+  /** Makes the record of an ended task agree with the repository. */
+  const reconcile = Effect.fnUntraced(function* (task: Task) {
+    const { id, worktree, work } = task
+    if (!worktree) return
+    const tell = (text: string) => ledger.post(task, say(text), { priority: "notice" })
+    if (existsSync(scratchOf(worktree))) yield* removeFolder(worktree.checkout, scratchOf(worktree))
+    if (yield* isGone(worktree)) {
+      if (work === "kept") yield* record(id, { work: "gone" })
+    } else if (work !== "kept") {
+      const trash = yield* clearRemains(task, worktree)
+      if (trash) yield* tell(`🗑 c3 removed what was left of ${titleOf(task)}.\n${trash}`)
+    } else if (yield* isMergedAlready(task, worktree)) {
+      const { trash } = yield* remove(id, worktree, "merged")
+      yield* tell(sentences(`🔀 Merged ${titleOf(task)}: c3 found its work in your branch already.`, trash))
+    }
+  })
+
+  return { record, remove, closeMerged, clearRemains, resume, isMergedAlready, reconcile }
+})

@@ -1,0 +1,109 @@
+// Makes tasks agree with their repositories at the start, and sweeps old tasks and the trash hourly.
+import { Channels } from "@c3/core/Channels"
+import { say } from "@c3/core/Content"
+import { restoreCommand, type TrashEntry } from "@c3/core/files/Trash"
+import { MAX_TRASH_BYTES, NOTICE_DAYS, sweepTrash } from "@c3/core/files/TrashSweep"
+import { Hooks } from "@c3/core/Hooks"
+import { Outbox } from "@c3/core/Outbox"
+import { Paths } from "@c3/core/Paths"
+import type { Refusal } from "@c3/core/Refusal"
+import { Store } from "@c3/core/Store"
+import { Array as Arrays, Clock, Duration, Effect, FiberSet } from "effect"
+import { existsSync } from "node:fs"
+import { makeBench } from "./Bench.ts"
+import { makeCleanup } from "./Cleanup.ts"
+import { askGit } from "./Git.ts"
+import { makeLedger } from "./Ledger.ts"
+import { isActive, type Task } from "./Task.ts"
+
+const KEEP_UNCHANGED = Duration.days(7)
+
+type Exclusively = <A, E>(id: number, work: Effect.Effect<A, E>) => Effect.Effect<A, E>
+
+/** c3's branches there, apart from any that the person has checked out. Undefined if the repository is away. */
+const branchesIn = (checkout: string, ours: ReadonlySet<string>) =>
+  Effect.map(
+    askGit(checkout, "for-each-ref", "--format=%(refname:lstrip=2) %(worktreepath)", "refs/heads/c3-task-*"),
+    (listing) =>
+      listing === undefined
+        ? undefined
+        : new Map(
+            listing.split("\n").map((line) => {
+              const [name = "", ...words] = line.split(" ")
+              const path = words.join(" ")
+              return [name, path === "" || ours.has(path)] as const
+            }),
+          ),
+  )
+
+export const registerHousekeeping = Effect.fnUntraced(function* (exclusively: Exclusively) {
+  const store = yield* Store
+  const hooks = yield* Hooks
+  const paths = yield* Paths
+  const outbox = yield* Outbox
+  const channels = yield* Channels
+  const ledger = yield* makeLedger
+  const bench = yield* makeBench
+  const cleanup = yield* makeCleanup
+  const fork = yield* FiberSet.makeRuntime<never>()
+  const oneSweep = yield* Effect.makeSemaphore(1)
+
+  const withEnded = (
+    id: number,
+    action: (task: Task) => Effect.Effect<unknown, Refusal>,
+  ): Effect.Effect<void> =>
+    exclusively(
+      id,
+      Effect.flatMap(ledger.find(id), (task) => (task && !isActive(task) ? action(task) : Effect.void)),
+    ).pipe(Effect.catchAll(({ message }) => Effect.logWarning(`Cannot tidy task ${id}: ${message}`)))
+
+  const resumePending = Effect.flatMap(ledger.withPendingStep, (tasks) =>
+    Effect.forEach(tasks, ({ id }) => withEnded(id, cleanup.resume), { concurrency: "unbounded" }),
+  )
+
+  const reconcile = Effect.gen(function* () {
+    yield* resumePending
+    const byCheckout = Arrays.groupBy(yield* ledger.worktrees, ({ checkout }) => checkout)
+    for (const [checkout, rows] of Object.entries(byCheckout)) {
+      const branches = yield* branchesIn(checkout, new Set(rows.map(({ path }) => path)))
+      for (const { id, path, branch, unsettled } of rows)
+        if (
+          branches &&
+          branches.get(branch) !== false &&
+          (unsettled || branches.has(branch) || existsSync(path))
+        )
+          yield* withEnded(id, (task) => (task.pending ? Effect.void : cleanup.reconcile(task)))
+    }
+  })
+
+  const removeIfEmpty = Effect.fnUntraced(function* (task: Task) {
+    const { id, worktree } = task
+    if (!worktree || (yield* bench.save(task)) !== worktree.base) return
+    const { changes } = yield* ledger.read(id)
+    if (changes?.ignored.length === 0 && !changes.conflicts?.length)
+      yield* cleanup.remove(id, worktree, "empty")
+  })
+
+  const announce = Effect.fnUntraced(function* (leaving: ReadonlyArray<TrashEntry>) {
+    const route = yield* channels.operatorRoute()
+    if (!route || store.inMemory) return false
+    const content = say(
+      `🗑 The trash holds over ${MAX_TRASH_BYTES / 2 ** 30} GB, so these are deleted in ${NOTICE_DAYS} days. Restore any that you need:`,
+      ...leaving.map((entry) => `\n\n${entry.what}\n${restoreCommand(entry)}`),
+    )
+    yield* outbox.post(route.id, content, { priority: "answer" })
+    return true
+  })
+
+  const sweep = Effect.gen(function* () {
+    const before = (yield* Clock.currentTimeMillis) - Duration.toMillis(KEEP_UNCHANGED)
+    yield* resumePending
+    for (const { id } of yield* ledger.unchanged(before)) yield* withEnded(id, removeIfEmpty)
+    yield* ledger.forgetOld
+    yield* Effect.catchAll(sweepTrash(paths, announce), ({ message }) => Effect.logWarning(message))
+  })
+
+  yield* hooks.on("started", () => Effect.sync(() => void fork(reconcile)))
+  yield* hooks.on("housekeeping", () => Effect.sync(() => void fork(oneSweep.withPermits(1)(sweep))))
+  yield* hooks.on("downloadsSweeping", ({ keep }) => Effect.map(ledger.files, (files) => files.forEach(keep)))
+})

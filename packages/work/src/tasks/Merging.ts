@@ -1,0 +1,138 @@
+// Merge, Discard and Resolve for a task that has ended.
+import { Lifecycle } from "@c3/core/Lifecycle"
+import { refuse, type Refusal } from "@c3/core/Refusal"
+import { preview, shorten } from "@c3/core/Text"
+import { Effect, Either, Exit, Fiber, RcMap } from "effect"
+import { makeBench } from "./Bench.ts"
+import { makeCleanup, PARTLY_WRITTEN } from "./Cleanup.ts"
+import { unresolvedIn } from "./Conflicts.ts"
+import { askGit } from "./Git.ts"
+import { makeLedger } from "./Ledger.ts"
+import { bringIn, conflictIn, hasLanded, land, type Landing, prepareMerge, resumeLanding } from "./Merge.ts"
+import { type Task, titleOf } from "./Task.ts"
+import type { Worktree } from "./Worktree.ts"
+
+interface Merge {
+  readonly task: Task
+  /** Absent once the person's branch is being moved, which must finish. */
+  stop: Effect.Effect<void> | undefined
+}
+
+const UNCHANGED = "is not merged, and nothing was changed."
+
+/** Call these only while nothing else acts on the task, and with its work saved. */
+export const makeMerging = Effect.gen(function* () {
+  const lifecycle = yield* Lifecycle
+  const ledger = yield* makeLedger
+  const bench = yield* makeBench
+  const cleanup = yield* makeCleanup
+  const checkouts = yield* RcMap.make({ lookup: (_path: string) => Effect.makeSemaphore(1) })
+  const merges = new Map<number, Merge>()
+
+  /** Git can die with half of the files written. Then the only clean way out is forward. */
+  const landWhole = Effect.fnUntraced(function* ({ id }: Task, worktree: Worktree, landing: Landing) {
+    const status = askGit(worktree.checkout, "--no-optional-locks", "status", "--porcelain", "-unormal")
+    const before = yield* status
+    // It is compared with the time of a file.
+    const at = Date.now()
+    yield* cleanup.record(id, { pending: { step: "merge", landing, at } })
+    const landed = yield* Effect.either(land(worktree, landing))
+    if (Either.isRight(landed) || (yield* hasLanded(worktree, landing))) return
+    if ((yield* status) === before) return yield* refuse(`#${id} ${UNCHANGED} ${landed.left.message}`)
+    yield* Effect.mapError(resumeLanding(worktree, landing, at), ({ message }) =>
+      refuse(`#${id} is not merged. ${PARTLY_WRITTEN}\n${message}`),
+    )
+  })
+
+  const merge = Effect.fnUntraced(function* (task: Task, worktree: Worktree, given: string | undefined) {
+    const { id, goal, changes } = task
+    yield* lifecycle.hold({ route: null, what: `the merge of task #${id}` })
+    const lock = yield* RcMap.get(checkouts, worktree.checkout)
+    let locked = false
+    const takeLock = Effect.uninterruptibleMask((restore) =>
+      Effect.tap(restore(lock.take(1)), () => (locked = true)),
+    )
+    const messages = {
+      merge: `Merge c3 task ${id}: ${preview(goal, 50)}`,
+      squash: `${preview(goal, 72)}\n\nc3 task ${id}`,
+      given,
+    }
+    const prepare = changes?.conflicts?.length
+      ? conflictIn(changes.conflicts, "There are unresolved conflict markers")
+      : Effect.zipRight(takeLock, prepareMerge(worktree, changes?.head as string, messages))
+
+    yield* cleanup.record(id, { pending: { step: "merge" }, obstacle: undefined })
+    // On a fiber of its own, so that /stop can end it and a shutdown does not.
+    const preparing = yield* Effect.forkDaemon(Effect.interruptible(prepare))
+    let stopped = false
+    const running: Merge = {
+      task,
+      stop: Effect.suspend(() => ((stopped = true), Fiber.interruptFork(preparing))),
+    }
+    merges.set(id, running)
+    yield* Effect.addFinalizer(() =>
+      Effect.zipRight(
+        Effect.sync(() => merges.delete(id)),
+        locked ? lock.release(1) : Effect.void,
+      ),
+    )
+
+    const landing = yield* Effect.gen(function* () {
+      const exit = yield* Fiber.await(preparing)
+      running.stop = undefined
+      if (stopped || Exit.isInterrupted(exit))
+        return yield* refuse(`#${id} ${UNCHANGED} You stopped the merge.`)
+      const prepared = yield* exit.pipe(
+        Effect.tapErrorTag("NeedsWork", ({ message }) => cleanup.record(id, { obstacle: message })),
+        Effect.mapError(({ _tag, message }) => {
+          const next =
+            _tag === "NeedsWork" ? `\nTo have the agent resolve this: /continue ${id} --resolve` : ""
+          return refuse(`#${id} ${UNCHANGED} ${message}${next}`)
+        }),
+      )
+      return yield* Effect.as(landWhole(task, worktree, prepared), prepared)
+    }).pipe(Effect.tapError(() => cleanup.record(id, { pending: undefined })))
+    return yield* cleanup.closeMerged(task, worktree, landing)
+  }, Effect.scoped)
+
+  const discard = Effect.fnUntraced(function* (task: Task, worktree: Worktree, wasMerged: boolean) {
+    const removed = yield* Effect.either(
+      cleanup.remove(task.id, worktree, wasMerged ? "merged" : "discarded"),
+    )
+    const { work, trash } = yield* ledger.read(task.id)
+    const problem = Either.isLeft(removed) ? removed.left.message : undefined
+    if (work === "kept") return yield* refuse(`#${task.id} is not discarded. ${problem}`)
+    return [
+      wasMerged
+        ? `🔀 ${titleOf(task)} is merged already, and its work stays in your branch.`
+        : `🗑 Discarded ${titleOf(task)}.`,
+      trash,
+      problem && `Its worktree stays for now, and c3 tries again hourly. ${problem}`,
+    ]
+      .filter(Boolean)
+      .join("\n")
+  })
+
+  /** Brings the conflicts into the worktree, and gives the agent's instruction. */
+  const prepareResolve = Effect.fnUntraced(function* (
+    task: Task,
+    worktree: Worktree,
+  ): Effect.fn.Return<string, Refusal> {
+    yield* bench.save(task)
+    yield* bringIn(worktree)
+    const conflicts = yield* unresolvedIn(worktree.path)
+    return [
+      "Your work cannot be merged as it is. Resolve that, and change nothing else.",
+      conflicts.length > 0
+        ? `${worktree.target ?? "The user's work"} is being merged into your worktree, with conflicts in:\n${shorten(conflicts.join("\n"), 4000)}\n` +
+          "Edit each file so that it keeps the intent of both sides and has no conflict markers. " +
+          "To keep a file as it is, run git add on it. c3 commits the merge."
+        : "",
+      task.obstacle ? `The user was told:\n${task.obstacle}` : "",
+    ]
+      .filter(Boolean)
+      .join("\n\n")
+  })
+
+  return { merge, discard, prepareResolve, merges: merges as ReadonlyMap<number, Readonly<Merge>> }
+})

@@ -1,0 +1,80 @@
+// Counts what a task uses as it goes, and holds it to its cost cap and to the monthly budget.
+import { addUsage, Costs } from "@c3/agents/Costs"
+import type { Budget, RunnerEvent } from "@c3/agents/Runner"
+import { Config } from "@c3/core/Config"
+import type { Usage } from "@c3/core/Session"
+import { untilStored } from "@c3/core/StoreFaults"
+import { Data, Effect } from "effect"
+import { makeLedger } from "./Ledger.ts"
+import { tasksSection } from "./Settings.ts"
+import { spentBy, type Task } from "./Task.ts"
+import { describeCap } from "./Wording.ts"
+
+export class CapReached extends Data.TaggedError("CapReached")<{ readonly message: string }> {}
+
+export class OverBudget extends Data.TaggedError("OverBudget")<{
+  readonly spentUsd: number
+  readonly budgetUsd: number
+}> {}
+
+export interface Allowance extends Budget {
+  /** Other tasks draw on it too, so no single session can tell when it is used up. */
+  readonly isShared: boolean
+  readonly reached: CapReached
+}
+
+/** A team's parts share its cap. A part that a person continues gets one of its own. */
+const drawsOn = (team: Task, part: Task): boolean =>
+  part.round === undefined && part.teamRound === (team.round ?? 0)
+
+export const makeSpending = Effect.gen(function* () {
+  const config = yield* Config
+  const costs = yield* Costs
+  const ledger = yield* makeLedger
+
+  /** What is left of the task's cap. */
+  const allowanceOf = Effect.fnUntraced(function* (id: number) {
+    const settings = config.read(tasksSection)
+    const task = yield* ledger.read(id)
+    const team = task.parent === undefined ? undefined : yield* ledger.find(task.parent)
+    const owner = team && drawsOn(team, task) ? team : task
+    const parts = owner.team ? (yield* ledger.partsOf(owner.id)).filter((it) => drawsOn(owner, it)) : []
+    const { maxCostUsd = settings.max_cost_usd, tokensPerUsd = settings.tokens_per_usd } = owner
+    const cap = owner.loop?.maxCostUsd ?? maxCostUsd
+    const usedBy = (it: Task): number =>
+      it.usage.costUsd === undefined
+        ? ((spentBy(it).tokens ?? 0) - (it.since.tokens ?? 0)) / tokensPerUsd
+        : it.usage.costUsd - it.since.costUsd
+    const usd = [owner, ...parts].reduce((left, it) => left - usedBy(it), cap)
+    const terms = describeCap(cap, task.usage.costUsd === undefined ? tokensPerUsd : undefined)
+    const message = `${owner === task ? "It" : "Its team"} reached its cost cap of ${terms}.`
+    return {
+      usd,
+      tokens: Math.ceil(usd * tokensPerUsd),
+      isShared: owner !== task,
+      reached: new CapReached({ message }),
+    } satisfies Allowance
+  })
+
+  /** Call it before each session. It gives what that session may spend. */
+  const authorise = Effect.fnUntraced(function* (id: number) {
+    const allowance = yield* allowanceOf(id)
+    if (allowance.usd <= 0) return yield* allowance.reached
+    const over = (yield* ledger.read(id)).mayPassBudget ? undefined : yield* costs.overBudget
+    return over ? yield* new OverBudget(over) : allowance
+  })
+
+  /** Takes one session's events. Figures are stored as they come, so a turn that is cut short still counts. */
+  const meter = (id: number): ((event: RunnerEvent) => Effect.Effect<void>) => {
+    let beforeTurn: Usage | undefined
+    return Effect.fnUntraced(function* (event) {
+      if (event._tag !== "Used" && event._tag !== "TurnFinished") return
+      const { usage } = event
+      if (usage)
+        yield* untilStored(ledger.update(id, (it) => ({ usage: addUsage((beforeTurn ??= it.usage), usage) })))
+      if (event._tag === "TurnFinished") beforeTurn = undefined
+    })
+  }
+
+  return { allowanceOf, authorise, meter }
+})

@@ -1,0 +1,109 @@
+// Puts what only a worktree has into the trash, and brings its branch back from there.
+import { bundleOf, onDisk, putInTrash, type TrashEntry } from "@c3/core/files/Trash"
+import type { Folders } from "@c3/core/Paths"
+import { refuse } from "@c3/core/Refusal"
+import { Effect } from "effect"
+import { existsSync } from "node:fs"
+import { readdir, rm } from "node:fs/promises"
+import { join, resolve } from "node:path"
+import { askGit, commitOf, git, identity, isAncestor, namesIn } from "./Git.ts"
+import { commitFiles, ignoredIn, type Worktree } from "./Worktree.ts"
+
+type Location = Pick<Worktree, "checkout" | "path" | "branch">
+
+/** One commit with all of the work: uncommitted files, and the branch too if HEAD has left it. */
+export const snapshotOf = Effect.fnUntraced(function* ({ checkout, path, branch }: Location) {
+  const tip = yield* commitOf(checkout, `refs/heads/${branch}`)
+  if (!existsSync(path)) return tip
+  // Without this file git would act on whatever repository lies above the folder.
+  if (!existsSync(join(path, ".git"))) return yield* refuse(`${path} has lost its .git file.`)
+  const head = yield* commitFiles(path, "Keep uncommitted work")
+  if (tip === undefined || (yield* isAncestor(path, tip, head))) return head
+  const joined = ["commit-tree", "--no-gpg-sign", "-p", head, "-p", tip, "-m", "Keep both lines of work"]
+  return yield* git(path, ...(yield* identity(path)), ...joined, `${head}^{tree}`)
+})
+
+/** What no commit holds: ignored files, and repositories within the worktree. */
+export const uncommittableIn = Effect.fnUntraced(function* (path: string) {
+  if (!existsSync(path)) return []
+  const nested = namesIn(yield* git(path, "ls-files", "-z", "--stage"))
+    .filter((entry) => entry.startsWith("160000 "))
+    .map((entry) => entry.slice(entry.indexOf("\t") + 1))
+    .filter((name) => existsSync(join(path, name, ".git")))
+  const names = [...(yield* ignoredIn(path)), ...nested]
+  return names.some((name) => name.includes("\uFFFD")) ? yield* refuse("A file's name is not UTF-8.") : names
+})
+
+/** The checkout's own branch, or where it started, has this commit. */
+export const isKeptBy = ({ checkout, target, base }: Worktree, commit: string): Effect.Effect<boolean> =>
+  Effect.exists([target ? `refs/heads/${target}` : "HEAD", base], (it) => isAncestor(checkout, commit, it))
+
+const writeBundle = ({ checkout, branch, base }: Worktree, commit: string, file: string) => {
+  const ref = `refs/c3/${branch}`
+  return onDisk(`write ${file}`, () => rm(`${file}.lock`, { force: true })).pipe(
+    Effect.zipRight(git(checkout, "update-ref", ref, commit)),
+    Effect.zipRight(git(checkout, "bundle", "create", file, ref, `^${base}`)),
+    Effect.ensuring(askGit(checkout, "update-ref", "-d", ref)),
+  )
+}
+
+export interface Keeping {
+  /** Of the trash entry. Repeating the call finishes that entry. */
+  readonly id: string
+  readonly what: string
+  readonly route: number
+  /** What to call the branch when it is restored. */
+  readonly name: string
+}
+
+/** After this, removing the worktree and its branch loses nothing. Undefined if there was nothing to keep. */
+export const trashWork = Effect.fnUntraced(function* (
+  folders: Folders,
+  worktree: Worktree,
+  keeping: Keeping,
+) {
+  const { checkout, path } = worktree
+  const { commit, names } = yield* Effect.orElse(
+    Effect.all({ commit: snapshotOf(worktree), names: uncommittableIn(path) }),
+    // Where git cannot say what is only here, all of it is kept.
+    () =>
+      Effect.all({
+        commit: commitOf(checkout, `refs/heads/${worktree.branch}`),
+        names: onDisk(`read ${path}`, () => readdir(path)).pipe(
+          Effect.map((all) => all.filter((name) => name !== ".git")),
+        ),
+      }),
+  )
+  const branch =
+    commit === undefined || (yield* isKeptBy(worktree, commit))
+      ? undefined
+      : {
+          repository: checkout,
+          name: keeping.name,
+          commit,
+          writeBundle: (file: string) => writeBundle(worktree, commit, file),
+        }
+  if (!branch && names.length === 0) return undefined
+  const move = names.map((name) => resolve(path, name))
+  return yield* putInTrash(folders, { ...keeping, removedRoot: path, move, branch })
+})
+
+/** Gives the branch's name. One that exists is never moved. */
+export const restoreBranch = Effect.fnUntraced(function* (
+  entry: TrashEntry,
+  { repository, name, commit }: NonNullable<TrashEntry["branch"]>,
+) {
+  const bundle = bundleOf(entry)
+  if (!(yield* commitOf(repository, commit)))
+    yield* Effect.mapError(git(repository, "bundle", "unbundle", bundle), ({ message }) =>
+      refuse(
+        `Cannot put the commits back in ${repository}: ${message}\nIn a clone of it, run: git bundle unbundle ${bundle} && git branch ${name} ${commit}`,
+      ),
+    )
+  for (const candidate of [name, `${name}-${entry.id}`]) {
+    const tip = yield* commitOf(repository, `refs/heads/${candidate}`)
+    if (tip === undefined) yield* git(repository, "branch", candidate, commit)
+    if (tip === undefined || tip === commit) return candidate
+  }
+  return yield* refuse(`${name} exists already. In ${repository}, run: git branch NAME ${commit}`)
+})
