@@ -5,9 +5,8 @@ import { Outbox } from "@c3/core/Outbox"
 import { Routes } from "@c3/core/Routes"
 import { Array as Arrays, Clock, Effect, Option } from "effect"
 import { Bot } from "./Bot.ts"
-import { attachmentOf } from "./Carried.ts"
 import { Chats } from "./Chats.ts"
-import { contextOf, isServiceNotice, isTyped, nameOf, textOf } from "./MessageText.ts"
+import { attachmentsOf, contextOf, isOwn, isServiceNotice, isTyped, nameOf, textOf } from "./MessageText.ts"
 import { makeNotices, threadOf } from "./Notices.ts"
 import { ANONYMOUS, Pairing } from "./Pairing.ts"
 import { makePolls } from "./Polls.ts"
@@ -72,9 +71,9 @@ export const makeGate = Effect.gen(function* () {
     const sender = senderOf(message.from, message.chat.id)
     // A live location moves by edits, and each would interrupt the turn.
     if (!sender || (edited && message.location)) return undefined
-    const attachment = attachmentOf(message)
+    const attachments = attachmentsOf(message)
     const typed = isTyped(message)
-    const text = typed ? addressedText(textOf(message), botName) : textOf(message)
+    const text = isOwn(message) ? addressedText(textOf(message), botName) : textOf(message)
     if (text === undefined) return undefined
 
     const inBurst =
@@ -89,8 +88,8 @@ export const makeGate = Effect.gen(function* () {
         sender,
         text,
         sentAt: seconds ? seconds * 1000 : now,
-        ...(edited && { edited }),
-        ...(attachment && { attachments: [attachment] }),
+        ...(edited && { edited, firstSentAt: (message.date ?? 0) * 1000 }),
+        ...(attachments.length > 0 && { attachments }),
         ...(message.media_group_id && { album: message.media_group_id }),
         ...contextOf(message),
       },

@@ -134,6 +134,8 @@ it("replaces a waiting message with its edit, and interrupts the turn that works
   await telegram.confirmed()
   expect(session.controls).toEqual([])
   topic.edit(photo, "flip")
+  await eventually(() => session.controls.length > 0)
+  await session.report({ _tag: "TurnFinished", outcome: "interrupted", text: "" })
   expect((await session.nextBatch()).items).toMatchObject([
     { message: { text: "flip", edited: true, attachments: [{ path: expect.any(String) }] } },
   ])

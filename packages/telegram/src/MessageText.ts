@@ -1,4 +1,4 @@
-import type { Message as Said } from "@c3/core/Message"
+import type { Attachment, Message as Said } from "@c3/core/Message"
 import { preview } from "@c3/core/Text"
 import { attachmentOf, meaningOf } from "./Carried.ts"
 import { flattenBlocks } from "./RichMessage.ts"
@@ -52,29 +52,45 @@ export const textOf = (body: Body): string =>
     .filter(Boolean)
     .join("\n") || (attachmentOf(body) ? "" : "[a kind of message that c3 cannot read]")
 
-/** A quoted message brings no attachment, so its file is named in the text. */
+/** The text says that a file was there, even if it cannot be fetched. */
 const quoted = (body: Body): string => {
   const file = attachmentOf(body)
   if (!file || file.kind === "sticker") return textOf(body)
   return `[${file.kind}${file.name ? ` "${file.name}"` : ""}] ${textOf(body)}`.trim()
 }
 
+/** The sender wrote this, and did not pass it on from someone else or from an inline bot. */
+export const isOwn = (message: Message): boolean => !("forward_origin" in message || "via_bot" in message)
+
 /** The sender wrote these words as the message itself, so they may be a command or answer a card. */
 export const isTyped = (message: Message): boolean =>
-  (message.text !== undefined || message.rich_message !== undefined) &&
-  !("forward_origin" in message) &&
-  !("via_bot" in message)
+  (message.text !== undefined || message.rich_message !== undefined) && isOwn(message)
 
-/** What the message replies to and where it was forwarded from. */
-export const contextOf = (message: Message): Pick<Said, "replyTo" | "forwardedFrom" | "forwardKind"> => {
-  const { reply_to_message: target, external_reply: external, quote } = message
+const replyTarget = (message: Message): Message["reply_to_message"] => {
+  const target = message.reply_to_message
   // Telegram makes every plain message in a group's topic a reply to the notice that created the topic.
   const isNotice =
     target?.forum_topic_created !== undefined ||
     (message.is_topic_message && message.chat.id < 0 && target?.message_id === message.message_thread_id)
+  return isNotice ? undefined : target
+}
+
+/** The message's own file, then that of the message it replies to. */
+export const attachmentsOf = (message: Message): ReadonlyArray<Attachment> => {
+  const target = message.external_reply ? undefined : replyTarget(message)
+  const [own, other] = [attachmentOf(message), attachmentOf(message.external_reply ?? target ?? {})]
+  // A bot's voice note only reads out an answer that the agent already has.
+  const isWanted = other && other.kind !== "sticker" && !(other.kind === "voice" && target?.from?.is_bot)
+  return [...(own ? [own] : []), ...(isWanted ? [{ ...other, quoted: true }] : [])]
+}
+
+/** What the message replies to and where it was forwarded from. */
+export const contextOf = (message: Message): Pick<Said, "replyTo" | "forwardedFrom" | "forwardKind"> => {
+  const { external_reply: external, quote } = message
+  const target = replyTarget(message)
   const replyTo = external
     ? { author: originName(external.origin), text: quote?.text ?? quoted(external) }
-    : target && !isNotice
+    : target
       ? {
           id: target.message_id,
           author: nameOf(target.sender_chat ?? target.from ?? {}),
@@ -88,6 +104,10 @@ export const contextOf = (message: Message): Pick<Said, "replyTo" | "forwardedFr
   return {
     ...(replyTo && { replyTo }),
     ...(forwardKind && { forwardKind }),
-    ...("forward_origin" in message && { forwardedFrom: originName(message.forward_origin) }),
+    ...(!isOwn(message) && {
+      forwardedFrom: originName(
+        message.forward_origin ?? (message.via_bot && { sender_user: message.via_bot }),
+      ),
+    }),
   }
 }

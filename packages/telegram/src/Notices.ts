@@ -40,7 +40,7 @@ export const makeNotices = Effect.gen(function* () {
       : renaming
   }
 
-  const followMessage = (message: Message): Effect.Effect<void> => {
+  const followPlace = (message: Message): Effect.Effect<void> => {
     const chat = message.chat.id
     if (message.migrate_to_chat_id) return chats.upgrade(chat, message.migrate_to_chat_id)
     if (message.migrate_from_chat_id) return chats.upgrade(message.migrate_from_chat_id, chat)
@@ -55,6 +55,12 @@ export const makeNotices = Effect.gen(function* () {
       ? Effect.void
       : Effect.flatMap(routes.ensure(place), (added) => followRoute(added, message, name))
   }
+
+  /** Telegram sends no notice when Topics are switched on again. */
+  const followMessage = (message: Message): Effect.Effect<void> =>
+    message.chat.is_forum && routes.all().some(({ unreachable }) => unreachable === UNREACHABLE.topicsOff)
+      ? Effect.zipRight(chats.mend(message.chat.id, [UNREACHABLE.topicsOff]), followPlace(message))
+      : followPlace(message)
 
   const followMembership = Effect.fnUntraced(function* ({ chat, new_chat_member: bot }: Membership) {
     if (!chats.isPaired(chat.id)) return

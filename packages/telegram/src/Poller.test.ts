@@ -2,7 +2,7 @@ import { StandIn } from "@c3/testkit/telegram/StandIn"
 import { eventually } from "@c3/testkit/Waiting"
 import { expect, it } from "vitest"
 import { startBroker } from "../../../test/support/TelegramBroker.ts"
-import { menuOf } from "./Poller.ts"
+import { menuOf } from "./Menu.ts"
 
 const texts = (messages) => messages.map(({ text }) => text)
 

@@ -1,8 +1,8 @@
-import { type Command, Commands } from "@c3/core/Commands"
+import { Commands } from "@c3/core/Commands"
 import { Hooks } from "@c3/core/Hooks"
 import { Intake } from "@c3/core/Intake"
 import { Store } from "@c3/core/Store"
-import { shorten } from "@c3/core/Text"
+import { isDiskFault } from "@c3/core/StoreFaults"
 import { afterPendingWork, supervise } from "@c3/core/Workers"
 import { Context, Effect, Either, FiberHandle, Layer, Schedule } from "effect"
 import { Bot } from "./Bot.ts"
@@ -11,6 +11,7 @@ import { Chats, supergroupId } from "./Chats.ts"
 import { whenDisrupted } from "./Disruption.ts"
 import { classify } from "./Failures.ts"
 import { makeGate } from "./Gate.ts"
+import { menuOf, narrowerScopes } from "./Menu.ts"
 import { explainPollFailure, PollHealth } from "./PollHealth.ts"
 import { Scheduler } from "./Scheduler.ts"
 import { ALLOWED_UPDATES, isBatch } from "./Updates.ts"
@@ -21,7 +22,6 @@ const LONG_POLL_SECONDS = 25
 const HUNG_POLL_DEADLINE = "35 seconds"
 /** While the offset stays put, every poll is answered at once. */
 const FROZEN_POLL_PAUSE = "1 second"
-const MENU_LENGTH = 20
 
 /** 250 ms, doubling up to 10 s, without end; a 429 is waited in full. Telegram keeps a tap for only 150 s. */
 export const pollBackoff = Schedule.exponential("250 millis").pipe(
@@ -35,11 +35,6 @@ const menuBackoff = Schedule.whileInput(pollBackoff, (it: CallFailed) => classif
 const CANNOT_STORE =
   "c3 cannot store incoming messages, so they wait at Telegram, which keeps them for 24 hours. " +
   "Check that the disk has room; the log has the error."
-
-export const menuOf = (commands: ReadonlyArray<Command>): Array<{ command: string; description: string }> =>
-  commands
-    .filter(({ name, section }) => name.length <= 32 && (commands.length <= MENU_LENGTH || !section))
-    .map(({ name, summary }) => ({ command: name, description: shorten(summary, 256) }))
 
 /** The one poll loop. It starts with the broker, and again whenever the token or the address changes. */
 export class Poller extends Context.Tag("c3/telegram/Poller")<
@@ -77,7 +72,7 @@ export class Poller extends Context.Tag("c3/telegram/Poller")<
       const poll = Effect.fnUntraced(function* (call: Call, me: { id: number; username: string }) {
         const key = `telegram:offset:${me.id}`
         // A cursor that is only in memory would confirm what is not on disk. With none, nothing is confirmed.
-        let offset = store.degraded() ? undefined : Number(yield* store.get(key)) || undefined
+        let offset = store.inMemory ? undefined : Number(yield* store.get(key)) || undefined
         let timeout = LONG_POLL_SECONDS
         const nextBatch = call(
           (api, signal) =>
@@ -101,14 +96,22 @@ export class Poller extends Context.Tag("c3/telegram/Poller")<
             // Ids start afresh after an idle week, so this follows the last one and not the highest.
             const next = last.update_id + 1
             const fresh = batch.filter(({ update_id }) => !unconfirmed.has(update_id))
-            yield* intake.accept(yield* admit(fresh, me.username), {
-              key,
-              value: String(next),
-              more: batch.length === PAGE,
-            })
+            const cursor = { key, value: String(next), more: batch.length === PAGE }
+            const isStored = yield* admit(fresh, me.username).pipe(
+              Effect.flatMap((arrivals) => intake.accept(arrivals, cursor)),
+              Effect.as(true),
+              Effect.catchAllDefect((defect) =>
+                isDiskFault(defect) ? Effect.succeed(false) : Effect.die(defect),
+              ),
+            )
+            // Polling goes on from the same offset, so that those who write later are told too.
+            if (!isStored) {
+              yield* Effect.zipRight(health.failed(CANNOT_STORE), Effect.sleep(FROZEN_POLL_PAUSE))
+              continue
+            }
             // The pushes go first: making the next request takes longer than they do.
             if (batch.length < PAGE) yield* afterPendingWork
-            if (store.degraded()) for (const { update_id } of fresh) unconfirmed.add(update_id)
+            if (store.inMemory) for (const { update_id } of fresh) unconfirmed.add(update_id)
             else {
               offset = next
               unconfirmed.clear()
@@ -130,18 +133,27 @@ export class Poller extends Context.Tag("c3/telegram/Poller")<
           { discard: true },
         )
 
-      const run = Effect.fnUntraced(function* (call: Call) {
-        const me = yield* persist(call((api, signal) => api.getMe(signal)))
-        botName = me.username
-        yield* health.reset
-        yield* Effect.logInfo(`Polling Telegram as @${me.username}`)
+      const showMenu = Effect.fnUntraced(function* (call: Call) {
         yield* call((api, signal) => api.setMyCommands({ commands: menuOf(commands.all()) }, signal)).pipe(
           Effect.retry(menuBackoff),
           Effect.catchAll(({ description }) =>
             Effect.logWarning(`The command menu was refused: ${description}`),
           ),
-          Effect.fork,
         )
+        const groups = chats.groups().map(({ chat }) => chat)
+        for (const scope of narrowerScopes(bot.settings().operators, groups))
+          yield* call((api, signal) => api.deleteMyCommands({ scope }, signal)).pipe(
+            Effect.retry(menuBackoff),
+            Effect.ignore,
+          )
+      })
+
+      const run = Effect.fnUntraced(function* (call: Call) {
+        const me = yield* persist(call((api, signal) => api.getMe(signal)))
+        botName = me.username
+        yield* health.reset
+        yield* Effect.logInfo(`Polling Telegram as @${me.username}`)
+        yield* Effect.fork(showMenu(call))
         yield* findUpgrades(me.id)
         return yield* supervise(
           "The Telegram poller",

@@ -62,13 +62,13 @@ it("lets an answer pass a progress edit that drew a 429, and waits that out in f
   await session.report(tool("one"))
   await elapse(QUIET_MS)
   const shown = await topic.waitFor("one")
-  telegram.fail("editMessageText", { retryAfter: 35 }, { times: 1 })
+  telegram.fail("editMessageText", { retryAfter: 95 }, { times: 1 })
   await session.report(tool("two"))
   await elapse(EDIT_GAP_MS)
-  await eventually(async () => (await run(channel.progress.delay(route(topic), shown.id))) === 35_000)
+  await eventually(async () => (await run(channel.progress.delay(route(topic), shown.id))) === 95_000)
   await post(topic, "the answer")
   await topic.waitFor("the answer")
-  await elapse(35_000)
+  await elapse(95_000)
   await topic.waitFor("two")
 })
 
@@ -88,16 +88,17 @@ it("removes a message whose send outlasts the turn, and tries again when that fa
   await eventually(() => adjust(10_000).then(() => shown.deleted))
 })
 
-it("uses a draft in a private chat, and renews it", async () => {
+it("edits a message in a private chat too, as a draft would block the send button", async () => {
   const { telegram, dm, session, elapse } = await startTurn("dm")
-  await session.report(words("Thinking it over"))
+  await session.report(words("Thinking"))
   await elapse(QUIET_MS)
-  await dm.until(() => dm.draft?.includes("Thinking it over"))
-  await elapse(20_000)
-  await telegram.until(() => telegram.callsTo("sendMessageDraft").length === 2)
+  const shown = await dm.waitFor("Thinking")
+  await session.report(words(" it over"))
+  await elapse(EDIT_GAP_MS)
+  expect(await dm.waitFor("Thinking it over")).toBe(shown)
   await session.finish("Done")
-  await dm.waitFor("Done")
-  expect(dm.botTexts.join()).not.toContain("Thinking")
+  await telegram.until(() => shown.deleted)
+  expect(telegram.callsTo("sendMessageDraft")).toEqual([])
 })
 
 it("follows a session that reports to a topic, keeps the end of a long text, and ends with the session", async () => {

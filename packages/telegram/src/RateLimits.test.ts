@@ -100,3 +100,27 @@ it("leaves room for answers and cards, however much progress and albums want", (
   expect(limits.delay(START, -2, "send", "answer", 4)).toBe(0)
   expect(limits.delay(START, -2, "send", "answer", 10)).toBeGreaterThan(0)
 })
+
+it("keeps progress to what sends and edits together leave, and slows it for ten minutes after a 429", () => {
+  const limits = makeRateLimits(() => true)
+  const edits = (from, ms) => {
+    const times = []
+    for (let now = from; (now += limits.delay(now, GROUP, "edit", "progress")) < from + ms; times.push(now))
+      limits.spend(now, GROUP, "edit")
+    return Math.max(0, mostWithin(times, 60_000))
+  }
+  for (let sent = 0; sent < 8; sent++) limits.spend(START, GROUP, "send")
+  expect(edits(START, 60_000)).toBe(0)
+  expect(edits(START + 60_000, 240_000)).toBe(8)
+  limits.pause(START + 301_000, GROUP, "send")
+  expect(edits(START + 301_000, 590_000)).toBe(2)
+  expect(edits(START + 910_000, 240_000)).toBe(8)
+})
+
+it("counts a chat's edits against its sends once Telegram has answered 429", () => {
+  const limits = makeRateLimits(() => true)
+  for (let edited = 0; edited < 17; edited++) limits.spend(START, GROUP, "edit")
+  limits.pause(START + 1000, GROUP, "send")
+  expect(limits.delay(START + 1000, GROUP, "send", "card")).toBe(0)
+  expect(limits.delay(START + 1000, GROUP, "send", "answer")).toBeGreaterThan(0)
+})

@@ -16,11 +16,15 @@ const MINUTE = 61_000
 const GROUP_CARD: Pace = { burst: 20, depth: 20, stepMs: MINUTE }
 /** 17 a minute: three cards can always go at once, and a fourth within about ten seconds. */
 const GROUP_OTHER: Pace = { burst: 12, depth: 17, stepMs: Math.ceil(MINUTE / 6) }
-/** Progress takes only what others leave: no send past the sixth of a minute, and no edit past the tenth. */
-const GROUP_PROGRESS: Partial<Record<CallKind, Pace>> = {
-  send: { burst: 6, depth: 6, stepMs: MINUTE },
-  edit: { burst: 3, depth: 10, stepMs: Math.ceil(MINUTE / 8) },
-}
+/**
+ * Telegram does not say whether edits share a chat's limit with sends. So progress is paced on both together, and
+ * takes only what others leave: nothing past the eighth call of a minute in a group, or the twentieth elsewhere.
+ */
+const GROUP_PROGRESS: Pace = { burst: 4, depth: 8, stepMs: Math.ceil(MINUTE / 5) }
+const PRIVATE_PROGRESS: Pace = { burst: 5, depth: 20, stepMs: Math.ceil(MINUTE / 16) }
+/** For this long after a 429, all sends and edits of the chat are counted together, and progress is slower. */
+const CAUTION_MS = 600_000
+const SLOW_PROGRESS: Pace = { burst: 2, depth: 2, stepMs: MINUTE }
 const ONE_A_SECOND: Pace = { burst: 5, depth: 60, stepMs: Math.ceil(MINUTE / 56) }
 const OVERALL: Pace = { burst: 30, depth: 30, stepMs: 1000 }
 
@@ -38,6 +42,17 @@ const lessRoom = ({ burst, depth, stepMs }: Pace, taken: number): Pace => ({
   stepMs,
 })
 
+const paceOf = (
+  chat: number,
+  priority: Priority | undefined,
+  isCautious: boolean,
+  messages: number,
+): Pace => {
+  if (priority === "progress")
+    return isCautious ? SLOW_PROGRESS : chat < 0 ? GROUP_PROGRESS : PRIVATE_PROGRESS
+  return chat < 0 ? lessRoom(priority === "card" ? GROUP_CARD : GROUP_OTHER, messages - 1) : ONE_A_SECOND
+}
+
 export interface RateLimits {
   /** Milliseconds until such a call is within the limits. An album counts as its `messages`. */
   delay(now: number, chat: number, kind: CallKind, priority?: Priority, messages?: number): number
@@ -52,6 +67,7 @@ export interface RateLimits {
 export const makeRateLimits = (enabled: () => boolean): RateLimits => {
   const logs = new Map<string, ReadonlyArray<number>>()
   const pauses = new Map<string, number>()
+  const cautiousUntil = new Map<number, number>()
   const record = (key: string, now: number): void =>
     void logs.set(key, [now, ...logOf(key, now).slice(0, ONE_A_SECOND.depth - 1)])
   // Calls dated in the future are left from before the clock was set back.
@@ -63,10 +79,17 @@ export const makeRateLimits = (enabled: () => boolean): RateLimits => {
       const times = [now, pauses.get(`${chat}`) ?? 0, pauses.get(`${chat}:${kind}`) ?? 0]
       if (priority === "progress") times.push(pauses.get(`${chat}:progress`) ?? 0)
       if (enabled()) {
-        const spare = priority === "progress" ? GROUP_PROGRESS[kind] : undefined
-        const inGroup = priority === "card" ? GROUP_CARD : (spare ?? GROUP_OTHER)
-        const pace = chat < 0 && isMessage(kind) ? lessRoom(inGroup, messages - 1) : ONE_A_SECOND
-        times.push(readyAt(logOf(`${chat}:${kind}`, now), pace), readyAt(logOf("all", now), OVERALL))
+        const isCautious = now < (cautiousUntil.get(chat) ?? 0)
+        const isShared = isMessage(kind) && (isCautious || priority === "progress")
+        const log = (isShared ? ["send", "edit"] : [kind]).flatMap((one) => logOf(`${chat}:${one}`, now))
+        const pace = isMessage(kind) ? paceOf(chat, priority, isCautious, messages) : ONE_A_SECOND
+        times.push(
+          readyAt(
+            log.sort((one, other) => other - one),
+            pace,
+          ),
+          readyAt(logOf("all", now), OVERALL),
+        )
       }
       return Math.max(...times) - now
     },
@@ -82,6 +105,7 @@ export const makeRateLimits = (enabled: () => boolean): RateLimits => {
     pause: (until, chat, kind, priority) => {
       const key = isMessage(kind) ? `${chat}${priority === "progress" ? ":progress" : ""}` : `${chat}:${kind}`
       pauses.set(key, Math.max(until, pauses.get(key) ?? 0))
+      if (isMessage(kind)) cautiousUntil.set(chat, until + CAUTION_MS)
     },
   }
 }

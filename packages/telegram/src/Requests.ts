@@ -42,6 +42,9 @@ const itemFields = (item: MediaItem) => ({
   ...(item.spoiler && { has_spoiler: true }),
 })
 
+/** Otherwise Telegram may turn a `.webp` into a sticker, or an `.mp4` into an animation. In an album it never does. */
+const AS_FILE = { disable_content_type_detection: true }
+
 const pollFields = ({ question, options, anonymous, multiple, quiz, openSeconds }: PollPart) => ({
   question,
   options: options.map((text) => ({ text })),
@@ -61,7 +64,7 @@ export const sendRequest =
     if (part.kind === "poll") return api.sendPoll({ ...common, ...pollFields(part) }, signal)
     if (part.kind === "document") {
       const document = new InputFile(Buffer.from(part.content), part.name)
-      return api.sendDocument({ ...common, ...captionFields(part), document }, signal)
+      return api.sendDocument({ ...common, ...captionFields(part), document, ...AS_FILE }, signal)
     }
 
     const fileOf = ({ source }: MediaItem): InputFile | string =>
@@ -78,7 +81,7 @@ export const sendRequest =
       case "photo":
         return api.sendPhoto({ ...fields, photo: file }, signal)
       case "document":
-        return api.sendDocument({ ...fields, document: file }, signal)
+        return api.sendDocument({ ...fields, document: file, ...AS_FILE }, signal)
       case "video":
         return api.sendVideo({ ...fields, video: file }, signal)
       case "audio":

@@ -1,11 +1,11 @@
 import { type Channel, SendFailed } from "@c3/core/Channel"
-import { NO_THREAD, type Route } from "@c3/core/Route"
-import { Routes } from "@c3/core/Routes"
+import type { Route } from "@c3/core/Route"
 import { Array as Arrays, Effect } from "effect"
 import { readFile } from "node:fs/promises"
 import type { CallFailed } from "./BotClient.ts"
 import { Chats } from "./Chats.ts"
 import { classify, isFormattingError, isNotModified, UNREACHABLE } from "./Failures.ts"
+import { makeLandingCheck } from "./Misplaced.ts"
 import { makePolls } from "./Polls.ts"
 import { markAsRepeat, type Part, withoutFormatting } from "./render/Part.ts"
 import {
@@ -24,7 +24,7 @@ const DEADLINES = { text: undefined, poll: undefined, document: "2 minutes", med
 
 /** Telegram will not show these bytes as that kind of media, but takes them as a file. */
 const NOT_THAT_KIND =
-  /PHOTO_|IMAGE_PROCESS|too big for a photo|VOICE_MESSAGES_FORBIDDEN|VIDEO_(FILE|CONTENT)/i
+  /PHOTO_|IMAGE_PROCESS|too big for a photo|unsupported extension|restricted receiving of voice|VOICE_MESSAGES_FORBIDDEN|VIDEO_(FILE|CONTENT)/i
 
 const says =
   (pattern: RegExp) =>
@@ -65,7 +65,7 @@ const readUploads = (part: Part): Effect.Effect<Uploads, SendFailed> =>
 /** The channel's `send` and `edit`. */
 export const makeSending = Effect.gen(function* () {
   const chats = yield* Chats
-  const routes = yield* Routes
+  const checkLanding = yield* makeLandingCheck
   const scheduler = yield* Scheduler
   const polls = yield* makePolls
 
@@ -101,10 +101,8 @@ export const makeSending = Effect.gen(function* () {
     const sent = yield* attempt(route, repeat ? markAsRepeat(whole) : whole, (chat, part) =>
       Effect.catchIf(sendTo(chat, part), says(NOT_THAT_KIND), () => sendTo(chat, asFiles(part))),
     )
+    yield* checkLanding(route, sent)
     if (sent.poll) yield* polls.remember(sent.chat.id, sent.message_id, sent.poll)
-    // A message for a deleted topic of a private chat may land in the main chat, with no error.
-    if (route.chat > 0 && route.thread !== NO_THREAD && sent.message_thread_id !== route.thread)
-      yield* routes.setUnreachable(route.id, UNREACHABLE.deleted)
     return sent.message_id
   })
 

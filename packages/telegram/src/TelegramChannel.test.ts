@@ -133,19 +133,19 @@ it("shares one typing budget among the busy topics of a group", async () => {
   expect(threads.slice(0, 24)).toEqual([...topics, ...topics].map(({ topicId }) => topicId))
 })
 
-it("creates and finds topics without posting, and says how to mend a refusal", async () => {
+it("creates and finds topics leaving no message, and says how to mend a refusal", async () => {
   const { telegram, group, topic, dm, channel, route, run } = await startBroker()
   const refusal = async (effect) => (await run(Effect.flip(effect))).message
   const place = await run(channel.createTopic(group.chatId, " new  one "))
   expect(place).toMatchObject({ thread: group.topic("new one").topicId, name: "new one" })
   expect(await run(channel.findTopic(group.chatId, place.thread))).toMatchObject({ kind: "topic" })
   expect(await refusal(channel.findTopic(group.chatId, 9999))).toContain("has no topic 9999")
-  telegram.fail("sendChatAction", "server-error")
+  telegram.fail("sendMessage", "server-error")
   expect(await refusal(channel.findTopic(group.chatId, place.thread))).toContain("Could not check")
   expect(await refusal(channel.createTopic(group.chatId, "x".repeat(129)))).toContain("1 to 128")
   group.chat.bot = { status: "administrator" }
   expect(await refusal(channel.createTopic(group.chatId, "x"))).toContain("turn on Manage Topics")
-  expect(telegram.callsTo("sendMessage")).toEqual([])
+  expect(group.topic("new one").messages).toEqual([])
 
   const id = String(group.chatId).slice(4)
   expect(channel.link(route(topic), 5)).toBe(`https://t.me/c/${id}/${topic.topicId}/5`)

@@ -5,6 +5,8 @@ import { Effect } from "effect"
 import type { CallFailed } from "./BotClient.ts"
 import { Chats, GENERAL, supergroupId } from "./Chats.ts"
 import { classify, UNREACHABLE } from "./Failures.ts"
+import { makeLandingCheck } from "./Misplaced.ts"
+import { addressOf } from "./Requests.ts"
 import { Scheduler } from "./Scheduler.ts"
 
 const MAX_NAME_LENGTH = 128
@@ -33,6 +35,7 @@ const whyNotCreated = (failure: CallFailed): string => {
 export const makeTopics = Effect.gen(function* () {
   const chats = yield* Chats
   const scheduler = yield* Scheduler
+  const checkLanding = yield* makeLandingCheck
 
   const createTopic: Channel["createTopic"] = Effect.fn("Telegram.createTopic")(function* (id, wanted) {
     const name = wanted.replace(/\s+/g, " ").trim()
@@ -48,20 +51,31 @@ export const makeTopics = Effect.gen(function* () {
     return chats.place(id, topic.message_thread_id, topic.name)
   })
 
+  /** Only a real send shows whether a topic exists, so a silent one is made and taken back. */
   const findTopic: Channel["findTopic"] = Effect.fn("Telegram.findTopic")(function* (id, thread) {
     const place = chats.place(id, thread)
     if (place.thread === NO_THREAD) return place
-    const action = { chat_id: place.chat, action: "typing" as const, message_thread_id: thread }
-    yield* Effect.mapError(
-      scheduler.call(place.chat, "typing")((api, signal) => api.sendChatAction(action, signal)),
-      (failure) => {
-        const { message } = classify(failure)
-        return refuse(
-          message === UNREACHABLE.deleted
-            ? `The group has no topic ${thread}. Send a message in the topic, and c3 will know it by name.`
-            : `Could not check topic ${thread}. ${message}`,
-        )
-      },
+    const probe = { ...addressOf(place), text: "c3 is checking this topic.", disable_notification: true }
+    const { message_id } = yield* scheduler
+      .call(
+        place.chat,
+        "send",
+      )((api, signal) => api.sendMessage(probe, signal))
+      .pipe(
+        Effect.mapError(classify),
+        Effect.tap((sent) => checkLanding(place, sent)),
+        Effect.mapError(({ message }) =>
+          refuse(
+            message === UNREACHABLE.deleted
+              ? `The group has no topic ${thread}. Send a message in the topic, and c3 will know it by name.`
+              : `Could not check topic ${thread}. ${message}`,
+          ),
+        ),
+      )
+    yield* Effect.ignore(
+      scheduler.call(place.chat)((api, signal) =>
+        api.deleteMessage({ chat_id: place.chat, message_id }, signal),
+      ),
     )
     return place
   })

@@ -42,7 +42,7 @@ const names = { first_name: text, last_name: text, username: text }
 const User = Schema.Struct({ id: Schema.Int, is_bot: flag, ...names })
 export type User = typeof User.Type
 
-const Chat = Schema.Struct({ id: Schema.Int, type: Schema.String, title: text, ...names })
+const Chat = Schema.Struct({ id: Schema.Int, type: Schema.String, title: text, is_forum: flag, ...names })
 
 const Entity = Schema.Struct({
   type: Schema.String,

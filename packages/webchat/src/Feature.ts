@@ -35,7 +35,7 @@ const register = Effect.gen(function* () {
     Effect.fnUntraced(function* () {
       const browsers = yield* logins.revokeAll
       yield* Effect.ignore(Effect.flatMap(site.listening, ({ hangUp }) => hangUp))
-      if (store.degraded())
+      if (store.inMemory)
         return yield* refuse("c3's database is unavailable, so the logins may return. Run: c3 doctor")
       return { browsers }
     }),

@@ -55,7 +55,7 @@ const makeSending = Effect.gen(function* () {
 
   return {
     send: Effect.fnUntraced(function* (route, content, { priority, replyTo, key: row, byAgent }) {
-      if (!site.isOn() || store.degraded()?.blank)
+      if (!site.isOn() || store.inMemory)
         return yield* new SendFailed({ kind: "later", message: "The web chat is not running." })
       const key = `outbox:${row ?? randomId()}`
       const earlier = yield* history.byKey(key)

@@ -5,7 +5,7 @@ import { type Attachment, type Message, quotable } from "@c3/core/Message"
 import { Outbox } from "@c3/core/Outbox"
 import { Preparation } from "@c3/core/Preparation"
 import type { Route } from "@c3/core/Route"
-import { Duration, Effect, Either, Schedule } from "effect"
+import { Array as Arrays, Duration, Effect, Either, Schedule } from "effect"
 import { parseSpan } from "../Settings.ts"
 import { AUDIBLE, type Listener } from "./Listener.ts"
 import { NEXT_FOR_AGENT, readback, warning, withHeldCount } from "./Readback.ts"
@@ -32,6 +32,9 @@ interface Heard {
   readonly forAgent: string
   readonly forPerson: Content
 }
+
+const withWords = (heard: ReadonlyArray<Heard>, text: string): string =>
+  [...heard.map(({ forAgent }) => forAgent), text].filter(Boolean).join("\n\n")
 
 /** Turns each stored voice note, video note and audio file into text, before a session gets it. */
 export const registerVoiceIn = Effect.fnUntraced(function* (listener: Listener) {
@@ -88,11 +91,15 @@ export const registerVoiceIn = Effect.fnUntraced(function* (listener: Listener) 
     wants: ({ attachments = [], text }) =>
       attachments.some(isUnheard) && listener.enabled() && !text.startsWith(listener.prefix()),
     prepare: Effect.fnUntraced(function* (route, message) {
-      const { attachments = [] } = message
+      const { attachments = [], replyTo } = message
       const results = yield* Effect.forEach(attachments, (attachment) =>
         isUnheard(attachment) ? hear(route, message, attachment) : Effect.succeed(undefined),
       )
-      const heard = results.filter((result) => result !== undefined)
+      // The words of a quoted recording are not the sender's, so they join the quote and are not read back.
+      const [heard, quoted] = Arrays.partition(
+        results.filter((result) => result !== undefined),
+        ({ attachment }) => attachment.quoted === true,
+      )
       const content: Content = {
         spans: heard.flatMap(({ forPerson }, index) => [
           ...(index ? say("\n").spans : []),
@@ -103,10 +110,11 @@ export const registerVoiceIn = Effect.fnUntraced(function* (listener: Listener) 
       return {
         message: {
           ...message,
-          text: [...heard.map(({ forAgent }) => forAgent), message.text].filter(Boolean).join("\n\n"),
+          text: withWords(heard, message.text),
+          ...(replyTo && { replyTo: { ...replyTo, text: withWords(quoted, replyTo.text) } }),
           attachments: attachments.map((attachment, index) => results[index]?.attachment ?? attachment),
         },
-        announce: (held) => withHeldCount(content, held),
+        ...(heard.length > 0 && { announce: (held) => withHeldCount(content, held) }),
       }
     }),
   })

@@ -4,7 +4,7 @@ const MAX_URL = 2000
 const PUBLIC_HOST = /^(?:[a-z\d_-]{1,63}\.)+(?:[a-z]{2,63}|xn--[a-z\d-]+)$|^(?!127\.|0\.)\d+\.\d+\.\d+\.\d+$/
 
 /** The address in the form Telegram takes, if a phone could open it. One bad target fails a whole send. */
-const webAddress = (target: string): string | undefined => {
+export const webAddress = (target: string): string | undefined => {
   if (!/^https?:\/\//i.test(target) || !URL.canParse(target)) return undefined
   const { href, hostname, port, username, password } = new URL(target)
   const opens = PUBLIC_HOST.test(hostname) && !hostname.endsWith(".localhost") && port !== "0"

@@ -1,6 +1,7 @@
 import type { Content, Span } from "@c3/core/Content"
 import { Iterable } from "effect"
 import { card } from "./Card.ts"
+import { type Keyboard, keyboardsOf, refusedAsText } from "./Keyboard.ts"
 import { mediaParts } from "./Media.ts"
 import { CAPTION_ROOM, type Part } from "./Part.ts"
 import { asFile, beginningOf, fromSpan, isTooLong, MAX_SOURCE } from "./Spans.ts"
@@ -32,19 +33,31 @@ const singleMessage = (spans: ReadonlyArray<Span>): ReadonlyArray<Part> => {
   return file === undefined ? [textPart(message)] : [file, textPart(message)]
 }
 
+const withButtons = (part: Part, buttons: Keyboard | undefined): Part =>
+  buttons ? { ...part, buttons } : part
+
+const onlyButtons = (label: string) => (buttons: Keyboard) => withButtons(textPart(unstyled(label)), buttons)
+
 /** At least one part, each within Telegram's limits and never blank, with the buttons on the last. */
 export const render = (content: Content): ReadonlyArray<Part> => {
-  const { spans, media = [], poll } = content
-  const buttons = content.buttons?.filter((row) => row.length > 0) ?? []
+  const { media = [], poll, buttons = [], single } = content
+  const spans = [...content.spans, ...refusedAsText(buttons)]
+  const keyboards = keyboardsOf(buttons)
   const rest: ReadonlyArray<Part> = [
-    ...mediaParts(media, buttons.length > 0 && !poll, (caption) =>
+    ...mediaParts(media, keyboards.length > 0 && !poll, (caption) =>
       messages(caption, MAX_SOURCE / media.length),
     ),
     ...(poll ? [{ kind: "poll" as const, ...poll }] : []),
   ]
   const hasText = rest.length === 0 || spans.some(({ text }) => isVisible(text))
-  const parts = [...(hasText ? (content.single ? singleMessage : messages)(spans) : []), ...rest]
-  return parts.map((part, index) =>
-    index === parts.length - 1 && buttons.length > 0 ? { ...part, buttons } : part,
-  )
+  const parts = [...(hasText ? (single ? singleMessage : messages)(spans) : []), ...rest]
+  const last = parts.pop() as Part
+  // A revision edits the last message, so that must be the card itself.
+  return single
+    ? [
+        ...keyboards.slice(0, -1).map(onlyButtons("Buttons for the message below:")),
+        ...parts,
+        withButtons(last, keyboards.at(-1)),
+      ]
+    : [...parts, withButtons(last, keyboards[0]), ...keyboards.slice(1).map(onlyButtons("More buttons:"))]
 }

@@ -102,6 +102,8 @@ export class Chat {
   /** Privacy mode as it was when the bot joined. */
   privacy = true
   botHasSpoken = false
+  /** A privacy setting of the person in a DM. */
+  refusesVoice = false
   /** Set to narrow the reactions that the group allows. */
   allowedReactions: ReadonlyArray<string> | undefined
   migratedTo: number | undefined

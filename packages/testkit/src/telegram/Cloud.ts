@@ -4,7 +4,7 @@ import { badRequest, forbidden } from "./ApiError.ts"
 import type { Call, Params } from "./Call.ts"
 import { type Chat, type Membership, Shown, Thread } from "./Chat.ts"
 import { type Clock, SECOND } from "./Clock.ts"
-import { Files, type StoredFile } from "./Files.ts"
+import { fileFields, Files, type StoredFile } from "./Files.ts"
 import { Flood } from "./Flood.ts"
 import { Updates } from "./Updates.ts"
 
@@ -78,7 +78,8 @@ export class Cloud {
   }
 
   threadFor(chat: Chat, id: number | undefined): Thread {
-    const thread = id ? chat.topics.get(id) : chat.general
+    // With Topics switched off, the id is dropped with no error.
+    const thread = id && (chat.isPrivate || chat.wire.is_forum) ? chat.topics.get(id) : chat.general
     if (!thread) throw badRequest("message thread not found")
     return thread
   }
@@ -170,6 +171,7 @@ export class Cloud {
             origin: { type: "user", date: replyTo.wire.date, sender_user: replyTo.wire.from },
             chat: replyTo.chat.wire,
             message_id: replyTo.id,
+            ...(replyTo.file && fileFields(replyTo.file)),
           },
         }),
       ...fields,

@@ -100,9 +100,20 @@ export class Conversation {
     return (this.thread.action?.until ?? 0) > this.cloud.clock.now()
   }
 
+  /** While there is one, Android disables the send button. */
   get draft(): string | undefined {
     const { draft } = this.thread
     return draft && draft.until > this.cloud.clock.now() ? draft.text : undefined
+  }
+
+  /** The commands that the person's app offers here. The narrowest scope that has any wins. */
+  get menu(): Array<string> {
+    const { id, isPrivate } = this.chat
+    const scopes = isPrivate
+      ? [`chat ${id}`, "all_private_chats"]
+      : [`chat_administrators ${id}`, `chat ${id}`, "all_chat_administrators", "all_group_chats"]
+    const menus = [...scopes, "default"].map((scope) => this.cloud.menus.get(scope) ?? [])
+    return menus.find((menu) => menu.length > 0)?.map(({ command }) => command) ?? []
   }
 
   toString(): string {
@@ -194,8 +205,13 @@ export class Conversation {
     this.cloud.changes.announce()
   }
 
-  /** With no emoji, takes the reaction back. */
-  react(message: Shown, emoji: string | undefined, { from = this.chat.owner }: By = {}): void {
+  /** With no emoji, takes the reaction back. With `asEdit`, Telegram also reports an edit that changes nothing. */
+  react(
+    message: Shown,
+    emoji: string | undefined,
+    { from = this.chat.owner, asEdit }: By & { readonly asEdit?: boolean } = {},
+  ): void {
+    if (asEdit) this.cloud.updates.push("edited_message", { ...message.wire, edit_date: this.cloud.date })
     const reactions = (message.reactions ??= new Map())
     const list = (one: string | undefined): Array<object> => (one ? [{ type: "emoji", emoji: one }] : [])
     if (this.chat.isPrivate || this.chat.bot.status === "administrator")

@@ -5,8 +5,8 @@ export type Traffic = "send" | "edit" | "typing"
 
 type Limit = readonly [bucket: string, calls: number, seconds: number]
 
-const limits = (traffic: Traffic, chatId: number): ReadonlyArray<Limit> => {
-  const bucket = `${traffic} ${chatId}`
+const limits = (traffic: Traffic, chatId: number, sharesEdits: boolean): ReadonlyArray<Limit> => {
+  const bucket = `${sharesEdits && traffic === "edit" ? "send" : traffic} ${chatId}`
   if (traffic === "typing")
     return [
       [`${bucket} burst`, 20, 5],
@@ -19,7 +19,8 @@ const limits = (traffic: Traffic, chatId: number): ReadonlyArray<Limit> => {
 
 /** Telegram's rate limits, as sliding windows. */
 export class Flood {
-  enabled = false
+  /** Telegram does not say whether edits count against the limit on sends. With `shared` they do. */
+  enabled: boolean | "shared" = false
   readonly #clock: Clock
   readonly #recent = new Map<string, Array<number>>()
 
@@ -31,7 +32,7 @@ export class Flood {
   spend(traffic: Traffic, chatId: number, cost = 1): void {
     if (!this.enabled) return
     const now = this.#clock.now()
-    const windows = limits(traffic, chatId).map(([bucket, calls, seconds]) => {
+    const windows = limits(traffic, chatId, this.enabled === "shared").map(([bucket, calls, seconds]) => {
       const times = this.#recent.get(bucket) ?? []
       const freeAt = (times.at(cost - calls - 1) ?? -Infinity) + seconds * SECOND
       return { bucket, freeAt, times: [...times, ...Array<number>(cost).fill(now)].slice(-calls) }

@@ -104,6 +104,12 @@ export class Room extends Conversation {
     this.chat.wire = { ...this.chat.wire, is_forum: true }
   }
 
+  /** The bot is not told. The topics come back with `enableTopics`. */
+  disableTopics(): void {
+    const { is_forum: _, ...wire } = this.chat.wire
+    this.chat.wire = wire
+  }
+
   #view(thread: Thread): Topic {
     const topic = this.#views.get(thread) ?? new Topic(this.cloud, this.chat, thread)
     this.#views.set(thread, topic)

@@ -1,16 +1,26 @@
 import type { Message } from "grammy/types"
 import { ApiError, badRequest } from "./ApiError.ts"
-import type { Call, Method, Params } from "./Call.ts"
+import type { Call, Method, Params, Upload } from "./Call.ts"
 import { SECOND } from "./Clock.ts"
 import type { Cloud } from "./Cloud.ts"
-import { fileFields, type FileKind, MEGABYTE, type StoredFile } from "./Files.ts"
+import { fileFields, type FileKind, identify, MEGABYTE, type StoredFile } from "./Files.ts"
 import { captionFields, longerThan, textFields } from "./Formatting.ts"
+import { linkProblem } from "./Links.ts"
 
 const ACTIONS =
   /^(?:typing|choose_sticker|find_location|upload_(?:photo|document)|(?:record|upload)_(?:video|voice|video_note))$/
 
+/** Buttons past these limits are dropped with no error. */
+const MAX_BUTTONS = 300
+const MAX_IN_ROW = 12
+
 export const keyboardFields = ({ reply_markup }: Params): Pick<Message, "reply_markup"> => {
-  const rows = reply_markup?.inline_keyboard?.filter((row) => row.length > 0) ?? []
+  let room = MAX_BUTTONS
+  const rows = (reply_markup?.inline_keyboard ?? []).flatMap((row) => {
+    const kept = row.slice(0, Math.min(MAX_IN_ROW, room))
+    room -= kept.length
+    return kept.length > 0 ? [kept] : []
+  })
   for (const button of rows.flat()) {
     if (!button.text) throw badRequest(`can't parse inline keyboard button: Can't find field "text"`)
     if (Object.keys(button).every((key) => key === "text" || key === "style"))
@@ -19,6 +29,8 @@ export const keyboardFields = ({ reply_markup }: Params): Pick<Message, "reply_m
       )
     if ("callback_data" in button && (!button.callback_data || Buffer.byteLength(button.callback_data) > 64))
       throw badRequest("BUTTON_DATA_INVALID")
+    const problem = "url" in button && linkProblem(button.url)
+    if (problem) throw badRequest(`inline keyboard button URL '${button.url}' is invalid: ${problem}`)
   }
   return rows.length > 0 ? { reply_markup: { inline_keyboard: rows } } : {}
 }
@@ -63,13 +75,17 @@ export const sendingMethods = (cloud: Cloud): Record<string, Method> => {
     const size = upload.bytes.length
     if (size === 0) throw badRequest("file must be non-empty")
     if (size > 50 * MEGABYTE) throw new ApiError(413, "Request Entity Too Large")
-    if (kind === "photo") checkPhoto(upload.bytes)
+    if (kind === "photo") checkPhoto(upload)
     return cloud.files.add(kind, upload)
   }
   const sendFile =
     (kind: FileKind): Method =>
     (call) => {
       const file = fileFor(call, kind, call.params[kind])
+      if (kind === "voice" && cloud.chatFor(call.params).refusesVoice)
+        throw badRequest("user restricted receiving of voice note messages")
+      if (kind === "document" && file.name.endsWith(".webp") && !call.params.disable_content_type_detection)
+        return send(call.params, { file, fields: { sticker: { ...identify(file), type: "regular" } } })
       return send(call.params, { file, fields: { ...fileFields(file), ...captionFields(call.params) } })
     }
 
@@ -126,9 +142,10 @@ export const sendingMethods = (cloud: Cloud): Record<string, Method> => {
       const chat = cloud.chatFor(params)
       const { action = "", message_thread_id: id } = params
       if (!ACTIONS.test(action)) throw badRequest("wrong parameter action in request")
-      const thread = cloud.threadFor(chat, id === 1 ? undefined : id)
       cloud.flood.spend("typing", chat.id)
-      thread.action = { name: action, until: cloud.clock.now() + 5 * SECOND }
+      // It succeeds for a topic that does not exist.
+      const thread = id === undefined || id === 1 ? chat.general : chat.topics.get(id)
+      if (thread) thread.action = { name: action, until: cloud.clock.now() + 5 * SECOND }
       return true
     },
 
@@ -145,8 +162,10 @@ export const sendingMethods = (cloud: Cloud): Record<string, Method> => {
   }
 }
 
-/** Dimensions are read from PNG only; any other bytes pass for a picture. */
-const checkPhoto = (bytes: Buffer): void => {
+/** Dimensions are read from PNG only, and a few extensions are refused; any other bytes pass for a picture. */
+const checkPhoto = ({ name, bytes }: Upload): void => {
+  if (/\.(?:svg|heic|avif|ico|pdf)$/i.test(name))
+    throw badRequest("Photo has unsupported extension. Use one of .jpg, .jpeg, .gif, .png, .tif or .bmp")
   if (bytes.length > 10 * MEGABYTE)
     throw badRequest(`file of size ${bytes.length} bytes is too big for a photo`)
   if (bytes.length < 24 || bytes.toString("latin1", 1, 4) !== "PNG") return

@@ -16,8 +16,8 @@ import type { Updates } from "./Updates.ts"
 export interface StandInOptions extends Partial<BotSettings> {
   readonly token?: string
   readonly clock?: Clock
-  /** Off unless asked for. */
-  readonly floodControl?: boolean
+  /** Off unless asked for. With `shared`, edits count against a chat's limit on sends. */
+  readonly floodControl?: boolean | "shared"
 }
 
 export interface Hold {
@@ -76,7 +76,7 @@ export class StandIn {
     return `http://127.0.0.1:${this.#port}`
   }
 
-  set floodControl(enabled: boolean) {
+  set floodControl(enabled: boolean | "shared") {
     this.#cloud.flood.enabled = enabled
   }
 

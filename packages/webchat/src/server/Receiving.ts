@@ -8,9 +8,10 @@ import type { Route } from "@c3/core/Route"
 import { Routes } from "@c3/core/Routes"
 import { Store } from "@c3/core/Store"
 import { Effect, Schema } from "effect"
+import { readFile } from "node:fs/promises"
 import { shownAs } from "../FileTypes.ts"
 import { History, type KeptFile, quoteOf, textOf } from "../History.ts"
-import { MAX_FILES, MAX_TEXT_BYTES, MAX_UPLOAD_BYTES } from "../Protocol.ts"
+import { type ChatFile, MAX_FILES, MAX_TEXT_BYTES, MAX_UPLOAD_BYTES } from "../Protocol.ts"
 import { CHANNEL, HOME } from "../Settings.ts"
 import { decode, type Handler, type HttpError, readForm, readJson, reject } from "./Http.ts"
 
@@ -49,7 +50,7 @@ export const makeReceiving = Effect.gen(function* () {
   const downloads = yield* Downloads
   const history = yield* History
 
-  const onDisk = Effect.suspend(() => (store.degraded() ? notSaved() : Effect.void))
+  const onDisk = Effect.suspend(() => (store.inMemory ? notSaved() : Effect.void))
 
   const save = Effect.fnUntraced(function* (file: File, seconds: number | undefined) {
     const name = safeName(file.name)
@@ -71,6 +72,23 @@ export const makeReceiving = Effect.gen(function* () {
     return { attachment: { ...attachment, path }, kept }
   })
 
+  /** An agent may not read the chat's own copies, so the file of a quoted message goes among the downloads. */
+  const bringQuoted = Effect.fnUntraced(function* ({ id, name, size, shownAs: shown }: ChatFile) {
+    const kind = ({ image: "photo", audio: "audio", video: "video", file: "document" } as const)[shown]
+    const attachment: Attachment = { kind, fileId: id, name, size, quoted: true }
+    const kept = yield* history.file(id)
+    return yield* Effect.tryPromise(() => readFile(kept?.path ?? "")).pipe(
+      Effect.flatMap((bytes) => downloads.save(CHANNEL, attachment, bytes)),
+      Effect.match({
+        onSuccess: (path): Attachment => ({ ...attachment, path }),
+        onFailure: (): Attachment => ({
+          ...attachment,
+          problem: "c3 no longer has it. Ask the user to send it again.",
+        }),
+      }),
+    )
+  })
+
   const send: Handler = Effect.fnUntraced(function* (exchange) {
     const form = yield* readForm(exchange, MAX_UPLOAD_BYTES + FORM_OVERHEAD)
     const { key, conversation, text, replyTo, seconds } = yield* decode(Sent, form.get("message"))
@@ -84,12 +102,16 @@ export const makeReceiving = Effect.gen(function* () {
     const earlier = yield* history.byKey(key)
     if (earlier) return earlier
     const saved = yield* Effect.forEach(files, (file) => save(file, seconds))
+    const quoted = yield* history.get(replyTo)
+    const attachments = [
+      ...saved.map((it) => it.attachment),
+      ...(yield* Effect.forEach(quoted?.files ?? [], bringQuoted)),
+    ]
 
     const commit = Effect.gen(function* () {
       // Another tab may have sent it while the files were being written.
       const twin = yield* history.byKey(key)
       if (twin) return twin
-      const quoted = yield* history.get(replyTo)
       const body = { author: "you", state: "saved", ...say(text), replyTo: quoteOf(quoted) } as const
       const kept = saved.map((it) => it.kept)
       const shown = yield* history.add(route.id, key, body, kept)
@@ -100,12 +122,12 @@ export const makeReceiving = Effect.gen(function* () {
         text,
         sentAt: shown.at,
         ...(quoted ? { replyTo: { id: quoted.id, author, text: textOf(quoted) } } : {}),
-        ...(saved.length > 0 ? { attachments: saved.map((it) => it.attachment) } : {}),
+        ...(attachments.length > 0 ? { attachments } : {}),
       }
       yield* intake.accept([{ kind: "message", place: route, message, typed: saved.length === 0 }])
       return shown
     })
-    return yield* Effect.zipLeft(store.transaction(commit), onDisk)
+    return yield* store.transaction(commit)
   })
 
   const tap: Handler = Effect.fnUntraced(function* (exchange) {
@@ -115,7 +137,6 @@ export const makeReceiving = Effect.gen(function* () {
     yield* onDisk
     const { channel, chat } = HOME
     yield* intake.accept([{ kind: "tap", tapId: key, channel, chat, messageId, sender: OPERATOR, data }])
-    yield* onDisk
   })
 
   return { send, tap }

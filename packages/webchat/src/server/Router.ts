@@ -1,6 +1,6 @@
 import { Paths } from "@c3/core/Paths"
 import { Store } from "@c3/core/Store"
-import { describeDefect } from "@c3/core/StoreFallback"
+import { describeDefect, isDiskFault } from "@c3/core/StoreFaults"
 import { Effect, Schema } from "effect"
 import type { IncomingMessage, ServerResponse } from "node:http"
 import { join } from "node:path"
@@ -79,7 +79,7 @@ export const makeRouter = Effect.fnUntraced(function* (
     makeLimit(5, 60 * MINUTE, "Too many links were asked for. At the desk, run: c3 web link"),
   )
   /** A blank store knows no login, and a browser must not take that for having been logged out. */
-  const knowsLogins = Effect.suspend(() => (store.degraded()?.blank ? notSaved() : Effect.void))
+  const knowsLogins = Effect.suspend(() => (store.inMemory ? notSaved() : Effect.void))
 
   const appFile = ([name, type]: [string, string]): [string, Handler] => [
     `GET /${name === "index.html" ? "" : name}`,
@@ -152,10 +152,12 @@ export const makeRouter = Effect.fnUntraced(function* (
   const handle = (request: IncomingMessage, response: ServerResponse): Effect.Effect<void> =>
     route(request, response.setHeaders(HEADERS)).pipe(
       Effect.catchAllDefect((defect) =>
-        Effect.zipRight(
-          Effect.logError("A web request crashed", defect),
-          reject(500, describeDefect(defect)),
-        ),
+        isDiskFault(defect)
+          ? notSaved()
+          : Effect.zipRight(
+              Effect.logError("A web request crashed", defect),
+              reject(500, describeDefect(defect)),
+            ),
       ),
       Effect.match({
         onSuccess: (body) => finish(response, 200, body),

@@ -1,0 +1,37 @@
+/** Fits buttons to Telegram, which cuts a long row or keyboard unsaid, and refuses a message for one bad address. */
+import { type Button, code, say, type Span } from "@c3/core/Content"
+import { Array as Arrays } from "effect"
+import { webAddress } from "./Links.ts"
+
+const MAX_IN_ROW = 8
+const MAX_IN_KEYBOARD = 300
+
+export type Keyboard = ReadonlyArray<ReadonlyArray<Button>>
+
+const isRefused = ({ url }: Button): boolean => url !== undefined && webAddress(url) === undefined
+
+/** A line for each button whose address Telegram would refuse, such as one on localhost. */
+export const refusedAsText = (rows: Keyboard): ReadonlyArray<Span> =>
+  rows
+    .flat()
+    .filter(isRefused)
+    .flatMap(({ text, url = "" }) => say(`\n${text}: `, code(url)).spans)
+
+/** The other buttons, in order, as one keyboard for each message that they need. */
+export const keyboardsOf = (rows: Keyboard): ReadonlyArray<Keyboard> => {
+  const keyboards: Array<Array<ReadonlyArray<Button>>> = []
+  let room = 0
+  for (const given of rows)
+    for (const row of Arrays.chunksOf(
+      given.filter((button) => !isRefused(button)),
+      MAX_IN_ROW,
+    )) {
+      if (row.length > room) {
+        keyboards.push([])
+        room = MAX_IN_KEYBOARD
+      }
+      keyboards.at(-1)?.push(row)
+      room -= row.length
+    }
+  return keyboards
+}
