@@ -59,7 +59,7 @@ test("files leave by the rules, as albums, and from the outbox's own copy", asyn
   const file = (path) => ({ media: [{ kind: "file", path }] })
   expect(await refusal("reply", file(world.configFile))).toContain("never sent")
   expect(await refusal("reply", { media: [{ kind: "file", url: "file:///a" }] })).toContain("http")
-  const url = `${telegram.url}/bot${telegram.token}/fetched`
+  const url = `${telegram.url}/bot1:a/fetched`
   expect(await refusal("reply", { media: [{ kind: "photo", url }] })).toContain("was not sent")
   expect(telegram.callsTo("sendPhoto").at(-1).params.photo).toBe(url)
   expect(telegram.callsTo("fetched")).toEqual([])

@@ -1,8 +1,10 @@
+// Taps on cards and replies to them.
 import { Effect } from "effect"
 import { applyReply, applyTap, outcomeLine, parseCardButton, renderCard } from "./Cards.ts"
 import type { ButtonTapped } from "./Channel.ts"
 import { Channels } from "./Channels.ts"
 import { link, say } from "./Content.ts"
+import { makeDoubleTaps } from "./DoubleTaps.ts"
 import type { Message, Sender } from "./Message.ts"
 import { Outbox, POSTED_TWICE } from "./Outbox.ts"
 import type { PromptRow } from "./PromptRows.ts"
@@ -14,13 +16,14 @@ import { Store } from "./Store.ts"
 const mayAnswer = (prompt: PromptRow, sender: Sender): boolean =>
   sender.role === "operator" || prompt.options.forMembers === true
 
-/** Taps on cards and replies to them. It all runs inside the intake's transaction, so one verdict wins. */
+/** It all runs inside the intake's transaction, so one verdict wins. */
 export const makeCardInput = Effect.gen(function* () {
   const { afterCommit } = yield* Store
   const prompts = yield* Prompts
   const outbox = yield* Outbox
   const routes = yield* Routes
   const channels = yield* Channels
+  const doubleTaps = yield* makeDoubleTaps
   const reminded = new Map<number, string>()
 
   /** Gives the toast. */
@@ -35,6 +38,8 @@ export const makeCardInput = Effect.gen(function* () {
     if (!card) yield* outbox.adopt(prompt.card, messageId)
     const outcome = outcomeLine(prompt)
     const progress = outcome === undefined ? applyTap(prompt, action) : undefined
+    if (progress && !(yield* doubleTaps.admit(route, sender, prompt, action)))
+      return "That came too soon after your last tap. Read this one, then tap again."
     if (progress) yield* prompts.advance(prompt, progress, sender)
     // A send whose outcome was unknown may have left a twin of the card. It must not keep live buttons.
     if (card && card.messageId !== messageId && (outcome ?? (progress && "verdict" in progress)))

@@ -1,5 +1,7 @@
+// What a card shows in each state, and what a tap or a reply does to it.
 import { block, bold, type Button, code, type Content, markdown, type Piece, say } from "./Content.ts"
 import type { Closure, GrantEnd, PromptRequest, Question, Verdict } from "./Prompt.ts"
+import { withoutSecretEdits } from "./secrets/SecretFiles.ts"
 import { preview, shorten, spellOutInvisible } from "./Text.ts"
 
 /** A half-answered question card. */
@@ -11,11 +13,18 @@ export interface Draft {
 
 export const NO_DRAFT: Draft = { answers: [], ticked: [] }
 
+/** Work that is not the topic's own conversation, such as a task, and the folder that it runs in. */
+export interface About {
+  readonly subject: string
+  readonly folder: string
+}
+
 /** Everything that decides what a card shows. */
 export interface CardState {
   readonly id: string
   readonly request: PromptRequest
   readonly state: "open" | "decided" | "handing" | "closed"
+  readonly options: { readonly about?: About | undefined }
   readonly draft: Draft
   readonly verdict: Verdict | undefined
   readonly decidedBy: string | undefined
@@ -89,8 +98,9 @@ export const outcomeLine = ({
   closure,
 }: CardState): string | undefined => {
   const by = preview(decidedBy ?? "", 40)
-  if (closure)
-    return CLOSURES[closure] + (verdict ? `. The answer from ${by} came too late and had no effect.` : "")
+  const ending = request.kind === "questions" && closure === "allowed-at-desk" ? "answered-at-desk" : closure
+  if (ending)
+    return CLOSURES[ending] + (verdict ? `. The answer from ${by} came too late and had no effect.` : "")
   if (!verdict) return undefined
   if (state === "closed" && request.kind === "denial" && verdict.choice === "allow")
     return `☝️ Allowed once by ${by}. ${GRANT_STATES[verdict.grantEnd ?? "armed"]}`
@@ -99,34 +109,68 @@ export const outcomeLine = ({
     : `⏳ The answer from ${by} is saved and waits for the session`
 }
 
-const questionText = (
-  question: Question,
-  answer: ReadonlyArray<string> | undefined,
-): ReadonlyArray<Piece> => [
-  "\n\n",
-  question.text,
-  ...(answer
-    ? ["\n→ ", bold(preview(answer.join(", "), 200) || "nothing")]
-    : question.options.flatMap(({ label, description }) =>
-        description || label.length > 30 ? ["\n• ", bold(label), description ? `: ${description}` : ""] : [],
-      )),
+type Questions = Extract<PromptRequest, { kind: "questions" }>
+
+/** Up to this much JSON, every step of a card fits one message with its previews. */
+const ROOM_FOR_PREVIEWS = 2500
+
+const previewsGoAhead = ({ questions }: Questions): boolean =>
+  questions.some(({ options }) => options.some((it) => it.preview)) &&
+  JSON.stringify(questions).length > ROOM_FOR_PREVIEWS
+
+const optionsText = ({ options }: Question, withPreviews: boolean): ReadonlyArray<Piece> =>
+  options.flatMap(({ label, description, preview: sample }) => {
+    const shown = withPreviews && sample ? ["\n", block(sample)] : []
+    return description || label.length > 30 || shown.length > 0
+      ? ["\n• ", bold(label), description ? `: ${description}` : "", ...shown]
+      : []
+  })
+
+/** What is posted just before a card: the previews that are too long for it. */
+export const renderPreface = (request: PromptRequest): Content | undefined =>
+  request.kind === "questions" && previewsGoAhead(request)
+    ? say(
+        bold("The options of the next card"),
+        ...request.questions.flatMap((it) => ["\n\n", it.text, ...optionsText(it, true)]),
+      )
+    : undefined
+
+const answersOf = ({ draft, verdict }: CardState): Draft["answers"] =>
+  verdict?.choice === "answer" ? verdict.answers : draft.answers
+
+const answerText = (answer: ReadonlyArray<string>): ReadonlyArray<Piece> => [
+  "→ ",
+  bold(preview(answer.join(", "), 200) || "nothing"),
 ]
 
-const bodyOf = ({ request, draft, verdict }: CardState): ReadonlyArray<Piece> => {
+const inputOf = ({ input, edits = [] }: Extract<PromptRequest, { kind: "permission" }>): Piece => {
+  const redacted = withoutSecretEdits(input, edits)
+  return { ...block(spellOutInvisible(input)), ...(redacted && { redacted: spellOutInvisible(redacted) }) }
+}
+
+const bodyOf = (card: CardState): ReadonlyArray<Piece> => {
+  const { request, options } = card
+  const about = options.about
+    ? ["\n", bold(oneLine(options.about.subject)), " in ", code(spellOutInvisible(options.about.folder))]
+    : []
   if (request.kind === "questions") {
-    const answers = verdict?.choice === "answer" ? verdict.answers : draft.answers
+    const answers = answersOf(card)
     const { length } = request.questions
     return [
       length > 1 && answers.length < length ? ` ${answers.length + 1} of ${length}` : "",
-      ...request.questions
-        .slice(0, answers.length + 1)
-        .flatMap((it, index) => questionText(it, answers[index])),
+      ...about,
+      ...request.questions.slice(0, answers.length + 1).flatMap((question, index) => {
+        const answer = answers[index]
+        const rest = answer ? ["\n", ...answerText(answer)] : optionsText(question, !previewsGoAhead(request))
+        return ["\n\n", question.text, ...rest]
+      }),
     ]
   }
-  if (request.kind === "confirmation") return ["\n\n", block(spellOutInvisible(request.detail))]
+  if (request.kind === "confirmation") return [...about, "\n\n", block(spellOutInvisible(request.detail))]
   if (request.kind === "denial")
     return [
       request.asker ? ` (${oneLine(request.asker)})` : "",
+      ...about,
       "\n\n",
       block(spellOutInvisible(request.input)),
       "\n\nFolder: ",
@@ -136,8 +180,9 @@ const bodyOf = ({ request, draft, verdict }: CardState): ReadonlyArray<Piece> =>
     ]
   return [
     request.kind === "permission" && request.asker ? ` (${oneLine(request.asker)})` : "",
+    ...about,
     "\n\n",
-    request.kind === "plan" ? markdown(request.markdown) : block(spellOutInvisible(request.input)),
+    request.kind === "plan" ? markdown(request.markdown) : inputOf(request),
     request.kind === "permission" && request.warning ? `\n\n⛔ Guarded: ${oneLine(request.warning)}` : "",
     ...(request.always ? ["\n\n", bold("Always: "), spellOutInvisible(request.always)] : []),
   ]
@@ -172,13 +217,68 @@ const buttonsOf = ({ id, request, draft }: CardState): ReadonlyArray<ReadonlyArr
   ]
 }
 
+const GIST = 100
+
+/** The start of a text on one line. It ends at a space if it can, so that the filter for secrets sees whole words. */
+const gist = (text: string): string => {
+  const line = spellOutInvisible(
+    text
+      .slice(0, 8 * GIST)
+      .trim()
+      .replace(/\s*\n\s*/g, " ⏎ "),
+  )
+  if (line.length <= GIST) return line
+  const space = line.lastIndexOf(" ", GIST)
+  return space > 0 ? `${line.slice(0, space)} …` : shorten(line, GIST)
+}
+
+/** What a closed card was about. A question is the agent's own words, so it stays whole. */
+const summaryOf = (card: CardState): ReadonlyArray<ReadonlyArray<Piece>> => {
+  const { request } = card
+  switch (request.kind) {
+    case "permission":
+      return [[code(gist(request.edits?.join(", ") || request.input))]]
+    case "denial":
+      return [[code(gist(request.input))]]
+    case "confirmation":
+      return [[gist(request.detail)]]
+    case "plan":
+      return []
+    case "questions":
+      return request.questions.map(({ text }, index) => {
+        const answer = card.closure ? undefined : answersOf(card)[index]
+        return answer ? [text, " ", ...answerText(answer)] : [text]
+      })
+  }
+}
+
+/** One line. A plan stays below it, as it may be the only copy that the person has. */
+const closedText = (card: CardState, outcome: string): ReadonlyArray<Piece> => {
+  const { request, options, verdict, closure } = card
+  const granted = verdict?.choice === "always" && !closure && "always" in request && request.always
+  const parts = [
+    ...(options.about ? [[oneLine(options.about.subject)]] : []),
+    ...summaryOf(card),
+    [granted ? `${outcome}: ${spellOutInvisible(granted.replaceAll("\n", " "))}` : outcome],
+  ]
+  return [
+    ...parts.flatMap((part) => [" · ", ...part]),
+    ...(request.kind === "plan" ? ["\n\n", markdown(request.markdown)] : []),
+  ]
+}
+
 export const renderCard = (card: CardState): Content => {
   const outcome = outcomeLine(card)
   const hint = card.request.kind === "questions" ? "\n\nOr reply to this message with your own answer." : ""
+  const text =
+    card.state === "closed" && outcome
+      ? closedText(card, outcome)
+      : [...bodyOf(card), outcome ? `\n\n${outcome}` : hint]
   return {
-    ...say(bold(cardTitle(card.request)), ...bodyOf(card), outcome ? `\n\n${outcome}` : hint),
+    ...say(bold(cardTitle(card.request)), ...text),
     buttons: outcome ? [] : buttonsOf(card),
     single: true,
+    isCard: true,
   }
 }
 

@@ -77,6 +77,10 @@ export interface ProgressView {
  */
 export interface Channel<Part = unknown> {
   readonly name: string
+  /** No one else's service can read what is sent here, so only c3's own secrets are masked. */
+  readonly isPrivate?: boolean
+  /** Two taps this close together may be one double tap. Absent where the client guards against those itself. */
+  readonly doubleTapMs?: number
   /** The Held notice while c3's store is out of order, if the channel's service keeps messages meanwhile. */
   readonly heldUpstream?: string
   /** Whether an unreachable route is gone for good. Core forgets such a route in time. */
@@ -106,7 +110,7 @@ export interface Channel<Part = unknown> {
   /** An address that opens the route, or one message in it, where the channel has such links. */
   link(route: Route, messageId?: number): string | undefined
   readonly groups: Effect.Effect<ReadonlyArray<ChatGroup>>
-  /** The private conversation with the first operator, once there is one. */
+  /** The private conversation with the first operator, once there is one. Anyone's has their `Sender.id` as its chat. */
   readonly operatorPlace: Effect.Effect<Place | undefined>
   /** Where a session goes that asks for this channel by name. Without it, the person picks a topic. */
   readonly entrance?: Place

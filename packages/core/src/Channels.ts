@@ -1,7 +1,11 @@
+// The registry of channels. Each is handed out behind the filter for secrets, so nothing can go round that.
 import { Context, Effect, Layer } from "effect"
 import type { Channel } from "./Channel.ts"
+import type { Content } from "./Content.ts"
+import { guardChannel, prepare, type Prepared } from "./GuardedChannel.ts"
 import type { Route } from "./Route.ts"
 import { Routes } from "./Routes.ts"
+import { Secrets } from "./secrets/Secrets.ts"
 
 /** The channels of this build. One that is not set up still registers, and answers `later` to sends. */
 export class Channels extends Context.Tag("c3/core/Channels")<
@@ -11,6 +15,8 @@ export class Channels extends Context.Tag("c3/core/Channels")<
     readonly all: () => ReadonlyArray<Channel>
     /** Every channel registers while the broker starts, before any route has work. */
     readonly of: (route: Pick<Route, "channel">) => Channel
+    /** As the channel's `render`, with a button that shows an operator what was masked. It is the outbox's to call. */
+    readonly prepare: (route: Route, content: Content) => Prepared
     /** Where to tell the operator about trouble: on the given channel, or else the first that has such a place. */
     readonly operatorRoute: (channel?: string) => Effect.Effect<Route | undefined>
   }
@@ -19,17 +25,22 @@ export class Channels extends Context.Tag("c3/core/Channels")<
     Channels,
     Effect.gen(function* () {
       const routes = yield* Routes
-      const channels = new Map<string, Channel>()
+      const secrets = yield* Secrets
+      const channels = new Map<string, { readonly bare: Channel; readonly guarded: Channel }>()
+      const all = (): ReadonlyArray<Channel> => [...channels.values()].map(({ guarded }) => guarded)
+      const find = (name: string): { readonly bare: Channel; readonly guarded: Channel } => {
+        const found = channels.get(name)
+        if (!found) throw new Error(`No channel named ${name} is registered`)
+        return found
+      }
       return Channels.of({
-        register: (channel) => Effect.sync(() => void channels.set(channel.name, channel)),
-        all: () => [...channels.values()],
-        of: (route) => {
-          const channel = channels.get(route.channel)
-          if (!channel) throw new Error(`No channel named ${route.channel} is registered`)
-          return channel
-        },
+        register: (bare) =>
+          Effect.sync(() => void channels.set(bare.name, { bare, guarded: guardChannel(bare, secrets) })),
+        all,
+        of: (route) => find(route.channel).guarded,
+        prepare: (route, content) => prepare(find(route.channel).bare, secrets, content),
         operatorRoute: Effect.fnUntraced(function* (name) {
-          for (const channel of channels.values()) {
+          for (const channel of all()) {
             const place =
               name === undefined || name === channel.name ? yield* channel.operatorPlace : undefined
             if (place) return yield* routes.ensure(place)

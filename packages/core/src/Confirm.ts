@@ -1,5 +1,7 @@
+// c3's own check, by an operator's tap, before it does something for an agent.
 import { Duration, Effect } from "effect"
 import { Channels } from "./Channels.ts"
+import type { Author } from "./Outbox.ts"
 import { Prompts } from "./Prompts.ts"
 import { refuse, type Refusal } from "./Refusal.ts"
 import type { ToolContext } from "./Tools.ts"
@@ -17,13 +19,14 @@ interface Confirmation {
 /** Holds a session's call until an operator allows it. */
 export const makeAwaitTap = Effect.map(Prompts, (prompts) =>
   Effect.fnUntraced(function* (
-    { session, key }: Pick<ToolContext, "session" | "key">,
+    { session, key }: { readonly session: { readonly info: Author }; readonly key: string },
     { route, title, detail, otherwise }: Confirmation,
   ): Effect.fn.Return<void, Refusal> {
     const outcome = yield* prompts.ask({
       owner: session.info.id,
       key,
       route,
+      from: session.info,
       expiresAfter: TAP_WAIT,
       outlivesTurn: true,
       request: { kind: "confirmation", title, detail },

@@ -4,6 +4,8 @@ export interface Span {
   readonly text: string
   /** Makes a plain or bold span a link. */
   readonly url?: string
+  /** Stands in for the text on a channel whose service can read it, as for the content of a secret file. */
+  readonly redacted?: string
 }
 
 /** The state of a thing, as a message showed it. */
@@ -60,6 +62,10 @@ export interface Content {
    * a file and the longest span is shortened, with a note that says so.
    */
   readonly single?: boolean
+  /** Someone approves what it says, so the filter for secrets never takes its text for a diff. */
+  readonly isCard?: boolean
+  /** An operator asked to see it whole, in their private chat. Only c3's own secrets are masked. */
+  readonly unmasked?: boolean
 }
 
 export const bold = (text: string): Span => ({ style: "bold", text })

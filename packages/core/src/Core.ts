@@ -1,4 +1,3 @@
-import { TurnRecords } from "./TurnRecords.ts"
 import { Effect, Layer, Schedule } from "effect"
 import { serveCoreApi } from "./ApiHandlers.ts"
 import { Attach } from "./Attach.ts"
@@ -14,6 +13,7 @@ import { Delivery } from "./Delivery.ts"
 import { Endpoints } from "./Endpoints.ts"
 import { registerDownloader } from "./files/Downloader.ts"
 import { Downloads } from "./files/Downloads.ts"
+import { sendPictures } from "./files/Pictures.ts"
 import { Uploads } from "./files/Uploads.ts"
 import { Hooks } from "./Hooks.ts"
 import { Inbox } from "./Inbox.ts"
@@ -28,6 +28,8 @@ import { Prompts } from "./Prompts.ts"
 import { registerRestart } from "./Restart.ts"
 import { forgetDeletedRoutes } from "./RouteRetention.ts"
 import { Routes } from "./Routes.ts"
+import { Secrets } from "./secrets/Secrets.ts"
+import { registerUnmask } from "./secrets/Unmask.ts"
 import { SessionHub } from "./SessionHub.ts"
 import { Sessions } from "./Sessions.ts"
 import { Standby } from "./Standby.ts"
@@ -35,6 +37,7 @@ import { Status } from "./Status.ts"
 import { Store, type Tables } from "./Store.ts"
 import { coreTables } from "./Tables.ts"
 import { Tools } from "./Tools.ts"
+import { TurnRecords } from "./TurnRecords.ts"
 import { Turns } from "./Turns.ts"
 import { Voice } from "./Voice.ts"
 
@@ -53,6 +56,7 @@ const registrations = Layer.scopedDiscard(
     registerStatusCommands,
     registerSessionCommands,
     registerQueueCommands,
+    registerUnmask,
     serveCoreApi,
     runPreparation,
     runProgress,
@@ -70,10 +74,11 @@ export const coreLayer = ({ configFile, sections, database, tables, degradable }
     Layer.provideMerge(Delivery.layer),
     Layer.provideMerge(Layer.mergeAll(Claims.layer, Prompts.layer, Limits.layer)),
     Layer.provideMerge(Outbox.layer),
-    Layer.provideMerge(Layer.mergeAll(Channels.layer, Inbox.layer)),
+    Layer.provideMerge(Layer.mergeAll(Channels.layer, Inbox.layer, Voice.layer)),
     Layer.provideMerge(Layer.mergeAll(Routes.layer, Sessions.layer)),
     Layer.provideMerge(TurnRecords.layer),
     Layer.provideMerge(Store.layer(database, [coreTables, ...tables], degradable)),
+    Layer.provideMerge(Secrets.layer(sections)),
     Layer.provideMerge(Config.layer(configFile, sections)),
     Layer.provideMerge(
       Layer.mergeAll(
@@ -83,7 +88,6 @@ export const coreLayer = ({ configFile, sections, database, tables, degradable }
         Endpoints.layer,
         Preparation.layer,
         Standby.layer,
-        Voice.layer,
         Lifecycle.layer,
       ),
     ),
@@ -93,7 +97,7 @@ export type CoreServices = Layer.Layer.Success<ReturnType<typeof coreLayer>>
 
 /** The services that keep files in the state folder. They go on top of `coreLayer`. */
 export const filesLayer = Layer.provideMerge(
-  Layer.effectDiscard(registerDownloader),
+  Layer.scopedDiscard(Effect.all([registerDownloader, sendPictures])),
   Layer.mergeAll(Downloads.layer, Uploads.layer),
 )
 
@@ -107,7 +111,7 @@ export const start = Effect.gen(function* () {
   const store = yield* Store
   yield* hooks.emit("started", undefined)
   // A blank store knows none of the messages on disk, so their files would look unused.
-  if (store.degraded()?.blank) return
+  if (store.inMemory) return
   yield* Effect.forkScoped(
     Effect.delay(
       Effect.repeat(hooks.emit("housekeeping", undefined), housekeepingSchedule),

@@ -2,15 +2,18 @@ import { it } from "@effect/vitest"
 import { Duration, Effect } from "effect"
 import { expect } from "vitest"
 import { makeBroker, pass, PLACES, settle } from "../../../test/support/CoreBroker.ts"
-import type { Priority } from "./Channel.ts"
+import { type Priority, SendFailed } from "./Channel.ts"
 import { commandButton } from "./Commands.ts"
-import { say } from "./Content.ts"
+import { markdown, plainText, say } from "./Content.ts"
 import { Outbox } from "./Outbox.ts"
 
 const makePoster = Effect.map(makeBroker, (broker) => ({
   ...broker,
-  post: (text: string, priority: Priority = "answer") =>
-    Effect.zipLeft(broker.get(Outbox).post(broker.routeId(PLACES.api), say(text), { priority }), settle),
+  post: (text: string, priority: Priority = "answer", options = {}) =>
+    Effect.zipLeft(
+      broker.get(Outbox).post(broker.routeId(PLACES.api), say(text), { priority, ...options }),
+      settle,
+    ),
 }))
 
 it.scoped("outlasts an outage and a restart, then sends cards, answers and notices in that order", () =>
@@ -33,20 +36,117 @@ it.scoped("outlasts an outage and a restart, then sends cards, answers and notic
   }),
 )
 
-it.scoped("repeats an unknown outcome once, then says so and goes on", () =>
+it.scoped("repeats an unknown outcome, marked, until it arrives", () =>
   Effect.gen(function* () {
     const { post, channel, get } = yield* makePoster
     channel.failures.push("unknown", "unknown")
     yield* post("doubtful")
     yield* post("next")
     yield* pass("1 second")
-    expect(channel.posts).toMatchObject([
-      { text: "doubtful", repeat: false },
-      { text: "doubtful", repeat: true },
-      { text: "next" },
-      { text: expect.stringContaining("may not have arrived") },
+    expect(channel.posts.map(({ text, repeat }) => [text, repeat])).toEqual([
+      ["doubtful", false],
+      ["doubtful", true],
+      ["doubtful", true],
+      ["next", false],
     ])
-    expect(yield* get(Outbox).unsent).toHaveLength(1)
+    expect(yield* get(Outbox).unsent).toEqual([])
+  }),
+)
+
+/** Replaces the sending of one text, and leaves the rest as it is. */
+const onSending = (channel, text: string, instead) => {
+  const { send } = channel
+  channel.send = (route, content, options) =>
+    plainText(content) === text ? instead(send(route, content, options)) : send(route, content, options)
+}
+const LOST = new SendFailed({ kind: "unknown", message: "Lost." })
+
+it.scoped("lets others pass a message whose every send is lost, and tries it less and less often", () =>
+  Effect.gen(function* () {
+    const { post, channel, posts } = yield* makePoster
+    let [tries, healthy] = [0, false]
+    onSending(channel, "heavy", (send) => (tries++, healthy ? send : LOST))
+    yield* post("heavy", "answer", { byAgent: true })
+    yield* post("next", "answer", { byAgent: true })
+    yield* pass("2 seconds")
+    expect(channel.posts.map(({ text }) => text)).toEqual(["next"])
+    for (let minute = 0; minute < 30; minute++) yield* pass("1 minute")
+    expect(tries).toBeGreaterThan(8)
+    expect(tries).toBeLessThan(15)
+    healthy = true
+    yield* pass("1 hour")
+    expect(posts("heavy")).toMatchObject([{ repeat: true }])
+  }),
+)
+
+it.scoped("sets aside a message whose send crashes, says so and goes on", () =>
+  Effect.gen(function* () {
+    const { post, channel, get } = yield* makePoster
+    onSending(channel, "poison", () => Effect.die("bug"))
+    yield* post("poison")
+    yield* post("card", "card")
+    yield* post("next")
+    yield* pass("2 seconds")
+    expect(channel.posts.map(({ text }) => text)).toEqual([
+      "card",
+      "next",
+      expect.stringContaining("not posted"),
+    ])
+    expect(yield* get(Outbox).unsent).toMatchObject([{ failure: expect.stringContaining("fault in c3") }])
+  }),
+)
+
+it.scoped("sends as plain text what crashes the formatter, and sets aside what crashes even so", () =>
+  Effect.gen(function* () {
+    const { post, channel, get, routeId } = yield* makePoster
+    channel.render = (content) => {
+      if (content.spans.some(({ style, text }) => style === "markdown" || text === "poison"))
+        throw new Error("bug")
+      return [content]
+    }
+    yield* get(Outbox).post(routeId(PLACES.api), say(markdown("**odd**")), { priority: "answer" })
+    yield* post("poison")
+    expect(channel.posts.map(({ text }) => text)).toEqual(["**odd**", expect.stringContaining("not posted")])
+    expect(yield* get(Outbox).unsent).toMatchObject([{ part: expect.stringContaining("poison") }])
+  }),
+)
+
+it.scoped("holds no card or answer behind a notice that hangs", () =>
+  Effect.gen(function* () {
+    const { post, channel } = yield* makePoster
+    onSending(channel, "chatter", () => Effect.never)
+    yield* post("chatter", "notice")
+    yield* post("answer")
+    yield* post("card", "card")
+    yield* pass("500 millis")
+    expect(channel.posts.map(({ text }) => text)).toEqual(["card", "answer"])
+  }),
+)
+
+it.scoped("sends an agent's words in order before the card that they lead up to", () =>
+  Effect.gen(function* () {
+    const { post, channel } = yield* makePoster
+    channel.failures.push("later")
+    yield* post("earlier reply", "answer", { byAgent: true })
+    yield* post("explanation", "card", { byAgent: true })
+    yield* post("card", "card")
+    yield* pass("1 second")
+    expect(channel.posts.map(({ text }) => text)).toEqual(["earlier reply", "explanation", "card"])
+  }),
+)
+
+it.scoped.each([
+  ["is refused", new SendFailed({ kind: "rejected", message: "No." })],
+  ["is always lost", LOST],
+  ["crashes", Effect.die("bug")],
+])("still sends a card whose explanation %s", ([, failure]) =>
+  Effect.gen(function* () {
+    const { post, channel } = yield* makePoster
+    onSending(channel, "explanation", () => failure)
+    yield* post("explanation", "card", { byAgent: true })
+    yield* post("card", "card")
+    yield* pass("2 seconds")
+    expect(channel.posts.map(({ text }) => text)).toContain("card")
   }),
 )
 
@@ -64,16 +164,19 @@ it.scoped("gives the operator what a deleted topic cannot take", () =>
   }),
 )
 
-it.scoped("gives up what could not be sent for 90 days, and keeps it for 90 more", () =>
+it.scoped("gives up what could not be sent for 90 days, says so, and keeps it for 90 more", () =>
   Effect.gen(function* () {
     const { post, channel, get, housekeep } = yield* makePoster
     channel.delay = () => Effect.succeed(Duration.toMillis("1000 days"))
     yield* post("stuck")
     const after = (time) => Effect.all([pass(time), housekeep]).pipe(Effect.zipRight(get(Outbox).unsent))
     expect(yield* after("89 days")).toMatchObject([{ failure: null }])
-    expect(yield* after("2 days")).toMatchObject([{ failure: expect.stringContaining("90 days") }])
-    expect(yield* after("89 days")).toHaveLength(1)
-    expect(yield* after("2 days")).toEqual([])
+    expect(yield* after("2 days")).toMatchObject([
+      { failure: expect.stringContaining("90 days") },
+      { part: expect.stringContaining("not posted") },
+    ])
+    expect(yield* after("89 days")).toHaveLength(2)
+    expect(yield* after("2 days")).toMatchObject([{ part: expect.stringContaining("not posted") }])
   }),
 )
 

@@ -1,23 +1,37 @@
-import { Clock, Context, Duration, Effect, Layer } from "effect"
+// Durable messages to people: what is due, what was sent, and how long each is kept.
+import { Clock, Context, Duration, Effect, Either, Layer } from "effect"
 import { PRIORITIES, type Priority } from "./Channel.ts"
 import { Channels } from "./Channels.ts"
-import { bold, type Button, code, type Content, say } from "./Content.ts"
+import { bold, type Button, code, type Content, plainText, say } from "./Content.ts"
+import type { Prepared } from "./GuardedChannel.ts"
 import { Hooks } from "./Hooks.ts"
-import { makeSender, type OutboxRow } from "./OutboxSender.ts"
+import { CRASHED, laneFor, makeSender, type OutboxRow } from "./OutboxSender.ts"
 import { refuse, type Refusal } from "./Refusal.ts"
 import type { Route } from "./Route.ts"
 import { Routes } from "./Routes.ts"
+import { mask } from "./secrets/Masking.ts"
+import { Secrets } from "./secrets/Secrets.ts"
+import type { SessionInfo } from "./Session.ts"
 import { Store } from "./Store.ts"
 import { count } from "./Text.ts"
 
 declare module "./Hooks.ts" {
   interface HookEvents {
-    /** An agent's answer has been committed. `row` is its last outbox row. */
+    /** An agent's answer has been committed. `row` is its last outbox row, and secrets are masked. */
     readonly answerPosted: { readonly route: Route; readonly markdown: string; readonly row: number }
+    /** A session's own words are being committed, in these rows. Listeners run inside that transaction. */
+    readonly sessionPosted: {
+      readonly from: Author
+      readonly route: number
+      readonly content: Content
+      readonly rows: ReadonlyArray<number>
+    }
     /** A message has been sent with these copies from `Uploads`. */
     readonly filesSent: { readonly paths: ReadonlyArray<string> }
   }
 }
+
+export type Author = Pick<SessionInfo, "id" | "label" | "cwd" | "subject">
 
 export interface PostOptions {
   readonly priority: Priority
@@ -26,6 +40,8 @@ export interface PostOptions {
   readonly alert?: boolean
   /** Only what an agent wrote may be edited by one, so that no agent can rewrite a card. */
   readonly byAgent?: boolean
+  /** The session that wrote it. The local pictures that its Markdown points at follow the text. */
+  readonly from?: Author | undefined
 }
 
 /** The rows of one post, one per message. `last` carries the buttons. */
@@ -41,6 +57,11 @@ export interface SentMessage extends Controls {
   readonly route: Route
   readonly messageId: number
   readonly byAgent: boolean
+  readonly storedAt: number
+  /** Goes up with each edit that has arrived. */
+  readonly revision: number
+  /** What it says with only c3's own secrets masked, if it hides more than that. */
+  readonly unmasked: Content | undefined
 }
 
 export const POSTED_TWICE = say("This card was posted twice. The other copy shows how it ended.")
@@ -48,6 +69,7 @@ export const POSTED_TWICE = say("This card was posted twice. The other copy show
 const KEEP_SENT = Duration.days(7)
 const KEEP_SENT_ROWS = 20_000
 const KEEP_TRYING = Duration.days(90)
+const TOO_OLD = "it could not be sent for 90 days"
 const KEEP_FAILED = Duration.days(90)
 
 /** Durable messages to people. Every method joins the caller's transaction, apart from `delivered`. */
@@ -97,11 +119,24 @@ const filesIn = (part: string, { media = [] }: Content): string | null => {
 const controlsOf = ({ buttons, poll }: Controls): string | null =>
   buttons?.length || poll ? JSON.stringify({ buttons, poll }) : null
 
+const withoutButtons = (holder: Controls, gone: ReadonlyArray<Button>): Controls => ({
+  ...holder,
+  buttons: (holder.buttons ?? [])
+    .map((row) => row.filter(({ data }) => !gone.some((it) => it.data === data)))
+    .filter((row) => row.length > 0),
+})
+
+const unmaskedOf = ({ unmasked }: Prepared): string | null => (unmasked ? JSON.stringify(unmasked) : null)
+
+const notPosted = (reason: string): Content =>
+  say(`⚠️ A message was not posted: ${reason}\nIt is kept: `, code("c3 queue export --unsent"))
+
 const makeOutbox = Effect.fnUntraced(function* () {
   const { sql, transaction, afterCommit } = yield* Store
   const routes = yield* Routes
   const channels = yield* Channels
   const hooks = yield* Hooks
+  const secrets = yield* Secrets
   const waiters = new Map<number, Set<Effect.Latch>>()
   const settled = (id: number): Effect.Effect<void> =>
     Effect.sync(() => waiters.get(id)?.forEach((latch) => latch.unsafeOpen()))
@@ -113,7 +148,38 @@ const makeOutbox = Effect.fnUntraced(function* () {
     return fallback?.unreachable === null && fallback.id !== route.id ? fallback : undefined
   })
 
-  const post = Effect.fnUntraced(function* (routeId: number, content: Content, options: PostOptions) {
+  /** Text that crashes the channel's formatter goes as plain text. Undefined if even that crashes. */
+  const prepare = Effect.fnUntraced(function* (route: Route, content: Content) {
+    const first = Either.try(() => channels.prepare(route, content))
+    if (Either.isRight(first)) return first.right
+    yield* Effect.logError("Formatting a message crashed", first.left)
+    const spans = content.spans.map((span) => ({ ...span, style: "plain" as const }))
+    return Either.getOrUndefined(Either.try(() => channels.prepare(route, { ...content, spans })))
+  })
+
+  /** A notice that fails gets none of its own, which could fail in turn. */
+  const gaveUp = Effect.fnUntraced(function* (row: OutboxRow, reason: string): Effect.fn.Return<void> {
+    yield* Effect.logWarning(`Gave up on outbox row ${row.id}: ${reason}`)
+    if (row.message_id !== null || row.priority > PRIORITIES.indexOf("answer")) return
+    yield* post(row.route, notPosted(reason), { priority: "notice", alert: true })
+  })
+
+  const setAside = Effect.fnUntraced(function* (route: Route, content: Content, options: PostOptions) {
+    const rows = yield* sql<OutboxRow>`
+      insert into outbox (route, priority, by_agent, silent, part, stored_at, failure)
+      values (${route.id}, ${PRIORITIES.indexOf(options.priority)}, ${options.byAgent ? 1 : 0}, 0,
+        ${JSON.stringify({ text: plainText(content), ...content })}, ${yield* Clock.currentTimeMillis}, ${CRASHED})
+      returning *`
+    const row = rows[0] as OutboxRow
+    yield* gaveUp(row, CRASHED)
+    return { ids: [row.id], last: row.id }
+  })
+
+  const post: Outbox["Type"]["post"] = Effect.fnUntraced(function* (
+    routeId: number,
+    content: Content,
+    options: PostOptions,
+  ) {
     const asked = routes.get(routeId)
     const fallback = asked.unreachable === null ? undefined : yield* fallbackFor(asked)
     const route = fallback ?? asked
@@ -123,37 +189,48 @@ const makeOutbox = Effect.fnUntraced(function* () {
     const alert = options.alert ?? (options.priority === "card" || options.priority === "answer")
     const now = yield* Clock.currentTimeMillis
     const ids: Array<number> = []
-    const parts = channels.of(route).render({ ...content, spans })
-    for (const part of parts.map((it) => JSON.stringify(it))) {
-      const first = ids.length === 0
+    const prepared = yield* prepare(route, { ...content, spans })
+    if (!prepared) return yield* setAside(route, content, options)
+    // What an agent says before a card goes in the card's place, and must not pass what it said earlier.
+    if (options.byAgent && options.priority === "card")
+      yield* sql`
+        update outbox indexed by outbox_due set priority = 0
+        where sent_revision < revision and failure is null and message_id is null
+          and route = ${route.id} and by_agent and files is null and priority = 1`
+    for (const part of prepared.parts) {
+      const [first, isLast] = [ids.length === 0, ids.length === prepared.parts.length - 1]
       const [row] = yield* sql<{ id: number }>`
-        insert into outbox (route, first_part, priority, by_agent, silent, reply_to, part, stored_at, files, controls)
+        insert into outbox (route, first_part, priority, by_agent, silent, reply_to, part, stored_at, files, controls, unmasked)
         values (${route.id}, ${ids[0] ?? null}, ${PRIORITIES.indexOf(options.priority)},
           ${options.byAgent ? 1 : 0}, ${alert && first ? 0 : 1},
           ${first && !fallback ? (options.replyTo ?? null) : null}, ${part}, ${now},
-          ${filesIn(part, content)}, ${ids.length === parts.length - 1 ? controlsOf(content) : null})
+          ${filesIn(part, prepared.shown)}, ${isLast ? controlsOf(content) : null}, ${isLast ? unmaskedOf(prepared) : null})
         returning id`
       if (row) ids.push(row.id)
     }
-    yield* sender.wake(route, "send")
+    yield* sender.wake(route, laneFor(PRIORITIES.indexOf(options.priority)))
     if (content.media) yield* sender.wake(route, "upload")
     const last = ids.at(-1) as number
-    const markdown = content.spans
+    const { from } = options
+    if (from) yield* hooks.emit("sessionPosted", { from, route: routeId, content, rows: ids })
+    const markdown = prepared.shown.spans
       .flatMap(({ style, text }) => (style === "markdown" ? [text] : []))
       .join("\n")
-    if (options.byAgent && markdown !== "")
-      yield* afterCommit(hooks.emit("answerPosted", { route, markdown, row: last }))
+    if (options.byAgent && markdown !== "") {
+      // A private channel has shown keys that a speech provider must not get.
+      const masked = channels.of(route).isPrivate ? mask(markdown, secrets.rules(true)) : markdown
+      yield* afterCommit(hooks.emit("answerPosted", { route, markdown: masked, row: last }))
+    }
     return { ids, last }
   }, transaction)
 
-  const lastPart = (route: Route, content: Content): string =>
-    JSON.stringify(channels.of(route).render(content).at(-1))
-
   const overwrite: Outbox["Type"]["overwrite"] = Effect.fnUntraced(function* (routeId, messageId, content) {
     const route = routes.get(routeId)
+    const part = (yield* prepare(route, content))?.parts.at(-1)
+    if (part === undefined) return
     yield* sql`
       insert into outbox (route, priority, by_agent, silent, part, message_id, stored_at)
-      values (${routeId}, 0, 0, 1, ${lastPart(route, content)}, ${messageId}, ${yield* Clock.currentTimeMillis})`
+      values (${routeId}, 0, 0, 1, ${part}, ${messageId}, ${yield* Clock.currentTimeMillis})`
     yield* sender.wake(route, "edit")
   })
 
@@ -161,15 +238,7 @@ const makeOutbox = Effect.fnUntraced(function* () {
     settled,
     sentTwice: (route, messageId) => overwrite(route.id, messageId, POSTED_TWICE),
     uploaded: (paths) => hooks.emit("filesSent", { paths }),
-    gaveUp: Effect.fnUntraced(function* (row, reason) {
-      yield* Effect.logWarning(`Gave up on outbox row ${row.id}: ${reason}`)
-      if (row.message_id !== null || row.priority > PRIORITIES.indexOf("answer")) return
-      const content = say(
-        `⚠️ A message was not posted: ${reason}\nIt is kept: `,
-        code("c3 queue export --unsent"),
-      )
-      yield* post(row.route, content, { priority: "notice", alert: true })
-    }),
+    gaveUp,
     unreachable: Effect.fnUntraced(function* (route, reason) {
       yield* Effect.logWarning(`Cannot post to ${route.name}: ${reason}`)
       yield* channels.operatorRoute(route.channel)
@@ -202,6 +271,9 @@ const makeOutbox = Effect.fnUntraced(function* () {
           route: routes.get(row.route),
           messageId: row.message_id,
           byAgent: row.by_agent === 1,
+          storedAt: row.stored_at,
+          revision: row.sent_revision,
+          unmasked: row.unmasked === null ? undefined : (JSON.parse(row.unmasked) as Content),
           ...(JSON.parse(row.controls ?? "{}") as Controls),
         }
       : undefined
@@ -239,13 +311,16 @@ const makeOutbox = Effect.fnUntraced(function* () {
     Effect.fnUntraced(function* () {
       const now = yield* Clock.currentTimeMillis
       // Dated afresh, so that it is kept as long as any other that was given up.
-      const stale = yield* sql<{ id: number }>`
-        update outbox set failure = 'it could not be sent for 90 days', stored_at = ${now}
+      const stale = yield* sql<Pick<OutboxRow, "id" | "route" | "priority">>`
+        update outbox set failure = ${TOO_OLD}, stored_at = ${now}
         where sent_revision < revision and failure is null and in_flight = 0 and message_id is null
-          and stored_at < ${now - Duration.toMillis(KEEP_TRYING)} returning id`
+          and stored_at < ${now - Duration.toMillis(KEEP_TRYING)} returning id, route, priority`
       for (const { id } of stale) yield* settled(id)
       if (stale.length > 0)
         yield* Effect.logWarning(`Gave up on ${count(stale.length, "message")} unsent for 90 days`)
+      const lost = stale.filter(({ priority }) => priority <= PRIORITIES.indexOf("answer"))
+      for (const route of new Set(lost.map((row) => row.route)))
+        yield* post(route, notPosted(TOO_OLD), { priority: "notice", alert: true })
       yield* sql`
         delete from outbox where case when failure is null and sent_revision >= revision
           then stored_at < ${now - Duration.toMillis(KEEP_SENT)} or id < (select max(id) from outbox) - ${KEEP_SENT_ROWS}
@@ -268,21 +343,25 @@ const makeOutbox = Effect.fnUntraced(function* () {
     post,
     revise: Effect.fnUntraced(function* (id, content) {
       const [row] = yield* sql<OutboxRow>`select * from outbox where id = ${id}`
-      if (row) yield* replacePart(row, lastPart(routes.get(row.route), content), content)
+      const prepared = row && (yield* prepare(routes.get(row.route), content))
+      if (!prepared) return
+      const unmasked = unmaskedOf(prepared)
+      if (unmasked !== row.unmasked) yield* sql`update outbox set unmasked = ${unmasked} where id = ${id}`
+      yield* replacePart(row, prepared.parts.at(-1) as string, content)
     }, transaction),
     retireButtons: Effect.fnUntraced(function* (subject, keepVersion) {
       const rows = yield* sql<OutboxRow>`
         select * from outbox
         where instr(controls, '"shows"') and instr(controls, ${`"subject":${JSON.stringify(subject)}`})`
-      const stays = ({ shows }: Button): boolean =>
-        shows?.subject !== subject || shows.version === keepVersion
       for (const row of rows) {
         const controls = JSON.parse(row.controls ?? "{}") as Controls
-        const before = controls.buttons ?? []
-        if (before.flat().every(stays)) continue
-        const buttons = before.map((line) => line.filter(stays)).filter((line) => line.length > 0)
-        const part = JSON.stringify({ ...(JSON.parse(row.part) as object), buttons })
-        yield* replacePart(row, part, { ...controls, buttons })
+        const outdated = (controls.buttons ?? [])
+          .flat()
+          .filter(({ shows }) => shows?.subject === subject && shows.version !== keepVersion)
+        if (outdated.length === 0) continue
+        // The part's own buttons have passed the filter for secrets, so those are the ones to keep.
+        const part = withoutButtons(JSON.parse(row.part) as Controls, outdated)
+        yield* replacePart(row, JSON.stringify(part), withoutButtons(controls, outdated))
       }
     }, transaction),
     adopt: Effect.fnUntraced(function* (id, messageId) {

@@ -27,6 +27,8 @@ export const PromptRequest = Schema.Union(
     asker: Schema.optional(Schema.String),
     /** Why it needs a tap in any mode. */
     warning: Schema.optional(Schema.String),
+    /** For a call that only changes files: their paths. The card hides the content of the secret ones. */
+    edits: Schema.optional(Schema.Array(Schema.String)),
   }),
   Schema.Struct({
     kind: Schema.Literal("plan"),

@@ -1,5 +1,5 @@
 import { Effect } from "effect"
-import { type CardState, type Draft, NO_DRAFT } from "./Cards.ts"
+import { type About, type CardState, type Draft, NO_DRAFT } from "./Cards.ts"
 import type { Closure, PromptRequest, Verdict } from "./Prompt.ts"
 import type { Sql } from "./Store.ts"
 
@@ -9,6 +9,7 @@ export interface PromptOptions {
   readonly expiresAt?: number | undefined
   readonly forMembers?: boolean | undefined
   readonly outlivesTurn?: boolean | undefined
+  readonly about?: About | undefined
 }
 
 export interface PromptRow extends CardState {

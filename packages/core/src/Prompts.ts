@@ -1,5 +1,6 @@
+// Things that wait for a person, from the card to the hand-over of its verdict.
 import { Clock, Context, Deferred, Duration, Effect, Exit, Layer } from "effect"
-import { type Progress, renderCard } from "./Cards.ts"
+import { type Progress, renderCard, renderPreface } from "./Cards.ts"
 import { Hooks } from "./Hooks.ts"
 import { randomId } from "./Ids.ts"
 import { Lifecycle } from "./Lifecycle.ts"
@@ -7,6 +8,7 @@ import type { Sender } from "./Message.ts"
 import { Outbox } from "./Outbox.ts"
 import type { Closure, PromptRequest, Verdict } from "./Prompt.ts"
 import { type PromptRow, savePrompt, toPrompt, toPrompts } from "./PromptRows.ts"
+import type { SessionInfo } from "./Session.ts"
 import { Store } from "./Store.ts"
 import { makeWorkers, type Next } from "./Workers.ts"
 
@@ -22,6 +24,8 @@ export interface PromptSpec {
   readonly key: string
   readonly route: number
   readonly request: PromptRequest
+  /** The session that asks. If it has a subject, such as a task, the card names that and its folder. */
+  readonly from?: Pick<SessionInfo, "subject" | "cwd"> | undefined
   readonly postAfter?: Duration.Duration | undefined
   readonly expiresAfter?: Duration.Duration | undefined
   /** Members of an open group may answer too. */
@@ -43,7 +47,10 @@ export class Prompts extends Context.Tag("c3/core/Prompts")<
     readonly open: (spec: PromptSpec, receiver: Receiver) => Effect.Effect<void>
     /** Opens and waits. If the caller is interrupted the card stays, for a repeat of the call to pick up. */
     readonly ask: (spec: PromptSpec) => Effect.Effect<Verdict | Closure>
-    /** Closes those of an owner's prompts that match. A verdict that was handed over stands. */
+    /**
+     * Closes those of an owner's prompts that match. A verdict that was handed over stands, unless the closure
+     * says that the opposite happened.
+     */
     readonly settle: (
       owner: string,
       matches: (prompt: PromptRow) => boolean,
@@ -63,8 +70,15 @@ export class Prompts extends Context.Tag("c3/core/Prompts")<
   )
 }
 
+/** Whether what happened at the desk shows that the verdict from chat had no effect. */
 const contradicts = (verdict: Verdict | undefined, closure: Closure): boolean =>
-  closure === (verdict?.choice === "deny" ? "allowed-at-desk" : "denied-at-desk")
+  closure === "allowed-at-desk"
+    ? verdict?.choice !== "allow" && verdict?.choice !== "always"
+    : closure === "denied-at-desk" && verdict?.choice !== "deny" && verdict?.choice !== "skip"
+
+/** `edits` only repeats what the input says, so a card that lacks it still shows the same request. */
+const isSameRequest = (one: PromptRequest, other: PromptRequest): boolean =>
+  JSON.stringify({ ...one, edits: undefined }) === JSON.stringify({ ...other, edits: undefined })
 
 const makePrompts = Effect.fnUntraced(function* () {
   const { sql, transaction, afterCommit } = yield* Store
@@ -102,13 +116,12 @@ const makePrompts = Effect.fnUntraced(function* () {
     // A driver that closes under the call fails it, and the closure that comes with that must not be lost.
     const exit = yield* Effect.exit(receiver?.(verdict) ?? Effect.succeed(false))
     const taken = Exit.isSuccess(exit) && exit.value
-    let closure: Closure | undefined
     yield* transaction(
       Effect.suspend(() => {
-        // The transaction runs twice when the disk fails under it.
-        closure ??= handing.get(prompt.id)
+        const closure = handing.get(prompt.id)
         handing.delete(prompt.id)
-        if (taken || closure) return close(prompt, taken ? undefined : closure)
+        if (closure && (!taken || contradicts(verdict, closure))) return close(prompt, closure)
+        if (taken) return close(prompt, undefined)
         return saveAndShow({ ...prompt, state: "decided" })
       }),
     )
@@ -136,6 +149,8 @@ const makePrompts = Effect.fnUntraced(function* () {
     if (prompt.verdict) return yield* Effect.as(saveAndShow(prompt), rest)
     if (now >= expiresAt) return yield* Effect.as(close(prompt, "expired"), rest)
     if (prompt.card === undefined && now >= postAt && lifecycle.phase() === "running") {
+      const preface = renderPreface(prompt.request)
+      if (preface) yield* outbox.post(prompt.route, preface, { priority: "card", alert: false })
       const { last } = yield* outbox.post(prompt.route, renderCard(prompt), { priority: "card" })
       yield* save({ ...prompt, card: last })
     }
@@ -150,10 +165,11 @@ const makePrompts = Effect.fnUntraced(function* () {
   const open = Effect.fnUntraced(function* (spec: PromptSpec, receiver: Receiver) {
     const tell = (outcome: Verdict | Closure): Effect.Effect<void> =>
       afterCommit(Effect.asVoid(receiver(outcome)))
-    const { owner, key, route, forMembers, outlivesTurn } = spec
+    const { owner, key, route, from, forMembers, outlivesTurn } = spec
+    const about = from?.subject === undefined ? undefined : { subject: from.subject, folder: from.cwd }
     const request = JSON.stringify(spec.request)
     let known = yield* toPrompt(sql`select * from prompts where owner = ${owner} and key = ${key}`)
-    if (known && JSON.stringify(known.request) !== request) {
+    if (known && !isSameRequest(known.request, spec.request)) {
       // A verdict belongs to what its card showed, so this needs a card of its own.
       receivers.delete(known.id)
       if (known.state !== "closed") yield* close(known, "cancelled")
@@ -171,7 +187,7 @@ const makePrompts = Effect.fnUntraced(function* () {
       yield* sql`
         insert into prompts (id, owner, key, route, request, options, state, opened_at)
         values (${id}, ${owner}, ${key}, ${route}, ${request},
-          ${JSON.stringify({ postAt, expiresAt, forMembers, outlivesTurn })}, 'open', ${now})`
+          ${JSON.stringify({ postAt, expiresAt, forMembers, outlivesTurn, about })}, 'open', ${now})`
     }
     receivers.set(id, receiver)
     yield* workers.wake(id)
@@ -207,10 +223,21 @@ const makePrompts = Effect.fnUntraced(function* () {
       return yield* Effect.onInterrupt(Deferred.await(outcome), () => Deferred.interrupt(outcome))
     }),
     settle: Effect.fnUntraced(function* (owner, matches, closure) {
+      const handedOver = closure.endsWith("-at-desk")
+        ? yield* toPrompts(sql`
+          select * from prompts where owner = ${owner} and state = 'closed' and closure is null`)
+        : []
+      for (const prompt of handedOver)
+        if (contradicts(prompt.verdict, closure) && matches(prompt))
+          yield* saveAndShow({ ...prompt, closure })
       const pending = yield* toPrompts(sql`
         select * from prompts indexed by prompts_waiting where owner = ${owner} and state <> 'closed'`)
       for (const prompt of pending.filter(matches))
-        if (handing.has(prompt.id)) handing.set(prompt.id, handing.get(prompt.id) ?? closure)
+        if (handing.has(prompt.id))
+          handing.set(
+            prompt.id,
+            contradicts(prompt.verdict, closure) ? closure : (handing.get(prompt.id) ?? closure),
+          )
         // A crash cut this hand-over short and the host has not asked again, so it did get the verdict.
         else if (prompt.state === "handing" && !contradicts(prompt.verdict, closure))
           yield* close(prompt, undefined)

@@ -116,6 +116,15 @@ export const coreTables: Tables = {
       `update sessions set turn = json_remove(turn, '$.owed', '$.repliedTo')`,
       // When the route was told that this set-aside row will be deleted.
       `alter table inbox add column warned_at integer`,
+      // The content with only c3's own secrets masked, if the message hides more than that.
+      `alter table outbox add column unmasked text`,
+      `create index outbox_masked on outbox (id) where unmasked is not null`,
+      `create index outbox_versioned on outbox (id) where instr(controls, '"shows"')`,
+      // The pictures that one posted answer points at, until they are posted too. author and pictures are JSON.
+      `create table pictures (
+        id integer primary key autoincrement, route integer not null references routes on delete cascade,
+        author text not null, pictures text not null
+      ) strict`,
     ],
   ],
 }

@@ -1,5 +1,7 @@
 import { Context, Effect, Layer } from "effect"
 import { refuse, type Refusal } from "./Refusal.ts"
+import { mask } from "./secrets/Masking.ts"
+import { Secrets } from "./secrets/Secrets.ts"
 
 export interface Speech {
   readonly bytes: Uint8Array
@@ -9,16 +11,19 @@ export interface Speech {
 /** Undefined when the Markdown has nothing to say aloud. */
 export type Speak = (markdown: string) => Effect.Effect<Speech | undefined, Refusal>
 
-/** Lets a channel ask for speech without knowing the plugin that makes it. */
+/** Lets a channel ask for speech without knowing the plugin that makes it. A provider can read what it speaks. */
 export class Voice extends Context.Tag("c3/core/Voice")<
   Voice,
   { readonly speak: Speak; readonly provide: (speak: Speak) => Effect.Effect<void> }
 >() {
-  static readonly layer = Layer.sync(Voice, () => {
-    let current: Speak = () => refuse("This broker has no speech plugin.")
-    return Voice.of({
-      speak: (markdown) => current(markdown),
-      provide: (speak) => Effect.sync(() => void (current = speak)),
-    })
-  })
+  static readonly layer = Layer.effect(
+    Voice,
+    Effect.map(Secrets, ({ rules }) => {
+      let current: Speak = () => refuse("This broker has no speech plugin.")
+      return Voice.of({
+        speak: (markdown) => current(mask(markdown, rules(true))),
+        provide: (speak) => Effect.sync(() => void (current = speak)),
+      })
+    }),
+  )
 }

@@ -1,10 +1,14 @@
+// The outbox's own copies of files.
 import { Context, Duration, Effect, Layer } from "effect"
 import { mkdir, rm, writeFile } from "node:fs/promises"
-import { dirname, join } from "node:path"
+import { dirname, join, relative, sep } from "node:path"
 import { Hooks } from "../Hooks.ts"
 import { randomId } from "../Ids.ts"
 import { Paths } from "../Paths.ts"
 import { refuse, type Refusal } from "../Refusal.ts"
+import { filterFile, maskedCopy } from "../secrets/FileFilter.ts"
+import { mask } from "../secrets/Masking.ts"
+import { Secrets } from "../secrets/Secrets.ts"
 import { Store } from "../Store.ts"
 import { safeName } from "./FileNames.ts"
 import { sweep } from "./Sweep.ts"
@@ -16,8 +20,13 @@ const UNCLAIMED = Duration.minutes(10)
 export class Uploads extends Context.Tag("c3/core/Uploads")<
   Uploads,
   {
-    /** Gives the path for `Media.source`. Its last part is the name that people see. */
+    /**
+     * For a file that c3 has made. Gives the path for `Media.source`, whose last part is the name that people see.
+     * Text passes the filter for secrets.
+     */
     readonly keep: (name: string, bytes: Uint8Array) => Effect.Effect<string, Refusal>
+    /** For a file that `FileKeeper` has let out, which must arrive as it is. */
+    readonly keepExact: (name: string, bytes: Uint8Array) => Effect.Effect<string, Refusal>
   }
 >() {
   static readonly layer = Layer.effect(
@@ -27,45 +36,51 @@ export class Uploads extends Context.Tag("c3/core/Uploads")<
       const folder = join((yield* Paths).state, "uploads")
 
       const hooks = yield* Hooks
-      /** A message that was given up keeps its files, for as long as its row stays. */
-      const unsentFolders = Effect.map(
+      const { rules } = yield* Secrets
+      const idOf = (path: string): string => relative(folder, path).split(sep)[0] as string
+
+      /** A message that was given up, or that an operator can unmask, keeps its files for as long as its row stays. */
+      const inUse = Effect.map(
         sql<{ path: string }>`
-          select value as path from outbox, json_each(files) where files is not null and message_id is null`,
-        (rows) => new Set(rows.map(({ path }) => dirname(path))),
+          select value as path from outbox, json_each(files) where files is not null and message_id is null
+          union all select value ->> '$.source.path' from outbox, json_each(unmasked, '$.media')
+          where unmasked is not null`,
+        (rows) => new Set(rows.map(({ path }) => idOf(path))),
       )
 
       yield* hooks.on(
         "filesSent",
         Effect.fnUntraced(function* ({ paths }) {
-          const unsent = yield* unsentFolders
-          for (const own of paths.map(dirname))
-            if (dirname(own) === folder && !unsent.has(own))
-              yield* Effect.promise(() => rm(own, { recursive: true, force: true }))
+          const used = yield* inUse
+          for (const path of paths)
+            if (path.startsWith(folder + sep) && !used.has(idOf(path)))
+              yield* Effect.promise(() => rm(join(folder, idOf(path)), { recursive: true, force: true }))
         }),
       )
-      yield* hooks.on(
-        "housekeeping",
-        Effect.fnUntraced(function* () {
-          const unsent = yield* unsentFolders
-          yield* sweep(folder, {
-            maxAge: UNCLAIMED,
-            inUse: (id) => unsent.has(join(folder, id)),
-          })
-        }),
+      yield* hooks.on("housekeeping", () =>
+        Effect.flatMap(inUse, (used) => sweep(folder, { maxAge: UNCLAIMED, inUse: (id) => used.has(id) })),
       )
 
+      const write = (path: string, content: Uint8Array): Effect.Effect<string, Refusal> =>
+        Effect.tryPromise({
+          try: async () => {
+            await mkdir(dirname(path), { recursive: true, mode: 0o700 })
+            await writeFile(path, content, { mode: 0o600, flush: true })
+            return path
+          },
+          catch: (error) => refuse(`c3 cannot keep a copy of the file: ${(error as Error).message}`),
+        })
+      const newPath = (name: string): string => join(folder, randomId(), safeName(mask(name, rules(true))))
+
       return Uploads.of({
-        keep: (name, bytes) =>
-          Effect.tryPromise({
-            try: async () => {
-              const own = join(folder, randomId())
-              const path = join(own, safeName(name))
-              await mkdir(own, { recursive: true, mode: 0o700 })
-              await writeFile(path, bytes, { mode: 0o600, flush: true })
-              return path
-            },
-            catch: (error) => refuse(`c3 cannot keep a copy of the file: ${(error as Error).message}`),
-          }),
+        keep: Effect.fnUntraced(function* (name, bytes) {
+          const whole = yield* filterFile(bytes, rules(false))
+          const path = yield* write(newPath(name), whole ?? bytes)
+          const masked = yield* filterFile(bytes, rules(true))
+          if (masked && !whole?.equals(masked)) yield* write(maskedCopy(path), masked)
+          return path
+        }),
+        keepExact: (name, bytes) => write(newPath(name), bytes),
       })
     }),
   )

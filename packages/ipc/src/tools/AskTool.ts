@@ -39,6 +39,7 @@ export const registerAskTool = Effect.gen(function* () {
         owner: session.info.id,
         key,
         route,
+        from: session.info,
         expiresAfter: ASK_WAIT,
         forMembers: !session.unchecked,
         // The call's own end closes it, and a subagent's call may outlast the turn.
