@@ -64,6 +64,7 @@ export const makeRelay = Effect.gen(function* () {
         key,
         route,
         request,
+        from: session.info,
         outlivesTurn,
         postAfter: asking === undefined ? KEYBOARD_DELAY : undefined,
         expiresAfter: hidesDialog ? HIDDEN_DIALOG_LIMIT : undefined,

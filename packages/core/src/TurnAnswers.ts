@@ -34,7 +34,7 @@ export const makeTurnAnswers = Effect.gen(function* () {
   const channels = yield* Channels
 
   const post = (session: SessionState, route: number, content: Content, options: PostOptions) =>
-    outbox.post(route, content, { ...options, byAgent: true })
+    outbox.post(route, content, { ...options, byAgent: true, from: session.info })
 
   /** Leaves out what repeats a reply that this route has had. */
   const newsFor = (

@@ -1,12 +1,14 @@
 import type { Section } from "@c3/core/Config"
 import { Paths } from "@c3/core/Paths"
+import { Secrets } from "@c3/core/secrets/Secrets"
 import { Effect, Layer } from "effect"
+import { makeKeyLister } from "./OwnKeys.ts"
 import { speechSection } from "./Settings.ts"
 import { makeListener } from "./stt/Listener.ts"
 import { registerRetranscribe } from "./stt/Retranscribe.ts"
 import { registerVoiceIn } from "./stt/VoiceIn.ts"
 import { registerVoiceOut } from "./tts/VoiceOut.ts"
-import type { Surroundings } from "./Variables.ts"
+import { type Surroundings, variableFiles } from "./Variables.ts"
 
 const plugin = <R>(
   env: Surroundings["env"],
@@ -19,9 +21,14 @@ const registerStt = Effect.fnUntraced(function* (around: Surroundings) {
   yield* registerRetranscribe(listener)
 })
 
+const maskKeys = (around: Surroundings) =>
+  Effect.flatMap(Secrets, ({ addSource }) =>
+    addSource(makeKeyLister(around.env, variableFiles(around, "tts"))),
+  )
+
 /** The `stt` and `tts` plugins. Each looks at its `enabled` key whenever it is used. */
 export const speechLayer = (env: Surroundings["env"]) =>
-  Layer.merge(plugin(env, registerStt), plugin(env, registerVoiceOut))
+  Layer.mergeAll(plugin(env, maskKeys), plugin(env, registerStt), plugin(env, registerVoiceOut))
 
 export const speech = {
   sections: [speechSection as Section<unknown>],

@@ -40,15 +40,21 @@ export const readPlainText = (path: string): Effect.Effect<string, Refusal> =>
     /[\0\uFFFD]/.test(text) ? refuse(`${path} is not UTF-8. Save it as UTF-8.`) : Effect.succeed(text),
   )
 
-/** The environment comes first, then c3's own file, then the Go C3's. */
-export const readVariables = Effect.fnUntraced(function* (around: Surroundings, direction: Direction) {
+/** c3's own file, then the Go C3's. */
+export const variableFiles = (around: Surroundings, direction: Direction): ReadonlyArray<string> => {
   const { env } = around
   const older = (name: string): string => join(env.HOME ?? homedir(), ".claude", name)
-  const files = [
+  return [
     keyFile(around),
     ...(direction === "tts" ? [env.TTS_ENV_FILE || older("tts.env")] : []),
     env.STT_ENV_FILE || older("stt.env"),
   ]
+}
+
+/** The environment comes first, then the files in order. */
+export const readVariables = Effect.fnUntraced(function* (around: Surroundings, direction: Direction) {
+  const { env } = around
+  const files = variableFiles(around, direction)
   const found = new Map<string, { readonly value: string; readonly source: string }>()
   const problems: Array<string> = []
   for (const path of files.toReversed()) {

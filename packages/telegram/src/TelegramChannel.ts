@@ -62,6 +62,9 @@ const makeHealth = Effect.gen(function* () {
   })
 })
 
+/** A finger's double tap, plus the time that its second half takes to get here. */
+export const DOUBLE_TAP_MS = 800
+
 export const makeChannel = Effect.gen(function* () {
   const { settings } = yield* Bot
   const chats = yield* Chats
@@ -69,6 +72,7 @@ export const makeChannel = Effect.gen(function* () {
   const channel: Channel<Part> = {
     name: CHANNEL,
     heldUpstream: HELD_AT_TELEGRAM,
+    doubleTapMs: DOUBLE_TAP_MS,
     // A topic that the config lists would come back at the next start, as a live one.
     isDeleted: ({ unreachable, chat, thread }) =>
       unreachable === UNREACHABLE.deleted &&

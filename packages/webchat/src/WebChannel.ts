@@ -89,6 +89,7 @@ export const makeChannel = Effect.gen(function* () {
 
   const channel: Channel<Content> = {
     name: CHANNEL,
+    isPrivate: true,
     render: (content) => [content],
     delay: () => Effect.succeed(0),
     ...(yield* makeSending),

@@ -3,6 +3,7 @@ import { commandButton } from "@c3/core/Commands"
 import { Config } from "@c3/core/Config"
 import { block, type Button, code, type Content, type Piece, say } from "@c3/core/Content"
 import { Outbox } from "@c3/core/Outbox"
+import { hiddenLines, isSecretFile } from "@c3/core/secrets/SecretFiles"
 import { age, count, preview, shorten } from "@c3/core/Text"
 import { Clock, Effect } from "effect"
 import { relative } from "node:path"
@@ -26,13 +27,16 @@ export interface TurnNotes {
   readonly decorate: (content: Content) => Effect.Effect<Content>
 }
 
-const compactDiff = (diff: string): string => {
+/** Empty for an edit that changes no line. */
+const compactDiff = (path: string, diff: string): ReadonlyArray<Piece> => {
   const changed = diff.split("\n").filter((line) => /^[+-]/.test(line))
   const more = changed.length - DIFF_LINES
-  return [
+  const text = [
     ...changed.slice(0, DIFF_LINES).map((line) => shorten(line, DIFF_WIDTH)),
     ...(more > 0 ? [`… ${count(more, "more line")}`] : []),
   ].join("\n")
+  if (text === "") return []
+  return [{ ...block(text), ...(isSecretFile(path) && { redacted: hiddenLines(changed.length) }) }, "\n"]
 }
 
 export const makeTurnNotes = Effect.gen(function* () {
@@ -75,8 +79,7 @@ export const makeTurnNotes = Effect.gen(function* () {
         editCount++
         if (!config.read(agentsSection).show_diffs) return
         const path = isInside(cwd, event.path) ? relative(cwd, event.path) : event.path
-        const diff = compactDiff(event.diff)
-        const edit = ["✏️ ", code(preview(path, 120)), "\n", ...(diff ? [block(diff), "\n"] : [])]
+        const edit = ["✏️ ", code(preview(path, 120)), "\n", ...compactDiff(event.path, event.diff)]
         edits = [...edits, edit].slice(-EDITS_SHOWN)
         const earlier = editCount - edits.length
         yield* show(

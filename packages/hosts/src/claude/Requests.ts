@@ -123,11 +123,13 @@ const describe = (hook: HookInput, input: Input, project: string): Omit<Request,
   }
 
   const grant = grantFor(input.command, hook.permission_suggestions)
+  const edited = ["Edit", "Write", "MultiEdit"].includes(tool) ? input.file_path : undefined
   return {
     card: {
       kind: "permission",
       tool,
       input: showInput(tool, input, hook.cwd && hook.cwd !== project ? { cwd: hook.cwd } : {}),
+      ...(typeof edited === "string" ? { edits: [edited] } : {}),
       ...(grant ? { always: grant.words } : {}),
       ...(hook.agent_id ? { asker: `subagent ${hook.agent_type}`.trim() } : {}),
     },

@@ -27,11 +27,17 @@ const json = (value: unknown): string => JSON.stringify(value, null, 2)
 const labelled = (label: string, value: string | null | undefined): string =>
   value ? `${label}: ${value}` : ""
 
-const permission = (tool: string, parts: ReadonlyArray<string>, always?: string): PromptRequest => ({
+const permission = (
+  tool: string,
+  parts: ReadonlyArray<string>,
+  always?: string,
+  edits?: ReadonlyArray<string>,
+): PromptRequest => ({
   kind: "permission",
   tool,
   input: parts.filter(Boolean).join("\n\n"),
   ...(always && { always }),
+  ...(edits && { edits }),
 })
 
 const isRule = Schema.is(
@@ -90,6 +96,7 @@ const patch = (
       labelled("Reason given", reason),
     ],
     "Any further change to these files, for the rest of this session",
+    changes.flatMap(({ path, kind }) => (kind.move_path ? [path, kind.move_path] : [path])),
   ),
   result: (verdict) => ({
     decision: verdict.choice === "always" ? "acceptForSession" : allows(verdict) ? "accept" : "decline",

@@ -49,7 +49,12 @@ export const makePosting = Effect.gen(function* () {
     replyTo?: number,
   ) {
     const lastReceipt = session.confirmed
-    const { ids } = yield* outbox.post(route, content, { priority: "answer", replyTo, byAgent: true })
+    const { ids } = yield* outbox.post(route, content, {
+      priority: "answer",
+      replyTo,
+      byAgent: true,
+      from: session.info,
+    })
     const sending = Effect.forEach(ids, (id, index) =>
       Effect.mapError(outbox.delivered(id), ({ message }) =>
         refuse(`Part ${index + 1} of ${ids.length} was not sent: ${message}`),

@@ -88,6 +88,7 @@ export const makePeerChannel = Effect.gen(function* () {
   const noTopics = refuse("Another broker has no topics here.")
   const channel: Channel<Part> = {
     name: CHANNEL,
+    isPrivate: true,
     render: (content) => [JSON.parse(plainText(content)) as Part],
     delay: () => Effect.succeed(0),
     send,
