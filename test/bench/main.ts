@@ -2,6 +2,7 @@
 import { availableParallelism, cpus, loadavg } from "node:os"
 import { burst, latency, scale, soak } from "./Delivery.ts"
 import { adapter, idle, restart, saturated } from "./Processes.ts"
+import { stall } from "./Stalls.ts"
 
 const benchmarks: Record<string, () => Promise<void>> = {
   latency,
@@ -12,6 +13,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
   scale,
   soak,
   saturated,
+  stall,
 }
 const names = process.argv.slice(2).filter((name) => name !== "--")
 const unknown = names.find((name) => !(name in benchmarks))

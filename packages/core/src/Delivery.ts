@@ -114,6 +114,8 @@ const fitting = (rows: ReadonlyArray<Row>): ReadonlyArray<Row> => {
   })
 }
 
+const backlogSubject = (route: number): string => `backlog ${route}`
+
 /** A member's text never reaches a session that runs tools without asking. */
 export const mayRead = (session: SessionState, { message }: Row): boolean =>
   message.sender.role !== "member" || !session.unchecked
@@ -235,7 +237,8 @@ const makeDelivery = Effect.fnUntraced(function* () {
     // A reaction or a vote expects no answer, so it is not worth a notice.
     if (waiting.every(({ message }) => message.event && message.event.kind !== "tap")) return
     const total = yield* inbox.countQueued(route, inHand(route))
-    const buttons = sessions.holder(route) ? [] : yield* standby.buttons(route)
+    const shows = { subject: backlogSubject(route), version: "1" }
+    const buttons = (sessions.holder(route) ? [] : yield* standby.buttons(route)).map((it) => ({ ...it, shows }))
     const notice = say(
       (inMemory ? channels.of(routes.get(route)).heldUpstream : undefined) ??
         why ??
@@ -248,6 +251,11 @@ const makeDelivery = Effect.fnUntraced(function* () {
     yield* routes.setSetting(route, "held", told)
   }, transaction)
 
+  const endBacklog = (route: number): Effect.Effect<void> =>
+    transaction(
+      Effect.zipRight(outbox.retireButtons(backlogSubject(route)), routes.setSetting(route, "held", undefined)),
+    )
+
   const step = Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
     const offer = offers.get(route)
     if (offer && !offer.committed) return "idle"
@@ -259,7 +267,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
     if (gathered && gathered.until > now) return Duration.millis((gathered.looksAt = gathered.until) - now)
     gathering.delete(route)
     if (routes.setting(route, "held") !== undefined && (yield* inbox.list(route, "queued", 1)).length === 0)
-      yield* routes.setSetting(route, "held", undefined)
+      yield* endBacklog(route)
 
     if (lifecycle.phase() !== "running") return "idle"
     const session = sessions.holder(route)

@@ -213,6 +213,7 @@ it.scoped("a closed terminal's conversation continues on a tap, and returns with
     expect(script.starts).toBe(0)
     yield* tap(posts("Held")[0], "Continue here")
     expect(script.last.launch).toMatchObject({ program: { cwd: project }, resume: { conversation: "desk" } })
+    expect(posts("Held")[0].buttons).toEqual([])
 
     yield* say("two")
     const second = yield* session("second", { cwd: project }, identified)
