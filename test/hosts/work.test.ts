@@ -1,5 +1,5 @@
 import { eventually } from "@c3/testkit/Waiting"
-import { existsSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeAll, expect, test } from "vitest"
 import { isRunning } from "../support/Processes.ts"
@@ -128,4 +128,93 @@ test.each(RUNNERS)("%s judges with no way to run anything", async (runner) => {
   const { tools, transcript } = model.requests.findLast(isJudged)
   expect(transcript).toContain("+a pear")
   expect(tools.filter((name) => /bash|exec|shell|write|edit|mcp/i.test(name))).toEqual([])
+})
+
+const lastRequest = (runner) => hosts[runner].model.requests.findLast(({ tools }) => tools.length > 0)
+const idIn = ({ text }) => /#(\d+)/.exec(text)[1]
+const configure = (keys) => {
+  const config = JSON.parse(readFileSync(world.configFile, "utf8"))
+  world.writeConfig({ ...config, ...keys(config) })
+}
+
+test.each(RUNNERS)("%s gets the photo and the quote of a /dispatch, and works in place when told", async (runner) => {
+  const topic = world.topic()
+  const error = topic.say("TypeError: pears is not iterable")
+  const goal = hosts[runner].plans.on("fix this one", { text: "Seen." })
+  const photo = { kind: "photo", content: "pixels", caption: `/dispatch ${runner} --in-place ${goal}` }
+  const after = topic.sendFile(photo, { replyTo: error })
+  expect((await topic.waitFor(/Task #\d+ .* done|Held/, { after })).text).toContain("worked in place")
+  const { transcript } = lastRequest(runner)
+  expect(transcript).toMatch(/fix this one[^]*pears is not iterable/)
+  expect(transcript).not.toContain("made for it")
+  expect(readFileSync(/path="([^"]+\.jpg)"/.exec(transcript)[1], "utf8")).toBe("pixels")
+})
+
+test.each(RUNNERS)("%s waits for you on a card, is stopped in mid-conflict, and then resolves it", async (runner) => {
+  const { write, shell } = STEPS[runner]
+  const { plans } = hosts[runner]
+  const name = `${runner}-clash`
+  const merge = `git -c user.name=agent -c user.email=a@example.com merge main; ./wait`
+  const goal = plans.on("start a clash", write(name, "theirs"), { text: "Written." })
+  const first = await dm.ask(`/dispatch ${runner} ${goal}`, /\) done/)
+  const id = idIn(first)
+  const tree = folderAt((await world.json("task", id)).worktree)
+  repo.commit({ [name]: "mine\n" })
+
+  const after = dm.say(`/continue ${id} ${plans.on("bring in main", shell(merge))}`)
+  const card = await dm.waitForButton("Allow", { after })
+  expect.soft(card.text).toContain(`Task #${id}`)
+  expect.soft(card.text).toContain(`c3-task-${id}-`)
+  expect.soft((await dm.ask(`/task ${id}`, `Task #${id}`)).text).toMatch(/waiting for you/i)
+  dm.tap("Allow", { on: card })
+  const pid = await eventually(() => Number(tree.read("pid")))
+  const stopped = await dm.ask("/stop", /cancelled|not in a turn/)
+  expect(stopped.text).toContain(`Unresolved conflicts: ${name}`)
+  await eventually(() => !isRunning(pid))
+
+  dm.tap("Merge", { on: stopped })
+  const refusal = await dm.waitFor(/not merged, and|Merged/, { after: stopped })
+  expect(repo.read(name)).toBe("mine\n")
+  const path = join(tree.path, name)
+  const rewrite = runner === "claude" ? [call("Read", { file_path: path }), write(name, "both")] : [write(name, "both")]
+  plans.on("is being merged into your worktree", ...rewrite, { text: "Resolved." })
+  dm.tap("Resolve", { on: refusal })
+  dm.tap("Merge", { on: await dm.waitFor(/\) done[^]*Resolved/, { after: refusal }) })
+  await dm.waitFor("Merged", { after: refusal })
+  expect(repo.read(name)).toBe("both\n")
+})
+
+/** A turn of twelve steps, each dearer than the last caps allow. */
+const spendthrift = (runner, cue) => {
+  const tokens = { input: 20_000, output: 100_000 }
+  const step = (n) => (request) => {
+    const write = STEPS[runner].write(`spent${n}`, "x")
+    return { ...(typeof write === "function" ? write(request) : write), tokens }
+  }
+  return hosts[runner].plans.on(cue, ...Array.from({ length: 12 }, (_, n) => step(n)), { text: "All spent." })
+}
+
+test.each(RUNNERS)("a loop on %s is stopped at its cost cap within a turn", async (runner) => {
+  const goal = spendthrift(runner, "spend in a loop")
+  const after = dm.say(`/loop ${runner} ${goal} until file_exists:spent11 --max-cost 1`)
+  const result = await dm.waitFor(/\) (done|exhausted|failed)/, { after, timeoutMs: 60_000 })
+  expect(result.text).toMatch(/exhausted[^]*cost cap of \$1\.00[^]*tokens/)
+  expect((await world.json("task", idIn(result))).changes.files).toBeLessThan(6)
+})
+
+test("a plain task has a cap, and past the monthly budget a task and a schedule wait for a tap", async () => {
+  configure(({ agents }) => ({ tasks: { max_cost_usd: 1 }, agents: { ...agents, monthly_budget_usd: 0.5 } }))
+  await world.restartDaemon("SIGTERM")
+  for (const runner of RUNNERS) {
+    const asked = hosts[runner].model.requests.length
+    const card = await dm.ask(`/dispatch ${runner} ${spendthrift(runner, "spend in a task")}`, /budget\?|\) done/)
+    expect([card.text, hosts[runner].model.requests.length]).toEqual([expect.stringContaining("past the monthly"), asked])
+    dm.tap("Allow", { on: card })
+    const result = await dm.waitFor(/\) (done|exhausted|failed)/, { after: card, timeoutMs: 60_000 })
+    expect(result.text).toMatch(/exhausted[^]*cost cap of \$1\.00/)
+  }
+  const prompt = hosts.claude.plans.on("water the trees", { text: "Watered." })
+  const card = await dm.ask(`/schedule +1s ${prompt}`, /past the monthly budget\?|Watered/)
+  dm.tap("Allow", { on: card })
+  await dm.waitFor("Watered.", { after: card })
 })

@@ -11,11 +11,11 @@ import { PLACES } from "./CoreBroker.ts"
 import { folderAt, repositoryAt } from "./Repository.ts"
 
 /** Tasks on real git and a scripted runner, with the agent `pear`. `settings` is the config's `tasks` key. */
-export const makeTaskBroker = Effect.fnUntraced(function* (settings = {}, { git = true } = {}) {
+export const makeTaskBroker = Effect.fnUntraced(function* (settings = {}, { git = true, agents = {} } = {}) {
   vi.stubEnv("GIT_CONFIG_GLOBAL", "/dev/null")
   vi.stubEnv("GIT_CONFIG_NOSYSTEM", "1")
   const layer = Layer.provideMerge(work.layer, Uploads.layer)
-  const broker = yield* makeAgentBroker({}, { ...work, layer }, { tasks: settings })
+  const broker = yield* makeAgentBroker(agents, { ...work, layer }, { tasks: settings })
   const { channel, script, project, root } = broker
   mkdirSync(join(root, "state"), { recursive: true })
 

@@ -164,3 +164,28 @@ it.scoped("a secretary gets its persona and one digest, and loses both", () =>
     expect(yield* broker.command("/jobs")).toContain("Nothing is scheduled")
   }),
 )
+
+it.scoped("past the monthly budget an agent's prompt waits for a tap, and a reminder does not", () =>
+  Effect.gen(function* () {
+    const broker = yield* start(undefined, { agents: { monthly_budget_usd: 1 } })
+    const { command, posts, tap, launches } = broker
+    yield* command(`/create pear ${broker.folder}`)
+    yield* broker.say("spend")
+    yield* launches[0].report({ _tag: "BackgroundTurnStarted" })
+    yield* launches[0].report({ _tag: "TurnFinished", outcome: "answered", text: "Spent.", usage: { costUsd: 2 } })
+    yield* command("/schedule every 1h|check the build")
+    yield* command("/remind +1h tea")
+    const cards = () => posts("past the monthly budget?")
+    const runs = () => posts("Job 1").filter(({ text }) => text.endsWith(": check the build"))
+    yield* pass("3 hours")
+    yield* broker.restart
+    expect([cards().length, runs().length, posts("Reminder: tea").length]).toEqual([1, 0, 1])
+    yield* tap(cards()[0], "Deny")
+    yield* pass("1 hour")
+    yield* tap(cards()[1], "Allow")
+    expect([cards().length, runs().length]).toEqual([2, 1])
+    yield* pass("1 hour")
+    yield* command("/unschedule 1")
+    expect(cards()[2].content.buttons ?? []).toEqual([])
+  }),
+)

@@ -61,7 +61,7 @@ it.scoped("ping-pong stops at the hop limit, through restarts, until a person wr
     yield* again.report({ _tag: "TurnStarted", origin: "background" })
     expect(yield* send(again, "web app")).toContain("hop limit of 4")
     expect(broker.posts("dropped: hop limit")).toMatchObject([{ route: "api" }])
-    yield* again.finishTurn("stopped")
+    yield* again.finishTurn("stopped", { turnId: "background" })
     yield* broker.say("carry on")
     expect(yield* send(again, "web app")).toContain("Sent")
   }),
