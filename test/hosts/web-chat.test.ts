@@ -72,7 +72,7 @@ test("on the go in a browser, with the real Claude Code", async () => {
   const hostile = `<script>window.ran=1</script>\n\n<img src="${elsewhere}/a" onerror="window.ran=1"> ![pixel](${elsewhere}/b) [run](javascript:window.ran=1) Optional<str>`
   await say(plans.on("quote that page", { text: hostile }))
   const quoted = from("Agent", /<script>window.ran=1<\/script>[^]*Optional<str>/)
-  await quoted.getByText("run", { exact: true }).click()
+  await quoted.getByText("javascript:window.ran=1", { exact: true }).click()
   expect(await quoted.locator("img, script, [href^=javascript]").count()).toBe(0)
   expect(await page.evaluate("window.ran")).toBeUndefined()
   expect(strangerSaw).toEqual([])

@@ -1,3 +1,4 @@
+import { wavOf } from "@c3/speech/tts/Sound"
 import { Sandbox } from "@c3/testkit/Sandbox"
 import { SAMPLE_FILE } from "@c3/testkit/speech/Sample"
 import { dummyKey, errorFrom, SpeechServer } from "@c3/testkit/speech/SpeechServer"
@@ -48,6 +49,48 @@ test("a provider is set up, checked, used and removed from the command line", as
 
   await c3("setup stt groq --remove")
   expect(readFileSync(keyFile, "utf8")).not.toContain("GROQ")
+})
+
+test("the default models and voice are ones that still work, and a refused one names its setting", async () => {
+  const sandbox = new Sandbox()
+  const server = await withProviders(sandbox)
+  const env = server.env("openrouter", "openai", "elevenlabs")
+  const c3 = (words, more = {}) => sandbox.run(words, { env: { ...env, ...more } })
+  const say = (provider, more) => c3(["tts", "say", "Hi", "--provider", provider, "--out", "said"], more)
+
+  const defaults = [
+    await c3(["stt", SAMPLE_FILE, "--provider", "gemini"]),
+    await c3(["stt", SAMPLE_FILE, "--provider", "openai"]),
+    await say("openrouter"),
+    await say("elevenlabs"),
+  ]
+  expect(defaults.map(({ code }) => code)).toEqual([0, 0, 0, 0])
+
+  const { stderr } = await say("elevenlabs", { C3_TTS_ELEVENLABS_VOICE: "fromTheLibrary" })
+  expect(stderr).toMatch(/needs a paid plan.*c3 setup tts elevenlabs --voice/)
+  expect(stderr).not.toContain("credit")
+
+  const retired = { C3_STT_OPENAI_MODEL: "gpt-4o-mini-transcribe" }
+  server.transcript = () => ""
+  server.calls.length = 0
+  const live = await c3(["stt", "check", "--live"], retired)
+  expect(server.calls.map(({ maker }) => maker)).toEqual(["openrouter", "elevenlabs", "openai"])
+  expect(live).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/gemini +ready.*it answered[^]*openai +broken/),
+    stderr: expect.stringMatching(/model gpt-4o-mini-transcribe.*C3_STT_OPENAI_MODEL/),
+  })
+  expect((await c3(["tts", "check", "--live"])).code).toBe(0)
+})
+
+test("whisper.cpp's text is not wrapped in mid-word", async () => {
+  const sandbox = new Sandbox()
+  const server = await withProviders(sandbox)
+  const words = "Please rename the authentication middleware and its configuration everywhere."
+  server.transcript = () => words
+  const path = join(sandbox.home, "note.wav")
+  writeFileSync(path, wavOf(Buffer.alloc(32_000), 16_000, 1).bytes)
+  expect((await sandbox.run(["stt", path], { env: server.env("whisper") })).stdout).toBe(`${words}\n`)
 })
 
 test("a voice note and its spoken answer each outlive a hung provider and a crash", async () => {

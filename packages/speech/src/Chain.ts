@@ -42,6 +42,18 @@ export const splitList = (text: string): ReadonlyArray<string> => text.split(/[\
 export const settingOf = (direction: Direction, { name }: Provider, setting: "MODEL" | "VOICE"): string =>
   `C3_${direction}_${name.replaceAll("-", "_")}_${setting}`.toUpperCase()
 
+/** Adds to a refusal of the model or the voice how to choose another. */
+export const withAdvice =
+  (direction: Direction, provider: Provider, model: string) =>
+  (failure: ProviderFailed): ProviderFailed => {
+    const { refused, message } = failure
+    if (refused === undefined) return failure
+    const [what, setting] =
+      refused === "model" ? [`${message} ${model}`, "MODEL" as const] : [message, "VOICE" as const]
+    const command = `c3 setup ${direction} ${provider.name} --${refused} ${setting}`
+    return failed(`${what}. To change ${settingOf(direction, provider, setting)}, run \`${command}\``)
+  }
+
 /** With an order, only the providers it names are used: a misspelt one never lets audio go somewhere else. */
 export const resolveChain = <P extends Provider>(
   all: ReadonlyArray<P>,

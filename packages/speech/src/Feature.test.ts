@@ -85,6 +85,15 @@ describe("voice in", () => {
     })
   })
 
+  test("the words of a quoted note join the quote, and are not the sender's", async () => {
+    const { voice, told, agent, broker } = await setUp("openai")
+    const attachments = [{ kind: "voice", fileId: "a", mime: "audio/ogg", seconds: 1, quoted: true }]
+    await voice("a", { text: "Is this right?", attachments, replyTo: { author: "Guest", text: "[voice]" } })
+    expect(await told(1)).toEqual(["Is this right?"])
+    expect(agent.batches[0].items[0].message.replyTo.text).toContain(HEARD)
+    expect(broker.posts("🎤")).toEqual([])
+  })
+
   test("with no session, the readback is the Held notice, and a long one is a file", async () => {
     const { voice, posted, server, channel } = await setUp("openai")
     const words = `First. ${"More. ".repeat(1000)}Last.`

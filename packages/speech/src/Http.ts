@@ -7,6 +7,8 @@ export class ProviderFailed extends Schema.TaggedError<ProviderFailed>()("Provid
   message: Schema.String,
   /** Set when the same request may work after this long. */
   retryInMs: Schema.optional(Schema.Number),
+  /** The setting that the service did not accept. */
+  refused: Schema.optional(Schema.Literal("model", "voice")),
 }) {}
 
 export const failed = (message: string): ProviderFailed => new ProviderFailed({ message })
@@ -43,7 +45,9 @@ const readError = Schema.decodeUnknownOption(Schema.parseJson(Schema.Struct({ er
 /** A service's own words, made safe to show. */
 export const quote = ({ key }: Access, words: string): string =>
   preview(
-    (key ? words.replaceAll(Redacted.value(key), "<key>") : words).replace(/\S*\*{3}\S*/g, "<key>"),
+    (key ? words.replaceAll(Redacted.value(key), "<key>") : words)
+      .slice(0, 1000)
+      .replace(/\S*\*{3}\S*/g, "<key>"),
     160,
   )
 
@@ -53,7 +57,25 @@ const wordsOf = (complaint: Option.Option.Value<ReturnType<typeof readComplaint>
   return wordsOf("error" in complaint ? complaint.error : complaint.detail)
 }
 
+const NO_SUCH_MODEL =
+  /model_(?:not_found|decommissioned|deprecated)|(?:invalid|unknown|unsupported|not a valid)[ _]model|no endpoints found|\bmodel\b[^"]{0,80}(?:does not exist|not found|decommissioned|deprecated|no longer)/i
+const PAID_VOICE = /paid_plan_required|cannot use library voices/i
+const NO_SUCH_VOICE = /voice_not_found/
+
+/** Models retire every few months, and each maker has its own status and words for it. */
+const refusedSetting = (body: string): ProviderFailed | undefined => {
+  if (PAID_VOICE.test(body))
+    return new ProviderFailed({ refused: "voice", message: "the voice needs a paid plan" })
+  if (NO_SUCH_VOICE.test(body))
+    return new ProviderFailed({ refused: "voice", message: "it has no such voice" })
+  return NO_SUCH_MODEL.test(body)
+    ? new ProviderFailed({ refused: "model", message: "it does not offer the model" })
+    : undefined
+}
+
 const refusal = (access: Access, { status, headers }: Response, body: string): ProviderFailed => {
+  const setting = status < 500 && status !== 429 && refusedSetting(body.slice(0, 4096))
+  if (setting) return setting
   if (status === 402 || /insufficient_quota|quota_exceeded/.test(body))
     return failed(`the account is out of credit (HTTP ${status})`)
   // The answer to a bad key often repeats part of it.

@@ -23,9 +23,9 @@ const check = (direction: Direction, summary: string): AnyCommand =>
   command({
     name: `${direction} check`,
     summary,
-    details: "It looks at keys and programs, and calls no provider.",
-    params: { json },
-    run: ({ json }) => Effect.flatMap(loadUse, (use) => use.check(direction, json)),
+    details: "It looks at keys and programs, and calls no provider unless you add --live.",
+    params: { live: toggle("live", "Make one small real call to each provider that is ready"), json },
+    run: (options) => Effect.flatMap(loadUse, (use) => use.check(direction, options)),
   })
 
 export const speechCommands: ReadonlyArray<AnyCommand> = [

@@ -162,7 +162,9 @@ export const setUp = Effect.fnUntraced(function* (direction: Direction, options:
   yield* print(
     `Saved in ${path}.`,
     ...providers.flatMap(({ name, state, detail }) =>
-      name === provider?.name && state === "ready" ? [`${name}: ${detail}`] : [],
+      name === provider?.name && (state === "ready" || (state === "not set up" && !options.remove))
+        ? [`${name}: ${detail}`]
+        : [],
     ),
     ...problems,
     ...overruled.map(

@@ -2,6 +2,7 @@ import { loadConfig } from "@c3/core/Config"
 import { configFile, Paths } from "@c3/core/Paths"
 import { refuse } from "@c3/core/Refusal"
 import { count } from "@c3/core/Text"
+import { withLiveCalls } from "@c3/speech/LiveCheck"
 import { speechReadiness } from "@c3/speech/Readiness"
 import { speechSection } from "@c3/speech/Settings"
 import { makeTranscriber, readSttSetup } from "@c3/speech/stt/Transcriber"
@@ -31,9 +32,13 @@ const WITHOUT_FFMPEG = {
   tts: "ffmpeg is not installed, so speech from openrouter or espeak-ng comes as a WAV file.",
 }
 
-export const check = Effect.fnUntraced(function* (direction: Direction, json: boolean) {
+export const check = Effect.fnUntraced(function* (
+  direction: Direction,
+  { live, json }: { readonly live: boolean; readonly json: boolean },
+) {
   const { around, config } = yield* loadSpeech
-  const readiness = yield* speechReadiness(direction, around, config)
+  const judged = yield* speechReadiness(direction, around, config)
+  const readiness = live ? yield* withLiveCalls(judged, direction, around, config) : judged
   const { enabled, ready, providers, ffmpeg, problems } = readiness
   const vocabulary = direction === "stt" ? (yield* readSttSetup(around)).vocabulary : undefined
   const unsaved = providers.filter(({ state, source }) => state === "ready" && source === ENVIRONMENT)
@@ -53,7 +58,7 @@ export const check = Effect.fnUntraced(function* (direction: Direction, json: bo
   if (!enabled) return yield* refuse(`It is turned off. Remove plugins.${direction}.enabled from the config.`)
   const missing = direction === "stt" ? "No provider is ready. Run: c3 setup stt" : NO_VOICE
   if (!ready || problems.length > 0)
-    return yield* refuse([...problems, ...(ready ? [] : [missing])].join("\n"))
+    return yield* refuse([...problems, ...(judged.ready ? [] : [missing])].join("\n"))
 })
 
 export const transcribe = Effect.fnUntraced(function* (options: {

@@ -3,6 +3,7 @@ import DOMPurify from "dompurify"
 import { Marked, type Tokens } from "marked"
 import { withoutMarkers } from "../../../../packages/core/src/markdown/Markers.ts"
 import { itemNumber, readMarkdown } from "../../../../packages/core/src/markdown/Read.ts"
+import { sectionsOf } from "./Sections.ts"
 
 export const SAFE_LINK = /^(?:https?:\/\/|mailto:|tel:)/i
 
@@ -48,15 +49,33 @@ const RULES = {
   RETURN_DOM_FRAGMENT: true as const,
 }
 
-/** Not yet sanitised. Markdown that would cost too much to format stays text. */
-export const htmlOf = (markdown: string): string => {
-  const tokens = readMarkdown(markdown)
-  return tokens ? marked.parser([...tokens]) : `<pre>${escape(withoutMarkers(markdown))}</pre>`
+/** Not yet sanitised. Each piece is quick to make, and one that would cost too much to format stays text. */
+export function* htmlSections(markdown: string): Generator<string, undefined> {
+  const whole = readMarkdown(markdown)
+  for (const section of whole ? [markdown] : sectionsOf(markdown)) {
+    const tokens = whole ?? readMarkdown(section)
+    yield tokens ? marked.parser([...tokens]) : `<pre>${escape(withoutMarkers(section))}</pre>`
+  }
 }
 
-export const renderMarkdown = (markdown: string): DocumentFragment => {
-  const fragment = DOMPurify.sanitize(htmlOf(markdown), RULES) ?? new DocumentFragment()
+const sanitised = (html: string): DocumentFragment => {
+  const fragment = DOMPurify.sanitize(html, RULES) ?? new DocumentFragment()
   for (const link of fragment.querySelectorAll("a"))
     Object.assign(link, { target: "_blank", rel: "noopener noreferrer", title: link.href })
   return fragment
+}
+
+/** Shows the first section at once, and lets the page respond between the others. Gives a function that stops it. */
+export const showMarkdown = (element: HTMLElement, markdown: string): (() => void) => {
+  const sections = htmlSections(markdown)
+  let timer: ReturnType<typeof setTimeout> | undefined
+  const showNext = (): void => {
+    const { value } = sections.next()
+    if (value === undefined) return
+    element.append(sanitised(value))
+    timer = setTimeout(showNext)
+  }
+  element.replaceChildren()
+  showNext()
+  return () => clearTimeout(timer)
 }

@@ -36,7 +36,7 @@ export const gemini: SttProvider = {
   name: "gemini",
   aliases: ["openrouter", "openrouter-gemini", "gemini-3-flash-openrouter"],
   service: SERVICES.openrouter,
-  model: "google/gemini-3.7-flash",
+  model: "google/gemini-3.8-flash",
   patienceSeconds: 90,
   transcribe: Effect.fnUntraced(function* (job) {
     const data = Buffer.from(yield* Effect.promise(() => job.file.arrayBuffer())).toString("base64")

@@ -28,6 +28,28 @@ const openAiStyle = ({ access, file, model, language, translate, terms }: Job) =
     prompt: whisperPrompt(terms),
   })
 
+const GPT_TRANSCRIBE = "gpt-transcribe"
+
+/** It cannot translate, and one keyword with an angle bracket would fail the whole request. */
+const gptTranscribe = ({ access, file, model, language, terms }: Job) =>
+  upload(access, "/audio/transcriptions", {
+    file,
+    model,
+    response_format: "json",
+    "languages[]": language,
+    "keywords[]": spellings(terms, 600).filter((term) => !/[<>]/.test(term)),
+  })
+
+/** OpenAI's translations end with whisper-1, and have no successor. The note then comes in its own language. */
+const openAi = (job: Job): Effect.Effect<string, ProviderFailed> =>
+  job.model.startsWith(GPT_TRANSCRIBE)
+    ? gptTranscribe(job)
+    : Effect.catchIf(
+        openAiStyle(job),
+        ({ refused, message }) => job.translate && (refused === "model" || /^HTTP (404|410)/.test(message)),
+        () => gptTranscribe({ ...job, model: GPT_TRANSCRIBE }),
+      )
+
 /** One term outside these limits would fail the whole request. */
 const isKeyterm = (term: string): boolean =>
   term.length <= 50 && term.split(/[^\p{L}\p{M}\p{N}]+/u).length <= 5 && !/[<>{}[\]\\]/.test(term)
@@ -56,10 +78,10 @@ export const STT_PROVIDERS: ReadonlyArray<SttProvider> = [
   {
     name: "openai",
     service: SERVICES.openai,
-    model: "gpt-4o-mini-transcribe",
+    model: GPT_TRANSCRIBE,
     translationModel: "whisper-1",
     patienceSeconds: 90,
-    transcribe: openAiStyle,
+    transcribe: openAi,
   },
   {
     name: "groq",
@@ -87,6 +109,8 @@ export const STT_PROVIDERS: ReadonlyArray<SttProvider> = [
         response_format: "json",
         // Left out, the language is English.
         language: language ?? "auto",
+        // Some versions otherwise wrap the text at 60 characters, in mid-word.
+        no_timestamps: "true",
         translate: String(translate),
         prompt: whisperPrompt(terms),
       })

@@ -56,7 +56,10 @@ export const registerRetranscribe = Effect.fnUntraced(function* (listener: Liste
           "This topic has had no recording with that file_id. Copy it from the message's attachment.",
         )
       const job = fork(transcribe(route, { ...JSON.parse(row.origin), text: "" } as Message, attachment))
-      const queueForLater = Effect.flatMap(Fiber.join(job), (revised) => inbox.add(route, [revised]))
+      // The words of a quoted recording must not be queued as those of whoever quoted it.
+      const queueForLater = Effect.flatMap(Fiber.join(job), (revised) =>
+        attachment.quoted ? Effect.void : Effect.asVoid(inbox.add(route, [revised])),
+      )
       const revised = yield* Effect.onInterrupt(Fiber.join(job), () =>
         Effect.sync(() => void fork(Effect.ignore(queueForLater))),
       )

@@ -56,6 +56,7 @@ test("the vocabulary reaches each provider in its own form", async () => {
     "soniox",
     "elevenlabs",
     "sarvam",
+    "openai",
     "groq",
   )
   write("stt-vocabulary.txt", "Vitest != V test -- the runner\nC#\nList<T>\n")
@@ -64,7 +65,7 @@ test("the vocabulary reaches each provider in its own form", async () => {
   server.transcript = () => ""
   const result = hear()
   await elapse(250)
-  expect((await result).message.match(/heard no speech/g)).toHaveLength(5)
+  expect((await result).message.match(/heard no speech/g)).toHaveLength(6)
   const sent = (maker) =>
     server.calls.find((call) => call.maker === maker && call.path !== "/v1/files").fields
   expect(sent("openrouter").messages[0].content).toContain("- Vitest (not V test): the runner")
@@ -74,6 +75,7 @@ test("the vocabulary reaches each provider in its own form", async () => {
   })
   expect(sent("elevenlabs")).toMatchObject({ keyterms: ["Vitest", "C#"], language_code: "hi" })
   expect(sent("sarvam")).toMatchObject({ keyterms: '["Vitest","C#","List<T>"]', language_code: "hi-IN" })
+  expect(sent("openai")).toMatchObject({ "keywords[]": ["Vitest", "C#"], "languages[]": "hi" })
   expect(sent("groq")).toMatchObject({ prompt: "Vitest, C#, List<T>", language: "hi" })
 })
 
@@ -87,7 +89,12 @@ test("translation is asked of each provider that can do it", async () => {
   }
   expect((await through("gemini")).fields.messages[0].content).toContain("into English")
   expect((await through("sarvam")).fields.mode).toBe("translate")
-  expect((await through("openai")).path).toBe("/v1/audio/translations")
+  // OpenAI's translations have ended at the fake, so the note is transcribed instead.
+  await through("openai")
+  expect(server.calls.slice(-2).map(({ path }) => path)).toEqual([
+    "/v1/audio/translations",
+    "/v1/audio/transcriptions",
+  ])
   expect((await through("groq")).path).toBe("/openai/v1/audio/translations")
   await Promise.all([through("soniox"), elapse(250)])
   expect(server.calls.find(({ fields }) => fields.file_id).fields.translation.target_language).toBe("en")
@@ -135,6 +142,11 @@ describe("the chain", () => {
       "HTTP 429: Later",
     ],
     ["no credit", () => errorFrom("openai", 429, "insufficient_quota"), "out of credit"],
+    [
+      "a model that is gone",
+      () => errorFrom("groq", 400, "The model `x` has been decommissioned and is no longer supported."),
+      "To change C3_STT_GEMINI_MODEL, run `c3 setup stt gemini --model MODEL`",
+    ],
     ["an error in a 200", () => errorFrom("openrouter", 200, "Provider down"), "Provider down"],
     ["ElevenLabs' shape of error", () => errorFrom("elevenlabs", 422, "Too short"), "HTTP 422: Too short"],
     ["Soniox's shape of error", () => errorFrom("soniox", 400, "Bad file"), "HTTP 400: Bad file"],

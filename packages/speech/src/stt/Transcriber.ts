@@ -1,7 +1,7 @@
 import { parseSwitch } from "@c3/core/Words"
 import { Effect, Schema } from "effect"
 import { readFile, stat } from "node:fs/promises"
-import { makeFallThrough, resolveChain, settingOf } from "../Chain.ts"
+import { makeFallThrough, resolveChain, settingOf, withAdvice } from "../Chain.ts"
 import { extractSound, measure } from "../Ffmpeg.ts"
 import { failed } from "../Http.ts"
 import { accessTo } from "../Services.ts"
@@ -16,6 +16,8 @@ const MIB = 2 ** 20
 const MAX_BYTES = 50 * MIB
 const MAX_SECONDS = 2 * 3600
 const SECONDS_PER_MIB = 18
+
+export const NO_SPEECH = "it heard no speech"
 
 export class NoTranscript extends Schema.TaggedError<NoTranscript>()("NoTranscript", {
   /** `unset`: no provider is set up. `unfetched`: the download failed. `unusable`: a second try cannot help. */
@@ -129,8 +131,9 @@ export const makeTranscriber = (around: Surroundings) => {
         (translate ? provider.translationModel : undefined) ??
         provider.model
       const job = { ...audio, wav, access, model, language, translate, terms: vocabulary.terms, variables }
-      const text = (yield* provider.transcribe(job)).replace(/\[BLANK_AUDIO]/g, "").trim()
-      return /[\p{L}\p{N}]/u.test(text) ? text : yield* failed("it heard no speech")
+      const heard = yield* Effect.mapError(provider.transcribe(job), withAdvice("stt", provider, model))
+      const text = heard.replace(/\[BLANK_AUDIO]/g, "").trim()
+      return /[\p{L}\p{N}]/u.test(text) ? text : yield* failed(NO_SPEECH)
     })
 
     const attempts = usable.map((provider) => ({

@@ -4,6 +4,7 @@ import { type Answer, failed, type ProviderFailed, request, requestJson } from "
 import { type Access, SERVICES } from "../Services.ts"
 import { indianCode } from "../stt/Sarvam.ts"
 import type { Surroundings } from "../Variables.ts"
+import { accountVoice } from "./ElevenLabsVoice.ts"
 import { joinMp3, type Sound, wavOf } from "./Sound.ts"
 import { splitSpeech } from "./Speakable.ts"
 import { speakWithSystem } from "./SystemVoice.ts"
@@ -21,6 +22,8 @@ export interface Reading {
 export interface TtsProvider extends Provider {
   readonly model: string
   readonly voice: string
+  /** The maker has retired the default model with no successor, so it is only for compatible servers. */
+  readonly retiredByMaker?: boolean
   /** The whole text or nothing, so that one answer never mixes voices. */
   speak(reading: Reading): Effect.Effect<Sound, ProviderFailed>
 }
@@ -103,21 +106,23 @@ export const TTS_PROVIDERS: ReadonlyArray<TtsProvider> = [
     aliases: ["elevenlabs-flash-v25"],
     service: SERVICES.elevenlabs,
     model: "eleven_flash_v2_5",
-    voice: "21m00Tcm4TlvDq8ikWAM",
-    speak: ({ access, text, model, voice, language }) =>
-      inMp3Pieces(text, 5000, (piece) =>
-        requestAudio(access, `/text-to-speech/${encodeURIComponent(voice)}?output_format=mp3_44100_128`, {
+    voice: "",
+    speak: Effect.fnUntraced(function* ({ access, text, model, voice, language }) {
+      const id = encodeURIComponent(voice || (yield* accountVoice(access)))
+      return yield* inMp3Pieces(text, 5000, (piece) =>
+        requestAudio(access, `/text-to-speech/${id}?output_format=mp3_44100_128`, {
           text: piece,
           model_id: model,
           language_code: language,
         }),
-      ),
+      )
+    }),
   },
   {
     name: "openrouter",
     aliases: ["gemini", "openrouter-gemini", "openrouter-gemini-tts"],
     service: SERVICES.openrouter,
-    model: "google/gemini-3.1-flash-tts-preview",
+    model: "google/gemini-3.8-flash-tts",
     voice: "Kore",
     speak: Effect.fnUntraced(function* ({ access, text, model, voice }) {
       const parts = yield* Effect.forEach(splitSpeech(text, 4000), (input) =>
@@ -133,6 +138,7 @@ export const TTS_PROVIDERS: ReadonlyArray<TtsProvider> = [
     service: SERVICES.openai,
     model: "gpt-4o-mini-tts",
     voice: "alloy",
+    retiredByMaker: true,
     speak: ({ access, text, model, voice }) =>
       inMp3Pieces(text, 4096, (input) =>
         requestAudio(access, "/audio/speech", { model, input, voice, response_format: "mp3" }),

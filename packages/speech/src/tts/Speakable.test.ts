@@ -10,6 +10,9 @@ test.each([
   ["| Name | Time |\n|---|---|\n| api | 3 s |", "Name, Time.\napi, 3 s."],
   ["> Tom &amp; Jo use Optional<str>", "Tom & Jo use Optional str."],
   ["नमस्ते 👋🏽", "नमस्ते."],
+  ["**注意：**先备份。\uE200cite\uE202turn0search0\uE201", "注意：先备份。"],
+  ["\u001B[31mFAIL\u001B[0m in C:\\app\\_tmp, as 2*3*4 < 25", "FAIL in C:\\app\\_tmp, as 2*3*4 < 25."],
+  ["2. Yes\n5. No\n\n[ERROR]: timeout", "2. Yes.\n5. No.\n[ERROR]: timeout."],
   ["Loud [[volm 1]] now", "Loud volm 1 now."],
 ])("%j is read as %j", (markdown, spoken) => expect(speakable(markdown)).toBe(spoken))
 

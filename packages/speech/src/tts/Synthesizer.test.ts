@@ -2,7 +2,7 @@ import { errorFrom } from "@c3/testkit/speech/SpeechServer"
 import { Effect } from "effect"
 import { expect, test } from "vitest"
 import { speechRig } from "../../../../test/support/SpeechRig.ts"
-import { makeSynthesizer } from "./Synthesizer.ts"
+import { makeSynthesizer, readTtsSetup } from "./Synthesizer.ts"
 
 const setUp = async (...makers) => {
   const rig = await speechRig(...makers)
@@ -19,7 +19,7 @@ test.each([
 ])("%s gets a long text in %i pieces, which are joined under one tag", async (maker, pieces) => {
   const { speak, server } = await setUp(maker)
   const { bytes, format } = await speak(LONG)
-  const spoken = server.calls.map((call) => call.spoken)
+  const spoken = server.calls.flatMap((call) => call.spoken ?? [])
   expect(spoken).toHaveLength(pieces)
   expect(spoken.join(" ")).toBe(LONG)
   expect([format, bytes]).toEqual(["mp3", server.mp3(spoken.join(""))])
@@ -77,4 +77,22 @@ test("C3_TTS_CHAIN outranks the config's chain", async () => {
 test("with no key and no system voice, it says what to install", async () => {
   const { speak } = await setUp()
   expect((await speak("Hi")).message).toMatch(/^No voice is set up.*c3 setup tts$/)
+})
+
+test("ElevenLabs is still tried with a key that may not list voices", async () => {
+  const { speak, server } = await setUp("elevenlabs")
+  server.intercept = ({ method }) =>
+    method === "GET"
+      ? errorFrom("elevenlabs", 401, "The API key is missing the permission voices_read")
+      : new Response("sound", { headers: { "content-type": "audio/mpeg" } })
+  expect(await speak("Hi")).toMatchObject({ provider: "elevenlabs" })
+})
+
+test("OpenAI's own server is not asked for its retired model, unless the chain names it", async () => {
+  const { env, around, run } = await setUp()
+  const usable = async (order) => (await run(readTtsSetup(around, {}, order))).usable.map(({ name }) => name)
+  env.OPENAI_API_KEY = "dummy"
+  expect([await usable(), await usable("openai")]).toEqual([[], ["openai"]])
+  env.C3_TTS_OPENAI_MODEL = "a-later-model"
+  expect(await usable()).toEqual(["openai"])
 })

@@ -1,11 +1,11 @@
 import { refuse } from "@c3/core/Refusal"
-import { Effect } from "effect"
-import { makeFallThrough, type Readiness, resolveChain, settingOf } from "../Chain.ts"
+import { Effect, Either } from "effect"
+import { makeFallThrough, type Readiness, resolveChain, settingOf, withAdvice } from "../Chain.ts"
 import { wavToMp3 } from "../Ffmpeg.ts"
 import { failed } from "../Http.ts"
 import { accessTo } from "../Services.ts"
 import type { SpeechConfig } from "../Settings.ts"
-import { readVariables, type Surroundings } from "../Variables.ts"
+import { readVariables, type Surroundings, type Variables } from "../Variables.ts"
 import { system, TTS_PROVIDERS, type TtsProvider } from "./Providers.ts"
 import type { Sound } from "./Sound.ts"
 import { speakable } from "./Speakable.ts"
@@ -14,6 +14,13 @@ import { hasSystemVoice, SYSTEM_PROGRAM } from "./SystemVoice.ts"
 const MAX_BYTES = 25 * 2 ** 20
 
 export const NO_VOICE = `No voice is set up. On the computer that runs c3, install ${SYSTEM_PROGRAM} or run: c3 setup tts`
+
+/** Whether it would ask its maker for a model that the maker has retired. */
+const isRetired = (provider: TtsProvider, variables: Variables): boolean =>
+  provider.retiredByMaker === true &&
+  provider.service !== undefined &&
+  variables.get(settingOf("tts", provider, "MODEL")) === undefined &&
+  Either.getOrUndefined(accessTo(provider.service, variables))?.base === provider.service.hosted
 
 /** Everything that decides how text is spoken, read afresh. `order` overrides the configured chain. */
 export const readTtsSetup = Effect.fnUntraced(function* (
@@ -29,13 +36,17 @@ export const readTtsSetup = Effect.fnUntraced(function* (
       ? resolveChain(TTS_PROVIDERS, `${configured},${system.name}`, variables)
       : named
   const installed = yield* hasSystemVoice(around)
+  // A provider that is asked for by name is still tried.
+  const retired = (order ?? configured) ? [] : chain.usable.filter((it) => isRetired(it, variables))
   const providers = chain.providers.map((it): Readiness => {
+    if (retired.some(({ name }) => name === it.name))
+      return { ...it, state: "not set up", detail: "its maker has retired the model; needs --url or --model" }
     if (it.name !== system.name) return it
     return installed
       ? { ...it, detail: SYSTEM_PROGRAM }
       : { ...it, state: "not set up", detail: `needs ${SYSTEM_PROGRAM}` }
   })
-  const usable = chain.usable.filter((provider) => installed || provider !== system)
+  const usable = chain.usable.filter((it) => !retired.includes(it) && (installed || it !== system))
   const language = variables.get("C3_TTS_LANGUAGE") ?? config.plugins?.tts?.language
   return {
     usable,
@@ -62,7 +73,10 @@ export const makeSynthesizer = (around: Surroundings) => {
         : { base: "" }
       const model = variables.get(settingOf("tts", provider, "MODEL")) ?? provider.model
       const voice = variables.get(settingOf("tts", provider, "VOICE")) ?? provider.voice
-      const made = yield* provider.speak({ around, access, text, model, voice, language })
+      const made = yield* Effect.mapError(
+        provider.speak({ around, access, text, model, voice, language }),
+        withAdvice("tts", provider, model),
+      )
       const mp3 = made.format === "wav" ? yield* wavToMp3(around, made.bytes) : undefined
       const sound: Sound = mp3 ? { bytes: mp3, format: "mp3" } : made
       return sound.bytes.length > MAX_BYTES ? yield* failed("its audio is over 25 MiB") : sound

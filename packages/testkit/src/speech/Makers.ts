@@ -1,4 +1,4 @@
-import { Schema } from "effect"
+import { Record, Schema } from "effect"
 import {
   demand,
   fieldsOf,
@@ -18,6 +18,22 @@ const Flag = Literal("true", "false")
 
 const mp3 = (call: SpeechCall, stage: Stage, text: string): Response =>
   new Response(new Uint8Array(stage.mp3((call.spoken = text))), { headers: { "content-type": "audio/mpeg" } })
+
+/** A refusal that a correct client can meet, so it is no violation. */
+const refusal = (status: number, body: object): Response => Response.json(body, { status })
+
+/** Gone, or announced to go. */
+const RETIRED = new Set([
+  ..."gpt-4o-mini-transcribe gpt-4o-transcribe whisper-1".split(" "),
+  "google/gemini-3.1-flash-tts-preview",
+  "google/gemini-3.7-flash",
+])
+
+const unlessRetired = (handlers: Handlers, refuse: (model: string) => Response): Handlers =>
+  Record.map(handlers, (handle) => (call, stage, id) => {
+    const model = String(call.fields.model)
+    return RETIRED.has(model) ? refuse(model) : handle(call, stage, id)
+  })
 
 const openAiStyle = (
   root: string,
@@ -128,6 +144,8 @@ const Keyterm = upTo(50).pipe(
   Schema.filter((term) => term.split(" ").length <= 5 && !/[<>{}[\]\\]/.test(term)),
 )
 
+const OWN_VOICE = "ownVoice"
+
 const elevenlabs: Handlers = {
   "POST /v1/speech-to-text": (call, stage) => {
     fieldsOf(call, {
@@ -138,12 +156,20 @@ const elevenlabs: Handlers = {
     })
     return { text: stage.transcript(takeAudio(call)), language_code: "eng", words: [] }
   },
-  "POST /v1/text-to-speech/\\w+\\?output_format=mp3_44100_128": (call, stage) =>
-    mp3(
-      call,
-      stage,
-      fieldsOf(call, { text: upTo(40_000), model_id: Text, language_code: optional(Language) }).text,
-    ),
+  "GET /v1/voices": () => ({
+    voices: [
+      { voice_id: "fromTheLibrary", category: "professional", sharing: { status: "copied" } },
+      { voice_id: OWN_VOICE, category: "premade", sharing: null },
+    ],
+  }),
+  // The account is a free one.
+  "POST /v1/text-to-speech/(\\w+)\\?output_format=mp3_44100_128": (call, stage, voice) => {
+    const { text } = fieldsOf(call, { text: upTo(40_000), model_id: Text, language_code: optional(Language) })
+    const message = "Free users cannot use library voices via the API."
+    return voice === OWN_VOICE
+      ? mp3(call, stage, text)
+      : refusal(402, { detail: { code: "paid_plan_required", status: "payment_required", message } })
+  },
 }
 
 const JOBS = "/speech-to-text/job/v1"
@@ -207,12 +233,26 @@ const storage: Handlers = {
   }),
 }
 
+const Keyword = Text.pipe(Schema.pattern(/^[^<>\r\n]+$/))
+
 const openai: Handlers = {
-  ...openAiStyle(
-    "/v1",
-    oneOf("gpt-4o-mini-transcribe", "gpt-4o-transcribe", "whisper-1"),
-    oneOf("whisper-1"),
+  ...unlessRetired(
+    {
+      "POST /v1/audio/(?:transcriptions|translations)": (call, stage) => {
+        demand(call.path.endsWith("transcriptions"), "gpt-transcribe does not translate")
+        fieldsOf(call, {
+          model: Literal("gpt-transcribe"),
+          response_format: Literal("json"),
+          "languages[]": optional(Language),
+          "keywords[]": optional(Union(Keyword, List(Keyword))),
+        })
+        return { text: stage.transcript(takeAudio(call)), languages: [] }
+      },
+    },
+    (model) =>
+      refusal(404, { error: { code: "model_not_found", message: `The model \`${model}\` does not exist.` } }),
   ),
+  // OpenAI has no model left for this. It stands for a compatible server.
   "POST /v1/audio/speech": (call, stage) =>
     mp3(
       call,
@@ -221,24 +261,28 @@ const openai: Handlers = {
     ),
 }
 
-/** As the server behaves when started without `--convert`. */
+/** As the server behaves when started without `--convert`, in a version that wraps its text. */
 const whisper: Handlers = {
   "POST /inference": (call, stage) => {
-    fieldsOf(call, {
+    const { no_timestamps } = fieldsOf(call, {
+      no_timestamps: optional(Flag),
       response_format: Literal("json"),
       language: Union(Literal("auto"), Language),
       translate: optional(Flag),
       prompt: optional(Text),
     })
     const audio = takeAudio(call)
+    const words = ` ${stage.transcript(audio)}`
     return audio.name.endsWith(".wav") && audio.bytes.readUInt32LE(24) === 16_000
-      ? { text: ` ${stage.transcript(audio)}\n` }
+      ? { text: `${no_timestamps === "true" ? words : words.replace(/.{60}/g, "$&\n")}\n` }
       : { error: "failed to read audio data" }
   },
 }
 
 export const HANDLERS: Record<Maker | "storage", Handlers> = {
-  openrouter,
+  openrouter: unlessRetired(openrouter, (model) =>
+    refusal(404, { error: { code: 404, message: `No endpoints found for ${model}.` } }),
+  ),
   soniox,
   elevenlabs,
   sarvam,

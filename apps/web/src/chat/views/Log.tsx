@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import type { Chat } from "../Chat.ts"
 import type { ChatMessage, Conversation } from "../Protocol.ts"
 import type { Speech } from "../Speech.ts"
+import { TapGuard } from "../TapGuard.ts"
 import { IconButton } from "./Icon.tsx"
 import { Message, Unconfirmed } from "./Message.tsx"
 import { Text } from "./Text.tsx"
@@ -42,11 +43,13 @@ export const Log = ({ conversation, ...shared }: Props): VNode => {
   const progress = chat.progress.get(conversation.id)
   const scroller = useRef<HTMLDivElement>(null)
   const place = useRef({ isAtEnd: true, top: 0, fromEnd: 0 })
+  const guard = useRef<TapGuard>(null)
   const [isAway, setAway] = useState(false)
 
   const toEnd = (): void => {
     place.current.isAtEnd = true
     scroller.current?.scrollTo(0, scroller.current.scrollHeight)
+    guard.current?.check()
   }
   // Growth also takes the view from the end, but only scrolling up means that the person wants to stay.
   const onScroll = (): void => {
@@ -60,7 +63,12 @@ export const Log = ({ conversation, ...shared }: Props): VNode => {
     const observer = new ResizeObserver(() => place.current.isAtEnd && toEnd())
     for (const element of [scroller.current, scroller.current?.firstElementChild])
       observer.observe(element as Element)
-    return () => observer.disconnect()
+    guard.current = new TapGuard(scroller.current as HTMLElement)
+    guard.current.check()
+    return () => {
+      observer.disconnect()
+      guard.current?.close()
+    }
   }, [])
   useLayoutEffect(() => {
     if (!place.current.isAtEnd)

@@ -1,12 +1,12 @@
 import type { ComponentChild, VNode } from "preact"
 import { useLayoutEffect, useRef } from "preact/hooks"
 import { withoutColours, withoutMarkers } from "../../../../../packages/core/src/markdown/Markers.ts"
-import { renderMarkdown, SAFE_LINK } from "../Markdown.ts"
+import { SAFE_LINK, showMarkdown } from "../Markdown.ts"
 import type { Span } from "../Protocol.ts"
 
 const Markdown = ({ text }: { readonly text: string }): VNode => {
   const element = useRef<HTMLDivElement>(null)
-  useLayoutEffect(() => element.current?.replaceChildren(renderMarkdown(text)), [text])
+  useLayoutEffect(() => showMarkdown(element.current as HTMLElement, text), [text])
   return <div class="markdown" ref={element} />
 }
 
