@@ -36,6 +36,8 @@ in {
         Environment = lib.mapAttrsToList (name: value: builtins.toJSON "${name}=${value}") environment;
         Restart = "on-failure";
         RestartSec = "100ms";
+        # The broker ends its own agents, and lets git finish a merge.
+        KillMode = "process";
       };
       Install.WantedBy = [ "default.target" ];
     };

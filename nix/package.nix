@@ -40,6 +40,8 @@ in pkgs.stdenv.mkDerivation {
     mkdir -p $out/lib/c3 $out/bin
     cp -r --parents bin dist package.json node_modules/{bindings,file-uri-to-path,@anthropic-ai/claude-agent-sdk} \
       node_modules/better-sqlite3/{package.json,LICENSE,lib,build/Release/better_sqlite3.node} $out/lib/c3
+    # Hosts run this through the profile, so an upgrade changes c3 and its Node together.
+    ln -s ${node}/bin/node $out/lib/c3/bin/node
     for name in c3 c3-broker; do
       sed -i '1c#!${node}/bin/node' $out/lib/c3/bin/$name.cjs
       ln -s $out/lib/c3/bin/$name.cjs $out/bin/$name

@@ -1,6 +1,7 @@
 import type { ChildProcess } from "node:child_process"
 import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, readFileSync } from "node:fs"
 import { claimFolder, environmentFile, type Folders, startLog } from "./folders.ts"
+import { nodesAtHand } from "./lastingPaths.ts"
 
 /** How `c3 daemon` exits when another one holds the lock. */
 export const ALREADY_RUNNING = 3
@@ -8,9 +9,9 @@ export const ALREADY_RUNNING = 3
 const MAX_START_LOG = 64 * 1024
 
 const BASICS =
-  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_ALL|TZ|TMPDIR|SYSTEMROOT|PATHEXT|USERPROFILE|(LOCAL)?APPDATA|TEMP|C3_(?!(BOT_TOKEN|RECORDED|SERVICE|SESSION|TREE|DESKTOP_SESSION|CLAUDE_PLUGIN)$)\w+)$/i
+  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_ALL|TZ|TMPDIR|SSH_AUTH_SOCK|SYSTEMROOT|PATHEXT|USERPROFILE|(LOCAL)?APPDATA|TEMP|C3_(?!(BOT_TOKEN|RECORDED|SERVICE|SESSION|TREE|DESKTOP_SESSION|CLAUDE_PLUGIN)$)\w+)$/i
 const SETTINGS =
-  /^(XDG_\w+_(HOME|DIR)|(HTTPS?|NO|ALL)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|CLAUDE_CONFIG_DIR|CODEX_HOME|GROK_HOME)$/i
+  /^(XDG_\w+_(HOME|DIR)|(HTTPS?|NO|ALL)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|CLAUDE_CONFIG_DIR|CODEX_HOME|GROK_HOME|GNUPGHOME|GIT_SSH(_COMMAND)?|GIT_CONFIG_GLOBAL|DBUS_SESSION_BUS_ADDRESS)$/i
 
 const pick = (env: NodeJS.ProcessEnv, ...patterns: ReadonlyArray<RegExp>): NodeJS.ProcessEnv =>
   Object.fromEntries(Object.entries(env).filter(([name]) => patterns.some((pattern) => pattern.test(name))))
@@ -25,8 +26,11 @@ export const recordedEnvironment = (folders: Folders): NodeJS.ProcessEnv =>
 
 const daemonEnvironment = (folders: Folders): NodeJS.ProcessEnv => {
   const { TMPDIR, ...recorded } = recordedEnvironment(folders)
+  const { SSH_AUTH_SOCK } = process.env
   return {
     ...recorded,
+    // Each login has an agent socket of its own, so the recorded one may be long gone.
+    ...(SSH_AUTH_SOCK && existsSync(SSH_AUTH_SOCK) && { SSH_AUTH_SOCK }),
     // Some shells make a temporary folder of their own, which goes when they end.
     ...(TMPDIR && existsSync(TMPDIR) && { TMPDIR }),
     C3_RECORDED: "1",
@@ -41,21 +45,20 @@ export const spawnDaemon = (
   folders: Folders,
   launcher: string,
   env = daemonEnvironment(folders),
+  node = nodesAtHand(folders, launcher)[0] ?? "node",
 ): ChildProcess => {
   claimFolder(folders.state)
   const log = openSync(startLog(folders), "a", 0o600)
   try {
     if (fstatSync(log).size > MAX_START_LOG) ftruncateSync(log)
     // Loaded here because most adapters never need it, and it would add to every start.
-    const child = process
-      .getBuiltinModule("node:child_process")
-      .spawn(process.execPath, [launcher, "daemon"], {
-        cwd: folders.state,
-        env,
-        detached: true,
-        windowsHide: true,
-        stdio: ["ignore", log, log],
-      })
+    const child = process.getBuiltinModule("node:child_process").spawn(node, [launcher, "daemon"], {
+      cwd: folders.state,
+      env,
+      detached: true,
+      windowsHide: true,
+      stdio: ["ignore", log, log],
+    })
     child.unref()
     return child
   } finally {

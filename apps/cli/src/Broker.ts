@@ -1,4 +1,4 @@
-import { environmentFile, startLog, stoppedMarker } from "@c3/adapter/folders"
+import { claimFolder, environmentFile, startLog, stoppedMarker } from "@c3/adapter/folders"
 import {
   ALREADY_RUNNING,
   environmentToRecord,
@@ -6,17 +6,21 @@ import {
   spawnDaemon,
 } from "@c3/adapter/spawnDaemon"
 import { readText, writeText } from "@c3/core/JsonFile"
-import { controlSocket, type Folders, Paths, pidFile } from "@c3/core/Paths"
-import { isAlive, runProgram } from "@c3/core/Processes"
+import { controlSocket, type Folders, logFile, Paths, pidFile } from "@c3/core/Paths"
+import { isAlive, ps, runProgram } from "@c3/core/Processes"
 import { refuse, type Refusal } from "@c3/core/Refusal"
-import { callBroker, type NotRunning } from "@c3/ipc/ControlClient"
+import { callBroker, NotRunning } from "@c3/ipc/ControlClient"
 import { isListening } from "@c3/ipc/Listen"
 import { Duration, Effect, Schedule, Struct } from "effect"
 import { rmSync, writeFileSync } from "node:fs"
 import { Restart, Stop } from "./daemon/Api.ts"
+import { isLocked } from "./daemon/Lock.ts"
+import { keepLastingPaths } from "./NodeShim.ts"
 import { installedService } from "./service/Installed.ts"
 
 const START_DEADLINE = Duration.seconds(30)
+const STOP_SECONDS = 20
+const socketWait = Schedule.upTo(Schedule.spaced("100 millis"), "3 seconds")
 const readinessPoll = Schedule.spaced("25 millis")
 
 export const isRunning: Effect.Effect<boolean, never, Paths> = Effect.flatMap(Paths, (paths) =>
@@ -28,7 +32,7 @@ const record = (env: NodeJS.ProcessEnv): Effect.Effect<void, Refusal, Paths> =>
 
 /** Saves the PATH and settings that a daemon gets when an adapter starts it. Setup and install call this. */
 export const recordEnvironment: Effect.Effect<void, Refusal, Paths> = Effect.suspend(() =>
-  record(environmentToRecord(process.env)),
+  Effect.zipRight(record(environmentToRecord(process.env)), keepLastingPaths),
 )
 
 /** Takes these variables out of the record, and gives those that were in it. */
@@ -78,14 +82,20 @@ export const ensureRunning: Effect.Effect<void, Refusal, Paths> = Effect.gen(fun
 })
 
 export const markStopped = (folders: Folders): Effect.Effect<void> =>
-  Effect.ignore(Effect.try(() => writeFileSync(stoppedMarker(folders), "")))
+  Effect.ignore(
+    Effect.try(() => {
+      claimFolder(folders.run)
+      writeFileSync(stoppedMarker(folders), "")
+    }),
+  )
 
 const awaitExit = Effect.fnUntraced(function* (pid: number, seconds: number) {
-  // The pid file goes last. A process that nobody has reaped yet would still look alive.
-  const stillThere = Effect.map(
-    readText(pidFile(yield* Paths)),
-    (text) => isAlive(pid) && text !== undefined && (text === "" || Number(text) === pid),
-  )
+  const paths = yield* Paths
+  // A process that nobody has reaped yet would still look alive, so this goes by its pid file, or else the lock.
+  const stillThere = Effect.flatMap(readText(pidFile(paths)), (text) => {
+    if (!isAlive(pid)) return Effect.succeed(false)
+    return text ? Effect.succeed(Number(text) === pid) : isLocked(paths)
+  })
   yield* Effect.timeoutFail(Effect.repeat(stillThere, { schedule: readinessPoll, while: (there) => there }), {
     duration: Duration.seconds(seconds),
     onTimeout: () =>
@@ -93,15 +103,55 @@ const awaitExit = Effect.fnUntraced(function* (pid: number, seconds: number) {
   })
 })
 
+/** Calls the broker. One that holds the lock and has no socket is starting, or about to bind again, so it waits. */
+export const callLockHolder: typeof callBroker = (endpoint, body) =>
+  Effect.retry(callBroker(endpoint, body), {
+    while: (error) => (error instanceof NotRunning ? Effect.flatMap(Paths, isLocked) : Effect.succeed(false)),
+    schedule: socketWait,
+  })
+
+/** The broker that holds the lock, if its pid can be found without asking it. */
+const findLockHolder = Effect.gen(function* () {
+  const paths = yield* Paths
+  const read = (path: string) =>
+    Effect.map(
+      Effect.orElseSucceed(readText(path), () => ""),
+      (text = "") => text,
+    )
+  const logged = [...(yield* read(logFile(paths))).matchAll(/^\S+ INFO c3 \S+ started with pid (\d+)$/gm)]
+  const pid = Number((yield* read(pidFile(paths))) || logged.at(-1)?.[1])
+  const isBroker =
+    isAlive(pid) &&
+    /c3(\.cjs)? (daemon|up)$|c3-broker(\.cjs)?( daemon)?$/.test(
+      (yield* ps("-ww", "-o", "args=", "-p", String(pid))).trim(),
+    )
+  return isBroker ? pid : undefined
+})
+
+const stopBySignal = Effect.gen(function* () {
+  const paths = yield* Paths
+  yield* markStopped(paths)
+  if (!(yield* isLocked(paths))) return false
+  const pid = yield* findLockHolder
+  if (pid === undefined)
+    return yield* refuse(
+      `Another c3 process is using ${paths.state}, and does not answer. Wait for it to finish, or end it.`,
+    )
+  yield* Effect.ignore(Effect.try(() => process.kill(pid, "SIGTERM")))
+  yield* awaitExit(pid, STOP_SECONDS)
+  return true
+})
+
 /** Stops the daemon, and keeps running adapters from starting another. False when none ran. */
-export const stopBroker: Effect.Effect<boolean, Refusal, Paths> = callBroker(Stop, {}).pipe(
-  Effect.flatMap(({ pid }) => Effect.as(awaitExit(pid, 20), true)),
-  Effect.catchTag("NotRunning", () => Effect.as(Effect.flatMap(Paths, markStopped), false)),
+export const stopBroker: Effect.Effect<boolean, Refusal, Paths> = callLockHolder(Stop, {}).pipe(
+  Effect.timeoutFail({ duration: Duration.seconds(10), onTimeout: () => new NotRunning() }),
+  Effect.flatMap(({ pid }) => Effect.as(awaitExit(pid, STOP_SECONDS), true)),
+  Effect.catchTag("NotRunning", () => stopBySignal),
 )
 
 /** Drains the daemon, and returns when its successor answers. */
 export const restartBroker: Effect.Effect<void, Refusal | NotRunning, Paths> = Effect.gen(function* () {
-  const { pid, watchdogSeconds } = yield* callBroker(Restart, {})
+  const { pid, watchdogSeconds } = yield* callLockHolder(Restart, {})
   yield* awaitExit(pid, watchdogSeconds + 1)
   // The daemon or its service starts the successor. Starting one here too is only to learn why that failed.
   yield* answersWithin("5 seconds")

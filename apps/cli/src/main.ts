@@ -1,4 +1,5 @@
 import { resolveFolders } from "@c3/adapter/folders"
+import { lastingLauncher, lastingNode } from "@c3/adapter/lastingPaths"
 import { Paths } from "@c3/core/Paths"
 import { NodeContext, NodeRuntime } from "@effect/platform-node"
 import { Effect } from "effect"
@@ -9,7 +10,14 @@ import { commandGroups } from "./commands/All.ts"
 import { redact } from "./Redact.ts"
 
 const dist = dirname(fileURLToPath(import.meta.url))
-const paths = { ...resolveFolders(process.env), dist, launcher: join(dist, "..", "bin", "c3.cjs") }
+const folders = resolveFolders(process.env)
+const launcher = lastingLauncher(join(dist, "..", "bin", "c3.cjs"), process.env)
+const paths = {
+  ...folders,
+  dist,
+  launcher,
+  node: lastingNode(folders, process.execPath, launcher, process.env),
+}
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", () => {})

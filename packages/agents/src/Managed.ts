@@ -290,7 +290,7 @@ const makeManaged = Effect.fnUntraced(function* () {
           access === "none"
             ? undefined
             : {
-                command: process.execPath,
+                command: nodeOf(paths),
                 args: [paths.launcher, "adapter"],
                 env: { ...pinnedEnvironment(paths), ...marker },
               },

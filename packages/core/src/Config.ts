@@ -59,14 +59,13 @@ export const section = <A, I>(schema: Schema.Schema<A, I>): Section<A> => {
     decoded.get(file) ?? (decoded.set(file, decode(file)).get(file) as Either.Either<A, string>)
 }
 
-const seconds = (fallback: number) =>
-  Schema.optionalWith(Schema.Number.pipe(Schema.between(0, 3600)), { default: () => fallback })
+const Seconds = Schema.optional(Schema.Number.pipe(Schema.between(0, 3600)))
 
-export const coreSection = section(
+const readCore = section(
   Schema.Struct({
     auto_attach_on_resume: Schema.optionalWith(Schema.Boolean, { default: () => true }),
-    restart_drain_seconds: seconds(60),
-    restart_watchdog_seconds: seconds(90),
+    restart_drain_seconds: Seconds,
+    restart_watchdog_seconds: Seconds,
     timezone: Schema.optional(
       Schema.String.pipe(
         Schema.filter((name) => zoneNamed(name) !== undefined || 'expected a zone such as "Europe/Berlin"'),
@@ -74,6 +73,44 @@ export const coreSection = section(
     ),
   }),
 )
+
+const DRAIN_SECONDS = 60
+const WATCHDOG_SECONDS = 90
+/** What a drain needs after its wait, to cancel what is left and say so. */
+const AFTER_DRAIN_SECONDS = 10
+
+/** With a drain past the watchdog, which only a file from an earlier c3 can have, the watchdog waits for it. */
+export const coreSection = (file: JsonObject) =>
+  Either.map(readCore(file), (settings) => {
+    const { restart_drain_seconds: drain, restart_watchdog_seconds: watchdog = WATCHDOG_SECONDS } = settings
+    const fitting = watchdog > AFTER_DRAIN_SECONDS ? watchdog - AFTER_DRAIN_SECONDS : watchdog
+    return {
+      ...settings,
+      restart_drain_seconds: drain ?? Math.min(DRAIN_SECONDS, fitting),
+      restart_watchdog_seconds:
+        drain !== undefined && drain > watchdog ? drain + AFTER_DRAIN_SECONDS : watchdog,
+    }
+  })
+
+/** Settings that contradict each other. A broker still starts with them, as it would otherwise not survive an update. */
+export const findConflict = (path: string, file: JsonObject): string | undefined => {
+  const { restart_drain_seconds: drain = 0, restart_watchdog_seconds: watchdog = WATCHDOG_SECONDS } =
+    Either.getOrUndefined(readCore(file)) ?? {}
+  return drain > watchdog
+    ? `${path} has a bad setting. restart_drain_seconds: ${drain} is past restart_watchdog_seconds (${watchdog}), ` +
+        "which would cut the drain off. Lower the first, or raise the second."
+    : undefined
+}
+
+/** Refuses a conflict, unless the config in force has the very same. */
+export const refuseConflict = (
+  path: string,
+  file: JsonObject,
+  inForce: JsonObject = {},
+): Effect.Effect<void, Refusal> => {
+  const conflict = findConflict(path, file)
+  return conflict === undefined || conflict === findConflict(path, inForce) ? Effect.void : refuse(conflict)
+}
 
 const check = (
   path: string,
@@ -129,6 +166,8 @@ export class Config extends Context.Tag("c3/core/Config")<
     readonly reload: Effect.Effect<void, Refusal>
     /** Why the last reload failed, if it did. */
     readonly problem: () => string | undefined
+    /** A conflict that the file already had when the broker started. */
+    readonly conflict: () => string | undefined
   }
 >() {
   static readonly layer = (
@@ -144,6 +183,7 @@ export class Config extends Context.Tag("c3/core/Config")<
         let problem: string | undefined
 
         const reload = loadConfig(path, sections).pipe(
+          Effect.tap((next) => refuseConflict(path, next, file)),
           Effect.tapError(({ message }) => Effect.sync(() => (problem = message))),
           Effect.flatMap((next) => {
             problem = undefined
@@ -172,6 +212,7 @@ export class Config extends Context.Tag("c3/core/Config")<
           update: (edits) => Effect.zipRight(writing.withPermits(1)(update(edits)), reload),
           reload,
           problem: () => problem,
+          conflict: () => findConflict(path, file),
         })
       }),
     )

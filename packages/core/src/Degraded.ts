@@ -25,6 +25,7 @@ export const recoverySchedule = Schedule.exponential("250 millis").pipe(
   Schedule.union(Schedule.spaced("5 seconds")),
 )
 const directSendRetry = Schedule.intersect(Schedule.exponential("1 second"), Schedule.recurs(8))
+const successorRetry = Schedule.spaced("30 seconds")
 const HELD_NOTICE_GAP = Duration.minutes(5)
 
 const HELD_UPSTREAM =
@@ -93,7 +94,9 @@ export const watchStore = Effect.gen(function* () {
     toldHeldAt.clear()
     yield* Effect.logInfo("The database works again")
     yield* untilStored(tell("✅ c3's database works again, and what was held is being stored.", false))
-    if (store.inMemory) return yield* Effect.zipRight(lifecycle.requestRestart, Effect.never)
+    if (!store.inMemory) return
+    yield* Effect.orDie(Effect.retry(lifecycle.canRestart, successorRetry))
+    return yield* Effect.zipRight(lifecycle.requestRestart, Effect.never)
   })
 
   yield* hooks.on(

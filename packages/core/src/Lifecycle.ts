@@ -1,4 +1,5 @@
 import { Context, Effect, Layer, type Scope } from "effect"
+import type { Refusal } from "./Refusal.ts"
 
 /** It only moves forward. While draining, intake goes on, and pushes and new cards wait for the next broker. */
 export type Phase = "running" | "draining" | "closing"
@@ -16,6 +17,9 @@ export class Lifecycle extends Context.Tag("c3/core/Lifecycle")<
   Lifecycle,
   {
     readonly phase: () => Phase
+    /** Fails, with the reason, when a restart would lose something or the next broker could not start. */
+    readonly canRestart: Effect.Effect<void, Refusal>
+    readonly guardRestart: (guard: Effect.Effect<void, Refusal>) => Effect.Effect<void>
     /** Begins the drain. Asking again changes nothing, deadlines included. */
     readonly requestRestart: Effect.Effect<void>
     readonly restartRequested: Effect.Effect<void>
@@ -29,7 +33,10 @@ export class Lifecycle extends Context.Tag("c3/core/Lifecycle")<
     let phase: Phase = "running"
     const requested = Effect.unsafeMakeLatch()
     const holds = new Set<Hold>()
+    const guards: Array<Effect.Effect<void, Refusal>> = []
     return Lifecycle.of({
+      canRestart: Effect.suspend(() => Effect.all(guards, { discard: true })),
+      guardRestart: (guard) => Effect.sync(() => void guards.push(guard)),
       phase: () => phase,
       requestRestart: Effect.sync(() => {
         if (phase !== "running") return

@@ -12,12 +12,17 @@ export interface Folders {
 export class Paths extends Context.Tag("c3/core/Paths")<
   Paths,
   Folders & {
-    /** The absolute path of `bin/c3.cjs`. Run it with `process.execPath`. */
+    /** The absolute path of `bin/c3.cjs`. Run it with `nodeOf`. */
     readonly launcher: string
+    /** Set when an upgrade would remove `process.execPath`. */
+    readonly node?: string | undefined
     /** The folder of the built bundles. */
     readonly dist: string
   }
 >() {}
+
+/** The Node to write into a config, or to start later. */
+export const nodeOf = ({ node }: Paths["Type"]): string => node ?? process.execPath
 
 /** What an installer writes into a host's config, because hosts strip the environment. */
 export const pinnedEnvironment = (folders: Folders): Record<string, string> => ({

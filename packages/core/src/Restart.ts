@@ -98,6 +98,7 @@ export const registerRestart = Effect.gen(function* () {
       // This command is not confirmed to the channel then, so it would come again after each restart.
       if (store.inMemory)
         return yield* refuse("c3 restarts or recovers by itself once its database works. See /status.")
+      yield* lifecycle.canRestart
       yield* store.set(ASKED_FROM, String(route.id))
       yield* lifecycle.requestRestart
       return say("🔄 Restarting.")

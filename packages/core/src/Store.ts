@@ -48,8 +48,6 @@ export class Store extends Context.Tag("c3/core/Store")<
     readonly timesDeleted: () => number
     /** Fills the reserve, and tries the file once if it is in trouble. True when it works. */
     readonly recover: Effect.Effect<boolean>
-    /** Use `inMemory` or `requireDisk`. */
-    readonly degraded: () => { readonly reason: string; readonly blank: boolean } | undefined
   }
 >() {
   /** `filename` may be `:memory:`. Only a `degradable` store starts in memory when the file cannot be opened. */
@@ -184,7 +182,6 @@ const makeStore = Effect.fnUntraced(function* (
       )
     })
 
-  const inMemory = trouble()?.kind === "unopened"
   return Store.of({
     sql,
     transaction,
@@ -195,7 +192,7 @@ const makeStore = Effect.fnUntraced(function* (
         (rows) => rows[0]?.value,
       ),
     set: (key, value) => Effect.asVoid(sql`insert or replace into state values (${key}, ${value})`),
-    inMemory,
+    inMemory: trouble()?.kind === "unopened",
     requireDisk: Effect.suspend(() => (trouble() ? refuse(UNAVAILABLE) : Effect.void)),
     sparingReserve: Effect.locally(reserveToKeep, RESERVE_BYTES / 2),
     trouble,
@@ -210,6 +207,5 @@ const makeStore = Effect.fnUntraced(function* (
     checkFile: Effect.asVoid(Effect.exit(locked(withRepair(checkInPlace)))),
     timesDeleted: () => timesDeleted,
     recover: storage.recover((work) => locked(Effect.uninterruptible(work))),
-    degraded: () => (inMemory ? { reason: trouble()?.reason ?? "", blank: true } : undefined),
   })
 })

@@ -1,9 +1,10 @@
 // Keeps the database file usable: frees the reserve on a full disk, and writes the file again if it is deleted.
 import { Clock, Effect, Exit, Scope } from "effect"
-import { mkdirSync, renameSync, rmSync, statSync } from "node:fs"
+import { mkdirSync, renameSync, rmSync } from "node:fs"
 import { dirname } from "node:path"
 import { catchStoreFailed, type Database, migrate, openDatabase, StoreFailed } from "./Database.ts"
 import { asideName, publishFile } from "./DatabaseFiles.ts"
+import { inodeOf } from "./files/Inode.ts"
 import type { Refusal } from "./Refusal.ts"
 import { reserveAt } from "./Reserve.ts"
 import type { Tables } from "./Store.ts"
@@ -50,15 +51,6 @@ export const openMigrated = (
 export const touch = ({ run }: Database): Effect.Effect<unknown> =>
   run("insert or replace into state values ('store:probe', hex(randomblob(8)))")
 
-/** An open file keeps its inode, so no new file can have the same. */
-const inodeOf = (path: string): bigint | undefined => {
-  try {
-    return statSync(path, { bigint: true, throwIfNoEntry: false })?.ino
-  } catch {
-    return undefined
-  }
-}
-
 export const openFile = Effect.fnUntraced(function* (
   filename: string,
   tables: ReadonlyArray<Tables>,
@@ -104,7 +96,7 @@ export const openFile = Effect.fnUntraced(function* (
       yield* Effect.try(() => publishFile(draft, aside))
       report(
         "replaced",
-        `Another file took the place of ${filename} while c3 ran. What c3 had is in ${aside}.`,
+        `Another file took the place of ${filename} while c3 ran. To go back to what c3 had, with its waiting messages, run: c3 restore ${JSON.stringify(aside)}`,
       )
       return false
     }

@@ -1,6 +1,6 @@
 import { editJson, type JsonEdit } from "@c3/core/JsonEdits"
 import { parseJsonObject, readText, writeText } from "@c3/core/JsonFile"
-import { Paths, pinnedEnvironment } from "@c3/core/Paths"
+import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/Paths"
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import { valueAt } from "@c3/core/Values"
 import { Array as Arrays, Effect, Predicate } from "effect"
@@ -8,7 +8,7 @@ import { existsSync, rmdirSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { isDeepStrictEqual } from "node:util"
 import { removePath, rewriteFile } from "./Files.ts"
-import type { Installer, InstallOptions } from "./Installer.ts"
+import { type Installer, type InstallOptions, runsStale } from "./Installer.ts"
 
 /** Something that c3 puts in a JSON file of the person's. */
 export interface JsonEntry {
@@ -49,7 +49,7 @@ export const mcpServer = (
   keys: ["mcpServers", "c3"],
   as: "key",
   value: {
-    command: process.execPath,
+    command: nodeOf(paths),
     args: [paths.launcher, "adapter", ...args],
     env: pinnedEnvironment(paths),
   },
@@ -144,6 +144,33 @@ const remove: Rewrite = Effect.fnUntraced(function* (text, part, created) {
   return created.has(placeOf(path, [])) && /^\s*\{\s*\}\s*$/.test(left) ? undefined : left
 })
 
+/** The words of the command in a server's or a hook's entry, however deep the host keeps it. */
+const commandOf = (entry: unknown): ReadonlyArray<unknown> => {
+  if (!Predicate.isObject(entry)) return []
+  const { command, args } = entry as { command?: unknown; args?: unknown }
+  if (typeof command !== "string") return Object.values(entry).flatMap(commandOf)
+  if (Array.isArray(args)) return [command, ...args]
+  return Array.from(command.matchAll(/(?:'[^']*'|\\.|[^\s'\\])+/g), ([word]) =>
+    word.replace(/'([^']*)'|\\(.)/g, "$1$2"),
+  )
+}
+
+const repoint = Effect.fnUntraced(function* (parts: ReadonlyArray<Part>, isStale: (path: string) => boolean) {
+  const { run } = yield* Paths
+  let changed = false
+  for (const part of parts) {
+    const text = "keys" in part ? yield* readText(part.path) : undefined
+    if (text === undefined || "text" in part) continue
+    const entry = [valueAt(yield* parseJsonObject(part.path, text), part.keys)].flat().find(isOurs)
+    const words = commandOf(entry)
+    const isForTheseFolders = words.includes(run) || valueAt(entry, ["env", "C3_RUN_DIR"]) === run
+    if (!isForTheseFolders || !runsStale(words, isStale)) continue
+    yield* rewriteFile(part.path, (yield* add(text, part, new Set())) ?? text)
+    changed = true
+  }
+  return changed
+})
+
 interface Change {
   readonly path: string
   readonly before: string | undefined
@@ -207,5 +234,6 @@ export const fileInstaller = (wiring: Wiring): Installer => {
     detect: (env) => Effect.sync(() => wiring.detect(env)),
     install: (options) => run(options, true),
     uninstall: (options) => run(options, false),
+    repoint: (env, isStale) => Effect.flatMap(Paths, (paths) => repoint(wiring.parts(paths, env), isStale)),
   }
 }

@@ -1,6 +1,7 @@
 import type { Paths } from "@c3/core/Paths"
 import type { Refusal } from "@c3/core/Refusal"
 import type { Effect } from "effect"
+import { isAbsolute } from "node:path"
 
 export interface InstallOptions {
   /** Say what would change, each change on a line that starts with "Would", and change nothing. */
@@ -18,4 +19,20 @@ export interface Installer {
   detect(env: NodeJS.ProcessEnv): Effect.Effect<boolean>
   install(options: InstallOptions): Effect.Effect<ReadonlyArray<string>, Refusal, Paths>
   uninstall(options: InstallOptions): Effect.Effect<ReadonlyArray<string>, Refusal, Paths>
+  /**
+   * Where the wiring of these folders names a stale path to Node or c3, writes today's. It adds nothing, so what the
+   * person has removed stays removed. True if it changed anything.
+   */
+  readonly repoint: (
+    env: NodeJS.ProcessEnv,
+    isStale: (path: string) => boolean,
+  ) => Effect.Effect<boolean, Refusal, Paths>
+}
+
+/** Whether a command line that runs c3's launcher names a stale path for it, or for the Node before it. */
+export const runsStale = (words: ReadonlyArray<unknown>, isStale: (path: string) => boolean): boolean => {
+  const at = words.findIndex((word) => /[/\\]c3\.cjs$/.test(String(word)))
+  return (
+    at > 0 && words.slice(at - 1, at + 1).some((word) => isAbsolute(String(word)) && isStale(String(word)))
+  )
 }

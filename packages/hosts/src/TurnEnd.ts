@@ -2,7 +2,7 @@ import { Claims } from "@c3/core/Claims"
 import { Delivery, FETCH_RESERVATION, MAX_BATCH } from "@c3/core/Delivery"
 import { endpoint, Endpoints } from "@c3/core/Endpoints"
 import { Inbox } from "@c3/core/Inbox"
-import type { Paths } from "@c3/core/Paths"
+import { nodeOf, type Paths } from "@c3/core/Paths"
 import { ancestorPids } from "@c3/core/Processes"
 import type { Refusal } from "@c3/core/Refusal"
 import { Sessions, type SessionState } from "@c3/core/Sessions"
@@ -19,7 +19,7 @@ const lookForReceipt = Schedule.spaced(Duration.millis(250)).pipe(Schedule.upTo(
 
 /** The command line for a host's hooks file. */
 export const hookCommand = (paths: Paths["Type"], host: string, event: string): string =>
-  [process.execPath, paths.launcher, "hook", host, event, paths.run].map(shellWord).join(" ")
+  [nodeOf(paths), paths.launcher, "hook", host, event, paths.run].map(shellWord).join(" ")
 
 /** Answers `c3 hook HOST`. Hosts run each other's hooks, so a payload of another shape gets no output. */
 export const serveHook = <Payload, Json>(

@@ -1,10 +1,13 @@
 import { refuse, type Refusal } from "@c3/core/Refusal"
-import { Effect, type Scope } from "effect"
-import { chmodSync, rmSync } from "node:fs"
-import { connect, type Server, type Socket } from "node:net"
+import { Effect, Schedule, type Scope } from "effect"
+import { chmodSync, existsSync, mkdirSync, rmSync, statSync } from "node:fs"
+import { connect, Server, type Socket } from "node:net"
+import { dirname } from "node:path"
 
 /** The smaller of Linux's and macOS's limits. A longer path would be cut without an error. */
 const MAX_SOCKET_PATH = 103
+/** Systems clear runtime folders at logout, and sweep old files from them. */
+const socketCheck = Schedule.spaced("1 second")
 
 export const isListening = (path: string): Effect.Effect<boolean> =>
   Effect.async((resume) => {
@@ -29,15 +32,34 @@ export const listen = Effect.fnUntraced(function* (
   if (isFile) rmSync(path, { force: true })
   const sockets = new Set<Socket>()
   server.on("connection", (socket: Socket) => sockets.add(socket.on("close", () => sockets.delete(socket))))
-  yield* Effect.acquireRelease(
-    Effect.async<void, Refusal>((resume) => {
-      server.on("error", (error) => resume(refuse(`Cannot listen on ${path}: ${error.message}`)))
-      server.listen(path, () => resume(isFile ? Effect.sync(() => chmodSync(path, 0o600)) : Effect.void))
+  const bind = Effect.async<void, Refusal>((resume) => {
+    server.removeAllListeners("error")
+    server.on("error", (error) => resume(refuse(`Cannot listen on ${path}: ${error.message}`)))
+    server.listen(path, () =>
+      resume(isFile ? Effect.ignore(Effect.try(() => chmodSync(path, 0o600))) : Effect.void),
+    )
+  })
+  // An HTTP server's own `close` would also end its idle connections.
+  const unbind = (): void => void Server.prototype.close.call(server)
+  yield* Effect.acquireRelease(bind, () =>
+    Effect.sync(() => {
+      server.close()
+      for (const socket of sockets) socket.destroy()
     }),
-    () =>
-      Effect.sync(() => {
-        server.close()
-        for (const socket of sockets) socket.destroy()
-      }),
+  )
+  if (!isFile) return
+
+  const bindAgain = Effect.gen(function* () {
+    yield* Effect.try(() => mkdirSync(dirname(path), { recursive: true, mode: 0o700 }))
+    // In a folder of another user's, they could pose as the broker.
+    if ((yield* Effect.try(() => statSync(dirname(path)))).uid !== process.getuid?.()) return
+    unbind()
+    yield* bind
+    yield* Effect.logInfo(`${path} was removed, and c3 listens there again`)
+  })
+  yield* Effect.ignore(Effect.unless(bindAgain, () => existsSync(path))).pipe(
+    Effect.uninterruptible,
+    Effect.schedule(socketCheck),
+    Effect.forkScoped,
   )
 })

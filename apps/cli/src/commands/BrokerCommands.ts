@@ -1,20 +1,26 @@
 import { ReloadConfig } from "@c3/core/Api"
-import { loadConfig } from "@c3/core/Config"
+import { loadConfig, refuseConflict } from "@c3/core/Config"
 import { configFile, Paths } from "@c3/core/Paths"
 import { refuse } from "@c3/core/Refusal"
+import { valueAt } from "@c3/core/Values"
 import { callBroker } from "@c3/ipc/ControlClient"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 import { ensureRunning, restartBroker, stopBroker } from "../Broker.ts"
-import { type AnyCommand, command, optionalWord } from "../Declare.ts"
+import { type AnyCommand, command, optionalWord, toggle } from "../Declare.ts"
 import { print } from "../Output.ts"
 
 /** The daemon's code is a chunk of its own, so that short commands do not load it. */
-export const daemon = Effect.flatMap(
-  Effect.promise(() => import("../daemon/Daemon.ts")),
-  ({ runDaemon }) => runDaemon,
-)
+const loadDaemon = Effect.promise(() => import("../daemon/Daemon.ts"))
+export const daemon = Effect.flatMap(loadDaemon, ({ runDaemon }) => runDaemon)
+
+const stoppedNotice = Effect.gen(function* () {
+  const file = yield* Effect.orElseSucceed(loadConfig(configFile(yield* Paths), []), () => ({}))
+  return valueAt(file, ["channels", "telegram", "bot_token"])
+    ? "c3 has stopped. Telegram keeps new messages for 24 hours; `c3 start` picks them up."
+    : "c3 has stopped. To start it again, run: c3 start"
+})
 
 export const brokerCommands: ReadonlyArray<AnyCommand> = [
   command({
@@ -31,11 +37,7 @@ export const brokerCommands: ReadonlyArray<AnyCommand> = [
     params: {},
     run: () =>
       Effect.flatMap(stopBroker, (wasRunning) =>
-        print(
-          wasRunning
-            ? "c3 has stopped. Telegram keeps new messages for 24 hours; `c3 start` picks them up."
-            : "c3 is not running.",
-        ),
+        wasRunning ? Effect.flatMap(stoppedNotice, (line) => print(line)) : print("c3 is not running."),
       ),
   }),
   command({
@@ -49,7 +51,12 @@ export const brokerCommands: ReadonlyArray<AnyCommand> = [
         print("c3 has restarted."),
       ),
   }),
-  command({ name: "daemon", summary: "Run the broker in the foreground", params: {}, run: () => daemon }),
+  command({
+    name: "daemon",
+    summary: "Run the broker in the foreground",
+    params: { check: toggle("check", "Only check that it could start") },
+    run: ({ check }) => (check ? Effect.flatMap(loadDaemon, ({ checkDaemon }) => checkDaemon) : daemon),
+  }),
   command({
     name: "reload",
     synonyms: ["reload-config"],
@@ -66,7 +73,7 @@ export const brokerCommands: ReadonlyArray<AnyCommand> = [
       const path = file === undefined ? configFile(yield* Paths) : resolve(file)
       if (!existsSync(path)) return yield* refuse(`There is no file ${path}. To make a config, run: c3 setup`)
       const { configSections } = yield* Effect.promise(() => import("../daemon/Features.ts"))
-      yield* loadConfig(path, configSections)
+      yield* refuseConflict(path, yield* loadConfig(path, configSections))
       yield* print(`${path} is valid.`)
     }),
   }),

@@ -2,6 +2,7 @@ import { GetStatus, ListQueues, ReadQueue, ReadUnsent, RestoreQueue } from "@c3/
 import { age, count } from "@c3/core/Text"
 import { callBroker } from "@c3/ipc/ControlClient"
 import { Clock, Console, Effect } from "effect"
+import { callLockHolder } from "../Broker.ts"
 import { type AnyCommand, command, json, phrase, toggle } from "../Declare.ts"
 import { print, printJson, table } from "../Output.ts"
 import { lookUp } from "./Subject.ts"
@@ -10,7 +11,7 @@ const route = phrase("TOPIC")
 
 /** With no broker running they open the database themselves, since looking at a queue should not start one. */
 const callQueues: typeof callBroker = (endpoint, body) =>
-  Effect.catchTag(callBroker(endpoint, body), "NotRunning", () =>
+  Effect.catchTag(callLockHolder(endpoint, body), "NotRunning", () =>
     Effect.flatMap(
       Effect.promise(() => import("../daemon/Offline.ts")),
       ({ callOffline }) => callOffline(endpoint, body),

@@ -3,6 +3,7 @@ import { Config } from "@c3/core/Config"
 import { say } from "@c3/core/Content"
 import { Outbox } from "@c3/core/Outbox"
 import { configFile, Paths } from "@c3/core/Paths"
+import { Status } from "@c3/core/Status"
 import { supervise } from "@c3/core/Workers"
 import { Duration, Effect } from "effect"
 import { existsSync, watch } from "node:fs"
@@ -34,6 +35,8 @@ export const watchConfig = Effect.gen(function* () {
   ).pipe(
     Effect.catchAll(() => Effect.logWarning("Cannot watch the config file. After a change, run: c3 reload")),
   )
+
+  yield* (yield* Status).contribute(Effect.sync(() => ({ problems: [config.conflict() ?? []].flat() })))
 
   let reported: string | undefined
   const reload = Effect.gen(function* () {

@@ -1,6 +1,6 @@
 import { claimFolder, stoppedMarker } from "@c3/adapter/folders"
 import { ALREADY_RUNNING } from "@c3/adapter/spawnDaemon"
-import { Config, coreSection } from "@c3/core/Config"
+import { Config, coreSection, loadConfig } from "@c3/core/Config"
 import { Endpoints } from "@c3/core/Endpoints"
 import { Lifecycle } from "@c3/core/Lifecycle"
 import { configFile, type Folders, logFile, Paths } from "@c3/core/Paths"
@@ -18,10 +18,12 @@ import { print } from "../Output.ts"
 import { Restart, Stop, StoreTrouble } from "./Api.ts"
 import { watchConfig } from "./ConfigWatch.ts"
 import { armWatchdog, exit, STOP_WATCHDOG_SECONDS } from "./Exit.ts"
-import { brokerLayer } from "./Features.ts"
-import { holdLock } from "./Lock.ts"
+import { brokerLayer, configSections } from "./Features.ts"
+import { type HeldLock, holdLock, openSqlite } from "./Lock.ts"
 import { logLayer } from "./Log.ts"
+import { prepareRestart } from "./Successor.ts"
 import { holdLockAsService } from "./Supervised.ts"
+import { leaveNote, passOnNote, repointWiring, watchFolders } from "./Upkeep.ts"
 
 export const makePrivate = (folders: Folders): Effect.Effect<void, Refusal> =>
   Effect.try({
@@ -34,7 +36,7 @@ export const makePrivate = (folders: Folders): Effect.Effect<void, Refusal> =>
   })
 
 /** Serves until it is told to stop or restart, and says which. */
-const serve = Effect.gen(function* () {
+const serve = Effect.fnUntraced(function* (lock: HeldLock) {
   const paths = yield* Paths
   const endpoints = yield* Endpoints
   const store = yield* Store
@@ -49,20 +51,32 @@ const serve = Effect.gen(function* () {
   yield* endpoints.serve(Stop, () =>
     Effect.as(Effect.zipRight(markStopped(paths), soon(stopping.open)), { pid: process.pid }),
   )
-  yield* endpoints.serve(StoreTrouble, () => Effect.succeed({ reason: store.trouble()?.reason }))
-  yield* endpoints.serve(Restart, () =>
-    store.trouble()?.kind === "unwritable"
-      ? refuse(
-          "c3 cannot write its database, so a restart would lose unsent answers. Free some space first, or use: c3 stop",
-        )
-      : Effect.as(soon(lifecycle.requestRestart), { pid: process.pid, watchdogSeconds: watchdogSeconds() }),
+  yield* endpoints.serve(StoreTrouble, () =>
+    Effect.map(store.checkFile, () => ({ reason: store.trouble()?.reason })),
   )
+  yield* endpoints.serve(Restart, () =>
+    Effect.as(Effect.zipRight(lifecycle.canRestart, soon(lifecycle.requestRestart)), {
+      pid: process.pid,
+      watchdogSeconds: watchdogSeconds(),
+    }),
+  )
+  yield* lifecycle.guardRestart(
+    Effect.suspend(() =>
+      store.trouble()?.kind === "unwritable"
+        ? refuse(
+            "c3 cannot write its database, so a restart would lose unsent answers. Free some space first, or use: c3 stop",
+          )
+        : Effect.void,
+    ),
+  )
+  yield* lifecycle.guardRestart(Effect.provideService(prepareRestart, Paths, paths))
   yield* serveImport
   yield* watchConfig
   yield* openSockets
   // In a burst V8 takes messages for long-lived objects and allocates them in the old heap, which doubles GC time.
   setFlagsFromString("--no-allocation-site-pretenuring")
   rmSync(stoppedMarker(paths), { force: true })
+  yield* Effect.forkScoped(Effect.zipRight(passOnNote, repointWiring))
   yield* Effect.logInfo(`c3 ${VERSION} started with pid ${process.pid}`)
   yield* print(`c3 is running (pid ${process.pid}). Its log is ${logFile(paths)}`)
 
@@ -73,7 +87,13 @@ const serve = Effect.gen(function* () {
     yield* drain
     return "restart" as const
   })
-  return yield* Effect.raceFirst(restart, Effect.as(stopping.await, "stop" as const)).pipe(
+  const forcedOut = Effect.flatMap(watchFolders(lock), (why) =>
+    why === "replaced"
+      ? Effect.as(leaveNote(paths, store.trouble()?.reason ?? ""), "restart" as const)
+      : Effect.as(Effect.logError("Another broker has taken the lock"), "stop" as const),
+  )
+  const stop = Effect.as(stopping.await, "stop" as const)
+  return yield* Effect.raceFirst(Effect.raceFirst(restart, stop), forcedOut).pipe(
     Effect.onExit((result) => {
       if (!(Exit.isSuccess(result) && result.value === "restart"))
         armWatchdog(paths, STOP_WATCHDOG_SECONDS, "stop")
@@ -83,19 +103,27 @@ const serve = Effect.gen(function* () {
       )
     }),
   )
-}).pipe(Effect.scoped)
+}, Effect.scoped)
+
+/** Does what could stop a broker from starting, without taking the lock or changing anything. */
+export const checkDaemon: Effect.Effect<void, Refusal, Paths> = Effect.gen(function* () {
+  ;(yield* openSqlite(":memory:")).close()
+  yield* loadConfig(configFile(yield* Paths), configSections)
+  yield* print("c3 can start.")
+})
 
 /** Runs the broker until it is stopped. */
 export const runDaemon: Effect.Effect<void, Refusal, Paths> = Effect.gen(function* () {
   const paths = yield* Paths
   yield* makePrivate(paths)
-  const locked = process.env.C3_SERVICE ? holdLockAsService(paths) : Effect.as(holdLock(paths), true)
-  const run = Effect.provide(
-    serve,
-    Layer.provideMerge(brokerLayer(paths), Layer.merge(logLayer(paths), RuntimeFlags.disableRuntimeMetrics)),
+  const broker = Layer.provideMerge(
+    brokerLayer(paths),
+    Layer.merge(logLayer(paths), RuntimeFlags.disableRuntimeMetrics),
   )
   const ending = yield* Effect.scoped(
-    Effect.if(locked, { onTrue: () => run, onFalse: () => Effect.succeed("stop" as const) }),
+    Effect.flatMap(process.env.C3_SERVICE ? holdLockAsService(paths) : holdLock(paths), (lock) =>
+      lock ? Effect.provide(serve(lock), broker) : Effect.succeed("stop" as const),
+    ),
   )
   exit(paths, ending)
 }).pipe(

@@ -11,13 +11,20 @@ export const RESTART_ME = 75
 
 let watchdog: { readonly timer: NodeJS.Timeout; readonly at: number } | undefined
 
+/** The Node that the next broker was seen to start under, when this process must start it. */
+let successorNode: string | undefined
+export const startSuccessorWith = (node: string | undefined): void => {
+  successorNode = node
+}
+
 /** Ends the process. For a restart it first starts its successor, with its own environment or a newer record. */
 export const exit = (paths: Context.Tag.Service<Paths>, ending: Ending, code = 0): never => {
   if (ending === "stop") return process.exit(code)
-  if (process.env.C3_SERVICE) return process.exit(RESTART_ME)
-  const own = process.env.C3_RECORDED ? undefined : { ...process.env, ...pinnedEnvironment(paths) }
-  spawnDaemon(paths, paths.launcher, own)
-  return process.exit(code)
+  const { C3_SERVICE, ...env } = process.env
+  if (C3_SERVICE && !successorNode) return process.exit(RESTART_ME)
+  const own = env.C3_RECORDED ? undefined : { ...env, ...pinnedEnvironment(paths) }
+  spawnDaemon(paths, paths.launcher, own, successorNode)
+  return process.exit(C3_SERVICE ? 0 : code)
 }
 
 /** A plain timer, because an Effect's timeout waits for uninterruptible work. Arming it again never extends it. */

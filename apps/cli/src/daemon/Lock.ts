@@ -1,7 +1,10 @@
+import { claimFolder } from "@c3/adapter/folders"
+import { inodeOf } from "@c3/core/files/Inode"
+import { readText } from "@c3/core/JsonFile"
 import { type Folders, pidFile } from "@c3/core/Paths"
 import { refuse, type Refusal } from "@c3/core/Refusal"
-import { Effect, Schema, type Scope } from "effect"
-import { rmSync, writeFileSync } from "node:fs"
+import { Effect, Option, Schema, type Scope } from "effect"
+import { existsSync, rmSync, writeFileSync } from "node:fs"
 import { createRequire } from "node:module"
 import { join } from "node:path"
 import { refuseBesideGoBroker } from "../import/GoBroker.ts"
@@ -44,23 +47,72 @@ export const openSqlite = (path: string): Effect.Effect<Database, Refusal> =>
     },
   })
 
+const lockFile = (folders: Folders): string => join(folders.state, "broker.lock")
+
 /** An exclusive SQLite transaction that never commits. The system frees it however the process ends. */
-export const holdLock = Effect.fnUntraced(function* (
-  folders: Folders,
-): Effect.fn.Return<void, Refusal | AlreadyRunning, Scope.Scope> {
-  const path = join(folders.state, "broker.lock")
+const takeLock = Effect.fnUntraced(function* (path: string) {
   const lock = yield* openSqlite(path)
-  const release = Effect.sync(() => lock.close())
   yield* Effect.try({
     try: () => lock.exec("pragma journal_mode = off; begin exclusive"),
     catch: (error) =>
       (error as { code?: string }).code === "SQLITE_BUSY"
         ? new AlreadyRunning()
         : refuse(`Cannot lock ${path}: ${(error as Error).message}.`),
-  }).pipe(Effect.onError(() => release))
-  yield* Effect.addFinalizer(() => release)
+  }).pipe(Effect.onError(() => Effect.sync(() => lock.close())))
+  return { inode: inodeOf(path), release: Effect.sync(() => lock.close()) }
+})
+
+/** Whether another process holds the lock. */
+export const isLocked = (folders: Folders): Effect.Effect<boolean> =>
+  Effect.suspend(() =>
+    existsSync(lockFile(folders))
+      ? Effect.match(
+          Effect.flatMap(takeLock(lockFile(folders)), ({ release }) => release),
+          { onSuccess: () => false, onFailure: ({ _tag }) => _tag === "AlreadyRunning" },
+        )
+      : Effect.succeed(false),
+  )
+
+export interface HeldLock {
+  /** Makes the lock and the pid file again if they were deleted. False if another broker has the lock by now. */
+  readonly renew: Effect.Effect<boolean>
+}
+
+export const holdLock = Effect.fnUntraced(function* (
+  folders: Folders,
+): Effect.fn.Return<HeldLock, Refusal | AlreadyRunning, Scope.Scope> {
+  const path = lockFile(folders)
+  let held = yield* takeLock(path)
+  yield* Effect.addFinalizer(() => held.release)
   yield* refuseBesideGoBroker(folders)
-  // The broker must be able to start on a full disk, and the pid file is only for people.
-  yield* Effect.ignore(Effect.try(() => writeFileSync(pidFile(folders), `${process.pid}\n`)))
-  yield* Effect.addFinalizer(() => Effect.sync(() => rmSync(pidFile(folders), { force: true })))
+  // The broker must be able to start on a full disk, and it can be found without the pid file.
+  const writePid = Effect.ignore(
+    Effect.try(() => {
+      claimFolder(folders.run)
+      writeFileSync(pidFile(folders), `${process.pid}\n`)
+    }),
+  )
+  const isInPlace = (): boolean => inodeOf(path) === held.inode
+  const pidFileIsOurs = Effect.map(Effect.option(readText(pidFile(folders))), (text) =>
+    ["", `${process.pid}\n`].some((ours) => Option.contains(text, ours)),
+  )
+  yield* writePid
+  yield* Effect.addFinalizer(() =>
+    Effect.whenEffect(
+      Effect.sync(() => rmSync(pidFile(folders), { force: true })),
+      pidFileIsOurs,
+    ),
+  )
+  const renew = Effect.gen(function* () {
+    if (!isInPlace()) {
+      yield* Effect.try(() => claimFolder(folders.state))
+      const old = held
+      held = yield* takeLock(path)
+      yield* old.release
+    }
+    if (!existsSync(pidFile(folders))) yield* writePid
+  })
+  return {
+    renew: Effect.match(renew, { onSuccess: () => true, onFailure: ({ _tag }) => _tag !== "AlreadyRunning" }),
+  }
 })

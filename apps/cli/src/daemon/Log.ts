@@ -15,12 +15,19 @@ const describe = (part: unknown): string =>
       ? part
       : JSON.stringify(part)
 
+let file: RotatingFileStream | undefined
+
+/** After the file was deleted. The next line makes a new one. */
+export const reopenLog = (): void => {
+  file?.end()
+  file = undefined
+}
+
 /** Writes `broker.log`, rotated at 5 MB with 3 old files kept, and the terminal too when there is one. */
 export const logLayer = (folders: Folders): Layer.Layer<never> =>
   Logger.replaceScoped(
     Logger.defaultLogger,
     Effect.gen(function* () {
-      let file: RotatingFileStream | undefined
       // A failed write, as on a full disk, ends a stream. The next line tries a new one.
       const open = (): RotatingFileStream =>
         createStream(basename(logFile(folders)), {

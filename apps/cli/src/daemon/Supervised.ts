@@ -21,7 +21,7 @@ const forgetCrashes = (folders: Folders): Effect.Effect<void> =>
 
 /**
  * Takes the lock for a daemon that a service manager runs. It backs off after fast crashes, the same on every
- * system, and stands by while another broker runs. False when c3 was stopped meanwhile.
+ * system, and stands by while another broker runs. Undefined when c3 was stopped meanwhile.
  */
 export const holdLockAsService = Effect.fnUntraced(function* (folders: Folders) {
   const crashes = Number(yield* Effect.orElseSucceed(readText(crashFile(folders)), () => "0")) || 0
@@ -29,23 +29,18 @@ export const holdLockAsService = Effect.fnUntraced(function* (folders: Folders) 
   if (!Duration.isZero(wait))
     yield* Console.error(`c3 crashed ${crashes} times in a row, and starts in ${Duration.format(wait)}.`)
   yield* Effect.sleep(wait)
-  const tryLock = holdLock(folders).pipe(
-    Effect.as(true),
-    Effect.catchTag("AlreadyRunning", () => Effect.succeed(false)),
-  )
-  let held = yield* tryLock
-  if (!held) {
-    const stopped = Effect.sync(() => existsSync(stoppedMarker(folders)))
-    const standBy = Effect.flatMap(stopped, (yes) =>
-      yes ? Effect.succeed(true) : Effect.map(tryLock, (got) => (held = got)),
-    )
-    yield* Effect.repeat(standBy, { schedule: standbyPoll, until: (over) => over })
-    if (!held) return false
+  const tryLock = Effect.catchTag(holdLock(folders), "AlreadyRunning", () => Effect.succeed(undefined))
+  const isStopped = (): boolean => existsSync(stoppedMarker(folders))
+  let lock = yield* tryLock
+  while (!lock) {
+    yield* Effect.sleep(STANDBY_POLL)
+    if (isStopped()) return undefined
+    lock = yield* tryLock
   }
   yield* Effect.ignore(writeText(crashFile(folders), String(crashes + 1)))
   yield* Effect.forkScoped(Effect.delay(forgetCrashes(folders), STABLE_AFTER))
   yield* Effect.addFinalizer((exit) =>
     Exit.isSuccess(exit) || Exit.isInterrupted(exit) ? forgetCrashes(folders) : Effect.void,
   )
-  return true
+  return lock
 })

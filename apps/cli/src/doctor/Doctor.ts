@@ -1,5 +1,5 @@
 import { GetStatus } from "@c3/core/Api"
-import { loadConfig } from "@c3/core/Config"
+import { loadConfig, refuseConflict } from "@c3/core/Config"
 import { configFile, Paths } from "@c3/core/Paths"
 import { refuse } from "@c3/core/Refusal"
 import { count } from "@c3/core/Text"
@@ -7,6 +7,8 @@ import { callBroker } from "@c3/ipc/ControlClient"
 import { telegramSection } from "@c3/telegram/Settings"
 import { Effect, Either } from "effect"
 import { existsSync } from "node:fs"
+import { callLockHolder } from "../Broker.ts"
+import { StoreTrouble } from "../daemon/Api.ts"
 import { configSections } from "../daemon/Features.ts"
 import { print, printJson, table } from "../Output.ts"
 import { checkHosts, checkService, checkSpeech } from "./Extras.ts"
@@ -19,12 +21,14 @@ const MARKS: Record<Finding["level"], string> = { ok: "✓", warning: "!", failu
 const checkConfigAndBroker: Check = Effect.gen(function* () {
   const path = configFile(yield* Paths)
   if (!existsSync(path)) return [failure("Config", `There is no ${path}. Run: c3 setup`)]
-  const file = yield* Effect.either(loadConfig(path, configSections))
+  const file = yield* Effect.either(
+    Effect.tap(loadConfig(path, configSections), (it) => refuseConflict(path, it)),
+  )
   if (Either.isLeft(file)) return [failure("Config", file.left.message)]
-  const status = yield* callBroker(GetStatus, {}).pipe(
+  const status = yield* Effect.zipRight(callLockHolder(StoreTrouble, {}), callBroker(GetStatus, {})).pipe(
     Effect.timeoutFail({
       duration: "10 seconds",
-      onTimeout: () => refuse("It does not answer. End the process in c3-broker.pid, then run: c3 start"),
+      onTimeout: () => refuse("It does not answer. Run: c3 stop && c3 start"),
     }),
     Effect.either,
   )

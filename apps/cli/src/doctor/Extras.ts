@@ -8,6 +8,7 @@ import { findProgram } from "@c3/hosts/Programs"
 import { HOST_PROGRAMS, wiringOf } from "@c3/hosts/Wiring"
 import { speechReadiness } from "@c3/speech/Readiness"
 import { Effect } from "effect"
+import { keepLastingPaths } from "../NodeShim.ts"
 import { installService, serviceStatus } from "../service/Service.ts"
 import { loadSpeech } from "../speech/Use.ts"
 import { type Check, failure, ok, warning } from "./Finding.ts"
@@ -37,7 +38,7 @@ const checkHost = (installer: Installer): Check =>
         failure(
           label,
           `Its wiring is incomplete or out of date. Run: c3 install ${host}`,
-          installer.install({ dryRun: false, env }),
+          Effect.zipRight(keepLastingPaths, installer.install({ dryRun: false, env })),
         ),
       ]
     const version = yield* versionOf(installer)

@@ -18,6 +18,10 @@ export type CommandLine = readonly [string, ...Array<string>]
 export interface ServiceDefinition {
   readonly kind: string
   readonly files: ReadonlyArray<{ readonly path: string; readonly text: string }>
+  /** How the definition spells these two. */
+  readonly commandText: (node: string, launcher: string) => string
+  /** Makes the manager read a changed definition. Without it, that happens at the next login. */
+  readonly reload?: CommandLine
   readonly enable: ReadonlyArray<CommandLine>
   readonly start: CommandLine
   readonly disable: CommandLine
@@ -29,6 +33,10 @@ export interface ServiceDefinition {
 const unitWord = (text: string): string =>
   `"${text.replace(/[\\"]/g, "\\$&").replaceAll("%", "%%").replaceAll("\n", "\\n")}"`
 
+const unitCommand = (node: string, launcher: string): string =>
+  `${unitWord(node)} ${unitWord(launcher).replaceAll("$", "$$$$")}`
+const RELOAD_UNITS: CommandLine = ["systemctl", "--user", "daemon-reload"]
+
 const systemd = ({ node, launcher, env, configHome, user }: ServiceSpec): ServiceDefinition => ({
   kind: "systemd user unit",
   files: [
@@ -39,7 +47,7 @@ Description=c3 broker
 StartLimitIntervalSec=0
 
 [Service]
-ExecStart=${unitWord(node)} ${unitWord(launcher).replaceAll("$", "$$$$")} daemon
+ExecStart=${unitCommand(node, launcher)} daemon
 ExecReload=kill -HUP $MAINPID
 ${Object.entries(env)
   .map(([name, value]) => `Environment=${unitWord(`${name}=${value}`)}`)
@@ -55,10 +63,9 @@ WantedBy=default.target
 `,
     },
   ],
-  enable: [
-    ["systemctl", "--user", "daemon-reload"],
-    ["systemctl", "--user", "enable", "c3.service"],
-  ],
+  commandText: unitCommand,
+  reload: RELOAD_UNITS,
+  enable: [RELOAD_UNITS, ["systemctl", "--user", "enable", "c3.service"]],
   start: ["systemctl", "--user", "start", "c3.service"],
   disable: ["systemctl", "--user", "disable", "--now", "c3.service"],
   probe: [["systemctl", "--user", "is-active", "c3.service"], /^active/],
@@ -66,6 +73,9 @@ WantedBy=default.target
 })
 
 const xml = (text: string): string => text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`)
+
+const plistCommand = (node: string, launcher: string): string =>
+  `<string>${xml(node)}</string><string>${xml(launcher)}</string>`
 
 const launchd = ({ node, launcher, env, home, startLog, user }: ServiceSpec): ServiceDefinition => {
   const path = join(home, "Library", "LaunchAgents", "c3.broker.plist")
@@ -76,7 +86,7 @@ const launchd = ({ node, launcher, env, home, startLog, user }: ServiceSpec): Se
 <dict>
   <key>Label</key><string>c3.broker</string>
   <key>ProgramArguments</key>
-  <array><string>${xml(node)}</string><string>${xml(launcher)}</string><string>daemon</string></array>
+  <array>${plistCommand(node, launcher)}<string>daemon</string></array>
   <key>EnvironmentVariables</key>
   <dict>
 ${Object.entries(env)
@@ -93,6 +103,7 @@ ${Object.entries(env)
   return {
     kind: "launchd agent",
     files: [{ path, text }],
+    commandText: plistCommand,
     enable: [["launchctl", "bootstrap", `gui/${user.uid}`, path]],
     start: ["launchctl", "kickstart", target],
     disable: ["launchctl", "bootout", target],
@@ -104,13 +115,14 @@ const scheduledTask = ({ node, launcher, env, state, user }: ServiceSpec): Servi
   const script = win32.join(state, "service.cmd")
   const task = win32.join(state, "service.xml")
   const literal = (text: string): string => text.replaceAll("%", "%%").replace(/["\r\n]/g, "")
+  const commandText = (...words: Array<string>): string => words.map((word) => `"${literal(word)}"`).join(" ")
   // A task has no environment of its own and restarts only once a minute, so a script does both.
   const lines = [
     "@echo off",
     "chcp 65001 >nul",
     ...Object.entries(env).map(([name, value]) => `set "${name}=${literal(value)}"`),
     ":again",
-    `"${literal(node)}" "${literal(launcher)}" daemon`,
+    `${commandText(node, launcher)} daemon`,
     `if not "%errorlevel%"=="0" (ping -n 2 127.0.0.1 >nul & goto again)`,
   ]
   const text = `<Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
@@ -132,6 +144,7 @@ const scheduledTask = ({ node, launcher, env, state, user }: ServiceSpec): Servi
       { path: task, text },
       { path: script, text: `${lines.join("\r\n")}\r\n` },
     ],
+    commandText,
     enable: [["schtasks", "/create", "/tn", "c3", "/xml", task, "/f"]],
     start: ["schtasks", "/run", "/tn", "c3"],
     disable: ["schtasks", "/delete", "/tn", "c3", "/f"],

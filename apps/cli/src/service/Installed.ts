@@ -1,6 +1,6 @@
 import { startLog } from "@c3/adapter/folders"
 import { environmentToRecord } from "@c3/adapter/spawnDaemon"
-import { Paths, pinnedEnvironment } from "@c3/core/Paths"
+import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/Paths"
 import { Effect } from "effect"
 import { existsSync, realpathSync } from "node:fs"
 import { homedir, userInfo } from "node:os"
@@ -10,7 +10,7 @@ import { defineService, type ServiceDefinition } from "./Definitions.ts"
 /** The service as it would be installed from this shell. */
 export const thisService: Effect.Effect<ServiceDefinition, never, Paths> = Effect.map(Paths, (paths) =>
   defineService(process.platform, {
-    node: process.execPath,
+    node: nodeOf(paths),
     launcher: paths.launcher,
     env: {
       ...(environmentToRecord(process.env) as Record<string, string>),

@@ -1,5 +1,5 @@
 import { readText, writeText } from "@c3/core/JsonFile"
-import { Paths } from "@c3/core/Paths"
+import { nodeOf, Paths } from "@c3/core/Paths"
 import { runProgram } from "@c3/core/Processes"
 import { refuse } from "@c3/core/Refusal"
 import { Effect } from "effect"
@@ -9,7 +9,35 @@ import { installedService, isFromNix, serviceRecord, thisService } from "./Insta
 
 const FROM_NIX = "Home Manager installed the service, so it is left as it is. Change it with services.c3."
 
-const whatItRuns = Effect.map(Paths, ({ launcher }) => `${process.execPath}\n${launcher}\n`)
+const whatItRuns = Effect.map(Paths, (paths) => `${nodeOf(paths)}\n${paths.launcher}\n`)
+
+/** The Node and the launcher that the service manager runs. Empty if c3 did not install the service. */
+export const serviceCommand = Effect.flatMap(Paths, ({ state }) => readText(serviceRecord(state))).pipe(
+  Effect.map((text = "") => text.split("\n").filter(Boolean)),
+)
+
+/** Replaces stale paths in the definition, and keeps the environment that it was installed with. */
+export const repointService = Effect.fnUntraced(function* (isStale: (path: string) => boolean) {
+  const paths = yield* Paths
+  const [node, launcher] = yield* serviceCommand
+  if (!node || !launcher || ![node, launcher].some(isStale)) return false
+  const { files, commandText, reload } = yield* thisService
+  const [before, after] = [commandText(node, launcher), commandText(nodeOf(paths), paths.launcher)]
+  let changed = false
+  for (const { path } of files) {
+    const text = yield* readText(path)
+    if (!text?.includes(before)) continue
+    yield* writeText(
+      path,
+      text.replace(before, () => after),
+    )
+    changed = true
+  }
+  if (!changed || !reload) return changed
+  yield* runProgram(reload)
+  yield* writeText(serviceRecord(paths.state), yield* whatItRuns)
+  return true
+})
 
 export const installService = Effect.fnUntraced(function* (dryRun: boolean) {
   const service = yield* thisService

@@ -2,7 +2,7 @@ import { Channels } from "@c3/core/Channels"
 import { Config } from "@c3/core/Config"
 import { say } from "@c3/core/Content"
 import { Outbox } from "@c3/core/Outbox"
-import { Paths } from "@c3/core/Paths"
+import { nodeOf, Paths } from "@c3/core/Paths"
 import { Store } from "@c3/core/Store"
 import { VERSION } from "@c3/core/Version"
 import { supervise } from "@c3/core/Workers"
@@ -34,7 +34,7 @@ export const watchForUpdates = Effect.gen(function* () {
 
   /** The updater restarts this broker, and must outlive it. It returns here only when it has given up early. */
   const install = Effect.async<void>((resume) => {
-    const updater = spawn(process.execPath, [paths.launcher, "update"], {
+    const updater = spawn(nodeOf(paths), [paths.launcher, "update"], {
       detached: true,
       stdio: "ignore",
       windowsHide: true,

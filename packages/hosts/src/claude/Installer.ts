@@ -8,7 +8,7 @@ import { Effect, Either, Predicate } from "effect"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { peekJson, removePath, rewriteFile } from "../Files.ts"
-import type { Installer } from "../Installer.ts"
+import { type Installer, runsStale } from "../Installer.ts"
 import { findProgram } from "../Programs.ts"
 import { OWN_TOOLS } from "./HookInput.ts"
 import { configFolder } from "./Launch.ts"
@@ -134,6 +134,22 @@ export const claudeInstaller: Installer = {
         : []),
       "Start Claude Code, or type /reload-plugins in a running one. Then type /c3:attach.",
     ]
+  }),
+
+  repoint: Effect.fnUntraced(function* (env, isStale) {
+    const paths = yield* Paths
+    const server = valueAt(yield* peekJson(join(marketplaceFolder(paths), "c3", ".mcp.json")), [
+      "mcpServers",
+      "c3",
+    ])
+    if (!runsStale([valueAt(server, ["command"]), valueAt(server, ["args", "1"])], isStale)) return false
+    const isInstalled =
+      registeredFolder(yield* readSettings(env)) === marketplaceFolder(paths) &&
+      (yield* installedVersion(env)) !== undefined
+    const claude = isInstalled ? yield* findClaude(env) : undefined
+    yield* (yield* planMarketplace(paths)).write
+    if (claude) yield* runPlugin(claude, env, "update", PLUGIN)
+    return true
   }),
 
   uninstall: Effect.fn("Claude.uninstall")(function* ({ dryRun, env }) {

@@ -1,5 +1,5 @@
 import { parseJsonObject, readText, writeText } from "@c3/core/JsonFile"
-import { controlSocket, type Folders, type Paths, pinnedEnvironment } from "@c3/core/Paths"
+import { controlSocket, type Folders, nodeOf, type Paths, pinnedEnvironment } from "@c3/core/Paths"
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import { VERSION } from "@c3/core/Version"
 import { Effect } from "effect"
@@ -39,7 +39,7 @@ export const planMarketplace = Effect.fnUntraced(function* (
   const folder = marketplaceFolder(paths)
   const plugin = join(folder, "c3")
   const env = pinnedEnvironment(paths)
-  const cli = [process.execPath, paths.launcher]
+  const cli = [nodeOf(paths), paths.launcher]
   const script = join(plugin, "scripts", "c3")
   const manifest = join(plugin, ".claude-plugin", "plugin.json")
 
@@ -52,7 +52,7 @@ export const planMarketplace = Effect.fnUntraced(function* (
   for (const path of built) files.set(join(plugin, relative(source, path)), (yield* readText(path)) ?? "")
 
   const server = {
-    command: process.execPath,
+    command: nodeOf(paths),
     args: [join(plugin, "scripts", "adapter.cjs"), paths.launcher, "adapter"],
     env: { ...env, [PLUGIN_MARK]: "1" },
     // Otherwise the tools are deferred, and a turn that c3 starts does not know of them.

@@ -1,10 +1,10 @@
-import { Paths, pinnedEnvironment } from "@c3/core/Paths"
+import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/Paths"
 import { refuse } from "@c3/core/Refusal"
 import { valueAt } from "@c3/core/Values"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
-import type { Installer } from "../Installer.ts"
+import { type Installer, runsStale } from "../Installer.ts"
 import { findProgram } from "../Programs.ts"
 import { readToml, updateToml } from "../TomlFile.ts"
 import { codexHome, HOME_VARIABLE, SERVER_NAME, TOOL_TIMEOUT_SECONDS } from "./Home.ts"
@@ -29,7 +29,7 @@ export const codexInstaller: Installer = {
             "Remove it with `codex mcp remove c3`, and try again.",
         )
     const server = {
-      command: process.execPath,
+      command: nodeOf(paths),
       args: [paths.launcher, "adapter"],
       default_tools_approval_mode: existing("default_tools_approval_mode") ?? "approve",
       tool_timeout_sec: existing("tool_timeout_sec") ?? TOOL_TIMEOUT_SECONDS,
@@ -44,6 +44,16 @@ export const codexInstaller: Installer = {
         ? "It is turned off there. Remove `enabled = false` from [mcp_servers.c3] to use it."
         : 'Start a new Codex conversation, and say "attach to c3".',
     ]
+  }),
+
+  repoint: Effect.fnUntraced(function* (env, isStale) {
+    const paths = yield* Paths
+    const file = yield* readConfig(env)
+    const existing = (...keys: Array<string>): unknown => valueAt(file.value, [...TABLE, ...keys])
+    const words = [existing("command"), existing("args")].flat()
+    if (existing("env", "C3_STATE_DIR") !== paths.state || !runsStale(words, isStale)) return false
+    const to = { command: nodeOf(paths), args: [paths.launcher, "adapter"] }
+    return yield* updateToml(file, [{ set: TABLE, to }], { dryRun: false })
   }),
 
   uninstall: Effect.fn("Codex.uninstall")(function* (options) {

@@ -1,11 +1,11 @@
 import { readText, writeText } from "@c3/core/JsonFile"
-import { Paths, pinnedEnvironment } from "@c3/core/Paths"
+import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/Paths"
 import { refuse } from "@c3/core/Refusal"
 import { valueAt } from "@c3/core/Values"
 import { Effect } from "effect"
 import { existsSync, rmSync } from "node:fs"
 import { join } from "node:path"
-import type { Installer, InstallOptions } from "../Installer.ts"
+import { type Installer, type InstallOptions, runsStale } from "../Installer.ts"
 import { findProgram } from "../Programs.ts"
 import { editToml, readToml, type TomlEdit, updateToml } from "../TomlFile.ts"
 import { grokHome } from "./Home.ts"
@@ -38,6 +38,15 @@ const survey = Effect.fnUntraced(function* (env: NodeJS.ProcessEnv) {
   }
 })
 
+/** Not an `env` table: see Restarts.ts. */
+const adapterEntry = (paths: Paths["Type"]) => {
+  const variables = Object.entries(pinnedEnvironment(paths)).map(([name, value]) => `${name}=${value}`)
+  return {
+    command: "/usr/bin/env",
+    args: [...variables, nodeOf(paths), paths.launcher, "adapter", ...OWN_ENTRY],
+  }
+}
+
 const install = Effect.fnUntraced(function* ({ dryRun, env }: InstallOptions) {
   const { paths, file, server, isOurs, added, remember } = yield* survey(env)
   if (server !== undefined && !isOurs)
@@ -45,16 +54,10 @@ const install = Effect.fnUntraced(function* ({ dryRun, env }: InstallOptions) {
       `${file.path} already has another mcp_servers.c3, perhaps from the Go C3. Remove it with \`grok mcp remove c3\`, and try again.`,
     )
   const choice = valueAt(file.value, LEADER)
-  // Not an `env` table: see Restarts.ts.
-  const variables = Object.entries(pinnedEnvironment(paths)).map(([name, value]) => `${name}=${value}`)
-  const adapter = {
-    command: "/usr/bin/env",
-    args: [...variables, process.execPath, paths.launcher, "adapter", ...OWN_ENTRY],
-  }
   const edits: ReadonlyArray<TomlEdit> = [
     { set: LEADER, to: choice ?? true },
     { addTo: ALLOWED, item: RULE },
-    { set: SERVER, to: adapter },
+    { set: SERVER, to: adapterEntry(paths) },
   ]
   const lacked: Record<Added, boolean> = {
     file: !existsSync(file.path),
@@ -96,4 +99,10 @@ export const grokInstaller: Installer = {
   detect: (env) => Effect.sync(() => findProgram("grok", env) !== undefined || existsSync(grokHome(env))),
   install,
   uninstall,
+  repoint: Effect.fnUntraced(function* (env, isStale) {
+    const { paths, file, server } = yield* survey(env)
+    const words = [valueAt(server, ["args"])].flat()
+    if (!words.includes(`C3_STATE_DIR=${paths.state}`) || !runsStale(words, isStale)) return false
+    return yield* updateToml(file, [{ set: SERVER, to: adapterEntry(paths) }], { dryRun: false })
+  }),
 }
