@@ -1,3 +1,4 @@
+// Applies the policy to a session's tool calls, and asks in chat where it calls for that.
 import { Config } from "@c3/core/Config"
 import { randomId } from "@c3/core/Ids"
 import { Paths } from "@c3/core/Paths"
@@ -6,7 +7,8 @@ import type { Session, SessionEvent } from "@c3/core/Session"
 import { Deferred, Effect } from "effect"
 import { Audit } from "./Audit.ts"
 import { describeGrant, Grants } from "./Grants.ts"
-import { dangerOf, rule } from "./Policy.ts"
+import { needsRuling, type Place, rule } from "./Policy.ts"
+import { privatePaths } from "./PrivatePaths.ts"
 import type { Decision, Launch, ToolUse } from "./Runner.ts"
 import { agentsSection } from "./Settings.ts"
 
@@ -22,7 +24,7 @@ export interface Approver {
   readonly report: (event: SessionEvent) => Effect.Effect<void>
 }
 
-export type Approvals = Pick<Launch, "approve" | "mustAsk" | "ask"> & Pick<Session, "answer">
+export type Approvals = Pick<Launch, "approve" | "mustAsk" | "deniedPaths" | "ask"> & Pick<Session, "answer">
 
 const ALLOW: Decision = { allow: true }
 
@@ -43,11 +45,11 @@ export const makeApprovals = Effect.gen(function* () {
 
   return ({ agent, session, cwd, access, auto, report }: Approver): Approvals => {
     const waiting = new Map<string, Deferred.Deferred<Verdict | undefined>>()
-    const place = (): Parameters<typeof dangerOf>[1] => ({
-      cwd,
-      folders,
-      patterns: config.read(agentsSection).danger_patterns.map((pattern) => new RegExp(pattern, "i")),
-    })
+    const place = (): Place => {
+      const { danger_patterns: patterns, readable_keys: readable } = config.read(agentsSection)
+      const secrets = privatePaths(folders, cwd, readable)
+      return { cwd, folders, secrets, patterns: patterns.map((pattern) => new RegExp(pattern, "i")) }
+    }
 
     const ask = Effect.fnUntraced(function* (key: string, request: PromptRequest, outlivesTurn: boolean) {
       const verdict = yield* Deferred.make<Verdict | undefined>()
@@ -72,6 +74,10 @@ export const makeApprovals = Effect.gen(function* () {
         ownFolder: access?.owns,
       })
       if ("allowed" in ruling) return yield* Effect.as(audit.allowed(call, ruling.allowed), ALLOW)
+      if ("refused" in ruling) {
+        yield* audit.refused(call, `as ${ruling.refused}`)
+        return { allow: false, message: `c3 denied this, as ${ruling.refused}. Do not try another way.` }
+      }
       const { danger, always } = ruling
       const key = randomId()
       yield* audit.asked(call, key, danger)
@@ -91,7 +97,8 @@ export const makeApprovals = Effect.gen(function* () {
 
     return {
       approve,
-      mustAsk: (use) => access === "none" || dangerOf(use, place()) !== undefined,
+      mustAsk: (use) => access === "none" || needsRuling(use, place()),
+      deniedPaths: Effect.suspend(() => place().secrets.list),
       ask: (request) => (access === "none" ? Effect.succeed(undefined) : ask(randomId(), request, false)),
       answer: (key, verdict) =>
         Effect.suspend(() => {

@@ -1,8 +1,11 @@
+// Connects the adapter that a managed agent launches to that agent's session.
 import { refuse } from "@c3/core/Refusal"
 import type { Hello } from "@c3/ipc/Hello"
 import { type HostDriver, HostDrivers } from "@c3/ipc/HostDriver"
-import { Effect, Layer } from "effect"
+import { Duration, Effect, Layer } from "effect"
 import { Managed } from "./Managed.ts"
+
+const CATCH_UP_WAIT = Duration.seconds(5)
 
 /** Serves every adapter that a managed session launches, ahead of the driver that would attach it as a terminal. */
 export const gatewayLayer = Layer.effect(
@@ -21,8 +24,14 @@ export const gatewayLayer = Layer.effect(
             sessionOf(hello)?.runner?.hook?.(args) ??
             Effect.succeed(typeof args.when_alone === "string" ? args.when_alone : ""),
           sessionFor: () =>
-            Effect.mapError(Effect.fromNullable(sessionOf(hello)?.connection), () =>
-              refuse("The c3 session that started this agent has ended."),
+            Effect.fromNullable(sessionOf(hello)).pipe(
+              Effect.tap(({ runner }) =>
+                Effect.ignore(Effect.timeout(runner?.caughtUp ?? Effect.void, CATCH_UP_WAIT)),
+              ),
+              Effect.mapBoth({
+                onSuccess: ({ connection }) => connection,
+                onFailure: () => refuse("The c3 session that started this agent has ended."),
+              }),
             ),
         }),
     }

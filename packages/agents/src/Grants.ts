@@ -1,9 +1,10 @@
+// Keeps what Always taps have granted to each agent.
 import { Store } from "@c3/core/Store"
 import { Context, Effect, Layer } from "effect"
 
-/** What an Always tap granted: one exact command, edits inside one folder, or every use of one tool. */
+/** What an Always tap granted: one exact command, edits or reads inside one folder, or every use of one tool. */
 export interface Grant {
-  readonly kind: "shell" | "edit" | "tool"
+  readonly kind: "shell" | "edit" | "read" | "tool"
   readonly value: string
 }
 
@@ -12,7 +13,12 @@ export interface SavedGrant extends Grant {
 }
 
 export const describeGrant = ({ kind, value }: Grant): string =>
-  ({ shell: `run ${value}`, edit: `edit files inside ${value}`, tool: `use ${value} with any input` })[kind]
+  ({
+    shell: `run ${value}`,
+    edit: `edit files inside ${value}`,
+    read: `read files inside ${value}`,
+    tool: `use ${value} with any input`,
+  })[kind]
 
 /** Always, remembered per agent. */
 export class Grants extends Context.Tag("c3/agents/Grants")<

@@ -1,3 +1,4 @@
+// Starts a runner's processes with a clean environment, and ends each with all its descendants.
 import { randomId } from "@c3/core/Ids"
 import { ON_WINDOWS } from "@c3/hosts/Programs"
 import { Deferred, Effect, type Scope } from "effect"
@@ -23,6 +24,13 @@ export interface Program {
    */
   spawn(args: ReadonlyArray<string>, env?: Readonly<Record<string, string | undefined>>): Child
 }
+
+/** The same program, whose children get these variables too. */
+export const withVariables = (program: Program, more: Readonly<Record<string, string>>): Program => ({
+  ...program,
+  env: { ...program.env, ...more },
+  spawn: (args, env) => program.spawn(args, { ...env, ...more }),
+})
 
 const WITHHELD = new RegExp(
   `^(${[

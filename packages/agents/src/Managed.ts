@@ -92,7 +92,7 @@ export const BACKGROUND_PATIENCE = Duration.minutes(10)
 interface Running {
   readonly agent: string
   readonly connection: Connection
-  runner?: Pick<Conversation, "hook">
+  runner?: Pick<Conversation, "hook" | "caughtUp">
 }
 
 /** Starts sessions from agents. Their tool calls go through the approval policy, `/audit` and `/cost`. */

@@ -1,16 +1,24 @@
-import { isInside } from "@c3/core/files/Containment"
-import { downloadFolder, type Folders, worktreeFolder } from "@c3/core/Paths"
-import { relative, sep } from "node:path"
-import { followLinks } from "./Folders.ts"
+// The one approval policy of every runner: which calls pass, which need a card, and which are refused.
+import { isInside, namesBelow } from "@c3/core/files/Containment"
+import type { Folders } from "@c3/core/Paths"
+import { dirname } from "node:path"
+import { followLinks, isDirectory } from "./Folders.ts"
 import type { Grant } from "./Grants.ts"
 import { dangerIn } from "./guard/Guard.ts"
+import type { Reading } from "./guard/Readers.ts"
+import { withinTimeLimit } from "./guard/TimeLimit.ts"
+import { type PrivatePaths, realPath } from "./PrivatePaths.ts"
 import type { ToolUse } from "./Runner.ts"
 
-export interface Circumstances {
+export interface Place {
   readonly cwd: string
   /** c3's own folders. */
   readonly folders: Folders
+  readonly secrets: PrivatePaths
   readonly patterns: ReadonlyArray<RegExp>
+}
+
+export interface Circumstances extends Place {
   readonly auto: boolean
   /** The session's own to edit, as a task's worktree is. `cwd` lies in it. */
   readonly ownFolder: string | undefined
@@ -19,67 +27,84 @@ export interface Circumstances {
 
 export type Ruling =
   | { readonly allowed: string }
+  | { readonly refused: string }
   /** A card is needed. `always` is what it may offer to remember. */
   | { readonly danger?: string; readonly always?: Grant }
 
 /** Editing these changes what may run without asking, so only `/auto on` or a tap allows it. */
 const POWERFUL = /^\.(git|claude|codex|gemini|grok|cursor|opencode|mcp\.json)$|^opencode\.jsonc?$/i
 
-const partsBelow = (folder: string, path: string): ReadonlyArray<string> => relative(folder, path).split(sep)
+const OWN_FILES = "it touches c3's own files"
+const TOO_SLOW = "c3 could not check it in time"
 
-type Place = Pick<Circumstances, "cwd" | "folders" | "patterns">
+const isHidden = (name: string): boolean => name.startsWith(".")
 
-const real = (path: string): string => followLinks("/", path) ?? path
-
-/** Worktrees and downloads lie in the state folder, and are no secret. */
-const isWorkingFile = (path: string, folders: Folders): boolean =>
-  [downloadFolder, worktreeFolder].some((folderOf) => isInside(real(folderOf(folders)), path))
-
-const isC3s = (path: string, { cwd, folders }: Place): boolean =>
-  [folders.config, folders.state, folders.run].map(real).some((folder) => {
-    const ownCorner = real(cwd) !== folder && isInside(folder, real(cwd)) && isInside(real(cwd), path)
-    return isInside(folder, path) && !ownCorner && !isWorkingFile(path, folders)
-  })
-
-/** Why this call needs a tap whatever the mode, the grants and the host's own rules say. */
-export const dangerOf = ({ action }: ToolUse, place: Place): string | undefined => {
-  if (action.kind === "shell") return dangerIn(action.command, place)
-  if (action.kind !== "edit" && action.kind !== "read") return undefined
-  const paths = action.paths.map((path) => followLinks(place.cwd, path))
-  if (paths.includes(undefined)) return "c3 cannot tell where its path leads"
-  return paths.some((path) => isC3s(path as string, place)) ? "it touches c3's own files" : undefined
+const dangerAt = (secrets: PrivatePaths, path: string, deep: boolean): string | undefined => {
+  if (secrets.isC3s(path)) return OWN_FILES
+  if (secrets.isKey(path)) return "it touches your keys or logins"
+  return deep && secrets.liesBelow(path) ? "it reads a folder that holds keys or c3's own files" : undefined
 }
 
-/** The one approval policy of every runner. */
-export const rule = (use: ToolUse, circumstances: Circumstances): Ruling => {
-  const { action } = use
-  const { auto, ownFolder, grants, folders } = circumstances
-  const cwd = real(circumstances.cwd)
-  if (action.kind === "c3") return { allowed: "as c3's own tool" }
-  const danger = dangerOf(use, circumstances)
-  if (danger !== undefined) return { danger }
-  const paths = "paths" in action ? action.paths.map((path) => followLinks(cwd, path) as string) : []
+/** What holds whatever the mode, the grants and the host's own rules say. */
+const guardOf = ({ action, askRule }: ToolUse, place: Place): Ruling | undefined => {
+  const { cwd, secrets } = place
+  let danger: string | undefined
+  if (action.kind === "shell") {
+    const dangerInReading = ({ path, deep }: Reading): string | undefined => {
+      const real = action.sandboxed ? undefined : followLinks(cwd, path)
+      return real && dangerAt(secrets, real, deep)
+    }
+    danger = dangerIn(action.command, { ...place, dangerInReading })
+  } else if ("paths" in action)
+    for (const given of action.paths) {
+      const path = followLinks(cwd, given)
+      if (path !== undefined && secrets.isC3s(path)) return { refused: OWN_FILES }
+      danger ??= path
+        ? dangerAt(secrets, path, action.kind === "read")
+        : "c3 cannot tell where its path leads"
+    }
+  danger ??= askRule
+  return danger === undefined ? undefined : { danger }
+}
 
-  // Keys and logins live in hidden folders, and a search of a folder reads all that is below it.
-  const mayHoldSecrets = (path: string): boolean =>
-    !isInside(cwd, path) &&
-    !isWorkingFile(path, folders) &&
-    (/\/\./.test(path) || /^\/proc(\/|$)/.test(path) || isInside(path, real(folders.config)))
-  if (action.kind === "read" && !paths.some(mayHoldSecrets)) return { allowed: "as read-only" }
+/** Whether a path is ordinary work in `root`. Where that holds keys it is HOME or above, and its dotfiles are not. */
+const isOrdinary = (root: string, path: string, secrets: PrivatePaths, special?: RegExp): boolean => {
+  const names = namesBelow(root, path)
+  if (!names || (names.some(isHidden) && secrets.liesBelow(root))) return false
+  return !special || !names.some((name) => special.test(name))
+}
+
+/** The one folder that Always may open for reading. A hidden one may hold logins, and /proc holds environments. */
+const folderToRead = ([path, other]: ReadonlyArray<string>, secrets: PrivatePaths): string | undefined => {
+  if (path === undefined || other !== undefined || /[/\\]\.|^\/(proc|dev)(\/|$)/.test(path)) return undefined
+  const folder = isDirectory(path) ? path : dirname(path)
+  return secrets.liesBelow(folder) ? undefined : folder
+}
+
+const ruleOn = (use: ToolUse, circumstances: Circumstances): Ruling => {
+  const guard = guardOf(use, circumstances)
+  if (guard) return guard
+  const { action } = use
+  if (action.kind === "c3") return { allowed: "as c3's own tool" }
+  const { auto, ownFolder, grants, secrets } = circumstances
+  const root = realPath(ownFolder ?? circumstances.cwd)
+  const paths =
+    "paths" in action ? action.paths.map((path) => followLinks(circumstances.cwd, path) ?? path) : []
+  const isNearby = (path: string): boolean => isOrdinary(root, path, secrets) || secrets.isWorkingFile(path)
+  if (action.kind === "read" && paths.every(isNearby)) return { allowed: "as read-only" }
   if (auto) return { allowed: "by /auto on" }
 
   let always: Grant | undefined
   if (action.kind === "shell") always = { kind: "shell", value: action.command }
   else if (action.kind === "other" && action.lasting) always = { kind: "tool", value: use.tool }
-  else if (action.kind === "edit" && paths.length > 0) {
-    // Where the directory holds c3's config it is HOME or above, and its dotfiles are the person's own.
-    const guarded = isInside(cwd, real(folders.config)) ? /^\./ : POWERFUL
-    const root = ownFolder === undefined ? cwd : real(ownFolder)
-    const ordinary = paths.every(
-      (path) => isInside(root, path) && !partsBelow(root, path).some((part) => guarded.test(part)),
-    )
+  else if (action.kind === "read") {
+    const folder = folderToRead(paths, secrets)
+    const granted = grants.find(({ kind, value }) => kind === "read" && folder && isInside(value, folder))
+    always = granted ?? (folder === undefined ? undefined : { kind: "read", value: folder })
+  } else if (action.kind === "edit" && paths.length > 0) {
+    const ordinary = paths.every((path) => isOrdinary(root, path, secrets, POWERFUL))
     if (ordinary && ownFolder !== undefined) return { allowed: "inside its own directory" }
-    if (ordinary) always = { kind: "edit", value: cwd }
+    if (ordinary) always = { kind: "edit", value: root }
   }
   if (!always) return {}
   const { kind, value } = always
@@ -87,3 +112,26 @@ export const rule = (use: ToolUse, circumstances: Circumstances): Ruling => {
     ? { allowed: "by an earlier Always" }
     : { always }
 }
+
+export const rule = (use: ToolUse, circumstances: Circumstances): Ruling => {
+  const hint =
+    circumstances.patterns.length > 0 && use.action.kind === "shell"
+      ? ". One of your danger_patterns may be slow"
+      : ""
+  return withinTimeLimit(() => ruleOn(use, circumstances), { danger: TOO_SLOW + hint })
+}
+
+/** A host reads its own directory unasked, with tools and with commands. In HOME that takes in every login. */
+const mayReadLogins = ({ action }: ToolUse, { cwd, secrets }: Place): boolean => {
+  const root = realPath(cwd)
+  if (!secrets.liesBelow(root)) return false
+  if (action.kind === "shell") return !action.sandboxed
+  return (
+    action.kind === "read" &&
+    action.paths.some((path) => namesBelow(root, followLinks(cwd, path) ?? path)?.some(isHidden))
+  )
+}
+
+/** Whether a call has to come before `rule` although the host would run it by itself. */
+export const needsRuling = (use: ToolUse, place: Place): boolean =>
+  withinTimeLimit(() => mayReadLogins(use, place) || guardOf(use, place) !== undefined, true)

@@ -1,8 +1,10 @@
+// The port behind which each vendor's agent is started and driven.
 import type { PromptRequest, Verdict } from "@c3/core/Prompt"
 import type { Refusal } from "@c3/core/Refusal"
 import type { Usage } from "@c3/core/Session"
 import { type Effect, Schema, type Scope } from "effect"
 import type { Program } from "./Launcher.ts"
+import type { Denied } from "./PrivatePaths.ts"
 
 /** Why a runner cannot work now. The message is shown in chat, and says what to do. */
 export class RunnerError extends Schema.TaggedError<RunnerError>()("RunnerError", {
@@ -22,8 +24,8 @@ export type Action =
   | { readonly kind: "read"; readonly paths: ReadonlyArray<string> }
   /** Creates, changes, moves or deletes exactly these files. Relative paths start at the session's directory. */
   | { readonly kind: "edit"; readonly paths: ReadonlyArray<string> }
-  /** The whole command line, as a POSIX shell would read it. */
-  | { readonly kind: "shell"; readonly command: string }
+  /** The whole command line, as a POSIX shell would read it. `sandboxed`: it cannot read `Launch.deniedPaths`. */
+  | { readonly kind: "shell"; readonly command: string; readonly sandboxed?: boolean }
   /** A tool of the server in `Launch.tools`, which does its own checks. */
   | { readonly kind: "c3" }
   /** `lasting` lets the card offer Always for every use of `tool`, so set it only where that name is exact. */
@@ -38,6 +40,8 @@ export interface ToolUse {
   readonly input: string
   /** Who asks, when it is not the main conversation. */
   readonly asker?: string | undefined
+  /** Set when a rule of the person's own makes the host ask, in words for the card. It then always gets one. */
+  readonly askRule?: string | undefined
 }
 
 /** An allow is for this one call: c3 remembers Always itself, so never widen the host's own permissions. */
@@ -128,6 +132,8 @@ export interface Launch {
   readonly approve: (use: ToolUse) => Effect.Effect<Decision>
   /** Whether this call must go through `approve` even if the host's own rules would let it run. */
   readonly mustAsk: (use: ToolUse) => boolean
+  /** What the host must be told to deny, as far as it can be. Files come and go, so read it as late as you can. */
+  readonly deniedPaths: Effect.Effect<Denied>
   /** Await it before a call of kind `edit` that may run without `approve`, so that Undo can copy the files first. */
   readonly beforeEdit?: ((use: ToolUse) => Effect.Effect<void>) | undefined
   /** Puts the host's questions or plan to the person. Undefined when no answer will come. */
@@ -165,6 +171,8 @@ export interface Conversation {
   undo?(checkpoint: string): Effect.Effect<ReadonlyArray<string>, Refusal>
   /** Answers the host's hooks, which call the unlisted tool `hook` of `Launch.tools`. */
   hook?(args: unknown): Effect.Effect<string>
+  /** Returns once all that the host has sent so far is reported. Its calls of c3's tools come another way, and wait for this. */
+  readonly caughtUp?: Effect.Effect<void> | undefined
   /** The host's own slash commands, without the slash. */
   readonly commands?: Effect.Effect<ReadonlyArray<string>> | undefined
   /** Gives the reason once the process has ended by itself and its last events are reported. */
@@ -196,7 +204,7 @@ export interface Runner {
   readonly program: string
   /** One sentence on how to install it. */
   readonly install: string
-  /** Keys that this host logs in with, which the launcher would otherwise withhold as speech keys. */
+  /** Variables that this host logs in with. The launcher passes them on, even one that is a speech key too. */
   readonly loginVariables?: ReadonlyArray<string>
   readonly canFork: boolean
   /** Returns when it is ready for `send`. Closing the scope ends the whole process tree. */

@@ -1,3 +1,4 @@
+// Finds the runners of this build and of the config, and their programs on this machine.
 import { Config } from "@c3/core/Config"
 import { Paths, pinnedEnvironment } from "@c3/core/Paths"
 import { refuse, type Refusal } from "@c3/core/Refusal"

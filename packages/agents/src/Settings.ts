@@ -1,5 +1,7 @@
+// The `agents` section of the config.
 import { section } from "@c3/core/Config"
 import { Either, Schema } from "effect"
+import { isAbsolute } from "node:path"
 
 const positive = (fallback: number) =>
   Schema.optionalWith(Schema.Number.pipe(Schema.positive()), { default: () => fallback })
@@ -9,6 +11,12 @@ const RunnerSettings = Schema.Struct({
   command: Schema.optional(Schema.Union(Schema.NonEmptyString, Schema.NonEmptyArray(Schema.String))),
   env: Schema.optional(Schema.Record({ key: Schema.String, value: Schema.String })),
 })
+
+const RootedPath = Schema.String.pipe(
+  Schema.filter(
+    (path) => isAbsolute(path) || path.startsWith("~/") || 'must be a full path, or start with "~/"',
+  ),
+)
 
 const Settings = Schema.Struct({
   runner: Schema.optional(Schema.String),
@@ -21,6 +29,8 @@ const Settings = Schema.Struct({
   show_diffs: Schema.optionalWith(Schema.Boolean, { default: () => true }),
   monthly_budget_usd: Schema.optional(Schema.Number.pipe(Schema.positive())),
   danger_patterns: Schema.optionalWith(Schema.Array(Schema.String), { default: () => [] }),
+  /** Key files and folders that agents may read like any other. */
+  readable_keys: Schema.optionalWith(Schema.Array(RootedPath), { default: () => [] }),
 })
 
 const read = section(Schema.Struct({ agents: Schema.optional(Settings) }))

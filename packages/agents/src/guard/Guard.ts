@@ -1,9 +1,11 @@
+// Tells whether a shell command is dangerous, from its syntax tree.
 import type { Folders } from "@c3/core/Paths"
 import { namesC3 } from "@c3/hosts/claude/Grants"
 import { resolve } from "node:path"
 import { forEachChild, parse, type Redirection, type SyntaxNode } from "unbash"
 import { expandHome } from "../Folders.ts"
 import { type Launched, launchedBy } from "./Launchers.ts"
+import { readBy, type Reading } from "./Readers.ts"
 import { dangerInWriting, ruleFor } from "./Rules.ts"
 import { ANY_WORDS, isKnown, joinParts, programOf, valueOf, type Words } from "./Words.ts"
 
@@ -13,6 +15,8 @@ export interface GuardContext {
   /** The person's own `agents.danger_patterns`. A match is dangerous. */
   readonly patterns: ReadonlyArray<RegExp>
   readonly folders?: Pick<Folders, "config">
+  /** Why the command may not read this unasked. */
+  readonly dangerInReading?: (reading: Reading) => string | undefined
 }
 
 export const MAX_LENGTH = 100_000
@@ -70,9 +74,10 @@ const firstOf = <A>(items: Iterable<A>, check: (item: A) => string | undefined):
 /**
  * Says in a few words why a shell command needs a tap even under `/auto on`, or gives undefined when it does not.
  * Such a command is never offered as Always. One that cannot be parsed needs a tap, and so does one that changes
- * anything through the `c3` CLI.
+ * anything through the `c3` CLI. A pattern can take any time, so call it within a time limit.
  */
-export const dangerIn = (command: string, { cwd, patterns, folders }: GuardContext): string | undefined => {
+export const dangerIn = (command: string, context: GuardContext): string | undefined => {
+  const { cwd, patterns, folders, dangerInReading = () => undefined } = context
   let unread = MAX_READ
 
   const inPatterns = (text: string): string | undefined =>
@@ -122,6 +127,7 @@ export const dangerIn = (command: string, { cwd, patterns, folders }: GuardConte
     const deeper = { ...place, depth: place.depth + 1 }
     return (
       ruleFor(program)?.(args) ??
+      firstOf(readBy(program, args), dangerInReading) ??
       (patterns.length > 0 ? inPatterns([program, ...args].join(" ")) : undefined) ??
       firstOf(launchedBy(program, args), (launched) => inLaunched(launched, deeper))
     )
@@ -131,8 +137,10 @@ export const dangerIn = (command: string, { cwd, patterns, folders }: GuardConte
     if (node.type === "Script") return node.errors?.length ? "c3 cannot parse it" : undefined
     if (node.type === "Word") return inPath(valueOf(node))
     if (node.type === "HereDocBody") return /c3-control\.sock/.test(node.text) ? OWN_FILES : undefined
-    if (node.type === "Redirect")
-      return node.target && node.operator.includes(">") ? dangerInWriting(valueOf(node.target)) : undefined
+    if (node.type === "Redirect" && node.target) {
+      const path = valueOf(node.target)
+      return node.operator.includes(">") ? dangerInWriting(path) : dangerInReading({ path, deep: false })
+    }
     // The parser reads nested code when asked for it, and leaves out what is past its own limit.
     if ("script" in node && ((unread -= node.text.length) < 0 || !node.script)) return TOO_MUCH
     if (node.type !== "Command" || !node.name) return undefined

@@ -83,7 +83,6 @@ const overrides = {
   model: Maybe(Text),
   approvalPolicy: Maybe(Literal("on-request")),
   approvalsReviewer: Maybe(Literal("user")),
-  sandbox: Maybe(Literal("read-only")),
   permissions: Maybe(Text),
   developerInstructions: Maybe(Text),
   config: Maybe(Dictionary(Unknown)),

@@ -1,119 +1,115 @@
-import type { Options, Query, SDKResultMessage, SDKUserMessage } from "@anthropic-ai/claude-agent-sdk"
+// Runs Claude Code as a managed agent, through the Agent SDK.
+import type {
+  AccountInfo,
+  CanUseTool,
+  HookCallback,
+  SDKMessage,
+  SDKUserMessage,
+} from "@anthropic-ai/claude-agent-sdk"
 import { refuse } from "@c3/core/Refusal"
-import type { Usage } from "@c3/core/Session"
-import { Deferred, Duration, Effect, Fiber, FiberSet, Option, Stream } from "effect"
+import { Deferred, Duration, Effect, Fiber, FiberSet, Stream } from "effect"
 import { randomUUID } from "node:crypto"
 import { PassThrough } from "node:stream"
-import type { Child } from "../../Launcher.ts"
 import { type Conversation, type Launch, type Runner, RunnerError } from "../../Runner.ts"
+import { checkLogin, models } from "./Account.ts"
 import { history, LEAD_IN } from "./History.ts"
-import { crashed, loadSdk } from "./Sdk.ts"
-import { decide, guardHook } from "./Tools.ts"
+import { makeMeter } from "./Meter.ts"
+import { optionsFor, restoreDefaultModel } from "./Options.ts"
+import { ANSWER_WAIT, crashed, openQuery, optional } from "./Sdk.ts"
+import { beforeCall, decide } from "./Tools.ts"
+import { untrustedCommands } from "./Trust.ts"
 import { makeTurns } from "./Turns.ts"
 
-/** A figure for the footer is not worth holding up an answer for longer. */
-const FIGURE_WAIT = Duration.seconds(5)
-
-const figure = (request: () => Promise<number>): Effect.Effect<number | undefined> =>
-  Effect.tryPromise(request).pipe(
-    Effect.timeout(FIGURE_WAIT),
-    Effect.option,
-    Effect.map(Option.getOrUndefined),
-  )
-
-const optionsFor = ({ program, model, persona, resume, tools }: Launch): Options => ({
-  cwd: program.cwd,
-  env: { ...program.env },
-  pathToClaudeCodeExecutable: program.path,
-  permissionMode: "default",
-  includePartialMessages: true,
-  enableFileCheckpointing: true,
-  // A snapshot would keep the persona that the conversation began with.
-  systemPrompt: {
-    type: "preset",
-    preset: "claude_code",
-    snapshot: false,
-    ...(persona && { append: persona }),
-  },
-  settings: {
-    // The installed plugin would bring a second copy of c3's tools.
-    enabledPlugins: { "c3@c3": false },
-    // The model enters plan mode by itself, which must not leave approvals to the host's classifier.
-    useAutoModeDuringPlan: false,
-  },
-  ...(model && { model }),
-  ...(resume && { resume: resume.conversation, forkSession: resume.fork }),
-  ...(tools
-    ? { mcpServers: { c3: { ...tools, args: [...tools.args], env: { ...tools.env }, alwaysLoad: true } } }
-    : { tools: [], strictMcpConfig: true, settingSources: ["user"] }),
-})
+/** On a subscription, asking for the totals also calls Anthropic's server for the plan's limits. */
+const SUBSCRIPTION_PAUSE = Duration.minutes(1)
 
 const start = Effect.fn("Claude.start")(function* (launch: Launch) {
-  const { program } = launch
-  const sdk = yield* loadSdk
   const run = yield* FiberSet.makeRuntimePromise<never>()
+  const inOrder = (yield* Effect.makeSemaphore(1)).withPermits(1)
   const inputs = new PassThrough({ objectMode: true })
-  let child: Child | undefined
-  /** The host's total covers the whole conversation, turns at the desk included. */
-  let spent: number | undefined = 0
+  const meter = makeMeter()
+  const totalsDue = yield* Effect.makeLatch()
+  let account: AccountInfo = {}
+  let hasTimers = false
 
-  const measure = Effect.fnUntraced(function* ({ usage, total_cost_usd: total }: SDKResultMessage) {
-    const costUsd = spent === undefined ? undefined : total < spent ? total : total - spent
-    spent = total
-    return {
-      inputTokens: usage.input_tokens + usage.cache_creation_input_tokens,
-      outputTokens: usage.output_tokens,
-      cachedTokens: usage.cache_read_input_tokens,
-      costUsd,
-      contextPercent: yield* figure(
-        async () => (await query.getContextUsage({ detail: "summary" })).percentage,
+  const turns = makeTurns(launch.report, {
+    account: () => account,
+    hasTimers: () => hasTimers,
+    stopTask: (id) =>
+      Effect.map(
+        optional(() => query.stopTask(id).then(() => true)),
+        Boolean,
       ),
-    } satisfies Usage
+    measure: Effect.fnUntraced(function* (result) {
+      const context = yield* optional(() => query.getContextUsage({ detail: "summary" }))
+      return { ...meter.finish(result), contextPercent: context?.percentage }
+    }),
   })
-  const turns = makeTurns(launch.report, measure)
 
-  const open = (): Query =>
-    sdk.query({
-      prompt: inputs,
-      options: {
-        ...optionsFor(launch),
-        hooks: { PreToolUse: [{ hooks: [guardHook(launch)] }] },
-        canUseTool: (tool, input, details) => {
-          const withdrawn = Effect.async<void>((resume) => {
-            if (details.signal.aborted) resume(Effect.void)
-            details.signal.addEventListener("abort", () => resume(Effect.void))
-          })
-          // A request can overtake the messages before it, and its card belongs after the turn's receipt.
-          const inTurn = details.agentID === undefined ? turns.running.await : Effect.void
-          return run(
-            Effect.raceFirst(
-              Effect.zipRight(inTurn, decide(launch, tool, input, details)),
-              Effect.as(withdrawn, { behavior: "deny", message: "The request was withdrawn." } as const),
-            ),
-          )
-        },
-        // For a script, the SDK puts its path among the arguments of an interpreter.
-        spawnClaudeCodeProcess: ({ args, env }) =>
-          (child = program.spawn(args.slice(args.indexOf(program.path) + 1), env)).process,
-      },
+  const onHook: HookCallback = async (hook) => {
+    if (hook.hook_event_name === "Stop") hasTimers = Boolean(hook.session_crons?.length)
+    if (hook.hook_event_name !== "PreToolUse") return {}
+    // A hook can overtake the messages before it, and a card or a reply belongs after what was said.
+    const said = hook.agent_id === undefined ? turns.reported(hook.tool_use_id) : Effect.void
+    return run(Effect.zipRight(said, beforeCall(launch, hook)))
+  }
+  const canUseTool: CanUseTool = (tool, input, details) => {
+    const withdrawn = Effect.async<void>((resume) => {
+      if (details.signal.aborted) resume(Effect.void)
+      details.signal.addEventListener("abort", () => resume(Effect.void))
     })
-  const query: Query = yield* Effect.acquireRelease(Effect.try({ try: open, catch: crashed }), (it) =>
-    Effect.sync(() => it.close()),
+    const inTurn = details.agentID === undefined ? turns.running.await : Effect.void
+    return run(
+      Effect.raceFirst(
+        Effect.zipRight(inTurn, decide(launch, query, tool, input, details)),
+        Effect.as(withdrawn, { behavior: "deny", message: "The request was withdrawn." } as const),
+      ),
+    )
+  }
+  const { query, child } = yield* openQuery(launch.program, inputs, {
+    ...optionsFor(launch, (yield* launch.deniedPaths).c3),
+    hooks: { PreToolUse: [{ hooks: [onHook] }], Stop: [{ hooks: [onHook] }] },
+    canUseTool,
+  })
+
+  const totals = optional(() =>
+    query.usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET({ skipBehaviors: true }),
   )
+  const reportUsed = Effect.suspend(() => {
+    const usage = turns.isSpending() ? meter.running() : undefined
+    return usage ? launch.report({ _tag: "Used", usage }) : Effect.void
+  })
+  const read = Effect.fnUntraced(function* (message: SDKMessage) {
+    const usedMore = meter.note(message)
+    yield* turns.read(message)
+    if (usedMore) yield* Effect.zipRight(reportUsed, totalsDue.open)
+  }, inOrder)
+  yield* Effect.gen(function* () {
+    yield* Effect.zipRight(totalsDue.await, totalsDue.close)
+    const answer = yield* totals
+    if (!answer) return
+    yield* inOrder(
+      Effect.zipRight(
+        Effect.sync(() => meter.noteTotals(answer.session)),
+        reportUsed,
+      ),
+    )
+    if (answer.rate_limits_available) yield* Effect.sleep(SUBSCRIPTION_PAUSE)
+  }).pipe(Effect.forever, Effect.interruptible, Effect.forkScoped)
 
   // The iterator's own `return` would wait for a message that may never come.
   const reader = yield* Stream.fromAsyncIterable(
     { [Symbol.asyncIterator]: () => ({ next: () => query.next() }) },
     crashed,
   ).pipe(
-    Stream.runForEach(turns.read),
+    Stream.runForEach(read),
     Effect.match({ onFailure: ({ message }) => message, onSuccess: () => "it closed its output" }),
     Effect.catchAllDefect((defect) =>
       Effect.as(Effect.logError("Reading Claude Code crashed", defect), "c3 could not read its output"),
     ),
     Effect.flatMap((fallback) =>
       Effect.orElseSucceed(
-        Effect.timeout(child?.exited ?? Effect.succeed(fallback), FIGURE_WAIT),
+        Effect.timeout(child()?.exited ?? Effect.succeed(fallback), ANSWER_WAIT),
         () => fallback,
       ),
     ),
@@ -127,15 +123,21 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
       turns.problem() ?? new RunnerError({ reason: "crashed", message: `Claude Code stopped: ${reason}` }),
   )
 
-  yield* Effect.orElse(
+  const greeting = yield* Effect.orElse(
     Effect.tryPromise(() => query.initializationResult()),
     () => died,
   )
-  if (launch.resume)
-    spent = yield* figure(
-      async () =>
-        (await query.usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET({ skipBehaviors: true }))
-          .session.total_cost_usd,
+  account = greeting.account
+  if (launch.resume) meter.start((yield* totals)?.session)
+  if (launch.resume && launch.model === undefined)
+    yield* Effect.mapError(
+      restoreDefaultModel(query, launch, greeting.models),
+      ({ cause }) =>
+        turns.problem() ??
+        new RunnerError({
+          reason: "missing",
+          message: `Claude Code cannot switch to the model in your settings (${crashed(cause).message}). Choose another with /model.`,
+        }),
     )
 
   const write = Effect.fnUntraced(function* (content: string, token: string | undefined, verbatim: boolean) {
@@ -186,8 +188,12 @@ export const claude: Runner = {
   label: "Claude Code",
   program: "claude",
   install: "Install it with: npm install -g @anthropic-ai/claude-code",
+  loginVariables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
   canFork: true,
   start,
   history,
+  models,
+  checkLogin,
+  untrustedCommands,
   deskArguments: (conversation) => ["--resume", conversation],
 }

@@ -1,8 +1,12 @@
-import type { CanUseTool, HookCallback, PermissionResult } from "@anthropic-ai/claude-agent-sdk"
+// Puts Claude Code's tool calls to the approval policy.
+import type { HookJSONOutput, PermissionResult, PreToolUseHookInput } from "@anthropic-ai/claude-agent-sdk"
 import { HookInput } from "@c3/hosts/claude/HookInput"
 import { readRequest, type Request } from "@c3/hosts/claude/Requests"
 import { Effect, Schema } from "effect"
 import type { Action, Launch, RunnerEvent, ToolUse } from "../../Runner.ts"
+import { table } from "../FolderSettings.ts"
+import { askRuleOf, C3_ASKS, type Details } from "./AskRules.ts"
+import type { HostQuery } from "./Sdk.ts"
 
 type Input = Readonly<Record<string, unknown>>
 
@@ -43,7 +47,10 @@ const UNANSWERED: PermissionResult = { behavior: "deny", message: "Nobody answer
 
 export const decide = Effect.fnUntraced(function* (
   launch: Launch,
-  ...[tool, input, { toolUseID, agentID }]: Parameters<CanUseTool>
+  query: HostQuery,
+  tool: string,
+  input: Record<string, unknown>,
+  details: Details,
 ): Effect.fn.Return<PermissionResult> {
   const request = requestOf(tool, input)
   if (request?.card.kind === "questions" || request?.card.kind === "plan") {
@@ -52,27 +59,55 @@ export const decide = Effect.fnUntraced(function* (
     const verdict = yield* launch.ask(card.kind === "plan" ? { kind: "plan", markdown: card.markdown } : card)
     return ((verdict && request.decide(verdict)) as PermissionResult | undefined) ?? UNANSWERED
   }
-  const decision = yield* launch.approve(toolUse(toolUseID, tool, input, agentID && "subagent"))
+  const use = toolUse(details.toolUseID, tool, input, details.agentID && "subagent")
+  const decision = yield* launch.approve({ ...use, askRule: yield* askRuleOf(query, tool, input, details) })
   return decision.allow
     ? { behavior: "allow", updatedInput: input }
     : { behavior: "deny", message: decision.message }
 })
 
+/** Its timers live in the process, which an idle limit, a restart or a change of model ends. */
+const NO_TIMERS =
+  "Timers do not work in this session, and nothing was scheduled. Call mcp__c3__schedule with a prompt instead. " +
+  "If you cannot, tell the user that you will not come back to this by yourself."
+
+const isTimer = (tool: string, input: Input): boolean =>
+  tool === "CronCreate" || (tool === "ScheduleWakeup" && input.stop !== true)
+
+const verdict = (permissionDecision: "ask" | "deny", permissionDecisionReason: string): HookJSONOutput => ({
+  hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason },
+})
+
 /**
- * Sends a call to `decide` that the host would run by itself: a guarded one that the person's own rules allow, or
- * a change by a subagent whose definition gives it a looser mode.
+ * Runs before every call. It sends one to `decide` that the host would run by itself: a guarded one that the
+ * person's own rules allow, or a change by a subagent whose definition gives it a looser mode.
  */
-export const guardHook =
-  (launch: Launch): HookCallback =>
-  async (hook) => {
-    if (hook.hook_event_name !== "PreToolUse") return {}
-    const use = toolUse(hook.tool_use_id, hook.tool_name, hook.tool_input as Input)
+export const beforeCall = Effect.fnUntraced(
+  function* (launch: Launch, hook: PreToolUseHookInput): Effect.fn.Return<HookJSONOutput> {
+    const input = table(hook.tool_input)
+    if (isTimer(hook.tool_name, input)) return verdict("deny", NO_TIMERS)
+    const use = toolUse(hook.tool_use_id, hook.tool_name, input)
+    if (use.action.kind === "edit" && launch.beforeEdit) yield* launch.beforeEdit(use)
     const asksByItself = ["default", "plan", undefined].includes(hook.permission_mode)
     const needsPolicy = use.action.kind !== "other" || use.action.lasting
-    return launch.mustAsk(use) || (!asksByItself && needsPolicy)
-      ? { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "ask" } }
-      : {}
-  }
+    return launch.mustAsk(use) || (!asksByItself && needsPolicy) ? verdict("ask", C3_ASKS) : {}
+  },
+  Effect.catchAllDefect((defect) =>
+    // The host goes on with the call when a hook fails.
+    Effect.as(
+      Effect.logError("The check of a call crashed", defect),
+      verdict("deny", "c3 could not check this call, so it was not run."),
+    ),
+  ),
+)
+
+const isNotebookEdit = Schema.is(
+  Schema.Struct({
+    notebook_path: Schema.String,
+    new_source: Schema.String,
+    error: Schema.optional(Schema.String),
+  }),
+)
 
 const isEdit = Schema.is(
   Schema.Struct({
@@ -84,16 +119,21 @@ const isEdit = Schema.is(
   }),
 )
 
-/** The result of an Edit or a Write. A new file has no patch. */
+const added = (text: string): ReadonlyArray<string> =>
+  text
+    .replace(/\n$/, "")
+    .split("\n")
+    .map((line) => `+${line}`)
+
+/** The result of an Edit, a Write or a NotebookEdit. A new file has no patch. */
 export const editIn = (result: unknown): RunnerEvent | undefined => {
+  if (isNotebookEdit(result) && !result.error)
+    return { _tag: "FileEdited", path: result.notebook_path, diff: added(result.new_source).join("\n") }
   if (!isEdit(result)) return undefined
   const { filePath, content = "", structuredPatch } = result
   const lines =
     structuredPatch.length > 0
       ? structuredPatch.flatMap((hunk) => [`@@ ${hunk.newStart}`, ...hunk.lines])
-      : content
-          .replace(/\n$/, "")
-          .split("\n")
-          .map((line) => `+${line}`)
+      : added(content)
   return { _tag: "FileEdited", path: filePath, diff: lines.join("\n") }
 }

@@ -1,7 +1,17 @@
-import type { SDKAssistantMessageError, SDKMessage, SDKResultMessage } from "@anthropic-ai/claude-agent-sdk"
+// Follows the Claude Agent SDK's messages, and reports them as turns.
+import type {
+  AccountInfo,
+  SDKAPIRetryMessage,
+  SDKAssistantMessage,
+  SDKMessage,
+  SDKResultMessage,
+} from "@anthropic-ai/claude-agent-sdk"
 import type { Usage } from "@c3/core/Session"
-import { Deferred, Effect, Schema } from "effect"
-import { type Launch, RunnerError } from "../../Runner.ts"
+import { Deferred, Duration, Effect, Schema } from "effect"
+import { type Launch, RunnerError, type RunnerEvent } from "../../Runner.ts"
+import { table } from "../FolderSettings.ts"
+import { makeBackground } from "./Background.ts"
+import { accountProblem, isAccountError, limitProblem } from "./Problems.ts"
 import { editIn, toolUse } from "./Tools.ts"
 
 /** An input that has been written, and has no receipt yet. */
@@ -20,7 +30,24 @@ export interface Turns {
   readonly running: Effect.Latch
   /** Why the host gave up, if it has. */
   readonly problem: () => RunnerError | undefined
+  /** Waits until this call of the main conversation has been reported, and so all that was said before it. */
+  readonly reported: (call: string) => Effect.Effect<void>
+  readonly isSpending: () => boolean
 }
+
+/** What following the turns needs of the process. */
+export interface Host {
+  readonly measure: (result: SDKResultMessage) => Effect.Effect<Usage>
+  readonly stopTask: (id: string) => Effect.Effect<boolean>
+  readonly account: () => AccountInfo
+  /** A timer that was set at the desk may still start a turn. */
+  readonly hasTimers: () => boolean
+}
+
+type Ending = Pick<
+  Extract<RunnerEvent, { _tag: "TurnFinished" }>,
+  "outcome" | "text" | "usage" | "capped" | "note"
+>
 
 /** The SDK does not declare this message. */
 const isStarted = Schema.is(
@@ -31,42 +58,38 @@ const isStarted = Schema.is(
   }),
 )
 
-const LOGIN_ERRORS: ReadonlyArray<SDKAssistantMessageError> = [
-  "authentication_failed",
-  "oauth_org_not_allowed",
-  "account_on_hold",
-  "verification_required",
-  "billing_error",
-  "cloud_credential_error",
-]
 /** The first retries may be a token's renewal. */
 const LOGIN_ATTEMPTS = 3
+const CALL_WAIT = Duration.seconds(5)
 
-const loggedOut = (said: string): RunnerError =>
-  new RunnerError({
-    reason: "logged-out",
-    message: `Claude Code cannot use its login (${said}). At the desk, run claude and then /login.`,
-  })
-
-const limited = (message: string, resetsAtSeconds: number | undefined): RunnerError =>
-  new RunnerError({ reason: "usage-limit", message, resetsAt: resetsAtSeconds && resetsAtSeconds * 1000 })
+const retryReason = ({
+  error,
+  error_status: status,
+  attempt,
+  max_retries: most,
+}: SDKAPIRetryMessage): string => {
+  const cause = status === null ? "the API did not answer" : `the API answered ${status}`
+  return `${cause}${error === "unknown" ? "" : `, ${error.replaceAll("_", " ")}`} (try ${attempt} of ${most})`
+}
 
 const textOf = (result: SDKResultMessage): string =>
   result.subtype === "success" ? result.result : result.errors.join("\n")
 
-/** Follows the SDK's messages, and reports them as turns. */
-export const makeTurns = (
-  report: Launch["report"],
-  measure: (result: SDKResultMessage) => Effect.Effect<Usage>,
-): Turns => {
+export const makeTurns = (report: Launch["report"], host: Host): Turns => {
   const running = Effect.unsafeMakeLatch()
-  const backgroundSeen = new Set<string>()
+  const background = makeBackground(host.stopTask)
+  const calls = new Map<string, Effect.Latch>()
   let pending: Pending | undefined
   let turn: { checkpoint: string | undefined; text: string } | undefined
   let conversation: string | undefined
   let problem: RunnerError | undefined
   let resetsAt: number | undefined
-  let backgroundWork = false
+
+  const callLatch = (id: string): Effect.Latch => {
+    const latch = calls.get(id) ?? Effect.unsafeMakeLatch()
+    calls.set(id, latch)
+    return latch
+  }
 
   const identify = (id: string): Effect.Effect<void> =>
     id === conversation ? Effect.void : report({ _tag: "Identified", conversation: (conversation = id) })
@@ -77,6 +100,7 @@ export const makeTurns = (
     if (input ? input.token === undefined : turn) return
     yield* identify(id)
     yield* report(input?.token ? { _tag: "Received", token: input.token } : { _tag: "BackgroundTurnStarted" })
+    if (!turn) background.turnBegan()
     turn ??= { checkpoint: input?.uuid, text: "" }
     running.unsafeOpen()
     if (input) yield* settle(Effect.void)
@@ -88,20 +112,16 @@ export const makeTurns = (
     return input ? Deferred.complete(input.done, outcome) : Effect.void
   }
 
-  const finish = (
-    outcome: "answered" | "interrupted" | "failed",
-    text: string,
-    usage?: Usage,
-  ): Effect.Effect<void> => {
+  const finish = (ending: Ending): Effect.Effect<void> => {
     const checkpoint = turn?.checkpoint
-    const failure = outcome === "failed" ? problem : undefined
+    const failure = ending.outcome === "failed" ? problem : undefined
     turn = undefined
     running.unsafeClose()
+    calls.clear()
+    const backgroundWork = background.isBusy() || host.hasTimers()
     return report({
       _tag: "TurnFinished",
-      outcome,
-      text,
-      usage,
+      ...ending,
       backgroundWork,
       checkpoint,
       problem: failure,
@@ -110,7 +130,7 @@ export const makeTurns = (
 
   const giveUp = (error: RunnerError): Effect.Effect<unknown> => {
     problem = error
-    return turn ? finish("failed", error.message) : settle(Effect.fail(error))
+    return turn ? finish({ outcome: "failed", text: error.message }) : settle(Effect.fail(error))
   }
 
   const readResult = Effect.fnUntraced(function* (result: SDKResultMessage) {
@@ -128,36 +148,49 @@ export const makeTurns = (
       return yield* settle(
         result.is_error ? new RunnerError({ reason: "crashed", message: text }) : Effect.void,
       )
-    if (!turn && !pending?.started) return
+    const capped = result.subtype === "error_max_budget_usd"
+    if (!turn && !pending?.started && !capped) return
     yield* begin(result.session_id)
     yield* identify(result.session_id)
-    const usage = yield* measure(result)
-    if (result.terminal_reason?.startsWith("aborted"))
-      return yield* finish("interrupted", turn?.text ?? "", usage)
-    yield* finish(result.is_error ? "failed" : "answered", text, usage)
+    const usage = yield* host.measure(result)
+    if (!capped && !result.terminal_reason?.startsWith("aborted"))
+      return yield* finish({ outcome: result.is_error ? "failed" : "answered", text, usage })
+    const note = yield* background.stopTurn
+    yield* finish({ outcome: "interrupted", text: turn?.text ?? "", usage, capped, note })
   })
 
-  const readSystem = (message: Extract<SDKMessage, { type: "system" }>): Effect.Effect<unknown> => {
-    const progress = (text: string): Effect.Effect<void> =>
-      "ambient" in message && message.ambient ? Effect.void : report({ _tag: "BackgroundProgress", text })
-    if (message.subtype === "api_retry") {
-      const { usage_limit: limit, error, attempt } = message
-      if (limit) return giveUp(limited("Claude Code has reached its usage limit.", limit.resets_at))
-      if (!LOGIN_ERRORS.includes(error)) return pending?.started ? begin(message.session_id) : Effect.void
-      return attempt < LOGIN_ATTEMPTS ? Effect.void : giveUp(loggedOut(error.replaceAll("_", " ")))
+  const readSystem = Effect.fnUntraced(function* (message: Extract<SDKMessage, { type: "system" }>) {
+    const text = background.note(message)
+    if (text) yield* report({ _tag: "BackgroundProgress", text })
+    if (message.subtype !== "api_retry") return
+    const { usage_limit: limit, error, attempt } = message
+    if (limit) return yield* giveUp(limitProblem("Claude Code has reached its usage limit.", limit.resets_at))
+    if (isAccountError(error)) {
+      if (attempt >= LOGIN_ATTEMPTS) yield* giveUp(accountProblem(error, "", host.account()))
+      return
     }
-    if (message.subtype === "task_started" && message.is_backgrounded !== false)
-      return progress(`▶️ ${message.description}`)
-    if (message.subtype === "task_progress") return progress(`… ${message.summary ?? message.description}`)
-    if (message.subtype === "task_notification" && backgroundSeen.delete(message.task_id))
-      return progress(`${message.status === "completed" ? "✅" : "⚠️"} ${message.status}: ${message.summary}`)
-    if (message.subtype === "background_tasks_changed") {
-      const tasks = message.tasks.filter(({ ambient }) => !ambient)
-      backgroundWork = tasks.length > 0
-      for (const { task_id } of tasks) backgroundSeen.add(task_id)
+    if (pending?.started) yield* begin(message.session_id)
+    if (turn) yield* report({ _tag: "Retrying", reason: retryReason(message) })
+  })
+
+  const readAssistant = Effect.fnUntraced(function* (message: SDKAssistantMessage) {
+    const { error, parent_tool_use_id: parent, message: body } = message
+    const text = body.content.map((block) => (block.type === "text" ? block.text : "")).join("")
+    if (parent === null && error === "rate_limit") problem = limitProblem(text, resetsAt)
+    else if (parent === null && error && isAccountError(error))
+      problem = accountProblem(error, text, host.account())
+    else if (parent === null) {
+      yield* begin(message.session_id)
+      // The host's own messages, such as errors, come again in the result.
+      if (turn && text.trim() !== "" && !error && body.model !== "<synthetic>")
+        yield* report({ _tag: "Said", text })
     }
-    return Effect.void
-  }
+    for (const block of body.content)
+      if (block.type === "tool_use") {
+        yield* report({ _tag: "ToolStarted", use: toolUse(block.id, block.name, table(block.input)) })
+        if (parent === null) callLatch(block.id).unsafeOpen()
+      }
+  })
 
   const read = Effect.fnUntraced(function* (message: SDKMessage) {
     const raw: unknown = message
@@ -183,19 +216,15 @@ export const makeTurns = (
       const fresh = turn.text === ""
       turn.text += event.delta.text
       yield* report({ _tag: "TextStreamed", delta: event.delta.text, fresh })
-    } else if (message.type === "assistant") {
-      const { error, parent_tool_use_id: parent, message: body } = message
-      const said = body.content.map((block) => (block.type === "text" ? block.text : "")).join("")
-      if (parent === null && error === "rate_limit") problem = limited(said, resetsAt)
-      else if (parent === null && error && LOGIN_ERRORS.includes(error)) problem = loggedOut(said)
-      else if (parent === null) yield* begin(message.session_id)
-      for (const block of body.content)
-        if (block.type === "tool_use") {
-          const input = block.input as Record<string, unknown>
-          yield* report({ _tag: "ToolStarted", use: toolUse(block.id, block.name, input) })
-        }
-    }
+    } else if (message.type === "assistant") yield* readAssistant(message)
   })
 
-  return { read, running, problem: () => problem, expect: (input) => void (pending = input) }
+  return {
+    read,
+    running,
+    problem: () => problem,
+    expect: (input) => void (pending = input),
+    reported: (call) => Effect.ignore(Effect.timeout(callLatch(call).await, CALL_WAIT)),
+    isSpending: () => turn !== undefined || background.isBusy(),
+  }
 }

@@ -1,25 +1,30 @@
+// Runs Codex as a managed agent, through an app-server of its own.
 import { refuse } from "@c3/core/Refusal"
-import type { SessionEvent, Usage } from "@c3/core/Session"
-import { diffOf } from "@c3/hosts/codex/Approvals"
+import type { SessionEvent, TurnFinished } from "@c3/core/Session"
 import { type Follower, makeFollower } from "@c3/hosts/codex/Follower"
 import {
   type Incoming,
-  type Item,
   type Notification,
+  type Params,
   type RequestId,
   type ServerRequest,
   threadOf,
-  type Turn,
 } from "@c3/hosts/codex/Protocol"
-import { Deferred, Effect, FiberMap, Mailbox, Stream } from "effect"
+import { Deferred, Effect, FiberMap } from "effect"
 import { type Conversation, type Launch, restatePersona, type Runner, RunnerError } from "../../Runner.ts"
+import { isSpent, refuseAtCap } from "../Budget.ts"
+import { makeSteps } from "../Steps.ts"
+import { checkLogin, defaultModel, models, problemOf, readAccount } from "./Account.ts"
 import { GATE_ARGUMENTS, makeGate, trustGate } from "./Gate.ts"
 import { history } from "./History.ts"
 import { type Hold, makeHold } from "./Hold.ts"
-import { crashed, loggedOut, problemOf, startServer } from "./Server.ts"
+import { makeMeter } from "./Meter.ts"
+import { SANDBOX_NOTE } from "./Profile.ts"
+import { crashed, startServer } from "./Server.ts"
 import { databaseFolder, overridesFor } from "./Settings.ts"
 import { terminalAsks } from "./Terminals.ts"
-import { decide, useOf } from "./Tools.ts"
+import { decide } from "./Tools.ts"
+import { makeWork } from "./Work.ts"
 
 /** A turn that c3 has asked for. With no token it is a compaction, which reports nothing and is done at its end. */
 interface Pending {
@@ -29,23 +34,24 @@ interface Pending {
 
 const TAKEN_OVER = "A terminal is taking over this conversation in mid-turn. Press R there to go on."
 
-/** Codex counts cached tokens among the input. */
-const apart = (usage: Usage | undefined): Usage | undefined =>
-  usage?.inputTokens ? { ...usage, inputTokens: usage.inputTokens - (usage.cachedTokens ?? 0) } : usage
+/** A resumed thread keeps the instructions that it began with, so these go with the first message. */
+const contextFor = ({ resume, persona, tools }: Launch): Params<"turn/start">["additionalContext"] => ({
+  ...(resume && { persona: { kind: "application", value: restatePersona(persona) } }),
+  ...(tools && { sandbox: { kind: "application", value: SANDBOX_NOTE } }),
+})
 
 const start = Effect.fn("Codex.start")(function* (launch: Launch) {
-  const { program, report, persona } = launch
-  const heard = yield* Mailbox.make<Incoming>()
+  const { program, report } = launch
+  const steps = yield* makeSteps
+  const ready = yield* Deferred.make<(message: Incoming) => Effect.Effect<unknown>>()
   const { client, exited } = yield* startServer(
     program,
-    (message) => void heard.unsafeOffer(message),
+    (message) => steps.add(Effect.flatMap(ready, (handle) => handle(message))),
     launch.tools ? GATE_ARGUMENTS : [],
   )
-  const [{ account, requiresOpenaiAuth }, { config }] = yield* Effect.mapError(
-    Effect.all([client.call("account/read", {}), client.call("config/read", { cwd: program.cwd })]),
-    crashed,
-  )
-  if (requiresOpenaiAuth && !account) return yield* loggedOut("Codex is not logged in.")
+  const account = yield* readAccount(client, program)
+  const { config } = account
+  const model = launch.model ?? (launch.resume && (yield* defaultModel(client, config)))
   const trust =
     launch.tools &&
     (yield* Effect.mapError(
@@ -55,11 +61,13 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
 
   const holding = (yield* Effect.makeSemaphore(1)).withPermits(1)
   const requests = yield* FiberMap.make<RequestId>()
-  const items = new Map<string, Item>()
-  const subagents = new Set<string>()
+  const work = makeWork(client, report)
+  const { subagents } = work
+  const meter = makeMeter()
+  const isCapped = (): boolean => isSpent(launch.budget, meter.total())
   let pending: Pending | undefined
-  /** `open`: a turn's start has been reported. `stateful`: closing the thread would restart an MCP server in use. */
-  const state = { open: false, stateful: false, personaDue: launch.resume !== undefined }
+  /** `open`: a turn's start has been reported. */
+  const state = { open: false, isFirstTurn: true }
   let problem: RunnerError | undefined
 
   const interrupt: Conversation["interrupt"] = Effect.suspend(() => {
@@ -69,11 +77,14 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
       : refuse("Codex has not begun a turn yet. Send /kill to end the session.")
   })
   const isIdle = (): boolean =>
-    !pending && !follower.running() && (hold.isWanted() || (subagents.size === 0 && !state.stateful))
+    !pending && !follower.running() && (hold.isWanted() || (subagents.size === 0 && !work.isStateful()))
   const releaseIfIdle: Effect.Effect<void> = holding(
     Effect.suspend(() => (isIdle() ? hold.release : Effect.void)),
   )
-  const hold: Hold = yield* makeHold(client, launch, overridesFor(launch, config, trust), {
+  const settings = Effect.map(launch.deniedPaths, ({ c3, keys }) =>
+    overridesFor({ ...launch, model }, config, trust, [...c3, ...keys]),
+  )
+  const hold: Hold = yield* makeHold(client, launch, settings, {
     asks: (threadId) => terminalAsks(databaseFolder(launch, config), threadId),
     giveWay: Effect.orElse(interrupt, () => releaseIfIdle),
   })
@@ -95,86 +106,94 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
     yield* settle(Effect.void)
   })
 
-  const gate = makeGate(launch, (turn) =>
-    subagents.size > 0 && turn !== follower.running()?.id
-      ? Effect.succeed("subagent")
-      : Effect.as(pending ? begin : Effect.void, undefined),
+  const gate = makeGate(
+    launch,
+    Effect.fnUntraced(function* (turn) {
+      // The card belongs after what was said before the command.
+      yield* steps.caughtUp
+      if (subagents.size > 0 && turn !== follower.running()?.id) return "subagent"
+      return yield* Effect.as(pending ? begin : Effect.void, undefined)
+    }),
   )
+
+  const finish = Effect.fnUntraced(function* (end: Omit<TurnFinished, "_tag" | "turnId">) {
+    const { outcome } = end
+    const takenOver = outcome === "interrupted" && hold.isWanted()
+    const text = takenOver ? TAKEN_OVER : end.text
+    if (pending && pending.token === undefined)
+      return yield* settle(outcome === "answered" ? Effect.void : crashed({ message: text || outcome }))
+    if (pending && problem) return yield* settle(problem)
+    yield* begin
+    // Work that would go on past the cap is stopped too.
+    const capped = isCapped() && (outcome === "interrupted" || end.backgroundWork === true)
+    const stops = capped || (outcome === "interrupted" && !takenOver)
+    const threadId = hold.id()
+    const note = stops && threadId ? yield* work.stop(threadId) : undefined
+    state.open = false
+    yield* report({
+      _tag: "TurnFinished",
+      outcome: capped ? "interrupted" : outcome,
+      text,
+      usage: { ...meter.finish(), contextPercent: end.usage?.contextPercent },
+      backgroundWork: stops ? subagents.size > 0 : end.backgroundWork,
+      problem,
+      capped,
+      note,
+    })
+  })
+  const finishCapped = finish({ outcome: "interrupted", text: "" })
 
   const follower: Follower = makeFollower(
     Effect.fnUntraced(function* (event: SessionEvent) {
-      if (event._tag === "TextStreamed" && state.open)
-        yield* report({ ...event, fresh: event.fresh ?? false })
-      if (event._tag !== "TurnFinished") return
-      const { outcome, usage, backgroundWork } = event
-      const text = outcome === "interrupted" && hold.isWanted() ? TAKEN_OVER : event.text
-      if (pending && pending.token === undefined)
-        return yield* settle(outcome === "answered" ? Effect.void : crashed({ message: text || outcome }))
-      if (pending && problem) return yield* settle(problem)
-      yield* begin
-      state.open = false
-      yield* report({ _tag: "TurnFinished", outcome, text, usage: apart(usage), backgroundWork, problem })
+      if (event._tag === "TurnFinished") return yield* finish(event)
+      // A refused login is retried too, and must leave the message queued.
+      if (event._tag === "Retrying" && !/\b(40[123]|429)\b/.test(event.reason)) yield* begin
+      if (!state.open) return
+      if (event._tag === "TextStreamed") yield* report({ ...event, fresh: event.fresh ?? false })
+      else if (event._tag === "Said") yield* report({ _tag: "Said", text: event.text })
+      else if (event._tag === "Retrying") yield* report(event)
     }),
     () => subagents.size > 0,
   )
 
   const asked = (request: ServerRequest): Effect.Effect<unknown> => {
-    const { params } = request
-    const item =
-      "itemId" in params
-        ? items.get(params.itemId)
-        : [...items.values()].findLast(
-            (it) => it.type === "mcpToolCall" && "serverName" in params && it.server === params.serverName,
-          )
-    const asker = params.threadId === hold.id() ? undefined : "subagent"
-    const answer = Effect.map(decide({ launch, client, gate }, request, item, asker), (result) =>
-      client.respond(request.id, result),
+    const asker = request.params.threadId === hold.id() ? undefined : "subagent"
+    const answer = Effect.map(
+      decide({ launch, client, gate, config }, request, work.itemOf(request), asker),
+      (result) => client.respond(request.id, result),
     )
     return Effect.zipRight(asker ? Effect.void : begin, FiberMap.run(requests, request.id, answer))
   }
 
-  const noteItem = Effect.fnUntraced(function* (item: Item, complete: boolean) {
-    const use = useOf(item)
-    if (!use) return
-    if (item.type === "mcpToolCall" && use.action.kind !== "c3") state.stateful = true
-    if (!complete) return yield* (items.set(item.id, item), report({ _tag: "ToolStarted", use }))
-    items.delete(item.id)
-    if (item.type === "fileChange" && item.status === "completed")
-      for (const change of item.changes)
-        yield* report({
-          _tag: "FileEdited",
-          path: change.kind.move_path ?? change.path,
-          diff: diffOf(change),
-        })
+  const usedMore = Effect.gen(function* () {
+    if (state.open || subagents.size > 0) yield* report({ _tag: "Used", usage: meter.running() })
+    if (!isCapped()) return
+    if (follower.running()) yield* Effect.ignore(interrupt)
+    else if (subagents.size > 0) yield* finishCapped
   })
-
-  const noteSubagent = (id: string, { status }: Turn): Effect.Effect<void> => {
-    if (status === "inProgress") subagents.add(id)
-    else subagents.delete(id)
-    const text = { inProgress: "▶️ A subagent has started", completed: "✅ A subagent has finished" }[status]
-    return report({ _tag: "BackgroundProgress", text: text ?? `⚠️ A subagent has ended: ${status}` })
-  }
 
   const notified = Effect.fnUntraced(function* (notification: Notification) {
     const { method, params } = notification
-    const own = threadOf(notification) === hold.id()
+    const threadId = threadOf(notification)
+    const own = threadId === hold.id()
     if (method === "serverRequest/resolved") yield* FiberMap.remove(requests, params.requestId)
     if (own && method === "thread/closed") hold.closed.unsafeOpen()
-    if (own && method === "turn/completed") problem = yield* problemOf(client, params.turn)
+    if (own && method === "turn/started") work.turnBegan()
+    if (own && method === "turn/completed") problem = yield* problemOf(client, account, params.turn)
     if (own && method === "item/started" && params.item.type !== "userMessage" && follower.running())
       yield* begin
-    if ("item" in params) yield* noteItem(params.item, method === "item/completed")
+    if ("item" in params) yield* work.noteItem(params.item, method === "item/completed")
     if (own) yield* follower.notified(notification)
-    else if ("turn" in params) yield* noteSubagent(params.threadId, params.turn)
+    else if ("turn" in params) yield* work.noteSubagent(threadId, params.turn)
+    if (method === "thread/tokenUsage/updated") {
+      const isLive = params.turnId === (own ? follower.running()?.id : subagents.get(threadId))
+      if (meter.note(threadId, params.tokenUsage, isLive)) yield* usedMore
+    }
     if (method.endsWith("/completed") && isIdle()) yield* releaseIfIdle
   })
 
-  const reader = yield* Mailbox.toStream(heard).pipe(
-    Stream.runForEach((message) => ("id" in message ? asked(message) : notified(message))),
-    Effect.interruptible,
-    Effect.forkScoped,
-  )
-  const ended = Effect.zipLeft(exited, Effect.zipRight(heard.end, reader.await))
+  yield* Deferred.succeed(ready, (message) => ("id" in message ? asked(message) : notified(message)))
+  const ended = Effect.zipLeft(exited, steps.drain)
 
   const run = Effect.fnUntraced(function* (
     token: string | undefined,
@@ -192,15 +211,16 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   return {
     ended,
     hook: gate.hook,
+    caughtUp: steps.caughtUp,
     send: ({ token, text }) =>
-      run(token, (threadId) => {
-        // A resumed thread keeps the instructions that it began with.
-        const additionalContext = state.personaDue
-          ? { persona: { kind: "application" as const, value: restatePersona(persona) } }
-          : undefined
-        state.personaDue = false
-        const input = [{ type: "text" as const, text }]
-        return client.call("turn/start", { threadId, input, clientUserMessageId: token, additionalContext })
+      Effect.suspend(() => {
+        if (isCapped()) return refuseAtCap(report, token)
+        return run(token, (threadId) => {
+          const additionalContext = state.isFirstTurn ? contextFor(launch) : undefined
+          state.isFirstTurn = false
+          const input = [{ type: "text" as const, text }]
+          return client.call("turn/start", { threadId, input, clientUserMessageId: token, additionalContext })
+        })
       }),
     interrupt,
     compact: Effect.mapError(
@@ -219,5 +239,7 @@ export const codex: Runner = {
   canFork: true,
   start,
   history,
+  models,
+  checkLogin,
   deskArguments: (conversation) => ["resume", conversation],
 }

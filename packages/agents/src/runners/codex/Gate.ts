@@ -1,10 +1,9 @@
+// A command that one of the person's rules allows would run unasked, so a hook shows c3 each command first.
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import type { Client } from "@c3/hosts/codex/Client"
 import { SERVER_NAME, TOOL_TIMEOUT_SECONDS } from "@c3/hosts/codex/Home"
 import { Effect, Option, Schema } from "effect"
 import type { Launch, ToolUse } from "../../Runner.ts"
-
-// A command that one of the person's rules allows would run unasked, so a hook shows c3 each command first.
 
 const block = (reason: string): string => JSON.stringify({ decision: "block", reason })
 
@@ -50,7 +49,12 @@ export const makeGate = (
     const call = Option.getOrUndefined(decodeCall(args))
     if (!call) return UNCHECKED
     const { id, turn, command } = call
-    const use: ToolUse = { id, tool: "Shell", input: command, action: { kind: "shell", command } }
+    const use: ToolUse = {
+      id,
+      tool: "Shell",
+      input: command,
+      action: { kind: "shell", command, sandboxed: true },
+    }
     if (!launch.mustAsk(use)) return ""
     const decision = yield* launch.approve({ ...use, asker: yield* askerIn(turn) })
     if (!decision.allow) return block(decision.message)

@@ -1,7 +1,9 @@
+// Opens a Codex thread for each turn and lets go of it afterwards, so that a terminal can resume it.
 import { refuse } from "@c3/core/Refusal"
 import type { Client } from "@c3/hosts/codex/Client"
 import { Duration, Effect, FiberHandle, Schedule, type Scope } from "effect"
 import { type Launch, RunnerError } from "../../Runner.ts"
+import { PROFILE } from "./Profile.ts"
 import { crashed } from "./Server.ts"
 import type { Overrides } from "./Settings.ts"
 
@@ -24,9 +26,12 @@ export interface Hold {
   readonly closed: Effect.Latch
 }
 
+const NO_PROFILE = "This Codex does not take c3's permission profile. Update it: npm install -g @openai/codex"
+
 const isTaken = ({ message }: { readonly message: string }): boolean => message.includes("active writer")
 
 const explain = (refusal: { readonly message: string }): RunnerError => {
+  if (refusal.message === NO_PROFILE) return new RunnerError({ reason: "missing", message: NO_PROFILE })
   if (isTaken(refusal))
     return new RunnerError({
       reason: "missing",
@@ -46,7 +51,7 @@ export interface Rival {
 export const makeHold = Effect.fnUntraced(function* (
   client: Client,
   { resume }: Launch,
-  overrides: Overrides,
+  settings: Effect.Effect<Overrides>,
   { asks, giveWay }: Rival,
 ): Effect.fn.Return<Hold, never, Scope.Scope> {
   const closed = Effect.unsafeMakeLatch(true)
@@ -65,7 +70,7 @@ export const makeHold = Effect.fnUntraced(function* (
     } while (held)
   })
 
-  const open = Effect.suspend(() => {
+  const open = Effect.flatMap(settings, (overrides) => {
     if (isWanted()) return refuse("a terminal is about to be its active writer")
     const threadId = id ?? resume?.conversation
     return threadId === undefined
@@ -86,7 +91,12 @@ export const makeHold = Effect.fnUntraced(function* (
     if (isWanted()) yield* release
     if (held && id) return id
     yield* Effect.ignore(Effect.timeout(closed.await, CLOSING_WAIT))
-    const { thread } = yield* Effect.retry(open, { while: isTaken, schedule: WRITER_WAIT })
+    const { thread, activePermissionProfile } = yield* Effect.retry(open, {
+      while: isTaken,
+      schedule: WRITER_WAIT,
+    })
+    // A Codex from before profiles would run with whatever sandbox its own settings name.
+    if (activePermissionProfile?.id !== PROFILE) return yield* refuse(NO_PROFILE)
     closed.unsafeClose()
     held = true
     yield* FiberHandle.run(watch, Effect.interruptible(yieldWhenAsked(thread.id)))

@@ -1,6 +1,7 @@
+// Starts `codex app-server` for a managed agent.
 import type { Refusal } from "@c3/core/Refusal"
 import { type Client, connectClient } from "@c3/hosts/codex/Client"
-import type { Incoming, Turn } from "@c3/hosts/codex/Protocol"
+import type { Incoming } from "@c3/hosts/codex/Protocol"
 import { overPipes } from "@c3/hosts/codex/Transports"
 import { Effect, type Scope } from "effect"
 import type { Program } from "../../Launcher.ts"
@@ -8,9 +9,6 @@ import { RunnerError } from "../../Runner.ts"
 
 export const crashed = ({ message }: Pick<Refusal, "message">): RunnerError =>
   new RunnerError({ reason: "crashed", message })
-
-export const loggedOut = (said: string): RunnerError =>
-  new RunnerError({ reason: "logged-out", message: `${said} At the desk, run: codex login` })
 
 /** Starts an app-server of the session's own, in which a thread closes as soon as c3 lets go of it. */
 export const startServer = Effect.fnUntraced(function* (
@@ -30,25 +28,4 @@ export const startServer = Effect.fnUntraced(function* (
     ),
   )
   return { client, exited }
-})
-
-const resetOf = (client: Client): Effect.Effect<number | undefined> =>
-  client.call("account/rateLimits/read", {}).pipe(
-    Effect.map(({ rateLimits: { primary, secondary } }) => {
-      const times = [primary, secondary].map((it) => (it && it.usedPercent >= 100 && it.resetsAt) || 0)
-      return Math.max(...times) * 1000 || undefined
-    }),
-    Effect.orElseSucceed(() => undefined),
-  )
-
-/** The login or the usage limit that failed a turn, if one did. */
-export const problemOf = Effect.fnUntraced(function* (client: Client, { error }: Turn) {
-  if (!error) return undefined
-  const { message, codexErrorInfo = null } = error
-  const info = JSON.stringify(codexErrorInfo)
-  if (/"unauthorized"|"httpStatusCode":401/.test(info))
-    return loggedOut(`Codex cannot use its login (${message}).`)
-  return /(usage|rate|Spend)LimitExceeded"|"httpStatusCode":429/.test(info)
-    ? new RunnerError({ reason: "usage-limit", message, resetsAt: yield* resetOf(client) })
-    : undefined
 })

@@ -1,10 +1,12 @@
+// What c3 lays over the person's own Codex settings. It only ever takes permissions away.
 import { codexHome, SERVER_NAME, TOOL_TIMEOUT_SECONDS } from "@c3/hosts/codex/Home"
 import type { Params } from "@c3/hosts/codex/Protocol"
 import { Predicate, Record } from "effect"
 import type { Launch } from "../../Runner.ts"
+import { type Table, table } from "../FolderSettings.ts"
+import { PROFILE, profileFor } from "./Profile.ts"
 
 export type Overrides = Omit<Params<"thread/start">, "ephemeral">
-type Table = Readonly<Record<string, unknown>>
 
 const TOOL_FEATURES = [
   "shell_tool",
@@ -15,8 +17,6 @@ const TOOL_FEATURES = [
   "plugins",
   "image_generation",
 ]
-
-const table = (value: unknown): Table => (Predicate.isRecord(value) ? value : {})
 
 /** `writes` asks for every tool that is not marked as read-only. */
 const asking = (settings: unknown, key: string): Table => ({
@@ -36,36 +36,50 @@ export const overridesFor = (
   { program, model, persona, tools }: Launch,
   own: Table,
   trust: object | undefined,
+  denied: ReadonlyArray<string>,
 ): Overrides => ({
   cwd: program.cwd,
   model,
   approvalPolicy: "on-request",
   approvalsReviewer: "user",
-  sandbox: "read-only",
+  permissions: PROFILE,
   developerInstructions:
     persona && [own.developer_instructions, persona].filter(Predicate.isString).join("\n\n"),
-  config: tools
-    ? {
-        "hooks.state": trust,
-        mcp_servers: {
-          ...Record.map(table(own.mcp_servers), askingServer),
-          // The installed server has this name too, so there is only ever one.
-          [SERVER_NAME]: {
-            ...tools,
-            enabled: true,
-            // Hooks start no server, and Codex would otherwise start this one only for a tool call.
-            required: true,
-            default_tools_approval_mode: "approve",
-            tool_timeout_sec: TOOL_TIMEOUT_SECONDS,
+  config: {
+    permissions: { [PROFILE]: profileFor(own, denied) },
+    ...(tools
+      ? {
+          // The only way for an approved command to reach the network.
+          features: { exec_permission_approvals: true },
+          "hooks.state": trust,
+          mcp_servers: {
+            ...Record.map(table(own.mcp_servers), askingServer),
+            // The installed server has this name too, so there is only ever one.
+            [SERVER_NAME]: {
+              ...tools,
+              enabled: true,
+              // Hooks start no server, and Codex would otherwise start this one only for a tool call.
+              required: true,
+              default_tools_approval_mode: "approve",
+              tool_timeout_sec: TOOL_TIMEOUT_SECONDS,
+            },
           },
-        },
-      }
-    : {
-        mcp_servers: Record.map(table(own.mcp_servers), () => ({ enabled: false })),
-        features: Object.fromEntries(TOOL_FEATURES.map((name) => [name, false])),
-        web_search: "disabled",
-      },
+        }
+      : {
+          mcp_servers: Record.map(table(own.mcp_servers), () => ({ enabled: false })),
+          features: Object.fromEntries(TOOL_FEATURES.map((name) => [name, false])),
+          web_search: "disabled",
+        }),
+  },
 })
+
+/** Whether the person has set this MCP tool to ask each time. */
+export const alwaysAsks = (own: Table, server: string, tool: string): boolean => {
+  const settings = table(table(own.mcp_servers)[server])
+  return (
+    (table(table(settings.tools)[tool]).approval_mode ?? settings.default_tools_approval_mode) === "prompt"
+  )
+}
 
 /** Where Codex keeps its databases. */
 export const databaseFolder = ({ program: { env } }: Launch, own: Table): string =>

@@ -1,3 +1,4 @@
+// Puts Codex's requests for approval to the policy.
 import { toCard } from "@c3/hosts/codex/Approvals"
 import type { Client } from "@c3/hosts/codex/Client"
 import { toolOf } from "@c3/hosts/codex/Follower"
@@ -6,7 +7,9 @@ import { shellWord } from "@c3/hosts/Programs"
 import { Effect } from "effect"
 import { randomUUID } from "node:crypto"
 import type { Action, Launch, ToolUse } from "../../Runner.ts"
+import type { Table } from "../FolderSettings.ts"
 import type { Gate } from "./Gate.ts"
+import { alwaysAsks } from "./Settings.ts"
 
 const edit = (changes: ReadonlyArray<Change>): Action => ({
   kind: "edit",
@@ -32,7 +35,7 @@ const requested = ({ method, params }: ServerRequest, item: Item | undefined, cw
   if (method !== "item/commandExecution/requestApproval" || !params.command) return { kind: "other" }
   // Always is for a command in one directory.
   const move = params.cwd && params.cwd !== cwd ? `cd ${shellWord(params.cwd)} && ` : ""
-  return { kind: "shell", command: move + params.command }
+  return { kind: "shell", command: move + params.command, sandboxed: true }
 }
 
 /** Nobody sits at this Codex, so what no card can show is turned down. */
@@ -44,9 +47,30 @@ const REFUSALS: Record<ServerRequest["method"], object> = {
   "mcpServer/elicitation/request": { action: "decline", content: null, _meta: null },
 }
 
+/** Codex gives a rule's own words as the reason, ahead of the model's. */
+const askRuleOf = (
+  { method, params }: ServerRequest,
+  item: Item | undefined,
+  own: Table,
+): string | undefined => {
+  const isRuled =
+    method === "item/commandExecution/requestApproval"
+      ? /` requires approval( by policy$|: )/.test(params.reason ?? "")
+      : item?.type === "mcpToolCall" && alwaysAsks(own, item.server, item.tool)
+  return isRuled ? "a rule in your Codex settings asks about it" : undefined
+}
+
+interface Session {
+  readonly launch: Launch
+  readonly client: Client
+  readonly gate: Gate
+  /** The person's own settings. */
+  readonly config: Table
+}
+
 /** Gives the answer to a request about `item`. */
 export const decide = Effect.fnUntraced(function* (
-  { launch, client, gate }: { readonly launch: Launch; readonly client: Client; readonly gate: Gate },
+  { launch, client, gate, config }: Session,
   request: ServerRequest,
   item: Item | undefined,
   asker: string | undefined,
@@ -63,7 +87,15 @@ export const decide = Effect.fnUntraced(function* (
   // The gate's card showed the command, and no other directory.
   const asShown = item && action.kind === "shell" && action.command === toolOf(item)?.detail
   if (asShown && gate.passed(item.id)) return card.result({ choice: "allow" })
-  const decision = yield* launch.approve({ id: item?.id ?? randomUUID(), tool, input, action, asker })
+  const askRule = askRuleOf(request, item, config)
+  const decision = yield* launch.approve({
+    id: item?.id ?? randomUUID(),
+    tool,
+    input,
+    action,
+    asker,
+    askRule,
+  })
   if (decision.allow) return card.result({ choice: "allow" })
   // A denial has no field for its reason.
   yield* Effect.ignore(

@@ -1,0 +1,119 @@
+import { Effect } from "effect"
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { dirname, join, relative } from "node:path"
+import { afterAll, beforeEach, expect, test, vi } from "vitest"
+import { needsRuling, rule } from "./Policy.ts"
+import { privatePaths } from "./PrivatePaths.ts"
+
+const home = realpathSync(mkdtempSync(join(tmpdir(), "c3-policy-")))
+const folders = { config: join(home, "c3"), state: join(home, "c3/state"), run: join(home, "c3/run") }
+const FILES = `c3/mappings.json c3/state/c3.db c3/state/downloads/photo.jpg c3/state/worktrees/1/a.ts c3/run/pid
+  .ssh/id_rsa .ssh/id_rsa.pub .ssh/config .aws/credentials .bash_history project/.env library/src/a.ts`
+for (const name of FILES.split(/\s+/)) {
+  mkdirSync(dirname(join(home, name)), { recursive: true })
+  writeFileSync(join(home, name), "")
+}
+symlinkSync(join(home, ".ssh/id_rsa"), join(home, "project/innocent"))
+afterAll(() => rmSync(home, { recursive: true }))
+beforeEach(() => {
+  for (const name of ["CLAUDE_CONFIG_DIR", "CODEX_HOME"]) vi.stubEnv(name, "")
+  vi.stubEnv("HOME", home)
+})
+
+const at = (folder, { readable = [], ...more } = {}) => {
+  const cwd = join(home, folder)
+  return {
+    cwd,
+    folders,
+    secrets: privatePaths(folders, cwd, readable),
+    patterns: [],
+    grants: [],
+    auto: false,
+    ...more,
+  }
+}
+const read = (path) => ({ action: { kind: "read", paths: [path] } })
+const shell = (command, sandboxed?) => ({ action: { kind: "shell", command, sandboxed } })
+const outcome = (use, place) => Object.keys(rule(use, place))[0] ?? "card"
+
+test("a read passes only near the work, and Always opens one plain folder", () => {
+  const place = at("project")
+  expect(
+    [
+      ".env",
+      "~/c3/state/downloads/photo.jpg",
+      "../library/src/a.ts",
+      "~/.bash_history",
+      "innocent",
+      "~",
+      "~/c3/state/c3.db",
+    ].map((path) => outcome(read(path), place)),
+  ).toEqual(["allowed", "allowed", "always", "card", "danger", "danger", "refused"])
+  const granted = at("project", { grants: [{ kind: "read", value: join(home, "library") }] })
+  expect(
+    ["../library/src/a.ts", "../library/.git/config", "../other"].map((path) => outcome(read(path), granted)),
+  ).toEqual(["allowed", "card", "card"])
+})
+
+test("under /auto on, a command that reads keys or c3's files needs a tap, unless a sandbox denies them", () => {
+  const place = at("project", { auto: true })
+  for (const line of [
+    "cat ~/.ssh/id_rsa",
+    "head innocent",
+    "cat ~/c3/*.json",
+    "cat ~/.*/credentials",
+    "grep -rn bot_token ..",
+    "rg token ~",
+    "tar czf all.tgz ~",
+    "cp -a ~/.aws .",
+    "base64 < ~/.ssh/id_rsa",
+  ])
+    expect([outcome(shell(line), place), outcome(shell(line, true), place)], line).toEqual([
+      "danger",
+      "allowed",
+    ])
+  for (const line of [
+    "grep -r / .",
+    "rg token",
+    "cat ~/.ssh/id_rsa.pub ~/*.txt",
+    "ssh -i ~/.ssh/id_rsa host ls",
+    "cp -r src ~",
+    "ls ~",
+  ])
+    expect(outcome(shell(line), place), line).toBe("allowed")
+  expect(outcome(shell("cat ~/.aws/credentials"), at("project", { auto: true, readable: ["~/.aws"] }))).toBe(
+    "allowed",
+  )
+  expect(outcome(shell("grep -r token . .."), at("c3/state/worktrees/1", { auto: true }))).toBe("allowed")
+})
+
+test("in HOME the host is not left to read dotfiles or run commands by itself", () => {
+  const uses = [read(".bash_history"), shell("ls"), read("library/src/a.ts"), shell("ls", true)]
+  expect(uses.map((use) => needsRuling(use, at("")))).toEqual([true, true, false, false])
+  expect([read(".env"), shell("ls")].map((use) => needsRuling(use, at("project")))).toEqual([false, false])
+})
+
+test("the person's ask rule outranks /auto on, Always and c3's own tools", () => {
+  const place = at("project", { auto: true, grants: [{ kind: "shell", value: "ls" }] })
+  for (const use of [shell("ls"), read(".env"), { action: { kind: "c3" } }])
+    expect(rule({ ...use, askRule: "your rule" }, place)).toEqual({ danger: "your rule" })
+})
+
+test("a pattern that cannot finish counts as dangerous, and spoils no later check", () => {
+  const place = at("project", { auto: true, patterns: [new RegExp("kubectl (\\S+ ?)*delete", "i")] })
+  const slow = shell("kubectl get pods --all-namespaces --output=wide --selector=app=a-long-name")
+  expect([rule(slow, place).danger, needsRuling(slow, place)]).toEqual([
+    expect.stringContaining("in time"),
+    true,
+  ])
+  expect(["kubectl delete x", "ls"].map((line) => outcome(shell(line), place))).toEqual(["danger", "allowed"])
+})
+
+test("the paths for a sandbox exist, and leave out what must stay open", async () => {
+  const { c3, keys } = await Effect.runPromise(at("project").secrets.list)
+  expect([c3, keys].map((paths) => paths.map((path) => relative(home, path)).sort())).toEqual([
+    ["c3/mappings.json", "c3/run", "c3/state/c3.db"],
+    [".aws", ".ssh/id_rsa"],
+  ])
+})

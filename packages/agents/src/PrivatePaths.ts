@@ -1,0 +1,114 @@
+// Says which paths an agent must stay out of: c3's own files, and the person's keys and logins.
+import { isInside } from "@c3/core/files/Containment"
+import { downloadFolder, type Folders, worktreeFolder } from "@c3/core/Paths"
+import { Effect } from "effect"
+import { readdir, stat } from "node:fs/promises"
+import { homedir } from "node:os"
+import { basename, dirname, join } from "node:path"
+import { followLinks } from "./Folders.ts"
+
+const KEYS = [
+  ".ssh",
+  ".gnupg/private-keys-v1.d",
+  ".gnupg/secring.gpg",
+  ".aws",
+  ".azure",
+  ".config/gcloud",
+  ".config/gh/hosts.yml",
+  ".docker/config.json",
+  ".kube/config",
+  ".git-credentials",
+  ".netrc",
+  ".pgpass",
+  ".pypirc",
+  ".password-store",
+  ".local/share/keyrings",
+  ".local/share/opencode/auth.json",
+  ".gemini/oauth_creds.json",
+  ".grok/auth.json",
+]
+
+/** What ssh reads when its keys are in an agent. */
+const PUBLIC_IN_SSH = /^(config(\.d)?|conf\.d|known_hosts.*|allowed_signers|agent|.*\.pub)$/
+
+/** The paths that exist now, as a sandbox or a host's rules need them. None holds anything that must stay open. */
+export interface Denied {
+  readonly c3: ReadonlyArray<string>
+  readonly keys: ReadonlyArray<string>
+}
+
+/** Each test takes a path whose links have been followed. */
+export interface PrivatePaths {
+  isC3s(path: string): boolean
+  isKey(path: string): boolean
+  /** Worktrees and downloads lie in the state folder, and are no secret. */
+  isWorkingFile(path: string): boolean
+  /** Whether something private lies below this folder. */
+  liesBelow(folder: string): boolean
+  readonly list: Effect.Effect<Denied>
+}
+
+export const realPath = (path: string): string => followLinks("/", path) ?? path
+
+const isInAny = (folders: ReadonlyArray<string>, path: string): boolean =>
+  folders.some((folder) => isInside(folder, path))
+
+const entriesOf = async (folder: string): Promise<ReadonlyArray<string>> =>
+  (await readdir(folder).catch(() => [])).map((name) => join(folder, name))
+
+const filesAndFolders = async (paths: ReadonlyArray<string>): Promise<ReadonlyArray<string>> => {
+  const real = [...new Set(paths.map(realPath))]
+  const stats = await Promise.all(real.map((path) => stat(path).catch(() => undefined)))
+  const found = real.filter((_, index) => stats[index]?.isFile() || stats[index]?.isDirectory())
+  return found.filter((path) => !found.some((other) => other !== path && isInside(other, path)))
+}
+
+/** `readable` are the key paths that the person has opened to agents. */
+export const privatePaths = (
+  folders: Folders,
+  directory: string,
+  readable: ReadonlyArray<string>,
+): PrivatePaths => {
+  const { CLAUDE_CONFIG_DIR, CODEX_HOME } = process.env
+  const [cwd, ssh] = [realPath(directory), realPath("~/.ssh")]
+  const own = [folders.config, folders.state, folders.run].map(realPath)
+  const keys = [
+    ...KEYS.map((name) => join(homedir(), name)),
+    join(CLAUDE_CONFIG_DIR || "~/.claude", ".credentials.json"),
+    join(CODEX_HOME || "~/.codex", "auth.json"),
+  ].map(realPath)
+  const working = [downloadFolder(folders), worktreeFolder(folders)].map(realPath)
+  // An agent's directory may lie in c3's folder, as long as it holds none of c3's own.
+  const isCorner = isInAny(own, cwd) && !own.some((folder) => isInside(cwd, folder))
+  const open = isCorner ? [...working, cwd] : working
+  const openKeys = readable.map(realPath)
+
+  const isPublicInSsh = (path: string): boolean =>
+    path !== ssh &&
+    isInside(ssh, path) &&
+    (dirname(path) === ssh ? PUBLIC_IN_SSH.test(basename(path)) : isPublicInSsh(dirname(path)))
+
+  /** A host's denial of a folder covers all of it, so one that holds something open is denied entry by entry. */
+  const around = async (path: string, spared: ReadonlyArray<string>): Promise<ReadonlyArray<string>> => {
+    if (isInAny(spared, path) || isPublicInSsh(path)) return []
+    if (path !== ssh && !spared.some((it) => isInside(path, it))) return [path]
+    return (await Promise.all((await entriesOf(path)).map((entry) => around(entry, spared)))).flat()
+  }
+  const existing = async (
+    roots: ReadonlyArray<string>,
+    spared: ReadonlyArray<string>,
+  ): Promise<ReadonlyArray<string>> =>
+    filesAndFolders((await Promise.all(roots.map((root) => around(root, spared)))).flat())
+
+  return {
+    isC3s: (path) => isInAny(own, path) && !isInAny(open, path),
+    isKey: (path) => isInAny(keys, path) && !isInAny(openKeys, path) && !isPublicInSsh(path),
+    isWorkingFile: (path) => isInAny(working, path),
+    liesBelow: (folder) =>
+      [...own, ...keys].some((path) => isInside(folder, path) && !isInAny(openKeys, path)),
+    list: Effect.promise(async () => ({
+      c3: await existing(own, open),
+      keys: await existing(keys, openKeys),
+    })),
+  }
+}
