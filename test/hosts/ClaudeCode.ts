@@ -1,3 +1,4 @@
+import { isAlive } from "@c3/core/Processes"
 import { anthropicMessages } from "@c3/testkit/model/AnthropicMessages"
 import { startModelServer } from "@c3/testkit/model/ModelServer"
 import { Plans } from "@c3/testkit/model/Plans"
@@ -34,7 +35,14 @@ export const editJsonFile = (path, change) => {
 }
 
 /** A world in which the pinned Claude Code is on PATH and talks to a scripted model. */
-export const claudeWorld = async ({ install = true, daemon = true, open = false, mode = "manual" } = {}) => {
+export const claudeWorld = async ({
+  install = true,
+  daemon = true,
+  open = false,
+  mode = "manual",
+  mod = true,
+  subscription = false,
+} = {}) => {
   const world = await World.start({
     daemon,
     configure: ({ channels: { telegram } }) => {
@@ -55,7 +63,8 @@ export const claudeWorld = async ({ install = true, daemon = true, open = false,
     CLAUDE_CONFIG_DIR: config,
     CLAUDE_CODE_TMPDIR: world.env.TMPDIR,
     ANTHROPIC_BASE_URL: model.url,
-    ANTHROPIC_API_KEY: KEY,
+    ...(!subscription && { ANTHROPIC_API_KEY: KEY }),
+    CLAUDE_CODE_QUESTION_PREVIEW_FORMAT: "markdown",
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
     CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
     DISABLE_AUTOUPDATER: "1",
@@ -68,14 +77,23 @@ export const claudeWorld = async ({ install = true, daemon = true, open = false,
       projects: { [project]: { hasTrustDialogAccepted: true } },
     }),
   )
+  if (subscription) {
+    const tokens = { accessToken: KEY, refreshToken: KEY, expiresAt: Date.now() + 86_400_000 }
+    const claudeAiOauth = { ...tokens, scopes: ["user:inference", "user:profile"], subscriptionType: "max" }
+    writeFileSync(join(config, ".credentials.json"), JSON.stringify({ claudeAiOauth }), { mode: 0o600 })
+  }
   // `./hold NAME` is a tool call that runs until the test lets it go.
-  const hold = 'touch "$1.started"; while [ -e hold ] && [ ! -e "$1.released" ]; do sleep 0.05; done'
+  const hold =
+    'echo $$ > "$1.pid"; touch "$1.started"; while [ -e hold ] && [ ! -e "$1.released" ]; do sleep 0.05; done'
   writeFileSync(join(project, "hold"), `#!/bin/sh\n${hold}\n`, { mode: 0o700 })
   writeFileSync(settings, JSON.stringify({ permissions: { allow: ["Bash(./hold free*)"] } }))
   if (install) {
     const { code, stdout, stderr } = await world.run(["install", "claude"])
     if (code !== 0) throw new Error(`c3 install claude failed:\n${stdout}${stderr}`)
   }
+
+  const plugin = join(world.c3Home, "state/claude-plugin/c3")
+  if (!mod) editJsonFile(join(plugin, "hooks/hooks.json"), (hooks) => delete hooks.modules)
 
   const exists = (name) => existsSync(join(project, name))
   return {
@@ -85,9 +103,10 @@ export const claudeWorld = async ({ install = true, daemon = true, open = false,
     plans,
     project,
     settings,
-    plugin: join(world.c3Home, "state/claude-plugin/c3"),
+    plugin,
     exists,
     started: (name) => eventually(() => exists(`${name}.started`), { what: `${name} to start` }),
+    isHeld: (name) => isAlive(Number(readFileSync(join(project, `${name}.pid`), "utf8"))),
     release: (name) => writeFileSync(join(project, `${name}.released`), ""),
     /** How often the model was given this chat message in the conversation as it stands. */
     timesTold: (text) =>

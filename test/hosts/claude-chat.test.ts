@@ -1,3 +1,4 @@
+import { serverError } from "@c3/testkit/model/Script"
 import { eventually } from "@c3/testkit/Waiting"
 import { once } from "node:events"
 import { readFileSync, writeFileSync } from "node:fs"
@@ -44,18 +45,6 @@ describe("Claude Code with the mod", () => {
     await topic.until(() => message.reaction === "👍")
     expect(it.timesTold("sent while away")).toBe(1)
     expect(await status()).toMatch(/mod, confirmed/)
-  })
-
-  test("c3's tools need no permission, and a reply is not posted twice", async () => {
-    const message = topic.say(
-      plans.on("use reply", c3Tool("reply", { text: "By tool." }), { text: "Sent it." }),
-    )
-    await topic.until(() => message.reaction === "👍")
-    await roundTrip("anything else?")
-    expect(topic.botTexts).toContain("By tool.")
-    expect(topic.botTexts).not.toContain("Sent it.")
-    const steps = [c3Tool("reply", { text: "On it." }), bash("pwd"), { text: "Work done." }]
-    await topic.ask(plans.on("reply, then work", ...steps), "Work done.")
   })
 
   test("a downloaded file is read without a prompt", async () => {
@@ -157,7 +146,7 @@ describe("Claude Code with the mod", () => {
   test("an answer that another Stop hook draws out is posted too", async () => {
     writeFileSync(join(it.project, "nag"), "")
     await topic.ask(plans.on("be thorough", { text: "Draft." }, { text: "Checked." }), "Checked.")
-    expect(topic.botTexts).toContain("Draft.")
+    expect(topic.botTexts.join("\n")).toMatch(/Draft\.\s+Checked\./)
     // Claude Code shows a notice for this hook, which a later test would take for c3's.
     await terminal.waitFor("stop hook problem")
     await eventually(async () => !(await terminal.screen()).includes("stop hook problem"))
@@ -171,7 +160,11 @@ describe("Claude Code with the mod", () => {
   })
 
   test("questions are answered by tap and by typing", async () => {
-    const options = ["Apple", "Pear"].map((label) => ({ label, description: `Plant ${label}` }))
+    const options = ["Apple", "Pear"].map((label) => ({
+      label,
+      description: "A tree",
+      preview: `a row of ${label}s`,
+    }))
     const questions = ["Which tree?", "Which next?"].map((question) => ({
       question,
       header: "Tree",
@@ -179,6 +172,7 @@ describe("Claude Code with the mod", () => {
       multiSelect: false,
     }))
     const card = await cardFor(plans.on("ask me", call("AskUserQuestion", { questions }), echo("Chosen")))
+    expect(card.text).toMatch(/a row of Apples.*a row of Pears/s)
     topic.tap("Pear")
     await closedAs(card, "Which next?")
     topic.reply(card, "a quince")
@@ -234,7 +228,7 @@ describe("Claude Code with the mod", () => {
     await world.run(["start"])
     await topic.waitFor("Finished in the dark.")
     await roundTrip("back again?")
-    expect(topic.botTexts.filter((text) => text === "Finished in the dark.")).toHaveLength(1)
+    expect(topic.botTexts.filter((text) => text.includes("Finished in the dark."))).toHaveLength(1)
   })
 
   test("a hung broker brings no error either", async () => {
@@ -249,6 +243,56 @@ describe("Claude Code with the mod", () => {
       process.kill(pid, "SIGCONT")
     }
     await topic.waitFor("Finished meanwhile.")
+  })
+
+  test("after a freeze each message gets its own answer, and the desk's stays private", async () => {
+    const first = topic.say(plans.on("slow one", bash("./hold free4"), { text: "First of two." }))
+    await it.started("free4")
+    await topic.until(() => first.reaction === "👀")
+    const pid = world.daemonPid
+    process.kill(pid, "SIGSTOP")
+    let second
+    try {
+      it.release("free4")
+      await terminal.waitFor("First of two.")
+      await terminal.idle()
+      second = topic.say(plans.on("second one", bash("pwd"), { text: "Second of two." }))
+      await terminal.enter(
+        plans.on("a secret job", { ...bash("./hold free5"), text: "Secret start." }, { text: "Secret end." }),
+      )
+      await it.started("free5")
+      it.release("free5")
+      await terminal.waitFor("Secret end.")
+      await terminal.idle()
+    } finally {
+      process.kill(pid, "SIGCONT")
+    }
+    await topic.waitFor("Second of two.")
+    await topic.until(() => first.reaction === "👍" && second.reaction === "👍")
+    await roundTrip("all thawed?")
+    expect(topic.botTexts.filter((text) => text.includes("First of two."))).toHaveLength(1)
+    expect(topic.botTexts.join()).not.toContain("Secret")
+  })
+
+  test("/status says that the API is being retried", async () => {
+    const end = plans.outage(serverError)
+    const message = topic.say(plans.on("through an outage", { text: "Got through." }))
+    try {
+      await eventually(async () => /retrying.*API has failed/i.test(await status()))
+    } finally {
+      end()
+    }
+    await topic.waitFor("Got through.", { after: message, timeoutMs: 60_000 })
+    expect(await status()).not.toMatch(/retrying/i)
+  })
+
+  test("/stop ends the turn's commands", async () => {
+    const steps = [bash("./hold free6", { run_in_background: true }), bash("./hold free7")]
+    topic.say(plans.on("deploy it", ...steps))
+    await Promise.all([it.started("free6"), it.started("free7")])
+    expect((await topic.ask("/stop", "⏹ Stopped.")).text).not.toContain("Still running")
+    await eventually(() => !it.isHeld("free6") && !it.isHeld("free7"), { what: "the commands to end" })
+    await terminal.idle()
   })
 
   test("an API error is posted", async () => {
@@ -298,7 +342,7 @@ describe("Claude Code with the mod", () => {
     await terminal.waitFor("For the desk only.")
     await roundTrip("after typing")
     expect(await status()).toMatch(/mod, confirmed/)
-    expect(topic.botTexts).not.toContain("For the desk only.")
+    expect(topic.botTexts.join()).not.toContain("For the desk only.")
   })
 
   test("commands that need no model do not call it", async () => {
@@ -332,6 +376,22 @@ describe("Claude Code with the mod", () => {
     await terminal.enter(`/resume ${conversation}`)
     await topic.waitFor("Switched and read.")
     await terminal.close()
+  })
+
+  test("an answer is posted though Claude Code exits before a broker is back", async () => {
+    terminal = await it.open()
+    await terminal.attach()
+    const message = topic.say(plans.on("last words", bash("./hold free8"), { text: "Said before leaving." }))
+    await it.started("free8")
+    await world.run(["stop"])
+    it.release("free8")
+    await terminal.waitFor("Said before leaving.")
+    await terminal.idle()
+    await terminal.close()
+    await world.run(["start"])
+    await topic.waitFor("Said before leaving.")
+    await topic.until(() => message.reaction === "👍")
+    expect(topic.botTexts.join()).not.toContain("ended before it answered")
   })
 
   test("with c3 gone from the disk, Claude Code works and shows no error", async () => {

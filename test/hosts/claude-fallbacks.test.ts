@@ -11,20 +11,44 @@ const start = async (onTestFinished, options) => {
 }
 
 test.concurrent("without the mod, the inbox delivers and hooks relay", async ({ expect, onTestFinished }) => {
-  const it = await start(onTestFinished)
+  const it = await start(onTestFinished, { mod: false })
   const { topic, plans } = it
-  editJsonFile(join(it.plugin, "hooks/hooks.json"), (hooks) => delete hooks.modules)
   const terminal = await it.open()
   await terminal.attach()
 
-  const asked = topic.say(plans.on("first job", bash("./hold desk"), { text: "First done." }))
+  const explained = { ...bash("./hold desk"), text: "This needs your leave." }
+  const asked = topic.say(plans.on("first job", explained, { text: "First done." }))
   const card = await topic.waitForButton("Allow", { after: asked })
+  expect(topic.botTexts.join("\n")).toMatch(/needs your leave.*hold desk/s)
   await topic.until(() => asked.reaction === "👀")
   await terminal.choose("Enter")
-  await topic.until(() => card.text.includes("Answered at the desk"))
+  await topic.until(() => card.text.includes("at the desk"))
   await topic.ask("/stop", /mod is not running.*Esc/)
   it.release("desk")
   await topic.waitFor("First done.")
+
+  // The second dialog keeps Claude Code waiting, so only the transcript shows that the first was allowed.
+  const calls = ["first", "second"].map((name) => {
+    const file_path = join(it.world.folder(`outside-${name}`), "file.txt")
+    writeFileSync(file_path, `the ${name} text`)
+    return { name: "Read", input: { file_path } }
+  })
+  topic.say(plans.on("read two", { calls }, { text: "Both settled." }))
+  const cards = [
+    await topic.waitFor(/Permission.*outside-first/s),
+    await topic.waitFor(/Permission.*outside-second/s),
+  ]
+  const shown = /outside-(first|second)\/file.txt\)[^]*?Do you want/.exec(
+    (await terminal.waitFor("Do you want")).split("Read file").at(-1),
+  )
+  const [allowed, other] = shown[1] === "first" ? cards : cards.toReversed()
+  const stale = allowed.wire
+  await terminal.answer(`outside-${shown[1]}/file.txt)`, "Enter")
+  topic.tap("Deny", { on: stale })
+  topic.tap("Deny", { on: other })
+  await topic.waitFor("Both settled.")
+  await topic.until(() => allowed.text.includes("Allowed at the desk") && other.text.includes("Denied by"))
+  expect(allowed.text).not.toContain("Denied by")
 
   // A keyboard turn's card comes after 15 s, so the push behind its dialog has by then outlived the deadline.
   await terminal.enter(plans.on("desk job", bash("./hold free1"), bash("touch later")))
@@ -90,11 +114,10 @@ test.concurrent("a push that outlives its adapter is answered in chat, and not r
 })
 
 test("a member's message stays out once the mode no longer asks", async ({ expect, onTestFinished }) => {
-  const it = await start(onTestFinished, { open: true })
+  const it = await start(onTestFinished, { open: true, mod: false })
   const { topic, plans } = it
   const from = it.world.telegram.user("Member")
   // Without the mod, only a prompt shows that the mode has changed.
-  editJsonFile(join(it.plugin, "hooks/hooks.json"), (hooks) => delete hooks.modules)
   let terminal = await it.open()
   await terminal.attach()
   await topic.ask(plans.on("member's first", { text: "Hello, member." }), "Hello, member.", { from })

@@ -16,6 +16,8 @@ const isRequest = (frame: Frame): boolean => frame.method !== undefined && frame
 
 interface HookArguments {
   readonly hook_event_name?: string
+  readonly agent_id?: string
+  readonly prompt_id?: string
   /** Marks a hook for which silence would mean yes. It waits for the broker, and with none this is its answer. */
   readonly when_alone?: string
 }
@@ -25,6 +27,13 @@ const argumentsOf = ({ params }: Frame): HookArguments => (params?.arguments ?? 
 const isQuickHook = (call: Frame): boolean => {
   const { hook_event_name: event, when_alone: whenAlone } = argumentsOf(call)
   return call.params?.name === "hook" && event !== "PermissionRequest" && whenAlone === undefined
+}
+
+/** A prompt whose dialog is on the screen meanwhile, so the person at the desk is not kept waiting by its hook. */
+const isShownAtDesk = (call: Frame): boolean => {
+  const { hook_event_name: event, agent_id: subagent, when_alone: whenAlone } = argumentsOf(call)
+  const isTerminal = process.env.CLAUDE_CODE_ENTRYPOINT === "cli"
+  return isTerminal && event === "PermissionRequest" && !subagent && whenAlone === undefined
 }
 
 const failure = (call: Frame, message: string): Frame =>
@@ -48,6 +57,12 @@ const answerAlone = (call: Frame, reason: string): Frame => {
     : failure(call, reason)
 }
 
+interface Call {
+  readonly frame: Frame
+  readonly whileReady: boolean
+  sent: boolean
+}
+
 export interface Pipe extends DialerEvents {
   fromHost(frame: Frame): void
   /** For a script that writes its calls and closes the input at once. It waits briefly at most. */
@@ -62,7 +77,9 @@ export const makePipe = (write: (line: string) => void): Pipe => {
     if (calls.size === 0) answered?.()
   }
   /** The host's unanswered requests, in order. */
-  const calls = new Map<Frame["id"], { readonly frame: Frame; readonly whileReady: boolean; sent: boolean }>()
+  const calls = new Map<Frame["id"], Call>()
+  /** The turn that the latest hook came from. */
+  let promptId: string | undefined
   const toolList = watchToolList()
   let socket: Socket | undefined
   let ready = false
@@ -82,9 +99,15 @@ export const makePipe = (write: (line: string) => void): Pipe => {
     toBroker({ ...initialize, id: REPLAYED_INITIALIZE })
   }
 
+  /** What waits for a person also waits for the next broker, so that its card works again. */
+  const outlastsBroker = ({ frame, whileReady }: Call): boolean =>
+    frame.params?.name === "ask"
+      ? whileReady
+      : isShownAtDesk(frame) && argumentsOf(frame).prompt_id === promptId
+
   const flush = (): void => {
     for (const [id, call] of calls)
-      if (downReason !== undefined || (silent && isQuickHook(call.frame))) {
+      if ((downReason !== undefined && !outlastsBroker(call)) || (silent && isQuickHook(call.frame))) {
         calls.delete(id)
         if (call.frame.method === "tools/list") toolList.listedAlone()
         toHost(answerAlone(call.frame, downReason ?? ""))
@@ -153,6 +176,8 @@ export const makePipe = (write: (line: string) => void): Pipe => {
               : { id: frame.id ?? null, error: { code: -32601, message: "Method not found" } },
           )
         calls.set(frame.id, { frame, whileReady: ready, sent: false })
+        if (frame.params?.name === "hook" && !argumentsOf(frame).agent_id)
+          promptId = argumentsOf(frame).prompt_id
         if (isQuickHook(frame)) setTimeout(giveUpOn, HOOK_MS, frame).unref()
         if (!initialize) {
           initialize = frame

@@ -10,7 +10,7 @@ import { count } from "@c3/core/Text"
 import { Turns } from "@c3/core/Turns"
 import type { ToolCall } from "@c3/ipc/HostDriver"
 import { Duration, Effect, FiberSet, Option, Schedule, Schema } from "effect"
-import { followLines, sizeOf } from "./Lines.ts"
+import { readLines, sizeOf } from "./Lines.ts"
 import { shellWord } from "./Programs.ts"
 
 export const AT_TURN_END = "messages wait for the end of a turn, or for fetch_queue"
@@ -45,7 +45,7 @@ export const serveHook = <Payload, Json>(
 interface Progress {
   /** The batch that a hook last handed over, until its receipt. */
   handed?: { readonly route: number; readonly token: string; replied: boolean } | undefined
-  transcript?: ReturnType<typeof followLines> | undefined
+  transcript?: { readonly path: string; position: number } | undefined
   /** A hand-over got no receipt, so from now on the model is asked to fetch. */
   doubted?: boolean
   /** The rows that the model was last asked to fetch. Asking once keeps a turn from going on for ever. */
@@ -73,12 +73,13 @@ export const makeTurnEnd = Effect.fnUntraced(function* (host: string) {
       const tokens = yield* inbox.unconfirmed(session.info.id)
       if (tokens.length === 0) return void (progress.handed = undefined)
       const found = new Set(tokens.filter((token) => prompt.includes(token)))
-      yield* Effect.ignore(
-        Effect.try(() => {
-          for (const line of progress.transcript?.() ?? [])
-            for (const token of tokens) if (line.includes(token)) found.add(token)
-        }),
-      )
+      const { transcript } = progress
+      if (transcript) {
+        const from = sizeOf(transcript.path) < transcript.position ? 0 : transcript.position
+        transcript.position = yield* readLines(transcript.path, from, (line) =>
+          Effect.sync(() => tokens.forEach((token) => line.includes(token) && found.add(token))),
+        )
+      }
       for (const token of found) {
         yield* turns.received(session, { _tag: "Received", token, transport: "hook" })
         const { handed } = progress
@@ -98,7 +99,7 @@ export const makeTurnEnd = Effect.fnUntraced(function* (host: string) {
     mayGoOn: boolean,
   ): Effect.fn.Return<string | undefined> {
     const progress = progressOf(session)
-    if (transcript) progress.transcript ??= followLines(transcript, 0)
+    if (transcript) progress.transcript ??= { path: transcript, position: 0 }
     yield* confirm(session)
     if (progress.handed) {
       yield* delivery.finish(progress.handed.route, progress.handed.token)
@@ -116,7 +117,7 @@ export const makeTurnEnd = Effect.fnUntraced(function* (host: string) {
     const { batch } = yield* delivery.fetch(session, route, MAX_BATCH)
     if (!batch) return undefined
     const handed = (progress.handed = { route, token: batch.token, replied: false })
-    progress.transcript = transcript ? followLines(transcript, sizeOf(transcript)) : undefined
+    progress.transcript = transcript ? { path: transcript, position: sizeOf(transcript) } : undefined
     const watch = Effect.repeat(confirm(session), {
       schedule: lookForReceipt,
       while: () => progress.handed === handed && session.port !== undefined,

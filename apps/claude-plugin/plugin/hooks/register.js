@@ -10,7 +10,6 @@ const CARD_MS = 320_000
 const PROGRESS_MS = 500
 const FIRST_PAUSE_MS = 100
 const LONGEST_PAUSE_MS = 2000
-const DETAIL_FIELDS = ["command", "file_path", "pattern", "path", "url", "query", "description"]
 
 /** Jobs whose end the broker has not heard of yet. */
 const working = new Set()
@@ -21,7 +20,7 @@ const grants = new Set()
 let pid
 let mode
 let turnId
-let progress = []
+let streamed
 let lastPassage
 
 async function call($, name, body, timeoutMs = REQUEST_MS) {
@@ -47,10 +46,16 @@ async function keepCalling($, name, makeBody) {
   }
 }
 
+async function endTask($, id) {
+  const { deny, isError, text } = await $.tool.call({ tool: "TaskStop", task_id: id })
+  return deny ?? (isError ? text : undefined)
+}
+
 /** Gives the reason if the job was not done. */
 async function perform($, { action, text }) {
   if (action === "submit") return (await $.prompt.submit({ text, asUser: true, wait: false })).drop
   if (action === "compact") return (await $.command.run({ command: "compact" })).text?.match(/^Error.*/s)?.[0]
+  if (action === "end-task") return endTask($, text)
   if (action === "new") await $.command.run({ command: "clear" })
   else if (action !== "interrupt") return "This c3 plugin is out of date. Run `c3 install claude`."
   else if (turnId === undefined) return "Claude Code is not in a turn."
@@ -84,21 +89,20 @@ async function serve($) {
 /** Calls on `$` reject once the mod is unloaded. */
 function ignore() {}
 
-/** Collects events and sends them a little later, so that a tool call pays for no request. */
-function showProgress($, event) {
+/** Collects text and sends it a little later, so that a line costs no request. Only the latest passage is shown. */
+function showText($, delta, fresh) {
   if (pid === undefined || turnId === undefined) return
-  const last = progress.at(-1)
-  if (!last) sendProgress($, turnId).catch(ignore)
-  if (event.delta !== undefined && !event.fresh && last?.delta !== undefined) last.delta += event.delta
-  // Only the latest tool and the latest passage are shown.
-  else progress = [...progress.filter(({ _tag }) => _tag !== event._tag || event.fresh === false), event]
+  if (!streamed) sendText($, turnId).catch(ignore)
+  streamed = streamed && !fresh ? { ...streamed, delta: streamed.delta + delta } : { delta, fresh }
 }
 
-async function sendProgress($, turn) {
+async function sendText($, turn) {
   await $.clock.sleep(PROGRESS_MS)
   // Once its turn is over, what has been collected belongs to the next one.
-  for (const event of turn === turnId ? progress.splice(0) : [])
-    if (turn === turnId) await call($, "claude-mod-notify", { notice: { kind: "progress", event } })
+  if (turn !== turnId) return
+  const event = { _tag: "TextStreamed", ...streamed }
+  streamed = undefined
+  await call($, "claude-mod-notify", { notice: { kind: "progress", event } })
 }
 
 async function callTrusted($, name, body, timeoutMs) {
@@ -155,7 +159,7 @@ export function register(on) {
   })
 
   on("turn.start", ($, event, next) => {
-    if (event.agentId === undefined) [turnId, progress] = [event.turnId, []]
+    if (event.agentId === undefined) [turnId, streamed] = [event.turnId, undefined]
     return next(event)
   })
 
@@ -177,10 +181,6 @@ export function register(on) {
     if (asked.has(event.tool) && event.agentId === undefined) {
       const notice = { kind: "running", tool: event.tool, input: event }
       call($, "claude-mod-notify", { notice }).catch(ignore)
-    }
-    if (event.agentId === undefined) {
-      const detail = DETAIL_FIELDS.map((name) => event[name]).find((value) => typeof value === "string")
-      showProgress($, { _tag: "ToolStarted", tool: event.tool, detail: detail?.slice(0, 1000) })
     }
     return next(event)
   })
@@ -207,7 +207,7 @@ export function register(on) {
 
   on("classic.MessageDisplay", ($, event, next) => {
     if (!event.agent_id) {
-      showProgress($, { _tag: "TextStreamed", delta: event.delta, fresh: event.message_id !== lastPassage })
+      showText($, event.delta, event.message_id !== lastPassage)
       lastPassage = event.message_id
     }
     return next(event)

@@ -6,6 +6,8 @@ import type { HookInput } from "./HookInput.ts"
 import type { Host } from "./Host.ts"
 import type { Mod } from "./Mods.ts"
 import { type Input, readRequest, type Request } from "./Requests.ts"
+import type { Call, Reading } from "./TurnReader.ts"
+import type { Turns } from "./Turns.ts"
 
 /** Between two dialogs the status leaves `waiting` for a moment, and the second hook may fire inside it. */
 const SETTLING = Duration.millis(300)
@@ -14,12 +16,15 @@ const REPEAT_GRACE = Duration.seconds(2)
 const CHAT_DELAY = Duration.seconds(1)
 
 interface Open {
+  readonly promptId: string
   readonly request: Request
   readonly hidesDialog: boolean
   readonly openedAt: number
   /** The adapter may have held the call while no broker ran, so its dialog can be older than `openedAt`. */
   readonly held: boolean
   readonly output: Deferred.Deferred<string>
+  /** Its tool call in the transcript, which shows what became of it. */
+  call?: Call | undefined
 }
 
 /** The call's id outlives a broker restart, and the digest ties the key to what the card shows. */
@@ -29,15 +34,27 @@ const keyOf = (hook: HookInput, callId: string): string =>
 const nameOf = ({ card }: Request): string =>
   card.kind === "permission" ? `permission for ${card.tool}` : "an answer"
 
+/** What the desk did with a call, as far as the transcript shows. `denied` says that the chat did not allow it. */
+const deskClosure = ({ call }: Open, denied: boolean): Closure | undefined => {
+  if (call?.atDesk === "denied") return "denied-at-desk"
+  return call?.atDesk === "allowed" || (denied && call?.state === "started") ? "allowed-at-desk" : undefined
+}
+
+const inWordsFor = ({ request }: Open, closure: Closure): Closure =>
+  closure === "allowed-at-desk" && request.card.kind === "questions" ? "answered-at-desk" : closure
+
 /**
  * Relays permission prompts. The terminal's dialog stays up while the hook waits, and an answer there does not
  * cancel the hook, so most of this is about noticing that the host no longer listens.
  */
-export const makeDialogs = (host: Host, mod: Mod) => {
+export const makeDialogs = (host: Host, mod: Mod, turns: Turns) => {
   const { link, memo } = host
   const open = new Map<string, Open>()
   /** Allowed from chat in this turn, and not yet seen to run. */
   let allowed: Array<Request> = []
+  /** Verdicts that were handed over. The desk may have been a moment faster, which the host does not say. */
+  const handedOver = new Map<string, { readonly prompt: Open; readonly denied: boolean }>()
+  const matched = new WeakSet<Call>()
   const inherited = new Set(memo.prompts)
   const inheritedDialog = memo.waitingSince
   /** What the terminal is about to ask without a card, and whether the chat knows. */
@@ -98,21 +115,70 @@ export const makeDialogs = (host: Host, mod: Mod) => {
     yield* link.report({ _tag: "WaitingAtDesk", what: desk?.what ?? waitingFor })
   })
 
+  const review = Effect.gen(function* () {
+    for (const prompt of open.values()) {
+      const closure = deskClosure(prompt, true) ?? (prompt.call?.state === "done" ? "cancelled" : undefined)
+      if (closure) yield* settle((other) => other === prompt, inWordsFor(prompt, closure))
+    }
+    for (const [key, { prompt, denied }] of handedOver) {
+      const closure = deskClosure(prompt, denied)
+      const isOver = prompt.call?.state === "done" || turns.latest()?.promptId !== prompt.promptId
+      if (closure || isOver) handedOver.delete(key)
+      if (closure) yield* reportSettled(key, closure)
+    }
+  })
+
+  const callFor = ({ request, promptId, held }: Open, tool: string, turn: Reading): Call | undefined => {
+    // The host adds the plan to the model's input.
+    const isSame = (call: Call): boolean =>
+      request.card.kind === "plan" ? call.tool === tool : request.isCall(call.tool, call.input)
+    const same = [...turn.calls.values()].filter((call) => !matched.has(call) && isSame(call))
+    if (turn.promptId !== promptId) return undefined
+    return (
+      same.find(({ state }) => state === "asked") ??
+      same.find((it) => held && (it.atDesk || it.state === "started"))
+    )
+  }
+
+  /** The card waits for its call's row, so that what the model said first is posted first. */
+  const show = Effect.fnUntraced(function* (key: string, prompt: Open, tool: string) {
+    const { request, hidesDialog } = prompt
+    if (!hidesDialog && open.has(key))
+      prompt.call = yield* turns.readUntil((turn) => callFor(prompt, tool, turn))
+    if (prompt.call) matched.add(prompt.call)
+    yield* review
+    // A hook that was held while no broker ran may be long out of date.
+    if (prompt.held && dialogGone(prompt)) yield* settle((other) => other === prompt, "answered-at-desk")
+    if (!open.has(key)) return
+    yield* remember
+    yield* link.report({
+      _tag: "PromptOpened",
+      key,
+      request: request.card,
+      hidesDialog,
+      outlivesTurn: hidesDialog,
+    })
+  })
+
   return {
+    /** Closes and corrects cards by what the transcript has shown. Run it in the host's sequence. */
+    review,
+
     /** A tool that asked first has started. Unless chat allowed it, the desk did. */
     toolRunning: (tool: string, input: Input): Effect.Effect<void> =>
       Effect.suspend(() => {
         const fromChat = allowed.findIndex(({ isCall }) => isCall(tool, input))
         if (fromChat >= 0) return Effect.sync(() => void allowed.splice(fromChat, 1))
         const asked = [...open.values()].find((it) => !it.hidesDialog && it.request.isCall(tool, input))
-        const closure = asked?.request.card.kind === "questions" ? "answered-at-desk" : "allowed-at-desk"
-        return settle((prompt) => prompt === asked, closure)
+        return asked
+          ? settle((prompt) => prompt === asked, inWordsFor(asked, "allowed-at-desk"))
+          : Effect.void
       }),
 
-    turnEnded: (closure: Closure): Effect.Effect<void> =>
+    turnEnded: (promptId: string, closure: Closure): Effect.Effect<void> =>
       Effect.suspend(() => {
         allowed = []
-        return settle(({ hidesDialog }) => !hidesDialog, closure)
+        return settle((prompt) => !prompt.hidesDialog && prompt.promptId === promptId, closure)
       }),
 
     statusChanged: Effect.gen(function* () {
@@ -154,15 +220,16 @@ export const makeDialogs = (host: Host, mod: Mod) => {
         return yield* Effect.as(host.later(link.report({ _tag: "WaitingAtDesk", what: nameOf(request) })), "")
 
       const output = yield* Deferred.make<string>()
-      open.set(key, {
+      const prompt: Open = {
+        promptId: hook.prompt_id,
         request,
         hidesDialog,
         output,
         held: justReconnected,
         openedAt: yield* Clock.currentTimeMillis,
-      })
-      const opened = { key, request: request.card, hidesDialog, outlivesTurn: hidesDialog }
-      yield* host.later(Effect.zipRight(remember, link.report({ _tag: "PromptOpened", ...opened })))
+      }
+      open.set(key, prompt)
+      yield* host.later(show(key, prompt, hook.tool_name))
 
       // A lost connection interrupts this too, and then the card must stay. That also ends the forked job,
       // and the pause lets an Interrupt hook give the true reason first.
@@ -191,6 +258,10 @@ export const makeDialogs = (host: Host, mod: Mod) => {
         allowed.push(prompt.request)
       const output = { hookSpecificOutput: { hookEventName: "PermissionRequest", decision } }
       const taken = yield* release(key, decision ? JSON.stringify(output) : "")
+      if (taken && decision && prompt.call) {
+        handedOver.set(key, { prompt, denied: verdict.choice === "deny" || verdict.choice === "skip" })
+        yield* turns.wake
+      }
       // A hand-over that a crash cuts short must still be settled by the next broker.
       yield* host.fork(Effect.delay(remember, SETTLING))
       if (verdict && !decision) yield* host.later(reportSettled(key, "cancelled"))

@@ -14,7 +14,6 @@ export const HookInput = Schema.Struct({
   agent_id: Text,
   agent_type: Text,
   prompt: Text,
-  source: Text,
   reason: Text,
   error: Text,
   tool_name: Text,
@@ -23,6 +22,7 @@ export const HookInput = Schema.Struct({
   stop_hook_active: Text,
   last_assistant_message: Text,
   background_tasks: Text,
+  session_crons: Text,
 })
 export type HookInput = typeof HookInput.Type
 

@@ -13,6 +13,8 @@ export interface Host extends StoredMemo, Sequence {
   readonly status: () => Status | undefined
   /** The current conversation's transcript, once it is known. */
   readonly transcript: () => string | undefined
+  /** Whether a chat hears of the turns that earlier ones set going. */
+  readonly chatWaits: () => boolean
   /** Runs in the background until the connection ends. */
   readonly fork: (job: Effect.Effect<unknown>) => Effect.Effect<void>
 }

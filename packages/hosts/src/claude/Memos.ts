@@ -4,6 +4,7 @@ import { isAlive } from "@c3/core/Processes"
 import { Sessions } from "@c3/core/Sessions"
 import { Store, type Tables } from "@c3/core/Store"
 import { Effect, Struct } from "effect"
+import type { Timer } from "./Timers.ts"
 
 export const claudeTables: Tables = {
   owner: "claude",
@@ -16,11 +17,23 @@ export const claudeTables: Tables = {
 export interface Memo {
   conversation?: string | undefined
   transcript?: string | undefined
+  /** Claude Code's config folder, for finding the transcript. */
+  folder?: string
   /** Everything before this byte of the transcript has been reported. */
   offset?: number
-  /** Turns that started after this time have not been reported. */
+  /** Turns that started before this time are not to be reported. */
   since?: number
-  turn?: { readonly id: string; readonly open: boolean; readonly fromChat: boolean }
+  turn?:
+    | {
+        readonly id: string
+        readonly promptId?: string
+        readonly open: boolean
+        readonly fromChat: boolean
+        /** It has ended, and a Stop hook may still send it round again. */
+        readonly mayGoOn?: boolean
+      }
+    | undefined
+  timers?: ReadonlyArray<Timer>
   unchecked?: boolean
   /** The keys of the open prompts. */
   prompts?: ReadonlyArray<string>
@@ -38,7 +51,6 @@ export interface StoredMemo {
   readonly save: Effect.Effect<void>
 }
 
-/** Gives a function that opens the memo of a session, by its id and the host's pid. */
 export const makeMemos = Effect.gen(function* () {
   const { sql } = yield* Store
   const inbox = yield* Inbox
@@ -46,8 +58,8 @@ export const makeMemos = Effect.gen(function* () {
   yield* (yield* Hooks).on(
     "housekeeping",
     Effect.fnUntraced(function* () {
-      for (const { pid } of yield* sql<{ pid: number }>`select distinct pid from claude_sessions`)
-        if (!isAlive(pid)) yield* sql`delete from claude_sessions where pid = ${pid}`
+      for (const { id, pid } of yield* sql<{ id: string; pid: number }>`select id, pid from claude_sessions`)
+        if (!isAlive(pid) && !sessions.get(id)) yield* sql`delete from claude_sessions where id = ${id}`
     }),
   )
 
@@ -67,7 +79,8 @@ export const makeMemos = Effect.gen(function* () {
     return {}
   })
 
-  return Effect.fnUntraced(function* (id: string, pid: number): Effect.fn.Return<StoredMemo> {
+  /** Opens the memo of a session, by its id and the host's pid. */
+  const open = Effect.fnUntraced(function* (id: string, pid: number): Effect.fn.Return<StoredMemo> {
     const [row] = yield* sql<Stored>`select id, memo from claude_sessions where id = ${id}`
     let stored = row?.memo ?? "{}"
     const memo = row ? (JSON.parse(stored) as Memo) : yield* inherit(id, pid)
@@ -79,4 +92,8 @@ export const makeMemos = Effect.gen(function* () {
     })
     return { memo, save }
   })
+
+  return { open }
 })
+
+export type Memos = Effect.Effect.Success<typeof makeMemos>

@@ -9,7 +9,8 @@ import { keyFile } from "./Marketplace.ts"
 /** What the mod in `apps/claude-plugin` can be asked to do. It outlives upgrades, so only add to this. */
 const Job = Schema.Struct({
   id: Schema.String,
-  action: Schema.Literal("submit", "interrupt", "compact", "new"),
+  action: Schema.Literal("submit", "interrupt", "compact", "new", "end-task"),
+  /** The prompt to submit, or the id of the task to end. */
   text: Schema.optional(Schema.String),
 })
 export type Job = typeof Job.Type

@@ -4,7 +4,9 @@ import { appendFileSync, mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { makePush } from "./Push.ts"
+import { makeSequence } from "../Sequence.ts"
 import { makeReceipts } from "./Receipts.ts"
+import { makeTurns } from "./Turns.ts"
 
 /** A Claude Code with no mod, started with the channel flag. The real one refuses channels offline. */
 const fakeHost = Effect.gen(function* () {
@@ -14,19 +16,25 @@ const fakeHost = Effect.gen(function* () {
   const transcript = join(folder, "transcript.jsonl")
   const fake = { status: "idle", sent: [], events: [] }
   const host = {
+    ...(yield* makeSequence),
     memo: {},
+    save: Effect.void,
     launch: { interactive: true, channelOptedIn: true },
     status: () => ({ status: fake.status }),
     transcript: () => transcript,
     fork: (job) => Effect.forkIn(job, scope),
     link: {
+      unconfirmed: Effect.succeed([]),
       hello: { env: { CLAUDE_CODE_MESSAGING_SOCKET: "unused" } },
       report: (event) => Effect.sync(() => fake.events.push(event)),
       writeAsChild: () => Effect.sync(() => fake.sent.push("inbox")),
       notify: (method, { content }) => Effect.sync(() => fake.sent.push(`${method} ${content}`)),
     },
   }
-  const push = makePush(host, { present: () => false, holds: () => false }, makeReceipts(host))
+  const receipts = makeReceipts(host.link.report)
+  const turns = yield* makeTurns(host, receipts)
+  yield* turns.follow(Effect.void)
+  const push = makePush(host, { present: () => false, holds: () => false }, receipts, turns.wake)
   return Object.assign(fake, {
     deliver: (token) => Effect.fork(push.deliver({ token, text: `text ${token}`, items: [] })),
     write: (row) => appendFileSync(transcript, `${JSON.stringify(row)}\n`),

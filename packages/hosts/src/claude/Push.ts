@@ -51,8 +51,8 @@ const transportsOf = ({ link, launch }: Host, mod: Mod): Array<Transport> => {
   ]
 }
 
-/** Gets batches into the session, by the best transport that works. */
-export const makePush = (host: Host, mod: Mod, receipts: Receipts) => {
+/** Gets batches into the session, by the best transport that works. `watch` has the transcript read for receipts. */
+export const makePush = (host: Host, mod: Mod, receipts: Receipts, watch: Effect.Effect<void>) => {
   const { link, launch, memo } = host
   const pullReason = launch.interactive ? launch.unhooked : "nobody sits at this session"
   let transports = pullReason === undefined ? transportsOf(host, mod) : []
@@ -87,7 +87,11 @@ export const makePush = (host: Host, mod: Mod, receipts: Receipts) => {
   const attempt = Effect.fnUntraced(function* (transport: Transport, batch: Batch, it: Expected) {
     Object.assign(it, { transport: transport.name, queued: false })
     const turnedDown = Effect.zipRight(yield* transport.send(batch), Effect.never)
+    yield* watch
     if (yield* Effect.raceFirst(receipt(it, DEADLINE), turnedDown)) return
+    // Neither a hook nor the transcript has named its turn, but another transport would only repeat it.
+    if (it.enteredAt !== undefined)
+      return yield* receipts.found({ kind: "evidence", token: it.token, how: "pushed" })
     // A transport that fails in silence costs a whole deadline, so the others go first from now on.
     if (!it.refused) transports = [...transports.filter((other) => other !== transport), transport]
     return yield* refuse(`No receipt came within ${Duration.toSeconds(DEADLINE)} s.`)
@@ -113,7 +117,7 @@ export const makePush = (host: Host, mod: Mod, receipts: Receipts) => {
 
     deliver: Effect.fn("Claude.deliver")(function* (batch: Batch) {
       const fromMembers = batch.items.some(({ message }) => message.sender.role === "member")
-      const it = yield* receipts.expect(batch.token, "mod", { fromMembers })
+      const it = yield* receipts.expect(batch.token, "mod", fromMembers)
       const failures: Array<string> = []
       for (const transport of transports.filter(({ available }) => available())) {
         const result = yield* Effect.either(attempt(transport, batch, it))

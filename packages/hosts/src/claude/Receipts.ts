@@ -1,16 +1,11 @@
-import { Clock, Deferred, Duration, Effect } from "effect"
-import { followLines, sizeOf } from "../Lines.ts"
-import type { Host } from "./Host.ts"
-import { evidenceOf } from "./Transcript.ts"
+// The batches and fetches that a session has been given and has not yet been seen to take in.
+import type { HostLink } from "@c3/ipc/HostDriver"
+import { Clock, Deferred, Effect } from "effect"
+import type { Entry } from "./Transcript.ts"
 
-/** Looks at the transcript come often at first, then less so while a push waits behind a long tool call. */
-const pauseAfter = (looks: number): Duration.Duration => Duration.millis(looks < 20 ? 50 : 500)
-/** How long a token is still looked for once nobody waits on it. */
-const LATE_RECEIPT = Duration.seconds(60)
-/** The transcript lags the conversation by up to 0.7 s on a busy machine. */
-const TRANSCRIPT_LAG = Duration.seconds(3)
+/** How long a token keeps the transcript watched once nobody waits on it. */
+const LATE_RECEIPT_MS = 60_000
 
-/** A batch or fetch whose receipt has not come. */
 export interface Expected {
   readonly token: string
   transport: string
@@ -20,44 +15,28 @@ export interface Expected {
   refused?: string
   readonly fromMembers: boolean
   wantedAt: number
+  /** The turn that a hook saw it enter. */
+  turnId?: string
+  /** When the mod said that it had entered the conversation. */
+  enteredAt?: number
   /** Done once `Received` has been reported. */
   readonly received: Deferred.Deferred<void>
 }
 
-export const makeReceipts = (host: Host) => {
+export const makeReceipts = (report: HostLink["report"]) => {
   const expected = new Map<string, Expected>()
 
-  const confirm = Effect.fnUntraced(function* (token: string, transport: string) {
-    yield* host.link.report({ _tag: "Received", token, transport })
+  const confirm = Effect.fnUntraced(function* (token: string, transport: string, turnId: string | undefined) {
+    yield* report({ _tag: "Received", token, transport, turnId })
     const waiting = expected.get(token)
     expected.delete(token)
     if (waiting) yield* Deferred.succeed(waiting.received, undefined)
   })
 
-  const watch = Effect.fnUntraced(function* (it: Expected, path: string | undefined, from: number) {
-    let read = path === undefined ? undefined : followLines(path, from)
-    for (let looks = 0; expected.get(it.token) === it; looks++) {
-      const found = new Set(Array.from(read?.() ?? [], (line) => evidenceOf(line, it.token)))
-      if (found.has("pushed")) return yield* confirm(it.token, it.transport)
-      if (found.has("fetched")) return yield* confirm(it.token, "fetch")
-      if (found.has("queued")) it.queued = true
-      if ((yield* Clock.currentTimeMillis) - it.wantedAt > Duration.toMillis(LATE_RECEIPT))
-        return void expected.delete(it.token)
-      const current = host.transcript()
-      if (current === undefined || current === path) yield* Effect.sleep(pauseAfter(looks))
-      else read = followLines((path = current), 0)
-    }
-  })
-
   return {
-    confirm,
+    tokens: (): ReadonlyArray<string> => [...expected.keys()],
 
-    /** Starts to look for a token in the transcript, by default in what is written from now on. */
-    expect: Effect.fnUntraced(function* (
-      token: string,
-      transport: string,
-      { fromMembers = false, from }: { readonly fromMembers?: boolean; readonly from?: number } = {},
-    ) {
+    expect: Effect.fnUntraced(function* (token: string, transport: string, fromMembers = false) {
       const it: Expected = {
         token,
         transport,
@@ -67,17 +46,32 @@ export const makeReceipts = (host: Host) => {
         received: yield* Deferred.make<void>(),
       }
       expected.set(token, it)
-      const path = host.transcript()
-      yield* host.fork(watch(it, path, from ?? sizeOf(path)))
       return it
     }),
 
     mentionedIn: (text: string): Expected | undefined =>
       [...expected.values()].find(({ token }) => text.includes(token)),
 
-    /** The model can be faster than the transcript, so later events wait here for the receipt. */
-    holdEventsFor: ({ received }: Expected): Effect.Effect<void> =>
-      host.later(Effect.timeoutOption(Deferred.await(received), TRANSCRIPT_LAG)),
+    /** The transcript has a token, in this turn. */
+    found: ({ token, how }: Extract<Entry, { kind: "evidence" }>, turnId?: string): Effect.Effect<void> =>
+      Effect.suspend(() => {
+        const it = expected.get(token)
+        if (how !== "queued")
+          return confirm(token, how === "fetched" ? "fetch" : (it?.transport ?? "transcript"), turnId)
+        if (it) it.queued = true
+        return Effect.void
+      }),
+
+    /**
+     * The mod's word counts only where the transcript has stayed silent since `enteredBefore`, and a hook has named
+     * the turn. By itself it could overtake the rows before it, and give a desk turn's words to the chat.
+     */
+    review: Effect.fnUntraced(function* (enteredBefore: number) {
+      const now = yield* Clock.currentTimeMillis
+      for (const { token, turnId, enteredAt = Infinity, wantedAt } of expected.values())
+        if (turnId && enteredAt < enteredBefore) yield* confirm(token, "mod", turnId)
+        else if (now - wantedAt > LATE_RECEIPT_MS) expected.delete(token)
+    }),
   }
 }
 

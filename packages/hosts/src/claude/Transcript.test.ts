@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { evidenceOf, readTurns } from "./Transcript.ts"
+import { entriesOf } from "./Transcript.ts"
 
 const text = '<c3-delivery id="T0KEN">'
 const user = (content, more = {}) => ({ type: "user", message: { content }, ...more })
@@ -22,36 +22,25 @@ test.each([
   [undefined, { type: "system", content: `A hook blocked ${text}` }],
   [undefined, { type: "last-prompt", lastPrompt: text }],
   [undefined, said("a", text, "end_turn")],
-])("%s: %j", (evidence, row) => expect(evidenceOf(JSON.stringify(row), "T0KEN")).toBe(evidence))
+])("%s: %j", (evidence, row) =>
+  expect(entriesOf(JSON.stringify(row), ["T0KEN"]).find(({ kind }) => kind === "evidence")?.how).toBe(
+    evidence,
+  ),
+)
 
-test("turns are read with their receipts and endings", () => {
-  const rows = [
-    user("typed", { promptId: "answered" }),
-    said("a", "Let me look.", "tool_use"),
-    said("a", { type: "tool_use", name: "Bash" }, "tool_use"),
-    user([{ type: "tool_result", content: "" }], { promptId: "answered" }),
-    joined,
-    said("b", "One.", null),
-    said("b", "Two.", "end_turn"),
-    user("next", { promptId: "interrupted" }),
-    user([{ type: "text", text: "[Request interrupted by user]" }], { promptId: "interrupted" }),
-    user("next", { promptId: "failed", origin: { kind: "task-notification" } }),
-    said("c", "API Error", "stop_sequence", { isApiErrorMessage: true }),
-    { type: "system", subtype: "turn_duration" },
-    user("next", { promptId: "running" }),
-    said("d", "A subagent's end", "end_turn", { isSidechain: true }),
-  ]
-  const turns = readTurns(["cut off}", ...rows.map((row) => JSON.stringify(row))], ["T0KEN"])
-  expect(turns).toMatchObject([
-    {
-      outcome: "answered",
-      text: "One.\nTwo.",
-      lastTool: "Bash",
-      receipts: [{ token: "T0KEN", how: "pushed" }],
-    },
-    { outcome: "interrupted", receipts: [] },
-    { outcome: "failed", text: "API Error", background: true },
-    { id: "running", text: "" },
-  ])
-  expect(turns[3].outcome).toBeUndefined()
+test("a field of an unexpected shape does not spoil its row", () => {
+  const row = said("a", "Hello", null, { origin: "new", toolUseResult: "Error", uuid: "u" })
+  expect(entriesOf(JSON.stringify(row), [])).toContainEqual({
+    kind: "passage",
+    key: "u",
+    text: "Hello",
+    final: false,
+  })
 })
+
+test.each([
+  "cut off}",
+  JSON.stringify(said("a", "A subagent's end", "end_turn", { isSidechain: true })),
+  JSON.stringify({ type: "assistant", message: { model: "<synthetic>", content: "No response requested." } }),
+  JSON.stringify({ type: "api-request", querySource: "generate_session_title" }),
+])("%s says nothing of the conversation", (line) => expect(entriesOf(line, [])).toEqual([]))

@@ -91,6 +91,21 @@ class Story {
     )
   }
 
+  /** The chat must show each of these once, in this order. The progress message does not count. */
+  assertPosted(...texts: Array<string>): void {
+    const chat = this.topic.botTexts.filter((text) => !text.startsWith("⏳")).join("\n")
+    const found = texts.flatMap((text) =>
+      chat
+        .split(text)
+        .slice(1)
+        .map(() => text),
+    )
+    assert.deepEqual(
+      found.toSorted((one, other) => chat.indexOf(one) - chat.indexOf(other)),
+      texts,
+    )
+  }
+
   async holders(): Promise<Array<{ readonly connected: boolean }>> {
     type Listed = Array<{ route: string | null; connected: boolean }>
     return (await this.host.world.json<Listed>("sessions")).filter(({ route }) => route === "orchard")
@@ -142,17 +157,38 @@ const chapters: Record<string, (story: Story) => Promise<unknown>> = {
     story.assertTold("start the long job", "and one more thing")
   },
 
-  async "a reply is posted once"(story) {
-    const reply = story.host.callTool("reply", { text: "By tool." })
-    await story.reaction(await story.send("use the tool", reply, { text: "Said already." }), "👍")
+  async "a reply is posted once, and so is what follows it"(story) {
+    const reply = (text: string): ModelStep => story.host.callTool("reply", { text })
+    await story.reaction(await story.send("use the tool", reply("By tool."), { text: "By tool." }), "👍")
     await story.topic.waitFor("By tool.")
+    if (!story.host.can.finalAnswer) return
+    await story.send("reply and warn", reply("The screenshot."), { text: "Do not deploy yet." })
+    await story.topic.waitFor("Do not deploy yet.")
+    story.assertPosted("The screenshot.", "Do not deploy yet.")
+  },
+
+  async "every passage is posted, in order"(story) {
+    if (!story.host.can.finalAnswer) return
+    const look = (text: string): ModelStep => ({ ...story.host.callTool("topics", {}), text })
+    const steps = [look("The cause is the cache.\n\nIt has two cures."), look("Checking the second.")]
+    await story.send("explain the fault", ...steps, { text: "Which do you prefer?" })
+    await story.topic.waitFor("Which do you prefer?")
+    await story.reaction(await story.send("and briefly", look("It is the cache."), {}, {}, {}), "👍")
+    await story.topic.waitFor("It is the cache.")
+    story.assertPosted(
+      "It has two cures.",
+      "Checking the second.",
+      "Which do you prefer?",
+      "It is the cache.",
+    )
   },
 
   async "ask waits for a tap"(story) {
     const ask = story.host.callTool("ask", { question: "Which tree?", options: ["Medlar", "Damson"] })
     const chosen = story.answer(({ results }) => `Chosen: ${results.map(({ text }) => text).join(" ")}`)
-    await story.send("ask me something", ask, ...chosen)
+    await story.send("ask me something", { ...ask, text: "Two trees would fit." }, ...chosen)
     await story.topic.waitForButton("Damson")
+    if (story.host.can.finalAnswer) story.assertPosted("Two trees would fit.", "Which tree?")
     story.topic.tap("Damson")
     await story.topic.waitFor(/Chosen:.*Damson/s)
   },
@@ -167,10 +203,14 @@ const chapters: Record<string, (story: Story) => Promise<unknown>> = {
       ["allowed-at-desk", () => story.desk.allow?.(), "at the desk", true],
     ] as const
     for (const [file, decide, outcome, runs] of cases) {
-      const steps = [host.runCommand(`touch ${file}`), ...story.answer("The command is settled.")]
+      const steps = [
+        { ...host.runCommand(`touch ${file}`), text: `Making ${file}.` },
+        ...story.answer("The command is settled."),
+      ]
       const after = await story.send(`please make ${file} now`, ...steps)
       const card = await topic.waitForButton("Allow", { after })
       assert.match(card.text, new RegExp(`touch ${file}`))
+      story.assertPosted(`Making ${file}.`, `touch ${file}`)
       assert.equal(existsSync(join(host.project, file)), false)
       await decide()
       await topic.until(() => card.text.includes(outcome) && card.buttons.length === 0, { what: outcome })
@@ -178,6 +218,28 @@ const chapters: Record<string, (story: Story) => Promise<unknown>> = {
       await topic.waitFor(runs ? "is settled" : /is settled|Stopped/, { after: card })
       assert.equal(existsSync(join(host.project, file)), runs)
     }
+  },
+
+  async "a card still works after c3 stop and c3 start"(story) {
+    const { host, topic } = story
+    if (!host.runCommand) return
+    const ask = host.callTool("ask", { question: "Go on?", options: ["Onward", "Halt"] })
+    const chosen = story.answer(
+      ({ results }) => `After the pause: ${results.map(({ text }) => text).join(" ")}`,
+    )
+    const after = await story.send("pause the broker", host.runCommand("touch after-pause"), ask, ...chosen)
+    for (const button of ["Allow", "Onward"]) {
+      const card = await topic.waitForButton(button, { after })
+      await host.world.run(["stop"])
+      await host.world.run(["start"])
+      await eventually(async () => (await story.holders())[0]?.connected, {
+        what: "the session to reconnect",
+      })
+      topic.tap(button, { on: card })
+      await topic.until(() => /(Allowed|Answered) by/.test(card.text), { what: `${button} to be taken` })
+    }
+    await topic.waitFor(/After the pause:.*Onward/s)
+    assert.ok(existsSync(join(host.project, "after-pause")))
   },
 
   async "/stop interrupts the turn, or says that it cannot"(story) {
@@ -226,8 +288,8 @@ const chapters: Record<string, (story: Story) => Promise<unknown>> = {
   },
 
   async "nothing private or repeated reached the chat, and nothing is left"({ host, topic }) {
-    for (const text of ["A private turn.", "Said already.", "Replied."])
-      assert.ok(!topic.botTexts.includes(text), `"${text}" was posted`)
+    for (const text of ["A private turn.", "Replied."])
+      assert.ok(!topic.botTexts.join().includes(text), `"${text}" was posted`)
     for (const text of ["Got the backlog.", "Did both.", "By tool.", "Survived.", "Back again."])
       assert.equal(topic.botTexts.filter((posted) => posted.includes(text)).length, 1, `copies of "${text}"`)
     assert.deepEqual(await host.world.json("queue"), [])
