@@ -48,7 +48,9 @@ export const stall = async () => {
     let reports = 0
     const longest = async () => {
       daemon.child.kill("SIGURG")
-      return (await daemon.waitFor(new RegExp(`stall ${++reports}: (\\S+) (\\S+)\n`), SLOW)).slice(1).map(Number)
+      return (await daemon.waitFor(new RegExp(`stall ${++reports}: (\\S+) (\\S+)\n`), SLOW))
+        .slice(1)
+        .map(Number)
     }
     const ask = (text: string) => world.dm.waitFor(undefined, { after: world.dm.say(text), ...SLOW })
     const measure = async (input: string, action: () => Promise<unknown>) => {
@@ -107,7 +109,13 @@ export const stall = async () => {
     })
     for (const command of ["/status all", "/queue topic0", "/drain topic0 all to topic1"])
       await measure(command, () => ask(command))
-    for (const args of [["status"], ["queue", "export"], ["queue", "restore", "topic1"], ["backup"], ["doctor"]])
+    for (const args of [
+      ["status"],
+      ["queue", "export"],
+      ["queue", "restore", "topic1"],
+      ["backup"],
+      ["doctor"],
+    ])
       await measure(`c3 ${args.join(" ")}`, () => world.run(args))
   } finally {
     await world.close()

@@ -2,7 +2,10 @@
 // one: by the clock, and in CPU time, which a busy machine does not inflate.
 const { readFileSync } = require("node:fs")
 
-const read = () => [performance.now(), Number.parseInt(readFileSync("/proc/thread-self/schedstat", "utf8")) / 1e6]
+const read = () => [
+  performance.now(),
+  Number.parseInt(readFileSync("/proc/thread-self/schedstat", "utf8")) / 1e6,
+]
 
 let last = read()
 let longest = [0, 0]

@@ -4,7 +4,7 @@ import { once } from "node:events"
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeAll, describe, expect, test } from "vitest"
-import { bash, c3Tool, call, claudeWorld, echo, editJsonFile } from "./ClaudeCode.ts"
+import { bash, call, claudeWorld, echo, editJsonFile } from "./ClaudeCode.ts"
 
 // One terminal lives through all of these, in order.
 describe("Claude Code with the mod", () => {

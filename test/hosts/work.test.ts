@@ -137,52 +137,59 @@ const configure = (keys) => {
   world.writeConfig({ ...config, ...keys(config) })
 }
 
-test.each(RUNNERS)("%s gets the photo and the quote of a /dispatch, and works in place when told", async (runner) => {
-  const topic = world.topic()
-  const error = topic.say("TypeError: pears is not iterable")
-  const goal = hosts[runner].plans.on("fix this one", { text: "Seen." })
-  const photo = { kind: "photo", content: "pixels", caption: `/dispatch ${runner} --in-place ${goal}` }
-  const after = topic.sendFile(photo, { replyTo: error })
-  expect((await topic.waitFor(/Task #\d+ .* done|Held/, { after })).text).toContain("worked in place")
-  const { transcript } = lastRequest(runner)
-  expect(transcript).toMatch(/fix this one[^]*pears is not iterable/)
-  expect(transcript).not.toContain("made for it")
-  expect(readFileSync(/path="([^"]+\.jpg)"/.exec(transcript)[1], "utf8")).toBe("pixels")
-})
+test.each(RUNNERS)(
+  "%s gets the photo and the quote of a /dispatch, and works in place when told",
+  async (runner) => {
+    const topic = world.topic()
+    const error = topic.say("TypeError: pears is not iterable")
+    const goal = hosts[runner].plans.on("fix this one", { text: "Seen." })
+    const photo = { kind: "photo", content: "pixels", caption: `/dispatch ${runner} --in-place ${goal}` }
+    const after = topic.sendFile(photo, { replyTo: error })
+    expect((await topic.waitFor(/Task #\d+ .* done|Held/, { after })).text).toContain("worked in place")
+    const { transcript } = lastRequest(runner)
+    expect(transcript).toMatch(/fix this one[^]*pears is not iterable/)
+    expect(transcript).not.toContain("made for it")
+    expect(readFileSync(/path="([^"]+\.jpg)"/.exec(transcript)[1], "utf8")).toBe("pixels")
+  },
+)
 
-test.each(RUNNERS)("%s waits for you on a card, is stopped in mid-conflict, and then resolves it", async (runner) => {
-  const { write, shell } = STEPS[runner]
-  const { plans } = hosts[runner]
-  const name = `${runner}-clash`
-  const merge = `git -c user.name=agent -c user.email=a@example.com merge main; ./wait`
-  const goal = plans.on("start a clash", write(name, "theirs"), { text: "Written." })
-  const first = await dm.ask(`/dispatch ${runner} ${goal}`, /\) done/)
-  const id = idIn(first)
-  const tree = folderAt((await world.json("task", id)).worktree)
-  repo.commit({ [name]: "mine\n" })
+test.each(RUNNERS)(
+  "%s waits for you on a card, is stopped in mid-conflict, and then resolves it",
+  async (runner) => {
+    const { write, shell } = STEPS[runner]
+    const { plans } = hosts[runner]
+    const name = `${runner}-clash`
+    const merge = `git -c user.name=agent -c user.email=a@example.com merge main; ./wait`
+    const goal = plans.on("start a clash", write(name, "theirs"), { text: "Written." })
+    const first = await dm.ask(`/dispatch ${runner} ${goal}`, /\) done/)
+    const id = idIn(first)
+    const tree = folderAt((await world.json("task", id)).worktree)
+    repo.commit({ [name]: "mine\n" })
 
-  const after = dm.say(`/continue ${id} ${plans.on("bring in main", shell(merge))}`)
-  const card = await dm.waitForButton("Allow", { after })
-  expect.soft(card.text).toContain(`Task #${id}`)
-  expect.soft(card.text).toContain(`c3-task-${id}-`)
-  expect.soft((await dm.ask(`/task ${id}`, `Task #${id}`)).text).toMatch(/waiting for you/i)
-  dm.tap("Allow", { on: card })
-  const pid = await eventually(() => Number(tree.read("pid")))
-  const stopped = await dm.ask("/stop", /cancelled|not in a turn/)
-  expect(stopped.text).toContain(`Unresolved conflicts: ${name}`)
-  await eventually(() => !isRunning(pid))
+    const after = dm.say(`/continue ${id} ${plans.on("bring in main", shell(merge))}`)
+    const card = await dm.waitForButton("Allow", { after })
+    expect.soft(card.text).toContain(`Task #${id}`)
+    expect.soft(card.text).toContain(`c3-task-${id}-`)
+    expect.soft((await dm.ask(`/task ${id}`, `Task #${id}`)).text).toMatch(/waiting for you/i)
+    dm.tap("Allow", { on: card })
+    const pid = await eventually(() => Number(tree.read("pid")))
+    const stopped = await dm.ask("/stop", /cancelled|not in a turn/)
+    expect(stopped.text).toContain(`Unresolved conflicts: ${name}`)
+    await eventually(() => !isRunning(pid))
 
-  dm.tap("Merge", { on: stopped })
-  const refusal = await dm.waitFor(/not merged, and|Merged/, { after: stopped })
-  expect(repo.read(name)).toBe("mine\n")
-  const path = join(tree.path, name)
-  const rewrite = runner === "claude" ? [call("Read", { file_path: path }), write(name, "both")] : [write(name, "both")]
-  plans.on("is being merged into your worktree", ...rewrite, { text: "Resolved." })
-  dm.tap("Resolve", { on: refusal })
-  dm.tap("Merge", { on: await dm.waitFor(/\) done[^]*Resolved/, { after: refusal }) })
-  await dm.waitFor("Merged", { after: refusal })
-  expect(repo.read(name)).toBe("both\n")
-})
+    dm.tap("Merge", { on: stopped })
+    const refusal = await dm.waitFor(/not merged, and|Merged/, { after: stopped })
+    expect(repo.read(name)).toBe("mine\n")
+    const path = join(tree.path, name)
+    const rewrite =
+      runner === "claude" ? [call("Read", { file_path: path }), write(name, "both")] : [write(name, "both")]
+    plans.on("is being merged into your worktree", ...rewrite, { text: "Resolved." })
+    dm.tap("Resolve", { on: refusal })
+    dm.tap("Merge", { on: await dm.waitFor(/\) done[^]*Resolved/, { after: refusal }) })
+    await dm.waitFor("Merged", { after: refusal })
+    expect(repo.read(name)).toBe("both\n")
+  },
+)
 
 /** A turn of twelve steps, each dearer than the last caps allow. */
 const spendthrift = (runner, cue) => {
@@ -207,8 +214,14 @@ test("a plain task has a cap, and past the monthly budget a task and a schedule 
   await world.restartDaemon("SIGTERM")
   for (const runner of RUNNERS) {
     const asked = hosts[runner].model.requests.length
-    const card = await dm.ask(`/dispatch ${runner} ${spendthrift(runner, "spend in a task")}`, /budget\?|\) done/)
-    expect([card.text, hosts[runner].model.requests.length]).toEqual([expect.stringContaining("past the monthly"), asked])
+    const card = await dm.ask(
+      `/dispatch ${runner} ${spendthrift(runner, "spend in a task")}`,
+      /budget\?|\) done/,
+    )
+    expect([card.text, hosts[runner].model.requests.length]).toEqual([
+      expect.stringContaining("past the monthly"),
+      asked,
+    ])
     dm.tap("Allow", { on: card })
     const result = await dm.waitFor(/\) (done|exhausted|failed)/, { after: card, timeoutMs: 60_000 })
     expect(result.text).toMatch(/exhausted[^]*cost cap of \$1\.00/)

@@ -41,7 +41,9 @@ test("jobs from chat, the CLI and a tool outlive SIGKILL, and each fires once", 
 })
 
 test("a job follows a fixed offset, keeps its photo and quote, and loses its button when it ends", async () => {
-  const world = await World.start({ configure: (config) => void (config.channels.telegram.rate_limits = false) })
+  const world = await World.start({
+    configure: (config) => void (config.channels.telegram.rate_limits = false),
+  })
   onTestFinished(() => world.close())
   const topic = world.topic()
 
@@ -54,13 +56,18 @@ test("a job follows a fixed offset, keeps its photo and quote, and loses its but
   await topic.until(() => daily.buttons.length === 0)
 
   const error = topic.say("TypeError: pears is not iterable")
-  const after = topic.sendFile({ kind: "photo", content: "pixels", caption: "/schedule +1s look at this" }, { replyTo: error })
+  const after = topic.sendFile(
+    { kind: "photo", content: "pixels", caption: "/schedule +1s look at this" },
+    { replyTo: error },
+  )
   const added = await topic.waitFor(/Job 2: a prompt/, { after })
   await topic.waitFor(/Job 2: look at this/)
   await topic.until(() => added.buttons.length === 0)
   const host = await world.host()
   await host.text("attach", { name: "orchard" })
-  const [, path] = /a scheduled job"[^]*pears is not iterable[^]*look at this[^]*path="([^"]+)"/.exec(await host.text("fetch_queue"))
+  const [, path] = /a scheduled job"[^]*pears is not iterable[^]*look at this[^]*path="([^"]+)"/.exec(
+    await host.text("fetch_queue"),
+  )
   expect(readFileSync(path, "utf8")).toBe("pixels")
   await topic.ask("/remind +1s answer this", /Reminder: answer this\nTypeError/, { replyTo: error })
 })

@@ -10,7 +10,8 @@ import { isRunning } from "../support/Processes.ts"
 import { folderAt, repositoryAt } from "../support/Repository.ts"
 
 const KEY = "SECRET_KEY=1234\n"
-const NO_KEYS = "#!/bin/sh\nif git diff --cached | grep -q SECRET_KEY; then echo 'A key was found'; exit 1; fi\n"
+const NO_KEYS =
+  "#!/bin/sh\nif git diff --cached | grep -q SECRET_KEY; then echo 'A key was found'; exit 1; fi\n"
 
 let world, dm, gates
 let agents = 0
@@ -51,7 +52,10 @@ const taskOf = async (agent, files = {}) => {
   return { id, result, tree, merge: () => dm.ask(`/merge ${id}`, /Merged|not merged, and/) }
 }
 
-const leftovers = (repo) => [repo.git("branch", "--list", "c3-*"), repo.git("worktree", "list").split("\n").length - 1]
+const leftovers = (repo) => [
+  repo.git("branch", "--list", "c3-*"),
+  repo.git("worktree", "list").split("\n").length - 1,
+]
 const restore = ({ text }) => world.json("trash", "restore", /c3 trash restore (\w+)/.exec(text)[1])
 const labels = ({ buttons }) => buttons.map((text) => text.replace(/^\S+ /, ""))
 
@@ -95,7 +99,7 @@ test("a reply to Merge's conflict message goes to the task", async () => {
 
 test("Merge and Discard put ignored files in the trash, and a discarded branch comes back with no broker", async () => {
   const { agent, repo } = await project({ ".gitignore": "*.log\nout/\n" })
-  const logs = Object.fromEntries([..."abcdefgh"].map((name) => [`${name}.log`, name]))
+  const logs = Object.fromEntries("abcdefgh".split("").map((name) => [`${name}.log`, name]))
   const merged = await (await taskOf(agent, { "b.txt": "b\n", "out/report.md": "findings", ...logs })).merge()
   expect(merged.text).toMatch(/In the trash: a\.log.* and 3 more/)
 
@@ -109,12 +113,19 @@ test("Merge and Discard put ignored files in the trash, and a discarded branch c
   repo.git("gc", "-q", "--prune=now")
 
   await world.killDaemon("SIGTERM")
-  expect((await world.run(["trash"])).stdout).toMatch(/discarded: change it +commits, inner, x\.log\n.*merged/)
+  expect((await world.run(["trash"])).stdout).toMatch(
+    /discarded: change it +commits, inner, x\.log\n.*merged/,
+  )
   const first = folderAt((await restore(merged)).folder)
   expect([first.read("out/report.md"), first.read("h.log")]).toEqual(["findings", "h"])
   const { branch, folder } = await restore(discarded)
-  expect(["c.txt", "d.txt"].map((name) => repo.git("show", `${branch}:${name}`))).toEqual(["committed", "uncommitted"])
-  expect([folderAt(folder).read("x.log"), folderAt(join(folder, "inner")).git("show", "HEAD:a.txt")]).toEqual(["ignored", "one"])
+  expect(["c.txt", "d.txt"].map((name) => repo.git("show", `${branch}:${name}`))).toEqual([
+    "committed",
+    "uncommitted",
+  ])
+  expect([folderAt(folder).read("x.log"), folderAt(join(folder, "inner")).git("show", "HEAD:a.txt")]).toEqual(
+    ["ignored", "one"],
+  )
 
   const [{ id: entry }] = await world.json("trash")
   expect((await world.run(["trash", "delete", entry])).stderr).toContain("--yes")
@@ -125,7 +136,10 @@ test("Merge and Discard put ignored files in the trash, and a discarded branch c
 
 test("the checkout's own hooks judge the merge, and a key that was taken out again is in no commit", async () => {
   const { agent, repo } = await project({ ".gitignore": "node_modules/\n" })
-  repo.write({ "node_modules/.bin/scan": NO_KEYS, ".hooks/pre-commit": "#!/bin/sh\nnode_modules/.bin/scan\n" }, 0o700)
+  repo.write(
+    { "node_modules/.bin/scan": NO_KEYS, ".hooks/pre-commit": "#!/bin/sh\nnode_modules/.bin/scan\n" },
+    0o700,
+  )
   repo.commit({ "a.txt": "one\n" })
   repo.write({ ".hooks/commit-msg": "#!/bin/sh\ngrep -q '^feat:' \"$1\"\n" }, 0o700)
   repo.git("config", "core.hooksPath", ".hooks")
@@ -134,7 +148,11 @@ test("the checkout's own hooks judge the merge, and a key that was taken out aga
   const before = repo.snapshot()
   const refusal = await merge()
   expect(refusal.text).toMatch(/pre-commit hook refused it:\nA key was found/)
-  expect([labels(refusal), repo.read("keys.txt"), repo.snapshot().slice(1, 3)]).toEqual([["Resolve"], undefined, before.slice(1, 3)])
+  expect([labels(refusal), repo.read("keys.txt"), repo.snapshot().slice(1, 3)]).toEqual([
+    ["Resolve"],
+    undefined,
+    before.slice(1, 3),
+  ])
 
   tree.write({ "keys.txt": "none\n" })
   expect((await merge()).text).toMatch(/commit-msg hook refused it[^]*add a message/)
@@ -196,19 +214,25 @@ test("/stop answers during a slow Merge, and ends a hook but never a checkout", 
   await dm.ask("/stop", /Stopping the merge/)
   expect((await refusal).text).toContain("You stopped the merge")
   await eventually(() => !isRunning(pid))
-  expect([repo.read("b.txt"), next.tree.read("b.txt"), existsSync(tree.path)]).toEqual([undefined, "b\n", false])
+  expect([repo.read("b.txt"), next.tree.read("b.txt"), existsSync(tree.path)]).toEqual([
+    undefined,
+    "b\n",
+    false,
+  ])
 })
 
 test("Ctrl-C on a foreground broker lets a Merge finish", async () => {
   const { agent, repo } = await project()
   const { id } = await taskOf(agent, { "b.txt": "b\n", "slow.txt": "slow\n", "z.txt": "z\n" })
   await world.killDaemon("SIGTERM")
-  const daemon = new Running(spawn(process.execPath, [LAUNCHER, "daemon"], { env: world.env, detached: true }))
+  const daemon = new Running(
+    spawn(process.execPath, [LAUNCHER, "daemon"], { env: world.env, detached: true }),
+  )
   await daemon.waitFor(/^c3 is running/m)
   const writing = slowCheckout(repo, "interrupted", repo.path)
   const after = dm.say(`/merge ${id}`)
   await writing.reached()
-  process.kill(-daemon.child.pid, "SIGINT")
+  process.kill(-Number(daemon.child.pid), "SIGINT")
   writing.open()
   await daemon.finished
   expect([repo.read("z.txt"), repo.git("status", "--porcelain")]).toEqual(["z\n", ""])
@@ -216,27 +240,35 @@ test("Ctrl-C on a foreground broker lets a Merge finish", async () => {
   await dm.waitFor("Merged", { after })
 })
 
-test.each(["outlives it", "dies with it"])("SIGKILL while Merge writes the checkout, when git %s", async (fate) => {
-  const { agent, repo } = await project({ "a.txt": "one\n", "mine.txt": "one\n", "old.txt": "old\n" })
-  const { id, tree } = await taskOf(agent, { "a.txt": "two\n", "b.txt": "b\n", "slow.txt": "s\n", "z.txt": "z\n" })
-  rmSync(join(tree.path, "old.txt"))
-  repo.write({ "mine.txt": "edited\n" })
-  const writing = slowCheckout(repo, `killed-${agent}`, repo.path)
-  const after = dm.say(`/merge ${id}`)
-  const [pid, own] = [await writing.reached(), groupOf(process.pid)]
-  await world.killDaemon()
-  if (fate === "dies with it") {
-    expect(groupOf(pid)).not.toBe(own)
-    process.kill(-groupOf(pid), "SIGKILL")
+test.each(["outlives it", "dies with it"])(
+  "SIGKILL while Merge writes the checkout, when git %s",
+  async (fate) => {
+    const { agent, repo } = await project({ "a.txt": "one\n", "mine.txt": "one\n", "old.txt": "old\n" })
+    const { id, tree } = await taskOf(agent, {
+      "a.txt": "two\n",
+      "b.txt": "b\n",
+      "slow.txt": "s\n",
+      "z.txt": "z\n",
+    })
+    rmSync(join(tree.path, "old.txt"))
+    repo.write({ "mine.txt": "edited\n" })
+    const writing = slowCheckout(repo, `killed-${agent}`, repo.path)
+    const after = dm.say(`/merge ${id}`)
+    const [pid, own] = [await writing.reached(), groupOf(process.pid)]
+    await world.killDaemon()
+    if (fate === "dies with it") {
+      expect(groupOf(pid)).not.toBe(own)
+      process.kill(-groupOf(pid), "SIGKILL")
+      writing.open()
+      expect([repo.read("b.txt"), repo.read("z.txt")]).toEqual(["b\n", undefined])
+    }
+    await world.startDaemon()
     writing.open()
-    expect([repo.read("b.txt"), repo.read("z.txt")]).toEqual(["b\n", undefined])
-  }
-  await world.startDaemon()
-  writing.open()
-  await dm.waitFor(`Merged Task #${id}`, { after })
-  expect([repo.read("z.txt"), repo.git("status", "--porcelain")]).toEqual(["z\n", " M mine.txt"])
-  expect([(await world.json("task", id)).work, ...leftovers(repo)]).toEqual(["merged", "", 0])
-})
+    await dm.waitFor(`Merged Task #${id}`, { after })
+    expect([repo.read("z.txt"), repo.git("status", "--porcelain")]).toEqual(["z\n", " M mine.txt"])
+    expect([(await world.json("task", id)).work, ...leftovers(repo)]).toEqual(["merged", "", 0])
+  },
+)
 
 test("SIGKILL during a Merge's hook leaves the task unmerged, and says so", async () => {
   const { agent, repo } = await project()

@@ -1,7 +1,7 @@
 // Starts a host for an agent, and connects it to core as a session.
 import { Hooks } from "@c3/core/Hooks"
 import { randomId } from "@c3/core/Ids"
-import { Paths, pinnedEnvironment } from "@c3/core/Paths"
+import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/Paths"
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import type { Session, SessionEvent, Usage } from "@c3/core/Session"
 import { type Connection, SessionHub } from "@c3/core/SessionHub"

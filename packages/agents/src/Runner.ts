@@ -192,7 +192,7 @@ export interface Models {
   /** `id` is what `Launch.model` takes. */
   readonly listed: ReadonlyArray<{ readonly id: string; readonly label: string }>
   /** Whether `Launch.model` may be this name. A host can take names that it does not list, such as dated ones. */
-  accepts(name: string): boolean
+  readonly accepts: (name: string) => boolean
 }
 
 /** One way to run a vendor's agent. It knows nothing of routes, cards or the database. */
@@ -215,7 +215,7 @@ export interface Runner {
     query: { readonly limit: number; readonly text?: string | undefined },
   ): Effect.Effect<ReadonlyArray<SavedConversation>, RunnerError, Scope.Scope>
   /** Asks the host for its models. It calls no model, and runs nothing of the directory's. */
-  models?(program: Program): Effect.Effect<Models, RunnerError, Scope.Scope>
+  readonly models?: (program: Program) => Effect.Effect<Models, RunnerError, Scope.Scope>
   /**
    * What the settings in `program.cwd` would make the host run unasked, one line each, such as
    * "SessionStart hook: ./setup.sh". Empty if the person has trusted the directory in this host. It runs none of it.

@@ -238,7 +238,10 @@ const makeDelivery = Effect.fnUntraced(function* () {
     if (waiting.every(({ message }) => message.event && message.event.kind !== "tap")) return
     const total = yield* inbox.countQueued(route, inHand(route))
     const shows = { subject: backlogSubject(route), version: "1" }
-    const buttons = (sessions.holder(route) ? [] : yield* standby.buttons(route)).map((it) => ({ ...it, shows }))
+    const buttons = (sessions.holder(route) ? [] : yield* standby.buttons(route)).map((it) => ({
+      ...it,
+      shows,
+    }))
     const notice = say(
       (inMemory ? channels.of(routes.get(route)).heldUpstream : undefined) ??
         why ??
@@ -253,7 +256,10 @@ const makeDelivery = Effect.fnUntraced(function* () {
 
   const endBacklog = (route: number): Effect.Effect<void> =>
     transaction(
-      Effect.zipRight(outbox.retireButtons(backlogSubject(route)), routes.setSetting(route, "held", undefined)),
+      Effect.zipRight(
+        outbox.retireButtons(backlogSubject(route)),
+        routes.setSetting(route, "held", undefined),
+      ),
     )
 
   const step = Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {

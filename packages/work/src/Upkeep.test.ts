@@ -9,7 +9,8 @@ import { makeJobsBroker } from "../../../test/support/JobsBroker.ts"
 import { makeTaskBroker } from "../../../test/support/TaskBroker.ts"
 import { afterRestore, removeWorktrees, unmergedWork } from "./Upkeep.ts"
 
-const databaseOf = ({ folder }, name = "c3.db") => Effect.map(openDatabase(join(folder, name)), ({ run }) => run)
+const databaseOf = ({ folder }, name = "c3.db") =>
+  Effect.map(openDatabase(join(folder, name)), ({ run }) => run)
 const copyTo = (run, { folder }, name) => run("vacuum into ?", [join(folder, name)])
 
 /** Takes a copy of a table, and gives what puts that back as a restore would. */
@@ -26,31 +27,39 @@ const backUp = Effect.fnUntraced(function* (broker, table) {
   })
 })
 
-it.scoped.each([true, false])("a restore reruns no task (the replaced database is readable: %s)", (isReadable) =>
-  Effect.gen(function* () {
-    const broker = yield* makeTaskBroker()
-    const { ask, turn, work, post, list, script } = broker
-    yield* ask("/dispatch pear one")
-    yield* ask("/loop pear two until file_exists:c.txt")
-    const first = yield* turn()
-    const restore = yield* backUp(broker, "tasks")
-    first.write({ "b.txt": "b\n" })
-    yield* first.finish("Done.")
-    yield* work({ "c.txt": "c\n" })
-    yield* post(/#2 \(pear\) done/)
-    yield* ask("/merge 1")
-    yield* restore(isReadable)
-    if (!isReadable) for (const id of [1, 2]) yield* post(new RegExp(`#${id} .* failed[^]*was restored`))
-    const states = isReadable ? [{ state: "done", work: "merged" }, { state: "done", work: "kept" }] : [{ state: "failed" }, { state: "failed" }]
-    expect([yield* list(), script.starts]).toMatchObject([states, 2])
-  }),
+it.scoped.each([true, false])(
+  "a restore reruns no task (the replaced database is readable: %s)",
+  (isReadable) =>
+    Effect.gen(function* () {
+      const broker = yield* makeTaskBroker()
+      const { ask, turn, work, post, list, script } = broker
+      yield* ask("/dispatch pear one")
+      yield* ask("/loop pear two until file_exists:c.txt")
+      const first = yield* turn()
+      const restore = yield* backUp(broker, "tasks")
+      first.write({ "b.txt": "b\n" })
+      yield* first.finish("Done.")
+      yield* work({ "c.txt": "c\n" })
+      yield* post(/#2 \(pear\) done/)
+      yield* ask("/merge 1")
+      yield* restore(isReadable)
+      if (!isReadable) for (const id of [1, 2]) yield* post(new RegExp(`#${id} .* failed[^]*was restored`))
+      const states = isReadable
+        ? [
+            { state: "done", work: "merged" },
+            { state: "done", work: "kept" },
+          ]
+        : [{ state: "failed" }, { state: "failed" }]
+      expect([yield* list(), script.starts]).toMatchObject([states, 2])
+    }),
 )
 
 it.scoped("after a restore a prompt that ran or was cancelled since needs a tap, and a newer job stays", () =>
   Effect.gen(function* () {
     const broker = yield* makeJobsBroker("2027-01-04T07:00:00Z", { timezone: "UTC" })
     const { command, posts, tap } = broker
-    for (const line of ["+1h deploy", "daily 07:30|digest", "daily 09:00|tidy"]) yield* command(`/schedule ${line}`)
+    for (const line of ["+1h deploy", "daily 07:30|digest", "daily 09:00|tidy"])
+      yield* command(`/schedule ${line}`)
     const restore = yield* backUp(broker, "jobs")
     yield* command("/unschedule 3")
     yield* command("/remind +9h tea")
@@ -65,28 +74,33 @@ it.scoped("after a restore a prompt that ran or was cancelled since needs a tap,
   }),
 )
 
-it.scoped.each([true, false])("a purge lists what exists nowhere else, and keeps it as branches (database: %s)", (hasDatabase) =>
-  Effect.gen(function* () {
-    const broker = yield* makeTaskBroker()
-    const { ask, work, post, repo } = broker
-    repo.commit({ ".gitignore": "*.log\n" })
-    const trees = []
-    for (const files of [{ "b.txt": "b\n" }, {}, { "x.log": "x" }]) {
-      yield* ask("/dispatch pear go")
-      trees.push(yield* work(files))
-      yield* post(/done/)
-    }
-    trees[0].write({ "late.txt": "by hand\n" })
-    const folders = broker.get(Paths)
-    const run = hasDatabase ? yield* databaseOf(broker) : undefined
-    expect(yield* unmergedWork(folders, run)).toEqual([
-      { id: 1, line: expect.stringMatching(/1 unmerged commit on c3-task-1.*; uncommitted changes$/) },
-      { id: 3, line: expect.stringMatching(/ignored files .*\(x\.log\)$/) },
-    ])
-    const [kept, ...rest] = yield* removeWorktrees(folders, run)
-    const branch = repo.git("branch", "--list", "c3-*", "--format=%(refname:short)")
-    expect([kept, rest]).toEqual([expect.stringContaining(`branch ${branch} in`), []])
-    expect(repo.git("show", `${branch}:late.txt`)).toBe("by hand")
-    expect([readdirSync(join(folders.state, "worktrees")), repo.git("worktree", "list").includes("\n")]).toEqual([[], false])
-  }),
+it.scoped.each([true, false])(
+  "a purge lists what exists nowhere else, and keeps it as branches (database: %s)",
+  (hasDatabase) =>
+    Effect.gen(function* () {
+      const broker = yield* makeTaskBroker()
+      const { ask, work, post, repo } = broker
+      repo.commit({ ".gitignore": "*.log\n" })
+      const trees = []
+      for (const files of [{ "b.txt": "b\n" }, {}, { "x.log": "x" }]) {
+        yield* ask("/dispatch pear go")
+        trees.push(yield* work(files))
+        yield* post(/done/)
+      }
+      trees[0].write({ "late.txt": "by hand\n" })
+      const folders = broker.get(Paths)
+      const run = hasDatabase ? yield* databaseOf(broker) : undefined
+      expect(yield* unmergedWork(folders, run)).toEqual([
+        { id: 1, line: expect.stringMatching(/1 unmerged commit on c3-task-1.*; uncommitted changes$/) },
+        { id: 3, line: expect.stringMatching(/ignored files .*\(x\.log\)$/) },
+      ])
+      const [kept, ...rest] = yield* removeWorktrees(folders, run)
+      const branch = repo.git("branch", "--list", "c3-*", "--format=%(refname:short)")
+      expect([kept, rest]).toEqual([expect.stringContaining(`branch ${branch} in`), []])
+      expect(repo.git("show", `${branch}:late.txt`)).toBe("by hand")
+      expect([
+        readdirSync(join(folders.state, "worktrees")),
+        repo.git("worktree", "list").includes("\n"),
+      ]).toEqual([[], false])
+    }),
 )

@@ -1,14 +1,14 @@
 import { stoppedMarker } from "@c3/adapter/folders"
 import { readText, writeText } from "@c3/core/JsonFile"
 import type { Folders } from "@c3/core/Paths"
-import { Console, Duration, Effect, Exit, Schedule } from "effect"
+import { Console, Duration, Effect, Exit } from "effect"
 import { existsSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { holdLock } from "./Lock.ts"
 
 /** A run that lasts this long was no fast crash. */
 const STABLE_AFTER = Duration.minutes(1)
-const standbyPoll = Schedule.spaced("1 second")
+const STANDBY_POLL = Duration.seconds(1)
 
 /** Nothing after one crash, then 5 s, doubling up to 5 minutes. */
 export const crashBackoff = (fastCrashes: number): Duration.Duration =>

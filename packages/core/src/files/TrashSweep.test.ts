@@ -29,7 +29,8 @@ const setUp = Effect.gen(function* () {
     /** Gives what is left. */
     sweepAfter: Effect.fnUntraced(function* (days: number, canTell = true) {
       yield* TestClock.adjust(`${days} days`)
-      const announce = (leaving) => Effect.sync(() => canTell && announced.push(...leaving.map(({ what }) => what)) > 0)
+      const announce = (leaving) =>
+        Effect.sync(() => canTell && announced.push(...leaving.map(({ what }) => what)) > 0)
       yield* sweepTrash({ state }, announce, LIMIT)
       return (yield* listTrash({ state })).map(({ what }) => what).sort()
     }),
@@ -48,10 +49,16 @@ it.scoped("keeps an entry for 30 days", () =>
 it.scoped("over its size it first drops installed packages and caches, and keeps the rest", () =>
   Effect.gen(function* () {
     const { put, sweepAfter, announced, state } = yield* setUp
-    const entry = yield* put("task", { "node_modules/x/y": LIMIT, "target/CACHEDIR.TAG": 1, "out/report.md": 10 })
+    const entry = yield* put("task", {
+      "node_modules/x/y": LIMIT,
+      "target/CACHEDIR.TAG": 1,
+      "out/report.md": 10,
+    })
     expect([yield* sweepAfter(1), yield* sweepAfter(10), announced]).toEqual([["task"], ["task"], []])
     expect(readdirSync(filesOf(entry))).toEqual(["out"])
-    expect(yield* listTrash({ state })).toMatchObject([{ names: ["out"], dropped: ["node_modules", "target"] }])
+    expect(yield* listTrash({ state })).toMatchObject([
+      { names: ["out"], dropped: ["node_modules", "target"] },
+    ])
   }),
 )
 

@@ -172,7 +172,12 @@ it.scoped("past the monthly budget an agent's prompt waits for a tap, and a remi
     yield* command(`/create pear ${broker.folder}`)
     yield* broker.say("spend")
     yield* launches[0].report({ _tag: "BackgroundTurnStarted" })
-    yield* launches[0].report({ _tag: "TurnFinished", outcome: "answered", text: "Spent.", usage: { costUsd: 2 } })
+    yield* launches[0].report({
+      _tag: "TurnFinished",
+      outcome: "answered",
+      text: "Spent.",
+      usage: { costUsd: 2 },
+    })
     yield* command("/schedule every 1h|check the build")
     yield* command("/remind +1h tea")
     const cards = () => posts("past the monthly budget?")

@@ -8,35 +8,39 @@ import { labels, makeTaskBroker } from "../../../../test/support/TaskBroker.ts"
 const replyTo = { author: "CI", text: "TypeError: pears" }
 const photo = (name) => [{ kind: "photo", fileId: name, path: `/downloads/${name}.jpg` }]
 
-it.scoped("a loop, a team's part, a follow-up and a DM phrase get the quote and the files, which are kept", () =>
-  Effect.gen(function* () {
-    const broker = yield* makeTaskBroker()
-    const { ask, say, turn, work, post, tap, addAgent, get } = broker
-    const pointing = (name) => ({ replyTo, attachments: photo(name) })
-    yield* ask("/loop pear fix this until manual", PLACES.api, pointing("loop"))
-    expect((yield* work()).told).toMatch(/fix this\n\n<c3-quote[^]*TypeError[^]*loop\.jpg/)
-    const { id, text } = yield* post(/waiting for you/)
-    yield* ask("", PLACES.api, { replyTo: { id, author: "c3", text }, attachments: photo("feedback") })
-    expect((yield* work()).told).toMatch(/rejected it[^]*feedback\.jpg/)
-    yield* post(/Iteration 2 is ready/)
+it.scoped(
+  "a loop, a team's part, a follow-up and a DM phrase get the quote and the files, which are kept",
+  () =>
+    Effect.gen(function* () {
+      const broker = yield* makeTaskBroker()
+      const { ask, say, turn, work, post, tap, addAgent, get } = broker
+      const pointing = (name) => ({ replyTo, attachments: photo(name) })
+      yield* ask("/loop pear fix this until manual", PLACES.api, pointing("loop"))
+      expect((yield* work()).told).toMatch(/fix this\n\n<c3-quote[^]*TypeError[^]*loop\.jpg/)
+      const { id, text } = yield* post(/waiting for you/)
+      yield* ask("", PLACES.api, { replyTo: { id, author: "c3", text }, attachments: photo("feedback") })
+      expect((yield* work()).told).toMatch(/rejected it[^]*feedback\.jpg/)
+      yield* post(/Iteration 2 is ready/)
 
-    yield* say("dispatch pear look", { place: PLACES.dm, ...pointing("phrase") })
-    yield* tap(yield* post(/Start this task\?[^]*TypeError[^]*phrase\.jpg/), "Allow", OPERATOR, 1)
-    expect((yield* work()).told).toContain("phrase.jpg")
-    yield* post(/#2 \(pear\) done/)
-    yield* ask("/continue 2 and this", PLACES.api, pointing("note"))
-    expect((yield* work()).told).toMatch(/and this[^]*TypeError[^]*note\.jpg/)
+      yield* say("dispatch pear look", { place: PLACES.dm, ...pointing("phrase") })
+      yield* tap(yield* post(/Start this task\?[^]*TypeError[^]*phrase\.jpg/), "Allow", OPERATOR, 1)
+      expect((yield* work()).told).toContain("phrase.jpg")
+      yield* post(/#2 \(pear\) done/)
+      yield* ask("/continue 2 and this", PLACES.api, pointing("note"))
+      expect((yield* work()).told).toMatch(/and this[^]*TypeError[^]*note\.jpg/)
 
-    yield* addAgent("plum")
-    yield* ask("/create-team crew --lead pear --members plum")
-    yield* ask("/team-dispatch crew build", PLACES.api, pointing("team"))
-    yield* work({}, '[{"agent": "plum", "task": "all of it"}]')
-    expect((yield* turn(/all of it/)).told).toMatch(/TypeError[^]*team\.jpg/)
+      yield* addAgent("plum")
+      yield* ask("/create-team crew --lead pear --members plum")
+      yield* ask("/team-dispatch crew build", PLACES.api, pointing("team"))
+      yield* work({}, '[{"agent": "plum", "task": "all of it"}]')
+      expect((yield* turn(/all of it/)).told).toMatch(/TypeError[^]*team\.jpg/)
 
-    const kept = new Set()
-    yield* get(Hooks).emit("downloadsSweeping", { keep: (path) => kept.add(path) })
-    expect(kept).toEqual(new Set(["loop", "feedback", "phrase", "note", "team"].map((name) => photo(name)[0].path)))
-  }),
+      const kept = new Set()
+      yield* get(Hooks).emit("downloadsSweeping", { keep: (path) => kept.add(path) })
+      expect(kept).toEqual(
+        new Set(["loop", "feedback", "phrase", "note", "team"].map((name) => photo(name)[0].path)),
+      )
+    }),
 )
 
 it.scoped("/stop stops the one task here, and otherwise offers each", () =>
@@ -104,38 +108,42 @@ it.scoped("a button with no version does nothing to a task that has run since", 
   }),
 )
 
-it.scoped("a task on a card is waiting for you, and a reply to the closed card or to a refusal is the task's", () =>
-  Effect.gen(function* () {
-    const { ask, turn, post, tap, reply, list } = yield* makeTaskBroker()
-    yield* ask("/dispatch pear go")
-    yield* (yield* turn()).use({ kind: "shell", command: "make" }, "Shell")
-    const card = yield* post(/Shell/)
-    expect(yield* ask("/history")).toMatch(/🔔 Task #1 \(pear\) waiting for you/)
-    expect(yield* list()).toMatchObject([{ state: "waiting" }])
-    yield* tap(card, "Allow")
-    expect(yield* list()).toMatchObject([{ state: "running" }])
-    expect(yield* reply(card, "use -j4")).toContain("next turn")
-    yield* ask("/merge 1")
-    expect(yield* reply(yield* post(/has not ended/), "hurry")).toContain("next turn")
-  }),
+it.scoped(
+  "a task on a card is waiting for you, and a reply to the closed card or to a refusal is the task's",
+  () =>
+    Effect.gen(function* () {
+      const { ask, turn, post, tap, reply, list } = yield* makeTaskBroker()
+      yield* ask("/dispatch pear go")
+      yield* (yield* turn()).use({ kind: "shell", command: "make" }, "Shell")
+      const card = yield* post(/Shell/)
+      expect(yield* ask("/history")).toMatch(/🔔 Task #1 \(pear\) waiting for you/)
+      expect(yield* list()).toMatchObject([{ state: "waiting" }])
+      yield* tap(card, "Allow")
+      expect(yield* list()).toMatchObject([{ state: "running" }])
+      expect(yield* reply(card, "use -j4")).toContain("next turn")
+      yield* ask("/merge 1")
+      expect(yield* reply(yield* post(/has not ended/), "hurry")).toContain("next turn")
+    }),
 )
 
-it.scoped("Resolve brings a conflict into the worktree, and a deleted file's counts only once it is touched", () =>
-  Effect.gen(function* () {
-    const { ask, work, post, tap, repo } = yield* makeTaskBroker()
-    repo.commit({ "old.txt": "old\n" })
-    yield* ask("/dispatch pear go")
-    yield* work({ "a.txt": "theirs\n", "old.txt": "edited\n" })
-    yield* post(/done/)
-    repo.git("rm", "-q", "old.txt")
-    repo.commit({ "a.txt": "mine\n" })
-    yield* ask("/merge 1")
-    yield* tap(yield* post(/There is a conflict/), "Resolve")
-    expect((yield* work({ "a.txt": "both\n" })).told).toMatch(/conflicts in:\na\.txt\nold\.txt/)
-    yield* tap(yield* post(/done[^]*Unresolved conflicts: old\.txt/), "Resolve")
-    yield* work({ "old.txt": "wanted\n" })
-    yield* tap(yield* post(/done/), "Merge")
-    yield* post(/Merged/)
-    expect(["a.txt", "old.txt"].map(repo.read)).toEqual(["both\n", "wanted\n"])
-  }),
+it.scoped(
+  "Resolve brings a conflict into the worktree, and a deleted file's counts only once it is touched",
+  () =>
+    Effect.gen(function* () {
+      const { ask, work, post, tap, repo } = yield* makeTaskBroker()
+      repo.commit({ "old.txt": "old\n" })
+      yield* ask("/dispatch pear go")
+      yield* work({ "a.txt": "theirs\n", "old.txt": "edited\n" })
+      yield* post(/done/)
+      repo.git("rm", "-q", "old.txt")
+      repo.commit({ "a.txt": "mine\n" })
+      yield* ask("/merge 1")
+      yield* tap(yield* post(/There is a conflict/), "Resolve")
+      expect((yield* work({ "a.txt": "both\n" })).told).toMatch(/conflicts in:\na\.txt\nold\.txt/)
+      yield* tap(yield* post(/done[^]*Unresolved conflicts: old\.txt/), "Resolve")
+      yield* work({ "old.txt": "wanted\n" })
+      yield* tap(yield* post(/done/), "Merge")
+      yield* post(/Merged/)
+      expect(["a.txt", "old.txt"].map(repo.read)).toEqual(["both\n", "wanted\n"])
+    }),
 )
