@@ -2,6 +2,7 @@ import { agents, agentServices } from "@c3/agents/Feature"
 import { Runners } from "@c3/agents/Runners"
 import { Paths } from "@c3/core/Paths"
 import { Tools } from "@c3/core/Tools"
+import { work } from "@c3/work/Feature"
 import { jobs } from "@c3/work/jobs/Feature"
 import { readWhen } from "@c3/work/jobs/When"
 import { messaging } from "@c3/work/messaging/Feature"
@@ -36,7 +37,7 @@ export const makeJobsBroker = Effect.fnUntraced(function* (start: string, config
   const broker = yield* makeBrokerWith(
     {
       sections: features.flatMap(({ sections }) => sections),
-      tables: features.flatMap(({ tables }) => tables),
+      tables: [...features, work].flatMap(({ tables }) => tables),
       layer: jobs.layer.pipe(
         Layer.provideMerge(messaging.layer),
         Layer.provideMerge(agentServices),

@@ -2,6 +2,7 @@ import { Endpoints } from "@c3/core/Endpoints"
 import { Uploads } from "@c3/core/files/Uploads"
 import { eventually } from "@c3/testkit/Waiting"
 import { work } from "@c3/work/Feature"
+import { jobs } from "@c3/work/jobs/Feature"
 import { Effect, Layer } from "effect"
 import { mkdirSync } from "node:fs"
 import { join } from "node:path"
@@ -15,7 +16,11 @@ export const makeTaskBroker = Effect.fnUntraced(function* (settings = {}, { git 
   vi.stubEnv("GIT_CONFIG_GLOBAL", "/dev/null")
   vi.stubEnv("GIT_CONFIG_NOSYSTEM", "1")
   const layer = Layer.provideMerge(work.layer, Uploads.layer)
-  const broker = yield* makeAgentBroker(agents, { ...work, layer }, { tasks: settings })
+  const broker = yield* makeAgentBroker(
+    agents,
+    { ...work, tables: [...work.tables, ...jobs.tables], layer },
+    { tasks: settings },
+  )
   const { channel, script, project, root } = broker
   mkdirSync(join(root, "state"), { recursive: true })
 

@@ -14,17 +14,25 @@ import { agentsSection } from "./Settings.ts"
 
 export type Access = { readonly owns: string } | "none" | undefined
 
+/** Hears of each call that may edit files, so that Undo can copy them first. */
+export interface EditWatcher {
+  readonly before: (use: ToolUse) => Effect.Effect<void>
+  readonly denied: (use: ToolUse) => Effect.Effect<void>
+}
+
 export interface Approver {
   readonly agent: string
   readonly session: string
   readonly cwd: string
   readonly access: Access
+  readonly edits: EditWatcher | undefined
   /** Read at each call, so that a change of mode holds at once. */
   readonly auto: () => boolean
   readonly report: (event: SessionEvent) => Effect.Effect<void>
 }
 
-export type Approvals = Pick<Launch, "approve" | "mustAsk" | "deniedPaths" | "ask"> & Pick<Session, "answer">
+export type Approvals = Pick<Launch, "approve" | "mustAsk" | "deniedPaths" | "beforeEdit" | "ask"> &
+  Pick<Session, "answer">
 
 const ALLOW: Decision = { allow: true }
 
@@ -43,7 +51,7 @@ export const makeApprovals = Effect.gen(function* () {
   const grants = yield* Grants
   const audit = yield* Audit
 
-  return ({ agent, session, cwd, access, auto, report }: Approver): Approvals => {
+  return ({ agent, session, cwd, access, edits, auto, report }: Approver): Approvals => {
     const waiting = new Map<string, Deferred.Deferred<Verdict | undefined>>()
     const place = (): Place => {
       const { danger_patterns: patterns, readable_keys: readable } = config.read(agentsSection)
@@ -96,7 +104,11 @@ export const makeApprovals = Effect.gen(function* () {
     })
 
     return {
-      approve,
+      approve: (use) =>
+        edits && use.action.kind === "edit"
+          ? Effect.tap(approve(use), ({ allow }) => (allow ? edits.before(use) : edits.denied(use)))
+          : approve(use),
+      beforeEdit: edits?.before,
       mustAsk: (use) => access === "none" || needsRuling(use, place()),
       deniedPaths: Effect.suspend(() => place().secrets.list),
       ask: (request) => (access === "none" ? Effect.succeed(undefined) : ask(randomId(), request, false)),

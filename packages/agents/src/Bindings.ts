@@ -16,7 +16,17 @@ export interface DeskConversation {
   readonly host: string
   readonly conversation: string
   readonly cwd: string
+  /** It is newer than the conversation of the route's agent, so it goes on in that one's place. */
+  readonly isLatest?: boolean | undefined
 }
+
+/** Short enough for a button. Ids that start with a time differ at their end. */
+export const versionOf = (conversation: string): string => conversation.slice(-12)
+
+/** For when the person chooses who or what answers next. `/wake` still continues the terminal's conversation. */
+export const passOverDesk = ({ desk }: Binding): Binding => ({
+  desk: desk && { ...desk, isLatest: undefined },
+})
 
 /** What a route remembers of managed agents. */
 export interface Binding {
@@ -75,7 +85,10 @@ export class Bindings extends Context.Tag("c3/agents/Bindings")<
         new Map(Object.entries(read(route).saved ?? {})).get(agent)
       const savedAt = (route: number): Saved | undefined => savedBy(route, agentAt(route)?.name ?? "")
       const save = (route: number, agent: string, saved: Saved | undefined): Effect.Effect<void> =>
-        change(route, (binding) => ({ saved: { ...binding.saved, [agent]: saved } }))
+        change(route, (binding) => ({
+          ...passOverDesk(binding),
+          saved: { ...binding.saved, [agent]: saved },
+        }))
       const forgetConversations = (agent: string): Effect.Effect<unknown> =>
         Effect.forEach(
           routes.all().filter(({ id }) => savedBy(id, agent)),

@@ -12,6 +12,7 @@ import { registerMemory } from "./chat/Memory.ts"
 import { registerProfileCommands } from "./chat/ProfileCommands.ts"
 import { registerRecordCommands } from "./chat/RecordCommands.ts"
 import { registerTurnCommands } from "./chat/TurnCommands.ts"
+import { registerUndo } from "./chat/Undo.ts"
 import { Costs } from "./Costs.ts"
 import { FolderTrust } from "./FolderTrust.ts"
 import { gatewayLayer } from "./Gateway.ts"
@@ -23,12 +24,14 @@ import { registerHandoff } from "./seats/Handoff.ts"
 import { Seats } from "./seats/Seats.ts"
 import { agentsSection } from "./Settings.ts"
 import { agentTables } from "./Tables.ts"
+import { Checkpoints } from "./undo/Checkpoints.ts"
 
 const registrations = Layer.scopedDiscard(
   Effect.all([
     registerCreate,
     registerProfileCommands,
     registerTurnCommands,
+    registerUndo,
     registerHandoff,
     registerHistoryCommands,
     registerRecordCommands,
@@ -41,7 +44,7 @@ const registrations = Layer.scopedDiscard(
 /** All but the runners and the MCP gateway, so that a test can bring a scripted runner. */
 export const agentServices = registrations.pipe(
   Layer.provideMerge(Seats.layer),
-  Layer.provideMerge(Layer.mergeAll(Managed.layer, Bindings.layer)),
+  Layer.provideMerge(Layer.mergeAll(Managed.layer, Bindings.layer, Checkpoints.layer)),
   Layer.provideMerge(Layer.mergeAll(Agents.layer, Costs.layer, Audit.layer, Grants.layer, FolderTrust.layer)),
 )
 

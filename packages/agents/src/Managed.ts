@@ -9,7 +9,7 @@ import { untilStored } from "@c3/core/StoreFaults"
 import { comparable, passagePieces } from "@c3/core/TurnText"
 import { Context, Deferred, Duration, Effect, Layer, Option, Queue, type Scope } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
-import { type Access, makeApprovals } from "./Approvals.ts"
+import { type Access, type EditWatcher, makeApprovals } from "./Approvals.ts"
 import { Audit, detailOf } from "./Audit.ts"
 import { addUsage } from "./Costs.ts"
 import { FolderTrust } from "./FolderTrust.ts"
@@ -39,6 +39,7 @@ export interface SessionSpec {
   readonly budget?: Budget | undefined
   /** `owns`: file edits inside that folder need no card. `none`: no tools and no persona, as for a judge. */
   readonly access?: Access
+  readonly edits?: EditWatcher | undefined
   /** Runs for each event before core hears of it, so it must be quick. Save `Identified` here. */
   readonly onEvent?: ((event: RunnerEvent) => Effect.Effect<void>) | undefined
   /** Runs for each event once core has handled it. */
@@ -208,6 +209,7 @@ const makeManaged = Effect.fnUntraced(function* () {
       session: id,
       cwd,
       access,
+      edits: spec.edits,
       auto: () => isAuto() && !turn.byMember,
       report: (event) => connection.report(event),
     })

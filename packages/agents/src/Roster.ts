@@ -8,11 +8,12 @@ import { Effect } from "effect"
 import { Agents, foldName } from "./Agents.ts"
 import type { Agent, AgentStatus } from "./Api.ts"
 import { Audit } from "./Audit.ts"
-import { Bindings } from "./Bindings.ts"
+import { Bindings, passOverDesk } from "./Bindings.ts"
 import { Costs } from "./Costs.ts"
 import { Grants } from "./Grants.ts"
 import { Managed } from "./Managed.ts"
 import { Seats } from "./seats/Seats.ts"
+import { isBusy } from "./seats/SeatState.ts"
 
 /** What chat, the CLI and the MCP tools all do with agents. */
 export const makeRoster = Effect.gen(function* () {
@@ -30,20 +31,25 @@ export const makeRoster = Effect.gen(function* () {
   const statusOf = (agent: Agent): AgentStatus => {
     const own = bindings.routesOf(agent.name)
     const running = sessions.all().filter(({ info }) => managed.agentOf(info.id)?.name === agent.name)
-    const busy = running.some(({ working }) => working) || own.some(({ id }) => seats.live(id)?.state.busy)
-    const limited = own.some(({ id }) => bindings.read(id).limitedUntil !== undefined)
-    const state = busy
-      ? "working"
-      : running.length > 0
-        ? "idle"
-        : limited
-          ? "waiting for a usage limit"
-          : "stopped"
+    const states = own.map(({ id }) => seats.state(id))
+    const starting = states.filter((it) => it._tag === "Starting")
+    const candidates = [
+      ["working", running.some(({ working }) => working) || states.some(isBusy)],
+      ["waiting for you", starting.some(({ waitsForTrust }) => waitsForTrust)],
+      ["starting", starting.length > 0],
+      ["idle", running.length > 0],
+      ["waiting for a usage limit", own.some(({ id }) => bindings.read(id).limitedUntil !== undefined)],
+    ] as const
+    const state = candidates.find(([, holds]) => holds)?.[0] ?? "stopped"
     return { ...agent, state, topics: own.map(({ name }) => name) }
   }
 
   const bind = Effect.fnUntraced(function* (route: number, agent: Agent | undefined) {
-    const change = bindings.change(route, () => ({ bound: agent?.name, woken: undefined }))
+    const change = bindings.change(route, (binding) => ({
+      ...passOverDesk(binding),
+      bound: agent?.name,
+      woken: undefined,
+    }))
     const same = agent !== undefined && bindings.agentAt(route)?.name === agent.name
     yield* same ? change : seats.reset(route, "This conversation was switched to another agent.", change)
   })

@@ -88,8 +88,6 @@ export type RunnerEvent =
       readonly backgroundWork?: boolean | undefined
       /** Set when a login or a usage limit is what failed the turn. */
       readonly problem?: RunnerError | undefined
-      /** What `Conversation.undo` takes to put files back as they were before this turn. */
-      readonly checkpoint?: string | undefined
     }
 
 /** The most that one process may use, over all its turns and with its subagents. */
@@ -167,8 +165,6 @@ export interface Conversation {
   readonly interrupt: Effect.Effect<void, Refusal>
   /** Returns when it is done. It is never called during a turn, and reports none. */
   readonly compact?: Effect.Effect<void, Refusal> | undefined
-  /** Puts files back as they were at a checkpoint of this conversation, and gives their paths. */
-  undo?(checkpoint: string): Effect.Effect<ReadonlyArray<string>, Refusal>
   /** Answers the host's hooks, which call the unlisted tool `hook` of `Launch.tools`. */
   hook?(args: unknown): Effect.Effect<string>
   /** Returns once all that the host has sent so far is reported. Its calls of c3's tools come another way, and wait for this. */

@@ -31,6 +31,10 @@ export const agentTables: Tables = {
       `insert into turns (account, started_at, ended_at, outcome, input_tokens, output_tokens, cached_tokens, cost_usd)
         select agent, at, at, 'answered', input_tokens, output_tokens, cached_tokens, cost_usd from agent_usage`,
       "drop table agent_usage",
+      // Undo now works from c3's own copies, which `files` lists as JSON.
+      "alter table agent_checkpoints drop column checkpoint",
+      "alter table agent_checkpoints add column kind text not null default 'turn'",
+      "alter table agent_checkpoints add column files text not null default '[]'",
       // `commands` is the hash of what the card listed. `verdict` is null until it is answered.
       `create table agent_folder_trust (
         id text primary key, runner text not null, folder text not null, commands text not null, verdict text,

@@ -45,6 +45,7 @@ export const mcpSocket = (folders: Folders): string => socket(folders, "c3-mcp.s
 /** Adapter wire v1. */
 export const wireSocket = (folders: Folders): string => socket(folders, "c3.sock")
 export const pidFile = (folders: Folders): string => join(folders.run, "c3-broker.pid")
+export const undoFolder = (folders: Folders): string => join(folders.state, "undo")
 export const worktreeFolder = (folders: Folders): string => join(folders.state, "worktrees")
 /** Installers let hosts read this folder without asking. */
 export const downloadFolder = (folders: Folders): string => join(folders.state, "downloads")

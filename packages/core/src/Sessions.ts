@@ -1,7 +1,7 @@
 // The sessions that core knows. This module alone changes them; everyone else reads.
 import { Clock, Context, Effect, Layer } from "effect"
 import { nextReach, ReachEvent, ReachState } from "./ReachState.ts"
-import type { Reach, Session, SessionInfo } from "./Session.ts"
+import type { Session, SessionInfo } from "./Session.ts"
 import { Store } from "./Store.ts"
 import { type Turn, TurnRecords } from "./TurnRecords.ts"
 
@@ -57,17 +57,12 @@ export interface SessionState extends Snapshot {
   readonly port: Session | undefined
   /** The host has reported a turn's start, or has taken in a message whose answer it will report. */
   readonly working: boolean
-  readonly reach: Reach
 }
 
 const derived = ({ state, running, info }: Snapshot): Omit<SessionState, keyof Snapshot> => ({
   port: state._tag === "Away" ? undefined : state.port,
   working:
     running !== undefined && (running.origin !== null || (info.reportsAnswers && running.askers.length > 0)),
-  reach:
-    "transport" in state
-      ? { mode: "push", transport: state.transport, busy: state._tag === "Busy" }
-      : { mode: "starting" },
 })
 
 /** The one place where a session changes. */

@@ -9,6 +9,7 @@ import { Outbox } from "@c3/core/Outbox"
 import { Paths } from "@c3/core/Paths"
 import { Preparation } from "@c3/core/Preparation"
 import { Routes } from "@c3/core/Routes"
+import { Secrets } from "@c3/core/secrets/Secrets"
 import { Store } from "@c3/core/Store"
 import { Tools } from "@c3/core/Tools"
 import { Voice } from "@c3/core/Voice"
@@ -24,7 +25,20 @@ import { speechLayer } from "./Feature.ts"
 
 const HEARD = "[Transcribed voice]: Run the tests."
 const SECOND = { id: 3, name: "Second operator", role: "operator" }
-const SERVICES = [Channels, Commands, Config, Hooks, Inbox, Outbox, Preparation, Routes, Store, Tools, Voice]
+const SERVICES = [
+  Channels,
+  Commands,
+  Config,
+  Hooks,
+  Inbox,
+  Outbox,
+  Preparation,
+  Routes,
+  Secrets,
+  Store,
+  Tools,
+  Voice,
+]
 
 /** The real core with both plugins, a fake channel, and a session attached to `api`. */
 const setUp = async (...makers) => {

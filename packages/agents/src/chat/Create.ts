@@ -14,6 +14,7 @@ import { Agents, suggestName } from "../Agents.ts"
 import type { Agent, NewAgent } from "../Api.ts"
 import { Bindings } from "../Bindings.ts"
 import { isDirectory, shortPath } from "../Folders.ts"
+import { FolderTrust } from "../FolderTrust.ts"
 import { makeRoster } from "../Roster.ts"
 import { describeAgent, makeChatHelpers, SECTION } from "./Helpers.ts"
 
@@ -56,6 +57,7 @@ export const registerCreate = Effect.gen(function* () {
   const outbox = yield* Outbox
   const agents = yield* Agents
   const bindings = yield* Bindings
+  const folderTrust = yield* FolderTrust
   const roster = yield* makeRoster
   const { inPlace } = yield* makeChatHelpers
   /** What each directory button stands for, since its data is too short for a path. */
@@ -126,6 +128,7 @@ export const registerCreate = Effect.gen(function* () {
       : picked
         ? bindNewTopic(route, agent)
         : Effect.succeed(["To talk to it, send ", code(`/bind ${agent.name}`), " here or in a topic."])
+    yield* folderTrust.askAhead(agent, (bindings.routesOf(agent.name)[0] ?? route).id)
     return yield* inPlace(
       invocation,
       say("✅ Created ", ...describeAgent(roster.statusOf(agent)), "\n", ...where),

@@ -11,6 +11,7 @@ import type { SavedConversation } from "../Runner.ts"
 import { Runners } from "../Runners.ts"
 import { makeDesk } from "../seats/Desk.ts"
 import { Seats } from "../seats/Seats.ts"
+import { isBusy } from "../seats/SeatState.ts"
 import { CONVERSATION, makeChatHelpers } from "./Helpers.ts"
 
 const SHOWN = 8
@@ -125,7 +126,7 @@ export const registerHistoryCommands = Effect.gen(function* () {
         if (!runners.find(agent.runner)?.canFork)
           return yield* refuse(`The runner of ${agent.name} cannot fork.`)
         if (!saved) return yield* refuse("There is no conversation to fork yet.")
-        if (seats.live(route.id)?.state.busy)
+        if (isBusy(seats.state(route.id)))
           return yield* refuse(`${agent.name} is busy. Wait for it, or send /stop first.`)
         yield* seats.reset(
           route.id,

@@ -1,23 +1,35 @@
-import { commandButton, Commands, type Invocation, requireAlone } from "@c3/core/Commands"
+import { commandButton, Commands, type Invocation, isOutdated, requireAlone } from "@c3/core/Commands"
 import { block, bold, code, type Content, say } from "@c3/core/Content"
+import { Inbox } from "@c3/core/Inbox"
 import { refuse } from "@c3/core/Refusal"
 import type { Route } from "@c3/core/Route"
 import { joinWords, parseSwitch, splitWords } from "@c3/core/Words"
 import { Effect } from "effect"
+import { createHash } from "node:crypto"
 import { resolve } from "node:path"
-import { Agents } from "../Agents.ts"
+import { type Agent, Agents } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
 import { expandHome, shortPath } from "../Folders.ts"
+import { FolderTrust } from "../FolderTrust.ts"
 import { makeRoster } from "../Roster.ts"
 import { Seats } from "../seats/Seats.ts"
 import { describeAgent, makeChatHelpers, SECTION } from "./Helpers.ts"
 
 const PAGE = 12
 
+/** Tells an agent from a later one of the same name. */
+const profileVersion = ({ cwd, runner, purpose, persona }: Agent): string =>
+  createHash("sha256")
+    .update(JSON.stringify([cwd, runner, purpose, persona]))
+    .digest("hex")
+    .slice(0, 8)
+
 export const registerProfileCommands = Effect.gen(function* () {
   const agents = yield* Agents
   const bindings = yield* Bindings
   const seats = yield* Seats
+  const inbox = yield* Inbox
+  const folderTrust = yield* FolderTrust
   const roster = yield* makeRoster
   const { target, inPlace, terminalAt } = yield* makeChatHelpers
 
@@ -55,7 +67,10 @@ export const registerProfileCommands = Effect.gen(function* () {
       return yield* refuse("Send /agents, or /agents switch, restart or delete with a name.")
     const agent = yield* target(route, name)
     if (verb === "retry") {
-      if (!seats.live(route.id)) yield* seats.reset(route.id, "")
+      if (seats.state(route.id)._tag !== "Stopped") return say(bold(agent.name), " is running already.")
+      yield* seats.reset(route.id, "")
+      if ((yield* inbox.list(route.id, "queued", 1)).length === 0)
+        return say("No message waits, so ", bold(agent.name), " tries again at your next one.")
       return say("🔄 Trying again.")
     }
     if (verb === "delete")
@@ -63,7 +78,13 @@ export const registerProfileCommands = Effect.gen(function* () {
         ...say("Delete ", bold(agent.name), "? Its files and saved conversations stay."),
         buttons: [
           [
-            { ...commandButton("🗑 Delete", `/delete ${agent.name}`), tone: "danger" },
+            {
+              ...commandButton("🗑 Delete", `/delete ${agent.name}`, {
+                subject: `agent:${agent.name}`,
+                version: profileVersion(agent),
+              }),
+              tone: "danger",
+            },
             commandButton("Keep", "/agents"),
           ],
         ],
@@ -111,7 +132,13 @@ export const registerProfileCommands = Effect.gen(function* () {
       details: "Its files and saved conversations stay.",
       run: Effect.fnUntraced(function* (invocation) {
         if (invocation.args === "") return yield* refuse("Say which agent, as in: /delete backend")
-        const { name } = yield* agents.remove(joinWords(splitWords(invocation.args)))
+        const agent = yield* agents.get(joinWords(splitWords(invocation.args)))
+        if (isOutdated(invocation, profileVersion(agent)))
+          return yield* inPlace(
+            invocation,
+            panel(invocation.route, `${agent.name} has changed since, so it was not deleted.\n\n`),
+          )
+        const { name } = yield* agents.remove(agent.name)
         return yield* inPlace(invocation, panel(invocation.route, `🗑 Deleted ${name}.\n\n`))
       }),
     },
@@ -181,6 +208,9 @@ export const registerProfileCommands = Effect.gen(function* () {
         const before = yield* target(route)
         const cwd = resolve(before.cwd, expandHome(joinWords(splitWords(args))))
         const agent = args === "" ? before : yield* agents.update(before.name, { cwd })
+        // Naming its own folder is how a person takes back an answer about trusting it.
+        if (args !== "" && agent.cwd === before.cwd) yield* folderTrust.forget(agent)
+        if (args !== "") yield* folderTrust.askAhead(agent, route.id)
         const fresh = agent.cwd === before.cwd ? "" : ", and its next message starts a fresh conversation"
         return say(bold(agent.name), " works in ", code(shortPath(agent.cwd)), `${fresh}.`)
       }),

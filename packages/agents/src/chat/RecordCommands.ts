@@ -1,4 +1,4 @@
-import { commandButton, Commands, type Invocation } from "@c3/core/Commands"
+import { commandButton, Commands, type Invocation, isOutdated } from "@c3/core/Commands"
 import { bold, code, type Piece, say } from "@c3/core/Content"
 import { refuse } from "@c3/core/Refusal"
 import { age, preview, spellOutInvisible } from "@c3/core/Text"
@@ -61,15 +61,23 @@ export const registerRecordCommands = Effect.gen(function* () {
     const words = splitWords(invocation.args).map(({ text }) => text)
     const at = words.findIndex((word) => /^revoke$/i.test(word))
     const agent = yield* target(invocation.route, at === 0 ? undefined : words[0])
-    if (at >= 0) yield* roster.revoke(agent, words[at + 1] ?? "")
+    const which = at >= 0 ? (words[at + 1] ?? "") : undefined
+    const newest = String((yield* grants.list(agent.name)).at(-1)?.id)
+    const isStale = which === "all" && isOutdated(invocation, newest)
+    if (which !== undefined && !isStale) yield* roster.revoke(agent, which)
     const all = yield* grants.list(agent.name)
     const listed = all.slice(-GRANTS_SHOWN)
     if (all.length === 0)
       return yield* inPlace(invocation, say(bold(agent.name), " has nothing allowed by an Always button."))
-    const revoke = (which: number | "all") =>
-      commandButton(`Revoke ${which}`, `/always ${agent.name} revoke ${which}`)
+    const revoke = (id: number | "all") =>
+      commandButton(
+        `Revoke ${id}`,
+        `/always ${agent.name} revoke ${id}`,
+        id === "all" ? { subject: `grants:${agent.name}`, version: String(all.at(-1)?.id) } : undefined,
+      )
     return yield* inPlace(invocation, {
       ...say(
+        isStale ? "The list has changed, so nothing was revoked.\n\n" : "",
         bold(agent.name),
         " may do these without asking:",
         ...listed.flatMap((it) => [`\n${it.id}. `, code(preview(spellOutInvisible(describeGrant(it)), 120))]),

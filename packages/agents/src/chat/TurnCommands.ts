@@ -7,16 +7,16 @@ import { Outbox } from "@c3/core/Outbox"
 import { refuse } from "@c3/core/Refusal"
 import type { Route } from "@c3/core/Route"
 import { Store } from "@c3/core/Store"
-import { count, preview } from "@c3/core/Text"
 import { Array as Arrays, Duration, Effect, FiberSet } from "effect"
-import { relative } from "node:path"
 import { Agents } from "../Agents.ts"
 import type { Agent } from "../Api.ts"
-import { Bindings } from "../Bindings.ts"
+import { Bindings, versionOf } from "../Bindings.ts"
 import { makeRoster } from "../Roster.ts"
-import { makeCheckpoints, UNDOABLE_TURNS } from "../seats/Checkpoints.ts"
 import type { Live } from "../seats/Live.ts"
+import { retryButton } from "../seats/Recovery.ts"
 import { Seats } from "../seats/Seats.ts"
+import { isBusy, isRunning } from "../seats/SeatState.ts"
+import { clearQueueButton } from "../seats/TurnNotes.ts"
 import { CONVERSATION, describeAgent, makeChatHelpers, SECTION } from "./Helpers.ts"
 
 const CONTROL_DEADLINE = Duration.seconds(30)
@@ -39,7 +39,6 @@ export const registerTurnCommands = Effect.gen(function* () {
   const bindings = yield* Bindings
   const seats = yield* Seats
   const roster = yield* makeRoster
-  const checkpoints = yield* makeCheckpoints
   const { target, terminalAt } = yield* makeChatHelpers
   const fork = yield* FiberSet.makeRuntime<never>()
 
@@ -64,20 +63,47 @@ export const registerTurnCommands = Effect.gen(function* () {
       const checked = name === "stop" ? Effect.void : requireAlone(name, invocation)
       return Effect.flatMap(checked, () => run(agent, [route], invocation))
     }
-  const livesAt = (places: ReadonlyArray<Route>): ReadonlyArray<Live> =>
-    places.flatMap(({ id }) => seats.live(id) ?? [])
+
+  /** Ends these sessions at once, and says what is left waiting here. */
+  const halt = Effect.fnUntraced(function* (
+    places: ReadonlyArray<Route>,
+    here: Route,
+    why: string,
+    said: Content,
+  ) {
+    const waiting = yield* Effect.forEach(places, ({ id }) => seats.halt(id, why), {
+      concurrency: "unbounded",
+    })
+    const last = waiting[places.findIndex(({ id }) => id === here.id)]
+    if (last === undefined) return said
+    return {
+      spans: [
+        ...said.spans,
+        ...say(" It had not taken in your message, which stays queued and goes with your next one.").spans,
+      ],
+      buttons: [[retryButton(here.id), clearQueueButton(here.id, last)]],
+    }
+  })
 
   yield* commands.extend(
     "stop",
     forAgent(
       "stop",
-      Effect.fnUntraced(function* (agent, places, { route }) {
-        const working = livesAt(places).filter(({ state }) => state.busy)
-        if (working.length === 0) return say(bold(agent.name), " is not in a turn.")
+      Effect.fnUntraced(function* (agent, places, { route, shown }) {
+        const here = seats.state(route.id)
+        if (shown !== undefined && (here._tag !== "InTurn" || String(here.since) !== shown))
+          return say("That turn has already ended, so nothing was stopped.")
+        const stopped = say("⏹ Stopped ", bold(agent.name), ".")
+        const starting = places.filter(({ id }) => seats.state(id)._tag === "Starting")
+        const working = places
+          .map(({ id }) => seats.state(id))
+          .filter(isRunning)
+          .filter(isBusy)
+        if (starting.length + working.length === 0) return say(bold(agent.name), " is not in a turn.")
+        const said = yield* halt(starting, route, "", stopped)
+        yield* promptly(Effect.forEach(working, ({ live }) => live.session.interrupt))
         // The end of a turn is posted in its own route anyway.
-        const endsHere = working.some((it) => it === seats.live(route.id) && it.state.turnSince !== undefined)
-        yield* promptly(Effect.forEach(working, ({ session }) => session.interrupt))
-        return endsHere ? undefined : say("⏹ Stopped ", bold(agent.name), ".")
+        return here._tag === "InTurn" && working.includes(here) ? undefined : said
       }),
     ),
   )
@@ -98,26 +124,19 @@ export const registerTurnCommands = Effect.gen(function* () {
   )
 
   const compact = (route: Route, tell: Route): Effect.Effect<unknown> =>
-    seats
-      .use(route.id, ({ session, state, agent }) =>
-        Effect.tap(
-          session.runner.compact ?? refuse(`The runner of ${agent.name} cannot compact. Use /new.`),
-          () => {
-            state.contextPercent = undefined
-          },
-        ),
-      )
-      .pipe(
-        Effect.match({
-          onSuccess: () => "🗜 The conversation is compacted.",
-          onFailure: (it) => `⚠️ ${it.message}`,
-        }),
-        Effect.flatMap((text) => outbox.post(tell.id, say(text), { priority: "answer", alert: false })),
-      )
+    seats.compact(route.id).pipe(
+      Effect.match({
+        onSuccess: () => "🗜 The conversation is compacted.",
+        onFailure: (it) => `⚠️ ${it.message}`,
+      }),
+      Effect.flatMap((text) => outbox.post(tell.id, say(text), { priority: "answer", alert: false })),
+    )
   yield* commands.extend(
     "compact",
-    forAgent("compact", (agent, places, { route }) =>
+    forAgent("compact", (agent, places, { route, shown }) =>
       Effect.sync(() => {
+        if (shown !== undefined && shown !== versionOf(bindings.savedAt(route.id)?.conversation ?? ""))
+          return say("That button was for another conversation. To compact this one, send /compact.")
         const begun = places.filter(({ id }) => bindings.savedAt(id))
         for (const place of begun) fork(compact(place, route))
         return begun.length > 0 ? undefined : say(bold(agent.name), " has no conversation to compact yet.")
@@ -128,8 +147,8 @@ export const registerTurnCommands = Effect.gen(function* () {
   const summary = (agent: Agent, here: Route): Content => {
     const status = roster.statusOf(agent)
     const trouble = bindings.agentAt(here.id)?.name === agent.name && seats.trouble(here.id)
-    const percent =
-      seats.live(here.id)?.agent.name === agent.name && seats.live(here.id)?.state.contextPercent
+    const state = seats.state(here.id)
+    const percent = isRunning(state) && state.live.agent.name === agent.name && state.contextPercent
     return say(
       "Agent ",
       ...describeAgent(status),
@@ -168,27 +187,6 @@ export const registerTurnCommands = Effect.gen(function* () {
     ),
   )
 
-  const undo = Effect.fnUntraced(function* ({ route, args }: Invocation) {
-    const agent = yield* target(route)
-    const known = yield* checkpoints.list(route.id, bindings.savedAt(route.id)?.conversation ?? "")
-    const index = args === "" ? 0 : known.findIndex(({ id }) => String(id) === args)
-    const point = known[index]
-    if (!point)
-      return yield* refuse(
-        `There is nothing to undo. Undo covers the last ${UNDOABLE_TURNS} turns of this conversation that edited files.`,
-      )
-    const files = yield* seats.use(route.id, ({ session }) =>
-      promptly(session.runner.undo?.(point.checkpoint) ?? refuse(`The runner of ${agent.name} cannot undo.`)),
-    )
-    yield* checkpoints.dropFrom(point)
-    return say(
-      `↩️ Put ${count(files.length, "file")} back as before that turn`,
-      index > 0 ? `, which also undoes ${count(index, "later turn")}.` : ".",
-      ...files.slice(0, 20).flatMap((file) => ["\n", code(preview(relative(agent.cwd, file), 120))]),
-      "\nWhat shell commands changed is not undone, and the conversation still remembers the edits.",
-    )
-  })
-
   const pick = Effect.fnUntraced(function* ({ route, args, message: { sender, sentAt } }: Invocation) {
     const agent = yield* target(route)
     if (args !== "") {
@@ -198,8 +196,8 @@ export const registerTurnCommands = Effect.gen(function* () {
     }
     const list = ({ session }: Live): Effect.Effect<ReadonlyArray<string>> =>
       session.runner.commands ?? Effect.succeed([])
-    const live = seats.live(route.id)
-    const names = yield* promptly(live ? list(live) : seats.use(route.id, list))
+    const state = seats.state(route.id)
+    const names = yield* promptly(isRunning(state) ? list(state.live) : seats.use(route.id, list))
     if (names.length === 0) return say("The runner of ", bold(agent.name), " lists no commands.")
     const buttons = names
       .filter((name) => Buffer.byteLength(name) <= 48)
@@ -221,23 +219,16 @@ export const registerTurnCommands = Effect.gen(function* () {
       section: CONVERSATION,
       summary: "End an agent's process and all that it started",
       details: "The next message resumes the conversation.",
+      urgent: true,
       run: Effect.fnUntraced(function* ({ route, args }) {
         const agent = yield* target(route, args)
-        const places = (args === "" ? [route] : bindings.routesOf(agent.name)).filter(({ id }) =>
-          seats.live(id),
+        const places = (args === "" ? [route] : bindings.routesOf(agent.name)).filter(
+          ({ id }) => seats.state(id)._tag !== "Stopped",
         )
-        for (const { id } of places) yield* seats.reset(id, "The agent was killed.")
         return places.length > 0
-          ? say("💀 Killed ", bold(agent.name), ".")
+          ? yield* halt(places, route, "The agent was killed.", say("💀 Killed ", bold(agent.name), "."))
           : say(bold(agent.name), " has no session running.")
       }),
-    },
-    {
-      name: "undo",
-      section: CONVERSATION,
-      summary: "Undo the file edits of the last turn",
-      details: "What shell commands changed is not undone.",
-      run: undo,
     },
     {
       name: "clear_queue",
@@ -246,9 +237,15 @@ export const registerTurnCommands = Effect.gen(function* () {
       run: Effect.fnUntraced(function* (invocation) {
         yield* requireAlone("clear_queue", invocation)
         const { id } = invocation.route
-        const rows = yield* inbox.list(id, "queued")
+        const last = invocation.message.event ? Number(invocation.shown ?? 0) : Infinity
+        const rows = (yield* inbox.list(id, "queued")).filter((row) => row.id <= last)
         const waiting = rows.filter(({ token }) => token === null || !delivery.inHand(id).includes(token))
-        if (waiting.length === 0) return say("Nothing is queued.")
+        if (waiting.length === 0)
+          return say(
+            last === Infinity
+              ? "Nothing is queued."
+              : "Those messages no longer wait, so nothing was cleared.",
+          )
         return yield* Effect.as(limits.setAside(id, waiting, "an operator cleared the queue"), undefined)
       }, transaction),
     },

@@ -27,6 +27,12 @@ export const makeDesk = Effect.gen(function* () {
     return desk !== undefined && !isOpen(desk.conversation) && !isAlive(lentTo)
   }
 
+  /** The next message goes to the terminal's conversation with no tap. */
+  const continuesByItself = (route: number): boolean => {
+    const { desk, wakesItself } = bindings.read(route)
+    return (wakesItself === true || desk?.isLatest === true) && canWake(route)
+  }
+
   /** Gives the route's last terminal conversation to an agent of the same runner and directory, made if need be. */
   const adopt = Effect.fnUntraced(function* (route: number): Effect.fn.Return<Agent, Refusal> {
     const { desk } = bindings.read(route)
@@ -46,5 +52,5 @@ export const makeDesk = Effect.gen(function* () {
     return agent
   })
 
-  return { isOpen, hasTheirs, canWake, adopt }
+  return { isOpen, hasTheirs, canWake, continuesByItself, adopt }
 })

@@ -13,11 +13,12 @@ import { Sessions } from "@c3/core/Sessions"
 import { parseSwitch } from "@c3/core/Words"
 import { Duration, Effect, FiberMap } from "effect"
 import { LendConversation, ReturnConversation } from "../Api.ts"
-import { Bindings } from "../Bindings.ts"
+import { Bindings, versionOf } from "../Bindings.ts"
 import { Runners } from "../Runners.ts"
 import { agentsSection } from "../Settings.ts"
 import { makeDesk } from "./Desk.ts"
-import { continuedNotice, Seats } from "./Seats.ts"
+import { Seats } from "./Seats.ts"
+import { continuedNotice } from "./Tending.ts"
 
 /** How long a terminal may take to open and attach before waiting messages are called held. */
 const HANDOVER_GRACE = Duration.seconds(30)
@@ -36,10 +37,17 @@ export const registerHandoff = Effect.gen(function* () {
   const seats = yield* Seats
   const desk = yield* makeDesk
 
-  yield* hooks.on("claimEnded", ({ session: { info, conversation }, route, successor }) => {
+  yield* hooks.on("claimEnded", ({ session: { info, conversation, turn, running }, route, successor }) => {
     if (info.managed || successor) return Effect.void
     const { host, cwd } = info
-    const left = conversation !== null && runners.find(host) ? { host, cwd, conversation } : undefined
+    // A terminal that had no turn has nothing newer, and its host may not have saved a conversation at all.
+    const hadTurn = turn.lastId !== null || running !== undefined
+    const isLatest =
+      hadTurn &&
+      bindings.agentAt(route) !== undefined &&
+      bindings.savedAt(route)?.conversation !== conversation
+    const left =
+      conversation !== null && runners.find(host) ? { host, cwd, conversation, isLatest } : undefined
     return bindings.change(route, () => ({ desk: left, woken: undefined }))
   })
   yield* hooks.on(
@@ -66,7 +74,7 @@ export const registerHandoff = Effect.gen(function* () {
     summary: "Continue the terminal's last conversation here",
     details:
       "/wake auto does so whenever a message arrives after the terminal has closed. /wake off ends that habit.",
-    run: Effect.fnUntraced(function* ({ route: { id }, args }) {
+    run: Effect.fnUntraced(function* ({ route: { id }, args, shown }) {
       if (args !== "") {
         const habit = /^auto$/i.test(args) || parseSwitch(args.replace(/^auto\s+/i, ""))
         if (habit === undefined) return yield* refuse("Send /wake, /wake auto or /wake off.")
@@ -82,7 +90,12 @@ export const registerHandoff = Effect.gen(function* () {
       if (holder && !holder.managed)
         return yield* refuse(`${holder.label} is attached here, so just write to it.`)
       const agent = bindings.agentAt(id)
-      if (!bindings.read(id).desk)
+      const left = bindings.read(id).desk
+      if (left && shown !== undefined && shown !== versionOf(left.conversation))
+        return yield* refuse(
+          "That button is out of date: another terminal has been here since. To continue its conversation, send /wake.",
+        )
+      if (!left)
         return agent && !desk.hasTheirs(id)
           ? say(bold(agent.name), " already answers here.")
           : yield* refuse("No closed terminal has left a conversation here. To start an agent, send /create.")

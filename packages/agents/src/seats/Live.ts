@@ -8,30 +8,16 @@ import type { Agent } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
 import { Managed, type ManagedSession } from "../Managed.ts"
 import { RunnerError, type RunnerEvent } from "../Runner.ts"
-import type { Failure } from "./Recovery.ts"
+import { Checkpoints } from "../undo/Checkpoints.ts"
+import type { Seat } from "./Seat.ts"
+import { isRunning, mustRetire, SeatEvent } from "./SeatState.ts"
 import { makeTurnNotes, type TurnNotes } from "./TurnNotes.ts"
-
-export interface LiveState {
-  /** A turn or one of c3's own controls is running, so messages wait. */
-  busy: boolean
-  /** Set once it must take no more messages. It closes when it is no longer busy. */
-  retiring: boolean
-  failure: Failure | undefined
-  /** When the running turn began. */
-  turnSince: number | undefined
-  activeAt: number
-  backgroundWork: boolean
-  /** Its model or persona has changed. It retires once that would end no background work. */
-  outdated: boolean
-  contextPercent: number | undefined
-}
 
 /** A managed session that answers in a route. */
 export interface Live {
   readonly agent: Agent
   readonly session: ManagedSession
   readonly notes: TurnNotes
-  readonly state: LiveState
   readonly close: Effect.Effect<void>
 }
 
@@ -52,66 +38,55 @@ const batchSize = (items: ReadonlyArray<Item>): number => {
 export const reachOf = (busy: boolean) =>
   ({ _tag: "ReachChanged", reach: { mode: "push", transport: "managed", busy } }) as const
 
-/** Gives what starts a route's agent. It calls `changed` whenever the session's state needs a look. */
+/** Gives what starts a route's agent, and tells its seat what the session does. */
 export const makeOpenLive = Effect.gen(function* () {
   const managed = yield* Managed
   const bindings = yield* Bindings
   const routes = yield* Routes
   const channels = yield* Channels
+  const checkpoints = yield* Checkpoints
   const notesFor = yield* makeTurnNotes
 
-  return Effect.fnUntraced(function* (
-    route: number,
-    agent: Agent,
-    changed: Effect.Effect<void>,
-  ): Effect.fn.Return<Live, RunnerError> {
+  return Effect.fnUntraced(function* (seat: Seat, agent: Agent): Effect.fn.Return<void, RunnerError> {
+    const { route, signal } = seat
     const startedAt = yield* Clock.currentTimeMillis
-    const notes = notesFor(route, agent.name, agent.cwd)
-    const state: LiveState = {
-      busy: false,
-      retiring: false,
-      failure: undefined,
-      turnSince: undefined,
-      activeAt: startedAt,
-      backgroundWork: false,
-      outdated: false,
-      contextPercent: undefined,
-    }
-    /** The first cause stands, unless it is a mere crash and the runner then says why. */
-    const fail = (error: RunnerError, inTurn: boolean): Effect.Effect<void> => {
-      if (!state.failure || (state.failure.error.reason === "crashed" && error.reason !== "crashed"))
-        state.failure = { agent: agent.name, error, startedAt, inTurn }
-      return changed
-    }
+    const edits = checkpoints.recorder(agent.cwd)
+    const notes = notesFor(route, agent, edits)
+    const fail = (error: RunnerError, inTurn: boolean): Effect.Effect<void> =>
+      signal(SeatEvent.Broke({ failure: { agent: agent.name, error, startedAt, inTurn } }))
     const showWorking = (working: boolean): Effect.Effect<void> =>
       channels.of(routes.get(route)).showWorking(routes.get(route), working)
     let sending = false
     let cutShort = false
 
     const onEvent = Effect.fnUntraced(function* (event: RunnerEvent) {
-      state.activeAt = yield* Clock.currentTimeMillis
+      yield* signal(event._tag === "BackgroundTurnStarted" ? SeatEvent.TurnBegan() : SeatEvent.Heard())
       yield* notes.observe(event)
-      if (event._tag === "Identified") {
-        // The agent may have been moved to another directory, or deleted, since this began.
-        const current = bindings.agentAt(route)
-        if (current?.name === agent.name && current.cwd === agent.cwd)
-          yield* bindings.save(route, agent.name, { conversation: event.conversation })
-      } else if (event._tag === "BackgroundTurnStarted") {
-        Object.assign(state, { busy: true, turnSince: state.activeAt })
-        yield* changed
-      } else if (event._tag === "TurnFinished") {
-        cutShort = event.outcome === "failed"
-        state.backgroundWork = event.backgroundWork ?? false
-        state.contextPercent = event.usage?.contextPercent ?? state.contextPercent
-        if (event.problem)
-          state.failure = { agent: agent.name, error: event.problem, startedAt, inTurn: true }
+      if (event._tag !== "Identified") return
+      // The agent may have been moved to another directory, or deleted, since this began.
+      const current = bindings.agentAt(route)
+      if (current?.name === agent.name && current.cwd === agent.cwd)
+        yield* bindings.save(route, agent.name, { conversation: event.conversation })
+    })
+
+    /** The next message may come only once core has closed the turn. */
+    const afterEvent = Effect.fnUntraced(function* (event: RunnerEvent) {
+      if (event._tag !== "TurnFinished") return
+      const { outcome, problem, usage, backgroundWork = false } = event
+      cutShort = outcome === "failed"
+      if (outcome === "answered") {
+        seat.setbacks = { ...seat.setbacks, crashes: 0 }
+        yield* bindings.change(route, () => ({ limitedUntil: undefined }))
       }
+      if (problem) yield* fail(problem, true)
+      yield* signal(SeatEvent.TurnEnded({ backgroundWork, contextPercent: usage?.contextPercent }))
     })
 
     const deliver = Effect.fnUntraced(function* ({ token, items, text }: Batch) {
+      const state = seat.state()
       // Core ends the call once the claim is gone, and the rows then wait for the next session.
-      if (state.retiring || state.failure) return yield* Effect.never
-      Object.assign(state, { busy: true, turnSince: yield* Clock.currentTimeMillis })
+      if (!isRunning(state) || state._tag === "Failed" || mustRetire(state)) return yield* Effect.never
+      yield* signal(SeatEvent.TurnBegan())
       yield* session.connection.report(reachOf(true))
       const command = items.map(({ message }) => message).find(isSlashCommand)
       const roles = items.map(({ message }) => message.sender.role)
@@ -130,26 +105,32 @@ export const makeOpenLive = Effect.gen(function* () {
     })
 
     const scope = yield* Scope.make()
-    const close = Effect.zipRight(Scope.close(scope, Exit.void), showWorking(false))
-    yield* showWorking(true)
-    const session: ManagedSession = yield* managed
-      .open({
-        agent,
-        resume: bindings.savedAt(route),
-        onEvent,
-        port: {
-          batchSize,
-          deliver,
-          // The chat commands reach a managed session through `Seats`, which can also start or replace it.
-          control: (control) =>
-            control === "interrupt" ? session.interrupt : refuse(`Send /${control} in its topic.`),
-        },
-      })
-      .pipe(
-        Scope.extend(scope),
-        Effect.onError(() => close),
-      )
+    yield* Scope.addFinalizer(scope, Effect.zipRight(edits.release, showWorking(false)))
+    const close = Scope.close(scope, Exit.void)
+    const opening = managed.open({
+      agent,
+      resume: bindings.savedAt(route),
+      willHold: route,
+      edits,
+      onEvent,
+      afterEvent,
+      onWaiting: (waiting) =>
+        Effect.zipRight(signal(SeatEvent.TrustAwaited({ waiting })), showWorking(!waiting)),
+      port: {
+        batchSize,
+        deliver,
+        // The chat commands reach a managed session through `Seats`, which can also start or replace it.
+        control: (control) =>
+          control === "interrupt" ? session.interrupt : refuse(`Send /${control} in its topic.`),
+      },
+    })
+    const session: ManagedSession = yield* showWorking(true).pipe(
+      Effect.zipRight(Scope.extend(opening, scope)),
+      Effect.interruptible,
+      Effect.onError(() => close),
+    )
     yield* showWorking(false)
+    yield* signal(SeatEvent.Started({ live: { agent, session, notes, close } }))
     yield* session.ended.pipe(
       Effect.flatMap((message) =>
         sending ? Effect.void : fail(new RunnerError({ reason: "crashed", message }), cutShort),
@@ -157,6 +138,5 @@ export const makeOpenLive = Effect.gen(function* () {
       Effect.interruptible,
       Effect.forkIn(scope),
     )
-    return { agent, session, notes, state, close }
-  })
+  }, Effect.uninterruptible)
 })

@@ -1,6 +1,6 @@
 import { commandButton } from "@c3/core/Commands"
 import { Config } from "@c3/core/Config"
-import { bold, type Content, say } from "@c3/core/Content"
+import { bold, type Button, type Content, say } from "@c3/core/Content"
 import { Inbox } from "@c3/core/Inbox"
 import type { Message } from "@c3/core/Message"
 import { Outbox } from "@c3/core/Outbox"
@@ -19,15 +19,15 @@ export const LIMIT_RETRY = Duration.minutes(15)
 
 /** What keeps a route's agent from starting now. */
 export interface Setbacks {
-  crashes: number
-  notBefore: number
-  /** It failed with inbox rows up to this one waiting, and tries again only for a later one or when told to. */
-  stuckAt: number | undefined
-  /** Why it is stuck, for `/status`. */
-  reason?: string
+  readonly crashes: number
+  readonly notBefore: number
+  /** It stopped with inbox rows up to this one waiting, and starts again only for a later one or when told to. */
+  readonly stuckAt: number | undefined
+  /** Why it cannot run, for `/status`. */
+  readonly reason?: string
 }
 
-export const noSetbacks = (): Setbacks => ({ crashes: 0, notBefore: 0, stuckAt: undefined })
+export const noSetbacks: Setbacks = { crashes: 0, notBefore: 0, stuckAt: undefined }
 
 export const fromC3 = (text: string, sentAt: number): Message => ({
   id: 0,
@@ -36,12 +36,22 @@ export const fromC3 = (text: string, sentAt: number): Message => ({
   sentAt,
 })
 
-const RETRY = [[commandButton("🔄 Try again", "/agents retry")]]
+/** Its buttons go once the agent takes a message in again. */
+export const setbackOf = (route: number): string => `setback:${route}`
+
+export const retryButton = (route: number): Button =>
+  commandButton("🔄 Try again", "/agents retry", { subject: setbackOf(route), version: "1" })
 
 const resetOf = ({ resetsAt }: RunnerError, now: number): number | undefined =>
   resetsAt !== undefined && resetsAt > now ? resetsAt : undefined
 
-export const limitNotice = (agent: string, error: RunnerError, now: number, zone: string): Content => {
+export const limitNotice = (
+  route: number,
+  agent: string,
+  error: RunnerError,
+  now: number,
+  zone: string,
+): Content => {
   const reset = resetOf(error, now)
   return {
     ...say(
@@ -50,7 +60,7 @@ export const limitNotice = (agent: string, error: RunnerError, now: number, zone
       ` has met a usage limit: ${shorten(error.message, 500)}\nMessages stay queued, and `,
       reset === undefined ? "c3 tries again every 15 minutes." : `work resumes at ${clockTime(reset, zone)}.`,
     ),
-    buttons: RETRY,
+    buttons: [[retryButton(route)]],
   }
 }
 
@@ -69,7 +79,11 @@ export const makeRecovery = Effect.gen(function* () {
   const inbox = yield* Inbox
   const bindings = yield* Bindings
 
-  return Effect.fnUntraced(function* (route: number, setbacks: Setbacks, failure: Failure) {
+  return Effect.fnUntraced(function* (
+    route: number,
+    setbacks: Setbacks,
+    failure: Failure,
+  ): Effect.fn.Return<Setbacks> {
     const { agent, error, startedAt, inTurn } = failure
     const now = yield* Clock.currentTimeMillis
     const tell = (content: Content): Effect.Effect<unknown> =>
@@ -78,10 +92,13 @@ export const makeRecovery = Effect.gen(function* () {
 
     const rest = Effect.gen(function* () {
       const newest = (yield* inbox.list(route, "queued")).at(-1)?.id
-      Object.assign(setbacks, noSetbacks(), { stuckAt: newest, reason })
-      if (inTurn && newest === undefined) return
       const kept = newest === undefined ? "" : "\nYour message stays queued."
-      yield* tell({ ...say("⚠️ ", bold(agent), ` cannot run. ${reason}${kept}`), buttons: RETRY })
+      if (!inTurn || newest !== undefined)
+        yield* tell({
+          ...say("⚠️ ", bold(agent), ` cannot run. ${reason}${kept}`),
+          buttons: [[retryButton(route)]],
+        })
+      return { ...noSetbacks, stuckAt: newest, reason }
     })
     const startFresh = Effect.fnUntraced(function* (old: string, why: string) {
       yield* bindings.save(route, agent, undefined)
@@ -97,16 +114,18 @@ export const makeRecovery = Effect.gen(function* () {
       yield* bindings.change(route, () => ({ limitedUntil: reset ?? now + Duration.toMillis(LIMIT_RETRY) }))
       if (inTurn)
         yield* inbox.add(route, [fromC3("A usage limit cut your last turn short. Carry on with it.", now)])
-      else if (!announced || reset !== undefined) yield* tell(limitNotice(agent, error, now, config.zone()))
-    } else if (error.reason === "missing" || error.reason === "logged-out") yield* rest
-    else if (error.reason === "no-conversation" && old) yield* startFresh(old, "cannot find its conversation")
-    else {
-      setbacks.crashes = now - startedAt < Duration.toMillis(FAST_CRASH) || !inTurn ? setbacks.crashes + 1 : 1
-      setbacks.notBefore = now + 1000 * 2 ** (setbacks.crashes - 1)
-      yield* Effect.logWarning(`The agent ${agent} crashed: ${reason}`)
-      if (setbacks.crashes >= CRASHES_BEFORE_REST) yield* rest
-      else if (setbacks.crashes === CRASHES_BEFORE_FRESH)
-        yield* old ? startFresh(old, "crashed three times on its conversation") : rest
+      else if (!announced || reset !== undefined)
+        yield* tell(limitNotice(route, agent, error, now, config.zone()))
+      return setbacks
     }
+    if (error.reason === "missing" || error.reason === "logged-out") return yield* rest
+    if (error.reason === "no-conversation" && old)
+      return yield* Effect.as(startFresh(old, "cannot find its conversation"), setbacks)
+    const crashes = now - startedAt < Duration.toMillis(FAST_CRASH) || !inTurn ? setbacks.crashes + 1 : 1
+    yield* Effect.logWarning(`The agent ${agent} crashed: ${reason}`)
+    if (crashes >= CRASHES_BEFORE_REST || (crashes === CRASHES_BEFORE_FRESH && !old)) return yield* rest
+    if (crashes === CRASHES_BEFORE_FRESH && old)
+      yield* startFresh(old, "crashed three times on its conversation")
+    return { ...setbacks, crashes, notBefore: now + 1000 * 2 ** (crashes - 1) }
   })
 })

@@ -243,7 +243,7 @@ it.scoped("holds messages while the server refuses what c3 needs, and pushes onc
     server.refused.add("thread/turns/list")
     yield* say("one")
     yield* posted("Held")
-    expect(session.reach.reason).toContain("unknown variant")
+    expect(session.state.reason).toContain("unknown variant")
     yield* call("main")
     server.refused.clear()
     yield* pass("5 seconds")
@@ -258,7 +258,7 @@ it.scoped("with no server and no codex on PATH, a thread can still fetch and rep
     onTestFinished(() => void vi.unstubAllEnvs())
     yield* Effect.promise(() => server.close())
     const { session } = yield* call("main")
-    expect(session).toMatchObject({ reach: { mode: "pull" }, info: { reportsAnswers: false } })
+    expect(session).toMatchObject({ state: { _tag: "PullOnly" }, info: { reportsAnswers: false } })
     expect((yield* call("main")).session).toBe(session)
   }),
 )

@@ -38,9 +38,9 @@ export const extendStop = Effect.gen(function* () {
 
   yield* commands.extend(
     "stop",
-    Effect.fnUntraced(function* ({ route, args, message }, next) {
-      // An edit restarts the chat's turn by way of this command.
-      if (message.edited) return yield* next
+    Effect.fnUntraced(function* ({ route, args, message, shown }, next) {
+      // An edit restarts the chat's turn by way of this command, and a button that showed a turn means that one.
+      if (message.edited || shown !== undefined) return yield* next
       if (/^#?\d+$/.test(args)) return say(yield* tasks.cancel((yield* tasks.get(args)).id))
       const active = (yield* tasks.list({ active: true })).filter((it) => it.route === route.id).toReversed()
       // Cancelling a team's task stops its parts.

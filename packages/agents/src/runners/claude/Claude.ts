@@ -165,17 +165,6 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     send: ({ text, token, verbatim = false }) => write(text.replace(/^(?=<)/, LEAD_IN), token, verbatim),
     interrupt: Effect.asVoid(request(() => query.interrupt())),
     compact: Effect.mapError(write("/compact", undefined, false), ({ message }) => refuse(message)),
-    undo: Effect.fnUntraced(function* (checkpoint) {
-      // Only a dry run names the files.
-      const { filesChanged = [] } = yield* request(() => query.rewindFiles(checkpoint, { dryRun: true }))
-      const result = yield* request(() => query.rewindFiles(checkpoint))
-      if (!result.canRewind) return yield* refuse(`Claude Code cannot undo that: ${result.error}`)
-      if (result.skippedLinks || result.skippedForFailedBackup)
-        return yield* refuse(
-          `Claude Code put back only some of these. Check them: ${filesChanged.join(", ")}`,
-        )
-      return filesChanged
-    }),
     commands: request(() => query.supportedCommands()).pipe(
       Effect.map((commands) => commands.map(({ name }) => name)),
       Effect.orElseSucceed(() => []),

@@ -18,6 +18,7 @@ export const optionsFor = (
 ): Options => ({
   permissionMode: "default",
   includePartialMessages: true,
+  // So that `/rewind` at the desk covers turns from the chat too.
   enableFileCheckpointing: true,
   // A snapshot would keep the persona that the conversation began with.
   systemPrompt: {

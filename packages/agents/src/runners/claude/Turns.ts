@@ -80,7 +80,7 @@ export const makeTurns = (report: Launch["report"], host: Host): Turns => {
   const background = makeBackground(host.stopTask)
   const calls = new Map<string, Effect.Latch>()
   let pending: Pending | undefined
-  let turn: { checkpoint: string | undefined; text: string } | undefined
+  let turn: { text: string } | undefined
   let conversation: string | undefined
   let problem: RunnerError | undefined
   let resetsAt: number | undefined
@@ -101,7 +101,7 @@ export const makeTurns = (report: Launch["report"], host: Host): Turns => {
     yield* identify(id)
     yield* report(input?.token ? { _tag: "Received", token: input.token } : { _tag: "BackgroundTurnStarted" })
     if (!turn) background.turnBegan()
-    turn ??= { checkpoint: input?.uuid, text: "" }
+    turn ??= { text: "" }
     running.unsafeOpen()
     if (input) yield* settle(Effect.void)
   })
@@ -113,7 +113,6 @@ export const makeTurns = (report: Launch["report"], host: Host): Turns => {
   }
 
   const finish = (ending: Ending): Effect.Effect<void> => {
-    const checkpoint = turn?.checkpoint
     const failure = ending.outcome === "failed" ? problem : undefined
     turn = undefined
     running.unsafeClose()
@@ -123,7 +122,6 @@ export const makeTurns = (report: Launch["report"], host: Host): Turns => {
       _tag: "TurnFinished",
       ...ending,
       backgroundWork,
-      checkpoint,
       problem: failure,
     })
   }
