@@ -12,9 +12,8 @@ export interface ManagedHost {
   setUp(): Promise<object>
   /** The model's step that runs a shell command, in such a way that the host asks first. */
   shell(command: string): object
-  /** The model's step that creates a file with the host's edit tool. Undo is checked if `undoes` is set. */
+  /** The model's step that creates a file with the host's edit tool. */
   readonly write?: (path: string, content: string) => object
-  readonly undoes?: boolean
   /** For a host that also attaches from a terminal. */
   readonly desk?: {
     /** Opens a terminal on a new conversation, attached to the topic `orchard`. */
@@ -107,7 +106,7 @@ export const managedStory = (host: ManagedHost) => {
     release("stop")
   })
 
-  test.runIf(host.write)("an edit is shown as a diff, and can be undone where the runner can", async () => {
+  test.runIf(host.write)("an edit is shown as a diff, and can be undone", async () => {
     await cardFor(
       plans.on("write it down", host.write(join(project, "notes.txt"), "conference\n"), { text: "Noted." }),
     )
@@ -115,11 +114,17 @@ export const managedStory = (host: ManagedHost) => {
     const answer = await topic.waitFor("Noted.")
     await topic.waitFor(/✏️ notes\.txt\s+\+conference/)
     expect(exists("notes.txt")).toBe(true)
-    expect(answer.buttons.includes("↩️ Undo file edits")).toBe(host.undoes ?? false)
-    if (!host.undoes) return
+    writeFileSync(join(project, "notes.txt"), "conference, and my own line\n")
+    expect(answer.buttons).toContain("↩️ Undo file edits")
     topic.tap("Undo")
+    await topic.waitFor(/Nothing was put back[^]*Left alone.*\s+notes\.txt/)
+    expect(exists("notes.txt")).toBe(true)
+    topic.tap("Overwrite")
     await topic.waitFor(/Put 1 file back[^]*notes\.txt[^]*not undone/)
     expect([exists("notes.txt"), exists("allowed")]).toEqual([false, true])
+    topic.tap("Redo")
+    await topic.waitFor(/as before that Undo/)
+    expect(readFileSync(join(project, "notes.txt"), "utf8")).toContain("my own line")
   })
 
   test("a restart waits for the running turn, and the next broker takes what came meanwhile", async () => {

@@ -17,7 +17,6 @@ describe("Claude Code as a managed agent", () => {
     },
     shell: bash,
     write: (file_path, content) => call("Write", { file_path, content }),
-    undoes: true,
     desk: {
       attached: async (it) => {
         const terminal = await it.open()

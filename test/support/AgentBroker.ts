@@ -19,12 +19,17 @@ const makeScriptedRunner = () => {
     startFailures: [],
     sendFailures: [],
     starts: 0,
+    /** What a start or a compaction waits for, and what the folder's settings would run. */
+    starting: Effect.void,
+    compacting: Effect.void,
+    folderCommands: [],
     get last() {
       return script.sessions.at(-1)
     },
   }
   const start = Effect.fnUntraced(function* (launch) {
     script.starts++
+    yield* script.starting
     if (script.startFailures.length > 0) return yield* script.startFailures.shift()
     const { resume, report } = launch
     const ended = yield* Deferred.make<string>()
@@ -34,7 +39,6 @@ const makeScriptedRunner = () => {
       launch,
       conversation: resume && !resume.fork ? resume.conversation : `conversation-${script.starts}`,
       inputs: [],
-      undone: [],
       open: true,
       report: (event) => Effect.zipRight(report(event), settle),
       finish: (text, rest?) => Effect.zipRight(finish(text, rest), settle),
@@ -56,8 +60,7 @@ const makeScriptedRunner = () => {
         yield* report({ _tag: "Received", token: input.token })
       }),
       interrupt: finish("", { outcome: "interrupted" }),
-      compact: Effect.void,
-      undo: (checkpoint) => Effect.sync(() => (session.undone.push(checkpoint), ["a.txt"])),
+      compact: Effect.suspend(() => script.compacting),
       commands: Effect.succeed(["review", "status"]),
       ended: Deferred.await(ended),
     }
@@ -68,7 +71,16 @@ const makeScriptedRunner = () => {
     )
   return {
     script,
-    runner: { name: "test", label: "Tester", program: "sh", install: "", canFork: true, start, history },
+    runner: {
+      name: "test",
+      label: "Tester",
+      program: "sh",
+      install: "",
+      canFork: true,
+      start,
+      history,
+      untrustedCommands: () => Effect.succeed(script.folderCommands),
+    },
   }
 }
 

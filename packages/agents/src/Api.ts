@@ -32,7 +32,14 @@ export type NewAgent = typeof NewAgent.Type
 
 export const AgentStatus = Schema.Struct({
   ...Agent.fields,
-  state: Schema.Literal("working", "idle", "stopped", "waiting for a usage limit"),
+  state: Schema.Literal(
+    "working",
+    "waiting for you",
+    "starting",
+    "idle",
+    "stopped",
+    "waiting for a usage limit",
+  ),
   topics: Schema.Array(Schema.String),
 })
 export type AgentStatus = typeof AgentStatus.Type

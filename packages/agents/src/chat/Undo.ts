@@ -17,7 +17,11 @@ import { CONVERSATION, makeChatHelpers } from "./Helpers.ts"
 
 const FILES_SHOWN = 20
 
-const describe = ({ done, changed, failed, trash }: Reverted, undone: ReadonlyArray<Checkpoint>, cwd: string): Content => {
+const describe = (
+  { done, changed, failed, trash }: Reverted,
+  undone: ReadonlyArray<Checkpoint>,
+  cwd: string,
+): Content => {
   const list = (heading: string, paths: ReadonlyArray<string>): ReadonlyArray<Piece> =>
     paths.length === 0
       ? []
@@ -25,10 +29,11 @@ const describe = ({ done, changed, failed, trash }: Reverted, undone: ReadonlyAr
           heading,
           ...paths
             .slice(0, FILES_SHOWN)
-            .flatMap((path) => ["
-", code(preview(isInside(cwd, path) ? relative(cwd, path) : shortPath(path), 120))]),
-          paths.length > FILES_SHOWN ? `
-… and ${paths.length - FILES_SHOWN} more` : "",
+            .flatMap((path) => [
+              "\n",
+              code(preview(isInside(cwd, path) ? relative(cwd, path) : shortPath(path), 120)),
+            ]),
+          paths.length > FILES_SHOWN ? `\n… and ${paths.length - FILES_SHOWN} more` : "",
         ]
   const isRedo = undone[0]?.kind === "undo"
   const later = undone.length > 1 ? `, which also undoes ${count(undone.length - 1, "later turn")}` : ""
@@ -39,18 +44,15 @@ const describe = ({ done, changed, failed, trash }: Reverted, undone: ReadonlyAr
       done.map(({ path }) => path),
     ),
     done.length + changed.length + failed.length === 0 ? " The files are already as they were." : "",
-    ...list("
-
-Left alone, since something else has changed them too:", changed.map(({ path }) => path)),
-    ...list("
-
-Left alone, since c3 has no copy of them or cannot write there:", failed),
-    trash && !isRedo ? "
-
-What shell commands changed is not undone, and the conversation still remembers the edits." : "",
-    trash ? `
-
-What this replaced is safe. ${howToRestore(trash)}` : "",
+    ...list(
+      "\n\nLeft alone, since something else has changed them too:",
+      changed.map(({ path }) => path),
+    ),
+    ...list("\n\nLeft alone, since c3 has no copy of them or cannot write there:", failed),
+    trash && !isRedo
+      ? "\n\nWhat shell commands changed is not undone, and the conversation still remembers the edits."
+      : "",
+    trash ? `\n\nWhat this replaced is safe. ${howToRestore(trash)}` : "",
   )
 }
 
@@ -78,16 +80,26 @@ export const registerUndo = Effect.gen(function* () {
         "That turn ran before c3 kept its own copies of files. To undo it, open the conversation at the desk with c3 resume, and use /rewind.",
       )
     return chosen.kind === "turn"
-      ? all.filter((it) => it.kind === "turn" && it.conversation === chosen.conversation && it.id >= chosen.id)
+      ? all.filter(
+          (it) => it.kind === "turn" && it.conversation === chosen.conversation && it.id >= chosen.id,
+        )
       : [chosen]
   })
 
-  const record = Effect.fnUntraced(function* (undone: ReadonlyArray<Checkpoint>, { done, changed }: Reverted) {
+  const record = Effect.fnUntraced(function* (
+    undone: ReadonlyArray<Checkpoint>,
+    { done, changed }: Reverted,
+  ) {
     const { route, conversation, kind } = undone[0] as Checkpoint
     const buttons: Array<Button> = []
     for (const { id } of undone) yield* checkpoints.remove(id)
     if (done.length > 0) {
-      const id = yield* checkpoints.add({ route, conversation, kind: kind === "undo" ? "turn" : "undo", files: done })
+      const id = yield* checkpoints.add({
+        route,
+        conversation,
+        kind: kind === "undo" ? "turn" : "undo",
+        files: done,
+      })
       buttons.push(undoButton(kind === "undo" ? "↩️ Undo again" : "↪️ Redo", id))
     }
     if (changed.length > 0) {
@@ -101,7 +113,10 @@ export const registerUndo = Effect.gen(function* () {
     const { route } = invocation
     const { cwd } = yield* target(route)
     const undone = yield* choose(invocation)
-    const reverted = yield* revert(folders, undone, { what: `Files as they were before Undo in ${route.name}`, route: route.id })
+    const reverted = yield* revert(folders, undone, {
+      what: `Files as they were before Undo in ${route.name}`,
+      route: route.id,
+    })
     const buttons = yield* record(undone, reverted)
     return { ...describe(reverted, undone, cwd), buttons: buttons.map((button) => [button]) }
   })
@@ -110,7 +125,8 @@ export const registerUndo = Effect.gen(function* () {
     name: "undo",
     section: CONVERSATION,
     summary: "Undo the file edits of the last turn",
-    details: "A file that you have changed since is named and left. What shell commands changed is not undone.",
+    details:
+      "A file that you have changed since is named and left. What shell commands changed is not undone.",
     run: (invocation) => seats.betweenTurns(invocation.route.id, run(invocation)),
   })
 })

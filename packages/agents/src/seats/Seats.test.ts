@@ -172,18 +172,11 @@ it.scoped("a new model or persona waits for the turn's end, and a new directory 
   }),
 )
 
-it.scoped("undoes the last ten turns, forks, and resumes from the list", () =>
+it.scoped("forks, and resumes from the list", () =>
   Effect.gen(function* () {
     const { say, script, posts, tap, command } = yield* makeBound()
-    for (let turn = 0; turn <= 10; turn++) {
-      yield* say("edit")
-      yield* script.last.report({ _tag: "FileEdited", path: "a.txt", diff: "@@\n same\n-old\n+new" })
-      yield* script.last.finish(`turn ${turn}.`, { checkpoint: `point ${turn}` })
-    }
-    expect(posts("✏️")[0].text).toBe("✏️ a.txt\n-old\n+new\n")
-    for (const turn of [0, 1, 5]) yield* tap(posts(`turn ${turn}.`)[0], "Undo")
-    expect([script.last.undone, posts("also undoes 9 later turns").length]).toEqual([["point 1"], 1])
-
+    yield* say("one")
+    yield* script.last.finish("ok")
     yield* command("/fork")
     yield* say("in the copy")
     expect(script.last.launch.resume).toEqual({ conversation: "conversation-1", fork: true })
@@ -213,7 +206,7 @@ it.scoped("a closed terminal's conversation continues on a tap, and returns with
     expect(script.starts).toBe(0)
     yield* tap(posts("Held")[0], "Continue here")
     expect(script.last.launch).toMatchObject({ program: { cwd: project }, resume: { conversation: "desk" } })
-    expect(posts("Held")[0].buttons).toEqual([])
+    expect(posts("Held")[0].content.buttons ?? []).toEqual([])
 
     yield* say("two")
     const second = yield* session("second", { cwd: project }, identified)
@@ -275,5 +268,38 @@ it.scoped("a new persona waits for background work to end", () =>
     yield* first.finish("Migrated.")
     yield* say("thanks")
     expect([first.open, script.last.launch.persona]).toEqual([false, "Be brief"])
+  }),
+)
+
+it.scoped.each([true, false])(
+  "the latest conversation goes on after a terminal has left (it had a turn: %s)",
+  (hadTurn) =>
+    Effect.gen(function* () {
+      const { say, script, posts, session, project } = yield* makeBound()
+      yield* say("one")
+      yield* script.last.finish("ok")
+      const terminal = yield* session("desk", { cwd: project }, [
+        { _tag: "Identified", conversation: "desk" },
+      ])
+      yield* terminal.attach("api")
+      if (hadTurn) yield* terminal.finishTurn("Worked at the desk.")
+      yield* Effect.zipRight(terminal.connection.end, settle)
+      yield* say("two")
+      expect([script.last.launch.resume.conversation, posts("continues here").length]).toEqual(
+        hadTurn ? ["desk", 1] : ["conversation-1", 0],
+      )
+    }),
+)
+
+it.scoped("/new after a terminal has left starts afresh", () =>
+  Effect.gen(function* () {
+    const { say, script, command, session, project } = yield* makeBound()
+    const terminal = yield* session("desk", { cwd: project }, [{ _tag: "Identified", conversation: "desk" }])
+    yield* terminal.attach("api")
+    yield* terminal.finishTurn("Worked at the desk.")
+    yield* Effect.zipRight(terminal.connection.end, settle)
+    yield* command("/new")
+    yield* say("two")
+    expect([script.starts, script.last.launch.resume]).toEqual([1, undefined])
   }),
 )

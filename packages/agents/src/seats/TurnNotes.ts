@@ -2,7 +2,7 @@ import { isInside } from "@c3/core/files/Containment"
 import { commandButton } from "@c3/core/Commands"
 import { Config } from "@c3/core/Config"
 import { block, bold, type Button, code, type Content, type Piece, say } from "@c3/core/Content"
-import type { InboxRow } from "@c3/core/Inbox"
+import type { Row } from "@c3/core/Inbox"
 import { quotable } from "@c3/core/Message"
 import { Outbox } from "@c3/core/Outbox"
 import { hiddenLines, isSecretFile } from "@c3/core/secrets/SecretFiles"
@@ -27,7 +27,7 @@ const BACKGROUND_LINES = 8
 export interface TurnNotes {
   readonly observe: (event: RunnerEvent) => Effect.Effect<void>
   /** The messages that wait for the running turn to end. */
-  readonly queued: (rows: ReadonlyArray<InboxRow>) => Effect.Effect<void>
+  readonly queued: (rows: ReadonlyArray<Row>) => Effect.Effect<void>
   /** Says that the turn which began then is taking long. */
   readonly warn: (since: number) => Effect.Effect<void>
   readonly hasWarned: (since: number) => boolean
@@ -121,7 +121,7 @@ export const makeTurnNotes = Effect.gen(function* () {
       }
     })
 
-    const queued = Effect.fnUntraced(function* (rows: ReadonlyArray<InboxRow>) {
+    const queued = Effect.fnUntraced(function* (rows: ReadonlyArray<Row>) {
       const last = rows.at(-1)
       if (last) {
         const content = say(`⏳ Position ${rows.length} in the queue, behind the running turn.`)
