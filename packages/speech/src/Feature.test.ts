@@ -8,6 +8,7 @@ import { Inbox } from "@c3/core/Inbox"
 import { Outbox } from "@c3/core/Outbox"
 import { Paths } from "@c3/core/Paths"
 import { Preparation } from "@c3/core/Preparation"
+import { Prompts } from "@c3/core/Prompts"
 import { Routes } from "@c3/core/Routes"
 import { Secrets } from "@c3/core/secrets/Secrets"
 import { Store } from "@c3/core/Store"
@@ -33,6 +34,7 @@ const SERVICES = [
   Inbox,
   Outbox,
   Preparation,
+  Prompts,
   Routes,
   Secrets,
   Store,

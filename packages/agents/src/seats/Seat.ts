@@ -19,6 +19,8 @@ export interface Seat {
   readonly exclusively: <A, E>(action: Effect.Effect<A, E>) => Effect.Effect<A, E>
   /** The same, but it gives up any start rather than wait for it. */
   readonly urgently: <A, E>(action: Effect.Effect<A, E>) => Effect.Effect<A, E>
+  /** Someone waits in `urgently`. The seat gets a look once they are done. */
+  readonly isGivingWay: () => boolean
   /** Gives undefined if the start was given up. */
   readonly start: (agent: Agent) => Effect.Effect<Live | undefined, RunnerError>
   /** A turn that this cuts ends in chat with `why`. */
@@ -91,8 +93,12 @@ export const makeSeatFactory = Effect.fnUntraced(function* (changed: (route: num
         Effect.acquireUseRelease(
           Effect.suspend(() => (urgent++, givingWay.open)),
           () => exclusively(action),
-          () => Effect.suspend(() => (--urgent === 0 ? givingWay.close : Effect.void)),
+          () =>
+            Effect.suspend(() =>
+              --urgent === 0 ? Effect.zipRight(givingWay.close, changed(route)) : Effect.void,
+            ),
         ),
+      isGivingWay: () => urgent > 0,
       start,
       close,
       empty: empty.await,

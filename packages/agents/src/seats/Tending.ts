@@ -125,6 +125,7 @@ export const makeTending = Effect.gen(function* () {
   const step = Effect.fnUntraced(function* (seat: Seat): Effect.fn.Return<Next> {
     const { route } = seat
     const state = seat.state()
+    if (seat.isGivingWay()) return "idle"
     if (isRunning(state)) return yield* tend(seat, state)
     if (lifecycle.phase() !== "running") return "idle"
     if (sessions.holder(route) || !covers(route) || (yield* inbox.ready(route, 1, [])).length === 0)
