@@ -7,7 +7,7 @@ import { build } from "rolldown"
 export const PLANTS = {
   /** The poller confirms a batch to Telegram, and commits it after that. */
   "offset-before-commit": [
-    /yield\* intake\.accept\(yield\* admit\(/,
+    /const isStored = yield\* admit\(/,
     "yield* persist(call((api, signal) => api.getUpdates({ offset: next, limit: 1 }, signal))); $&",
   ],
   /** A wire v1 push counts as received once it has been written. */

@@ -4,7 +4,7 @@ import { eventually } from "@c3/testkit/Waiting"
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeAll, expect, test } from "vitest"
-import { isRunning } from "../support/Processes.ts"
+import { isRunning, WAIT_SCRIPT, waitingIn } from "../support/Processes.ts"
 
 export interface ManagedHost {
   readonly runner: string
@@ -38,9 +38,7 @@ export const managedStory = (host: ManagedHost) => {
   const startWaiting = async (name, ...then) => {
     await cardFor(plans.on(`wait for ${name}`, host.shell(`./wait ${name}`), ...then))
     topic.tap("Allow")
-    return eventually(
-      () => exists(`${name}.pid`) && Number(readFileSync(join(project, `${name}.pid`), "utf8")),
-    )
+    return waitingIn(project, name)
   }
   const release = (name) => writeFileSync(join(project, `${name}.go`), "")
   const gone = (pid) => eventually(() => !isRunning(pid), { what: `process ${pid} to end` })
@@ -56,8 +54,7 @@ export const managedStory = (host: ManagedHost) => {
     ;({ world, plans, project } = it)
     topic = world.topic()
     Object.assign(story, it, { topic, cardFor, transcript, timesTold, startWaiting, gone, leave })
-    const script = 'echo $$ > "$1.pid"; while [ -e wait ] && [ ! -e "$1.go" ]; do sleep 0.05; done'
-    writeFileSync(join(project, "wait"), `#!/bin/sh\n${script}\n`, { mode: 0o700 })
+    writeFileSync(join(project, "wait"), WAIT_SCRIPT, { mode: 0o700 })
     await topic.ask(`/create pear ${project} "Tends the pear trees" --runner ${host.runner}`, /Created pear/)
     return async () => {
       // An orderly stop waits for the agent's processes, which would otherwise write into a folder being removed.

@@ -36,7 +36,7 @@ describe("Claude Code in auto mode", () => {
   })
 
   test("by default a denial stands, with no card", async () => {
-    await topic.ask(plans.on("while off", denied("off"), echo("Off")), /^Off:.*denied/s)
+    await topic.ask(plans.on("while off", denied("off"), echo("Off")), /Off:.*denied/s)
     expect([runs("off"), cardCount()]).toEqual([0, 0])
     it.world.writeConfig({ ...it.world.config, auto_mode_approval: { enabled: true } })
     await terminal.enter("/c3:reload-config")

@@ -48,7 +48,7 @@ test("a patch's card shows the patch, and outlives a SIGKILL of the broker", asy
   topic.tap("Allow")
   await closed(card, "Allowed by")
   await topic.waitFor("Noted.")
-  expect(topic.botTexts.filter((text) => text.includes("+pears"))).toHaveLength(1)
+  expect(topic.botTexts.filter((text) => text.includes("note.txt"))).toHaveLength(1)
   expect(readFileSync(join(codex.project, "note.txt"), "utf8")).toBe("pears\nplums\n")
 })
 

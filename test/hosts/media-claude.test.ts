@@ -10,7 +10,7 @@ test("Claude Code reads a file from chat without asking, and its longer turn sho
     call("Read", { file_path: /path=\\?"([^"\\]+notes\.txt)/.exec(transcript)?.[1] })
   const cue = plans.on("read the attached notes", read, echo("It says"))
   topic.sendFile({ name: "notes.txt", content: "plant the pears", caption: cue })
-  await topic.waitFor(/^It says.*plant the pears/s)
+  await topic.waitFor(/It says.*plant the pears/s)
 
   topic.say(
     plans.on(

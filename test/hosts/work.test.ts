@@ -2,7 +2,7 @@ import { eventually } from "@c3/testkit/Waiting"
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeAll, expect, test } from "vitest"
-import { isRunning } from "../support/Processes.ts"
+import { isRunning, WAIT_SCRIPT, waitingIn } from "../support/Processes.ts"
 import { folderAt, repositoryAt } from "../support/Repository.ts"
 import { bash, call, claudeWorld } from "./ClaudeCode.ts"
 import { addCodex, codexSteps } from "./Codex.ts"
@@ -31,8 +31,8 @@ beforeAll(async () => {
   ;({ dm } = world)
   hosts.codex = await addCodex(world)
   repo = folderAt(world.folder("repo"))
-  repo.write({ wait: "#!/bin/sh\necho $$ > pid; while [ -e wait ]; do sleep 0.1; done\n" }, 0o700)
-  repositoryAt(repo.path, { ".gitignore": "pid\n" })
+  repo.write({ wait: WAIT_SCRIPT }, 0o700)
+  repositoryAt(repo.path, { ".gitignore": "*.go\n" })
   await world.startDaemon()
   for (const runner of RUNNERS) await dm.ask(`/create ${runner} ${repo.path} --runner ${runner}`, /Created/)
   return async () => {
@@ -102,7 +102,7 @@ test.each([RUNNERS, RUNNERS.toReversed()])(
       const { id } = await world.json(command, runner, goal, ...terms)
       dm.tap("Allow", { on: await dm.waitForButton("Allow", { after }) })
       const folder = folderAt((await world.json("task", `${id}`)).worktree)
-      return { id, folder, pid: await eventually(() => Number(folder.read("pid"))) }
+      return { id, folder, pid: await waitingIn(folder.path) }
     }
     const task = await start(tasker, "dispatch", "dig slowly", [])
     const ending = [STEPS[looper].write("whole", "whole"), { text: "Dug." }]
@@ -172,7 +172,7 @@ test.each(RUNNERS)(
     expect.soft(card.text).toContain(`c3-task-${id}-`)
     expect.soft((await dm.ask(`/task ${id}`, `Task #${id}`)).text).toMatch(/waiting for you/i)
     dm.tap("Allow", { on: card })
-    const pid = await eventually(() => Number(tree.read("pid")))
+    const pid = await waitingIn(tree.path)
     const stopped = await dm.ask("/stop", /cancelled|not in a turn/)
     expect(stopped.text).toContain(`Unresolved conflicts: ${name}`)
     await eventually(() => !isRunning(pid))

@@ -13,6 +13,8 @@ export interface Tap {
   readonly at: number
   /** Set once the bot has answered, which stops the button's spinner. */
   answer?: { readonly text: string; readonly alert: boolean }
+  /** What the person does on reading that answer. */
+  readonly onAnswer?: ((text: string) => void) | undefined
 }
 
 /** What BotFather sets. */

@@ -41,6 +41,9 @@ const ANONYMOUS: User = {
   username: "GroupAnonymousBot",
 }
 
+/** How long a person takes to read a card. */
+const READING_MS = 800
+
 const fits = (pattern: string | RegExp, text: string): boolean =>
   typeof pattern === "string" ? text.includes(pattern) : text.search(pattern) >= 0
 
@@ -231,6 +234,7 @@ export class Conversation {
   /**
    * Taps a button of `on`, or of the newest message that has it. An exact label wins over a partial one.
    * To tap a button that the bot has since removed, as a slow phone can, pass a saved `message.wire` as `on`.
+   * A test is quicker than a person, so when the bot answers that the tap came too soon, it reads and taps again.
    */
   tap(
     label: string | RegExp,
@@ -240,6 +244,8 @@ export class Conversation {
       readonly twice?: boolean
       /** The update holds only a stub of the message, with no thread id. */
       readonly stub?: boolean
+      /** It is the second half of a double tap, and so is not repeated. */
+      readonly byAccident?: boolean
     } = {},
   ): Tap {
     const on =
@@ -250,7 +256,12 @@ export class Conversation {
       keyboard.find(({ text }) => text === label) ?? keyboard.find(({ text }) => fits(label, text))
     if (!wire || !button || !("callback_data" in button))
       throw new Error(`There is no button ${String(label)} to tap\n${this.toString()}`)
-    const tap: Tap = { id: String(this.cloud.nextSerial()), at: this.cloud.clock.now() }
+    const { clock } = this.cloud
+    const onAnswer = (text: string): void => {
+      if (text.includes("too soon") && !options.byAccident)
+        clock.after(READING_MS, () => this.tap(label, { ...options, on: wire }))
+    }
+    const tap: Tap = { id: String(this.cloud.nextSerial()), at: clock.now(), onAnswer }
     this.cloud.taps.set(tap.id, tap)
     const query = {
       id: tap.id,

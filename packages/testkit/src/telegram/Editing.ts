@@ -94,6 +94,7 @@ export const editingMethods = (cloud: Cloud): Record<string, Method> => {
         throw badRequest("query is too old and response timeout expired or query ID is invalid")
       if (longerThan(200, text)) throw badRequest("MESSAGE_TOO_LONG")
       tap.answer = { text, alert: show_alert === true }
+      tap.onAnswer?.(text)
       return true
     },
   }
