@@ -55,7 +55,7 @@ test("with a database that cannot be opened it holds at Telegram, delivers live,
 })
 
 test.runIf(process.platform === "linux")(
-  "when the disk fills it goes on in memory, and loses nothing whether it recovers or dies",
+  "when the disk fills it confirms nothing, and loses nothing whether it recovers or dies",
   async () => {
     const world = await start(true)
     await world.topic().ask("one", "Held")

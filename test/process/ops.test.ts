@@ -1,6 +1,7 @@
 import { CHECKOUT, Sandbox } from "@c3/testkit/Sandbox"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
+import { spawnSync } from "node:child_process"
 import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
@@ -57,26 +58,68 @@ test("doctor passes a sound setup, names each fix, and applies the safe ones", a
   expect(stdout).not.toContain(world.config.channels.telegram.bot_token)
 })
 
-test("a backup taken while the broker runs is restored, and what it replaces is kept", async () => {
-  const world = await start()
-  await world.topic().ask("before", "Held")
-  expect(await world.run(["backup"])).toMatchObject({ code: 0 })
-  world.topic().say("after")
-  await world.telegram.confirmed()
+const queued = async (world: World) => (await world.json("queue", "show")).map(({ message }) => message.text)
 
-  expect(await world.run(["restore", world.configFile])).toMatchObject({
+test("a restore asks, keeps what is newer, loosens nothing and reruns nothing", async () => {
+  const world = await start()
+  const c3 = async (...args) => expect(await world.run(args)).toMatchObject({ code: 0 })
+  const host = await world.host()
+  await world.topic().ask("answered since", "Held")
+  for (const name of ["pear", "plum"]) await c3("create", name, world.home)
+  await c3("auto", "pear", "on")
+  await world.dm.ask("/remind +1h tea", /1\b/)
+  await c3("backup")
+
+  await host.text("attach", { name: "orchard" })
+  expect(await host.text("fetch_queue")).toContain("answered since")
+  await eventually(async () => (await queued(world)).length === 0)
+  world.topic().say("newer")
+  await world.telegram.confirmed()
+  await c3("auto", "pear", "off")
+  await c3("delete", "plum")
+  await world.dm.ask("/remind +2h toast", /2\b/)
+  await world.dm.ask("/unschedule 2", /toast/)
+
+  expect(await world.run(["restore", world.configFile, "--yes"])).toMatchObject({
     code: 1,
     stderr: expect.stringContaining("nothing was changed"),
   })
+  expect(await world.run(["restore"])).toMatchObject({ code: 1, stderr: expect.stringContaining("--yes") })
+  const posted = world.topic().botTexts
+  const { stdout } = await world.run(["restore", "--yes"])
+  expect(stdout).toMatch(
+    /1 message waited in the backup[^]*c3 queue restore "orchard"[^]*Auto stays off for: pear/,
+  )
+  expect(await queued(world)).toEqual(["newer"])
+  expect(await world.json("agents")).toMatchObject([{ name: "pear", auto: false }, { name: "plum" }])
+  expect((await world.dm.ask("/remind +3h jam", /jam/)).text).toMatch(/\b3\b/)
+  expect(await world.json("sessions")).toMatchObject([{ route: "orchard" }])
+  expect(world.topic().botTexts).toEqual(posted)
+  await c3("queue", "restore", "orchard")
+  expect(await queued(world)).toEqual(["answered since", "newer"])
+
   await world.killDaemon("SIGKILL")
-  const { stdout } = await world.run(["restore"])
+  await c3("restore", /run: c3 restore (.+)/.exec(stdout)![1]!, "--yes")
   await world.startDaemon()
-  expect(await world.json("queue", "show")).toMatchObject([
-    { message: { text: "before" }, possibleRepeat: true },
-  ])
-  await world.run(["restore", /anything newer, is (.+)/.exec(stdout)![1]!])
-  expect(world.daemonPid).toBeDefined()
-  expect(await world.json("queue", "show")).toHaveLength(2)
+  expect(await world.json("agents")).toMatchObject([{ name: "pear" }])
+  expect(await queued(world)).toEqual(["answered since", "newer"])
+})
+
+test("a restore over a damaged database reuses no number, and a killed backup's draft is swept", async () => {
+  const world = await start()
+  await world.run(["create", "pear", world.home])
+  await world.run(["auto", "pear", "on"])
+  await world.run(["backup"])
+  await world.dm.ask("/remind +1h tea", /tea/)
+  await world.killDaemon("SIGTERM")
+  writeFileSync(join(world.c3Home, "state", "c3.db"), "not a database")
+  const draft = join(world.c3Home, "state", "backups", `c3-20270101T000000Z.db.${spawnSync("true").pid}.tmp`)
+  writeFileSync(draft, "half")
+  expect(await world.run(["restore", "--yes"])).toMatchObject({ code: 0 })
+  await world.startDaemon()
+  expect((await world.dm.ask("/remind +1h jam", /jam/)).text).toContain("1001")
+  expect(await world.json("agents")).toMatchObject([{ auto: false }])
+  expect(existsSync(draft)).toBe(false)
 })
 
 test("trouble shows in the logs and the counters, and uninstall deletes data only with --purge", async () => {
@@ -95,8 +138,22 @@ test("trouble shows in the logs and the counters, and uninstall deletes data onl
     readdirSync(world.home),
     existsSync(join(world.c3Home, "state", "c3.db")),
   ]).toEqual([undefined, [], true])
-  expect(await world.run(["uninstall", "--purge"])).toMatchObject({ code: 0 })
-  expect(readdirSync(world.c3Home).sort()).toEqual(["notes.txt", "run"])
+  await world.run(["backup"])
+  writeFileSync(join(world.c3Home, "state", "backups", "mine.db"), "mine")
+  writeFileSync(join(world.c3Home, "state", "thesis.tex"), "mine")
+  expect(await world.run(["uninstall", "--purge"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("1 backup"),
+    stderr: expect.stringContaining("--yes"),
+  })
+  expect(existsSync(world.configFile)).toBe(true)
+  expect(await world.run(["uninstall", "--purge", "--yes"])).toMatchObject({ code: 0 })
+  expect(readdirSync(world.c3Home).sort()).toEqual(["notes.txt", "run", "state"])
+  expect(readdirSync(join(world.c3Home, "state"), { recursive: true }).sort()).toEqual([
+    "backups",
+    "backups/mine.db",
+    "thesis.tex",
+  ])
 })
 
 test.runIf(process.platform === "linux")(

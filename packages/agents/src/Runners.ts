@@ -3,6 +3,7 @@ import { Config } from "@c3/core/Config"
 import { Paths, pinnedEnvironment } from "@c3/core/Paths"
 import { refuse, type Refusal } from "@c3/core/Refusal"
 import { sameName } from "@c3/core/Routes"
+import { Secrets } from "@c3/core/secrets/Secrets"
 import { findProgram } from "@c3/hosts/Programs"
 import { Context, Duration, Effect, Layer, type Scope } from "effect"
 import { existsSync } from "node:fs"
@@ -26,6 +27,7 @@ export interface Login {
   readonly detail: string
 }
 
+const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD)$/i
 const LOGIN_WAIT = Duration.seconds(20)
 
 /** The runners of this build and of the config, and their programs on this machine. */
@@ -44,12 +46,18 @@ export class Runners extends Context.Tag("c3/agents/Runners")<
   static readonly layer = (
     builtIn: ReadonlyArray<Runner>,
     configured: (name: string) => Runner | undefined,
-  ): Layer.Layer<Runners, never, Config | Paths> =>
+  ): Layer.Layer<Runners, never, Config | Paths | Secrets> =>
     Layer.effect(
       Runners,
       Effect.gen(function* () {
         const config = yield* Config
         const paths = yield* Paths
+
+        yield* (yield* Secrets).addSource(() =>
+          Object.values(config.read(agentsSection).runners).flatMap(({ env = {} }) =>
+            Object.entries(env).flatMap(([name, value]) => (SECRET_NAME.test(name) ? value : [])),
+          ),
+        )
 
         const all = (): ReadonlyArray<Runner> => [
           ...builtIn,

@@ -35,16 +35,20 @@ export const installCommands: ReadonlyArray<AnyCommand> = [
     details: "With no host it unwires every host, removes the service and stops the broker.",
     params: {
       host: optionalWord("HOST"),
-      purge: toggle("purge", "Also delete the config, the database, the backups and tasks' worktrees"),
+      purge: toggle(
+        "purge",
+        "Also delete the config, the database, the backups and tasks' worktrees. It asks first.",
+      ),
+      yes: toggle("yes", "Do not ask"),
       dryRun: dryRunFlag,
     },
-    run: Effect.fnUntraced(function* ({ host, purge, dryRun }) {
+    run: Effect.fnUntraced(function* ({ host, purge, yes, dryRun }) {
       if (host !== undefined)
         return yield* purge
           ? refuse("--purge deletes all of c3's data, so it takes no host.")
           : wire("uninstall", host, dryRun)
       const { uninstallEverything } = yield* Effect.promise(() => import("../ops/Uninstall.ts"))
-      yield* uninstallEverything(purge, dryRun)
+      yield* uninstallEverything(purge, dryRun, yes)
     }),
   }),
 ]

@@ -14,6 +14,7 @@ import { print, printJson, table } from "../Output.ts"
 import { checkHosts, checkService, checkSpeech } from "./Extras.ts"
 import { type Check, failure, type Finding, ok, warning } from "./Finding.ts"
 import { checkDisk, checkModes, checkNode, checkStore } from "./Machine.ts"
+import { checkRunners } from "./Runners.ts"
 import { checkTelegram } from "./Telegram.ts"
 
 const MARKS: Record<Finding["level"], string> = { ok: "✓", warning: "!", failure: "✗" }
@@ -61,6 +62,7 @@ const examine = Effect.map(
       checkModes,
       checkConfigAndBroker,
       checkHosts,
+      checkRunners,
       checkSpeech,
       checkService,
     ],

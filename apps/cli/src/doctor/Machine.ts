@@ -8,7 +8,7 @@ import { join } from "node:path"
 import { featureTables } from "../daemon/Features.ts"
 import { openSqlite } from "../daemon/Lock.ts"
 import { findDamage, listBackups, setAside } from "../ops/Backups.ts"
-import { withBrokerStopped } from "../ops/Data.ts"
+import { withBrokerStopped } from "../ops/WithBrokerStopped.ts"
 import { freeBytes, gigabytes, LOW_DISK_BYTES } from "../ops/Health.ts"
 import { type Check, failure, ok, warning } from "./Finding.ts"
 

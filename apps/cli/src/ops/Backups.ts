@@ -1,12 +1,11 @@
-import { catchStoreFailed, migrate, openDatabase } from "@c3/core/Database"
+import { catchStoreFailed, openDatabase } from "@c3/core/Database"
 import { databaseFile, type Folders } from "@c3/core/Paths"
+import { isAlive } from "@c3/core/Processes"
 import { refuse, type Refusal } from "@c3/core/Refusal"
-import type { Tables } from "@c3/core/Store"
 import { Duration, Effect } from "effect"
 import {
   chmodSync,
   closeSync,
-  copyFileSync,
   existsSync,
   fsyncSync,
   mkdirSync,
@@ -15,25 +14,42 @@ import {
   renameSync,
   rmSync,
 } from "node:fs"
-import { dirname, join } from "node:path"
+import { basename, dirname, join } from "node:path"
 
 const KEPT = 7
 const KEEP_ASIDE = Duration.days(90)
-const SIDE_FILES = ["", "-wal", "-shm"]
+export const SIDE_FILES = ["", "-wal", "-shm"]
 
 const backupFolder = (folders: Folders): string => join(folders.state, "backups")
 const stamp = (now: number): string => new Date(now).toISOString().replace(/[-:]|\.\d+/g, "")
 
-const attempt = <A>(what: string, action: () => A): Effect.Effect<A, Refusal> =>
+export const attempt = <A>(what: string, action: () => A): Effect.Effect<A, Refusal> =>
   Effect.try({ try: action, catch: (error) => refuse(`Cannot ${what}: ${(error as Error).message}`) })
 
-const publish = (draft: string, path: string): void => {
+export const publish = (draft: string, path: string): void => {
   chmodSync(draft, 0o600)
   const file = openSync(draft, "r+")
   fsyncSync(file)
   closeSync(file)
   renameSync(draft, path)
 }
+
+/** Named after its writer, so that one which a killed process left can be told from one in use. */
+export const draftOf = (path: string): string => `${path}.${process.pid}.tmp`
+
+const sweepDrafts = (folder: string, prefix: string): void => {
+  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+    const pid = name.startsWith(prefix) && /\.(\d+)\.tmp(-wal|-shm|-journal)?$/.exec(name)?.[1]
+    if (pid && !isAlive(Number(pid))) rmSync(join(folder, name), { force: true })
+  }
+}
+
+/** Removes what a killed backup or restore left in the state folder. */
+export const dropDrafts = (folders: Folders): Effect.Effect<void, Refusal> =>
+  attempt("remove an unfinished backup", () => {
+    sweepDrafts(backupFolder(folders), "c3-")
+    sweepDrafts(folders.state, "c3.db.")
+  })
 
 /** Oldest first. */
 export const listBackups = (folders: Folders): ReadonlyArray<string> =>
@@ -59,10 +75,12 @@ export const backUp = Effect.fnUntraced(function* (folders: Folders, now: number
   if (!existsSync(source)) return yield* refuse("There is no database yet, so there is nothing to back up.")
   const path = destination ?? join(backupFolder(folders), `c3-${stamp(now)}.db`)
   if (destination && existsSync(path)) return yield* refuse(`${path} exists. Name a new file.`)
-  const draft = `${path}.${process.pid}.tmp`
+  const draft = draftOf(path)
+  yield* dropDrafts(folders)
   yield* Effect.addFinalizer(() => Effect.ignore(Effect.try(() => rmSync(draft, { force: true }))))
   yield* attempt(`write ${path}`, () => {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
+    sweepDrafts(dirname(path), `${basename(path)}.`)
     closeSync(openSync(draft, "w", 0o600))
   })
   yield* openDatabase(source).pipe(
@@ -88,7 +106,7 @@ export const dropOldAsides = (folders: Folders, now: number): Effect.Effect<void
       for (const suffix of SIDE_FILES) rmSync(join(folders.state, name + suffix), { force: true })
   })
 
-/** Renames the database, which is never overwritten. Hold the lock. */
+/** Renames a damaged database, which is never overwritten. Hold the lock. */
 export const setAside = (folders: Folders, now: number): Effect.Effect<string | undefined, Refusal> =>
   attempt("set the database aside", () => {
     const path = databaseFile(folders)
@@ -97,42 +115,3 @@ export const setAside = (folders: Folders, now: number): Effect.Effect<string | 
     for (const suffix of present) renameSync(path + suffix, aside + suffix)
     return present.includes("") ? aside : undefined
   })
-
-/** Checks a copy of the backup, and gives what puts it in place. Hold the lock for that second step. */
-export const stageRestore = Effect.fnUntraced(function* (
-  folders: Folders,
-  backup: string,
-  tables: ReadonlyArray<Tables>,
-) {
-  const draft = `${databaseFile(folders)}.restoring`
-  const discard = Effect.sync(() => SIDE_FILES.forEach((suffix) => rmSync(draft + suffix, { force: true })))
-  yield* Effect.acquireRelease(discard, () => discard)
-  yield* attempt(`read ${backup}`, () => {
-    copyFileSync(backup, draft)
-    // A database that was set aside after a crash has its latest commits there.
-    if (existsSync(`${backup}-wal`)) copyFileSync(`${backup}-wal`, `${draft}-wal`)
-  })
-  const unfit = (reason: string): Refusal =>
-    refuse(`${backup} cannot be restored, and nothing was changed: ${reason}`)
-  const damage = yield* findDamage(draft)
-  if (damage) return yield* unfit(damage)
-  yield* Effect.gen(function* () {
-    const database = yield* openDatabase(draft)
-    if ((yield* database.run("select 1 from sqlite_schema where name = 'inbox'")).length === 0)
-      return yield* refuse("it is not c3's database")
-    yield* migrate(database, tables)
-    // Whatever was waiting then may have been delivered or posted since.
-    yield* database.run(
-      "update inbox set token = 'restored', offered_to = null, state = iif(state = 'command', 'running', state)",
-    )
-    yield* database.run("update outbox set doubts = 1 where message_id is null")
-  }).pipe(
-    Effect.scoped,
-    catchStoreFailed,
-    Effect.mapError(({ message }) => unfit(message)),
-  )
-  return (now: number): Effect.Effect<string | undefined, Refusal> =>
-    Effect.tap(setAside(folders, now), () =>
-      attempt("put the backup in place", () => publish(draft, databaseFile(folders))),
-    )
-})

@@ -91,12 +91,13 @@ export const opsCommands: ReadonlyArray<AnyCommand> = [
   command({
     name: "restore",
     summary: "Put a backup in place; the latest by default",
-    details: "The database that it replaces is set aside, not deleted.",
-    params: { file: optionalWord("FILE") },
-    run: ({ file }) =>
+    details:
+      "It asks first. Newer messages, tasks and jobs stay, nothing runs again unasked, and the database that it replaces goes to the trash.",
+    params: { file: optionalWord("FILE"), yes: toggle("yes", "Do not ask") },
+    run: ({ file, yes }) =>
       Effect.flatMap(
-        Effect.promise(() => import("./Data.ts")),
-        ({ restore }) => restore(file),
+        Effect.promise(() => import("./Restore.ts")),
+        ({ restore }) => restore(file, yes),
       ),
   }),
   command({

@@ -3,6 +3,7 @@ import { channelLines } from "@c3/core/chat/StatusCommands"
 import { Commands } from "@c3/core/Commands"
 import { Config } from "@c3/core/Config"
 import { block, bold, say } from "@c3/core/Content"
+import { Hooks } from "@c3/core/Hooks"
 import { Outbox } from "@c3/core/Outbox"
 import { Paths } from "@c3/core/Paths"
 import { describeBacklog, Status } from "@c3/core/Status"
@@ -13,7 +14,7 @@ import { DAY, momentOf, wallClock } from "@c3/core/Zone"
 import { Clock, Effect, Either, Metric, Schedule } from "effect"
 import { statfsSync } from "node:fs"
 import { errorCount, warningCount } from "../daemon/Log.ts"
-import { backUp, dropOldAsides } from "./Backups.ts"
+import { backUp, dropDrafts, dropOldAsides } from "./Backups.ts"
 import { isTrouble, readLog } from "./LogFile.ts"
 import { opsSection } from "./Settings.ts"
 
@@ -50,6 +51,7 @@ export const runHealth = Effect.gen(function* () {
   const channels = yield* Channels
   const outbox = yield* Outbox
 
+  yield* (yield* Hooks).on("housekeeping", () => Effect.ignore(dropDrafts(paths)))
   yield* status.contribute(Effect.map(counters, (line) => ({ notes: [line] })))
   yield* (yield* Commands).register({
     name: "logs",

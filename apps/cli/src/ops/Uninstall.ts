@@ -1,3 +1,4 @@
+import { Paths } from "@c3/core/Paths"
 import { refuse } from "@c3/core/Refusal"
 import { installers } from "@c3/hosts/Installers"
 import { wiringOf } from "@c3/hosts/Wiring"
@@ -5,10 +6,18 @@ import { Effect, Either } from "effect"
 import { stopBroker } from "../Broker.ts"
 import { print } from "../Output.ts"
 import { uninstallService } from "../service/Service.ts"
-import { dataPaths, remove } from "./Data.ts"
+import { requireYes } from "../setup/Questions.ts"
+import { dataPaths, describePurge, purge as purgeData } from "./Purge.ts"
 
 /** Takes c3 out of every host and the service manager. One that fails does not stop the rest, but keeps the data. */
-export const uninstallEverything = Effect.fnUntraced(function* (purge: boolean, dryRun: boolean) {
+export const uninstallEverything = Effect.fnUntraced(function* (
+  purge: boolean,
+  dryRun: boolean,
+  yes: boolean,
+) {
+  const paths = yield* Paths
+  if (purge) yield* print(...(yield* describePurge(paths)))
+  if (purge && !dryRun) yield* requireYes(yes, "Delete c3's data?")
   const failures: Array<string> = []
   const { env } = process
   const steps = [
@@ -27,12 +36,10 @@ export const uninstallEverything = Effect.fnUntraced(function* (purge: boolean, 
   if (!dryRun && (yield* stopBroker)) yield* print("Stopped the broker.")
   if (failures.length > 0)
     return yield* refuse([...failures, "Your data is kept. Mend that, and run this again."].join("\n"))
-  for (const path of purge ? yield* dataPaths : []) {
-    if (!dryRun) yield* remove(path)
-    yield* print(`${dryRun ? "Would delete" : "Deleted"} ${path}`)
-  }
+  for (const path of purge && dryRun ? dataPaths(paths) : []) yield* print(`Would delete ${path}`)
   if (dryRun) return yield* print("Would stop the broker, if it runs. Nothing was changed.")
   yield* print(
+    ...(purge ? yield* purgeData(paths) : []),
     purge
       ? "c3 is unwired, and its data is gone."
       : "c3 is unwired. Its config and data are kept; --purge deletes them.",

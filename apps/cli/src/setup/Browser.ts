@@ -10,6 +10,7 @@ import { ensureRunning, recordEnvironment } from "../Broker.ts"
 import { print } from "../Output.ts"
 import { offerLink } from "../web/Link.ts"
 import { type HostChoice, wireHosts } from "./Hosts.ts"
+import { offerKeys } from "./Keys.ts"
 import { nextSteps } from "./NextSteps.ts"
 import { openConfig } from "./Token.ts"
 
@@ -39,6 +40,7 @@ export const setUpBrowser = Effect.fnUntraced(function* (hosts: HostChoice) {
   )
   yield* Effect.all([recordEnvironment, ensureRunning, callBroker(ReloadConfig, {})])
   const { wired, failures } = yield* wireHosts(hosts)
+  yield* offerKeys(false)
   yield* print(nextSteps(wired, CHANNEL, "Write to it in your browser."), "")
   yield* offerLink(true)
   if (failures.length > 0) return yield* refuse(`\n${failures.join("\n")}\nThen run: c3 setup --web`)

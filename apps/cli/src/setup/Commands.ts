@@ -65,6 +65,13 @@ export const setupCommands: ReadonlyArray<AnyCommand> = [
     params: { hosts },
     run: (options) => Effect.flatMap(loadSetup, ({ finish }) => finish(options.hosts)),
   }),
+  command({
+    name: "setup keys",
+    summary: "Save this shell's API keys for the agents that c3 starts",
+    details: "They go into the config, under agents.runners. A CLI that is logged in needs none.",
+    params: {},
+    run: () => Effect.flatMap(loadSetup, ({ keys }) => keys),
+  }),
   pairCommand("pair", "Add an operator or a group"),
 ]
 

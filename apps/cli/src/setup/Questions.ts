@@ -17,3 +17,11 @@ export const choose = <Value extends string>(message: string, titles: Readonly<R
   const choices = (Object.keys(titles) as Array<Value>).map((value) => ({ value, title: titles[value] }))
   return Effect.mapError(Prompt.select({ message, choices }), stopped)
 }
+
+/** For what cannot simply be done again. With no terminal to ask at, it needs `--yes`. */
+export const requireYes = Effect.fnUntraced(function* (yes: boolean, message: string) {
+  if (yes) return
+  if (!atTerminal()) return yield* refuse("Nothing was changed. To go ahead, add --yes.")
+  if (!(yield* Effect.orElseSucceed(Prompt.confirm({ message }), () => false)))
+    return yield* refuse("Nothing was changed.")
+})

@@ -9,6 +9,7 @@ import { print } from "../Output.ts"
 import { setUpBrowser } from "./Browser.ts"
 import { describeGroup, groupFault, waitForRights } from "./GroupRights.ts"
 import { chooseHosts, type HostChoice, wireHosts } from "./Hosts.ts"
+import { offerKeys } from "./Keys.ts"
 import { nextSteps } from "./NextSteps.ts"
 import { showCode, waitForCode } from "./Pair.ts"
 import { atTerminal, choose } from "./Questions.ts"
@@ -48,11 +49,14 @@ const conclude = Effect.fnUntraced(function* (hosts: HostChoice, groupShown: boo
   if (group && !fault && !groupShown) yield* print(describeGroup(group, true))
   const { wired, failures } = yield* wireHosts(hosts)
   if (wired.length > 0) yield* recordEnvironment
+  yield* offerKeys(false)
   const problems = fault ? [fault, ...failures] : failures
   if (problems.length > 0) return yield* refuse(`${problems.join("\n")}\nThen run: c3 setup finish`)
   const place = !group ? "your private chat with the bot" : group.hasTopics ? "that topic" : "the group"
   yield* print(nextSteps(wired, group ? "" : "dm", `In Telegram, write in ${place}.`))
 })
+
+export const keys = Effect.zipRight(ensureRunning, offerKeys(true))
 
 export const finish = (hosts: string | undefined) =>
   Effect.flatMap(chooseHosts(hosts), (choice) => conclude(choice, false))

@@ -1,13 +1,12 @@
 import { openDatabase } from "@c3/core/Database"
-import { Paths } from "@c3/core/Paths"
+import { beginRestore } from "@c3/core/Restore"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import { pass } from "../../../test/support/CoreBroker.ts"
 import { makeJobsBroker } from "../../../test/support/JobsBroker.ts"
 import { makeTaskBroker } from "../../../test/support/TaskBroker.ts"
-import { afterRestore, removeWorktrees, unmergedWork } from "./Upkeep.ts"
+import { restoreWork } from "./Restore.ts"
 
 const databaseOf = ({ folder }, name = "c3.db") =>
   Effect.map(openDatabase(join(folder, name)), ({ run }) => run)
@@ -22,7 +21,9 @@ const backUp = Effect.fnUntraced(function* (broker, table) {
     yield* copyTo(run, broker, "old.db")
     yield* run(`delete from ${table}`)
     yield* run(`insert into ${table} select * from saved`)
-    yield* afterRestore(run, isOldReadable ? yield* databaseOf(broker, "old.db") : undefined)
+    yield* restoreWork(
+      yield* beginRestore(run, isOldReadable ? yield* databaseOf(broker, "old.db") : undefined, 0),
+    )
     yield* broker.restart
   })
 })
@@ -72,35 +73,4 @@ it.scoped("after a restore a prompt that ran or was cancelled since needs a tap,
     expect(yield* command("/jobs")).toMatch(/1\. deploy[^]*4\. tea[^]*2\. digest[^]*Tue[^]*To cancel/)
     expect(yield* command("/jobs")).not.toContain("tidy")
   }),
-)
-
-it.scoped.each([true, false])(
-  "a purge lists what exists nowhere else, and keeps it as branches (database: %s)",
-  (hasDatabase) =>
-    Effect.gen(function* () {
-      const broker = yield* makeTaskBroker()
-      const { ask, work, post, repo } = broker
-      repo.commit({ ".gitignore": "*.log\n" })
-      const trees = []
-      for (const files of [{ "b.txt": "b\n" }, {}, { "x.log": "x" }]) {
-        yield* ask("/dispatch pear go")
-        trees.push(yield* work(files))
-        yield* post(/done/)
-      }
-      trees[0].write({ "late.txt": "by hand\n" })
-      const folders = broker.get(Paths)
-      const run = hasDatabase ? yield* databaseOf(broker) : undefined
-      expect(yield* unmergedWork(folders, run)).toEqual([
-        { id: 1, line: expect.stringMatching(/1 unmerged commit on c3-task-1.*; uncommitted changes$/) },
-        { id: 3, line: expect.stringMatching(/ignored files .*\(x\.log\)$/) },
-      ])
-      const [kept, ...rest] = yield* removeWorktrees(folders, run)
-      const branch = repo.git("branch", "--list", "c3-*", "--format=%(refname:short)")
-      expect([kept, rest]).toEqual([expect.stringContaining(`branch ${branch} in`), []])
-      expect(repo.git("show", `${branch}:late.txt`)).toBe("by hand")
-      expect([
-        readdirSync(join(folders.state, "worktrees")),
-        repo.git("worktree", "list").includes("\n"),
-      ]).toEqual([[], false])
-    }),
 )
