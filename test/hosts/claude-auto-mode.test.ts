@@ -81,7 +81,7 @@ describe("Claude Code in auto mode", () => {
     )
     expect(card.text).toContain(RULE)
     topic.tap("Allow once")
-    await topic.waitFor(/^Hard:.*denied/s)
+    await topic.waitFor(/Hard:.*denied/s)
     await shows(card, "blocked anyway")
     expect([runs("hard"), cardCount()]).toEqual([0, before + 1])
   })

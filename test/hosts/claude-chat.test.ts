@@ -160,11 +160,7 @@ describe("Claude Code with the mod", () => {
   })
 
   test("questions are answered by tap and by typing", async () => {
-    const options = ["Apple", "Pear"].map((label) => ({
-      label,
-      description: "A tree",
-      preview: `a row of ${label}s`,
-    }))
+    const options = ["Apple", "Pear"].map((label) => ({ label, description: "A tree" }))
     const questions = ["Which tree?", "Which next?"].map((question) => ({
       question,
       header: "Tree",
@@ -172,7 +168,6 @@ describe("Claude Code with the mod", () => {
       multiSelect: false,
     }))
     const card = await cardFor(plans.on("ask me", call("AskUserQuestion", { questions }), echo("Chosen")))
-    expect(card.text).toMatch(/a row of Apples.*a row of Pears/s)
     topic.tap("Pear")
     await closedAs(card, "Which next?")
     topic.reply(card, "a quince")

@@ -23,7 +23,7 @@ const sumUp = async ({ topic, plans }, story) => {
     forward_origin: { type: "hidden_user", sender_user_name: "A colleague", date: comment.wire.date },
   })
   await topic.waitFor(`In short, ${story}.`)
-  expect(String(topic)).not.toMatch(/Stopped|nothing to sum up|Which one/)
+  expect(String(topic)).not.toMatch(/Stopped|waiting for that turn|nothing to sum up|Which one/)
 }
 
 test("Claude Code gives one answer to a comment and its forward, managed and attached", async () => {

@@ -42,7 +42,7 @@ describe.runIf(process.env.C3_TEST_MORE_HOSTS)("Gemini CLI as a managed agent", 
   test("c3's tools need no card, and no old answer is repeated", async () => {
     const { topic, plans } = story
     const steps = [call("mcp_c3_reply", { text: "By the tool." }), call("list_directory", { dir_path: "." })]
-    await topic.ask(plans.on("use a tool", ...steps, echo("Found")), /^Found:[^]*notes\.txt[^]*% context/)
+    await topic.ask(plans.on("use a tool", ...steps, echo("Found")), /Found:[^]*notes\.txt[^]*% context/)
     expect(topic.botTexts.filter((text) => /All ripe\.|^By the tool/.test(text))).toHaveLength(2)
   })
 })

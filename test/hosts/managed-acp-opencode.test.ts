@@ -60,7 +60,7 @@ describe.runIf(process.env.C3_TEST_MORE_HOSTS)("OpenCode as a managed agent", ()
   test("c3's tools and reading need no card, and no old answer is repeated", async () => {
     const { topic, plans, project } = story
     const steps = [call("c3_reply", { text: "By the tool." }), call("read", { filePath: project })]
-    await topic.ask(plans.on("use a tool", ...steps, echo("Found")), /^Found:[^]*notes\.txt[^]*% context/)
+    await topic.ask(plans.on("use a tool", ...steps, echo("Found")), /Found:[^]*notes\.txt[^]*% context/)
     expect(topic.botTexts.filter((text) => /All ripe\.|^By the tool/.test(text))).toHaveLength(2)
   })
 
@@ -68,7 +68,7 @@ describe.runIf(process.env.C3_TEST_MORE_HOSTS)("OpenCode as a managed agent", ()
     const { topic, plans, project, transcript } = story
     writeFileSync(join(project, ".env"), "KEY=quince")
     const reading = call("read", { filePath: join(project, ".env") })
-    await topic.ask(plans.on("read the keys", reading, echo("Keys")), /^Keys:.*prevents you/)
+    await topic.ask(plans.on("read the keys", reading, echo("Keys")), /Keys:.*prevents you/)
     expect(transcript()).not.toContain("KEY=quince")
   })
 
@@ -79,7 +79,7 @@ describe.runIf(process.env.C3_TEST_MORE_HOSTS)("OpenCode as a managed agent", ()
     const card = await cardFor(plans.on("go elsewhere", moved, echo("Listed")))
     expect(card.text).toContain(`cd ${workdir} && touch here`)
     topic.tap("Allow")
-    await topic.waitFor(/^Listed: here[^]*⏱/)
+    await topic.waitFor(/Listed: here[^]*⏱/)
   })
 
   test("a card shows the input that OpenCode's request leaves out", async () => {

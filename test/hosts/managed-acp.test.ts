@@ -23,7 +23,7 @@ describe("Grok Build as a managed agent", () => {
       plans.on("who is there?", shell("cp notes.txt copy.txt"), find, c3Tool("list_agents"), echo("Agents")),
     )
     topic.tap("Allow")
-    expect((await topic.waitFor(/^Agents:[^]*⏱/)).text).toMatch(/"name":"pear"[^]*40→40 tokens$/)
+    expect((await topic.waitFor(/Agents:[^]*⏱/)).text).toMatch(/"name":"pear"[^]*40→40 tokens$/)
     expect(topic.botTexts.filter((text) => text.includes("All ripe."))).toHaveLength(1)
     expect(await world.json("sessions")).toMatchObject([{ managed: true }])
   })

@@ -32,7 +32,7 @@ describe("Claude Code as a managed agent", () => {
     await topic.ask("/wake auto", /From now on/)
     const answer = await topic.ask(
       plans.on("who is there?", call("mcp__c3__list_agents"), echo("Agents")),
-      /^Agents:/,
+      /Agents:/,
     )
     expect(answer.text).toMatch(/"name":"project"[^]*20→20 tokens · <?\$[\d.]+ · \d+% context/)
     const { tools } = model.requests.findLast((request) => request.tools.length > 0)

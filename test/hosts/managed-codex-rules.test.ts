@@ -90,7 +90,10 @@ describe("the person's own rules", () => {
   })
 
   test("after a tap a command reaches the network and the SSH agent, and still no key", async () => {
-    const agent = createServer((socket) => socket.end("the agent answers\n"))
+    const agent = createServer((socket) => {
+      // c3 also connects, only to see that it answers, and hangs up at once.
+      socket.on("error", () => {}).end("the agent answers\n")
+    })
     await once(agent.listen(join(world.env.XDG_RUNTIME_DIR, "ssh-agent.socket")), "listening")
     world.onClose(() => agent.close())
     await topic.ask("/kill", /./)

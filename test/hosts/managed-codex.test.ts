@@ -45,7 +45,7 @@ describe("Codex as a managed agent", () => {
     await topic.ask("/wake auto", /From now on/)
     const look = call("exec_command", { cmd: "ls; touch unasked" })
     const steps = [look, (request) => ({ ...echo("Saw")(request), ...c3("list_agents") }), echo("Agents")]
-    const answer = await topic.ask(plans.on("look around", ...steps), /^Agents:[^]*⏱/)
+    const answer = await topic.ask(plans.on("look around", ...steps), /Agents:[^]*⏱/)
     expect(answer.text).toMatch(/"name":"codex-project"[^]*30→30 tokens · \d+% context/)
     expect(model.requests.at(-1).transcript).toMatch(/^notes\.txt$/m)
     expect(exists("unasked")).toBe(false)
@@ -66,8 +66,8 @@ describe("Codex as a managed agent", () => {
       plans.on("tear it down", { text: "Tearing it down.", ...remove }, echo("Kept")),
     )
     expect(card.text).toContain("rm -r shed")
-    // The adapter gives up on other hooks after 2.5 s, and the progress message shows only after 4.
-    await topic.waitFor("Tearing it down.", { after: card })
+    // The adapter gives up on other hooks after 2.5 s of real time, so the person takes longer than that.
+    await new Promise((resolve) => world.telegram.clock.after(3000, resolve))
     topic.reply(card, "we need it")
     await topic.waitFor(/Kept:[^]*we need it[^]*⏱/)
     expect(exists("shed")).toBe(true)

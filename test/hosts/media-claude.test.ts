@@ -22,7 +22,7 @@ test("Claude Code reads a file from chat without asking, and its longer turn sho
   const shown = await topic.waitFor(/🔧 Bash \.\/hold free1\n\nRunning the checks\./)
   expect(shown.silent).toBe(true)
   release("free1")
-  await topic.waitFor(/^All passed/)
+  await topic.waitFor("All passed.")
   await topic.until(() => shown.deleted)
   expect(topic.botMessages.filter(({ buttons }) => buttons.length > 0)).toEqual([])
 })

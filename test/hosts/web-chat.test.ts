@@ -133,7 +133,8 @@ test("on the go in a browser, with the real Claude Code", async () => {
   await say(plans.on("still there?", { text: "Still here." }))
   await from("Agent", "Still here.").waitFor({ timeout: 60_000 })
   expect(await page.getByRole("article", { name: "You" }).count()).toBe(6)
-  expect(await page.getByRole("article", { name: "Agent" }).count()).toBe(6)
+  // Six answers, and what it said before the card.
+  expect(await page.getByRole("article", { name: "Agent" }).count()).toBe(7)
 
   // A reply to a card denies it, and Stop ends the turn that goes on.
   await terminal.idle()

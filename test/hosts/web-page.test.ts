@@ -99,7 +99,8 @@ test("a quote is folded until it is tapped, and is not read aloud", async () => 
   await quote.click()
   expect((await quote.boundingBox()).height).toBeGreaterThan(folded * 3)
   const { id } = (await web.history(conversation)).find(({ text }) => text.includes("some more"))
-  expect((await web.ask("/api/speech", { message: id })).status).toBe(204)
+  expect((await web.ask("/api/speech", { message: id })).status).toBe(200)
+  expect(speech.calls.at(-1).spoken).toMatch(/^\W*Held: \d+ messages? waiting for a session\.$/)
 })
 
 test("the page shows what the agent meant", async () => {

@@ -142,6 +142,7 @@ test.each(RUNNERS)(
   async (runner) => {
     const topic = world.topic()
     const error = topic.say("TypeError: pears is not iterable")
+    await topic.waitFor("Held")
     const goal = hosts[runner].plans.on("fix this one", { text: "Seen." })
     const photo = { kind: "photo", content: "pixels", caption: `/dispatch ${runner} --in-place ${goal}` }
     const after = topic.sendFile(photo, { replyTo: error })

@@ -58,7 +58,10 @@ test("doctor passes a sound setup, names each fix, and applies the safe ones", a
   expect(stdout).not.toContain(world.config.channels.telegram.bot_token)
 })
 
-const queued = async (world: World) => (await world.json("queue", "show")).map(({ message }) => message.text)
+const queued = async (world: World) =>
+  (await world.json("queue", "show")).flatMap(({ state, message }) =>
+    state === "queued" ? message.text : [],
+  )
 
 test("a restore asks, keeps what is newer, loosens nothing and reruns nothing", async () => {
   const world = await start()
@@ -119,6 +122,7 @@ test("a restore over a damaged database reuses no number, and a killed backup's 
   await world.startDaemon()
   expect((await world.dm.ask("/remind +1h jam", /jam/)).text).toContain("1001")
   expect(await world.json("agents")).toMatchObject([{ auto: false }])
+  await world.run(["backup"])
   expect(existsSync(draft)).toBe(false)
 })
 

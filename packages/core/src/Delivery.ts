@@ -96,6 +96,7 @@ export class Delivery extends Context.Tag("c3/core/Delivery")<
     readonly isFetch: (route: number, token: string) => boolean
     /** Keeps the route's messages back until `resume`. A push that is under way goes on. */
     readonly pause: (route: number) => void
+    readonly isPaused: (route: number) => boolean
     readonly resume: (route: number) => Effect.Effect<void>
     readonly idle: Effect.Effect<void>
   }
@@ -377,6 +378,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
     inHand,
     isFetch: (route, token) => attemptsOn(route).some((it) => it.token === token && !it.abandoned),
     pause: (route) => void paused.add(route),
+    isPaused: (route) => paused.has(route),
     resume: (route) => Effect.suspend(() => (paused.delete(route), workers.wake(route))),
     idle: workers.idle,
   })

@@ -12,7 +12,7 @@ import { makeWorkers, type Next } from "./Workers.ts"
 const TOGETHER = Duration.seconds(1)
 const HOST_DEADLINE = Duration.seconds(10)
 
-/** A message that found no turn running, and so begins one. */
+/** A message that may begin a turn. */
 type Opening = Pick<Message, "id" | "sender" | "sentAt">
 
 /** Gives what to tell of each route's newly committed messages, in order. */
@@ -32,9 +32,12 @@ export const makeLateForwards = Effect.gen(function* () {
       Effect.isSuccess(session.port?.control("interrupt") ?? Effect.fail(null)),
     )
     // A managed session gives its receipt only with the model's first output, which may already be a tool call.
-    if (session.info.managed && isOffered() && !isTaken()) yield* interrupt
+    const isStopping = session.info.managed && isOffered() && !isTaken() && (yield* interrupt)
     yield* until(() => isTaken() || !isOffered(), HOST_DEADLINE)
-    if (isTaken() && !session.acted && (yield* interrupt)) yield* until(() => !isTaken(), HOST_DEADLINE)
+    // A message can also join a turn that was begun at the desk, or by the host.
+    const mayStop = !session.acted && (session.running?.origin ?? "chat") === "chat"
+    if (isTaken() && (isStopping || (mayStop && (yield* interrupt))))
+      yield* until(() => !isTaken(), HOST_DEADLINE)
   })
 
   const workers = yield* makeWorkers(
@@ -57,7 +60,7 @@ export const makeLateForwards = Effect.gen(function* () {
     openings.delete(route)
     if (first.forwardedFrom === undefined) {
       const isPlain = messages.every(({ forwardedFrom, event }) => forwardedFrom === undefined && !event)
-      if (isPlain && !session?.working) openings.set(route, first)
+      if (isPlain) openings.set(route, first)
     } else if (
       session?.info.reportsAnswers &&
       opening?.sender.id === first.sender.id &&

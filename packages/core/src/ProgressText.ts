@@ -48,8 +48,13 @@ export const withActivity = (recent: Recent, event: Activity | Retrying): Recent
       retrying: undefined,
     }
   }
-  const { text, lead } = event.fresh || !recent.writing ? NOTHING_YET : recent
-  return { ...recent, ...withoutStart(text + event.delta, lead), writing: true, retrying: undefined }
+  const { text, lead } = event.fresh || !(recent.writing || event.beforeTool) ? NOTHING_YET : recent
+  return {
+    ...recent,
+    ...withoutStart(text + event.delta, lead),
+    writing: !event.beforeTool,
+    retrying: undefined,
+  }
 }
 
 export const progressContent = (

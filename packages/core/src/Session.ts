@@ -117,7 +117,12 @@ export const SessionEvent = Schema.Union(
     detail: Schema.optional(Schema.String),
   }),
   /** More of what the agent is writing, for the progress message. `fresh` begins a new passage. */
-  Schema.TaggedStruct("TextStreamed", { delta: Schema.String, fresh: Schema.optional(Schema.Boolean) }),
+  Schema.TaggedStruct("TextStreamed", {
+    delta: Schema.String,
+    fresh: Schema.optional(Schema.Boolean),
+    /** It was written before the last `ToolStarted`, and is reported late. */
+    beforeTool: Schema.optional(Schema.Boolean),
+  }),
   /**
    * Report it again after reconnecting: the same `key` reuses the card and any verdict it got meanwhile. A key
    * must never name two requests.

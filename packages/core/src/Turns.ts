@@ -30,6 +30,8 @@ export type Decorator = (
 const MAX_MARKED = 20
 /** How long messages wait at a usage limit whose end the host does not give. */
 const UNKNOWN_LIMIT = Duration.minutes(15)
+/** A message would take the place of the turn that a host has set to go on, so it waits this long for that one. */
+const CONTINUATION_WAIT = Duration.minutes(5)
 
 /** Each call commits by itself, and waits for as long as the disk refuses it. */
 export class Turns extends Context.Tag("c3/core/Turns")<
@@ -216,7 +218,8 @@ const makeTurns = Effect.fnUntraced(function* () {
     const now = yield* Clock.currentTimeMillis
     const { resetsAt = 0 } = event.limit ?? {}
     const isKnown = resetsAt > now
-    const until = isKnown ? resetsAt : now + Duration.toMillis(UNKNOWN_LIMIT)
+    const resumesAt = isKnown ? resetsAt : now + Duration.toMillis(UNKNOWN_LIMIT)
+    const until = resumesAt + (event.backgroundWork ? Duration.toMillis(CONTINUATION_WAIT) : 0)
     const earlier = session.turn.limit
     const wasTold = earlier?.toldAt !== undefined && (isKnown ? earlier.until === until : !earlier.isKnown)
     const limit = { until, isKnown, ...((wasTold || turn.askers.length > 0) && { toldAt: now }) }
@@ -227,7 +230,7 @@ const makeTurns = Effect.fnUntraced(function* () {
     const next = event.backgroundWork
       ? " It goes on with this turn by itself."
       : " To have it go on, write again."
-    const text = limitText(session.info.label, until, isKnown, config.zone()) + (isUntouched ? "" : next)
+    const text = limitText(session.info.label, resumesAt, isKnown, config.zone()) + (isUntouched ? "" : next)
     return { limit, pieces: wasTold && (isUntouched || event.backgroundWork) ? [] : [text] }
   })
 

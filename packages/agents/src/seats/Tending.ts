@@ -84,7 +84,8 @@ export const makeTending = Effect.gen(function* () {
     now: number,
   ): Effect.fn.Return<Next> {
     const { session, notes } = state.live
-    const waiting = yield* inbox.ready(route, 1000, delivery.inHand(route))
+    // While delivery is paused the turn is about to begin again with these.
+    const waiting = delivery.isPaused(route) ? [] : yield* inbox.ready(route, 1000, delivery.inHand(route))
     yield* notes.queued(waiting.filter(({ message }) => quotable(message) !== undefined))
     if (state._tag !== "InTurn" || notes.hasWarned(state.since)) return "idle"
     const limit = config.read(agentsSection).turn_warning_minutes * 60_000

@@ -104,7 +104,10 @@ const connect = Effect.fnUntraced(function* (
 
   const progressed = Effect.fnUntraced(function* (event: Activity) {
     yield* turns.look
-    if (event._tag === "TextStreamed" && turns.isStreaming()) yield* link.report(event)
+    if (event._tag !== "TextStreamed" || !turns.isStreaming()) return
+    // The mod sends text a little late, so the call that followed it may have been reported already.
+    const beforeTool = [...(turns.open()?.calls.values() ?? [])].some(({ state }) => state !== "done")
+    yield* link.report({ ...event, beforeTool })
   })
 
   /** A submit ends as the prompt enters the conversation, not as it joins the queue. */

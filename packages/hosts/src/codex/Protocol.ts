@@ -131,6 +131,10 @@ export const Calls = {
   ),
   "thread/start": call({ ...overrides, ephemeral: Flag }, Started),
   "thread/fork": call({ ...inThread, ...overrides, excludeTurns: Flag }, Started),
+  "thread/settings/update": call(
+    { ...inThread, sandboxPolicy: Struct({ type: Literal("readOnly") }) },
+    Struct({}),
+  ),
   "thread/list": call({ ...newestFirst, cwd: Text, modelProviders: List(Text) }, Page(Listed)),
   "thread/search": call(
     { ...newestFirst, searchTerm: Text },

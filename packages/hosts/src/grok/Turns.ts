@@ -25,10 +25,18 @@ export const makeTurns = ({ report }: Joined, pushes: Pushes, dialogs: Dialogs):
   /** Core has seen c3's own calls, so an older call of another tool must not be reported after them. */
   let missedTool: SessionEvent | undefined
 
+  /** A replay repeats a turn's passages, so each is named by its place in the turn. */
+  let passages = 0
+  const reportPassage = Effect.suspend(() => {
+    const said = reader.flush()
+    return said ? report({ ...said, key: `passage-${passages++}` }) : Effect.void
+  })
+
   const heard = Effect.fnUntraced(function* (text: string) {
     const tokens = tokensIn(text)
     if (!running) {
       running = true
+      passages = 0
       backgroundWork = tasks + subagents.size > 0
       const origin = text.startsWith("<system-reminder>") ? "background" : "keyboard"
       yield* report({ _tag: "TurnStarted", origin: tokens.length > 0 ? "chat" : origin })
@@ -47,6 +55,7 @@ export const makeTurns = ({ report }: Joined, pushes: Pushes, dialogs: Dialogs):
       case "agent_message_chunk":
       case "tool_call":
       case "tool_call_update": {
+        if (update.sessionUpdate === "tool_call") yield* reportPassage
         const event = reader.read(update)
         if (replayed && update.sessionUpdate === "tool_call") missedTool = event
         else if (event) yield* report(event)
@@ -60,6 +69,7 @@ export const makeTurns = ({ report }: Joined, pushes: Pushes, dialogs: Dialogs):
           cachedTokens: used.cachedReadTokens,
         }
         running = false
+        yield* reportPassage
         yield* dialogs.turnEnded(stopReason !== "end_turn")
         return yield* report(reader.finish({ turnId, stopReason, error, usage, backgroundWork }))
       }

@@ -1,6 +1,6 @@
 import { refuse } from "@c3/core/Refusal"
 import { decodeUpdate, makeTurnReader, type TurnEnd } from "@c3/hosts/acp/Updates"
-import { Deferred, Effect, Either, FiberSet, Mailbox, Predicate, Schema, Stream } from "effect"
+import { Deferred, Effect, Either, FiberSet, Predicate, Schema } from "effect"
 import {
   restatePersona,
   type Conversation,
@@ -8,8 +8,10 @@ import {
   type Runner,
   type RunnerError,
 } from "../../Runner.ts"
+import { isSpent, refuseAtCap } from "../Budget.ts"
+import { makeSteps } from "../Steps.ts"
 import { CANCELLED, makeCalls } from "./Calls.ts"
-import { connect } from "./Connection.ts"
+import { connect, type Connection } from "./Connection.ts"
 import type { Message } from "./Dialect.ts"
 import { makeMeter } from "./Meter.ts"
 import type { Preset } from "./Presets.ts"
@@ -34,7 +36,7 @@ const fieldsOf = (value: unknown): Readonly<Record<string, unknown>> =>
 const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) {
   const { report } = launch
   const run = yield* FiberSet.makeRuntimePromise<never>()
-  const jobs = yield* Mailbox.make<Effect.Effect<unknown>>()
+  const steps = yield* makeSteps
   const calls = makeCalls(launch, preset)
   const meter = makeMeter(launch.resume !== undefined)
   const reader = makeTurnReader(() => false)
@@ -61,10 +63,22 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
     if (prompt) yield* Deferred.succeed(prompt.done, undefined)
   })
 
+  const reportPassage = Effect.suspend(() => {
+    const said = reader.flush()
+    return said ? report({ _tag: "Said", text: said.text }) : Effect.void
+  })
+  const isCapped = (): boolean => isSpent(launch.budget, meter.total())
+  const interrupt = Effect.suspend(() =>
+    Effect.zipRight(connection.notify("session/cancel", { sessionId }), cancelRequests),
+  )
+
   const finish = Effect.fnUntraced(function* (end: TurnEnd, problem?: RunnerError) {
+    yield* reportPassage
+    const capped = isCapped()
     const event = reader.finish({ ...end, backgroundWork: state.backgroundWork })
     state.open = false
-    if (event._tag === "TurnFinished") yield* report({ ...event, problem })
+    if (event._tag === "TurnFinished")
+      yield* report({ ...event, problem, capped: capped && event.outcome === "interrupted" })
   })
 
   const notified = Effect.fnUntraced(function* (message: Message, replayed: boolean) {
@@ -75,9 +89,13 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
     if (replayed || fieldsOf(params._meta).isReplay) return
     if (own && AT_WORK.test(String(fieldsOf(raw).sessionUpdate))) yield* begin
     const update = decodeUpdate(raw)
+    if (own && update?.sessionUpdate === "tool_call") yield* reportPassage
     if (update && "toolCallId" in update) yield* Effect.forEach(calls.note(update), report)
     if (!own) return
-    meter.note(raw)
+    if (meter.note(raw) && state.open) {
+      yield* report({ _tag: "Used", usage: meter.running() })
+      if (isCapped()) yield* Effect.ignore(interrupt)
+    }
     const event = update && state.open ? reader.read(update) : undefined
     if (event?._tag === "TextStreamed") yield* report({ ...event, fresh: event.fresh ?? false })
     const { end, working = state.backgroundWork } = preset.background?.(message) ?? {}
@@ -88,19 +106,14 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
   const requested = Effect.fnUntraced(function* (request: Message) {
     // Its card belongs after the receipt, and the updates before it may describe the call.
     const heard = yield* Effect.makeLatch()
-    jobs.unsafeOffer(Effect.zipRight(prompt ? begin : Effect.void, heard.open))
+    steps.add(Effect.all([prompt ? begin : Effect.void, reportPassage, heard.open]))
     yield* heard.await
     if (request.method === "session/request_permission") return yield* calls.permit(request.params)
     return yield* preset.answer?.(request, launch, calls) ?? Effect.succeed(undefined)
   })
 
-  const working = yield* Mailbox.toStream(jobs).pipe(
-    Stream.runForEach((job) => job),
-    Effect.interruptible,
-    Effect.forkScoped,
-  )
-  const connection = yield* connect(preset, launch.program, {
-    notified: (message) => void jobs.unsafeOffer(notified(message, state.replaying)),
+  const connection: Connection = yield* connect(preset, launch.program, {
+    notified: (message) => steps.add(notified(message, state.replaying)),
     requested: (request, signal) => {
       const over = cancelled.await
       const withdrawn = Effect.async<void>((resume) =>
@@ -133,20 +146,22 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
     state.replaying = false
     const blocks = texts.map((text) => ({ type: "text", text }))
     const asking = Effect.either(connection.request("session/prompt", { sessionId, prompt: blocks }))
-    run(Effect.map(asking, (result) => jobs.unsafeOffer(answered(sent, result)))).catch(() => {})
+    run(Effect.map(asking, (result) => steps.add(answered(sent, result)))).catch(() => {})
     yield* Deferred.await(sent.done)
   })
 
   return {
-    ended: Effect.zipLeft(connection.exited, Effect.zipRight(jobs.end, working.await)),
+    ended: Effect.zipLeft(connection.exited, steps.drain),
     send: ({ token, text, isCommand }) =>
       Effect.suspend(() => {
+        if (isCapped()) return refuseAtCap(report, token)
         const persona = launch.resume ? restatePersona(launch.persona) : launch.persona
         if (isCommand || !persona || !state.personaDue) return send(token, text)
         state.personaDue = false
         return send(token, text, `<c3-persona>\n${persona}\n</c3-persona>`)
       }),
-    interrupt: Effect.zipRight(connection.notify("session/cancel", { sessionId }), cancelRequests),
+    interrupt,
+    caughtUp: steps.caughtUp,
     compact: Effect.suspend(() =>
       commands.includes("compact")
         ? Effect.mapError(send(undefined, "/compact"), ({ message }) => refuse(message))

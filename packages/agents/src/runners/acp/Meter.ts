@@ -1,6 +1,7 @@
 import type { Usage } from "@c3/core/Session"
 import { maybe } from "@c3/hosts/acp/Updates"
 import { Option, Schema } from "effect"
+import { addUsage } from "../../Costs.ts"
 
 const Tokens = maybe(
   Schema.Struct({
@@ -22,7 +23,12 @@ const decodeUpdate = Schema.decodeUnknownOption(
 )
 
 export interface Meter {
-  note(update: unknown): void
+  /** True if the cost has risen. */
+  note(update: unknown): boolean
+  /** What the running turn has cost so far. Tokens are known only at its end. */
+  running(): Usage
+  /** What all of this process's turns have used. */
+  total(): Usage
   /** What the turn used that ended with this result of `session/prompt`. */
   read(result: unknown): Usage
 }
@@ -30,21 +36,29 @@ export interface Meter {
 /** An agent's cost is a total for the conversation. After a resume, what was spent before is not known at first. */
 export const makeMeter = (resumed: boolean): Meter => {
   let before = resumed ? undefined : 0
-  let total: number | undefined
+  let latest: number | undefined
   let contextPercent: number | undefined
+  let ended: Usage = {}
+  const running = (): Usage => ({
+    costUsd: latest !== undefined && before !== undefined && latest > before ? latest - before : undefined,
+  })
   return {
     note: (update) => {
       const { used = 0, size, cost } = Option.getOrUndefined(decodeUpdate(update)) ?? {}
       if (size) contextPercent = (100 * used) / size
-      if (cost?.currency === "USD") total = cost.amount
+      if (cost?.currency !== "USD" || cost.amount === latest) return false
+      latest = cost.amount
+      return running().costUsd !== undefined
     },
+    running,
+    total: () => addUsage(ended, running()),
     read: (result) => {
       const { usage, _meta } = Option.getOrUndefined(decodeResult(result)) ?? {}
       const { inputTokens, outputTokens, cachedReadTokens: cachedTokens } = usage ?? _meta?.usage ?? {}
-      const costUsd =
-        total !== undefined && before !== undefined && total > before ? total - before : undefined
-      before = total ?? before
-      return { inputTokens, outputTokens, cachedTokens, costUsd, contextPercent }
+      const used = { inputTokens, outputTokens, cachedTokens, ...running(), contextPercent }
+      before = latest ?? before
+      ended = addUsage(ended, used)
+      return used
     },
   }
 }

@@ -24,7 +24,7 @@ export const describeLogin = (account: AccountInfo): string | undefined => {
   return (subscriptionType ?? email) ? `with a ${subscriptionType ?? "Claude"} account` : undefined
 }
 
-export const NO_LOGIN = `At the desk, run claude and then /login. An API key in your shell does not reach c3: run c3 setup there to record it, or put it in ${SETTING}.`
+export const NO_LOGIN = `At the desk, run claude and then /login. An API key in your shell does not reach c3: run c3 setup keys there to save it, or put it in ${SETTING}.`
 
 const adviceFor = (account: AccountInfo): string => {
   const source = given(account.apiKeySource) ?? given(account.tokenSource)

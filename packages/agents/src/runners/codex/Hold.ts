@@ -70,13 +70,13 @@ export const makeHold = Effect.fnUntraced(function* (
     } while (held)
   })
 
-  const open = Effect.flatMap(settings, (overrides) => {
+  const open = (overrides: Overrides) => {
     if (isWanted()) return refuse("a terminal is about to be its active writer")
     const threadId = id ?? resume?.conversation
     return threadId === undefined
       ? client.call("thread/start", { ...overrides, ephemeral: false })
       : client.call(id ? "thread/resume" : "thread/fork", { ...overrides, threadId, excludeTurns: true })
-  })
+  }
 
   const release = Effect.gen(function* () {
     if (!held || !id) return
@@ -91,12 +91,22 @@ export const makeHold = Effect.fnUntraced(function* (
     if (isWanted()) yield* release
     if (held && id) return id
     yield* Effect.ignore(Effect.timeout(closed.await, CLOSING_WAIT))
-    const { thread, activePermissionProfile } = yield* Effect.retry(open, {
-      while: isTaken,
-      schedule: WRITER_WAIT,
-    })
+    const overrides = yield* settings
+    const { thread, activePermissionProfile } = yield* Effect.retry(
+      Effect.suspend(() => open(overrides)),
+      {
+        while: isTaken,
+        schedule: WRITER_WAIT,
+      },
+    )
     // A Codex from before profiles would run with whatever sandbox its own settings name.
-    if (activePermissionProfile?.id !== PROFILE) return yield* refuse(NO_PROFILE)
+    if (activePermissionProfile?.id !== overrides.permissions) return yield* refuse(NO_PROFILE)
+    // This keeps the profile's denials, and drops its name, which no terminal would know.
+    if (overrides.permissions === PROFILE)
+      yield* client.call("thread/settings/update", {
+        threadId: thread.id,
+        sandboxPolicy: { type: "readOnly" },
+      })
     closed.unsafeClose()
     held = true
     yield* FiberHandle.run(watch, Effect.interruptible(yieldWhenAsked(thread.id)))

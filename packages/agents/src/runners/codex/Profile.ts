@@ -4,6 +4,13 @@ import { type Table, table } from "../FolderSettings.ts"
 
 export const PROFILE = "c3-managed"
 
+/**
+ * A conversation remembers its profile's name, and a terminal cannot resume it unless that name is in the person's
+ * settings. So c3's profile takes the name of theirs, if they have one.
+ */
+export const profileName = ({ default_permissions: name }: Table): string =>
+  Predicate.isString(name) && !name.startsWith(":") ? name : PROFILE
+
 /** While a profile denies any path, Codex keeps even an escalated command in a sandbox with no network. */
 export const SANDBOX_NOTE =
   'In this session "require_escalated" lets a command write anywhere, but gives it no network and no SSH agent. ' +

@@ -4,7 +4,7 @@ import type { Params } from "@c3/hosts/codex/Protocol"
 import { Predicate, Record } from "effect"
 import type { Launch } from "../../Runner.ts"
 import { type Table, table } from "../FolderSettings.ts"
-import { PROFILE, profileFor } from "./Profile.ts"
+import { profileFor, profileName } from "./Profile.ts"
 
 export type Overrides = Omit<Params<"thread/start">, "ephemeral">
 
@@ -42,11 +42,11 @@ export const overridesFor = (
   model,
   approvalPolicy: "on-request",
   approvalsReviewer: "user",
-  permissions: PROFILE,
+  permissions: profileName(own),
   developerInstructions:
     persona && [own.developer_instructions, persona].filter(Predicate.isString).join("\n\n"),
   config: {
-    permissions: { [PROFILE]: profileFor(own, denied) },
+    permissions: { [profileName(own)]: profileFor(own, denied) },
     ...(tools
       ? {
           // The only way for an approved command to reach the network.
