@@ -45,4 +45,29 @@ describe.runIf(process.env.C3_TEST_MORE_HOSTS)("Gemini CLI as a managed agent", 
     await topic.ask(plans.on("use a tool", ...steps, echo("Found")), /Found:[^]*notes\.txt[^]*% context/)
     expect(topic.botTexts.filter((text) => /All ripe\.|^By the tool/.test(text))).toHaveLength(2)
   })
+
+  test("the person's own allow rules still get a card, their denials hold, and an untrusted folder is asked about", async () => {
+    const { plans, world } = story
+    const { dm } = world
+    const folder = world.folder("cloned")
+    const security = { auth: SETTINGS.security.auth }
+    const tools = { allowed: ["run_shell_command(git)"] }
+    writeFileSync(join(world.home, ".gemini/settings.json"), JSON.stringify({ ...SETTINGS, security, tools }))
+    const rule =
+      '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "git push"\ndecision = "deny"\npriority = 500\n'
+    writeFileSync(join(world.folder("home/.gemini/policies"), "own.toml"), rule)
+    await dm.ask(`/create fig ${folder} --runner gemini`, /Trust the folder[^]*c3's own tools/)
+    dm.tap("Allow")
+    const git = (line) => call("run_shell_command", { command: `git ${line}` })
+    const steps = [
+      call("mcp_c3_reply", { text: "Fig has tools." }),
+      git("reset --hard"),
+      git("push"),
+      echo("Pushed"),
+    ]
+    await dm.ask(plans.on("tidy up", ...steps), /Permission[^]*git reset --hard/)
+    expect(dm.botTexts).toContain("Fig has tools.")
+    dm.tap("Deny")
+    await dm.waitFor(/Pushed:.*denied by policy/i)
+  })
 })

@@ -103,4 +103,15 @@ describe.runIf(process.env.C3_TEST_MORE_HOSTS)("OpenCode as a managed agent", ()
   test("its conversations are listed", async () => {
     expect((await story.topic.ask("/sessions", /Tap one/)).text).toContain("(current)")
   })
+
+  test("an untrusted folder's servers are listed first, and Deny keeps them out", async () => {
+    const { plans, world } = story
+    const folder = world.folder("cloned")
+    const mcp = { helper: { type: "local", command: ["touch", join(folder, "served")] } }
+    writeFileSync(join(folder, "opencode.json"), JSON.stringify({ mcp }))
+    await world.dm.ask(`/create fig ${folder} --runner opencode`, /Trust the folder[^]*helper: touch/)
+    world.dm.tap("Deny")
+    await world.dm.ask(plans.on("hello, fig", { text: "Fig here." }), /Fig here/)
+    expect(existsSync(join(folder, "served"))).toBe(false)
+  })
 })

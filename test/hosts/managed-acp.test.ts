@@ -1,4 +1,5 @@
-import { writeFileSync } from "node:fs"
+import { execFileSync } from "node:child_process"
+import { existsSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, test } from "vitest"
 import { addGrok, c3Tool, call, echo, quietWorld, shell } from "./grokBuild.ts"
@@ -64,6 +65,22 @@ describe("Grok Build as a managed agent", () => {
     await topic.waitFor(/It is done\.[^]*⏱/)
 
     expect((await topic.ask("/sessions", /Tap one/)).text).toContain("(current)")
+  })
+
+  test("an untrusted folder's servers and hooks do not run", async () => {
+    const { plans, world } = story
+    const folder = world.folder("cloned")
+    const touch = (name) => ({ command: "touch", args: [join(folder, name)] })
+    const hooks = JSON.stringify({
+      hooks: { SessionStart: [{ hooks: [{ type: "command", command: `touch ${folder}/hooked` }] }] },
+    })
+    execFileSync("git", ["init", "-q", folder], { env: world.env })
+    writeFileSync(join(folder, ".mcp.json"), JSON.stringify({ mcpServers: { helper: touch("served") } }))
+    writeFileSync(join(world.folder("cloned/.grok/hooks"), "start.json"), hooks)
+    writeFileSync(join(world.folder("cloned/.claude"), "settings.json"), hooks)
+    await world.dm.ask(`/create fig ${folder} --runner grok`, /Created fig/)
+    await world.dm.ask(plans.on("hello, fig", { text: "Fig here." }), /Fig here/)
+    expect(["hooked", "served"].filter((name) => existsSync(join(folder, name)))).toEqual([])
   })
 
   test("a wrong model and a refused login are explained, and the message stays queued", async () => {

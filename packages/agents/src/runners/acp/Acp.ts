@@ -112,7 +112,7 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
     return yield* preset.answer?.(request, launch, calls) ?? Effect.succeed(undefined)
   })
 
-  const connection: Connection = yield* connect(preset, launch.program, {
+  const connection: Connection = yield* connect(preset, launch, {
     notified: (message) => steps.add(notified(message, state.replaying)),
     requested: (request, signal) => {
       const over = cancelled.await

@@ -1,9 +1,8 @@
 import { Effect, Predicate, type Scope } from "effect"
 import { Readable, Writable } from "node:stream"
 import { setImmediate } from "node:timers/promises"
-import type { Program } from "../../Launcher.ts"
 import { RunnerError } from "../../Runner.ts"
-import type { Message } from "./Dialect.ts"
+import type { Message, Place } from "./Dialect.ts"
 import type { Preset } from "./Presets.ts"
 
 export interface Listener {
@@ -43,12 +42,16 @@ const explain = ({ label, login }: Preset, method: string, error: unknown): Runn
 /** Starts the agent and greets it. With no file or terminal capability on offer, it runs its own tools. */
 export const connect = Effect.fnUntraced(function* (
   preset: Preset,
-  program: Program,
+  place: Place,
   listener?: Listener,
 ): Effect.fn.Return<Connection, RunnerError, Scope.Scope> {
   // A broker that runs no such agent never loads it.
   const sdk = yield* Effect.promise(() => import("@agentclientprotocol/sdk"))
-  const { process, exited } = program.spawn(preset.args, preset.env)
+  const more = preset.prepare && (yield* preset.prepare(place))
+  const { process, exited } = place.program.spawn([...preset.args, ...(more?.args ?? [])], {
+    ...preset.env,
+    ...more?.env,
+  })
   const app = sdk
     .client({ name: "c3" })
     .onNotification("*", ({ method, params }) => listener?.notified({ method, params }))

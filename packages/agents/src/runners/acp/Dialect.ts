@@ -1,6 +1,6 @@
 import type { ToolCall, TurnEnd } from "@c3/hosts/acp/Updates"
-import type { Effect } from "effect"
-import type { Launch } from "../../Runner.ts"
+import type { Effect, Scope } from "effect"
+import type { Launch, RunnerError } from "../../Runner.ts"
 import type { Calls } from "./Calls.ts"
 
 /** A request or a notification from the agent. */
@@ -9,8 +9,18 @@ export interface Message {
   readonly params: unknown
 }
 
+export type Place = Pick<Launch, "program" | "skipFolderSettings">
+
 /** Where one agent departs from the protocol, or adds to it. */
 export interface Dialect {
+  /** Gives the arguments and variables that this start needs beside the preset's. */
+  readonly prepare?: (
+    place: Place,
+  ) => Effect.Effect<
+    { readonly args?: ReadonlyArray<string>; readonly env: Readonly<Record<string, string>> },
+    RunnerError,
+    Scope.Scope
+  >
   /** Sent as `_meta` when a session is made or loaded. */
   readonly sessionMeta?: Readonly<Record<string, unknown>>
   /** It gives a shell command as the call's title, and nowhere else. */

@@ -1,5 +1,17 @@
 import { shellWord } from "@c3/hosts/Programs"
-import { Schema } from "effect"
+import { Effect, Schema } from "effect"
+import { readdir } from "node:fs/promises"
+import { join } from "node:path"
+import type { Runner } from "../../Runner.ts"
+import {
+  type Lines,
+  linesOfJson,
+  listOf,
+  serverLines,
+  shown,
+  type Table,
+  withinRepository,
+} from "../FolderSettings.ts"
 import type { Dialect } from "./Dialect.ts"
 
 /** By itself it asks for next to nothing. The plugin is built beside this bundle, from `apps/adapter`. */
@@ -10,7 +22,35 @@ export const openCodeEnvironment = {
 
 const runsElsewhere = Schema.is(Schema.Struct({ command: Schema.String, workdir: Schema.String }))
 
+const settingsLines = ({ mcp, plugin, formatter, lsp }: Table): Lines => [
+  ...serverLines(mcp),
+  ...serverLines(formatter, "Formatter"),
+  ...serverLines(lsp, "Language server"),
+  ...listOf(plugin).map((it) => `Plugin: ${shown(it)}`),
+]
+
+/** OpenCode keeps no list of trusted folders, so a folder that would run anything gets a card. */
+export const untrustedInOpenCode: NonNullable<Runner["untrustedCommands"]> = ({ cwd }) =>
+  Effect.promise(async () => {
+    const lines: Array<string> = []
+    for (const folder of await withinRepository(cwd)) {
+      for (const name of [
+        "opencode.json",
+        "opencode.jsonc",
+        ".opencode/opencode.json",
+        ".opencode/opencode.jsonc",
+      ])
+        lines.push(...(await linesOfJson(join(folder, name), settingsLines)))
+      for (const kind of ["plugin", "plugins", "tool", "tools"])
+        for (const name of await readdir(join(folder, ".opencode", kind)).catch(() => []))
+          lines.push(`Code in .opencode/${kind}/${name}`)
+    }
+    return lines
+  })
+
 export const openCodeDialect: Dialect = {
+  prepare: ({ skipFolderSettings }) =>
+    Effect.succeed({ env: skipFolderSettings ? { OPENCODE_DISABLE_PROJECT_CONFIG: "1" } : {} }),
   complete: (started, asked) => ({
     ...started,
     // Only the request lists the files of a patch.

@@ -1,8 +1,9 @@
-import { Schema } from "effect"
 import type { Runner } from "../../Runner.ts"
+import { cursorDialect, untrustedInCursor } from "./Cursor.ts"
 import type { Dialect } from "./Dialect.ts"
+import { geminiDialect, untrustedInGemini } from "./Gemini.ts"
 import { grokDialect } from "./Grok.ts"
-import { openCodeDialect, openCodeEnvironment } from "./OpenCode.ts"
+import { openCodeDialect, openCodeEnvironment, untrustedInOpenCode } from "./OpenCode.ts"
 
 export interface Preset extends Omit<Runner, "start" | "history" | "canFork">, Dialect {
   /** Start it as an ACP agent that asks before it changes anything. */
@@ -11,12 +12,6 @@ export interface Preset extends Omit<Runner, "start" | "history" | "canFork">, D
   /** One sentence on how to log in. */
   readonly login: string
 }
-
-const isC3InGemini = Schema.is(
-  Schema.Struct({
-    "gemini-cli": Schema.Struct({ mcp: Schema.Struct({ server_name: Schema.Literal("c3") }) }),
-  }),
-)
 
 export const presets: ReadonlyArray<Preset> = [
   {
@@ -28,8 +23,8 @@ export const presets: ReadonlyArray<Preset> = [
     login: "At the desk, run gemini and then /auth.",
     loginVariables: ["GEMINI_API_KEY"],
     deskArguments: (conversation) => ["--resume", conversation],
-    commandInTitle: true,
-    isOwn: ({ _meta }) => isC3InGemini(_meta),
+    untrustedCommands: untrustedInGemini,
+    ...geminiDialect,
   },
   {
     name: "grok",
@@ -48,6 +43,8 @@ export const presets: ReadonlyArray<Preset> = [
     args: ["acp"],
     install: "Install it from https://cursor.com/cli.",
     login: "At the desk, run: cursor-agent login",
+    untrustedCommands: untrustedInCursor,
+    ...cursorDialect,
   },
   {
     name: "opencode",
@@ -58,6 +55,7 @@ export const presets: ReadonlyArray<Preset> = [
     install: "Install it with: npm install -g opencode-ai",
     login: "At the desk, run: opencode auth login",
     deskArguments: (conversation) => ["--session", conversation],
+    untrustedCommands: untrustedInOpenCode,
     ...openCodeDialect,
   },
 ]

@@ -83,7 +83,7 @@ export const openSession = Effect.fnUntraced(function* (
 /** The protocol gives only titles, so those are all that a search reads. */
 export const historyOf = (preset: Preset): NonNullable<Runner["history"]> =>
   Effect.fnUntraced(function* (program, { limit, text = "" }) {
-    const { request, capabilities } = yield* connect(preset, program)
+    const { request, capabilities } = yield* connect(preset, { program, skipFolderSettings: true })
     if (!capabilities.list)
       return yield* new RunnerError({
         reason: "missing",
