@@ -86,9 +86,11 @@ export const managedStory = (host: ManagedHost) => {
   })
 
   test("Deny stops the command, and the audit says who decided", async () => {
-    const card = await cardFor(plans.on("try this", host.shell("touch denied"), { text: "Left alone." }))
+    const message = topic.say(plans.on("try this", host.shell("touch denied"), { text: "Left alone." }))
+    await topic.waitForButton("Allow", { after: message })
     topic.tap("Deny")
-    await topic.waitFor(/⏱/, { after: card })
+    // Some hosts end the turn at a denial, with no more words.
+    await topic.until(() => message.reaction === "👍")
     expect(exists("denied")).toBe(false)
     const { text } = await topic.ask("/audit", /touch denied/)
     expect(text).toMatch(/touch allowed.* allowed by operator[^]*touch denied.* denied by operator/)

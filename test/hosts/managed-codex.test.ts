@@ -77,7 +77,11 @@ describe("Codex as a managed agent", () => {
     await topic.until(() => stopped.buttons.length === 0)
     expect(exists("shed")).toBe(true)
 
-    const steps = [remove, escalated("/bin/rmdir barn; /bin/rm -rf barn"), { text: "Both are gone." }]
+    const steps = [
+      escalated("rm -r shed"),
+      escalated("/bin/rmdir barn; /bin/rm -rf barn"),
+      { text: "Both are gone." },
+    ]
     const first = await cardFor(plans.on("remove both", ...steps))
     topic.tap("Allow")
     await topic.waitForButton("Allow", { after: first })

@@ -145,6 +145,9 @@ export const makeDialogs = (host: Host, mod: Mod, turns: Turns) => {
     const { request, hidesDialog } = prompt
     if (!hidesDialog && open.has(key))
       prompt.call = yield* turns.readUntil((turn) => callFor(prompt, tool, turn))
+    // A subagent can ask before the transcript shows that a message from chat began its turn.
+    else if ((yield* link.unconfirmed).length > 0)
+      yield* turns.readUntil((turn) => turn.promptId === prompt.promptId || undefined)
     if (prompt.call) matched.add(prompt.call)
     yield* review
     // A hook that was held while no broker ran may be long out of date.

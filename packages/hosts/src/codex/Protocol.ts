@@ -133,7 +133,7 @@ export const Calls = {
   "thread/fork": call({ ...inThread, ...overrides, excludeTurns: Flag }, Started),
   "thread/settings/update": call(
     { ...inThread, sandboxPolicy: Struct({ type: Literal("readOnly") }) },
-    Struct({}),
+    Unknown,
   ),
   "thread/list": call({ ...newestFirst, cwd: Text, modelProviders: List(Text) }, Page(Listed)),
   "thread/search": call(

@@ -1,7 +1,15 @@
 import type { Refusal } from "@c3/core/Refusal"
-import { Effect } from "effect"
+import { Effect, Schedule } from "effect"
 import type { Client } from "./Client.ts"
 import type { Result, Status } from "./Protocol.ts"
+
+/**
+ * Codex says nothing when a terminal quits or leaves a thread, and keeps the thread open for a minute. It ignores
+ * these settings for a thread that a terminal has, or that is at work. Any other it closes and loads again with
+ * them, so the closing shows that nobody is at it, and it closes for good once c3 leaves.
+ */
+const CLOSE_IF_ALONE = { thread_unload_delay_secs: 0 }
+const closingWait = Schedule.upTo(Schedule.spaced("50 millis"), "5 seconds")
 
 /** A thread and its subagents on the shared server: what each is doing, and which of them c3 listens to. */
 export class Subscriptions {
@@ -35,16 +43,31 @@ export class Subscriptions {
   }
 
   /** Gives nothing for a thread that has closed: subscribing would open it again, with nobody at it. */
-  join(threadId: string): Effect.Effect<Result<"thread/resume"> | undefined, Refusal> {
+  join(threadId: string, closeIfAlone: boolean): Effect.Effect<Result<"thread/resume"> | undefined, Refusal> {
     return Effect.gen(this, function* () {
       const { thread } = yield* this.#client.call("thread/read", { threadId })
       this.note(threadId, thread.status)
       if (thread.status.type === "notLoaded") return undefined
-      const opened = yield* this.#client.call("thread/resume", { threadId, excludeTurns: true })
+      const opened = yield* this.#client.call("thread/resume", {
+        threadId,
+        excludeTurns: true,
+        config: closeIfAlone ? CLOSE_IF_ALONE : undefined,
+      })
       this.#joined.add(threadId)
       this.note(threadId, opened.thread.status)
       return opened
     })
+  }
+
+  /** Leaves a thread that has been seen to close, and waits until it has closed for good. */
+  abandon(threadId: string): Effect.Effect<unknown, Refusal> {
+    return Effect.zipRight(
+      this.leave(threadId),
+      Effect.repeat(this.#client.call("thread/read", { threadId }), {
+        schedule: closingWait,
+        until: ({ thread }) => thread.status.type === "notLoaded",
+      }),
+    )
   }
 
   /** A subscriber keeps a thread open, and only its closing shows that the terminal has quit. */

@@ -190,6 +190,10 @@ export const openThread = Effect.fnUntraced(function* ({ info, record, live, rea
     yield* follower.notified(message)
   })
 
+  const handleHeard = Effect.gen(function* () {
+    for (let next = heard.shift(); next; next = heard.shift()) yield* handle(...next)
+  })
+
   const catchUp = Effect.fnUntraced(function* (client: Client, stuck: boolean) {
     const after = record.reported ?? (yield* startingPoint(client, threadId))
     if (record.reported === null) yield* markReported(after)
@@ -213,14 +217,17 @@ export const openThread = Effect.fnUntraced(function* ({ info, record, live, rea
 
   const subscribe = Effect.fnUntraced(function* (to: Subscriptions) {
     if (!isJoined() && (state.behind || push.pending() || isActive() || follower.running())) {
-      const opened = yield* to.join(threadId)
+      const opened = yield* to.join(threadId, subagents().length === 0)
       Object.assign(state, { behind: true, closed: !opened })
+      // Joining closes a thread that its terminal has left, and the server says so before it answers.
+      yield* handleHeard
+      if (opened && state.closed) return yield* Effect.asVoid(to.abandon(threadId))
       if (opened) yield* report({ _tag: "ApprovalChanged", unchecked: isUnchecked(opened, opened.sandbox) })
       if (opened && state.inherited && !to.waiting)
         yield* closeInherited(({ options }) => !options.outlivesTurn)
     }
     // A subagent that has only just started refuses; the next step tries again.
-    for (const id of subagents()) if (!isJoined(id)) yield* Effect.ignore(to.join(id))
+    for (const id of subagents()) if (!isJoined(id)) yield* Effect.ignore(to.join(id, false))
   })
 
   const unsubscribe = Effect.fnUntraced(function* (from: Subscriptions) {
@@ -287,7 +294,7 @@ export const openThread = Effect.fnUntraced(function* ({ info, record, live, rea
     (live !== undefined && follower.running() !== undefined)
 
   const work = Effect.gen(function* () {
-    for (let next = heard.shift(); next; next = heard.shift()) yield* handle(...next)
+    yield* handleHeard
     if (route !== session.route) [route, state.behind] = [session.route, true]
     const followed = hasBusiness()
     const polls = followed && (yield* follow)

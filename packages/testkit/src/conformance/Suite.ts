@@ -210,7 +210,7 @@ const chapters: Record<string, (story: Story) => Promise<unknown>> = {
       const after = await story.send(`please make ${file} now`, ...steps)
       const card = await topic.waitForButton("Allow", { after })
       assert.match(card.text, new RegExp(`touch ${file}`))
-      story.assertPosted(`Making ${file}.`, `touch ${file}`)
+      story.assertPosted(`Making ${file}.`, card.text)
       assert.equal(existsSync(join(host.project, file)), false)
       await decide()
       await topic.until(() => card.text.includes(outcome) && card.buttons.length === 0, { what: outcome })
