@@ -18,15 +18,19 @@ test.each(["/clear", "/new", "/quit"])(
     await topic.ask(plans.on("the password is quince", { text: "Noted." }), "Noted.")
     await desk.idle()
     await desk.type(line)
-    await desk.waitFor(
-      line === "/quit"
-        ? "Pane is dead"
-        : (screen) => !screen.includes("Noted.") || screen.includes("codex resume"),
-    )
+    if (line === "/quit") await desk.waitFor("Disconnected")
+    else {
+      await desk.waitFor((screen) => !screen.includes(`› ${line}`))
+      await desk.type(plans.on("something new", { text: "A new start." }))
+      await desk.waitFor("A new start.")
+    }
 
     const message = topic.say(plans.on("what is the password?", { text: "It is quince." }))
     await topic.waitForButton("Continue here", { after: message })
-    expect([await world.json("sessions"), codex.timesTold("what is the password?")]).toEqual([[], 0])
+    expect([
+      await world.json("sessions"),
+      model.requests.some(({ said }) => said.includes("what is the")),
+    ]).toEqual([[], false])
     topic.tap("Continue here")
     await topic.waitFor("It is quince.")
     expect(model.requests.findLast(({ tools }) => tools.length > 0).transcript).toContain(

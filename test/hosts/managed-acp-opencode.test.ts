@@ -88,7 +88,7 @@ describe.runIf(process.env.C3_TEST_MORE_HOSTS)("OpenCode as a managed agent", ()
     const card = await cardFor(plans.on("look around", call("read", { filePath, limit: 7 })))
     expect(card.text).toContain(`Read\n\nfilePath: ${filePath}\n\nlimit: 7`)
     topic.tap("Deny")
-    await topic.waitFor(/⏱/, { after: card })
+    await topic.until(() => card.text.includes("Denied"))
   })
 
   test("no turn waits for a subagent, whose requests would reach nobody", async () => {

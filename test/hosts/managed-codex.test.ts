@@ -77,11 +77,13 @@ describe("Codex as a managed agent", () => {
     await topic.until(() => stopped.buttons.length === 0)
     expect(exists("shed")).toBe(true)
 
-    const steps = [
-      escalated("rm -r shed"),
-      escalated("/bin/rmdir barn; /bin/rm -rf barn"),
-      { text: "Both are gone." },
-    ]
+    // A command that a rule allows stays in the sandbox, and gets there only the access that it names.
+    const withAccess = call("exec_command", {
+      cmd: "rm -r shed",
+      sandbox_permissions: "with_additional_permissions",
+      additional_permissions: { file_system: { write: [project] } },
+    })
+    const steps = [withAccess, escalated("/bin/rmdir barn; /bin/rm -rf barn"), { text: "Both are gone." }]
     const first = await cardFor(plans.on("remove both", ...steps))
     topic.tap("Allow")
     await topic.waitForButton("Allow", { after: first })

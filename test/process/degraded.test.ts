@@ -1,3 +1,4 @@
+import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
 import { execFileSync } from "node:child_process"
 import { readFileSync, renameSync, writeFileSync } from "node:fs"
@@ -79,5 +80,22 @@ test.runIf(process.platform === "linux")(
     await world.restartDaemon()
     await world.telegram.confirmed()
     expect(await queued(world)).toEqual(["one", "two", "three"])
+  },
+)
+
+test.runIf(process.platform === "linux")(
+  "an answer given on a full disk in an outage is kept across SIGTERM, or its call fails",
+  async () => {
+    const world = await start(true)
+    const host = await world.host()
+    await host.text("attach", { name: "orchard" })
+    await world.telegram.close()
+    fillDisk(world, true)
+    const { isError, text } = await host.call("reply", { text: "the only copy" })
+    await world.killDaemon("SIGTERM")
+    await world.telegram.listen()
+    await eventually(() => host.text("reply", { text: "the next one" }))
+    await world.topic().waitFor("the next one")
+    expect(world.topic().botTexts.includes("the only copy"), text).toBe(!isError)
   },
 )

@@ -146,3 +146,16 @@ test("buttons, polls and attachments come back to the topic's own session", asyn
     "theirs",
   )
 })
+
+test("a picture that an answer points at is sent, under the rules for files", async () => {
+  const { world, host, topic, write } = await start()
+  write("chart.png", "the chart")
+  writeFileSync(join(world.folder("home/.private"), "scan.png"), "the scan")
+  await host.text("reply", { text: `![The chart](chart.png) ![a scan](${world.home}/.private/scan.png)` })
+  expect((await topic.waitFor(({ file }) => file)).file.bytes.toString()).toBe("the chart")
+  const card = await topic.waitForButton("Allow")
+  expect(card.text).toContain("scan.png")
+  topic.tap("Deny")
+  await topic.until(() => card.text.includes("Denied"))
+  expect(topic.botMessages.filter(({ file }) => file)).toHaveLength(1)
+})

@@ -62,3 +62,14 @@ test("the watchdog ends a restart that is stuck, and SIGTERM cuts a drain short"
   await world.killDaemon("SIGTERM")
   expect((await call).text).toContain("outcome is unknown")
 })
+
+test("a tool call just after c3 start reaches the new broker, and one before it says that c3 was stopped", async () => {
+  const { world, host } = await start()
+  await world.run(["stop"])
+  expect(await host.call("topics")).toMatchObject({
+    isError: true,
+    text: expect.stringContaining("was stopped"),
+  })
+  await world.run(["start"])
+  expect(await host.text("topics")).toContain("orchard")
+})

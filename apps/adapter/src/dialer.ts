@@ -20,16 +20,23 @@ const RESPAWN_AFTER_RIVAL_MS = 2000
 const RESPAWN_AFTER_FAILURE_MS = 30_000
 const DOWN_AFTER_MS = 15_000
 
-/** Keeps a connection to the broker, and starts one when none runs. */
-export const keepConnected = (folders: Folders, launcher: string, events: DialerEvents): void => {
+/**
+ * Keeps a connection to the broker, and starts one when none runs. It gives what dials at once after `down`, and
+ * leads to `connected` or to `down` again.
+ */
+export const keepConnected = (folders: Folders, launcher: string, events: DialerEvents): (() => void) => {
   let since = Date.now()
   let spawnAt = 0
   let isNew = true
-  let isDown = false
+  let downReason: string | undefined
+  let redial: NodeJS.Timeout | undefined
+
+  let isTold = false
 
   const giveUp = (reason: string): void => {
-    if (!isDown) events.down(reason)
-    isDown = true
+    downReason ??= reason
+    if (!isTold) events.down(downReason)
+    isTold = true
   }
   const failed = (reason: string): void => {
     spawnAt = Date.now() + RESPAWN_AFTER_FAILURE_MS
@@ -63,12 +70,15 @@ export const keepConnected = (folders: Folders, launcher: string, events: Dialer
   }
 
   const dial = (): void => {
-    if (!guarded(() => claimFolder(folders.run))) return void setTimeout(dial, SLOW_REDIAL_MS)
+    clearTimeout(redial)
+    redial = undefined
+    if (!guarded(() => claimFolder(folders.run))) return void (redial = setTimeout(dial, SLOW_REDIAL_MS))
     let wasConnected = false
     let socketIsGone = false
     const socket = connect(socketPath(folders.run, "c3-mcp.sock"), () => {
       wasConnected = true
-      isNew = isDown = false
+      isNew = isTold = false
+      downReason = undefined
       events.connected(socket)
     })
     // Every error is followed by `close`.
@@ -79,9 +89,14 @@ export const keepConnected = (folders: Folders, launcher: string, events: Dialer
         spawnAt = since + RESPAWN_AFTER_MS
         events.lost()
       } else guarded(() => startBroker(socketIsGone))
-      if (Date.now() - since > DOWN_AFTER_MS) giveUp("c3 does not answer. Look at: c3 status")
-      setTimeout(dial, isDown ? SLOW_REDIAL_MS : QUICK_REDIAL_MS)
+      if (downReason !== undefined || Date.now() - since > DOWN_AFTER_MS)
+        giveUp("c3 does not answer. Look at: c3 status")
+      redial = setTimeout(dial, downReason === undefined ? QUICK_REDIAL_MS : SLOW_REDIAL_MS)
     })
   }
   dial()
+  return () => {
+    isTold = false
+    if (redial) dial()
+  }
 }

@@ -5,7 +5,7 @@ import { encode, MAX_FRAME, readFrames } from "./frames.ts"
 import { makePipe } from "./pipe.ts"
 
 const write = (line: string): void => void process.stdout.write(line)
-const pipe = makePipe(write)
+const pipe = makePipe(write, () => dialNow())
 
 const refuseLine = (line: string): void => {
   const [, first, last] =
@@ -21,7 +21,7 @@ const refuseLine = (line: string): void => {
   )
 }
 
-keepConnected(resolveFolders(process.env), process.argv[1] as string, {
+const dialNow = keepConnected(resolveFolders(process.env), process.argv[1] as string, {
   ...pipe,
   down(reason) {
     writeSync(2, `${reason}\n`)

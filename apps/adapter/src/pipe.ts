@@ -70,7 +70,7 @@ export interface Pipe extends DialerEvents {
 }
 
 /** Carries MCP between a host and the broker, and hides the broker's restarts from the host. */
-export const makePipe = (write: (line: string) => void): Pipe => {
+export const makePipe = (write: (line: string) => void, dialNow: () => void): Pipe => {
   let answered: (() => void) | undefined
   const toHost = (frame: Frame): void => {
     write(encode({ jsonrpc: "2.0", ...frame }))
@@ -182,6 +182,11 @@ export const makePipe = (write: (line: string) => void): Pipe => {
         if (!initialize) {
           initialize = frame
           greet()
+        }
+        // A broker may have been started since the last try.
+        if (downReason !== undefined) {
+          downReason = undefined
+          dialNow()
         }
         return flush()
       }

@@ -225,7 +225,8 @@ const gist = (text: string): string => {
     text
       .slice(0, 8 * GIST)
       .trim()
-      .replace(/\s*\n\s*/g, " ⏎ "),
+      // A line break separates commands, but means nothing in JSON.
+      .replace(/\s*\n\s*/g, text.startsWith('{\n  "') ? " " : " ⏎ "),
   )
   if (line.length <= GIST) return line
   const space = line.lastIndexOf(" ", GIST)

@@ -16,6 +16,7 @@ export const SANDBOX_NOTE =
   'In this session "require_escalated" lets a command write anywhere, but gives it no network and no SSH agent. ' +
   'For those use "with_additional_permissions" with network.enabled, and name in file_system.write each folder ' +
   "that the command writes to, such as the project, its .git folder, the temp folder and caches. " +
+  "Do the same if an escalated command still meets a read-only file system, as one does that a rule of the user's allows. " +
   "Key files stay unreadable. If a command needs one, tell the user: they can load an SSH key with ssh-add, " +
   "or list the path in agents.readable_keys in c3's config."
 
