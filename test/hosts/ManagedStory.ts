@@ -126,6 +126,21 @@ export const managedStory = (host: ManagedHost) => {
     expect(readFileSync(join(project, "notes.txt"), "utf8")).toContain("my own line")
   })
 
+  test.runIf(host.write)("what is written to a secret file reaches no card, diff or audit", async () => {
+    await cardFor(
+      plans.on("keep the motto", host.write(join(project, ".env.local"), "MOTTO=medlar\n"), {
+        text: "Kept.",
+      }),
+    )
+    topic.tap("Allow")
+    await topic.waitFor(/Kept\.[^]*⏱/)
+    await topic.ask("/audit", ".env.local")
+    expect([
+      exists(".env.local"),
+      JSON.stringify(world.telegram.calls.map(({ params }) => params)).includes("medlar"),
+    ]).toEqual([true, false])
+  })
+
   test("a restart waits for the running turn, and the next broker takes what came meanwhile", async () => {
     await startWaiting("restart", { text: "Finished first." })
     const restarting = world.run(["restart"])

@@ -1,3 +1,4 @@
+import { eventually } from "@c3/testkit/Waiting"
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
@@ -22,7 +23,10 @@ test.each(["/clear", "/new", "/quit"])(
     else {
       await desk.waitFor((screen) => !screen.includes(`› ${line}`))
       await desk.type(plans.on("something new", { text: "A new start." }))
-      await desk.waitFor("A new start.")
+      // The terminal drops an Enter while it is still opening the new conversation.
+      await eventually(
+        async () => (await desk.screen()).includes("A new start.") || void (await desk.press("Enter")),
+      )
     }
 
     const message = topic.say(plans.on("what is the password?", { text: "It is quince." }))

@@ -94,6 +94,7 @@ export const makeApprovals = Effect.gen(function* () {
         kind: "permission",
         tool: use.tool,
         input: use.input,
+        ...(use.action.kind === "edit" ? { edits: use.action.paths } : {}),
         ...(grant ? { always: `Let ${agent} ${grant} without asking` } : {}),
         ...(use.asker ? { asker: use.asker } : {}),
         ...(danger ? { warning: danger } : {}),

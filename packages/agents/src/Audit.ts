@@ -1,5 +1,6 @@
 import { Hooks } from "@c3/core/Hooks"
 import type { PromptRow } from "@c3/core/PromptRows"
+import { secretFileIn } from "@c3/core/secrets/SecretFiles"
 import { Store } from "@c3/core/Store"
 import { shorten } from "@c3/core/Text"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
@@ -16,8 +17,11 @@ const KEEP = Duration.days(90)
 const MAX_DETAIL = 2000
 
 /** The command or the paths of a call, or else its input. */
+/** The input of a call that names a secret file may be that file's content. */
 export const detailOf = ({ action, input }: ToolUse): string =>
-  action.kind === "shell" ? action.command : ("paths" in action && action.paths.join(", ")) || input
+  action.kind === "shell"
+    ? action.command
+    : ("paths" in action && action.paths.join(", ")) || (secretFileIn(input) ?? input)
 
 const outcomeOf = ({ closure, verdict, decidedBy }: PromptRow): string => {
   if (closure !== undefined || !verdict) return "not answered"

@@ -21,6 +21,13 @@ export const isSecretFile = (path: string): boolean => {
   return SECRET_PLACES.test(end) || (!SAMPLE.test(name) && SECRET_NAMES.some((pattern) => pattern.test(name)))
 }
 
+/** The first secret file that the start of a text names. */
+export const secretFileIn = (text: string): string | undefined =>
+  text
+    .slice(0, 2000)
+    .split(/[\s"']+/)
+    .find(isSecretFile)
+
 export const HIDDEN = "hidden: a secret file"
 
 /** Stands in for a secret file's content, after its path. */
@@ -67,8 +74,8 @@ export const withoutSecretEdits = (input: string, paths: ReadonlyArray<string>):
   const secret = paths.filter(isSecretFile)
   if (secret.length === 0) return undefined
   const linesIn = (text: string): number => (text.match(/^[-+]/gm) ?? text.split("\n")).length
-  if (!input.startsWith("*** "))
-    return secret.length < paths.length ? undefined : `${paths.join("\n")}\n${hiddenLines(linesIn(input))}`
+  if (!input.startsWith("*** ") && secret.length === paths.length)
+    return `${paths.join("\n")}\n${hiddenLines(linesIn(input))}`
   const hide = (section: string): string => {
     const [heading = "", ...lines] = section.split("\n")
     // Content that moves into another file is about to be that file's.

@@ -1,4 +1,4 @@
-import { Option, Schema } from "effect"
+import { Option, Predicate, Schema } from "effect"
 import { maybe, type ToolCall } from "./Updates.ts"
 
 const Diff = Schema.Struct({
@@ -11,6 +11,18 @@ const decodeDiff = Schema.decodeUnknownOption(Diff)
 
 export const diffsIn = ({ content = [] }: ToolCall): ReadonlyArray<typeof Diff.Type> =>
   content.flatMap((it) => Option.toArray(decodeDiff(it)))
+
+const PATH_FIELDS = ["file_path", "filePath", "filepath", "target_file", "target_directory", "path"]
+
+/** The files and folders that a call names. */
+export const pathsIn = (call: ToolCall): ReadonlyArray<string> => {
+  const input = Predicate.isRecord(call.rawInput) ? call.rawInput : {}
+  const named = [
+    ...[...(call.locations ?? []), ...diffsIn(call)].map(({ path }) => path),
+    ...PATH_FIELDS.map((it) => input[it]),
+  ]
+  return [...new Set(named.filter(Predicate.isString))]
+}
 
 /** One hunk, from the first line that changed to the last. */
 export const hunkOf = ({ oldText = "", newText }: typeof Diff.Type): string => {

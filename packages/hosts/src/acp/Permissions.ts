@@ -1,7 +1,8 @@
 import type { PromptRequest, Verdict } from "@c3/core/Prompt"
+import { withoutSecretEdits } from "@c3/core/secrets/SecretFiles"
 import { spellOutInvisible } from "@c3/core/Text"
 import { Predicate, Schema } from "effect"
-import { readable } from "./Content.ts"
+import { pathsIn, readable } from "./Content.ts"
 import { ToolCall } from "./Updates.ts"
 
 /** The params of `session/request_permission`. */
@@ -65,13 +66,14 @@ export const permissionDialog = ({ toolCall, options }: PermissionRequest): Dial
   const allow = only(({ kind }) => kind === "allow_once")
   const deny = only(({ kind }) => kind === "reject_once")
   const { tool, input } = describeCall(toolCall)
+  const edits = toolCall.kind === "edit" ? pathsIn(toolCall) : undefined
   if (allow && deny)
     return {
-      request: { kind: "permission", tool, input },
+      request: { kind: "permission", tool, input, ...(edits && { edits }) },
       resultFor: ({ choice }) => (choice === "allow" ? allow : choice === "deny" ? deny : undefined),
     }
   const question = {
-    text: spellOutInvisible(`Permission for ${tool}:\n${input}`),
+    text: spellOutInvisible(`Permission for ${tool}:\n${withoutSecretEdits(input, edits ?? []) ?? input}`),
     options: options.map(({ name }) => ({ label: name })),
     multiple: false,
   }

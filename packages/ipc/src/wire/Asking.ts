@@ -42,6 +42,12 @@ const askResult = (labels: ReadonlyArray<string>, outcome: Verdict | Closure): A
   return { answer: { ...answer, by_member: outcome.byMember } }
 }
 
+/** An adapter passes on its host's input as JSON, which may be cut short. */
+const editsOf = (tool: string | undefined, input: string): { readonly edits?: ReadonlyArray<string> } => {
+  const path = /^(Write|Edit)$/.test(tool ?? "") && /(?<!\\)"file_path":\s*"([^"]+)"/.exec(input)?.[1]
+  return path ? { edits: [path] } : {}
+}
+
 /** A tap counts only while the session that asked holds the route. */
 export const withdrawPermissions = Effect.gen(function* () {
   const prompts = yield* Prompts
@@ -153,7 +159,14 @@ export const makeAsking = Effect.fnUntraced(function* (peer: Peer) {
         Effect.catchAll(
           withFields(Permission, ({ request_id: id, tool_name: tool, preview: input }) =>
             Effect.flatMap(heldRoute(session), (route) =>
-              Effect.asVoid(register(id, route, { kind: "permission", tool: tool || "a tool", input })),
+              Effect.asVoid(
+                register(id, route, {
+                  kind: "permission",
+                  tool: tool || "a tool",
+                  input,
+                  ...editsOf(tool, input),
+                }),
+              ),
             ),
           )(frame),
           // The wire has no answer to this, and the host's own dialog stands.

@@ -1,4 +1,4 @@
-import { diffsIn, hunkOf } from "@c3/hosts/acp/Content"
+import { diffsIn, hunkOf, pathsIn } from "@c3/hosts/acp/Content"
 import { describeCall, PermissionRequest } from "@c3/hosts/acp/Permissions"
 import type { ToolCall } from "@c3/hosts/acp/Updates"
 import { shellWord } from "@c3/hosts/Programs"
@@ -21,12 +21,11 @@ export interface Calls {
 export const CANCELLED = { outcome: { outcome: "cancelled" } }
 
 const INPUT_WAIT = "3 seconds"
-const PATH_FIELDS = ["file_path", "filePath", "filepath", "target_file", "target_directory", "path"]
 
 const decodeRequest = Schema.decodeUnknownOption(PermissionRequest)
 
 const actionOf = (call: ToolCall, dialect: Dialect): Action => {
-  const { kind, title, rawInput, locations = [] } = call
+  const { kind, title, rawInput } = call
   const input = Predicate.isRecord(rawInput) ? rawInput : {}
   if (dialect.isOwn?.(call)) return { kind: "c3" }
   const given = Array.isArray(input.command)
@@ -35,11 +34,7 @@ const actionOf = (call: ToolCall, dialect: Dialect): Action => {
   if (Predicate.isString(given) && (kind ?? "execute") === "execute") return { kind: "shell", command: given }
   // A command that the agent does not spell out could be anything, and the guard treats a variable as that.
   if (kind === "execute") return { kind: "shell", command: (dialect.commandInTitle && title) || "$UNKNOWN" }
-  const named = [
-    ...[...locations, ...diffsIn(call)].map(({ path }) => path),
-    ...PATH_FIELDS.map((it) => input[it]),
-  ]
-  const paths = [...new Set(named.filter(Predicate.isString))]
+  const paths = pathsIn(call)
   if (kind === "read" || kind === "search") return { kind: "read", paths }
   return kind === "edit" ? { kind: "edit", paths } : { kind: "other" }
 }
