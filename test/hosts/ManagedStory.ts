@@ -128,15 +128,15 @@ export const managedStory = (host: ManagedHost) => {
 
   test.runIf(host.write)("what is written to a secret file reaches no card, diff or audit", async () => {
     await cardFor(
-      plans.on("keep the motto", host.write(join(project, ".env.local"), "MOTTO=medlar\n"), {
+      plans.on("keep the motto", host.write(join(project, "prod.tfvars"), "MOTTO=medlar\n"), {
         text: "Kept.",
       }),
     )
     topic.tap("Allow")
     await topic.waitFor(/Kept\.[^]*⏱/)
-    await topic.ask("/audit", ".env.local")
+    await topic.ask("/audit", "prod.tfvars")
     expect([
-      exists(".env.local"),
+      exists("prod.tfvars"),
       JSON.stringify(world.telegram.calls.map(({ params }) => params)).includes("medlar"),
     ]).toEqual([true, false])
   })
