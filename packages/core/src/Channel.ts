@@ -59,15 +59,8 @@ export interface ProgressView {
   readonly gapMs?: number
   /** Milliseconds until `show` may be called with this id. */
   delay(route: Route, messageId: number | undefined): Effect.Effect<number>
-  /**
-   * One silent try. Posts a message, or edits the one it gave before. Gives undefined for a preview that lapses
-   * by itself, which core then renews every 20 seconds.
-   */
-  show(
-    route: Route,
-    content: Content,
-    messageId: number | undefined,
-  ): Effect.Effect<number | undefined, SendFailed>
+  /** One silent try. Posts a message, or edits the one it gave before. */
+  show(route: Route, content: Content, messageId: number | undefined): Effect.Effect<number, SendFailed>
   remove(route: Route, messageId: number): Effect.Effect<void, SendFailed>
 }
 

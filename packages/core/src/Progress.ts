@@ -24,8 +24,6 @@ import { makeWorkers, type Next } from "./Workers.ts"
 /** A turn that ends sooner than this after its first tool or word costs no message. */
 export const QUIET_MS = 4000
 export const EDIT_GAP_MS = 3000
-const PREVIEW_GAP_MS = 1500
-const RENEW_PREVIEW_MS = 20_000
 const AFTER_FAILURE_MS = 10_000
 const YIELD_TO_OUTBOX = Duration.seconds(1)
 
@@ -36,12 +34,10 @@ interface View {
   recent: Recent
   changed: boolean
   notBefore: number
-  /** When it is due even with no change. */
-  renewAt: number
   messageId: number | undefined
 }
 
-const dueAt = (view: View): number => (view.changed ? view.notBefore : view.renewAt)
+const dueAt = (view: View): number => (view.changed ? view.notBefore : Infinity)
 const chatOf = ({ channel, chat }: Route): string => `${channel}:${chat}`
 
 const LEVELS: Record<Level, string> = {
@@ -107,8 +103,7 @@ export const runProgress = Effect.gen(function* () {
     if (Either.isLeft(result)) {
       const { kind } = result.left
       // A message that may have arrived is not posted again, nor is one that a person deleted.
-      const passes =
-        kind === "later" || (kind === "unknown" && (messageId !== undefined || view.renewAt < Infinity))
+      const passes = kind === "later" || (kind === "unknown" && messageId !== undefined)
       return void Object.assign(view, {
         changed: true,
         notBefore: passes ? now + AFTER_FAILURE_MS : Infinity,
@@ -116,9 +111,8 @@ export const runProgress = Effect.gen(function* () {
     }
     const id = result.right
     view.messageId = id
-    view.notBefore = now + (port.gapMs ?? (id === undefined ? PREVIEW_GAP_MS : EDIT_GAP_MS))
-    view.renewAt = id === undefined ? now + RENEW_PREVIEW_MS : Infinity
-    if (id === undefined || id === messageId || routes.get(route.id).chat !== route.chat) return
+    view.notBefore = now + (port.gapMs ?? EDIT_GAP_MS)
+    if (id === messageId || routes.get(route.id).chat !== route.chat) return
     yield* sql`insert or ignore into progress values (${route.id}, ${id}, ${session.info.id})`
     if (!views.has(view)) yield* removers.wake(route.id)
   })
@@ -160,7 +154,6 @@ export const runProgress = Effect.gen(function* () {
       notBefore,
       recent: NOTHING_YET,
       changed: false,
-      renewAt: Infinity,
       messageId: undefined,
     }
     views.add(view)

@@ -17,7 +17,7 @@ const OWN_STATE =
 /** Folders whose names a person might use too. */
 const OWN_INSIDE = {
   backups: /^c3-\w+\.db(\.\d+\.tmp)?$/,
-  bin: /^node$/,
+  bin: /^(node|(node|c3)\.nix-root)$/,
   web: /^(files|.+\.(pem|crt|key))$/,
 }
 
