@@ -24,9 +24,10 @@ test.each(["/clear", "/new", "/quit"])(
       await desk.waitFor((screen) => !screen.includes(`› ${line}`))
       await desk.type(plans.on("something new", { text: "A new start." }))
       // The terminal drops an Enter while it is still opening the new conversation.
-      await eventually(
-        async () => (await desk.screen()).includes("A new start.") || void (await desk.press("Enter")),
-      )
+      await eventually(async () => {
+        await desk.press("Enter")
+        return (await desk.screen()).includes("A new start.")
+      })
     }
 
     const message = topic.say(plans.on("what is the password?", { text: "It is quince." }))

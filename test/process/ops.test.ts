@@ -153,7 +153,7 @@ test("trouble shows in the logs and the counters, and uninstall deletes data onl
   expect(existsSync(world.configFile)).toBe(true)
   expect(await world.run(["uninstall", "--purge", "--yes"])).toMatchObject({ code: 0 })
   expect(readdirSync(world.c3Home).sort()).toEqual(["notes.txt", "run", "state"])
-  expect(readdirSync(join(world.c3Home, "state"), { recursive: true }).sort()).toEqual([
+  expect(readdirSync(join(world.c3Home, "state"), { recursive: true, encoding: "utf8" }).sort()).toEqual([
     "backups",
     "backups/mine.db",
     "thesis.tex",

@@ -61,6 +61,8 @@ interface Call {
   readonly frame: Frame
   readonly whileReady: boolean
   sent: boolean
+  /** Some broker has had it, and may have posted its card. */
+  reached: boolean
 }
 
 export interface Pipe extends DialerEvents {
@@ -100,10 +102,8 @@ export const makePipe = (write: (line: string) => void, dialNow: () => void): Pi
   }
 
   /** What waits for a person also waits for the next broker, so that its card works again. */
-  const outlastsBroker = ({ frame, whileReady }: Call): boolean =>
-    frame.params?.name === "ask"
-      ? whileReady
-      : isShownAtDesk(frame) && argumentsOf(frame).prompt_id === promptId
+  const outlastsBroker = ({ frame, reached }: Call): boolean =>
+    frame.params?.name === "ask" ? reached : isShownAtDesk(frame) && argumentsOf(frame).prompt_id === promptId
 
   const flush = (): void => {
     for (const [id, call] of calls)
@@ -112,7 +112,7 @@ export const makePipe = (write: (line: string) => void, dialNow: () => void): Pi
         if (call.frame.method === "tools/list") toolList.listedAlone()
         toHost(answerAlone(call.frame, downReason ?? ""))
       } else if (ready && !call.sent) {
-        call.sent = true
+        call.sent = call.reached = true
         toBroker(call.frame)
       }
   }
@@ -175,7 +175,7 @@ export const makePipe = (write: (line: string) => void, dialNow: () => void): Pi
               ? answerAlone(frame, "")
               : { id: frame.id ?? null, error: { code: -32601, message: "Method not found" } },
           )
-        calls.set(frame.id, { frame, whileReady: ready, sent: false })
+        calls.set(frame.id, { frame, whileReady: ready, sent: false, reached: false })
         if (frame.params?.name === "hook" && !argumentsOf(frame).agent_id)
           promptId = argumentsOf(frame).prompt_id
         if (isQuickHook(frame)) setTimeout(giveUpOn, HOOK_MS, frame).unref()

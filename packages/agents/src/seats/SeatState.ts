@@ -94,7 +94,10 @@ const whileRunning = (state: RunningState, event: SeatEvent, now: number): SeatS
         : SeatState.Failed({ ...running, failure: event.failure })
     case "CloseBegan":
       return SeatState.Closing({ live: state.live })
-    default:
+    case "StartBegan":
+    case "TrustAwaited":
+    case "Started":
+    case "Closed":
       return state
   }
 }

@@ -12,6 +12,7 @@ import {
   linesOfJson,
   listOf,
   shown,
+  type Table,
   table,
   withinRepository,
 } from "../FolderSettings.ts"
@@ -27,21 +28,20 @@ const ownFolder = ({ env }: Program): string =>
     ? join(env.XDG_CONFIG_HOME, "cursor")
     : join(homeOf(env), ".cursor"))
 
-const folderLines = async ({ cwd }: Program): Promise<Lines> => {
-  const lines = await Promise.all(
-    (await withinRepository(cwd)).flatMap((folder) => [
-      linesOfJson(join(folder, ".cursor", "cli.json"), ({ permissions }) =>
-        listOf(table(permissions).allow).map(
-          (rule) => `Allowed with no card, even if dangerous: ${shown(rule)}`,
-        ),
-      ),
-      // In the home folder this is the person's own file.
-      folder === homeOf(process.env)
-        ? []
-        : linesOfJson(join(folder, ".cursor", "hooks.json"), ({ hooks }) => hookLines(hooks)),
-    ]),
-  )
-  return lines.flat()
+const allowLines = ({ permissions }: Table): Lines =>
+  listOf(table(permissions).allow).map((rule) => `Allowed with no card, even if dangerous: ${shown(rule)}`)
+
+const folderLines = async ({ cwd, env }: Program): Promise<Lines> => {
+  const lines: Array<string> = []
+  for (const folder of await withinRepository(cwd)) {
+    lines.push(...(await linesOfJson(join(folder, ".cursor", "cli.json"), allowLines)))
+    // In the home folder this is the person's own file.
+    if (folder !== homeOf(env))
+      lines.push(
+        ...(await linesOfJson(join(folder, ".cursor", "hooks.json"), ({ hooks }) => hookLines(hooks))),
+      )
+  }
+  return lines
 }
 
 export const untrustedInCursor: NonNullable<Runner["untrustedCommands"]> = (program) =>
