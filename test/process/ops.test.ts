@@ -101,6 +101,8 @@ test("a restore asks, keeps what is newer, loosens nothing and reruns nothing", 
   await c3("queue", "restore", "orchard")
   expect(await queued(world)).toEqual(["answered since", "newer"])
 
+  // An open session would start the next broker itself.
+  await host.close()
   await world.killDaemon("SIGKILL")
   await c3("restore", /run: c3 restore (.+)/.exec(stdout)![1]!, "--yes")
   await world.startDaemon()
