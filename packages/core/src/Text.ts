@@ -24,12 +24,11 @@ export const preview = (text: string, limit = 60): string =>
     limit,
   )
 
-const INVISIBLE = /[\p{C}\p{Default_Ignorable_Code_Point}\p{Z}\u2800]/gu
+const INVISIBLE = /(?![ -~\n])[\p{C}\p{Default_Ignorable_Code_Point}\p{Z}\u2800]/gu
 
 /** Writes every character that a reader could not see as ⟨U+XXXX⟩, apart from spaces and line feeds. */
 export const spellOutInvisible = (text: string): string =>
-  text.replace(INVISIBLE, (character) =>
-    character === " " || character === "\n"
-      ? character
-      : `⟨U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}⟩`,
+  text.replace(
+    INVISIBLE,
+    (character) => `⟨U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}⟩`,
   )

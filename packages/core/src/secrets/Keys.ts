@@ -16,7 +16,7 @@ interface Report {
 }
 
 /** Every key has a long word in it, or stands in an address. Text with neither costs only this one search. */
-const CANDIDATE = /[\w+/=.-]{20,}|:\/\/[^\s@/]{3,300}@/g
+const CANDIDATE = /(?<![\w+/=.-])[\w+/=.-]{20,}|:\/\/[^\s@/]{3,300}@/g
 /** How far from a candidate its name, or the rest of its address, may be. */
 const CONTEXT = 80
 /** The rules read this much of one text. Past it, whatever looks random counts as a key. */
