@@ -151,7 +151,8 @@ const makeTurns = Effect.fnUntraced(function* () {
       askers: [...askers.filter((it) => it.route !== route), { route, messages }],
       buzzedAt: null,
     })
-    yield* records.addTaken(turn.id, rows)
+    // Any other session's turn may never end, so its record would grow without limit. `askers` names its messages.
+    if (session.info.reportsAnswers) yield* records.addTaken(turn.id, rows)
     const earlier = askers.length > 0 && session.info.reportsAnswers ? session.turn : undefined
     yield* carry(session, {
       hops: Math.max(earlier?.hops ?? 0, ...rows.map(({ message }) => message.hops ?? 0)),
