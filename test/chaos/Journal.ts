@@ -12,6 +12,8 @@ export type Entry =
   /** A message of the bot's was posted or edited. */
   | { kind: "shown"; route: string; message: number; text: string; buttons?: boolean }
   | { kind: "tapped"; message: number; choice: string; member?: boolean }
+  /** c3 took that tap for the second half of a double tap, and said so. */
+  | { kind: "too soon"; message: number; choice: string }
   /** A send lost its connection, before or after it took effect. */
   | { kind: "cut"; text: string }
   // At a host

@@ -125,7 +125,13 @@ export class Phone {
 
   #tap(message: Shown, on: Message, button: number, { member = false, twice = false } = {}): void {
     const label = on.reply_markup?.inline_keyboard.flat()[button]?.text ?? ""
-    this.#world.topic(this.#routeOf(message)).tap(label, { on, twice, ...(member && { from: this.#member }) })
-    this.#record({ kind: "tapped", message: message.id, choice: label.replace(/^\W+/, ""), member })
+    const tapped = { message: message.id, choice: label.replace(/^\W+/, "") }
+    const whenTooSoon = (): void => {
+      this.#record({ kind: "too soon", ...tapped })
+      this.#after(1000, () => this.#tap(message, on, button))
+    }
+    const from = member ? { from: this.#member } : {}
+    this.#world.topic(this.#routeOf(message)).tap(label, { on, twice, whenTooSoon, ...from })
+    this.#record({ kind: "tapped", ...tapped, member })
   }
 }

@@ -16,6 +16,10 @@ const requestOf = ({ first: { text } }: Post): string | undefined =>
 const casesOf = (history: History): ReadonlyArray<Case> => {
   const cards = groupBy(history.posts, requestOf)
   const operators = history.all("tapped").filter(({ member }) => !member)
+  for (const { message, choice } of history.all("too soon")) {
+    const index = operators.findIndex((tap) => tap.message === message && tap.choice === choice)
+    if (index >= 0) operators.splice(index, 1)
+  }
   return history.all("asking").map((asking) => {
     const copies = cards.get(asking.request) ?? []
     const verdict = history.all("verdict").find(({ request }) => request === asking.request)

@@ -88,6 +88,14 @@ describe("allows", () => {
         killed("host", "a"),
         shown(1, "ended before it answered"),
       ],
+      "a tool after Allow, when an earlier Deny was said to be too soon": [
+        ...CARD,
+        tapped("Deny"),
+        { kind: "too soon", message: 7, choice: "Deny" },
+        ...ALLOW,
+        RAN,
+        ends(ALLOWED),
+      ],
       "a tool after Allow, whatever is tapped later": [...CARD, ...ALLOW, tapped("Deny"), RAN, ends(ALLOWED)],
       "a card that closes with its session": [...CARD, killed("adapter", "a"), ends(CLOSED)],
       "a verdict that a killed host never read": [

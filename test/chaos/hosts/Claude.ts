@@ -46,8 +46,11 @@ export const runClaudeHost = (): Promise<never> => {
     if (notes.some(({ card }) => card)) {
       const request = nextName("request")
       witness({ kind: "asking", request })
+      const input = { command: `touch ${request}` }
+      const use = { type: "tool_use", id: request, name: "Bash", input }
+      record({ type: "assistant", message: { id: request, stop_reason: "tool_use", content: [use] } })
       setStatus("waiting")
-      const tool_input = JSON.stringify({ command: `touch ${request}` })
+      const tool_input = JSON.stringify(input)
       const output = await hook("PermissionRequest", { tool_name: "Bash", tool_input })
       const behavior: string | undefined = JSON.parse(output || "{}").hookSpecificOutput?.decision.behavior
       witness({
@@ -57,6 +60,11 @@ export const runClaudeHost = (): Promise<never> => {
       })
       setStatus("busy")
       if (behavior === "allow") witness({ kind: "ran", request })
+      record({
+        type: "user",
+        promptId,
+        message: { content: [{ type: "tool_result", tool_use_id: request }] },
+      })
     }
     const answer = nextName("answer")
     witness({ kind: "answering", answer, ends: notes.map(({ note }) => note) })

@@ -244,8 +244,8 @@ export class Conversation {
       readonly twice?: boolean
       /** The update holds only a stub of the message, with no thread id. */
       readonly stub?: boolean
-      /** It is the second half of a double tap, and so is not repeated. */
-      readonly byAccident?: boolean
+      /** Runs in place of tapping again. */
+      readonly whenTooSoon?: () => void
     } = {},
   ): Tap {
     const on =
@@ -258,8 +258,9 @@ export class Conversation {
       throw new Error(`There is no button ${String(label)} to tap\n${this.toString()}`)
     const { clock } = this.cloud
     const onAnswer = (text: string): void => {
-      if (text.includes("too soon") && !options.byAccident)
-        clock.after(READING_MS, () => this.tap(label, { ...options, on: wire }))
+      if (!text.includes("too soon")) return
+      if (options.whenTooSoon) return options.whenTooSoon()
+      clock.after(READING_MS, () => this.tap(label, { ...options, on: wire }))
     }
     const tap: Tap = { id: String(this.cloud.nextSerial()), at: clock.now(), onAnswer }
     this.cloud.taps.set(tap.id, tap)
