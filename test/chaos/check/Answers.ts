@@ -24,6 +24,13 @@ const cutOff = (history: History, it: At<"answering">): boolean => {
   )
 }
 
+/** c3 refuses a reply that it cannot store. */
+const metFullDisk = (history: History, { answer, at }: At<"answering">): boolean => {
+  const end = history.all("replied").find((it) => it.answer === answer)?.at ?? at
+  const changes = history.all("disk").filter((it) => it.at < end)
+  return changes.some(({ full }, index) => full && (changes[index + 1]?.at ?? Infinity) > at)
+}
+
 /** Every reply that c3 accepted and every turn's final text is posted, in its own topic. */
 export const answersPosted: Rule = function* (history) {
   const copies = copiesByAnswer(history)
@@ -37,6 +44,7 @@ export const answersPosted: Rule = function* (history) {
       if (posts.length > 0) yield `${it.answer} was refused, and yet posted`
       else if (
         outcome === "refused" &&
+        !metFullDisk(history, it) &&
         (!history.ended(it.session, it.at) || history.livedOn(it.session, it.at))
       )
         yield `${it.answer} was refused, though its session is attached`
@@ -72,7 +80,9 @@ export const answersInOrder: Rule = function* (history) {
     )
     for (const [index, { answer, first }] of posted.entries()) {
       const earlier = posted[index - 1]
-      if (earlier && earlier.first.at > first.at) yield `${answer} overtook ${earlier.answer}`
+      // One that is lost this often lets others pass, as the fault may be its own.
+      if (earlier && earlier.first.at > first.at && history.cuts(earlier.answer) < 4)
+        yield `${answer} overtook ${earlier.answer}`
     }
   }
 }

@@ -9,9 +9,11 @@ interface Case {
   readonly verdict: At<"verdict"> | undefined
 }
 
-/** A hand-over's card names the thief by its folder. */
-const requestOf = ({ first: { text } }: Post): string | undefined =>
-  /request-\w+-\d+/.exec(text)?.[0] ?? /^To: .*\n.*\/(\w+)$/m.exec(text)?.[1]?.replace(/^/, "steal-")
+/** A hand-over's card names the thief by its folder. A progress message names a request too, and is no card. */
+const requestOf = ({ first: { text, buttons } }: Post): string | undefined =>
+  !buttons && text.startsWith("⏳")
+    ? undefined
+    : (/request-\w+-\d+/.exec(text)?.[0] ?? /^To: .*\n.*\/(\w+)$/m.exec(text)?.[1]?.replace(/^/, "steal-"))
 
 const casesOf = (history: History): ReadonlyArray<Case> => {
   const cards = groupBy(history.posts, requestOf)
