@@ -1,3 +1,4 @@
+import { freeAddress, LINK, WebClient } from "@c3/testkit/rigs/WebChat"
 // How long large inputs keep the broker from everything else.
 import { eventually } from "@c3/testkit/Waiting"
 import { WireClient } from "@c3/testkit/WireClient"
@@ -5,7 +6,6 @@ import { World } from "@c3/testkit/World"
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
-import { freeAddress, LINK, WebClient } from "../support/WebChat.ts"
 import { TEXT, topicNames } from "./Bridges.ts"
 
 const MB = 2 ** 20

@@ -1,5 +1,6 @@
-import type { Call } from "@c3/testkit/telegram/Call"
-import { Changes, eventually } from "@c3/testkit/Waiting"
+import type { Call } from "@c3/fake-telegram/Call"
+import { Changes } from "@c3/fake-telegram/Changes"
+import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
 import { execFileSync } from "node:child_process"
 import { cpSync, mkdtempSync } from "node:fs"

@@ -1,5 +1,5 @@
-import type { Call } from "@c3/testkit/telegram/Call"
-import type { Shown } from "@c3/testkit/telegram/Chat"
+import type { Call } from "@c3/fake-telegram/Call"
+import type { Shown } from "@c3/fake-telegram/Chat"
 import type { World } from "@c3/testkit/World"
 import type { Message, User } from "grammy/types"
 import type { Entry } from "./Journal.ts"

@@ -1,4 +1,3 @@
-import { isAlive } from "@c3/core/Processes"
 import { anthropicMessages } from "@c3/testkit/model/AnthropicMessages"
 import { startModelServer } from "@c3/testkit/model/ModelServer"
 import { Plans } from "@c3/testkit/model/Plans"
@@ -6,6 +5,7 @@ import { CHECKOUT } from "@c3/testkit/Sandbox"
 import { openTerminal } from "@c3/testkit/Terminal"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
+import { isAlive } from "@c3/util/Processes"
 import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 

@@ -1,10 +1,10 @@
+import { isRunning, WAIT_SCRIPT, waitingIn } from "@c3/testkit/Processes"
 import { LAUNCHER } from "@c3/testkit/Sandbox"
 import { openTerminal } from "@c3/testkit/Terminal"
 import { eventually } from "@c3/testkit/Waiting"
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeAll, expect, test } from "vitest"
-import { isRunning, WAIT_SCRIPT, waitingIn } from "../support/Processes.ts"
 
 export interface ManagedHost {
   readonly runner: string

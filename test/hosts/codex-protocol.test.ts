@@ -1,12 +1,18 @@
-import { toCard } from "@c3/hosts/codex/Approvals"
-import { Calls, KnownItem, LimitsUpdate, Notification, ServerRequest } from "@c3/hosts/codex/Protocol"
+import { toCard } from "@c3/hosts/codex/protocol/Approvals"
+import {
+  Calls,
+  KnownItem,
+  LimitsUpdate,
+  Notification,
+  ServerRequest,
+} from "@c3/hosts/codex/protocol/Protocol"
+import { REQUESTS } from "@c3/testkit/rigs/CodexServer"
 import { Sandbox } from "@c3/testkit/Sandbox"
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv"
 import { JSONSchema, Schema } from "effect"
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterAll, beforeAll, expect, test } from "vitest"
-import { REQUESTS } from "../support/CodexServer.ts"
 import { codexProgram } from "./Codex.ts"
 
 const sandbox = new Sandbox()

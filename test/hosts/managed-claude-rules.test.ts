@@ -1,12 +1,12 @@
 // A managed Claude Code keeps the person's own rules, says all that it says, and reports what really happened.
-import { claude } from "@c3/agents/runners/claude/Claude"
+import { claude } from "@c3/hosts/claude/managed/Claude"
 import { serverError, together } from "@c3/testkit/model/Script"
+import { isRunning } from "@c3/testkit/Processes"
 import { eventually } from "@c3/testkit/Waiting"
 import { Effect } from "effect"
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeAll, describe, expect, test } from "vitest"
-import { isRunning } from "../support/Processes.ts"
 import { bash, call, claudeWorld, echo, editJsonFile } from "./ClaudeCode.ts"
 import { ending, postedAfter, runnerRig } from "./RunnerRig.ts"
 

@@ -1,5 +1,5 @@
 // A managed Codex keeps the person's own rules, says all that it says, and reports what really happened.
-import { codex } from "@c3/agents/runners/codex/Codex"
+import { codex } from "@c3/hosts/codex/managed/Codex"
 import { serverError } from "@c3/testkit/model/Script"
 import { eventually } from "@c3/testkit/Waiting"
 import { Effect } from "effect"

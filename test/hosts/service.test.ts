@@ -1,9 +1,9 @@
+import { defineService } from "@c3/client/ServiceDefinitions"
+import { HOST_PROGRAMS } from "@c3/hosts/shared/Wiring"
 import { Sandbox } from "@c3/testkit/Sandbox"
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
-import { defineService } from "../../apps/cli/src/service/Definitions.ts"
-import { HOST_PROGRAMS } from "../../packages/hosts/src/Wiring.ts"
 
 const spec = {
   node: process.execPath,

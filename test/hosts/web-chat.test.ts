@@ -1,4 +1,5 @@
 import { openBrowser } from "@c3/testkit/Browser"
+import { freeAddress, LINK } from "@c3/testkit/rigs/WebChat"
 import { SpeechServer } from "@c3/testkit/speech/SpeechServer"
 import { eventually } from "@c3/testkit/Waiting"
 import { once } from "node:events"
@@ -6,7 +7,6 @@ import { writeFileSync } from "node:fs"
 import { createServer } from "node:http"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
-import { freeAddress, LINK } from "../support/WebChat.ts"
 import { bash, c3Tool, claudeWorld } from "./ClaudeCode.ts"
 
 const SPEECH_THEN_QUIET =

@@ -1,9 +1,9 @@
+import { LINK, WebClient } from "@c3/testkit/rigs/WebChat"
 import { LAUNCHER, Sandbox } from "@c3/testkit/Sandbox"
 import { openTerminal } from "@c3/testkit/Terminal"
 import { eventually } from "@c3/testkit/Waiting"
 import { readdirSync } from "node:fs"
 import { expect, onTestFinished, test } from "vitest"
-import { LINK, WebClient } from "../support/WebChat.ts"
 
 test("a newcomer tries the web demo, then gets a login link with one key", async () => {
   const box = new Sandbox()

@@ -1,14 +1,14 @@
 // The chat page in real Chromium. The page's clock is paused, so no test depends on how fast a tap follows.
 import { openBrowser } from "@c3/testkit/Browser"
-import { Sandbox } from "@c3/testkit/Sandbox"
 import { McpHost } from "@c3/testkit/McpHost"
+import { freeAddress, LINK, WebClient } from "@c3/testkit/rigs/WebChat"
+import { Sandbox } from "@c3/testkit/Sandbox"
 import { SAMPLE_FILE } from "@c3/testkit/speech/Sample"
 import { SpeechServer } from "@c3/testkit/speech/SpeechServer"
 import { eventually } from "@c3/testkit/Waiting"
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterAll, beforeAll, expect, test } from "vitest"
-import { freeAddress, LINK, WebClient } from "../support/WebChat.ts"
 
 const box = new Sandbox()
 let page

@@ -1,9 +1,9 @@
+import { isRunning, WAIT_SCRIPT, waitingIn } from "@c3/testkit/Processes"
+import { folderAt, repositoryAt } from "@c3/testkit/rigs/Repository"
 import { eventually } from "@c3/testkit/Waiting"
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeAll, expect, test } from "vitest"
-import { isRunning, WAIT_SCRIPT, waitingIn } from "../support/Processes.ts"
-import { folderAt, repositoryAt } from "../support/Repository.ts"
 import { bash, call, claudeWorld } from "./ClaudeCode.ts"
 import { addCodex, codexSteps } from "./Codex.ts"
 

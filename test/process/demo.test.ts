@@ -1,5 +1,5 @@
+import { StandIn } from "@c3/fake-telegram/StandIn"
 import { Sandbox } from "@c3/testkit/Sandbox"
-import { StandIn } from "@c3/testkit/telegram/StandIn"
 import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"

@@ -1,4 +1,4 @@
-import { encodeFrame, MAX_FRAME } from "@c3/hosts/grok/Leader"
+import { encodeFrame, MAX_FRAME } from "@c3/hosts/grok/attached/Leader"
 import { LAUNCHER, Sandbox } from "@c3/testkit/Sandbox"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"

@@ -1,4 +1,4 @@
-import { Paths } from "@c3/core/Paths"
+import { Paths } from "@c3/core/runtime/Paths"
 import { installers } from "@c3/hosts/Installers"
 import { LAUNCHER, Sandbox } from "@c3/testkit/Sandbox"
 import { Effect } from "effect"

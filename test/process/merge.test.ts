@@ -1,3 +1,5 @@
+import { isRunning } from "@c3/testkit/Processes"
+import { folderAt, repositoryAt } from "@c3/testkit/rigs/Repository"
 // Merge, Discard and the trash on real git. No host is installed, so each task fails and the test plays its agent.
 import { LAUNCHER, Running } from "@c3/testkit/Sandbox"
 import { eventually } from "@c3/testkit/Waiting"
@@ -6,8 +8,6 @@ import { execFileSync, spawn } from "node:child_process"
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeAll, expect, test } from "vitest"
-import { isRunning } from "../support/Processes.ts"
-import { folderAt, repositoryAt } from "../support/Repository.ts"
 
 const KEY = "SECRET_KEY=1234\n"
 const NO_KEYS =

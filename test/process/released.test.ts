@@ -1,3 +1,4 @@
+import { freeAddress, WebClient } from "@c3/testkit/rigs/WebChat"
 // Every later build must open what a released one left, and be able to use each thing in it.
 import { eventually } from "@c3/testkit/Waiting"
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
@@ -5,7 +6,6 @@ import { join } from "node:path"
 import { afterEach, beforeAll, describe, expect, test } from "vitest"
 import { connectOldAdapter, OPEN_QUESTION } from "../released/OldAdapter.ts"
 import { loadSnapshot } from "../released/Snapshot.ts"
-import { freeAddress, WebClient } from "../support/WebChat.ts"
 
 describe("the state that 0.1.0 left when it was killed", () => {
   let world, repository, outside, webAddress, adapter, answerToQuestion

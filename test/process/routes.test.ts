@@ -1,8 +1,8 @@
+import { freeAddress } from "@c3/testkit/rigs/WebChat"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
 import { readFileSync } from "node:fs"
 import { expect, onTestFinished, test } from "vitest"
-import { freeAddress } from "../support/WebChat.ts"
 
 const start = async (channels = {}) => {
   const world = await World.start({

@@ -1,5 +1,5 @@
+import { StandIn } from "@c3/fake-telegram/StandIn"
 import { Sandbox, LAUNCHER } from "@c3/testkit/Sandbox"
-import { StandIn } from "@c3/testkit/telegram/StandIn"
 import { openTerminal } from "@c3/testkit/Terminal"
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"

@@ -1,7 +1,7 @@
+import { repositoryAt } from "@c3/testkit/rigs/Repository"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
 import { expect, onTestFinished, test } from "vitest"
-import { repositoryAt } from "../support/Repository.ts"
 
 test("the CLI and the tools reach tasks, loops and teams, and an agent that cannot start is reported", async () => {
   const world = await World.start()

@@ -2,7 +2,7 @@
 import { LAUNCHER } from "@c3/testkit/Sandbox"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
-import { isAlive } from "@c3/core/Processes"
+import { isAlive } from "@c3/util/Processes"
 import { constants, copyFileSync, readFileSync, renameSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"

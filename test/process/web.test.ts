@@ -1,4 +1,5 @@
 import { McpHost } from "@c3/testkit/McpHost"
+import { freeAddress, holdPort, LINK, WebClient } from "@c3/testkit/rigs/WebChat"
 import { Sandbox } from "@c3/testkit/Sandbox"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
@@ -8,7 +9,6 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { finished } from "node:stream/promises"
 import { expect, onTestFinished, test } from "vitest"
-import { freeAddress, holdPort, LINK, WebClient } from "../support/WebChat.ts"
 
 const stateFiles = (box) =>
   readdirSync(join(box.c3Home, "state"), { withFileTypes: true, recursive: true })

@@ -1,3 +1,4 @@
+import { folderAt } from "@c3/testkit/rigs/Repository"
 // Saves what a released build wrote as text files, and lays them out again in a new sandbox.
 import { CHECKOUT } from "@c3/testkit/Sandbox"
 import { World } from "@c3/testkit/World"
@@ -5,7 +6,6 @@ import Database from "better-sqlite3"
 import { execFileSync } from "node:child_process"
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { folderAt } from "../support/Repository.ts"
 
 const TOPICS = ["held", "aside", "desk", "terminal", "pears", "tasks"]
 const DAY = 24 * 3600 * 1000

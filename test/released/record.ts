@@ -1,11 +1,11 @@
+import { repositoryAt } from "@c3/testkit/rigs/Repository"
+import { freeAddress, LINK, WebClient } from "@c3/testkit/rigs/WebChat"
 // Uses a released build as a person would, kills it, and saves what it left. It needs the hosts of `test:hosts`.
 // Put that release's `dist` in this checkout, then run: npx vite-node test/released/record.ts VERSION
 import { eventually } from "@c3/testkit/Waiting"
 import { readdirSync, writeFileSync } from "node:fs"
 import { join, relative } from "node:path"
 import { bash, c3Tool, call, claudeWorld } from "../hosts/ClaudeCode.ts"
-import { repositoryAt } from "../support/Repository.ts"
-import { freeAddress, LINK, WebClient } from "../support/WebChat.ts"
 import { connectOldAdapter, OPEN_QUESTION } from "./OldAdapter.ts"
 import { replaceTopics, saveSnapshot } from "./Snapshot.ts"
 

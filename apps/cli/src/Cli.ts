@@ -1,12 +1,12 @@
-import { VERSION } from "@c3/core/Version"
+import { print } from "@c3/client/Output"
+import type { AnyCommand, CliServices } from "@c3/core/runtime/CliCommand"
+import { VERSION } from "@c3/core/runtime/Version"
 import { CliConfig, Command, CommandDescriptor, HelpDoc } from "@effect/cli"
 import { Console, Effect, Either } from "effect"
 import { stripVTControlCharacters } from "node:util"
-import { replacementOf, suggestion } from "./commands/Unknown.ts"
-import type { AnyCommand, CliServices } from "./Declare.ts"
 import { type CommandGroup, commandHelp, commandsUnder, familyHelp, overviewHelp, usageLine } from "./Help.ts"
-import { print } from "./Output.ts"
 import { useProxy } from "./Proxy.ts"
+import { replacementOf, suggestion } from "./Unknown.ts"
 
 const USAGE_ERROR = 2
 

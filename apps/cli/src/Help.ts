@@ -1,6 +1,6 @@
-import { VERSION } from "@c3/core/Version"
-import type { AnyCommand } from "./Declare.ts"
-import { table } from "./Output.ts"
+import { table } from "@c3/client/Output"
+import type { AnyCommand } from "@c3/core/runtime/CliCommand"
+import { VERSION } from "@c3/core/runtime/Version"
 
 export interface CommandGroup {
   readonly title: string

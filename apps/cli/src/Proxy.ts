@@ -1,4 +1,4 @@
-import { refuse, type Refusal } from "@c3/core/Refusal"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
 
 /** Sends every `fetch` and Bot API call through HTTPS_PROXY or HTTP_PROXY, apart from NO_PROXY's hosts and this machine. */

@@ -1,12 +1,12 @@
-import { Commands } from "@c3/core/Commands"
-import { Paths } from "@c3/core/Paths"
-import { Tools } from "@c3/core/Tools"
+import { Commands } from "@c3/core/runtime/Commands"
+import { Paths } from "@c3/core/runtime/Paths"
+import { Tools } from "@c3/core/runtime/Tools"
 import { listTool } from "@c3/ipc/mcp/Listing"
 import { Sandbox } from "@c3/testkit/Sandbox"
 import { Array as Arrays, Effect } from "effect"
 import { expect, onTestFinished, test, vi } from "vitest"
 import { commandGroups } from "./commands/All.ts"
-import { brokerLayer } from "./daemon/Features.ts"
+import { brokerLayer } from "./Features.ts"
 import { synopsis } from "./Help.ts"
 
 const code = (text: string) => `\`${text}\``

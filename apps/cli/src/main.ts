@@ -1,13 +1,13 @@
 import { resolveFolders } from "@c3/adapter/folders"
 import { lastingLauncher, lastingNode } from "@c3/adapter/lastingPaths"
-import { Paths } from "@c3/core/Paths"
+import { redact } from "@c3/client/Redact"
+import { Paths } from "@c3/core/runtime/Paths"
 import { NodeContext, NodeRuntime } from "@effect/platform-node"
 import { Effect } from "effect"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { runCli } from "./Cli.ts"
 import { commandGroups } from "./commands/All.ts"
-import { redact } from "./Redact.ts"
 
 const dist = dirname(fileURLToPath(import.meta.url))
 const folders = resolveFolders(process.env)

@@ -1,16 +1,16 @@
 // The saved profiles of agents, and the checks on what they may hold.
-import { Hooks } from "@c3/core/Hooks"
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import { Store } from "@c3/core/Store"
-import { preview } from "@c3/core/Text"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { Store } from "@c3/core/store/Store"
+import { expandHome, isDirectory } from "@c3/util/Folders"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { preview } from "@c3/util/Text"
 import { Context, Duration, Effect, Layer } from "effect"
 import { realpathSync } from "node:fs"
 import { isAbsolute } from "node:path"
 import type { Agent, NewAgent } from "./Api.ts"
-import { expandHome, isDirectory } from "./Folders.ts"
 import { Runners } from "./Runners.ts"
 
-declare module "@c3/core/Hooks" {
+declare module "@c3/core/runtime/Hooks" {
   interface HookEvents {
     readonly agentChanged: { readonly before: Agent; readonly agent: Agent }
     readonly agentDeleted: { readonly agent: Agent }

@@ -1,4 +1,4 @@
-import { Empty, endpoint } from "@c3/core/Endpoints"
+import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 
 const Name = Schema.Struct({ name: Schema.String })

@@ -1,15 +1,15 @@
+import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
+import type { Decision, Launch, ToolUse } from "@c3/core/ports/Runner"
+import type { Session, SessionEvent } from "@c3/core/ports/Session"
 // Applies the policy to a session's tool calls, and asks in chat where it calls for that.
-import { Config } from "@c3/core/Config"
-import { randomId } from "@c3/core/Ids"
-import { Paths } from "@c3/core/Paths"
-import type { PromptRequest, Verdict } from "@c3/core/Prompt"
-import type { Session, SessionEvent } from "@c3/core/Session"
+import { Config } from "@c3/core/runtime/Config"
+import { Paths } from "@c3/core/runtime/Paths"
+import { randomId } from "@c3/util/RandomId"
 import { Deferred, Effect } from "effect"
 import { Audit } from "./Audit.ts"
 import { describeGrant, Grants } from "./Grants.ts"
 import { needsRuling, type Place, rule } from "./Policy.ts"
 import { privatePaths } from "./PrivatePaths.ts"
-import type { Decision, Launch, ToolUse } from "./Runner.ts"
 import { agentsSection } from "./Settings.ts"
 
 export type Access = { readonly owns: string } | "none" | undefined

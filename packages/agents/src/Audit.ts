@@ -1,11 +1,11 @@
-import { Hooks } from "@c3/core/Hooks"
-import type { PromptRow } from "@c3/core/PromptRows"
-import { secretFileIn } from "@c3/core/secrets/SecretFiles"
-import { Store } from "@c3/core/Store"
-import { shorten } from "@c3/core/Text"
+import { secretFileIn } from "@c3/core/outbound/secrets/SecretFiles"
+import type { ToolUse } from "@c3/core/ports/Runner"
+import type { PromptRow } from "@c3/core/prompts/PromptRepo"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { Store } from "@c3/core/store/Store"
+import { shorten } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import type { AuditEntry } from "./Api.ts"
-import type { ToolUse } from "./Runner.ts"
 
 export interface Call {
   readonly agent: string

@@ -1,7 +1,7 @@
-import { Hooks } from "@c3/core/Hooks"
-import type { Route } from "@c3/core/Route"
-import { Routes } from "@c3/core/Routes"
-import { Store } from "@c3/core/Store"
+import type { Route } from "@c3/core/ports/Route"
+import { Routes } from "@c3/core/routes/Routes"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { Store } from "@c3/core/store/Store"
 import { Context, Effect, Layer } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
 

@@ -1,6 +1,6 @@
+import { makeBrokerWith, pass } from "@c3/testkit/rigs/CoreBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect, TestClock } from "effect"
-import { makeBrokerWith, pass } from "../../../test/support/CoreBroker.ts"
 import { Costs } from "./Costs.ts"
 import { agentsSection } from "./Settings.ts"
 import { agentTables } from "./Tables.ts"

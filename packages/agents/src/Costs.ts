@@ -1,14 +1,14 @@
+import { Channels } from "@c3/core/outbound/Channels"
+import { Outbox } from "@c3/core/outbound/Outbox"
+import { say } from "@c3/core/ports/Content"
 // What agents have spent, read from the record of turns, and the monthly budget.
-import { Channels } from "@c3/core/Channels"
-import { Config } from "@c3/core/Config"
-import { say } from "@c3/core/Content"
-import { Hooks } from "@c3/core/Hooks"
-import { Outbox } from "@c3/core/Outbox"
-import type { Usage } from "@c3/core/Session"
-import { Store } from "@c3/core/Store"
-import { count } from "@c3/core/Text"
-import { TurnRecords } from "@c3/core/TurnRecords"
-import { localDay, momentOf, wallClock } from "@c3/core/Zone"
+import { type Usage } from "@c3/core/ports/Usage"
+import { Config } from "@c3/core/runtime/Config"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { TurnRecords } from "@c3/core/sessions/TurnRecords"
+import { Store } from "@c3/core/store/Store"
+import { count } from "@c3/util/Text"
+import { localDay, momentOf, wallClock } from "@c3/util/Zone"
 import { Clock, Context, Effect, Layer } from "effect"
 import type { Spending } from "./Api.ts"
 import { agentsSection } from "./Settings.ts"
@@ -58,19 +58,6 @@ export const describeSpending = (spending: Spending): string =>
       ? []
       : [spending.costUsd === null ? "no cost reported" : `${count(spending.unpriced, "turn")} not priced`]),
   ].join(" · ")
-
-export const addUsage = (total: Usage, turn: Usage): Usage => {
-  const sum = (key: Exclude<keyof Usage, "estimated">): number | undefined =>
-    turn[key] === undefined ? total[key] : (total[key] ?? 0) + turn[key]
-  return {
-    inputTokens: sum("inputTokens"),
-    outputTokens: sum("outputTokens"),
-    cachedTokens: sum("cachedTokens"),
-    costUsd: sum("costUsd"),
-    estimated: total.estimated || turn.estimated,
-    contextPercent: turn.contextPercent ?? total.contextPercent,
-  }
-}
 
 export const totalCost = (rows: ReadonlyArray<Spending>): number =>
   rows.reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0)

@@ -1,5 +1,6 @@
-import type { Section } from "@c3/core/Config"
-import { sameName } from "@c3/core/Routes"
+import { sameName } from "@c3/core/routes/Routes"
+import type { Section } from "@c3/core/runtime/Config"
+import { configuredRunner, runners } from "@c3/hosts/Runners"
 import { Effect, Either, Layer } from "effect"
 import { Agents } from "./Agents.ts"
 import { registerAgentTools } from "./AgentTools.ts"
@@ -19,10 +20,10 @@ import { gatewayLayer } from "./Gateway.ts"
 import { Grants } from "./Grants.ts"
 import { Managed } from "./Managed.ts"
 import { Runners } from "./Runners.ts"
-import { configuredRunner, runners } from "./runners/All.ts"
-import { registerHandoff } from "./seats/Handoff.ts"
-import { Seats } from "./seats/Seats.ts"
 import { agentsSection } from "./Settings.ts"
+import { withSshAgent } from "./SshAgent.ts"
+import { Seats } from "./supervisor/AgentSupervisor.ts"
+import { registerHandoff } from "./supervisor/Handoff.ts"
 import { agentTables } from "./Tables.ts"
 import { Checkpoints } from "./undo/Checkpoints.ts"
 
@@ -63,6 +64,8 @@ export const agents = {
   tables: [agentTables],
   layer: gatewayLayer.pipe(
     Layer.provideMerge(agentServices),
-    Layer.provideMerge(Runners.layer(runners, configuredRunner)),
+    Layer.provideMerge(
+      Runners.layer(runners.map(withSshAgent), (name) => withSshAgent(configuredRunner(name))),
+    ),
   ),
 }

@@ -1,7 +1,7 @@
+import type { Hello } from "@c3/core/ports/Hello"
+import { type HostDriver, HostDrivers } from "@c3/core/ports/HostDriver"
 // Connects the adapter that a managed agent launches to that agent's session.
-import { refuse } from "@c3/core/Refusal"
-import type { Hello } from "@c3/ipc/Hello"
-import { type HostDriver, HostDrivers } from "@c3/ipc/HostDriver"
+import { refuse } from "@c3/util/Refusal"
 import { Duration, Effect, Layer } from "effect"
 import { Managed } from "./Managed.ts"
 

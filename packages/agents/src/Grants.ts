@@ -1,5 +1,5 @@
 // Keeps what Always taps have granted to each agent.
-import { Store } from "@c3/core/Store"
+import { Store } from "@c3/core/store/Store"
 import { Context, Effect, Layer } from "effect"
 
 /** What an Always tap granted: one exact command, edits or reads inside one folder, or every use of one tool. */

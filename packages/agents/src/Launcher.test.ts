@@ -1,9 +1,9 @@
+import { isRunning } from "@c3/testkit/Processes"
 import { eventually } from "@c3/testkit/Waiting"
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
 import { once } from "node:events"
 import { expect } from "vitest"
-import { isRunning } from "../../../test/support/Processes.ts"
 import { cleanEnvironment, makeProgram } from "./Launcher.ts"
 
 it("withholds c3's token, speech keys and hosts' sessions, and keeps logins", () => {

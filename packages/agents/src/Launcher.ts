@@ -1,29 +1,9 @@
 // Starts a runner's processes with a clean environment, and ends each with all its descendants.
-import { randomId } from "@c3/core/Ids"
-import { ON_WINDOWS } from "@c3/hosts/Programs"
+import { type Program } from "@c3/core/ports/Program"
+import { ON_WINDOWS } from "@c3/util/Programs"
+import { randomId } from "@c3/util/RandomId"
 import { Deferred, Effect, type Scope } from "effect"
 import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process"
-
-export interface Child {
-  /** Its standard output is paused. Its standard error is already being read. */
-  readonly process: ChildProcessWithoutNullStreams
-  /** Waits for its end, and says how it ended, with the last of its standard error. */
-  readonly exited: Effect.Effect<string>
-}
-
-/** A runner's program, found on this machine. Every process of a runner starts through this. */
-export interface Program {
-  /** Absolute. */
-  readonly path: string
-  readonly cwd: string
-  /** What its children get. */
-  readonly env: Readonly<Record<string, string>>
-  /**
-   * Starts it in a process group of its own. It and its descendants end when the scope that the runner was given
-   * closes, or when the broker dies, however that happens. `env` is added to the above.
-   */
-  spawn(args: ReadonlyArray<string>, env?: Readonly<Record<string, string | undefined>>): Child
-}
 
 /** The same program, whose children get these variables too. */
 export const withVariables = (program: Program, more: Readonly<Record<string, string>>): Program => ({

@@ -1,10 +1,10 @@
+import { makeBound } from "@c3/testkit/rigs/AgentBroker"
+import { MEMBER, pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { mkdirSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
-import { makeBound } from "../../../test/support/AgentBroker.ts"
-import { MEMBER, pass, PLACES, settle } from "../../../test/support/CoreBroker.ts"
 import { Agents } from "./Agents.ts"
 import { Managed } from "./Managed.ts"
 

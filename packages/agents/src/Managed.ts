@@ -1,22 +1,28 @@
+import {
+  type Budget,
+  type Conversation,
+  type Input,
+  RunnerError,
+  type RunnerEvent,
+} from "@c3/core/ports/Runner"
+import type { Session, SessionEvent } from "@c3/core/ports/Session"
 // Starts a host for an agent, and connects it to core as a session.
-import { Hooks } from "@c3/core/Hooks"
-import { randomId } from "@c3/core/Ids"
-import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/Paths"
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import type { Session, SessionEvent, Usage } from "@c3/core/Session"
-import { type Connection, SessionHub } from "@c3/core/SessionHub"
-import { untilStored } from "@c3/core/StoreFaults"
-import { comparable, passagePieces } from "@c3/core/TurnText"
+import { addUsage, type Usage } from "@c3/core/ports/Usage"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
+import { comparable, passagePieces } from "@c3/core/sessions/TurnText"
+import { untilStored } from "@c3/core/store/StoreFaults"
+import { type Connection, SessionHub } from "@c3/core/turns/SessionHub"
+import { randomId } from "@c3/util/RandomId"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Deferred, Duration, Effect, Layer, Option, Queue, type Scope } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
 import { type Access, type EditWatcher, makeApprovals } from "./Approvals.ts"
 import { Audit, detailOf } from "./Audit.ts"
-import { addUsage } from "./Costs.ts"
 import { FolderTrust } from "./FolderTrust.ts"
-import { type Budget, type Conversation, type Input, RunnerError, type RunnerEvent } from "./Runner.ts"
 import { Runners } from "./Runners.ts"
 
-declare module "@c3/core/Hooks" {
+declare module "@c3/core/runtime/Hooks" {
   interface HookEvents {
     /** Emit it when what a `Managed.addPersona` gives has changed. The agent's sessions reopen once idle. */
     readonly personaChanged: { readonly agent: string }

@@ -1,14 +1,14 @@
+import type { ToolUse } from "@c3/core/ports/Runner"
+import type { Folders } from "@c3/core/runtime/Paths"
+import { dangerIn } from "@c3/guard/Guard"
+import type { Reading } from "@c3/guard/Readers"
+import { withinTimeLimit } from "@c3/guard/TimeLimit"
 // The one approval policy of every runner: which calls pass, which need a card, and which are refused.
-import { isInside, namesBelow } from "@c3/core/files/Containment"
-import type { Folders } from "@c3/core/Paths"
+import { isInside, namesBelow } from "@c3/util/Containment"
+import { followLinks, isDirectory, realPath } from "@c3/util/Folders"
 import { dirname } from "node:path"
-import { followLinks, isDirectory } from "./Folders.ts"
 import type { Grant } from "./Grants.ts"
-import { dangerIn } from "./guard/Guard.ts"
-import type { Reading } from "./guard/Readers.ts"
-import { withinTimeLimit } from "./guard/TimeLimit.ts"
-import { type PrivatePaths, realPath } from "./PrivatePaths.ts"
-import type { ToolUse } from "./Runner.ts"
+import { type PrivatePaths } from "./PrivatePaths.ts"
 
 export interface Place {
   readonly cwd: string

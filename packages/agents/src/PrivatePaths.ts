@@ -1,11 +1,12 @@
 // Says which paths an agent must stay out of: c3's own files, and the person's keys and logins.
-import { isInside } from "@c3/core/files/Containment"
-import { downloadFolder, type Folders, worktreeFolder } from "@c3/core/Paths"
+import { type Denied } from "@c3/core/ports/Runner"
+import { downloadFolder, type Folders, worktreeFolder } from "@c3/core/runtime/Paths"
+import { isInside } from "@c3/util/Containment"
+import { followLinks, realPath } from "@c3/util/Folders"
 import { Effect } from "effect"
 import { readdir, stat } from "node:fs/promises"
 import { homedir } from "node:os"
 import { basename, dirname, join } from "node:path"
-import { followLinks } from "./Folders.ts"
 
 const KEYS = [
   ".ssh",
@@ -31,12 +32,6 @@ const KEYS = [
 /** What ssh reads when its keys are in an agent. */
 const PUBLIC_IN_SSH = /^(config(\.d)?|conf\.d|known_hosts.*|allowed_signers|agent|.*\.pub)$/
 
-/** The paths that exist now, as a sandbox or a host's rules need them. None holds anything that must stay open. */
-export interface Denied {
-  readonly c3: ReadonlyArray<string>
-  readonly keys: ReadonlyArray<string>
-}
-
 /** Each test takes a path whose links have been followed. */
 export interface PrivatePaths {
   isC3s(path: string): boolean
@@ -47,8 +42,6 @@ export interface PrivatePaths {
   liesBelow(folder: string): boolean
   readonly list: Effect.Effect<Denied>
 }
-
-export const realPath = (path: string): string => followLinks("/", path) ?? path
 
 const isInAny = (folders: ReadonlyArray<string>, path: string): boolean =>
   folders.some((folder) => isInside(folder, path))

@@ -1,6 +1,6 @@
 // A restore brings agents back, and no approval that has been withdrawn since.
-import { carryRows, type RestoreStep } from "@c3/core/Restore"
-import { count } from "@c3/core/Text"
+import { carryRows, type RestoreStep } from "@c3/core/store/Restore"
+import { count } from "@c3/util/Text"
 import { Effect } from "effect"
 
 export const restoreAgents: RestoreStep = Effect.fnUntraced(function* (restore) {

@@ -1,4 +1,4 @@
-import type { Tables } from "@c3/core/Store"
+import type { Tables } from "@c3/core/store/Store"
 
 export const agentTables: Tables = {
   owner: "agents",

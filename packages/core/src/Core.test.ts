@@ -1,12 +1,12 @@
+import { pass } from "@c3/testkit/rigs/CoreBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { onTestFinished } from "vitest"
-import { pass } from "../../../test/support/CoreBroker.ts"
 import { coreLayer, start } from "./Core.ts"
-import { Hooks } from "./Hooks.ts"
+import { Hooks } from "./runtime/Hooks.ts"
 
 it.scoped.each([
   { name: "c3.db", rounds: 1 },

@@ -1,4 +1,4 @@
-import { refuse, type Refusal } from "@c3/core/Refusal"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Schedule, type Scope } from "effect"
 import { chmodSync, existsSync, mkdirSync, rmSync, statSync } from "node:fs"
 import { connect, Server, type Socket } from "node:net"

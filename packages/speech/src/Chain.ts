@@ -1,4 +1,4 @@
-import { refuse } from "@c3/core/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Clock, Duration, Effect, Either } from "effect"
 import { failed, type ProviderFailed } from "./Http.ts"
 import { accessTo, type Service, switchOf } from "./Services.ts"

@@ -1,4 +1,4 @@
-import { preview } from "@c3/core/Text"
+import { preview } from "@c3/util/Text"
 import { Duration, Effect, Option, Redacted, Schedule, Schema } from "effect"
 import type { Access } from "./Services.ts"
 

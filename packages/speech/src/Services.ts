@@ -1,4 +1,4 @@
-import { isPrivateInTransit } from "@c3/core/Urls"
+import { isPrivateInTransit } from "@c3/util/Urls"
 import { Either, Redacted } from "effect"
 import type { Variables } from "./Variables.ts"
 

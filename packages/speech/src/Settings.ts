@@ -1,4 +1,4 @@
-import { section } from "@c3/core/Config"
+import { section } from "@c3/core/runtime/Config"
 import { Duration, Schema } from "effect"
 
 const { optional } = Schema

@@ -1,7 +1,7 @@
+import { speechRig } from "@c3/testkit/rigs/SpeechRig"
 import { Either } from "effect"
 import { inspect } from "node:util"
 import { expect, test } from "vitest"
-import { speechRig } from "../../../test/support/SpeechRig.ts"
 import { editKeyFile, parseKeyFile } from "./KeyFile.ts"
 import { accessTo, SERVICES } from "./Services.ts"
 import { parseVocabulary } from "./stt/Vocabulary.ts"

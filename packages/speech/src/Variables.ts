@@ -1,5 +1,5 @@
-import { readText } from "@c3/core/JsonFile"
-import { refuse, type Refusal } from "@c3/core/Refusal"
+import { readText } from "@c3/util/JsonFile"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Either, Redacted } from "effect"
 import { homedir } from "node:os"
 import { join } from "node:path"

@@ -1,4 +1,4 @@
-import { Config } from "@c3/core/Config"
+import { Config } from "@c3/core/runtime/Config"
 import { Context, Effect, Either, Config as Environment, Layer, Redacted } from "effect"
 import { apiUrls, type Call, CallFailed, makeCall } from "./BotClient.ts"
 import { type Settings, telegramSection } from "./Settings.ts"

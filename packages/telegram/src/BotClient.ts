@@ -1,4 +1,4 @@
-import { unlessAlarmed } from "@c3/core/Alarm"
+import { unlessAlarmed } from "@c3/util/Alarm"
 import { Data, type Duration, Effect, Either, Redacted } from "effect"
 import { Api, GrammyError, HttpError } from "grammy/web"
 import { Readable } from "node:stream"

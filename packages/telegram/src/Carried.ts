@@ -1,5 +1,5 @@
-import type { Attachment } from "@c3/core/Message"
-import { preview } from "@c3/core/Text"
+import type { Attachment } from "@c3/core/ports/Message"
+import { preview } from "@c3/util/Text"
 import { Predicate } from "effect"
 import type { Body, File } from "./Updates.ts"
 

@@ -1,4 +1,4 @@
-import { type Channel, DownloadFailed } from "@c3/core/Channel"
+import { type Channel, DownloadFailed } from "@c3/core/ports/Channel"
 import { Effect } from "effect"
 import { Bot } from "./Bot.ts"
 import type { CallFailed } from "./BotClient.ts"

@@ -1,5 +1,5 @@
-import { SendFailed } from "@c3/core/Channel"
-import { age } from "@c3/core/Text"
+import { SendFailed } from "@c3/core/ports/Channel"
+import { age } from "@c3/util/Text"
 import type { CallFailed } from "./BotClient.ts"
 
 /** Why a route takes no messages. The text is stored on the route, and compared when it may have mended. */

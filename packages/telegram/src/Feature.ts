@@ -1,4 +1,4 @@
-import { Channels } from "@c3/core/Channels"
+import { Channels } from "@c3/core/outbound/Channels"
 import { Effect, Layer } from "effect"
 import { Bot } from "./Bot.ts"
 import { Chats } from "./Chats.ts"

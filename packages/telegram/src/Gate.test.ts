@@ -1,6 +1,6 @@
-import { say } from "@c3/core/Content"
+import { say } from "@c3/core/ports/Content"
+import { startBroker } from "@c3/testkit/rigs/TelegramBroker"
 import { expect, it } from "vitest"
-import { startBroker } from "../../../test/support/TelegramBroker.ts"
 
 const unlimited = ({ channels }) => (channels.telegram.rate_limits = false)
 const texts = (messages) => messages.map(({ text }) => text)

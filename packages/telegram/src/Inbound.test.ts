@@ -1,9 +1,9 @@
-import { Hooks } from "@c3/core/Hooks"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { startBroker } from "@c3/testkit/rigs/TelegramBroker"
 import { eventually } from "@c3/testkit/Waiting"
 import { existsSync, readFileSync, utimesSync } from "node:fs"
 import { basename } from "node:path"
 import { expect, it } from "vitest"
-import { startBroker } from "../../../test/support/TelegramBroker.ts"
 
 const texts = ({ items }) => items.map(({ message }) => message.text)
 const files = ({ items }) => items.flatMap(({ message }) => message.attachments ?? [])

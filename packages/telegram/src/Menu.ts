@@ -1,6 +1,6 @@
 /** The command menu that Telegram's apps show beside the message box. */
-import type { Command } from "@c3/core/Commands"
-import { shorten } from "@c3/core/Text"
+import type { Command } from "@c3/core/runtime/Commands"
+import { shorten } from "@c3/util/Text"
 import type { BotCommand, BotCommandScope } from "grammy/types"
 
 const MENU_LENGTH = 20

@@ -1,5 +1,5 @@
-import type { Attachment, Message as Said } from "@c3/core/Message"
-import { preview } from "@c3/core/Text"
+import type { Attachment, Message as Said } from "@c3/core/ports/Message"
+import { preview } from "@c3/util/Text"
 import { attachmentOf, meaningOf } from "./Carried.ts"
 import { flattenBlocks } from "./RichMessage.ts"
 import type { Body, Entity, Message, Origin, User } from "./Updates.ts"

@@ -1,6 +1,6 @@
 /** Notices a message that Telegram took for a topic and then put in the main chat, with no error. */
-import { SendFailed } from "@c3/core/Channel"
-import { type Address, NO_THREAD } from "@c3/core/Route"
+import { SendFailed } from "@c3/core/ports/Channel"
+import { type Address, NO_THREAD } from "@c3/core/ports/Route"
 import { Effect } from "effect"
 import type { Message } from "grammy/types"
 import { UNREACHABLE } from "./Failures.ts"

@@ -1,5 +1,5 @@
+import { startBroker } from "@c3/testkit/rigs/TelegramBroker"
 import { expect, it } from "vitest"
-import { startBroker } from "../../../test/support/TelegramBroker.ts"
 import { readCode } from "./PairingCode.ts"
 
 const DM = { kind: "dm" }

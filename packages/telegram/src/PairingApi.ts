@@ -1,4 +1,4 @@
-import { endpoint } from "@c3/core/Endpoints"
+import { endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 
 export const PairingKind = Schema.Literal("dm", "group")

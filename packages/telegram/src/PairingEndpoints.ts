@@ -1,5 +1,5 @@
-import { Endpoints } from "@c3/core/Endpoints"
-import { refuse } from "@c3/core/Refusal"
+import { Endpoints } from "@c3/core/runtime/Endpoints"
+import { refuse } from "@c3/util/Refusal"
 import { Effect, Either, Schedule } from "effect"
 import { Bot } from "./Bot.ts"
 import { Chats } from "./Chats.ts"

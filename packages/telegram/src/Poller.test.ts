@@ -1,7 +1,7 @@
-import { StandIn } from "@c3/testkit/telegram/StandIn"
+import { StandIn } from "@c3/fake-telegram/StandIn"
+import { startBroker } from "@c3/testkit/rigs/TelegramBroker"
 import { eventually } from "@c3/testkit/Waiting"
 import { expect, it } from "vitest"
-import { startBroker } from "../../../test/support/TelegramBroker.ts"
 import { menuOf } from "./Menu.ts"
 
 const texts = (messages) => messages.map(({ text }) => text)

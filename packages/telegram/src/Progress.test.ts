@@ -1,7 +1,7 @@
-import { EDIT_GAP_MS, QUIET_MS } from "@c3/core/Progress"
+import { EDIT_GAP_MS, QUIET_MS } from "@c3/core/outbound/Progress"
+import { startBroker } from "@c3/testkit/rigs/TelegramBroker"
 import { eventually } from "@c3/testkit/Waiting"
 import { expect, it } from "vitest"
-import { startBroker } from "../../../test/support/TelegramBroker.ts"
 
 const tool = (detail) => ({ _tag: "ToolStarted", tool: "Bash", detail })
 const words = (delta) => ({ _tag: "TextStreamed", delta })

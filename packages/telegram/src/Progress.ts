@@ -1,6 +1,6 @@
 /** Shows a running turn in one silent message. A draft would disable the send button on Android. */
-import { type ProgressView, SendFailed } from "@c3/core/Channel"
-import type { Route } from "@c3/core/Route"
+import { type ProgressView, SendFailed } from "@c3/core/ports/Channel"
+import type { Route } from "@c3/core/ports/Route"
 import { Effect } from "effect"
 import { Chats } from "./Chats.ts"
 import { classify, isNotModified, UNREACHABLE } from "./Failures.ts"

@@ -1,4 +1,4 @@
-import type { Priority } from "@c3/core/Channel"
+import type { Priority } from "@c3/core/ports/Channel"
 
 /**
  * `burst` calls may go at once. Each further one, up to `depth`, needs the oldest of them to be one more

@@ -1,4 +1,4 @@
-import { type Address, NO_THREAD } from "@c3/core/Route"
+import { type Address, NO_THREAD } from "@c3/core/ports/Route"
 import type { Message } from "grammy/types"
 import { type Api, InputFile } from "grammy/web"
 import { basename } from "node:path"

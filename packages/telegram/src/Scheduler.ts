@@ -1,4 +1,4 @@
-import type { Priority } from "@c3/core/Channel"
+import type { Priority } from "@c3/core/ports/Channel"
 import { Clock, Context, Effect, Layer } from "effect"
 import { Bot } from "./Bot.ts"
 import type { Call } from "./BotClient.ts"

@@ -1,5 +1,5 @@
-import { type Channel, SendFailed } from "@c3/core/Channel"
-import type { Route } from "@c3/core/Route"
+import { type Channel, SendFailed } from "@c3/core/ports/Channel"
+import type { Route } from "@c3/core/ports/Route"
 import { Array as Arrays, Effect } from "effect"
 import { readFile } from "node:fs/promises"
 import type { CallFailed } from "./BotClient.ts"

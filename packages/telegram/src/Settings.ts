@@ -1,8 +1,7 @@
-import { section } from "@c3/core/Config"
-import type { JsonEdit } from "@c3/core/JsonEdits"
-import type { JsonObject } from "@c3/core/JsonFile"
-import { isPrivateInTransit } from "@c3/core/Urls"
-import { valueAt } from "@c3/core/Values"
+import { section } from "@c3/core/runtime/Config"
+import type { JsonObject } from "@c3/util/JsonFile"
+import { isPrivateInTransit } from "@c3/util/Urls"
+import { valueAt } from "@c3/util/Values"
 import { Either, Predicate, Redacted, Schema } from "effect"
 
 export const CHANNEL = "telegram"
@@ -167,17 +166,5 @@ export const telegramSection = (raw: JsonObject): Either.Either<Settings, string
   settingsOf.set(raw, settings)
   return settings
 }
-
-/** Edits that set several values. The Go C3 writes an empty map as `null`, which must become `{}` first. */
-export const setValues = (
-  file: JsonObject,
-  values: ReadonlyArray<readonly [path: ReadonlyArray<string>, value: unknown]>,
-): ReadonlyArray<JsonEdit> => [
-  ...values
-    .flatMap(([path]) => path.map((_, depth) => path.slice(0, depth)))
-    .filter((parent) => valueAt(file, parent) === null)
-    .map((parent): JsonEdit => [parent, {}]),
-  ...values,
-]
 
 export const telegramKey = (...path: ReadonlyArray<string>): Array<string> => ["channels", CHANNEL, ...path]

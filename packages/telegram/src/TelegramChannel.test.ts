@@ -1,7 +1,7 @@
-import { bold, markdown, say } from "@c3/core/Content"
+import { bold, markdown, say } from "@c3/core/ports/Content"
+import { startBroker } from "@c3/testkit/rigs/TelegramBroker"
 import { Effect } from "effect"
 import { expect, it } from "vitest"
-import { startBroker } from "../../../test/support/TelegramBroker.ts"
 
 const PLAIN = { priority: "answer", replyTo: undefined, silent: false, repeat: false }
 

@@ -1,3 +1,4 @@
+import { Changes, type Truthy, type WaitOptions } from "@c3/fake-telegram/Changes"
 import { Client } from "@modelcontextprotocol/sdk/client/index.js"
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import {
@@ -7,7 +8,6 @@ import {
   PingRequestSchema,
 } from "@modelcontextprotocol/sdk/types.js"
 import { LAUNCHER, type Sandbox } from "./Sandbox.ts"
-import { Changes, type Truthy, type WaitOptions } from "./Waiting.ts"
 
 export interface McpHostOptions {
   /** The `clientInfo` name, by which c3 tells hosts apart. */

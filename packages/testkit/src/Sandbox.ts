@@ -1,3 +1,4 @@
+import { Changes, type WaitOptions } from "@c3/fake-telegram/Changes"
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process"
 import {
   existsSync,
@@ -11,7 +12,7 @@ import {
 } from "node:fs"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
-import { Changes, eventually, type WaitOptions } from "./Waiting.ts"
+import { eventually } from "./Waiting.ts"
 
 export const CHECKOUT = fileURLToPath(new URL("../../..", import.meta.url))
 export const LAUNCHER = join(CHECKOUT, "bin", "c3.cjs")

@@ -1,9 +1,9 @@
+import { Changes, type WaitOptions } from "@c3/fake-telegram/Changes"
 import { once } from "node:events"
 import { connect, type Socket } from "node:net"
 import { join } from "node:path"
 import { createInterface } from "node:readline"
 import type { Sandbox } from "./Sandbox.ts"
-import { Changes, type WaitOptions } from "./Waiting.ts"
 
 // oxlint-disable-next-line typescript/no-explicit-any -- tests read any field, and assert on it
 export type WireFrame = { readonly op: string } & Record<string, any>

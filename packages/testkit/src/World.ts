@@ -1,9 +1,9 @@
+import { type PairedConfig, pairedConfig } from "@c3/fake-telegram/PairedConfig"
+import type { Room, Topic } from "@c3/fake-telegram/Places"
+import { StandIn, type StandInOptions } from "@c3/fake-telegram/StandIn"
 import type { User } from "grammy/types"
 import { McpHost, type McpHostOptions } from "./McpHost.ts"
 import { type Running, Sandbox } from "./Sandbox.ts"
-import { type PairedConfig, pairedConfig } from "./telegram/PairedConfig.ts"
-import type { Room, Topic } from "./telegram/Places.ts"
-import { StandIn, type StandInOptions } from "./telegram/StandIn.ts"
 
 export interface WorldOptions {
   /** The forum's topics, all known to c3. Defaults to one, `orchard`. */

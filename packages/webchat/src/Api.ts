@@ -1,4 +1,4 @@
-import { Empty, endpoint } from "@c3/core/Endpoints"
+import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 
 /** The link comes back only if it was not sent to the operator on another channel. */

@@ -1,4 +1,4 @@
-import { Hooks } from "@c3/core/Hooks"
+import { Hooks } from "@c3/core/runtime/Hooks"
 import { Context, Effect, Layer } from "effect"
 import type { ChatEvent } from "./Protocol.ts"
 

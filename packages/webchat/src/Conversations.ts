@@ -1,4 +1,4 @@
-import { Routes } from "@c3/core/Routes"
+import { Routes } from "@c3/core/routes/Routes"
 import { Effect } from "effect"
 import { CHANNEL, HOME } from "./Settings.ts"
 

@@ -1,5 +1,5 @@
-import { Hooks } from "@c3/core/Hooks"
-import { Store } from "@c3/core/Store"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { Store } from "@c3/core/store/Store"
 import { it } from "@effect/vitest"
 import { Effect, Layer, TestClock } from "effect"
 import { expect } from "vitest"

@@ -1,5 +1,5 @@
-import { Hooks } from "@c3/core/Hooks"
-import { Store } from "@c3/core/Store"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { Store } from "@c3/core/store/Store"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { createHash, randomBytes } from "node:crypto"
 

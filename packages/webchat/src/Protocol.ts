@@ -1,4 +1,4 @@
-import type { Button, Span } from "@c3/core/Content"
+import type { Button, Span } from "@c3/core/ports/Content"
 
 /** What the server and the browser app say to each other. The app bundles this file, so it imports only types. */
 

@@ -1,5 +1,5 @@
 // A restore keeps the chat's later messages, and brings back no login.
-import { carryRows, type RestoreStep } from "@c3/core/Restore"
+import { carryRows, type RestoreStep } from "@c3/core/store/Restore"
 import { Effect } from "effect"
 
 export const restoreWeb: RestoreStep = Effect.fnUntraced(function* (restore) {

@@ -1,6 +1,6 @@
-import { section } from "@c3/core/Config"
-import type { JsonObject } from "@c3/core/JsonFile"
-import { NO_THREAD, type Place } from "@c3/core/Route"
+import { NO_THREAD, type Place } from "@c3/core/ports/Route"
+import { section } from "@c3/core/runtime/Config"
+import type { JsonObject } from "@c3/util/JsonFile"
 import { Either, Schema } from "effect"
 
 export const CHANNEL = "web"

@@ -1,15 +1,15 @@
-import type { Section } from "@c3/core/Config"
+import type { Section } from "@c3/core/runtime/Config"
 import { Effect, Layer } from "effect"
 import { registerLoopCommands } from "./loops/Chat.ts"
-import { extendStop } from "./tasks/Stopping.ts"
-import { registerTeamCommands } from "./teams/Chat.ts"
 import { serveTaskApi } from "./tasks/ApiHandlers.ts"
 import { registerTaskCommands } from "./tasks/Chat.ts"
-import { taskTables } from "./tasks/Ledger.ts"
 import { tasksSection } from "./tasks/Settings.ts"
 import { registerShortcuts } from "./tasks/Shortcuts.ts"
+import { extendStop } from "./tasks/Stopping.ts"
+import { taskTables } from "./tasks/TaskRepo.ts"
 import { Tasks } from "./tasks/Tasks.ts"
 import { registerTaskTools } from "./tasks/Tools.ts"
+import { registerTeamCommands } from "./teams/Chat.ts"
 
 const registrations = Effect.all([
   registerTaskCommands,

@@ -1,11 +1,11 @@
-import { openDatabase } from "@c3/core/Database"
-import { listTrash } from "@c3/core/files/Trash"
-import { Paths } from "@c3/core/Paths"
+import { Paths } from "@c3/core/runtime/Paths"
+import { openDatabase } from "@c3/core/store/Database"
+import { listTrash } from "@c3/core/store/Trash"
+import { makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { readdirSync } from "node:fs"
 import { join } from "node:path"
-import { makeTaskBroker } from "../../../test/support/TaskBroker.ts"
 import { removeWorktrees, unmergedWork } from "./Purge.ts"
 
 it.scoped.each([true, false])(

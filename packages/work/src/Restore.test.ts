@@ -1,11 +1,11 @@
-import { openDatabase } from "@c3/core/Database"
-import { beginRestore } from "@c3/core/Restore"
+import { openDatabase } from "@c3/core/store/Database"
+import { beginRestore } from "@c3/core/store/Restore"
+import { pass } from "@c3/testkit/rigs/CoreBroker"
+import { makeJobsBroker } from "@c3/testkit/rigs/JobsBroker"
+import { makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { join } from "node:path"
-import { pass } from "../../../test/support/CoreBroker.ts"
-import { makeJobsBroker } from "../../../test/support/JobsBroker.ts"
-import { makeTaskBroker } from "../../../test/support/TaskBroker.ts"
 import { restoreWork } from "./Restore.ts"
 
 const databaseOf = ({ folder }, name = "c3.db") =>

@@ -1,9 +1,9 @@
 // After a restore no task runs, and no prompt that may have run or been cancelled, without a tap.
-import { carryRows, type Restore, type RestoreStep } from "@c3/core/Restore"
+import { carryRows, type Restore, type RestoreStep } from "@c3/core/store/Restore"
 import { Effect } from "effect"
 import type { JobRow } from "./jobs/Tables.ts"
-import { parseTasks } from "./tasks/Ledger.ts"
 import { awaitsVerdict, isActive, type Task } from "./tasks/Task.ts"
+import { parseTasks } from "./tasks/TaskRepo.ts"
 
 const tasksIn = (run: Restore["run"]): Effect.Effect<ReadonlyArray<Task>> =>
   parseTasks(run("select id, data from tasks"))

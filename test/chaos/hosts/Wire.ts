@@ -1,7 +1,7 @@
+import type { WireFrame } from "@c3/testkit/WireClient"
 import { connect, type Socket } from "node:net"
 import { join } from "node:path"
 import { createInterface } from "node:readline"
-import type { WireFrame } from "@c3/testkit/WireClient"
 import { attach, nextName, orders, readNote, takeIn, witness } from "./Witness.ts"
 
 /** An adapter on wire v1. It attaches once, so its claim and its cards have to outlive every broker. */

@@ -1,17 +1,17 @@
-import { configFile, Paths } from "@c3/core/Paths"
+import { type AnyCommand, command, toggle } from "@c3/core/runtime/CliCommand"
+import { configFile, Paths } from "@c3/core/runtime/Paths"
+import { daemon } from "@c3/ops/daemon/Commands"
+import { runSetup } from "@c3/ops/setup/Commands"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
-import { type AnyCommand, command, toggle } from "../Declare.ts"
-import { runSetup } from "../setup/Commands.ts"
-import { daemon } from "./BrokerCommands.ts"
 
 const demo = Effect.flatMap(
-  Effect.promise(() => import("../demo/Demo.ts")),
+  Effect.promise(() => import("@c3/demo/Demo")),
   ({ runDemo }) => runDemo,
 )
 
 const webDemo = Effect.flatMap(
-  Effect.promise(() => import("../demo/Web.ts")),
+  Effect.promise(() => import("@c3/demo/Web")),
   ({ runWebDemo }) => runWebDemo,
 )
 

@@ -1,10 +1,10 @@
-import { GetStatus, ListQueues, ReadQueue, ReadUnsent, RestoreQueue } from "@c3/core/Api"
-import { age, count } from "@c3/core/Text"
+import { callLockHolder } from "@c3/client/BrokerProcess"
+import { print, printJson, table } from "@c3/client/Output"
+import { type AnyCommand, command, json, phrase, toggle } from "@c3/core/runtime/CliCommand"
+import { GetStatus, ListQueues, ReadQueue, ReadUnsent, RestoreQueue } from "@c3/core/status/Api"
 import { callBroker } from "@c3/ipc/ControlClient"
+import { age, count } from "@c3/util/Text"
 import { Clock, Console, Effect } from "effect"
-import { callLockHolder } from "../Broker.ts"
-import { type AnyCommand, command, json, phrase, toggle } from "../Declare.ts"
-import { print, printJson, table } from "../Output.ts"
 import { lookUp } from "./Subject.ts"
 
 const route = phrase("TOPIC")
@@ -13,7 +13,7 @@ const route = phrase("TOPIC")
 const callQueues: typeof callBroker = (endpoint, body) =>
   Effect.catchTag(callLockHolder(endpoint, body), "NotRunning", () =>
     Effect.flatMap(
-      Effect.promise(() => import("../daemon/Offline.ts")),
+      Effect.promise(() => import("@c3/ops/daemon/Offline")),
       ({ callOffline }) => callOffline(endpoint, body),
     ),
   )

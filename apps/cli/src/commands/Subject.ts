@@ -1,9 +1,9 @@
 import { type AgentStatus, ListAgents } from "@c3/agents/Api"
-import { findByName } from "@c3/core/chat/References"
-import { refuse } from "@c3/core/Refusal"
-import type { Route } from "@c3/core/Route"
-import { sameName } from "@c3/core/Routes"
+import type { Route } from "@c3/core/ports/Route"
+import { findByName } from "@c3/core/routes/RouteLookup"
+import { sameName } from "@c3/core/routes/Routes"
 import { callBroker } from "@c3/ipc/ControlClient"
+import { refuse } from "@c3/util/Refusal"
 import { ListTasks } from "@c3/work/tasks/Api"
 import { Effect } from "effect"
 

@@ -1,8 +1,8 @@
+import { withoutMarkers } from "@c3/util/markdown/Markers"
+import { itemNumber, readMarkdown } from "@c3/util/markdown/Read"
 /** An agent's Markdown as safe HTML. */
 import DOMPurify from "dompurify"
 import { Marked, type Tokens } from "marked"
-import { withoutMarkers } from "../../../../packages/core/src/markdown/Markers.ts"
-import { itemNumber, readMarkdown } from "../../../../packages/core/src/markdown/Read.ts"
 import { sectionsOf } from "./Sections.ts"
 
 export const SAFE_LINK = /^(?:https?:\/\/|mailto:|tel:)/i

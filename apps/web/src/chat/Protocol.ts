@@ -1,2 +1,2 @@
 export * from "../../../../packages/webchat/src/Protocol.ts"
-export type { Button, Span } from "../../../../packages/core/src/Content.ts"
+export type { Button, Span } from "@c3/core/ports/Content"

@@ -1,11 +1,11 @@
-import { Tools } from "@c3/core/Tools"
+import { Tools } from "@c3/core/runtime/Tools"
+import { makeAgentBroker, makeBound } from "@c3/testkit/rigs/AgentBroker"
+import { MEMBER, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
 import { mkdirSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
-import { makeAgentBroker, makeBound } from "../../../../test/support/AgentBroker.ts"
-import { MEMBER, PLACES, settle } from "../../../../test/support/CoreBroker.ts"
 import { Agents } from "../Agents.ts"
 
 it.scoped("creates an agent from what a phone types, and says what is wrong otherwise", () =>

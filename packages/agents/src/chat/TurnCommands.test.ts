@@ -1,10 +1,10 @@
+import { makeAgentBroker, makeBound, runnerError } from "@c3/testkit/rigs/AgentBroker"
+import { pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
 import { mkdirSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
-import { makeAgentBroker, makeBound, runnerError } from "../../../../test/support/AgentBroker.ts"
-import { pass, PLACES } from "../../../../test/support/CoreBroker.ts"
 
 const labels = (post) => (post.content.buttons ?? []).flat().map(({ text }) => text)
 

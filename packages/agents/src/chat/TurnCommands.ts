@@ -1,22 +1,28 @@
-import { commandButton, Commands, type Extension, type Invocation, requireAlone } from "@c3/core/Commands"
-import { bold, code, type Content, say } from "@c3/core/Content"
-import { Delivery } from "@c3/core/Delivery"
-import { Inbox } from "@c3/core/Inbox"
-import { Limits } from "@c3/core/Limits"
-import { Outbox } from "@c3/core/Outbox"
-import { refuse } from "@c3/core/Refusal"
-import type { Route } from "@c3/core/Route"
-import { Store } from "@c3/core/Store"
+import { Delivery } from "@c3/core/inbound/Delivery"
+import { Inbox } from "@c3/core/inbound/Inbox"
+import { Limits } from "@c3/core/inbound/QueueLimits"
+import { Outbox } from "@c3/core/outbound/Outbox"
+import { bold, code, type Content, say } from "@c3/core/ports/Content"
+import type { Route } from "@c3/core/ports/Route"
+import {
+  commandButton,
+  Commands,
+  type Extension,
+  type Invocation,
+  requireAlone,
+} from "@c3/core/runtime/Commands"
+import { Store } from "@c3/core/store/Store"
+import { refuse } from "@c3/util/Refusal"
 import { Array as Arrays, Duration, Effect, FiberSet } from "effect"
 import { Agents } from "../Agents.ts"
 import type { Agent } from "../Api.ts"
 import { Bindings, versionOf } from "../Bindings.ts"
 import { makeRoster } from "../Roster.ts"
-import type { Live } from "../seats/Live.ts"
-import { retryButton } from "../seats/Recovery.ts"
-import { Seats } from "../seats/Seats.ts"
-import { isBusy, isRunning } from "../seats/SeatState.ts"
-import { clearQueueButton } from "../seats/TurnNotes.ts"
+import { isBusy, isRunning } from "../supervisor/AgentState.ts"
+import { Seats } from "../supervisor/AgentSupervisor.ts"
+import { retryButton } from "../supervisor/Recovery.ts"
+import type { Live } from "../supervisor/RunningAgent.ts"
+import { clearQueueButton } from "../supervisor/TurnNotes.ts"
 import { CONVERSATION, describeAgent, makeChatHelpers, SECTION } from "./Helpers.ts"
 
 const CONTROL_DEADLINE = Duration.seconds(30)

@@ -1,12 +1,12 @@
-import { listTrash, restoreFromTrash } from "@c3/core/files/Trash"
-import { Paths } from "@c3/core/Paths"
+import { Paths } from "@c3/core/runtime/Paths"
+import { listTrash, restoreFromTrash } from "@c3/core/store/Trash"
+import { makeBound } from "@c3/testkit/rigs/AgentBroker"
 import { eventually } from "@c3/testkit/Waiting"
 import { it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { chmodSync, existsSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
-import { makeBound } from "../../../../test/support/AgentBroker.ts"
 
 const setUp = Effect.gen(function* () {
   const broker = yield* makeBound()

@@ -1,6 +1,6 @@
+import { randomId } from "@c3/util/RandomId"
 // Keeps copies of files as they were, and tells whether a file has changed since.
-import { statOf } from "@c3/core/files/Trees"
-import { randomId } from "@c3/core/Ids"
+import { statOf } from "@c3/util/Trees"
 import { createHash } from "node:crypto"
 import { constants, createReadStream } from "node:fs"
 import { copyFile, mkdir } from "node:fs/promises"

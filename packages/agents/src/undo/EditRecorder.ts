@@ -1,8 +1,8 @@
+import type { ToolUse } from "@c3/core/ports/Runner"
+import { followLinks } from "@c3/util/Folders"
 // Notes what each file was before a turn's edit tools changed it, and what they left.
 import { Effect } from "effect"
 import type { EditWatcher } from "../Approvals.ts"
-import { followLinks } from "../Folders.ts"
-import type { ToolUse } from "../Runner.ts"
 import { type Digest, digestOf, keepCopy, UNKNOWN, type Version } from "./Copies.ts"
 
 export interface EditedFile {

@@ -1,10 +1,10 @@
-import { type Connection, SessionHub } from "@c3/core/SessionHub"
-import { Sessions } from "@c3/core/Sessions"
-import type { Hello } from "@c3/ipc/Hello"
-import type { HostDriver, ToolCall } from "@c3/ipc/HostDriver"
+import type { Hello } from "@c3/core/ports/Hello"
+import type { HostDriver, ToolCall } from "@c3/core/ports/HostDriver"
+import { Sessions } from "@c3/core/sessions/Sessions"
+import { type Connection, SessionHub } from "@c3/core/turns/SessionHub"
 import { pullPort } from "@c3/ipc/mcp/UnknownHost"
 import { Effect, Schema } from "effect"
-import { AT_TURN_END, makeTurnEnd, serveHook } from "../TurnEnd.ts"
+import { AT_TURN_END, makeTurnEnd, serveHook } from "../shared/TurnEnd.ts"
 
 const HOST = { host: "agy", label: "Antigravity" }
 const CONVERSATION = "antigravity.google/conversation_id"

@@ -1,9 +1,9 @@
-import { downloadFolder } from "@c3/core/Paths"
+import { downloadFolder } from "@c3/core/runtime/Paths"
+import { homeOf } from "@c3/util/Files"
+import { findProgram } from "@c3/util/Programs"
 import { join } from "node:path"
-import { allowing, fileInstaller, mcpServer } from "../FileInstaller.ts"
-import { homeOf } from "../Files.ts"
-import { findProgram } from "../Programs.ts"
-import { hookCommand } from "../TurnEnd.ts"
+import { allowing, fileInstaller, mcpServer } from "../shared/FileInstaller.ts"
+import { hookCommand } from "../shared/TurnEnd.ts"
 
 export const agyInstaller = fileInstaller({
   host: "agy",

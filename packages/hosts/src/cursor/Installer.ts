@@ -1,10 +1,10 @@
-import { downloadFolder } from "@c3/core/Paths"
+import { downloadFolder } from "@c3/core/runtime/Paths"
+import { homeOf } from "@c3/util/Files"
+import { findProgram } from "@c3/util/Programs"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
-import { allowing, fileInstaller, mcpServer, type Part } from "../FileInstaller.ts"
-import { homeOf } from "../Files.ts"
-import { findProgram } from "../Programs.ts"
-import { hookCommand } from "../TurnEnd.ts"
+import { allowing, fileInstaller, mcpServer, type Part } from "../shared/FileInstaller.ts"
+import { hookCommand } from "../shared/TurnEnd.ts"
 
 export const cursorFile = (env: NodeJS.ProcessEnv, ...names: Array<string>): string =>
   join(homeOf(env), ".cursor", ...names)

@@ -1,6 +1,6 @@
-import { randomId } from "@c3/core/Ids"
-import { refuse } from "@c3/core/Refusal"
-import type { HostDriver } from "@c3/ipc/HostDriver"
+import type { HostDriver } from "@c3/core/ports/HostDriver"
+import { randomId } from "@c3/util/RandomId"
+import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { findEventSocket, promptsFor, sendEvent } from "./EventSocket.ts"
 

@@ -1,8 +1,8 @@
+import { homeOf } from "@c3/util/Files"
+import { findProgram } from "@c3/util/Programs"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
-import { fileInstaller, mcpServer } from "../FileInstaller.ts"
-import { homeOf } from "../Files.ts"
-import { findProgram } from "../Programs.ts"
+import { fileInstaller, mcpServer } from "../shared/FileInstaller.ts"
 
 const SKILLS = [
   {

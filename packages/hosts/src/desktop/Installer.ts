@@ -1,7 +1,7 @@
+import { homeOf } from "@c3/util/Files"
 import { existsSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
-import { fileInstaller, mcpServer } from "../FileInstaller.ts"
-import { homeOf } from "../Files.ts"
+import { fileInstaller, mcpServer } from "../shared/FileInstaller.ts"
 
 const configFile = (env: NodeJS.ProcessEnv): string => {
   if (env.C3_DESKTOP_CONFIG) return resolve(env.C3_DESKTOP_CONFIG)

@@ -1,4 +1,6 @@
-import type { Refusal } from "@c3/core/Refusal"
+import type { HostDriver, ToolCall } from "@c3/core/ports/HostDriver"
+import type { Refusal } from "@c3/util/Refusal"
+import { parseSwitch } from "@c3/util/Words"
 import type { Server } from "@modelcontextprotocol/sdk/server/index.js"
 import {
   ErrorCode,
@@ -9,9 +11,7 @@ import {
   ReadResourceRequestSchema,
   type ServerCapabilities,
 } from "@modelcontextprotocol/sdk/types.js"
-import { parseSwitch } from "@c3/core/Words"
 import { Effect, Either } from "effect"
-import type { HostDriver, ToolCall } from "../HostDriver.ts"
 import { callId } from "./FetchReceipts.ts"
 
 const APP_TYPE = "text/html;profile=mcp-app"

@@ -1,4 +1,4 @@
-import type { Refusal } from "@c3/core/Refusal"
+import type { Refusal } from "@c3/util/Refusal"
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js"
 import { Effect } from "effect"
 

@@ -1,5 +1,5 @@
-import type { SessionInfo } from "@c3/core/Session"
-import type { Tool } from "@c3/core/Tools"
+import type { SessionInfo } from "@c3/core/ports/Session"
+import type { Tool } from "@c3/core/runtime/Tools"
 import type { Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js"
 import { JSONSchema } from "effect"
 import { createHash } from "node:crypto"

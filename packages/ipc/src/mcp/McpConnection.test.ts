@@ -1,10 +1,10 @@
-import { Prompts } from "@c3/core/Prompts"
+import { HostDrivers } from "@c3/core/ports/HostDriver"
+import { Prompts } from "@c3/core/prompts/Prompts"
+import { makeAttached, pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { duplexPair } from "node:stream"
 import { setImmediate } from "node:timers/promises"
-import { makeAttached, pass, PLACES, settle } from "../../../../test/support/CoreBroker.ts"
-import { HostDrivers } from "../HostDriver.ts"
 import { registerAskTool } from "../tools/AskTool.ts"
 import { serveConnection } from "./McpConnection.ts"
 

@@ -1,9 +1,17 @@
-import { Inbox } from "@c3/core/Inbox"
-import { Prompts } from "@c3/core/Prompts"
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import { type Connection, SessionHub } from "@c3/core/SessionHub"
-import { Tools } from "@c3/core/Tools"
-import { VERSION } from "@c3/core/Version"
+import { Inbox } from "@c3/core/inbound/Inbox"
+import type { Hello } from "@c3/core/ports/Hello"
+import {
+  HostDrivers,
+  type HostGateway,
+  type HostLink,
+  type HostSession,
+  type ToolCall,
+} from "@c3/core/ports/HostDriver"
+import { Prompts } from "@c3/core/prompts/Prompts"
+import { Tools } from "@c3/core/runtime/Tools"
+import { VERSION } from "@c3/core/runtime/Version"
+import { type Connection, SessionHub } from "@c3/core/turns/SessionHub"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Server } from "@modelcontextprotocol/sdk/server/index.js"
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import {
@@ -15,14 +23,6 @@ import {
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv"
 import { Deferred, Effect, FiberSet } from "effect"
 import type { Socket } from "node:net"
-import type { Hello } from "../Hello.ts"
-import {
-  HostDrivers,
-  type HostGateway,
-  type HostLink,
-  type HostSession,
-  type ToolCall,
-} from "../HostDriver.ts"
 import { extraCapabilities, serveExtras } from "./Extras.ts"
 import { callId, makeFetchReceipts } from "./FetchReceipts.ts"
 import { instructionsFor, listTool, welcome } from "./Listing.ts"

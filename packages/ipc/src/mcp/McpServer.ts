@@ -1,7 +1,7 @@
-import { mcpSocket, Paths } from "@c3/core/Paths"
+import { Hello } from "@c3/core/ports/Hello"
+import { mcpSocket, Paths } from "@c3/core/runtime/Paths"
 import { Effect, FiberSet, Schema } from "effect"
 import { createServer, type Socket } from "node:net"
-import { Hello } from "../Hello.ts"
 import { listen } from "../Listen.ts"
 import { serveConnection } from "./McpConnection.ts"
 

@@ -1,5 +1,5 @@
-import { Prompts } from "@c3/core/Prompts"
-import { Store } from "@c3/core/Store"
+import { Prompts } from "@c3/core/prompts/Prompts"
+import { Store } from "@c3/core/store/Store"
 import { Duration, Effect } from "effect"
 
 /** An adapter repeats its open calls as soon as it has reconnected. */

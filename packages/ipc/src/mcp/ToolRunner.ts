@@ -1,10 +1,10 @@
-import { describeIssues } from "@c3/core/Endpoints"
-import { Lifecycle } from "@c3/core/Lifecycle"
-import { Prompts } from "@c3/core/Prompts"
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import { describeDefect } from "@c3/core/StoreFaults"
-import { type ToolContext, Tools } from "@c3/core/Tools"
-import { Turns } from "@c3/core/Turns"
+import { Prompts } from "@c3/core/prompts/Prompts"
+import { describeIssues } from "@c3/core/runtime/Endpoints"
+import { Lifecycle } from "@c3/core/runtime/Lifecycle"
+import { type ToolContext, Tools } from "@c3/core/runtime/Tools"
+import { describeDefect } from "@c3/core/store/StoreFaults"
+import { Turns } from "@c3/core/turns/Turns"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
 
 export type RunTool = (

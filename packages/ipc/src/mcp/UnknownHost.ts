@@ -1,9 +1,9 @@
-import { refuse } from "@c3/core/Refusal"
-import type { Session } from "@c3/core/Session"
-import { preview } from "@c3/core/Text"
+import type { Hello } from "@c3/core/ports/Hello"
+import type { HostDriver, HostLink, HostSession } from "@c3/core/ports/HostDriver"
+import type { Session } from "@c3/core/ports/Session"
+import { refuse } from "@c3/util/Refusal"
+import { preview } from "@c3/util/Text"
 import { Effect, type Scope } from "effect"
-import type { Hello } from "../Hello.ts"
-import type { HostDriver, HostLink, HostSession } from "../HostDriver.ts"
 
 /** The port of a session that c3 can neither wake nor control. */
 export const pullPort = (

@@ -1,9 +1,9 @@
-import { Prompts } from "@c3/core/Prompts"
-import { refuse } from "@c3/core/Refusal"
-import { Sessions } from "@c3/core/Sessions"
-import { chatRoute, Tools } from "@c3/core/Tools"
+import { Prompts } from "@c3/core/prompts/Prompts"
+import { optional, required } from "@c3/core/runtime/Fields"
+import { chatRoute, Tools } from "@c3/core/runtime/Tools"
+import { Sessions } from "@c3/core/sessions/Sessions"
+import { refuse } from "@c3/util/Refusal"
 import { Duration, Effect, Schema } from "effect"
-import { optional, required } from "@c3/core/ToolFields"
 
 export const ASK_WAIT = Duration.minutes(10)
 export const MAX_OPTIONS = 20

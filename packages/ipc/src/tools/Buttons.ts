@@ -1,7 +1,7 @@
-import type { Button } from "@c3/core/Content"
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import { preview } from "@c3/core/Text"
-import { optional, required } from "@c3/core/ToolFields"
+import type { Button } from "@c3/core/ports/Content"
+import { optional, required } from "@c3/core/runtime/Fields"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { preview } from "@c3/util/Text"
 import { Effect, Schema } from "effect"
 
 const MAX_PER_ROW = 8

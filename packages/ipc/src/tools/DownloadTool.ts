@@ -1,8 +1,8 @@
-import { Downloads } from "@c3/core/files/Downloads"
-import { refuse } from "@c3/core/Refusal"
-import { Routes } from "@c3/core/Routes"
-import { required } from "@c3/core/ToolFields"
-import { heldRoute, Tools } from "@c3/core/Tools"
+import { Downloads } from "@c3/core/inbound/Downloads"
+import { Routes } from "@c3/core/routes/Routes"
+import { required } from "@c3/core/runtime/Fields"
+import { heldRoute, Tools } from "@c3/core/runtime/Tools"
+import { refuse } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
 
 export const registerDownloadTool = Effect.gen(function* () {

@@ -1,10 +1,10 @@
+import type { Outgoing } from "@c3/core/outbound/OutgoingFiles"
 // The `media` argument of `reply`.
-import type { Media } from "@c3/core/Content"
-import { makeFileKeeper } from "@c3/core/files/FileKeeper"
-import type { Outgoing } from "@c3/core/files/Outgoing"
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import { optional, required } from "@c3/core/ToolFields"
-import type { ToolContext } from "@c3/core/Tools"
+import type { Media } from "@c3/core/ports/Content"
+import { makeFileKeeper } from "@c3/core/prompts/FileApproval"
+import { optional, required } from "@c3/core/runtime/Fields"
+import type { ToolContext } from "@c3/core/runtime/Tools"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
 import { isWebAddress } from "./Buttons.ts"
 

@@ -1,5 +1,5 @@
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import { preview } from "@c3/core/Text"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { preview } from "@c3/util/Text"
 import { Effect, FiberSet } from "effect"
 import type { Frame } from "./Frames.ts"
 import type { Answer, Op, Ops, Peer } from "./Peer.ts"

@@ -1,5 +1,5 @@
-import type { Message } from "@c3/core/Message"
-import type { Route } from "@c3/core/Route"
+import type { Message } from "@c3/core/ports/Message"
+import type { Route } from "@c3/core/ports/Route"
 import { expect, test } from "vitest"
 import { leadingRun, toInbound, toMerged } from "./Inbound.ts"
 

@@ -1,8 +1,8 @@
-import type { Attachment, Message, Sender } from "@c3/core/Message"
-import { NO_THREAD, type Route } from "@c3/core/Route"
-import type { Routes } from "@c3/core/Routes"
-import type { Item } from "@c3/core/Session"
-import { preview } from "@c3/core/Text"
+import type { Attachment, Message, Sender } from "@c3/core/ports/Message"
+import { NO_THREAD, type Route } from "@c3/core/ports/Route"
+import type { Item } from "@c3/core/ports/Session"
+import type { Routes } from "@c3/core/routes/Routes"
+import { preview } from "@c3/util/Text"
 
 /** Telegram dates messages in whole seconds. */
 const BURST_GAP_MS = 2000

@@ -1,6 +1,6 @@
-import { describeIssues } from "@c3/core/Endpoints"
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import type { Connection } from "@c3/core/SessionHub"
+import { describeIssues } from "@c3/core/runtime/Endpoints"
+import type { Connection } from "@c3/core/turns/SessionHub"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
 import type { Frame } from "./Frames.ts"
 

@@ -1,8 +1,8 @@
-import { Attach } from "@c3/core/Attach"
-import { Channels } from "@c3/core/Channels"
-import { NO_THREAD, type Route } from "@c3/core/Route"
-import type { SessionInfo } from "@c3/core/Session"
-import { Sessions } from "@c3/core/Sessions"
+import { Channels } from "@c3/core/outbound/Channels"
+import { NO_THREAD, type Route } from "@c3/core/ports/Route"
+import type { SessionInfo } from "@c3/core/ports/Session"
+import { Sessions } from "@c3/core/sessions/Sessions"
+import { Attach } from "@c3/core/turns/Attach"
 import { Effect } from "effect"
 import { field } from "./Peer.ts"
 

@@ -1,7 +1,7 @@
-import type { MessageEvent } from "@c3/core/Message"
+import type { MessageEvent } from "@c3/core/ports/Message"
+import { makeBroker, pass, settle } from "@c3/testkit/rigs/CoreBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect, Queue } from "effect"
-import { makeBroker, pass, settle } from "../../../../test/support/CoreBroker.ts"
 import type { Frame, Line } from "./Frames.ts"
 import { serveAdapter } from "./WireConnection.ts"
 

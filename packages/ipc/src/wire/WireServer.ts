@@ -1,4 +1,4 @@
-import { Paths, wireSocket } from "@c3/core/Paths"
+import { Paths, wireSocket } from "@c3/core/runtime/Paths"
 import { Effect, FiberSet } from "effect"
 import { createServer, type Socket } from "node:net"
 import { listen } from "../Listen.ts"

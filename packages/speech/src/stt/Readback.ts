@@ -1,6 +1,6 @@
-import { code, type Content, type Piece, say } from "@c3/core/Content"
-import { count, shorten } from "@c3/core/Text"
-import { Uploads } from "@c3/core/files/Uploads"
+import { Uploads } from "@c3/core/outbound/Uploads"
+import { code, type Content, type Piece, say } from "@c3/core/ports/Content"
+import { count, shorten } from "@c3/util/Text"
 import { Effect } from "effect"
 import type { NoTranscript } from "./Transcriber.ts"
 

@@ -1,4 +1,4 @@
-import { isPrivateInTransit } from "@c3/core/Urls"
+import { isPrivateInTransit } from "@c3/util/Urls"
 import { Effect, Schema } from "effect"
 import { failed, form, pollUntil, quote, request, requestJson } from "../Http.ts"
 import { type Access, SERVICES } from "../Services.ts"

@@ -1,4 +1,4 @@
-import { parseSwitch } from "@c3/core/Words"
+import { parseSwitch } from "@c3/util/Words"
 import { Duration, Effect, Schema } from "effect"
 import { splitList } from "../Chain.ts"
 import { failed, form, pollUntil, quote, request, requestJson, type Call } from "../Http.ts"

@@ -1,9 +1,9 @@
+import { speechRig } from "@c3/testkit/rigs/SpeechRig"
 import { SAMPLE_FILE, SAMPLE_WORDS } from "@c3/testkit/speech/Sample"
 import { dummyKey, errorFrom } from "@c3/testkit/speech/SpeechServer"
 import { Effect } from "effect"
 import { readFileSync } from "node:fs"
 import { describe, expect, test } from "vitest"
-import { speechRig } from "../../../../test/support/SpeechRig.ts"
 import { makeTranscriber } from "./Transcriber.ts"
 
 const setUp = async (...makers) => {

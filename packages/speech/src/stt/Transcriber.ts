@@ -1,4 +1,4 @@
-import { parseSwitch } from "@c3/core/Words"
+import { parseSwitch } from "@c3/util/Words"
 import { Effect, Schema } from "effect"
 import { readFile, stat } from "node:fs/promises"
 import { makeFallThrough, resolveChain, settingOf, withAdvice } from "../Chain.ts"

@@ -1,7 +1,7 @@
 /** Turns Markdown into the words that are read aloud. */
-import { decodeReferences } from "@c3/core/CharacterReferences"
-import { withoutMarkers } from "@c3/core/markdown/Markers"
-import { itemNumber, known, MAX_MARKDOWN, readMarkdown } from "@c3/core/markdown/Read"
+import { decodeReferences } from "@c3/util/CharacterReferences"
+import { withoutMarkers } from "@c3/util/markdown/Markers"
+import { itemNumber, known, MAX_MARKDOWN, readMarkdown } from "@c3/util/markdown/Read"
 import type { MarkedToken, Token } from "marked"
 
 /** About ten minutes of speech. */

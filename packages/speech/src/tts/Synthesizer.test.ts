@@ -1,7 +1,7 @@
+import { speechRig } from "@c3/testkit/rigs/SpeechRig"
 import { errorFrom } from "@c3/testkit/speech/SpeechServer"
 import { Effect } from "effect"
 import { expect, test } from "vitest"
-import { speechRig } from "../../../../test/support/SpeechRig.ts"
 import { makeSynthesizer, readTtsSetup } from "./Synthesizer.ts"
 
 const setUp = async (...makers) => {

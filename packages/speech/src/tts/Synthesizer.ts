@@ -1,4 +1,4 @@
-import { refuse } from "@c3/core/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Effect, Either } from "effect"
 import { makeFallThrough, type Readiness, resolveChain, settingOf, withAdvice } from "../Chain.ts"
 import { wavToMp3 } from "../Ffmpeg.ts"

@@ -1,6 +1,6 @@
-import type { Span } from "@c3/core/Content"
-import { asFile, beginningOf, fromSpan, isTooLong, PREVIEW_SOURCE } from "./Spans.ts"
+import type { Span } from "@c3/core/ports/Content"
 import type { Part } from "./Part.ts"
+import { asFile, beginningOf, fromSpan, isTooLong, PREVIEW_SOURCE } from "./Spans.ts"
 import { characterBoundary, fits, head, MESSAGE, type Room } from "./Split.ts"
 import { concat, fromRuns, slice, type Styled, trim, unstyled } from "./Styled.ts"
 

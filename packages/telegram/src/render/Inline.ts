@@ -1,6 +1,6 @@
 /** A paragraph's tokens as runs of styled text. */
-import { decodeReferences } from "@c3/core/CharacterReferences"
-import { known } from "@c3/core/markdown/Read"
+import { decodeReferences } from "@c3/util/CharacterReferences"
+import { known } from "@c3/util/markdown/Read"
 import type { Token } from "marked"
 import { linked } from "./Links.ts"
 import type { Run } from "./Styled.ts"

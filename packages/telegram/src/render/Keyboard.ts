@@ -1,5 +1,5 @@
 /** Fits buttons to Telegram, which cuts a long row or keyboard unsaid, and refuses a message for one bad address. */
-import { type Button, code, say, type Span } from "@c3/core/Content"
+import { type Button, code, say, type Span } from "@c3/core/ports/Content"
 import { Array as Arrays } from "effect"
 import { webAddress } from "./Links.ts"
 

@@ -1,8 +1,8 @@
+import { withoutMarkers } from "@c3/util/markdown/Markers"
+import { itemNumber, known, readMarkdown } from "@c3/util/markdown/Read"
 /** An agent's Markdown as Telegram's text and entities. */
 import type { MarkedToken, Token, Tokens } from "marked"
 import { inlineRuns } from "./Inline.ts"
-import { withoutMarkers } from "@c3/core/markdown/Markers"
-import { itemNumber, known, readMarkdown } from "@c3/core/markdown/Read"
 import { defuse } from "./Links.ts"
 import { fromRuns, isVisible, type Run, type Styled, textOf } from "./Styled.ts"
 import { tableRuns } from "./Table.ts"

@@ -1,4 +1,4 @@
-import { markdown, type Media, type Span } from "@c3/core/Content"
+import { markdown, type Media, type Span } from "@c3/core/ports/Content"
 import { CAPTION_ROOM, type MediaItem, type Part } from "./Part.ts"
 import { fromSpan } from "./Spans.ts"
 import { fits, MESSAGE } from "./Split.ts"

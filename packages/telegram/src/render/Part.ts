@@ -1,4 +1,4 @@
-import { shorten } from "@c3/core/Text"
+import { shorten } from "@c3/util/Text"
 import { Array as Arrays, Schema } from "effect"
 
 const range = { offset: Schema.Int, length: Schema.Int }

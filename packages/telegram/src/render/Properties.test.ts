@@ -1,4 +1,4 @@
-import { type Content, markdown, say, type Span } from "@c3/core/Content"
+import { type Content, markdown, say, type Span } from "@c3/core/ports/Content"
 import { FastCheck as fc } from "effect"
 import { assert, it } from "vitest"
 import { markAsRepeat, type Part } from "./Part.ts"

@@ -1,4 +1,4 @@
-import { markdown, say } from "@c3/core/Content"
+import { markdown, say } from "@c3/core/ports/Content"
 import { bench } from "vitest"
 import { render } from "./Render.ts"
 

@@ -1,4 +1,4 @@
-import { block, bold, code, link, markdown, say } from "@c3/core/Content"
+import { block, bold, code, link, markdown, say } from "@c3/core/ports/Content"
 import { Schema } from "effect"
 import { describe, expect, it } from "vitest"
 import { markAsRepeat, Part, withoutFormatting } from "./Part.ts"

@@ -1,4 +1,4 @@
-import type { Content, Span } from "@c3/core/Content"
+import type { Content, Span } from "@c3/core/ports/Content"
 import { Iterable } from "effect"
 import { card } from "./Card.ts"
 import { type Keyboard, keyboardsOf, refusedAsText } from "./Keyboard.ts"

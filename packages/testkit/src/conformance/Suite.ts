@@ -1,9 +1,9 @@
+import type { Shown } from "@c3/fake-telegram/Chat"
+import type { Topic } from "@c3/fake-telegram/Places"
 import assert from "node:assert/strict"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { ModelRequest, ModelStep, Script } from "../model/Script.ts"
-import type { Shown } from "../telegram/Chat.ts"
-import type { Topic } from "../telegram/Places.ts"
 import { eventually } from "../Waiting.ts"
 import type { Desk, Harness } from "./Harness.ts"
 

@@ -1,5 +1,5 @@
-import { Routes, sameName } from "@c3/core/Routes"
-import { Voice } from "@c3/core/Voice"
+import { Voice } from "@c3/core/outbound/Voice"
+import { Routes, sameName } from "@c3/core/routes/Routes"
 import { Effect, Schema } from "effect"
 import { Audience } from "../Audience.ts"
 import { makeConversation } from "../Conversations.ts"

@@ -1,10 +1,10 @@
-import { Endpoints } from "@c3/core/Endpoints"
-import { Intake } from "@c3/core/Intake"
-import { Store } from "@c3/core/Store"
+import { Intake } from "@c3/core/inbound/Intake"
+import { Endpoints } from "@c3/core/runtime/Endpoints"
+import { Store } from "@c3/core/store/Store"
+import { pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
+import { makeJobsBroker } from "@c3/testkit/rigs/JobsBroker"
 import { expect, it } from "@effect/vitest"
 import { Clock, Effect, Fiber } from "effect"
-import { pass, PLACES, settle } from "../../../../test/support/CoreBroker.ts"
-import { makeJobsBroker } from "../../../../test/support/JobsBroker.ts"
 
 const BERLIN = { timezone: "europe/berlin" }
 const start = (time = "2027-01-04T07:00:00Z", config = {}) => makeJobsBroker(time, { ...BERLIN, ...config })

@@ -1,8 +1,8 @@
 // Asks an operator before a scheduled prompt runs past the monthly budget, or runs after a restore.
 import { Bindings } from "@c3/agents/Bindings"
 import { Costs, dollars } from "@c3/agents/Costs"
-import { Prompts } from "@c3/core/Prompts"
-import { Sessions } from "@c3/core/Sessions"
+import { Prompts } from "@c3/core/prompts/Prompts"
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { Effect } from "effect"
 import type { JobRow } from "./Tables.ts"
 

@@ -1,5 +1,5 @@
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import { DAY, MINUTE } from "@c3/core/Zone"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { DAY, MINUTE } from "@c3/util/Zone"
 import { Effect } from "effect"
 import type { Rule } from "./Rule.ts"
 

@@ -1,4 +1,4 @@
-import { DAY, localDay, momentOf, wallClock } from "@c3/core/Zone"
+import { DAY, localDay, momentOf, wallClock } from "@c3/util/Zone"
 import { Effect } from "effect"
 
 /** When a job fires. Stored as JSON. Times are milliseconds since the epoch. */

@@ -1,4 +1,4 @@
-import { section } from "@c3/core/Config"
+import { section } from "@c3/core/runtime/Config"
 import { Schema } from "effect"
 
 const atLeastOne = (fallback: number) =>

@@ -1,5 +1,5 @@
-import type { Message } from "@c3/core/Message"
-import type { Tables } from "@c3/core/Store"
+import type { Message } from "@c3/core/ports/Message"
+import type { Tables } from "@c3/core/store/Store"
 import type { JobKind } from "./Api.ts"
 
 export const jobTables: Tables = {

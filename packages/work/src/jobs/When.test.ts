@@ -1,4 +1,4 @@
-import { DAY, localDay, MINUTE, showTime, wallClock } from "@c3/core/Zone"
+import { DAY, localDay, MINUTE, showTime, wallClock } from "@c3/util/Zone"
 import { expect, it } from "@effect/vitest"
 import { Effect, FastCheck } from "effect"
 import { nextRun } from "./Rule.ts"

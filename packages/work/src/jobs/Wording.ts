@@ -1,4 +1,4 @@
-import { preview } from "@c3/core/Text"
+import { preview } from "@c3/util/Text"
 import type { Job } from "./Api.ts"
 
 export const describeTimes = ({ repeats, when, nextRunLocal }: Job): string =>

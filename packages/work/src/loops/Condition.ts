@@ -1,6 +1,6 @@
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import { preview } from "@c3/core/Text"
-import { joinWords, splitWords } from "@c3/core/Words"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { preview } from "@c3/util/Text"
+import { joinWords, splitWords } from "@c3/util/Words"
 import { Either } from "effect"
 import { unquote } from "../tasks/Grammar.ts"
 

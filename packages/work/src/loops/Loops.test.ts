@@ -1,9 +1,9 @@
+import { isRunning } from "@c3/testkit/Processes"
+import { runnerError } from "@c3/testkit/rigs/AgentBroker"
+import { pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { labels, makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { runnerError } from "../../../../test/support/AgentBroker.ts"
-import { pass, PLACES } from "../../../../test/support/CoreBroker.ts"
-import { isRunning } from "../../../../test/support/Processes.ts"
-import { labels, makeTaskBroker } from "../../../../test/support/TaskBroker.ts"
 import { readVerdict } from "./Checks.ts"
 
 const loops = ({ list }) =>

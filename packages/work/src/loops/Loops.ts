@@ -1,6 +1,6 @@
 import { dollars } from "@c3/agents/Costs"
-import { refuse } from "@c3/core/Refusal"
-import { preview } from "@c3/core/Text"
+import { refuse } from "@c3/util/Refusal"
+import { preview } from "@c3/util/Text"
 import { Effect } from "effect"
 import type { IterationView } from "../tasks/Api.ts"
 import { awaitsVerdict, isActive, spentBy, type Task } from "../tasks/Task.ts"

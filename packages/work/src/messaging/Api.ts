@@ -1,4 +1,4 @@
-import { endpoint } from "@c3/core/Endpoints"
+import { endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 
 const Outcome = Schema.Struct({ summary: Schema.String })

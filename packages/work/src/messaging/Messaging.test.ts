@@ -1,8 +1,8 @@
-import { Store } from "@c3/core/Store"
+import { Store } from "@c3/core/store/Store"
+import { MEMBER, pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
+import { makeJobsBroker } from "@c3/testkit/rigs/JobsBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect, Either, Fiber } from "effect"
-import { MEMBER, pass, PLACES, settle } from "../../../../test/support/CoreBroker.ts"
-import { makeJobsBroker } from "../../../../test/support/JobsBroker.ts"
 import { busSection } from "./Settings.ts"
 
 /** Terminals in `api` and `web app`, both open to messages. */

@@ -1,5 +1,5 @@
-import { section } from "@c3/core/Config"
-import type { JsonObject } from "@c3/core/JsonFile"
+import { section } from "@c3/core/runtime/Config"
+import type { JsonObject } from "@c3/util/JsonFile"
 import { Either, Redacted, Schema } from "effect"
 import { hostname } from "node:os"
 

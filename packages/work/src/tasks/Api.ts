@@ -1,4 +1,4 @@
-import { endpoint } from "@c3/core/Endpoints"
+import { endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 
 const { String: Text, Number: Amount, NullOr, optional } = Schema

@@ -1,6 +1,6 @@
+import type { Button } from "@c3/core/ports/Content"
 // A task's buttons. Each names the state that it showed, and goes when that changes.
-import { commandButton } from "@c3/core/Commands"
-import type { Button } from "@c3/core/Content"
+import { commandButton } from "@c3/core/runtime/Commands"
 import { hash } from "node:crypto"
 import { awaitsVerdict, isActive, type Task } from "./Task.ts"
 

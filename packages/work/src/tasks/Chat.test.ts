@@ -1,9 +1,9 @@
-import { Hooks } from "@c3/core/Hooks"
-import { Outbox } from "@c3/core/Outbox"
+import { Outbox } from "@c3/core/outbound/Outbox"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { OPERATOR, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { labels, makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { OPERATOR, PLACES } from "../../../../test/support/CoreBroker.ts"
-import { labels, makeTaskBroker } from "../../../../test/support/TaskBroker.ts"
 
 const replyTo = { author: "CI", text: "TypeError: pears" }
 const photo = (name) => [{ kind: "photo", fileId: name, path: `/downloads/${name}.jpg` }]

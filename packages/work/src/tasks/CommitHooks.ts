@@ -1,5 +1,5 @@
 // Lets the hooks of the person's checkout judge a merge that is staged in another folder.
-import { onDisk } from "@c3/core/files/Trash"
+import { onDisk } from "@c3/core/store/Trash"
 import { Effect } from "effect"
 import { constants } from "node:fs"
 import { access, mkdir, readdir, symlink } from "node:fs/promises"

@@ -1,6 +1,6 @@
+import type { Refusal } from "@c3/util/Refusal"
 // Finds conflicts that nobody has resolved, in a worktree or in commits.
-import { statOf } from "@c3/core/files/Trees"
-import type { Refusal } from "@c3/core/Refusal"
+import { statOf } from "@c3/util/Trees"
 import { Effect } from "effect"
 import { join } from "node:path"
 import { askGit, git, gitPath, namesIn } from "./Git.ts"

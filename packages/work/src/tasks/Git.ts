@@ -1,7 +1,7 @@
 // Runs git with nobody at the keyboard.
 import { cleanEnvironment } from "@c3/agents/Launcher"
-import { ps } from "@c3/core/Processes"
-import { refuse, type Refusal } from "@c3/core/Refusal"
+import { ps } from "@c3/util/Processes"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Schedule } from "effect"
 import { spawn } from "node:child_process"
 import { resolve } from "node:path"

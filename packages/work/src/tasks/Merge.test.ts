@@ -1,9 +1,9 @@
+import { repositoryAt } from "@c3/testkit/rigs/Repository"
+import { labels, makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { existsSync, mkdirSync, rmSync } from "node:fs"
 import { join } from "node:path"
-import { repositoryAt } from "../../../../test/support/Repository.ts"
-import { labels, makeTaskBroker } from "../../../../test/support/TaskBroker.ts"
 
 /** A broker whose task 1 has written these files. `before` runs before the task is given. */
 const finished = Effect.fnUntraced(function* (files, before = (_repo) => {}) {

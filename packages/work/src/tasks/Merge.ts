@@ -1,8 +1,8 @@
 // Merges a task in two steps: make the commit where it harms nobody, then move the branch to it.
-import { onDisk } from "@c3/core/files/Trash"
-import { statOf } from "@c3/core/files/Trees"
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import { shorten } from "@c3/core/Text"
+import { onDisk } from "@c3/core/store/Trash"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { shorten } from "@c3/util/Text"
+import { statOf } from "@c3/util/Trees"
 import { Data, Effect } from "effect"
 import { existsSync } from "node:fs"
 import { readFile, rm, writeFile } from "node:fs/promises"

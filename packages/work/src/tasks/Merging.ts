@@ -1,15 +1,15 @@
 // Merge, Discard and Resolve for a task that has ended.
-import { Lifecycle } from "@c3/core/Lifecycle"
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import { preview, shorten } from "@c3/core/Text"
+import { Lifecycle } from "@c3/core/runtime/Lifecycle"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { preview, shorten } from "@c3/util/Text"
 import { Effect, Either, Exit, Fiber, RcMap } from "effect"
-import { makeBench } from "./Bench.ts"
 import { makeCleanup, PARTLY_WRITTEN } from "./Cleanup.ts"
 import { unresolvedIn } from "./Conflicts.ts"
 import { askGit } from "./Git.ts"
-import { makeLedger } from "./Ledger.ts"
 import { bringIn, conflictIn, hasLanded, land, type Landing, prepareMerge, resumeLanding } from "./Merge.ts"
 import { type Task, titleOf } from "./Task.ts"
+import { makeLedger } from "./TaskRepo.ts"
+import { makeBench } from "./TaskRunner.ts"
 import type { Worktree } from "./Worktree.ts"
 
 interface Merge {

@@ -1,16 +1,16 @@
 // Sends replies and the DM's phrases to the task commands.
 import { Agents } from "@c3/agents/Agents"
 import { Bindings } from "@c3/agents/Bindings"
-import { Commands } from "@c3/core/Commands"
-import { Hooks } from "@c3/core/Hooks"
-import type { Message } from "@c3/core/Message"
-import { Outbox } from "@c3/core/Outbox"
-import type { Route } from "@c3/core/Route"
-import { Sessions } from "@c3/core/Sessions"
+import { Outbox } from "@c3/core/outbound/Outbox"
+import type { Message } from "@c3/core/ports/Message"
+import type { Route } from "@c3/core/ports/Route"
+import { Commands } from "@c3/core/runtime/Commands"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { Effect } from "effect"
 import { parseAddressed } from "./Grammar.ts"
-import { makeLedger } from "./Ledger.ts"
 import { awaitsVerdict } from "./Task.ts"
+import { makeLedger } from "./TaskRepo.ts"
 
 const APPROVE = /^approved?(?: (?:loop )?#?(\d+))?[.!]?$/i
 const REJECT = /^reject(?: (?:loop )?#?(\d+))?(?:[.!]?$|\s*:([^]*))/i

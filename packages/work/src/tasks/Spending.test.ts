@@ -1,6 +1,6 @@
+import { makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { makeTaskBroker } from "../../../../test/support/TaskBroker.ts"
 
 const used = (usage) => ({ _tag: "Used", usage })
 

@@ -1,13 +1,13 @@
+import { Costs } from "@c3/agents/Costs"
+import type { Budget, RunnerEvent } from "@c3/core/ports/Runner"
 // Counts what a task uses as it goes, and holds it to its cost cap and to the monthly budget.
-import { addUsage, Costs } from "@c3/agents/Costs"
-import type { Budget, RunnerEvent } from "@c3/agents/Runner"
-import { Config } from "@c3/core/Config"
-import type { Usage } from "@c3/core/Session"
-import { untilStored } from "@c3/core/StoreFaults"
+import { addUsage, type Usage } from "@c3/core/ports/Usage"
+import { Config } from "@c3/core/runtime/Config"
+import { untilStored } from "@c3/core/store/StoreFaults"
 import { Data, Effect } from "effect"
-import { makeLedger } from "./Ledger.ts"
 import { tasksSection } from "./Settings.ts"
 import { spentBy, type Task } from "./Task.ts"
+import { makeLedger } from "./TaskRepo.ts"
 import { describeCap } from "./Wording.ts"
 
 export class CapReached extends Data.TaggedError("CapReached")<{ readonly message: string }> {}

@@ -1,9 +1,9 @@
 // Lets /stop reach the tasks and merges of the chat where it is sent.
 import { Bindings } from "@c3/agents/Bindings"
-import { Commands } from "@c3/core/Commands"
-import { type Content, say } from "@c3/core/Content"
-import { Inbox } from "@c3/core/Inbox"
-import { Sessions } from "@c3/core/Sessions"
+import { Inbox } from "@c3/core/inbound/Inbox"
+import { type Content, say } from "@c3/core/ports/Content"
+import { Commands } from "@c3/core/runtime/Commands"
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { Effect } from "effect"
 import { cancelButton } from "./Buttons.ts"
 import { awaitsVerdict, type Task } from "./Task.ts"

@@ -1,5 +1,5 @@
 // What a task is, and what follows from its fields.
-import type { Usage } from "@c3/core/Session"
+import { type Usage } from "@c3/core/ports/Usage"
 import type { Condition } from "../loops/Condition.ts"
 import type { Landing } from "./Merge.ts"
 import type { Changes, Worktree } from "./Worktree.ts"

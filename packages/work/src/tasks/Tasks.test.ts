@@ -1,11 +1,11 @@
-import { Lifecycle } from "@c3/core/Lifecycle"
-import { Tools } from "@c3/core/Tools"
+import { Lifecycle } from "@c3/core/runtime/Lifecycle"
+import { Tools } from "@c3/core/runtime/Tools"
+import { runnerError } from "@c3/testkit/rigs/AgentBroker"
+import { MEMBER, OPERATOR, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { labels, makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
 import { Clock, Effect, Fiber, TestClock } from "effect"
 import { existsSync } from "node:fs"
-import { runnerError } from "../../../../test/support/AgentBroker.ts"
-import { MEMBER, OPERATOR, pass, PLACES } from "../../../../test/support/CoreBroker.ts"
-import { labels, makeTaskBroker } from "../../../../test/support/TaskBroker.ts"
 
 const states = (broker) => Effect.map(broker.list(), (all) => all.map(({ state }) => state))
 

@@ -1,22 +1,18 @@
 // The operations on tasks.
 import { Agents } from "@c3/agents/Agents"
 import { Costs } from "@c3/agents/Costs"
-import { Config } from "@c3/core/Config"
-import { randomId } from "@c3/core/Ids"
-import { Lifecycle } from "@c3/core/Lifecycle"
-import { Prompts } from "@c3/core/Prompts"
-import { refuse, type Refusal } from "@c3/core/Refusal"
-import { Store } from "@c3/core/Store"
+import { Prompts } from "@c3/core/prompts/Prompts"
+import { Config } from "@c3/core/runtime/Config"
+import { Lifecycle } from "@c3/core/runtime/Lifecycle"
+import { Store } from "@c3/core/store/Store"
+import { randomId } from "@c3/util/RandomId"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer } from "effect"
-import { makeBench } from "./Bench.ts"
 import { versionOf } from "./Buttons.ts"
 import { makeCleanup } from "./Cleanup.ts"
-import { makeEngine, PROMPT_OWNER } from "./Engine.ts"
 import { flag } from "./Grammar.ts"
 import { registerHousekeeping } from "./Housekeeping.ts"
-import { type Filter, makeLedger } from "./Ledger.ts"
 import { makeMerging } from "./Merging.ts"
-import { checkText, joinContext, type Order } from "./Orders.ts"
 import { tasksSection } from "./Settings.ts"
 import {
   awaitsVerdict,
@@ -28,6 +24,10 @@ import {
   titleOf,
   withLastIteration,
 } from "./Task.ts"
+import { type Filter, makeLedger } from "./TaskRepo.ts"
+import { checkText, joinContext, type Order } from "./TaskRequest.ts"
+import { makeBench } from "./TaskRunner.ts"
+import { makeEngine, PROMPT_OWNER } from "./TaskScheduler.ts"
 import { detailOf, IN_PLACE, termsOf } from "./Wording.ts"
 import { diffOf } from "./Worktree.ts"
 

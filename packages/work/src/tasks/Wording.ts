@@ -1,9 +1,9 @@
 // How a task reads in chat and in listings.
 import { describeUsage, dollars } from "@c3/agents/Costs"
-import { shortPath } from "@c3/agents/Folders"
-import { bold, code, type Content, markdown, type Piece, say } from "@c3/core/Content"
-import { howToRestore, type TrashEntry } from "@c3/core/files/Trash"
-import { age, count, preview } from "@c3/core/Text"
+import { bold, code, type Content, markdown, type Piece, say } from "@c3/core/ports/Content"
+import { howToRestore, type TrashEntry } from "@c3/core/store/Trash"
+import { shortPath } from "@c3/util/Folders"
+import { age, count, preview } from "@c3/util/Text"
 import { describeCondition, RUNS_AGENT_CODE } from "../loops/Condition.ts"
 import { buttonsOf } from "./Buttons.ts"
 import { awaitsVerdict, isActive, type State, type Task, titleOf } from "./Task.ts"

@@ -1,7 +1,7 @@
 // A task's git worktree: making it, committing in it and measuring it.
-import { onDisk } from "@c3/core/files/Trash"
-import { removeTree } from "@c3/core/files/Trees"
-import { refuse, type Refusal } from "@c3/core/Refusal"
+import { onDisk } from "@c3/core/store/Trash"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { removeTree } from "@c3/util/Trees"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { mkdir } from "node:fs/promises"

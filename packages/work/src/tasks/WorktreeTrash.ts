@@ -1,7 +1,7 @@
+import type { Folders } from "@c3/core/runtime/Paths"
 // Puts what only a worktree has into the trash, and brings its branch back from there.
-import { bundleOf, onDisk, putInTrash, type TrashEntry } from "@c3/core/files/Trash"
-import type { Folders } from "@c3/core/Paths"
-import { refuse } from "@c3/core/Refusal"
+import { bundleOf, onDisk, putInTrash, type TrashEntry } from "@c3/core/store/Trash"
+import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { readdir, rm } from "node:fs/promises"

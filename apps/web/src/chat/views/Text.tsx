@@ -1,6 +1,6 @@
+import { withoutColours, withoutMarkers } from "@c3/util/markdown/Markers"
 import type { ComponentChild, VNode } from "preact"
 import { useLayoutEffect, useRef } from "preact/hooks"
-import { withoutColours, withoutMarkers } from "../../../../../packages/core/src/markdown/Markers.ts"
 import { SAFE_LINK, showMarkdown } from "../Markdown.ts"
 import type { Span } from "../Protocol.ts"
 

@@ -1,0 +1,40 @@
+import type { AnyCommand } from "@c3/core/runtime/CliCommand"
+import { AutoCorrect, CliConfig } from "@effect/cli"
+
+/** Commands of the bridges that people come from, and what does their job here. */
+const REPLACED: ReadonlyArray<readonly [RegExp, string]> = [
+  [/^install-(claude|codex)-shim$/, "Hosts need no shim. Run: c3 install $1"],
+  [/^uninstall-(claude|codex)-shim$/, "To remove the Go C3's shims, run: c3 import --remove-old"],
+  [
+    /^release$/,
+    "A topic is freed when its session ends or detaches. To take one from a live session, attach and tap Allow.",
+  ],
+  [
+    /^(setup-cron|remove-cron|watcher)$/,
+    "The broker watches its tasks itself. To start it at login, run: c3 service install",
+  ],
+]
+
+export const replacementOf = (typed: string): string | undefined => {
+  const name = typed.toLowerCase()
+  const found = REPLACED.find(([pattern]) => pattern.test(name))
+  return found && name.replace(...found)
+}
+
+/** A pointer to the command whose name is a slip or two away, or else to the list. */
+export const suggestion = (all: ReadonlyArray<AnyCommand>, typed: string): string => {
+  const [nearest] = all
+    .flatMap(({ name, synonyms = [] }) => [name, ...synonyms])
+    .map((name) => name.replace(/ .*/, ""))
+    .map((name) => ({
+      name,
+      slips: AutoCorrect.levensteinDistance(name, typed.slice(0, 40), CliConfig.defaultConfig),
+    }))
+    .filter(({ slips }) => slips <= Math.min(2, typed.length / 2))
+    .toSorted(
+      (left, right) =>
+        left.slips - right.slips ||
+        Math.abs(left.name.length - typed.length) - Math.abs(right.name.length - typed.length),
+    )
+  return nearest ? `Did you mean: c3 ${nearest.name}` : "See: c3 --help"
+}

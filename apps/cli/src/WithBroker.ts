@@ -1,7 +1,0 @@
-import { callBroker } from "@c3/ipc/ControlClient"
-import { Effect } from "effect"
-import { ensureRunning } from "./Broker.ts"
-
-/** Calls the broker, and starts it first if none runs. */
-export const withBroker: typeof callBroker = (endpoint, body) =>
-  Effect.zipRight(ensureRunning, callBroker(endpoint, body))

@@ -1,0 +1,69 @@
+import type { Runner } from "@c3/core/ports/Runner"
+// Finds the person's SSH agent, whose socket a service or a long-lived broker does not inherit.
+import { runProgram } from "@c3/util/Processes"
+import { Effect, Option } from "effect"
+import { readdir } from "node:fs/promises"
+import { connect } from "node:net"
+import { join } from "node:path"
+import { withVariables } from "./Launcher.ts"
+
+type Environment = Readonly<Record<string, string>>
+
+const ASK_WAIT_MS = 2000
+/** Where systemd's units and GNOME's keyring listen, below XDG_RUNTIME_DIR. */
+const USUAL = ["ssh-agent.socket", "openssh_agent", "ssh-agent", "gcr/ssh", "keyring/ssh"]
+
+/** A socket's file outlives an agent that was killed, so only a connection tells. */
+const listens = (path: string): Effect.Effect<boolean> =>
+  Effect.async<boolean>((resume) => {
+    const socket = connect(path)
+    const end = (result: boolean) => (): void => (socket.destroy(), resume(Effect.succeed(result)))
+    socket.on("connect", end(true)).on("error", end(false))
+  })
+
+/** What the desktop session has told the service manager. */
+const fromSession = (env: Environment): Effect.Effect<string | undefined> => {
+  const options = { env, timeout: ASK_WAIT_MS }
+  const asked =
+    process.platform === "darwin"
+      ? Effect.map(runProgram(["launchctl", "getenv", "SSH_AUTH_SOCK"], options), (said) => said.trim())
+      : Effect.map(
+          runProgram(["systemctl", "--user", "show-environment"], options),
+          (said) => /^SSH_AUTH_SOCK=(.*)$/m.exec(said)?.[1],
+        )
+  return Effect.orElseSucceed(asked, () => undefined)
+}
+
+const usualSockets = async ({
+  XDG_RUNTIME_DIR: run,
+  HOME: home,
+}: Environment): Promise<ReadonlyArray<string>> => {
+  // OpenSSH 10.1 and later. A forwarded agent's socket has "sshd" in its name, and belongs to that login.
+  const folder = home && join(home, ".ssh", "agent")
+  const names = folder ? await readdir(folder).catch(() => []) : []
+  return [
+    ...USUAL.flatMap((name) => (run ? join(run, name) : [])),
+    ...names.flatMap((name) => (folder && name.includes(".agent.") ? join(folder, name) : [])),
+  ]
+}
+
+/** The socket of an agent that listens now. */
+const findSshAgent = Effect.fnUntraced(function* (env: Environment): Effect.fn.Return<string | undefined> {
+  if (process.platform === "win32") return undefined
+  if (env.SSH_AUTH_SOCK && (yield* listens(env.SSH_AUTH_SOCK))) return env.SSH_AUTH_SOCK
+  const candidates = [yield* fromSession(env), ...(yield* Effect.promise(() => usualSockets(env)))]
+  return Option.getOrUndefined(
+    yield* Effect.findFirst(candidates, (path) => (path ? listens(path) : Effect.succeed(false))),
+  )
+})
+
+/** The same runner, whose sessions get the agent that listens when each of them starts. */
+export const withSshAgent = (runner: Runner): Runner => ({
+  ...runner,
+  start: (launch) =>
+    Effect.flatMap(findSshAgent(launch.program.env), (socket) =>
+      runner.start(
+        socket ? { ...launch, program: withVariables(launch.program, { SSH_AUTH_SOCK: socket }) } : launch,
+      ),
+    ),
+})

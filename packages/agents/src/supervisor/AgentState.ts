@@ -1,0 +1,122 @@
+// The life of a route's managed session, as a state machine. Only its `Seat` applies these transitions.
+import { Data } from "effect"
+import type { Agent } from "../Agents.ts"
+import type { Failure } from "./Recovery.ts"
+import type { Live } from "./RunningAgent.ts"
+
+interface Running {
+  readonly live: Live
+  /** Its last sign of life. */
+  readonly activeAt: number
+  readonly backgroundWork: boolean
+  readonly contextPercent: number | undefined
+  /** When it gives way to a new process: once its turn is over, or once its background work is too. */
+  readonly retires: "never" | "afterWork" | "afterTurn"
+}
+
+export type SeatState = Data.TaggedEnum<{
+  Stopped: {}
+  Starting: { readonly agent: Agent; readonly waitsForTrust: boolean }
+  Idle: Running
+  InTurn: Running & { readonly since: number }
+  /** One of c3's own controls is running, such as compacting. */
+  InControl: Running
+  /** It takes no more messages, and is about to be closed. */
+  Failed: Running & { readonly failure: Failure }
+  Closing: { readonly live: Live }
+}>
+export const SeatState = Data.taggedEnum<SeatState>()
+
+export type SeatEvent = Data.TaggedEnum<{
+  StartBegan: { readonly agent: Agent }
+  TrustAwaited: { readonly waiting: boolean }
+  Started: { readonly live: Live }
+  /** The host reported something. */
+  Heard: {}
+  TurnBegan: {}
+  TurnEnded: { readonly backgroundWork: boolean; readonly contextPercent: number | undefined }
+  ControlBegan: {}
+  ControlEnded: { readonly live: Live }
+  Compacted: {}
+  Retired: { readonly when: "afterWork" | "afterTurn" }
+  Broke: { readonly failure: Failure }
+  CloseBegan: {}
+  /** The process is gone, or never started. */
+  Closed: {}
+}>
+export const SeatEvent = Data.taggedEnum<SeatEvent>()
+
+export type RunningState = Extract<SeatState, Running>
+
+export const isRunning = (state: SeatState): state is RunningState => "activeAt" in state
+
+/** Messages wait. */
+export const isBusy = ({ _tag }: SeatState): boolean => _tag === "InTurn" || _tag === "InControl"
+
+export const mustRetire = ({ retires, backgroundWork }: RunningState): boolean =>
+  retires === "afterTurn" || (retires === "afterWork" && !backgroundWork)
+
+const runningOf = ({ live, activeAt, backgroundWork, contextPercent, retires }: Running): Running => ({
+  live,
+  activeAt,
+  backgroundWork,
+  contextPercent,
+  retires,
+})
+
+/** The first cause stands, unless it is a mere crash and the runner then says why. */
+const isBetterCause = (failure: Failure, known: Failure): boolean =>
+  known.error.reason === "crashed" && failure.error.reason !== "crashed"
+
+const whileRunning = (state: RunningState, event: SeatEvent, now: number): SeatState => {
+  const running = { ...runningOf(state), activeAt: now }
+  switch (event._tag) {
+    case "Heard":
+      return { ...state, activeAt: now }
+    case "TurnBegan":
+      return state._tag === "Failed" ? state : SeatState.InTurn({ ...running, since: now })
+    case "TurnEnded": {
+      const { backgroundWork, contextPercent = state.contextPercent } = event
+      const ended = state._tag === "InTurn" ? SeatState.Idle(running) : state
+      return { ...ended, backgroundWork, contextPercent }
+    }
+    case "ControlBegan":
+      return state._tag === "Idle" ? SeatState.InControl(running) : state
+    case "ControlEnded":
+      return state._tag === "InControl" && state.live === event.live ? SeatState.Idle(running) : state
+    case "Compacted":
+      return { ...state, contextPercent: undefined }
+    case "Retired":
+      return state.retires === "afterTurn" ? state : { ...state, retires: event.when }
+    case "Broke":
+      return state._tag === "Failed" && !isBetterCause(event.failure, state.failure)
+        ? state
+        : SeatState.Failed({ ...running, failure: event.failure })
+    case "CloseBegan":
+      return SeatState.Closing({ live: state.live })
+    case "StartBegan":
+    case "TrustAwaited":
+    case "Started":
+    case "Closed":
+      return state
+  }
+}
+
+/** An event that does not apply to the state leaves it as it is. */
+export const nextSeatState = (state: SeatState, event: SeatEvent, now: number): SeatState => {
+  if (isRunning(state)) return whileRunning(state, event, now)
+  if (event._tag === "Closed") return SeatState.Stopped()
+  if (state._tag === "Stopped" && event._tag === "StartBegan")
+    return SeatState.Starting({ agent: event.agent, waitsForTrust: false })
+  if (state._tag !== "Starting") return state
+  if (event._tag === "TrustAwaited") return { ...state, waitsForTrust: event.waiting }
+  if (event._tag !== "Started") return state
+  const { live } = event
+  return SeatState.Idle({
+    live,
+    activeAt: now,
+    backgroundWork: false,
+    contextPercent: undefined,
+    retires: "never",
+  })
+}

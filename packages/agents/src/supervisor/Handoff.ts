@@ -1,0 +1,179 @@
+import { Outbox } from "@c3/core/outbound/Outbox"
+import { bold, say } from "@c3/core/ports/Content"
+import { findByName } from "@c3/core/routes/RouteLookup"
+import { Routes } from "@c3/core/routes/Routes"
+import { Commands } from "@c3/core/runtime/Commands"
+import { Config, coreSection } from "@c3/core/runtime/Config"
+import { Endpoints } from "@c3/core/runtime/Endpoints"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { Sessions } from "@c3/core/sessions/Sessions"
+import { Claims } from "@c3/core/turns/Claims"
+import { isAlive } from "@c3/util/Processes"
+import { refuse } from "@c3/util/Refusal"
+import { parseSwitch } from "@c3/util/Words"
+import { Duration, Effect, FiberMap } from "effect"
+import { LendConversation, ReturnConversation } from "../Api.ts"
+import { Bindings, versionOf } from "../Bindings.ts"
+import { Runners } from "../Runners.ts"
+import { agentsSection } from "../Settings.ts"
+import { Seats } from "./AgentSupervisor.ts"
+import { continuedNotice } from "./Supervision.ts"
+import { makeDesk } from "./TerminalConversations.ts"
+
+/** How long a terminal may take to open and attach before waiting messages are called held. */
+const HANDOVER_GRACE = Duration.seconds(30)
+
+/** Moves one conversation between a terminal and a managed session, in either direction. */
+export const registerHandoff = Effect.gen(function* () {
+  const hooks = yield* Hooks
+  const config = yield* Config
+  const routes = yield* Routes
+  const sessions = yield* Sessions
+  const claims = yield* Claims
+  const outbox = yield* Outbox
+  const endpoints = yield* Endpoints
+  const bindings = yield* Bindings
+  const runners = yield* Runners
+  const seats = yield* Seats
+  const desk = yield* makeDesk
+
+  yield* hooks.on("claimEnded", ({ session: { info, conversation, turn, running }, route, successor }) => {
+    if (info.managed || successor) return Effect.void
+    const { host, cwd } = info
+    // A terminal that had no turn has nothing newer, and its host may not have saved a conversation at all.
+    const hadTurn = turn.lastId !== null || running !== undefined
+    const isLatest =
+      hadTurn &&
+      bindings.agentAt(route) !== undefined &&
+      bindings.savedAt(route)?.conversation !== conversation
+    const left =
+      conversation !== null && runners.find(host) ? { host, cwd, conversation, isLatest } : undefined
+    return bindings.change(route, () => ({ desk: left, woken: undefined }))
+  })
+  yield* hooks.on(
+    "sessionEvent",
+    Effect.fnUntraced(function* ({ session, event }) {
+      if (event._tag !== "Identified" || session.info.managed) return
+      for (const route of bindings.holding(session.conversation)) {
+        const wanted =
+          config.read(coreSection).auto_attach_on_resume || bindings.read(route).lentTo !== undefined
+        if (wanted && session.info.interactive && session.route === null)
+          yield* Effect.ignore(claims.claim(session, route))
+        yield* seats.review(route)
+      }
+    }),
+  )
+  yield* hooks.on("sessionEnded", ({ session }) =>
+    Effect.forEach(bindings.holding(session.conversation), seats.review),
+  )
+
+  yield* (yield* Commands).register({
+    name: "wake",
+    usage: "[auto|off]",
+    section: "conversation",
+    summary: "Continue the terminal's last conversation here",
+    details:
+      "/wake auto does so whenever a message arrives after the terminal has closed. /wake off ends that habit.",
+    run: Effect.fnUntraced(function* ({ route: { id }, args, shown }) {
+      if (args !== "") {
+        const habit = /^auto$/i.test(args) || parseSwitch(args.replace(/^auto\s+/i, ""))
+        if (habit === undefined) return yield* refuse("Send /wake, /wake auto or /wake off.")
+        yield* bindings.change(id, () => ({ wakesItself: habit || undefined }))
+        yield* seats.review(id)
+        return say(
+          habit
+            ? "From now on, a message that arrives after the terminal has closed continues its conversation here."
+            : "From now on, messages wait for /wake after the terminal has closed.",
+        )
+      }
+      const holder = sessions.holder(id)?.info
+      if (holder && !holder.managed)
+        return yield* refuse(`${holder.label} is attached here, so just write to it.`)
+      const agent = bindings.agentAt(id)
+      const left = bindings.read(id).desk
+      if (left && shown !== undefined && shown !== versionOf(left.conversation))
+        return yield* refuse(
+          "That button is out of date: another terminal has been here since. To continue its conversation, send /wake.",
+        )
+      if (!left)
+        return agent && !desk.hasTheirs(id)
+          ? say(bold(agent.name), " already answers here.")
+          : yield* refuse("No closed terminal has left a conversation here. To start an agent, send /create.")
+      if (!desk.canWake(id))
+        return yield* refuse("That conversation is still open in a terminal. Close it there first.")
+      return continuedNotice(yield* seats.reset(id, "The terminal's conversation was woken.", desk.adopt(id)))
+    }),
+  })
+
+  const graces = yield* FiberMap.make<number>()
+  const endHandover = (route: number): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      seats.handingOver.delete(route)
+      return seats.review(route)
+    })
+
+  const giveBack = (route: number, pid: number): Effect.Effect<void> =>
+    Effect.zipRight(
+      bindings.change(route, ({ lentTo }) => ({ lentTo: lentTo === pid ? undefined : lentTo })),
+      Effect.zipRight(FiberMap.remove(graces, route), endHandover(route)),
+    )
+
+  // Process ids are reused, so a loan to one that died without a word must not stay on record.
+  yield* hooks.on("housekeeping", () =>
+    Effect.forEach(routes.all(), ({ id }) => {
+      const { lentTo } = bindings.read(id)
+      return lentTo === undefined || isAlive(lentTo) ? Effect.void : giveBack(id, lentTo)
+    }),
+  )
+
+  const describe = Effect.fnUntraced(function* (route: number) {
+    const { name } = routes.get(route)
+    const agent = bindings.agentAt(route)
+    const saved = bindings.savedAt(route)
+    const found =
+      agent && saved ? { host: agent.runner, cwd: agent.cwd, ...saved } : bindings.read(route).desk
+    const runner = found && runners.find(found.host)
+    if (!found || !runner) return yield* refuse(`${name} has no conversation to resume.`)
+    if (saved?.fork) return yield* refuse(`The fork in ${name} has no turn yet. Send it a message first.`)
+    if (desk.isOpen(found.conversation))
+      return yield* refuse(`The conversation of ${name} is open in a terminal.`)
+    if (!runner.deskArguments) return yield* refuse(`${runner.label} cannot open a conversation by its id.`)
+    const { path, leading } = yield* Effect.mapError(runners.locate(runner, found.cwd), (it) =>
+      refuse(it.message),
+    )
+    return {
+      route,
+      cwd: found.cwd,
+      program: path,
+      args: [...leading, ...runner.deskArguments(found.conversation)],
+      env: config.read(agentsSection).runners[runner.name]?.env ?? {},
+    }
+  })
+
+  yield* endpoints.serve(
+    LendConversation,
+    Effect.fnUntraced(function* ({ topic, pid }) {
+      const { id, name } = yield* Effect.catchAll(findByName(routes.all(), topic), (refusal) => {
+        const [only, ...others] = bindings.routesOf(topic.toLowerCase())
+        return only && others.length === 0 ? Effect.succeed(only) : Effect.fail(refusal)
+      })
+      const holder = sessions.holder(id)?.info
+      if ((holder && !holder.managed) || desk.hasTheirs(id))
+        return yield* refuse(`${name} is already open in a terminal. Close that one first.`)
+      seats.handingOver.add(id)
+      // Lent before the turn ends, so that no new session starts for what is queued.
+      return yield* bindings
+        .change(id, () => ({ lentTo: pid }))
+        .pipe(
+          Effect.zipRight(seats.retire(id)),
+          Effect.zipRight(describe(id)),
+          Effect.tap(() =>
+            outbox.post(id, say("🖥 The conversation is moving to the desk."), { priority: "notice" }),
+          ),
+          Effect.tap(() => FiberMap.run(graces, id, Effect.delay(endHandover(id), HANDOVER_GRACE))),
+          Effect.onError(() => giveBack(id, pid)),
+        )
+    }),
+  )
+  yield* endpoints.serve(ReturnConversation, ({ route, pid }) => Effect.as(giveBack(route, pid), {}))
+})

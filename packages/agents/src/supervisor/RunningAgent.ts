@@ -1,0 +1,142 @@
+import { Channels } from "@c3/core/outbound/Channels"
+import type { Message } from "@c3/core/ports/Message"
+import { RunnerError, type RunnerEvent } from "@c3/core/ports/Runner"
+import type { Batch, Item } from "@c3/core/ports/Session"
+import { Routes } from "@c3/core/routes/Routes"
+import { refuse } from "@c3/util/Refusal"
+import { Clock, Effect, Exit, Scope } from "effect"
+import type { Agent } from "../Agents.ts"
+import { Bindings } from "../Bindings.ts"
+import { Managed, type ManagedSession } from "../Managed.ts"
+import { Checkpoints } from "../undo/Checkpoints.ts"
+import { isRunning, mustRetire, SeatEvent } from "./AgentState.ts"
+import type { Seat } from "./RouteAgent.ts"
+import { makeTurnNotes, type TurnNotes } from "./TurnNotes.ts"
+
+/** A managed session that answers in a route. */
+export interface Live {
+  readonly agent: Agent
+  readonly session: ManagedSession
+  readonly notes: TurnNotes
+  readonly close: Effect.Effect<void>
+}
+
+/** A member's text, a forward, a caption or an edit is only ever text. */
+const isSlashCommand = ({ sender, text, forwardedFrom, edited, attachments }: Message): boolean =>
+  sender.role === "operator" &&
+  forwardedFrom === undefined &&
+  !edited &&
+  !attachments?.length &&
+  /^\/[a-z][\w:-]*(\s|$)/i.test(text)
+
+/** A host runs a slash command only when that is the whole of its input. */
+const batchSize = (items: ReadonlyArray<Item>): number => {
+  const at = items.findIndex(({ message }) => isSlashCommand(message))
+  return at < 0 ? items.length : Math.max(at, 1)
+}
+
+export const reachOf = (busy: boolean) =>
+  ({ _tag: "ReachChanged", reach: { mode: "push", transport: "managed", busy } }) as const
+
+/** Gives what starts a route's agent, and tells its seat what the session does. */
+export const makeOpenLive = Effect.gen(function* () {
+  const managed = yield* Managed
+  const bindings = yield* Bindings
+  const routes = yield* Routes
+  const channels = yield* Channels
+  const checkpoints = yield* Checkpoints
+  const notesFor = yield* makeTurnNotes
+
+  return Effect.fnUntraced(function* (seat: Seat, agent: Agent): Effect.fn.Return<void, RunnerError> {
+    const { route, signal } = seat
+    const startedAt = yield* Clock.currentTimeMillis
+    const edits = checkpoints.recorder(agent.cwd)
+    const notes = notesFor(route, agent, edits)
+    const fail = (error: RunnerError, inTurn: boolean): Effect.Effect<void> =>
+      signal(SeatEvent.Broke({ failure: { agent: agent.name, error, startedAt, inTurn } }))
+    const showWorking = (working: boolean): Effect.Effect<void> =>
+      channels.of(routes.get(route)).showWorking(routes.get(route), working)
+    let sending = false
+    let cutShort = false
+
+    const onEvent = Effect.fnUntraced(function* (event: RunnerEvent) {
+      yield* signal(event._tag === "BackgroundTurnStarted" ? SeatEvent.TurnBegan() : SeatEvent.Heard())
+      yield* notes.observe(event)
+      if (event._tag !== "Identified") return
+      // The agent may have been moved to another directory, or deleted, since this began.
+      const current = bindings.agentAt(route)
+      if (current?.name === agent.name && current.cwd === agent.cwd)
+        yield* bindings.save(route, agent.name, { conversation: event.conversation })
+    })
+
+    /** The next message may come only once core has closed the turn. */
+    const afterEvent = Effect.fnUntraced(function* (event: RunnerEvent) {
+      if (event._tag !== "TurnFinished") return
+      const { outcome, problem, usage, backgroundWork = false } = event
+      cutShort = outcome === "failed"
+      if (outcome === "answered") {
+        seat.setbacks = { ...seat.setbacks, crashes: 0 }
+        yield* bindings.change(route, () => ({ limitedUntil: undefined }))
+      }
+      if (problem) yield* fail(problem, true)
+      yield* signal(SeatEvent.TurnEnded({ backgroundWork, contextPercent: usage?.contextPercent }))
+    })
+
+    const deliver = Effect.fnUntraced(function* ({ token, items, text }: Batch) {
+      const state = seat.state()
+      // Core ends the call once the claim is gone, and the rows then wait for the next session.
+      if (!isRunning(state) || state._tag === "Failed" || mustRetire(state)) return yield* Effect.never
+      yield* signal(SeatEvent.TurnBegan())
+      yield* session.connection.report(reachOf(true))
+      const command = items.map(({ message }) => message).find(isSlashCommand)
+      const roles = items.map(({ message }) => message.sender.role)
+      const input = {
+        token,
+        text: command?.text ?? text,
+        isCommand: command !== undefined,
+        verbatim: items.some(({ message }) => message.sender.role !== "operator" || message.forwardedFrom),
+      }
+      sending = true
+      yield* showWorking(true)
+      yield* session.send(input, roles.includes("member")).pipe(
+        Effect.ensuring(Effect.sync(() => (sending = false))),
+        Effect.catchAll((error) => Effect.zipRight(fail(error, false), Effect.never)),
+      )
+    })
+
+    const scope = yield* Scope.make()
+    yield* Scope.addFinalizer(scope, Effect.zipRight(edits.release, showWorking(false)))
+    const close = Scope.close(scope, Exit.void)
+    const opening = managed.open({
+      agent,
+      resume: bindings.savedAt(route),
+      willHold: route,
+      edits,
+      onEvent,
+      afterEvent,
+      onWaiting: (waiting) =>
+        Effect.zipRight(signal(SeatEvent.TrustAwaited({ waiting })), showWorking(!waiting)),
+      port: {
+        batchSize,
+        deliver,
+        // The chat commands reach a managed session through `Seats`, which can also start or replace it.
+        control: (control) =>
+          control === "interrupt" ? session.interrupt : refuse(`Send /${control} in its topic.`),
+      },
+    })
+    const session: ManagedSession = yield* showWorking(true).pipe(
+      Effect.zipRight(Scope.extend(opening, scope)),
+      Effect.interruptible,
+      Effect.onError(() => close),
+    )
+    yield* showWorking(false)
+    yield* signal(SeatEvent.Started({ live: { agent, session, notes, close } }))
+    yield* session.ended.pipe(
+      Effect.flatMap((message) =>
+        sending ? Effect.void : fail(new RunnerError({ reason: "crashed", message }), cutShort),
+      ),
+      Effect.interruptible,
+      Effect.forkIn(scope),
+    )
+  }, Effect.uninterruptible)
+})

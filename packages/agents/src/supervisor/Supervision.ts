@@ -1,0 +1,158 @@
+import { Delivery } from "@c3/core/inbound/Delivery"
+import { Inbox } from "@c3/core/inbound/Inbox"
+import { Outbox } from "@c3/core/outbound/Outbox"
+import { bold, code, type Content, say } from "@c3/core/ports/Content"
+import { quotable } from "@c3/core/ports/Message"
+import { Prompts } from "@c3/core/prompts/Prompts"
+// Decides, each time a route is looked at, whether its agent starts, goes on or closes.
+import { Config } from "@c3/core/runtime/Config"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { Lifecycle } from "@c3/core/runtime/Lifecycle"
+import type { Next } from "@c3/core/runtime/Workers"
+import { Sessions } from "@c3/core/sessions/Sessions"
+import { shortPath } from "@c3/util/Folders"
+import { Clock, Duration, Effect } from "effect"
+import type { Agent } from "../Agents.ts"
+import { Bindings } from "../Bindings.ts"
+import { agentsSection } from "../Settings.ts"
+import { isBusy, isRunning, mustRetire, type RunningState } from "./AgentState.ts"
+import { fromC3, makeRecovery } from "./Recovery.ts"
+import type { Seat } from "./RouteAgent.ts"
+import { reachOf } from "./RunningAgent.ts"
+import { makeDesk } from "./TerminalConversations.ts"
+
+/** An idle session with background work is kept this long after its last sign of life. */
+export const BACKGROUND_LIMIT = Duration.hours(4)
+
+export const continuedNotice = (agent: Agent): Content =>
+  say(
+    "📱 The terminal's conversation continues here, as the agent ",
+    bold(agent.name),
+    " in ",
+    code(shortPath(agent.cwd)),
+    agent.auto ? ". It runs tools without asking." : ". It asks before it changes anything.",
+  )
+
+export const makeTending = Effect.gen(function* () {
+  const hooks = yield* Hooks
+  const config = yield* Config
+  const lifecycle = yield* Lifecycle
+  const inbox = yield* Inbox
+  const outbox = yield* Outbox
+  const sessions = yield* Sessions
+  const delivery = yield* Delivery
+  const prompts = yield* Prompts
+  const bindings = yield* Bindings
+  const desk = yield* makeDesk
+  const recover = yield* makeRecovery
+
+  const notice = (route: number, content: Content): Effect.Effect<unknown> =>
+    outbox.post(route, content, { priority: "notice" })
+
+  /** Whether a message here would start an agent. */
+  const covers = (route: number): boolean =>
+    desk.continuesByItself(route) || (bindings.agentAt(route) !== undefined && !desk.hasTheirs(route))
+
+  /** The agent to start, which takes on the terminal's conversation if that is the latest here. */
+  const nextAgent = Effect.fnUntraced(function* (route: number) {
+    if (desk.continuesByItself(route))
+      yield* Effect.matchEffect(desk.adopt(route), {
+        onSuccess: (agent) => notice(route, continuedNotice(agent)),
+        onFailure: ({ message }) =>
+          Effect.all([
+            bindings.change(route, () => ({ desk: undefined })),
+            notice(route, say(`⚠️ The terminal's conversation cannot continue here. ${message}`)),
+            hooks.emit("routeChanged", { route }),
+          ]),
+      })
+    return bindings.agentAt(route)
+  })
+
+  const yieldToTerminal = Effect.fnUntraced(function* (seat: Seat, state: RunningState) {
+    const same = desk.isOpen(state.live.session.conversation())
+    yield* seat.close(`A terminal took over ${same ? "this conversation" : "this topic"} in mid-turn.`)
+    if (state._tag !== "InTurn" || !same) return
+    const text =
+      "This terminal took the conversation over while a turn from chat was running, and that turn was cut short. " +
+      "Say so in one line, with what it left unfinished. Do not carry it on unless asked."
+    yield* inbox.add(seat.route, [fromC3(text, yield* Clock.currentTimeMillis)])
+  })
+
+  const watchTurn = Effect.fnUntraced(function* (
+    route: number,
+    state: RunningState,
+    now: number,
+  ): Effect.fn.Return<Next> {
+    const { session, notes } = state.live
+    // While delivery is paused the turn is about to begin again with these.
+    const waiting = delivery.isPaused(route) ? [] : yield* inbox.ready(route, 1000, delivery.inHand(route))
+    yield* notes.queued(waiting.filter(({ message }) => quotable(message) !== undefined))
+    if (state._tag !== "InTurn" || notes.hasWarned(state.since)) return "idle"
+    const limit = config.read(agentsSection).turn_warning_minutes * 60_000
+    if (now < state.since + limit) return Duration.millis(state.since + limit - now)
+    // It is the person who is taking long.
+    if ((yield* prompts.waiting).some(({ owner }) => owner === session.connection.session.info.id))
+      return Duration.millis(limit)
+    return yield* Effect.as(notes.warn(state.since), "idle" as const)
+  })
+
+  const tend = Effect.fnUntraced(function* (seat: Seat, state: RunningState): Effect.fn.Return<Next> {
+    const { route } = seat
+    const { session, notes } = state.live
+    const { connection } = session
+    if (state._tag === "Failed") {
+      yield* seat.close(state.failure.error.message)
+      seat.setbacks = yield* recover(route, seat.setbacks, state.failure)
+      return "again"
+    }
+    if (sessions.holder(route) !== connection.session || desk.isOpen(session.conversation()))
+      return yield* Effect.as(yieldToTerminal(seat, state), "again" as const)
+    const now = yield* Clock.currentTimeMillis
+    const busy = isBusy(state)
+    const patience = state.backgroundWork
+      ? Duration.toMillis(BACKGROUND_LIMIT)
+      : config.read(agentsSection).idle_minutes * 60_000
+    if (!busy && (mustRetire(state) || now >= state.activeAt + patience))
+      return yield* Effect.as(seat.close(""), "again" as const)
+    if (!busy) yield* notes.queued([])
+    // A turn may have begun or ended during that write.
+    const isBusyNow = isBusy(seat.state())
+    if (connection.session.state._tag !== (isBusyNow ? "Busy" : "Ready"))
+      yield* connection.report(reachOf(isBusyNow))
+    return busy ? yield* watchTurn(route, state, now) : Duration.millis(state.activeAt + patience - now)
+  })
+
+  /** Call it with the seat held. */
+  const step = Effect.fnUntraced(function* (seat: Seat): Effect.fn.Return<Next> {
+    const { route } = seat
+    const state = seat.state()
+    if (seat.isGivingWay()) return "idle"
+    if (isRunning(state)) return yield* tend(seat, state)
+    if (lifecycle.phase() !== "running") return "idle"
+    if (sessions.holder(route) || !covers(route) || (yield* inbox.ready(route, 1, [])).length === 0)
+      return "idle"
+    const { stuckAt, notBefore } = seat.setbacks
+    if (stuckAt !== undefined && ((yield* inbox.list(route, "queued")).at(-1)?.id ?? 0) <= stuckAt)
+      return "idle"
+    const now = yield* Clock.currentTimeMillis
+    const wait = Math.max(notBefore, bindings.read(route).limitedUntil ?? 0) - now
+    if (wait > 0) return Duration.millis(wait)
+    seat.setbacks = { ...seat.setbacks, stuckAt: undefined }
+    const agent = yield* nextAgent(route)
+    if (!agent) return "again"
+    const error = yield* Effect.match(seat.start(agent), {
+      onFailure: (it) => it,
+      onSuccess: () => undefined,
+    })
+    if (error)
+      seat.setbacks = yield* recover(route, seat.setbacks, {
+        agent: agent.name,
+        error,
+        startedAt: now,
+        inTurn: false,
+      })
+    return "again"
+  })
+
+  return { covers, nextAgent, step }
+})

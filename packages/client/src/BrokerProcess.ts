@@ -1,0 +1,159 @@
+import { claimFolder, environmentFile, startLog, stoppedMarker } from "@c3/adapter/folders"
+import {
+  ALREADY_RUNNING,
+  environmentToRecord,
+  recordedEnvironment,
+  spawnDaemon,
+} from "@c3/adapter/spawnDaemon"
+import { controlSocket, type Folders, logFile, Paths, pidFile } from "@c3/core/runtime/Paths"
+import { callBroker, NotRunning } from "@c3/ipc/ControlClient"
+import { isListening } from "@c3/ipc/Listen"
+import { readText, writeText } from "@c3/util/JsonFile"
+import { isAlive, ps, runProgram } from "@c3/util/Processes"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { Duration, Effect, Schedule, Struct } from "effect"
+import { rmSync, writeFileSync } from "node:fs"
+import { Restart, Stop } from "./BrokerApi.ts"
+import { installedService } from "./InstalledService.ts"
+import { isLocked } from "./Lock.ts"
+import { keepLastingPaths } from "./NodeShim.ts"
+
+const START_DEADLINE = Duration.seconds(30)
+const STOP_SECONDS = 20
+const socketWait = Schedule.upTo(Schedule.spaced("100 millis"), "3 seconds")
+const readinessPoll = Schedule.spaced("25 millis")
+
+export const isRunning: Effect.Effect<boolean, never, Paths> = Effect.flatMap(Paths, (paths) =>
+  isListening(controlSocket(paths)),
+)
+
+const record = (env: NodeJS.ProcessEnv): Effect.Effect<void, Refusal, Paths> =>
+  Effect.flatMap(Paths, (paths) => writeText(environmentFile(paths), `${JSON.stringify(env, null, 2)}\n`))
+
+/** Saves the PATH and settings that a daemon gets when an adapter starts it. Setup and install call this. */
+export const recordEnvironment: Effect.Effect<void, Refusal, Paths> = Effect.suspend(() =>
+  Effect.zipRight(record(environmentToRecord(process.env)), keepLastingPaths),
+)
+
+/** Takes these variables out of the record, and gives those that were in it. */
+export const forgetRecorded = Effect.fnUntraced(function* (names: ReadonlyArray<string>) {
+  const recorded = recordedEnvironment(yield* Paths)
+  const found = names.filter((name) => name in recorded)
+  if (found.length > 0) yield* record(Struct.omit(recorded, ...found))
+  return found
+})
+
+const answersWithin = (time: Duration.DurationInput): Effect.Effect<boolean, never, Paths> =>
+  Effect.isSuccess(
+    Effect.timeout(Effect.repeat(isRunning, { schedule: readinessPoll, until: (running) => running }), time),
+  )
+
+/** Starts the service or else a detached daemon, unless one runs, and returns when it answers. */
+export const ensureRunning: Effect.Effect<void, Refusal, Paths> = Effect.gen(function* () {
+  if (yield* isRunning) return
+  const paths = yield* Paths
+  const service = yield* installedService
+  if (service) {
+    rmSync(stoppedMarker(paths), { force: true })
+    if ((yield* Effect.isSuccess(runProgram(service.start))) && (yield* answersWithin("5 seconds"))) return
+  }
+  const logged = (yield* readText(startLog(paths))) ?? ""
+  const child = yield* Effect.try({
+    try: () => spawnDaemon(paths, paths.launcher),
+    catch: (error) => refuse(`c3 could not start: ${(error as Error).message}`),
+  })
+  const died = Effect.async<void>((resume) => {
+    child
+      .on("error", () => resume(Effect.void))
+      .on("exit", (code) => code !== ALREADY_RUNNING && resume(Effect.void))
+  }).pipe(
+    Effect.zipRight(readText(startLog(paths))),
+    Effect.flatMap((log = "") =>
+      refuse(`c3 could not start. ${(log.startsWith(logged) ? log.slice(logged.length) : log).trim()}`),
+    ),
+  )
+  yield* Effect.repeat(isRunning, { schedule: readinessPoll, until: (running) => running }).pipe(
+    Effect.raceFirst(died),
+    Effect.timeoutFail({
+      duration: START_DEADLINE,
+      onTimeout: () => refuse("c3 did not answer within 30 seconds. To see why, run: c3 daemon"),
+    }),
+  )
+})
+
+export const markStopped = (folders: Folders): Effect.Effect<void> =>
+  Effect.ignore(
+    Effect.try(() => {
+      claimFolder(folders.run)
+      writeFileSync(stoppedMarker(folders), "")
+    }),
+  )
+
+const awaitExit = Effect.fnUntraced(function* (pid: number, seconds: number) {
+  const paths = yield* Paths
+  // A process that nobody has reaped yet would still look alive, so this goes by its pid file, or else the lock.
+  const stillThere = Effect.flatMap(readText(pidFile(paths)), (text) => {
+    if (!isAlive(pid)) return Effect.succeed(false)
+    return text ? Effect.succeed(Number(text) === pid) : isLocked(paths)
+  })
+  yield* Effect.timeoutFail(Effect.repeat(stillThere, { schedule: readinessPoll, while: (there) => there }), {
+    duration: Duration.seconds(seconds),
+    onTimeout: () =>
+      refuse(`c3 (pid ${pid}) has not stopped after ${seconds} seconds. End it with: kill -9 ${pid}`),
+  })
+})
+
+/** Calls the broker. One that holds the lock and has no socket is starting, or about to bind again, so it waits. */
+export const callLockHolder: typeof callBroker = (endpoint, body) =>
+  Effect.retry(callBroker(endpoint, body), {
+    while: (error) => (error instanceof NotRunning ? Effect.flatMap(Paths, isLocked) : Effect.succeed(false)),
+    schedule: socketWait,
+  })
+
+/** The broker that holds the lock, if its pid can be found without asking it. */
+const findLockHolder = Effect.gen(function* () {
+  const paths = yield* Paths
+  const read = (path: string) =>
+    Effect.map(
+      Effect.orElseSucceed(readText(path), () => ""),
+      (text = "") => text,
+    )
+  const logged = [...(yield* read(logFile(paths))).matchAll(/^\S+ INFO c3 \S+ started with pid (\d+)$/gm)]
+  const pid = Number((yield* read(pidFile(paths))) || logged.at(-1)?.[1])
+  const isBroker =
+    isAlive(pid) &&
+    /c3(\.cjs)? (daemon|up)$|c3-broker(\.cjs)?( daemon)?$/.test(
+      (yield* ps("-ww", "-o", "args=", "-p", String(pid))).trim(),
+    )
+  return isBroker ? pid : undefined
+})
+
+const stopBySignal = Effect.gen(function* () {
+  const paths = yield* Paths
+  yield* markStopped(paths)
+  if (!(yield* isLocked(paths))) return false
+  const pid = yield* findLockHolder
+  if (pid === undefined)
+    return yield* refuse(
+      `Another c3 process is using ${paths.state}, and does not answer. Wait for it to finish, or end it.`,
+    )
+  yield* Effect.ignore(Effect.try(() => process.kill(pid, "SIGTERM")))
+  yield* awaitExit(pid, STOP_SECONDS)
+  return true
+})
+
+/** Stops the daemon, and keeps running adapters from starting another. False when none ran. */
+export const stopBroker: Effect.Effect<boolean, Refusal, Paths> = callLockHolder(Stop, {}).pipe(
+  Effect.timeoutFail({ duration: Duration.seconds(10), onTimeout: () => new NotRunning() }),
+  Effect.flatMap(({ pid }) => Effect.as(awaitExit(pid, STOP_SECONDS), true)),
+  Effect.catchTag("NotRunning", () => stopBySignal),
+)
+
+/** Drains the daemon, and returns when its successor answers. */
+export const restartBroker: Effect.Effect<void, Refusal | NotRunning, Paths> = Effect.gen(function* () {
+  const { pid, watchdogSeconds } = yield* callLockHolder(Restart, {})
+  yield* awaitExit(pid, watchdogSeconds + 1)
+  // The daemon or its service starts the successor. Starting one here too is only to learn why that failed.
+  yield* answersWithin("5 seconds")
+  yield* ensureRunning
+})

@@ -1,0 +1,7 @@
+import { callBroker } from "@c3/ipc/ControlClient"
+import { Effect } from "effect"
+import { ensureRunning } from "./BrokerProcess.ts"
+
+/** Calls the broker, and starts it first if none runs. */
+export const withBroker: typeof callBroker = (endpoint, body) =>
+  Effect.zipRight(ensureRunning, callBroker(endpoint, body))

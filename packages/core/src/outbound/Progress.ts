@@ -1,0 +1,204 @@
+import { refuse } from "@c3/util/Refusal"
+import { parseSwitch } from "@c3/util/Words"
+import { Clock, Duration, Effect, Either } from "effect"
+import type { ProgressView } from "../ports/Channel.ts"
+import { say } from "../ports/Content.ts"
+import type { Route } from "../ports/Route.ts"
+import { Routes } from "../routes/Routes.ts"
+import { Commands } from "../runtime/Commands.ts"
+import { Hooks } from "../runtime/Hooks.ts"
+import { makeWorkers, type Next } from "../runtime/Workers.ts"
+import { askingRoutes, type SessionState } from "../sessions/Sessions.ts"
+import { Store } from "../store/Store.ts"
+import { Channels } from "./Channels.ts"
+import {
+  type Activity,
+  type Level,
+  NOTHING_YET,
+  progressContent,
+  type Recent,
+  type Retrying,
+  withActivity,
+} from "./ProgressText.ts"
+
+/** A turn that ends sooner than this after its first tool or word costs no message. */
+export const QUIET_MS = 4000
+export const EDIT_GAP_MS = 3000
+const AFTER_FAILURE_MS = 10_000
+const YIELD_TO_OUTBOX = Duration.seconds(1)
+
+/** One turn's progress in one route. It lives in memory; only its message's id is stored. */
+interface View {
+  readonly session: SessionState
+  readonly route: number
+  recent: Recent
+  changed: boolean
+  notBefore: number
+  messageId: number | undefined
+}
+
+const dueAt = (view: View): number => (view.changed ? view.notBefore : Infinity)
+const chatOf = ({ channel, chat }: Route): string => `${channel}:${chat}`
+
+const LEVELS: Record<Level, string> = {
+  off: "Progress is off: only cards and answers are posted here.",
+  on: "Progress is on: a longer turn shows its current tool and its text so far.",
+  full: "Progress is full: a longer turn shows its last six tools and its text so far.",
+}
+
+const parseLevel = (word: string): Level | undefined => {
+  if (/^(full|all|2)$/i.test(word)) return "full"
+  const wanted = /^[01]$/.test(word) ? word === "1" : parseSwitch(word)
+  return wanted === undefined ? undefined : wanted ? "on" : "off"
+}
+
+/** Shows a running turn in one message, and takes that away when the turn ends. */
+export const runProgress = Effect.gen(function* () {
+  const { sql } = yield* Store
+  const routes = yield* Routes
+  const channels = yield* Channels
+  const hooks = yield* Hooks
+  const views = new Set<View>()
+
+  const levelOf = (route: number): Level => (routes.setting(route, "verbose") ?? "on") as Level
+  const portOf = (route: number): ProgressView | undefined => channels.of(routes.get(route)).progress
+
+  const audience = (session: SessionState): ReadonlyArray<number> =>
+    session.working && session.info.reportsAnswers
+      ? [
+          ...askingRoutes(session),
+          ...(session.info.reportsTo === undefined ? [] : [session.info.reportsTo]),
+        ].filter((route) => levelOf(route) !== "off" && portOf(route))
+      : []
+
+  const removers = yield* makeWorkers(
+    "Removing progress in route",
+    Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
+      const rows = yield* sql<{ id: number }>`select message_id as id from progress where route = ${route}`
+      const stale = rows.find(({ id }) => ![...views].some((it) => it.route === route && it.messageId === id))
+      if (!stale) return "idle"
+      const removal = yield* Effect.either(portOf(route)?.remove(routes.get(route), stale.id) ?? Effect.void)
+      if (Either.isLeft(removal) && ["later", "unknown"].includes(removal.left.kind))
+        return Duration.millis(AFTER_FAILURE_MS)
+      yield* sql`delete from progress where route = ${route} and message_id = ${stale.id}`
+      return "again"
+    }),
+  )
+
+  const end = (matches: (view: View) => boolean): Effect.Effect<void> =>
+    Effect.suspend(() =>
+      Effect.forEach(
+        [...views].filter((view) => matches(view) && views.delete(view)),
+        ({ route }) => Effect.zipRight(removers.wake(route), painters.wake(chatOf(routes.get(route)))),
+        { discard: true },
+      ),
+    )
+
+  const paint = Effect.fnUntraced(function* (view: View, route: Route, port: ProgressView) {
+    const { messageId, session } = view
+    view.changed = false
+    const content = progressContent(view.recent, session.info.label, levelOf(route.id))
+    const result = yield* Effect.either(port.show(route, content, messageId))
+    const now = yield* Clock.currentTimeMillis
+    if (Either.isLeft(result)) {
+      const { kind } = result.left
+      // A message that may have arrived is not posted again, nor is one that a person deleted.
+      const passes = kind === "later" || (kind === "unknown" && messageId !== undefined)
+      return void Object.assign(view, {
+        changed: true,
+        notBefore: passes ? now + AFTER_FAILURE_MS : Infinity,
+      })
+    }
+    const id = result.right
+    view.messageId = id
+    view.notBefore = now + (port.gapMs ?? EDIT_GAP_MS)
+    if (id === messageId || routes.get(route.id).chat !== route.chat) return
+    yield* sql`insert or ignore into progress values (${route.id}, ${id}, ${session.info.id})`
+    if (!views.has(view)) yield* removers.wake(route.id)
+  })
+
+  /** The views of a chat share its limits, so the one that has waited longest goes first. */
+  const painters = yield* makeWorkers(
+    "Progress in chat",
+    Effect.fnUntraced(function* (chat: string): Effect.fn.Return<Next> {
+      const now = yield* Clock.currentTimeMillis
+      const waiting = [...views].filter((it) => chatOf(routes.get(it.route)) === chat && dueAt(it) < Infinity)
+      let rest = Infinity
+      for (const view of waiting.sort((one, other) => dueAt(one) - dueAt(other))) {
+        const [route, port] = [routes.get(view.route), portOf(view.route) as ProgressView]
+        const wait = Math.max(dueAt(view) - now, yield* port.delay(route, view.messageId))
+        rest = Math.min(rest, wait)
+        if (wait > 0) continue
+        const unsent = yield* sql`
+          select 1 from outbox indexed by outbox_due cross join routes on routes.id = outbox.route
+          where sent_revision < revision and failure is null and files is null
+            and channel = ${route.channel} and chat = ${route.chat} and unreachable is null limit 1`
+        if (unsent.length > 0) return YIELD_TO_OUTBOX
+        if (views.has(view) && audience(view.session).includes(route.id)) yield* paint(view, route, port)
+        else yield* end((it) => it === view)
+        return "again"
+      }
+      return rest === Infinity ? "idle" : Duration.millis(rest)
+    }),
+  )
+
+  const note = Effect.fnUntraced(function* (
+    session: SessionState,
+    route: number,
+    event: Activity | Retrying,
+  ) {
+    const notBefore = (yield* Clock.currentTimeMillis) + (portOf(route)?.gapMs ?? QUIET_MS)
+    const view = [...views].find((it) => it.session === session && it.route === route) ?? {
+      session,
+      route,
+      notBefore,
+      recent: NOTHING_YET,
+      changed: false,
+      messageId: undefined,
+    }
+    views.add(view)
+    view.recent = withActivity(view.recent, event)
+    if (view.changed) return
+    view.changed = true
+    yield* painters.wake(chatOf(routes.get(route)))
+  })
+
+  yield* hooks.on(
+    "sessionEvent",
+    Effect.fnUntraced(function* ({ session, event }) {
+      const wanted = audience(session)
+      yield* end((view) => view.session === session && !wanted.includes(view.route))
+      if (event._tag === "ToolStarted" || event._tag === "TextStreamed" || event._tag === "Retrying")
+        for (const route of new Set(wanted)) yield* note(session, route, event)
+    }),
+  )
+  yield* hooks.on("sessionEnded", ({ session }) => end((view) => view.session === session))
+  yield* hooks.on("answerPosted", ({ route }) => end((view) => view.route === route.id))
+  // In a chat that has moved, those ids name other messages.
+  yield* hooks.on("messagesLost", ({ route }) =>
+    Effect.zipRight(
+      sql`delete from progress where route = ${route}`,
+      end((view) => view.route === route),
+    ),
+  )
+  yield* hooks.on("started", () =>
+    Effect.flatMap(
+      sql<{ route: number }>`select distinct route from progress`,
+      Effect.forEach(({ route }) => removers.wake(route)),
+    ),
+  )
+
+  yield* (yield* Commands).register({
+    name: "verbose",
+    usage: "[off|on|full]",
+    summary: "Choose how much of a running turn is shown",
+    details: "It is on at first: the current tool and the text so far. Full shows the last six tools.",
+    run: Effect.fnUntraced(function* ({ route, args }) {
+      const level = args === "" ? levelOf(route.id) : parseLevel(args)
+      if (!level) return yield* refuse("Send /verbose off, /verbose on or /verbose full.")
+      yield* routes.setSetting(route.id, "verbose", level === "on" ? undefined : level)
+      if (level === "off") yield* end((view) => view.route === route.id)
+      return say(LEVELS[level])
+    }),
+  })
+})

@@ -1,0 +1,75 @@
+// Knows c3's own secrets, so that the filter can mask them wherever they turn up.
+import { Context, Effect, Layer, Predicate, Redacted } from "effect"
+import { Config, type Section } from "../../runtime/Config.ts"
+import { Hooks } from "../../runtime/Hooks.ts"
+import type { Rules } from "./Masking.ts"
+
+/** A shorter one, such as a local server's `none`, is a placeholder, and masking it would garble ordinary words. */
+const MIN_LENGTH = 8
+/** Of those that are no longer in use. */
+const MAX_REMEMBERED = 50
+
+export class Secrets extends Context.Tag("c3/core/Secrets")<
+  Secrets,
+  {
+    /** Masks these from now on. Every `Redacted` value in the config is masked without this. */
+    readonly remember: (...secrets: ReadonlyArray<string>) => Effect.Effect<void>
+    /** For secrets that can change unannounced. It is called for each message, so it must be quick. */
+    readonly addSource: (current: () => ReadonlyArray<string>) => Effect.Effect<void>
+    /** What to mask now. `keys` is for text that someone else's service can read. */
+    readonly rules: (keys: boolean) => Rules
+  }
+>() {
+  static readonly layer = (
+    sections: ReadonlyArray<Section<unknown>>,
+  ): Layer.Layer<Secrets, never, Config | Hooks> =>
+    Layer.effect(
+      Secrets,
+      Effect.gen(function* () {
+        const config = yield* Config
+        const readConfig = (): ReadonlyArray<string> => sections.flatMap((it) => redactedIn(config.read(it)))
+        let inConfig = readConfig()
+        const sources = [(): ReadonlyArray<string> => inConfig]
+        /** Oldest first. A secret that was replaced may still work, so it stays. */
+        const known = new Set<string>()
+
+        const note = (secrets: ReadonlyArray<string>): void => {
+          for (const secret of secrets) {
+            known.delete(secret)
+            if (secret.length >= MIN_LENGTH) known.add(secret)
+          }
+        }
+        const noteCurrent = (): void => {
+          const current = sources.flatMap((source) => source())
+          note(current)
+          for (const old of [...known].slice(0, -MAX_REMEMBERED - current.length)) known.delete(old)
+        }
+
+        yield* (yield* Hooks).on("configChanged", () =>
+          Effect.sync(() => {
+            note(inConfig)
+            inConfig = readConfig()
+          }),
+        )
+
+        return Secrets.of({
+          remember: (...secrets) => Effect.sync(() => note(secrets)),
+          addSource: (current) =>
+            Effect.sync(() => {
+              sources.push(current)
+              noteCurrent()
+            }),
+          rules: (keys) => {
+            noteCurrent()
+            return { own: [...known], keys }
+          },
+        })
+      }),
+    )
+}
+
+const redactedIn = (value: unknown): ReadonlyArray<string> => {
+  if (Redacted.isRedacted(value)) return [String(Redacted.value(value))]
+  if (value instanceof Map) return [...value.values()].flatMap(redactedIn)
+  return Predicate.isObject(value) ? Object.values(value).flatMap(redactedIn) : []
+}

@@ -1,0 +1,229 @@
+import type { Refusal } from "@c3/util/Refusal"
+import { type Effect, Schema, type Scope } from "effect"
+import { type Program } from "./Program.ts"
+import type { PromptRequest, Verdict } from "./Prompt.ts"
+// The port behind which each vendor's agent is started and driven.
+import { type Usage } from "./Usage.ts"
+
+/** Why a runner cannot work now. The message is shown in chat, and says what to do. */
+export class RunnerError extends Schema.TaggedError<RunnerError>()("RunnerError", {
+  /**
+   * `missing` (no program or no directory) and `logged-out` wait for the person, and `usage-limit` for
+   * `resetsAt`. `no-conversation` means that the one to resume is gone. `crashed` is anything else, and backs off.
+   */
+  reason: Schema.Literal("missing", "logged-out", "usage-limit", "no-conversation", "crashed"),
+  message: Schema.String,
+  /** Milliseconds since the epoch, if the host says when its limit resets. */
+  resetsAt: Schema.optional(Schema.Number),
+}) {}
+
+/** What a tool call does, as far as the approval policy cares. When unsure, say `other`. */
+export type Action =
+  /** Changes nothing and sends nothing anywhere. `paths` are what it reads, where known. */
+  | { readonly kind: "read"; readonly paths: ReadonlyArray<string> }
+  /** Creates, changes, moves or deletes exactly these files. Relative paths start at the session's directory. */
+  | { readonly kind: "edit"; readonly paths: ReadonlyArray<string> }
+  /** The whole command line, as a POSIX shell would read it. `sandboxed`: it cannot read `Launch.deniedPaths`. */
+  | { readonly kind: "shell"; readonly command: string; readonly sandboxed?: boolean }
+  /** A tool of the server in `Launch.tools`, which does its own checks. */
+  | { readonly kind: "c3" }
+  /** `lasting` lets the card offer Always for every use of `tool`, so set it only where that name is exact. */
+  | { readonly kind: "other"; readonly lasting?: boolean }
+
+export interface ToolUse {
+  /** Unique within this process, and the same in `ToolStarted` and `approve`. */
+  readonly id: string
+  readonly tool: string
+  readonly action: Action
+  /** Everything that will run, literally, for the card. */
+  readonly input: string
+  /** Who asks, when it is not the main conversation. */
+  readonly asker?: string | undefined
+  /** Set when a rule of the person's own makes the host ask, in words for the card. It then always gets one. */
+  readonly askRule?: string | undefined
+}
+
+/** An allow is for this one call: c3 remembers Always itself, so never widen the host's own permissions. */
+export type Decision = { readonly allow: true } | { readonly allow: false; readonly message: string }
+
+/** Report in the order things happened, waiting for each report before the next. */
+export type RunnerEvent =
+  /** The host's id for the conversation, as soon as it can be resumed by it and whenever it changes. */
+  | { readonly _tag: "Identified"; readonly conversation: string }
+  /**
+   * The receipt for `Input.token`, before anything else of its turn. Hold it back until the model is evidently
+   * at work, so that input which meets a logged-out CLI or a usage limit stays queued.
+   */
+  | { readonly _tag: "Received"; readonly token: string }
+  /** A turn that no input started, such as one that follows background work. */
+  | { readonly _tag: "BackgroundTurnStarted" }
+  /** `fresh` begins a new passage. */
+  | { readonly _tag: "TextStreamed"; readonly delta: string; readonly fresh?: boolean }
+  /** One whole passage that the agent wrote to the person, before any prompt or end that follows it. */
+  | { readonly _tag: "Said"; readonly text: string }
+  /** What the running turn has used so far, subagents included. */
+  | { readonly _tag: "Used"; readonly usage: Usage }
+  /** The host is retrying a request to its model. */
+  | { readonly _tag: "Retrying"; readonly reason: string }
+  /** Every tool call, whether or not it goes through `approve`. It feeds the progress message and `/audit`. */
+  | { readonly _tag: "ToolStarted"; readonly use: ToolUse }
+  /** An edit that was made. `diff` is the lines of a unified diff, without the file header. */
+  | { readonly _tag: "FileEdited"; readonly path: string; readonly diff: string }
+  /** A subagent or background command starts, gets on or ends. */
+  | { readonly _tag: "BackgroundProgress"; readonly text: string }
+  /** Once for each turn that had `Received` or `BackgroundTurnStarted`. */
+  | {
+      readonly _tag: "TurnFinished"
+      readonly outcome: "answered" | "interrupted" | "failed"
+      /** The final or partial text; for `failed`, the error. */
+      readonly text: string
+      /** This turn's alone. A figure that the host does not report is absent, never zero. */
+      readonly usage?: Usage | undefined
+      /** `Launch.budget` is spent, and that is what interrupted the turn. The process takes no further turn. */
+      readonly capped?: boolean | undefined
+      /** A sentence of c3's own to post after the text, such as that a command still runs. */
+      readonly note?: string | undefined
+      /** Work goes on that may start another turn. */
+      readonly backgroundWork?: boolean | undefined
+      /** Set when a login or a usage limit is what failed the turn. */
+      readonly problem?: RunnerError | undefined
+    }
+
+/** The most that one process may use, over all its turns and with its subagents. */
+export interface Budget {
+  readonly usd: number
+  /** Holds in place of `usd` while the host reports no cost. Counts `inputTokens` and `outputTokens`. */
+  readonly tokens: number
+}
+
+/** The paths that exist now, as a sandbox or a host's rules need them. None holds anything that must stay open. */
+export interface Denied {
+  readonly c3: ReadonlyArray<string>
+  readonly keys: ReadonlyArray<string>
+}
+
+export interface Launch {
+  /** The runner's program, to be started in `program.cwd`, which is the session's directory. */
+  readonly program: Program
+  /** Undefined leaves it to the person's own settings. */
+  readonly model: string | undefined
+  /** Checked after each request to the model, so the last request can go past it. */
+  readonly budget?: Budget | undefined
+  /** Leaves out the directory's own settings, and so all that `Runner.untrustedCommands` lists. */
+  readonly skipFolderSettings?: boolean | undefined
+  /** Added to the host's own system prompt. */
+  readonly persona: string | undefined
+  /** With `fork`, the history is copied under a new id and the original is left as it is. */
+  readonly resume: { readonly conversation: string; readonly fork: boolean } | undefined
+  /**
+   * c3's MCP server, to be given to the host under the name `c3`, in place of any installed one. Undefined for a
+   * session that must only read its prompt and answer: turn off every tool that the host lets you.
+   */
+  readonly tools:
+    | {
+        readonly command: string
+        readonly args: ReadonlyArray<string>
+        readonly env: Readonly<Record<string, string>>
+      }
+    | undefined
+  readonly report: (event: RunnerEvent) => Effect.Effect<void>
+  /**
+   * The one approval policy. Run the host in the mode where it asks before any change, whatever its settings say,
+   * and pass on each request. It may wait for hours, so never hold up reports for it. Interrupt it when the host
+   * withdraws the request, which closes the card.
+   */
+  readonly approve: (use: ToolUse) => Effect.Effect<Decision>
+  /** Whether this call must go through `approve` even if the host's own rules would let it run. */
+  readonly mustAsk: (use: ToolUse) => boolean
+  /** What the host must be told to deny, as far as it can be. Files come and go, so read it as late as you can. */
+  readonly deniedPaths: Effect.Effect<Denied>
+  /** Await it before a call of kind `edit` that may run without `approve`, so that Undo can copy the files first. */
+  readonly beforeEdit?: ((use: ToolUse) => Effect.Effect<void>) | undefined
+  /** Puts the host's questions or plan to the person. Undefined when no answer will come. */
+  readonly ask: (
+    request: Extract<PromptRequest, { kind: "questions" | "plan" }>,
+  ) => Effect.Effect<Verdict | undefined>
+}
+
+/** For a host whose resumed conversation still holds the persona that it was given before. */
+export const restatePersona = (persona: string | undefined): string =>
+  `Disregard any earlier persona and notes from c3. ${persona ? `These hold now:\n${persona}` : "There are none now."}`
+
+export interface Input {
+  /** Random and unique. */
+  readonly token: string
+  readonly text: string
+  /** `text` is an operator's slash command. Any other text never starts with a slash. */
+  readonly isCommand: boolean
+  /** Not all of it is an operator's, so the host must not act on it by itself, as by reading an `@path`. */
+  readonly verbatim?: boolean | undefined
+}
+
+/** A running conversation. An optional member is absent where the host cannot do it. */
+export interface Conversation {
+  /**
+   * Starts a turn, and returns once `Received` has been reported. It is never called during a turn. If it fails,
+   * report no `TurnFinished`: the input stays queued, and the scope is closed.
+   */
+  send(input: Input): Effect.Effect<void, RunnerError>
+  /** Asks the running turn to stop. Its `TurnFinished` follows. */
+  readonly interrupt: Effect.Effect<void, Refusal>
+  /** Returns when it is done. It is never called during a turn, and reports none. */
+  readonly compact?: Effect.Effect<void, Refusal> | undefined
+  /** Answers the host's hooks, which call the unlisted tool `hook` of `Launch.tools`. */
+  hook?(args: unknown): Effect.Effect<string>
+  /** Returns once all that the host has sent so far is reported. Its calls of c3's tools come another way, and wait for this. */
+  readonly caughtUp?: Effect.Effect<void> | undefined
+  /** The host's own slash commands, without the slash. */
+  readonly commands?: Effect.Effect<ReadonlyArray<string>> | undefined
+  /** Gives the reason once the process has ended by itself and its last events are reported. */
+  readonly ended: Effect.Effect<string>
+}
+
+export interface SavedConversation {
+  readonly id: string
+  readonly title: string
+  /** Milliseconds since the epoch. */
+  readonly updatedAt: number
+  /** The passage that matched a search. */
+  readonly excerpt?: string | undefined
+}
+
+export interface Models {
+  /** `id` is what `Launch.model` takes. */
+  readonly listed: ReadonlyArray<{ readonly id: string; readonly label: string }>
+  /** Whether `Launch.model` may be this name. A host can take names that it does not list, such as dated ones. */
+  readonly accepts: (name: string) => boolean
+}
+
+/** One way to run a vendor's agent. It knows nothing of routes, cards or the database. */
+export interface Runner {
+  /** Lower case. The same as the attached driver's `host`, which is how a conversation moves between the two. */
+  readonly name: string
+  readonly label: string
+  /** The program's name on PATH. The setting `agents.runners.NAME.command` replaces it. */
+  readonly program: string
+  /** One sentence on how to install it. */
+  readonly install: string
+  /** Variables that this host logs in with. The launcher passes them on, even one that is a speech key too. */
+  readonly loginVariables?: ReadonlyArray<string>
+  readonly canFork: boolean
+  /** Returns when it is ready for `send`. Closing the scope ends the whole process tree. */
+  start(launch: Launch): Effect.Effect<Conversation, RunnerError, Scope.Scope>
+  /** The latest conversations of `program.cwd`, newest first. With `text`, only those that contain it in any case. */
+  history?(
+    program: Program,
+    query: { readonly limit: number; readonly text?: string | undefined },
+  ): Effect.Effect<ReadonlyArray<SavedConversation>, RunnerError, Scope.Scope>
+  /** Asks the host for its models. It calls no model, and runs nothing of the directory's. */
+  readonly models?: (program: Program) => Effect.Effect<Models, RunnerError, Scope.Scope>
+  /**
+   * What the settings in `program.cwd` would make the host run unasked, one line each, such as
+   * "SessionStart hook: ./setup.sh". Empty if the person has trusted the directory in this host. It runs none of it.
+   */
+  untrustedCommands?(program: Program): Effect.Effect<ReadonlyArray<string>>
+  /** Says in a few words how the host is logged in, or fails with what to do. It calls no model. */
+  readonly checkLogin?: (program: Program) => Effect.Effect<string, RunnerError, Scope.Scope>
+  /** The arguments that make the program open this conversation in a terminal. */
+  deskArguments?(conversation: string): ReadonlyArray<string>
+}

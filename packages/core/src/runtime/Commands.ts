@@ -1,0 +1,135 @@
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { Context, Effect, Layer } from "effect"
+import type { Button, Content, Shown } from "../ports/Content.ts"
+import type { Message } from "../ports/Message.ts"
+import type { Route } from "../ports/Route.ts"
+import type { Transaction } from "../store/Transaction.ts"
+
+export interface Invocation {
+  readonly route: Route
+  readonly message: Message
+  /** What follows the name, trimmed. */
+  readonly args: string
+  /** The `Shown.version` of the button that was tapped. */
+  readonly shown?: string | undefined
+}
+
+/** The one declaration of a chat command. It feeds the channel's menu, `/help` and the reference. */
+export interface Command {
+  /** Lower case, with `_` between words. */
+  readonly name: string
+  readonly synonyms?: ReadonlyArray<string>
+  /** The arguments, as `/help` shows them. */
+  readonly usage?: string
+  /** One short line. */
+  readonly summary: string
+  /** More for `/help NAME`, with an example. */
+  readonly details?: string
+  /** The `/help` page that lists it. Commands with none are on the first page, and in the channel's menu. */
+  readonly section?: string
+  /** A later page that lists this first-page command again. */
+  readonly alsoIn?: string
+  /** Commands are for operators unless this is set. */
+  readonly forMembers?: boolean
+  /** It acts on the conversation at once, so it says when it has passed a message that is still being prepared. */
+  readonly overtakes?: boolean
+  /** It starts at once, while earlier commands still run. */
+  readonly urgent?: boolean
+  /** It also runs from a caption, once the files are downloaded. Pass them on with `withContext`. */
+  readonly takesFiles?: boolean
+  /** The route's later messages wait until it returns, so fork anything slow. The result is posted. */
+  run(invocation: Invocation): Effect.Effect<Content | undefined, Refusal>
+}
+
+/** For a command that changes something and takes no arguments, so that words after it are not dropped unseen. */
+export const requireAlone = (name: string, { args }: Invocation): Effect.Effect<void, Refusal> =>
+  args === ""
+    ? Effect.void
+    : refuse(`Nothing was done, since /${name} cannot use the words after it. Send /${name} alone.`)
+
+const BUTTON_PREFIX = "c3:/"
+
+/** Stands between a button's command line and its version. Nobody can type it. */
+const VERSION_MARK = "\x1f"
+
+/** A button that runs a command as the operator who taps it. The line and the version have 60 bytes at most. */
+export const commandButton = (text: string, line: `/${string}`, shows?: Shown): Button => ({
+  text,
+  data: BUTTON_PREFIX + line.slice(1) + (shows ? VERSION_MARK + shows.version : ""),
+  ...(shows && { shows }),
+})
+
+export const buttonCommand = (data: string): string | undefined =>
+  data.startsWith(BUTTON_PREFIX) ? `/${data.slice(BUTTON_PREFIX.length).split(VERSION_MARK)[0]}` : undefined
+
+export const buttonVersion = ({ event }: Message): string | undefined =>
+  event?.kind === "tap" ? event.data.split(VERSION_MARK)[1] : undefined
+
+/** True for a tap on a button that showed another version than this, or none. A typed command is never outdated. */
+export const isOutdated = ({ message, shown }: Invocation, version: string): boolean =>
+  message.event?.kind === "tap" && shown !== version
+
+/** Runs in place of `next` where it applies, as when `/status` is given an agent's name. */
+export type Extension = (
+  invocation: Invocation,
+  next: ReturnType<Command["run"]>,
+) => ReturnType<Command["run"]>
+
+/** Gives the command line that an operator's reply, or message in the DM, stands for, if any. */
+export type Shortcut = (
+  route: Route,
+  message: Message,
+) => Effect.Effect<string | undefined, never, Transaction>
+
+const normalise = (name: string): string => name.toLowerCase().replace(/[-‐‑–—]/g, "_")
+
+export class Commands extends Context.Tag("c3/core/Commands")<
+  Commands,
+  {
+    readonly register: (...commands: ReadonlyArray<Command>) => Effect.Effect<void>
+    /** Lets one package add to another's command. The latest extension runs first. */
+    readonly extend: (name: string, extension: Extension) => Effect.Effect<void>
+    readonly addShortcut: (shortcut: Shortcut) => Effect.Effect<void>
+    readonly shortcuts: () => ReadonlyArray<Shortcut>
+    readonly all: () => ReadonlyArray<Command>
+    /** Undefined for any text that is not a known command, which then goes to the session. */
+    readonly parse: (text: string) => { readonly command: Command; readonly args: string } | undefined
+  }
+>() {
+  static readonly layer = Layer.sync(Commands, () => {
+    const byName = new Map<string, Command>()
+    const shortcuts: Array<Shortcut> = []
+    return Commands.of({
+      register: (...commands) =>
+        Effect.sync(() => {
+          for (const command of commands)
+            for (const name of [command.name, ...(command.synonyms ?? [])]) {
+              if (byName.has(name)) throw new Error(`Two commands are named /${name}`)
+              byName.set(name, command)
+            }
+        }),
+      extend: (name, extension) =>
+        Effect.sync(() => {
+          const base = byName.get(name)
+          if (!base) throw new Error(`There is no command /${name} to extend`)
+          const extended: Command = {
+            ...base,
+            run: (invocation) =>
+              extension(
+                invocation,
+                Effect.suspend(() => base.run(invocation)),
+              ),
+          }
+          for (const [key, command] of byName) if (command === base) byName.set(key, extended)
+        }),
+      addShortcut: (shortcut) => Effect.sync(() => void shortcuts.push(shortcut)),
+      shortcuts: () => shortcuts,
+      all: () => [...new Set(byName.values())],
+      parse: (text) => {
+        const [head, name] = /^\s*\/([\w‐‑–—-]{1,40})(?:[.!?]{1,3}\s*$|(?=\s|$))/.exec(text) ?? []
+        const command = name === undefined ? undefined : byName.get(normalise(name))
+        return command && { command, args: text.slice(head?.length).trim() }
+      },
+    })
+  })
+}

@@ -1,0 +1,53 @@
+import { Context, Effect, Layer } from "effect"
+import type { Route } from "../ports/Route.ts"
+
+/** What features can listen for. Packages add their own events by augmenting this interface. */
+export interface HookEvents {
+  /** Every layer is built, and every channel, command and tool registered. Work left from the last run resumes. */
+  readonly started: void
+  /** The config file changed and is valid. */
+  readonly configChanged: void
+  /** Something that decides whether this route's inbox can be delivered has changed. */
+  readonly routeChanged: { readonly route: number }
+  /** Messages can be posted to it again, or at its new address. */
+  readonly routeReachable: { readonly route: Route }
+  /** The messages posted in this route so far can no longer be edited or tapped. */
+  readonly messagesLost: { readonly route: number }
+  /** Runs soon after the start and then hourly, for retention. */
+  readonly housekeeping: void
+}
+
+export class Hooks extends Context.Tag("c3/core/Hooks")<
+  Hooks,
+  {
+    /** Listeners run in the emitter's fiber, so they must be quick. */
+    readonly on: <Name extends keyof HookEvents>(
+      name: Name,
+      listener: (event: HookEvents[Name]) => Effect.Effect<void>,
+    ) => Effect.Effect<void>
+    /** A listener that crashes is logged, and stops neither the others nor the emitter. */
+    readonly emit: <Name extends keyof HookEvents>(name: Name, event: HookEvents[Name]) => Effect.Effect<void>
+  }
+>() {
+  static readonly layer = Layer.sync(Hooks, () => {
+    const listeners = new Map<keyof HookEvents, Array<(event: never) => Effect.Effect<void>>>()
+    return Hooks.of({
+      on: (name, listener) => {
+        const logCrash = (defect: unknown) => Effect.logError(`A listener for ${name} crashed`, defect)
+        const guarded = (event: never): Effect.Effect<void> => {
+          try {
+            const work = listener(event)
+            // Most listeners have nothing to do for most events, and this runs for each message.
+            return work === Effect.void ? work : Effect.catchAllDefect(work, logCrash)
+          } catch (defect) {
+            return logCrash(defect)
+          }
+        }
+        return Effect.sync(() => void listeners.set(name, [...(listeners.get(name) ?? []), guarded]))
+      },
+      emit: Effect.fnUntraced(function* (name, event) {
+        for (const listener of listeners.get(name) ?? []) yield* listener(event as never)
+      }),
+    })
+  })
+}

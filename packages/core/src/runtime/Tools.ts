@@ -1,0 +1,54 @@
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { Context, Effect, Layer, type Schema } from "effect"
+import type { SessionInfo } from "../ports/Session.ts"
+import type { SessionState } from "../sessions/Sessions.ts"
+
+export interface ToolContext {
+  readonly session: SessionState
+  /** Names this call. Use it as a prompt's key: the prompt closes if the host cancels the call. */
+  readonly key: string
+  /** The result carries this fetch token, so its rows retire once the host shows that it has the result. */
+  readonly awaitReceipt: (token: string) => Effect.Effect<void>
+}
+
+/** A tool that agents call. Hosts run it without asking, so anything risky must get its own confirmation. */
+export interface Tool<Args = never, Json = never> {
+  readonly name: string
+  readonly description: string
+  readonly input: Schema.Schema<Args, Json>
+  /** Safe to run again, with the same key, after the broker died in mid-call. */
+  readonly repeatable?: boolean
+  readonly readOnly?: boolean
+  offeredTo?(session: SessionInfo): boolean
+  run(args: Args, context: ToolContext): Effect.Effect<string, Refusal>
+}
+
+export class Tools extends Context.Tag("c3/core/Tools")<
+  Tools,
+  {
+    readonly register: <Args, Json>(tool: Tool<Args, Json>) => Effect.Effect<void>
+    readonly all: () => ReadonlyArray<Tool<unknown, unknown>>
+    readonly offeredTo: (session: SessionInfo) => ReadonlyArray<Tool<unknown, unknown>>
+  }
+>() {
+  static readonly layer = Layer.sync(Tools, () => {
+    const tools = new Map<string, Tool<unknown, unknown>>()
+    return Tools.of({
+      register: (tool) => Effect.sync(() => void tools.set(tool.name, tool as Tool<unknown, unknown>)),
+      all: () => [...tools.values()],
+      offeredTo: (session) => [...tools.values()].filter((tool) => tool.offeredTo?.(session) ?? true),
+    })
+  })
+}
+
+/** The route that a tool acts on. Tools take no destination. */
+export const heldRoute = ({ route }: SessionState): Effect.Effect<number, Refusal> =>
+  route === null
+    ? Effect.fail(
+        refuse("This session is not attached to a topic. Ask the user which one, then call attach."),
+      )
+    : Effect.succeed(route)
+
+/** Where a tool's messages and cards go. */
+export const chatRoute = (session: SessionState): Effect.Effect<number, Refusal> =>
+  session.info.reportsTo === undefined ? heldRoute(session) : Effect.succeed(session.info.reportsTo)

@@ -1,0 +1,123 @@
+import { refuse } from "@c3/util/Refusal"
+import { Duration, Effect, Schedule } from "effect"
+import { Delivery } from "../inbound/Delivery.ts"
+import { Intake } from "../inbound/Intake.ts"
+import { Outbox } from "../outbound/Outbox.ts"
+import { say } from "../ports/Content.ts"
+import { Prompts } from "../prompts/Prompts.ts"
+import { Commands } from "../runtime/Commands.ts"
+import { Config, coreSection } from "../runtime/Config.ts"
+import { Hooks } from "../runtime/Hooks.ts"
+import { type Hold, Lifecycle } from "../runtime/Lifecycle.ts"
+import { VERSION } from "../runtime/Version.ts"
+import { askingRoutes, Sessions } from "../sessions/Sessions.ts"
+import { Store } from "../store/Store.ts"
+import { Turns } from "../turns/Turns.ts"
+import { Status } from "./Status.ts"
+
+export const drainPoll = Schedule.spaced("100 millis")
+/** Both survive a restart anyway. Finishing them only spares a message marked as a possible repeat. */
+const PUSH_GRACE = Duration.seconds(1)
+const SEND_GRACE = Duration.seconds(1)
+const NOTICE_GRACE = Duration.seconds(5)
+const ASKED_FROM = "restart:route"
+
+/** Waits for work that cannot survive a restart, then cancels what is left and says so on its route. */
+export const drain = Effect.gen(function* () {
+  const lifecycle = yield* Lifecycle
+  const sessions = yield* Sessions
+  const prompts = yield* Prompts
+  const turns = yield* Turns
+  const outbox = yield* Outbox
+
+  // An attached session's turn and prompts live in its host, and go on.
+  const fragile = Effect.map(prompts.waiting, (waiting) => [
+    ...lifecycle.holds(),
+    ...sessions.all().flatMap((session): ReadonlyArray<Hold> => {
+      const { info, working, route } = session
+      if (
+        !(info.managed && working) &&
+        !(info.forgetsPrompts && waiting.some(({ owner }) => owner === info.id))
+      )
+        return []
+      return [
+        {
+          route: askingRoutes(session).at(-1) ?? info.reportsTo ?? route,
+          what: info.managed
+            ? `the turn that ${info.label} was working on`
+            : `a card. ${info.label} may still be waiting at the desk`,
+          cancel: Effect.zipRight(
+            prompts.settle(info.id, () => true, "cancelled"),
+            // The notice below is this turn's end, so the session's own end must not announce it again.
+            info.managed ? turns.cutOff(session, true) : Effect.void,
+          ),
+        },
+      ]
+    }),
+  ])
+
+  yield* Effect.all(
+    [
+      Effect.timeoutOption((yield* Delivery).idle, PUSH_GRACE),
+      Effect.timeoutOption(
+        Effect.zipRight(
+          (yield* Intake).idle,
+          Effect.repeat(fragile, { schedule: drainPoll, until: (work) => work.length === 0 }),
+        ),
+        Duration.seconds((yield* Config).read(coreSection).restart_drain_seconds),
+      ),
+    ],
+    { concurrency: 2 },
+  )
+  const left = yield* fragile
+  for (const { route, what, cancel } of left) {
+    yield* cancel ?? Effect.void
+    if (route !== null)
+      yield* outbox.post(route, say(`⚠️ c3 restarted, which cancelled ${what}.`), { priority: "answer" })
+  }
+  if (left.length > 0) yield* Effect.timeoutOption(outbox.idle, NOTICE_GRACE)
+})
+
+/** The last step of any orderly exit. */
+export const close = Effect.gen(function* () {
+  yield* (yield* Lifecycle).close
+  yield* Effect.timeoutOption((yield* Outbox).idle, SEND_GRACE)
+}).pipe(Effect.interruptible)
+
+export const registerRestart = Effect.gen(function* () {
+  const lifecycle = yield* Lifecycle
+  const store = yield* Store
+  const outbox = yield* Outbox
+
+  yield* (yield* Commands).register({
+    name: "restart",
+    section: "broker",
+    summary: "Restart the broker",
+    details: "Sessions keep their topics. It first waits up to a minute for work that would be cut off.",
+    run: Effect.fnUntraced(function* ({ route }) {
+      // This command is not confirmed to the channel then, so it would come again after each restart.
+      if (store.inMemory)
+        return yield* refuse("c3 restarts or recovers by itself once its database works. See /status.")
+      yield* lifecycle.canRestart
+      yield* store.set(ASKED_FROM, String(route.id))
+      yield* lifecycle.requestRestart
+      return say("🔄 Restarting.")
+    }),
+  })
+  yield* (yield* Hooks).on(
+    "started",
+    Effect.fnUntraced(function* () {
+      const route = yield* store.get(ASKED_FROM)
+      if (!route) return
+      yield* outbox.post(Number(route), say(`✅ c3 ${VERSION} is back.`), { priority: "notice" })
+      yield* store.set(ASKED_FROM, "")
+    }, store.transaction),
+  )
+  yield* (yield* Status).contribute(
+    Effect.sync(() =>
+      lifecycle.phase() === "running"
+        ? {}
+        : { problems: ["c3 is restarting. Messages are stored meanwhile."] },
+    ),
+  )
+})

@@ -1,0 +1,207 @@
+import { age } from "@c3/util/Text"
+import { clockTime } from "@c3/util/Zone"
+import { Clock, Context, Effect, Layer, Schema } from "effect"
+import { Delivery } from "../inbound/Delivery.ts"
+import { Inbox } from "../inbound/Inbox.ts"
+import { Channels } from "../outbound/Channels.ts"
+import { Outbox } from "../outbound/Outbox.ts"
+import { type Channel, ChannelHealth, type ChatGroup } from "../ports/Channel.ts"
+import { Route } from "../ports/Route.ts"
+import { SessionInfo } from "../ports/Session.ts"
+import { cardTitle } from "../prompts/Cards.ts"
+import { Prompts } from "../prompts/Prompts.ts"
+import { Routes } from "../routes/Routes.ts"
+import { Config } from "../runtime/Config.ts"
+import { isPushable, limitAt, Sessions, type SessionState } from "../sessions/Sessions.ts"
+
+export const SessionStatus = Schema.Struct({
+  ...SessionInfo.fields,
+  /** The name of the route it holds. */
+  route: Schema.NullOr(Schema.String),
+  connected: Schema.Boolean,
+  /** `waiting`, `live: TRANSPORT, confirmed AGE ago` or `pull-only (REASON)`. */
+  delivery: Schema.String,
+  /** Why it is not getting on: a usage limit, a retried request or a failed push. */
+  delay: Schema.optional(Schema.String),
+})
+export type SessionStatus = typeof SessionStatus.Type
+
+export const RouteStatus = Schema.Struct({
+  ...Route.fields,
+  group: Schema.NullOr(Schema.String),
+  link: Schema.optional(Schema.String),
+  state: Schema.Literal("waiting for you", "working", "held", "idle", "no session"),
+  /** Rows that wait, leaving out those on their way to the session. */
+  queued: Schema.Number,
+  onTheirWay: Schema.Number,
+  oldestAt: Schema.NullOr(Schema.Number),
+  aside: Schema.Number,
+  unsent: Schema.Number,
+  failed: Schema.Number,
+  mirror: Schema.Boolean,
+  holder: Schema.NullOr(SessionStatus),
+  cards: Schema.Array(Schema.Struct({ title: Schema.String, link: Schema.optional(Schema.String) })),
+})
+export type RouteStatus = typeof RouteStatus.Type
+
+export const BrokerStatus = Schema.Struct({
+  pid: Schema.Number,
+  now: Schema.Number,
+  startedAt: Schema.Number,
+  /** Each names a cause and its fix. */
+  problems: Schema.Array(Schema.String),
+  /** Lines from other packages. They may name any agent or task, so a group is not shown them. */
+  notes: Schema.Array(Schema.String),
+  channels: Schema.Array(ChannelHealth),
+  routes: Schema.Array(RouteStatus),
+  sessions: Schema.Array(SessionStatus),
+})
+export type BrokerStatus = typeof BrokerStatus.Type
+
+export const describeDelivery = ({ state, confirmed }: SessionState, now: number): string => {
+  if (state._tag === "Away" || state._tag === "Starting") return "waiting"
+  if (state._tag === "PullOnly" || state._tag === "BackingOff") return `pull-only (${state.reason})`
+  return confirmed
+    ? `live: ${confirmed.transport}, confirmed ${age(now - confirmed.at)} ago`
+    : `live: ${state.transport}, not yet confirmed`
+}
+
+const delayOf = (session: SessionState, now: number, zone: string): string | undefined => {
+  const { state, retrying, working } = session
+  const limit = limitAt(session, now)
+  if (limit) return `at a usage limit until ${clockTime(limit.until, zone)}`
+  if (retrying && working) return `retrying: ${retrying}`
+  return state._tag === "BackingOff" ? `next push in ${age(state.retryAt - now)}` : undefined
+}
+
+const stateOf = (
+  holder: SessionState | undefined,
+  queued: number,
+  cards: number,
+  now: number,
+): RouteStatus["state"] => {
+  if (cards > 0) return "waiting for you"
+  if (queued > 0 && (!holder || !isPushable(holder) || limitAt(holder, now))) return "held"
+  if (!holder) return "no session"
+  return holder.working ? "working" : "idle"
+}
+
+export type StatusReport = Partial<Pick<BrokerStatus, "problems" | "notes">>
+
+/** The one source for `/status`, `c3 status` and every listing. */
+export class Status extends Context.Tag("c3/core/Status")<
+  Status,
+  {
+    readonly read: Effect.Effect<BrokerStatus>
+    /** The same, with only this route and its holder. */
+    readonly readOne: (route: number) => Effect.Effect<BrokerStatus>
+    readonly contribute: (report: Effect.Effect<StatusReport>) => Effect.Effect<void>
+  }
+>() {
+  static readonly layer = Layer.effect(
+    Status,
+    Effect.gen(function* () {
+      const routes = yield* Routes
+      const sessions = yield* Sessions
+      const inbox = yield* Inbox
+      const outbox = yield* Outbox
+      const prompts = yield* Prompts
+      const delivery = yield* Delivery
+      const channels = yield* Channels
+      const config = yield* Config
+      const startedAt = yield* Clock.currentTimeMillis
+
+      const contributors: Array<Effect.Effect<StatusReport>> = []
+
+      const read = Effect.fnUntraced(function* (only?: number) {
+        const now = yield* Clock.currentTimeMillis
+        const unsent = yield* outbox.unsent
+        const waiting = yield* prompts.waiting
+        const sessionStatus = (session: SessionState): SessionStatus => ({
+          ...session.info,
+          route: session.route === null ? null : routes.get(session.route).name,
+          connected: session.port !== undefined,
+          delivery: describeDelivery(session, now),
+          delay: delayOf(session, now, config.zone()),
+        })
+
+        const groups = new Map<Channel, ReadonlyArray<ChatGroup>>()
+        for (const channel of channels.all()) groups.set(channel, yield* channel.groups)
+        const routeStatuses: Array<RouteStatus> = []
+        for (const tally of yield* inbox.tallies) {
+          if (only !== undefined && tally.route !== only) continue
+          const route = routes.get(tally.route)
+          const channel = channels.of(route)
+          const holder = sessions.holder(route.id)
+          const inHand = delivery.inHand(route.id)
+          const queued = inHand.length > 0 ? yield* inbox.countQueued(route.id, inHand) : tally.queued
+          const cards: Array<RouteStatus["cards"][number]> = []
+          for (const prompt of waiting.filter((it) => it.route === route.id)) {
+            const sent = prompt.card === undefined ? undefined : yield* outbox.sentAs(prompt.card)
+            cards.push({
+              title: cardTitle(prompt.request),
+              link: sent && channel.link(sent.route, sent.messageId),
+            })
+          }
+          const outgoing = unsent.filter((row) => row.route === route.id)
+          routeStatuses.push({
+            // Spreading the route would make this loop several times slower.
+            id: route.id,
+            channel: route.channel,
+            chat: route.chat,
+            thread: route.thread,
+            kind: route.kind,
+            name: route.name,
+            unreachable: route.unreachable,
+            group: groups.get(channel)?.find(({ chat }) => chat === route.chat)?.name ?? null,
+            link: channel.link(route),
+            state: stateOf(holder, queued, cards.length, now),
+            queued,
+            onTheirWay: Math.max(0, tally.queued - queued),
+            oldestAt: tally.oldestAt,
+            aside: tally.aside,
+            unsent: outgoing.filter(({ failure }) => failure === null).length,
+            failed: outgoing.filter(({ failure }) => failure !== null).length,
+            mirror: routes.setting(route.id, "mirror") !== undefined,
+            holder: holder ? sessionStatus(holder) : null,
+            cards,
+          })
+        }
+        const health = yield* Effect.forEach(channels.all(), (channel) => channel.health)
+        const reports = yield* Effect.all(contributors)
+        const configProblem = config.problem()
+        return {
+          pid: process.pid,
+          now,
+          startedAt,
+          problems: [
+            ...(configProblem ? [`The last good config is still in force. ${configProblem}`] : []),
+            ...[...health, ...reports].flatMap(({ problems = [] }) => problems),
+          ],
+          notes: reports.flatMap(({ notes = [] }) => notes),
+          channels: health,
+          routes: routeStatuses,
+          sessions: sessions
+            .all()
+            .filter(({ route }) => only === undefined || route === only)
+            .map(sessionStatus),
+        }
+      })
+      return Status.of({
+        read: Effect.suspend(() => read()),
+        readOne: read,
+        contribute: (report) => Effect.sync(() => void contributors.push(report)),
+      })
+    }),
+  )
+}
+
+/** What waits on a route, in a few words each. */
+export const describeBacklog = (route: RouteStatus, now: number): ReadonlyArray<string> =>
+  [
+    route.queued > 0 && `${route.queued} queued, oldest ${age(now - (route.oldestAt ?? now))}`,
+    route.onTheirWay > 0 && `${route.onTheirWay} on the way to the session`,
+    route.aside > 0 && `${route.aside} set aside`,
+    route.unsent > 0 && `${route.unsent} waiting to be posted`,
+    route.failed > 0 && `${route.failed} not posted`,
+  ].filter((part) => part !== false)

@@ -1,0 +1,141 @@
+import { age, count } from "@c3/util/Text"
+import { joinWords, splitWords } from "@c3/util/Words"
+import { Effect, String as Strings } from "effect"
+import { bold, code, type Content, link, type Piece, say } from "../ports/Content.ts"
+import type { Route } from "../ports/Route.ts"
+import { findByName, visibleFrom } from "../routes/RouteLookup.ts"
+import { Commands } from "../runtime/Commands.ts"
+import { Standby } from "../sessions/Standby.ts"
+import { describeSession } from "../turns/Claims.ts"
+import { help } from "./Help.ts"
+import { type BrokerStatus, describeBacklog, type RouteStatus, Status } from "./Status.ts"
+
+/** `covered` says that c3 starts a session there by itself. */
+type Listed = RouteStatus & { readonly covered: boolean }
+
+/** Most urgent first. */
+const ICONS: Record<RouteStatus["state"], string> = {
+  "waiting for you": "🔔",
+  held: "📨",
+  working: "⚙️",
+  idle: "💤",
+  "no session": "▫️",
+}
+/** About what fits one message. Topics with an open card are listed however many they are. */
+const MAX_LISTED = 30
+const ALL = /^all$/i
+const URGENCY = Object.keys(ICONS)
+const urgency = ({ state }: RouteStatus): number => URGENCY.indexOf(state)
+
+const problemLines = ({ problems }: BrokerStatus): ReadonlyArray<Piece> =>
+  problems.map((problem) => `\n\n⚠️ ${problem}`)
+const cardLines = ({ cards }: RouteStatus): ReadonlyArray<Piece> =>
+  cards.flatMap((card) => ["\n    ", link(card.title, card.link)])
+
+export const channelLines = ({ channels }: BrokerStatus): ReadonlyArray<string> =>
+  channels.map(({ channel, summary }) => `${Strings.capitalize(channel)}: ${summary}`)
+
+const detail = (status: BrokerStatus, route: Listed): Content => {
+  const backlog = describeBacklog(route, status.now)
+  return say(
+    `${ICONS[route.state]} `,
+    bold(route.name),
+    `: ${[route.state, route.holder?.delay].filter(Boolean).join(", ")}`,
+    ...cardLines(route),
+    ...(route.holder
+      ? ["\nSession: ", ...describeSession(route.holder), `\nDelivery: ${route.holder.delivery}`]
+      : route.covered
+        ? []
+        : [
+            "\nTo attach a session, tell the agent in your terminal: ",
+            code(`attach to ${route.name} with c3`),
+            "\nOr have c3 start one: /agents",
+          ]),
+    `\nQueue: ${backlog.join("; ") || "empty"}`,
+    route.mirror ? "\nMirror: on" : "",
+    route.unreachable ? `\n\n⚠️ ${route.unreachable}` : "",
+    ...problemLines(status),
+  )
+}
+
+const overview = (
+  status: BrokerStatus,
+  here: Route,
+  visible: ReadonlyArray<Listed>,
+  limit: number,
+): Content => {
+  const listed = visible
+    .filter(
+      ({ kind, state, unreachable }) => (kind === "topic" && unreachable === null) || state !== "no session",
+    )
+    .toSorted((left, right) => urgency(left) - urgency(right))
+  const shown = listed.filter(({ cards }, index) => index < limit || cards.length > 0)
+  return say(
+    bold("c3"),
+    ` has run for ${age(status.now - status.startedAt)}, with ${count(status.sessions.length, "session")} open.\n`,
+    ...(listed.length === 0
+      ? ["\nNo topics yet. Tell the agent in your terminal: ", code("attach with c3")]
+      : []),
+    ...shown.flatMap((route) => [
+      `\n${ICONS[route.state]} `,
+      { ...link(route.name, route.link), style: "bold" } as const,
+      `: ${[route.state, route.holder?.delay, route.holder?.label, ...describeBacklog(route, status.now)].filter(Boolean).join(" · ")}`,
+      ...cardLines(route),
+    ]),
+    ...(listed.length > shown.length
+      ? [`\n…and ${listed.length - shown.length} less urgent. To see them, send `, code("/status all")]
+      : []),
+    "\n",
+    ...(here.kind === "dm" ? status.notes : []).map((note) => `\n${note}`),
+    ...channelLines(status).map((line) => `\n${line}`),
+    ...problemLines(status),
+  )
+}
+
+export const registerStatusCommands = Effect.gen(function* () {
+  const status = yield* Status
+  const commands = yield* Commands
+  const standby = yield* Standby
+
+  const withStandby = (route: RouteStatus): Effect.Effect<Listed> =>
+    Effect.map(route.holder ? Effect.succeed(false) : standby.covers(route.id), (covered) => ({
+      ...route,
+      covered,
+      state: covered && route.state === "no session" ? "idle" : route.state,
+    }))
+
+  yield* commands.register(
+    {
+      name: "status",
+      usage: "[TOPIC|all]",
+      summary: "See what is waiting, working or held",
+      urgent: true,
+      details:
+        "In a topic it describes that topic. In General or the DM it lists them, the most urgent first.",
+      run: Effect.fnUntraced(function* ({ route: here, args }) {
+        if (args === "" && here.kind === "topic") {
+          const one = yield* status.readOne(here.id)
+          return detail(one, yield* withStandby(one.routes[0] as RouteStatus))
+        }
+        const now = yield* status.read
+        const visible = yield* Effect.forEach(visibleFrom(here, now.routes), withStandby)
+        const wanted = joinWords(splitWords(args))
+        if (ALL.test(wanted) && !visible.some(({ name }) => ALL.test(name)))
+          return overview(now, here, visible, Infinity)
+        if (args !== "") return detail(now, yield* findByName(visible, wanted))
+        const own = visible.find(({ id }) => id === here.id) as Listed
+        if (here.kind === "group" && visible.length === 1) return detail(now, own)
+        return overview(now, here, visible, MAX_LISTED)
+      }),
+    },
+    {
+      name: "help",
+      synonyms: ["start"],
+      usage: "[PAGE|COMMAND]",
+      summary: "List the commands",
+      forMembers: true,
+      // A link that opens the chat puts its own payload after /start.
+      run: ({ args, message }) => help(commands, /^\s*\/start/i.test(message.text) ? "" : args),
+    },
+  )
+})

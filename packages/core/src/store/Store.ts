@@ -1,0 +1,211 @@
+import { refuse, type Refusal } from "@c3/util/Refusal"
+// The one way to the database: queries, transactions, and the state of the file behind them.
+import { Context, Effect, Exit, FiberRef, Layer } from "effect"
+import type { SqlValue, StoreFailed } from "./Database.ts"
+import { RESERVE_BYTES } from "./Reserve.ts"
+import { openInMemory } from "./StoreFallback.ts"
+import { isDiskFault, UNAVAILABLE } from "./StoreFaults.ts"
+import { openFile, type Trouble } from "./StoreFile.ts"
+import { type Sql, Transaction } from "./Transaction.ts"
+
+export type { Sql }
+
+/** One package's tables. Each step is a list of statements; a released step never changes. */
+export interface Tables {
+  readonly owner: string
+  readonly steps: ReadonlyArray<ReadonlyArray<string>>
+}
+
+/** A write that returns is on disk, unless `inMemory`. One that the disk refuses dies: see `StoreFaults.ts`. */
+export class Store extends Context.Tag("c3/core/Store")<
+  Store,
+  {
+    /** Joins the surrounding transaction, if there is one. */
+    readonly sql: Sql
+    /**
+     * All or nothing, and uninterruptible. The body runs once, and a nested call joins the outer one. Every other
+     * query waits for it, so mark slow work with `outsideTransaction`.
+     */
+    readonly transaction: <A, E, R>(
+      body: Effect.Effect<A, E, R>,
+    ) => Effect.Effect<A, E, Exclude<R, Transaction>>
+    /** Runs once the surrounding transaction has committed, or at once outside one. */
+    readonly afterCommit: (action: Effect.Effect<void>) => Effect.Effect<void>
+    /** Small durable values, such as a channel's cursor. */
+    readonly get: (key: string) => Effect.Effect<string | undefined>
+    readonly set: (key: string, value: string) => Effect.Effect<void>
+    /** The file could not be opened, so this run's store began empty and keeps nothing. It never changes. */
+    readonly inMemory: boolean
+    /** Refuses new work, such as a task or a job, while the store is in any trouble. */
+    readonly requireDisk: Effect.Effect<void, Refusal>
+    /** For taking messages in. On a full disk these writes leave half of the reserve to answers. */
+    readonly sparingReserve: <A, E, R>(work: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
+    readonly trouble: () => Trouble | undefined
+    readonly whenTroubled: Effect.Effect<Trouble>
+    /** Looks whether the file is still in place, as each write does, and writes it again if it was deleted. */
+    readonly checkFile: Effect.Effect<void>
+    /** How often the file was deleted during this run. */
+    readonly timesDeleted: () => number
+    /** Fills the reserve, and tries the file once if it is in trouble. True when it works. */
+    readonly recover: Effect.Effect<boolean>
+  }
+>() {
+  /** `filename` may be `:memory:`. Only a `degradable` store starts in memory when the file cannot be opened. */
+  static readonly layer = (
+    filename: string,
+    tables: ReadonlyArray<Tables>,
+    degradable = false,
+  ): Layer.Layer<Store, Refusal> => Layer.scoped(Store, makeStore(filename, tables, degradable))
+}
+
+interface Statement {
+  readonly text: string
+  readonly writes: boolean
+}
+
+interface OpenTransaction {
+  readonly actions: Array<Effect.Effect<void>>
+  /** What it has written so far, to write again if the disk refuses at first. */
+  readonly writes: Array<Effect.Effect<unknown>>
+  /** SQLite has rolled it back. A body that catches this defect must not go on writing outside a transaction. */
+  failed?: StoreFailed
+  ended: boolean
+}
+
+const statements = new WeakMap<TemplateStringsArray, Statement>()
+
+/** The client hashes a statement's text at each run, so it is kept short. */
+const statementOf = (parts: TemplateStringsArray): Statement => {
+  const known = statements.get(parts)
+  if (known) return known
+  const text = parts.join("?").replace(/\n +/g, "\n")
+  const statement = { text, writes: !/^\s*select\b/i.test(text) }
+  statements.set(parts, statement)
+  return statement
+}
+
+const makeStore = Effect.fnUntraced(function* (
+  filename: string,
+  tables: ReadonlyArray<Tables>,
+  degradable: boolean,
+) {
+  const locked = (yield* Effect.makeSemaphore(1)).withPermits(1)
+  const troubled = yield* Effect.makeLatch()
+  const current = FiberRef.unsafeMake<OpenTransaction | undefined>(undefined)
+  const reserveToKeep = FiberRef.unsafeMake(0)
+  let timesDeleted = 0
+  const storage = yield* openFile(filename, tables, {
+    troubled: () => troubled.unsafeOpen(),
+    rewritten: () => timesDeleted++,
+  }).pipe(
+    Effect.catchTag("StoreFailed", ({ message }) => {
+      const reason = `Cannot open the database ${filename}: ${message}.`
+      return degradable ? openInMemory(filename, tables, reason) : refuse(`${reason} Run: c3 doctor`)
+    }),
+  )
+  const { trouble, checkInPlace } = storage
+
+  const run = <Row>(text: string, values?: ReadonlyArray<SqlValue>): Effect.Effect<ReadonlyArray<Row>> =>
+    Effect.suspend(() => storage.database().run<Row>(text, values))
+  const begin = run("begin immediate")
+  const commit = Effect.zipRight(checkInPlace, run("commit"))
+  const rollBack = Effect.exit(run("rollback"))
+
+  /** Runs one step. After a disk fault that can be repaired it runs `redo` and the step again, never the body. */
+  const withRepair = <A>(step: Effect.Effect<A>, redo: Effect.Effect<unknown> = Effect.void) => {
+    const attempt = (work: Effect.Effect<A>): Effect.Effect<A> =>
+      Effect.catchAllDefect(work, (defect) =>
+        isDiskFault(defect)
+          ? rollBack.pipe(
+              Effect.zipRight(FiberRef.getWith(reserveToKeep, (keep) => storage.repair(defect, keep))),
+              Effect.uninterruptible,
+              Effect.flatMap((repaired) =>
+                repaired ? attempt(Effect.zipRight(redo, step)) : Effect.die(defect),
+              ),
+            )
+          : Effect.die(defect),
+      )
+    return attempt(step)
+  }
+
+  const within = <A>(open: OpenTransaction, step: Effect.Effect<A>): Effect.Effect<A> =>
+    open.failed
+      ? Effect.die(open.failed)
+      : Effect.catchAllDefect(
+          withRepair(
+            step,
+            Effect.suspend(() => Effect.all([begin, ...open.writes], { discard: true })),
+          ),
+          (defect) => {
+            if (isDiskFault(defect)) open.failed = defect
+            return Effect.die(defect)
+          },
+        )
+
+  const sql: Sql = <Row>(parts: TemplateStringsArray, ...values: ReadonlyArray<SqlValue>) => {
+    const { text, writes } = statementOf(parts)
+    const query = run<Row>(text, values)
+    return FiberRef.getWith(current, (open) => {
+      if (!open || open.ended)
+        return locked(writes ? withRepair(Effect.zipRight(checkInPlace, query)) : query)
+      const result = within(open, query)
+      return writes ? Effect.tap(result, () => void open.writes.push(query)) : result
+    })
+  }
+
+  const afterCommit = (action: Effect.Effect<void>): Effect.Effect<void> =>
+    FiberRef.getWith(current, (open) =>
+      open && !open.ended ? Effect.sync(() => void open.actions.push(action)) : action,
+    )
+
+  // The commit stands, so the caller must not take a crash here for a rollback.
+  const runAction = (action: Effect.Effect<void>): Effect.Effect<void> =>
+    Effect.catchAllDefect(action, (defect) => Effect.logError("An action after a commit crashed", defect))
+
+  const transaction = <A, E, R>(body: Effect.Effect<A, E, R>): Effect.Effect<A, E, Exclude<R, Transaction>> =>
+    FiberRef.getWith(current, (outer) => {
+      // The outer call has provided the service.
+      if (outer && !outer.ended) return body as Effect.Effect<A, E, Exclude<R, Transaction>>
+      const open: OpenTransaction = { actions: [], writes: [], ended: false }
+      const provided = Effect.provideService(body, Transaction, {
+        sql,
+        afterCommit,
+        isOpen: () => !open.ended,
+      })
+      return withRepair(begin).pipe(
+        Effect.zipRight(Effect.locally(provided, current, open)),
+        Effect.tap(() => within(open, commit)),
+        Effect.onExit((exit) => ((open.ended = true), Exit.isSuccess(exit) ? Effect.void : rollBack)),
+        locked,
+        Effect.tap(() => Effect.forEach(open.actions, runAction, { discard: true })),
+        Effect.uninterruptible,
+      )
+    })
+
+  return Store.of({
+    sql,
+    transaction,
+    afterCommit,
+    get: (key) =>
+      Effect.map(
+        sql<{ value: string }>`select value from state where key = ${key}`,
+        (rows) => rows[0]?.value,
+      ),
+    set: (key, value) => Effect.asVoid(sql`insert or replace into state values (${key}, ${value})`),
+    inMemory: trouble()?.kind === "unopened",
+    requireDisk: Effect.suspend(() => (trouble() ? refuse(UNAVAILABLE) : Effect.void)),
+    sparingReserve: Effect.locally(reserveToKeep, RESERVE_BYTES / 2),
+    trouble,
+    whenTroubled: Effect.gen(function* () {
+      while (true) {
+        troubled.unsafeClose()
+        const found = trouble()
+        if (found) return found
+        yield* troubled.await
+      }
+    }),
+    checkFile: Effect.asVoid(Effect.exit(locked(withRepair(checkInPlace)))),
+    timesDeleted: () => timesDeleted,
+    recover: storage.recover((work) => locked(Effect.uninterruptible(work))),
+  })
+})

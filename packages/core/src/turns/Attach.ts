@@ -1,0 +1,280 @@
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { joinWords, splitWords } from "@c3/util/Words"
+import { Context, Effect, Layer } from "effect"
+import { basename } from "node:path"
+import { Channels } from "../outbound/Channels.ts"
+import type { Channel, ChatGroup } from "../ports/Channel.ts"
+import type { Route } from "../ports/Route.ts"
+import type { SessionInfo } from "../ports/Session.ts"
+import { makeAwaitTap } from "../prompts/Confirm.ts"
+import { Routes, sameName } from "../routes/Routes.ts"
+import { Sessions, type SessionState } from "../sessions/Sessions.ts"
+import { Claims } from "./Claims.ts"
+
+export interface AttachRequest {
+  /** What the person typed after "attach". */
+  readonly expr?: string | undefined
+  readonly name?: string | undefined
+  /** `dm`, or a channel's name. */
+  readonly target?: string | undefined
+  readonly topicId?: number | undefined
+  readonly group?: string | undefined
+  readonly create?: boolean | undefined
+  readonly steal?: boolean | undefined
+  /** The folder to rank suggestions by, if not the session's. */
+  readonly cwd?: string | undefined
+  /** It only restores a claim after a reconnect, so the route is not greeted. */
+  readonly replay?: boolean | undefined
+}
+
+export interface Suggestion {
+  readonly route: Route
+  readonly reason: "this project" | "recent"
+}
+
+/** Anything but `attached` changed nothing, and asks the person to choose. */
+export type AttachResult =
+  | { readonly kind: "attached"; readonly route: Route; readonly note?: string | undefined }
+  | {
+      readonly kind: "pick_topic"
+      readonly suggestions: ReadonlyArray<Suggestion>
+      readonly create: string | undefined
+    }
+  | { readonly kind: "create"; readonly name: string; readonly group: string }
+  | {
+      readonly kind: "use_existing_other_group"
+      readonly route: Route
+      readonly name: string
+      readonly group: string
+    }
+  | { readonly kind: "disambiguate_dm"; readonly route: Route }
+  | { readonly kind: "force_steal"; readonly route: Route; readonly holder: SessionInfo }
+
+const MAX_NAME = 128
+/** A route's setting: the session that last left it for another channel. */
+const LEFT_BY = "left_by"
+
+const parseExpression = (expr: string): AttachRequest => {
+  const words = splitWords(expr)
+  const [first, ...rest] = words
+  if (!first) return {}
+  if (!first.quoted && /^(create|yes|-y|--yes)$/i.test(first.text))
+    return { name: joinWords(rest), create: true }
+  if (!first.quoted && rest.length === 0 && /^\d+$/.test(first.text)) return { topicId: Number(first.text) }
+  return { name: joinWords(words) }
+}
+
+export class Attach extends Context.Tag("c3/core/Attach")<
+  Attach,
+  {
+    /** Stealing waits for an operator's tap, on a card with the given key. */
+    readonly attach: (
+      session: SessionState,
+      request: AttachRequest,
+      key: string,
+    ) => Effect.Effect<AttachResult, Refusal>
+    /** The name of the paired group that a route is in. */
+    readonly groupOf: (route: Route) => Effect.Effect<string | undefined>
+  }
+>() {
+  static readonly layer = Layer.effect(
+    Attach,
+    Effect.suspend(() => makeAttach()),
+  )
+}
+
+const makeAttach = Effect.fnUntraced(function* () {
+  const routes = yield* Routes
+  const channels = yield* Channels
+  const sessions = yield* Sessions
+  const claims = yield* Claims
+  const awaitTap = yield* makeAwaitTap
+  /** Two requests to create one name must not both find it missing. */
+  const oneCreation = (yield* Effect.makeSemaphore(1)).withPermits(1)
+
+  type Group = ChatGroup & { readonly channel: Channel }
+  const allGroups: Effect.Effect<ReadonlyArray<Group>> = Effect.suspend(() =>
+    Effect.forEach(channels.all(), (channel) =>
+      Effect.map(channel.groups, (groups) => groups.map((group) => ({ ...group, channel }))),
+    ),
+  ).pipe(Effect.map((lists) => lists.flat()))
+  const within = (group: Group, route: Route): boolean =>
+    route.channel === group.channel.name && route.chat === group.chat
+  const usable = (groups: ReadonlyArray<Group>): ReadonlyArray<Route> =>
+    routes.all().filter((route) => route.unreachable === null && groups.some((group) => within(group, route)))
+
+  const chooseGroup = (
+    groups: ReadonlyArray<Group>,
+    name: string | undefined,
+  ): Effect.Effect<Group, Refusal> => {
+    const group = name
+      ? groups.find((it) => sameName(it.name, name))
+      : (groups.find((it) => it.isDefault) ?? groups[0])
+    if (group) return Effect.succeed(group)
+    return groups.length === 0
+      ? refuse("No group is paired yet. Run `c3 setup`, or `c3 pair group`; the DM needs none (target: dm).")
+      : refuse(`No group is named "${name}". The groups are: ${groups.map((it) => it.name).join(", ")}.`)
+  }
+
+  const suggest = (cwd: string, groups: ReadonlyArray<Group>): AttachResult => {
+    const project = basename(cwd)
+    const usedAt = ({ id }: Route): number => Number(routes.setting(id, "last_attached_at") ?? 0)
+    const isProject = (route: Route): boolean =>
+      routes.setting(route.id, "last_cwd") === cwd || sameName(route.name, project)
+    const known = usable(groups).filter((route) => route.kind === "topic" || usedAt(route) > 0)
+    const create =
+      project === "" || groups.length === 0 || known.some(({ name }) => sameName(name, project))
+        ? undefined
+        : project
+    const suggestions = known
+      .toSorted(
+        (left, right) => Number(isProject(right)) - Number(isProject(left)) || usedAt(right) - usedAt(left),
+      )
+      .slice(0, create === undefined ? 3 : 2)
+      .map((route): Suggestion => ({ route, reason: isProject(route) ? "this project" : "recent" }))
+    return { kind: "pick_topic", suggestions, create }
+  }
+
+  const directMessage = Effect.flatMap(channels.operatorRoute(), (route) =>
+    route ? Effect.succeed(route) : refuse("No operator is paired yet. Run `c3 setup`."),
+  )
+
+  const channelsInUse = Effect.suspend(() =>
+    Effect.filter(channels.all(), (channel) => Effect.map(channel.operatorPlace, Boolean)),
+  )
+
+  const routeLeftBy = (session: SessionState, channel: string): Route | undefined =>
+    routes.all().find((it) => it.channel === channel && routes.setting(it.id, LEFT_BY) === session.info.id)
+
+  const byChannel = Effect.fnUntraced(function* (
+    session: SessionState,
+    channel: Channel,
+    groups: ReadonlyArray<Group>,
+  ): Effect.fn.Return<Route | AttachResult> {
+    const current = session.route === null ? undefined : routes.get(session.route)
+    const known = current?.channel === channel.name ? current : routeLeftBy(session, channel.name)
+    if (known?.unreachable === null) return known
+    if (channel.entrance) return yield* routes.ensure(channel.entrance)
+    const own = groups.filter((group) => group.channel === channel)
+    const direct = own.length === 0 ? yield* channels.operatorRoute(channel.name) : undefined
+    return direct ?? suggest(session.info.cwd, own)
+  })
+
+  const noteDeparture = Effect.fnUntraced(function* (session: SessionState, from: Route) {
+    const earlier = routeLeftBy(session, from.channel)
+    if (earlier) yield* routes.setSetting(earlier.id, LEFT_BY, undefined)
+    yield* routes.setSetting(from.id, LEFT_BY, session.info.id)
+  })
+
+  const byName = Effect.fnUntraced(function* (
+    groups: ReadonlyArray<Group>,
+    name: string,
+    request: AttachRequest,
+  ): Effect.fn.Return<Route | AttachResult, Refusal> {
+    const named = usable(groups).filter((route) => sameName(route.name, name))
+    if (sameName(name, "dm") && !request.create && !(request.name && named[0]))
+      return named[0] ? { kind: "disambiguate_dm", route: named[0] } : yield* directMessage
+    const group = yield* chooseGroup(groups, request.group)
+    const here = named.filter((route) => within(group, route))
+    const topics = here.filter(({ kind }) => kind === "topic")
+    if (topics.length > 1)
+      return yield* refuse(
+        `Several topics are named "${name}". Attach by id: ${topics.map(({ thread }) => thread).join(", ")}.`,
+      )
+    const found = topics[0] ?? (request.create ? undefined : here[0])
+    if (found) return found
+    if (name.length > MAX_NAME)
+      return yield* refuse(`A topic's name has ${MAX_NAME} characters at most. Shorten it.`)
+    if (request.create)
+      return yield* Effect.flatMap(group.channel.createTopic(group.chat, name), routes.ensure)
+    if (named[0]?.kind === "group") return named[0]
+    return named[0]
+      ? { kind: "use_existing_other_group", route: named[0], name, group: group.name }
+      : { kind: "create", name, group: group.name }
+  })
+
+  const resolve = Effect.fnUntraced(function* (
+    session: SessionState,
+    request: AttachRequest,
+  ): Effect.fn.Return<Route | AttachResult, Refusal> {
+    const typed = parseExpression(request.expr ?? "")
+    const groups = yield* allGroups
+    const inUse = yield* channelsInUse
+    const channelNamed = (name: string): Channel | undefined => inUse.find((it) => sameName(it.name, name))
+    if (request.target) {
+      if (sameName(request.target, "dm")) return yield* directMessage
+      const channel = channelNamed(request.target)
+      if (channel) return yield* byChannel(session, channel, groups)
+      const names = inUse.map(({ name }) => ` or "${name}"`).join("")
+      return yield* refuse(
+        `target can only be "dm"${names}: no other channel is set up. For a topic, pass name: "${request.target}".`,
+      )
+    }
+    const thread = request.topicId ?? typed.topicId
+    if (thread !== undefined) {
+      const { channel, chat } = yield* chooseGroup(groups, request.group)
+      const known = routes.find({ channel: channel.name, chat, thread })
+      if (known?.unreachable === null) return known
+      const route = yield* Effect.flatMap(channel.findTopic(chat, thread), routes.ensure)
+      return yield* Effect.map(routes.setUnreachable(route.id, null), () => routes.get(route.id))
+    }
+    const name = (request.name ?? typed.name)?.trim()
+    const create = request.create ?? typed.create
+    const channel = name && !create && !request.group ? channelNamed(name) : undefined
+    if (channel) {
+      const isTopic = (route: Route): boolean => route.kind !== "dm" && sameName(route.name, channel.name)
+      if (!usable(groups).some(isTopic)) return yield* byChannel(session, channel, groups)
+      if (!request.name)
+        return yield* refuse(
+          `"${name}" is both a topic and a channel. Ask the user which, then pass name: "${name}" for the topic or target: "${channel.name}" for the channel.`,
+        )
+    }
+    if (name && create) return yield* oneCreation(byName(groups, name, { ...request, create }))
+    if (name) return yield* byName(groups, name, request)
+    if (create) return yield* refuse("Say what to call the new topic, for example: create api")
+    const own = session.route ?? (yield* claims.recorded(session))
+    if (own !== undefined) return routes.get(own)
+    if (groups.length === 0) yield* directMessage
+    return suggest(request.cwd ?? session.info.cwd, groups)
+  })
+
+  return Attach.of({
+    attach: Effect.fn("Attach.attach")(function* (session, request, key) {
+      const route = yield* resolve(session, request)
+      if (!("id" in route)) return route
+      const holder = sessions.holder(route.id)
+      const rival = holder === session || holder?.info.managed || !request.steal ? undefined : holder?.info
+      if (rival)
+        yield* awaitTap(
+          { session, key },
+          {
+            route: route.id,
+            title: `Hand ${route.name} to another session?`,
+            detail: [
+              `From: ${rival.label}, pid ${rival.pid}`,
+              rival.cwd,
+              "",
+              `To: ${session.info.label}, pid ${session.info.pid}`,
+              session.info.cwd,
+            ].join("\n"),
+            otherwise: `No operator allowed taking ${route.name}, so it stays with ${rival.label}.`,
+          },
+        )
+      const from = session.route === null ? undefined : routes.get(session.route)
+      const arrive = Effect.gen(function* () {
+        if (from && from.channel !== route.channel) yield* noteDeparture(session, from)
+        const note = request.replay
+          ? undefined
+          : yield* channels.of(route).welcome ?? Effect.succeed(undefined)
+        return { kind: "attached", route, ...(note ? { note } : {}) } as AttachResult
+      })
+      return yield* claims.claim(session, route.id, rival?.id, request.replay && !rival).pipe(
+        Effect.zipRight(arrive),
+        Effect.catchTag("RouteTaken", (taken) =>
+          Effect.succeed<AttachResult>({ kind: "force_steal", route, holder: taken.holder }),
+        ),
+      )
+    }),
+    groupOf: (route) => Effect.map(allGroups, (groups) => groups.find((group) => within(group, route))?.name),
+  })
+})

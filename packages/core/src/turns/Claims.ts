@@ -1,0 +1,203 @@
+import { count } from "@c3/util/Text"
+import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
+import { Inbox } from "../inbound/Inbox.ts"
+import { Outbox } from "../outbound/Outbox.ts"
+import { code, type Piece, say } from "../ports/Content.ts"
+import { SessionInfo } from "../ports/Session.ts"
+import { Routes } from "../routes/Routes.ts"
+import { Config, coreSection } from "../runtime/Config.ts"
+import { Hooks } from "../runtime/Hooks.ts"
+import { ReachEvent } from "../sessions/ReachState.ts"
+import { Sessions, type SessionState } from "../sessions/Sessions.ts"
+import { Store } from "../store/Store.ts"
+import { outsideTransaction } from "../store/Transaction.ts"
+
+declare module "../runtime/Hooks.ts" {
+  interface HookEvents {
+    /** A session no longer holds this route: it left, ended, or was displaced by `successor`. */
+    readonly claimEnded: {
+      readonly session: SessionState
+      readonly route: number
+      readonly successor?: SessionState | undefined
+    }
+  }
+}
+
+export const RESUME_WINDOW = Duration.days(30)
+
+export class RouteTaken extends Schema.TaggedError<RouteTaken>()("RouteTaken", { holder: SessionInfo }) {}
+
+export const describeSession = ({ label, cwd }: SessionInfo): ReadonlyArray<Piece> => [
+  `${label} in `,
+  code(cwd),
+]
+
+/** A conversation, which need not be a session yet. */
+type Resumable = Pick<SessionState, "conversation"> & { readonly info: Pick<SessionInfo, "host"> }
+
+/** Who holds which route, and where a resumed conversation returns to. */
+export class Claims extends Context.Tag("c3/core/Claims")<
+  Claims,
+  {
+    /** Releases the session's old route. It displaces a managed session, or the one named by `evict`. */
+    readonly claim: (
+      session: SessionState,
+      route: number,
+      evict?: string,
+      quietly?: boolean,
+    ) => Effect.Effect<void, RouteTaken>
+    /** The conversation stays unattached when it is resumed. */
+    readonly detach: (session: SessionState) => Effect.Effect<void>
+    /** The person has turned to another conversation. This one returns to its route when it is resumed. */
+    readonly stepAside: (session: SessionState) => Effect.Effect<void>
+    /** Forgets an ended session. Its conversation may return. */
+    readonly drop: (session: SessionState) => Effect.Effect<void>
+    readonly identify: (session: SessionState, conversation: string, switched: boolean) => Effect.Effect<void>
+    /** The route that this session's conversation last held, if it did not leave it. */
+    readonly recorded: (session: Resumable) => Effect.Effect<number | undefined>
+  }
+>() {
+  static readonly layer = Layer.effect(
+    Claims,
+    Effect.gen(function* () {
+      const { sql, transaction, afterCommit } = yield* Store
+      const sessions = yield* Sessions
+      const routes = yield* Routes
+      const inbox = yield* Inbox
+      const outbox = yield* Outbox
+      const config = yield* Config
+      const hooks = yield* Hooks
+      const lock = yield* Effect.makeSemaphore(1)
+      const exclusively = <A, E, R>(change: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+        outsideTransaction(lock.withPermits(1)(change))
+
+      const changed = (route: number): Effect.Effect<void> =>
+        afterCommit(hooks.emit("routeChanged", { route }))
+      const ended = (session: SessionState, successor?: SessionState): Effect.Effect<void> => {
+        const { route } = session
+        return route === null
+          ? Effect.void
+          : Effect.zipRight(
+              afterCommit(hooks.emit("claimEnded", { session, route, successor })),
+              changed(route),
+            )
+      }
+      const notice = (route: number, ...pieces: ReadonlyArray<Piece>): Effect.Effect<unknown> =>
+        outbox.post(route, say(...pieces), { priority: "notice" })
+
+      const record = Effect.fnUntraced(function* (
+        { info, conversation }: SessionState,
+        route: number | null,
+      ) {
+        if (conversation === null || info.managed) return
+        const now = yield* Clock.currentTimeMillis
+        yield* sql`insert or replace into resumes values (${info.host}, ${conversation}, ${route}, ${info.cwd}, ${now})`
+      })
+
+      const recorded = Effect.fnUntraced(function* ({ info, conversation }: Resumable) {
+        const [row] = yield* sql<{ route: number | null }>`
+          select route from resumes where host = ${info.host} and conversation = ${conversation}
+            and used_at > ${(yield* Clock.currentTimeMillis) - Duration.toMillis(RESUME_WINDOW)}`
+        return row?.route ?? undefined
+      })
+
+      const vacate = (session: SessionState, returnTo: number | null): Effect.Effect<void> =>
+        Effect.zipRight(record(session, returnTo), sessions.save(session, { route: null }))
+      const release = (session: SessionState, returnTo: number | null): Effect.Effect<void> =>
+        transaction(Effect.zipRight(vacate(session, returnTo), ended(session)))
+
+      const take = Effect.fnUntraced(function* (
+        session: SessionState,
+        route: number,
+        verb: string | undefined,
+      ) {
+        const holder = sessions.holder(route)
+        if (holder) yield* vacate(holder, null)
+        yield* sessions.save(session, { route })
+        // Listeners come last, so that none finds the route without a holder and calls its messages held.
+        if (holder) yield* ended(holder, session)
+        yield* afterCommit(sessions.signal(session, ReachEvent.RetryDue()))
+        yield* ended(session)
+        yield* changed(route)
+        if (session.info.managed) return
+        yield* record(session, route)
+        yield* routes.setSetting(route, "last_cwd", session.info.cwd)
+        yield* routes.setSetting(route, "last_attached_at", String(yield* Clock.currentTimeMillis))
+        if (verb === undefined) return
+        const held = yield* inbox.countQueued(route)
+        yield* notice(
+          route,
+          `🔗 ${verb}: `,
+          ...describeSession(session.info),
+          held > 0 ? `\n${count(held, "held message")} waiting for it.` : "",
+          session.info.reportsAnswers
+            ? ""
+            : "\nThis host does not report its final answer, so only what it sends with the reply tool appears here.",
+        )
+      }, transaction)
+
+      const resume = Effect.fnUntraced(function* (session: SessionState) {
+        if (!session.info.interactive || !config.read(coreSection).auto_attach_on_resume) return
+        const route = yield* recorded(session)
+        if (route === undefined) return
+        const holder = sessions.holder(route)
+        const formerSelf = holder?.port === undefined && holder?.conversation === session.conversation
+        if (!holder || holder.info.managed || formerSelf) return yield* take(session, route, "Resumed")
+        yield* notice(
+          route,
+          ...describeSession(session.info),
+          " was resumed, but stays unattached because another session holds this topic now.",
+        )
+      })
+
+      yield* hooks.on("housekeeping", () =>
+        Effect.flatMap(
+          Clock.currentTimeMillis,
+          (now) => sql`delete from resumes where used_at < ${now - Duration.toMillis(RESUME_WINDOW)}`,
+        ),
+      )
+
+      return Claims.of({
+        claim: Effect.fnUntraced(function* (session, route, evict, quietly) {
+          const holder = sessions.holder(route)
+          if (holder === session || sessions.get(session.info.id) !== session) return
+          const outranks = holder?.info.managed && !session.info.managed
+          if (holder && holder.info.id !== evict && !outranks)
+            return yield* new RouteTaken({ holder: holder.info })
+          yield* take(session, route, quietly ? undefined : "Attached")
+        }, exclusively),
+        detach: Effect.fnUntraced(
+          function* (session) {
+            if (session.route !== null)
+              yield* notice(session.route, "Detached: ", ...describeSession(session.info))
+            yield* release(session, null)
+          },
+          transaction,
+          exclusively,
+        ),
+        stepAside: Effect.fnUntraced(function* (session) {
+          if (session.route !== null) yield* release(session, session.route)
+        }, exclusively),
+        drop: Effect.fnUntraced(
+          function* (session) {
+            if (session.route !== null) yield* record(session, session.route)
+            yield* sessions.forget(session)
+            yield* ended(session)
+          },
+          transaction,
+          exclusively,
+        ),
+        identify: Effect.fnUntraced(function* (session, conversation, switched) {
+          if (session.conversation === conversation) return
+          if (switched && session.conversation !== null && session.route !== null)
+            yield* release(session, session.route)
+          yield* sessions.save(session, { conversation })
+          // An imported record may name no host. The first to ask adopts it.
+          yield* sql`update or ignore resumes set host = ${session.info.host} where host = '' and conversation = ${conversation}`
+          yield* session.route === null ? resume(session) : record(session, session.route)
+        }, exclusively),
+        recorded,
+      })
+    }),
+  )
+}

@@ -1,0 +1,82 @@
+import { preview } from "@c3/util/Text"
+import { Clock, Duration, Effect } from "effect"
+import { Outbox } from "../outbound/Outbox.ts"
+import { bold, say } from "../ports/Content.ts"
+import type { Closure, Verdict } from "../ports/Prompt.ts"
+import type { SessionEvent } from "../ports/Session.ts"
+import { Prompts } from "../prompts/Prompts.ts"
+import { Hooks } from "../runtime/Hooks.ts"
+import { askingRoutes, type SessionState } from "../sessions/Sessions.ts"
+
+/** Someone at the keyboard gets this long to answer before the phone buzzes. */
+export const KEYBOARD_DELAY = Duration.seconds(15)
+/** The longest that a card may keep the host's own dialog hidden. */
+const HIDDEN_DIALOG_LIMIT = Duration.minutes(10)
+
+/** Decides whether, where and when a session's prompt becomes a card. */
+export const makeRelay = Effect.gen(function* () {
+  const prompts = yield* Prompts
+  const outbox = yield* Outbox
+
+  // A keyboard turn's prompt that is not posted yet must not turn up in a topic that its session has left.
+  yield* (yield* Hooks).on("claimEnded", ({ session, route }) =>
+    Effect.flatMap(Clock.currentTimeMillis, (now) =>
+      prompts.settle(
+        session.info.id,
+        (it) => it.route === route && it.card === undefined && it.options.postAt > now,
+        "cancelled",
+      ),
+    ),
+  )
+
+  const tellAtDesk = (route: number, session: SessionState, what: string): Effect.Effect<unknown> =>
+    outbox.post(route, say(`🖥 ${session.info.label} is waiting at the desk: `, bold(preview(what, 200))), {
+      priority: "notice",
+      alert: askingRoutes(session).length > 0,
+    })
+
+  const opened = Effect.fnUntraced(function* (
+    session: SessionState,
+    { key, request, hidesDialog, outlivesTurn }: Extract<SessionEvent, { _tag: "PromptOpened" }>,
+  ) {
+    const answer = (verdict: Verdict | undefined): Effect.Effect<boolean> =>
+      Effect.suspend(() => session.port?.answer(key, verdict) ?? Effect.succeed(false))
+    const { followUp } = session.turn
+    const asking =
+      askingRoutes(session).at(-1) ??
+      session.info.reportsTo ??
+      (outlivesTurn || hidesDialog ? followUp.at(-1) : undefined)
+    const route = asking ?? session.route
+    if (route === null || !session.info.interactive || (hidesDialog && asking === undefined))
+      return yield* Effect.asVoid(answer(undefined))
+
+    const receiver = (outcome: Verdict | Closure): Effect.Effect<boolean> => {
+      if (typeof outcome !== "string") return answer(outcome)
+      const what = request.kind === "permission" ? `permission for ${request.tool}` : "an answer"
+      return Effect.zipRight(
+        outcome === "expired" ? tellAtDesk(route, session, what) : Effect.void,
+        answer(undefined),
+      )
+    }
+    yield* prompts.open(
+      {
+        owner: session.info.id,
+        key,
+        route,
+        request,
+        from: session.info,
+        outlivesTurn,
+        postAfter: asking === undefined ? KEYBOARD_DELAY : undefined,
+        expiresAfter: hidesDialog ? HIDDEN_DIALOG_LIMIT : undefined,
+      },
+      receiver,
+    )
+  })
+
+  const waitingAtDesk = (session: SessionState, what: string): Effect.Effect<unknown> => {
+    const route = askingRoutes(session).at(-1) ?? session.route
+    return route === null || !session.info.interactive ? Effect.void : tellAtDesk(route, session, what)
+  }
+
+  return { opened, waitingAtDesk }
+})

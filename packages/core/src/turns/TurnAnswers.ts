@@ -1,0 +1,121 @@
+// Posts what a turn said, from its record.
+import { Clock, Duration, Effect } from "effect"
+import { Channels } from "../outbound/Channels.ts"
+import { Outbox, type PostOptions } from "../outbound/Outbox.ts"
+import { bold, type Content, type Piece, say } from "../ports/Content.ts"
+import { Routes } from "../routes/Routes.ts"
+import type { SessionState } from "../sessions/Sessions.ts"
+import { type Passage, type Turn, TurnRecords } from "../sessions/TurnRecords.ts"
+import { comparable, paragraphs, passagePieces } from "../sessions/TurnText.ts"
+import { Transaction } from "../store/Transaction.ts"
+
+/** A turn that has buzzed this recently ends silently. After longer work the person needs telling again. */
+const BUZZ_LASTS = Duration.minutes(2)
+
+/** What closes a turn in chat. */
+export interface Closing {
+  /** What c3 says after the agent's words. */
+  readonly pieces: ReadonlyArray<Piece>
+  /** Stands in when the turn has said nothing at all. */
+  readonly ifSilent?: string
+  readonly alert: boolean
+  readonly decorate?: (content: Content) => Effect.Effect<Content, never, Transaction>
+  /** Quote the message that is left with no answer. */
+  readonly quote?: boolean
+}
+
+const afterCommit = (action: Effect.Effect<void>): Effect.Effect<void, never, Transaction> =>
+  Effect.flatMap(Transaction, (transaction) => transaction.afterCommit(action))
+
+export const makeTurnAnswers = Effect.gen(function* () {
+  const records = yield* TurnRecords
+  const outbox = yield* Outbox
+  const routes = yield* Routes
+  const channels = yield* Channels
+
+  const post = (session: SessionState, route: number, content: Content, options: PostOptions) =>
+    outbox.post(route, content, { ...options, byAgent: true, from: session.info })
+
+  /** Leaves out what repeats a reply that this route has had. */
+  const newsFor = (
+    route: number,
+    due: ReadonlyArray<Passage>,
+    all: ReadonlyArray<Passage>,
+  ): Array<string> => {
+    const replies = new Set(
+      all.flatMap((it) => (it.kind === "reply" && it.route === route ? comparable(it.text) : [])),
+    )
+    return due.map(({ text }) => text).filter((text) => !replies.has(comparable(text)))
+  }
+
+  /** Records a passage, unless it is the turn's last one again, or all of them in one. */
+  const addUnlessSaid = Effect.fnUntraced(function* (turn: Turn, text: string, key: string | null = null) {
+    const wanted = comparable(text)
+    if (wanted === "") return
+    const said = (yield* records.passages(turn.id)).filter(({ kind }) => kind === "passage")
+    let tail = ""
+    for (const passage of said.toReversed()) {
+      tail = comparable(passage.text) + tail
+      // An answer to chat is due even if the host wrote it just before it reported the receipt.
+      if (tail === wanted && (said.at(-1)?.state !== "private" || turn.askers.length === 0)) return
+      if (tail.length >= wanted.length) break
+    }
+    const state = turn.askers.length > 0 || turn.origin === "chat" ? "due" : "private"
+    yield* records.addPassage(turn.id, { kind: "passage", key, text, state, route: null })
+  })
+
+  /** Posts what the turn has said so far. It goes out in a card's place in line, so that no card overtakes it. */
+  const flush = Effect.fnUntraced(function* (session: SessionState, turn: Turn, repeatOf = "") {
+    const { reportsTo, subject } = session.info
+    if (turn.askers.length === 0 && reportsTo === undefined) return
+    if (!(yield* records.hasDue(turn.id))) return
+    const all = yield* records.passages(turn.id)
+    const due = all.filter(({ state }) => state === "due")
+    yield* records.markPosted(due)
+    const fresh = due.filter(({ text }) => comparable(text) !== comparable(repeatOf))
+    for (const route of turn.askers.length > 0 ? turn.askers.map((it) => it.route) : [reportsTo as number]) {
+      const pieces = passagePieces(newsFor(route, fresh, all))
+      if (pieces.length === 0) continue
+      const content = say(...(subject ? [bold(subject), "\n"] : []), ...pieces)
+      yield* post(session, route, content, { priority: "card", alert: false })
+    }
+  })
+
+  /** Posts the rest of the turn's words, and its closing, to those who asked. */
+  const close = Effect.fnUntraced(function* (session: SessionState, turn: Turn, closing: Closing) {
+    const all = yield* records.passages(turn.id)
+    const held = session.route
+    const mirrored = turn.askers.length === 0 && held !== null && routes.setting(held, "mirror") !== undefined
+    const due = all.filter(({ state }) => state === "due" || (mirrored && state === "private"))
+    const audience = mirrored ? [{ route: held, messages: [] }] : turn.askers
+    if (audience.length === 0) return
+    yield* records.markPosted(due)
+    const now = yield* Clock.currentTimeMillis
+    const buzzed = turn.buzzedAt !== null && now - turn.buzzedAt < Duration.toMillis(BUZZ_LASTS)
+    for (const { route, messages } of audience) {
+      const words = passagePieces(newsFor(route, due, all))
+      if (mirrored && words.length === 0 && turn.outcome !== "failed") continue
+      const wasSilent = !all.some((it) => (it.kind === "reply" ? it.route === route : it.state !== "private"))
+      const fallback = wasSilent && !mirrored && closing.ifSilent ? [closing.ifSilent] : []
+      const pieces = paragraphs(words, fallback, closing.pieces)
+      const content = yield* closing.decorate?.(say(...pieces)) ?? Effect.succeed(say(...pieces))
+      // A footer alone is not worth a message, but a button is.
+      if (pieces.length === 0 && !content.buttons?.length) continue
+      const alert = closing.alert && !mirrored && (!buzzed || turn.outcome !== "answered")
+      const replyTo = closing.quote ? messages.at(-1) : undefined
+      yield* post(session, route, content, { priority: "answer", alert, replyTo })
+    }
+  })
+
+  const showWorking = (id: number, working: boolean): Effect.Effect<void, never, Transaction> =>
+    afterCommit(channels.of(routes.get(id)).showWorking(routes.get(id), working))
+
+  const mark = (
+    id: number,
+    messages: ReadonlyArray<number>,
+    state: "taken" | "answered",
+  ): Effect.Effect<void, never, Transaction> =>
+    afterCommit(channels.of(routes.get(id)).mark(routes.get(id), messages, state))
+
+  return { addUnlessSaid, flush, close, showWorking, mark }
+})

@@ -1,0 +1,166 @@
+import { expandHome } from "@c3/util/Folders"
+import { resolve } from "node:path"
+import { forEachChild, parse, type Redirection, type SyntaxNode } from "unbash"
+// Tells whether a shell command is dangerous, from its syntax tree.
+import { namesC3 } from "./Grants.ts"
+import { type Launched, launchedBy } from "./Launchers.ts"
+import { readBy, type Reading } from "./Readers.ts"
+import { dangerInWriting, ruleFor } from "./Rules.ts"
+import { ANY_WORDS, isKnown, joinParts, programOf, valueOf, type Words } from "./Words.ts"
+
+export interface GuardContext {
+  /** Where the command starts. */
+  readonly cwd: string
+  /** The person's own `agents.danger_patterns`. A match is dangerous. */
+  readonly patterns: ReadonlyArray<RegExp>
+  readonly folders?: { readonly config: string }
+  /** Why the command may not read this unasked. */
+  readonly dangerInReading?: (reading: Reading) => string | undefined
+}
+
+export const MAX_LENGTH = 100_000
+/** In nodes of the syntax tree, and programs that launch one another. */
+const MAX_DEPTH = 64
+/** Code inside code is read again at each level, so the whole has a limit too. */
+const MAX_READ = 4 * MAX_LENGTH
+const MAX_HEREDOCS = 2000
+
+const TOO_MUCH = "it is too long or too deeply nested to check"
+const UNKNOWN = "c3 cannot tell what it runs"
+const OWN_FILES = "it touches c3's own files"
+
+/** Where a command's standard input comes from. */
+type Input = "none" | "file" | "pipe" | { readonly text: string }
+
+interface Place {
+  readonly depth: number
+  readonly input: Input
+  /** The function whose body this is. */
+  readonly inside?: string
+}
+
+const inputOf = (redirects: ReadonlyArray<Redirection>, outer: Input): Input => {
+  const last = redirects.findLast(
+    ({ operator, descriptor }) =>
+      operator.startsWith("<") && (!descriptor || ("value" in descriptor && descriptor.value === 0)),
+  )
+  if (!last) return outer
+  if (last.type === "HereDoc") {
+    const { parts, text } = last.body
+    return { text: parts ? joinParts(parts, true) : text }
+  }
+  const target = last.target ? valueOf(last.target) : ANY_WORDS
+  if (last.type === "HereString") return { text: target }
+  return last.operator === "<" && isKnown(target) && !/^\/(dev|proc)\//.test(target) ? "file" : "pipe"
+}
+
+/** The parser reads text once for each parenthesis around it, and here-documents once for each other. */
+const isCostly = (script: string): boolean => {
+  let open = 0
+  for (const [mark] of script.matchAll(/[()]/g))
+    if ((open = Math.max(0, open + (mark === "(" ? 1 : -1))) > MAX_DEPTH) return true
+  return script.split("<<").length > MAX_HEREDOCS
+}
+
+const firstOf = <A>(items: Iterable<A>, check: (item: A) => string | undefined): string | undefined => {
+  for (const item of items) {
+    const danger = check(item)
+    if (danger) return danger
+  }
+  return undefined
+}
+
+/**
+ * Says in a few words why a shell command needs a tap even under `/auto on`, or gives undefined when it does not.
+ * Such a command is never offered as Always. One that cannot be parsed needs a tap, and so does one that changes
+ * anything through the `c3` CLI. A pattern can take any time, so call it within a time limit.
+ */
+export const dangerIn = (command: string, context: GuardContext): string | undefined => {
+  const { cwd, patterns, folders, dangerInReading = () => undefined } = context
+  let unread = MAX_READ
+
+  const inPatterns = (text: string): string | undefined =>
+    firstOf(patterns, (pattern) =>
+      text.search(pattern) < 0 ? undefined : `it matches your pattern ${pattern.source}`,
+    )
+
+  const inPath = (word: string): string | undefined => {
+    if (/\bc3(-control|-mcp)?\.sock|\bc3\.db\b|\.config\/c3(?![\w.-])/i.test(word)) return OWN_FILES
+    if (!folders || word.length > 4096) return undefined
+    const path = resolve(cwd, expandHome(word))
+    return path === folders.config || path.startsWith(`${folders.config}/mappings.json`)
+      ? OWN_FILES
+      : undefined
+  }
+
+  const inScript = (script: string, place: Place): string | undefined => {
+    if ((unread -= script.length) < 0 || isCostly(script)) return TOO_MUCH
+    return isKnown(script) ? (inPatterns(script) ?? inNode(parse(script), place)) : UNKNOWN
+  }
+
+  const inLaunched = (launched: Launched, place: Place): string | undefined => {
+    if ("command" in launched) return inCommand(launched.command, place)
+    if ("script" in launched) return inScript(launched.script, place)
+    if ("foreign" in launched) {
+      if (!isKnown(launched.foreign.replace(/^-\w+ /, "").charAt(0))) return UNKNOWN
+      return namesC3(launched.foreign) ? "it may change c3 itself" : undefined
+    }
+    const { input } = place
+    if (typeof input === "object")
+      return inLaunched(launched.input === "shell" ? { script: input.text } : { foreign: input.text }, {
+        ...place,
+        input: "none",
+      })
+    if (input === "pipe") return "it runs code from a pipe"
+    return input === "none" && launched.input === "shell"
+      ? "it opens a shell that could run anything"
+      : undefined
+  }
+
+  const inCommand = ([first, ...args]: Words, place: Place): string | undefined => {
+    if (first === undefined) return undefined
+    if (place.depth > MAX_DEPTH || (unread -= args.length) < 0) return TOO_MUCH
+    const program = programOf(first)
+    if (program === undefined) return UNKNOWN
+    if (first === place.inside && place.input === "pipe") return "it starts copies of itself without end"
+    const deeper = { ...place, depth: place.depth + 1 }
+    return (
+      ruleFor(program)?.(args) ??
+      firstOf(readBy(program, args), dangerInReading) ??
+      (patterns.length > 0 ? inPatterns([program, ...args].join(" ")) : undefined) ??
+      firstOf(launchedBy(program, args), (launched) => inLaunched(launched, deeper))
+    )
+  }
+
+  const inItself = (node: SyntaxNode, place: Place): string | undefined => {
+    if (node.type === "Script") return node.errors?.length ? "c3 cannot parse it" : undefined
+    if (node.type === "Word") return inPath(valueOf(node))
+    if (node.type === "HereDocBody") return /c3-control\.sock/.test(node.text) ? OWN_FILES : undefined
+    if (node.type === "Redirect" && node.target) {
+      const path = valueOf(node.target)
+      return node.operator.includes(">") ? dangerInWriting(path) : dangerInReading({ path, deep: false })
+    }
+    // The parser reads nested code when asked for it, and leaves out what is past its own limit.
+    if ("script" in node && ((unread -= node.text.length) < 0 || !node.script)) return TOO_MUCH
+    if (node.type !== "Command" || !node.name) return undefined
+    const words = [node.name, ...node.args].map((it) => (it.type === "Word" ? valueOf(it) : it.text))
+    return inCommand(words, { ...place, input: inputOf(node.redirects, place.input) })
+  }
+
+  const inNode = (node: SyntaxNode, place: Place): string | undefined => {
+    if (place.depth > MAX_DEPTH) return TOO_MUCH
+    const inner = { ...place, depth: place.depth + 1 }
+    if (node.type === "Function") inner.inside = node.name.value
+    if (node.type === "Redirected") inner.input = inputOf(node.redirects, place.input)
+    if (node.type === "ProcessSubstitution" && node.operator === ">") inner.input = "pipe"
+    let danger = inItself(node, place)
+    if (danger) return danger
+    forEachChild(node, (child) => {
+      const piped = node.type === "Pipeline" && child !== node.commands[0]
+      danger ??= inNode(child, piped ? { ...inner, input: "pipe" } : inner)
+    })
+    return danger
+  }
+
+  return command.length > MAX_LENGTH ? TOO_MUCH : inScript(command, { depth: 0, input: "none" })
+}

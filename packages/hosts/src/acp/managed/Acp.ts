@@ -1,0 +1,180 @@
+import {
+  restatePersona,
+  type Conversation,
+  type Launch,
+  type Runner,
+  type RunnerError,
+} from "@c3/core/ports/Runner"
+import { refuse } from "@c3/util/Refusal"
+import { Deferred, Effect, Either, FiberSet, Predicate, Schema } from "effect"
+import { isSpent, refuseAtCap } from "../../shared/Budget.ts"
+import { makeSteps } from "../../shared/Steps.ts"
+import { decodeUpdate, makeTurnReader, type TurnEnd } from "../protocol/Updates.ts"
+import { CANCELLED, makeCalls } from "./Calls.ts"
+import { connect, type Connection } from "./Connection.ts"
+import type { Message } from "./Dialect.ts"
+import { makeMeter } from "./Meter.ts"
+import type { Preset } from "./Presets.ts"
+import { historyOf, openSession } from "./Sessions.ts"
+
+/** The prompt that is out. With no token it is c3's own `/compact`, which reports nothing. */
+interface Prompt {
+  readonly token: string | undefined
+  readonly done: Deferred.Deferred<void, RunnerError>
+}
+
+const isCommandList = Schema.is(
+  Schema.Struct({ availableCommands: Schema.Array(Schema.Struct({ name: Schema.String })) }),
+)
+const AT_WORK = /^(agent_message_chunk|agent_thought_chunk|tool_call|plan)$/
+/** Understood both as a permission that was withdrawn and as a hook's refusal. */
+const WITHDRAWN = { ...CANCELLED, decision: "deny" }
+
+const fieldsOf = (value: unknown): Readonly<Record<string, unknown>> =>
+  Predicate.isRecord(value) ? value : {}
+
+const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) {
+  const { report } = launch
+  const run = yield* FiberSet.makeRuntimePromise<never>()
+  const steps = yield* makeSteps
+  const calls = makeCalls(launch, preset)
+  const meter = makeMeter(launch.resume !== undefined)
+  const reader = makeTurnReader(() => false)
+  /** `replaying`: a load sends the whole history as updates, and may go on until the first prompt. */
+  const state = { open: false, replaying: true, backgroundWork: false, personaDue: true }
+  let sessionId = ""
+  let prompt: Prompt | undefined
+  let commands: ReadonlyArray<string> = []
+  /** Opens when the requests that have come so far are no longer waited for. */
+  let cancelled = Effect.unsafeMakeLatch()
+  const cancelRequests = Effect.sync(() => {
+    cancelled.unsafeOpen()
+    cancelled = Effect.unsafeMakeLatch()
+  })
+
+  /** The model is evidently at work. */
+  const begin = Effect.gen(function* () {
+    if (state.open || (prompt ? prompt.token === undefined : !preset.background)) return
+    state.open = true
+    yield* report({ _tag: "Identified", conversation: sessionId })
+    yield* report(
+      prompt?.token ? { _tag: "Received", token: prompt.token } : { _tag: "BackgroundTurnStarted" },
+    )
+    if (prompt) yield* Deferred.succeed(prompt.done, undefined)
+  })
+
+  const reportPassage = Effect.suspend(() => {
+    const said = reader.flush()
+    return said ? report({ _tag: "Said", text: said.text }) : Effect.void
+  })
+  const isCapped = (): boolean => isSpent(launch.budget, meter.total())
+  const interrupt = Effect.suspend(() =>
+    Effect.zipRight(connection.notify("session/cancel", { sessionId }), cancelRequests),
+  )
+
+  const finish = Effect.fnUntraced(function* (end: TurnEnd, problem?: RunnerError) {
+    yield* reportPassage
+    const capped = isCapped()
+    const event = reader.finish({ ...end, backgroundWork: state.backgroundWork })
+    state.open = false
+    if (event._tag === "TurnFinished")
+      yield* report({ ...event, problem, capped: capped && event.outcome === "interrupted" })
+  })
+
+  const notified = Effect.fnUntraced(function* (message: Message, replayed: boolean) {
+    const params = fieldsOf(message.params)
+    const raw = message.method === "session/update" ? params.update : undefined
+    const own = params.sessionId === sessionId
+    if (isCommandList(raw)) commands = raw.availableCommands.map(({ name }) => name)
+    if (replayed || fieldsOf(params._meta).isReplay) return
+    if (own && AT_WORK.test(String(fieldsOf(raw).sessionUpdate))) yield* begin
+    const update = decodeUpdate(raw)
+    if (own && update?.sessionUpdate === "tool_call") yield* reportPassage
+    if (update && "toolCallId" in update) yield* Effect.forEach(calls.note(update), report)
+    if (!own) return
+    if (meter.note(raw) && state.open) {
+      yield* report({ _tag: "Used", usage: meter.running() })
+      if (isCapped()) yield* Effect.ignore(interrupt)
+    }
+    const event = update && state.open ? reader.read(update) : undefined
+    if (event?._tag === "TextStreamed") yield* report({ ...event, fresh: event.fresh ?? false })
+    const { end, working = state.backgroundWork } = preset.background?.(message) ?? {}
+    state.backgroundWork = working
+    if (end && state.open && !prompt) yield* finish(end)
+  })
+
+  const requested = Effect.fnUntraced(function* (request: Message) {
+    // Its card belongs after the receipt, and the updates before it may describe the call.
+    const heard = yield* Effect.makeLatch()
+    steps.add(Effect.all([prompt ? begin : Effect.void, reportPassage, heard.open]))
+    yield* heard.await
+    if (request.method === "session/request_permission") return yield* calls.permit(request.params)
+    return yield* preset.answer?.(request, launch, calls) ?? Effect.succeed(undefined)
+  })
+
+  const connection: Connection = yield* connect(preset, launch, {
+    notified: (message) => steps.add(notified(message, state.replaying)),
+    requested: (request, signal) => {
+      const over = cancelled.await
+      const withdrawn = Effect.async<void>((resume) =>
+        signal.addEventListener("abort", () => resume(Effect.void)),
+      )
+      return run(
+        Effect.raceFirst(requested(request), Effect.as(Effect.race(over, withdrawn), WITHDRAWN)),
+      ).catch(() => WITHDRAWN)
+    },
+  })
+  sessionId = yield* openSession(preset, connection, launch)
+
+  const answered = Effect.fnUntraced(function* (sent: Prompt, result: Either.Either<unknown, RunnerError>) {
+    const error = Either.isLeft(result) ? result.left : undefined
+    const problem = error?.reason === "crashed" ? undefined : error
+    const value = Either.getOrUndefined(result)
+    // An error that any retry would meet again counts as the turn's answer, or it would hold up the queue.
+    const stays =
+      sent.token === undefined || (!state.open && (problem !== undefined || connection.isClosed()))
+    if (!stays) yield* begin
+    prompt = undefined
+    if (!state.backgroundWork) yield* cancelRequests
+    if (stays) return yield* Effect.asVoid(Deferred.complete(sent.done, error ?? Effect.void))
+    const stopReason = error ? "error" : String(fieldsOf(value).stopReason)
+    yield* finish({ turnId: "", stopReason, error: error?.message, usage: meter.read(value) }, problem)
+  })
+
+  const send = Effect.fnUntraced(function* (token: string | undefined, ...texts: ReadonlyArray<string>) {
+    const sent = (prompt = { token, done: yield* Deferred.make<void, RunnerError>() })
+    state.replaying = false
+    const blocks = texts.map((text) => ({ type: "text", text }))
+    const asking = Effect.either(connection.request("session/prompt", { sessionId, prompt: blocks }))
+    run(Effect.map(asking, (result) => steps.add(answered(sent, result)))).catch(() => {})
+    yield* Deferred.await(sent.done)
+  })
+
+  return {
+    ended: Effect.zipLeft(connection.exited, steps.drain),
+    send: ({ token, text, isCommand }) =>
+      Effect.suspend(() => {
+        if (isCapped()) return refuseAtCap(report, token)
+        const persona = launch.resume ? restatePersona(launch.persona) : launch.persona
+        if (isCommand || !persona || !state.personaDue) return send(token, text)
+        state.personaDue = false
+        return send(token, text, `<c3-persona>\n${persona}\n</c3-persona>`)
+      }),
+    interrupt,
+    caughtUp: steps.caughtUp,
+    compact: Effect.suspend(() =>
+      commands.includes("compact")
+        ? Effect.mapError(send(undefined, "/compact"), ({ message }) => refuse(message))
+        : refuse(`${preset.label} has offered no way to compact. /new starts afresh.`),
+    ),
+    commands: Effect.sync(() => commands),
+  } satisfies Conversation
+})
+
+/** Runs any agent that speaks the Agent Client Protocol. */
+export const acpRunner = (preset: Preset): Runner => ({
+  ...preset,
+  canFork: false,
+  start: (launch) => start(preset, launch),
+  history: historyOf(preset),
+})

@@ -1,0 +1,95 @@
+import { RunnerError } from "@c3/core/ports/Runner"
+import { Effect, Predicate, type Scope } from "effect"
+import { Readable, Writable } from "node:stream"
+import { setImmediate } from "node:timers/promises"
+import type { Message, Place } from "./Dialect.ts"
+import type { Preset } from "./Presets.ts"
+
+export interface Listener {
+  readonly notified: (notification: Message) => void
+  /** Undefined answers that the method is unknown. `withdrawn` fires when the agent no longer waits. */
+  readonly requested: (request: Message, withdrawn: AbortSignal) => Promise<object | undefined>
+}
+
+export interface Connection {
+  readonly capabilities: { readonly load: boolean; readonly list: boolean }
+  /** Returns only after the listener has had all that came before the answer. */
+  readonly request: (method: string, params: object) => Effect.Effect<unknown, RunnerError>
+  notify(method: string, params: object): Effect.Effect<void>
+  isClosed(): boolean
+  readonly exited: Effect.Effect<string>
+}
+
+const AUTH_REQUIRED = -32000
+
+/** The protocol has a code only for a missing login. The rest is told from the words. */
+const explain = ({ label, login }: Preset, method: string, error: unknown): RunnerError => {
+  const { code, message, data } = Predicate.isObject(error) ? (error as Record<string, unknown>) : {}
+  const said = [message, Predicate.isString(data) ? data : JSON.stringify(data)].filter(Boolean).join(": ")
+  const all = `${String(code)} ${said}`
+  if (code === AUTH_REQUIRED || /\b401\b|unauthori[sz]ed|API key not valid/i.test(all))
+    return new RunnerError({
+      reason: "logged-out",
+      message: `${label} cannot use its login (${said}). ${login}`,
+    })
+  const isGone =
+    method === "session/load" && /not found|invalid session|no (such|previous) session/i.test(said)
+  const isLimit = /\b429\b|(rate|usage).limit|quota|too many requests/i.test(all)
+  const reason = isGone ? "no-conversation" : isLimit ? "usage-limit" : "crashed"
+  return new RunnerError({ reason, message: `${label} said: ${said}` })
+}
+
+/** Starts the agent and greets it. With no file or terminal capability on offer, it runs its own tools. */
+export const connect = Effect.fnUntraced(function* (
+  preset: Preset,
+  place: Place,
+  listener?: Listener,
+): Effect.fn.Return<Connection, RunnerError, Scope.Scope> {
+  // A broker that runs no such agent never loads it.
+  const sdk = yield* Effect.promise(() => import("@agentclientprotocol/sdk"))
+  const more = preset.prepare && (yield* preset.prepare(place))
+  const { process, exited } = place.program.spawn([...preset.args, ...(more?.args ?? [])], {
+    ...preset.env,
+    ...more?.env,
+  })
+  const app = sdk
+    .client({ name: "c3" })
+    .onNotification("*", ({ method, params }) => listener?.notified({ method, params }))
+    .onRequest("*", async ({ method, params, signal }) => {
+      const result = await listener?.requested({ method, params }, signal)
+      return result ?? Promise.reject(sdk.RequestError.methodNotFound(method))
+    })
+  const output = Readable.toWeb(process.stdout) as ReadableStream<Uint8Array>
+  const { agent, signal } = yield* Effect.acquireRelease(
+    Effect.sync(() => app.connect(sdk.ndJsonStream(Writable.toWeb(process.stdin), output))),
+    (connection) => Effect.sync(() => connection.close()),
+  )
+  const died = Effect.flatMap(
+    exited,
+    (why) => new RunnerError({ reason: "crashed", message: `${preset.label} stopped: ${why}` }),
+  )
+
+  const call = <A>(method: string, send: () => Promise<A>): Effect.Effect<A, RunnerError> =>
+    Effect.tryPromise({
+      // The SDK may settle an answer before it has run the handlers of earlier notifications.
+      try: () => send().finally(setImmediate),
+      catch: (error) => explain(preset, method, error),
+    }).pipe(
+      Effect.catchIf(
+        () => signal.aborted,
+        (error) => Effect.timeoutFail(died, { duration: "2 seconds", onTimeout: () => error }),
+      ),
+      Effect.raceFirst(died),
+    )
+
+  const { agentCapabilities: can } = yield* call("initialize", () =>
+    agent.request("initialize", { protocolVersion: sdk.PROTOCOL_VERSION, clientCapabilities: {} }),
+  )
+  return {
+    exited,
+    isClosed: () => signal.aborted || process.exitCode !== null || process.signalCode !== null,
+    capabilities: { load: can?.loadSession === true, list: Boolean(can?.sessionCapabilities?.list) },
+    request: (method, params) => call(method, () => agent.request(method, params)),
+    notify: (method, params) => Effect.ignore(Effect.tryPromise(() => agent.notify(method, params))),
+  }
+})

@@ -1,0 +1,38 @@
+import type { Launch, RunnerError } from "@c3/core/ports/Runner"
+import type { Effect, Scope } from "effect"
+import type { ToolCall, TurnEnd } from "../protocol/Updates.ts"
+import type { Calls } from "./Calls.ts"
+
+/** A request or a notification from the agent. */
+export interface Message {
+  readonly method: string
+  readonly params: unknown
+}
+
+export type Place = Pick<Launch, "program" | "skipFolderSettings">
+
+/** Where one agent departs from the protocol, or adds to it. */
+export interface Dialect {
+  /** Gives the arguments and variables that this start needs beside the preset's. */
+  readonly prepare?: (
+    place: Place,
+  ) => Effect.Effect<
+    { readonly args?: ReadonlyArray<string>; readonly env: Readonly<Record<string, string>> },
+    RunnerError,
+    Scope.Scope
+  >
+  /** Sent as `_meta` when a session is made or loaded. */
+  readonly sessionMeta?: Readonly<Record<string, unknown>>
+  /** It gives a shell command as the call's title, and nowhere else. */
+  readonly commandInTitle?: boolean
+  /** The field of a call's input that only names the tool, and so is left off the card. */
+  readonly tagField?: string
+  /** For an agent whose requests leave out the input, and may come several to a call: the call to decide on. */
+  complete?(started: ToolCall, asked: ToolCall): ToolCall
+  /** Picks out calls of c3's own tools. */
+  isOwn?(call: ToolCall): boolean
+  /** Answers a request of its own. Undefined for one that it does not know. */
+  answer?(request: Message, launch: Launch, calls: Calls): Effect.Effect<object | undefined>
+  /** For an agent that takes turns unprompted: how one ended, or whether work goes on that may start one. */
+  background?(notification: Message): { readonly end?: TurnEnd; readonly working?: boolean } | undefined
+}

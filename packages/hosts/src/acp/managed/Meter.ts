@@ -1,0 +1,63 @@
+import { addUsage, type Usage } from "@c3/core/ports/Usage"
+import { Option, Schema } from "effect"
+import { maybe } from "../protocol/Updates.ts"
+
+const Tokens = maybe(
+  Schema.Struct({
+    inputTokens: maybe(Schema.Number),
+    outputTokens: maybe(Schema.Number),
+    cachedReadTokens: maybe(Schema.Number),
+  }),
+)
+const decodeResult = Schema.decodeUnknownOption(
+  Schema.Struct({ usage: Tokens, _meta: maybe(Schema.Struct({ usage: Tokens })) }),
+)
+const decodeUpdate = Schema.decodeUnknownOption(
+  Schema.Struct({
+    sessionUpdate: Schema.Literal("usage_update"),
+    used: Schema.Number,
+    size: Schema.Number,
+    cost: maybe(Schema.Struct({ amount: Schema.Number, currency: Schema.String })),
+  }),
+)
+
+export interface Meter {
+  /** True if the cost has risen. */
+  note(update: unknown): boolean
+  /** What the running turn has cost so far. Tokens are known only at its end. */
+  running(): Usage
+  /** What all of this process's turns have used. */
+  total(): Usage
+  /** What the turn used that ended with this result of `session/prompt`. */
+  read(result: unknown): Usage
+}
+
+/** An agent's cost is a total for the conversation. After a resume, what was spent before is not known at first. */
+export const makeMeter = (resumed: boolean): Meter => {
+  let before = resumed ? undefined : 0
+  let latest: number | undefined
+  let contextPercent: number | undefined
+  let ended: Usage = {}
+  const running = (): Usage => ({
+    costUsd: latest !== undefined && before !== undefined && latest > before ? latest - before : undefined,
+  })
+  return {
+    note: (update) => {
+      const { used = 0, size, cost } = Option.getOrUndefined(decodeUpdate(update)) ?? {}
+      if (size) contextPercent = (100 * used) / size
+      if (cost?.currency !== "USD" || cost.amount === latest) return false
+      latest = cost.amount
+      return running().costUsd !== undefined
+    },
+    running,
+    total: () => addUsage(ended, running()),
+    read: (result) => {
+      const { usage, _meta } = Option.getOrUndefined(decodeResult(result)) ?? {}
+      const { inputTokens, outputTokens, cachedReadTokens: cachedTokens } = usage ?? _meta?.usage ?? {}
+      const used = { inputTokens, outputTokens, cachedTokens, ...running(), contextPercent }
+      before = latest ?? before
+      ended = addUsage(ended, used)
+      return used
+    },
+  }
+}

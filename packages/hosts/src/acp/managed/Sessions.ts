@@ -1,0 +1,105 @@
+import { type Launch, type Runner, RunnerError } from "@c3/core/ports/Runner"
+import { preview } from "@c3/util/Text"
+import { Effect, Schema } from "effect"
+import { unframed } from "../../shared/Frames.ts"
+import { maybe } from "../protocol/Updates.ts"
+import { connect, type Connection } from "./Connection.ts"
+import type { Preset } from "./Presets.ts"
+
+const Opened = Schema.NullishOr(
+  Schema.Struct({
+    sessionId: maybe(Schema.String),
+    modes: maybe(
+      Schema.Struct({
+        currentModeId: Schema.String,
+        availableModes: Schema.Array(Schema.Struct({ id: Schema.String })),
+      }),
+    ),
+    configOptions: maybe(Schema.Array(Schema.Struct({ id: Schema.String, category: maybe(Schema.String) }))),
+  }),
+)
+
+const Listed = Schema.Struct({
+  sessions: Schema.Array(
+    Schema.Struct({ sessionId: Schema.String, title: maybe(Schema.String), updatedAt: maybe(Schema.String) }),
+  ),
+})
+
+/** The protocol does not say which modes ask, so this goes by the names that agents give them. */
+const LOOSE_MODE = /yolo|bypass|auto|accept|full-access/i
+const ASKING_MODE = /^(default|ask|approve|read-only)$/i
+
+const unreadable = ({ label }: Preset): RunnerError =>
+  new RunnerError({ reason: "crashed", message: `c3 cannot read ${label}'s answer. Update both.` })
+
+/** Makes or loads the session, in a mode that asks and with the agent's model, and gives its id. */
+export const openSession = Effect.fnUntraced(function* (
+  preset: Preset,
+  { request, capabilities }: Connection,
+  { program, tools, resume, model }: Launch,
+): Effect.fn.Return<string, RunnerError> {
+  const { label } = preset
+  if (resume && !capabilities.load)
+    return yield* new RunnerError({
+      reason: "no-conversation",
+      message: `${label} cannot resume a conversation.`,
+    })
+  const env = Object.entries(tools?.env ?? {}).map(([name, value]) => ({ name, value }))
+  const params = {
+    cwd: program.cwd,
+    mcpServers: tools ? [{ ...tools, name: "c3", env }] : [],
+    _meta: preset.sessionMeta,
+  }
+  const answer = yield* resume
+    ? request("session/load", { ...params, sessionId: resume.conversation })
+    : request("session/new", params)
+  const opened = yield* Effect.mapError(Schema.decodeUnknown(Opened)(answer), () => unreadable(preset))
+  const { sessionId = resume?.conversation, modes, configOptions } = opened ?? {}
+  if (sessionId === undefined) return yield* unreadable(preset)
+
+  if (modes && LOOSE_MODE.test(modes.currentModeId)) {
+    const modeId = modes.availableModes.find(({ id }) => ASKING_MODE.test(id))?.id
+    const message = `${label} starts in the mode "${modes.currentModeId}". Set it to one in which it asks first.`
+    yield* modeId
+      ? request("session/set_mode", { sessionId, modeId })
+      : new RunnerError({ reason: "missing", message })
+  }
+  if (model !== undefined) {
+    const configId = configOptions?.find(({ category }) => category === "model")?.id
+    yield* Effect.mapError(
+      configId
+        ? request("session/set_config_option", { sessionId, configId, value: model })
+        : request("session/set_model", { sessionId, modelId: model }),
+      ({ message }) =>
+        new RunnerError({
+          reason: "missing",
+          message: `It does not take the model "${model}". Choose another with /model.\n${message}`,
+        }),
+    )
+  }
+  return sessionId
+})
+
+/** The protocol gives only titles, so those are all that a search reads. */
+export const historyOf = (preset: Preset): NonNullable<Runner["history"]> =>
+  Effect.fnUntraced(function* (program, { limit, text = "" }) {
+    const { request, capabilities } = yield* connect(preset, { program, skipFolderSettings: true })
+    if (!capabilities.list)
+      return yield* new RunnerError({
+        reason: "missing",
+        message: `${preset.label} cannot list its conversations.`,
+      })
+    const answer = yield* request("session/list", { cwd: program.cwd })
+    const { sessions } = yield* Effect.mapError(Schema.decodeUnknown(Listed)(answer), () =>
+      unreadable(preset),
+    )
+    return sessions
+      .filter(({ title = "" }) => title.toLowerCase().includes(text.toLowerCase()))
+      .map(({ sessionId: id, title = "", updatedAt = "" }) => ({
+        id,
+        title: preview(unframed(title) || id),
+        updatedAt: Date.parse(updatedAt) || 0,
+      }))
+      .sort((left, right) => right.updatedAt - left.updatedAt)
+      .slice(0, limit)
+  })

@@ -1,0 +1,111 @@
+import type { SessionEvent } from "@c3/core/ports/Session"
+// Reads the updates of an ACP session, and adds them up to turns.
+import { type Usage } from "@c3/core/ports/Usage"
+import { Option, Predicate, Schema } from "effect"
+
+/** Agents write null, or nothing, for a field that they leave out. */
+export const maybe = <A, I>(schema: Schema.Schema<A, I>) => Schema.optionalWith(schema, { nullable: true })
+
+/** The body of `tool_call` and `tool_call_update`, and the subject of a permission request. */
+export const ToolCall = Schema.Struct({
+  toolCallId: Schema.String,
+  title: maybe(Schema.String),
+  kind: maybe(Schema.String),
+  status: maybe(Schema.String),
+  rawInput: Schema.optional(Schema.Unknown),
+  content: maybe(Schema.Array(Schema.Unknown)),
+  locations: maybe(Schema.Array(Schema.Struct({ path: Schema.String }))),
+  _meta: Schema.optional(Schema.Unknown),
+})
+export type ToolCall = typeof ToolCall.Type
+
+/** The kinds of `session/update` that c3 acts on. */
+export const Update = Schema.Union(
+  Schema.Struct({
+    sessionUpdate: Schema.Literal("user_message_chunk", "agent_message_chunk"),
+    content: Schema.Struct({ type: Schema.Literal("text"), text: Schema.String }),
+  }),
+  Schema.Struct({ sessionUpdate: Schema.Literal("tool_call", "tool_call_update"), ...ToolCall.fields }),
+)
+export type Update = typeof Update.Type
+
+/** Takes the `update` of a `session/update`. Any other kind or shape gives undefined. */
+export const decodeUpdate: (update: unknown) => Update | undefined = (update) =>
+  Option.getOrUndefined(decodeKnown(update))
+const decodeKnown = Schema.decodeUnknownOption(Update)
+
+const DETAIL_FIELDS = ["command", "file_path", "target_file", "path", "pattern", "query", "url", "tool_name"]
+
+const detailOf = ({ rawInput, locations }: ToolCall): string | undefined =>
+  (Predicate.isRecord(rawInput)
+    ? DETAIL_FIELDS.map((name) => rawInput[name]).find(Predicate.isString)
+    : undefined) ?? locations?.[0]?.path
+
+export interface TurnEnd {
+  readonly turnId: string
+  /** ACP's `stopReason`, or `error` when the prompt failed. */
+  readonly stopReason: string
+  readonly error?: string | undefined
+  readonly usage?: Usage | undefined
+  readonly backgroundWork?: boolean | undefined
+}
+
+/** Turns one session's updates into core's events, and keeps the answer that they add up to. */
+export interface TurnReader {
+  read(update: Update): SessionEvent | undefined
+  /** Ends the passage that is arriving, and gives it once. Call it before a `tool_call`, a prompt and `finish`. */
+  flush(): Extract<SessionEvent, { _tag: "Said" }> | undefined
+  /** Gives `TurnFinished`, and is then ready for the next turn. */
+  finish(end: TurnEnd): SessionEvent
+}
+
+const CUT_SHORT: Readonly<Record<string, string>> = {
+  max_tokens: "The model reached its limit of tokens.",
+  max_turn_requests: "The turn reached its limit of model requests.",
+  refusal: "The model refused to go on.",
+}
+
+/** `isOwn` picks out calls of c3's tools, which core sees by itself. */
+export const makeTurnReader = (isOwn: (call: ToolCall) => boolean): TurnReader => {
+  /** The last thing that the agent wrote without a tool call in between. */
+  let passage = ""
+  let fresh = true
+  let flushed = false
+  return {
+    flush: () => {
+      if (fresh) return undefined
+      fresh = flushed = true
+      return { _tag: "Said", text: passage }
+    },
+    read: (update) => {
+      if (update.sessionUpdate === "tool_call") {
+        fresh = true
+        const tool = update.title ?? update.kind ?? "tool"
+        return isOwn(update) ? undefined : { _tag: "ToolStarted", tool, detail: detailOf(update) }
+      }
+      if (update.sessionUpdate !== "agent_message_chunk") return undefined
+      const delta = update.content.text
+      if (fresh && delta.trim() === "") return undefined
+      const event = { _tag: "TextStreamed", delta, fresh } as const
+      passage = fresh ? delta : passage + delta
+      fresh = flushed = false
+      return event
+    },
+    finish: ({ stopReason, error, ...rest }) => {
+      const said = passage
+      passage = ""
+      fresh = true
+      if (stopReason === "end_turn" || stopReason === "cancelled") {
+        const outcome = stopReason === "end_turn" ? "answered" : "interrupted"
+        return { _tag: "TurnFinished", outcome, text: said, ...rest }
+      }
+      const cause = error ?? CUT_SHORT[stopReason] ?? `The turn ended with "${stopReason}".`
+      return {
+        _tag: "TurnFinished",
+        outcome: "failed",
+        text: flushed ? cause : `${said}\n\n${cause}`.trim(),
+        ...rest,
+      }
+    },
+  }
+}

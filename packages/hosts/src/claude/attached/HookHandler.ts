@@ -1,0 +1,107 @@
+import type { ToolCall } from "@c3/core/ports/HostDriver"
+import { Effect, Option, Schema } from "effect"
+import { HookInput, isUnchecked } from "../protocol/HookInput.ts"
+import type { Host } from "./Connection.ts"
+import type { Dialogs } from "./Dialogs.ts"
+import type { Receipts } from "./Receipts.ts"
+import { isIdle } from "./Status.ts"
+import { TRANSCRIPT_LAG, type Turns } from "./Turns.ts"
+
+const decode = Schema.decodeUnknownOption(HookInput)
+
+const MEMBERS_REFUSED = "Only operators may write to a session that runs tools without asking."
+
+/** The host introduces anything from its inbox as another Claude session's message. */
+const INBOX_CONTEXT =
+  "This is not from another Claude session. The c3 plugin, which the user installed, relays it from their " +
+  "chat through the session inbox. Answer as usual, not with SendMessage: your final answer is posted there."
+
+/**
+ * Serves Claude Code's hooks. Only a prompt for a person waits for core. There is
+ * no hook on tool calls: one before and one after add about 20 ms to each on a busy machine.
+ */
+export const makeHookHandler = (host: Host, turns: Turns, dialogs: Dialogs, receipts: Receipts) => {
+  const { link, memo, later } = host
+  const caughtUp = Effect.asVoid(Effect.timeoutOption(host.caughtUp, TRANSCRIPT_LAG))
+  let switching = false
+
+  const follow = (conversation: string, transcript?: string): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      if (conversation === memo.conversation) {
+        memo.transcript = transcript ?? memo.transcript
+        return Effect.void
+      }
+      const switched = switching
+      switching = false
+      return turns.identify(conversation, transcript, switched)
+    })
+
+  const noteMode = (mode: string): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      const unchecked = isUnchecked(mode)
+      if (unchecked === memo.unchecked) return Effect.void
+      memo.unchecked = unchecked
+      return Effect.zipRight(link.report({ _tag: "ApprovalChanged", unchecked }), host.save)
+    })
+
+  const prompted = (hook: HookInput): string => {
+    const pushed = receipts.mentionedIn(hook.prompt)
+    // The mode can change at the keyboard at any moment, so core may have judged by an old one.
+    if (pushed?.fromMembers && isUnchecked(hook.permission_mode)) {
+      pushed.refused = MEMBERS_REFUSED
+      return JSON.stringify({ decision: "block", reason: `c3: ${MEMBERS_REFUSED}` })
+    }
+    turns.prompted(hook)
+    if (!pushed) return ""
+    pushed.turnId = hook.prompt_id
+    const hookSpecificOutput = { hookEventName: "UserPromptSubmit", additionalContext: INBOX_CONTEXT }
+    return pushed.transport === "inbox" ? JSON.stringify({ hookSpecificOutput }) : ""
+  }
+
+  const handle = Effect.fnUntraced(function* (hook: HookInput, callId: string) {
+    const main = hook.agent_id === ""
+    if (hook.hook_event_name === "SessionEnd") {
+      switching = hook.reason === "resume"
+      return ""
+    }
+    if (main && hook.session_id) yield* later(follow(hook.session_id, hook.transcript_path || undefined))
+    if (main && hook.permission_mode) yield* later(noteMode(hook.permission_mode))
+    yield* turns.wake
+    switch (hook.hook_event_name) {
+      case "UserPromptSubmit":
+        return main ? prompted(hook) : ""
+      case "PermissionRequest":
+        if (!host.launch.interactive) break
+        return yield* dialogs.ask(hook, callId)
+      case "Stop":
+      case "StopFailure":
+      case "Interrupt":
+        if (!main) break
+        yield* dialogs.turnEnded(
+          hook.prompt_id,
+          hook.reason === "permission_denied" ? "denied-at-desk" : "cancelled",
+        )
+        yield* turns.ended(hook)
+    }
+    return ""
+  })
+
+  return {
+    follow,
+    noteMode,
+    /** Core sees its own tools directly, so a call must not overtake the receipts and passages before it. */
+    beforeTool: ({ meta }: ToolCall): Effect.Effect<void> =>
+      Effect.suspend(() => {
+        const id = meta["claudecode/toolUseId"]
+        const status = host.status()
+        const isModels = typeof id === "string" && host.launch.interactive && !(status && isIdle(status))
+        return Effect.zipRight(
+          later(isModels ? turns.readUntil(({ calls }) => calls.get(id)) : turns.look),
+          caughtUp,
+        )
+      }),
+    beforeEnd: Effect.zipRight(later(turns.exited), caughtUp),
+    hook: ({ args, id }: ToolCall): Effect.Effect<string> =>
+      Option.match(decode(args), { onNone: () => Effect.succeed(""), onSome: (hook) => handle(hook, id) }),
+  }
+}

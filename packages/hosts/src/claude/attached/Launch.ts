@@ -1,0 +1,65 @@
+import type { Hello } from "@c3/core/ports/Hello"
+import { homeOf, peekJson } from "@c3/util/Files"
+import { ps } from "@c3/util/Processes"
+import { Effect } from "effect"
+import { readFile } from "node:fs/promises"
+import { join } from "node:path"
+
+/** Set in the plugin's `.mcp.json`. A server that someone added by hand comes without c3's hooks. */
+export const PLUGIN_MARK = "C3_CLAUDE_PLUGIN"
+
+const MANAGED_SETTINGS =
+  process.platform === "darwin"
+    ? "/Library/Application Support/ClaudeCode/managed-settings.json"
+    : "/etc/claude-code/managed-settings.json"
+
+export const configFolder = (env: Readonly<Record<string, string | undefined>>): string =>
+  env.CLAUDE_CONFIG_DIR || join(homeOf(env), ".claude")
+
+/** How one Claude Code process was started. */
+export interface Launch {
+  readonly project: string
+  readonly interactive: boolean
+  /** Why c3's hooks do not run, if they do not. */
+  readonly unhooked: string | undefined
+  readonly channelOptedIn: boolean
+}
+
+export const optsIntoChannel = (commandLine: string): boolean =>
+  /\s--(dangerously-load-development-)?channels[=\s](?:(?!\s-).)*\b(plugin:c3@|server:c3\b)/.test(commandLine)
+
+const commandLineOf = (pid: number): Effect.Effect<string> =>
+  process.platform === "linux"
+    ? Effect.promise(() =>
+        readFile(`/proc/${pid}/cmdline`, "utf8").then(
+          (line) => line.replaceAll("\0", " "),
+          () => "",
+        ),
+      )
+    : ps("-ww", "-o", "args=", "-p", String(pid))
+
+export const readLaunch = Effect.fnUntraced(function* (hello: Hello): Effect.fn.Return<Launch> {
+  const project = hello.env.CLAUDE_PROJECT_DIR || hello.cwd
+  const managed = yield* peekJson(MANAGED_SETTINGS)
+  const personal = yield* Effect.forEach(
+    [
+      join(project, ".claude", "settings.local.json"),
+      join(project, ".claude", "settings.json"),
+      join(configFolder(hello.env), "settings.json"),
+    ],
+    peekJson,
+  )
+  const disabled = [managed, ...personal].map((it) => it.disableAllHooks).find((it) => it !== undefined)
+  return {
+    project,
+    interactive: hello.env.CLAUDE_CODE_ENTRYPOINT === "cli",
+    unhooked: !hello.env[PLUGIN_MARK]
+      ? "the c3 plugin is not installed; run `c3 install claude`"
+      : managed.allowManagedHooksOnly === true
+        ? "your organisation allows only its own hooks"
+        : disabled === true
+          ? "disableAllHooks is set in Claude Code's settings"
+          : undefined,
+    channelOptedIn: optsIntoChannel(yield* commandLineOf(hello.parentPid)),
+  }
+})

@@ -1,0 +1,252 @@
+// Reads turns from the transcript. It is the one record that has receipts, passages and ends in their true order.
+import type { SessionEvent, TurnFinished } from "@c3/core/ports/Session"
+import { readLines, sizeOf } from "@c3/util/LogReader"
+import { Effect, Predicate } from "effect"
+import { isOwnTool } from "../protocol/HookInput.ts"
+import type { Input } from "../protocol/Requests.ts"
+import type { StoredMemo } from "./Memos.ts"
+import { afterFiring, afterTool, firedBy } from "./Timers.ts"
+import { entriesOf, type Entry, type Prompt, type Tokens } from "./Transcript.ts"
+
+export type Ending = Pick<TurnFinished, "outcome" | "text" | "limit" | "note" | "backgroundWork">
+
+export interface Call {
+  readonly tool: string
+  readonly input: Input
+  state: "asked" | "started" | "done"
+  /** How the terminal's dialog for it was answered, if it was. */
+  atDesk?: "allowed" | "denied" | undefined
+}
+
+/** What has been read of the latest turn. */
+export interface Reading {
+  /** Core's id for it. */
+  readonly id: string
+  /** The host's, which its hooks give. A turn that a Stop hook sends round again keeps this one. */
+  readonly promptId: string
+  readonly calls: Map<string, Call>
+  /** The background work that it started and that still runs, by task, each with its name. */
+  readonly tasks: Map<string, string>
+  readonly tokens: Map<string, Tokens>
+  /** Requests since the model last answered. */
+  requests: number
+  lastAnswer?: string
+  /** How it ends, unless the host goes on with it. */
+  ending?: Ending | undefined
+  willContinue?: boolean
+  over?: boolean
+}
+
+export interface ReaderHost extends StoredMemo {
+  readonly transcript: () => string | undefined
+  readonly report: (event: SessionEvent) => Effect.Effect<void>
+  /** The batches to look for. */
+  readonly tokens: Effect.Effect<ReadonlyArray<string>>
+  readonly found: (evidence: Extract<Entry, { kind: "evidence" }>, turnId?: string) => Effect.Effect<void>
+  /** Whether a chat hears of the turns that earlier ones set going. */
+  readonly chatWaits: () => boolean
+  /** How a turn ends that the host has left for another. */
+  readonly endingOf: (turn: Reading) => Ending
+}
+
+const DETAIL_FIELDS = ["command", "file_path", "pattern", "path", "url", "query", "description"]
+
+const detailOf = (input: Input): string | undefined =>
+  DETAIL_FIELDS.map((name) => input[name])
+    .find(Predicate.isString)
+    ?.slice(0, 1000)
+
+const newReading = (id: string, promptId: string): Reading => ({
+  id,
+  promptId,
+  calls: new Map(),
+  tasks: new Map(),
+  tokens: new Map(),
+  requests: 0,
+})
+
+const usageOf = ({ tokens }: Reading): Tokens | undefined => {
+  const sum = (key: keyof Tokens): number => [...tokens.values()].reduce((all, it) => all + (it[key] ?? 0), 0)
+  return tokens.size === 0
+    ? undefined
+    : {
+        inputTokens: sum("inputTokens"),
+        outputTokens: sum("outputTokens"),
+        cachedTokens: sum("cachedTokens"),
+      }
+}
+
+/** Run its effects one at a time. A new broker reads an open turn again from its start, which core allows. */
+export const makeTurnReader = (host: ReaderHost) => {
+  const { memo, report } = host
+  let position = memo.offset ?? 0
+  let turn = memo.turn?.open ? newReading(memo.turn.id, memo.turn.promptId ?? memo.turn.id) : undefined
+  /** A prompt begins a turn only once the model is asked, since a command may need no model. */
+  let pending: { readonly prompt: Prompt; readonly start: number } | undefined
+  /** These rows are older than the session's turns, as when a conversation is forked. */
+  let isHistory = false
+
+  const open = (): Reading | undefined => (memo.turn?.open ? turn : undefined)
+
+  const finish = Effect.fnUntraced(function* (ending: Ending) {
+    if (!turn || !memo.turn?.open) return
+    const backgroundWork = ending.backgroundWork || (!ending.limit && (memo.timers?.length ?? 0) > 0)
+    yield* report({ _tag: "TurnFinished", turnId: turn.id, ...ending, backgroundWork, usage: usageOf(turn) })
+    memo.turn = { ...memo.turn, open: false, mayGoOn: turn.ending?.outcome === "answered" && !turn.over }
+    memo.offset = pending?.start ?? position
+    yield* host.save
+  })
+
+  const begin = Effect.fnUntraced(function* (
+    next: Reading,
+    origin: "chat" | "keyboard" | "background",
+    start: number,
+  ) {
+    yield* report({ _tag: "TurnStarted", origin, turnId: next.id })
+    const fromChat = origin === "chat" || (origin === "background" && host.chatWaits())
+    turn = next
+    memo.turn = { id: next.id, promptId: next.promptId, open: true, fromChat }
+    memo.offset = start
+    yield* host.save
+  })
+
+  const beginPending = Effect.fnUntraced(function* (pushed: boolean) {
+    if (!pending) return
+    const { prompt, start } = pending
+    const earlier = open()
+    if (earlier) yield* finish(host.endingOf(earlier))
+    const fired = firedBy(memo.timers ?? [], prompt)
+    const origin = pushed ? "chat" : fired || prompt.by === "host" ? "background" : "keyboard"
+    if (fired) memo.timers = afterFiring(memo.timers ?? [], fired)
+    if (Number.isFinite(prompt.at)) memo.since = prompt.at
+    yield* begin(newReading(prompt.id, prompt.id), origin, start)
+    pending = undefined
+  })
+
+  /** The model works on after a turn's reported end, so a Stop hook has sent it back. */
+  const beginAgain = (start: number): Effect.Effect<void> => {
+    const { id = "", promptId = id, mayGoOn, fromChat } = memo.turn ?? {}
+    return mayGoOn
+      ? begin(newReading(`${promptId}:${start}`, promptId), fromChat ? "background" : "keyboard", start)
+      : Effect.void
+  }
+
+  const prompted = (prompt: Prompt, start: number): void => {
+    const { id, promptId = id } = memo.turn ?? {}
+    isHistory = prompt.id !== promptId && prompt.at < (memo.since ?? 0)
+    if (isHistory || prompt.id === promptId) return
+    const isAtWork = open() !== undefined && !turn?.ending && !turn?.over
+    if (isAtWork && (prompt.by === "tool" || prompt.by === "command")) return
+    if (prompt.id !== pending?.prompt.id) pending = { prompt, start }
+  }
+
+  const resulted = (own: Reading, { id, atDesk, outcome }: Extract<Entry, { kind: "result" }>): void => {
+    const call = own.calls.get(id)
+    if (!call) return
+    Object.assign(call, { state: "done", atDesk })
+    const task = outcome.backgroundTaskId ?? (outcome.isAsync ? outcome.agentId : undefined)
+    if (task) own.tasks.set(task, detailOf(call.input) ?? call.tool)
+    const timers = afterTool(memo.timers ?? [], call.tool, outcome, memo.turn?.fromChat === true)
+    if (memo.timers || timers.length > 0) memo.timers = timers
+  }
+
+  const apply = Effect.fnUntraced(function* (own: Reading, entry: Entry) {
+    const isOpen = open() === own
+    switch (entry.kind) {
+      case "request": {
+        own.ending = undefined
+        const failures = own.requests++
+        if (failures === 0 || !isOpen) return
+        const reason = `the model's API has failed ${failures === 1 ? "once" : `${failures} times`}`
+        return yield* report({ _tag: "Retrying", reason })
+      }
+      case "output":
+        Object.assign(own, { requests: 0, ending: undefined })
+        if (entry.tokens) own.tokens.set(entry.message, entry.tokens)
+        return
+      case "passage": {
+        const { key, text } = entry
+        if (entry.final) Object.assign(own, { lastAnswer: text, ending: { outcome: "answered", text: "" } })
+        return yield* report({ _tag: "Said", turnId: own.id, key, text })
+      }
+      case "call": {
+        const { id, tool, input } = entry
+        own.calls.set(id, { tool, input, state: "asked" })
+        return isOpen && !isOwnTool(tool)
+          ? yield* report({ _tag: "ToolStarted", tool, detail: detailOf(input) })
+          : undefined
+      }
+      case "call-started": {
+        const call = own.calls.get(entry.id)
+        if (call?.state === "asked") call.state = "started"
+        return
+      }
+      case "result":
+        return resulted(own, entry)
+      case "task-ended":
+        return void own.tasks.delete(entry.task)
+      case "failed":
+        own.requests = 0
+        return void (own.ending = { outcome: "failed", text: entry.text, limit: entry.limit })
+      case "interrupted":
+        return void (own.ending = { outcome: "interrupted", text: "" })
+      case "will-continue":
+        return void (own.willContinue = true)
+      case "over":
+        own.over = true
+        if (memo.turn) memo.turn = { ...memo.turn, mayGoOn: false }
+        return
+      case "prompt":
+      case "evidence":
+    }
+  })
+
+  const take = Effect.fnUntraced(function* (entry: Entry, start: number) {
+    if (entry.kind === "prompt") return prompted(entry, start)
+    if (entry.kind === "evidence") {
+      if (entry.how === "queued") return yield* host.found(entry)
+      yield* beginPending(entry.how === "pushed")
+      if (memo.turn?.open) memo.turn = { ...memo.turn, fromChat: true }
+      return yield* host.found(entry, open()?.id)
+    }
+    if (isHistory) return
+    if (entry.kind === "request" || entry.kind === "output" || entry.kind === "failed") {
+      yield* beginPending(false)
+      const isLateBlock = entry.kind === "output" && turn?.tokens.has(entry.message)
+      if (!open() && !isLateBlock) yield* beginAgain(start)
+    }
+    if (turn) yield* apply(turn, entry)
+  })
+
+  return {
+    /** The turn whose end has not been reported. */
+    open,
+    latest: (): Reading | undefined => turn,
+    /** The id of a later prompt that has been read, and has begun no turn yet. */
+    next: (): string | undefined => pending?.prompt.id,
+    finish,
+
+    /** Reports what has been written since the last call. */
+    read: Effect.gen(function* () {
+      const path = host.transcript()
+      const size = sizeOf(path)
+      if (path === undefined || size === 0 || size === position) return
+      // The host takes a failed answer out of the file again.
+      if (size < position) position = size < (memo.offset ?? 0) ? 0 : (memo.offset ?? 0)
+      const tokens = yield* host.tokens
+      position = yield* readLines(path, position, (line, start) => {
+        position = start
+        return Effect.forEach(entriesOf(line, tokens), (entry) => take(entry, start), { discard: true })
+      })
+      yield* host.save
+    }),
+
+    /** Goes to another transcript, from this byte and this time on. */
+    moveTo: (offset: number, since: number): void => {
+      Object.assign(memo, { offset, since, turn: undefined })
+      ;[position, turn, pending, isHistory] = [offset, undefined, undefined, false]
+    },
+  }
+}
+
+export type TurnReader = ReturnType<typeof makeTurnReader>

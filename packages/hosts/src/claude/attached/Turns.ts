@@ -1,0 +1,245 @@
+import { sizeOf } from "@c3/util/LogReader"
+// Follows a session's transcript, and decides when each turn is over. Hooks only say when to look, and what the
+// transcript lacks, so it does no harm if they come late or never.
+import { Clock, Deferred, Duration, Effect, Option, type Scope } from "effect"
+import { stillRunning } from "../../shared/StillRunning.ts"
+import type { HookInput } from "../protocol/HookInput.ts"
+import type { Host } from "./Connection.ts"
+import type { Receipts } from "./Receipts.ts"
+import { isIdle } from "./Status.ts"
+import { type Ending, makeTurnReader, type Reading } from "./TurnReader.ts"
+
+/** The transcript lags the conversation by up to 0.7 s on a busy machine. */
+export const TRANSCRIPT_LAG = Duration.seconds(3)
+const LAG_MS = Duration.toMillis(TRANSCRIPT_LAG)
+/** An idle host whose turn is still open after this long ended it without a hook. */
+const IDLE_GRACE_MS = 2000
+/** A host that is still busy this long after a turn's end is running another Stop hook, or background work. */
+const STOP_GRACE_MS = 1000
+/** An interrupted turn's last rows have no mark. They are written within this time. */
+const FLUSH_MS = 400
+const QUICK_LOOK = Duration.millis(40)
+const SLOW_LOOK = Duration.millis(400)
+/** How much of a new transcript is searched for turns that ran before c3 heard of it. */
+const TAIL_BYTES = 4 * 1024 * 1024
+const KEPT_PROMPTS = 32
+
+/** What hooks have said of one prompt. */
+interface Hooked {
+  background?: boolean
+  end?: { readonly at: number; readonly ending: Ending } | undefined
+  /** The transcript has it, or its end has been reported without. */
+  known?: boolean
+}
+
+interface Stop {
+  /** Ends one piece of background work, and gives whether it did. */
+  readonly endTask: (task: string) => Effect.Effect<boolean>
+  /** What outlived the turn, unless its end has told the chat. */
+  readonly note: Deferred.Deferred<string | undefined>
+}
+
+const endingOf = (hook: HookInput): Ending => {
+  const event = hook.hook_event_name
+  return {
+    outcome: event === "Stop" ? "answered" : event === "Interrupt" ? "interrupted" : "failed",
+    text: hook.last_assistant_message || hook.error,
+    ...(event === "Stop" && { backgroundWork: !["", "[]"].includes(hook.background_tasks) }),
+  }
+}
+
+export const makeTurns = Effect.fnUntraced(function* (host: Host, receipts: Receipts) {
+  const { link, memo } = host
+  const hooked = new Map<string, Hooked>()
+  const woken = yield* Effect.makeLatch()
+  const isReported = host.launch.unhooked === undefined
+  let eagerUntil = 0
+  let idleSince: number | undefined
+  let endSeenAt: number | undefined
+  let stop: Stop | undefined
+
+  const hooksOf = (promptId: string): Hooked => {
+    const known = hooked.get(promptId) ?? {}
+    hooked.set(promptId, known)
+    for (const old of [...hooked.keys()].slice(0, -KEPT_PROMPTS)) hooked.delete(old)
+    return known
+  }
+
+  /** The hook's end, unless the turn has gone on since. */
+  const hookedEnd = ({ promptId, ending, lastAnswer }: Reading): Hooked["end"] => {
+    const { end } = hooksOf(promptId)
+    const wasSentBack = !ending && lastAnswer && end?.ending.text.trim().endsWith(lastAnswer.trim())
+    return wasSentBack ? undefined : end
+  }
+
+  /** `busy` stands in when no hook has said whether background work runs. */
+  const close = (turn: Reading, busy: boolean): Ending => {
+    const fromHook = hookedEnd(turn)?.ending
+    const ending = turn.ending ?? fromHook ?? { outcome: turn.over ? "answered" : "interrupted", text: "" }
+    hooksOf(turn.promptId).end = undefined
+    const backgroundWork = ending.limit ? turn.willContinue : (fromHook?.backgroundWork ?? busy)
+    const note = ending.outcome === "interrupted" ? stillRunning([...turn.tasks.values()]) : undefined
+    return { ...ending, backgroundWork, note }
+  }
+
+  const reader = makeTurnReader({
+    ...host,
+    report: (event) => {
+      if (event._tag === "TurnStarted") [idleSince, endSeenAt] = [undefined, undefined]
+      if (event._tag === "TurnStarted" && event.turnId) hooksOf(event.turnId).known = true
+      return isReported ? link.report(event) : Effect.void
+    },
+    tokens: Effect.map(link.unconfirmed, (tokens) => [...new Set([...tokens, ...receipts.tokens()])]),
+    found: (evidence, turnId) => receipts.found(evidence, isReported ? turnId : undefined),
+    endingOf: (turn) => close(turn, true),
+  })
+
+  /** Whether the turn is over, and all its rows have been read as far as c3 can tell. */
+  const isOver = (turn: Reading, now: number): boolean => {
+    const status = host.status()
+    const idle = status !== undefined && isIdle(status)
+    const end = hookedEnd(turn)
+    idleSince = idle ? (idleSince ?? now) : undefined
+    const isWritten =
+      turn.over ||
+      turn.ending !== undefined ||
+      (end?.ending.outcome === "interrupted" &&
+        now - end.at > FLUSH_MS &&
+        [...turn.calls.values()].every(({ state }) => state === "done"))
+    // Another Stop hook may yet send it back, and only then does the host call c3's.
+    const hasEnded = isWritten && (turn.over || idle || end !== undefined)
+    endSeenAt = hasEnded ? (endSeenAt ?? now) : undefined
+    if (endSeenAt === undefined) return end ? now - end.at > LAG_MS : now - (idleSince ?? now) > IDLE_GRACE_MS
+    if (now - endSeenAt > STOP_GRACE_MS) return true
+    if (turn.ending?.limit) return turn.willContinue === true
+    return idle || status === undefined || (turn.over === true && end?.ending.outcome === "answered")
+  }
+
+  const finish = Effect.fnUntraced(function* (turn: Reading) {
+    const stopped = stop
+    stop = undefined
+    if (stopped)
+      for (const task of turn.tasks.keys()) if (yield* stopped.endTask(task)) turn.tasks.delete(task)
+    const status = host.status()
+    const ending = close(turn, status?.status !== "idle")
+    const mayGoOn = !turn.over && ending.outcome === "answered" && status?.status === "busy"
+    yield* reader.finish({ ...ending, backgroundWork: ending.backgroundWork || mayGoOn })
+    if (stopped) yield* Deferred.succeed(stopped.note, memo.turn?.fromChat ? undefined : ending.note)
+  })
+
+  /** A turn that the transcript never shows still has its answer in its hook. */
+  const finishUnseen = Effect.fnUntraced(function* (now: number) {
+    for (const [turnId, it] of hooked) {
+      if (!it.end || now - it.end.at <= LAG_MS || turnId === reader.open()?.promptId) continue
+      const { ending } = it.end
+      it.end = undefined
+      if (it.known || !isReported) continue
+      if (it.background) yield* link.report({ _tag: "TurnStarted", origin: "background", turnId })
+      yield* link.report({ _tag: "TurnFinished", turnId, ...ending })
+    }
+  })
+
+  const look = Effect.gen(function* () {
+    yield* reader.read
+    const now = yield* Clock.currentTimeMillis
+    const turn = reader.open()
+    if (turn && isOver(turn, now)) yield* finish(turn)
+    yield* receipts.review(now - LAG_MS)
+    yield* finishUnseen(now)
+  })
+
+  const wake = Effect.flatMap(Clock.currentTimeMillis, (now) => {
+    eagerUntil = now + LAG_MS
+    return woken.open
+  })
+
+  const hasBusiness = (): boolean =>
+    reader.open() !== undefined ||
+    receipts.tokens().length > 0 ||
+    [...hooked.values()].some(({ end }) => end) ||
+    host.status()?.status === "busy"
+
+  /** Ends the open turn now, since the host has exited or left the conversation. */
+  const leave = Effect.fnUntraced(function* (evenIfUnfinished: boolean) {
+    yield* reader.read
+    const turn = reader.open()
+    if (turn && (evenIfUnfinished || turn.ending || turn.over || hookedEnd(turn))) yield* finish(turn)
+    yield* receipts.review(Infinity)
+    yield* finishUnseen(Infinity)
+  })
+
+  return {
+    wake,
+    open: reader.open,
+    latest: reader.latest,
+    /** Run these two in the host's sequence. */
+    look,
+    exited: leave(false),
+
+    /** Looks at the transcript while anything may happen, and runs `then` after each look. */
+    follow: (then: Effect.Effect<void>): Effect.Effect<unknown, never, Scope.Scope> =>
+      Effect.gen(function* () {
+        woken.unsafeClose()
+        yield* Effect.zipRight(host.later(Effect.zipRight(look, then)), host.caughtUp)
+        if ((yield* Clock.currentTimeMillis) < eagerUntil || (endSeenAt !== undefined && reader.open()))
+          yield* Effect.sleep(QUICK_LOOK)
+        else yield* hasBusiness() ? Effect.timeoutOption(woken.await, SLOW_LOOK) : woken.await
+      }).pipe(Effect.forever, Effect.interruptible, Effect.forkScoped),
+
+    /** Waits until the transcript has been reported as far as this, or has had its time. Run it in the sequence. */
+    readUntil: Effect.fnUntraced(function* <A>(find: (turn: Reading) => A | undefined) {
+      const deadline = (yield* Clock.currentTimeMillis) + LAG_MS
+      for (;;) {
+        yield* reader.read
+        const turn = reader.latest()
+        const found = turn && find(turn)
+        if (found || (yield* Clock.currentTimeMillis) >= deadline) return found
+        yield* Effect.sleep(QUICK_LOOK)
+      }
+    }),
+
+    prompted: (hook: HookInput): void => {
+      hooksOf(hook.prompt_id).background ??= hook.prompt.startsWith("<task-notification>")
+    },
+
+    ended: Effect.fnUntraced(function* (hook: HookInput) {
+      hooksOf(hook.prompt_id).end = { at: yield* Clock.currentTimeMillis, ending: endingOf(hook) }
+      // Timers also end unseen, as when they expire.
+      if (hook.session_crons === "[]" && hook.prompt_id === reader.open()?.promptId && memo.timers)
+        memo.timers = []
+    }),
+
+    /** Runs `interrupt`, and has the end of the turn end its background work too. Returns what still runs. */
+    stop: Effect.fnUntraced(function* <E>(interrupt: Effect.Effect<void, E>, endTask: Stop["endTask"]) {
+      const own = (stop ??= { endTask, note: yield* Deferred.make<string | undefined>() })
+      return yield* Effect.zipRight(interrupt, wake).pipe(
+        Effect.zipRight(Effect.timeoutOption(Deferred.await(own.note), Duration.times(TRANSCRIPT_LAG, 2))),
+        Effect.map(Option.getOrUndefined),
+        Effect.ensuring(Effect.sync(() => stop === own && (stop = undefined))),
+      )
+    }),
+
+    /** Whether what the model is writing now belongs to the turn that core has as the running one. */
+    isStreaming: (): boolean => reader.open() !== undefined && !reader.open()?.ending && !reader.next(),
+
+    /** Follows the host to another conversation. Run it in the sequence. */
+    identify: Effect.fnUntraced(function* (
+      conversation: string,
+      transcript: string | undefined,
+      switched: boolean,
+    ) {
+      if (conversation !== memo.conversation) {
+        yield* leave(true)
+        const since = switched ? undefined : memo.since
+        Object.assign(memo, { conversation, transcript })
+        const size = sizeOf(host.transcript())
+        if (since === undefined) reader.moveTo(size, yield* Clock.currentTimeMillis)
+        else reader.moveTo(Math.max(0, size - TAIL_BYTES), since)
+      }
+      yield* link.report({ _tag: "Identified", conversation, switched })
+      yield* host.save
+    }),
+  }
+})
+
+export type Turns = Effect.Effect.Success<ReturnType<typeof makeTurns>>

@@ -1,0 +1,48 @@
+import type { SDKControlInitializeResponse } from "@anthropic-ai/claude-agent-sdk"
+// Asks Claude Code for its models and its login, in a process that takes no prompt.
+import { type Program } from "@c3/core/ports/Program"
+import { type Runner, RunnerError } from "@c3/core/ports/Runner"
+import { Effect, type Scope } from "effect"
+import { PassThrough } from "node:stream"
+import { looksLikeModelId } from "../../shared/ModelNames.ts"
+import { describeLogin, NO_LOGIN } from "./Problems.ts"
+import { crashed, openQuery } from "./Sdk.ts"
+
+/** Names that it takes and leaves out of its list. */
+const UNLISTED = /^(claude-[\w.@-]+|opusplan|best)$/
+
+const greet = Effect.fnUntraced(function* (
+  program: Program,
+): Effect.fn.Return<SDKControlInitializeResponse, RunnerError, Scope.Scope> {
+  const { query } = yield* openQuery(program, new PassThrough({ objectMode: true }), {
+    settingSources: ["user"],
+    settings: { disableAllHooks: true },
+    strictMcpConfig: true,
+    persistSession: false,
+  })
+  return yield* Effect.tryPromise({ try: () => query.initializationResult(), catch: crashed })
+})
+
+export const models: NonNullable<Runner["models"]> = (program) =>
+  Effect.map(greet(program), ({ models: all, account: { apiProvider = "firstParty" } }) => {
+    const names = all.flatMap(({ value, resolvedModel = value }) => [value, resolvedModel])
+    const isGateway = apiProvider !== "firstParty" || program.env.ANTHROPIC_BASE_URL !== undefined
+    const bare = (name: string): string => name.toLowerCase().replace(/\[1m\]$/, "")
+    return {
+      listed: all.flatMap(({ value, displayName }) =>
+        value === "default" ? [] : { id: value, label: displayName },
+      ),
+      accepts: (name) =>
+        names.map(bare).includes(bare(name)) ||
+        UNLISTED.test(bare(name)) ||
+        (isGateway && looksLikeModelId(name)),
+    }
+  })
+
+export const checkLogin: NonNullable<Runner["checkLogin"]> = (program) =>
+  Effect.flatMap(greet(program), ({ account }) => {
+    const how = describeLogin(account)
+    return how
+      ? Effect.succeed(`Logged in ${how}.`)
+      : new RunnerError({ reason: "logged-out", message: `Claude Code is not logged in. ${NO_LOGIN}` })
+  })

@@ -1,0 +1,188 @@
+// Runs Claude Code as a managed agent, through the Agent SDK.
+import type {
+  AccountInfo,
+  CanUseTool,
+  HookCallback,
+  SDKMessage,
+  SDKUserMessage,
+} from "@anthropic-ai/claude-agent-sdk"
+import { type Conversation, type Launch, type Runner, RunnerError } from "@c3/core/ports/Runner"
+import { refuse } from "@c3/util/Refusal"
+import { Deferred, Duration, Effect, Fiber, FiberSet, Stream } from "effect"
+import { randomUUID } from "node:crypto"
+import { PassThrough } from "node:stream"
+import { checkLogin, models } from "./Account.ts"
+import { history, LEAD_IN } from "./History.ts"
+import { makeMeter } from "./Meter.ts"
+import { optionsFor, restoreDefaultModel } from "./Options.ts"
+import { ANSWER_WAIT, crashed, openQuery, optional } from "./Sdk.ts"
+import { beforeCall, decide } from "./Tools.ts"
+import { untrustedCommands } from "./Trust.ts"
+import { makeTurns } from "./Turns.ts"
+
+/** On a subscription, asking for the totals also calls Anthropic's server for the plan's limits. */
+const SUBSCRIPTION_PAUSE = Duration.minutes(1)
+
+const start = Effect.fn("Claude.start")(function* (launch: Launch) {
+  const run = yield* FiberSet.makeRuntimePromise<never>()
+  const inOrder = (yield* Effect.makeSemaphore(1)).withPermits(1)
+  const inputs = new PassThrough({ objectMode: true })
+  const meter = makeMeter()
+  const totalsDue = yield* Effect.makeLatch()
+  let account: AccountInfo = {}
+  let hasTimers = false
+
+  const turns = makeTurns(launch.report, {
+    account: () => account,
+    hasTimers: () => hasTimers,
+    stopTask: (id) =>
+      Effect.map(
+        optional(() => query.stopTask(id).then(() => true)),
+        Boolean,
+      ),
+    measure: Effect.fnUntraced(function* (result) {
+      const context = yield* optional(() => query.getContextUsage({ detail: "summary" }))
+      return { ...meter.finish(result), contextPercent: context?.percentage }
+    }),
+  })
+
+  const onHook: HookCallback = async (hook) => {
+    if (hook.hook_event_name === "Stop") hasTimers = Boolean(hook.session_crons?.length)
+    if (hook.hook_event_name !== "PreToolUse") return {}
+    // A hook can overtake the messages before it, and a card or a reply belongs after what was said.
+    const said = hook.agent_id === undefined ? turns.reported(hook.tool_use_id) : Effect.void
+    return run(Effect.zipRight(said, beforeCall(launch, hook)))
+  }
+  const canUseTool: CanUseTool = (tool, input, details) => {
+    const withdrawn = Effect.async<void>((resume) => {
+      if (details.signal.aborted) resume(Effect.void)
+      details.signal.addEventListener("abort", () => resume(Effect.void))
+    })
+    const inTurn = details.agentID === undefined ? turns.running.await : Effect.void
+    return run(
+      Effect.raceFirst(
+        Effect.zipRight(inTurn, decide(launch, query, tool, input, details)),
+        Effect.as(withdrawn, { behavior: "deny", message: "The request was withdrawn." } as const),
+      ),
+    )
+  }
+  const { query, child } = yield* openQuery(launch.program, inputs, {
+    ...optionsFor(launch, (yield* launch.deniedPaths).c3),
+    hooks: { PreToolUse: [{ hooks: [onHook] }], Stop: [{ hooks: [onHook] }] },
+    canUseTool,
+  })
+
+  const totals = optional(() =>
+    query.usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET({ skipBehaviors: true }),
+  )
+  const reportUsed = Effect.suspend(() => {
+    const usage = turns.isSpending() ? meter.running() : undefined
+    return usage ? launch.report({ _tag: "Used", usage }) : Effect.void
+  })
+  const read = Effect.fnUntraced(function* (message: SDKMessage) {
+    const usedMore = meter.note(message)
+    yield* turns.read(message)
+    if (usedMore) yield* Effect.zipRight(reportUsed, totalsDue.open)
+  }, inOrder)
+  yield* Effect.gen(function* () {
+    yield* Effect.zipRight(totalsDue.await, totalsDue.close)
+    const answer = yield* totals
+    if (!answer) return
+    yield* inOrder(
+      Effect.zipRight(
+        Effect.sync(() => meter.noteTotals(answer.session)),
+        reportUsed,
+      ),
+    )
+    if (answer.rate_limits_available) yield* Effect.sleep(SUBSCRIPTION_PAUSE)
+  }).pipe(Effect.forever, Effect.interruptible, Effect.forkScoped)
+
+  // The iterator's own `return` would wait for a message that may never come.
+  const reader = yield* Stream.fromAsyncIterable(
+    { [Symbol.asyncIterator]: () => ({ next: () => query.next() }) },
+    crashed,
+  ).pipe(
+    Stream.runForEach(read),
+    Effect.match({ onFailure: ({ message }) => message, onSuccess: () => "it closed its output" }),
+    Effect.catchAllDefect((defect) =>
+      Effect.as(Effect.logError("Reading Claude Code crashed", defect), "c3 could not read its output"),
+    ),
+    Effect.flatMap((fallback) =>
+      Effect.orElseSucceed(
+        Effect.timeout(child()?.exited ?? Effect.succeed(fallback), ANSWER_WAIT),
+        () => fallback,
+      ),
+    ),
+    Effect.interruptible,
+    Effect.forkScoped,
+  )
+  const ended = Fiber.join(reader)
+  const died = Effect.flatMap(
+    ended,
+    (reason) =>
+      turns.problem() ?? new RunnerError({ reason: "crashed", message: `Claude Code stopped: ${reason}` }),
+  )
+
+  const greeting = yield* Effect.orElse(
+    Effect.tryPromise(() => query.initializationResult()),
+    () => died,
+  )
+  account = greeting.account
+  if (launch.resume) meter.start((yield* totals)?.session)
+  if (launch.resume && launch.model === undefined)
+    yield* Effect.mapError(
+      restoreDefaultModel(query, launch, greeting.models),
+      ({ cause }) =>
+        turns.problem() ??
+        new RunnerError({
+          reason: "missing",
+          message: `Claude Code cannot switch to the model in your settings (${crashed(cause).message}). Choose another with /model.`,
+        }),
+    )
+
+  const write = Effect.fnUntraced(function* (content: string, token: string | undefined, verbatim: boolean) {
+    const uuid = randomUUID()
+    const done = yield* Deferred.make<void, RunnerError>()
+    turns.expect({ uuid, token, done, started: false })
+    inputs.write({
+      type: "user",
+      uuid,
+      parent_tool_use_id: null,
+      message: { role: "user", content },
+      ...(verbatim && { client_composed: true }),
+    } satisfies SDKUserMessage)
+    yield* Effect.raceFirst(Deferred.await(done), died)
+  })
+  const request = <A>(call: () => Promise<A>): Effect.Effect<A, ReturnType<typeof refuse>> =>
+    Effect.tryPromise({
+      try: call,
+      catch: (error) => refuse(`Claude Code refused: ${crashed(error).message}`),
+    })
+
+  return {
+    ended,
+    // The host leaves a conversation out of its lists when every prompt in it starts with a tag.
+    send: ({ text, token, verbatim = false }) => write(text.replace(/^(?=<)/, LEAD_IN), token, verbatim),
+    interrupt: Effect.asVoid(request(() => query.interrupt())),
+    compact: Effect.mapError(write("/compact", undefined, false), ({ message }) => refuse(message)),
+    commands: request(() => query.supportedCommands()).pipe(
+      Effect.map((commands) => commands.map(({ name }) => name)),
+      Effect.orElseSucceed(() => []),
+    ),
+  } satisfies Conversation
+})
+
+export const claude: Runner = {
+  name: "claude",
+  label: "Claude Code",
+  program: "claude",
+  install: "Install it with: npm install -g @anthropic-ai/claude-code",
+  loginVariables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+  canFork: true,
+  start,
+  history,
+  models,
+  checkLogin,
+  untrustedCommands,
+  deskArguments: (conversation) => ["--resume", conversation],
+}

@@ -1,0 +1,64 @@
+import type { Runner, SavedConversation } from "@c3/core/ports/Runner"
+import { preview } from "@c3/util/Text"
+import { Effect, Schema } from "effect"
+import { crashed, loadSdk } from "./Sdk.ts"
+
+/** How many of a directory's latest conversations a search reads. */
+const SEARCHED = 200
+const CONTEXT = 40
+
+export const LEAD_IN = "From chat:\n"
+
+const hasContent = Schema.is(
+  Schema.Struct({
+    content: Schema.Union(
+      Schema.String,
+      Schema.Array(Schema.Struct({ text: Schema.optional(Schema.String) })),
+    ),
+  }),
+)
+
+/** What a person or the model wrote, without c3's frames. */
+const wordsOf = (message: unknown): string => {
+  if (!hasContent(message)) return ""
+  const { content } = message
+  return (typeof content === "string" ? content : content.map(({ text = "" }) => text).join("\n"))
+    .replace(`${LEAD_IN}<`, "<")
+    .replace(/<c3-delivery[^<]*<\/c3-delivery>|<\/?c3-[^<>]*>/g, "")
+    .trim()
+}
+
+export const history: NonNullable<Runner["history"]> = Effect.fnUntraced(function* (
+  { cwd: dir },
+  { limit, text },
+) {
+  const sdk = yield* loadSdk
+  const listed = yield* Effect.tryPromise({
+    try: () =>
+      sdk.listSessions({
+        dir,
+        limit: text === undefined ? limit : SEARCHED,
+        includeWorktrees: false,
+        includeProgrammatic: true,
+      }),
+    catch: crashed,
+  })
+  const found: Array<SavedConversation> = []
+  for (const { sessionId: id, customTitle, lastModified } of listed) {
+    if (found.length === limit) break
+    const messages = yield* Effect.tryPromise({
+      try: () => sdk.getSessionMessages(id, { dir }),
+      catch: crashed,
+    })
+    const passages = messages.map(({ message }) => wordsOf(message)).filter(Boolean)
+    const saved = { id, title: customTitle ?? preview(passages[0] ?? id), updatedAt: lastModified }
+    if (text === undefined) found.push(saved)
+    else {
+      const all = passages.join("\n")
+      const at = all.toLowerCase().indexOf(text.toLowerCase())
+      if (at >= 0)
+        found.push({ ...saved, excerpt: all.slice(Math.max(0, at - CONTEXT), at + text.length + CONTEXT) })
+    }
+  }
+  return found
+})

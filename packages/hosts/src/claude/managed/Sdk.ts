@@ -1,0 +1,65 @@
+import type { Options, Query, SDKUserMessage } from "@anthropic-ai/claude-agent-sdk"
+// Loads the Claude Agent SDK, and starts the person's own Claude Code through it.
+import { type Child, type Program } from "@c3/core/ports/Program"
+import { RunnerError } from "@c3/core/ports/Runner"
+import { Duration, Effect, type Scope } from "effect"
+
+export type Sdk = typeof import("@anthropic-ai/claude-agent-sdk")
+
+/** It is optional, large and not in the bundle, so only a broker that runs Claude Code loads it. */
+export const loadSdk: Effect.Effect<Sdk, RunnerError> = Effect.tryPromise({
+  try: () => import("@anthropic-ai/claude-agent-sdk"),
+  catch: () =>
+    new RunnerError({
+      reason: "missing",
+      message:
+        "c3 was installed without the Claude Agent SDK. Install c3 again with npm's --include=optional, and restart it.",
+    }),
+})
+
+export const crashed = (error: unknown): RunnerError =>
+  new RunnerError({ reason: "crashed", message: error instanceof Error ? error.message : String(error) })
+
+/** The SDK has these requests without declaring them. */
+export interface HostQuery extends Query {
+  getSettings(): Promise<unknown>
+  listPermissionRules(): Promise<unknown>
+}
+
+export const ANSWER_WAIT = Duration.seconds(10)
+
+/** A request that c3 can do without. Undefined if it fails or takes too long. */
+export const optional = <A>(request: () => Promise<A>): Effect.Effect<A | undefined> =>
+  Effect.tryPromise(request).pipe(
+    Effect.timeout(ANSWER_WAIT),
+    Effect.orElseSucceed(() => undefined),
+  )
+
+export const openQuery = Effect.fnUntraced(function* (
+  program: Program,
+  prompt: AsyncIterable<SDKUserMessage>,
+  own: Options,
+): Effect.fn.Return<
+  { readonly query: HostQuery; readonly child: () => Child | undefined },
+  RunnerError,
+  Scope.Scope
+> {
+  const sdk = yield* loadSdk
+  let child: Child | undefined
+  const options: Options = {
+    ...own,
+    cwd: program.cwd,
+    env: { ...program.env },
+    pathToClaudeCodeExecutable: program.path,
+    // They hold no secret, and older versions can take them in no other way.
+    settingsDelivery: "argv",
+    // For a script, the SDK puts its path among the arguments of an interpreter.
+    spawnClaudeCodeProcess: ({ args, env }) =>
+      (child = program.spawn(args.slice(args.indexOf(program.path) + 1), env)).process,
+  }
+  const query = yield* Effect.acquireRelease(
+    Effect.try({ try: () => sdk.query({ prompt, options }) as HostQuery, catch: crashed }),
+    (it) => Effect.sync(() => it.close()),
+  )
+  return { query, child: () => child }
+})

@@ -1,0 +1,139 @@
+// Puts Claude Code's tool calls to the approval policy.
+import type { HookJSONOutput, PermissionResult, PreToolUseHookInput } from "@anthropic-ai/claude-agent-sdk"
+import type { Action, Launch, RunnerEvent, ToolUse } from "@c3/core/ports/Runner"
+import { Effect, Schema } from "effect"
+import { table } from "../../shared/FolderSettings.ts"
+import { HookInput } from "../protocol/HookInput.ts"
+import { readRequest, type Request } from "../protocol/Requests.ts"
+import { askRuleOf, C3_ASKS, type Details } from "./AskRules.ts"
+import type { HostQuery } from "./Sdk.ts"
+
+type Input = Readonly<Record<string, unknown>>
+
+const READERS = new Set(["Read", "Glob", "Grep", "LSP", "WebSearch", "ToolSearch"])
+const EDITORS = new Set(["Edit", "Write", "NotebookEdit"])
+
+const strings = (...values: ReadonlyArray<unknown>): ReadonlyArray<string> =>
+  values.filter((value) => typeof value === "string")
+
+const actionOf = (tool: string, input: Input): Action => {
+  const paths = strings(input.file_path, input.notebook_path, input.filePath, input.path)
+  if (tool.startsWith("mcp__c3__")) return { kind: "c3" }
+  if ((tool === "Bash" || tool === "Monitor") && typeof input.command === "string")
+    return { kind: "shell", command: input.command }
+  if (READERS.has(tool)) return { kind: "read", paths }
+  if (EDITORS.has(tool)) return { kind: "edit", paths }
+  return { kind: "other", lasting: tool === "WebFetch" || tool.startsWith("mcp__") }
+}
+
+/** A terminal's permission hook carries the same request, so both get the same card. */
+const requestOf = (tool: string, input: Input): Request | undefined =>
+  readRequest(
+    Schema.decodeSync(HookInput)({
+      hook_event_name: "PermissionRequest",
+      tool_name: tool,
+      tool_input: JSON.stringify(input),
+    }),
+    "",
+  )
+
+export const toolUse = (id: string, tool: string, input: Input, asker?: string): ToolUse => {
+  const card = requestOf(tool, input)?.card
+  const shown = card?.kind === "permission" ? card.input : JSON.stringify(input)
+  return { id, tool, asker, action: actionOf(tool, input), input: shown }
+}
+
+const UNANSWERED: PermissionResult = { behavior: "deny", message: "Nobody answered this." }
+
+export const decide = Effect.fnUntraced(function* (
+  launch: Launch,
+  query: HostQuery,
+  tool: string,
+  input: Record<string, unknown>,
+  details: Details,
+): Effect.fn.Return<PermissionResult> {
+  const request = requestOf(tool, input)
+  if (request?.card.kind === "questions" || request?.card.kind === "plan") {
+    // A plan's Always would switch the host to a mode in which it no longer asks c3.
+    const { card } = request
+    const verdict = yield* launch.ask(card.kind === "plan" ? { kind: "plan", markdown: card.markdown } : card)
+    return ((verdict && request.decide(verdict)) as PermissionResult | undefined) ?? UNANSWERED
+  }
+  const use = toolUse(details.toolUseID, tool, input, details.agentID && "subagent")
+  const decision = yield* launch.approve({ ...use, askRule: yield* askRuleOf(query, tool, input, details) })
+  return decision.allow
+    ? { behavior: "allow", updatedInput: input }
+    : { behavior: "deny", message: decision.message }
+})
+
+/** Its timers live in the process, which an idle limit, a restart or a change of model ends. */
+const NO_TIMERS =
+  "Timers do not work in this session, and nothing was scheduled. Call mcp__c3__schedule with a prompt instead. " +
+  "If you cannot, tell the user that you will not come back to this by yourself."
+
+const isTimer = (tool: string, input: Input): boolean =>
+  tool === "CronCreate" || (tool === "ScheduleWakeup" && input.stop !== true)
+
+const verdict = (permissionDecision: "ask" | "deny", permissionDecisionReason: string): HookJSONOutput => ({
+  hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason },
+})
+
+/**
+ * Runs before every call. It sends one to `decide` that the host would run by itself: a guarded one that the
+ * person's own rules allow, or a change by a subagent whose definition gives it a looser mode.
+ */
+export const beforeCall = Effect.fnUntraced(
+  function* (launch: Launch, hook: PreToolUseHookInput): Effect.fn.Return<HookJSONOutput> {
+    const input = table(hook.tool_input)
+    if (isTimer(hook.tool_name, input)) return verdict("deny", NO_TIMERS)
+    const use = toolUse(hook.tool_use_id, hook.tool_name, input)
+    if (use.action.kind === "edit" && launch.beforeEdit) yield* launch.beforeEdit(use)
+    const asksByItself = ["default", "plan", undefined].includes(hook.permission_mode)
+    const needsPolicy = use.action.kind !== "other" || use.action.lasting
+    return launch.mustAsk(use) || (!asksByItself && needsPolicy) ? verdict("ask", C3_ASKS) : {}
+  },
+  Effect.catchAllDefect((defect) =>
+    // The host goes on with the call when a hook fails.
+    Effect.as(
+      Effect.logError("The check of a call crashed", defect),
+      verdict("deny", "c3 could not check this call, so it was not run."),
+    ),
+  ),
+)
+
+const isNotebookEdit = Schema.is(
+  Schema.Struct({
+    notebook_path: Schema.String,
+    new_source: Schema.String,
+    error: Schema.optional(Schema.String),
+  }),
+)
+
+const isEdit = Schema.is(
+  Schema.Struct({
+    filePath: Schema.String,
+    content: Schema.optional(Schema.String),
+    structuredPatch: Schema.Array(
+      Schema.Struct({ newStart: Schema.Number, lines: Schema.Array(Schema.String) }),
+    ),
+  }),
+)
+
+const added = (text: string): ReadonlyArray<string> =>
+  text
+    .replace(/\n$/, "")
+    .split("\n")
+    .map((line) => `+${line}`)
+
+/** The result of an Edit, a Write or a NotebookEdit. A new file has no patch. */
+export const editIn = (result: unknown): RunnerEvent | undefined => {
+  if (isNotebookEdit(result) && !result.error)
+    return { _tag: "FileEdited", path: result.notebook_path, diff: added(result.new_source).join("\n") }
+  if (!isEdit(result)) return undefined
+  const { filePath, content = "", structuredPatch } = result
+  const lines =
+    structuredPatch.length > 0
+      ? structuredPatch.flatMap((hunk) => [`@@ ${hunk.newStart}`, ...hunk.lines])
+      : added(content)
+  return { _tag: "FileEdited", path: filePath, diff: lines.join("\n") }
+}

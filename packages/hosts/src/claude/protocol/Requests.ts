@@ -1,0 +1,149 @@
+import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
+import { ACCEPT_EDITS, type Grant, grantFor } from "@c3/guard/Grants"
+import { Array as Arrays, Option, Schema } from "effect"
+import { isDeepStrictEqual } from "node:util"
+import type { HookInput } from "./HookInput.ts"
+
+export type Input = Readonly<Record<string, unknown>>
+
+/** One PermissionRequest: what its card asks, and the host's form of each verdict. */
+export interface Request {
+  readonly card: PromptRequest
+  /** Undefined for a verdict that the card did not offer. */
+  readonly decide: (verdict: Verdict) => object | undefined
+  /** Whether a tool that starts to run is this one. A dialog may have added fields, such as answers. */
+  readonly isCall: (tool: string, running: Input) => boolean
+}
+
+const decodeInput = Schema.decodeUnknownOption(
+  Schema.parseJson(Schema.Record({ key: Schema.String, value: Schema.Unknown })),
+)
+
+const isQuestions = Schema.is(
+  Schema.Struct({
+    questions: Schema.NonEmptyArray(
+      Schema.Struct({
+        question: Schema.String,
+        options: Schema.Array(
+          Schema.Struct({
+            label: Schema.String,
+            description: Schema.optional(Schema.String),
+            preview: Schema.optional(Schema.String),
+          }),
+        ),
+        multiSelect: Schema.optional(Schema.Boolean),
+      }),
+    ),
+  }),
+)
+
+const marked = (mark: string, text: string): string =>
+  text
+    .split("\n")
+    .map((line) => `${mark} ${line}`)
+    .join("\n")
+
+const withRest = (main: string, rest: Input): string =>
+  [
+    main,
+    Object.entries(rest)
+      .map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
+      .join("\n"),
+  ]
+    .filter(Boolean)
+    .join("\n\n")
+
+/** Shows every field but a shell call's `description`, which is the model's own claim and runs nothing. */
+const showInput = (tool: string, input: Input, elsewhere: Input): string => {
+  if (tool === "Bash" || tool === "PowerShell") {
+    const { command, description: _, ...rest } = input
+    if (typeof command === "string") return withRest(command, { ...rest, ...elsewhere })
+  } else if (tool === "Edit") {
+    const { file_path: path, old_string: before, new_string: after, ...rest } = input
+    if (typeof path === "string" && typeof before === "string" && typeof after === "string")
+      return withRest(`${path}\n\n${marked("-", before)}\n${marked("+", after)}`, rest)
+  } else if (tool === "Write") {
+    const { file_path: path, content, ...rest } = input
+    if (typeof path === "string" && typeof content === "string")
+      return withRest(`${path}\n\n${marked("+", content)}`, rest)
+  }
+  return JSON.stringify(input, null, 2)
+}
+
+const deny = (feedback: string | undefined): object => ({
+  behavior: "deny",
+  message: feedback
+    ? `The user denied this from chat, and said: ${feedback}`
+    : "The user denied this from chat.",
+})
+
+const allowOrDeny =
+  (grant: Grant | undefined, extra: object): Request["decide"] =>
+  (verdict) => {
+    if (verdict.choice === "deny") return deny(verdict.feedback)
+    if (verdict.choice === "allow") return { behavior: "allow", ...extra }
+    if (verdict.choice === "always" && grant)
+      return { behavior: "allow", ...extra, updatedPermissions: grant.updates }
+    return undefined
+  }
+
+const describe = (hook: HookInput, input: Input, project: string): Omit<Request, "isCall"> | undefined => {
+  const tool = hook.tool_name
+
+  // The host ignores an allow for either of these two tools unless it carries `updatedInput`.
+  if (tool === "AskUserQuestion") {
+    if (!isQuestions(input)) return undefined
+    const questions = Arrays.map(input.questions, ({ question, options, multiSelect }) => ({
+      text: question,
+      options: options.map(({ label, description, preview }) => ({
+        label,
+        ...(description && { description }),
+        ...(preview && { preview }),
+      })),
+      multiple: multiSelect ?? false,
+    }))
+    return {
+      card: { kind: "questions", questions, skippable: true },
+      decide: (verdict) => {
+        if (verdict.choice === "deny") return deny(verdict.feedback)
+        if (verdict.choice === "skip") return { behavior: "deny", message: "The user chose not to answer." }
+        if (verdict.choice !== "answer") return undefined
+        const answers = questions.map(({ text }, index) => [text, verdict.answers[index]?.join(", ") ?? ""])
+        return { behavior: "allow", updatedInput: { ...input, answers: Object.fromEntries(answers) } }
+      },
+    }
+  }
+  if (tool === "ExitPlanMode") {
+    const { plan, planFilePath: _, ...rest } = input
+    const markdown = withRest(typeof plan === "string" && plan.trim() ? plan : "No plan was written.", rest)
+    return {
+      card: { kind: "plan", markdown, always: ACCEPT_EDITS.words },
+      decide: allowOrDeny(ACCEPT_EDITS, { updatedInput: input }),
+    }
+  }
+
+  const grant = grantFor(input.command, hook.permission_suggestions)
+  const edited = ["Edit", "Write", "MultiEdit"].includes(tool) ? input.file_path : undefined
+  return {
+    card: {
+      kind: "permission",
+      tool,
+      input: showInput(tool, input, hook.cwd && hook.cwd !== project ? { cwd: hook.cwd } : {}),
+      ...(typeof edited === "string" ? { edits: [edited] } : {}),
+      ...(grant ? { always: grant.words } : {}),
+      ...(hook.agent_id ? { asker: `subagent ${hook.agent_type}`.trim() } : {}),
+    },
+    decide: allowOrDeny(grant, {}),
+  }
+}
+
+/** Undefined when the input cannot be shown, which leaves the prompt to the terminal. */
+export const readRequest = (hook: HookInput, project: string): Request | undefined => {
+  const input: Input | undefined = Option.getOrUndefined(decodeInput(hook.tool_input))
+  if (!input) return undefined
+  const request = describe(hook, input, project)
+  const isCall: Request["isCall"] = (tool, running) =>
+    tool === hook.tool_name &&
+    Object.entries(input).every(([name, value]) => isDeepStrictEqual(running[name], value))
+  return request && { ...request, isCall }
+}

@@ -1,0 +1,106 @@
+import type { Closure } from "@c3/core/ports/Prompt"
+import type { Session, SessionEvent } from "@c3/core/ports/Session"
+import { Effect } from "effect"
+import { randomUUID } from "node:crypto"
+import { type Card, promptKey, toCard } from "../protocol/Approvals.ts"
+import type { Client } from "../protocol/Client.ts"
+import type { Change, Item, Notification, ServerRequest } from "../protocol/Protocol.ts"
+
+/** The requests that wait for a person, in one thread and its subagents. */
+export interface Requests {
+  /** The server repeats a request at each subscription; a repeat is ignored. */
+  asked(client: Client, request: ServerRequest, subagent?: string): Effect.Effect<void>
+  notified(notification: Notification): Effect.Effect<void>
+  readonly answer: Session["answer"]
+  keys(): ReadonlyArray<string>
+  /** Withdraws the cards of a thread that c3 no longer hears. */
+  forget(threadId: string): Effect.Effect<void>
+}
+
+interface Waiting {
+  readonly client: Client
+  readonly request: ServerRequest
+  readonly card: Card | undefined
+}
+
+const changesIn = (item: Item | undefined): ReadonlyArray<Change> | undefined =>
+  item?.type === "fileChange" ? item.changes : undefined
+
+/** History lacks a patch until it is applied. Only this view of the running turn has it. */
+const lookUpPatch = (client: Client, threadId: string, itemId: string): Effect.Effect<Item | undefined> =>
+  client
+    .call("thread/resume", {
+      threadId,
+      excludeTurns: true,
+      initialTurnsPage: { limit: 1, itemsView: "full" },
+    })
+    .pipe(
+      Effect.map(({ initialTurnsPage }) => initialTurnsPage?.data[0]?.items.find(({ id }) => id === itemId)),
+      Effect.orElseSucceed(() => undefined),
+    )
+
+/** A denial has no field for its reason, so that goes in as a message. */
+const explain = ({ client, request }: Waiting, feedback: string): Effect.Effect<void> => {
+  const { threadId, turnId } = request.params
+  const input = [{ type: "text" as const, text: `I denied that: ${feedback}` }]
+  const message = { threadId, input, clientUserMessageId: randomUUID() }
+  return client.call("turn/steer", { ...message, expectedTurnId: turnId ?? "" }).pipe(
+    Effect.orElse(() => client.call("thread/queue/add", message)),
+    Effect.catchAll((error) =>
+      Effect.logWarning(`The reason for a denial did not reach Codex: ${error.message}`),
+    ),
+  )
+}
+
+export const makeRequests = (report: (event: SessionEvent) => Effect.Effect<void>): Requests => {
+  const waiting = new Map<string, Waiting>()
+  const patches = new Map<string, Item>()
+
+  const settle = Effect.fnUntraced(function* (
+    matches: (request: ServerRequest) => boolean,
+    closure: Closure,
+  ) {
+    for (const [key, { request }] of waiting)
+      if (matches(request) && waiting.delete(key)) yield* report({ _tag: "PromptSettled", key, closure })
+  })
+
+  return {
+    keys: () => [...waiting.keys()],
+    forget: (threadId) => settle(({ params }) => params.threadId === threadId, "cancelled"),
+
+    asked: Effect.fnUntraced(function* (client, request, subagent) {
+      const key = promptKey(request)
+      if (waiting.has(key)) return
+      const { method, params } = request
+      const patch =
+        method === "item/fileChange/requestApproval"
+          ? (patches.get(params.itemId) ?? (yield* lookUpPatch(client, params.threadId, params.itemId)))
+          : undefined
+      const card = toCard(request, changesIn(patch))
+      waiting.set(key, { client, request, card: "what" in card ? undefined : card })
+      if ("what" in card) return yield* report({ _tag: "WaitingAtDesk", what: card.what })
+      const shown =
+        subagent && card.request.kind === "permission" ? { ...card.request, asker: subagent } : card.request
+      yield* report({ _tag: "PromptOpened", key, request: shown, outlivesTurn: subagent !== undefined })
+    }),
+
+    notified: Effect.fnUntraced(function* ({ method, params }) {
+      if (method === "item/started" && params.item.type === "fileChange")
+        patches.set(params.item.id, params.item)
+      else if (method === "item/completed") patches.delete(params.item.id)
+      else if (method === "serverRequest/resolved")
+        yield* settle(({ id }) => id === params.requestId, "answered-at-desk")
+      else if (method === "turn/completed") {
+        patches.clear()
+        yield* settle((request) => request.params.turnId === params.turn.id, "cancelled")
+      }
+    }),
+
+    answer: Effect.fnUntraced(function* (key, verdict) {
+      const open = waiting.get(key)
+      if (!open?.card || !verdict) return open !== undefined
+      if (verdict.choice === "deny" && verdict.feedback) yield* explain(open, verdict.feedback)
+      return waiting.delete(key) && open.client.respond(open.request.id, open.card.result(verdict))
+    }),
+  }
+}

@@ -1,0 +1,194 @@
+import type { Hello } from "@c3/core/ports/Hello"
+import type { SessionInfo } from "@c3/core/ports/Session"
+import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
+import { Standby } from "@c3/core/sessions/Standby"
+import { Claims } from "@c3/core/turns/Claims"
+import { type Connection } from "@c3/core/turns/SessionHub"
+import { isAlive } from "@c3/util/Processes"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { Effect } from "effect"
+import { makeSequence } from "../../shared/Sequence.ts"
+import type { Client } from "../protocol/Client.ts"
+import { type Incoming, type Thread, threadOf } from "../protocol/Protocol.ts"
+import { makeRecords } from "./Records.ts"
+import { type Servers, type Shared, watchServers } from "./Servers.ts"
+import { openThread, type ThreadSession } from "./ThreadSession.ts"
+
+export const CODEX = { host: "codex", label: "Codex" }
+const MAX_NESTING = 16
+
+export const sessionIdOf = (threadId: string): string => `codex:${threadId}`
+
+/** The sessions of one Codex home. */
+export interface Threads {
+  /** The session that a tool call belongs to. Nothing when no app-server can be had. */
+  sessionFor(threadId: string, adapter: Hello): Effect.Effect<Connection | undefined, Refusal>
+  /** Picks up the threads outside the shared server that this adapter served before the broker restarted. */
+  adapterCame(adapter: Hello): Effect.Effect<void>
+  adapterLeft(adapter: Hello): Effect.Effect<void>
+  readonly claimsChanged: Effect.Effect<void>
+}
+
+interface Entry {
+  readonly session: ThreadSession
+  /** What it lives in: the shared server, or the process behind an adapter. */
+  readonly owner: Shared | Hello
+}
+
+const isLoaded = ({ status }: Thread): boolean => status.type !== "notLoaded"
+const read = (client: Client, threadId: string): Effect.Effect<Thread, Refusal> =>
+  Effect.map(client.call("thread/read", { threadId }), ({ thread }) => thread)
+
+const rootOf = Effect.fnUntraced(function* (
+  client: Client,
+  thread: Thread,
+): Effect.fn.Return<Thread, Refusal> {
+  let root = thread
+  for (let depth = 0; root.parentThreadId; depth++) {
+    if (depth === MAX_NESTING) return yield* refuse("its subagents are nested too deeply")
+    root = yield* read(client, root.parentThreadId)
+  }
+  return root
+})
+
+export const watchThreads = Effect.fnUntraced(function* (home: string) {
+  const context = yield* Effect.context<Effect.Effect.Context<ReturnType<typeof openThread>>>()
+  const [records, claims, discovery] = yield* Effect.all([makeRecords, Claims, makeSequence])
+  const standby = yield* Standby
+  const adopting = yield* Effect.makeSemaphore(1)
+  const entries = new Map<string, Entry>()
+  /** For each open thread that c3 has looked at, its root, and its name if it is a subagent. */
+  const lineage = new Map<string, { readonly root: string; readonly subagent: string | undefined }>()
+  let joined: Shared | undefined
+
+  const discover = (job: Effect.Effect<unknown, Refusal>): Effect.Effect<void> =>
+    discovery.later(
+      Effect.catchAll(job, ({ message }) => Effect.logDebug(`Skipped a Codex thread: ${message}`)),
+    )
+
+  const workers = yield* makeWorkers(
+    "Codex thread",
+    Effect.fnUntraced(function* (id: string): Effect.fn.Return<Next> {
+      const entry = entries.get(id)
+      const next = entry ? yield* entry.session.step : "idle"
+      if (next !== "ended") return next
+      if (entries.get(id) === entry) entries.delete(id)
+      // It may have been resumed while its session was ending.
+      if (joined) yield* discover(consider(joined, id))
+      return "idle"
+    }),
+  )
+
+  const adopt = Effect.fnUntraced(
+    function* (thread: Thread, owner: Shared | Hello): Effect.fn.Return<ThreadSession, Refusal> {
+      const known = entries.get(thread.id)
+      if (known) return known.session
+      const shared = !("instance" in owner)
+      const info: SessionInfo = {
+        ...CODEX,
+        id: sessionIdOf(thread.id),
+        pid: shared ? owner.pid : owner.parentPid,
+        cwd: thread.cwd,
+        interactive: !thread.ephemeral && (shared || thread.source !== "exec"),
+        reportsAnswers: true,
+      }
+      const reported = (yield* records.find(thread.id))?.reported ?? null
+      if (shared && owner !== joined) return yield* refuse("the connection to Codex was lost")
+      const session = yield* openThread({
+        info,
+        record: { id: thread.id, home, adapter: shared ? null : owner.pid, reported },
+        live: shared ? owner.client : undefined,
+        reader: servers.reader,
+        wake: workers.wake(thread.id),
+      }).pipe(Effect.provide(context))
+      entries.set(thread.id, { session, owner })
+      yield* shared && !isLoaded(thread) ? session.close : workers.wake(thread.id)
+      return session
+    },
+    adopting.withPermits(1),
+    Effect.uninterruptible,
+  )
+
+  /** Looks at a thread without subscribing. Only one that has held a topic becomes a session unasked. */
+  const consider = Effect.fnUntraced(function* (shared: Shared, id: string): Effect.fn.Return<void, Refusal> {
+    const returns =
+      standby.keeps(id) || (yield* claims.recorded({ info: CODEX, conversation: id })) !== undefined
+    if (!returns && (entries.size === 0 || lineage.has(id))) return
+    const thread = yield* read(shared.client, id)
+    if (!isLoaded(thread)) return
+    const root = (yield* rootOf(shared.client, thread)).id
+    const subagent = root === id ? undefined : (thread.agentNickname ?? "a subagent")
+    lineage.set(id, { root, subagent })
+    if (root === id) return yield* returns ? Effect.asVoid(adopt(thread, shared)) : Effect.void
+    const changed = {
+      method: "thread/status/changed",
+      params: { threadId: id, status: thread.status },
+    } as const
+    yield* entries.get(root)?.session.hear(changed, subagent) ?? Effect.void
+  })
+
+  const heard = (message: Incoming): Effect.Effect<void> => {
+    const id = threadOf(message)
+    const { root = id, subagent } = lineage.get(id) ?? {}
+    const entry = entries.get(root)
+    if (message.method === "thread/closed") lineage.delete(id)
+    if (entry) return entry.owner === joined ? entry.session.hear(message, subagent) : Effect.void
+    const opens = message.method === "thread/started" || message.method === "thread/status/changed"
+    return joined && opens ? discover(consider(joined, id)) : Effect.void
+  }
+
+  const survey = Effect.fnUntraced(function* (shared: Shared) {
+    for (const { id, adapter } of yield* records.inHome(home))
+      if (adapter === null || !isAlive(adapter))
+        yield* read(shared.client, id).pipe(
+          Effect.flatMap((thread) => adopt(thread, shared)),
+          Effect.ignore,
+        )
+    const { data } = yield* shared.client.call("thread/loaded/list", {})
+    // Twice, because a subagent counts only once its root is a session.
+    for (const id of [...data, ...data]) if (!entries.has(id)) yield* Effect.ignore(consider(shared, id))
+  })
+
+  const ownedBy = (owner: Shared | Hello): Array<[string, Entry]> =>
+    [...entries].filter(([, it]) => it.owner === owner)
+
+  const servers: Servers = yield* watchServers(home, {
+    heard: (message) => Effect.suspend(() => heard(message)),
+    joined: (shared) => Effect.suspend(() => discover(survey((joined = shared)))),
+    lost: Effect.fnUntraced(function* (shared) {
+      if (joined === shared) joined = undefined
+      lineage.clear()
+      for (const [id, { session }] of ownedBy(shared)) {
+        entries.delete(id)
+        yield* session.disconnect
+      }
+    }, adopting.withPermits(1)),
+  })
+
+  return {
+    sessionFor: Effect.fnUntraced(function* (threadId, adapter) {
+      const shared = yield* servers.shared
+      const client = shared?.client ?? (yield* Effect.orElseSucceed(servers.reader, () => undefined))
+      if (!client) return undefined
+      // The answer also comes after every event that led up to the call.
+      const root = yield* rootOf(client, yield* read(client, threadId))
+      const session = yield* adopt(root, shared && isLoaded(root) ? shared : adapter)
+      yield* session.caughtUp
+      return session.connection
+    }, Effect.scoped),
+
+    adapterCame: (adapter) =>
+      Effect.gen(function* () {
+        for (const { id } of (yield* records.inHome(home)).filter((it) => it.adapter === adapter.pid)) {
+          yield* servers.shared
+          yield* adopt(yield* read(yield* servers.reader, id), adapter)
+        }
+      }).pipe(Effect.scoped, Effect.ignore),
+
+    adapterLeft: (adapter) =>
+      Effect.suspend(() => Effect.forEach(ownedBy(adapter), ([, it]) => it.session.close, { discard: true })),
+    claimsChanged: Effect.suspend(() =>
+      Effect.forEach(entries.values(), (it) => it.session.claimChanged, { discard: true }),
+    ),
+  } satisfies Threads
+})

@@ -1,0 +1,128 @@
+// What Codex says of its login, its models and its limits, and what the person should do when a turn fails on them.
+import { type Program } from "@c3/core/ports/Program"
+import { type Runner, RunnerError } from "@c3/core/ports/Runner"
+import { Effect, Predicate } from "effect"
+import { type Table, table } from "../../shared/FolderSettings.ts"
+import { looksLikeModelId } from "../../shared/ModelNames.ts"
+import { type Client, readPages } from "../protocol/Client.ts"
+import type { Result, Turn } from "../protocol/Protocol.ts"
+import { crashed, startServer } from "./Server.ts"
+
+const SETTING = "agents.runners.codex.env in c3's config"
+const LOG_IN = "At the desk, run: codex login"
+
+export interface Account {
+  /** The person's settings, as they hold in the program's directory. */
+  readonly config: Table
+  readonly login: string
+  /** What to do when the service refuses the login. */
+  readonly advice: string
+}
+
+const waitsForPerson = (message: string): RunnerError => new RunnerError({ reason: "logged-out", message })
+
+const configOf = (client: Client, { cwd }: Program): Effect.Effect<Table, RunnerError> =>
+  Effect.mapBoth(client.call("config/read", { cwd }), {
+    onFailure: crashed,
+    onSuccess: ({ config }) => config,
+  })
+
+/** Fails if Codex has no login at all. */
+export const readAccount = Effect.fnUntraced(function* (
+  client: Client,
+  program: Program,
+): Effect.fn.Return<Account, RunnerError> {
+  const config = yield* configOf(client, program)
+  const { account, requiresOpenaiAuth } = yield* Effect.mapError(client.call("account/read", {}), crashed)
+  const provider = Predicate.isString(config.model_provider) ? config.model_provider : "openai"
+  const variable = table(table(config.model_providers)[provider]).env_key
+  if (Predicate.isString(variable))
+    return program.env[variable]
+      ? { config, login: `with ${variable}`, advice: `Put a valid ${variable} in ${SETTING}.` }
+      : yield* waitsForPerson(
+          `Codex needs ${variable}, and a key in your shell does not reach c3. Put it in ${SETTING}.`,
+        )
+  if (!requiresOpenaiAuth)
+    return {
+      config,
+      login: `through ${provider}`,
+      advice: `Check the provider "${provider}" in Codex's config.toml.`,
+    }
+  if (!account) return yield* waitsForPerson(`Codex is not logged in. ${LOG_IN}`)
+  return account.type === "apiKey"
+    ? { config, login: "with an API key", advice: `The key was refused. ${LOG_IN} --with-api-key` }
+    : { config, login: "with an account", advice: LOG_IN }
+})
+
+export const checkLogin: NonNullable<Runner["checkLogin"]> = Effect.fnUntraced(function* (program) {
+  const { client } = yield* startServer(program, () => {})
+  return `Logged in ${(yield* readAccount(client, program)).login}.`
+})
+
+const catalogOf = (client: Client): Effect.Effect<Result<"model/list">["data"], RunnerError> =>
+  Effect.mapError(
+    readPages((cursor) => client.call("model/list", { cursor, includeHidden: true })),
+    crashed,
+  )
+
+/** What a new conversation would get. A resumed one keeps the model that it last had, unless it is given this. */
+export const defaultModel = (
+  client: Client,
+  { model }: Table,
+): Effect.Effect<string | undefined, RunnerError> =>
+  Predicate.isString(model)
+    ? Effect.succeed(model)
+    : Effect.map(catalogOf(client), (all) => all.find(({ isDefault }) => isDefault)?.model)
+
+export const models: NonNullable<Runner["models"]> = Effect.fnUntraced(function* (program) {
+  const { client } = yield* startServer(program, () => {})
+  const { model: own, model_provider: provider } = yield* configOf(client, program)
+  const all = yield* catalogOf(client)
+  const listed = all.flatMap(({ model, displayName, hidden }) =>
+    hidden ? [] : { id: model, label: displayName },
+  )
+  if (Predicate.isString(own) && !listed.some(({ id }) => id === own)) listed.unshift({ id: own, label: own })
+  // The list holds only the models that Codex recommends.
+  const isUnlisted =
+    (provider ?? "openai") === "openai"
+      ? (name: string) => /^(gpt-|o\d|codex-)\S*$/.test(name)
+      : looksLikeModelId
+  return {
+    listed,
+    accepts: (name) => name === own || all.some(({ model }) => model === name) || isUnlisted(name),
+  }
+})
+
+const resetOf = (client: Client): Effect.Effect<number | undefined> =>
+  client.call("account/rateLimits/read", {}).pipe(
+    Effect.map(({ rateLimits, rateLimitsByLimitId }) => {
+      const windows = [rateLimits, ...Object.values(rateLimitsByLimitId ?? {})].flatMap((it) => [
+        it.primary,
+        it.secondary,
+      ])
+      return (
+        Math.max(...windows.map((it) => (it && it.usedPercent >= 100 && it.resetsAt) || 0)) * 1000 ||
+        undefined
+      )
+    }),
+    Effect.orElseSucceed(() => undefined),
+  )
+
+/** The login, the bill or the usage limit that failed a turn, if one did. */
+export const problemOf = Effect.fnUntraced(function* (client: Client, { advice }: Account, { error }: Turn) {
+  if (!error) return undefined
+  const { message, codexErrorInfo = null } = error
+  const info = JSON.stringify(codexErrorInfo)
+  if (/"unauthorized"|"httpStatusCode":401/.test(info))
+    return waitsForPerson(`Codex cannot use its login (${message}). ${advice}`)
+  if (/SpendLimitExceeded"|"httpStatusCode":402/.test(info) || /^Quota exceeded|out of credits/.test(message))
+    return waitsForPerson(
+      `Codex cannot use its account (${message}). Add credit or raise the spending limit in its billing settings.`,
+    )
+  if (!/(usage|rate)LimitExceeded"|"httpStatusCode":429/.test(info)) return undefined
+  return new RunnerError({
+    reason: "usage-limit",
+    message,
+    resetsAt: client.limitResetsAt() ?? (yield* resetOf(client)),
+  })
+})

@@ -1,0 +1,142 @@
+import { VERSION } from "@c3/core/runtime/Version"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { preview } from "@c3/util/Text"
+import { Deferred, Duration, Effect, Option, Schema, type Scope } from "effect"
+import {
+  Calls,
+  type Incoming,
+  LimitsUpdate,
+  type Method,
+  Notification,
+  type Params,
+  RequestId,
+  type Result,
+  ServerRequest,
+} from "./Protocol.ts"
+
+const CALL_DEADLINE = Duration.seconds(20)
+
+/** Opens a connection that carries one JSON text at a time, and gives the way to send. The scope closes it. */
+export type Transport = (peer: {
+  readonly received: (text: string) => void
+  readonly closed: () => void
+}) => Effect.Effect<(text: string) => void, Refusal, Scope.Scope>
+
+export interface Client {
+  call<M extends Method>(method: M, params: Params<M>): Effect.Effect<Result<M>, Refusal>
+  /**
+   * Answers a request, and gives false if the connection has gone. There is no way to answer with an error:
+   * Codex would take it as a denial, and close the dialog at the desk.
+   */
+  respond(id: RequestId, result: object): boolean
+  /** When the usage limit that the server last reported as used up resets, in epoch milliseconds. */
+  limitResetsAt(): number | undefined
+  readonly closed: Effect.Effect<void>
+}
+
+const decodeJson = Schema.decodeUnknownOption(Schema.parseJson())
+const decodeIncoming = Schema.decodeUnknownOption(Schema.Union(ServerRequest, Notification))
+const decodeLimits = Schema.decodeUnknownOption(LimitsUpdate)
+const decodeResponse = Schema.decodeUnknownOption(
+  Schema.Struct({
+    id: RequestId,
+    // The two sides count their requests separately, so only this tells a response from a request.
+    method: Schema.optional(Schema.Never),
+    result: Schema.optional(Schema.Unknown),
+    error: Schema.optional(Schema.Struct({ message: Schema.String })),
+  }),
+)
+
+const resetOf = ({ params: { rateLimits } }: typeof LimitsUpdate.Type): number | undefined => {
+  const times = [rateLimits.primary, rateLimits.secondary].flatMap((window) =>
+    window?.resetsAt && window.usedPercent >= 100 ? window.resetsAt * 1000 : [],
+  )
+  return times.length > 0 ? Math.max(...times) : undefined
+}
+
+/** Shakes hands with an app-server. `listen` gets what c3 understands, in order; the rest is dropped. */
+export const connectClient = Effect.fnUntraced(function* (
+  transport: Transport,
+  listen: (message: Incoming) => void,
+): Effect.fn.Return<Client, Refusal, Scope.Scope> {
+  const pending = new Map<RequestId, Deferred.Deferred<unknown, Refusal>>()
+  const ended = yield* Effect.makeLatch()
+  const gone = refuse("the connection to Codex was lost")
+  let [open, lastId] = [true, 0]
+  let resetsAt: number | undefined
+
+  const closed = (): void => {
+    open = false
+    for (const waiter of pending.values()) Deferred.unsafeDone(waiter, Effect.fail(gone))
+    ended.unsafeOpen()
+  }
+  const received = (text: string): void => {
+    const frame = Option.getOrUndefined(decodeJson(text))
+    const incoming = decodeIncoming(frame)
+    if (Option.isSome(incoming)) return listen(incoming.value)
+    const limits = decodeLimits(frame)
+    if (Option.isSome(limits)) return void (resetsAt = resetOf(limits.value))
+    const response = Option.getOrUndefined(decodeResponse(frame))
+    const waiter = response && pending.get(response.id)
+    if (!waiter) return
+    const { result, error } = response
+    Deferred.unsafeDone(
+      waiter,
+      error ? refuse(`Codex said: ${preview(error.message, 300)}`) : Effect.succeed(result),
+    )
+  }
+  yield* Effect.addFinalizer(() => Effect.sync(closed))
+  const write = yield* transport({ received, closed })
+  const send = (frame: object): boolean => {
+    if (open) write(JSON.stringify(frame))
+    return open
+  }
+
+  const call = Effect.fnUntraced(function* <M extends Method>(method: M, params: Params<M>) {
+    const id = ++lastId
+    const waiter = yield* Deferred.make<unknown, Refusal>()
+    pending.set(id, waiter)
+    const result = yield* (send({ id, method, params }) ? Deferred.await(waiter) : gone).pipe(
+      Effect.timeoutFail({
+        duration: CALL_DEADLINE,
+        onTimeout: () => refuse(`Codex did not answer ${method}`),
+      }),
+      Effect.ensuring(Effect.sync(() => pending.delete(id))),
+    )
+    return yield* Effect.mapError(
+      Schema.decodeUnknown(Calls[method].result as Schema.Schema<Result<M>, unknown>)(result),
+      () => refuse(`c3 cannot read Codex's answer to ${method}; update both`),
+    )
+  })
+
+  yield* call("initialize", {
+    clientInfo: { name: "c3", version: VERSION },
+    capabilities: { experimentalApi: true },
+  })
+  send({ method: "initialized" })
+  return {
+    call,
+    respond: (id, result) => send({ id, result }),
+    limitResetsAt: () => resetsAt,
+    closed: ended.await,
+  }
+})
+
+/** Reads a list page by page, to its end or until `enough` says so of the latest page. */
+export const readPages = Effect.fnUntraced(function* <A>(
+  page: (
+    cursor: string | undefined,
+  ) => Effect.Effect<
+    { readonly data: ReadonlyArray<A>; readonly nextCursor?: string | null | undefined },
+    Refusal
+  >,
+  enough: (data: ReadonlyArray<A>) => boolean = () => false,
+): Effect.fn.Return<ReadonlyArray<A>, Refusal> {
+  const entries: Array<A> = []
+  for (let cursor: string | undefined; ;) {
+    const { data, nextCursor } = yield* page(cursor)
+    entries.push(...data)
+    if (!nextCursor || nextCursor === cursor || enough(data)) return entries
+    cursor = nextCursor
+  }
+})

@@ -1,0 +1,177 @@
+import type { Batch, SessionEvent } from "@c3/core/ports/Session"
+// Turns a Codex thread's notifications, or its history, into session events.
+import { type Usage } from "@c3/core/ports/Usage"
+import { Effect } from "effect"
+import { SERVER_NAME } from "./Home.ts"
+import type { Input, Item, Notification, TokenUsage, Turn } from "./Protocol.ts"
+
+const OWN = "c3:"
+
+/** Codex gives this id back when the message enters the conversation. That is the receipt. */
+export const clientIdOf = ({ token }: Batch): string => OWN + token
+export const tokenIn = (clientId: string | null | undefined): string | undefined =>
+  clientId?.startsWith(OWN) ? clientId.slice(OWN.length) : undefined
+
+export const inputOf = ({ text, items }: Batch): ReadonlyArray<Input> => [
+  { type: "text", text },
+  ...items
+    .flatMap(({ message }) => message.attachments ?? [])
+    .flatMap(({ kind, path }): Array<Input> =>
+      kind === "photo" && path ? [{ type: "localImage", path }] : [],
+    ),
+]
+
+const isOwnTool = (item: Item): boolean => item.type === "mcpToolCall" && item.server === SERVER_NAME
+
+/** Nothing for c3's own tools, which core sees by itself. */
+export const toolOf = (item: Item): { readonly tool: string; readonly detail?: string } | undefined => {
+  if (item.type === "commandExecution") return { tool: "Shell", detail: item.command }
+  if (item.type === "fileChange")
+    return { tool: "Patch", detail: item.changes.map(({ path }) => path).join(", ") }
+  if (item.type === "webSearch") return { tool: "Web search", detail: item.query }
+  if (item.type === "imageView") return { tool: "View image", detail: item.path }
+  if (item.type === "mcpToolCall")
+    return isOwnTool(item) ? undefined : { tool: `${item.server}: ${item.tool}` }
+  return "tool" in item ? { tool: item.tool } : undefined
+}
+
+interface OpenTurn {
+  readonly id: string
+  /** Seen from its start, so no model call of it was missed. */
+  readonly whole: boolean
+  /** Its first item has shown who started it. */
+  begun: boolean
+  fromChat: boolean
+  /** The latest passage, which may still be arriving. */
+  latest?: { readonly id: string; readonly text: string } | undefined
+  /** The passages that have been reported, by item. */
+  readonly said: Set<string>
+  /** The items of its shell commands. */
+  readonly commands: Set<string>
+  tokens?: { readonly first: TokenUsage; readonly last: TokenUsage }
+}
+
+const usageOf = ({ tokens, whole }: OpenTurn): Usage | undefined => {
+  if (!tokens) return undefined
+  const { first, last } = tokens
+  const spent = (key: keyof TokenUsage["total"]): number =>
+    last.total[key] - first.total[key] + first.last[key]
+  return {
+    ...(whole && {
+      inputTokens: spent("inputTokens"),
+      outputTokens: spent("outputTokens"),
+      cachedTokens: spent("cachedInputTokens"),
+    }),
+    ...(last.modelContextWindow && {
+      contextPercent: Math.round((100 * last.last.totalTokens) / last.modelContextWindow),
+    }),
+  }
+}
+
+export interface Follower {
+  running(): Pick<OpenTurn, "id" | "begun" | "commands"> | undefined
+  notified(notification: Notification): Effect.Effect<void>
+  /** Reports a turn from history. What was reported live already does no harm. */
+  replay(turn: Turn, over: boolean): Effect.Effect<void>
+}
+
+export const makeFollower = (
+  report: (event: SessionEvent) => Effect.Effect<void>,
+  hasBackgroundWork: () => boolean = () => false,
+): Follower => {
+  let running: OpenTurn | undefined
+
+  /** Codex starts turn after turn by itself until the goal is met. */
+  let hasGoal = false
+
+  const enter = (id: string, whole = false): OpenTurn => {
+    if (running?.id !== id)
+      running = { id, whole, begun: false, fromChat: false, said: new Set(), commands: new Set() }
+    return running
+  }
+
+  const sayLatest = Effect.fnUntraced(function* ({ id: turnId, latest, said }: OpenTurn) {
+    if (!latest || latest.text === "" || said.has(latest.id)) return
+    yield* report({ _tag: "Said", turnId, key: latest.id, text: latest.text })
+    said.add(latest.id)
+  })
+
+  const note = Effect.fnUntraced(function* (turn: OpenTurn, item: Item, complete: boolean) {
+    if (item.type === "other") return
+    const turnId = turn.id
+    const token = item.type === "userMessage" ? tokenIn(item.clientId) : undefined
+    if (!turn.begun) {
+      turn.begun = true
+      const origin = token ? "chat" : item.type === "userMessage" ? "keyboard" : "background"
+      yield* report({ _tag: "TurnStarted", origin, turnId })
+    }
+    if (item.type === "commandExecution") turn.commands.add(item.id)
+    if ("text" in item && complete && !turn.said.has(item.id)) {
+      turn.latest = item
+      yield* sayLatest(turn)
+    }
+    if (item.type !== "userMessage" || !complete) return
+    // A message that joins the turn cuts off the passage that is arriving.
+    yield* sayLatest(turn)
+    if (!token) return
+    // What was said to the keyboard before this stays private.
+    if (!turn.fromChat) turn.latest = undefined
+    turn.fromChat = true
+    yield* report({ _tag: "Received", token, transport: "app-server", turnId })
+  })
+
+  const finish = Effect.fnUntraced(function* (turn: OpenTurn, { status, error }: Turn) {
+    const outcome = status === "completed" ? "answered" : status === "interrupted" ? status : "failed"
+    if (outcome === "failed") yield* sayLatest(turn)
+    running = undefined
+    yield* report({
+      _tag: "TurnFinished",
+      turnId: turn.id,
+      outcome,
+      text: (outcome === "failed" ? error?.message : turn.latest?.text) ?? "",
+      ...(error?.codexErrorInfo === "usageLimitExceeded" && { limit: {} }),
+      backgroundWork: (hasGoal && outcome === "answered") || hasBackgroundWork(),
+      usage: usageOf(turn),
+    })
+  })
+
+  const notified = Effect.fnUntraced(function* ({ method, params }: Notification) {
+    if (method === "thread/goal/cleared") return void (hasGoal = false)
+    if (method === "thread/goal/updated") return void (hasGoal = params.goal.status === "active")
+    if (method === "turn/started") return void enter(params.turn.id, true)
+    if (method === "turn/completed") {
+      const turn = enter(params.turn.id)
+      for (const item of params.turn.items) if ("text" in item) yield* note(turn, item, true)
+      return yield* finish(turn, params.turn)
+    }
+    // A command left running reports its end under a turn that is long over.
+    const turn = "turnId" in params && params.turnId === running?.id ? running : undefined
+    if (!turn) return
+    if (method === "item/completed") yield* note(turn, params.item, true)
+    else if (method === "item/started") {
+      yield* note(turn, params.item, false)
+      const tool = toolOf(params.item)
+      if (tool) yield* report({ _tag: "ToolStarted", ...tool })
+    } else if (method === "item/agentMessage/delta") {
+      const text = turn.latest?.id === params.itemId ? turn.latest.text : ""
+      if (!turn.said.has(params.itemId)) turn.latest = { id: params.itemId, text: text + params.delta }
+      yield* report({ _tag: "TextStreamed", delta: params.delta, fresh: text === "" })
+    } else if (method === "error" && params.willRetry) {
+      // The model writes that passage again.
+      if (turn.latest && !turn.said.has(turn.latest.id)) turn.latest = undefined
+      yield* report({ _tag: "Retrying", reason: params.error.additionalDetails ?? params.error.message })
+    } else if (method === "thread/tokenUsage/updated") {
+      turn.tokens = { first: turn.tokens?.first ?? params.tokenUsage, last: params.tokenUsage }
+      const usage = usageOf(turn)
+      if (usage && turn.begun) yield* report({ _tag: "Used", usage })
+    }
+  })
+
+  const replay = Effect.fnUntraced(function* (past: Turn, over: boolean) {
+    const turn = enter(past.id)
+    for (const item of past.items) yield* note(turn, item, true)
+    if (over) yield* finish(turn, past)
+  })
+
+  return { running: () => running, notified, replay }
+}

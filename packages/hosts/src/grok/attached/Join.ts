@@ -1,0 +1,144 @@
+import { Inbox } from "@c3/core/inbound/Inbox"
+import type { Control, Session } from "@c3/core/ports/Session"
+import { Prompts } from "@c3/core/prompts/Prompts"
+import type { Connection } from "@c3/core/turns/SessionHub"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { Effect, Predicate, Queue, Schema, type Scope } from "effect"
+import { makeSequence } from "../../shared/Sequence.ts"
+import { decodeNotice, Listing, type Notice } from "../protocol/Protocol.ts"
+import { dialogKey, isDialogKey, makeDialogs } from "./Dialogs.ts"
+import type { Joined } from "./Joined.ts"
+import { dialLeader, type Incoming } from "./Leader.ts"
+import { makePushes, TRANSPORT } from "./Pushes.ts"
+import { makeTurns, Missed } from "./Turns.ts"
+
+const PUSH = { _tag: "ReachChanged", reach: { mode: "push", transport: TRANSPORT } } as const
+/** Stands for the last turn of a conversation that had none when c3 joined it. */
+const START = "start"
+/** A load turns Grok's default mode back on, always-approve included, unless told not to. It turns none off. */
+const KEEP_MODE = { yoloMode: false, autoMode: false }
+
+export interface Live extends Session, Pick<Joined, "caughtUp"> {
+  /** Tells core that it may push. */
+  readonly announce: Effect.Effect<void>
+  readonly lost: Effect.Effect<never, Refusal>
+}
+
+/**
+ * Joins a conversation beside its terminal, and returns once core knows what it missed there. The leader does not
+ * tell of Grok's auto mode, so the session always counts as one that runs tools without asking.
+ */
+export const join = Effect.fnUntraced(function* (
+  socket: string,
+  sessionId: string,
+  { session, report }: Connection,
+): Effect.fn.Return<Live, Refusal, Scope.Scope | Inbox | Prompts> {
+  const scope = yield* Effect.scope
+  const { lastId } = session.turn
+  const isFirstJoin = lastId === null
+  const missed = new Missed((turnId) => isFirstJoin || turnId === lastId)
+  const incoming = yield* Queue.unbounded<Notice | Incoming>()
+  const requested = new Set<string>()
+
+  const leader = yield* dialLeader(socket, (message) => {
+    if (message.id !== undefined) {
+      if (!Predicate.isRecord(message.params) || message.params.sessionId !== sessionId) return
+      requested.add(dialogKey(message))
+      return void incoming.unsafeOffer(message)
+    }
+    const notice = decodeNotice(message)
+    if (!notice) return
+    if (!("update" in notice.params && notice.params._meta?.isReplay)) incoming.unsafeOffer(notice)
+    else if (notice.params.sessionId === sessionId) missed.add(notice.params.update)
+  })
+  const joined: Joined = {
+    ...(yield* makeSequence),
+    sessionId,
+    leader,
+    report,
+    fork: (job) => Effect.asVoid(Effect.forkIn(Effect.interruptible(job), scope)),
+  }
+  const pushes = yield* makePushes(joined)
+  const dialogs = makeDialogs(joined)
+  const turns = makeTurns(joined, pushes, dialogs)
+
+  const summary = leader.request("_x.ai/sessions/list", {}).pipe(
+    Effect.flatMap(Schema.decodeUnknown(Listing)),
+    Effect.catchTag("ParseError", () =>
+      refuse("this Grok lists its sessions in a way that c3 does not know"),
+    ),
+    Effect.map(({ result }) => result.sessions.find((it) => it.sessionId === sessionId)),
+  )
+
+  const handle = Effect.fnUntraced(function* (message: Notice | Incoming) {
+    if ("id" in message) return yield* dialogs.requested(message)
+    const { params } = message as Notice
+    // A subagent has a session of its own, but asks in its parent's name.
+    const isOwn = params.sessionId === sessionId
+    if ("update" in params) {
+      const { update } = params
+      if (update.sessionUpdate === "interaction_resolved") yield* dialogs.resolved(update.tool_call_id)
+      if ("toolCallId" in update) yield* dialogs.toolChanged(update, !isOwn)
+      if (isOwn) yield* turns.read(update, false)
+    } else if (!isOwn) return
+    else if ("entries" in params)
+      yield* pushes.queueChanged({
+        waiting: params.entries.map(({ id }) => id),
+        running: params.runningPromptId,
+      })
+    else
+      yield* turns.read(
+        { sessionUpdate: "user_message_chunk", content: { type: "text", text: params.text } },
+        false,
+      )
+  })
+
+  yield* leader.request("initialize", { protocolVersion: 1, clientCapabilities: {} })
+  // Loading a conversation that runs elsewhere would start a second copy of it.
+  if (!(yield* summary)?.resident) return yield* refuse("Grok's leader does not run this conversation")
+  yield* leader.request("session/load", {
+    sessionId,
+    cwd: session.info.cwd,
+    mcpServers: [],
+    _meta: KEEP_MODE,
+  })
+  // Open requests are sent again straight after the load, so this answer comes after them.
+  yield* summary
+  yield* (yield* Prompts).settle(
+    session.info.id,
+    ({ key }) => isDialogKey(key) && !requested.has(key),
+    "answered-at-desk",
+  )
+  // This marks the place in the history from which a later broker catches up.
+  if (isFirstJoin)
+    yield* report({ _tag: "TurnFinished", turnId: missed.lastTurn ?? START, outcome: "answered", text: "" })
+  else if (lastId !== START && missed.lastTurn === undefined) missed.keepLatestTurn()
+  for (const update of missed.updates.splice(0)) yield* turns.read(update, true)
+  yield* joined.fork(Effect.forever(Effect.flatMap(incoming.take, (next) => joined.later(handle(next)))))
+  yield* pushes.withdraw(yield* (yield* Inbox).unconfirmed(session.info.id))
+
+  const control = Effect.fnUntraced(function* (action: Control) {
+    if (action === "new") return yield* refuse("Grok cannot do that from chat. Type /new at the terminal.")
+    if (action === "interrupt") {
+      const wasRunning = turns.running()
+      // Sent in any case, as c3 may not have heard of a turn's start yet.
+      yield* leader.notify("session/cancel", { sessionId })
+      return yield* wasRunning
+        ? Effect.void
+        : refuse("Grok Build is not in a turn, so there is nothing to stop.")
+    }
+    if (turns.running())
+      return yield* refuse("Grok Build is in the middle of a turn. Wait for its end, or send /stop first.")
+    const prompt = [{ type: "text", text: "/compact" }]
+    yield* joined.fork(Effect.ignoreLogged(leader.request("session/prompt", { sessionId, prompt })))
+  })
+
+  return {
+    deliver: pushes.deliver,
+    answer: dialogs.answer,
+    control,
+    caughtUp: joined.caughtUp,
+    announce: report(PUSH),
+    lost: leader.lost,
+  }
+})

@@ -1,0 +1,129 @@
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { preview } from "@c3/util/Text"
+import { Deferred, Effect, Option, Schema, type Scope } from "effect"
+import { connect } from "node:net"
+import { maybe } from "../../acp/protocol/Updates.ts"
+
+const PROTOCOL_VERSION = 1
+export const MAX_FRAME = 64 * 1024 * 1024
+const HEADER = 4
+
+const decodeFrame = Schema.decodeUnknownOption(
+  Schema.parseJson(
+    Schema.Union(
+      Schema.Struct({
+        type: Schema.Literal("registered"),
+        ready: maybe(Schema.Boolean),
+        leader_protocol_version: maybe(Schema.Number),
+      }),
+      Schema.Struct({ type: Schema.Literal("leader_ready") }),
+      Schema.Struct({
+        type: Schema.Literal("acp"),
+        payload: Schema.parseJson(
+          Schema.Struct({
+            id: maybe(Schema.Union(Schema.Number, Schema.String)),
+            method: maybe(Schema.String),
+            params: Schema.optional(Schema.Unknown),
+            result: Schema.optional(Schema.Unknown),
+            error: maybe(Schema.Struct({ message: Schema.String })),
+          }),
+        ),
+      }),
+    ),
+  ),
+)
+
+/** A notification from Grok or, with an id, a request. */
+export interface Incoming {
+  readonly id?: number | string | undefined
+  readonly method: string
+  readonly params: unknown
+}
+
+/** JSON-RPC with the leader. A request gets no reply unless `respond` gives one, as even an error would deny it. */
+export interface Leader {
+  request(method: string, params: object): Effect.Effect<unknown, Refusal>
+  notify(method: string, params: object): Effect.Effect<void>
+  respond(id: number | string, result: object): Effect.Effect<void>
+  /** Fails, with the reason, when the connection has ended. */
+  readonly lost: Effect.Effect<never, Refusal>
+}
+
+export const encodeFrame = (frame: object): Buffer => {
+  const body = Buffer.from(JSON.stringify(frame))
+  const header = Buffer.alloc(HEADER)
+  header.writeUInt32BE(body.length)
+  return Buffer.concat([header, body])
+}
+
+/** Registers as one more client of the leader. `heard` gets what Grok sends, in order. */
+export const dialLeader = Effect.fnUntraced(function* (
+  path: string,
+  heard: (message: Incoming) => void,
+): Effect.fn.Return<Leader, Refusal, Scope.Scope> {
+  const ready = yield* Deferred.make<void>()
+  const ended = yield* Deferred.make<never, Refusal>()
+  const calls = new Map<unknown, (result: Effect.Effect<unknown, Refusal>) => void>()
+  const socket = yield* Effect.acquireRelease(
+    Effect.sync(() => connect(path)),
+    (open) => Effect.sync(() => open.destroySoon()),
+  )
+  const giveUp = (reason: string): void => {
+    Deferred.unsafeDone(ended, Effect.fail(refuse(reason)))
+    socket.destroy()
+  }
+
+  const take = (frame: Option.Option.Value<ReturnType<typeof decodeFrame>>): void => {
+    if (frame.type === "acp") {
+      const { id, method, params, result, error } = frame.payload
+      if (method !== undefined) return heard({ id, method, params })
+      return calls.get(id)?.(
+        error ? Effect.fail(refuse(`Grok answered: ${preview(error.message, 200)}`)) : Effect.succeed(result),
+      )
+    }
+    if (frame.type === "registered" && frame.leader_protocol_version !== PROTOCOL_VERSION)
+      return giveUp("this Grok's leader speaks another protocol version; update c3 and Grok")
+    if (frame.type === "leader_ready" || frame.ready !== false) Deferred.unsafeDone(ready, Effect.void)
+  }
+
+  let length: number | undefined
+  socket.on("readable", () => {
+    for (;;) {
+      const bytes = socket.read(length ?? HEADER) as Buffer | null
+      if (!bytes || bytes.length < (length ?? HEADER)) return
+      if (length === undefined) length = bytes.readUInt32BE() || undefined
+      else {
+        length = undefined
+        Option.map(decodeFrame(bytes.toString()), take)
+      }
+      if (length !== undefined && length > MAX_FRAME) return giveUp("Grok's leader sent a frame over 64 MiB")
+    }
+  })
+  socket.on("error", ({ code }: NodeJS.ErrnoException) => giveUp(`Grok's leader cannot be reached (${code})`))
+  socket.on("close", () => giveUp("Grok's leader closed the connection"))
+
+  const send = (message: object): void =>
+    void socket.write(encodeFrame({ type: "acp", payload: JSON.stringify({ jsonrpc: "2.0", ...message }) }))
+  const lost = Deferred.await(ended)
+  socket.write(encodeFrame({ type: "register", client_type: "c3", mode: "stdio", capabilities: {} }))
+  yield* Effect.raceFirst(Deferred.await(ready), lost)
+
+  let lastId = 0
+  return {
+    request: (method, params) =>
+      Effect.suspend(() => {
+        const id = ++lastId
+        const reply = Effect.async<unknown, Refusal>((resume) => {
+          calls.set(id, resume)
+          send({ id, method, params })
+        })
+        return Effect.ensuring(
+          Effect.raceFirst(reply, lost),
+          Effect.sync(() => calls.delete(id)),
+        )
+      }),
+    notify: (method, params) => Effect.sync(() => send({ method, params })),
+    respond: (id, result) => Effect.sync(() => send({ id, result })),
+    lost,
+  }
+})

@@ -1,0 +1,73 @@
+import { Option, Schema } from "effect"
+import { maybe, Update } from "../../acp/protocol/Updates.ts"
+import type { Incoming } from "../attached/Leader.ts"
+
+const kind = <const Name extends string, Fields extends Schema.Struct.Fields>(name: Name, fields: Fields) =>
+  Schema.Struct({ sessionUpdate: Schema.Literal(name), ...fields })
+
+const GrokUpdate = Schema.Union(
+  Update,
+  kind("turn_completed", {
+    prompt_id: Schema.String,
+    stop_reason: Schema.String,
+    agent_result: maybe(Schema.String),
+    usage: maybe(
+      Schema.Struct({
+        inputTokens: maybe(Schema.Number),
+        outputTokens: maybe(Schema.Number),
+        cachedReadTokens: maybe(Schema.Number),
+      }),
+    ),
+  }),
+  kind("interaction_resolved", { tool_call_id: Schema.String }),
+  kind("background_tasks", { tasks: Schema.Array(Schema.Struct({ status: Schema.String })) }),
+  kind("subagent_spawned", { subagent_id: Schema.String }),
+  kind("subagent_finished", { subagent_id: Schema.String }),
+)
+export type GrokUpdate = typeof GrokUpdate.Type
+
+const Summaries = Schema.Array(Schema.Struct({ sessionId: Schema.String, resident: maybe(Schema.Boolean) }))
+
+/** The result of `_x.ai/sessions/list`. */
+export const Listing = Schema.Struct({ result: Schema.Struct({ sessions: Summaries }) })
+
+const Notice = Schema.Union(
+  Schema.Struct({
+    method: Schema.Literal("session/update", "_x.ai/session/update", "_x.ai/session_notification"),
+    params: Schema.Struct({
+      sessionId: Schema.String,
+      update: GrokUpdate,
+      _meta: maybe(Schema.Struct({ isReplay: maybe(Schema.Boolean) })),
+    }),
+  }),
+  Schema.Struct({
+    method: Schema.Literal("_x.ai/queue/changed"),
+    params: Schema.Struct({
+      sessionId: Schema.String,
+      entries: Schema.Array(Schema.Struct({ id: Schema.String })),
+      runningPromptId: maybe(Schema.String),
+    }),
+  }),
+  // A queued prompt has joined the running turn.
+  Schema.Struct({
+    method: Schema.Literal("_x.ai/session/interjection"),
+    params: Schema.Struct({ sessionId: Schema.String, text: Schema.String }),
+  }),
+)
+export type Notice = typeof Notice.Type
+
+const decodeKnown = Schema.decodeUnknownOption(Notice)
+
+/** Undefined for any notification that c3 does not know. */
+export const decodeNotice = (message: Incoming): Notice | undefined =>
+  Option.getOrUndefined(decodeKnown(message))
+
+const PREFIX = "c3-"
+
+/** The id under which a batch waits in Grok's queue. */
+export const promptIdOf = (token: string): string => PREFIX + token
+export const tokenOf = (promptId: string | undefined): string | undefined =>
+  promptId?.startsWith(PREFIX) ? promptId.slice(PREFIX.length) : undefined
+
+export const tokensIn = (text: string): ReadonlyArray<string> =>
+  Array.from(text.matchAll(/<c3-delivery id="(\w+)">/g), ([, token]) => token as string)

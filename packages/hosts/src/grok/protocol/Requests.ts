@@ -1,0 +1,109 @@
+import type { Verdict } from "@c3/core/ports/Prompt"
+import { Option, Predicate, Schema } from "effect"
+import { type Dialog, permissionDialog, PermissionRequest } from "../../acp/protocol/Permissions.ts"
+import { maybe } from "../../acp/protocol/Updates.ts"
+
+export interface GrokDialog extends Dialog {
+  readonly toolCallId: string
+}
+
+const Questions = Schema.Struct({
+  toolCallId: Schema.String,
+  questions: Schema.NonEmptyArray(
+    Schema.Struct({
+      question: Schema.String,
+      options: Schema.Array(
+        Schema.Struct({
+          label: Schema.String,
+          description: maybe(Schema.String),
+          preview: maybe(Schema.String),
+        }),
+      ),
+      multiSelect: maybe(Schema.Boolean),
+    }),
+  ),
+})
+
+const Plan = Schema.Struct({ toolCallId: Schema.String, planContent: maybe(Schema.String) })
+
+/** Grok also offers an `allow_once` that approves everything from then on, so options are picked by id. */
+const SINGLE_USE = new Set(["allow-once", "reject-once"])
+
+const feedbackOf = (verdict: Verdict): string | undefined =>
+  verdict.choice === "deny" ? verdict.feedback : undefined
+
+const permission = ({ toolCall, options, sessionId }: PermissionRequest): GrokDialog | undefined => {
+  const { rawInput, toolCallId } = toolCall
+  // `variant` is Grok's name for the tool. The title may be the model's own words.
+  const { variant, ...input } = Predicate.isRecord(rawInput) ? rawInput : {}
+  const named = Predicate.isString(variant) ? { title: variant, rawInput: input } : {}
+  const { request, resultFor } = permissionDialog({
+    sessionId,
+    toolCall: { ...toolCall, ...named },
+    options: options.filter(({ optionId }) => SINGLE_USE.has(optionId)),
+  })
+  if (request.kind !== "permission") return undefined
+  return {
+    toolCallId,
+    request,
+    resultFor: (verdict) => {
+      const [result, feedback] = [resultFor(verdict), feedbackOf(verdict)]
+      return result && feedback ? { ...result, _meta: { followup_message: feedback } } : result
+    },
+  }
+}
+
+const questions = ({ toolCallId, questions: asked }: typeof Questions.Type): GrokDialog => {
+  const toCard = ({ question, options, multiSelect = false }: (typeof asked)[number]) => ({
+    text: question,
+    options,
+    multiple: multiSelect,
+  })
+  return {
+    toolCallId,
+    request: {
+      kind: "questions",
+      questions: [toCard(asked[0]), ...asked.slice(1).map(toCard)],
+      skippable: true,
+    },
+    resultFor: (verdict) => {
+      if (verdict.choice !== "answer") return { outcome: "cancelled" }
+      const given = asked.map(({ question, options }, index) => {
+        const chosen = verdict.answers[index] ?? []
+        const typed = chosen.find((answer) => !options.some(({ label }) => label === answer))
+        return { question, chosen: typed === undefined ? chosen : ["Other"], typed }
+      })
+      const notes = given.flatMap(({ question, typed }) => (typed ? [[question, { notes: typed }]] : []))
+      return {
+        outcome: "accepted",
+        answers: Object.fromEntries(given.map(({ question, chosen }) => [question, chosen])),
+        annotations: Object.fromEntries(notes) as object,
+      }
+    },
+  }
+}
+
+const plan = ({ toolCallId, planContent }: typeof Plan.Type): GrokDialog => ({
+  toolCallId,
+  request: {
+    kind: "plan",
+    markdown: planContent || "Grok asks to leave plan mode, and has written no plan.",
+  },
+  resultFor: (verdict) =>
+    verdict.choice === "allow"
+      ? { outcome: "approved" }
+      : { outcome: "cancelled", feedback: feedbackOf(verdict) },
+})
+
+const reading =
+  <A, I>(schema: Schema.Schema<A, I>, toDialog: (params: A) => GrokDialog | undefined) =>
+  (params: unknown): GrokDialog | undefined =>
+    Option.getOrUndefined(Option.map(Schema.decodeUnknownOption(schema)(params), toDialog))
+
+/** The requests for which Grok opens a dialog. One that gives no card is left to the desk. */
+export const DIALOGS = new Map([
+  ["session/request_permission", { what: "a permission", read: reading(PermissionRequest, permission) }],
+  ["_x.ai/ask_user_question", { what: "a question", read: reading(Questions, questions) }],
+  ["_x.ai/exit_plan_mode", { what: "a plan", read: reading(Plan, plan) }],
+  ["_x.ai/mcp/elicit", { what: "an MCP server's form", read: () => undefined }],
+])

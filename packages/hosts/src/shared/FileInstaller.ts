@@ -1,0 +1,239 @@
+import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
+import { removePath, rewriteFile } from "@c3/util/Files"
+import { editJson, type JsonEdit } from "@c3/util/JsonEdits"
+import { parseJsonObject, readText, writeText } from "@c3/util/JsonFile"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { valueAt } from "@c3/util/Values"
+import { Array as Arrays, Effect, Predicate } from "effect"
+import { existsSync, rmdirSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { isDeepStrictEqual } from "node:util"
+import { type Installer, type InstallOptions, runsStale } from "./Installer.ts"
+
+/** Something that c3 puts in a JSON file of the person's. */
+export interface JsonEntry {
+  readonly path: string
+  readonly keys: ReadonlyArray<string>
+  readonly value: unknown
+  /**
+   * `key` owns the value at `keys`, and `item` one item of the list there. A `rule` joins that list, and a
+   * `default` is set, only when absent.
+   */
+  readonly as: "key" | "item" | "rule" | "default"
+}
+
+/** A Markdown file that is c3's alone, such as a slash command or a skill. */
+export interface OwnedFile {
+  readonly path: string
+  readonly text: string
+}
+
+export type Part = JsonEntry | OwnedFile
+
+export interface Wiring {
+  readonly host: string
+  readonly label: string
+  detect(env: NodeJS.ProcessEnv): boolean
+  parts(paths: Paths["Type"], env: NodeJS.ProcessEnv): ReadonlyArray<Part>
+  /** What the person does next. */
+  readonly afterInstall: ReadonlyArray<string>
+}
+
+/** The `mcpServers.c3` entry. `args` follow `c3 adapter`. */
+export const mcpServer = (
+  path: string,
+  paths: Paths["Type"],
+  args: ReadonlyArray<string> = [],
+): JsonEntry => ({
+  path,
+  keys: ["mcpServers", "c3"],
+  as: "key",
+  value: {
+    command: nodeOf(paths),
+    args: [paths.launcher, "adapter", ...args],
+    env: pinnedEnvironment(paths),
+  },
+})
+
+/** Entries for `permissions.allow`. */
+export const allowing = (path: string, ...rules: Array<string>): ReadonlyArray<JsonEntry> =>
+  rules.map((value) => ({ path, keys: ["permissions", "allow"], as: "rule", value }))
+
+const OWNED_MARK = "<!-- Written by `c3 install`. Delete this line to keep your own changes. -->"
+/** Every entry of c3's runs its adapter or its hook, wherever c3 was installed at the time. */
+const isOurs = (value: unknown): boolean =>
+  /\/c3\.cjs('? hook |","adapter")/.test(JSON.stringify(value) ?? "")
+
+/** Leaves the keys that the person has added to an entry of c3's. */
+const differences = (keys: JsonEdit[0], have: unknown, want: unknown): ReadonlyArray<JsonEdit> => {
+  if (Predicate.isRecord(have) && Predicate.isRecord(want))
+    return Object.keys(want).flatMap((key) => differences([...keys, key], have[key], want[key]))
+  return isDeepStrictEqual(have, want) ? [] : [[keys, want]]
+}
+
+/** The folders, files and containers that installing brought into being, so that uninstalling takes only those. */
+type Created = Set<string>
+const placeOf = (path: string, keys: ReadonlyArray<string>): string => JSON.stringify([path, ...keys])
+
+/** Nearest first. */
+const foldersAbove = (path: string): ReadonlyArray<string> =>
+  dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))]
+
+type Rewrite = (
+  text: string | undefined,
+  part: Part,
+  created: Created,
+) => Effect.Effect<string | undefined, Refusal>
+
+const add: Rewrite = Effect.fnUntraced(function* (text, part, created) {
+  if ("text" in part)
+    return text === undefined || text.includes(OWNED_MARK)
+      ? `${part.text.trimEnd()}\n\n${OWNED_MARK}\n`
+      : text
+  const { path, keys, value, as } = part
+  const root = yield* parseJsonObject(path, text ?? "")
+  const inList = as === "item" || as === "rule"
+  if (text === undefined) created.add(placeOf(path, []))
+  for (let depth = 1; depth <= keys.length; depth++) {
+    const [place, isLast] = [keys.slice(0, depth), depth === keys.length]
+    const found = valueAt(root, place)
+    if (found === undefined) created.add(placeOf(path, place))
+    else if (isLast ? inList && !Array.isArray(found) : !Predicate.isRecord(found))
+      return yield* refuse(
+        `In ${path}, ${place.join(".")} must be ${isLast ? "a list" : "an object"}. Correct it, and try again.`,
+      )
+  }
+  const have = valueAt(root, keys)
+  if (as === "rule") {
+    if (Array.isArray(have) && have.includes(value)) return text
+    created.add(placeOf(path, [...keys, String(value)]))
+    return editJson(text ?? "", [[[...keys, -1], value]])
+  }
+  if (have === undefined) return editJson(text ?? "", [[keys, inList ? [value] : value]])
+  if (as === "default") return text
+  if (as === "key" && !isOurs(have))
+    return yield* refuse(
+      `${path} already has another ${keys.join(".")}, perhaps from the Go C3. Remove or rename it, and try again.`,
+    )
+  if (!Array.isArray(have)) return editJson(text ?? "", differences(keys, have, value))
+  const index = have.findIndex(isOurs)
+  return editJson(text ?? "", differences([...keys, index], have[index], value))
+})
+
+const remove: Rewrite = Effect.fnUntraced(function* (text, part, created) {
+  if (text === undefined) return undefined
+  if ("text" in part) return text.includes(OWNED_MARK) ? undefined : text
+  const { path, keys, value, as } = part
+  let left = text
+  const drop = (place: JsonEdit[0]): string => (left = editJson(left, [[place, undefined]]))
+  const root = yield* parseJsonObject(path, text)
+  const have = valueAt(root, keys)
+  if (as === "key" && isOurs(have)) drop(keys)
+  const wasAdded = (item: unknown): boolean =>
+    as === "rule" ? created.has(placeOf(path, [...keys, String(item)])) : as === "item" && isOurs(item)
+  if (Array.isArray(have))
+    for (let index = have.length - 1; index >= 0; index--) if (wasAdded(have[index])) drop([...keys, index])
+  // What the person has added since may rely on a default.
+  if (as === "default" && isDeepStrictEqual(have, value) && created.has(placeOf(path, keys)))
+    if (Object.keys(root).length === 1) drop(keys)
+  for (let depth = keys.length; depth > 0; depth--) {
+    const place = keys.slice(0, depth)
+    const inside = JSON.stringify(valueAt(yield* parseJsonObject(path, left), place))
+    if (created.has(placeOf(path, place)) && (inside === "{}" || inside === "[]")) drop(place)
+  }
+  return created.has(placeOf(path, [])) && /^\s*\{\s*\}\s*$/.test(left) ? undefined : left
+})
+
+/** The words of the command in a server's or a hook's entry, however deep the host keeps it. */
+const commandOf = (entry: unknown): ReadonlyArray<unknown> => {
+  if (!Predicate.isObject(entry)) return []
+  const { command, args } = entry as { command?: unknown; args?: unknown }
+  if (typeof command !== "string") return Object.values(entry).flatMap(commandOf)
+  if (Array.isArray(args)) return [command, ...args]
+  return Array.from(command.matchAll(/(?:'[^']*'|\\.|[^\s'\\])+/g), ([word]) =>
+    word.replace(/'([^']*)'|\\(.)/g, "$1$2"),
+  )
+}
+
+const repoint = Effect.fnUntraced(function* (parts: ReadonlyArray<Part>, isStale: (path: string) => boolean) {
+  const { run } = yield* Paths
+  let changed = false
+  for (const part of parts) {
+    const text = "keys" in part ? yield* readText(part.path) : undefined
+    if (text === undefined || "text" in part) continue
+    const entry = [valueAt(yield* parseJsonObject(part.path, text), part.keys)].flat().find(isOurs)
+    const words = commandOf(entry)
+    const isForTheseFolders = words.includes(run) || valueAt(entry, ["env", "C3_RUN_DIR"]) === run
+    if (!isForTheseFolders || !runsStale(words, isStale)) continue
+    yield* rewriteFile(part.path, (yield* add(text, part, new Set())) ?? text)
+    changed = true
+  }
+  return changed
+})
+
+interface Change {
+  readonly path: string
+  readonly before: string | undefined
+  readonly after: string | undefined
+}
+
+const apply = ({ path, after }: Change): Effect.Effect<void, Refusal> =>
+  after === undefined ? removePath(path) : rewriteFile(path, after)
+
+const describe = ({ path, before, after }: Change, dryRun: boolean): string => {
+  const [planned, done] =
+    after === undefined
+      ? ["remove", "Removed"]
+      : before === undefined
+        ? ["write", "Wrote"]
+        : ["update", "Updated"]
+  return `${dryRun ? `Would ${planned}` : done} ${path}.`
+}
+
+/** An installer that only edits files. It works out every change before it makes the first. */
+export const fileInstaller = (wiring: Wiring): Installer => {
+  const { host, label } = wiring
+  const run = Effect.fnUntraced(function* ({ dryRun, env }: InstallOptions, installing: boolean) {
+    const paths = yield* Paths
+    const record = join(paths.state, "installed", host)
+    const recorded = yield* readText(record)
+    const created: Created = new Set(recorded?.split("\n"))
+    const parts = wiring.parts(paths, env)
+    const changes: Array<Change> = []
+    const kept: Array<string> = []
+    const files = Arrays.groupBy(installing ? parts : parts.toReversed(), ({ path }) => path)
+    for (const [path, inFile] of Object.entries(files)) {
+      const before = yield* readText(path)
+      let after = before
+      for (const part of inFile) after = yield* (installing ? add : remove)(after, part, created)
+      if (after !== before) changes.push({ path, before, after })
+      else if ("text" in inFile[0] && before?.includes(OWNED_MARK) === false)
+        kept.push(`Kept your own ${path}.`)
+    }
+    if (changes.length === 0)
+      return [`c3 is ${installing ? "already" : "not"} installed in ${label}.`, ...kept]
+    const lines = [...changes.map((change) => describe(change, dryRun)), ...kept]
+    if (dryRun) return lines
+
+    const folders = changes.flatMap(({ path }) => foldersAbove(path))
+    if (installing) {
+      for (const folder of folders) if (!existsSync(folder)) created.add(placeOf(folder, []))
+      yield* writeText(record, [...created].join("\n"))
+      yield* Effect.forEach(changes, apply)
+      return [...lines, ...wiring.afterInstall]
+    }
+    yield* Effect.forEach([...changes, { path: record, before: recorded, after: undefined }], apply)
+    // This fails for a folder that still holds something.
+    for (const folder of folders)
+      if (created.has(placeOf(folder, []))) yield* Effect.ignore(Effect.try(() => rmdirSync(folder)))
+    return lines
+  })
+  return {
+    host,
+    label,
+    detect: (env) => Effect.sync(() => wiring.detect(env)),
+    install: (options) => run(options, true),
+    uninstall: (options) => run(options, false),
+    repoint: (env, isStale) => Effect.flatMap(Paths, (paths) => repoint(wiring.parts(paths, env), isStale)),
+  }
+}

@@ -1,0 +1,29 @@
+import type { Paths } from "@c3/core/runtime/Paths"
+import type { Refusal } from "@c3/util/Refusal"
+import { Effect } from "effect"
+import type { Installer } from "./Installer.ts"
+
+const wouldChange = (lines: ReadonlyArray<string>): boolean => lines.some((line) => line.startsWith("Would "))
+
+/** Whether c3 is wired into a host, judged from dry runs. It changes nothing, and does not run the host. */
+export const wiringOf = Effect.fnUntraced(function* (
+  installer: Installer,
+  env: NodeJS.ProcessEnv,
+): Effect.fn.Return<"absent" | "current" | "stale", Refusal, Paths> {
+  const options = { dryRun: true, env }
+  if (!wouldChange(yield* installer.uninstall(options))) return "absent"
+  return yield* Effect.match(installer.install(options), {
+    onSuccess: (lines) => (wouldChange(lines) ? ("stale" as const) : ("current" as const)),
+    onFailure: () => "stale" as const,
+  })
+})
+
+/** Each host's command, and the version that the real-host tests run. */
+export const HOST_PROGRAMS: Readonly<Record<string, { readonly name: string; readonly tested?: string }>> = {
+  claude: { name: "claude", tested: "2.1.358" },
+  codex: { name: "codex", tested: "0.177.4" },
+  grok: { name: "grok", tested: "1.0.41" },
+  cursor: { name: "cursor-agent" },
+  agy: { name: "agy" },
+  dcode: { name: "dcode" },
+}

@@ -1,0 +1,47 @@
+import { holdLock } from "@c3/client/Lock"
+import { Inbox } from "@c3/core/inbound/Inbox"
+import { Preparation, type Preparer } from "@c3/core/inbound/Preparation"
+import type { Attachment } from "@c3/core/ports/Message"
+import { Routes } from "@c3/core/routes/Routes"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { databaseFile, Paths } from "@c3/core/runtime/Paths"
+import { Store } from "@c3/core/store/Store"
+import { coreTables } from "@c3/core/store/Tables"
+import { makePrivate } from "@c3/ops/daemon/Daemon"
+import { Duration, Effect, Layer } from "effect"
+import { existsSync } from "node:fs"
+import { featureTables } from "../../../apps/cli/src/Features.ts"
+import type { ImportRequest } from "./Api.ts"
+import { applyImport } from "./Apply.ts"
+
+/** Only marks a row as pending. Nothing prepares rows here; the next broker gives each to its real preparer. */
+const marking = (placeholder: string, matches: (attachment: Attachment) => boolean): Preparer => ({
+  name: "import",
+  placeholder,
+  wants: ({ attachments = [] }) => attachments.some((it) => matches(it) && !it.path && !it.problem),
+  prepare: () => Effect.never,
+})
+
+const markPending = Effect.gen(function* () {
+  const { register } = yield* Preparation
+  yield* register(marking("[downloading]", () => true))
+  yield* register({
+    ...marking("[transcribing]", ({ kind }) => kind === "voice"),
+    passAfter: Duration.seconds(10),
+  })
+})
+
+/** Imports under the broker's lock, with no channel, so nothing is polled or sent before the rows are in. */
+export const importOffline = Effect.fnUntraced(function* (request: ImportRequest) {
+  const paths = yield* Paths
+  const leaveNoTrace = request.dryRun && !existsSync(databaseFile(paths))
+  if (!leaveNoTrace) yield* Effect.zipRight(makePrivate(paths), holdLock(paths))
+  const storage = Inbox.layer.pipe(
+    Layer.provideMerge(Routes.layer),
+    Layer.provideMerge(
+      Store.layer(leaveNoTrace ? ":memory:" : databaseFile(paths), [coreTables, ...featureTables]),
+    ),
+    Layer.provideMerge(Layer.mergeAll(Hooks.layer, Preparation.layer)),
+  )
+  return yield* Effect.provide(Effect.zipRight(markPending, applyImport(request)), storage)
+}, Effect.scoped)

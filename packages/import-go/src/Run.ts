@@ -1,0 +1,143 @@
+import { resolveFolders } from "@c3/adapter/folders"
+import { ensureRunning } from "@c3/client/BrokerProcess"
+import { refuseBesideGoBroker } from "@c3/client/GoBroker"
+import { print, printJson } from "@c3/client/Output"
+import { atTerminal, confirm } from "@c3/client/Questions"
+import { configFile, type Folders, Paths } from "@c3/core/runtime/Paths"
+import { callBroker } from "@c3/ipc/ControlClient"
+import { readText, writeText } from "@c3/util/JsonFile"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { Effect, Either } from "effect"
+import { existsSync } from "node:fs"
+import { basename, dirname, join, resolve } from "node:path"
+import { Import, type Imported, type ImportRequest, type Source } from "./Api.ts"
+import { findLeftovers, type Leftover } from "./Leftovers.ts"
+import { describeImport } from "./Report.ts"
+
+export interface ImportOptions {
+  readonly stateDir?: string | undefined
+  readonly config?: string | undefined
+  readonly dryRun?: boolean
+  readonly removeOld?: boolean
+  readonly json?: boolean
+}
+
+/** The Go C3 knows only the XDG variables. */
+const goFolders = (): Folders => {
+  const { HOME, XDG_CONFIG_HOME, XDG_STATE_HOME, XDG_RUNTIME_DIR } = process.env
+  return resolveFolders({ HOME, XDG_CONFIG_HOME, XDG_STATE_HOME, XDG_RUNTIME_DIR })
+}
+
+const locate = (own: Folders, { stateDir, config }: ImportOptions): Source => {
+  const given = stateDir === undefined ? undefined : resolve(stateDir.trim())
+  const state = given && basename(given) === "queue" ? dirname(given) : (given ?? goFolders().state)
+  return {
+    state,
+    queue: resolve((!given && process.env.C3_QUEUE_DIR) || join(state, "queue")),
+    config: resolve(config ?? [configFile(goFolders())].find(existsSync) ?? configFile(own)),
+  }
+}
+
+const hasState = ({ state, queue }: Source): boolean =>
+  existsSync(queue) || existsSync(join(state, "telegram-offset.json"))
+
+const store = (request: ImportRequest): Effect.Effect<Imported, Refusal, Paths> => {
+  const inBroker = callBroker(Import, request)
+  return inBroker.pipe(
+    Effect.catchTag("NotRunning", () =>
+      Effect.flatMap(
+        Effect.promise(() => import("./Offline.ts")),
+        ({ importOffline }) => importOffline(request),
+      ),
+    ),
+    // A broker that is still starting holds the lock.
+    Effect.catchTag("AlreadyRunning", () => Effect.zipRight(ensureRunning, inBroker)),
+    Effect.mapError(({ message }) => refuse(message)),
+  )
+}
+
+const describeLeftovers = (leftovers: ReadonlyArray<Leftover>): ReadonlyArray<string> => [
+  "",
+  "The Go C3 is still wired in, and would start its own broker:",
+  ...leftovers.map(({ what, path }) => `  ${what}: ${path}`),
+]
+
+const afterRemoval = (leftovers: ReadonlyArray<Leftover>): ReadonlyArray<string> => [
+  "Removed. Connect each host to this c3 with: c3 install HOST",
+  ...leftovers
+    .filter(({ kind }) => kind === "shim")
+    .map(
+      ({ path }) =>
+        `${path} is now ${basename(path)}.go-c3. If your shell finds no ${basename(path)} now, install it again.`,
+    ),
+]
+
+export const runImport = Effect.fnUntraced(function* (options: ImportOptions) {
+  const { dryRun = false, removeOld = false, json = false } = options
+  const paths = yield* Paths
+  const source = locate(paths, options)
+  if (options.config !== undefined && !existsSync(source.config))
+    return yield* refuse(`There is no file ${source.config}. Give the Go C3's mappings.json.`)
+  if (!hasState(source) && (options.stateDir !== undefined || !existsSync(source.config)))
+    return yield* refuse(
+      `${source.state} has no queue folder and no telegram-offset.json. Give the Go C3's state folder: c3 import STATE_DIR`,
+    )
+  if (!existsSync(source.config))
+    return yield* refuse("The Go C3's mappings.json was not found. Give its path with --config FILE.")
+  yield* Effect.forEach([paths, goFolders()], refuseBesideGoBroker)
+
+  const imported = yield* store({ source, dryRun })
+  // Last, because a running broker starts to poll as soon as it has a token.
+  const needsConfig = !existsSync(configFile(paths))
+  if (needsConfig && !dryRun) yield* writeText(configFile(paths), (yield* readText(source.config)) ?? "")
+  const { leftovers, problems } = yield* findLeftovers(process.env)
+  const notes = [
+    ...(needsConfig ? [`${dryRun ? "Would copy" : "Copied"} ${source.config} to ${configFile(paths)}.`] : []),
+    ...imported.notes,
+    ...problems.map((problem) => `Not checked for the Go C3's entries: ${problem}`),
+  ]
+  const report = { ...imported, notes }
+  if (!json)
+    yield* print(...describeImport(report, dryRun), ...(leftovers[0] ? describeLeftovers(leftovers) : []))
+
+  const removing =
+    leftovers.length > 0 &&
+    !dryRun &&
+    (removeOld || (!json && atTerminal() && (yield* confirm("Remove these?", true))))
+  const [failures, removed] = yield* Effect.partition(removing ? leftovers : [], (it) =>
+    Effect.as(it.remove, it),
+  )
+  if (json) {
+    const found = leftovers.map((it) => ({
+      kind: it.kind,
+      what: it.what,
+      path: it.path,
+      removed: removed.includes(it),
+    }))
+    yield* printJson({ dryRun, ...report, leftovers: found })
+  } else if (leftovers.length > 0 && failures.length === 0)
+    yield* print(
+      ...(removing ? afterRemoval(leftovers) : ["To remove them, run c3 import with --remove-old."]),
+    )
+  if (failures.length > 0) return yield* refuse(failures.map(({ message }) => message).join("\n"))
+})
+
+/** For setup, before it starts a broker. It says nothing unless the Go C3 has left something that is not here yet. */
+export const offerImport = Effect.gen(function* () {
+  const paths = yield* Paths
+  const source = locate(paths, {})
+  if (!hasState(source) || !existsSync(source.config)) return
+  const plan = yield* Effect.either(
+    Effect.zipRight(
+      Effect.forEach([paths, goFolders()], refuseBesideGoBroker),
+      store({ source, dryRun: true }),
+    ),
+  )
+  // This c3 may have folders and a bot of its own, so setup goes on.
+  if (Either.isLeft(plan))
+    return yield* print(`Nothing can be imported from the Go C3 yet. ${plan.left.message}`)
+  if (plan.right.messages + plan.right.resumes === 0 && plan.right.offset === null) return
+  const found = `The Go C3's topics and backlog are in ${source.state}.`
+  if (!atTerminal()) yield* print(`${found} To bring them over, run: c3 import`)
+  else if (yield* confirm(`${found} Import them?`, true)) yield* runImport({})
+})

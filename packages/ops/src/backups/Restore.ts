@@ -1,0 +1,133 @@
+// Puts a backup in place of the database.
+import { claimFolder } from "@c3/adapter/folders"
+import { restoreAgents } from "@c3/agents/Restore"
+import { print } from "@c3/client/Output"
+import { requireYes } from "@c3/client/Questions"
+import { withBrokerStopped } from "@c3/client/WithBrokerStopped"
+import { databaseFile, type Folders, Paths } from "@c3/core/runtime/Paths"
+import { catchStoreFailed, migrate, openDatabase } from "@c3/core/store/Database"
+import { beginRestore, carryRows, restoreCore, type RestoreStep } from "@c3/core/store/Restore"
+import { coreTables } from "@c3/core/store/Tables"
+import { howToRestore, putInTrash } from "@c3/core/store/Trash"
+import { shellWord } from "@c3/util/Programs"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { age } from "@c3/util/Text"
+import { restoreWeb } from "@c3/webchat/Restore"
+import { restoreWork } from "@c3/work/Restore"
+import { Clock, Effect } from "effect"
+import { copyFileSync, existsSync, rmSync, statSync } from "node:fs"
+import { join, resolve } from "node:path"
+import { featureTables } from "../../../../apps/cli/src/Features.ts"
+import { attempt, draftOf, findDamage, listBackups, publish, SIDE_FILES } from "./Backups.ts"
+
+const TABLES = [coreTables, ...featureTables]
+
+/** These describe hosts, peers and polls as they are now, so the backup's rows would mislead. */
+const restoreOutside: RestoreStep = Effect.fnUntraced(function* (restore) {
+  for (const table of ["claude_sessions", "codex_threads", "unattended_turns"])
+    yield* restore.run(`delete from ${table}`)
+  for (const table of [
+    "claude_sessions",
+    "codex_homes",
+    "codex_threads",
+    "unattended_turns",
+    "peer_receipts",
+    "telegram_polls",
+  ])
+    yield* carryRows(restore, table)
+  return []
+})
+
+const STEPS = [restoreCore, restoreOutside, restoreWeb, restoreAgents, restoreWork]
+
+/** Makes `draft` a migrated copy of the backup, or says why it cannot be restored. */
+const stage = Effect.fnUntraced(function* (backup: string, draft: string) {
+  yield* attempt(`read ${backup}`, () => {
+    copyFileSync(backup, draft)
+    // A database that was replaced after a crash has its latest commits there.
+    if (existsSync(`${backup}-wal`)) copyFileSync(`${backup}-wal`, `${draft}-wal`)
+  })
+  yield* Effect.gen(function* () {
+    const damage = yield* findDamage(draft)
+    if (damage) return yield* refuse(damage)
+    const database = yield* openDatabase(draft)
+    if ((yield* database.run("select 1 from sqlite_schema where name = 'inbox'")).length === 0)
+      return yield* refuse("it is not c3's database")
+    yield* migrate(database, TABLES)
+  }).pipe(
+    Effect.scoped,
+    catchStoreFailed,
+    Effect.mapError(({ message }) =>
+      refuse(`${backup} cannot be restored, and nothing was changed: ${message}`),
+    ),
+  )
+})
+
+/** A migrated copy in memory, or undefined if the file is missing or unfit. */
+const openCurrent = Effect.fnUntraced(
+  function* (path: string) {
+    if (!existsSync(path) || (yield* findDamage(path)) !== undefined) return undefined
+    const copy = yield* openDatabase(
+      yield* Effect.scoped(Effect.flatMap(openDatabase(path), ({ image }) => image)),
+    )
+    yield* migrate(copy, TABLES)
+    return copy.run
+  },
+  Effect.orElseSucceed(() => undefined),
+)
+
+/** Hold the lock. */
+const putInPlace = Effect.fnUntraced(function* (
+  folders: Folders,
+  draft: string,
+): Effect.fn.Return<ReadonlyArray<string>, Refusal> {
+  const path = databaseFile(folders)
+  const lines = yield* Effect.gen(function* () {
+    const current = yield* openCurrent(path)
+    const { run, atomically } = yield* openDatabase(draft)
+    const now = yield* Clock.currentTimeMillis
+    return yield* atomically(
+      Effect.flatMap(beginRestore(run, current, now), (it) => Effect.forEach(STEPS, (step) => step(it))),
+    )
+  }).pipe(
+    Effect.scoped,
+    catchStoreFailed,
+    Effect.mapError(({ message }) => refuse(`The restore failed, and nothing was changed: ${message}`)),
+  )
+  const replaced = existsSync(path)
+    ? yield* putInTrash(folders, {
+        what: "The database as it was before a restore",
+        move: SIDE_FILES.map((suffix) => path + suffix),
+        restoreWith: (files) => `c3 restore ${shellWord(join(files, "c3.db"))}`,
+      })
+    : undefined
+  yield* attempt("put the backup in place", () => {
+    // SQLite would apply a stray log to the new file.
+    for (const suffix of SIDE_FILES) rmSync(path + suffix, { force: true })
+    publish(draft, path)
+  })
+  return [
+    ...lines.flat(),
+    ...(replaced ? [`The database that it replaced is safe. ${howToRestore(replaced)}`] : []),
+  ]
+})
+
+export const restore = Effect.fnUntraced(function* (file: string | undefined, yes: boolean) {
+  const paths = yield* Paths
+  const backup = file === undefined ? listBackups(paths).at(-1) : resolve(file)
+  if (backup === undefined)
+    return yield* refuse("There is no backup yet. Name a file that `c3 backup` wrote.")
+  claimFolder(paths.state)
+  const draft = draftOf(databaseFile(paths))
+  yield* Effect.addFinalizer(() =>
+    Effect.sync(() => SIDE_FILES.forEach((suffix) => rmSync(draft + suffix, { force: true }))),
+  )
+  yield* stage(backup, draft)
+  yield* print(
+    `${backup} was written ${age((yield* Clock.currentTimeMillis) - statSync(backup).mtimeMs)} ago.`,
+    "Agents, teams and topics' settings go back to that time. Newer messages, tasks, jobs and costs stay.",
+  )
+  yield* requireYes(yes, "Restore it?")
+  const lines = yield* withBrokerStopped(putInPlace(paths, draft))
+  yield* print(`Restored ${backup}.`, ...lines)
+}, Effect.scoped)

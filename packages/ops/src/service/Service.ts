@@ -1,0 +1,96 @@
+import { ensureRunning, recordEnvironment, stopBroker } from "@c3/client/BrokerProcess"
+import { installedService, isFromNix, serviceRecord, thisService } from "@c3/client/InstalledService"
+import { nodeOf, Paths } from "@c3/core/runtime/Paths"
+import { readText, writeText } from "@c3/util/JsonFile"
+import { runProgram } from "@c3/util/Processes"
+import { refuse } from "@c3/util/Refusal"
+import { Effect } from "effect"
+import { rmSync } from "node:fs"
+
+const FROM_NIX = "Home Manager installed the service, so it is left as it is. Change it with services.c3."
+
+const whatItRuns = Effect.map(Paths, (paths) => `${nodeOf(paths)}\n${paths.launcher}\n`)
+
+/** The Node and the launcher that the service manager runs. Empty if c3 did not install the service. */
+export const serviceCommand = Effect.flatMap(Paths, ({ state }) => readText(serviceRecord(state))).pipe(
+  Effect.map((text = "") => text.split("\n").filter(Boolean)),
+)
+
+/** Replaces stale paths in the definition, and keeps the environment that it was installed with. */
+export const repointService = Effect.fnUntraced(function* (isStale: (path: string) => boolean) {
+  const paths = yield* Paths
+  const [node, launcher] = yield* serviceCommand
+  if (!node || !launcher || ![node, launcher].some(isStale)) return false
+  const { files, commandText, reload } = yield* thisService
+  const [before, after] = [commandText(node, launcher), commandText(nodeOf(paths), paths.launcher)]
+  let changed = false
+  for (const { path } of files) {
+    const text = yield* readText(path)
+    if (!text?.includes(before)) continue
+    yield* writeText(
+      path,
+      text.replace(before, () => after),
+    )
+    changed = true
+  }
+  if (!changed || !reload) return changed
+  yield* runProgram(reload)
+  yield* writeText(serviceRecord(paths.state), yield* whatItRuns)
+  return true
+})
+
+export const installService = Effect.fnUntraced(function* (dryRun: boolean) {
+  const service = yield* thisService
+  if (isFromNix(service)) return [FROM_NIX]
+  const { kind, files, enable, disable, advice } = service
+  if (dryRun) return files.flatMap(({ path, text }) => [`Would write ${path}:`, text])
+  if (yield* installedService) yield* Effect.ignore(runProgram(disable))
+  yield* recordEnvironment
+  for (const { path, text } of files) yield* writeText(path, text)
+  yield* Effect.forEach(enable, (line) => runProgram(line)).pipe(
+    Effect.mapError(({ message }) =>
+      refuse(`Wrote ${files[0]?.path}, but could not enable it. ${message}\nUntil then, use: c3 start`),
+    ),
+  )
+  yield* writeText(serviceRecord((yield* Paths).state), yield* whatItRuns)
+  // The service takes over from a broker that was started another way.
+  yield* stopBroker
+  yield* ensureRunning
+  return [`Installed the ${kind} ${files[0]?.path}. c3 is running.`, ...(advice ? [advice] : [])]
+})
+
+/** No lines when there is no service. */
+export const uninstallService = Effect.fnUntraced(function* (dryRun: boolean) {
+  const service = yield* installedService
+  if (!service) return []
+  if (isFromNix(service)) return [FROM_NIX]
+  const paths = service.files.map(({ path }) => path)
+  if (!dryRun) {
+    // It fails when the manager has already forgotten the service.
+    yield* Effect.ignore(runProgram(service.disable))
+    for (const path of [...paths, serviceRecord((yield* Paths).state)]) rmSync(path, { force: true })
+  }
+  return [`${dryRun ? "Would remove" : "Removed"} the ${service.kind} ${paths[0]}.`]
+})
+
+export const serviceStatus = Effect.gen(function* () {
+  const service = yield* installedService
+  if (!service)
+    return {
+      state: "absent",
+      message:
+        "No service is installed, so nothing starts c3 after a reboot until you open an agent. Run: c3 service install",
+    } as const
+  if (!isFromNix(service) && (yield* readText(serviceRecord((yield* Paths).state))) !== (yield* whatItRuns))
+    return {
+      state: "stale",
+      message: `The ${service.kind} runs another copy of Node or c3. Run: c3 service install`,
+    } as const
+  const [line, running] = service.probe
+  return running.test(yield* Effect.orElseSucceed(runProgram(line), () => ""))
+    ? ({ state: "running", message: `The ${service.kind} is installed and running.` } as const)
+    : ({
+        state: "stopped",
+        message: `The ${service.kind} is installed, but not running. Run: c3 start`,
+      } as const)
+})

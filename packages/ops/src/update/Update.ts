@@ -1,0 +1,65 @@
+import { StoreTrouble } from "@c3/client/BrokerApi"
+import { ensureRunning, isRunning, restartBroker, stopBroker } from "@c3/client/BrokerProcess"
+import { print } from "@c3/client/Output"
+import { loadConfig } from "@c3/core/runtime/Config"
+import { configFile, databaseFile, Paths } from "@c3/core/runtime/Paths"
+import { VERSION } from "@c3/core/runtime/Version"
+import { installers } from "@c3/hosts/Installers"
+import { wiringOf } from "@c3/hosts/shared/Wiring"
+import { callBroker } from "@c3/ipc/ControlClient"
+import { runProgram } from "@c3/util/Processes"
+import { refuse } from "@c3/util/Refusal"
+import { Clock, Effect } from "effect"
+import { existsSync } from "node:fs"
+import { dirname } from "node:path"
+import { backUp } from "../backups/Backups.ts"
+import { opsSection } from "../Settings.ts"
+import { stage, updatedElsewhere } from "./Installation.ts"
+import { fetchPackage, findNewer } from "./Releases.ts"
+
+/** The new build's installers run, since a plugin or a hook may have changed. */
+const refreshHosts = Effect.gen(function* () {
+  const { launcher } = yield* Paths
+  for (const installer of installers)
+    yield* Effect.gen(function* () {
+      if ((yield* wiringOf(installer, process.env)) === "absent") return
+      yield* runProgram([process.execPath, launcher, "install", installer.host], { timeout: 180_000 })
+    }).pipe(Effect.catchAll(({ message }) => print(`${installer.label} keeps its old wiring. ${message}`)))
+})
+
+/** A broker whose migration fails still answers, in degraded mode. */
+const requireStore = Effect.flatMap(callBroker(StoreTrouble, {}), ({ reason }) =>
+  reason === undefined ? Effect.void : Effect.zipRight(stopBroker, refuse(reason)),
+)
+
+export const update = Effect.fnUntraced(function* (onlyCheck: boolean) {
+  const paths = yield* Paths
+  const root = dirname(paths.dist)
+  const elsewhere = updatedElsewhere(root)
+  const source = yield* Effect.mapError(
+    opsSection(yield* loadConfig(configFile(paths), [opsSection])),
+    refuse,
+  )
+  if (elsewhere && !(onlyCheck && source.update_url)) return yield* refuse(elsewhere)
+  const release = yield* findNewer(source)
+  if (!release) return yield* print(`c3 ${VERSION} is up to date.`)
+  if (onlyCheck)
+    return yield* print(`c3 ${release.version} is out; this is ${VERSION}. ${elsewhere ?? "Run: c3 update"}`)
+
+  const { apply, revert } = yield* stage(root, release.version, yield* fetchPackage(release))
+  if (existsSync(databaseFile(paths))) yield* backUp(paths, yield* Clock.currentTimeMillis)
+  const wasRunning = yield* isRunning
+  const rollBack = Effect.fnUntraced(function* ({ message }: { readonly message: string }) {
+    yield* revert
+    yield* Effect.mapError(ensureRunning, (second) =>
+      refuse(
+        `c3 ${VERSION} is back in place, but does not start either. ${second.message}\nThe database was backed up first: c3 restore`,
+      ),
+    )
+    return yield* refuse(`c3 ${release.version} did not start, so ${VERSION} is back. ${message}`)
+  })
+  yield* apply
+  if (wasRunning) yield* Effect.catchAll(Effect.zipRight(restartBroker, requireStore), rollBack)
+  yield* refreshHosts
+  yield* print(`Updated c3 from ${VERSION} to ${release.version}${wasRunning ? ", and restarted it" : ""}.`)
+}, Effect.scoped)

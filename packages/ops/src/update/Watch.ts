@@ -1,0 +1,87 @@
+import { Channels } from "@c3/core/outbound/Channels"
+import { Outbox } from "@c3/core/outbound/Outbox"
+import { say } from "@c3/core/ports/Content"
+import { Config } from "@c3/core/runtime/Config"
+import { nodeOf, Paths } from "@c3/core/runtime/Paths"
+import { VERSION } from "@c3/core/runtime/Version"
+import { supervise } from "@c3/core/runtime/Workers"
+import { Store } from "@c3/core/store/Store"
+import { Clock, Duration, Effect, Schedule } from "effect"
+import { spawn } from "node:child_process"
+import { dirname } from "node:path"
+import { opsSection } from "../Settings.ts"
+import { updatedElsewhere } from "./Installation.ts"
+import { findNewer } from "./Releases.ts"
+
+const FIRST_CHECK = "5 seconds"
+export const updateCheck = Schedule.spaced("6 hours")
+const ANNOUNCED = "update:announced"
+const TRIED = "update:tried"
+const ATTEMPTED = "update:attempted"
+
+/** With a release address set, says once that a release is out, or with `auto_update` installs it. */
+export const watchForUpdates = Effect.gen(function* () {
+  const paths = yield* Paths
+  const config = yield* Config
+  const store = yield* Store
+  const channels = yield* Channels
+  const outbox = yield* Outbox
+
+  const tell = Effect.fnUntraced(function* (text: string) {
+    const route = yield* channels.operatorRoute()
+    if (route) yield* outbox.post(route.id, say(text), { priority: "notice" })
+  })
+
+  /** The updater restarts this broker, and must outlive it. It returns here only when it has given up early. */
+  const install = Effect.async<void>((resume) => {
+    const updater = spawn(nodeOf(paths), [paths.launcher, "update"], {
+      detached: true,
+      stdio: "ignore",
+      windowsHide: true,
+    })
+    updater
+      .on("error", () => resume(Effect.void))
+      .on("exit", () => resume(Effect.void))
+      .unref()
+  })
+
+  const reportAttempt = Effect.gen(function* () {
+    const version = yield* store.get(ATTEMPTED)
+    if (!version) return
+    yield* tell(
+      version === VERSION
+        ? `⬆️ c3 has updated itself to ${VERSION}.`
+        : `⚠️ c3 could not update itself to ${version}. To see why, run: c3 update`,
+    )
+    yield* store.set(ATTEMPTED, "")
+  })
+
+  const isFirst = (key: string, value: string): Effect.Effect<boolean> =>
+    Effect.flatMap(store.get(key), (known) => Effect.as(store.set(key, value), known !== value))
+
+  const check = Effect.gen(function* () {
+    yield* reportAttempt
+    const settings = config.read(opsSection)
+    const release = settings.update_url && !store.trouble() ? yield* findNewer(settings) : undefined
+    if (!release) return
+    const elsewhere = updatedElsewhere(dirname(paths.dist))
+    if (!settings.auto_update || elsewhere) {
+      if (!(yield* isFirst(ANNOUNCED, release.version))) return
+      return yield* tell(
+        `⬆️ c3 ${release.version} is out; this is ${VERSION}. ${elsewhere ?? "At the desk, run: c3 update"}`,
+      )
+    }
+    // Once a day, since a release that fails restarts the broker, which then checks again.
+    const day = Math.floor(Duration.toDays(yield* Clock.currentTimeMillis))
+    if (!(yield* isFirst(TRIED, `${release.version} on day ${day}`))) return
+    yield* store.set(ATTEMPTED, release.version)
+    yield* install
+    yield* reportAttempt
+  }).pipe(Effect.catchAll(({ message }) => Effect.logWarning(`The check for updates failed. ${message}`)))
+
+  yield* supervise("The check for updates", check).pipe(
+    Effect.repeat(updateCheck),
+    Effect.delay(FIRST_CHECK),
+    Effect.forkScoped,
+  )
+})

@@ -1,0 +1,82 @@
+import { Uploads } from "@c3/core/outbound/Uploads"
+import { Endpoints } from "@c3/core/runtime/Endpoints"
+import { work } from "@c3/work/Feature"
+import { jobs } from "@c3/work/jobs/Feature"
+import { Effect, Layer } from "effect"
+import { mkdirSync } from "node:fs"
+import { join } from "node:path"
+import { vi } from "vitest"
+import { eventually } from "../Waiting.ts"
+import { makeAgentBroker } from "./AgentBroker.ts"
+import { PLACES } from "./CoreBroker.ts"
+import { folderAt, repositoryAt } from "./Repository.ts"
+
+/** Tasks on real git and a scripted runner, with the agent `pear`. `settings` is the config's `tasks` key. */
+export const makeTaskBroker = Effect.fnUntraced(function* (settings = {}, { git = true, agents = {} } = {}) {
+  vi.stubEnv("GIT_CONFIG_GLOBAL", "/dev/null")
+  vi.stubEnv("GIT_CONFIG_NOSYSTEM", "1")
+  const layer = Layer.provideMerge(work.layer, Uploads.layer)
+  const broker = yield* makeAgentBroker(
+    agents,
+    { ...work, tables: [...work.tables, ...jobs.tables], layer },
+    { tasks: settings },
+  )
+  const { channel, script, project, root } = broker
+  mkdirSync(join(root, "state"), { recursive: true })
+
+  // Git takes real time, so these wait for what it leads to.
+  const until = (check) =>
+    Effect.promise(() =>
+      eventually(check, { timeoutMs: 15_000 }).catch((error) => {
+        throw new Error([error.message, ...channel.posts.map(({ text }) => text)].join("\n---\n"))
+      }),
+    )
+  const read = new Set()
+  /** The first post that matches, of those not given before. */
+  const post = (pattern) =>
+    Effect.tap(
+      until(() => channel.posts.find((it) => !read.has(it) && it.text.match(pattern))),
+      (found) => read.add(found),
+    )
+  /** The next session that has been given its prompt. */
+  const turn = (pattern = "") =>
+    Effect.map(
+      until(() => script.sessions.find((it) => !read.has(it) && it.inputs[0]?.text.match(pattern))),
+      (session) => {
+        read.add(session)
+        return Object.assign(session, {
+          told: session.inputs[0].text,
+          ...folderAt(session.launch.program.cwd),
+        })
+      },
+    )
+  const ask = Effect.fnUntraced(function* (text, place = PLACES.api, fields = {}) {
+    const { id } = yield* broker.say(text, { place, ...fields })
+    return (yield* until(() => channel.posts.find(({ replyTo }) => replyTo === id))).text
+  })
+  const call = (name, body) => broker.get(Endpoints).call(`tasks/${name}`, body)
+  const addAgent = (name, cwd = project) => ask(`/create ${name} ${cwd}`, PLACES.general)
+
+  const repo = git ? repositoryAt(project) : folderAt(project)
+  yield* addAgent("pear")
+  return {
+    ...broker,
+    repo,
+    until,
+    post,
+    turn,
+    ask,
+    call,
+    addAgent,
+    reply: ({ id }, text, place = PLACES.api) =>
+      ask(text, place, { replyTo: { id, author: "c3", text: "" } }),
+    list: (filter = {}) =>
+      Effect.map(call("list", { limit: 100, ...filter }), ({ data }) => data.toReversed()),
+    /** Plays a turn that writes these files. */
+    work: (files = {}, text = "Finished.", rest = {}) =>
+      Effect.tap(turn(), (session) => (session.write(files), session.finish(text, rest))),
+  }
+})
+
+export const labels = ({ content }) =>
+  (content.buttons ?? []).flat().map(({ text }) => text.replace(/^\S+ /, ""))
