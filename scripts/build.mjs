@@ -1,4 +1,5 @@
-import { cpSync, existsSync, rmSync } from "node:fs"
+import { execFileSync } from "node:child_process"
+import { cpSync, existsSync, rmSync, writeFileSync } from "node:fs"
 import { build } from "rolldown"
 import { buildChat } from "../apps/web/build-chat.mjs"
 import { buildInbox } from "../apps/web/build-inbox.mjs"
@@ -15,12 +16,14 @@ const comments = { legal: true, jsdoc: false }
 
 await build({
   ...shared,
-  input: { cli: "apps/cli/src/main.ts" },
+  input: { cli: "apps/cli/src/main.ts", commands: "apps/cli/src/printCommands.ts" },
   plugins: [licenses()],
   // grammY's web build looks at it, and then newer versions of Node print a warning.
   transform: { define: { localStorage: "undefined" } },
   output: { dir: "dist", entryFileNames: "[name].mjs", chunkFileNames: "[name]-[hash].mjs", comments },
 })
+writeFileSync("dist/commands.json", execFileSync(process.execPath, ["dist/commands.mjs"], { env: {} }))
+rmSync("dist/commands.mjs")
 // CommonJS spares the adapter the start-up cost of Node's module loader.
 for (const [name, source] of Object.entries({ adapter: "main", hook: "hook" }))
   await build({

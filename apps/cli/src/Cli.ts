@@ -1,11 +1,14 @@
 import { print } from "@c3/client/Output"
-import type { AnyCommand, CliServices } from "@c3/core/runtime/CliCommand"
+import type { CliServices, Param } from "@c3/core/runtime/CliCommand"
 import { VERSION } from "@c3/core/runtime/Version"
-import { CliConfig, Command, CommandDescriptor, HelpDoc } from "@effect/cli"
-import { Console, Effect, Either } from "effect"
+import { Args, CliConfig, Command, CommandDescriptor, HelpDoc, Options } from "@effect/cli"
+import { Console, Effect, Either, Option } from "effect"
 import { stripVTControlCharacters } from "node:util"
-import { type CommandGroup, commandHelp, commandsUnder, familyHelp, overviewHelp, usageLine } from "./Help.ts"
+import { type CommandGroup, type ListedCommand } from "./CommandList.ts"
+import { commandHelp, commandsUnder, familyHelp, isFlag, overviewHelp, usageLine } from "./Help.ts"
 import { useProxy } from "./Proxy.ts"
+// Reads the arguments, and prints help or runs a command.
+import { runCommand, type Values } from "./RunCommand.ts"
 import { replacementOf, suggestion } from "./Unknown.ts"
 
 const USAGE_ERROR = 2
@@ -18,9 +21,9 @@ const fail = (code: number, ...lines: ReadonlyArray<string>): Effect.Effect<void
 
 /** The command with the longest name that starts the arguments. `install-claude` is `install claude`. */
 const findCommand = (
-  all: ReadonlyArray<AnyCommand>,
+  all: ReadonlyArray<ListedCommand>,
   args: ReadonlyArray<string>,
-): { readonly command: AnyCommand; readonly rest: ReadonlyArray<string> } | undefined => {
+): { readonly command: ListedCommand; readonly rest: ReadonlyArray<string> } | undefined => {
   for (let length = Math.min(3, args.length); length > 0; length--) {
     const typed = args.slice(0, length).join(" ").toLowerCase().replaceAll("_", "-")
     const command = all.find(({ name, synonyms = [] }) => name === typed || synonyms.includes(typed))
@@ -31,8 +34,11 @@ const findCommand = (
 }
 
 /** Puts flags first, each with its value, because the parser takes an unknown flag for a word and a word for a value. */
-const arrange = (command: AnyCommand, args: ReadonlyArray<string>): Either.Either<Array<string>, string> => {
-  const flags = Object.values(command.params).flatMap(({ flag }) => flag ?? [])
+const arrange = (
+  command: ListedCommand,
+  args: ReadonlyArray<string>,
+): Either.Either<Array<string>, string> => {
+  const flags = Object.values(command.params).filter(isFlag)
   const given: Array<string> = []
   const words: Array<string> = []
   const rest = [...args]
@@ -42,7 +48,7 @@ const arrange = (command: AnyCommand, args: ReadonlyArray<string>): Either.Eithe
       const [, name, inline] = /^(?:--|[–—]-?)([a-z][\w-]*)(?:=(.*))?$/is.exec(arg) ?? []
       const flag = flags.find((it) => it.name === name?.toLowerCase().replaceAll("_", "-"))
       if (name !== undefined && !flag) return Either.left(`c3 ${command.name} has no flag --${name}.`)
-      const value = inline ?? (flag?.takesValue ? rest.shift() : "true")
+      const value = inline ?? (flag?.kind === "option" ? rest.shift() : "true")
       if (value === undefined) return Either.left(`--${name} needs a value.`)
       if (flag) given.push(`--${flag.name}`, value)
       else words.push(arg)
@@ -51,12 +57,32 @@ const arrange = (command: AnyCommand, args: ReadonlyArray<string>): Either.Eithe
   return Either.right(words.length > 0 ? [...given, "--", ...words] : given)
 }
 
-const execute = Effect.fnUntraced(function* (command: AnyCommand, args: ReadonlyArray<string>) {
+const parserOf = ({ kind, name }: Param): Options.Options<unknown> | Args.Args<unknown> => {
+  switch (kind) {
+    case "toggle":
+      return Options.boolean(name)
+    case "option":
+      return Options.text(name).pipe(Options.optional, Options.map(Option.getOrUndefined))
+    case "word":
+      return Args.text({ name })
+    case "optionalWord":
+      return Args.text({ name }).pipe(Args.optional, Args.map(Option.getOrUndefined))
+    case "phrase":
+      return Args.text({ name }).pipe(
+        Args.repeated,
+        Args.map((words) => words.join(" ") || undefined),
+      )
+  }
+}
+
+const execute = Effect.fnUntraced(function* (command: ListedCommand, args: ReadonlyArray<string>) {
   const misused = (problem: string): Effect.Effect<void> =>
     fail(USAGE_ERROR, problem, usageLine(command), `More: c3 ${command.name} --help`)
   const arranged = arrange(command, args)
   if (Either.isLeft(arranged)) return yield* misused(arranged.left)
-  const parsers = Object.fromEntries(Object.entries(command.params).map(([key, { parser }]) => [key, parser]))
+  const parsers = Object.fromEntries(
+    Object.entries(command.params).map(([key, param]) => [key, parserOf(param)]),
+  )
   const parsed = yield* Effect.either(
     CommandDescriptor.parse(
       Command.make("c3", parsers).descriptor,
@@ -74,7 +100,7 @@ const execute = Effect.fnUntraced(function* (command: AnyCommand, args: Readonly
   const [extra] = parsed.right.leftover
   if (extra !== undefined) return yield* misused(`c3 ${command.name} does not take "${extra}".`)
   yield* Effect.catchAll(
-    Effect.zipRight(useProxy(process.env), command.run(parsed.right.value)),
+    Effect.zipRight(useProxy(process.env), runCommand(command, parsed.right.value as Values)),
     ({ message }) => fail(1, message),
   )
 })

@@ -1,44 +1,39 @@
-import { agents } from "@c3/agents/Feature"
-import { coreLayer, filesLayer, start } from "@c3/core/Core"
-import { configFile, databaseFile, type Folders } from "@c3/core/runtime/Paths"
-import { hosts } from "@c3/hosts/Feature"
-import { ipc } from "@c3/ipc/Feature"
-import { ops } from "@c3/ops/Feature"
-import { speech } from "@c3/speech/Feature"
-import { telegram } from "@c3/telegram/Feature"
-import { webchat } from "@c3/webchat/Feature"
-import { work } from "@c3/work/Feature"
-import { jobs } from "@c3/work/jobs/Feature"
-import { messaging } from "@c3/work/messaging/Feature"
-import { Layer } from "effect"
+// The composition root: the one list of features. Each may use the services of those above it.
+import type { Unmet } from "@c3/core/Broker"
+import type { Feature } from "@c3/core/runtime/Feature"
+import { Effect } from "effect"
 
-/** The composition root: the one place that names every package. */
-const features = [telegram, webchat, ipc, hosts, speech, agents, work, messaging, jobs, ops]
+/** Each is loaded on demand, so that a short command does not pay for the whole broker. */
+const loaders = [
+  async () => (await import("@c3/core/Feature")).core,
+  async () => (await import("@c3/telegram/Feature")).telegram,
+  async () => (await import("@c3/speech/Feature")).speech,
+  async () => (await import("@c3/webchat/Feature")).webchat,
+  async () => (await import("@c3/ipc/Feature")).ipc,
+  async () => (await import("@c3/hosts/Feature")).hosts,
+  async () => (await import("@c3/agents/Feature")).agents,
+  async () => (await import("@c3/work/Feature")).work,
+  async () => (await import("@c3/work/messaging/Feature")).messaging,
+  async () => (await import("@c3/work/jobs/Feature")).jobs,
+  async () => (await import("@c3/ops/daemon/Feature")).daemon,
+  async () => (await import("@c3/ops/Feature")).ops,
+  async () => (await import("@c3/import-go/Feature")).importGo,
+  async () => (await import("./commands/FirstSteps.ts")).firstSteps,
+] as const
 
-export const configSections = features.flatMap(({ sections }) => sections)
-export const featureTables = features.flatMap(({ tables }) => tables)
+type Loaded<List> = { readonly [At in keyof List]: List[At] extends () => Promise<infer F> ? F : never }
+type Missing = Unmet<Loaded<typeof loaders>>
 
-/** The whole broker, started, but with no socket open. Each line may use the services of those below it. */
-export const brokerLayer = (folders: Folders) =>
-  Layer.scopedDiscard(start).pipe(
-    Layer.provideMerge(ops.layer),
-    Layer.provideMerge(jobs.layer),
-    Layer.provideMerge(messaging.layer),
-    Layer.provideMerge(work.layer),
-    Layer.provideMerge(agents.layer),
-    Layer.provideMerge(hosts.layer),
-    Layer.provideMerge(ipc.layer),
-    Layer.provideMerge(webchat.layer),
-    Layer.provideMerge(speech.layer),
-    Layer.provideMerge(telegram.layer),
-    Layer.provideMerge(filesLayer),
-    Layer.provideMerge(
-      coreLayer({
-        configFile: configFile(folders),
-        sections: configSections,
-        database: databaseFile(folders),
-        tables: featureTables,
-        degradable: true,
-      }),
-    ),
-  )
+/** If a feature needs a service that nothing above it provides, this fails to compile and names the service. */
+const checked: [Missing] extends [never] ? ReadonlyArray<unknown> : { missing: Missing } = loaders
+
+export const loadFeature = (index: number): Effect.Effect<Feature> =>
+  Effect.promise(checked[index] as () => Promise<Feature>)
+
+export const loadFeatures: Effect.Effect<ReadonlyArray<Feature>> = Effect.forEach(
+  loaders,
+  (_, index) => loadFeature(index),
+  {
+    concurrency: "unbounded",
+  },
+)

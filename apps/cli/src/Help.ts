@@ -1,32 +1,30 @@
-import { table } from "@c3/client/Output"
-import type { AnyCommand } from "@c3/core/runtime/CliCommand"
+import type { CliUsage, Param } from "@c3/core/runtime/CliCommand"
 import { VERSION } from "@c3/core/runtime/Version"
+import { table } from "@c3/util/Table"
+import { type CommandGroup } from "./CommandList.ts"
 
-export interface CommandGroup {
-  readonly title: string
-  readonly commands: ReadonlyArray<AnyCommand>
-}
+export const isFlag = ({ help }: Param): boolean => help !== undefined
 
 /** The name and the positional words. */
-export const synopsis = ({ name, params }: AnyCommand): string =>
-  [name, ...Object.values(params).flatMap(({ flag, usage }) => (flag ? [] : [usage]))].join(" ")
+export const synopsis = ({ name, params }: CliUsage): string =>
+  [name, ...Object.values(params).flatMap((param) => (isFlag(param) ? [] : [param.usage]))].join(" ")
 
-export const usageLine = (command: AnyCommand): string =>
-  `Usage: c3 ${synopsis(command)}${Object.values(command.params).some(({ flag }) => flag) ? " [flags]" : ""}`
+export const usageLine = (command: CliUsage): string =>
+  `Usage: c3 ${synopsis(command)}${Object.values(command.params).some(isFlag) ? " [flags]" : ""}`
 
-const listing = (commands: ReadonlyArray<AnyCommand>): ReadonlyArray<string> =>
+const listing = (commands: ReadonlyArray<CliUsage>): ReadonlyArray<string> =>
   table(
     commands.map((command) => [synopsis(command), command.summary]),
     "  ",
   )
 
-export const commandsUnder = (all: ReadonlyArray<AnyCommand>, name: string): ReadonlyArray<AnyCommand> =>
+export const commandsUnder = (all: ReadonlyArray<CliUsage>, name: string): ReadonlyArray<CliUsage> =>
   all.filter((command) => command.name.startsWith(`${name} `))
 
 const GROUPS_IN_FULL = 2
 const NAMES_WIDTH = 76
 
-const namesOf = (commands: ReadonlyArray<AnyCommand>): ReadonlyArray<string> =>
+const namesOf = (commands: ReadonlyArray<CliUsage>): ReadonlyArray<string> =>
   [...new Set(commands.map(({ name }) => (name.startsWith("setup ") ? name : name.replace(/ .*/, ""))))]
     .join(", ")
     .match(new RegExp(`\\S.{0,${NAMES_WIDTH}}(,|$)`, "g"))
@@ -50,13 +48,13 @@ export const overviewHelp = (groups: ReadonlyArray<CommandGroup>, inFull: boolea
   `For one command: c3 COMMAND --help${inFull ? "" : "    For a line on each: c3 help all"}`,
 ]
 
-export const familyHelp = (commands: ReadonlyArray<AnyCommand>): ReadonlyArray<string> => [
+export const familyHelp = (commands: ReadonlyArray<CliUsage>): ReadonlyArray<string> => [
   "Commands",
   ...listing(commands),
 ]
 
-export const commandHelp = (all: ReadonlyArray<AnyCommand>, command: AnyCommand): ReadonlyArray<string> => {
-  const flags = Object.values(command.params).flatMap(({ flag, usage }) => (flag ? [[usage, flag.help]] : []))
+export const commandHelp = (all: ReadonlyArray<CliUsage>, command: CliUsage): ReadonlyArray<string> => {
+  const flags = Object.values(command.params).flatMap(({ help, usage }) => (help ? [[usage, help]] : []))
   const children = commandsUnder(all, command.name)
   return [
     usageLine(command),

@@ -1,13 +1,9 @@
-import { Commands } from "@c3/core/runtime/Commands"
-import { Paths } from "@c3/core/runtime/Paths"
-import { Tools } from "@c3/core/runtime/Tools"
 import { listTool } from "@c3/ipc/mcp/Listing"
-import { Sandbox } from "@c3/testkit/Sandbox"
 import { Array as Arrays, Effect } from "effect"
-import { expect, onTestFinished, test, vi } from "vitest"
-import { commandGroups } from "./commands/All.ts"
-import { brokerLayer } from "./Features.ts"
-import { synopsis } from "./Help.ts"
+import { expect, test } from "vitest"
+import { listCommands } from "./CommandList.ts"
+import { loadFeatures } from "./Features.ts"
+import { isFlag, synopsis } from "./Help.ts"
 
 const code = (text: string) => `\`${text}\``
 const table = (head: Array<string>, rows: Array<Array<string>>) =>
@@ -22,19 +18,11 @@ const describe = ({ summary, details }: { summary: string; details?: string }, s
     .filter(Boolean)
     .join(" ")
 
-test("docs/commands.md is what the declarations say; `npm run docs` writes it again", async () => {
-  const box = new Sandbox()
-  onTestFinished(() => box.close())
-  onTestFinished(() => void vi.unstubAllEnvs())
-  for (const name of Object.keys(process.env)) vi.stubEnv(name, box.env[name])
-  vi.stubEnv("HOME", box.home)
-  const paths = { config: box.c3Home, state: box.c3Home, run: box.c3Home, launcher: "", dist: "" }
-  const { chat, tools } = await Effect.all([Commands, Tools]).pipe(
-    Effect.map(([commands, registry]) => ({ chat: commands.all(), tools: registry.all().map(listTool) })),
-    Effect.provide(brokerLayer(paths)),
-    Effect.provideService(Paths, paths),
-    Effect.runPromise,
-  )
+test("docs/reference/commands.md is what the declarations say; `npm run docs` writes it again", async () => {
+  const features = await Effect.runPromise(loadFeatures)
+  const operations = features.flatMap((it) => it.operations)
+  const chat = operations.flatMap(({ chatCommands }) => chatCommands)
+  const tools = operations.flatMap((it) => it.tools).map(listTool)
   expect(
     chat.filter(({ section }) => !section).length,
     "the first page of /help fits one screen",
@@ -59,7 +47,7 @@ test("docs/commands.md is what the declarations say; `npm run docs` writes it ag
     ]),
     "## At the desk",
     "The exit code is 0 on success, 1 on a failure and 2 for wrong arguments. `c3 daemon` gives 3 when a broker already runs.",
-    ...commandGroups.flatMap(({ title, commands }) => [
+    ...listCommands(features).flatMap(({ title, commands }) => [
       `### ${title}`,
       table(
         ["Command", "Does", "Flags"],
@@ -67,7 +55,8 @@ test("docs/commands.md is what the declarations say; `npm run docs` writes it ag
           code(`c3 ${synopsis(it)}`),
           describe(it, it.synonyms?.map((name) => `c3 ${name}`) ?? []),
           Object.values(it.params)
-            .flatMap(({ flag, usage }) => (flag ? [code(usage)] : []))
+            .filter(isFlag)
+            .map(({ usage }) => code(usage))
             .join(" "),
         ]),
       ),
@@ -85,5 +74,5 @@ test("docs/commands.md is what the declarations say; `npm run docs` writes it ag
       ]),
     ),
   ]
-  await expect(`${page.join("\n\n")}\n`).toMatchFileSnapshot("../../../docs/commands.md")
+  await expect(`${page.join("\n\n")}\n`).toMatchFileSnapshot("../../../docs/reference/commands.md")
 })

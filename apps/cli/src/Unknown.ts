@@ -1,4 +1,4 @@
-import type { AnyCommand } from "@c3/core/runtime/CliCommand"
+import type { CliUsage } from "@c3/core/runtime/CliCommand"
 import { AutoCorrect, CliConfig } from "@effect/cli"
 
 /** Commands of the bridges that people come from, and what does their job here. */
@@ -22,7 +22,7 @@ export const replacementOf = (typed: string): string | undefined => {
 }
 
 /** A pointer to the command whose name is a slip or two away, or else to the list. */
-export const suggestion = (all: ReadonlyArray<AnyCommand>, typed: string): string => {
+export const suggestion = (all: ReadonlyArray<CliUsage>, typed: string): string => {
   const [nearest] = all
     .flatMap(({ name, synonyms = [] }) => [name, ...synonyms])
     .map((name) => name.replace(/ .*/, ""))

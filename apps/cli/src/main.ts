@@ -1,13 +1,16 @@
 import { resolveFolders } from "@c3/adapter/folders"
 import { lastingLauncher, lastingNode } from "@c3/adapter/lastingPaths"
 import { redact } from "@c3/client/Redact"
+import { Features } from "@c3/core/runtime/Feature"
 import { Paths } from "@c3/core/runtime/Paths"
 import { NodeContext, NodeRuntime } from "@effect/platform-node"
 import { Effect } from "effect"
+import { readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { runCli } from "./Cli.ts"
-import { commandGroups } from "./commands/All.ts"
+import { type CommandGroup } from "./CommandList.ts"
+import { loadFeatures } from "./Features.ts"
 
 const dist = dirname(fileURLToPath(import.meta.url))
 const folders = resolveFolders(process.env)
@@ -22,7 +25,9 @@ const paths = {
 // A reader such as `head` may leave early.
 process.stdout.on("error", () => {})
 
-runCli(commandGroups, process.argv.slice(2)).pipe(
+const groups = JSON.parse(readFileSync(join(dist, "commands.json"), "utf8")) as ReadonlyArray<CommandGroup>
+
+runCli(groups, process.argv.slice(2)).pipe(
   Effect.catchAllDefect((defect) =>
     Effect.sync(() => {
       process.exitCode = 1
@@ -32,6 +37,7 @@ runCli(commandGroups, process.argv.slice(2)).pipe(
     }),
   ),
   Effect.provideService(Paths, paths),
+  Effect.provideService(Features, loadFeatures),
   Effect.provide(NodeContext.layer),
   NodeRuntime.runMain({ disablePrettyLogger: true }),
 )

@@ -15,7 +15,7 @@ const feature = { sections: [agentsSection], tables: [agentTables], layer: Costs
 it.scoped("a day and a month begin at midnight in the person's zone", () =>
   Effect.gen(function* () {
     yield* TestClock.setTime(Date.parse("2027-03-31T23:59:00+05:30"))
-    const broker = yield* makeBrokerWith(feature, { timezone: "Asia/Kolkata" })
+    const broker = yield* makeBrokerWith([feature], { timezone: "Asia/Kolkata" })
     const { get } = broker
     yield* spend(broker, "march", 2)
     yield* pass("1 minute")
@@ -28,7 +28,7 @@ it.scoped("a day and a month begin at midnight in the person's zone", () =>
 
 it.scoped("keeps what a turn used for two years", () =>
   Effect.gen(function* () {
-    const broker = yield* makeBrokerWith(feature)
+    const broker = yield* makeBrokerWith([feature])
     const { get, housekeep } = broker
     for (const agent of ["old", "recent"]) {
       yield* spend(broker, agent, 1)

@@ -1,5 +1,6 @@
 import { sameName } from "@c3/core/routes/Routes"
 import type { Section } from "@c3/core/runtime/Config"
+import { feature } from "@c3/core/runtime/Feature"
 import { configuredRunner, runners } from "@c3/hosts/Runners"
 import { Effect, Either, Layer } from "effect"
 import { Agents } from "./Agents.ts"
@@ -14,6 +15,7 @@ import { registerProfileCommands } from "./chat/ProfileCommands.ts"
 import { registerRecordCommands } from "./chat/RecordCommands.ts"
 import { registerTurnCommands } from "./chat/TurnCommands.ts"
 import { registerUndo } from "./chat/Undo.ts"
+import { agentCommands } from "./cli/Commands.ts"
 import { Costs } from "./Costs.ts"
 import { FolderTrust } from "./FolderTrust.ts"
 import { gatewayLayer } from "./Gateway.ts"
@@ -21,6 +23,7 @@ import { Grants } from "./Grants.ts"
 import { Managed } from "./Managed.ts"
 import { Runners } from "./Runners.ts"
 import { agentsSection } from "./Settings.ts"
+import { agentsSetup } from "./setup/Setup.ts"
 import { withSshAgent } from "./SshAgent.ts"
 import { Seats } from "./supervisor/AgentSupervisor.ts"
 import { registerHandoff } from "./supervisor/Handoff.ts"
@@ -59,8 +62,9 @@ const defaultRunnerSection: Section<unknown> = (file) =>
   })
 
 /** Agents that c3 starts itself. */
-export const agents = {
-  sections: [agentsSection, defaultRunnerSection] as ReadonlyArray<Section<unknown>>,
+export const agents = feature({
+  title: "Agents that c3 starts",
+  sections: [agentsSection, defaultRunnerSection],
   tables: [agentTables],
   layer: gatewayLayer.pipe(
     Layer.provideMerge(agentServices),
@@ -68,4 +72,6 @@ export const agents = {
       Runners.layer(runners.map(withSshAgent), (name) => withSshAgent(configuredRunner(name))),
     ),
   ),
-}
+  ...agentsSetup,
+  localCommands: agentCommands,
+})

@@ -1,5 +1,6 @@
 import type { Hello } from "@c3/core/ports/Hello"
-import { type HostDriver, HostDrivers } from "@c3/core/ports/HostDriver"
+import { type HostDriver } from "@c3/core/ports/HostDriver"
+import { HostDrivers } from "@c3/core/runtime/HostDrivers"
 // Connects the adapter that a managed agent launches to that agent's session.
 import { refuse } from "@c3/util/Refusal"
 import { Duration, Effect, Layer } from "effect"
@@ -8,8 +9,7 @@ import { Managed } from "./Managed.ts"
 const CATCH_UP_WAIT = Duration.seconds(5)
 
 /** Serves every adapter that a managed session launches, ahead of the driver that would attach it as a terminal. */
-export const gatewayLayer = Layer.effect(
-  HostDrivers,
+export const gatewayLayer = Layer.effectDiscard(
   Effect.gen(function* () {
     const managed = yield* Managed
     const sessionOf = ({ env }: Hello) => managed.bySecret(env.C3_SESSION ?? "")
@@ -35,6 +35,6 @@ export const gatewayLayer = Layer.effect(
             ),
         }),
     }
-    return [driver, ...(yield* HostDrivers)]
+    yield* (yield* HostDrivers).register([driver])
   }),
 )

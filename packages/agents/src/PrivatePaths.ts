@@ -2,7 +2,7 @@
 import { type Denied } from "@c3/core/ports/Runner"
 import { downloadFolder, type Folders, worktreeFolder } from "@c3/core/runtime/Paths"
 import { isInside } from "@c3/util/Containment"
-import { followLinks, realPath } from "@c3/util/Folders"
+import { realPath } from "@c3/util/Folders"
 import { Effect } from "effect"
 import { readdir, stat } from "node:fs/promises"
 import { homedir } from "node:os"

@@ -1,4 +1,4 @@
-import type { Tables } from "@c3/core/store/Store"
+import { type Tables } from "@c3/core/ports/Tables"
 
 export const agentTables: Tables = {
   owner: "agents",

@@ -1,6 +1,6 @@
 import { type Folders, mcpSocket, pidFile, wireSocket } from "@c3/core/runtime/Paths"
-import { isListening } from "@c3/ipc/Listen"
 import { readText } from "@c3/util/JsonFile"
+import { isListening } from "@c3/util/Listen"
 import { isAlive, ps } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"

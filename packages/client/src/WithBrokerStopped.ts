@@ -6,7 +6,7 @@ import { ensureRunning, stopBroker } from "./BrokerProcess.ts"
 import { holdLock } from "./Lock.ts"
 
 /** Stops the broker and holds its lock meanwhile, then starts it again if it ran. */
-export const withBrokerStopped = Effect.fnUntraced(function* <A>(action: Effect.Effect<A, Refusal>) {
+export const withBrokerStopped = Effect.fnUntraced(function* <A, R>(action: Effect.Effect<A, Refusal, R>) {
   const paths = yield* Paths
   for (const folder of [paths.state, paths.run]) claimFolder(folder)
   const wasRunning = yield* stopBroker

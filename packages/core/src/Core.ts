@@ -1,7 +1,5 @@
-import { Effect, Layer, Schedule } from "effect"
+import { Effect, Layer } from "effect"
 import { Delivery } from "./inbound/Delivery.ts"
-import { registerDownloader } from "./inbound/Downloader.ts"
-import { Downloads } from "./inbound/Downloads.ts"
 import { Inbox } from "./inbound/Inbox.ts"
 import { Intake } from "./inbound/Intake.ts"
 import { Preparation } from "./inbound/Preparation.ts"
@@ -12,15 +10,16 @@ import { Outbox } from "./outbound/Outbox.ts"
 import { runProgress } from "./outbound/Progress.ts"
 import { Secrets } from "./outbound/secrets/Secrets.ts"
 import { registerUnmask } from "./outbound/secrets/Unmask.ts"
-import { Uploads } from "./outbound/Uploads.ts"
 import { Voice } from "./outbound/Voice.ts"
-import { sendPictures } from "./prompts/Pictures.ts"
+import { type Tables } from "./ports/Tables.ts"
+import { confirmationsLayer } from "./prompts/Confirm.ts"
 import { Prompts } from "./prompts/Prompts.ts"
 import { Routes } from "./routes/Routes.ts"
 import { Commands } from "./runtime/Commands.ts"
 import { Config, type Section } from "./runtime/Config.ts"
 import { Endpoints } from "./runtime/Endpoints.ts"
 import { Hooks } from "./runtime/Hooks.ts"
+import { HostDrivers } from "./runtime/HostDrivers.ts"
 import { Lifecycle } from "./runtime/Lifecycle.ts"
 import { Tools } from "./runtime/Tools.ts"
 import { Sessions } from "./sessions/Sessions.ts"
@@ -33,8 +32,7 @@ import { registerRestart } from "./status/Restart.ts"
 import { forgetDeletedRoutes } from "./status/RouteRetention.ts"
 import { Status } from "./status/Status.ts"
 import { registerStatusCommands } from "./status/StatusCommands.ts"
-import { Store, type Tables } from "./store/Store.ts"
-import { coreTables } from "./store/Tables.ts"
+import { Store } from "./store/Store.ts"
 import { Attach } from "./turns/Attach.ts"
 import { Claims } from "./turns/Claims.ts"
 import { registerSessionCommands } from "./turns/SessionCommands.ts"
@@ -66,18 +64,18 @@ const registrations = Layer.scopedDiscard(
   ]),
 )
 
-/** All of core's services, each built on those below it. Add the features on top, then run `start`. */
+/** All of core's services, each built on those below it. `Broker.ts` puts the features on top. */
 export const coreLayer = ({ configFile, sections, database, tables, degradable }: CoreOptions) =>
   registrations.pipe(
     Layer.provideMerge(Layer.mergeAll(Status.layer, SessionHub.layer, Intake.layer)),
-    Layer.provideMerge(Layer.mergeAll(Turns.layer, Attach.layer)),
+    Layer.provideMerge(Layer.mergeAll(Turns.layer, Attach.layer, confirmationsLayer)),
     Layer.provideMerge(Delivery.layer),
     Layer.provideMerge(Layer.mergeAll(Claims.layer, Prompts.layer, Limits.layer)),
     Layer.provideMerge(Outbox.layer),
     Layer.provideMerge(Layer.mergeAll(Channels.layer, Inbox.layer, Voice.layer)),
     Layer.provideMerge(Layer.mergeAll(Routes.layer, Sessions.layer)),
     Layer.provideMerge(TurnRecords.layer),
-    Layer.provideMerge(Store.layer(database, [coreTables, ...tables], degradable)),
+    Layer.provideMerge(Store.layer(database, tables, degradable)),
     Layer.provideMerge(Secrets.layer(sections)),
     Layer.provideMerge(Config.layer(configFile, sections)),
     Layer.provideMerge(
@@ -86,6 +84,7 @@ export const coreLayer = ({ configFile, sections, database, tables, degradable }
         Commands.layer,
         Tools.layer,
         Endpoints.layer,
+        HostDrivers.layer,
         Preparation.layer,
         Standby.layer,
         Lifecycle.layer,
@@ -94,28 +93,3 @@ export const coreLayer = ({ configFile, sections, database, tables, degradable }
   )
 
 export type CoreServices = Layer.Layer.Success<ReturnType<typeof coreLayer>>
-
-/** The services that keep files in the state folder. They go on top of `coreLayer`. */
-export const filesLayer = Layer.provideMerge(
-  Layer.scopedDiscard(Effect.all([registerDownloader, sendPictures])),
-  Layer.mergeAll(Downloads.layer, Uploads.layer),
-)
-
-/** It reads whole tables, so it keeps out of the way of the start. */
-const FIRST_HOUSEKEEPING = "1 minute"
-const housekeepingSchedule = Schedule.spaced("1 hour")
-
-/** Resumes the work of the last run, and begins retention. */
-export const start = Effect.gen(function* () {
-  const hooks = yield* Hooks
-  const store = yield* Store
-  yield* hooks.emit("started", undefined)
-  // A blank store knows none of the messages on disk, so their files would look unused.
-  if (store.inMemory) return
-  yield* Effect.forkScoped(
-    Effect.delay(
-      Effect.repeat(hooks.emit("housekeeping", undefined), housekeepingSchedule),
-      FIRST_HOUSEKEEPING,
-    ),
-  )
-})

@@ -1,5 +1,7 @@
 import { claimFolder, resolveFolders } from "@c3/adapter/folders"
 import { holdLock } from "@c3/client/Lock"
+import { startedBrokerLayer } from "@c3/core/Broker"
+import { allFeatures, type Features } from "@c3/core/runtime/Feature"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { pairedConfig } from "@c3/fake-telegram/PairedConfig"
 import { StandIn } from "@c3/fake-telegram/StandIn"
@@ -8,7 +10,6 @@ import { ConfigProvider, Console, Effect, Layer, Logger, LogLevel, Scope } from 
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { brokerLayer } from "../../../apps/cli/src/Features.ts"
 import { autoplay } from "./Autoplay.ts"
 import { playPhone } from "./Phone.ts"
 import { startScriptedAgent } from "./ScriptedAgent.ts"
@@ -42,7 +43,11 @@ export const startBroker = Effect.fnUntraced(function* (config: object) {
   for (const folder of [paths.state, paths.run]) claimFolder(folder)
   // Nobody else wants this lock, but taking it explains a broken SQLite addon, and the demo is a first run.
   yield* Effect.catchTag(holdLock(paths), "AlreadyRunning", Effect.die)
-  return yield* Effect.provideService(Layer.build(brokerLayer(paths)), Paths, paths)
+  return yield* Effect.provideService(
+    Layer.build(startedBrokerLayer(yield* allFeatures, { degradable: true })),
+    Paths,
+    paths,
+  )
 })
 
 const setStage = Effect.gen(function* () {
@@ -68,8 +73,8 @@ const setStage = Effect.gen(function* () {
 const atTerminal = (): boolean => process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb"
 
 export const runOnStage = (
-  demo: Effect.Effect<unknown, Refusal, Paths | Scope.Scope>,
-): Effect.Effect<unknown, Refusal, Paths> =>
+  demo: Effect.Effect<unknown, Refusal, Features | Paths | Scope.Scope>,
+): Effect.Effect<unknown, Refusal, Features | Paths> =>
   Effect.scoped(demo).pipe(
     // A variable such as C3_TELEGRAM_API_URL would point the demo's broker away from the stand-in.
     Effect.withConfigProvider(ConfigProvider.fromMap(new Map())),
@@ -77,7 +82,7 @@ export const runOnStage = (
   )
 
 /** Runs a broker of its own in a temporary folder, and touches nothing of the person's c3. */
-export const runDemo: Effect.Effect<void, Refusal, Paths> = setStage.pipe(
+export const runDemo: Effect.Effect<void, Refusal, Features | Paths> = setStage.pipe(
   Effect.flatMap((stage) => (atTerminal() ? playPhone(stage) : autoplay(stage))),
   runOnStage,
   // A signal would otherwise give the exit code 0, which says that every step happened.

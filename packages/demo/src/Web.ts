@@ -8,7 +8,7 @@ import { startScriptedAgent } from "./ScriptedAgent.ts"
 const play = Effect.gen(function* () {
   const { link } = yield* (yield* Endpoints)
     .call(MakeLink.name, { print: true })
-    .pipe(Effect.map(Schema.decodeUnknownSync(MakeLink.response)))
+    .pipe(Effect.map(Schema.decodeUnknownSync(MakeLink.output)))
   yield* startScriptedAgent(TOPIC)
   yield* print(
     "The real broker and web chat, with a scripted agent that runs nothing. Open this link and write to it:",

@@ -1,4 +1,5 @@
-import { HostDrivers } from "@c3/core/ports/HostDriver"
+import { feature } from "@c3/core/runtime/Feature"
+import { HostDrivers } from "@c3/core/runtime/HostDrivers"
 import { Effect, Layer } from "effect"
 import { makeAgyDriver } from "./agy/Driver.ts"
 import { autoModeSection } from "./claude/attached/Denials.ts"
@@ -10,12 +11,13 @@ import { makeCursorDriver } from "./cursor/Driver.ts"
 import { dcodeDriver } from "./dcode/Driver.ts"
 import { makeDesktopDriver } from "./desktop/Driver.ts"
 import { makeGrokDriver } from "./grok/attached/Driver.ts"
+import { hostsSetup } from "./setup/Setup.ts"
 
-export const hosts = {
+export const hosts = feature({
+  title: "Hosts",
   sections: [autoModeSection],
   tables: [claudeTables, codexTables],
-  layer: Layer.scoped(
-    HostDrivers,
+  layer: Layer.scopedDiscard(
     Effect.all([
       makeClaudeDriver,
       makeCodexDriver,
@@ -24,6 +26,7 @@ export const hosts = {
       makeCursorDriver,
       makeAgyDriver,
       makeDesktopDriver,
-    ]),
+    ]).pipe(Effect.flatMap((drivers) => Effect.flatMap(HostDrivers, ({ register }) => register(drivers)))),
   ),
-}
+  ...hostsSetup,
+})

@@ -1,7 +1,7 @@
-import { type AnyCommand, command, json, option, optionalWord, toggle } from "@c3/core/runtime/CliCommand"
+import { type LocalCommand, command, json, option, optionalWord, toggle } from "@c3/core/runtime/CliCommand"
 import { Effect } from "effect"
 
-export const importCommand: AnyCommand = command({
+export const importCommand: LocalCommand = command({
   name: "import",
   summary: "Bring over the Go C3's topics, backlog and resume records",
   details:

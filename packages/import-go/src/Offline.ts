@@ -3,14 +3,13 @@ import { Inbox } from "@c3/core/inbound/Inbox"
 import { Preparation, type Preparer } from "@c3/core/inbound/Preparation"
 import type { Attachment } from "@c3/core/ports/Message"
 import { Routes } from "@c3/core/routes/Routes"
+import { allTables } from "@c3/core/runtime/Feature"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { databaseFile, Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"
-import { coreTables } from "@c3/core/store/Tables"
 import { makePrivate } from "@c3/ops/daemon/Daemon"
 import { Duration, Effect, Layer } from "effect"
 import { existsSync } from "node:fs"
-import { featureTables } from "../../../apps/cli/src/Features.ts"
 import type { ImportRequest } from "./Api.ts"
 import { applyImport } from "./Apply.ts"
 
@@ -38,9 +37,7 @@ export const importOffline = Effect.fnUntraced(function* (request: ImportRequest
   if (!leaveNoTrace) yield* Effect.zipRight(makePrivate(paths), holdLock(paths))
   const storage = Inbox.layer.pipe(
     Layer.provideMerge(Routes.layer),
-    Layer.provideMerge(
-      Store.layer(leaveNoTrace ? ":memory:" : databaseFile(paths), [coreTables, ...featureTables]),
-    ),
+    Layer.provideMerge(Store.layer(leaveNoTrace ? ":memory:" : databaseFile(paths), yield* allTables)),
     Layer.provideMerge(Layer.mergeAll(Hooks.layer, Preparation.layer)),
   )
   return yield* Effect.provide(Effect.zipRight(markPending, applyImport(request)), storage)

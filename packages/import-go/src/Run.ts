@@ -1,10 +1,11 @@
 import { resolveFolders } from "@c3/adapter/folders"
 import { ensureRunning } from "@c3/client/BrokerProcess"
+import { callBroker } from "@c3/client/ControlClient"
 import { refuseBesideGoBroker } from "@c3/client/GoBroker"
 import { print, printJson } from "@c3/client/Output"
 import { atTerminal, confirm } from "@c3/client/Questions"
+import { type Features } from "@c3/core/runtime/Feature"
 import { configFile, type Folders, Paths } from "@c3/core/runtime/Paths"
-import { callBroker } from "@c3/ipc/ControlClient"
 import { readText, writeText } from "@c3/util/JsonFile"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Either } from "effect"
@@ -41,7 +42,7 @@ const locate = (own: Folders, { stateDir, config }: ImportOptions): Source => {
 const hasState = ({ state, queue }: Source): boolean =>
   existsSync(queue) || existsSync(join(state, "telegram-offset.json"))
 
-const store = (request: ImportRequest): Effect.Effect<Imported, Refusal, Paths> => {
+const store = (request: ImportRequest): Effect.Effect<Imported, Refusal, Features | Paths> => {
   const inBroker = callBroker(Import, request)
   return inBroker.pipe(
     Effect.catchTag("NotRunning", () =>

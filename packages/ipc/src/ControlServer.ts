@@ -1,10 +1,10 @@
 import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { controlSocket, Paths } from "@c3/core/runtime/Paths"
 import { describeDefect } from "@c3/core/store/StoreFaults"
+import { listen } from "@c3/util/Listen"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, FiberId, FiberSet } from "effect"
 import { createServer, type IncomingMessage } from "node:http"
-import { listen } from "./Listen.ts"
 
 const MAX_BODY = 16 * 1024 * 1024
 

@@ -1,6 +1,6 @@
 import { print } from "@c3/client/Output"
 import {
-  type AnyCommand,
+  type LocalCommand,
   command,
   json,
   option,
@@ -48,7 +48,7 @@ const logs = command({
 
 const dryRun = toggle("dry-run", "Say what would change, and change nothing")
 
-export const opsCommands: ReadonlyArray<AnyCommand> = [
+export const opsCommands: ReadonlyArray<LocalCommand> = [
   command({
     name: "doctor",
     summary: "Check everything, and say how to fix what fails",

@@ -1,5 +1,5 @@
-import { print, printJson, table } from "@c3/client/Output"
-import { type AnyCommand, command, json, option, toggle, word } from "@c3/core/runtime/CliCommand"
+import { print, printJson } from "@c3/client/Output"
+import { type LocalCommand, command, json, option, toggle, word } from "@c3/core/runtime/CliCommand"
 import { Paths } from "@c3/core/runtime/Paths"
 // `c3 trash`. It needs no broker.
 import {
@@ -14,6 +14,7 @@ import {
   type TrashEntry,
 } from "@c3/core/store/Trash"
 import { refuse } from "@c3/util/Refusal"
+import { table } from "@c3/util/Table"
 import { age, count, preview } from "@c3/util/Text"
 import { restoreBranch } from "@c3/work/tasks/WorktreeTrash"
 import { Clock, Effect, Either } from "effect"
@@ -103,4 +104,4 @@ const remove = command({
   }),
 })
 
-export const trashCommands: ReadonlyArray<AnyCommand> = [list, restore, remove]
+export const trashCommands: ReadonlyArray<LocalCommand> = [list, restore, remove]

@@ -1,4 +1,4 @@
-import { filesLayer } from "@c3/core/Core"
+import { core as coreFeature } from "@c3/core/Feature"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { Preparation } from "@c3/core/inbound/Preparation"
 import { Channels } from "@c3/core/outbound/Channels"
@@ -52,7 +52,7 @@ const setUp = async (...makers) => {
   const { get, channel, agent } = broker
   const core = Context.unsafeMake(new Map(SERVICES.map((tag) => [tag.key, get(tag)])))
   const layer = speechLayer(rig.env).pipe(
-    Layer.provide(filesLayer),
+    Layer.provide(coreFeature.layer),
     Layer.provide([Layer.succeedContext(core), Layer.succeed(Paths, { config: home, state: home })]),
   )
   await run(Layer.buildWithScope(layer, scope))

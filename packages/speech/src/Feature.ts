@@ -1,9 +1,10 @@
 import { Secrets } from "@c3/core/outbound/secrets/Secrets"
-import type { Section } from "@c3/core/runtime/Config"
+import { feature } from "@c3/core/runtime/Feature"
 import { Paths } from "@c3/core/runtime/Paths"
 import { Effect, Layer } from "effect"
 import { makeKeyLister } from "./OwnKeys.ts"
 import { speechSection } from "./Settings.ts"
+import { speechSetup } from "./setup/Setup.ts"
 import { makeListener } from "./stt/Listener.ts"
 import { registerRetranscribe } from "./stt/Retranscribe.ts"
 import { registerVoiceIn } from "./stt/VoiceIn.ts"
@@ -30,8 +31,9 @@ const maskKeys = (around: Surroundings) =>
 export const speechLayer = (env: Surroundings["env"]) =>
   Layer.mergeAll(plugin(env, maskKeys), plugin(env, registerStt), plugin(env, registerVoiceOut))
 
-export const speech = {
-  sections: [speechSection as Section<unknown>],
-  tables: [],
+export const speech = feature({
+  title: "Voice",
+  sections: [speechSection],
   layer: speechLayer(process.env),
-}
+  ...speechSetup,
+})

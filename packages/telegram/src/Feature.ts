@@ -1,4 +1,5 @@
 import { Channels } from "@c3/core/outbound/Channels"
+import { feature } from "@c3/core/runtime/Feature"
 import { Effect, Layer } from "effect"
 import { Bot } from "./Bot.ts"
 import { Chats } from "./Chats.ts"
@@ -9,6 +10,7 @@ import { PollHealth } from "./PollHealth.ts"
 import { pollTables } from "./Polls.ts"
 import { Scheduler } from "./Scheduler.ts"
 import { telegramSection } from "./Settings.ts"
+import { telegramSetup } from "./setup/Setup.ts"
 import { Signals } from "./Signals.ts"
 import { makeChannel } from "./TelegramChannel.ts"
 
@@ -18,7 +20,8 @@ const register = Effect.gen(function* () {
 })
 
 /** The Telegram channel, for the broker to compose. */
-export const telegram = {
+export const telegram = feature({
+  title: "Telegram",
   sections: [telegramSection],
   tables: [pollTables],
   layer: Layer.effectDiscard(register).pipe(
@@ -28,4 +31,5 @@ export const telegram = {
     Layer.provide(Chats.layer),
     Layer.provide(Bot.layer),
   ),
-}
+  ...telegramSetup,
+})

@@ -1,6 +1,7 @@
 import type { Arrival } from "@c3/core/ports/Channel"
 import type { PollResult, Sender } from "@c3/core/ports/Message"
-import { Store, type Tables } from "@c3/core/store/Store"
+import { type Tables } from "@c3/core/ports/Tables"
+import { Store } from "@c3/core/store/Store"
 import { Effect } from "effect"
 import type { CallFailed } from "./BotClient.ts"
 import { Chats } from "./Chats.ts"

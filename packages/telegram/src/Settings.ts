@@ -1,7 +1,6 @@
 import { section } from "@c3/core/runtime/Config"
 import type { JsonObject } from "@c3/util/JsonFile"
 import { isPrivateInTransit } from "@c3/util/Urls"
-import { valueAt } from "@c3/util/Values"
 import { Either, Predicate, Redacted, Schema } from "effect"
 
 export const CHANNEL = "telegram"

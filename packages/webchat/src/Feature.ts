@@ -1,5 +1,6 @@
 import { Channels } from "@c3/core/outbound/Channels"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
+import { feature } from "@c3/core/runtime/Feature"
 import { Store } from "@c3/core/store/Store"
 import { refuse } from "@c3/util/Refusal"
 import { Effect, Layer } from "effect"
@@ -10,6 +11,7 @@ import { makeLinks } from "./Links.ts"
 import { Logins } from "./Logins.ts"
 import { isLocalOnly } from "./Reach.ts"
 import { webSection } from "./Settings.ts"
+import { webchatSetup } from "./setup/Setup.ts"
 import { Site } from "./Site.ts"
 import { webTables } from "./Tables.ts"
 import { makeChannel } from "./WebChannel.ts"
@@ -50,7 +52,8 @@ const register = Effect.gen(function* () {
 })
 
 /** The web channel. */
-export const webchat = {
+export const webchat = feature({
+  title: "The web chat",
   sections: [webSection],
   tables: [webTables],
   layer: Layer.effectDiscard(register).pipe(
@@ -58,4 +61,5 @@ export const webchat = {
     Layer.provide(Layer.mergeAll(History.layer, Logins.layer)),
     Layer.provide(Audience.layer),
   ),
-}
+  ...webchatSetup,
+})

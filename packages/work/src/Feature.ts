@@ -1,8 +1,9 @@
-import type { Section } from "@c3/core/runtime/Config"
+import { feature } from "@c3/core/runtime/Feature"
 import { Effect, Layer } from "effect"
 import { registerLoopCommands } from "./loops/Chat.ts"
 import { serveTaskApi } from "./tasks/ApiHandlers.ts"
 import { registerTaskCommands } from "./tasks/Chat.ts"
+import { taskCommands } from "./tasks/Cli.ts"
 import { tasksSection } from "./tasks/Settings.ts"
 import { registerShortcuts } from "./tasks/Shortcuts.ts"
 import { extendStop } from "./tasks/Stopping.ts"
@@ -22,8 +23,10 @@ const registrations = Effect.all([
 ])
 
 /** Tasks, and the loops and teams that are made of them. */
-export const work = {
-  sections: [tasksSection] as ReadonlyArray<Section<unknown>>,
+export const work = feature({
+  title: "Tasks, loops and teams",
+  sections: [tasksSection],
   tables: [taskTables],
   layer: Layer.provideMerge(Layer.scopedDiscard(registrations), Tasks.layer),
-}
+  localCommands: taskCommands,
+})

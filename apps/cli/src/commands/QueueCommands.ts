@@ -1,8 +1,10 @@
 import { callLockHolder } from "@c3/client/BrokerProcess"
-import { print, printJson, table } from "@c3/client/Output"
-import { type AnyCommand, command, json, phrase, toggle } from "@c3/core/runtime/CliCommand"
+import { callBroker } from "@c3/client/ControlClient"
+import { print, printJson } from "@c3/client/Output"
+import { type LocalCommand, command, json, phrase, toggle } from "@c3/core/runtime/CliCommand"
+import { type Endpoint } from "@c3/core/runtime/Endpoints"
 import { GetStatus, ListQueues, ReadQueue, ReadUnsent, RestoreQueue } from "@c3/core/status/Api"
-import { callBroker } from "@c3/ipc/ControlClient"
+import { table } from "@c3/util/Table"
 import { age, count } from "@c3/util/Text"
 import { Clock, Console, Effect } from "effect"
 import { lookUp } from "./Subject.ts"
@@ -10,7 +12,7 @@ import { lookUp } from "./Subject.ts"
 const route = phrase("TOPIC")
 
 /** With no broker running they open the database themselves, since looking at a queue should not start one. */
-const callQueues: typeof callBroker = (endpoint, body) =>
+const callQueues = <A, B, C, D>(endpoint: Endpoint<A, B, C, D>, body: A) =>
   Effect.catchTag(callLockHolder(endpoint, body), "NotRunning", () =>
     Effect.flatMap(
       Effect.promise(() => import("@c3/ops/daemon/Offline")),
@@ -18,7 +20,7 @@ const callQueues: typeof callBroker = (endpoint, body) =>
     ),
   )
 
-export const queueCommands: ReadonlyArray<AnyCommand> = [
+export const queueCommands: ReadonlyArray<LocalCommand> = [
   command({
     name: "queue list",
     synonyms: ["queue"],

@@ -1,14 +1,15 @@
 import { describeAgent } from "@c3/agents/chat/Helpers"
-import { print, printJson, table } from "@c3/client/Output"
+import { callBroker } from "@c3/client/ControlClient"
+import { print, printJson } from "@c3/client/Output"
 import { plainText, say } from "@c3/core/ports/Content"
-import { type AnyCommand, command, json, phrase } from "@c3/core/runtime/CliCommand"
+import { type LocalCommand, command, json, phrase } from "@c3/core/runtime/CliCommand"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { GetStatus, Ping } from "@c3/core/status/Api"
 import { type BrokerStatus, describeBacklog, type RouteStatus } from "@c3/core/status/Status"
 import { channelLines } from "@c3/core/status/StatusCommands"
-import { callBroker } from "@c3/ipc/ControlClient"
 import { ancestorPids } from "@c3/util/Processes"
 import { refuse } from "@c3/util/Refusal"
+import { table } from "@c3/util/Table"
 import { age, count } from "@c3/util/Text"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
@@ -55,7 +56,7 @@ const describeStatus = (status: BrokerStatus): ReadonlyArray<string> => {
   ]
 }
 
-export const statusCommands: ReadonlyArray<AnyCommand> = [
+export const statusCommands: ReadonlyArray<LocalCommand> = [
   command({
     name: "status",
     summary: "Show the broker's health and what each topic is doing",

@@ -1,7 +1,7 @@
-import { print, printJson, table } from "@c3/client/Output"
+import { print, printJson } from "@c3/client/Output"
 import { withBroker } from "@c3/client/WithBroker"
 import {
-  type AnyCommand,
+  type LocalCommand,
   command,
   json,
   option,
@@ -11,6 +11,7 @@ import {
   word,
 } from "@c3/core/runtime/CliCommand"
 import { refuse } from "@c3/util/Refusal"
+import { table } from "@c3/util/Table"
 import { preview } from "@c3/util/Text"
 import { parseSwitch } from "@c3/util/Words"
 import { Effect } from "effect"
@@ -38,10 +39,10 @@ const printAgents = (agents: ReadonlyArray<Api.AgentStatus>): Effect.Effect<void
     ]),
   )
 
-const update = (agent: string, change: typeof Api.UpdateAgent.request.Type.change) =>
+const update = (agent: string, change: typeof Api.UpdateAgent.input.Type.change) =>
   Effect.flatMap(withBroker(Api.UpdateAgent, { name: agent, change }), (updated) => printAgents([updated]))
 
-export const agentCommands: ReadonlyArray<AnyCommand> = [
+export const agentCommands: ReadonlyArray<LocalCommand> = [
   command({
     name: "create",
     synonyms: ["create-agent"],

@@ -1,12 +1,12 @@
 import { ensureRunning } from "@c3/client/BrokerProcess"
+import { callBroker } from "@c3/client/ControlClient"
 import { command, phrase } from "@c3/core/runtime/CliCommand"
-import { callBroker } from "@c3/ipc/ControlClient"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Console, Effect, Fiber } from "effect"
 import { spawn } from "node:child_process"
 import { LendConversation, ReturnConversation } from "../Api.ts"
 
-type Loan = typeof LendConversation.response.Type
+type Loan = typeof LendConversation.output.Type
 
 /** The terminal is the host's until it exits, so a Ctrl-C meant for it must not end this process first. */
 const runInTerminal = ({ program, args, cwd, env }: Loan): Effect.Effect<number, Refusal> =>

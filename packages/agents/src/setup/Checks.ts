@@ -1,5 +1,5 @@
+import { callBroker } from "@c3/client/ControlClient"
 import { type Check, failure, ok, warning } from "@c3/core/runtime/Finding"
-import { callBroker } from "@c3/ipc/ControlClient"
 import { Effect } from "effect"
 import { CheckLogins, ListAgents } from "../Api.ts"
 import { keysInShell } from "./Keys.ts"

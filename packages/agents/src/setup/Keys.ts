@@ -1,9 +1,9 @@
+import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
 import { atTerminal, confirm } from "@c3/client/Questions"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { ReloadConfig } from "@c3/core/status/Api"
 import { runners } from "@c3/hosts/Runners"
-import { callBroker } from "@c3/ipc/ControlClient"
 import { openConfig } from "@c3/telegram/setup/Token"
 // A broker in the background has none of this shell's variables, so setup offers to save a runner's API key.
 import { setValues } from "@c3/util/JsonEdits"

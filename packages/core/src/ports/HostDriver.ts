@@ -1,5 +1,5 @@
 import type { Refusal } from "@c3/util/Refusal"
-import { Context, type Effect, type Scope } from "effect"
+import { type Effect, type Scope } from "effect"
 import type { Connection } from "../turns/SessionHub.ts"
 import type { Hello } from "./Hello.ts"
 import type { Session, SessionEvent, SessionInfo } from "./Session.ts"
@@ -80,9 +80,3 @@ export interface HostDriver {
   /** Called before `initialize` is answered, so it must be quick. The scope closes with the connection. */
   connect(link: HostLink): Effect.Effect<HostSession | HostGateway, never, Scope.Scope>
 }
-
-/** The first driver that recognises a client serves it. Any other client gets pull-only delivery. */
-export class HostDrivers extends Context.Tag("c3/ipc/HostDrivers")<
-  HostDrivers,
-  ReadonlyArray<HostDriver>
->() {}

@@ -1,8 +1,9 @@
 import { refuse, type Refusal } from "@c3/util/Refusal"
 // c3's own check, by an operator's tap, before it does something for an agent.
-import { Duration, Effect } from "effect"
+import { Duration, Effect, Layer } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import type { Author } from "../outbound/Outbox.ts"
+import { Confirmations } from "../runtime/Operation.ts"
 import type { ToolContext } from "../runtime/Tools.ts"
 import { Prompts } from "./Prompts.ts"
 
@@ -51,4 +52,11 @@ export const makeConfirm = Effect.map(Effect.all([makeAwaitTap, Channels]), ([aw
       otherwise: "No operator allowed this, so it was not done.",
     })
   }),
+)
+
+export const confirmationsLayer = Layer.effect(
+  Confirmations,
+  Effect.map(makeConfirm, (confirm) => ({
+    confirm: (context, { title, detail }) => confirm(context, title, detail),
+  })),
 )

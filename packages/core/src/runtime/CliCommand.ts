@@ -1,63 +1,79 @@
-import type { NotRunning } from "@c3/ipc/ControlClient"
+// Declares a command of the `c3` program. The declaration feeds the parser, `--help` and the reference.
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Args, Options } from "@effect/cli"
-import type { NodeContext } from "@effect/platform-node"
-import { Effect, Option } from "effect"
+import type { CommandExecutor, FileSystem, Path, Terminal } from "@effect/platform"
+import { Effect } from "effect"
+import type { Features } from "./Feature.ts"
 import type { Paths } from "./Paths.ts"
 
-/** A flag or a positional word. The same declaration feeds the parser, `--help` and the reference. */
-export interface Param<A> {
-  readonly parser: Options.Options<A> | Args.Args<A>
+/** A flag or a positional word whose value is an `A`. It is plain data, so the build can list it. */
+export interface Param<A = unknown> {
+  readonly kind: "toggle" | "option" | "word" | "optionalWord" | "phrase"
+  readonly name: string
   readonly usage: string
-  readonly flag?: { readonly name: string; readonly takesValue: boolean; readonly help: string }
+  /** Only flags have it. */
+  readonly help?: string
+  /** Never set. It carries the type. */
+  readonly value?: A
 }
 
+export type Params<Values> = { readonly [Key in keyof Values]: Param<Values[Key]> }
+
 export const toggle = (name: string, help: string): Param<boolean> => ({
-  parser: Options.boolean(name),
+  kind: "toggle",
+  name,
   usage: `--${name}`,
-  flag: { name, takesValue: false, help },
+  help,
 })
 
 export const option = (name: string, value: string, help: string): Param<string | undefined> => ({
-  parser: Options.text(name).pipe(Options.optional, Options.map(Option.getOrUndefined)),
+  kind: "option",
+  name,
   usage: `--${name} ${value}`,
-  flag: { name, takesValue: true, help },
+  help,
 })
 
-export const word = (name: string): Param<string> => ({ parser: Args.text({ name }), usage: name })
+export const word = (name: string): Param<string> => ({ kind: "word", name, usage: name })
 
 export const optionalWord = (name: string): Param<string | undefined> => ({
-  parser: Args.text({ name }).pipe(Args.optional, Args.map(Option.getOrUndefined)),
+  kind: "optionalWord",
+  name,
   usage: `[${name}]`,
 })
 
 /** All the remaining words, joined with spaces. Undefined when there are none. */
 export const phrase = (name: string): Param<string | undefined> => ({
-  parser: Args.text({ name }).pipe(
-    Args.repeated,
-    Args.map((words) => words.join(" ") || undefined),
-  ),
+  kind: "phrase",
+  name,
   usage: `[${name}]`,
 })
 
 export const json: Param<boolean> = toggle("json", "Print JSON")
 
-export type CliServices = Paths | NodeContext.NodeContext
-
-export interface CliCommand<Values = never> {
+export interface CliUsage<Values = Record<string, unknown>> {
   /** One or more words, such as `queue list`. */
   readonly name: string
   readonly synonyms?: ReadonlyArray<string>
   readonly summary: string
   readonly details?: string
-  readonly params: { readonly [Key in keyof Values]: Param<Values[Key]> }
-  /** A failure's message is printed, and the exit code is 1. */
-  run(values: Values): Effect.Effect<unknown, Refusal | NotRunning, CliServices>
+  readonly params: Params<Values>
 }
 
-export type AnyCommand = CliCommand<Record<string, unknown>>
+export type CliServices =
+  | Paths
+  | Features
+  | Terminal.Terminal
+  | FileSystem.FileSystem
+  | Path.Path
+  | CommandExecutor.CommandExecutor
 
-export const command = <Values>(declaration: CliCommand<Values>): AnyCommand => declaration as AnyCommand
+/** Runs in the CLI's own process, since it needs the terminal or must work with no broker. Otherwise write an `operation`. */
+export interface LocalCommand<Values = Record<string, unknown>> extends CliUsage<Values> {
+  /** A failure's message is printed, and the exit code is 1. */
+  run(values: Values): Effect.Effect<unknown, { readonly message: string }, CliServices>
+}
+
+export const command = <Values>(declaration: LocalCommand<Values>): LocalCommand =>
+  declaration as LocalCommand
 
 export const wholeNumber = (flag: string, value: string): Effect.Effect<number, Refusal> =>
   /^\s*-?\d+\s*$/.test(value)

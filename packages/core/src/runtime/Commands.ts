@@ -15,7 +15,7 @@ export interface Invocation {
 }
 
 /** The one declaration of a chat command. It feeds the channel's menu, `/help` and the reference. */
-export interface Command {
+export interface Command<R = never> {
   /** Lower case, with `_` between words. */
   readonly name: string
   readonly synonyms?: ReadonlyArray<string>
@@ -38,7 +38,7 @@ export interface Command {
   /** It also runs from a caption, once the files are downloaded. Pass them on with `withContext`. */
   readonly takesFiles?: boolean
   /** The route's later messages wait until it returns, so fork anything slow. The result is posted. */
-  run(invocation: Invocation): Effect.Effect<Content | undefined, Refusal>
+  run(invocation: Invocation): Effect.Effect<Content | undefined, Refusal, R>
 }
 
 /** For a command that changes something and takes no arguments, so that words after it are not dropped unseen. */

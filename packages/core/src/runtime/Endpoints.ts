@@ -1,51 +1,85 @@
+// The control API: what the CLI and host plugins can ask of the broker, by name.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer, ParseResult, Schema } from "effect"
 
 /**
- * One call of the control API: `POST /<name>` on the control socket, with JSON both ways. A refusal is status
- * 400 with `{message}`. Whoever can open the socket has an operator's rights.
+ * One call: `POST /<name>` on the control socket, with JSON both ways. A refusal is status 400 with `{message}`.
+ * Whoever can open the socket has an operator's rights.
  */
-export interface Endpoint<Request, Response, RequestJson = Request, ResponseJson = Response> {
+export interface Endpoint<Input, Output, InputJson = Input, OutputJson = Output> {
+  /** `area/verb`, or a verb alone for the broker as a whole. */
   readonly name: string
-  readonly request: Schema.Schema<Request, RequestJson>
-  readonly response: Schema.Schema<Response, ResponseJson>
+  readonly input: Schema.Schema<Input, InputJson>
+  readonly output: Schema.Schema<Output, OutputJson>
 }
 
-export const endpoint = <Request, Response, RequestJson, ResponseJson>(
+/** Declare one apart from its operation only where a client calls it, so that the client need not load the broker. */
+export const endpoint = <Input, Output, InputJson, OutputJson>(
   name: string,
-  request: Schema.Schema<Request, RequestJson>,
-  response: Schema.Schema<Response, ResponseJson>,
-): Endpoint<Request, Response, RequestJson, ResponseJson> => ({ name, request, response })
+  input: Schema.Schema<Input, InputJson>,
+  output: Schema.Schema<Output, OutputJson>,
+): Endpoint<Input, Output, InputJson, OutputJson> => ({ name, input, output })
 
 export const Empty = Schema.Struct({})
+
+/** Runs an operation's CLI command in the broker. `raw` text is printed as it is, with no control character replaced. */
+export const cliEndpoint = (command: string) =>
+  endpoint(
+    `cli/${command.replaceAll(" ", "/")}`,
+    Schema.Struct({
+      values: Schema.Record({
+        key: Schema.String,
+        value: Schema.UndefinedOr(Schema.Union(Schema.String, Schema.Boolean)),
+      }),
+      cwd: Schema.String,
+      pid: Schema.Number,
+    }),
+    Schema.Struct({ text: Schema.String, raw: Schema.Boolean }),
+  )
+
+/** Takes the request's JSON and returns the response's. It is interrupted when the caller hangs up. */
+export interface Handler<R = never> {
+  readonly name: string
+  run(body: unknown): Effect.Effect<unknown, Refusal, R>
+}
+
+export const handler = <Input, Output, InputJson, OutputJson, R>(
+  { name, input, output }: Endpoint<Input, Output, InputJson, OutputJson>,
+  run: (input: Input) => Effect.Effect<NoInfer<Output>, Refusal, R>,
+): Handler<R> => ({
+  name,
+  run: (body) =>
+    Schema.decodeUnknown(input)(body).pipe(
+      Effect.mapError((error) => refuse(`Bad request to ${name}: ${describeIssues(error)}`)),
+      Effect.flatMap(run),
+      Effect.flatMap((result) => Effect.orDie(Schema.encode(output)(result))),
+    ),
+})
 
 export class Endpoints extends Context.Tag("c3/core/Endpoints")<
   Endpoints,
   {
-    /** The handler is interrupted when the caller hangs up, so it may wait as long as it likes. */
-    readonly serve: <Request, Response, RequestJson, ResponseJson>(
-      endpoint: Endpoint<Request, Response, RequestJson, ResponseJson>,
-      handle: (request: Request) => Effect.Effect<NoInfer<Response>, Refusal>,
+    readonly register: (handler: Handler) => Effect.Effect<void>
+    readonly serve: <Input, Output, InputJson, OutputJson>(
+      endpoint: Endpoint<Input, Output, InputJson, OutputJson>,
+      run: (input: Input) => Effect.Effect<NoInfer<Output>, Refusal>,
     ) => Effect.Effect<void>
     readonly call: (name: string, body: unknown) => Effect.Effect<unknown, Refusal>
   }
 >() {
   static readonly layer = Layer.sync(Endpoints, () => {
-    const handlers = new Map<string, (body: unknown) => Effect.Effect<unknown, Refusal>>()
+    const handlers = new Map<string, Handler>()
+    const register = (it: Handler): Effect.Effect<void> =>
+      Effect.sync(() => {
+        if (handlers.has(it.name)) throw new Error(`Two operations are named ${it.name}`)
+        handlers.set(it.name, it)
+      })
     return Endpoints.of({
-      serve: ({ name, request, response }, handle) =>
-        Effect.sync(() => {
-          handlers.set(name, (body) =>
-            Schema.decodeUnknown(request)(body).pipe(
-              Effect.mapError((error) => refuse(`Bad request to ${name}: ${describeIssues(error)}`)),
-              Effect.flatMap(handle),
-              Effect.flatMap((result) => Effect.orDie(Schema.encode(response)(result))),
-            ),
-          )
-        }),
+      register,
+      serve: (declared, run) => register(handler(declared, run)),
       call: (name, body) =>
-        handlers.get(name)?.(body) ??
-        Effect.fail(refuse(`The running broker does not know "${name}". Restart it to load this version.`)),
+        handlers.get(name)?.run(body) ??
+        Effect.fail(refuse("The running broker is another version of c3. To load this one, run: c3 restart")),
     })
   })
 }

@@ -10,6 +10,6 @@ export const optional = <A, I>(schema: Schema.Schema<A, I>, description: string)
 /** Models copy ids out of text, so digits in a string count too. */
 export const Integer = Schema.transform(
   Schema.Union(Schema.Number, Schema.String).annotations({ jsonSchema: { type: "integer" } }),
-  Schema.Number.pipe(Schema.int()),
+  Schema.Number.pipe(Schema.int({ message: () => "Give a whole number." })),
   { decode: (value) => (value === "" ? NaN : Number(value)), encode: (value) => value },
 )

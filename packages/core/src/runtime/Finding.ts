@@ -1,5 +1,6 @@
 import type { Refusal } from "@c3/util/Refusal"
 import type { Effect } from "effect"
+import { type Features } from "./Feature.ts"
 import type { Paths } from "./Paths.ts"
 
 export interface Finding {
@@ -8,10 +9,10 @@ export interface Finding {
   /** For anything but `ok`, the cause and the fix. */
   readonly message: string
   /** What `--fix` runs. It must lose nothing. */
-  readonly fix?: Effect.Effect<unknown, Refusal, Paths> | undefined
+  readonly fix?: Effect.Effect<unknown, Refusal, Paths | Features> | undefined
 }
 
-export type Check = Effect.Effect<ReadonlyArray<Finding>, never, Paths>
+export type Check = Effect.Effect<ReadonlyArray<Finding>, never, Paths | Features>
 
 const finding =
   (level: Finding["level"]) =>

@@ -12,7 +12,7 @@ export interface ToolContext {
 }
 
 /** A tool that agents call. Hosts run it without asking, so anything risky must get its own confirmation. */
-export interface Tool<Args = never, Json = never> {
+export interface Tool<Args = never, Json = never, R = never> {
   readonly name: string
   readonly description: string
   readonly input: Schema.Schema<Args, Json>
@@ -20,7 +20,7 @@ export interface Tool<Args = never, Json = never> {
   readonly repeatable?: boolean
   readonly readOnly?: boolean
   offeredTo?(session: SessionInfo): boolean
-  run(args: Args, context: ToolContext): Effect.Effect<string, Refusal>
+  run(args: Args, context: ToolContext): Effect.Effect<string, Refusal, R>
 }
 
 export class Tools extends Context.Tag("c3/core/Tools")<

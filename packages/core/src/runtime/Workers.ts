@@ -23,7 +23,10 @@ interface Mailbox {
 }
 
 /** Runs an effect again after each crash, which it logs. */
-export const supervise = <A>(name: string, effect: Effect.Effect<A>): Effect.Effect<A> =>
+export const supervise = <A, R>(
+  name: string,
+  effect: Effect.Effect<A, never, R>,
+): Effect.Effect<A, never, R> =>
   untilStored(effect).pipe(
     Effect.sandbox,
     Effect.tapError((cause) =>

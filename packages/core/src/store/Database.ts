@@ -3,7 +3,7 @@ import { Reactivity } from "@effect/experimental"
 import { SqliteClient } from "@effect/sql-sqlite-node"
 import type { SqlError } from "@effect/sql/SqlError"
 import { Effect, Exit, Schema, type Scope } from "effect"
-import type { Tables } from "./Store.ts"
+import { type Tables } from "../ports/Tables.ts"
 
 /** The database itself failed. Outside the store it travels as a defect, for a supervisor to retry. */
 export class StoreFailed extends Schema.TaggedError<StoreFailed>()("StoreFailed", {

@@ -1,6 +1,7 @@
 import { refuse, type Refusal } from "@c3/util/Refusal"
 // The one way to the database: queries, transactions, and the state of the file behind them.
 import { Context, Effect, Exit, FiberRef, Layer } from "effect"
+import { type Tables } from "../ports/Tables.ts"
 import type { SqlValue, StoreFailed } from "./Database.ts"
 import { RESERVE_BYTES } from "./Reserve.ts"
 import { openInMemory } from "./StoreFallback.ts"
@@ -9,12 +10,6 @@ import { openFile, type Trouble } from "./StoreFile.ts"
 import { type Sql, Transaction } from "./Transaction.ts"
 
 export type { Sql }
-
-/** One package's tables. Each step is a list of statements; a released step never changes. */
-export interface Tables {
-  readonly owner: string
-  readonly steps: ReadonlyArray<ReadonlyArray<string>>
-}
 
 /** A write that returns is on disk, unless `inMemory`. One that the disk refuses dies: see `StoreFaults.ts`. */
 export class Store extends Context.Tag("c3/core/Store")<

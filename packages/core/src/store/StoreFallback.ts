@@ -1,7 +1,7 @@
-// Degraded start: an empty database in memory stands in for a file that cannot be opened.
 import { Effect, type Scope } from "effect"
+// Degraded start: an empty database in memory stands in for a file that cannot be opened.
+import { type Tables } from "../ports/Tables.ts"
 import { catchStoreFailed, migrate, openDatabase } from "./Database.ts"
-import type { Tables } from "./Store.ts"
 import { REFUSED_WRITE } from "./StoreFaults.ts"
 import { openMigrated, type Storage, touch } from "./StoreFile.ts"
 

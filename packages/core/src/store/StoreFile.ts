@@ -4,10 +4,10 @@ import type { Refusal } from "@c3/util/Refusal"
 import { Clock, Effect, Exit, Scope } from "effect"
 import { mkdirSync, renameSync, rmSync } from "node:fs"
 import { dirname } from "node:path"
+import { type Tables } from "../ports/Tables.ts"
 import { catchStoreFailed, type Database, migrate, openDatabase, StoreFailed } from "./Database.ts"
 import { asideName, publishFile } from "./DatabaseFiles.ts"
 import { reserveAt } from "./Reserve.ts"
-import type { Tables } from "./Store.ts"
 import { FILE_MOVED, isDiskFault } from "./StoreFaults.ts"
 
 /**

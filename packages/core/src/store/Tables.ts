@@ -1,4 +1,4 @@
-import type { Tables } from "./Store.ts"
+import { type Tables } from "../ports/Tables.ts"
 
 export const coreTables: Tables = {
   owner: "core",

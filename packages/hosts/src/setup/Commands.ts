@@ -1,6 +1,6 @@
 import { recordEnvironment } from "@c3/client/BrokerProcess"
 import { print } from "@c3/client/Output"
-import { type AnyCommand, command, optionalWord, toggle, word } from "@c3/core/runtime/CliCommand"
+import { type LocalCommand, command, optionalWord, toggle, word } from "@c3/core/runtime/CliCommand"
 import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 
@@ -21,7 +21,7 @@ const wire = Effect.fnUntraced(function* (direction: "install" | "uninstall", ho
   yield* print(...lines)
 })
 
-export const installCommands: ReadonlyArray<AnyCommand> = [
+export const installCommands: ReadonlyArray<LocalCommand> = [
   command({
     name: "install",
     summary: "Connect a coding agent, such as claude, to c3",

@@ -1,4 +1,3 @@
-import { HostDrivers } from "@c3/core/ports/HostDriver"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { makeAttached, pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
 import { expect, it } from "@effect/vitest"
@@ -33,7 +32,7 @@ it.scoped("closes the card of a call that is not repeated to the next broker", (
 
     const [adapter, socket] = duplexPair()
     const hello = { instance: "one", parentPid: process.pid, cwd: "/", client: { name: "" }, reconnect: true }
-    yield* Effect.forkScoped(provide(Effect.provideService(serveConnection(socket, hello), HostDrivers, [])))
+    yield* Effect.forkScoped(provide(serveConnection(socket, hello)))
     const params = { name: "ask", arguments: { question: "Repeated?" } }
     adapter.resume().write(`${JSON.stringify({ jsonrpc: "2.0", id: 0, method: "tools/call", params })}\n`)
     yield* Effect.zipRight(flow, pass("5 seconds"))

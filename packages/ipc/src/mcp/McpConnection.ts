@@ -1,13 +1,8 @@
 import { Inbox } from "@c3/core/inbound/Inbox"
 import type { Hello } from "@c3/core/ports/Hello"
-import {
-  HostDrivers,
-  type HostGateway,
-  type HostLink,
-  type HostSession,
-  type ToolCall,
-} from "@c3/core/ports/HostDriver"
+import { type HostGateway, type HostLink, type HostSession, type ToolCall } from "@c3/core/ports/HostDriver"
 import { Prompts } from "@c3/core/prompts/Prompts"
+import { HostDrivers } from "@c3/core/runtime/HostDrivers"
 import { Tools } from "@c3/core/runtime/Tools"
 import { VERSION } from "@c3/core/runtime/Version"
 import { type Connection, SessionHub } from "@c3/core/turns/SessionHub"
@@ -45,7 +40,7 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
   const prompts = yield* Prompts
   const inbox = yield* Inbox
   const runTool = yield* makeToolRunner
-  const recognised = (yield* HostDrivers).find((it) => it.recognises(hello)) ?? unknownHost(hello)
+  const recognised = (yield* HostDrivers).find(hello) ?? unknownHost(hello)
   const idleBecause = yield* recognised.idleBecause?.(hello) ?? Effect.succeed(undefined)
   const driver = idleBecause ? idleHost(idleBecause) : recognised
   const connected = yield* Deferred.make<Connection | undefined>()

@@ -1,8 +1,8 @@
 import { Hello } from "@c3/core/ports/Hello"
 import { mcpSocket, Paths } from "@c3/core/runtime/Paths"
+import { listen } from "@c3/util/Listen"
 import { Effect, FiberSet, Schema } from "effect"
 import { createServer, type Socket } from "node:net"
-import { listen } from "../Listen.ts"
 import { serveConnection } from "./McpConnection.ts"
 
 const MAX_HELLO = 256 * 1024

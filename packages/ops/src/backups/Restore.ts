@@ -1,13 +1,13 @@
-// Puts a backup in place of the database.
 import { claimFolder } from "@c3/adapter/folders"
 import { restoreAgents } from "@c3/agents/Restore"
 import { print } from "@c3/client/Output"
 import { requireYes } from "@c3/client/Questions"
 import { withBrokerStopped } from "@c3/client/WithBrokerStopped"
+// Puts a backup in place of the database.
+import { allTables, type Features } from "@c3/core/runtime/Feature"
 import { databaseFile, type Folders, Paths } from "@c3/core/runtime/Paths"
 import { catchStoreFailed, migrate, openDatabase } from "@c3/core/store/Database"
 import { beginRestore, carryRows, restoreCore, type RestoreStep } from "@c3/core/store/Restore"
-import { coreTables } from "@c3/core/store/Tables"
 import { howToRestore, putInTrash } from "@c3/core/store/Trash"
 import { shellWord } from "@c3/util/Programs"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -17,10 +17,7 @@ import { restoreWork } from "@c3/work/Restore"
 import { Clock, Effect } from "effect"
 import { copyFileSync, existsSync, rmSync, statSync } from "node:fs"
 import { join, resolve } from "node:path"
-import { featureTables } from "../../../../apps/cli/src/Features.ts"
 import { attempt, draftOf, findDamage, listBackups, publish, SIDE_FILES } from "./Backups.ts"
-
-const TABLES = [coreTables, ...featureTables]
 
 /** These describe hosts, peers and polls as they are now, so the backup's rows would mislead. */
 const restoreOutside: RestoreStep = Effect.fnUntraced(function* (restore) {
@@ -53,7 +50,7 @@ const stage = Effect.fnUntraced(function* (backup: string, draft: string) {
     const database = yield* openDatabase(draft)
     if ((yield* database.run("select 1 from sqlite_schema where name = 'inbox'")).length === 0)
       return yield* refuse("it is not c3's database")
-    yield* migrate(database, TABLES)
+    yield* migrate(database, yield* allTables)
   }).pipe(
     Effect.scoped,
     catchStoreFailed,
@@ -70,7 +67,7 @@ const openCurrent = Effect.fnUntraced(
     const copy = yield* openDatabase(
       yield* Effect.scoped(Effect.flatMap(openDatabase(path), ({ image }) => image)),
     )
-    yield* migrate(copy, TABLES)
+    yield* migrate(copy, yield* allTables)
     return copy.run
   },
   Effect.orElseSucceed(() => undefined),
@@ -80,7 +77,7 @@ const openCurrent = Effect.fnUntraced(
 const putInPlace = Effect.fnUntraced(function* (
   folders: Folders,
   draft: string,
-): Effect.fn.Return<ReadonlyArray<string>, Refusal> {
+): Effect.fn.Return<ReadonlyArray<string>, Refusal, Features> {
   const path = databaseFile(folders)
   const lines = yield* Effect.gen(function* () {
     const current = yield* openCurrent(path)

@@ -1,10 +1,11 @@
 import { ensureRunning, restartBroker, stopBroker } from "@c3/client/BrokerProcess"
+import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
-import { type AnyCommand, command, optionalWord, toggle } from "@c3/core/runtime/CliCommand"
+import { type LocalCommand, command, optionalWord, toggle } from "@c3/core/runtime/CliCommand"
 import { loadConfig, refuseConflict } from "@c3/core/runtime/Config"
+import { allSections } from "@c3/core/runtime/Feature"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { ReloadConfig } from "@c3/core/status/Api"
-import { callBroker } from "@c3/ipc/ControlClient"
 import { refuse } from "@c3/util/Refusal"
 import { valueAt } from "@c3/util/Values"
 import { Effect } from "effect"
@@ -22,7 +23,7 @@ const stoppedNotice = Effect.gen(function* () {
     : "c3 has stopped. To start it again, run: c3 start"
 })
 
-export const brokerCommands: ReadonlyArray<AnyCommand> = [
+export const brokerCommands: ReadonlyArray<LocalCommand> = [
   command({
     name: "start",
     summary: "Start the broker in the background",
@@ -72,8 +73,7 @@ export const brokerCommands: ReadonlyArray<AnyCommand> = [
     run: Effect.fnUntraced(function* ({ file }) {
       const path = file === undefined ? configFile(yield* Paths) : resolve(file)
       if (!existsSync(path)) return yield* refuse(`There is no file ${path}. To make a config, run: c3 setup`)
-      const { configSections } = yield* Effect.promise(() => import("../../../../apps/cli/src/Features.ts"))
-      yield* refuseConflict(path, yield* loadConfig(path, configSections))
+      yield* refuseConflict(path, yield* loadConfig(path, yield* allSections))
       yield* print(`${path} is valid.`)
     }),
   }),

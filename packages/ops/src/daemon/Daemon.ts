@@ -4,20 +4,20 @@ import { Restart, Stop, StoreTrouble } from "@c3/client/BrokerApi"
 import { markStopped } from "@c3/client/BrokerProcess"
 import { type HeldLock, holdLock, openSqlite } from "@c3/client/Lock"
 import { print } from "@c3/client/Output"
+import { startedBrokerLayer } from "@c3/core/Broker"
 import { Config, coreSection, loadConfig } from "@c3/core/runtime/Config"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
+import { allFeatures, allSections, type Features } from "@c3/core/runtime/Feature"
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
 import { configFile, type Folders, logFile, Paths } from "@c3/core/runtime/Paths"
 import { VERSION } from "@c3/core/runtime/Version"
 import { close, drain } from "@c3/core/status/Restart"
 import { Store } from "@c3/core/store/Store"
-import { serveImport } from "@c3/import-go/Serve"
 import { openSockets } from "@c3/ipc/Feature"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Console, Effect, Exit, Fiber, Layer, RuntimeFlags } from "effect"
 import { chmodSync, existsSync, rmSync } from "node:fs"
 import { setFlagsFromString } from "node:v8"
-import { brokerLayer, configSections } from "../../../../apps/cli/src/Features.ts"
 import { watchConfig } from "./ConfigWatch.ts"
 import { armWatchdog, exit, STOP_WATCHDOG_SECONDS } from "./Exit.ts"
 import { logLayer } from "./Log.ts"
@@ -70,7 +70,6 @@ const serve = Effect.fnUntraced(function* (lock: HeldLock) {
     ),
   )
   yield* lifecycle.guardRestart(Effect.provideService(prepareRestart, Paths, paths))
-  yield* serveImport
   yield* watchConfig
   yield* openSockets
   // In a burst V8 takes messages for long-lived objects and allocates them in the old heap, which doubles GC time.
@@ -106,18 +105,18 @@ const serve = Effect.fnUntraced(function* (lock: HeldLock) {
 }, Effect.scoped)
 
 /** Does what could stop a broker from starting, without taking the lock or changing anything. */
-export const checkDaemon: Effect.Effect<void, Refusal, Paths> = Effect.gen(function* () {
+export const checkDaemon: Effect.Effect<void, Refusal, Features | Paths> = Effect.gen(function* () {
   ;(yield* openSqlite(":memory:")).close()
-  yield* loadConfig(configFile(yield* Paths), configSections)
+  yield* loadConfig(configFile(yield* Paths), yield* allSections)
   yield* print("c3 can start.")
 })
 
 /** Runs the broker until it is stopped. */
-export const runDaemon: Effect.Effect<void, Refusal, Paths> = Effect.gen(function* () {
+export const runDaemon: Effect.Effect<void, Refusal, Features | Paths> = Effect.gen(function* () {
   const paths = yield* Paths
   yield* makePrivate(paths)
   const broker = Layer.provideMerge(
-    brokerLayer(paths),
+    startedBrokerLayer(yield* allFeatures, { degradable: true }),
     Layer.merge(logLayer(paths), RuntimeFlags.disableRuntimeMetrics),
   )
   const ending = yield* Effect.scoped(

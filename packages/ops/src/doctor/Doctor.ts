@@ -1,19 +1,20 @@
 import { checkRunners } from "@c3/agents/setup/Checks"
 import { StoreTrouble } from "@c3/client/BrokerApi"
 import { callLockHolder } from "@c3/client/BrokerProcess"
-import { print, printJson, table } from "@c3/client/Output"
+import { callBroker } from "@c3/client/ControlClient"
+import { print, printJson } from "@c3/client/Output"
 import { loadConfig, refuseConflict } from "@c3/core/runtime/Config"
+import { allSections } from "@c3/core/runtime/Feature"
 import { type Check, failure, type Finding, ok, warning } from "@c3/core/runtime/Finding"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { GetStatus } from "@c3/core/status/Api"
-import { callBroker } from "@c3/ipc/ControlClient"
 import { telegramSection } from "@c3/telegram/Settings"
 import { checkTelegram } from "@c3/telegram/setup/Checks"
 import { refuse } from "@c3/util/Refusal"
+import { table } from "@c3/util/Table"
 import { count } from "@c3/util/Text"
 import { Effect, Either } from "effect"
 import { existsSync } from "node:fs"
-import { configSections } from "../../../../apps/cli/src/Features.ts"
 import { checkHosts, checkService, checkSpeech } from "./Extras.ts"
 import { checkDisk, checkModes, checkNode, checkStore } from "./Machine.ts"
 
@@ -23,7 +24,7 @@ const checkConfigAndBroker: Check = Effect.gen(function* () {
   const path = configFile(yield* Paths)
   if (!existsSync(path)) return [failure("Config", `There is no ${path}. Run: c3 setup`)]
   const file = yield* Effect.either(
-    Effect.tap(loadConfig(path, configSections), (it) => refuseConflict(path, it)),
+    Effect.tap(loadConfig(path, yield* allSections), (it) => refuseConflict(path, it)),
   )
   if (Either.isLeft(file)) return [failure("Config", file.left.message)]
   const status = yield* Effect.zipRight(callLockHolder(StoreTrouble, {}), callBroker(GetStatus, {})).pipe(

@@ -1,14 +1,13 @@
 import { openSqlite } from "@c3/client/Lock"
 import { withBrokerStopped } from "@c3/client/WithBrokerStopped"
+import { allTables } from "@c3/core/runtime/Feature"
 import { type Check, failure, ok, warning } from "@c3/core/runtime/Finding"
 import { configFile, databaseFile, Paths } from "@c3/core/runtime/Paths"
 import { migrate, openDatabase } from "@c3/core/store/Database"
-import { coreTables } from "@c3/core/store/Tables"
 import { refuse } from "@c3/util/Refusal"
 import { Clock, Effect } from "effect"
 import { accessSync, chmodSync, constants, existsSync, statSync } from "node:fs"
 import { join } from "node:path"
-import { featureTables } from "../../../../apps/cli/src/Features.ts"
 import { findDamage, listBackups, setAside } from "../backups/Backups.ts"
 import { freeBytes, gigabytes, LOW_DISK_BYTES } from "../health/Health.ts"
 
@@ -81,7 +80,7 @@ const checkDatabase: Check = Effect.gen(function* () {
   // Migrating a copy in memory shows whether this c3 can use it, and changes nothing.
   return yield* openDatabase(path).pipe(
     Effect.flatMap(({ image }) => Effect.flatMap(image, openDatabase)),
-    Effect.flatMap((copy) => migrate(copy, [coreTables, ...featureTables])),
+    Effect.flatMap((copy) => Effect.flatMap(allTables, (tables) => migrate(copy, tables))),
     Effect.match({
       onSuccess: () => [ok("Database", `sound, ${(statSync(path).size / 1024 ** 2).toFixed(1)} MB`)],
       onFailure: ({ message }) => [failure("Database", message)],

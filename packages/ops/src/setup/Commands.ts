@@ -1,4 +1,4 @@
-import { type AnyCommand, command, option, optionalWord, toggle } from "@c3/core/runtime/CliCommand"
+import { type LocalCommand, command, option, optionalWord, toggle } from "@c3/core/runtime/CliCommand"
 import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 
@@ -15,7 +15,7 @@ const groupFlags = {
 }
 const hosts = option("hosts", "LIST", "Connect these hosts without asking: names such as claude, all or none")
 
-const pairCommand = (name: string, summary: string): AnyCommand =>
+const pairCommand = (name: string, summary: string): LocalCommand =>
   command({
     name,
     summary,
@@ -36,7 +36,7 @@ const pairCommand = (name: string, summary: string): AnyCommand =>
     }),
   })
 
-export const setupCommands: ReadonlyArray<AnyCommand> = [
+export const setupCommands: ReadonlyArray<LocalCommand> = [
   command({
     name: "setup",
     summary: "Connect c3 to Telegram or your browser, and to your agents",

@@ -1,7 +1,7 @@
 import { Paths } from "@c3/core/runtime/Paths"
 import { makeBrokerWith, pass, settle } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
-import { Clock, Duration, Effect, Layer, TestClock } from "effect"
+import { Clock, Duration, Effect, TestClock } from "effect"
 import { once } from "node:events"
 import { readFileSync, writeFileSync } from "node:fs"
 import { createServer } from "node:http"
@@ -24,10 +24,10 @@ const watchFiveChecks = Effect.fnUntraced(function* (auto_update) {
   const server = createServer((_, response) => response.end(`${"0".repeat(64)}  c3-broker-99.0.0.tgz\n`))
   yield* Effect.addFinalizer(() => Effect.sync(() => server.close()))
   yield* Effect.promise(() => once(server.listen(0, "127.0.0.1"), "listening"))
-  const { provide, folder, posts } = yield* makeBrokerWith(
-    { sections: [opsSection], tables: [], layer: Layer.empty },
-    { auto_update, update_url: `http://127.0.0.1:${server.address().port}` },
-  )
+  const { provide, folder, posts } = yield* makeBrokerWith([{ sections: [opsSection] }], {
+    auto_update,
+    update_url: `http://127.0.0.1:${server.address().port}`,
+  })
   const [launcher, runs] = [join(folder, "updater.cjs"), join(folder, "runs")]
   writeFileSync(runs, "")
   writeFileSync(launcher, `require("node:fs").appendFileSync(${JSON.stringify(runs)}, "x"); process.exit(1)`)

@@ -1,5 +1,5 @@
 import {
-  type AnyCommand,
+  type LocalCommand,
   command,
   json,
   option,
@@ -28,7 +28,7 @@ const setupParams = {
 }
 const SETUP_DETAILS = "It writes speech.env beside the config. A running broker needs no restart."
 
-const check = (direction: Direction, summary: string): AnyCommand =>
+const check = (direction: Direction, summary: string): LocalCommand =>
   command({
     name: `${direction} check`,
     summary,
@@ -37,7 +37,7 @@ const check = (direction: Direction, summary: string): AnyCommand =>
     run: (options) => Effect.flatMap(loadUse, (use) => use.check(direction, options)),
   })
 
-export const speechCommands: ReadonlyArray<AnyCommand> = [
+export const speechCommands: ReadonlyArray<LocalCommand> = [
   command({
     name: "setup stt",
     summary: "Set up a provider that transcribes voice notes",

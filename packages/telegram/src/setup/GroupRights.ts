@@ -1,6 +1,6 @@
+import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
 import { atTerminal, confirm } from "@c3/client/Questions"
-import { callBroker } from "@c3/ipc/ControlClient"
 import { Effect, Option, Schedule } from "effect"
 import { CheckGroup, type GroupCheck } from "../PairingApi.ts"
 import { GRANT_MANAGE_TOPICS, TURN_ON_TOPICS } from "../Topics.ts"

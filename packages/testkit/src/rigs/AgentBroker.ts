@@ -1,7 +1,6 @@
 import { agents, agentServices } from "@c3/agents/Feature"
 import { Runners } from "@c3/agents/Runners"
 import { RunnerError } from "@c3/core/ports/Runner"
-import { Paths } from "@c3/core/runtime/Paths"
 import { Deferred, Effect, Layer } from "effect"
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
@@ -85,14 +84,10 @@ const makeScriptedRunner = () => {
 }
 
 /**
- * Core and the agents package on a scripted runner. `settings` is the config's `agents` key. `feature` goes on
- * top, with its `keys` in the config.
+ * Core and the agents package on a scripted runner. `settings` is the config's `agents` key. `features` go on
+ * top, with their `keys` in the config.
  */
-export const makeAgentBroker = Effect.fnUntraced(function* (
-  settings = {},
-  feature = { sections: [], tables: [], layer: Layer.empty },
-  keys = {},
-) {
+export const makeAgentBroker = Effect.fnUntraced(function* (settings = {}, features = [], keys = {}) {
   const root = yield* Effect.acquireRelease(
     Effect.sync(() => realpathSync(mkdtempSync(join(tmpdir(), "c3-agents-")))),
     (path) => Effect.sync(() => rmSync(path, { recursive: true })),
@@ -100,14 +95,15 @@ export const makeAgentBroker = Effect.fnUntraced(function* (
   const [project, config, state, run] = ["project", "config", "state", "run"].map((name) => join(root, name))
   mkdirSync(project)
   const { script, runner } = makeScriptedRunner()
-  const layer = feature.layer.pipe(
-    Layer.provideMerge(agentServices),
-    Layer.provideMerge(Runners.layer([runner], () => undefined)),
-    Layer.provideMerge(Layer.succeed(Paths, { config, state, run, launcher: "c3.cjs", dist: "dist" })),
+  const layer = Layer.provideMerge(
+    agentServices,
+    Runners.layer([runner], () => undefined),
   )
-  const sections = [...agents.sections, ...feature.sections]
-  const tables = [...agents.tables, ...feature.tables]
-  const broker = yield* makeBrokerWith({ sections, tables, layer }, { agents: settings, ...keys })
+  const broker = yield* makeBrokerWith(
+    [{ ...agents, layer }, ...features],
+    { agents: settings, ...keys },
+    { config, state, run },
+  )
   return { ...broker, script, project, root }
 })
 

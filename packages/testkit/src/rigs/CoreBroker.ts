@@ -1,4 +1,5 @@
-import { coreLayer } from "@c3/core/Core"
+import { startedBrokerLayer } from "@c3/core/Broker"
+import { core } from "@c3/core/Feature"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { Intake } from "@c3/core/inbound/Intake"
 import { Channels } from "@c3/core/outbound/Channels"
@@ -9,12 +10,14 @@ import type { Verdict } from "@c3/core/ports/Prompt"
 import type { Place } from "@c3/core/ports/Route"
 import type { Batch, SessionEvent, SessionInfo } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
+import { feature } from "@c3/core/runtime/Feature"
 import { Hooks } from "@c3/core/runtime/Hooks"
+import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { Attach } from "@c3/core/turns/Attach"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Clock, Context, Deferred, type Duration, Effect, Exit, Layer, Scope, TestClock } from "effect"
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 
@@ -96,12 +99,10 @@ export const PLACES = {
 } satisfies Record<string, Place>
 
 /** The real core on a real database file, with a fake channel and scripted sessions. */
-export const makeBroker = Effect.suspend(() =>
-  makeBrokerWith({ sections: [], tables: [], layer: Layer.empty }),
-)
+export const makeBroker = Effect.suspend(() => makeBrokerWith([]))
 
-/** The same with a feature on top, and the given keys in the config file. */
-export const makeBrokerWith = Effect.fnUntraced(function* (feature, config = {}) {
+/** The same with features on top, and the given keys in the config file. `paths` replaces the test's own folder. */
+export const makeBrokerWith = Effect.fnUntraced(function* (features, config = {}, paths = {}) {
   const folder = yield* Effect.acquireRelease(
     Effect.sync(() => mkdtempSync(join(tmpdir(), "c3-core-"))),
     (path) => Effect.sync(() => rmSync(path, { recursive: true })),
@@ -110,15 +111,13 @@ export const makeBrokerWith = Effect.fnUntraced(function* (feature, config = {})
   const register = Effect.gen(function* () {
     yield* (yield* Channels).register(channel)
     yield* Effect.forEach(Object.values(PLACES), (yield* Routes).ensure)
-    yield* (yield* Hooks).emit("started", undefined)
   })
-  const configFile = join(folder, "mappings.json")
-  writeFileSync(configFile, JSON.stringify({ schema_version: 1, ...config }))
-  const { sections, tables } = feature
-  const layer = Layer.scopedDiscard(register).pipe(
-    Layer.provideMerge(feature.layer),
-    Layer.provideMerge(coreLayer({ configFile, sections, database: join(folder, "c3.db"), tables })),
-  )
+  const folders = { config: folder, state: folder, run: folder, launcher: "c3.cjs", dist: "dist", ...paths }
+  mkdirSync(folders.config, { recursive: true })
+  mkdirSync(folders.state, { recursive: true })
+  writeFileSync(configFile(folders), JSON.stringify({ schema_version: 1, ...config }))
+  const all = [core, ...features, { layer: Layer.effectDiscard(register) }].map(feature)
+  const layer = Layer.provideMerge(startedBrokerLayer(all), Layer.succeed(Paths, folders))
   let scope = yield* Scope.make()
   yield* Effect.addFinalizer(() => Scope.close(scope, Exit.void))
   let services = yield* Layer.buildWithScope(layer, scope)
@@ -206,7 +205,7 @@ export const makeBrokerWith = Effect.fnUntraced(function* (feature, config = {})
     channel,
     get,
     provide: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.provide(effect, services),
-    folder,
+    folder: folders.state,
     routeId,
     accept,
     arrival,

@@ -1,15 +1,11 @@
 import { agents, agentServices } from "@c3/agents/Feature"
 import { Runners } from "@c3/agents/Runners"
-import { Paths } from "@c3/core/runtime/Paths"
 import { Tools } from "@c3/core/runtime/Tools"
 import { work } from "@c3/work/Feature"
 import { jobs } from "@c3/work/jobs/Feature"
 import { readWhen } from "@c3/work/jobs/When"
 import { messaging } from "@c3/work/messaging/Feature"
 import { Effect, Layer, TestClock } from "effect"
-import { mkdtempSync, rmSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { join } from "node:path"
 import { makeBrokerWith, settle } from "./CoreBroker.ts"
 
 /** Core, agents, messaging and jobs at the given time. Its runner only records how it was started. */
@@ -17,10 +13,6 @@ export const makeJobsBroker = Effect.fnUntraced(function* (start: string, config
   // This loads both libraries, after which the broker comes to rest without real time passing.
   yield* readWhen("daily 09:00 until 31 March", { now: 0, zone: "UTC", floorMinutes: 15 })
   yield* TestClock.setTime(Date.parse(start))
-  const root = yield* Effect.acquireRelease(
-    Effect.sync(() => mkdtempSync(join(tmpdir(), "c3-jobs-"))),
-    (path) => Effect.sync(() => rmSync(path, { recursive: true })),
-  )
   const launches = []
   const startSession = (launch) =>
     Effect.sync(() => {
@@ -33,20 +25,12 @@ export const makeJobsBroker = Effect.fnUntraced(function* (start: string, config
       return { send, interrupt: Effect.void, commands: Effect.succeed([]), ended: Effect.never }
     })
   const runner = { name: "test", label: "Tester", program: "sh", install: "", start: startSession }
-  const features = [agents, messaging, jobs]
+  const layer = Layer.provideMerge(
+    agentServices,
+    Runners.layer([runner], () => undefined),
+  )
   const broker = yield* makeBrokerWith(
-    {
-      sections: features.flatMap(({ sections }) => sections),
-      tables: [...features, work].flatMap(({ tables }) => tables),
-      layer: jobs.layer.pipe(
-        Layer.provideMerge(messaging.layer),
-        Layer.provideMerge(agentServices),
-        Layer.provideMerge(Runners.layer([runner], () => undefined)),
-        Layer.provideMerge(
-          Layer.succeed(Paths, { config: root, state: root, run: root, launcher: "c3.cjs" }),
-        ),
-      ),
-    },
+    [{ ...agents, layer }, { tables: work.tables }, messaging, jobs],
     config,
   )
   let calls = 0
@@ -61,5 +45,5 @@ export const makeJobsBroker = Effect.fnUntraced(function* (start: string, config
         Effect.catchAll(({ message }) => Effect.succeed(message)),
         Effect.zipLeft(settle),
       )
-  return { ...broker, root, launches, call }
+  return { ...broker, root: broker.folder, launches, call }
 })

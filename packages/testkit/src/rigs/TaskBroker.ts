@@ -1,10 +1,7 @@
-import { Uploads } from "@c3/core/outbound/Uploads"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { work } from "@c3/work/Feature"
 import { jobs } from "@c3/work/jobs/Feature"
-import { Effect, Layer } from "effect"
-import { mkdirSync } from "node:fs"
-import { join } from "node:path"
+import { Effect } from "effect"
 import { vi } from "vitest"
 import { eventually } from "../Waiting.ts"
 import { makeAgentBroker } from "./AgentBroker.ts"
@@ -15,14 +12,8 @@ import { folderAt, repositoryAt } from "./Repository.ts"
 export const makeTaskBroker = Effect.fnUntraced(function* (settings = {}, { git = true, agents = {} } = {}) {
   vi.stubEnv("GIT_CONFIG_GLOBAL", "/dev/null")
   vi.stubEnv("GIT_CONFIG_NOSYSTEM", "1")
-  const layer = Layer.provideMerge(work.layer, Uploads.layer)
-  const broker = yield* makeAgentBroker(
-    agents,
-    { ...work, tables: [...work.tables, ...jobs.tables], layer },
-    { tasks: settings },
-  )
-  const { channel, script, project, root } = broker
-  mkdirSync(join(root, "state"), { recursive: true })
+  const broker = yield* makeAgentBroker(agents, [work, { tables: jobs.tables }], { tasks: settings })
+  const { channel, script, project } = broker
 
   // Git takes real time, so these wait for what it leads to.
   const until = (check) =>

@@ -1,4 +1,5 @@
-import { coreLayer, filesLayer, start } from "@c3/core/Core"
+import { startedBrokerLayer } from "@c3/core/Broker"
+import { core } from "@c3/core/Feature"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { Intake } from "@c3/core/inbound/Intake"
 import { Channels } from "@c3/core/outbound/Channels"
@@ -57,13 +58,12 @@ export const startBroker = async (options: Options = {}) => {
     })),
   )
   const runtime = ManagedRuntime.make(
-    Layer.scopedDiscard(start).pipe(
-      Layer.provideMerge(Layer.provide(feature.layer, watchedIntake)),
-      Layer.provideMerge(filesLayer),
+    startedBrokerLayer([core, { ...feature, layer: Layer.provide(feature.layer, watchedIntake) }], {
+      database: ":memory:",
+    }).pipe(
       Layer.provide(
         Layer.succeed(Paths, { config: folder, state: folder, run: folder, launcher: "", dist: "" }),
       ),
-      Layer.provideMerge(coreLayer({ ...feature, configFile, database: ":memory:" })),
       Layer.provide(Layer.setConfigProvider(ConfigProvider.fromJson(options.env ?? {}))),
       Layer.provide(
         Logger.replace(

@@ -1,12 +1,12 @@
 import { ensureRunning } from "@c3/client/BrokerProcess"
 import { print, printJson } from "@c3/client/Output"
 import { withBroker } from "@c3/client/WithBroker"
-import { type AnyCommand, command, json, toggle } from "@c3/core/runtime/CliCommand"
+import { type LocalCommand, command, json, toggle } from "@c3/core/runtime/CliCommand"
 import { count } from "@c3/util/Text"
 import { Effect } from "effect"
 import { GetAuthority, LogOut } from "../Api.ts"
 
-export const webCommands: ReadonlyArray<AnyCommand> = [
+export const webCommands: ReadonlyArray<LocalCommand> = [
   command({
     name: "web link",
     summary: "Log a browser in to the web chat",

@@ -1,7 +1,7 @@
+import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
 import { qrCode } from "@c3/client/QrCode"
 import { atTerminal } from "@c3/client/Questions"
-import { callBroker } from "@c3/ipc/ControlClient"
 import { Console, Effect } from "effect"
 import { MakeLink } from "../Api.ts"
 

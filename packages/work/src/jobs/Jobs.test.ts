@@ -131,7 +131,9 @@ it.scoped("an agent's prompt needs a tap, and an agent keeps to its own topic's 
     yield* broker.call(agent, "unschedule", { id: 2 })
     expect(broker.posts("Agent cancelled job 2")).toHaveLength(1)
     yield* broker.tap(broker.posts("Set by Agent. Job 3")[0], "Cancel")
-    expect(yield* broker.get(Endpoints).call("jobs.list", {})).toMatchObject([{ id: 1, topic: "dm" }])
+    expect(yield* broker.get(Endpoints).call("jobs/list", {})).toMatchObject({
+      jobs: [{ id: 1, topic: "dm" }],
+    })
   }),
 )
 

@@ -1,11 +1,17 @@
-import type { Agent } from "@c3/agents/Agents"
+import { type Agent, Agents } from "@c3/agents/Agents"
+import { Bindings } from "@c3/agents/Bindings"
+import { makeChatHelpers } from "@c3/agents/chat/Helpers"
 import { Managed } from "@c3/agents/Managed"
+import { findByName } from "@c3/core/routes/RouteLookup"
+import { option, phrase, word } from "@c3/core/runtime/CliCommand"
 import { Hooks } from "@c3/core/runtime/Hooks"
+import { operation } from "@c3/core/runtime/Operation"
 import { Store } from "@c3/core/store/Store"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { parseSwitch } from "@c3/util/Words"
-import { Effect } from "effect"
+import { Context, Effect, Layer, Schema } from "effect"
 import { Jobs } from "./Jobs.ts"
+import { SECTION } from "./Operations.ts"
 import { readWhen } from "./When.ts"
 import { describeTimes } from "./Wording.ts"
 
@@ -21,14 +27,14 @@ const DIGEST =
   "Write the user's digest: what is scheduled today (call list_jobs), what is still open from your conversation, and what needs their decision. Keep it to a few lines, and change nothing."
 const DIGEST_TIME = "09:00"
 
-/** Reads "", "off", "on" or "on WHEN", and gives the answer. The digest goes to the route. */
-export type SetSecretary = (
+/** Reads "", "off", "on" or "on WHEN", and returns the answer. The digest goes to the route. */
+type SetSecretary = (
   agent: Agent,
   setting: string,
   route: Effect.Effect<number, Refusal>,
 ) => Effect.Effect<string, Refusal>
 
-export const makeSecretary = Effect.gen(function* () {
+const makeSecretary = Effect.gen(function* () {
   const { sql, transaction } = yield* Store
   const hooks = yield* Hooks
   const managed = yield* Managed
@@ -79,3 +85,46 @@ export const makeSecretary = Effect.gen(function* () {
   })
   return set
 })
+
+export class Secretary extends Context.Tag("c3/work/Secretary")<Secretary, SetSecretary>() {
+  static readonly layer = Layer.effect(Secretary, makeSecretary)
+}
+
+export const setSecretary = operation({
+  name: "jobs/secretary",
+  input: Schema.Struct({
+    agent: Schema.String,
+    setting: Schema.optional(Schema.String),
+    topic: Schema.optional(Schema.String),
+  }),
+  output: Schema.String,
+  run: Effect.fnUntraced(function* ({ agent: name, setting = "", topic }, caller) {
+    const agent = yield* (yield* Agents).get(name)
+    const own = caller.via === "chat" ? [caller.route] : (yield* Bindings).routesOf(agent.name)
+    const route = Effect.gen(function* () {
+      if (!own[0]) return yield* refuse(`Give ${agent.name} a topic first: c3 bind ${agent.name} dm`)
+      return (topic === undefined ? own[0] : yield* findByName(own, topic)).id
+    })
+    return yield* (yield* Secretary)(agent, setting, route)
+  }),
+})
+  .chat({
+    name: "secretary",
+    section: SECTION,
+    usage: "on [TIME] | off",
+    summary: "Have this topic's agent keep your reminders and send a digest",
+    details: "The digest comes daily at 09:00, or for example: /secretary on weekdays 07:30",
+    parse: Effect.fnUntraced(function* ({ route, args }) {
+      return { agent: (yield* (yield* makeChatHelpers).target(route)).name, setting: args }
+    }),
+  })
+  .cli({
+    name: "secretary",
+    summary: "Have an agent keep your reminders and send a digest",
+    details: "For example: c3 secretary backend on 07:30",
+    params: {
+      agent: word("AGENT"),
+      setting: phrase("on [TIME] | off"),
+      topic: option("topic", "TOPIC", "Which of its topics gets the digest"),
+    },
+  })

@@ -1,6 +1,6 @@
 import type { Message } from "@c3/core/ports/Message"
-import type { Tables } from "@c3/core/store/Store"
-import type { JobKind } from "./Api.ts"
+import { type Tables } from "@c3/core/ports/Tables"
+import type { JobKind } from "./Job.ts"
 
 export const jobTables: Tables = {
   owner: "jobs",

@@ -1,5 +1,5 @@
 import { preview } from "@c3/util/Text"
-import type { Job } from "./Api.ts"
+import type { Job } from "./Job.ts"
 
 export const describeTimes = ({ repeats, when, nextRunLocal }: Job): string =>
   repeats ? `${when}, next on ${nextRunLocal}` : nextRunLocal

@@ -4,14 +4,15 @@ import type { Route } from "@c3/core/ports/Route"
 import { findByName } from "@c3/core/routes/RouteLookup"
 import { Routes } from "@c3/core/routes/Routes"
 import { Commands } from "@c3/core/runtime/Commands"
-import type { Section } from "@c3/core/runtime/Config"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
+import { feature } from "@c3/core/runtime/Feature"
 import { refuse } from "@c3/util/Refusal"
 import { shorten } from "@c3/util/Text"
 import { parseSwitch } from "@c3/util/Words"
 import { Effect, Layer } from "effect"
 import { Mailroom } from "./AgentMessages.ts"
 import * as Api from "./Api.ts"
+import { messagingCommands } from "./Cli.ts"
 import { registerMessageTool } from "./MessageTool.ts"
 import { runPeerListener } from "./PeerListener.ts"
 import { makeSend } from "./Sending.ts"
@@ -82,11 +83,13 @@ const registrations = Effect.gen(function* () {
 })
 
 /** Agents that write to each other, on this broker and over the peer bus. */
-export const messaging = {
-  sections: [limitsSection, busSection] as ReadonlyArray<Section<unknown>>,
+export const messaging = feature({
+  title: "Messages between agents",
+  sections: [limitsSection, busSection],
   tables: [messagingTables],
+  localCommands: messagingCommands,
   layer: Layer.scopedDiscard(registrations).pipe(
     Layer.provideMerge(Mailroom.layer),
     Layer.provideMerge(Traffic.layer),
   ),
-}
+})

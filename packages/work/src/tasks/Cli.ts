@@ -1,8 +1,9 @@
 import { RestartAgent } from "@c3/agents/Api"
+import { callBroker } from "@c3/client/ControlClient"
 import { print, printJson } from "@c3/client/Output"
 import { withBroker } from "@c3/client/WithBroker"
 import {
-  type AnyCommand,
+  type LocalCommand,
   command,
   json,
   option,
@@ -13,7 +14,6 @@ import {
   word,
 } from "@c3/core/runtime/CliCommand"
 import type { Endpoint } from "@c3/core/runtime/Endpoints"
-import { callBroker } from "@c3/ipc/ControlClient"
 import { Effect } from "effect"
 import { CONDITION_EXAMPLES, RUNS_AGENT_CODE } from "../loops/Condition.ts"
 import * as Api from "./Api.ts"
@@ -35,7 +35,7 @@ const listing = (
   synonyms: ReadonlyArray<string>,
   summary: string,
   loops: boolean,
-): AnyCommand =>
+): LocalCommand =>
   command({
     name,
     synonyms,
@@ -52,7 +52,7 @@ const listing = (
       ),
   })
 
-const action = (name: string, kind: Api.ActionName, summary: string): AnyCommand =>
+const action = (name: string, kind: Api.ActionName, summary: string): LocalCommand =>
   command({
     name,
     summary,
@@ -60,7 +60,7 @@ const action = (name: string, kind: Api.ActionName, summary: string): AnyCommand
     run: (values) => show(Api.ControlTask, { ...values, action: kind }),
   })
 
-export const taskCommands: ReadonlyArray<AnyCommand> = [
+export const taskCommands: ReadonlyArray<LocalCommand> = [
   command({
     name: "dispatch",
     summary: "Give an agent a task, in a git worktree of its own",

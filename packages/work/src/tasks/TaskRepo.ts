@@ -1,9 +1,10 @@
 import { Outbox, type PostOptions } from "@c3/core/outbound/Outbox"
 // The tables of tasks, and which messages belong to them.
 import type { Content } from "@c3/core/ports/Content"
+import { type Tables } from "@c3/core/ports/Tables"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { Store, type Tables } from "@c3/core/store/Store"
+import { Store } from "@c3/core/store/Store"
 import { Clock, Duration, Effect } from "effect"
 import { setImmediate } from "node:timers/promises"
 import { subjectOf, versionOf } from "./Buttons.ts"

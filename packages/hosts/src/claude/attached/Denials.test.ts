@@ -14,7 +14,7 @@ const reason = "[Local Destruction] It removes a file."
 const start = Effect.gen(function* () {
   const layer = Layer.provide(Layer.scopedDiscard(serveDenials), Layer.succeed(Paths, { state: "/missing" }))
   const feature = { sections: [autoModeSection], tables: [], layer }
-  const broker = yield* makeBrokerWith(feature, { auto_mode_approval: { enabled: true, max_pending: 2 } })
+  const broker = yield* makeBrokerWith([feature], { auto_mode_approval: { enabled: true, max_pending: 2 } })
   const agent = yield* broker.session("one", { host: "claude" })
   yield* agent.attach("api")
   let calls = 0

@@ -175,7 +175,7 @@ export const serveDenials = Effect.gen(function* () {
     callId,
     reason,
     agentType,
-  }: typeof Denied.request.Type) {
+  }: typeof Denied.input.Type) {
     const spent = [...denials.values()].find(({ grant }) => grant?.usedBy === callId)?.grant
     if (spent) return yield* Effect.as(show(spent.card, "blocked"), undefined)
     const answered = yield* Deferred.make<void>()
@@ -233,7 +233,7 @@ export const serveDenials = Effect.gen(function* () {
     callId,
     reason,
     grants,
-  }: typeof UseGrant.request.Type) {
+  }: typeof UseGrant.input.Type) {
     const now = yield* Clock.currentTimeMillis
     const armed = grants.flatMap((id) => {
       const denial = denials.get(id)

@@ -1,4 +1,5 @@
-import { Store, type Tables } from "@c3/core/store/Store"
+import { type Tables } from "@c3/core/ports/Tables"
+import { Store } from "@c3/core/store/Store"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
 

@@ -5,8 +5,10 @@ import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { onTestFinished } from "vitest"
-import { coreLayer, start } from "./Core.ts"
+import { brokerLayer, startBroker } from "./Broker.ts"
+import { core } from "./Feature.ts"
 import { Hooks } from "./runtime/Hooks.ts"
+import { Paths } from "./runtime/Paths.ts"
 
 it.scoped.each([
   { name: "c3.db", rounds: 1 },
@@ -14,12 +16,14 @@ it.scoped.each([
 ])("tidies up $rounds times after a start on $name", ({ name, rounds }) => {
   const folder = mkdtempSync(join(tmpdir(), "c3-core-"))
   onTestFinished(() => rmSync(folder, { recursive: true }))
-  const files = { configFile: join(folder, "mappings.json"), database: join(folder, name) }
   return Effect.gen(function* () {
     let ran = 0
     yield* (yield* Hooks).on("housekeeping", () => Effect.sync(() => ran++))
-    yield* start
+    yield* startBroker([core])
     yield* pass("1 minute")
     expect(ran).toBe(rounds)
-  }).pipe(Effect.provide(coreLayer({ ...files, sections: [], tables: [], degradable: true })))
+  }).pipe(
+    Effect.provide(brokerLayer([core], { database: join(folder, name), degradable: true })),
+    Effect.provideService(Paths, { config: folder, state: folder }),
+  )
 })

@@ -1,8 +1,8 @@
-import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Schedule, type Scope } from "effect"
 import { chmodSync, existsSync, mkdirSync, rmSync, statSync } from "node:fs"
 import { connect, Server, type Socket } from "node:net"
 import { dirname } from "node:path"
+import { refuse, type Refusal } from "./Refusal.ts"
 
 /** The smaller of Linux's and macOS's limits. A longer path would be cut without an error. */
 const MAX_SOCKET_PATH = 103

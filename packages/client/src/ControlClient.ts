@@ -21,7 +21,7 @@ export const callBroker = Effect.fnUntraced(function* <Request, Response, Reques
   body: NoInfer<Request>,
 ): Effect.fn.Return<Response, Refusal | NotRunning, Paths> {
   const socketPath = controlSocket(yield* Paths)
-  const payload = JSON.stringify(Schema.encodeSync(endpoint.request)(body))
+  const payload = JSON.stringify(Schema.encodeSync(endpoint.input)(body))
   const response = yield* Effect.async<IncomingMessage, Refusal | NotRunning>((resume, signal) => {
     request({ socketPath, path: `/${endpoint.name}`, method: "POST", agent: false, signal }, (reply) =>
       resume(Effect.succeed(reply)),
@@ -34,5 +34,5 @@ export const callBroker = Effect.fnUntraced(function* <Request, Response, Reques
   const result = yield* Effect.tryPromise({ try: () => json(response), catch: cutOff })
   if (response.statusCode !== 200)
     return yield* Schema.is(Problem)(result) ? refuse(result.message) : otherVersion()
-  return yield* Effect.mapError(Schema.decodeUnknown(endpoint.response)(result), otherVersion)
+  return yield* Effect.mapError(Schema.decodeUnknown(endpoint.output)(result), otherVersion)
 })

@@ -1,0 +1,6 @@
+// What this feature adds to `c3 setup` and `c3 doctor`.
+
+export const agentsSetup = {
+  localCommands: [],
+  checks: [],
+}

@@ -1,0 +1,99 @@
+// Builds a broker from core's services and a list of features, and starts it.
+import type { Refusal } from "@c3/util/Refusal"
+import { Context, Effect, Layer, Schedule, Scope } from "effect"
+import { coreLayer, type CoreServices } from "./Core.ts"
+import { Commands } from "./runtime/Commands.ts"
+import { Endpoints } from "./runtime/Endpoints.ts"
+import type { Feature } from "./runtime/Feature.ts"
+import { Hooks } from "./runtime/Hooks.ts"
+import type { Operation } from "./runtime/Operation.ts"
+import { configFile, databaseFile, Paths } from "./runtime/Paths.ts"
+import { Tools } from "./runtime/Tools.ts"
+import { supervise } from "./runtime/Workers.ts"
+import { Store } from "./store/Store.ts"
+
+/** The services that some feature needs and no earlier one provides. A list is sound when this is `never`. */
+export type Unmet<List, Have = CoreServices | Paths> = List extends readonly [
+  Feature<infer Out, infer In>,
+  ...infer Rest,
+]
+  ? Exclude<In, Have> | Unmet<Rest, Have | Out>
+  : never
+
+/** Makes operations reachable, each with the services that exist now. */
+const register = Effect.fnUntraced(function* (operations: ReadonlyArray<Operation<unknown>>) {
+  const [commands, tools, endpoints] = yield* Effect.all([Commands, Tools, Endpoints])
+  const services = Context.omit(Scope.Scope)(yield* Effect.context<Scope.Scope>()) as Context.Context<unknown>
+  const provided = <Args extends Array<never>, A>(face: {
+    run(...args: Args): Effect.Effect<A, Refusal, unknown>
+  }) => ({
+    run: (...args: Args): Effect.Effect<A, Refusal> => Effect.provide(face.run(...args), services),
+  })
+  for (const operation of operations) {
+    for (const it of operation.chatCommands) yield* commands.register({ ...it, ...provided(it) })
+    for (const it of operation.tools) yield* tools.register({ ...it, ...provided(it) })
+    for (const it of operation.handlers) yield* endpoints.register({ ...it, ...provided(it) })
+  }
+})
+
+export interface BrokerOptions {
+  /** In place of the state folder's, such as `:memory:`. */
+  readonly database?: string
+  /** Go on in memory when the database cannot be opened, instead of failing. */
+  readonly degradable?: boolean
+}
+
+/** Every service and operation, with nothing resumed and no socket open. `Unmet` checks the list's order. */
+export const brokerLayer = (
+  features: ReadonlyArray<Feature>,
+  options: BrokerOptions = {},
+): Layer.Layer<CoreServices, Refusal, Paths> =>
+  Layer.unwrapEffect(
+    Effect.map(Paths, (paths) =>
+      features.reduce(
+        (below, { layer, operations }) =>
+          Layer.scopedDiscard(register(operations)).pipe(
+            Layer.provideMerge(layer as Layer.Layer<never>),
+            Layer.provideMerge(below),
+          ),
+        coreLayer({
+          configFile: configFile(paths),
+          database: databaseFile(paths),
+          sections: features.flatMap(({ sections }) => sections),
+          tables: features.flatMap(({ tables }) => tables),
+          ...options,
+        }),
+      ),
+    ),
+  )
+
+/** It reads whole tables, so it keeps out of the way of the start. */
+const FIRST_HOUSEKEEPING = "1 minute"
+const housekeepingSchedule = Schedule.spaced("1 hour")
+
+/** Resumes each feature's work in order, and begins retention. Run it on top of `brokerLayer`. */
+export const startBroker = Effect.fnUntraced(function* (features: ReadonlyArray<Feature>) {
+  const hooks = yield* Hooks
+  for (const feature of features) {
+    const start = feature.start as Effect.Effect<unknown, never, Scope.Scope>
+    const name = `The start of "${feature.title}"`
+    // The other features go on while this one is tried again.
+    yield* Effect.catchAllDefect(start, () => Effect.forkScoped(Effect.interruptible(supervise(name, start))))
+  }
+  yield* hooks.emit("started", undefined)
+  // A blank store knows none of the messages on disk, so their files would look unused.
+  if ((yield* Store).inMemory) return
+  yield* Effect.forkScoped(
+    Effect.delay(
+      Effect.repeat(hooks.emit("housekeeping", undefined), housekeepingSchedule),
+      FIRST_HOUSEKEEPING,
+    ),
+  )
+})
+
+/** The same broker, started. */
+export const startedBrokerLayer = (
+  features: ReadonlyArray<Feature>,
+  options?: BrokerOptions,
+): Layer.Layer<CoreServices, Refusal, Paths> =>
+  Layer.provideMerge(Layer.scopedDiscard(startBroker(features)), brokerLayer(features, options))

@@ -1,0 +1,20 @@
+import { Schema } from "effect"
+
+export const JobKind = Schema.Literal("reminder", "prompt")
+export type JobKind = typeof JobKind.Type
+
+export const Job = Schema.Struct({
+  id: Schema.Number,
+  kind: JobKind,
+  topic: Schema.String,
+  when: Schema.String,
+  repeats: Schema.Boolean,
+  text: Schema.String,
+  /** ISO 8601, in UTC. */
+  nextRun: Schema.String,
+  /** The same in the person's time zone, which it names. */
+  nextRunLocal: Schema.String,
+  /** The agent that set it, if one did. */
+  setBy: Schema.NullOr(Schema.String),
+})
+export type Job = typeof Job.Type
