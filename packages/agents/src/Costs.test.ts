@@ -1,4 +1,4 @@
-import { makeBrokerWith, pass } from "@c3/testkit/rigs/CoreBroker"
+import { makeBrokerWith, pass, skip } from "@c3/testkit/rigs/CoreBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect, TestClock } from "effect"
 import { Costs } from "./Costs.ts"
@@ -32,7 +32,7 @@ it.scoped("keeps what a turn used for two years", () =>
     const { get, housekeep } = broker
     for (const agent of ["old", "recent"]) {
       yield* spend(broker, agent, 1)
-      yield* pass("400 days")
+      yield* skip("400 days")
     }
     yield* housekeep
     expect(yield* get(Costs).spent("all")).toMatchObject([{ agent: "recent" }])

@@ -1,5 +1,5 @@
 import { makeBound } from "@c3/testkit/rigs/AgentBroker"
-import { MEMBER, pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
+import { MEMBER, pass, PLACES, settle, skip } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { mkdirSync, symlinkSync } from "node:fs"
@@ -146,7 +146,7 @@ it.scoped("alerts once at half, four fifths and all of each month's budget", () 
     yield* restart
     for (const cost of [1, 1, 2, 5]) yield* spend(cost)
     expect(alerts()).toEqual(["dm 50%", "dm 80%", "dm 100%"])
-    yield* pass("31 days")
+    yield* skip("31 days")
     yield* spend(9)
     expect(alerts().slice(3)).toEqual(["dm 80%"])
     expect(yield* command("/cost")).toMatch(/This month\npear: 1 turn · \$9\.00\n\nAll agents have used 90%/)

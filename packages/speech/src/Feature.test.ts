@@ -1,46 +1,20 @@
-import { core as coreFeature } from "@c3/core/Feature"
 import { Inbox } from "@c3/core/inbound/Inbox"
-import { Preparation } from "@c3/core/inbound/Preparation"
-import { Channels } from "@c3/core/outbound/Channels"
-import { Outbox } from "@c3/core/outbound/Outbox"
-import { Secrets } from "@c3/core/outbound/secrets/Secrets"
 import { Voice } from "@c3/core/outbound/Voice"
 import { DownloadFailed } from "@c3/core/ports/Channel"
-import { Prompts } from "@c3/core/prompts/Prompts"
-import { Routes } from "@c3/core/routes/Routes"
-import { Commands } from "@c3/core/runtime/Commands"
 import { Config } from "@c3/core/runtime/Config"
-import { Hooks } from "@c3/core/runtime/Hooks"
-import { Paths } from "@c3/core/runtime/Paths"
-import { Tools } from "@c3/core/runtime/Tools"
 import { Store } from "@c3/core/store/Store"
-import { makeAttached, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { makeAttachedWith, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { speechRig } from "@c3/testkit/rigs/SpeechRig"
 import { SAMPLE_FILE } from "@c3/testkit/speech/Sample"
 import { errorFrom } from "@c3/testkit/speech/SpeechServer"
 import { eventually } from "@c3/testkit/Waiting"
-import { Context, Effect, Exit, Fiber, Layer, Scope } from "effect"
+import { Effect, Exit, Fiber, Scope } from "effect"
 import { readFileSync } from "node:fs"
 import { describe, expect, onTestFinished, test } from "vitest"
-import { speechLayer } from "./Feature.ts"
+import { speech, speechLayer } from "./Feature.ts"
 
 const HEARD = "[Transcribed voice]: Run the tests."
 const SECOND = { id: 3, name: "Second operator", role: "operator" }
-const SERVICES = [
-  Channels,
-  Commands,
-  Config,
-  Hooks,
-  Inbox,
-  Outbox,
-  Preparation,
-  Prompts,
-  Routes,
-  Secrets,
-  Store,
-  Tools,
-  Voice,
-]
 
 /** The real core with both plugins, a fake channel, and a session attached to `api`. */
 const setUp = async (...makers) => {
@@ -48,14 +22,9 @@ const setUp = async (...makers) => {
   const { run, home } = rig
   const scope = await run(Scope.make())
   onTestFinished(() => run(Scope.close(scope, Exit.void)))
-  const broker = await run(Scope.extend(makeAttached, scope))
+  const started = makeAttachedWith([{ ...speech, layer: speechLayer(rig.env) }], {}, { config: home })
+  const broker = await run(Scope.extend(started, scope))
   const { get, channel, agent } = broker
-  const core = Context.unsafeMake(new Map(SERVICES.map((tag) => [tag.key, get(tag)])))
-  const layer = speechLayer(rig.env).pipe(
-    Layer.provide(coreFeature.layer),
-    Layer.provide([Layer.succeedContext(core), Layer.succeed(Paths, { config: home, state: home })]),
-  )
-  await run(Layer.buildWithScope(layer, scope))
   channel.download = () => Effect.succeed(readFileSync(SAMPLE_FILE))
   // The outbox deletes its copy of a file once that is sent.
   const { send } = channel
@@ -77,13 +46,7 @@ const setUp = async (...makers) => {
     told: (count) => eventually(() => agent.texts().flat().length >= count && agent.texts().flat()),
     posted: (text) => eventually(() => broker.posts(text).at(-1)),
     configure: (path, value) => run(get(Config).update(() => [[path.split("."), value]])),
-    retranscribe: (file_id) => {
-      const { session } = agent.connection
-      const tool = get(Tools)
-        .offeredTo(session.info)
-        .find(({ name }) => name === "retranscribe")
-      return Effect.catchAll(tool.run({ file_id }, { session }), ({ message }) => Effect.succeed(message))
-    },
+    retranscribe: (file_id) => broker.callTool(agent, "retranscribe", { file_id }),
   }
 }
 

@@ -1,6 +1,5 @@
-import { Tools } from "@c3/core/runtime/Tools"
 import { makeAgentBroker, makeBound } from "@c3/testkit/rigs/AgentBroker"
-import { MEMBER, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
+import { MEMBER, PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
 import { mkdirSync } from "node:fs"
@@ -86,23 +85,13 @@ it.scoped(
 
 it.scoped("a tool creates an agent or loosens its mode only after an operator's tap", () =>
   Effect.gen(function* () {
-    const { get, session, project, posts, tap } = yield* makeBound()
+    const { get, session, project, posts, tap, startTool } = yield* makeBound()
     const terminal = yield* session("terminal")
     yield* terminal.attach("web app")
-    const caller = terminal.connection.session
-    let calls = 0
-    const call = (name, args) => {
-      const tool = get(Tools)
-        .offeredTo(caller.info)
-        .find((it) => it.name === name)
-      return Effect.zipLeft(
-        Effect.fork(Effect.either(tool.run(args, { session: caller, key: `${calls++}` }))),
-        settle,
-      )
-    }
+    const call = (name, args) => startTool(terminal, name, args)
     const denied = yield* call("create_agent", { name: "plum", path: project })
     yield* tap(posts("Create the agent plum?")[0], "Deny")
-    expect([(yield* denied)._tag, get(Agents).find("plum")]).toEqual(["Left", undefined])
+    expect([yield* denied, get(Agents).find("plum")]).toEqual([expect.stringMatching(/^refused/), undefined])
 
     yield* call("update_agent", { name: "pear", auto: true })
     expect(get(Agents).find("pear").auto).toBe(false)

@@ -1,5 +1,6 @@
-import { makeAgentBroker, makeBound, runnerError } from "@c3/testkit/rigs/AgentBroker"
+import { makeAgentBroker, makeBound } from "@c3/testkit/rigs/AgentBroker"
 import { pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { runnerError } from "@c3/testkit/rigs/ScriptedRunner"
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
 import { mkdirSync } from "node:fs"
@@ -36,11 +37,11 @@ it.scoped("a new model reaches an agent that is still starting", () =>
 
 it.scoped("/status and /kill do not wait for a slow /compact", () =>
   Effect.gen(function* () {
-    const { say, script, command, posts } = yield* makeBound()
+    const { say, unanswered, script, command, posts } = yield* makeBound()
     yield* say("one")
     yield* script.last.finish("ok")
     script.compacting = Effect.never
-    yield* command("/compact")
+    yield* unanswered("/compact")
     expect(yield* command("/status")).toContain("pear: working")
     expect(yield* command("/kill")).toContain("Killed pear")
     expect([script.last.open, posts("ended before that was done").length, posts("is compacted")]).toEqual([

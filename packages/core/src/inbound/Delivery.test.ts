@@ -1,4 +1,4 @@
-import { makeAttached, makeBroker, MEMBER, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { makeAttached, makeBroker, MEMBER, pass, PLACES, skip } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
 import { Effect, Exit } from "effect"
 import { expect } from "vitest"
@@ -146,7 +146,7 @@ it.scoped("sets the oldest rows aside past 1,000 or 90 days, says so, and restor
     expect(yield* queued()).toEqual([...texts, "last"])
 
     yield* say("old", { place: PLACES.web })
-    yield* pass("91 days")
+    yield* skip("91 days")
     yield* housekeep
     expect(posts("waited 90 days").map(({ route }) => route)).toEqual(["api", "web app"])
     expect(yield* queued()).toEqual(texts.slice(0, 3))
@@ -159,7 +159,7 @@ it.scoped(
     Effect.gen(function* () {
       const { say, posts, get, housekeep, routeId } = yield* makeBroker
       const aside = Effect.suspend(() => get(Inbox).list(routeId(PLACES.api), "aside"))
-      const after = (time) => Effect.zipRight(pass(time), housekeep)
+      const after = (time) => Effect.zipRight(skip(time), housekeep)
       yield* say("old")
       yield* after("91 days")
       yield* after("82 days")
@@ -177,7 +177,7 @@ it.scoped(
 
 it.scoped("keeps a member's text from a session that approves its own tools, and labels it for others", () =>
   Effect.gen(function* () {
-    const { say, agent, posts, command, accept, arrival } = yield* makeAttached
+    const { say, agent, posts, unanswered, accept, arrival } = yield* makeAttached
     yield* say("delete it all", { sender: MEMBER })
     yield* say("mine")
     expect(agent.texts()).toEqual([["mine"]])
@@ -190,7 +190,7 @@ it.scoped("keeps a member's text from a session that approves its own tools, and
     yield* accept(yield* arrival("/stop", { sender: MEMBER }))
     expect(agent.controls).toEqual([])
     expect(posts("Only an operator can use /stop")).toHaveLength(1)
-    yield* command("/STOP")
+    yield* unanswered("/STOP")
     expect(agent.controls).toEqual(["interrupt"])
   }),
 )

@@ -1,4 +1,4 @@
-import { makeBroker, pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
+import { makeBroker, pass, PLACES, settle, skip } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
 import { Duration, Effect } from "effect"
 import { expect } from "vitest"
@@ -169,7 +169,7 @@ it.scoped("gives up what could not be sent for 90 days, says so, and keeps it fo
     const { post, channel, get, housekeep } = yield* makePoster
     channel.delay = () => Effect.succeed(Duration.toMillis("1000 days"))
     yield* post("stuck")
-    const after = (time) => Effect.all([pass(time), housekeep]).pipe(Effect.zipRight(get(Outbox).unsent))
+    const after = (time) => Effect.all([skip(time), housekeep]).pipe(Effect.zipRight(get(Outbox).unsent))
     expect(yield* after("89 days")).toMatchObject([{ failure: null }])
     expect(yield* after("2 days")).toMatchObject([
       { failure: expect.stringContaining("90 days") },
@@ -193,7 +193,7 @@ it.scoped("retires outdated buttons, sent or not, however old their message is",
     }
     const labels = () =>
       channel.posts.map((it) => [it.text, ...it.content.buttons!.flat().map(({ text }) => text)])
-    yield* Effect.all([offer("task:1", "a"), offer("task:12", "a"), pass("100 days"), housekeep])
+    yield* Effect.all([offer("task:1", "a"), offer("task:12", "a"), skip("100 days"), housekeep])
     channel.failures.push("later")
     yield* Effect.all([offer("task:1", "b"), offer("task:1", "c"), settle])
     yield* Effect.all([get(Outbox).retireButtons("task:1", "c"), pass("1 second")])
@@ -205,5 +205,36 @@ it.scoped("retires outdated buttons, sent or not, however old their message is",
     ])
     yield* Effect.all([get(Outbox).retireButtons("task:1"), settle])
     expect(labels().at(-1)).toEqual(["task:1 c", "Help"])
+  }),
+)
+
+it.scoped.each(["sendGate", "editGate"])(
+  "merges the revisions that pile up behind a slow call (%s)",
+  (gate) =>
+    Effect.gen(function* () {
+      const { post, channel, get } = yield* makePoster
+      yield* channel[gate].close
+      const { last } = yield* post("draft")
+      for (const text of ["one", "two", "three"])
+        yield* Effect.zipRight(get(Outbox).revise(last, say(text)), settle)
+      yield* Effect.zipRight(channel[gate].open, settle)
+      expect(channel.edits).toEqual(gate === "editGate" ? ["one", "three"] : ["three"])
+      expect(channel.posts.map(({ text }) => text)).toEqual(["three"])
+    }),
+)
+
+it.scoped("repeats an edit that a restart cut short", () =>
+  Effect.gen(function* () {
+    const { post, channel, get, restart } = yield* makePoster
+    const { last } = yield* post("draft")
+    yield* channel.editGate.close
+    yield* Effect.all([
+      get(Outbox).revise(last, say("final")),
+      settle,
+      restart,
+      channel.editGate.open,
+      settle,
+    ])
+    expect(channel.posts.map(({ text }) => text)).toEqual(["final"])
   }),
 )

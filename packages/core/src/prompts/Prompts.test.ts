@@ -196,11 +196,26 @@ it.scoped("closes both copies of a card whose first is tapped while the second i
 
 it.scoped("posts an open card again in the DM when its topic is deleted", () =>
   Effect.gen(function* () {
-    const { command, channel, posts, tap, agent } = yield* withCard()
+    const { say, channel, posts, tap, agent } = yield* withCard()
     channel.failures.push("unreachable")
-    yield* command("/status")
+    yield* say("/status")
     expect(posts("git push").map(({ route }) => route)).toEqual(["api", "dm"])
     yield* tap(posts("git push")[1]!, "Allow", OPERATOR, 1)
     expect(agent.verdicts).toEqual([{ choice: "allow" }])
+  }),
+)
+
+it.scoped.each(["later", "unknown"])("shows the verdict on a card whose edits fail at first (%s)", (kind) =>
+  Effect.gen(function* () {
+    const { card, asShown, tap, agent, channel, posts } = yield* withCard()
+    channel.editFailures.push("later", kind, kind)
+    yield* tap(asShown, "Deny")
+    expect(agent.verdicts).toEqual([{ choice: "deny" }])
+    expect(card.text).not.toContain("Denied")
+    yield* pass("1 minute")
+    expect(channel.editFailures).toEqual([])
+    expect(posts("Permission")).toMatchObject([
+      { text: expect.stringContaining("Denied"), content: { buttons: [] } },
+    ])
   }),
 )

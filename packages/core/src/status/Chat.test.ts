@@ -2,7 +2,9 @@ import { makeAttached, makeBroker, pass, PLACES, settle } from "@c3/testkit/rigs
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
 import { expect } from "vitest"
-import { Commands } from "../runtime/Commands.ts"
+import { Outbox } from "../outbound/Outbox.ts"
+import { say as content } from "../ports/Content.ts"
+import { commandButton, Commands } from "../runtime/Commands.ts"
 
 it.scoped("lists each topic's state in General, with a link to each open card", () =>
   Effect.gen(function* () {
@@ -119,5 +121,16 @@ it.scoped("holds later messages behind a command, and reports one that a crash c
     yield* Effect.zipRight(restart, settle)
     expect(posts("restarted while running /slow-one")).toHaveLength(1)
     expect((yield* session("one")).texts()).toEqual([["after"]])
+  }),
+)
+
+it.scoped("takes a tap on a button whose send is not confirmed yet", () =>
+  Effect.gen(function* () {
+    const { channel, get, routeId, tap, posts } = yield* makeBroker
+    channel.failures.push("unknown")
+    const offer = { ...content("Need help?"), buttons: [[commandButton("Help", "/help")]] }
+    yield* Effect.zipRight(get(Outbox).post(routeId(PLACES.api), offer, { priority: "answer" }), settle)
+    yield* Effect.zipRight(tap(posts("Need help?")[0], "Help"), pass("1 minute"))
+    expect(posts("/status")).toMatchObject([{ route: "api" }])
   }),
 )

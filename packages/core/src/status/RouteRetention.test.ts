@@ -1,6 +1,6 @@
-import { makeBroker, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { makeBroker, PLACES, skip } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
-import { Effect, TestClock } from "effect"
+import { Effect } from "effect"
 import { expect } from "vitest"
 import { Routes } from "../routes/Routes.ts"
 
@@ -11,7 +11,7 @@ it.scoped("forgets a deleted topic after 90 days, unless it still holds somethin
       get(Routes)
         .all()
         .map(({ name }) => name)
-    const after = (time) => Effect.zipRight(TestClock.adjust(time), housekeep)
+    const after = (time) => Effect.zipRight(skip(time), housekeep)
     yield* get(Routes).setSetting(routeId(PLACES.web), "mirror", "on")
     yield* get(Routes).setUnreachable(routeId(PLACES.far), "It is closed.")
     for (const place of [PLACES.api, PLACES.web])

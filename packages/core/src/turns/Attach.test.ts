@@ -1,4 +1,4 @@
-import { makeBroker, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { makeBroker, PLACES, skip } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
 import { expect } from "vitest"
@@ -67,7 +67,7 @@ it.scoped("returns a resumed conversation to its own topic, following a cleared 
     yield* second.connection.end
     expect(yield* routeOnOpening("b")).toBeNull()
 
-    yield* pass("31 days")
+    yield* skip("31 days")
     expect(yield* routeOnOpening("a")).toBeNull()
   }),
 )

@@ -1,29 +1,21 @@
-import { Downloads } from "@c3/core/inbound/Downloads"
-import { Uploads } from "@c3/core/outbound/Uploads"
-import { Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"
-import { makeAttached, MEMBER, pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
+import { makeAttachedWith, MEMBER, pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
 import { expect, it } from "@effect/vitest"
-import { Effect, Fiber } from "effect"
+import { Effect, Fiber, Layer } from "effect"
+import { ipc } from "../Feature.ts"
 import { makeToolRunner } from "../mcp/ToolRunner.ts"
-import { registerAskTool } from "./AskTool.ts"
-import { registerFetchTool } from "./FetchTool.ts"
-import { registerMessageTools } from "./MessageTools.ts"
 
 const PULL = { _tag: "ReachChanged", reach: { mode: "pull", reason: "it only fetches" } }
 const approval = (unchecked) => ({ _tag: "ApprovalChanged", unchecked })
 
 const withTools = Effect.fnUntraced(function* (store = {}) {
-  const broker = yield* makeAttached
-  const run = yield* Effect.all([registerAskTool, registerFetchTool, registerMessageTools]).pipe(
-    Effect.zipRight(makeToolRunner),
-    Effect.provideService(Store, { ...broker.get(Store), ...store }),
-    // No call here has a file.
-    Effect.provideService(Paths, { config: "", state: "", run: "" }),
-    Effect.provideService(Uploads, {}),
-    Effect.provideService(Downloads, {}),
-    broker.provide,
+  const layer = Layer.effect(
+    Store,
+    Effect.map(Store, (real) => ({ ...real, ...store })),
   )
+  const broker = yield* makeAttachedWith([{ layer }, ipc])
+  // Unlike `callTool`, this goes through the runner that the MCP server uses.
+  const run = yield* broker.provide(makeToolRunner)
   const { session } = broker.agent.connection
   let calls = 0
   const awaitReceipt = (token) => broker.agent.report({ _tag: "Received", token, transport: "fetch" })

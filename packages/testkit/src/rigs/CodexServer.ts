@@ -33,30 +33,44 @@ export const REQUESTS = {
   },
 }
 
+type Fields = Record<string, unknown>
+
+interface Frame {
+  readonly id?: number | string
+  readonly method?: string
+  readonly params?: Fields
+}
+
+interface Turn {
+  readonly id: string
+  readonly status: string
+  readonly items: Array<Fields>
+}
+
 /** A stand-in for Codex's shared server, for what the real one cannot be made to do. Its queue moves only when told. */
 export class CodexServer {
   /** Every frame from c3. */
-  readonly frames = []
-  readonly threads = new Map()
+  readonly frames: Array<Frame> = []
+  readonly threads = new Map<unknown, Fields>()
   readonly subscribed = new Set()
   /** The methods that it answers with an error. */
-  readonly refused = new Set()
+  readonly refused = new Set<string>()
   settings = { approvalPolicy: "on-request", approvalsReviewer: "user", sandbox: { type: "readOnly" } }
-  queue = []
-  turns = []
+  queue: Array<Fields> = []
+  turns: Array<Turn> = []
   connections = 0
   readonly #http = createServer()
   readonly #sockets = new WebSocketServer({ server: this.#http })
-  readonly #home
+  readonly #home: string
 
-  constructor(home) {
+  constructor(home: string) {
     this.#home = home
     this.#sockets.on("connection", (socket) => {
       this.connections++
       socket.on("close", () => this.subscribed.clear())
       socket.on("message", (data: Buffer) => {
-        const frame = JSON.parse(String(data))
-        const { id, method, params } = frame
+        const frame: Frame = JSON.parse(String(data))
+        const { id, method, params = {} } = frame
         this.frames.push(frame)
         if (id === undefined || !method) return
         const error = { code: -32600, message: `unknown variant ${method}` }
@@ -67,7 +81,7 @@ export class CodexServer {
     })
   }
 
-  #serve(method, { threadId, ...params }) {
+  #serve(method: string, { threadId, ...params }: Fields) {
     const thread = this.threads.get(threadId)
     if (method === "server/diagnostics") return { process: { id: process.pid } }
     if (method === "thread/loaded/list") return { data: [...this.threads.keys()] }
@@ -76,7 +90,7 @@ export class CodexServer {
     if (method === "thread/unsubscribe") return { removed: this.subscribed.delete(threadId) }
     if (method === "thread/turns/list") return { data: this.turns.toReversed() }
     if (method === "thread/items/list")
-      return { data: this.turns.find(({ id }) => id === params.turnId).items.map((item) => ({ item })) }
+      return { data: this.turns.find(({ id }) => id === params.turnId)?.items.map((item) => ({ item })) }
     if (method === "thread/queue/list") return { data: this.queue }
     if (method === "thread/queue/add") {
       this.queue.push({ id: String(this.frames.length), ...params })
@@ -86,6 +100,12 @@ export class CodexServer {
     const deleted = this.queue.some(({ id }) => id === params.queuedSubmissionId)
     this.queue = this.queue.filter(({ id }) => id !== params.queuedSubmissionId)
     return { deleted }
+  }
+
+  get #turn(): Turn {
+    const turn = this.turns.at(-1)
+    if (!turn) throw new Error("No turn has started.")
+    return turn
   }
 
   async listen() {
@@ -104,17 +124,17 @@ export class CodexServer {
     await new Promise((resolve) => this.#http.close(resolve))
   }
 
-  send(frame) {
+  send(frame: object | string) {
     for (const socket of this.#sockets.clients)
       socket.send(typeof frame === "string" ? frame : JSON.stringify(frame))
   }
 
-  callsTo(method) {
+  callsTo(method: string) {
     return this.frames.filter((frame) => frame.method === method)
   }
 
   /** Sets a thread's status, opening or closing it as need be. */
-  status(id, type, activeFlags = []) {
+  status(id: string, type: string, activeFlags: Array<string> = []) {
     const status = { type, activeFlags }
     const lock = join(this.#home, "thread-writer-locks", `${id}.lock`)
     this.threads.set(id, { id, cwd: "/p", ephemeral: false, source: "vscode", status })
@@ -125,9 +145,9 @@ export class CodexServer {
   }
 
   /** Tells the main thread's subscribers of something in its latest turn. */
-  emit(method, params) {
+  emit(method: string, params: Fields) {
     if (this.subscribed.has("main"))
-      this.send({ method, params: { threadId: "main", turnId: this.turns.at(-1).id, ...params } })
+      this.send({ method, params: { threadId: "main", turnId: this.#turn.id, ...params } })
   }
 
   /** Starts a turn on the first queued message or, with none, on one typed at the desk. */
@@ -143,17 +163,17 @@ export class CodexServer {
     this.item({ type: "userMessage", clientId: this.queue.shift()?.clientUserMessageId ?? "typed" })
   }
 
-  item(fields) {
-    const { items } = this.turns.at(-1)
+  item(fields: Fields) {
+    const { items } = this.#turn
     const item = { id: `item-${items.length}`, ...fields }
     items.push(item)
     this.emit("item/started", { item })
     this.emit("item/completed", { item })
   }
 
-  endTurn(text, status = "completed") {
+  endTurn(text: string, status = "completed") {
     if (text) this.item({ type: "agentMessage", text })
-    const turn = Object.assign(this.turns.at(-1), { status, completedAt: 1 })
+    const turn = Object.assign(this.#turn, { status, completedAt: 1 })
     this.status("main", "idle")
     this.emit("turn/completed", { turn: { ...turn, items: [] } })
   }

@@ -3,106 +3,40 @@ import { core } from "@c3/core/Feature"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { Intake } from "@c3/core/inbound/Intake"
 import { Channels } from "@c3/core/outbound/Channels"
-import { type Arrival, type Channel, SendFailed, type SendOptions } from "@c3/core/ports/Channel"
-import { type Content, plainText } from "@c3/core/ports/Content"
+import type { Arrival } from "@c3/core/ports/Channel"
 import type { Message, Sender } from "@c3/core/ports/Message"
 import type { Verdict } from "@c3/core/ports/Prompt"
 import type { Place } from "@c3/core/ports/Route"
 import type { Batch, SessionEvent, SessionInfo } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
-import { feature } from "@c3/core/runtime/Feature"
+import { cliEndpoint, Endpoints } from "@c3/core/runtime/Endpoints"
+import { type Feature, feature } from "@c3/core/runtime/Feature"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
+// The real core in the test's own process, with a fake channel and scripted sessions.
+import { Tools } from "@c3/core/runtime/Tools"
 import { Attach } from "@c3/core/turns/Attach"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Clock, Context, Deferred, type Duration, Effect, Exit, Layer, Scope, TestClock } from "effect"
+import { Clock, Context, Deferred, Effect, Exit, Layer, Schema, Scope } from "effect"
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-
-/** Core does no outside I/O here, so letting the other fibers run is enough for it to come to rest. */
-const letFibersRun = Effect.repeatN(Effect.yieldNow({ priority: 1 }), 30)
-// Receipts wait one turn of the event loop for company.
-export const settle = Effect.repeatN(
-  Effect.zipLeft(
-    Effect.promise(() => new Promise(setImmediate)),
-    letFibersRun,
-  ),
-  3,
-)
-export const pass = (time: Duration.DurationInput) => Effect.all([settle, TestClock.adjust(time), settle])
+import { settle } from "../Idle.ts"
+import { FakeChannel, GROUP, PLACES, type Post } from "./FakeChannel.ts"
 
 export const OPERATOR: Sender = { id: 1, name: "Operator", role: "operator" }
 export const MEMBER: Sender = { id: 2, name: "Member", role: "member" }
-const GROUP = -100
-const DM: Place = { channel: "fake", chat: 1, thread: 0, kind: "dm", name: "dm" }
 
-export interface Post extends SendOptions {
-  readonly id: number
-  readonly route: string
-  content: Content
-  text: string
-}
-
-/** A channel that keeps what it is sent, and outlives restarts of the broker. */
-class FakeChannel implements Channel<Content> {
-  readonly name = "fake"
-  isDeleted = ({ unreachable }) => unreachable === "It was deleted."
-  readonly posts: Array<Post> = []
-  readonly marks = new Map<number, string>()
-  readonly toasts: Array<string> = []
-  /** Each send takes one from here, and fails with it. */
-  readonly failures: Array<SendFailed["kind"]> = []
-  nextId = 1
-  nextThread = 500
-  render = (content: Content) => [content]
-  delay = () => Effect.succeed(0)
-  send: Channel<Content>["send"] = (route, content, options) =>
-    Effect.suspend(() => {
-      const kind = this.failures.shift()
-      const id = this.nextId++
-      if (kind === undefined || kind === "unknown")
-        this.posts.push({ ...options, id, route: route.name, content, text: plainText(content) })
-      return kind ? Effect.fail(new SendFailed({ kind, message: `It was ${kind}.` })) : Effect.succeed(id)
-    })
-  edit: Channel<Content>["edit"] = (_, id, content) =>
-    Effect.sync(
-      () =>
-        void Object.assign(this.posts.find((post) => post.id === id) ?? {}, {
-          content,
-          text: plainText(content),
-        }),
-    )
-  react = () => Effect.void
-  mark: Channel["mark"] = (_, ids, state) => Effect.sync(() => ids.forEach((id) => this.marks.set(id, state)))
-  showWorking = () => Effect.void
-  toast: Channel["toast"] = (_, text) => Effect.sync(() => void this.toasts.push(text))
-  link: Channel["link"] = (route, id) => `https://chat.example/${route.thread}/${id ?? ""}`
-  groups = Effect.succeed([
-    { name: "home", chat: GROUP, isDefault: true },
-    { name: "away", chat: GROUP - 1, isDefault: false },
-  ])
-  operatorPlace = Effect.succeed(DM)
-  createTopic: Channel["createTopic"] = (chat, name) =>
-    Effect.sync(() => ({ channel: "fake", chat, thread: this.nextThread++, kind: "topic", name }))
-  findTopic = () => refuse("There is no such topic.")
-  health = Effect.succeed({ channel: "fake", summary: "fake: fine", problems: [] })
-}
-
-export const PLACES = {
-  dm: DM,
-  general: { channel: "fake", chat: GROUP, thread: 0, kind: "group", name: "home" },
-  api: { channel: "fake", chat: GROUP, thread: 10, kind: "topic", name: "api" },
-  web: { channel: "fake", chat: GROUP, thread: 11, kind: "topic", name: "web app" },
-  far: { channel: "fake", chat: GROUP - 1, thread: 12, kind: "topic", name: "far" },
-} satisfies Record<string, Place>
-
-/** The real core on a real database file, with a fake channel and scripted sessions. */
+/** Core alone, on a real database file. */
 export const makeBroker = Effect.suspend(() => makeBrokerWith([]))
 
 /** The same with features on top, and the given keys in the config file. `paths` replaces the test's own folder. */
-export const makeBrokerWith = Effect.fnUntraced(function* (features, config = {}, paths = {}) {
+export const makeBrokerWith = Effect.fnUntraced(function* (
+  features: ReadonlyArray<Partial<Feature>>,
+  config: object = {},
+  paths: Partial<Paths["Type"]> = {},
+) {
   const folder = yield* Effect.acquireRelease(
     Effect.sync(() => mkdtempSync(join(tmpdir(), "c3-core-"))),
     (path) => Effect.sync(() => rmSync(path, { recursive: true })),
@@ -116,13 +50,15 @@ export const makeBrokerWith = Effect.fnUntraced(function* (features, config = {}
   mkdirSync(folders.config, { recursive: true })
   mkdirSync(folders.state, { recursive: true })
   writeFileSync(configFile(folders), JSON.stringify({ schema_version: 1, ...config }))
-  const all = [core, ...features, { layer: Layer.effectDiscard(register) }].map(feature)
+  const all = [core, ...features, { layer: Layer.effectDiscard(register) }].map((it): Feature => ({
+    ...feature({ title: "Test" }),
+    ...it,
+  }))
   const layer = Layer.provideMerge(startedBrokerLayer(all), Layer.succeed(Paths, folders))
   let scope = yield* Scope.make()
   yield* Effect.addFinalizer(() => Scope.close(scope, Exit.void))
   let services = yield* Layer.buildWithScope(layer, scope)
-  const get = <I extends Layer.Layer.Success<typeof layer>, S>(tag: Context.Tag<I, S>): S =>
-    Context.unsafeGet(services, tag)
+  const get = <I, S>(tag: Context.Tag<I, S>): S => Context.unsafeGet(services, tag)
   const accept = (...arrivals: Array<Arrival>) =>
     Effect.suspend(() => Effect.zipRight(get(Intake).accept(arrivals), settle))
   const routeId = (place: Place) => get(Routes).find(place)?.id ?? 0
@@ -201,6 +137,33 @@ export const makeBrokerWith = Effect.fnUntraced(function* (features, config = {}
     })
   })
 
+  const say = (...args: Parameters<typeof arrival>) =>
+    Effect.flatMap(arrival(...args), (it) => Effect.as(accept(it), it.message))
+  const answerTo = (text: string, place: Place) =>
+    Effect.map(say(text, { place }), ({ id }) => channel.posts.find(({ replyTo }) => replyTo === id)?.text)
+  const outcome = (call: Effect.Effect<string, Refusal>) =>
+    Effect.zipLeft(
+      Effect.catchAll(call, ({ message }) => Effect.succeed(`refused: ${message}`)),
+      settle,
+    )
+
+  let toolCalls = 0
+  const callTool = Effect.fnUntraced(function* (
+    agent: Effect.Effect.Success<ReturnType<typeof session>>,
+    name: string,
+    args: object = {},
+  ) {
+    const caller = agent.connection.session
+    const tool = get(Tools)
+      .offeredTo(caller.info)
+      .find((it) => it.name === name)
+    if (!tool) return yield* Effect.dieMessage(`The tool ${name} is not offered to this session.`)
+    const input = yield* Effect.orDie(Schema.decodeUnknown(tool.input)(args))
+    const awaitReceipt = (token: string) =>
+      agent.connection.report({ _tag: "Received", token, transport: "fetch" })
+    return yield* outcome(tool.run(input, { session: caller, key: `call-${toolCalls++}`, awaitReceipt }))
+  })
+
   return {
     channel,
     get,
@@ -210,14 +173,28 @@ export const makeBrokerWith = Effect.fnUntraced(function* (features, config = {}
     accept,
     arrival,
     session,
-    say: (...args: Parameters<typeof arrival>) =>
-      Effect.flatMap(arrival(...args), (it) => Effect.as(accept(it), it.message)),
-    /** Sends a command, and gives its answer. */
+    say,
+    /** Sends a chat command and returns its answer. It fails the test if nothing answers. */
     command: (text: string, place: Place = PLACES.api) =>
-      Effect.map(
-        Effect.tap(arrival(text, { place }), accept),
-        ({ message }) => channel.posts.find(({ replyTo }) => replyTo === message.id)?.text ?? "",
+      Effect.flatMap(answerTo(text, place), (answer) =>
+        answer ? Effect.succeed(answer) : Effect.dieMessage(`Nothing answered ${text}`),
       ),
+    /** Sends a chat command, and fails the test if anything answers it. */
+    unanswered: (text: string, place: Place = PLACES.api) =>
+      Effect.flatMap(answerTo(text, place), (answer) =>
+        answer === undefined ? Effect.void : Effect.dieMessage(`${text} was answered: ${answer}`),
+      ),
+    /** Calls a tool as this agent. Returns its text, or "refused: " and the reason. */
+    callTool,
+    /** The same for a call that waits, as for a tap. Returns its fiber. */
+    startTool: (...args: Parameters<typeof callTool>) =>
+      Effect.zipLeft(Effect.fork(callTool(...args)), settle),
+    /** Runs an operation's CLI command, such as "queue restore". Returns its text, or "refused: " and the reason. */
+    cli: (command: string, values: Record<string, string | boolean> = {}, cwd = folder) => {
+      const { name, output } = cliEndpoint(command)
+      const call = Effect.suspend(() => get(Endpoints).call(name, { values, cwd, pid: process.pid }))
+      return outcome(Effect.map(call, (result) => Schema.decodeUnknownSync(output)(result).text))
+    },
     /** Takes the content as it was, since a slow phone still shows old buttons. */
     tap: (post: Pick<Post, "id" | "content">, label: string, sender = OPERATOR, chat = GROUP) =>
       accept({
@@ -226,6 +203,7 @@ export const makeBrokerWith = Effect.fnUntraced(function* (features, config = {}
         channel: "fake",
         chat,
         messageId: post.id,
+        thread: channel.posts.find(({ id }) => id === post.id)?.thread,
         sender,
         data: post.content.buttons?.flat().find(({ text }) => text.includes(label))?.data ?? "",
       }),
@@ -245,9 +223,14 @@ export const makeBrokerWith = Effect.fnUntraced(function* (features, config = {}
 })
 
 /** A broker with one session attached to `api`. */
-export const makeAttached = Effect.gen(function* () {
-  const broker = yield* makeBroker
+export const makeAttached = Effect.suspend(() => makeAttachedWith([]))
+
+export const makeAttachedWith = Effect.fnUntraced(function* (...args: Parameters<typeof makeBrokerWith>) {
+  const broker = yield* makeBrokerWith(...args)
   const agent = yield* broker.session("one")
   yield* agent.attach("api")
   return { ...broker, agent }
 })
+
+export { pass, settle, skip } from "../Idle.ts"
+export { PLACES } from "./FakeChannel.ts"

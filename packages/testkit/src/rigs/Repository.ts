@@ -16,7 +16,7 @@ const env = {
 
 /** A folder, as a person would handle it. */
 export const folderAt = (path: string) => {
-  const git = (...args) =>
+  const git = (...args: Array<string>) =>
     execFileSync("git", args, { cwd: path, env, encoding: "utf8", stdio: "pipe" }).trimEnd()
   const write = (files: Record<string, string>, mode?: number) => {
     for (const [name, text] of Object.entries(files)) {
@@ -28,8 +28,9 @@ export const folderAt = (path: string) => {
     path,
     git,
     write,
-    read: (name) => (existsSync(join(path, name)) ? readFileSync(join(path, name), "utf8") : undefined),
-    commit: (files) => {
+    read: (name: string) =>
+      existsSync(join(path, name)) ? readFileSync(join(path, name), "utf8") : undefined,
+    commit: (files: Record<string, string>) => {
       write(files)
       git("add", "--all")
       git("commit", "-qm", `Change ${Object.keys(files).join()}`)
@@ -43,7 +44,7 @@ export const folderAt = (path: string) => {
 }
 
 /** Makes the folder a repository on `main`, with one commit. */
-export const repositoryAt = (path: string, files = { "a.txt": "one\n" }) => {
+export const repositoryAt = (path: string, files: Record<string, string> = { "a.txt": "one\n" }) => {
   const folder = folderAt(path)
   folder.git("init", "-q", "-b", "main")
   folder.commit(files)

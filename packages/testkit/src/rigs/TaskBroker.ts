@@ -1,52 +1,63 @@
+import { type Message } from "@c3/core/ports/Message"
+import { type Place } from "@c3/core/ports/Route"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { work } from "@c3/work/Feature"
 import { jobs } from "@c3/work/jobs/Feature"
 import { Effect } from "effect"
 import { vi } from "vitest"
+import { settle } from "../Idle.ts"
 import { eventually } from "../Waiting.ts"
 import { makeAgentBroker } from "./AgentBroker.ts"
-import { PLACES } from "./CoreBroker.ts"
+import { PLACES, type Post } from "./FakeChannel.ts"
 import { folderAt, repositoryAt } from "./Repository.ts"
+import { type TurnEnd } from "./ScriptedRunner.ts"
 
 /** Tasks on real git and a scripted runner, with the agent `pear`. `settings` is the config's `tasks` key. */
-export const makeTaskBroker = Effect.fnUntraced(function* (settings = {}, { git = true, agents = {} } = {}) {
+export const makeTaskBroker = Effect.fnUntraced(function* (
+  settings: object = {},
+  { git = true, agents = {} } = {},
+) {
   vi.stubEnv("GIT_CONFIG_GLOBAL", "/dev/null")
   vi.stubEnv("GIT_CONFIG_NOSYSTEM", "1")
   const broker = yield* makeAgentBroker(agents, [work, { tables: jobs.tables }], { tasks: settings })
   const { channel, script, project } = broker
 
   // Git takes real time, so these wait for what it leads to.
-  const until = (check) =>
+  const until = <A>(check: () => A | Promise<A>) =>
     Effect.promise(() =>
-      eventually(check, { timeoutMs: 15_000 }).catch((error) => {
+      eventually(check, { timeoutMs: 15_000 }).catch((error: Error) => {
         throw new Error([error.message, ...channel.posts.map(({ text }) => text)].join("\n---\n"))
       }),
-    )
+    ).pipe(Effect.zipLeft(settle))
   const read = new Set()
   /** The first post that matches, of those not given before. */
-  const post = (pattern) =>
+  const post = (pattern: string | RegExp) =>
     Effect.tap(
       until(() => channel.posts.find((it) => !read.has(it) && it.text.match(pattern))),
       (found) => read.add(found),
     )
   /** The next session that has been given its prompt. */
-  const turn = (pattern = "") =>
+  const turn = (pattern: string | RegExp = "") =>
     Effect.map(
       until(() => script.sessions.find((it) => !read.has(it) && it.inputs[0]?.text.match(pattern))),
       (session) => {
         read.add(session)
         return Object.assign(session, {
-          told: session.inputs[0].text,
+          told: session.inputs[0]?.text,
           ...folderAt(session.launch.program.cwd),
         })
       },
     )
-  const ask = Effect.fnUntraced(function* (text, place = PLACES.api, fields = {}) {
+  const ask = Effect.fnUntraced(function* (
+    text: string,
+    place: Place = PLACES.api,
+    fields: Partial<Message> = {},
+  ) {
     const { id } = yield* broker.say(text, { place, ...fields })
     return (yield* until(() => channel.posts.find(({ replyTo }) => replyTo === id))).text
   })
-  const call = (name, body) => broker.get(Endpoints).call(`tasks/${name}`, body)
-  const addAgent = (name, cwd = project) => ask(`/create ${name} ${cwd}`, PLACES.general)
+  const call = (name: string, body: object) => broker.get(Endpoints).call(`tasks/${name}`, body)
+  const addAgent = (name: string, cwd = project) => ask(`/create ${name} ${cwd}`, PLACES.general)
 
   const repo = git ? repositoryAt(project) : folderAt(project)
   yield* addAgent("pear")
@@ -59,15 +70,17 @@ export const makeTaskBroker = Effect.fnUntraced(function* (settings = {}, { git 
     ask,
     call,
     addAgent,
-    reply: ({ id }, text, place = PLACES.api) =>
+    reply: ({ id }: Post, text: string, place: Place = PLACES.api) =>
       ask(text, place, { replyTo: { id, author: "c3", text: "" } }),
     list: (filter = {}) =>
-      Effect.map(call("list", { limit: 100, ...filter }), ({ data }) => data.toReversed()),
+      Effect.map(call("list", { limit: 100, ...filter }), (result) =>
+        (result as { data: Array<unknown> }).data.toReversed(),
+      ),
     /** Plays a turn that writes these files. */
-    work: (files = {}, text = "Finished.", rest = {}) =>
+    work: (files: Record<string, string> = {}, text = "Finished.", rest: TurnEnd = {}) =>
       Effect.tap(turn(), (session) => (session.write(files), session.finish(text, rest))),
   }
 })
 
-export const labels = ({ content }) =>
+export const labels = ({ content }: Post) =>
   (content.buttons ?? []).flat().map(({ text }) => text.replace(/^\S+ /, ""))

@@ -10,6 +10,7 @@ import type { Batch, SessionEvent, SessionInfo } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
 import { Config } from "@c3/core/runtime/Config"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
+import { type Feature } from "@c3/core/runtime/Feature"
 import { Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"
 import { Attach } from "@c3/core/turns/Attach"
@@ -58,9 +59,12 @@ export const startBroker = async (options: Options = {}) => {
     })),
   )
   const runtime = ManagedRuntime.make(
-    startedBrokerLayer([core, { ...feature, layer: Layer.provide(feature.layer, watchedIntake) }], {
-      database: ":memory:",
-    }).pipe(
+    startedBrokerLayer(
+      [core, { ...feature, layer: Layer.provide(feature.layer, watchedIntake) }] as Array<Feature>,
+      {
+        database: ":memory:",
+      },
+    ).pipe(
       Layer.provide(
         Layer.succeed(Paths, { config: folder, state: folder, run: folder, launcher: "", dist: "" }),
       ),

@@ -111,24 +111,24 @@ it.scoped("an agent's prompt needs a tap, and an agent keeps to its own topic's 
     yield* broker.command("/remind +1h private", PLACES.dm)
     const ask = Effect.fnUntraced(function* (label) {
       const args = { when: "weekdays 08:30", text: "Push\u200b it", kind: "prompt" }
-      const call = yield* Effect.zipLeft(Effect.fork(broker.call(agent, "schedule", args)), settle)
+      const call = yield* broker.startTool(agent, "schedule", args)
       const card = broker.posts("Schedule a prompt in api?").at(-1)
       expect(card.text).toContain("Runs: Mon 4 Jan 2027 08:30, Tue 5 Jan 2027 08:30, Wed 6 Jan 2027 08:30, …")
       expect(card.text).toContain("Push⟨U+200B⟩ it")
-      expect(JSON.parse(yield* broker.call(agent, "list_jobs")).jobs).toEqual([])
+      expect(JSON.parse(yield* broker.callTool(agent, "list_jobs")).jobs).toEqual([])
       yield* broker.tap(card, label)
       return yield* Fiber.join(call)
     })
     expect(yield* ask("Deny")).toContain("No operator allowed this")
     expect(yield* ask("Allow")).toContain("Job 2: a prompt in api")
 
-    expect(yield* broker.call(agent, "schedule", { when: "+30m", text: "tea" })).toContain(
+    expect(yield* broker.callTool(agent, "schedule", { when: "+30m", text: "tea" })).toContain(
       "Job 3: a reminder",
     )
     expect(yield* broker.command("/remind +2h more")).toContain("3 jobs at most")
-    expect(yield* broker.call(agent, "unschedule", { id: 1 })).toContain("no job 1 here")
+    expect(yield* broker.callTool(agent, "unschedule", { id: 1 })).toContain("no job 1 here")
     expect(yield* broker.command("/jobs")).not.toContain("private")
-    yield* broker.call(agent, "unschedule", { id: 2 })
+    yield* broker.callTool(agent, "unschedule", { id: 2 })
     expect(broker.posts("Agent cancelled job 2")).toHaveLength(1)
     yield* broker.tap(broker.posts("Set by Agent. Job 3")[0], "Cancel")
     expect(yield* broker.get(Endpoints).call("jobs/list", {})).toMatchObject({
@@ -159,10 +159,10 @@ it.scoped("a secretary gets its persona and one digest, and loses both", () =>
     )
     yield* pass("65 minutes")
     expect(broker.posts("Done.")).toHaveLength(1)
-    expect(broker.launches[0].persona).toMatch(/secretary.*Europe\/Berlin/)
+    expect(broker.script.sessions[0].launch.persona).toMatch(/secretary.*Europe\/Berlin/)
     yield* broker.command("/secretary off")
     yield* broker.say("hello")
-    expect(broker.launches[1].persona).toBeUndefined()
+    expect(broker.script.sessions[1].launch.persona).toBeUndefined()
     expect(yield* broker.command("/jobs")).toContain("Nothing is scheduled")
   }),
 )
@@ -170,11 +170,11 @@ it.scoped("a secretary gets its persona and one digest, and loses both", () =>
 it.scoped("past the monthly budget an agent's prompt waits for a tap, and a reminder does not", () =>
   Effect.gen(function* () {
     const broker = yield* start(undefined, { agents: { monthly_budget_usd: 1 } })
-    const { command, posts, tap, launches } = broker
+    const { command, posts, tap, script } = broker
     yield* command(`/create pear ${broker.folder}`)
     yield* broker.say("spend")
-    yield* launches[0].report({ _tag: "BackgroundTurnStarted" })
-    yield* launches[0].report({
+    yield* script.sessions[0].launch.report({ _tag: "BackgroundTurnStarted" })
+    yield* script.sessions[0].launch.report({
       _tag: "TurnFinished",
       outcome: "answered",
       text: "Spent.",

@@ -1,6 +1,6 @@
 import { isRunning } from "@c3/testkit/Processes"
-import { runnerError } from "@c3/testkit/rigs/AgentBroker"
 import { pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { runnerError } from "@c3/testkit/rigs/ScriptedRunner"
 import { labels, makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"

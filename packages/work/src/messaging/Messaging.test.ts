@@ -12,16 +12,18 @@ const start = Effect.fnUntraced(function* (config = {}) {
   yield* Effect.all([api.attach("api"), web.attach("web app")])
   yield* broker.command("/agent_messages on")
   yield* broker.command("/Agent-Messages ON", PLACES.web)
-  const send = (from, to, text = "ping") => broker.call(from, "message_agent", { to, text })
+  const send = (from, to, text = "ping") => broker.callTool(from, "message_agent", { to, text })
   return { ...broker, api, web, send }
 })
 
 it.scoped("a message needs the topic's consent, is shown there, and is never the operator's", () =>
   Effect.gen(function* () {
     const { api, web, send, posts, command } = yield* start()
-    expect(yield* send(api, "far")).toMatch(/^Dropped: .*agent_messages on. Open to messages: web app\.$/)
+    expect(yield* send(api, "far")).toMatch(
+      /^refused: Dropped: .*agent_messages on. Open to messages: web app\.$/,
+    )
     expect(posts("🚦 1 message to far dropped")).toMatchObject([{ route: "api" }])
-    expect(yield* send(api, "API")).toBe("api is your own topic.")
+    expect(yield* send(api, "API")).toBe("refused: api is your own topic.")
     expect(yield* send(api, "web app", "é".repeat(40_000))).toContain("over 64 KB")
 
     yield* web.askPermission("key")

@@ -1,10 +1,9 @@
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
-import { Tools } from "@c3/core/runtime/Tools"
-import { runnerError } from "@c3/testkit/rigs/AgentBroker"
-import { MEMBER, OPERATOR, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { MEMBER, OPERATOR, pass, PLACES, skip } from "@c3/testkit/rigs/CoreBroker"
+import { runnerError } from "@c3/testkit/rigs/ScriptedRunner"
 import { labels, makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
-import { Clock, Effect, Fiber, TestClock } from "effect"
+import { Clock, Effect, Fiber } from "effect"
 import { existsSync } from "node:fs"
 
 const states = (broker) => Effect.map(broker.list(), (all) => all.map(({ state }) => state))
@@ -218,18 +217,13 @@ it.scoped("the DM's bare forms wait for a tap, and what only looks like one is n
 it.scoped("a tool starts or changes nothing without a tap on the literal request", () =>
   Effect.gen(function* () {
     const broker = yield* makeTaskBroker()
-    const { post, tap, work, list, get, repo } = broker
+    const { post, tap, work, list, repo } = broker
     const desk = yield* broker.session("desk")
     yield* desk.attach("api")
-    const { session } = desk.connection
-    let calls = 0
     const use = Effect.fnUntraced(function* (name, args, card, label) {
-      const tool = get(Tools)
-        .offeredTo(session.info)
-        .find((it) => it.name === name)
-      const call = yield* Effect.fork(Effect.merge(tool.run(args, { session, key: `call-${calls++}` })))
+      const call = yield* broker.startTool(desk, name, args)
       if (card) yield* tap(yield* post(card), label)
-      return String(yield* Fiber.join(call))
+      return yield* Fiber.join(call)
     })
     const loop = { agent: "pear", goal: "fix", done_when: "command:make\u200b" }
     expect(yield* use("loop", loop, /command:make⟨U\+200B⟩/, "Deny")).toContain("No operator allowed")
@@ -259,7 +253,7 @@ it.scoped("housekeeping forgets old tasks, and never unmerged work", () =>
       yield* post(/done/)
     }
     yield* ask("/merge 2")
-    yield* TestClock.adjust("91 days")
+    yield* skip("91 days")
     yield* housekeep
     yield* until(async () => (await Effect.runPromise(provide(list()))).length === 1)
     expect(yield* list()).toMatchObject([{ id: 1, work: "kept" }])

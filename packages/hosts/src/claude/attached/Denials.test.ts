@@ -1,10 +1,10 @@
 import { Config } from "@c3/core/runtime/Config"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
-import { Paths } from "@c3/core/runtime/Paths"
 import { Claims } from "@c3/core/turns/Claims"
 import { makeBrokerWith, MEMBER, pass, settle } from "@c3/testkit/rigs/CoreBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect, Either, Fiber, Layer } from "effect"
+import { hosts } from "../../Feature.ts"
 import { autoModeSection, mayOverrule, serveDenials } from "./Denials.ts"
 
 const CALL = { conversation: "c", cwd: "/projects/api", tool: "Bash", input: { command: "rm a", timeout: 1 } }
@@ -12,8 +12,7 @@ const reason = "[Local Destruction] It removes a file."
 
 /** The real core, with the test in the mod's place. */
 const start = Effect.gen(function* () {
-  const layer = Layer.provide(Layer.scopedDiscard(serveDenials), Layer.succeed(Paths, { state: "/missing" }))
-  const feature = { sections: [autoModeSection], tables: [], layer }
+  const feature = { ...hosts, layer: Layer.scopedDiscard(serveDenials) }
   const broker = yield* makeBrokerWith([feature], { auto_mode_approval: { enabled: true, max_pending: 2 } })
   const agent = yield* broker.session("one", { host: "claude" })
   yield* agent.attach("api")

@@ -1,0 +1,104 @@
+// A runner with no process, whose sessions a test drives by hand. Starting and sending take real time.
+import {
+  type Action,
+  type Input,
+  type Launch,
+  type Runner,
+  RunnerError,
+  type RunnerEvent,
+} from "@c3/core/ports/Runner"
+import { Deferred, Effect } from "effect"
+import { latency, settle } from "../Idle.ts"
+
+export type TurnEnd = Partial<Extract<RunnerEvent, { _tag: "TurnFinished" }>>
+
+export const runnerError = (reason: RunnerError["reason"], resetsAt?: number) =>
+  new RunnerError({ reason, message: `It is ${reason}.`, resetsAt })
+
+const makeSession = (launch: Launch, conversation: string, ended: Deferred.Deferred<string>) => {
+  const report = (event: RunnerEvent) => Effect.zipRight(launch.report(event), settle)
+  let calls = 0
+  return {
+    launch,
+    conversation,
+    inputs: [] as Array<Input>,
+    open: true,
+    report,
+    finish: (text: string, rest: TurnEnd = {}) =>
+      report({ _tag: "TurnFinished", outcome: "answered", text, ...rest }),
+    crash: Effect.zipRight(Deferred.succeed(ended, "it exited with code 1"), settle),
+    /** Returns the fiber that waits for the decision. */
+    use: (action: Action, tool = "Tool") =>
+      Effect.zipLeft(
+        Effect.fork(launch.approve({ id: `call-${calls++}`, tool, action, input: JSON.stringify(action) })),
+        settle,
+      ),
+  }
+}
+
+export type ScriptedSession = ReturnType<typeof makeSession>
+
+class Script {
+  readonly sessions: Array<ScriptedSession> = []
+  /** Each start, or each send, takes one from here and fails with it. */
+  readonly startFailures: Array<RunnerError> = []
+  readonly sendFailures: Array<RunnerError> = []
+  starts = 0
+  /** What a start or a compaction waits for. */
+  starting: Effect.Effect<void> = Effect.void
+  compacting: Effect.Effect<void> = Effect.void
+  /** What the folder's settings would run. */
+  folderCommands: Array<string> = []
+  /** If set, every turn ends at once with this answer. */
+  answer: string | undefined
+
+  get last(): ScriptedSession | undefined {
+    return this.sessions.at(-1)
+  }
+}
+
+export const makeScriptedRunner = (): { readonly script: Script; readonly runner: Runner } => {
+  const script = new Script()
+  const start: Runner["start"] = Effect.fnUntraced(function* (launch) {
+    const number = ++script.starts
+    yield* Effect.repeatN(latency, 2)
+    yield* script.starting
+    yield* script.startFailures.shift() ?? Effect.void
+    const { resume, report } = launch
+    const ended = yield* Deferred.make<string>()
+    const conversation = resume && !resume.fork ? resume.conversation : `conversation-${number}`
+    const session = makeSession(launch, conversation, ended)
+    script.sessions.push(session)
+    yield* Effect.addFinalizer(() => Effect.map(latency, () => (session.open = false)))
+    return {
+      send: Effect.fnUntraced(function* (input: Input) {
+        yield* latency
+        yield* script.sendFailures.shift() ?? Effect.void
+        session.inputs.push(input)
+        yield* report({ _tag: "Identified", conversation: session.conversation })
+        yield* report({ _tag: "Received", token: input.token })
+        if (script.answer) yield* report({ _tag: "TurnFinished", outcome: "answered", text: script.answer })
+      }),
+      interrupt: Effect.zipRight(latency, report({ _tag: "TurnFinished", outcome: "interrupted", text: "" })),
+      compact: Effect.suspend(() => script.compacting),
+      commands: Effect.succeed(["review", "status"]),
+      ended: Deferred.await(ended),
+    }
+  })
+  return {
+    script,
+    runner: {
+      name: "test",
+      label: "Tester",
+      program: "sh",
+      install: "",
+      canFork: true,
+      start,
+      history: () =>
+        Effect.map(latency, () =>
+          script.sessions.map(({ conversation: id }) => ({ id, title: `About ${id}`, updatedAt: 0 })),
+        ),
+      untrustedCommands: () => Effect.as(latency, script.folderCommands),
+    },
+  }
+}
