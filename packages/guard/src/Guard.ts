@@ -1,7 +1,7 @@
+// Tells whether a shell command is dangerous, from its syntax tree.
 import { expandHome } from "@c3/util/Folders"
 import { resolve } from "node:path"
 import { forEachChild, parse, type Redirection, type SyntaxNode } from "unbash"
-// Tells whether a shell command is dangerous, from its syntax tree.
 import { namesC3 } from "./Grants.ts"
 import { type Launched, launchedBy } from "./Launchers.ts"
 import { readBy, type Reading } from "./Readers.ts"
@@ -32,7 +32,7 @@ const OWN_FILES = "it touches c3's own files"
 /** Where a command's standard input comes from. */
 type Input = "none" | "file" | "pipe" | { readonly text: string }
 
-interface Place {
+interface Position {
   readonly depth: number
   readonly input: Input
   /** The function whose body this is. */
@@ -71,13 +71,13 @@ const firstOf = <A>(items: Iterable<A>, check: (item: A) => string | undefined):
 }
 
 /**
- * Says in a few words why a shell command needs a tap even under `/auto on`, or gives undefined when it does not.
+ * Says in a few words why a shell command needs a tap even under `/auto on`, or returns undefined when it does not.
  * Such a command is never offered as Always. One that cannot be parsed needs a tap, and so does one that changes
  * anything through the `c3` CLI. A pattern can take any time, so call it within a time limit.
  */
 export const dangerIn = (command: string, context: GuardContext): string | undefined => {
   const { cwd, patterns, folders, dangerInReading = () => undefined } = context
-  let unread = MAX_READ
+  let budget = MAX_READ
 
   const inPatterns = (text: string): string | undefined =>
     firstOf(patterns, (pattern) =>
@@ -93,22 +93,22 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
       : undefined
   }
 
-  const inScript = (script: string, place: Place): string | undefined => {
-    if ((unread -= script.length) < 0 || isCostly(script)) return TOO_MUCH
-    return isKnown(script) ? (inPatterns(script) ?? inNode(parse(script), place)) : UNKNOWN
+  const inScript = (script: string, position: Position): string | undefined => {
+    if ((budget -= script.length) < 0 || isCostly(script)) return TOO_MUCH
+    return isKnown(script) ? (inPatterns(script) ?? inNode(parse(script), position)) : UNKNOWN
   }
 
-  const inLaunched = (launched: Launched, place: Place): string | undefined => {
-    if ("command" in launched) return inCommand(launched.command, place)
-    if ("script" in launched) return inScript(launched.script, place)
+  const inLaunched = (launched: Launched, position: Position): string | undefined => {
+    if ("command" in launched) return inCommand(launched.command, position)
+    if ("script" in launched) return inScript(launched.script, position)
     if ("foreign" in launched) {
       if (!isKnown(launched.foreign.replace(/^-\w+ /, "").charAt(0))) return UNKNOWN
       return namesC3(launched.foreign) ? "it may change c3 itself" : undefined
     }
-    const { input } = place
+    const { input } = position
     if (typeof input === "object")
       return inLaunched(launched.input === "shell" ? { script: input.text } : { foreign: input.text }, {
-        ...place,
+        ...position,
         input: "none",
       })
     if (input === "pipe") return "it runs code from a pipe"
@@ -117,13 +117,14 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
       : undefined
   }
 
-  const inCommand = ([first, ...args]: Words, place: Place): string | undefined => {
+  const inCommand = ([first, ...args]: Words, position: Position): string | undefined => {
     if (first === undefined) return undefined
-    if (place.depth > MAX_DEPTH || (unread -= args.length) < 0) return TOO_MUCH
+    if (position.depth > MAX_DEPTH || (budget -= args.length) < 0) return TOO_MUCH
     const program = programOf(first)
     if (program === undefined) return UNKNOWN
-    if (first === place.inside && place.input === "pipe") return "it starts copies of itself without end"
-    const deeper = { ...place, depth: place.depth + 1 }
+    if (first === position.inside && position.input === "pipe")
+      return "it starts copies of itself without end"
+    const deeper = { ...position, depth: position.depth + 1 }
     return (
       ruleFor(program)?.(args) ??
       firstOf(readBy(program, args), dangerInReading) ??
@@ -132,7 +133,7 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
     )
   }
 
-  const inItself = (node: SyntaxNode, place: Place): string | undefined => {
+  const inOwnText = (node: SyntaxNode, position: Position): string | undefined => {
     if (node.type === "Script") return node.errors?.length ? "c3 cannot parse it" : undefined
     if (node.type === "Word") return inPath(valueOf(node))
     if (node.type === "HereDocBody") return /c3-control\.sock/.test(node.text) ? OWN_FILES : undefined
@@ -141,19 +142,19 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
       return node.operator.includes(">") ? dangerInWriting(path) : dangerInReading({ path, deep: false })
     }
     // The parser reads nested code when asked for it, and leaves out what is past its own limit.
-    if ("script" in node && ((unread -= node.text.length) < 0 || !node.script)) return TOO_MUCH
+    if ("script" in node && ((budget -= node.text.length) < 0 || !node.script)) return TOO_MUCH
     if (node.type !== "Command" || !node.name) return undefined
     const words = [node.name, ...node.args].map((it) => (it.type === "Word" ? valueOf(it) : it.text))
-    return inCommand(words, { ...place, input: inputOf(node.redirects, place.input) })
+    return inCommand(words, { ...position, input: inputOf(node.redirects, position.input) })
   }
 
-  const inNode = (node: SyntaxNode, place: Place): string | undefined => {
-    if (place.depth > MAX_DEPTH) return TOO_MUCH
-    const inner = { ...place, depth: place.depth + 1 }
+  const inNode = (node: SyntaxNode, position: Position): string | undefined => {
+    if (position.depth > MAX_DEPTH) return TOO_MUCH
+    const inner = { ...position, depth: position.depth + 1 }
     if (node.type === "Function") inner.inside = node.name.value
-    if (node.type === "Redirected") inner.input = inputOf(node.redirects, place.input)
+    if (node.type === "Redirected") inner.input = inputOf(node.redirects, position.input)
     if (node.type === "ProcessSubstitution" && node.operator === ">") inner.input = "pipe"
-    let danger = inItself(node, place)
+    let danger = inOwnText(node, position)
     if (danger) return danger
     forEachChild(node, (child) => {
       const piped = node.type === "Pipeline" && child !== node.commands[0]

@@ -1,6 +1,7 @@
+// The programs that run other programs, and how to find what they run.
 import { ANY_TEXT, ANY_WORDS, isKnown, readOptions, type Valued, type Words } from "./Words.ts"
 
-/** What a program runs in its turn. */
+/** What a launcher runs. */
 export type Launched =
   | { readonly command: Words }
   /** Shell code. */
@@ -158,3 +159,26 @@ const LAUNCHERS: ReadonlyArray<readonly [programs: RegExp, launcher: Launcher]> 
 
 export const launchedBy = (program: string, args: Words): ReadonlyArray<Launched> =>
   LAUNCHERS.find(([names]) => names.test(program))?.[1](args) ?? []
+
+/** Launchers whose arguments c3 does not read. */
+const OPAQUE = new RegExp(
+  `^(${[
+    "pwsh|powershell|cmd|parallel|gdb|expect|tmux|screen|at|crontab|systemd-run|launchctl|open|xdg-open",
+    "uvx|deno|ts-node|lua|fd|[gmn]?awk|sed|tar|rsync|make|just|vim?|nvim|emacs|sqlite3",
+    "nix(-shell)?|direnv|mise|asdf|nvm|volta",
+  ].join("|")})$`,
+)
+
+/** Programs that are launchers only with some subcommands. */
+const SUBCOMMANDS: ReadonlyArray<readonly [programs: RegExp, launching: RegExp]> = [
+  [/^(npm|pnpm|yarn|bun)$/, /^(run|run-script|exec|x|dlx|start|explore|node|create|init)$/],
+  [/^git$/, /^(config|bisect|rebase|submodule|difftool|filter-branch)$/],
+  [/^(docker|podman|cargo|go|uv|poetry|pipenv|pipx|bundle)$/, /^(run|exec|tool)$/],
+]
+
+/** Whether more arguments could make this program run any other. */
+export const canLaunchAnything = (program: string, subcommand: string | undefined): boolean => {
+  const launching = SUBCOMMANDS.find(([names]) => names.test(program))?.[1]
+  if (!launching) return OPAQUE.test(program) || LAUNCHERS.some(([names]) => names.test(program))
+  return subcommand === undefined || !/^\w[\w:.-]*$/.test(subcommand) || launching.test(subcommand)
+}

@@ -1,9 +1,10 @@
+// The programs that are dangerous, and with which arguments.
 import { isKnown, readOptions, type Words } from "./Words.ts"
 
 /** Says why a program is dangerous with these arguments. */
 type Rule = (args: Words) => string | undefined
 
-export const UNSURE = "c3 cannot tell its options"
+const UNSURE = "c3 cannot tell its options"
 
 const always =
   (reason: string): Rule =>
@@ -57,15 +58,15 @@ const git: Rule = (args) => {
 }
 
 /** Every other command counts as a change, so that a new one is guarded from the start. */
-const C3_LOOKS =
+const C3_READ_ONLY =
   /^(status|topics|sessions|logs|audit|cost|jobs|validate|help|agents|(agents|queue) list|queue show|service status)$/
 
 const c3: Rule = (args) => {
   const { operands, unsure } = readOptions(args, ["", "log-level"])
   const [first = "", second = "list"] = operands
-  const looks = C3_LOOKS.test(/^(agents|queue|service)$/.test(first) ? `${first} ${second}` : first)
+  const readsOnly = C3_READ_ONLY.test(/^(agents|queue|service)$/.test(first) ? `${first} ${second}` : first)
   const asksOnly = /^(--help|-h|--version)$/.test(args.join(" "))
-  return (looks && !unsure) || asksOnly ? undefined : "it changes c3 itself"
+  return (readsOnly && !unsure) || asksOnly ? undefined : "it changes c3 itself"
 }
 
 /** Where a write wipes a disk, or changes who can log in and what every shell runs. */

@@ -11,7 +11,7 @@ let context: { check?: () => unknown } | undefined
 const isTimeout = (error: unknown): boolean =>
   (error as NodeJS.ErrnoException | undefined)?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT"
 
-/** Gives the result of `check`, or `late` if it takes too long. It may be stopped anywhere, so it must change nothing. */
+/** Returns the result of `check`, or `late` if it takes too long. It may be stopped anywhere, so it must change nothing. */
 export const withinTimeLimit = <A>(check: () => A, late: A): A => {
   context ??= createContext()
   context.check = check

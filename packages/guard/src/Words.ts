@@ -1,3 +1,4 @@
+// Reads a command's words and options without running it.
 import type { Word, WordPart } from "unbash"
 
 // A word is kept as the text that the program would get, with one of these wherever only running it could tell.
@@ -46,12 +47,12 @@ export interface Options {
   readonly operands: Words
   /** Some word could turn out to be any option. */
   readonly unsure: boolean
-  /** Takes `-x` and `--name`, which may have been given cut short. */
+  /** Takes `-x` and `--name`, which the command may have abbreviated. */
   has(...wanted: Words): boolean
   value(...wanted: Words): string | undefined
 }
 
-const stands = (flag: string, wanted: string): boolean =>
+const abbreviates = (flag: string, wanted: string): boolean =>
   flag === wanted || (flag.length > 2 && flag.startsWith("--") && wanted.startsWith(flag))
 
 const couldBeFlag = (word: string): boolean =>
@@ -69,7 +70,7 @@ export const readOptions = (args: Words, [letters, names = ""]: Valued = [""], l
     unsure ||= couldBeFlag(word)
     if (word.startsWith("--")) {
       const [flag = "", ...value] = word.split("=")
-      const takesNext = value.length === 0 && long.some((name) => stands(flag, name))
+      const takesNext = value.length === 0 && long.some((name) => abbreviates(flag, name))
       flags.push([flag, takesNext ? args[at++] : value.join("=")])
     } else if (/^-./s.test(word)) {
       for (let index = 1; index < word.length; index++) {
@@ -81,7 +82,7 @@ export const readOptions = (args: Words, [letters, names = ""]: Valued = [""], l
     } else if (operands.push(word) && leading) break
   }
   const find = (wanted: Words): Options["flags"][number] | undefined =>
-    flags.find(([flag]) => wanted.some((it) => stands(flag, it)))
+    flags.find(([flag]) => wanted.some((it) => abbreviates(flag, it)))
   return {
     flags,
     operands: operands.concat(args.slice(at)),

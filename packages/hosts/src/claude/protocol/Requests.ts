@@ -1,8 +1,8 @@
 import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
-import { ACCEPT_EDITS, type Grant, grantFor } from "@c3/guard/Grants"
 import { Array as Arrays, Option, Schema } from "effect"
 import { isDeepStrictEqual } from "node:util"
 import type { HookInput } from "./HookInput.ts"
+import { ACCEPT_EDITS, type Grant, grantFor } from "./Suggestions.ts"
 
 export type Input = Readonly<Record<string, unknown>>
 

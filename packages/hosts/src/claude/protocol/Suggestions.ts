@@ -1,0 +1,74 @@
+// Turns Claude Code's permission suggestions into what the Always button grants.
+import { couldRunC3, namesC3 } from "@c3/guard/Grants"
+import { Option, Schema } from "effect"
+
+const destination = Schema.Literal("session", "localSettings", "projectSettings", "userSettings")
+
+/** The suggestions that c3 can put into words. Any other kind means that Always is not offered. */
+const Suggestion = Schema.Union(
+  Schema.Struct({
+    type: Schema.Literal("addRules"),
+    behavior: Schema.Literal("allow"),
+    rules: Schema.NonEmptyArray(
+      Schema.Struct({ toolName: Schema.String, ruleContent: Schema.optional(Schema.String) }),
+    ),
+    destination,
+  }),
+  Schema.Struct({ type: Schema.Literal("setMode"), mode: Schema.Literal("acceptEdits"), destination }),
+  Schema.Struct({
+    type: Schema.Literal("addDirectories"),
+    directories: Schema.NonEmptyArray(Schema.String),
+    destination,
+  }),
+)
+type Suggestion = typeof Suggestion.Type
+
+export interface Grant {
+  /** Exactly what `updates` do, for the card. */
+  readonly words: string
+  readonly updates: ReadonlyArray<Suggestion>
+}
+
+const SHELL_TOOLS = new Set(["Bash", "PowerShell", "Monitor"])
+
+const DESTINATIONS: Record<typeof destination.Type, string> = {
+  session: "for this session",
+  localSettings: "in this project (saved in .claude/settings.local.json)",
+  projectSettings: "for everyone on this project (saved in .claude/settings.json)",
+  userSettings: "in all your projects (saved in your user settings)",
+}
+
+const describe = (suggestion: Suggestion): string => {
+  switch (suggestion.type) {
+    case "addRules":
+      return `Allow ${suggestion.rules
+        .map(({ toolName, ruleContent }) =>
+          ruleContent ? `${toolName}(${ruleContent})` : `every use of ${toolName}`,
+        )
+        .join(", ")}`
+    case "setMode":
+      return "Accept file edits, and file commands such as mv and rm, in the working folders without asking,"
+    case "addDirectories":
+      return `Make ${suggestion.directories.join(", ")} a working folder`
+  }
+}
+
+const toGrant = (updates: ReadonlyArray<Suggestion>): Grant => ({
+  words: updates.map((update) => `${describe(update)} ${DESTINATIONS[update.destination]}`).join("\n"),
+  updates,
+})
+
+export const ACCEPT_EDITS: Grant = toGrant([{ type: "setMode", mode: "acceptEdits", destination: "session" }])
+
+const decode = Schema.decodeUnknownOption(Schema.parseJson(Schema.NonEmptyArray(Suggestion)))
+
+const tooBroad = (suggestion: Suggestion): boolean =>
+  suggestion.type === "addRules" &&
+  suggestion.rules.some(({ toolName, ruleContent }) => SHELL_TOOLS.has(toolName) && couldRunC3(ruleContent))
+
+/** What Always would grant, from the host's own suggestions. The `c3` CLI has an operator's rights. */
+export const grantFor = (command: unknown, suggestions: string): Grant | undefined => {
+  const updates = Option.getOrUndefined(decode(suggestions))
+  const dangerous = typeof command === "string" && namesC3(command)
+  return !updates || dangerous || updates.some(tooBroad) ? undefined : toGrant(updates)
+}
