@@ -1,9 +1,10 @@
-// Starts a runner's processes with a clean environment, and ends each with all its descendants.
 import { type Program } from "@c3/core/ports/Program"
+// Starts a runner's processes with a clean environment, and ends each with all its descendants.
+import { execute } from "@c3/util/Processes"
 import { ON_WINDOWS } from "@c3/util/Programs"
 import { randomId } from "@c3/util/RandomId"
 import { Deferred, Effect, type Scope } from "effect"
-import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process"
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process"
 
 /** The same program, whose children get these variables too. */
 export const withVariables = (program: Program, more: Readonly<Record<string, string>>): Program => ({
@@ -54,8 +55,8 @@ for group in $groups; do kill -s KILL -- "$group"; done`
 
 const STDERR_KEPT = 1000
 
-/** Gives what ends the tree now, and waits for that. */
-const watch = (child: ChildProcessWithoutNullStreams, mark: string): Effect.Effect<void> => {
+/** Starts the reaper. The returned effect ends the process tree and waits for that. */
+const startReaper = (child: ChildProcessWithoutNullStreams, mark: string): Effect.Effect<void> => {
   if (child.pid === undefined) return Effect.void
   const reaper = spawn("/bin/sh", ["-c", REAPER, "c3-reaper", String(child.pid), mark], {
     cwd: "/",
@@ -67,17 +68,17 @@ const watch = (child: ChildProcessWithoutNullStreams, mark: string): Effect.Effe
   })
   const done = new Promise((resolve) => reaper.on("exit", resolve).on("error", resolve))
   const release = (): void => void reaper.stdin?.destroy()
-  // Left any longer, the group's id could come to name another.
+  // Any later, the group's id might have been reused.
   child.once("exit", release)
   return Effect.promise(() => (release(), done))
 }
 
 /** Windows has no process groups. A child that is not detached ends with the broker there. */
 const endTreeOnWindows = (child: ChildProcessWithoutNullStreams): Effect.Effect<void> =>
-  Effect.async((resume) => {
-    if (child.pid === undefined || child.exitCode !== null) return resume(Effect.void)
-    execFile("taskkill", ["/pid", String(child.pid), "/t", "/f"], () => resume(Effect.void))
-  })
+  execute(["taskkill", "/pid", String(child.pid), "/t", "/f"]).pipe(
+    Effect.when(() => child.pid !== undefined && child.exitCode === null),
+    Effect.ignore,
+  )
 
 /** `leading` comes before the arguments of each `spawn`. */
 export const makeProgram = (
@@ -97,7 +98,7 @@ export const makeProgram = (
           detached: !ON_WINDOWS,
           windowsHide: true,
         })
-        endings.push(ON_WINDOWS ? endTreeOnWindows(child) : watch(child, mark))
+        endings.push(ON_WINDOWS ? endTreeOnWindows(child) : startReaper(child, mark))
         const exited = Effect.runSync(Deferred.make<string>())
         let stderr = ""
         const end = (how: string): void =>

@@ -1,17 +1,10 @@
+// Runs ffmpeg and the system's voice.
+import { temporaryFolder } from "@c3/util/Files"
+import { execute, type Output } from "@c3/util/Processes"
 import { Effect } from "effect"
-import { execFile } from "node:child_process"
-import { mkdtemp, rm } from "node:fs/promises"
-import { tmpdir } from "node:os"
-import { join } from "node:path"
 import type { Surroundings } from "./Variables.ts"
 
 const MAX_OUTPUT = 256 * 2 ** 20
-const DEADLINE_MS = 120_000
-
-export interface Ran {
-  readonly stdout: Buffer
-  readonly stderr: string
-}
 
 /** Undefined when the program is missing or fails. It gets PATH and no other variable, so no key reaches it. */
 export const runProgram = (
@@ -19,28 +12,16 @@ export const runProgram = (
   program: string,
   args: ReadonlyArray<string>,
   input?: Uint8Array | string,
-): Effect.Effect<Ran | undefined> =>
-  Effect.async((resume, signal) => {
-    const child = execFile(
-      program,
-      args,
-      {
-        env: { PATH: env.PATH },
-        encoding: "buffer",
-        maxBuffer: MAX_OUTPUT,
-        timeout: DEADLINE_MS,
-        killSignal: "SIGKILL",
-        signal,
-      },
-      (error, stdout, stderr) =>
-        resume(Effect.succeed(error ? undefined : { stdout, stderr: stderr.toString() })),
-    )
-    // A program may exit without reading its input.
-    child.stdin?.on("error", () => {}).end(input)
-  })
+): Effect.Effect<Output | undefined> =>
+  execute([program, ...args], {
+    env: { PATH: env.PATH },
+    input,
+    timeout: 120_000,
+    killSignal: "SIGKILL",
+    maxOutput: MAX_OUTPUT,
+    // ffmpeg reports its measurements there.
+    stderrKept: MAX_OUTPUT / 2,
+  }).pipe(Effect.orElseSucceed(() => undefined))
 
-/** A private folder that goes when the scope closes. */
-export const scratchFolder = Effect.acquireRelease(
-  Effect.tryPromise(() => mkdtemp(join(tmpdir(), "c3-speech-"))),
-  (folder) => Effect.promise(() => rm(folder, { recursive: true, force: true })),
-)
+/** A private folder that is removed when the scope closes. */
+export const scratchFolder = temporaryFolder("c3-speech-")

@@ -1,8 +1,9 @@
+// A race whose winner does not wait for the loser to be interrupted.
 import { Deferred, Effect, type Exit, Fiber, FiberId } from "effect"
 
 /**
- * Like `Effect.raceFirst`, for a path on which a message waits. When `work` ends first, its result does not wait
- * for the alarm to be cleared away. Otherwise `work` is interrupted, and that is awaited.
+ * Like `Effect.raceFirst`, for code where latency matters. If `work` ends first, its result is returned at once and
+ * the alarm is interrupted later. Otherwise `work` is interrupted, and that is awaited.
  */
 export const unlessAlarmed = <A, E, A2, E2, R>(
   work: Effect.Effect<A, E, R>,

@@ -1,3 +1,4 @@
+// Tells whether a path is inside a folder.
 import nodePath, { type PlatformPath } from "node:path"
 
 /** The names that lead from the folder to the path. Undefined if the path is elsewhere, as on another drive. */
@@ -6,9 +7,9 @@ export const namesBelow = (
   path: string,
   system: PlatformPath = nodePath,
 ): ReadonlyArray<string> | undefined => {
-  const way = system.relative(folder, path)
-  const names = way.split(system.sep)
-  return names[0] === ".." || system.isAbsolute(way) ? undefined : names
+  const relative = system.relative(folder, path)
+  const names = relative.split(system.sep)
+  return names[0] === ".." || system.isAbsolute(relative) ? undefined : names
 }
 
 /** A folder counts as inside itself. Links are not followed. */

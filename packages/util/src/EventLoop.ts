@@ -1,3 +1,4 @@
+// Yields to Node's event loop.
 import { Effect } from "effect"
 
 /** Lets every fiber that is ready run, and the event loop read every socket that is. */

@@ -1,3 +1,4 @@
+// Makes a name from outside safe to use for a file.
 import { extname } from "node:path"
 
 /** A name that is safe in any folder and any shell word, and keeps its extension. */

@@ -1,24 +1,51 @@
-import { Effect } from "effect"
-import { rmSync, statSync } from "node:fs"
-import { homedir } from "node:os"
+import { Effect, type Scope } from "effect"
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs"
+import { mkdtemp, rm } from "node:fs/promises"
+import { homedir, tmpdir } from "node:os"
+// File operations that fail with a Refusal. They do not use @effect/platform's FileSystem, which is only
+// asynchronous, so two fibers could interleave their reading and rewriting of one file.
+import { join } from "node:path"
 import { type JsonObject, parseJsonObject, readText, writeText } from "./JsonFile.ts"
 import { refuse, type Refusal } from "./Refusal.ts"
 
 export const homeOf = (env: NodeJS.ProcessEnv): string => env.HOME || homedir()
 
-/** For a look at a host's settings. A file that is missing or broken has none. */
+const cannot = (what: string) => (error: unknown) => refuse(`Cannot ${what}: ${(error as Error).message}`)
+
+/** Runs calls of `node:fs`. `what` completes the sentence "Cannot …". */
+export const tryFiles = <A>(what: string, action: () => A): Effect.Effect<A, Refusal> =>
+  Effect.try({ try: action, catch: cannot(what) })
+
+/** Like `tryFiles`, for `node:fs/promises`. */
+export const tryFilesAsync = <A>(what: string, action: () => Promise<A>): Effect.Effect<A, Refusal> =>
+  Effect.tryPromise({ try: action, catch: cannot(what) })
+
+/** A private folder that is removed when the scope closes. */
+export const temporaryFolder = (
+  prefix: string,
+  parent?: string,
+): Effect.Effect<string, Refusal, Scope.Scope> =>
+  Effect.acquireRelease(
+    tryFilesAsync("make a temporary folder", () => mkdtemp(join(parent ?? tmpdir(), prefix))),
+    (path) => Effect.promise(() => rm(path, { recursive: true, force: true, maxRetries: 3 })),
+  )
+
+/** Reads another program's settings. A file that is missing or broken counts as empty. */
 export const peekJson = (path: string): Effect.Effect<JsonObject> =>
   readText(path).pipe(
     Effect.flatMap((text) => parseJsonObject(path, text ?? "")),
     Effect.orElseSucceed(() => ({})),
   )
 
-/** A file of the person's keeps its mode. */
-export const rewriteFile = (path: string, text: string): Effect.Effect<void, Refusal> =>
-  Effect.suspend(() => {
-    const stats = statSync(path, { throwIfNoEntry: false })
-    return writeText(path, text, stats && stats.mode & 0o777)
-  })
+/** Replaces the text of a person's file, which keeps its mode and its byte order mark. */
+export const rewriteFile = Effect.fnUntraced(function* (path: string, text: string) {
+  if (!existsSync(path)) return yield* writeText(path, text)
+  const [old, { mode }] = yield* tryFiles(
+    `read ${path}`,
+    () => [readFileSync(path, "utf8"), statSync(path)] as const,
+  )
+  yield* writeText(path, old.startsWith("\uFEFF") ? `\uFEFF${text}` : text, mode & 0o777)
+})
 
 export const removePath = (path: string): Effect.Effect<void, Refusal> =>
   Effect.try({

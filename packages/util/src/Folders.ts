@@ -1,3 +1,4 @@
+// Expands, shortens and resolves paths.
 import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, isAbsolute, join, relative } from "node:path"

@@ -1,18 +1,16 @@
 import { createScanner, type Node, parseTree } from "jsonc-parser"
 import { type JsonObject } from "./JsonFile.ts"
+// Edits JSON with comments in place. jsonc-parser's own `modify` is not used, because it reformats the neighbours
+// of an edit and deletes the comments beside a removal.
+import { endOfLine, splice } from "./SourceText.ts"
 import { valueAt } from "./Values.ts"
 
 /** Sets the value at a path; `undefined` removes it. An index that a list does not have appends. */
 export type JsonEdit = readonly [path: ReadonlyArray<string | number>, value: unknown]
 
-// The parser's own `modify` reformats the neighbours of an edit, and deletes the comments beside a removal.
-
 const endOf = ({ offset, length }: Node): number => offset + length
-const splice = (text: string, from: number, to: number, put = ""): string =>
-  text.slice(0, from) + put + text.slice(to)
 const indentAt = (text: string, offset: number): string =>
   /^[ \t]*/.exec(text.slice(text.lastIndexOf("\n", offset) + 1))?.[0] ?? ""
-const endOfLine = (text: string): string => (text.includes("\r\n") ? "\r\n" : "\n")
 const indentUnit = (text: string): string => /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  "
 
 const layOut = (text: string, value: unknown, indent: string): string =>
@@ -88,7 +86,7 @@ export const editJson = (text: string, edits: ReadonlyArray<JsonEdit>): string =
     return edit(source, tree(source) as Node, path, value)
   }, text)
 
-/** Edits that set several values. The Go C3 writes an empty map as `null`, which must become `{}` first. */
+/** Edits that set several values. A parent that is `null`, as Go writes an empty map, becomes `{}` first. */
 export const setValues = (
   file: JsonObject,
   values: ReadonlyArray<readonly [path: ReadonlyArray<string>, value: unknown]>,

@@ -11,6 +11,8 @@ import {
 } from "node:fs"
 import { dirname } from "node:path"
 import { refuse, type Refusal } from "./Refusal.ts"
+// Reads and writes text files, and parses JSON as people write it.
+import { typingMistake } from "./SourceText.ts"
 
 export type JsonObject = Readonly<Record<string, unknown>>
 
@@ -44,22 +46,19 @@ export const writeText = (path: string, text: string, mode = 0o600): Effect.Effe
       refuse(`Cannot write ${path} (${reason(error)}). Check the folder's owner and the disk.`),
   })
 
+const causeOf = (found: string, { error }: ParseError): string => {
+  const code = printParseErrorCode(error)
+  if (found.includes("'")) return 'it has single quotes; use straight double quotes (")'
+  if (found.startsWith("`")) return "it has a Markdown fence; remove the lines of backticks"
+  return code === "InvalidSymbol"
+    ? "it has a bare word; put text in double quotes, and write true, false and null in lower case"
+    : code.replace(/(?<=.)[A-Z]/g, " $&").toLowerCase()
+}
+
 const explain = (text: string, error: ParseError): string => {
   const lines = text.slice(0, error.offset).split("\n")
   const found = text.slice(error.offset, error.offset + error.length)
-  const cause = text.includes("\0")
-    ? "it is not UTF-8; save it as UTF-8"
-    : /[“”„‘’']/.test(found)
-      ? 'it has curly or single quotes; use straight double quotes (")'
-      : /[^\S \t\r\n]/.test(found)
-        ? "it has a non-breaking or other special space; use an ordinary one"
-        : found.startsWith("`")
-          ? "it has a Markdown fence; remove the lines of backticks"
-          : printParseErrorCode(error.error) === "InvalidSymbol"
-            ? "it has a bare word; put text in double quotes, and write true, false and null in lower case"
-            : printParseErrorCode(error.error)
-                .replace(/(?<=.)[A-Z]/g, " $&")
-                .toLowerCase()
+  const cause = typingMistake(text, found) ?? causeOf(found, error)
   return `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}: ${cause}`
 }
 
@@ -72,7 +71,7 @@ const depthOf = (text: string): number => {
   return deepest
 }
 
-/** Accepts comments and trailing commas. An error gives the position and never quotes the file. */
+/** Accepts comments and trailing commas. An error names the position and never quotes the file. */
 export const parseJsonObject = (path: string, text: string): Either.Either<JsonObject, Refusal> => {
   if (depthOf(text) > MAX_DEPTH)
     return Either.left(refuse(`${path} is nested more than ${MAX_DEPTH} levels deep. Flatten it.`))

@@ -1,3 +1,4 @@
+// Serves on a Unix socket, and listens again if its file is removed.
 import { Effect, Schedule, type Scope } from "effect"
 import { chmodSync, existsSync, mkdirSync, rmSync, statSync } from "node:fs"
 import { connect, Server, type Socket } from "node:net"

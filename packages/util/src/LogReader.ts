@@ -1,6 +1,6 @@
+// Reads a log that another program appends to.
 import { Effect } from "effect"
 import { closeSync, openSync, readSync, statSync } from "node:fs"
-// Reads a log that another program appends to.
 import { afterPendingWork } from "./EventLoop.ts"
 
 const CHUNK = 256 * 1024

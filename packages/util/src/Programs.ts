@@ -1,24 +1,20 @@
-import { statSync } from "node:fs"
+// Finds programs on PATH, and quotes their arguments.
 import { delimiter, isAbsolute, join } from "node:path"
+import which from "which"
 
 export const ON_WINDOWS = process.platform === "win32"
 
-const isProgram = (path: string): boolean => {
-  try {
-    const stats = statSync(path)
-    return stats.isFile() && (ON_WINDOWS || (stats.mode & 0o111) !== 0)
-  } catch {
-    return false
+/**
+ * Looks a program up on the given PATH. `which` is asked about one folder at a time, because by itself it also
+ * searches relative folders and, on Windows, the current one. A `.cmd` file cannot be started without a shell.
+ */
+export const findProgram = (name: string, env: NodeJS.ProcessEnv): string | undefined => {
+  for (const folder of (env.PATH ?? env.Path ?? "").split(delimiter)) {
+    const path = isAbsolute(folder) && which.sync(join(folder, name), { nothrow: true, pathExt: ".exe" })
+    if (path) return path
   }
+  return undefined
 }
-
-/** Looks a program up on the given PATH, without running it. */
-export const findProgram = (name: string, env: NodeJS.ProcessEnv): string | undefined =>
-  (env.PATH ?? env.Path ?? "")
-    .split(delimiter)
-    .filter((folder) => isAbsolute(folder))
-    .map((folder) => join(folder, ON_WINDOWS ? name.replace(/(\.exe)?$/i, ".exe") : name))
-    .find(isProgram)
 
 /** Quotes one word of a command line for a POSIX shell. */
 export const shellWord = (word: string): string =>

@@ -1,3 +1,4 @@
+// Short random ids.
 import { randomUUID } from "node:crypto"
 
 /** 96 unguessable bits, short enough for a button's data. UUIDs come from a pool, which spares a system call. */

@@ -1,3 +1,4 @@
+// Keeps a folder within limits of age and size.
 import { Duration, Effect } from "effect"
 import { readdir, rm, stat } from "node:fs/promises"
 import { join } from "node:path"

@@ -1,3 +1,4 @@
+// Lays out text in columns.
 /** Rows as aligned columns. */
 export const table = (
   rows: ReadonlyArray<ReadonlyArray<string | number>>,

@@ -31,6 +31,9 @@ test.each([
   ["an empty file", ""],
   ["a file with look-alikes in strings", OWN],
   ["CRLF", OWN.replaceAll("\n", "\r\n")],
+  ["a file with no final newline", OWN.trimEnd()],
+  ["a file that ends in a comment", "[servers.other]\na = 1\n# [servers.old]"],
+  ["a file with an empty parent table", "[servers]\n"],
   ["dotted keys", 'servers.other.command = "x"\n'],
   ["an inline table", 'servers = { other = { command = "x" } } # mine\n'],
 ])("adds a table to %s once, and takes it out without a trace", (_, text) => {
@@ -49,7 +52,7 @@ test("changes a value in place, and adds a key to the table that exists", () => 
       { set: ["other", "c"], to: 3 },
       { set: ["root"], to: "r" },
     ),
-  ).toBe('root = "r"\n[cli] # top\na = 2 # one\nlead = true\n\n# next\n[other]\nb = 2\nc = 3\n')
+  ).toBe('root = "r"\n[cli] # top\na = 2 # one\nlead = true\n\n# next\n[other]\nb = 2\nc = 3')
 })
 
 test.each([
@@ -57,6 +60,7 @@ test.each([
   ['[p]\nallow = ["a"]\n', '[p]\nallow = ["a", "c3"]\n'],
   ['[p]\nallow = [\n  "a]", # why\n]\n', '[p]\nallow = [\n  "a]", "c3", # why\n]\n'],
   ["[p]\nallow = [ # none\n]\n", '[p]\nallow = ["c3" # none\n]\n'],
+  ['[p]\nx = 1\n# allow = ["z"]\n', '[p]\nx = 1\nallow = ["c3"]\n# allow = ["z"]\n'],
   ['p = { allow = ["a"] }\n', 'p = { allow = ["a", "c3"] }\n'],
 ])("adds to the array in %j once, and takes it out again", (before, after) => {
   const add = { addTo: ["p", "allow"], item: "c3" }

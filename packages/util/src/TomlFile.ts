@@ -4,10 +4,13 @@ import { parse, type TomlError } from "smol-toml"
 import { rewriteFile } from "./Files.ts"
 import { readText } from "./JsonFile.ts"
 import { refuse, type Refusal } from "./Refusal.ts"
+// Edits a person's TOML file in place. @decimalturn/toml-patch is not used, because it removes a key together with
+// the comment above it: adding a key after the person's comment and removing it again would delete that comment.
+import { endOfLine, splice, typingMistake } from "./SourceText.ts"
 import { type Key, type Statement, statementsOf, writeKey, writeValue } from "./TomlSyntax.ts"
 import { valueAt } from "./Values.ts"
 
-export type TomlTable = Readonly<Record<string, unknown>>
+type TomlTable = Readonly<Record<string, unknown>>
 
 export type TomlEdit =
   /** A table is merged key by key, so other keys in it stay. */
@@ -29,8 +32,6 @@ export interface TomlFile {
 const read = (text: string): TomlTable => parse(text, { integersAsBigInt: "asNeeded" })
 const isTable = (value: unknown): value is TomlTable => Predicate.isRecord(value) && !(value instanceof Date)
 const startsWith = (key: Key, prefix: Key): boolean => prefix.every((part, index) => key[index] === part)
-const splice = (text: string, from: number, to: number, insert = ""): string =>
-  text.slice(0, from) + insert + text.slice(to)
 
 /** An empty table means the same as none, so it is left out. */
 const plain = (value: unknown): unknown => {
@@ -49,22 +50,15 @@ const withValue = (table: unknown, [name, ...rest]: Key, value: unknown): unknow
 }
 
 const insertKey = (text: string, key: Key, value: unknown): string => {
-  const eol = text.includes("\r\n") ? "\r\n" : "\n"
+  const eol = endOfLine(text)
   const line = (name: Key): string => `${writeKey(name)} = ${writeValue(value)}${eol}`
-  const endLine = (at: number): string => (at === 0 || text[at - 1] === "\n" ? "" : eol)
   const parent = key.slice(0, -1)
   const sibling = statementsOf(text).findLast(
     (it) => it.table.length <= parent.length && startsWith(it.key, parent),
   )
-  if (sibling)
-    return splice(
-      text,
-      sibling.end,
-      sibling.end,
-      endLine(sibling.end) + line(key.slice(sibling.table.length)),
-    )
+  if (sibling) return splice(text, sibling.end, sibling.end, line(key.slice(sibling.table.length)))
   if (parent.length === 0) return line(key) + text
-  return `${text}${endLine(text.length)}${text && eol}[${writeKey(parent)}]${eol}${line(key.slice(-1))}`
+  return `${text}${text && eol}[${writeKey(parent)}]${eol}${line(key.slice(-1))}`
 }
 
 const removeStatement = (text: string, { start, end, value }: Statement): string => {
@@ -73,11 +67,11 @@ const removeStatement = (text: string, { start, end, value }: Statement): string
 }
 
 const removeKey = (text: string, key: Key): string => {
-  const rest = statementsOf(text)
-    .filter((it) => startsWith(it.key, key))
-    .reduceRight(removeStatement, text)
+  const removed = statementsOf(text).filter((it) => startsWith(it.key, key))
+  const rest = removed.reduceRight(removeStatement, text)
   const emptied = statementsOf(rest).find(
-    (it) => !it.value && startsWith(key, it.key) && /^\s*(\[|$)/.test(rest.slice(it.end)),
+    (it) =>
+      !it.value && isDeepStrictEqual(it.key, removed[0]?.table) && /^\s*(\[|$)/.test(rest.slice(it.end)),
   )
   return emptied ? removeStatement(rest, emptied) : rest
 }
@@ -112,7 +106,7 @@ const editArray = (text: string, key: Key, item: unknown, wanted: boolean): stri
   return editArray(checked(text, splice(withoutComma, before ?? start, end), key, next), key, item, false)
 }
 
-/** The edit stands only if the file now parses to what it did before, apart from this one value. */
+/** An edit is accepted only if the file now parses to what it did before, apart from this one value. */
 const checked = (before: string, after: string, key: Key, value: unknown): string => {
   const result = read(after)
   const dropped = Array.isArray(value) && value.length === 0 && valueAt(result, key) === undefined
@@ -129,6 +123,8 @@ const assign = (text: string, key: Key, value: unknown): string => {
 }
 
 const apply = (text: string, edit: TomlEdit): string => {
+  // Every edit works on whole lines, so a missing final newline is added for the edit and then taken off.
+  if (text !== "" && !text.endsWith("\n")) return apply(text + endOfLine(text), edit).replace(/\r?\n$/, "")
   if ("set" in edit) return assign(text, edit.set, edit.to)
   if ("remove" in edit) return assign(text, edit.remove, undefined)
   return "addTo" in edit
@@ -140,18 +136,13 @@ const keyOf = (edit: TomlEdit): Key =>
   "set" in edit ? edit.set : "remove" in edit ? edit.remove : "addTo" in edit ? edit.addTo : edit.removeFrom
 
 const explain = (text: string, { line, column, message }: TomlError): string => {
-  const found = text.split("\n")[line - 1] ?? ""
-  const cause = text.includes("\0")
-    ? "it is not UTF-8; save it as UTF-8"
-    : /[“”„‘’]/.test(found)
-      ? 'it has curly quotes; use straight ones (")'
-      : /[^\S \t\r]/.test(found)
-        ? "it has a non-breaking or other special space; use an ordinary one"
-        : message.replace(/^Invalid TOML document: |\n.*/gs, "")
+  const cause =
+    typingMistake(text, text.split("\n")[line - 1] ?? "") ??
+    message.replace(/^Invalid TOML document: |\n.*/gs, "")
   return `line ${line}, column ${column}: ${cause}`
 }
 
-/** An error gives the position and never quotes the file, which may hold keys. */
+/** An error names the position and never quotes the file, which may hold keys. */
 export const parseToml = (path: string, text: string): Either.Either<TomlFile, Refusal> =>
   Either.try({
     try: () => ({ path, text, value: read(text) }),
@@ -167,29 +158,32 @@ export const editToml = (
   { path, text }: TomlFile,
   edits: ReadonlyArray<TomlEdit>,
 ): Either.Either<string, Refusal> =>
-  edits.reduce<Either.Either<string, Refusal>>(
-    (result, edit) =>
-      Either.flatMap(result, (current) =>
-        Either.try({
-          try: () => apply(current, edit),
-          catch: () =>
-            refuse(
-              `Cannot change ${writeKey(keyOf(edit))} in ${path} without harming what is there, so the file ` +
-                "was left as it is. Check that value's type and write its table under a [header] of its own.",
-            ),
-        }),
-      ),
-    Either.right(text),
-  )
+  Either.gen(function* () {
+    for (const edit of edits)
+      text = yield* Either.try({
+        try: () => apply(text, edit),
+        catch: () =>
+          refuse(
+            `Cannot change ${writeKey(keyOf(edit))} in ${path} without harming what is there, so the file ` +
+              "was left as it is. Check that value's type and write its table under a [header] of its own.",
+          ),
+      })
+    return text
+  })
 
-/** Applies the edits, keeping the file's mode, and gives whether they change anything. */
-export const updateToml = Effect.fnUntraced(function* (
+/** Whether the edits change the file, and the effect that writes them. */
+export const planToml = (file: TomlFile, edits: ReadonlyArray<TomlEdit>) =>
+  Either.map(editToml(file, edits), (text) => {
+    const changed = text !== file.text
+    return { text, changed, write: changed ? rewriteFile(file.path, text) : Effect.void }
+  })
+
+/** Writes the edits, and returns whether they changed anything. */
+export const updateToml = (
   file: TomlFile,
   edits: ReadonlyArray<TomlEdit>,
-  { dryRun }: { readonly dryRun: boolean },
-): Effect.fn.Return<boolean, Refusal> {
-  const text = yield* editToml(file, edits)
-  if (text === file.text) return false
-  if (!dryRun) yield* rewriteFile(file.path, text)
-  return true
-})
+  { dryRun = false } = {},
+): Effect.Effect<boolean, Refusal> =>
+  Effect.flatMap(planToml(file, edits), ({ changed, write }) =>
+    Effect.as(dryRun ? Effect.void : write, changed),
+  )

@@ -1,3 +1,4 @@
+// Locates the statements of a TOML text, and writes keys and values.
 import { Predicate } from "effect"
 import { parse } from "smol-toml"
 
@@ -15,9 +16,9 @@ interface Item extends Span {
 
 /** A header or an assignment. Its span is whole lines. */
 export interface Statement extends Span {
-  /** The header that it is, or stands under. */
+  /** The table that it opens or belongs to. */
   readonly table: Key
-  /** From the root. */
+  /** The full key, from the root. */
   readonly key: Key
   /** Absent for a header. */
   readonly value?: Span & { readonly hasComment: boolean; readonly items: ReadonlyArray<Item> }
@@ -50,7 +51,7 @@ const itemsOf = (tokens: ReadonlyArray<Token>): ReadonlyArray<Item> => {
   return items
 }
 
-/** Where each statement of a valid TOML text is. The parser gives values, but no positions. */
+/** Where each statement of a valid TOML text is. The parser returns values, but no positions. */
 export const statementsOf = (text: string): ReadonlyArray<Statement> => {
   const statements: Array<Statement> = []
   let [tokens, table, depth, start, hasComment] = [[] as Array<Token>, [] as Key, 0, 0, false]
@@ -82,7 +83,7 @@ export const statementsOf = (text: string): ReadonlyArray<Statement> => {
 export const writeKey = (key: Key): string =>
   key.map((part) => (/^[\w-]+$/.test(part) ? part : JSON.stringify(part))).join(".")
 
-/** On one line. */
+/** Writes any value on one line. */
 export const writeValue = (value: unknown): string => {
   if (Array.isArray(value)) return `[${value.map(writeValue).join(", ")}]`
   if (value instanceof Date) return value.toISOString()

@@ -62,7 +62,7 @@ export const copyTree = async (from: string, to: string): Promise<void> => {
   await flush(dirname(to))
 }
 
-/** Between file systems, the original goes only once the copy is on disk. */
+/** Between file systems, the original is removed only once the copy is on disk. */
 export const moveTree = async (from: string, to: string): Promise<void> => {
   await fs.mkdir(dirname(to), { recursive: true })
   try {

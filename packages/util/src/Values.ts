@@ -1,3 +1,4 @@
+// Reads nested values of unknown shape.
 import { Predicate } from "effect"
 
 /** The value under these keys of parsed JSON or TOML, if there is one. */

@@ -1,4 +1,5 @@
-/** Reads the arguments of a chat command as people type them. */
+// Reads the arguments of a chat command as people type them.
+
 export interface Word {
   readonly text: string
   readonly quoted: boolean

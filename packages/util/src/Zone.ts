@@ -45,7 +45,7 @@ export const zoneOf = ({ timezone }: { readonly timezone?: string | undefined })
 
 const formats = new Map<string, Intl.DateTimeFormat>()
 
-/** What a clock in that zone shows, as the time at which a UTC clock shows the same. */
+/** A Date whose UTC fields are the local time in that zone. */
 export const wallClock = (at: number, zone: string): Date => {
   const offset = fixedOffset(zone)
   if (offset !== undefined) return new Date(at + offset * MINUTE)
@@ -65,7 +65,7 @@ export const showTime = (at: number, zone: string): string =>
     .replace(/, 0?/, " ")
     .replace(/:\d\d GMT$/, "")
 
-/** The moment that a zone's clocks show this. Of two it is the first; one that is skipped moves on by the gap. */
+/** The inverse of `wallClock`. A time that occurs twice means the first; a skipped one moves forward by the gap. */
 export const momentOf = (wall: number, zone: string): number => {
   const [before, after] = [wall - DAY, wall + DAY].map(
     (near) => wall - (wallClock(near, zone).getTime() - near),

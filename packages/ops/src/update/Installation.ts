@@ -1,18 +1,9 @@
-import { runProgram } from "@c3/util/Processes"
+// Unpacks a release beside the installed build, tries it, and swaps the two.
+import { temporaryFolder, tryFiles } from "@c3/util/Files"
+import { execute, runProgram } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
-import { spawn } from "node:child_process"
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs"
-import { tmpdir } from "node:os"
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 
 /** The command that updates this copy, when it is not c3's to replace. */
@@ -32,45 +23,32 @@ const Manifest = Schema.parseJson(
   }),
 )
 
-const onDisk = <A>(action: () => A): Effect.Effect<A, Refusal> =>
-  Effect.try({ try: action, catch: (error) => refuse(`The update failed: ${(error as Error).message}`) })
+const onDisk = <A>(action: () => A): Effect.Effect<A, Refusal> => tryFiles("update c3", action)
 
 const readManifest = (folder: string) =>
   onDisk(() => Schema.decodeSync(Manifest)(readFileSync(join(folder, "package.json"), "utf8")))
 
 /** Starts the build's daemon on an empty home of its own. */
 const checkStarts = Effect.fnUntraced(function* (folder: string) {
-  const home = yield* Effect.acquireRelease(
-    onDisk(() => mkdtempSync(join(tmpdir(), "c3-"))),
-    (path) => Effect.sync(() => rmSync(path, { recursive: true, force: true, maxRetries: 3 })),
-  )
-  const child = yield* Effect.acquireRelease(
-    Effect.sync(() =>
-      spawn(process.execPath, [join(folder, "bin", "c3.cjs"), "daemon"], {
-        env: { HOME: home, C3_HOME: home },
-      }),
+  const home = yield* temporaryFolder("c3-")
+  yield* execute([process.execPath, join(folder, "bin", "c3.cjs"), "daemon"], {
+    env: { HOME: home, C3_HOME: home },
+    until: "c3 is running",
+    timeout: 60_000,
+    killSignal: "SIGKILL",
+  }).pipe(
+    Effect.mapError(({ stderr }) =>
+      refuse(`The new build does not start, so nothing was installed. ${stderr.slice(-600).trim()}`),
     ),
-    (started) => Effect.sync(() => started.kill("SIGKILL")),
   )
-  let output = ""
-  const failed = (): Refusal =>
-    refuse(`The new build does not start, so nothing was installed. ${output.slice(-600).trim()}`)
-  yield* Effect.async<void, Refusal>((resume) => {
-    child.stderr.on("data", (chunk: Buffer) => (output += chunk.toString()))
-    child.stdout.on("data", (chunk: Buffer) => chunk.includes("c3 is running") && resume(Effect.void))
-    child.on("close", () => resume(failed()))
-  }).pipe(Effect.timeoutFail({ duration: "60 seconds", onTimeout: failed }))
 }, Effect.scoped)
 
 /**
- * Unpacks and tries the new build inside the installed one, where it finds the same `node_modules`. Gives the
+ * Unpacks and tries the new build inside the installed one, where it finds the same `node_modules`. Returns the
  * steps that swap the two. The scope's end removes whichever is not in place.
  */
 export const stage = Effect.fnUntraced(function* (root: string, version: string, tarball: Uint8Array) {
-  const work = yield* Effect.acquireRelease(
-    onDisk(() => mkdtempSync(join(root, ".update-"))),
-    (path) => Effect.sync(() => rmSync(path, { recursive: true, force: true })),
-  )
+  const work = yield* temporaryFolder(".update-", root)
   const [next, previous] = [join(work, "package"), join(work, "previous")]
   yield* onDisk(() => {
     writeFileSync(join(work, "release.tgz"), tarball)
@@ -88,18 +66,8 @@ export const stage = Effect.fnUntraced(function* (root: string, version: string,
     return yield* refuse(`The release says ${version} but holds ${found}, so nothing was installed.`)
   if (JSON.stringify(needs) !== JSON.stringify(newNeeds)) {
     const options = { cwd: next, timeout: 900_000, shell: process.platform === "win32" }
-    yield* runProgram(
-      [
-        "npm",
-        "install",
-        "--prefix=.",
-        "--omit=dev",
-        "--ignore-scripts",
-        "--workspaces=false",
-        "--no-package-lock",
-      ],
-      options,
-    )
+    const flags = ["--omit=dev", "--ignore-scripts", "--workspaces=false", "--no-package-lock"]
+    yield* runProgram(["npm", "install", "--prefix=.", ...flags], options)
     yield* runProgram(["npm", "rebuild", "--prefix=.", "better-sqlite3", "--ignore-scripts=false"], options)
   }
   yield* checkStarts(next)

@@ -1,3 +1,4 @@
+// Finds the newest release, and downloads and verifies it.
 import { VERSION } from "@c3/core/runtime/Version"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { isPrivateInTransit } from "@c3/util/Urls"

@@ -1,3 +1,4 @@
+// `c3 update`: installs the newest release, and rolls back if it does not start.
 import { StoreTrouble } from "@c3/client/BrokerApi"
 import { ensureRunning, isRunning, restartBroker, stopBroker } from "@c3/client/BrokerProcess"
 import { callBroker } from "@c3/client/ControlClient"

@@ -1,3 +1,4 @@
+// The broker's periodic check for a new release.
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
@@ -14,7 +15,7 @@ import { updatedElsewhere } from "./Installation.ts"
 import { findNewer } from "./Releases.ts"
 
 const FIRST_CHECK = "5 seconds"
-export const updateCheck = Schedule.spaced("6 hours")
+const updateCheck = Schedule.spaced("6 hours")
 const ANNOUNCED = "update:announced"
 const TRIED = "update:tried"
 const ATTEMPTED = "update:attempted"
@@ -32,7 +33,7 @@ export const watchForUpdates = Effect.gen(function* () {
     if (route) yield* outbox.post(route.id, say(text), { priority: "notice" })
   })
 
-  /** The updater restarts this broker, and must outlive it. It returns here only when it has given up early. */
+  /** Not `execute`: the updater restarts this broker, so it must outlive it. This ends only if it gave up early. */
   const install = Effect.async<void>((resume) => {
     const updater = spawn(nodeOf(paths), [paths.launcher, "update"], {
       detached: true,
@@ -56,6 +57,7 @@ export const watchForUpdates = Effect.gen(function* () {
     yield* store.set(ATTEMPTED, "")
   })
 
+  /** Stores the value, and returns whether it is new. */
   const isFirst = (key: string, value: string): Effect.Effect<boolean> =>
     Effect.flatMap(store.get(key), (known) => Effect.as(store.set(key, value), known !== value))
 

@@ -1,11 +1,9 @@
-// Runs git with nobody at the keyboard.
+// Runs git unattended: no prompts, no hooks and no background work.
 import { cleanEnvironment } from "@c3/agents/Launcher"
-import { ps } from "@c3/util/Processes"
+import { execute, type ProgramFailed, ps, type RunOptions, signalGroup } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Effect, Schedule } from "effect"
-import { spawn } from "node:child_process"
+import { Effect, Record, Schedule } from "effect"
 import { resolve } from "node:path"
-import { stripVTControlCharacters } from "node:util"
 
 /** Tells c3's own git processes from the person's. */
 const SIGNATURE = "c3.unattended=true"
@@ -25,81 +23,44 @@ const UNATTENDED = [
 
 const REDIRECTS = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX)$/
 const DEADLINE_MS = 10 * 60_000
-const KILL_AFTER_MS = 5000
-const MAX_OUTPUT = 20 * 2 ** 20
-/** Of each end of an error. Git gives its reason first, and a hook last. */
-const ERROR_KEPT = 800
 
-/** Git removes its locks at SIGTERM. Windows has no process groups. */
-const signalGroup = (pid: number | undefined, signal: NodeJS.Signals): void => {
-  try {
-    if (pid) process.kill(process.platform === "win32" ? pid : -pid, signal)
-  } catch {
-    // It has ended.
-  }
-}
+type Options = Pick<RunOptions, "input" | "env">
 
-interface Options {
-  readonly input?: string
-  readonly env?: Readonly<Record<string, string>>
-}
+const executeGit = (
+  cwd: string,
+  args: ReadonlyArray<string>,
+  { input, env }: Options,
+): Effect.Effect<string, ProgramFailed> =>
+  Effect.suspend(() => {
+    const inherited = Record.filter(cleanEnvironment(process.env), (_, name) => !REDIRECTS.test(name))
+    return execute(["git", "-C", cwd, ...UNATTENDED, ...args], {
+      input,
+      env: { ...inherited, GIT_TERMINAL_PROMPT: "0", ...env },
+      ownGroup: true,
+      timeout: DEADLINE_MS,
+      maxOutput: 20 * 2 ** 20,
+    })
+  }).pipe(Effect.map(({ stdout }) => stdout.toString().replace(/\n$/, "")))
 
-/**
- * Gives the output without its last line feed. Git has a process group of its own, so Ctrl-C on the broker does not
- * reach it. Interrupting this ends git and waits for that.
- */
+/** Returns the output without its last line feed. Interrupting it sends SIGTERM, at which git removes its locks. */
 export const runGit = (
   cwd: string,
   args: ReadonlyArray<string>,
-  { input, env }: Options = {},
+  options: Options = {},
 ): Effect.Effect<string, Refusal> =>
-  Effect.async<string, Refusal>((resume) => {
-    const inherited = Object.entries(cleanEnvironment(process.env)).filter(([name]) => !REDIRECTS.test(name))
-    const child = spawn("git", ["-C", cwd, ...UNATTENDED, ...args], {
-      env: { ...Object.fromEntries(inherited), GIT_TERMINAL_PROMPT: "0", ...env },
-      detached: process.platform !== "win32",
-      windowsHide: true,
-    })
-    const chunks: Array<Buffer> = []
-    let bytes = 0
-    let said = ""
-    let problem: string | undefined
-    const timers = [setTimeout(() => stop("It did not finish within 10 minutes."), DEADLINE_MS)]
-    const stop = (why: string): void => {
-      if (problem !== undefined) return
-      problem = why
-      signalGroup(child.pid, "SIGTERM")
-      timers.push(setTimeout(() => signalGroup(child.pid, "SIGKILL"), KILL_AFTER_MS))
-    }
-    child.stdout.on("data", (chunk: Buffer) =>
-      (bytes += chunk.length) > MAX_OUTPUT ? stop("Git printed over 20 MB.") : chunks.push(chunk),
-    )
-    child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      said += text
-      if (said.length > 2 * ERROR_KEPT) said = `${said.slice(0, ERROR_KEPT)}…${said.slice(-ERROR_KEPT)}`
-    })
-    child.stdin.on("error", () => {}).end(input)
-    child.on("error", ({ code, message }: NodeJS.ErrnoException) => {
-      problem = code === "ENOENT" ? "git is not installed." : message
-    })
-    // What a hook left running may hold its standard error open for ever.
-    child.on("exit", () => timers.push(setTimeout(() => child.stderr.destroy(), 1000)))
-    const closed = new Promise<void>((done) =>
-      child.on("close", (code, signal) => {
-        timers.forEach(clearTimeout)
-        done()
-        if (code === 0 && problem === undefined)
-          return resume(Effect.succeed(Buffer.concat(chunks).toString().replace(/\n$/, "")))
-        const ending = signal ? `It was ended by ${signal}.` : `It exited with code ${code}.`
-        resume(refuse(problem ?? (stripVTControlCharacters(said).trim() || ending)))
-      }),
-    )
-    return Effect.promise(() => (stop("It was stopped."), closed))
-  })
+  Effect.mapError(executeGit(cwd, args, options), ({ message }) => refuse(message))
 
-/** Never cut short. */
+/** Like `runGit`, but cannot be interrupted. */
 export const git = (cwd: string, ...args: ReadonlyArray<string>): Effect.Effect<string, Refusal> =>
   Effect.uninterruptible(runGit(cwd, args))
+
+/** The top folder of the checkout. Git exits with 128 for every fatal error, so its untranslated words decide. */
+export const checkoutOf = (cwd: string): Effect.Effect<string, Refusal> =>
+  Effect.mapError(
+    executeGit(cwd, ["rev-parse", "--show-toplevel"], { env: { LC_ALL: "C" } }),
+    ({ stderr, message }) =>
+      refuse(stderr.includes("not a git repository") ? "It is not in a git repository." : message),
+  )
 
 /** Splits what `-z` prints. */
 export const namesIn = (output: string): ReadonlyArray<string> => output.split("\0").filter(Boolean)
@@ -123,7 +84,7 @@ export const awaitOrphans = (branch: string, stop: boolean): Effect.Effect<void,
 export const gitPath = (cwd: string, name: string): Effect.Effect<string, Refusal> =>
   Effect.map(git(cwd, "rev-parse", "--git-path", name), (path) => resolve(cwd, path))
 
-/** For a question whose answer may be no. */
+/** Undefined if git fails, which for many commands just means no. */
 export const askGit = (cwd: string, ...args: ReadonlyArray<string>): Effect.Effect<string | undefined> =>
   Effect.orElseSucceed(git(cwd, ...args), () => undefined)
 

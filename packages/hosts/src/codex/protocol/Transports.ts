@@ -1,22 +1,16 @@
+// The ways to reach a Codex app-server: its shared socket, or a child's pipes.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { type ChildProcessByStdio, spawn, type SpawnOptionsWithoutStdio } from "node:child_process"
-import type { EventEmitter } from "node:events"
 import { connect } from "node:net"
 import { createInterface } from "node:readline"
 import type { Readable, Writable } from "node:stream"
 import type { Transport } from "./Client.ts"
 
-const ready = (source: EventEmitter, event: string, failure: string): Effect.Effect<void, Refusal> =>
-  Effect.async((resume) => {
-    source.once(event, () => resume(Effect.void))
-    source.on("error", ({ message }: Error) => resume(refuse(`${failure} (${message})`)))
-  })
-
 /** The shared server speaks WebSocket on a Unix socket. */
 export const overSocket = (path: string): Transport =>
   Effect.fnUntraced(function* ({ received, closed }) {
-    // A broker that never meets Codex never loads it.
+    // Loaded here to keep it out of start-up.
     const { WebSocket } = yield* Effect.promise(() => import("ws"))
     const options = {
       createConnection: () => connect(path),
@@ -32,11 +26,14 @@ export const overSocket = (path: string): Transport =>
       ),
       (it) => Effect.sync(() => it.terminate()),
     )
-    yield* ready(socket, "open", "Codex's shared server is not running")
+    yield* Effect.async<void, Refusal>((resume) => {
+      socket.once("open", () => resume(Effect.void))
+      socket.on("error", ({ message }) => resume(refuse(`Codex's shared server is not running (${message})`)))
+    })
     return (text) => socket.send(text)
   })
 
-/** An app-server of c3's own speaks in lines. */
+/** An app-server that c3 started sends one message per line. */
 export const overPipes =
   (child: ChildProcessByStdio<Writable, Readable, Readable | null>): Transport =>
   ({ received, closed }) =>
@@ -46,7 +43,7 @@ export const overPipes =
       return (text) => void child.stdin.write(`${text}\n`)
     })
 
-/** Starts one that ends with the scope. */
+/** Starts an app-server that ends with the scope. */
 export const overStdio = (
   program: string,
   args: ReadonlyArray<string>,
