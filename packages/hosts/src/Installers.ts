@@ -1,3 +1,4 @@
+// Every host that `c3 install` knows.
 import { agyInstaller } from "./agy/Installer.ts"
 import { claudeInstaller } from "./claude/install/Installer.ts"
 import { codexInstaller } from "./codex/install/Installer.ts"
@@ -7,7 +8,6 @@ import { desktopInstaller } from "./desktop/Installer.ts"
 import { grokInstaller } from "./grok/install/Installer.ts"
 import type { Installer } from "./shared/Installer.ts"
 
-/** Every host that `c3 install` knows. */
 export const installers: ReadonlyArray<Installer> = [
   claudeInstaller,
   codexInstaller,

@@ -1,6 +1,6 @@
+// Wires Antigravity to c3.
 import { downloadFolder } from "@c3/core/runtime/Paths"
 import { homeOf } from "@c3/util/Files"
-import { findProgram } from "@c3/util/Programs"
 import { join } from "node:path"
 import { allowing, fileInstaller, mcpServer } from "../shared/FileInstaller.ts"
 import { hookCommand } from "../shared/TurnEnd.ts"
@@ -8,7 +8,7 @@ import { hookCommand } from "../shared/TurnEnd.ts"
 export const agyInstaller = fileInstaller({
   host: "agy",
   label: "Antigravity",
-  detect: (env) => findProgram("agy", env) !== undefined,
+  program: "agy",
   parts: (paths, env) => {
     const folder = join(homeOf(env), ".gemini", "config")
     return [

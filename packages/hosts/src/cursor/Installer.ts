@@ -1,7 +1,6 @@
+// Wires Cursor to c3.
 import { downloadFolder } from "@c3/core/runtime/Paths"
 import { homeOf } from "@c3/util/Files"
-import { findProgram } from "@c3/util/Programs"
-import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { allowing, fileInstaller, mcpServer, type Part } from "../shared/FileInstaller.ts"
 import { hookCommand } from "../shared/TurnEnd.ts"
@@ -27,7 +26,8 @@ const COMMANDS = {
 export const cursorInstaller = fileInstaller({
   host: "cursor",
   label: "Cursor",
-  detect: (env) => findProgram("cursor-agent", env) !== undefined || existsSync(cursorFile(env)),
+  program: "cursor-agent",
+  folder: cursorFile,
   parts: (paths, env) => {
     const path = cursorFile(env, "hooks.json")
     const hook = (event: string, more = {}): Part => ({

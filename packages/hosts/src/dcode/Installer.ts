@@ -1,6 +1,5 @@
+// Wires dcode to c3.
 import { homeOf } from "@c3/util/Files"
-import { findProgram } from "@c3/util/Programs"
-import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { fileInstaller, mcpServer } from "../shared/FileInstaller.ts"
 
@@ -29,7 +28,8 @@ const folderOf = (env: NodeJS.ProcessEnv): string => join(homeOf(env), ".deepage
 export const dcodeInstaller = fileInstaller({
   host: "dcode",
   label: "dcode",
-  detect: (env) => findProgram("dcode", env) !== undefined || existsSync(folderOf(env)),
+  program: "dcode",
+  folder: folderOf,
   parts: (paths, env) => [
     mcpServer(join(folderOf(env), ".mcp.json"), paths, ["--host", "dcode"]),
     ...SKILLS.map(({ name, description, steps }) => ({

@@ -1,5 +1,5 @@
+// Wires Claude Desktop to c3.
 import { homeOf } from "@c3/util/Files"
-import { existsSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
 import { fileInstaller, mcpServer } from "../shared/FileInstaller.ts"
 
@@ -15,7 +15,7 @@ const configFile = (env: NodeJS.ProcessEnv): string => {
 export const desktopInstaller = fileInstaller({
   host: "desktop",
   label: "Claude Desktop",
-  detect: (env) => existsSync(dirname(configFile(env))),
+  folder: (env) => dirname(configFile(env)),
   parts: (paths, env) => [mcpServer(configFile(env), paths)],
   afterInstall: ['Quit Claude Desktop completely and start it again. Then tell it to "open the c3 inbox".'],
 })

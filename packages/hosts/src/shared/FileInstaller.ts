@@ -1,4 +1,5 @@
-import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
+// The installer for a host that is wired by editing JSON files and adding Markdown ones.
+import { type Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { removePath, rewriteFile } from "@c3/util/Files"
 import { editJson, type JsonEdit } from "@c3/util/JsonEdits"
 import { parseJsonObject, readText, writeText } from "@c3/util/JsonFile"
@@ -6,9 +7,19 @@ import { refuse, type Refusal } from "@c3/util/Refusal"
 import { valueAt } from "@c3/util/Values"
 import { Array as Arrays, Effect, Predicate } from "effect"
 import { existsSync, rmdirSync } from "node:fs"
-import { dirname, join } from "node:path"
+import { dirname } from "node:path"
 import { isDeepStrictEqual } from "node:util"
-import { type Installer, type InstallOptions, runsStale } from "./Installer.ts"
+import {
+  adapterCommand,
+  type Change,
+  type Installer,
+  type InstallerSpec,
+  makeInstaller,
+  nameTaken,
+  NO_CHANGES,
+  recordFile,
+  runsStale,
+} from "./Installer.ts"
 
 /** Something that c3 puts in a JSON file of the person's. */
 export interface JsonEntry {
@@ -23,36 +34,25 @@ export interface JsonEntry {
 }
 
 /** A Markdown file that is c3's alone, such as a slash command or a skill. */
-export interface OwnedFile {
+interface OwnedFile {
   readonly path: string
   readonly text: string
 }
 
 export type Part = JsonEntry | OwnedFile
 
-export interface Wiring {
-  readonly host: string
-  readonly label: string
-  detect(env: NodeJS.ProcessEnv): boolean
-  parts(paths: Paths["Type"], env: NodeJS.ProcessEnv): ReadonlyArray<Part>
+interface FileInstallerSpec extends Pick<InstallerSpec, "host" | "label" | "program" | "folder"> {
+  readonly parts: (paths: Paths["Type"], env: NodeJS.ProcessEnv) => ReadonlyArray<Part>
   /** What the person does next. */
   readonly afterInstall: ReadonlyArray<string>
 }
 
 /** The `mcpServers.c3` entry. `args` follow `c3 adapter`. */
-export const mcpServer = (
-  path: string,
-  paths: Paths["Type"],
-  args: ReadonlyArray<string> = [],
-): JsonEntry => ({
+export const mcpServer = (path: string, paths: Paths["Type"], args?: ReadonlyArray<string>): JsonEntry => ({
   path,
   keys: ["mcpServers", "c3"],
   as: "key",
-  value: {
-    command: nodeOf(paths),
-    args: [paths.launcher, "adapter", ...args],
-    env: pinnedEnvironment(paths),
-  },
+  value: { ...adapterCommand(paths, args), env: pinnedEnvironment(paths) },
 })
 
 /** Entries for `permissions.allow`. */
@@ -71,9 +71,9 @@ const differences = (keys: JsonEdit[0], have: unknown, want: unknown): ReadonlyA
   return isDeepStrictEqual(have, want) ? [] : [[keys, want]]
 }
 
-/** The folders, files and containers that installing brought into being, so that uninstalling takes only those. */
+/** The folders, files and containers that installing created, so that uninstalling removes only those. */
 type Created = Set<string>
-const placeOf = (path: string, keys: ReadonlyArray<string>): string => JSON.stringify([path, ...keys])
+const idOf = (path: string, keys: ReadonlyArray<string>): string => JSON.stringify([path, ...keys])
 
 /** Nearest first. */
 const foldersAbove = (path: string): ReadonlyArray<string> =>
@@ -93,11 +93,11 @@ const add: Rewrite = Effect.fnUntraced(function* (text, part, created) {
   const { path, keys, value, as } = part
   const root = yield* parseJsonObject(path, text ?? "")
   const inList = as === "item" || as === "rule"
-  if (text === undefined) created.add(placeOf(path, []))
+  if (text === undefined) created.add(idOf(path, []))
   for (let depth = 1; depth <= keys.length; depth++) {
     const [place, isLast] = [keys.slice(0, depth), depth === keys.length]
     const found = valueAt(root, place)
-    if (found === undefined) created.add(placeOf(path, place))
+    if (found === undefined) created.add(idOf(path, place))
     else if (isLast ? inList && !Array.isArray(found) : !Predicate.isRecord(found))
       return yield* refuse(
         `In ${path}, ${place.join(".")} must be ${isLast ? "a list" : "an object"}. Correct it, and try again.`,
@@ -106,15 +106,12 @@ const add: Rewrite = Effect.fnUntraced(function* (text, part, created) {
   const have = valueAt(root, keys)
   if (as === "rule") {
     if (Array.isArray(have) && have.includes(value)) return text
-    created.add(placeOf(path, [...keys, String(value)]))
+    created.add(idOf(path, [...keys, String(value)]))
     return editJson(text ?? "", [[[...keys, -1], value]])
   }
   if (have === undefined) return editJson(text ?? "", [[keys, inList ? [value] : value]])
   if (as === "default") return text
-  if (as === "key" && !isOurs(have))
-    return yield* refuse(
-      `${path} already has another ${keys.join(".")}, perhaps from the Go C3. Remove or rename it, and try again.`,
-    )
+  if (as === "key" && !isOurs(have)) return yield* nameTaken(path, keys.join("."), "Remove or rename it")
   if (!Array.isArray(have)) return editJson(text ?? "", differences(keys, have, value))
   const index = have.findIndex(isOurs)
   return editJson(text ?? "", differences([...keys, index], have[index], value))
@@ -130,18 +127,18 @@ const remove: Rewrite = Effect.fnUntraced(function* (text, part, created) {
   const have = valueAt(root, keys)
   if (as === "key" && isOurs(have)) drop(keys)
   const wasAdded = (item: unknown): boolean =>
-    as === "rule" ? created.has(placeOf(path, [...keys, String(item)])) : as === "item" && isOurs(item)
+    as === "rule" ? created.has(idOf(path, [...keys, String(item)])) : as === "item" && isOurs(item)
   if (Array.isArray(have))
     for (let index = have.length - 1; index >= 0; index--) if (wasAdded(have[index])) drop([...keys, index])
   // What the person has added since may rely on a default.
-  if (as === "default" && isDeepStrictEqual(have, value) && created.has(placeOf(path, keys)))
+  if (as === "default" && isDeepStrictEqual(have, value) && created.has(idOf(path, keys)))
     if (Object.keys(root).length === 1) drop(keys)
   for (let depth = keys.length; depth > 0; depth--) {
     const place = keys.slice(0, depth)
     const inside = JSON.stringify(valueAt(yield* parseJsonObject(path, left), place))
-    if (created.has(placeOf(path, place)) && (inside === "{}" || inside === "[]")) drop(place)
+    if (created.has(idOf(path, place)) && (inside === "{}" || inside === "[]")) drop(place)
   }
-  return created.has(placeOf(path, [])) && /^\s*\{\s*\}\s*$/.test(left) ? undefined : left
+  return created.has(idOf(path, [])) && /^\s*\{\s*\}\s*$/.test(left) ? undefined : left
 })
 
 /** The words of the command in a server's or a hook's entry, however deep the host keeps it. */
@@ -155,12 +152,14 @@ const commandOf = (entry: unknown): ReadonlyArray<unknown> => {
   )
 }
 
-const repoint = Effect.fnUntraced(function* (parts: ReadonlyArray<Part>, isStale: (path: string) => boolean) {
-  const { run } = yield* Paths
+const repoint = Effect.fnUntraced(function* (
+  parts: ReadonlyArray<Part>,
+  run: string,
+  isStale: (path: string) => boolean,
+) {
   let changed = false
-  for (const part of parts) {
-    const text = "keys" in part ? yield* readText(part.path) : undefined
-    if (text === undefined || "text" in part) continue
+  for (const part of parts.filter((it) => "keys" in it)) {
+    const text = (yield* readText(part.path)) ?? ""
     const entry = [valueAt(yield* parseJsonObject(part.path, text), part.keys)].flat().find(isOurs)
     const words = commandOf(entry)
     const isForTheseFolders = words.includes(run) || valueAt(entry, ["env", "C3_RUN_DIR"]) === run
@@ -171,69 +170,52 @@ const repoint = Effect.fnUntraced(function* (parts: ReadonlyArray<Part>, isStale
   return changed
 })
 
-interface Change {
-  readonly path: string
-  readonly before: string | undefined
-  readonly after: string | undefined
-}
-
-const apply = ({ path, after }: Change): Effect.Effect<void, Refusal> =>
-  after === undefined ? removePath(path) : rewriteFile(path, after)
-
-const describe = ({ path, before, after }: Change, dryRun: boolean): string => {
-  const [planned, done] =
-    after === undefined
-      ? ["remove", "Removed"]
-      : before === undefined
-        ? ["write", "Wrote"]
-        : ["update", "Updated"]
-  return `${dryRun ? `Would ${planned}` : done} ${path}.`
-}
-
-/** An installer that only edits files. It works out every change before it makes the first. */
-export const fileInstaller = (wiring: Wiring): Installer => {
-  const { host, label } = wiring
-  const run = Effect.fnUntraced(function* ({ dryRun, env }: InstallOptions, installing: boolean) {
-    const paths = yield* Paths
-    const record = join(paths.state, "installed", host)
-    const recorded = yield* readText(record)
-    const created: Created = new Set(recorded?.split("\n"))
-    const parts = wiring.parts(paths, env)
-    const changes: Array<Change> = []
-    const kept: Array<string> = []
-    const files = Arrays.groupBy(installing ? parts : parts.toReversed(), ({ path }) => path)
-    for (const [path, inFile] of Object.entries(files)) {
-      const before = yield* readText(path)
-      let after = before
-      for (const part of inFile) after = yield* (installing ? add : remove)(after, part, created)
-      if (after !== before) changes.push({ path, before, after })
-      else if ("text" in inFile[0] && before?.includes(OWNED_MARK) === false)
-        kept.push(`Kept your own ${path}.`)
-    }
-    if (changes.length === 0)
-      return [`c3 is ${installing ? "already" : "not"} installed in ${label}.`, ...kept]
-    const lines = [...changes.map((change) => describe(change, dryRun)), ...kept]
-    if (dryRun) return lines
-
-    const folders = changes.flatMap(({ path }) => foldersAbove(path))
-    if (installing) {
-      for (const folder of folders) if (!existsSync(folder)) created.add(placeOf(folder, []))
-      yield* writeText(record, [...created].join("\n"))
-      yield* Effect.forEach(changes, apply)
-      return [...lines, ...wiring.afterInstall]
-    }
-    yield* Effect.forEach([...changes, { path: record, before: recorded, after: undefined }], apply)
-    // This fails for a folder that still holds something.
-    for (const folder of folders)
-      if (created.has(placeOf(folder, []))) yield* Effect.ignore(Effect.try(() => rmdirSync(folder)))
-    return lines
-  })
-  return {
-    host,
-    label,
-    detect: (env) => Effect.sync(() => wiring.detect(env)),
-    install: (options) => run(options, true),
-    uninstall: (options) => run(options, false),
-    repoint: (env, isStale) => Effect.flatMap(Paths, (paths) => repoint(wiring.parts(paths, env), isStale)),
+/** Works out the new text of every file before any is written. */
+const planFiles = Effect.fnUntraced(function* (record: string, parts: ReadonlyArray<Part>, rewrite: Rewrite) {
+  const created: Created = new Set((yield* readText(record))?.split("\n"))
+  const changes: Array<Change> = []
+  const notes: Array<string> = []
+  const writes: Array<Effect.Effect<void, Refusal>> = []
+  for (const [path, inFile] of Object.entries(Arrays.groupBy(parts, (part) => part.path))) {
+    const before = yield* readText(path)
+    const after = yield* Effect.reduce(inFile, before, (text, part) => rewrite(text, part, created))
+    if (after !== before) {
+      changes.push([after === undefined ? "remove" : before === undefined ? "write" : "update", path])
+      writes.push(after === undefined ? removePath(path) : rewriteFile(path, after))
+    } else if ("text" in inFile[0] && before?.includes(OWNED_MARK) === false)
+      notes.push(`Kept your own ${path}.`)
   }
-}
+  return { changes, notes, writes, created, folders: changes.flatMap(([, path]) => foldersAbove(path)) }
+})
+
+export const fileInstaller = ({ parts, afterInstall, ...spec }: FileInstallerSpec): Installer =>
+  makeInstaller({
+    ...spec,
+    install: Effect.fnUntraced(function* (paths, env) {
+      const record = recordFile(paths, spec.host)
+      const { changes, notes, writes, created, folders } = yield* planFiles(record, parts(paths, env), add)
+      if (changes.length === 0) return { ...NO_CHANGES, notes }
+      for (const folder of folders) if (!existsSync(folder)) created.add(idOf(folder, []))
+      const apply = Effect.all([writeText(record, [...created].join("\n")), ...writes])
+      return { changes, notes, apply: Effect.as(apply, afterInstall) }
+    }),
+    uninstall: Effect.fnUntraced(function* (paths, env) {
+      const record = recordFile(paths, spec.host)
+      const { changes, notes, writes, created, folders } = yield* planFiles(
+        record,
+        parts(paths, env).toReversed(),
+        remove,
+      )
+      if (changes.length === 0) return { ...NO_CHANGES, notes }
+      // Removal fails for a folder that still holds something.
+      const tidy = folders
+        .filter((it) => created.has(idOf(it, [])))
+        .map((it) => Effect.ignore(Effect.try(() => rmdirSync(it))))
+      return {
+        changes,
+        notes,
+        apply: Effect.all([...writes, removePath(record), ...tidy], { discard: true }),
+      }
+    }),
+    repoint: (paths, env, isStale) => repoint(parts(paths, env), paths.run, isStale),
+  })

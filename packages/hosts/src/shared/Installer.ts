@@ -1,36 +1,105 @@
-import type { Paths } from "@c3/core/runtime/Paths"
-import type { Refusal } from "@c3/util/Refusal"
-import type { Effect } from "effect"
-import { isAbsolute } from "node:path"
+// What every host's installer is: it plans its changes, and this file reports and applies them.
+import { nodeOf, Paths } from "@c3/core/runtime/Paths"
+import { findProgram } from "@c3/util/Programs"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { Effect } from "effect"
+import { existsSync } from "node:fs"
+import { isAbsolute, join } from "node:path"
 
-export interface InstallOptions {
-  /** Say what would change, each change on a line that starts with "Would", and change nothing. */
-  readonly dryRun: boolean
-  /** The person's environment: PATH finds the host, and HOME or the host's own variables find its config. */
-  readonly env: NodeJS.ProcessEnv
+const PAST = {
+  add: "Added",
+  allow: "Allowed",
+  enable: "Enabled",
+  remove: "Removed",
+  turn: "Turned",
+  update: "Updated",
+  write: "Wrote",
 }
 
-/** Wires one host to c3. Both directions can be repeated, and give lines that say what they did. */
-export interface Installer {
+/** Reads as a sentence, such as "write" and "the plugin to /a/b". */
+export type Change = readonly [verb: keyof typeof PAST, what: string]
+
+/** Making a plan changes nothing and does not run the host. */
+export interface Plan {
+  readonly changes: ReadonlyArray<Change | false>
+  /** Shown after the changes, in a dry run too. */
+  readonly notes?: ReadonlyArray<string | false>
+  /** Returns what the person should do next. It runs even with no changes, and must be safe to repeat. */
+  readonly apply: Effect.Effect<ReadonlyArray<string> | void, Refusal>
+}
+
+export const NO_CHANGES: Plan = { changes: [], apply: Effect.void }
+
+/** The person's environment: PATH finds the host, and HOME or the host's own variables find its config. */
+type Env = NodeJS.ProcessEnv
+type IsStale = (path: string) => boolean
+type Direction = "install" | "uninstall"
+
+export interface InstallerSpec extends Record<
+  Direction,
+  (paths: Paths["Type"], env: Env) => Effect.Effect<Plan, Refusal>
+> {
   /** The word in `c3 install HOST`. */
   readonly host: string
   readonly label: string
-  /** Whether the host is on this machine. It does not run the host. */
-  detect(env: NodeJS.ProcessEnv): Effect.Effect<boolean>
-  install(options: InstallOptions): Effect.Effect<ReadonlyArray<string>, Refusal, Paths>
-  uninstall(options: InstallOptions): Effect.Effect<ReadonlyArray<string>, Refusal, Paths>
+  /** The host is on this machine if its program is on PATH or its folder exists. */
+  readonly program?: string
+  readonly folder?: (env: Env) => string
   /**
-   * Where the wiring of these folders names a stale path to Node or c3, writes today's. It adds nothing, so what the
-   * person has removed stays removed. True if it changed anything.
+   * Replaces a stale path to Node or c3 in the entries that belong to these `paths`. It adds nothing, so what the
+   * person has removed stays removed. Returns whether it changed anything.
    */
-  readonly repoint: (
-    env: NodeJS.ProcessEnv,
-    isStale: (path: string) => boolean,
-  ) => Effect.Effect<boolean, Refusal, Paths>
+  readonly repoint: (paths: Paths["Type"], env: Env, isStale: IsStale) => Effect.Effect<boolean, Refusal>
 }
 
+export const makeInstaller = (spec: InstallerSpec) => {
+  const { host, label, program, folder } = spec
+  const plan = Effect.fnUntraced(function* (direction: Direction, env: Env) {
+    const planned = yield* spec[direction](yield* Paths, env)
+    return { ...planned, changes: planned.changes.filter((change) => change !== false) }
+  })
+  /** Returns the lines to print. */
+  const run = (direction: Direction) =>
+    Effect.fnUntraced(function* ({ dryRun, env }: { readonly dryRun: boolean; readonly env: Env }) {
+      const { changes, notes = [], apply } = yield* plan(direction, env)
+      return [
+        changes.length === 0 && `c3 is ${direction === "install" ? "already" : "not"} installed in ${label}.`,
+        ...changes.map(([verb, what]) => `${dryRun ? `Would ${verb}` : PAST[verb]} ${what}.`),
+        ...notes,
+        ...(dryRun ? [] : ((yield* apply) ?? [])),
+      ].filter((line) => line !== false)
+    })
+  return {
+    host,
+    label,
+    plan,
+    install: run("install"),
+    uninstall: run("uninstall"),
+    detect: (env: Env) =>
+      Effect.sync(() =>
+        Boolean((program && findProgram(program, env)) || (folder && existsSync(folder(env)))),
+      ),
+    repoint: (env: Env, isStale: IsStale) =>
+      Effect.flatMap(Paths, (paths) => spec.repoint(paths, env, isStale)),
+  }
+}
+
+export type Installer = ReturnType<typeof makeInstaller>
+
+/** How a host starts c3's MCP server. */
+export const adapterCommand = (paths: Paths["Type"], args: ReadonlyArray<string> = []) => ({
+  command: nodeOf(paths),
+  args: [paths.launcher, "adapter", ...args],
+})
+
+/** The file that lists what installing added, so that uninstalling removes only that. */
+export const recordFile = (paths: Paths["Type"], host: string): string => join(paths.state, "installed", host)
+
+export const nameTaken = (where: string, what: string, fix: string): Refusal =>
+  refuse(`${where} already has another ${what}, perhaps from the Go C3. ${fix}, and try again.`)
+
 /** Whether a command line that runs c3's launcher names a stale path for it, or for the Node before it. */
-export const runsStale = (words: ReadonlyArray<unknown>, isStale: (path: string) => boolean): boolean => {
+export const runsStale = (words: ReadonlyArray<unknown>, isStale: IsStale): boolean => {
   const at = words.findIndex((word) => /[/\\]c3\.cjs$/.test(String(word)))
   return (
     at > 0 && words.slice(at - 1, at + 1).some((word) => isAbsolute(String(word)) && isStale(String(word)))

@@ -1,19 +1,17 @@
+// Tells whether a host is wired to c3, and which versions of the hosts are tested.
 import type { Paths } from "@c3/core/runtime/Paths"
 import type { Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import type { Installer } from "./Installer.ts"
 
-const wouldChange = (lines: ReadonlyArray<string>): boolean => lines.some((line) => line.startsWith("Would "))
-
-/** Whether c3 is wired into a host, judged from dry runs. It changes nothing, and does not run the host. */
+/** Whether c3 is wired into a host, judged from its installer's plans. It changes nothing, and does not run the host. */
 export const wiringOf = Effect.fnUntraced(function* (
   installer: Installer,
   env: NodeJS.ProcessEnv,
 ): Effect.fn.Return<"absent" | "current" | "stale", Refusal, Paths> {
-  const options = { dryRun: true, env }
-  if (!wouldChange(yield* installer.uninstall(options))) return "absent"
-  return yield* Effect.match(installer.install(options), {
-    onSuccess: (lines) => (wouldChange(lines) ? ("stale" as const) : ("current" as const)),
+  if ((yield* installer.plan("uninstall", env)).changes.length === 0) return "absent"
+  return yield* Effect.match(installer.plan("install", env), {
+    onSuccess: ({ changes }) => (changes.length > 0 ? ("stale" as const) : ("current" as const)),
     onFailure: () => "stale" as const,
   })
 })

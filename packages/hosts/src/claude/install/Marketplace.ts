@@ -1,3 +1,4 @@
+// Writes c3's Claude Code plugin into a local marketplace.
 import { controlSocket, type Folders, nodeOf, type Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { VERSION } from "@c3/core/runtime/Version"
 import { removePath } from "@c3/util/Files"
@@ -13,7 +14,7 @@ import { PLUGIN_MARK } from "../attached/Launch.ts"
 /** A marketplace of one plugin. Claude Code loads it in place. */
 export const marketplaceFolder = (folders: Folders): string => join(folders.state, "claude-plugin")
 
-/** The mod cannot see who owns a socket, so the broker shows this secret with each job. */
+/** The mod cannot see who owns a socket, so the broker proves itself with this secret in each job. */
 export const keyFile = (folders: Folders): string => join(marketplaceFolder(folders), "key")
 
 const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`
@@ -31,7 +32,7 @@ export interface MarketplacePlan {
   readonly write: Effect.Effect<void, Refusal>
 }
 
-/** Compares the folder with the built plugin, into which goes where this c3 is: it may not be on PATH. */
+/** Compares the folder with the built plugin. The plugin gets c3's absolute paths, as c3 may not be on PATH. */
 export const planMarketplace = Effect.fnUntraced(function* (
   paths: Paths["Type"],
 ): Effect.fn.Return<MarketplacePlan, Refusal> {

@@ -47,6 +47,14 @@ test("installs once, keeps the person's changes to its table, and uninstalls wit
   expect(await run("uninstall")).toContain("not installed")
 })
 
+test("a byte order mark, CRLF and a missing final newline all survive", async () => {
+  const before = '\uFEFF# mine\r\nmodel = "m"'
+  const { run, read } = withConfig(before)
+  expect(await run("install")).toMatch(/^Wrote/)
+  await run("uninstall")
+  expect(read()).toBe(before)
+})
+
 test.each([
   ["model = m\n", "not valid TOML at line 1"],
   ['[mcp_servers.c3]\ncommand = "c3-codex-adapter"\n', "codex mcp remove c3"],

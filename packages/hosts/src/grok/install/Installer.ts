@@ -1,13 +1,20 @@
-import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
+import { nodeOf, type Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
+// Wires Grok Build to c3, in its config.toml.
+import { removePath } from "@c3/util/Files"
 import { readText, writeText } from "@c3/util/JsonFile"
-import { findProgram } from "@c3/util/Programs"
-import { refuse } from "@c3/util/Refusal"
-import { editToml, readToml, type TomlEdit, updateToml } from "@c3/util/TomlFile"
+import { planToml, readToml, type TomlEdit, updateToml } from "@c3/util/TomlFile"
 import { valueAt } from "@c3/util/Values"
-import { Effect } from "effect"
-import { existsSync, rmSync } from "node:fs"
+import { Effect, Struct } from "effect"
+import { existsSync } from "node:fs"
 import { join } from "node:path"
-import { type Installer, type InstallOptions, runsStale } from "../../shared/Installer.ts"
+import {
+  makeInstaller,
+  nameTaken,
+  NO_CHANGES,
+  type Plan,
+  recordFile,
+  runsStale,
+} from "../../shared/Installer.ts"
 import { OWN_ENTRY } from "../attached/Restarts.ts"
 import { grokHome } from "../protocol/Home.ts"
 
@@ -16,20 +23,18 @@ const LEADER = ["cli", "use_leader"]
 const ALLOWED = ["permission", "allow"]
 const RULE = "MCPTool(c3__*)"
 
-/** What the person did not have before, so that uninstalling takes only that. */
+/** What the person did not have before, so that uninstalling removes only that. */
 type Added = "file" | "leader" | "rule"
 
-const survey = Effect.fnUntraced(function* (env: NodeJS.ProcessEnv) {
-  const paths = yield* Paths
+const readConfig = Effect.fnUntraced(function* (paths: Paths["Type"], env: NodeJS.ProcessEnv) {
   const file = yield* readToml(join(grokHome(env), "config.toml"))
-  const record = join(paths.state, "installed", "grok")
+  const record = recordFile(paths, "grok")
   const entries = ((yield* readText(record)) ?? "").split("\n").filter(Boolean)
   // One c3 may be installed in several of Grok's homes.
   const entry = (what: Added): string => `${what} ${file.path}`
   const others = entries.filter((line) => !line.endsWith(` ${file.path}`))
   const server = valueAt(file.value, SERVER)
   return {
-    paths,
     file,
     server,
     isOurs: /[/\\]c3\.cjs\b/.test(String(valueAt(server, ["args"]))),
@@ -38,7 +43,7 @@ const survey = Effect.fnUntraced(function* (env: NodeJS.ProcessEnv) {
   }
 })
 
-/** Not an `env` table: see Restarts.ts. */
+/** The variables are arguments of `env`, not an `env` table; Restarts.ts says why. */
 const adapterEntry = (paths: Paths["Type"]) => {
   const variables = Object.entries(pinnedEnvironment(paths)).map(([name, value]) => `${name}=${value}`)
   return {
@@ -47,62 +52,60 @@ const adapterEntry = (paths: Paths["Type"]) => {
   }
 }
 
-const install = Effect.fnUntraced(function* ({ dryRun, env }: InstallOptions) {
-  const { paths, file, server, isOurs, added, remember } = yield* survey(env)
-  if (server !== undefined && !isOurs)
-    return yield* refuse(
-      `${file.path} already has another mcp_servers.c3, perhaps from the Go C3. Remove it with \`grok mcp remove c3\`, and try again.`,
-    )
-  const choice = valueAt(file.value, LEADER)
-  const edits: ReadonlyArray<TomlEdit> = [
-    { set: LEADER, to: choice ?? true },
-    { addTo: ALLOWED, item: RULE },
-    { set: SERVER, to: adapterEntry(paths) },
-  ]
-  const lacked: Record<Added, boolean> = {
-    file: !existsSync(file.path),
-    leader: choice === undefined,
-    rule: ![valueAt(file.value, ALLOWED)].flat().includes(RULE),
-  }
-  const changes = (yield* editToml(file, edits)) !== file.text
-  if (changes && !dryRun)
-    yield* remember((["file", "leader", "rule"] as const).filter((what) => lacked[what] || added(what)))
-  yield* updateToml(file, edits, { dryRun })
-  const lines = [
-    !changes && "c3 is already installed in Grok Build.",
-    changes && `${dryRun ? "Would add" : "Added"} c3 and the permission to use its tools to ${file.path}.`,
-    lacked.leader && `${dryRun ? "Would turn" : "Turned"} leader mode on, so that c3 can push messages.`,
-    choice === false &&
-      "You have leader mode off (use_leader = false), so Grok gets messages only when it calls fetch_queue.",
-    changes && !dryRun && 'Restart Grok, then tell it: "attach to c3".',
-  ]
-  return lines.filter((line) => line !== false)
-})
-
-const uninstall = Effect.fnUntraced(function* ({ dryRun, env }: InstallOptions) {
-  const { file, isOurs, added, remember } = yield* survey(env)
-  const edits: Array<TomlEdit> = []
-  if (isOurs) edits.push({ remove: SERVER })
-  if (added("rule")) edits.push({ removeFrom: ALLOWED, item: RULE })
-  if (added("leader") && valueAt(file.value, LEADER) === true) edits.push({ remove: LEADER })
-  if (!(yield* updateToml(file, edits, { dryRun }))) return ["c3 is not installed in Grok Build."]
-  if (dryRun) return [`Would remove c3 from ${file.path}.`]
-  if (added("file") && (yield* readText(file.path))?.trim() === "")
-    yield* Effect.ignore(Effect.try(() => rmSync(file.path)))
-  yield* remember([])
-  return [`Removed c3 from ${file.path}.`]
-})
-
-export const grokInstaller: Installer = {
+export const grokInstaller = makeInstaller({
   host: "grok",
   label: "Grok Build",
-  detect: (env) => Effect.sync(() => findProgram("grok", env) !== undefined || existsSync(grokHome(env))),
-  install,
-  uninstall,
-  repoint: Effect.fnUntraced(function* (env, isStale) {
-    const { paths, file, server } = yield* survey(env)
+  program: "grok",
+  folder: grokHome,
+
+  install: Effect.fnUntraced(function* (paths, env) {
+    const { file, server, isOurs, added, remember } = yield* readConfig(paths, env)
+    if (server !== undefined && !isOurs)
+      return yield* nameTaken(file.path, "mcp_servers.c3", "Remove it with `grok mcp remove c3`")
+    const leader = valueAt(file.value, LEADER)
+    const { changed, write } = yield* planToml(file, [
+      { set: LEADER, to: leader ?? true },
+      { addTo: ALLOWED, item: RULE },
+      { set: SERVER, to: adapterEntry(paths) },
+    ])
+    const notes = [
+      leader === false &&
+        "You have leader mode off (use_leader = false), so Grok gets messages only when it calls fetch_queue.",
+    ]
+    if (!changed) return { ...NO_CHANGES, notes }
+    const lacked: Record<Added, boolean> = {
+      file: !existsSync(file.path),
+      leader: leader === undefined,
+      rule: ![valueAt(file.value, ALLOWED)].flat().includes(RULE),
+    }
+    const record = remember(Struct.keys(lacked).filter((what) => lacked[what] || added(what)))
+    return {
+      changes: [
+        ["add", `c3 and the permission to use its tools to ${file.path}`],
+        lacked.leader && ["turn", "leader mode on, so that c3 can push messages"],
+      ],
+      notes,
+      apply: Effect.as(Effect.all([record, write]), ['Restart Grok, then tell it: "attach to c3".']),
+    } satisfies Plan
+  }),
+
+  uninstall: Effect.fnUntraced(function* (paths, env) {
+    const { file, isOurs, added, remember } = yield* readConfig(paths, env)
+    const edits: Array<TomlEdit> = []
+    if (isOurs) edits.push({ remove: SERVER })
+    if (added("rule")) edits.push({ removeFrom: ALLOWED, item: RULE })
+    if (added("leader") && valueAt(file.value, LEADER) === true) edits.push({ remove: LEADER })
+    const { text, changed, write } = yield* planToml(file, edits)
+    if (!changed) return NO_CHANGES
+    const tidy = added("file") && text.trim() === "" ? Effect.ignore(removePath(file.path)) : Effect.void
+    const apply = Effect.all([write, tidy, remember([])], { discard: true })
+    return { changes: [["remove", `c3 from ${file.path}`]], apply } satisfies Plan
+  }),
+
+  repoint: Effect.fnUntraced(function* (paths, env, isStale) {
+    const { file, server } = yield* readConfig(paths, env)
     const words = [valueAt(server, ["args"])].flat()
     if (!words.includes(`C3_STATE_DIR=${paths.state}`) || !runsStale(words, isStale)) return false
-    return yield* updateToml(file, [{ set: SERVER, to: adapterEntry(paths) }], { dryRun: false })
+    return yield* updateToml(file, [{ set: SERVER, to: adapterEntry(paths) }])
   }),
-}
+})
