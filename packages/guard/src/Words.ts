@@ -7,7 +7,7 @@ export const ANY_WORDS = "\uE000"
 /** Any text within one word. */
 export const ANY_TEXT = "\uE001"
 /** Part of a file's name, from a glob. */
-export const ANY_NAME = "\uE002"
+const ANY_NAME = "\uE002"
 
 export type Words = ReadonlyArray<string>
 

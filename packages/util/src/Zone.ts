@@ -1,4 +1,5 @@
-/** Time zones: IANA names, and fixed offsets such as UTC+5:30, which Node 20 does not know. */
+// Time zones: IANA names, and fixed offsets such as UTC+5:30, which Node 20 does not know.
+// Effect's DateTime converts with the same results, but takes twice as long.
 import { Either, String as Strings } from "effect"
 
 export const MINUTE = 60_000
