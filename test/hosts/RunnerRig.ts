@@ -25,8 +25,10 @@ export const runnerRig = (runner, { world, project }, env = {}) => {
         })
         return Effect.flatMap(started, (conversation) => {
           const turn = async (text) => {
-            const from = events.length
-            await Effect.runPromise(conversation.send({ token: "token", text, isCommand: false }))
+            const token = crypto.randomUUID()
+            await Effect.runPromise(conversation.send({ token, text, isCommand: false }))
+            // A turn that the host started by itself may have ended before this one's receipt.
+            const from = events.findIndex((event) => event.token === token)
             return eventually(() => events.slice(from).find(({ _tag }) => _tag === "TurnFinished"))
           }
           return Effect.promise(() => use({ events, turn }))

@@ -220,17 +220,66 @@ test("an untrusted folder's commands are listed first, and Deny keeps them out",
 })
 
 describe("the runner by itself", () => {
+  /** A subagent's step that waits for the main conversation's next request, which so cannot carry its result. */
+  const whenAsked = (cue, step) => async () => {
+    await eventually(() =>
+      it.model.requests.some(({ transcript, results }) => results.length > 0 && transcript.includes(cue)),
+    )
+    return step
+  }
+
+  test.each([
+    [
+      "another turn follows",
+      1,
+      [],
+      [
+        ["Asked.", true],
+        ["Heard.", false],
+      ],
+    ],
+    [
+      "one turn follows for two",
+      2,
+      [],
+      [
+        ["Asked.", true],
+        ["Heard.", false],
+      ],
+    ],
+    ["none follows if the turn goes on", 1, [bash("true")], [["Asked.", false]]],
+  ])("when a subagent ends during a request, %s", async (cue, count, more, expected) => {
+    await runnerRig(claude, it).withConversation({}, async ({ events, turn }) => {
+      const jobs = Array.from({ length: count }, (_, n) =>
+        plans.on(`job ${n} of ${cue.length}`, whenAsked(cue, { text: "Done." })),
+      )
+      const delegate = together(...jobs.map((prompt) => call("Agent", { description: "A job", prompt })))
+      const [next, ...rest] = [...more, { text: "Asked." }, { text: "Heard." }]
+      const afterJobs = async () => {
+        await eventually(() => events.filter(({ text }) => text?.startsWith("✅")).length === count)
+        return next
+      }
+      await turn(plans.on(cue, delegate, afterJobs, ...rest))
+      const ends = () => events.filter(({ _tag }) => _tag === "TurnFinished")
+      await eventually(() => !ends().at(-1).backgroundWork)
+      expect(ends().map(({ text, backgroundWork }) => [text, backgroundWork])).toEqual(expected)
+    })
+  })
+
   test("counts a subagent as it goes, and stops within the turn at the cap", async () => {
     await runnerRig(claude, it).withConversation(
       { budget: { usd: 1, tokens: 1 } },
       async ({ events, turn }) => {
         const delegate = call("Agent", { description: "Count", prompt: "the counting job" })
-        plans.on("the counting job", { text: "Counted.", tokens: { input: 7000, output: 500 } })
+        plans.on(
+          "the counting job",
+          whenAsked("have it counted", { text: "Counted.", tokens: { input: 7000, output: 500 } }),
+        )
         const first = await turn(
           plans.on("have it counted", delegate, { text: "Asked." }, { text: "Heard." }),
         )
         const ends = () => events.filter(({ _tag }) => _tag === "TurnFinished")
-        await eventually(() => !ends().at(-1).backgroundWork)
+        await eventually(() => ends().at(-1).text === "Heard.")
         expect(first.capped).toBeUndefined()
         expect(ends().reduce((sum, { usage }) => sum + usage.inputTokens, 0)).toBeGreaterThan(7000)
 

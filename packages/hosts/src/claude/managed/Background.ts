@@ -4,30 +4,36 @@ import { Effect } from "effect"
 import { stillRunning } from "../../shared/StillRunning.ts"
 
 export interface Background {
-  /** Gives a line for the progress message, if the message is worth one. */
+  /** Returns a line for the progress message, if the message is worth one. */
   note(message: Extract<SDKMessage, { type: "system" }>): string | undefined
+  /** A task still runs, or one has ended and the host is about to start a turn to tell the model. */
   isBusy(): boolean
   turnBegan(): void
-  /** Ends what the latest turn started, and gives a note on whatever still runs. */
+  /** Ends what the latest turn started, and returns a note on whatever still runs. */
   readonly stopTurn: Effect.Effect<string | undefined>
 }
 
-/** `stop` gives whether the task has ended. */
+/** `stop` returns whether the task has ended. */
 export const makeBackground = (stop: (task: string) => Effect.Effect<boolean>): Background => {
   /** Descriptions by id. */
   let running = new Map<string, string>()
   let earlier = new Set<string>()
   const seen = new Set<string>()
+  /** The model learns of a task's end with its next request. If the turn makes none, the host starts another turn. */
+  let modelIsUntold = false
   return {
-    isBusy: () => running.size > 0,
+    isBusy: () => running.size > 0 || modelIsUntold,
     turnBegan: () => void (earlier = new Set(running.keys())),
     note: (message) => {
       if ("ambient" in message && message.ambient) return undefined
       if (message.subtype === "task_started" && message.is_backgrounded !== false)
         return `▶️ ${message.description}`
       if (message.subtype === "task_progress") return `… ${message.summary ?? message.description}`
-      if (message.subtype === "task_notification" && seen.delete(message.task_id))
+      if (message.subtype === "status" && message.status === "requesting") modelIsUntold = false
+      if (message.subtype === "task_notification" && seen.delete(message.task_id)) {
+        modelIsUntold ||= message.status !== "stopped"
         return `${message.status === "completed" ? "✅" : "⚠️"} ${message.status}: ${message.summary}`
+      }
       if (message.subtype === "background_tasks_changed") {
         running = new Map(
           message.tasks.filter(({ ambient }) => !ambient).map((it) => [it.task_id, it.description]),

@@ -1,3 +1,4 @@
+// Follows the Claude Agent SDK's messages, and reports them as turns.
 import type {
   AccountInfo,
   SDKAPIRetryMessage,
@@ -6,7 +7,6 @@ import type {
   SDKResultMessage,
 } from "@anthropic-ai/claude-agent-sdk"
 import { type Launch, RunnerError, type RunnerEvent } from "@c3/core/ports/Runner"
-// Follows the Claude Agent SDK's messages, and reports them as turns.
 import { type Usage } from "@c3/core/ports/Usage"
 import { Deferred, Duration, Effect, Schema } from "effect"
 import { table } from "../../shared/FolderSettings.ts"
@@ -94,7 +94,7 @@ export const makeTurns = (report: Launch["report"], host: Host): Turns => {
   const identify = (id: string): Effect.Effect<void> =>
     id === conversation ? Effect.void : report({ _tag: "Identified", conversation: (conversation = id) })
 
-  /** The model is evidently at work. */
+  /** The first model output is the receipt, or the start of a turn that no input caused. */
   const begin = Effect.fnUntraced(function* (id: string) {
     const input = pending?.started ? pending : undefined
     if (input ? input.token === undefined : turn) return
