@@ -1,3 +1,4 @@
+import { posted } from "@c3/testkit/Posted"
 import { isRunning, WAIT_SCRIPT, waitingIn } from "@c3/testkit/Processes"
 import { LAUNCHER } from "@c3/testkit/Sandbox"
 import { openTerminal } from "@c3/testkit/Terminal"
@@ -78,7 +79,7 @@ export const managedStory = (host: ManagedHost) => {
     expect(card.text).toContain("touch allowed")
     expect(exists("allowed")).toBe(false)
     topic.tap("Allow")
-    expect((await topic.waitFor("All ripe.")).text).toMatch(/⏱ \d+[sm]/)
+    expect((await topic.waitFor(posted("All ripe."))).text).toMatch(/⏱ \d+[sm]/)
     await topic.until(() => message.reaction === "👍" && card.text.includes("Allowed by"))
     expect(exists("allowed")).toBe(true)
     expect(transcript()).toContain("Tends the pear trees")
@@ -110,7 +111,7 @@ export const managedStory = (host: ManagedHost) => {
       plans.on("write it down", host.write(join(project, "notes.txt"), "conference\n"), { text: "Noted." }),
     )
     topic.tap("Allow")
-    const answer = await topic.waitFor("Noted.")
+    const answer = await topic.waitFor(posted("Noted."))
     await topic.waitFor(/✏️ notes\.txt\s+\+conference/)
     expect(exists("notes.txt")).toBe(true)
     writeFileSync(join(project, "notes.txt"), "conference, and my own line\n")
@@ -174,7 +175,7 @@ export const managedStory = (host: ManagedHost) => {
       after: topic.say(plans.on("from the train", { text: "On the phone." })),
     })
     topic.tap("Continue here")
-    await topic.waitFor("On the phone.")
+    await topic.waitFor(posted("On the phone."))
     expect(transcript()).toContain("the password is quince")
     expect(await world.json("sessions")).toMatchObject([{ managed: true }])
 

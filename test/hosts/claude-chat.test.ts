@@ -1,4 +1,5 @@
 import { serverError } from "@c3/testkit/model/Script"
+import { copiesOf } from "@c3/testkit/Posted"
 import { eventually } from "@c3/testkit/Waiting"
 import { once } from "node:events"
 import { readFileSync, writeFileSync } from "node:fs"
@@ -119,8 +120,8 @@ describe("Claude Code with the mod", () => {
     })
     topic.say(plans.on("read two", { calls }, echo("Read")))
     const cards = {
-      first: await topic.waitFor(/outside-first/),
-      second: await topic.waitFor(/outside-second/),
+      first: await topic.waitFor(/Permission.*outside-first/s),
+      second: await topic.waitFor(/Permission.*outside-second/s),
     }
     await eventually(async () => {
       await terminal.press("Enter")
@@ -209,7 +210,7 @@ describe("Claude Code with the mod", () => {
     await roundTrip("still there?")
     expect(it.exists("survived")).toBe(true)
     expect(it.timesTold("queued behind")).toBe(1)
-    expect(topic.botTexts.filter((text) => text.includes("touch survived"))).toHaveLength(1)
+    expect(copiesOf(topic, "touch survived")).toBe(1)
   })
 
   test("an answer given while no broker can start is posted later, and the terminal shows no error", async () => {
@@ -223,7 +224,7 @@ describe("Claude Code with the mod", () => {
     await world.run(["start"])
     await topic.waitFor("Finished in the dark.")
     await roundTrip("back again?")
-    expect(topic.botTexts.filter((text) => text.includes("Finished in the dark."))).toHaveLength(1)
+    expect(copiesOf(topic, "Finished in the dark.")).toBe(1)
   })
 
   test("a hung broker brings no error either", async () => {
@@ -265,7 +266,7 @@ describe("Claude Code with the mod", () => {
     await topic.waitFor("Second of two.")
     await topic.until(() => first.reaction === "👍" && second.reaction === "👍")
     await roundTrip("all thawed?")
-    expect(topic.botTexts.filter((text) => text.includes("First of two."))).toHaveLength(1)
+    expect(copiesOf(topic, "First of two.")).toBe(1)
     expect(topic.botTexts.join()).not.toContain("Secret")
   })
 

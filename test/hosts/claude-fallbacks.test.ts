@@ -65,6 +65,8 @@ test.concurrent("without the mod, the inbox delivers and hooks relay", async ({ 
   expect(it.timesTold("behind the dialog")).toBe(1)
   expect(topic.botTexts.join()).not.toContain("Held")
 
+  await terminal.waitFor("All done.")
+  await terminal.idle()
   await terminal.enter("/clear")
   await terminal.waitFor((screen) => !screen.includes("All done."))
   await topic.ask(plans.on("after clearing", { text: "Still here." }), "Still here.")
@@ -110,7 +112,8 @@ test.concurrent("a push that outlives its adapter is answered in chat, and not r
 
   await topic.waitFor("Out of the queue.")
   await topic.ask(plans.on("and now", { text: "Back again." }), "Back again.")
-  expect([it.timesTold("in the queue"), asked.reaction]).toEqual([1, "👍"])
+  await topic.until(() => asked.reaction === "👍")
+  expect(it.timesTold("in the queue")).toBe(1)
 })
 
 test("a member's message stays out once the mode no longer asks", async ({ expect, onTestFinished }) => {

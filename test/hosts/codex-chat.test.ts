@@ -1,3 +1,4 @@
+import { copiesOf, posted } from "@c3/testkit/Posted"
 import { eventually } from "@c3/testkit/Waiting"
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
@@ -48,7 +49,7 @@ test("a patch's card shows the patch, and outlives a SIGKILL of the broker", asy
   topic.tap("Allow")
   await closed(card, "Allowed by")
   await topic.waitFor("Noted.")
-  expect(topic.botTexts.filter((text) => text.includes("note.txt"))).toHaveLength(1)
+  expect(copiesOf(topic, "note.txt")).toBe(1)
   expect(readFileSync(join(codex.project, "note.txt"), "utf8")).toBe("pears\nplums\n")
 })
 
@@ -91,7 +92,7 @@ test("a message joins the running turn when a tool ends", async () => {
   const aside = topic.say(plans.on("deeper please", { text: "Dug deeper." }))
   await codex.queued(desk, 1)
   topic.tap("Allow", { on: card })
-  await topic.waitFor("Dug deeper.")
+  await topic.waitFor(posted("Dug deeper."))
   plans.on("start digging")
   expect(topic.botTexts.join()).not.toContain("Nothing was planned")
   await topic.until(() => aside.reaction === "👍")

@@ -19,7 +19,6 @@ test.each(["/clear", "/new", "/quit"])(
     await topic.ask(plans.on("the password is quince", { text: "Noted." }), "Noted.")
     await desk.idle()
     await desk.type(line)
-    // Its first line of farewell can scroll off the screen, so this goes by tmux's own.
     if (line === "/quit") await desk.waitFor("Pane is dead")
     else {
       await desk.waitFor((screen) => !screen.includes(`› ${line}`))

@@ -1,4 +1,5 @@
 import { runConformance } from "@c3/testkit/conformance/Suite"
+import { copiesOf, posted, postedTexts } from "@c3/testkit/Posted"
 import { eventually } from "@c3/testkit/Waiting"
 import { rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
@@ -63,7 +64,7 @@ it("relays dialogs, and loses and repeats nothing when the broker is killed", as
     1,
     1,
   ])
-  expect(topic.botTexts.filter((text) => text.includes("mkfifo one"))).toHaveLength(1)
+  expect(copiesOf(topic, "mkfifo one")).toBe(1)
 
   // A dialog is answered, its turn ends and the next one runs, all with no broker.
   const third = await ask("work alone", "Allow", shell("mkfifo three"), { text: "Done alone." })
@@ -77,8 +78,8 @@ it("relays dialogs, and loses and repeats nothing when the broker is killed", as
   await world.startDaemon()
   await closes(third, "at the desk")
   await topic.until(() => behind.reaction === "👍")
-  await topic.waitFor("Also done.")
-  expect(topic.botTexts.filter((text) => /Done alone|Also done|Got to it/.test(text))).toEqual([
+  await topic.waitFor(posted("Also done."))
+  expect(postedTexts(topic).filter((text) => /Done alone|Also done|Got to it/.test(text))).toEqual([
     "Got to it.",
     "Done alone.",
     "Also done.",
@@ -118,7 +119,7 @@ it("relays dialogs, and loses and repeats nothing when the broker is killed", as
   const spawn = await ask("delegate it", "Allow", call("spawn_subagent", subagent))
   expect(spawn.text).toContain("Permission: Task")
   topic.tap("Allow")
-  await topic.waitFor("mkfifo four", { after: spawn })
+  expect((await topic.waitForButton("Allow", { after: spawn })).text).toContain("mkfifo four")
   topic.tap("Allow")
   await topic.until(() => topic.messages.find(({ text }) => text === "delegate it")?.reaction === "👍")
   expect(exists("four")).toBe(true)
@@ -131,7 +132,7 @@ it("relays dialogs, and loses and repeats nothing when the broker is killed", as
   const job = call("run_terminal_command", { command: "sh job", description: "A job", background: true })
   await ask("start the job", "Allow", job, { text: "Job started." }, { text: "Job finished." })
   topic.tap("Allow")
-  await topic.waitFor("Job started.")
+  await topic.waitFor(posted("Job started."))
   rmSync(join(project, "job"))
   await topic.waitFor("Job finished.")
   expect(world.log).not.toMatch(/crashed|not handled|failed/)

@@ -9,6 +9,8 @@ import { existsSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFi
 import { join } from "node:path"
 import { brotliDecompressSync } from "node:zlib"
 
+const START_TRIES = 3
+
 const PACKAGE = join(
   CHECKOUT,
   `test/hosts/node_modules/@xai-official/grok-${process.platform}-${process.arch}`,
@@ -66,18 +68,22 @@ export const addGrok = async (world: World, { settings = "", install = true } = 
   const sessions = async () =>
     (await world.json<Array<Record<string, never>>>("sessions")).filter(({ host }) => host === "grok")
 
-  const open = async (...args) => {
+  const open = (...args) => start(args, START_TRIES)
+  const start = async (args, triesLeft) => {
     const terminal = await openTerminal({ command: [grok, ...args], cwd: project, env: world.env })
     world.onClose(() => terminal.close())
     const conversation = () =>
       JSON.parse(read("active_sessions.json")).find(({ pid }) => pid === terminal.pid).session_id
     const id = await eventually(conversation).catch(() => undefined)
     if (id === undefined) {
-      // Grok's own race, which docs/grok.md describes.
-      if (!new RegExp(`"pid":${terminal.pid},.*leader.ipc.reconnected`).test(read("logs/unified.jsonl")))
+      // Only Grok's own race is retried: a terminal that reconnects to its leader at start opens nothing.
+      const raced = new RegExp(`"pid":${terminal.pid},.*leader.ipc.reconnected`).test(
+        read("logs/unified.jsonl"),
+      )
+      if (!raced || triesLeft === 1)
         throw new Error(`Grok opened no conversation:\n${await terminal.screen()}`)
       await terminal.close()
-      return open(...args)
+      return start(args, triesLeft - 1)
     }
     await terminal.waitFor("❯")
     await eventually(async () => (await sessions()).some(({ pid }) => pid === terminal.pid))

@@ -31,7 +31,7 @@ describe("Grok Build as a managed agent", () => {
 
   test("a dangerous command needs one tap under /auto on, although the person's rules allow it", async () => {
     const { topic, plans, cardFor, exists } = story
-    await topic.ask("/auto on", /./)
+    await topic.command("/auto on")
     const steps = [shell("cp notes.txt more.txt"), shell("rm -r allowed"), echo("Tidy")]
     const card = await cardFor(plans.on("tidy up", ...steps))
     expect(card.text).toMatch(/Guarded/)

@@ -98,7 +98,7 @@ describe("the person's own rules", () => {
   })
 
   test("under /auto on, an ask rule or hook still gives a card, also inside a chain", async () => {
-    await topic.ask("/auto on", /./)
+    await topic.command("/auto on")
     await topic.ask(plans.on("chain", bash("touch a && touch b"), { text: "Chained." }), ending("Chained"))
     for (const command of ["git push origin", "touch c && git push origin", "touch d $(git push)"])
       expect((await tapFor(`run ${command.length}`, bash(command), "Deny")).text).toContain("ask rule")
@@ -109,7 +109,7 @@ describe("the person's own rules", () => {
 
 describe("what it says and does", () => {
   test("each passage arrives, before the card that follows it, and previews are shown", async () => {
-    await topic.ask("/auto on", /./)
+    await topic.command("/auto on")
     const options = ["tabs", "spaces"].map((label) => ({
       label,
       description: "A way",
@@ -177,7 +177,7 @@ describe("what it says and does", () => {
   })
 
   test("/stop ends what the turn started, and names what an earlier one left running", async () => {
-    await topic.ask("/auto on", /./)
+    await topic.command("/auto on")
     const behind = (name) => bash(`./wait ${name}`, { run_in_background: true })
     await topic.ask(plans.on("start the server", behind("server"), { text: "Serving." }), ending("Serving"))
     const message = topic.say(plans.on("now deploy", behind("upload"), bash("./wait deploy")))

@@ -32,7 +32,7 @@ describe("Claude Code as a managed agent", () => {
     await topic.ask("/wake auto", /From now on/)
     const answer = await topic.ask(
       plans.on("who is there?", call("mcp__c3__list_agents"), echo("Agents")),
-      /Agents:/,
+      /Agents:[^]*⏱/,
     )
     expect(answer.text).toMatch(/"name":"project"[^]*20→20 tokens · <?\$[\d.]+ · \d+% context/)
     const { tools } = model.requests.findLast((request) => request.tools.length > 0)
@@ -60,7 +60,7 @@ describe("Claude Code as a managed agent", () => {
       after: topic.say(plans.on("ask me", call("AskUserQuestion", { questions }), echo("Chose"))),
     })
     topic.tap("Anjou")
-    await topic.waitFor(/Chose:.*Anjou/)
+    await topic.waitFor(/Chose:.*Anjou[^]*⏱/)
     await topic.ask("/context", /Context Usage/)
     expect((await topic.ask("/find Are You Back", /Tap one/)).buttons).toEqual(["1. check the trees"])
     await topic.ask("/compact", /is compacted/)

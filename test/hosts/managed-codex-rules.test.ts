@@ -96,7 +96,7 @@ describe("the person's own rules", () => {
     })
     await once(agent.listen(join(world.env.XDG_RUNTIME_DIR, "ssh-agent.socket")), "listening")
     world.onClose(() => agent.close())
-    await topic.ask("/kill", /./)
+    await topic.command("/kill")
     const script = `net.connect(process.env.SSH_AUTH_SOCK).pipe(process.stdout); fetch("${it.model.url}").then((it) => console.log("status", it.status))`
     const online = run(`${process.execPath} -e '${script}'; cat ~/.ssh/id_*`, {
       sandbox_permissions: "with_additional_permissions",
@@ -115,7 +115,7 @@ describe("the person's own rules", () => {
   })
 
   test("under /auto on, their prompt rules still give a card", async () => {
-    await topic.ask("/auto on", /./)
+    await topic.command("/auto on")
     await outputOf("make one", escalated("touch one"))
     for (const command of ["touch two && git push", "mv one three"]) {
       const cue = plans.on(`ruled ${command.length}`, escalated(command), { text: `Left ${command.length}.` })
@@ -173,7 +173,7 @@ describe("what it says and does", () => {
   })
 
   test("/stop ends the running command, and names what an earlier turn left running", async () => {
-    await topic.ask("/auto on", /./)
+    await topic.command("/auto on")
     const waiting = (name, ms) =>
       run(`./wait ${name}`, { sandbox_permissions: "require_escalated", yield_time_ms: ms })
     await outputOf("start the server", waiting("server", 250))
@@ -185,7 +185,7 @@ describe("what it says and does", () => {
     const [server, deploy] = ["server", "deploy"].map(countOf)
     await eventually(() => countOf("server") > server + 20)
     expect(countOf("deploy")).toBeLessThan(deploy + 10)
-    await topic.ask("/kill", /./)
+    await topic.command("/kill")
   })
 })
 

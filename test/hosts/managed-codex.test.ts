@@ -120,7 +120,7 @@ describe("Codex as a managed agent", () => {
 
   test("a bare codex resume takes back a conversation that began in chat", async () => {
     const { topic, plans, world, project, transcript, leave } = story
-    await topic.ask("/new", /./)
+    await topic.command("/new")
     await topic.ask(plans.on("born on the phone", { text: "Hello, phone." }), /Hello, phone\.[^]*⏱/)
     await released()
     const command = [join(world.bin, "codex"), "resume", "--last"] as const

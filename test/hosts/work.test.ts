@@ -142,11 +142,11 @@ test.each(RUNNERS)(
   async (runner) => {
     const topic = world.topic()
     const error = topic.say("TypeError: pears is not iterable")
-    await topic.waitFor("Held")
+    await world.telegram.confirmed()
     const goal = hosts[runner].plans.on("fix this one", { text: "Seen." })
     const photo = { kind: "photo", content: "pixels", caption: `/dispatch ${runner} --in-place ${goal}` }
     const after = topic.sendFile(photo, { replyTo: error })
-    expect((await topic.waitFor(/Task #\d+ .* done|Held/, { after })).text).toContain("worked in place")
+    expect((await topic.waitFor(/Task #\d+ .* (done|failed)/, { after })).text).toContain("worked in place")
     const { transcript } = lastRequest(runner)
     expect(transcript).toMatch(/fix this one[^]*pears is not iterable/)
     expect(transcript).not.toContain("made for it")

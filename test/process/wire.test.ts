@@ -317,6 +317,8 @@ test("questions and permissions get one verdict each, across a crash", async () 
   }
   let card = await request()
   expect(card.text).toBe("🔐 Permission: Bash\n\ngit push")
+  // The broker has recorded the card's send once it has made a later one.
+  await topic.command("/mirror")
   await world.restartDaemon()
   topic.tap("Allow", { on: card })
   await world.telegram.confirmed()

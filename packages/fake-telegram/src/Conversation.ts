@@ -156,6 +156,12 @@ export class Conversation {
     return this.waitFor(match, { after: this.say(text, saying) })
   }
 
+  /** Sends a command, and returns the bot's reply to that very message. */
+  command(text: string): Promise<Shown> {
+    const { id } = this.say(text)
+    return this.waitFor(({ replyTo }) => replyTo === id, { what: `the answer to ${text}` })
+  }
+
   reply(replyTo: Shown, text: string, saying: Saying = {}): Shown {
     return this.say(text, { ...saying, replyTo })
   }

@@ -16,7 +16,7 @@ export interface TerminalOptions {
 /** A program in a real terminal: a tmux server of its own, on a private socket. */
 export interface Terminal {
   readonly pid: number
-  /** The text now on the screen. It stays readable after the program has exited. */
+  /** The text now on the screen. Once the program has exited, also what has scrolled off it. */
   screen(): Promise<string>
   /** Gives the screen once it matches. Fails, showing the screen, if it never does. */
   waitFor(expected: string | RegExp | ((screen: string) => boolean)): Promise<string>
@@ -53,7 +53,8 @@ export const openTerminal = async ({ command, cwd, env }: TerminalOptions): Prom
   // tmux hands a command of one word to a shell; `env` keeps it a plain program.
   const pid = Number(await tmux(...options, ...session, "env", ...command))
 
-  const screen = (): Promise<string> => tmux("capture-pane", "-p", "-J")
+  const screen = (): Promise<string> =>
+    tmux("if-shell", "-F", "#{pane_dead}", "capture-pane -p -J -S -", "capture-pane -p -J")
   const waitFor: Terminal["waitFor"] = async (expected) => {
     const matches = (text: string): boolean =>
       typeof expected === "string"

@@ -4,6 +4,7 @@ import assert from "node:assert/strict"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { ModelRequest, ModelStep, Script } from "../model/Script.ts"
+import { copiesOf, posted, postedTexts } from "../Posted.ts"
 import { eventually } from "../Waiting.ts"
 import type { Desk, Harness } from "./Harness.ts"
 
@@ -93,7 +94,7 @@ class Story {
 
   /** The chat must show each of these once, in this order. The progress message does not count. */
   assertPosted(...texts: Array<string>): void {
-    const chat = this.topic.botTexts.filter((text) => !text.startsWith("⏳")).join("\n")
+    const chat = postedTexts(this.topic).join("\n")
     const found = texts.flatMap((text) =>
       chat
         .split(text)
@@ -163,7 +164,7 @@ const chapters: Record<string, (story: Story) => Promise<unknown>> = {
     await story.topic.waitFor("By tool.")
     if (!story.host.can.finalAnswer) return
     await story.send("reply and warn", reply("The screenshot."), { text: "Do not deploy yet." })
-    await story.topic.waitFor("Do not deploy yet.")
+    await story.topic.waitFor(posted("Do not deploy yet."))
     story.assertPosted("The screenshot.", "Do not deploy yet.")
   },
 
@@ -172,9 +173,9 @@ const chapters: Record<string, (story: Story) => Promise<unknown>> = {
     const look = (text: string): ModelStep => ({ ...story.host.callTool("topics", {}), text })
     const steps = [look("The cause is the cache.\n\nIt has two cures."), look("Checking the second.")]
     await story.send("explain the fault", ...steps, { text: "Which do you prefer?" })
-    await story.topic.waitFor("Which do you prefer?")
+    await story.topic.waitFor(posted("Which do you prefer?"))
     await story.reaction(await story.send("and briefly", look("It is the cache."), {}, {}, {}), "👍")
-    await story.topic.waitFor("It is the cache.")
+    await story.topic.waitFor(posted("It is the cache."))
     story.assertPosted(
       "It has two cures.",
       "Checking the second.",
@@ -215,7 +216,7 @@ const chapters: Record<string, (story: Story) => Promise<unknown>> = {
       await decide()
       await topic.until(() => card.text.includes(outcome) && card.buttons.length === 0, { what: outcome })
       // Some hosts end the whole turn at a denial.
-      await topic.waitFor(runs ? "is settled" : /is settled|Stopped/, { after: card })
+      await topic.waitFor(runs ? posted("is settled") : /is settled|Stopped/, { after: card })
       assert.equal(existsSync(join(host.project, file)), runs)
     }
   },
@@ -256,7 +257,7 @@ const chapters: Record<string, (story: Story) => Promise<unknown>> = {
     const { host, topic } = story
     await story.send("before the crash", ...story.answer("Still here."))
     await story.reaction(topic.messages.findLast(({ text }) => text === "before the crash") as Shown, "👍")
-    await topic.waitFor("Still here.")
+    await topic.waitFor(posted("Still here."))
     // The broker has recorded that send once it has made a later one.
     await topic.ask("/mirror", "Mirror is off")
     await host.world.killDaemon("SIGKILL")
@@ -291,7 +292,7 @@ const chapters: Record<string, (story: Story) => Promise<unknown>> = {
     for (const text of ["A private turn.", "Replied."])
       assert.ok(!topic.botTexts.join().includes(text), `"${text}" was posted`)
     for (const text of ["Got the backlog.", "Did both.", "By tool.", "Survived.", "Back again."])
-      assert.equal(topic.botTexts.filter((posted) => posted.includes(text)).length, 1, `copies of "${text}"`)
+      assert.equal(copiesOf(topic, text), 1, `copies of "${text}"`)
     assert.deepEqual(await host.world.json("queue"), [])
     assert.doesNotMatch(host.world.log, /crashed|not handled/)
   },
