@@ -26,8 +26,14 @@ const call = (name, input = {}) => ({ calls: [{ name, input }] })
 export const codexSteps = {
   call,
   c3: (name, input = {}) => call(`mcp__c3.${name}`, input),
+  /** By default Codex goes back to the model after 10 s, which would end a turn that a test means to hold open. */
   escalated: (cmd) =>
-    call("exec_command", { cmd, sandbox_permissions: "require_escalated", justification: "To test" }),
+    call("exec_command", {
+      cmd,
+      sandbox_permissions: "require_escalated",
+      justification: "To test",
+      yield_time_ms: 30_000,
+    }),
   patch: (body) =>
     call("exec_command", { cmd: `apply_patch <<'END'\n*** Begin Patch\n${body}\n*** End Patch\nEND` }),
 }
