@@ -1,6 +1,8 @@
 import type { Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
+import { commandButton } from "@c3/core/runtime/Commands"
 import { Hooks } from "@c3/core/runtime/Hooks"
+import { AutoStart, type StartOption } from "@c3/core/sessions/AutoStart"
 import { Store } from "@c3/core/store/Store"
 import { Context, Effect, Layer } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
@@ -68,14 +70,18 @@ export class Bindings extends Context.Tag("c3/agents/Bindings")<
       const routes = yield* Routes
       const agents = yield* Agents
       const hooks = yield* Hooks
-      const { transaction } = yield* Store
+      const autoStart = yield* AutoStart
+      const { transaction, afterCommit } = yield* Store
       const exclusively = (yield* Effect.makeSemaphore(1)).withPermits(1)
 
       const read = (route: number): Binding => JSON.parse(routes.setting(route, "agents") ?? "{}") as Binding
       const change = (route: number, apply: (binding: Binding) => Binding): Effect.Effect<void> =>
         Effect.suspend(() => {
           const text = JSON.stringify({ ...read(route), ...apply(read(route)) })
-          return routes.setSetting(route, "agents", text === "{}" ? undefined : text)
+          return Effect.zipRight(
+            routes.setSetting(route, "agents", text === "{}" ? undefined : text),
+            afterCommit(publish(route)),
+          )
         }).pipe(transaction, exclusively)
       const agentAt = (route: number): Agent | undefined => {
         const { woken, bound } = read(route)
@@ -95,6 +101,29 @@ export class Bindings extends Context.Tag("c3/agents/Bindings")<
           ({ id }) => save(id, agent, undefined),
         )
 
+      /** Tells core how a session can start here. */
+      const publish = (route: number): Effect.Effect<void> =>
+        Effect.sync(() => {
+          const { desk, wakesItself, lentTo } = read(route)
+          const saved = savedAt(route)
+          const options: Array<StartOption> = []
+          if (agentAt(route))
+            options.push({
+              automatic: true,
+              conversation: saved?.fork ? undefined : saved?.conversation,
+              lentTo,
+            })
+          if (desk) {
+            const { conversation, isLatest = false } = desk
+            const shows = { subject: `desk:${route}`, version: versionOf(conversation) }
+            const button = commandButton("▶️ Continue here", "/wake", shows)
+            options.push({ automatic: wakesItself === true || isLatest, conversation, lentTo, button })
+          }
+          autoStart.setOptions(route, options)
+        })
+      const publishAll = Effect.suspend(() => Effect.forEach(routes.all(), ({ id }) => publish(id)))
+      yield* publishAll
+
       // Hosts keep conversations by directory, so one cannot follow its agent to another.
       yield* hooks.on("agentChanged", ({ before, agent }) =>
         before.cwd === agent.cwd ? Effect.void : forgetConversations(agent.name),
@@ -102,6 +131,7 @@ export class Bindings extends Context.Tag("c3/agents/Bindings")<
       yield* hooks.on(
         "agentDeleted",
         Effect.fnUntraced(function* ({ agent: { name } }) {
+          yield* publishAll
           yield* forgetConversations(name)
           for (const { id } of routes.all()) {
             if (read(id).bound === name) yield* change(id, () => ({ bound: undefined }))

@@ -1,5 +1,5 @@
 import { sameName } from "@c3/core/routes/Routes"
-import type { Section } from "@c3/core/runtime/Config"
+import { type Section } from "@c3/core/runtime/ConfigKeys"
 import { feature } from "@c3/core/runtime/Feature"
 import { configuredRunner, runners } from "@c3/hosts/Runners"
 import { Effect, Either, Layer } from "effect"

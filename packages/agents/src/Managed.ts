@@ -6,13 +6,14 @@ import {
   type RunnerEvent,
 } from "@c3/core/ports/Runner"
 import type { Session, SessionEvent } from "@c3/core/ports/Session"
+import { type Connection } from "@c3/core/ports/SessionState"
 // Starts a host for an agent, and connects it to core as a session.
 import { addUsage, type Usage } from "@c3/core/ports/Usage"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { comparable, passagePieces } from "@c3/core/sessions/TurnText"
 import { untilStored } from "@c3/core/store/StoreFaults"
-import { type Connection, SessionHub } from "@c3/core/turns/SessionHub"
+import { SessionHub } from "@c3/core/turns/SessionHub"
 import { randomId } from "@c3/util/RandomId"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Deferred, Duration, Effect, Layer, Option, Queue, type Scope } from "effect"

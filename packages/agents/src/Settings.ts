@@ -1,5 +1,5 @@
 // The `agents` section of the config.
-import { section } from "@c3/core/runtime/Config"
+import { section } from "@c3/core/runtime/ConfigKeys"
 import { Either, Schema } from "effect"
 import { isAbsolute } from "node:path"
 

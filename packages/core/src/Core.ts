@@ -3,11 +3,11 @@ import { Delivery } from "./inbound/Delivery.ts"
 import { Inbox } from "./inbound/Inbox.ts"
 import { Intake } from "./inbound/Intake.ts"
 import { Preparation } from "./inbound/Preparation.ts"
-import { runPreparation } from "./inbound/PreparationRunner.ts"
+import { PreparationRunner } from "./inbound/PreparationRunner.ts"
 import { Limits } from "./inbound/QueueLimits.ts"
 import { Channels } from "./outbound/Channels.ts"
 import { Outbox } from "./outbound/Outbox.ts"
-import { runProgress } from "./outbound/Progress.ts"
+import { Progress } from "./outbound/Progress.ts"
 import { Secrets } from "./outbound/secrets/Secrets.ts"
 import { registerUnmask } from "./outbound/secrets/Unmask.ts"
 import { Voice } from "./outbound/Voice.ts"
@@ -16,25 +16,26 @@ import { confirmationsLayer } from "./prompts/Confirm.ts"
 import { Prompts } from "./prompts/Prompts.ts"
 import { Routes } from "./routes/Routes.ts"
 import { Commands } from "./runtime/Commands.ts"
-import { Config, type Section } from "./runtime/Config.ts"
+import { Config } from "./runtime/Config.ts"
+import { type Section } from "./runtime/ConfigKeys.ts"
 import { Endpoints } from "./runtime/Endpoints.ts"
 import { Hooks } from "./runtime/Hooks.ts"
 import { HostDrivers } from "./runtime/HostDrivers.ts"
 import { Lifecycle } from "./runtime/Lifecycle.ts"
 import { Tools } from "./runtime/Tools.ts"
+import { AutoStart } from "./sessions/AutoStart.ts"
 import { Sessions } from "./sessions/Sessions.ts"
-import { Standby } from "./sessions/Standby.ts"
 import { TurnRecords } from "./sessions/TurnRecords.ts"
 import { serveCoreApi } from "./status/ApiHandlers.ts"
-import { watchStore } from "./status/Degraded.ts"
+import { StoreWatch } from "./status/Degraded.ts"
 import { registerQueueCommands } from "./status/QueueCommands.ts"
-import { registerRestart } from "./status/Restart.ts"
 import { forgetDeletedRoutes } from "./status/RouteRetention.ts"
 import { Status } from "./status/Status.ts"
 import { registerStatusCommands } from "./status/StatusCommands.ts"
 import { Store } from "./store/Store.ts"
 import { Attach } from "./turns/Attach.ts"
 import { Claims } from "./turns/Claims.ts"
+import { watchLateForwards } from "./turns/LateForwards.ts"
 import { registerSessionCommands } from "./turns/SessionCommands.ts"
 import { SessionHub } from "./turns/SessionHub.ts"
 import { Turns } from "./turns/Turns.ts"
@@ -56,10 +57,7 @@ const registrations = Layer.scopedDiscard(
     registerQueueCommands,
     registerUnmask,
     serveCoreApi,
-    runPreparation,
-    runProgress,
-    registerRestart,
-    watchStore,
+    watchLateForwards,
     forgetDeletedRoutes,
   ]),
 )
@@ -67,12 +65,13 @@ const registrations = Layer.scopedDiscard(
 /** All of core's services, each built on those below it. `Broker.ts` puts the features on top. */
 export const coreLayer = ({ configFile, sections, database, tables, degradable }: CoreOptions) =>
   registrations.pipe(
+    Layer.provideMerge(Layer.mergeAll(PreparationRunner.layer, Progress.layer, StoreWatch.layer)),
     Layer.provideMerge(Layer.mergeAll(Status.layer, SessionHub.layer, Intake.layer)),
     Layer.provideMerge(Layer.mergeAll(Turns.layer, Attach.layer, confirmationsLayer)),
     Layer.provideMerge(Delivery.layer),
     Layer.provideMerge(Layer.mergeAll(Claims.layer, Prompts.layer, Limits.layer)),
     Layer.provideMerge(Outbox.layer),
-    Layer.provideMerge(Layer.mergeAll(Channels.layer, Inbox.layer, Voice.layer)),
+    Layer.provideMerge(Layer.mergeAll(Channels.layer, Inbox.layer, AutoStart.layer, Voice.layer)),
     Layer.provideMerge(Layer.mergeAll(Routes.layer, Sessions.layer)),
     Layer.provideMerge(TurnRecords.layer),
     Layer.provideMerge(Store.layer(database, tables, degradable)),
@@ -86,7 +85,6 @@ export const coreLayer = ({ configFile, sections, database, tables, degradable }
         Endpoints.layer,
         HostDrivers.layer,
         Preparation.layer,
-        Standby.layer,
         Lifecycle.layer,
       ),
     ),

@@ -1,17 +1,44 @@
-// Core as a feature: its tables and operations, and the services that keep files in the state folder.
+// Core as a feature: its tables, operations and recovery, and the services that keep files in the state folder.
 import { Effect, Layer } from "effect"
+import { Delivery } from "./inbound/Delivery.ts"
 import { registerDownloader } from "./inbound/Downloader.ts"
 import { Downloads } from "./inbound/Downloads.ts"
+import { Intake } from "./inbound/Intake.ts"
+import { PreparationRunner } from "./inbound/PreparationRunner.ts"
+import { Outbox } from "./outbound/Outbox.ts"
+import { Progress, verbose } from "./outbound/Progress.ts"
 import { Uploads } from "./outbound/Uploads.ts"
-import { sendPictures } from "./prompts/Pictures.ts"
+import { Pictures } from "./prompts/Pictures.ts"
+import { Prompts } from "./prompts/Prompts.ts"
+import { coreSection } from "./runtime/Config.ts"
 import { feature } from "./runtime/Feature.ts"
+import { StoreWatch } from "./status/Degraded.ts"
+import { announceRestart, restart } from "./status/Restart.ts"
 import { coreTables } from "./store/Tables.ts"
+import { SessionHub } from "./turns/SessionHub.ts"
+
+/** The watch is first, and the only write last, so that a failing disk holds up nothing else. */
+const start = Effect.gen(function* () {
+  yield* (yield* StoreWatch).start
+  yield* (yield* Outbox).recover
+  yield* (yield* Prompts).recover
+  yield* (yield* Delivery).recover
+  yield* (yield* SessionHub).recover
+  yield* (yield* Intake).recover
+  yield* (yield* PreparationRunner).recover
+  yield* (yield* Progress).recover
+  yield* (yield* Pictures).recover
+  yield* announceRestart
+})
 
 export const core = feature({
   title: "Looking",
+  sections: [coreSection],
   tables: [coreTables],
   layer: Layer.provideMerge(
-    Layer.scopedDiscard(Effect.all([registerDownloader, sendPictures])),
-    Layer.mergeAll(Downloads.layer, Uploads.layer),
+    Layer.merge(Layer.scopedDiscard(registerDownloader), Pictures.layer),
+    Layer.merge(Downloads.layer, Uploads.layer),
   ),
+  operations: [verbose, restart],
+  start,
 })

@@ -3,6 +3,7 @@ import { Routes } from "@c3/core/routes/Routes"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"
 import { RESUME_WINDOW } from "@c3/core/turns/Claims"
+import { isSuperseded, saveResume } from "@c3/core/turns/ResumeRepo"
 import { GENERAL } from "@c3/telegram/Chats"
 import { CHANNEL, type Settings } from "@c3/telegram/Settings"
 import { readText } from "@c3/util/JsonFile"
@@ -109,19 +110,9 @@ export const applyImport = Effect.fn("applyImport")(function* ({ source, dryRun 
   })
 
   const importResumes = Effect.gen(function* () {
-    // A record of the older form must not return once a host has adopted it.
-    const newer = yield* Effect.filter(resumes, ({ host, conversation, usedAt }) =>
-      Effect.map(
-        store.sql`select 1 from resumes where conversation = ${conversation} and ${host} in ('', host) and used_at >= ${usedAt}`,
-        (known) => known.length === 0,
-      ),
-    )
+    const newer = yield* Effect.filter(resumes, (it) => isSuperseded(store.sql, it), { negate: true })
     for (const it of newer)
-      yield* write(
-        () => store.sql`
-          insert or replace into resumes
-          values (${it.host}, ${it.conversation}, ${it.detached ? null : routeOf(it).id}, ${it.cwd}, ${it.usedAt})`,
-      )
+      yield* write(() => saveResume(store.sql, { ...it, route: it.detached ? null : routeOf(it).id }))
     return newer.length
   })
 

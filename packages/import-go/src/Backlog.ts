@@ -1,9 +1,9 @@
 import { Inbox } from "@c3/core/inbound/Inbox"
-import { digestOf } from "@c3/core/inbound/Intake"
+import { markSeen, wasSeen } from "@c3/core/inbound/SeenRepo"
 import type { Message } from "@c3/core/ports/Message"
 import type { Place } from "@c3/core/ports/Route"
 import { Store } from "@c3/core/store/Store"
-import { Clock, Effect } from "effect"
+import { Effect } from "effect"
 import type { GoRow } from "./GoQueue.ts"
 
 const marker = ({ key }: GoRow): string => `import:row:${key}`
@@ -12,18 +12,15 @@ const isLater = (one: Message, other: Message): boolean =>
   one.sentAt > other.sentAt || (one.sentAt === other.sentAt && one.id > other.id)
 
 /** The rows that neither an earlier import nor c3's own poller has brought in. */
-export const newRows = Effect.fnUntraced(function* ({ channel, chat }: Place, rows: ReadonlyArray<GoRow>) {
-  const { sql, get } = yield* Store
+export const newRows = Effect.fnUntraced(function* (place: Place, rows: ReadonlyArray<GoRow>) {
+  const { get } = yield* Store
   return yield* Effect.filter(
     rows,
     Effect.fnUntraced(function* (row) {
       const { message } = row
       if ((yield* get(marker(row))) !== undefined) return false
       if (message.edited || message.movedFrom !== undefined) return true
-      const polled = yield* sql`
-        select 1 from seen
-        where channel = ${channel} and chat = ${chat} and message_id = ${message.id} and digest = ${digestOf(message)}`
-      return polled.length === 0
+      return !(yield* wasSeen(place, message))
     }),
   )
 })
@@ -34,9 +31,8 @@ export const storeRows = Effect.fnUntraced(function* (
   rows: ReadonlyArray<GoRow>,
   isAllowed: (row: GoRow) => boolean,
 ) {
-  const { sql, set } = yield* Store
+  const { set } = yield* Store
   const inbox = yield* Inbox
-  const now = yield* Clock.currentTimeMillis
   const messages = rows.filter(isAllowed).map(({ message }) => message)
   const newest = messages.reduce((best, it) => (best && isLater(best, it) ? best : it), messages[0])
   const newer = (yield* inbox.list(route.id, "queued")).filter(
@@ -49,15 +45,10 @@ export const storeRows = Effect.fnUntraced(function* (
     rows.flatMap((row) => (isAllowed(row) ? [] : row.message)),
     "aside",
   )
-  // They need a date, to be kept for 90 days and no longer.
-  yield* sql`update inbox set aside_at = ${now} where route = ${route.id} and state = 'aside' and aside_at is null`
   for (const row of rows) {
     const { message } = row
     yield* set(marker(row), "")
     // Telegram sends again what the Go broker had stored and not yet confirmed.
-    if (message.movedFrom === undefined)
-      yield* sql`
-        insert or ignore into seen values
-          (${route.channel}, ${route.chat}, ${message.id}, ${route.id}, ${digestOf(message)}, ${now})`
+    if (message.movedFrom === undefined) yield* markSeen(route, message)
   }
 })

@@ -1,4 +1,4 @@
-import { section } from "@c3/core/runtime/Config"
+import { section } from "@c3/core/runtime/ConfigKeys"
 import { isPrivateInTransit } from "@c3/util/Urls"
 import { Schema } from "effect"
 

@@ -1,4 +1,4 @@
-import { section } from "@c3/core/runtime/Config"
+import { section } from "@c3/core/runtime/ConfigKeys"
 import { Duration, Schema } from "effect"
 
 const { optional } = Schema

@@ -1,4 +1,4 @@
-import { section } from "@c3/core/runtime/Config"
+import { section } from "@c3/core/runtime/ConfigKeys"
 import type { JsonObject } from "@c3/util/JsonFile"
 import { isPrivateInTransit } from "@c3/util/Urls"
 import { Either, Predicate, Redacted, Schema } from "effect"

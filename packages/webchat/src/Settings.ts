@@ -1,5 +1,5 @@
 import { NO_THREAD, type Place } from "@c3/core/ports/Route"
-import { section } from "@c3/core/runtime/Config"
+import { section } from "@c3/core/runtime/ConfigKeys"
 import type { JsonObject } from "@c3/util/JsonFile"
 import { Either, Schema } from "effect"
 

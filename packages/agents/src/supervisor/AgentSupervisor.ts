@@ -1,15 +1,13 @@
 import { Inbox } from "@c3/core/inbound/Inbox"
-import { commandButton } from "@c3/core/runtime/Commands"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
 import { makeWorkers, type Workers } from "@c3/core/runtime/Workers"
 import { Sessions } from "@c3/core/sessions/Sessions"
-import { Standby } from "@c3/core/sessions/Standby"
 import { Status } from "@c3/core/status/Status"
 import { Turns } from "@c3/core/turns/Turns"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer } from "effect"
-import { Bindings, versionOf } from "../Bindings.ts"
+import { Bindings } from "../Bindings.ts"
 import { isBusy, SeatEvent, SeatState } from "./AgentState.ts"
 import { noSetbacks } from "./Recovery.ts"
 import { makeSeatFactory, type Seat } from "./RouteAgent.ts"
@@ -24,8 +22,6 @@ export class Seats extends Context.Tag("c3/agents/Seats")<
     readonly state: (route: number) => SeatState
     /** Why its agent cannot run, if so. */
     readonly trouble: (route: number) => string | undefined
-    /** Routes on their way to a terminal, whose messages wait with no Held notice. Call `review` after a removal. */
-    readonly handingOver: Set<number>
     /** Starts the session if need be, and holds messages back while `action` runs. Refuses during a turn. */
     readonly use: <A>(
       route: number,
@@ -75,10 +71,9 @@ const makeSeats = Effect.fnUntraced(function* () {
   const sessions = yield* Sessions
   const bindings = yield* Bindings
   const desk = yield* makeDesk
-  const { covers, nextAgent, step } = yield* makeTending
+  const { nextAgent, step } = yield* makeTending
   const newSeat = yield* makeSeatFactory((route) => workers.wake(route))
   const seats = new Map<number, Seat>()
-  const handingOver = new Set<number>()
 
   const seatOf = (route: number): Seat => {
     const seat = seats.get(route) ?? newSeat(route)
@@ -140,18 +135,7 @@ const makeSeats = Effect.fnUntraced(function* () {
     return setbacks?.stuckAt === undefined ? undefined : setbacks.reason
   }
 
-  yield* (yield* Standby).provide({
-    covers: (route) => Effect.sync(() => handingOver.has(route) || covers(route)),
-    wake: workers.wake,
-    keeps: (conversation) => bindings.holding(conversation).length > 0,
-    buttons: (route) =>
-      Effect.sync(() => {
-        const left = desk.canWake(route) && bindings.read(route).desk
-        if (!left) return []
-        const shows = { subject: `desk:${route}`, version: versionOf(left.conversation) }
-        return [commandButton("▶️ Continue here", "/wake", shows)]
-      }),
-  })
+  yield* hooks.on("sessionWanted", ({ route }) => workers.wake(route))
   yield* (yield* Turns).decorate(
     (session, _, content) =>
       [...seats.values()]
@@ -246,7 +230,6 @@ const makeSeats = Effect.fnUntraced(function* () {
   return Seats.of({
     state: (route) => seats.get(route)?.state() ?? SeatState.Stopped(),
     trouble,
-    handingOver,
     review,
     use,
     compact: (route) =>

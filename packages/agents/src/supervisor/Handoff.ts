@@ -6,6 +6,7 @@ import { Commands } from "@c3/core/runtime/Commands"
 import { Config, coreSection } from "@c3/core/runtime/Config"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { Hooks } from "@c3/core/runtime/Hooks"
+import { AutoStart } from "@c3/core/sessions/AutoStart"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Claims } from "@c3/core/turns/Claims"
 import { isAlive } from "@c3/util/Processes"
@@ -35,6 +36,7 @@ export const registerHandoff = Effect.gen(function* () {
   const bindings = yield* Bindings
   const runners = yield* Runners
   const seats = yield* Seats
+  const autoStart = yield* AutoStart
   const desk = yield* makeDesk
 
   yield* hooks.on("claimEnded", ({ session: { info, conversation, turn, running }, route, successor }) => {
@@ -108,7 +110,7 @@ export const registerHandoff = Effect.gen(function* () {
   const graces = yield* FiberMap.make<number>()
   const endHandover = (route: number): Effect.Effect<void> =>
     Effect.suspend(() => {
-      seats.handingOver.delete(route)
+      autoStart.setHandingOver(route, false)
       return seats.review(route)
     })
 
@@ -160,7 +162,7 @@ export const registerHandoff = Effect.gen(function* () {
       const holder = sessions.holder(id)?.info
       if ((holder && !holder.managed) || desk.hasTheirs(id))
         return yield* refuse(`${name} is already open in a terminal. Close that one first.`)
-      seats.handingOver.add(id)
+      autoStart.setHandingOver(id, true)
       // Lent before the turn ends, so that no new session starts for what is queued.
       return yield* bindings
         .change(id, () => ({ lentTo: pid }))

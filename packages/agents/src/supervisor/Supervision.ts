@@ -9,6 +9,7 @@ import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
 import type { Next } from "@c3/core/runtime/Workers"
+import { AutoStart } from "@c3/core/sessions/AutoStart"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { shortPath } from "@c3/util/Folders"
 import { Clock, Duration, Effect } from "effect"
@@ -43,15 +44,12 @@ export const makeTending = Effect.gen(function* () {
   const delivery = yield* Delivery
   const prompts = yield* Prompts
   const bindings = yield* Bindings
+  const autoStart = yield* AutoStart
   const desk = yield* makeDesk
   const recover = yield* makeRecovery
 
   const notice = (route: number, content: Content): Effect.Effect<unknown> =>
     outbox.post(route, content, { priority: "notice" })
-
-  /** Whether a message here would start an agent. */
-  const covers = (route: number): boolean =>
-    desk.continuesByItself(route) || (bindings.agentAt(route) !== undefined && !desk.hasTheirs(route))
 
   /** The agent to start, which takes on the terminal's conversation if that is the latest here. */
   const nextAgent = Effect.fnUntraced(function* (route: number) {
@@ -129,7 +127,11 @@ export const makeTending = Effect.gen(function* () {
     if (seat.isGivingWay()) return "idle"
     if (isRunning(state)) return yield* tend(seat, state)
     if (lifecycle.phase() !== "running") return "idle"
-    if (sessions.holder(route) || !covers(route) || (yield* inbox.ready(route, 1, [])).length === 0)
+    if (
+      sessions.holder(route) ||
+      !autoStart.willStart(route) ||
+      (yield* inbox.ready(route, 1, [])).length === 0
+    )
       return "idle"
     const { stuckAt, notBefore } = seat.setbacks
     if (stuckAt !== undefined && ((yield* inbox.list(route, "queued")).at(-1)?.id ?? 0) <= stuckAt)
@@ -154,5 +156,5 @@ export const makeTending = Effect.gen(function* () {
     return "again"
   })
 
-  return { covers, nextAgent, step }
+  return { nextAgent, step }
 })

@@ -9,12 +9,9 @@ import { Bindings } from "../Bindings.ts"
 
 /** What terminals have open, and how a conversation that one has left passes to an agent. */
 export const makeDesk = Effect.gen(function* () {
-  const sessions = yield* Sessions
+  const { isOpenInTerminal: isOpen } = yield* Sessions
   const agents = yield* Agents
   const bindings = yield* Bindings
-
-  const isOpen = (conversation: string | undefined): boolean =>
-    sessions.all().some((it) => !it.info.managed && it.conversation === conversation)
 
   /** Two programs must never write one conversation. */
   const hasTheirs = (route: number): boolean => {

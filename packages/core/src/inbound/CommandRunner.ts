@@ -1,5 +1,3 @@
-// Runs the chat commands that intake has stored. A route's commands run in order, on a fiber apart from delivery.
-// An urgent one has a fiber of its own, so it waits for no other.
 import { afterPendingWork } from "@c3/util/EventLoop"
 import { count, preview } from "@c3/util/Text"
 import { Clock, Duration, Effect } from "effect"
@@ -10,6 +8,9 @@ import { Routes } from "../routes/Routes.ts"
 import { buttonVersion, Commands } from "../runtime/Commands.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
+// Runs the chat commands that intake has stored. A route's commands run in order, on a fiber apart from delivery.
+// An urgent one has a fiber of its own, so it waits for no other.
+import { idsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { describeDefect, untilStored } from "../store/StoreFaults.ts"
 import { Inbox, type Row } from "./Inbox.ts"
@@ -130,13 +131,11 @@ export const makeCommandRunner = Effect.gen(function* () {
   yield* hooks.on("routeChanged", ({ route }) =>
     waitingForFiles.has(route) ? inOrder.wake(route) : Effect.void,
   )
-  yield* hooks.on("started", () =>
-    Effect.flatMap(
-      sql<{ id: number }>`
-        select id from routes
-        where exists (select 1 from inbox where route = routes.id and state in ('command', 'urgent', 'running'))`,
-      Effect.forEach(({ id }) => wake(id)),
-    ),
+  const recover = Effect.flatMap(
+    idsOf(sql`
+      select id from routes
+      where exists (select 1 from inbox where route = routes.id and state in ('command', 'urgent', 'running'))`),
+    Effect.forEach(wake, { discard: true }),
   )
-  return { wake, idle: Effect.zipRight(urgent.idle, inOrder.idle) }
+  return { wake, recover, idle: Effect.zipRight(urgent.idle, inOrder.idle) }
 })

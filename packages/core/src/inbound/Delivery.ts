@@ -8,14 +8,15 @@ import { Outbox } from "../outbound/Outbox.ts"
 import { say } from "../ports/Content.ts"
 import { quotable } from "../ports/Message.ts"
 import type { Batch, Session } from "../ports/Session.ts"
+import { isPushable, limitAt, type SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Config } from "../runtime/Config.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { Lifecycle } from "../runtime/Lifecycle.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
+import { AutoStart } from "../sessions/AutoStart.ts"
 import { FIRST_RETRY, ReachEvent } from "../sessions/ReachState.ts"
-import { isPushable, limitAt, Sessions, type SessionState } from "../sessions/Sessions.ts"
-import { Standby } from "../sessions/Standby.ts"
+import { Sessions } from "../sessions/Sessions.ts"
 import { limitText } from "../sessions/TurnText.ts"
 import { Store } from "../store/Store.ts"
 import { Transaction } from "../store/Transaction.ts"
@@ -98,6 +99,8 @@ export class Delivery extends Context.Tag("c3/core/Delivery")<
     readonly pause: (route: number) => void
     readonly isPaused: (route: number) => boolean
     readonly resume: (route: number) => Effect.Effect<void>
+    /** Delivers what the last run left queued. */
+    readonly recover: Effect.Effect<void>
     readonly idle: Effect.Effect<void>
   }
 >() {
@@ -131,7 +134,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
   const routes = yield* Routes
   const sessions = yield* Sessions
   const hooks = yield* Hooks
-  const standby = yield* Standby
+  const autoStart = yield* AutoStart
   const config = yield* Config
   const paused = new Set<number>()
   const attempts = new Map<number, ReadonlyArray<Attempt>>()
@@ -239,7 +242,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
     if (waiting.every(({ message }) => message.event && message.event.kind !== "tap")) return
     const total = yield* inbox.countQueued(route, inHand(route))
     const shows = { subject: backlogSubject(route), version: "1" }
-    const buttons = (sessions.holder(route) ? [] : yield* standby.buttons(route)).map((it) => ({
+    const buttons = (sessions.holder(route) ? [] : autoStart.buttons(route)).map((it) => ({
       ...it,
       shows,
     }))
@@ -302,8 +305,8 @@ const makeDelivery = Effect.fnUntraced(function* () {
       yield* tellHeld(route)
       return wakeAt(state.retryAt)
     }
-    if (session || !(yield* standby.covers(route))) yield* tellHeld(route)
-    else if ((yield* inbox.ready(route, 1, [])).length > 0) yield* standby.wake(route)
+    if (session || !autoStart.expectsSession(route)) yield* tellHeld(route)
+    else if ((yield* inbox.ready(route, 1, [])).length > 0) yield* hooks.emit("sessionWanted", { route })
     return rest
   })
 
@@ -319,9 +322,6 @@ const makeDelivery = Effect.fnUntraced(function* () {
       const gathered = gathering.get(route)
       return gathered && gathered.looksAt <= gathered.until ? Effect.void : workers.wake(route)
     }),
-  )
-  yield* hooks.on("started", () =>
-    Effect.flatMap(inbox.routesWithQueue, Effect.forEach(workers.wake, { discard: true })),
   )
 
   return Delivery.of({
@@ -380,6 +380,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
     pause: (route) => void paused.add(route),
     isPaused: (route) => paused.has(route),
     resume: (route) => Effect.suspend(() => (paused.delete(route), workers.wake(route))),
+    recover: Effect.flatMap(inbox.routesWithQueue, Effect.forEach(workers.wake, { discard: true })),
     idle: workers.idle,
   })
 })

@@ -1,17 +1,23 @@
 import { safeName } from "@c3/util/FileNames"
 import { randomId } from "@c3/util/RandomId"
 import { sweep } from "@c3/util/Sweep"
-import { Context, Duration, Effect, Layer } from "effect"
+import { Context, Duration, Effect, Layer, Schema } from "effect"
 import { createHash } from "node:crypto"
 import { existsSync } from "node:fs"
 import { mkdir, rename, writeFile } from "node:fs/promises"
 import { basename, extname, join } from "node:path"
 import { Channels } from "../outbound/Channels.ts"
 import { DownloadFailed } from "../ports/Channel.ts"
-import type { Attachment } from "../ports/Message.ts"
+import { Attachment, Message } from "../ports/Message.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { downloadFolder, Paths } from "../runtime/Paths.ts"
+import { JsonColumn, rowsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
+
+/** `origin` is the message that brought the file, without its content. */
+const KnownFile = Schema.Struct({ attachment: JsonColumn(Attachment), origin: JsonColumn(Message) })
+export type KnownFile = typeof KnownFile.Type
+const knownFiles = rowsOf("attachments", KnownFile)
 
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
@@ -57,7 +63,7 @@ export class Downloads extends Context.Tag("c3/core/Downloads")<
     /** One try. Gives the local path, at once if the file is already there. */
     readonly fetch: (channel: string, attachment: Attachment) => Effect.Effect<string, DownloadFailed>
     /** A file that was sent to this route, or drained into it. */
-    readonly find: (route: number, fileId: string) => Effect.Effect<Attachment | undefined>
+    readonly find: (route: number, fileId: string) => Effect.Effect<KnownFile | undefined>
     /** For a channel that is handed the bytes. They are on disk when it returns. */
     readonly save: (
       channel: string,
@@ -110,12 +116,9 @@ export class Downloads extends Context.Tag("c3/core/Downloads")<
       return Downloads.of({
         save,
         find: (route, fileId) =>
-          Effect.map(
-            sql<{
-              attachment: string
-            }>`select attachment from attachments where route = ${route} and file_id = ${fileId}`,
-            ([row]) => row && (JSON.parse(row.attachment) as Attachment),
-          ),
+          knownFiles.first(sql`
+            select attachment, json_set(origin, '$.text', '') as origin from attachments
+            where route = ${route} and file_id = ${fileId}`),
         fetch: Effect.fnUntraced(function* (routeChannel, attachment) {
           const name = attachment.channel ?? routeChannel
           const path = attachment.path ?? join(folder, fileName(name, attachment))

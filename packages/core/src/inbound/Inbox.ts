@@ -1,5 +1,5 @@
 import { Clock, Context, Duration, Effect, Layer } from "effect"
-import type { Message } from "../ports/Message.ts"
+import { type Message, type Sender } from "../ports/Message.ts"
 import type { Route } from "../ports/Route.ts"
 import type { Item } from "../ports/Session.ts"
 import { Routes } from "../routes/Routes.ts"
@@ -96,6 +96,9 @@ export class Inbox extends Context.Tag("c3/core/Inbox")<
     readonly pending: (route: number) => Effect.Effect<ReadonlyArray<Row>>
     readonly countQueued: (route: number, except?: ReadonlyArray<string>) => Effect.Effect<number>
     readonly offer: (rows: ReadonlyArray<Row>, token: string, session: string) => Effect.Effect<void>
+    /** The rows that wait for this session's receipt. */
+    readonly offeredTo: (session: string) => Effect.Effect<ReadonlyArray<Row>>
+    readonly hasQueuedFrom: (route: number, sender: Pick<Sender, "role" | "id">) => Effect.Effect<boolean>
     readonly unconfirmed: (session: string) => Effect.Effect<ReadonlyArray<string>>
     /** Lets another session give the receipts that this one owes. False if it owes none. */
     readonly passOffers: (from: string, to: string) => Effect.Effect<boolean>
@@ -161,8 +164,9 @@ export class Inbox extends Context.Tag("c3/core/Inbox")<
           ...pendingState(message, now),
         ])
         yield* sql`
-          insert into inbox (route, message_id, message, pending, pass_at, state, stored_at)
-          select value ->> 0, value ->> 1, value -> 2, value ->> 3, value ->> 4, ${state}, ${now}
+          insert into inbox (route, message_id, message, pending, pass_at, state, stored_at, aside_at)
+          select value ->> 0, value ->> 1, value -> 2, value ->> 3, value ->> 4, ${state}, ${now},
+            ${state === "aside" ? now : null}
           from jsonb_each(${JSON.stringify(rows)})`
         if (added.some(({ message }) => message.attachments)) yield* startPreparing
         yield* changed(...new Set(added.map(({ route }) => route)))
@@ -230,6 +234,17 @@ export class Inbox extends Context.Tag("c3/core/Inbox")<
           Effect.asVoid(sql`
             update inbox set token = ${token}, offered_to = ${session}
             where id in (select value from json_each(${idList(rows)}))`),
+        offeredTo: (session) =>
+          toRows(sql`
+            select id, route, message, stored_at, token, pending from inbox
+            where token is not null and offered_to = ${session}`),
+        hasQueuedFrom: (route, { role, id }) =>
+          Effect.map(
+            sql`
+              select 1 from inbox where route = ${route} and state = 'queued'
+                and message ->> '$.sender.role' = ${role} and message ->> '$.sender.id' = ${id} limit 1`,
+            (rows) => rows.length > 0,
+          ),
         unconfirmed: (session) =>
           Effect.map(
             sql<{

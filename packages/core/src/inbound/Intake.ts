@@ -1,5 +1,4 @@
 import { Array as Arrays, Clock, Context, Duration, Effect, Layer } from "effect"
-import { hash } from "node:crypto"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import type { Arrival, ButtonTapped, MessageArrived } from "../ports/Channel.ts"
@@ -18,8 +17,15 @@ import { makeCommandRunner } from "./CommandRunner.ts"
 import { Delivery } from "./Delivery.ts"
 import { makeEventReader, type Located } from "./EventInput.ts"
 import { Inbox } from "./Inbox.ts"
-import { makeLateForwards } from "./LateForwards.ts"
 import { Limits } from "./QueueLimits.ts"
+import { digestOf } from "./SeenRepo.ts"
+
+declare module "../runtime/Hooks.ts" {
+  interface HookEvents {
+    /** New messages for a route's session have been committed, in this order. */
+    readonly messagesStored: { readonly route: number; readonly messages: ReadonlyArray<Message> }
+  }
+}
 
 export interface Cursor {
   readonly key: string
@@ -42,6 +48,8 @@ export class Intake extends Context.Tag("c3/core/Intake")<
   {
     /** Commits the batch and the cursor together. Only then may the channel tell its service that it has them. */
     readonly accept: (arrivals: ReadonlyArray<Arrival>, cursor?: Cursor) => Effect.Effect<void>
+    /** Runs the chat commands that the last run left waiting, and reports those that it left unfinished. */
+    readonly recover: Effect.Effect<void>
     /** Returns when no chat command is running. */
     readonly idle: Effect.Effect<void>
   }
@@ -51,14 +59,6 @@ export class Intake extends Context.Tag("c3/core/Intake")<
     Effect.suspend(() => makeIntake()),
   )
 }
-
-/** A file's id may change from one update to the next, so a replaced file is told by its size and name. */
-export const digestOf = ({ text, attachments = [] }: Message): string =>
-  hash(
-    "sha256",
-    text + attachments.map(({ size, name, quoted }) => (quoted ? "" : `\0${size}${name}`)).join(""),
-    "base64",
-  ).slice(0, 12)
 
 type Step = Effect.Effect<void, never, Transaction>
 
@@ -83,7 +83,6 @@ const makeIntake = Effect.fnUntraced(function* () {
   const sessions = yield* Sessions
   const events = yield* makeEventReader
   const runner = yield* makeCommandRunner
-  const noteForwards = yield* makeLateForwards
 
   /**
    * Remembers new messages, and gives a test that each one passes once. Ids start again under a new bot, so a
@@ -268,7 +267,7 @@ const makeIntake = Effect.fnUntraced(function* () {
         )
       if (cursor) yield* set(cursor.key, cursor.value)
       for (const [route, { messages, expectMoreMs }] of added) {
-        yield* afterCommit(noteForwards(route, messages))
+        yield* afterCommit(hooks.emit("messagesStored", { route, messages }))
         yield* delivery.arrived(
           route,
           messages.length,
@@ -301,6 +300,7 @@ const makeIntake = Effect.fnUntraced(function* () {
             : Effect.void,
         ),
     ),
+    recover: runner.recover,
     idle: runner.idle,
   })
 })

@@ -1,11 +1,13 @@
-import { Clock, Duration, Effect } from "effect"
+import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { Outbox } from "../outbound/Outbox.ts"
 import { type Message, quotable } from "../ports/Message.ts"
+import { isPushable } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
-import { isPushable, Sessions } from "../sessions/Sessions.ts"
-import { Standby } from "../sessions/Standby.ts"
+import { AutoStart } from "../sessions/AutoStart.ts"
+import { Sessions } from "../sessions/Sessions.ts"
+import { idsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { Inbox, type RowState } from "./Inbox.ts"
 import { Preparation, type Prepared } from "./Preparation.ts"
@@ -18,7 +20,20 @@ interface Pending {
 }
 
 /** Finishes pending rows, off their routes' fibers. */
-export const runPreparation = Effect.gen(function* () {
+export class PreparationRunner extends Context.Tag("c3/core/PreparationRunner")<
+  PreparationRunner,
+  {
+    /** Resumes the rows that the last run left pending. */
+    readonly recover: Effect.Effect<void>
+  }
+>() {
+  static readonly layer = Layer.scoped(
+    PreparationRunner,
+    Effect.suspend(() => makePreparationRunner()),
+  )
+}
+
+const makePreparationRunner = Effect.fnUntraced(function* () {
   const { sql, transaction, afterCommit } = yield* Store
   const preparation = yield* Preparation
   const inbox = yield* Inbox
@@ -26,7 +41,7 @@ export const runPreparation = Effect.gen(function* () {
   const routes = yield* Routes
   const sessions = yield* Sessions
   const hooks = yield* Hooks
-  const standby = yield* Standby
+  const autoStart = yield* AutoStart
 
   const resolve = Effect.fnUntraced(function* (id: number, row: Pending, { message, announce }: Prepared) {
     // An edit or a drain may have changed the row meanwhile.
@@ -38,7 +53,7 @@ export const runPreparation = Effect.gen(function* () {
     if (!announce) return
     const isHeld = row.state === "queued" && !isPushable(sessions.holder(row.route))
     const held = isHeld ? yield* inbox.countQueued(row.route) : undefined
-    const willStart = held !== undefined && !sessions.holder(row.route) && (yield* standby.covers(row.route))
+    const willStart = held !== undefined && !sessions.holder(row.route) && autoStart.expectsSession(row.route)
     yield* outbox.post(row.route, announce(willStart ? undefined : held), {
       priority: "notice",
       replyTo: quotable(message),
@@ -65,11 +80,10 @@ export const runPreparation = Effect.gen(function* () {
     }),
   )
 
-  const wakePending = (): Effect.Effect<void> =>
-    Effect.flatMap(
-      sql<{ id: number }>`select id from inbox where pending is not null order by id`,
-      Effect.forEach(({ id }) => workers.wake(id), { discard: true }),
-    )
-  yield* hooks.on("rowsPending", wakePending)
-  yield* hooks.on("started", wakePending)
+  const recover = Effect.flatMap(
+    idsOf(sql`select id from inbox where pending is not null order by id`),
+    Effect.forEach(workers.wake, { discard: true }),
+  )
+  yield* hooks.on("rowsPending", () => recover)
+  return PreparationRunner.of({ recover })
 })

@@ -1,13 +1,14 @@
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { count } from "@c3/util/Text"
 // Durable messages to people: what is due, what was sent, and how long each is kept.
-import { Clock, Context, Duration, Effect, Either, Layer } from "effect"
+import { Clock, Context, Duration, Effect, Either, Layer, Schema } from "effect"
 import { PRIORITIES, type Priority } from "../ports/Channel.ts"
 import { bold, type Button, code, type Content, plainText, say } from "../ports/Content.ts"
 import type { Route } from "../ports/Route.ts"
 import type { SessionInfo } from "../ports/Session.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Hooks } from "../runtime/Hooks.ts"
+import { idsOf, rowsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { Channels } from "./Channels.ts"
 import type { Prepared } from "./FilteredChannel.ts"
@@ -64,6 +65,9 @@ export interface SentMessage extends Controls {
   readonly unmasked: Content | undefined
 }
 
+const DueCount = Schema.Struct({ route: Schema.Number, total: Schema.Number })
+const dueCounts = rowsOf("outbox", DueCount)
+
 export const POSTED_TWICE = say("This card was posted twice. The other copy shows how it ended.")
 
 const KEEP_SENT = Duration.days(7)
@@ -99,6 +103,12 @@ export class Outbox extends Context.Tag("c3/core/Outbox")<
     ) => Effect.Effect<SentMessage | undefined>
     /** Rows that are still due or were given up, oldest first. */
     readonly unsent: Effect.Effect<ReadonlyArray<OutboxRow>>
+    /** How many rows are due in each of a channel's routes that has any. */
+    readonly countDue: (channel: string) => Effect.Effect<ReadonlyArray<typeof DueCount.Type>>
+    /** Those of these rows that retention has not deleted. */
+    readonly stillStored: (ids: ReadonlyArray<number>) => Effect.Effect<ReadonlyArray<number>>
+    /** Sends what the last run left due. */
+    readonly recover: Effect.Effect<void>
     readonly idle: Effect.Effect<void>
   }
 >() {
@@ -298,9 +308,6 @@ const makeOutbox = Effect.fnUntraced(function* () {
   yield* sql`
     update outbox indexed by outbox_due set in_flight = 0, doubts = max(doubts, message_id is null)
     where in_flight = 1 and sent_revision < revision and failure is null`
-  yield* hooks.on("started", () =>
-    Effect.forEach(routes.all(), (route) => sender.wake(route), { discard: true }),
-  )
   yield* hooks.on(
     "messagesLost",
     ({ route }) => sql`delete from outbox where route = ${route} and message_id is not null`,
@@ -382,6 +389,15 @@ const makeOutbox = Effect.fnUntraced(function* () {
       ),
     unsent: sql<OutboxRow>`
       select * from outbox where message_id is null and sent_revision < revision order by id`,
+    countDue: (channel) =>
+      dueCounts.all(sql`
+        select route, count(*) as total from outbox indexed by outbox_due cross join routes on routes.id = route
+        where sent_revision < revision and failure is null and channel = ${channel} group by route`),
+    stillStored: (ids) =>
+      idsOf(sql`select id from outbox where id in (select value from json_each(${JSON.stringify(ids)}))`),
+    recover: Effect.suspend(() =>
+      Effect.forEach(routes.all(), (route) => sender.wake(route), { discard: true }),
+    ),
     idle: sender.idle,
   })
 })

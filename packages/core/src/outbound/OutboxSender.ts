@@ -1,11 +1,12 @@
-// Sends the outbox's rows until they arrive, in an order that lets no row hold up a more urgent one.
 import { Duration, Effect, Either, Schedule } from "effect"
 import { PRIORITIES, type Priority, SendFailed } from "../ports/Channel.ts"
 import type { Route } from "../ports/Route.ts"
 import { Routes } from "../routes/Routes.ts"
+// Sends the outbox's rows until they arrive, in an order that lets no row hold up a more urgent one.
+import { isDiskFault } from "../runtime/DiskFaults.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
 import { Store } from "../store/Store.ts"
-import { isDiskFault, untilStored } from "../store/StoreFaults.ts"
+import { untilStored } from "../store/StoreFaults.ts"
 import { Channels } from "./Channels.ts"
 
 /** After a send that certainly did not happen. A rate limit's own wait comes on top, from the channel. */

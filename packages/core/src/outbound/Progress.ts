@@ -1,14 +1,15 @@
 import { refuse } from "@c3/util/Refusal"
 import { parseSwitch } from "@c3/util/Words"
-import { Clock, Duration, Effect, Either } from "effect"
+import { Clock, Context, Duration, Effect, Either, Layer } from "effect"
 import type { ProgressView } from "../ports/Channel.ts"
 import { say } from "../ports/Content.ts"
 import type { Route } from "../ports/Route.ts"
+import { askingRoutes, type SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
-import { Commands } from "../runtime/Commands.ts"
 import { Hooks } from "../runtime/Hooks.ts"
+import { chatCommand } from "../runtime/Operation.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
-import { askingRoutes, type SessionState } from "../sessions/Sessions.ts"
+import { idsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { Channels } from "./Channels.ts"
 import {
@@ -53,7 +54,22 @@ const parseLevel = (word: string): Level | undefined => {
 }
 
 /** Shows a running turn in one message, and takes that away when the turn ends. */
-export const runProgress = Effect.gen(function* () {
+export class Progress extends Context.Tag("c3/core/Progress")<
+  Progress,
+  {
+    /** Takes the route's progress messages away now. */
+    readonly clear: (route: number) => Effect.Effect<void>
+    /** Removes the progress messages that the last run left in chat. */
+    readonly recover: Effect.Effect<void>
+  }
+>() {
+  static readonly layer = Layer.scoped(
+    Progress,
+    Effect.suspend(() => makeProgress()),
+  )
+}
+
+const makeProgress = Effect.fnUntraced(function* () {
   const { sql } = yield* Store
   const routes = yield* Routes
   const channels = yield* Channels
@@ -181,24 +197,27 @@ export const runProgress = Effect.gen(function* () {
       end((view) => view.route === route),
     ),
   )
-  yield* hooks.on("started", () =>
-    Effect.flatMap(
-      sql<{ route: number }>`select distinct route from progress`,
-      Effect.forEach(({ route }) => removers.wake(route)),
-    ),
-  )
 
-  yield* (yield* Commands).register({
-    name: "verbose",
-    usage: "[off|on|full]",
-    summary: "Choose how much of a running turn is shown",
-    details: "It is on at first: the current tool and the text so far. Full shows the last six tools.",
-    run: Effect.fnUntraced(function* ({ route, args }) {
-      const level = args === "" ? levelOf(route.id) : parseLevel(args)
-      if (!level) return yield* refuse("Send /verbose off, /verbose on or /verbose full.")
-      yield* routes.setSetting(route.id, "verbose", level === "on" ? undefined : level)
-      if (level === "off") yield* end((view) => view.route === route.id)
-      return say(LEVELS[level])
-    }),
+  return Progress.of({
+    clear: (route) => end((view) => view.route === route),
+    recover: Effect.flatMap(
+      idsOf(sql`select distinct route as id from progress`),
+      Effect.forEach(removers.wake, { discard: true }),
+    ),
   })
+})
+
+export const verbose = chatCommand({
+  name: "verbose",
+  usage: "[off|on|full]",
+  summary: "Choose how much of a running turn is shown",
+  details: "It is on at first: the current tool and the text so far. Full shows the last six tools.",
+  run: Effect.fnUntraced(function* ({ route, args }) {
+    const routes = yield* Routes
+    const level = args === "" ? ((routes.setting(route.id, "verbose") ?? "on") as Level) : parseLevel(args)
+    if (!level) return yield* refuse("Send /verbose off, /verbose on or /verbose full.")
+    yield* routes.setSetting(route.id, "verbose", level === "on" ? undefined : level)
+    if (level === "off") yield* (yield* Progress).clear(route.id)
+    return say(LEVELS[level])
+  }),
 })

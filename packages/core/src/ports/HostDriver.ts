@@ -1,8 +1,8 @@
 import type { Refusal } from "@c3/util/Refusal"
 import { type Effect, type Scope } from "effect"
-import type { Connection } from "../turns/SessionHub.ts"
 import type { Hello } from "./Hello.ts"
 import type { Session, SessionEvent, SessionInfo } from "./Session.ts"
+import { type Connection } from "./SessionState.ts"
 
 export interface ToolCall {
   readonly name: string

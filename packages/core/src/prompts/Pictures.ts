@@ -1,12 +1,13 @@
 import { safeName } from "@c3/util/FileNames"
 // Sends the local pictures that an agent's words point at, after the text and under the rules for outgoing files.
-import { Effect, Either } from "effect"
+import { Context, Effect, Either, Layer } from "effect"
 import { basename } from "node:path"
 import { type Author, Outbox } from "../outbound/Outbox.ts"
 import type { Outgoing } from "../outbound/OutgoingFiles.ts"
 import { type Media, say } from "../ports/Content.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
+import { idsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { makeFileKeeper } from "./FileApproval.ts"
 import { type Picture, picturesIn } from "./PictureLinks.ts"
@@ -20,7 +21,20 @@ interface Row {
   readonly pictures: string
 }
 
-export const sendPictures = Effect.gen(function* () {
+export class Pictures extends Context.Tag("c3/core/Pictures")<
+  Pictures,
+  {
+    /** Sends the pictures that the last run left unsent. */
+    readonly recover: Effect.Effect<void>
+  }
+>() {
+  static readonly layer = Layer.scoped(
+    Pictures,
+    Effect.suspend(() => makePictures()),
+  )
+}
+
+const makePictures = Effect.fnUntraced(function* () {
   const { sql, transaction } = yield* Store
   const hooks = yield* Hooks
   const outbox = yield* Outbox
@@ -88,10 +102,10 @@ export const sendPictures = Effect.gen(function* () {
       for (const row of rows) yield* workers.wake(row.id)
     }),
   )
-  yield* hooks.on("started", () =>
-    Effect.flatMap(
-      sql<{ id: number }>`select id from pictures`,
-      Effect.forEach(({ id }) => workers.wake(id)),
+  return Pictures.of({
+    recover: Effect.flatMap(
+      idsOf(sql`select id from pictures`),
+      Effect.forEach(workers.wake, { discard: true }),
     ),
-  )
+  })
 })

@@ -62,6 +62,14 @@ export class Prompts extends Context.Tag("c3/core/Prompts")<
     readonly findByCard: (card: number) => Effect.Effect<PromptRow | undefined>
     /** Those still open for an answer. */
     readonly waiting: Effect.Effect<ReadonlyArray<PromptRow>>
+    /** Those that wait for an answer, or whose verdict has yet to reach its owner. */
+    readonly unclosed: Effect.Effect<ReadonlyArray<PromptRow>>
+    /** The prompts of one kind that are still open, or that ended with a verdict. */
+    readonly withoutClosure: (kind: PromptRequest["kind"]) => Effect.Effect<ReadonlyArray<PromptRow>>
+    /** Replaces a verdict, and shows the new one on the card. */
+    readonly amend: (prompt: PromptRow, verdict: Verdict) => Effect.Effect<void>
+    /** Resumes the prompts that the last run left unclosed. */
+    readonly recover: Effect.Effect<void>
   }
 >() {
   static readonly layer = Layer.scoped(
@@ -193,12 +201,6 @@ const makePrompts = Effect.fnUntraced(function* () {
     yield* workers.wake(id)
   }, transaction)
 
-  yield* hooks.on("started", () =>
-    Effect.flatMap(
-      sql<{ id: string }>`select id from prompts where state <> 'closed'`,
-      Effect.forEach(({ id }) => workers.wake(id)),
-    ),
-  )
   // The outbox has just forgotten those messages, so each open card among them is posted afresh.
   yield* hooks.on("messagesLost", () =>
     Effect.flatMap(
@@ -213,6 +215,8 @@ const makePrompts = Effect.fnUntraced(function* () {
       (now) => sql`delete from prompts where closed_at < ${now - Duration.toMillis(KEEP_CLOSED)}`,
     ),
   )
+
+  const unclosed = toPrompts(sql`select * from prompts where state <> 'closed'`)
 
   return Prompts.of({
     open,
@@ -254,5 +258,13 @@ const makePrompts = Effect.fnUntraced(function* () {
     find,
     findByCard: (card) => toPrompt(sql`select * from prompts where card = ${card}`),
     waiting: toPrompts(sql`select * from prompts where state <> 'closed' and verdict is null`),
+    unclosed,
+    withoutClosure: (kind) =>
+      toPrompts(sql`select * from prompts where request ->> 'kind' = ${kind} and closure is null`),
+    amend: (prompt, verdict) => saveAndShow({ ...prompt, verdict }),
+    recover: Effect.flatMap(
+      unclosed,
+      Effect.forEach(({ id }) => workers.wake(id), { discard: true }),
+    ),
   })
 })

@@ -3,7 +3,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll, expect, it } from "vitest"
-import { loadConfig, section } from "./Config.ts"
+import { loadConfig } from "./Config.ts"
+import { section } from "./ConfigKeys.ts"
 
 const { optional, optionalWith, Struct } = Schema
 const garden = section(

@@ -2,76 +2,14 @@ import { editJson, type JsonEdit } from "@c3/util/JsonEdits"
 import { type JsonObject, parseJsonObject, readText, repeatedKey, writeText } from "@c3/util/JsonFile"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { zoneNamed, zoneOf } from "@c3/util/Zone"
-import { Context, Effect, Either, Layer, ParseResult, Predicate, Schema, SchemaAST } from "effect"
+import { Context, Effect, Either, Layer, Schema } from "effect"
+// Loads, checks and rewrites the config file, and declares core's own keys.
+import { deriveSection, key, optionalKey, section, type Section } from "./ConfigKeys.ts"
 import { Hooks } from "./Hooks.ts"
 
-/** One package's view of the config file. A problem names the key and the fix, and never a secret. */
-export type Section<A> = (file: JsonObject) => Either.Either<A, string>
-
-const PLAIN_TYPES: ReadonlyArray<readonly [RegExp, string]> = [
-  [/^expected number$/, "expected a number, with no quotes"],
-  [/^expected boolean$/, "expected true or false, with no quotes"],
-  [/^expected string$/, "expected text in double quotes"],
-  [/^expected (ReadonlyArray<|readonly \[).*/s, "expected a list in [ ]"],
-  [/^expected (\{|Struct|\(Struct).*/s, "expected keys and values in { }"],
-]
-
-const expectation = ({ _tag, message }: ParseResult.ArrayFormatterIssue): string =>
-  _tag === "Missing"
-    ? "is missing"
-    : PLAIN_TYPES.reduce(
-        (text, [type, words]) => text.replace(type, words),
-        message.replace(/, actual .*$/s, "").replace(/^E/, "e"),
-      )
-
-const loosely = (key: string): string => key.toLowerCase().replace(/[\s_-]|s$/g, "")
-
-/** Unknown keys are allowed, but one that only looks like a known one would leave its default in force unseen. */
-const misspelt = (ast: SchemaAST.AST, value: unknown, path: string): ReadonlyArray<string> => {
-  if (SchemaAST.isUnion(ast)) return ast.types.flatMap((type) => misspelt(type, value, path))
-  if (!SchemaAST.isTypeLiteral(ast) || !Predicate.isRecord(value)) return []
-  const known = ast.propertySignatures
-  return Object.entries(value).flatMap(([key, child]) => {
-    const type = (known.find(({ name }) => name === key) ?? ast.indexSignatures[0])?.type
-    if (type) return misspelt(type, child, `${path}${key}.`)
-    const meant = known.find(({ name }) => loosely(String(name)) === loosely(key))?.name
-    return meant === undefined ? [] : [`${path}${key}: write this key as "${String(meant)}"`]
-  })
-}
-
-/** The schema describes the whole file, and names only the keys its package reads. Null counts as absent. */
-export const section = <A, I>(schema: Schema.Schema<A, I>): Section<A> => {
-  const decoded = new WeakMap<JsonObject, Either.Either<A, string>>()
-  const decode = (file: JsonObject): Either.Either<A, string> => {
-    const [slip] = misspelt(SchemaAST.encodedAST(schema.ast), file, "")
-    if (slip) return Either.left(slip)
-    return Either.mapLeft(
-      Schema.decodeUnknownEither(schema)(JSON.parse(JSON.stringify(file), (_, value) => value ?? undefined)),
-      (error) => {
-        const issues = ParseResult.ArrayFormatter.formatErrorSync(error)
-        // An optional key fails once as its type and once as `undefined`; the deepest issue is the real one.
-        const issue = issues.reduce((best, next) => (next.path.length > best.path.length ? next : best))
-        return [issue.path.join("."), expectation(issue)].filter(Boolean).join(": ")
-      },
-    )
-  }
-  return (file) =>
-    decoded.get(file) ?? (decoded.set(file, decode(file)).get(file) as Either.Either<A, string>)
-}
-
-const Seconds = Schema.optional(Schema.Number.pipe(Schema.between(0, 3600)))
-
-const readCore = section(
-  Schema.Struct({
-    auto_attach_on_resume: Schema.optionalWith(Schema.Boolean, { default: () => true }),
-    restart_drain_seconds: Seconds,
-    restart_watchdog_seconds: Seconds,
-    timezone: Schema.optional(
-      Schema.String.pipe(
-        Schema.filter((name) => zoneNamed(name) !== undefined || 'expected a zone such as "Europe/Berlin"'),
-      ),
-    ),
-  }),
+const Seconds = Schema.Number.pipe(Schema.between(0, 3600))
+const Zone = Schema.String.pipe(
+  Schema.filter((name) => zoneNamed(name) !== undefined || 'expected a zone such as "Europe/Berlin"'),
 )
 
 const DRAIN_SECONDS = 60
@@ -79,18 +17,38 @@ const WATCHDOG_SECONDS = 90
 /** What a drain needs after its wait, to cancel what is left and say so. */
 const AFTER_DRAIN_SECONDS = 10
 
+const readCore = section(
+  Schema.Struct({
+    timezone: optionalKey(
+      Zone,
+      "An IANA name, such as `Europe/Berlin`. Schedules, the daily report, `/cost` and times in chat follow it. `/timezone` sets it.",
+      "the machine's",
+    ),
+    auto_attach_on_resume: key(Schema.Boolean, true, "A resumed session returns to the topic that it had."),
+    restart_drain_seconds: optionalKey(
+      Seconds,
+      "How long a restart waits for work that it would cut off. A value past `restart_watchdog_seconds` is refused on reload.",
+      `${DRAIN_SECONDS}, or less to fit the watchdog`,
+    ),
+    restart_watchdog_seconds: key(
+      Seconds,
+      WATCHDOG_SECONDS,
+      "How long after the first request to restart the broker is ended, whatever is still running.",
+    ),
+  }),
+)
+
 /** With a drain past the watchdog, which only a file from an earlier c3 can have, the watchdog waits for it. */
-export const coreSection = (file: JsonObject) =>
-  Either.map(readCore(file), (settings) => {
-    const { restart_drain_seconds: drain, restart_watchdog_seconds: watchdog = WATCHDOG_SECONDS } = settings
-    const fitting = watchdog > AFTER_DRAIN_SECONDS ? watchdog - AFTER_DRAIN_SECONDS : watchdog
-    return {
-      ...settings,
-      restart_drain_seconds: drain ?? Math.min(DRAIN_SECONDS, fitting),
-      restart_watchdog_seconds:
-        drain !== undefined && drain > watchdog ? drain + AFTER_DRAIN_SECONDS : watchdog,
-    }
+export const coreSection = deriveSection(readCore, (settings) => {
+  const { restart_drain_seconds: drain, restart_watchdog_seconds: watchdog } = settings
+  const fitting = watchdog > AFTER_DRAIN_SECONDS ? watchdog - AFTER_DRAIN_SECONDS : watchdog
+  return Either.right({
+    ...settings,
+    restart_drain_seconds: drain ?? Math.min(DRAIN_SECONDS, fitting),
+    restart_watchdog_seconds:
+      drain !== undefined && drain > watchdog ? drain + AFTER_DRAIN_SECONDS : watchdog,
   })
+})
 
 /** Settings that contradict each other. A broker still starts with them, as it would otherwise not survive an update. */
 export const findConflict = (path: string, file: JsonObject): string | undefined => {

@@ -1,8 +1,8 @@
-// What a package brings to the broker and the CLI. `apps/cli/src/Features.ts` is the one list of them.
 import { Context, Effect, Layer, type Scope } from "effect"
 import type { Tables } from "../ports/Tables.ts"
 import type { LocalCommand } from "./CliCommand.ts"
-import type { Section } from "./Config.ts"
+// What a package brings to the broker and the CLI. `apps/cli/src/Features.ts` is the one list of them.
+import { type Section } from "./ConfigKeys.ts"
 import type { Check } from "./Finding.ts"
 import type { Operation } from "./Operation.ts"
 import type { SetupStep } from "./SetupStep.ts"

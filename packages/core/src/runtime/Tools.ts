@@ -1,7 +1,7 @@
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer, type Schema } from "effect"
 import type { SessionInfo } from "../ports/Session.ts"
-import type { SessionState } from "../sessions/Sessions.ts"
+import { type SessionState } from "../ports/SessionState.ts"
 
 export interface ToolContext {
   readonly session: SessionState

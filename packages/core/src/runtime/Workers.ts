@@ -1,5 +1,5 @@
 import { Cause, Duration, Effect, FiberSet, Schedule, type Scope } from "effect"
-import { untilStored } from "../store/StoreFaults.ts"
+import { isDiskFault, retryWhileDiskFails } from "./DiskFaults.ts"
 
 /** A crashed worker starts again after 100 ms, doubling up to 30 s, without end. */
 export const restartBackoff = Schedule.exponential("100 millis").pipe(
@@ -22,12 +22,15 @@ interface Mailbox {
   readonly bell: Effect.Latch
 }
 
-/** Runs an effect again after each crash, which it logs. */
+/** Runs an effect again after each crash, which it logs, and quietly for as long as the disk fails. */
 export const supervise = <A, R>(
   name: string,
   effect: Effect.Effect<A, never, R>,
 ): Effect.Effect<A, never, R> =>
-  untilStored(effect).pipe(
+  effect.pipe(
+    Effect.catchAllDefect((defect) =>
+      isDiskFault(defect) ? retryWhileDiskFails(effect) : Effect.die(defect),
+    ),
     Effect.sandbox,
     Effect.tapError((cause) =>
       Cause.isInterruptedOnly(cause)

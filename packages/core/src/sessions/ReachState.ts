@@ -1,29 +1,7 @@
-// How core can reach a session, as a state machine. Only `Sessions` applies these transitions.
 import { Data, Duration } from "effect"
 import type { Reach, Session } from "../ports/Session.ts"
-
-interface Pushing {
-  readonly port: Session
-  readonly transport: string
-  /** Pushes that have failed since the last receipt. */
-  readonly failures: number
-}
-
-export type ReachState = Data.TaggedEnum<{
-  /** Known, but not connected. With `untilExit` it may return for as long as its process lives. */
-  Away: { readonly since: number; readonly untilExit: boolean }
-  /** Connected, and has yet to say how it takes messages. */
-  Starting: { readonly port: Session; readonly since: number }
-  /** It takes a push now. */
-  Ready: Pushing
-  /** It takes a push once its turn is over. */
-  Busy: Pushing
-  /** The last push got no receipt. The route tries again at `retryAt`. */
-  BackingOff: Pushing & { readonly reason: string; readonly failedAt: number; readonly retryAt: number }
-  /** It only fetches. */
-  PullOnly: { readonly port: Session; readonly reason: string }
-}>
-export const ReachState = Data.taggedEnum<ReachState>()
+// How core can reach a session, as a state machine. Only `Sessions` applies these transitions.
+import { type Pushing, ReachState } from "../ports/SessionState.ts"
 
 export type ReachEvent = Data.TaggedEnum<{
   Connected: { readonly port: Session }

@@ -1,37 +1,12 @@
-// The record of each turn: the messages it took in, all that it said, what it used and how it ended.
 import { afterPendingWork } from "@c3/util/EventLoop"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
-import type { Row } from "../inbound/Inbox.ts"
+// The record of each turn: the messages it took in, all that it said, what it used and how it ended.
+import { type Message } from "../ports/Message.ts"
 import type { SessionInfo } from "../ports/Session.ts"
+import { type Asker, type Turn } from "../ports/SessionState.ts"
 import { type Usage } from "../ports/Usage.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { Store } from "../store/Store.ts"
-
-/** A route that waits for a turn's answer, with the ids of its latest messages. */
-export interface Asker {
-  readonly route: number
-  readonly messages: ReadonlyArray<number>
-}
-
-export type Origin = "chat" | "keyboard" | "background"
-/** `unknown` is a turn whose end the host never reported. */
-export type Outcome = "answered" | "interrupted" | "failed" | "unknown"
-
-export interface Turn {
-  readonly id: number
-  /** The host's id for it, once known. */
-  readonly hostId: string | null
-  /** Null until the host has reported its start. */
-  readonly origin: Origin | null
-  /** Empty in a desk turn. */
-  readonly askers: ReadonlyArray<Asker>
-  /** When a `reply` last made the phone buzz. */
-  readonly buzzedAt: number | null
-  /** Null while it runs. */
-  readonly outcome: Outcome | null
-  /** What c3 has to add to its end, such as that a command still runs. */
-  readonly note: string | null
-}
 
 /** `due` waits to be posted. `private` was said at the desk. */
 export type PassageState = "due" | "private" | "posted"
@@ -47,7 +22,12 @@ export interface Passage {
   readonly route: number | null
 }
 
-export type TakenRow = Pick<Row, "id" | "route" | "message">
+/** An inbox row that the turn took in. */
+export interface TakenRow {
+  readonly id: number
+  readonly route: number
+  readonly message: Message
+}
 
 /** What the turns of one account used. A sum that no host reported is null. */
 export interface Spent {

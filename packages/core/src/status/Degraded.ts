@@ -1,5 +1,5 @@
 // Tells the operator when the store is in trouble, and keeps trying to bring it back.
-import { Clock, Duration, Effect, FiberSet, Schedule } from "effect"
+import { Clock, Context, Duration, Effect, FiberSet, Layer, Schedule } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import type { MessageArrived } from "../ports/Channel.ts"
@@ -40,7 +40,20 @@ const describe = ({ kind, reason }: Trouble): string =>
     replaced: reason,
   })[kind]
 
-export const watchStore = Effect.gen(function* () {
+export class StoreWatch extends Context.Tag("c3/core/StoreWatch")<
+  StoreWatch,
+  {
+    /** Begins the watch. Its warnings need the channels, which register after core is built. */
+    readonly start: Effect.Effect<void>
+  }
+>() {
+  static readonly layer = Layer.scoped(
+    StoreWatch,
+    Effect.suspend(() => makeStoreWatch()),
+  )
+}
+
+const makeStoreWatch = Effect.fnUntraced(function* () {
   const store = yield* Store
   const channels = yield* Channels
   const routes = yield* Routes
@@ -112,7 +125,6 @@ export const watchStore = Effect.gen(function* () {
       }
     }),
   )
-  yield* hooks.on("started", () => started.open)
   yield* Effect.forkScoped(started.whenOpen(Effect.forever(supervise("The watch on the store", episode))))
   yield* (yield* Status).contribute(
     Effect.sync(() => {
@@ -120,4 +132,5 @@ export const watchStore = Effect.gen(function* () {
       return trouble ? { problems: [describe(trouble)] } : {}
     }),
   )
+  return StoreWatch.of({ start: started.open })
 })

@@ -4,16 +4,15 @@ import { Delivery } from "../inbound/Delivery.ts"
 import { Intake } from "../inbound/Intake.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import { say } from "../ports/Content.ts"
+import { askingRoutes } from "../ports/SessionState.ts"
 import { Prompts } from "../prompts/Prompts.ts"
-import { Commands } from "../runtime/Commands.ts"
 import { Config, coreSection } from "../runtime/Config.ts"
-import { Hooks } from "../runtime/Hooks.ts"
 import { type Hold, Lifecycle } from "../runtime/Lifecycle.ts"
+import { chatCommand } from "../runtime/Operation.ts"
 import { VERSION } from "../runtime/Version.ts"
-import { askingRoutes, Sessions } from "../sessions/Sessions.ts"
+import { Sessions } from "../sessions/Sessions.ts"
 import { Store } from "../store/Store.ts"
 import { Turns } from "../turns/Turns.ts"
-import { Status } from "./Status.ts"
 
 export const drainPoll = Schedule.spaced("100 millis")
 /** Both survive a restart anyway. Finishing them only spares a message marked as a possible repeat. */
@@ -84,40 +83,28 @@ export const close = Effect.gen(function* () {
   yield* Effect.timeoutOption((yield* Outbox).idle, SEND_GRACE)
 }).pipe(Effect.interruptible)
 
-export const registerRestart = Effect.gen(function* () {
-  const lifecycle = yield* Lifecycle
-  const store = yield* Store
-  const outbox = yield* Outbox
+export const restart = chatCommand({
+  name: "restart",
+  section: "broker",
+  summary: "Restart the broker",
+  details: "Sessions keep their topics. It first waits up to a minute for work that would be cut off.",
+  run: Effect.fnUntraced(function* ({ route }) {
+    const [store, lifecycle] = yield* Effect.all([Store, Lifecycle])
+    // This command is not confirmed to the channel then, so it would come again after each restart.
+    if (store.inMemory)
+      return yield* refuse("c3 restarts or recovers by itself once its database works. See /status.")
+    yield* lifecycle.canRestart
+    yield* store.set(ASKED_FROM, String(route.id))
+    yield* lifecycle.requestRestart
+    return say("🔄 Restarting.")
+  }),
+})
 
-  yield* (yield* Commands).register({
-    name: "restart",
-    section: "broker",
-    summary: "Restart the broker",
-    details: "Sessions keep their topics. It first waits up to a minute for work that would be cut off.",
-    run: Effect.fnUntraced(function* ({ route }) {
-      // This command is not confirmed to the channel then, so it would come again after each restart.
-      if (store.inMemory)
-        return yield* refuse("c3 restarts or recovers by itself once its database works. See /status.")
-      yield* lifecycle.canRestart
-      yield* store.set(ASKED_FROM, String(route.id))
-      yield* lifecycle.requestRestart
-      return say("🔄 Restarting.")
-    }),
-  })
-  yield* (yield* Hooks).on(
-    "started",
-    Effect.fnUntraced(function* () {
-      const route = yield* store.get(ASKED_FROM)
-      if (!route) return
-      yield* outbox.post(Number(route), say(`✅ c3 ${VERSION} is back.`), { priority: "notice" })
-      yield* store.set(ASKED_FROM, "")
-    }, store.transaction),
-  )
-  yield* (yield* Status).contribute(
-    Effect.sync(() =>
-      lifecycle.phase() === "running"
-        ? {}
-        : { problems: ["c3 is restarting. Messages are stored meanwhile."] },
-    ),
-  )
+/** Tells the route that sent /restart that the broker is back. */
+export const announceRestart = Effect.gen(function* () {
+  const [store, outbox] = yield* Effect.all([Store, Outbox])
+  const route = yield* store.get(ASKED_FROM)
+  if (!route) return
+  const notice = outbox.post(Number(route), say(`✅ c3 ${VERSION} is back.`), { priority: "notice" })
+  yield* store.transaction(Effect.zipRight(notice, store.remove(ASKED_FROM)))
 })

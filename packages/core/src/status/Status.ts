@@ -8,11 +8,13 @@ import { Outbox } from "../outbound/Outbox.ts"
 import { type Channel, ChannelHealth, type ChatGroup } from "../ports/Channel.ts"
 import { Route } from "../ports/Route.ts"
 import { SessionInfo } from "../ports/Session.ts"
+import { isPushable, limitAt, type SessionState } from "../ports/SessionState.ts"
 import { cardTitle } from "../prompts/Cards.ts"
 import { Prompts } from "../prompts/Prompts.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Config } from "../runtime/Config.ts"
-import { isPushable, limitAt, Sessions, type SessionState } from "../sessions/Sessions.ts"
+import { Lifecycle } from "../runtime/Lifecycle.ts"
+import { Sessions } from "../sessions/Sessions.ts"
 
 export const SessionStatus = Schema.Struct({
   ...SessionInfo.fields,
@@ -109,6 +111,7 @@ export class Status extends Context.Tag("c3/core/Status")<
       const delivery = yield* Delivery
       const channels = yield* Channels
       const config = yield* Config
+      const lifecycle = yield* Lifecycle
       const startedAt = yield* Clock.currentTimeMillis
 
       const contributors: Array<Effect.Effect<StatusReport>> = []
@@ -177,6 +180,7 @@ export class Status extends Context.Tag("c3/core/Status")<
           problems: [
             ...(configProblem ? [`The last good config is still in force. ${configProblem}`] : []),
             ...[...health, ...reports].flatMap(({ problems = [] }) => problems),
+            ...(lifecycle.phase() === "running" ? [] : ["c3 is restarting. Messages are stored meanwhile."]),
           ],
           notes: reports.flatMap(({ notes = [] }) => notes),
           channels: health,

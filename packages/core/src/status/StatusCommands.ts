@@ -5,7 +5,7 @@ import { bold, code, type Content, link, type Piece, say } from "../ports/Conten
 import type { Route } from "../ports/Route.ts"
 import { findByName, visibleFrom } from "../routes/RouteLookup.ts"
 import { Commands } from "../runtime/Commands.ts"
-import { Standby } from "../sessions/Standby.ts"
+import { AutoStart } from "../sessions/AutoStart.ts"
 import { describeSession } from "../turns/Claims.ts"
 import { help } from "./Help.ts"
 import { type BrokerStatus, describeBacklog, type RouteStatus, Status } from "./Status.ts"
@@ -95,10 +95,10 @@ const overview = (
 export const registerStatusCommands = Effect.gen(function* () {
   const status = yield* Status
   const commands = yield* Commands
-  const standby = yield* Standby
+  const autoStart = yield* AutoStart
 
   const withStandby = (route: RouteStatus): Effect.Effect<Listed> =>
-    Effect.map(route.holder ? Effect.succeed(false) : standby.covers(route.id), (covered) => ({
+    Effect.map(Effect.succeed(!route.holder && autoStart.expectsSession(route.id)), (covered) => ({
       ...route,
       covered,
       state: covered && route.state === "no session" ? "idle" : route.state,

@@ -2,14 +2,9 @@ import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Reactivity } from "@effect/experimental"
 import { SqliteClient } from "@effect/sql-sqlite-node"
 import type { SqlError } from "@effect/sql/SqlError"
-import { Effect, Exit, Schema, type Scope } from "effect"
+import { Effect, Exit, type Scope } from "effect"
 import { type Tables } from "../ports/Tables.ts"
-
-/** The database itself failed. Outside the store it travels as a defect, for a supervisor to retry. */
-export class StoreFailed extends Schema.TaggedError<StoreFailed>()("StoreFailed", {
-  code: Schema.String,
-  message: Schema.String,
-}) {}
+import { StoreFailed } from "../runtime/DiskFaults.ts"
 
 export type SqlValue = string | number | null | Uint8Array
 

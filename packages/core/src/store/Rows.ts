@@ -74,3 +74,9 @@ export const rowsOf = <A, I>(table: string, schema: Schema.Schema<A, I>): Rows<A
       ),
   }
 }
+
+const idRows = rowsOf("ids", Schema.Struct({ id: Schema.Number }))
+
+/** For a query of one numeric column named `id`. */
+export const idsOf = <R>(query: Query<R>): Effect.Effect<ReadonlyArray<number>, never, R> =>
+  Effect.map(idRows.all(query), (rows) => rows.map(({ id }) => id))

@@ -2,10 +2,11 @@ import { refuse, type Refusal } from "@c3/util/Refusal"
 // The one way to the database: queries, transactions, and the state of the file behind them.
 import { Context, Effect, Exit, FiberRef, Layer } from "effect"
 import { type Tables } from "../ports/Tables.ts"
-import type { SqlValue, StoreFailed } from "./Database.ts"
+import { isDiskFault, type StoreFailed } from "../runtime/DiskFaults.ts"
+import type { SqlValue } from "./Database.ts"
 import { RESERVE_BYTES } from "./Reserve.ts"
 import { openInMemory } from "./StoreFallback.ts"
-import { isDiskFault, UNAVAILABLE } from "./StoreFaults.ts"
+import { UNAVAILABLE } from "./StoreFaults.ts"
 import { openFile, type Trouble } from "./StoreFile.ts"
 import { type Sql, Transaction } from "./Transaction.ts"
 
@@ -29,6 +30,7 @@ export class Store extends Context.Tag("c3/core/Store")<
     /** Small durable values, such as a channel's cursor. */
     readonly get: (key: string) => Effect.Effect<string | undefined>
     readonly set: (key: string, value: string) => Effect.Effect<void>
+    readonly remove: (key: string) => Effect.Effect<void>
     /** The file could not be opened, so this run's store began empty and keeps nothing. It never changes. */
     readonly inMemory: boolean
     /** Refuses new work, such as a task or a job, while the store is in any trouble. */
@@ -187,6 +189,7 @@ const makeStore = Effect.fnUntraced(function* (
         (rows) => rows[0]?.value,
       ),
     set: (key, value) => Effect.asVoid(sql`insert or replace into state values (${key}, ${value})`),
+    remove: (key) => Effect.asVoid(sql`delete from state where key = ${key}`),
     inMemory: trouble()?.kind === "unopened",
     requireDisk: Effect.suspend(() => (trouble() ? refuse(UNAVAILABLE) : Effect.void)),
     sparingReserve: Effect.locally(reserveToKeep, RESERVE_BYTES / 2),

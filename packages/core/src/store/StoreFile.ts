@@ -5,10 +5,10 @@ import { Clock, Effect, Exit, Scope } from "effect"
 import { mkdirSync, renameSync, rmSync } from "node:fs"
 import { dirname } from "node:path"
 import { type Tables } from "../ports/Tables.ts"
-import { catchStoreFailed, type Database, migrate, openDatabase, StoreFailed } from "./Database.ts"
+import { FILE_MOVED, isDiskFault, StoreFailed } from "../runtime/DiskFaults.ts"
+import { catchStoreFailed, type Database, migrate, openDatabase } from "./Database.ts"
 import { asideName, publishFile } from "./DatabaseFiles.ts"
 import { reserveAt } from "./Reserve.ts"
-import { FILE_MOVED, isDiskFault } from "./StoreFaults.ts"
 
 /**
  * - `unopened`: the file could not be opened, so the store runs in memory until a restart.

@@ -1,4 +1,6 @@
+import { Effect } from "effect"
 import { type Tables } from "../ports/Tables.ts"
+import { type Database } from "./Database.ts"
 
 export const coreTables: Tables = {
   owner: "core",
@@ -128,3 +130,7 @@ export const coreTables: Tables = {
     ],
   ],
 }
+
+/** For a database that no broker has open, in any version. */
+export const countInbox = (run: Database["run"]): Effect.Effect<number> =>
+  Effect.map(run("select 1 from inbox"), (rows) => rows.length)

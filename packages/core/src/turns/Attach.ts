@@ -6,9 +6,10 @@ import { Channels } from "../outbound/Channels.ts"
 import type { Channel, ChatGroup } from "../ports/Channel.ts"
 import type { Route } from "../ports/Route.ts"
 import type { SessionInfo } from "../ports/Session.ts"
+import { type SessionState } from "../ports/SessionState.ts"
 import { makeAwaitTap } from "../prompts/Confirm.ts"
 import { Routes, sameName } from "../routes/Routes.ts"
-import { Sessions, type SessionState } from "../sessions/Sessions.ts"
+import { Sessions } from "../sessions/Sessions.ts"
 import { Claims } from "./Claims.ts"
 
 export interface AttachRequest {

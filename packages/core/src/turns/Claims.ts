@@ -4,13 +4,15 @@ import { Inbox } from "../inbound/Inbox.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import { code, type Piece, say } from "../ports/Content.ts"
 import { SessionInfo } from "../ports/Session.ts"
+import { type SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Config, coreSection } from "../runtime/Config.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { ReachEvent } from "../sessions/ReachState.ts"
-import { Sessions, type SessionState } from "../sessions/Sessions.ts"
+import { Sessions } from "../sessions/Sessions.ts"
 import { Store } from "../store/Store.ts"
 import { outsideTransaction } from "../store/Transaction.ts"
+import { saveResume } from "./ResumeRepo.ts"
 
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
@@ -90,8 +92,8 @@ export class Claims extends Context.Tag("c3/core/Claims")<
         route: number | null,
       ) {
         if (conversation === null || info.managed) return
-        const now = yield* Clock.currentTimeMillis
-        yield* sql`insert or replace into resumes values (${info.host}, ${conversation}, ${route}, ${info.cwd}, ${now})`
+        const usedAt = yield* Clock.currentTimeMillis
+        yield* saveResume(sql, { host: info.host, conversation, route, cwd: info.cwd, usedAt })
       })
 
       const recorded = Effect.fnUntraced(function* ({ info, conversation }: Resumable) {

@@ -4,9 +4,9 @@ import { Outbox } from "../outbound/Outbox.ts"
 import { bold, say } from "../ports/Content.ts"
 import type { Closure, Verdict } from "../ports/Prompt.ts"
 import type { SessionEvent } from "../ports/Session.ts"
+import { askingRoutes, type SessionState } from "../ports/SessionState.ts"
 import { Prompts } from "../prompts/Prompts.ts"
 import { Hooks } from "../runtime/Hooks.ts"
-import { askingRoutes, type SessionState } from "../sessions/Sessions.ts"
 
 /** Someone at the keyboard gets this long to answer before the phone buzzes. */
 export const KEYBOARD_DELAY = Duration.seconds(15)

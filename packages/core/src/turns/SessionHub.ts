@@ -1,11 +1,12 @@
 import { isAlive } from "@c3/util/Processes"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import type { Session, SessionEvent, SessionInfo } from "../ports/Session.ts"
+import { type Connection, type SessionState } from "../ports/SessionState.ts"
 import { Prompts } from "../prompts/Prompts.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
 import { ReachEvent } from "../sessions/ReachState.ts"
-import { Sessions, type SessionState } from "../sessions/Sessions.ts"
+import { Sessions } from "../sessions/Sessions.ts"
 import { TurnRecords } from "../sessions/TurnRecords.ts"
 import { untilStored } from "../store/StoreFaults.ts"
 import { Claims } from "./Claims.ts"
@@ -26,18 +27,6 @@ declare module "../runtime/Hooks.ts" {
 const AWAY_LIMIT = Duration.seconds(60)
 const AWAY_CHECK = Duration.seconds(1)
 
-/** One connection of a session. Once a newer one has taken its place, its calls do nothing. */
-export interface Connection {
-  readonly session: SessionState
-  /** Returns once the event is committed. */
-  readonly report: (event: SessionEvent) => Effect.Effect<void>
-  /** The session may come back. It keeps its claim for a minute, while its process lives. */
-  readonly disconnect: Effect.Effect<void>
-  /** The same with no time limit, for a process that is the session itself. */
-  readonly disconnectUntilExit: Effect.Effect<void>
-  readonly end: Effect.Effect<void>
-}
-
 /** Where a driver hands core a session. */
 export class SessionHub extends Context.Tag("c3/core/SessionHub")<
   SessionHub,
@@ -45,6 +34,8 @@ export class SessionHub extends Context.Tag("c3/core/SessionHub")<
     readonly connect: (info: SessionInfo, port: Session) => Effect.Effect<Connection>
     /** Ends the absent sessions whose processes are gone, without waiting for the next check. */
     readonly sweep: Effect.Effect<void>
+    /** Watches the last run's sessions, each of which returns or ends. */
+    readonly recover: Effect.Effect<void>
   }
 >() {
   static readonly layer = Layer.scoped(
@@ -152,9 +143,9 @@ const makeHub = Effect.fnUntraced(function* () {
   })
   const check = (id: string): Effect.Effect<Next> => oneAtATime(id, () => endIfGone(id))
   const watchers = yield* makeWorkers("The watch on session", check)
-  yield* hooks.on("started", () => Effect.forEach(sessions.all(), ({ info }) => watchers.wake(info.id)))
 
   return SessionHub.of({
+    recover: Effect.suspend(() => Effect.forEach(sessions.all(), ({ info }) => watchers.wake(info.id))),
     sweep: Effect.suspend(() =>
       Effect.forEach(
         sessions.all().filter(({ port }) => !port),

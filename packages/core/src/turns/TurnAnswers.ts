@@ -1,11 +1,11 @@
-// Posts what a turn said, from its record.
 import { Clock, Duration, Effect } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox, type PostOptions } from "../outbound/Outbox.ts"
 import { bold, type Content, type Piece, say } from "../ports/Content.ts"
+// Posts what a turn said, from its record.
+import { type SessionState, type Turn } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
-import type { SessionState } from "../sessions/Sessions.ts"
-import { type Passage, type Turn, TurnRecords } from "../sessions/TurnRecords.ts"
+import { type Passage, TurnRecords } from "../sessions/TurnRecords.ts"
 import { comparable, paragraphs, passagePieces } from "../sessions/TurnText.ts"
 import { Transaction } from "../store/Transaction.ts"
 

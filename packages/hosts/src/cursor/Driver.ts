@@ -1,6 +1,7 @@
 import type { Hello } from "@c3/core/ports/Hello"
 import type { HostDriver, HostLink } from "@c3/core/ports/HostDriver"
-import { Sessions, type SessionState } from "@c3/core/sessions/Sessions"
+import { type SessionState } from "@c3/core/ports/SessionState"
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { connectPulling } from "@c3/ipc/mcp/UnknownHost"
 import { peekJson } from "@c3/util/Files"
 import { randomId } from "@c3/util/RandomId"

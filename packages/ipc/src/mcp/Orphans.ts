@@ -1,5 +1,4 @@
 import { Prompts } from "@c3/core/prompts/Prompts"
-import { Store } from "@c3/core/store/Store"
 import { Duration, Effect } from "effect"
 
 /** An adapter repeats its open calls as soon as it has reconnected. */
@@ -11,8 +10,7 @@ const REPEAT_GRACE = Duration.seconds(5)
  */
 export const findOrphans = Effect.fnUntraced(function* (keyPrefix: string) {
   const prompts = yield* Prompts
-  const rows = yield* (yield* Store).sql<{ key: string; owner: string }>`
-    select key, owner from prompts where state <> 'closed' and instr(key, ${keyPrefix}) = 1`
+  const rows = (yield* prompts.unclosed).filter(({ key }) => key.startsWith(keyPrefix))
   const owners = new Map(rows.map(({ key, owner }) => [key, owner]))
   const close = Effect.suspend(() =>
     Effect.forEach([...owners], ([key, owner]) => prompts.settle(owner, (it) => it.key === key, "cancelled")),

@@ -17,7 +17,7 @@ export const registerDownloadTool = Effect.gen(function* () {
     repeatable: true,
     run: Effect.fnUntraced(function* ({ file_id: fileId }, { session }) {
       const route = routes.get(yield* heldRoute(session))
-      const attachment = yield* downloads.find(route.id, fileId.trim())
+      const attachment = (yield* downloads.find(route.id, fileId.trim()))?.attachment
       if (!attachment)
         return yield* refuse(
           "No file with that file_id was sent to this topic. Copy it from the message's attachment.",

@@ -2,10 +2,11 @@ import { Delivery, MAX_BATCH } from "@c3/core/inbound/Delivery"
 import { Inbox, type Row } from "@c3/core/inbound/Inbox"
 import { Channels } from "@c3/core/outbound/Channels"
 import type { Route } from "@c3/core/ports/Route"
+import { type SessionState } from "@c3/core/ports/SessionState"
 import { makeAwaitTap } from "@c3/core/prompts/Confirm"
 import { Routes, sameName } from "@c3/core/routes/Routes"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { Sessions, type SessionState } from "@c3/core/sessions/Sessions"
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { Store } from "@c3/core/store/Store"
 import { Attach } from "@c3/core/turns/Attach"
 import type { Refusal } from "@c3/util/Refusal"
@@ -65,10 +66,7 @@ export const makeObserve = Effect.gen(function* () {
   const inbox = yield* Inbox
   const store = yield* Store
 
-  yield* (yield* Hooks).on(
-    "sessionEnded",
-    ({ session }) => store.sql`delete from state where key = ${grantsOf(session)}`,
-  )
+  yield* (yield* Hooks).on("sessionEnded", ({ session }) => store.remove(grantsOf(session)))
 
   const find = Effect.fnUntraced(function* (
     session: SessionState,

@@ -1,11 +1,10 @@
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
 import type { Closure, PromptRequest, Verdict } from "@c3/core/ports/Prompt"
-import { type PromptRow, toPrompts } from "@c3/core/prompts/PromptRepo"
+import { type PromptRow } from "@c3/core/prompts/PromptRepo"
 import { Prompts, type Receiver } from "@c3/core/prompts/Prompts"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { heldRoute } from "@c3/core/runtime/Tools"
-import { Store } from "@c3/core/store/Store"
 import { randomId } from "@c3/util/RandomId"
 import { refuse } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
@@ -64,12 +63,10 @@ export const withdrawPermissions = Effect.gen(function* () {
 export const makeAsking = Effect.fnUntraced(function* (peer: Peer) {
   const prompts = yield* Prompts
   const outbox = yield* Outbox
-  const { sql } = yield* Store
   const { session } = peer
   const owner = session.info.id
-  const unsettled = toPrompts(sql`
-    select * from prompts indexed by prompts_waiting where owner = ${owner} and state <> 'closed'`)
-  /** Questions whose `ask_registered` is still owed. It must come before the result. */
+  const unsettled = Effect.map(prompts.unclosed, (all) => all.filter((it) => it.owner === owner))
+  /** Questions whose `ask_registered` has yet to be sent. It must come before the result. */
   const unannounced = new Set<string>()
 
   const announce = (id: string, messageId?: number): void => {

@@ -1,5 +1,5 @@
+import { type Connection } from "@c3/core/ports/SessionState"
 import { describeIssues } from "@c3/core/runtime/Endpoints"
-import type { Connection } from "@c3/core/turns/SessionHub"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
 import type { Frame } from "./Frames.ts"

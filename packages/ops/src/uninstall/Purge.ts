@@ -1,6 +1,7 @@
 import { databaseFile, type Folders, worktreeFolder } from "@c3/core/runtime/Paths"
 // Deletes c3's own data, and nothing else that is in its folders.
 import { catchStoreFailed, openDatabase } from "@c3/core/store/Database"
+import { countInbox } from "@c3/core/store/Tables"
 import { listTrash, onDisk, trashFolder } from "@c3/core/store/Trash"
 import { count } from "@c3/util/Text"
 import { removeTree } from "@c3/util/Trees"
@@ -42,13 +43,10 @@ const openIfSound = (folders: Folders) =>
 /** What the person should know before they agree. It changes nothing. */
 export const describePurge = Effect.fnUntraced(function* (folders: Folders) {
   const run = yield* openIfSound(folders)
-  const waiting = yield* Effect.orElseSucceed(
-    catchStoreFailed(run?.("select 1 from inbox") ?? Effect.succeed([])),
-    () => [],
-  )
+  const waiting = run ? yield* Effect.orElseSucceed(catchStoreFailed(countInbox(run)), () => 0) : 0
   const unmerged = yield* unmergedWork(folders, run)
   return [
-    `This deletes for good c3's config, its database with ${count(waiting.length, "undelivered message")}, ${count(listBackups(folders).length, "backup")}, and the files sent in chat.`,
+    `This deletes for good c3's config, its database with ${count(waiting, "undelivered message")}, ${count(listBackups(folders).length, "backup")}, and the files sent in chat.`,
     ...(unmerged.length > 0
       ? [
           "These tasks are not merged. Their work stays on their branches, and their ignored files go to the trash:",

@@ -1,3 +1,4 @@
+import { Downloads } from "@c3/core/inbound/Downloads"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import type { Uploads } from "@c3/core/outbound/Uploads"
@@ -5,9 +6,8 @@ import { type Attachment, type Message, quotable } from "@c3/core/ports/Message"
 import { Routes } from "@c3/core/routes/Routes"
 import { Integer, optional, required } from "@c3/core/runtime/Fields"
 import { heldRoute, Tools } from "@c3/core/runtime/Tools"
-import { Store } from "@c3/core/store/Store"
 import { refuse } from "@c3/util/Refusal"
-import { Effect, Fiber, FiberSet, Schema } from "effect"
+import { Effect, Fiber, FiberSet, Schema, Struct } from "effect"
 import { AUDIBLE, type Listener } from "./Listener.ts"
 import { readback } from "./Readback.ts"
 
@@ -17,7 +17,7 @@ const Input = Schema.Struct({
 })
 
 export const registerRetranscribe = Effect.fnUntraced(function* (listener: Listener) {
-  const { sql } = yield* Store
+  const downloads = yield* Downloads
   const routes = yield* Routes
   const inbox = yield* Inbox
   const outbox = yield* Outbox
@@ -47,15 +47,13 @@ export const registerRetranscribe = Effect.fnUntraced(function* (listener: Liste
       const route = yield* heldRoute(session)
       if (!listener.enabled())
         return yield* refuse("Transcription is turned off by plugins.stt.enabled in c3's config.")
-      const [row] = yield* sql<{ attachment: string; origin: string }>`
-        select json_remove(attachment, '$.problem') as attachment, origin from attachments
-        where route = ${route} and file_id = ${file_id.trim()}`
-      const attachment = row && (JSON.parse(row.attachment) as Attachment)
-      if (!attachment || !AUDIBLE.includes(attachment.kind))
+      const known = yield* downloads.find(route, file_id.trim())
+      if (!known || !AUDIBLE.includes(known.attachment.kind))
         return yield* refuse(
           "This topic has had no recording with that file_id. Copy it from the message's attachment.",
         )
-      const job = fork(transcribe(route, { ...JSON.parse(row.origin), text: "" } as Message, attachment))
+      const attachment = Struct.omit(known.attachment, "problem")
+      const job = fork(transcribe(route, known.origin, attachment))
       // The words of a quoted recording must not be queued as those of whoever quoted it.
       const queueForLater = Effect.flatMap(Fiber.join(job), (revised) =>
         attachment.quoted ? Effect.void : Effect.asVoid(inbox.add(route, [revised])),

@@ -1,6 +1,7 @@
+import { isDiskFault } from "@c3/core/runtime/DiskFaults"
 import { Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"
-import { describeDefect, isDiskFault } from "@c3/core/store/StoreFaults"
+import { describeDefect } from "@c3/core/store/StoreFaults"
 import { Effect, Schema } from "effect"
 import type { IncomingMessage, ServerResponse } from "node:http"
 import { join } from "node:path"

@@ -63,10 +63,7 @@ export const makeFiring = Effect.fnUntraced(function* (currentZone: () => string
 
   /** False when the occurrence is still due. */
   const prompt = Effect.fnUntraced(function* (job: JobRow, late: string, now: number) {
-    const unread = yield* sql`
-      select 1 from inbox where route = ${job.route} and state = 'queued'
-        and message ->> '$.sender.role' = 'schedule' and message ->> '$.sender.id' = ${job.id} limit 1`
-    if (unread.length > 0) {
+    if (yield* inbox.hasQueuedFrom(job.route, { role: "schedule", id: job.id })) {
       yield* hinder(job, "unread", "is skipped until a session takes in its last prompt.")
       return true
     }

@@ -1,13 +1,14 @@
-import { section } from "@c3/core/runtime/Config"
+// The config keys of schedules.
+import { group, key, section } from "@c3/core/runtime/ConfigKeys"
 import { Schema } from "effect"
 
-const atLeastOne = (fallback: number) =>
-  Schema.optionalWith(Schema.Int.pipe(Schema.positive()), { default: () => fallback })
-
-const Limits = Schema.Struct({ max_jobs: atLeastOne(50), min_recur_minutes: atLeastOne(15) })
+const AtLeastOne = Schema.Int.pipe(Schema.positive())
 
 export const jobsSection = section(
   Schema.Struct({
-    schedules: Schema.optionalWith(Limits, { default: () => Schema.decodeSync(Limits)({}) }),
+    schedules: group({
+      max_jobs: key(AtLeastOne, 50, "The most jobs, in all topics together."),
+      min_recur_minutes: key(AtLeastOne, 15, "The shortest gap between two runs of a job."),
+    }),
   }),
 )

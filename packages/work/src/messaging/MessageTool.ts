@@ -1,17 +1,17 @@
 import { Managed } from "@c3/agents/Managed"
+import { Inbox } from "@c3/core/inbound/Inbox"
+import { type SessionState } from "@c3/core/ports/SessionState"
 import { makeConfirm } from "@c3/core/prompts/Confirm"
 import { Routes } from "@c3/core/routes/Routes"
 import { required } from "@c3/core/runtime/Fields"
 import { chatRoute, Tools } from "@c3/core/runtime/Tools"
-import type { SessionState } from "@c3/core/sessions/Sessions"
-import { Store } from "@c3/core/store/Store"
 import { refuse } from "@c3/util/Refusal"
 import { Effect, Option, Schema } from "effect"
 import { Mailroom } from "./AgentMessages.ts"
 import type { Send } from "./Sending.ts"
 
 export const registerMessageTool = Effect.fnUntraced(function* (send: Send) {
-  const { sql } = yield* Store
+  const inbox = yield* Inbox
   const tools = yield* Tools
   const routes = yield* Routes
   const managed = yield* Managed
@@ -20,12 +20,10 @@ export const registerMessageTool = Effect.fnUntraced(function* (send: Send) {
 
   /** A model can act on a message before its host's receipt arrives, so rows on offer count too. */
   const takenIn = Effect.fnUntraced(function* (session: SessionState) {
-    const offered = yield* sql<{ hops: number | null; role: string }>`
-      select message ->> 'hops' as hops, message ->> '$.sender.role' as role
-      from inbox where token is not null and offered_to = ${session.info.id}`
+    const offered = (yield* inbox.offeredTo(session.info.id)).map(({ message }) => message)
     return {
       hops: Math.max(session.turn.hops ?? 0, ...offered.map(({ hops }) => hops ?? 0)),
-      heardMember: session.turn.heardMember || offered.some(({ role }) => role === "member"),
+      heardMember: session.turn.heardMember || offered.some(({ sender }) => sender.role === "member"),
     }
   })
 

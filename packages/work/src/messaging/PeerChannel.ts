@@ -57,7 +57,7 @@ const post = Effect.fnUntraced(function* (bus: Bus | undefined, peer: string, en
 
 /** Other brokers as a channel with a route for each, so that the outbox keeps, orders and repeats what they are sent. */
 export const makePeerChannel = Effect.gen(function* () {
-  const { sql, transaction } = yield* Store
+  const { transaction } = yield* Store
   const config = yield* Config
   const hooks = yield* Hooks
   const routes = yield* Routes
@@ -68,9 +68,7 @@ export const makePeerChannel = Effect.gen(function* () {
   /** Why each peer's oldest message is waiting. */
   const troubles = new Map<string, string>()
 
-  const backlog = sql<{ route: number; total: number }>`
-    select route, count(*) as total from outbox indexed by outbox_due cross join routes on routes.id = route
-    where sent_revision < revision and failure is null and channel = ${CHANNEL} group by route`
+  const backlog = outbox.countDue(CHANNEL)
 
   const send = Effect.fnUntraced(function* ({ name: peer }: Route, { envelope, origin, expiresAt }: Part) {
     const attempt =

@@ -1,4 +1,4 @@
-import { section } from "@c3/core/runtime/Config"
+import { section } from "@c3/core/runtime/ConfigKeys"
 import type { JsonObject } from "@c3/util/JsonFile"
 import { Either, Redacted, Schema } from "effect"
 import { hostname } from "node:os"

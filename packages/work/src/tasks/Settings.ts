@@ -1,4 +1,4 @@
-import { section } from "@c3/core/runtime/Config"
+import { section } from "@c3/core/runtime/ConfigKeys"
 import { Either, Schema } from "effect"
 
 const positive = (fallback: number) =>

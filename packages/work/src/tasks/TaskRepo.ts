@@ -84,9 +84,10 @@ export const makeLedger = Effect.gen(function* () {
   }, transaction)
 
   /** A reply to one of these outbox rows goes to the task. */
-  const link = (id: number, rows: ReadonlyArray<number>): Effect.Effect<unknown> => sql`
-    insert or replace into task_posts
-    select id, ${id} from outbox where id in (select value from json_each(${JSON.stringify(rows)}))`
+  const link = Effect.fnUntraced(function* (id: number, rows: ReadonlyArray<number>) {
+    const posts = JSON.stringify(yield* outbox.stillStored(rows))
+    yield* sql`insert or replace into task_posts (post, task) select value, ${id} from json_each(${posts})`
+  }, transaction)
 
   return {
     link,

@@ -1,6 +1,7 @@
-// Knows c3's own secrets, so that the filter can mask them wherever they turn up.
 import { Context, Effect, Layer, Predicate, Redacted } from "effect"
-import { Config, type Section } from "../../runtime/Config.ts"
+import { Config } from "../../runtime/Config.ts"
+// Knows c3's own secrets, so that the filter can mask them wherever they turn up.
+import { type Section } from "../../runtime/ConfigKeys.ts"
 import { Hooks } from "../../runtime/Hooks.ts"
 import type { Rules } from "./Masking.ts"
 

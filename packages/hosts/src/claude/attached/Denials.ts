@@ -1,15 +1,15 @@
 import { Outbox } from "@c3/core/outbound/Outbox"
 import type { GrantEnd } from "@c3/core/ports/Prompt"
-import { renderCard } from "@c3/core/prompts/Cards"
-import { type PromptRow, savePrompt, toPrompts } from "@c3/core/prompts/PromptRepo"
+import { type SessionState } from "@c3/core/ports/SessionState"
+import { type PromptRow } from "@c3/core/prompts/PromptRepo"
 import { MAX_OPEN_PER_OWNER, Prompts } from "@c3/core/prompts/Prompts"
-import { Config, section } from "@c3/core/runtime/Config"
+import { Config } from "@c3/core/runtime/Config"
+import { section } from "@c3/core/runtime/ConfigKeys"
 import { endpoint, Endpoints } from "@c3/core/runtime/Endpoints"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Paths } from "@c3/core/runtime/Paths"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
-import { Sessions, type SessionState } from "@c3/core/sessions/Sessions"
-import { Store } from "@c3/core/store/Store"
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { readText } from "@c3/util/JsonFile"
 import { randomId } from "@c3/util/RandomId"
 import { Clock, Deferred, Duration, Effect, Predicate, Schema } from "effect"
@@ -84,7 +84,6 @@ interface Denial {
 
 /** Serves the mod's calls about auto mode: a card for a denial, and one identical retry after Allow once. */
 export const serveDenials = Effect.gen(function* () {
-  const { sql, transaction } = yield* Store
   const config = yield* Config
   const sessions = yield* Sessions
   const prompts = yield* Prompts
@@ -102,11 +101,8 @@ export const serveDenials = Effect.gen(function* () {
     session.route === claim.route &&
     session.conversation === claim.conversation
 
-  const show = Effect.fnUntraced(function* (card: PromptRow, grantEnd: GrantEnd) {
-    const ended: PromptRow = { ...card, verdict: { choice: "allow", grantEnd } }
-    yield* savePrompt(sql, ended, yield* Clock.currentTimeMillis)
-    if (card.card !== undefined) yield* outbox.revise(card.card, renderCard(ended))
-  }, transaction)
+  const show = (card: PromptRow, grantEnd: GrantEnd): Effect.Effect<void> =>
+    prompts.amend(card, { choice: "allow", grantEnd })
 
   const review = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Next> {
     const now = yield* Clock.currentTimeMillis
@@ -157,10 +153,10 @@ export const serveDenials = Effect.gen(function* () {
   yield* hooks.on(
     "started",
     Effect.fnUntraced(function* () {
-      const leftOver = toPrompts(sql`
-        select * from prompts where request ->> 'kind' = 'denial' and closure is null
-          and verdict ->> 'grantEnd' is null`).pipe(
-        Effect.map((cards) => cards.filter(({ key }) => !denials.has(key))),
+      const leftOver = Effect.map(prompts.withoutClosure("denial"), (cards) =>
+        cards.filter(
+          ({ key, verdict }) => !denials.has(key) && !(verdict?.choice === "allow" && verdict.grantEnd),
+        ),
       )
       for (const { owner, id, state } of yield* leftOver)
         if (state !== "closed") yield* prompts.settle(owner, (prompt) => prompt.id === id, "cancelled")

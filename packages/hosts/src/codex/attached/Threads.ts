@@ -1,9 +1,9 @@
 import type { Hello } from "@c3/core/ports/Hello"
 import type { SessionInfo } from "@c3/core/ports/Session"
+import { type Connection } from "@c3/core/ports/SessionState"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
-import { Standby } from "@c3/core/sessions/Standby"
+import { AutoStart } from "@c3/core/sessions/AutoStart"
 import { Claims } from "@c3/core/turns/Claims"
-import { type Connection } from "@c3/core/turns/SessionHub"
 import { isAlive } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
@@ -54,7 +54,7 @@ const rootOf = Effect.fnUntraced(function* (
 export const watchThreads = Effect.fnUntraced(function* (home: string) {
   const context = yield* Effect.context<Effect.Effect.Context<ReturnType<typeof openThread>>>()
   const [records, claims, discovery] = yield* Effect.all([makeRecords, Claims, makeSequence])
-  const standby = yield* Standby
+  const autoStart = yield* AutoStart
   const adopting = yield* Effect.makeSemaphore(1)
   const entries = new Map<string, Entry>()
   /** For each open thread that c3 has looked at, its root, and its name if it is a subagent. */
@@ -112,7 +112,7 @@ export const watchThreads = Effect.fnUntraced(function* (home: string) {
   /** Looks at a thread without subscribing. Only one that has held a topic becomes a session unasked. */
   const consider = Effect.fnUntraced(function* (shared: Shared, id: string): Effect.fn.Return<void, Refusal> {
     const returns =
-      standby.keeps(id) || (yield* claims.recorded({ info: CODEX, conversation: id })) !== undefined
+      autoStart.wouldResume(id) || (yield* claims.recorded({ info: CODEX, conversation: id })) !== undefined
     if (!returns && (entries.size === 0 || lineage.has(id))) return
     const thread = yield* read(shared.client, id)
     if (!isLoaded(thread)) return

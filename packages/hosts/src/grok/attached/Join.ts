@@ -1,7 +1,7 @@
 import { Inbox } from "@c3/core/inbound/Inbox"
 import type { Control, Session } from "@c3/core/ports/Session"
+import { type Connection } from "@c3/core/ports/SessionState"
 import { Prompts } from "@c3/core/prompts/Prompts"
-import type { Connection } from "@c3/core/turns/SessionHub"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Predicate, Queue, Schema, type Scope } from "effect"
 import { makeSequence } from "../../shared/Sequence.ts"

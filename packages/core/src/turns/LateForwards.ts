@@ -1,12 +1,14 @@
+import { Duration, Effect } from "effect"
+import { Delivery } from "../inbound/Delivery.ts"
+import type { Message } from "../ports/Message.ts"
+import { type SessionState } from "../ports/SessionState.ts"
 // A chat app sends the comment on a forward first, and the forward a moment later. Waiting after every message would
 // slow them all, so the turn starts at once, and starts again with both if it has done nothing yet.
-import { Duration, Effect } from "effect"
-import type { Message } from "../ports/Message.ts"
+import { Hooks } from "../runtime/Hooks.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
-import { Sessions, type SessionState } from "../sessions/Sessions.ts"
+import { Sessions } from "../sessions/Sessions.ts"
 import { makeSessionWait } from "../sessions/SessionWait.ts"
-import { Turns } from "../turns/Turns.ts"
-import { Delivery } from "./Delivery.ts"
+import { Turns } from "./Turns.ts"
 
 /** A forward sent this soon after a message belongs with it. Chat services date messages to the second. */
 const TOGETHER = Duration.seconds(1)
@@ -15,8 +17,7 @@ const HOST_DEADLINE = Duration.seconds(10)
 /** A message that may begin a turn. */
 type Opening = Pick<Message, "id" | "sender" | "sentAt">
 
-/** Gives what to tell of each route's newly committed messages, in order. */
-export const makeLateForwards = Effect.gen(function* () {
+export const watchLateForwards = Effect.gen(function* () {
   const sessions = yield* Sessions
   const delivery = yield* Delivery
   const turns = yield* Turns
@@ -53,22 +54,25 @@ export const makeLateForwards = Effect.gen(function* () {
     }),
   )
 
-  return Effect.fnUntraced(function* (route: number, messages: ReadonlyArray<Message>) {
-    const session = sessions.holder(route)
-    const opening = openings.get(route)
-    const [first] = messages as readonly [Message]
-    openings.delete(route)
-    if (first.forwardedFrom === undefined) {
-      const isPlain = messages.every(({ forwardedFrom, event }) => forwardedFrom === undefined && !event)
-      if (isPlain) openings.set(route, first)
-    } else if (
-      session?.info.reportsAnswers &&
-      opening?.sender.id === first.sender.id &&
-      first.sentAt - opening.sentAt <= Duration.toMillis(TOGETHER)
-    ) {
-      delivery.pause(route)
-      restarts.set(route, opening)
-      yield* workers.wake(route)
-    }
-  })
+  yield* (yield* Hooks).on(
+    "messagesStored",
+    Effect.fnUntraced(function* ({ route, messages }) {
+      const session = sessions.holder(route)
+      const opening = openings.get(route)
+      const [first] = messages as readonly [Message]
+      openings.delete(route)
+      if (first.forwardedFrom === undefined) {
+        const isPlain = messages.every(({ forwardedFrom, event }) => forwardedFrom === undefined && !event)
+        if (isPlain) openings.set(route, first)
+      } else if (
+        session?.info.reportsAnswers &&
+        opening?.sender.id === first.sender.id &&
+        first.sentAt - opening.sentAt <= Duration.toMillis(TOGETHER)
+      ) {
+        delivery.pause(route)
+        restarts.set(route, opening)
+        yield* workers.wake(route)
+      }
+    }),
+  )
 })

@@ -1,0 +1,131 @@
+// What core knows of a session, as everyone else may read it. Only `Sessions` changes it.
+import { Data, type Effect } from "effect"
+import type { Session, SessionEvent, SessionInfo } from "./Session.ts"
+
+export interface Pushing {
+  readonly port: Session
+  readonly transport: string
+  /** Pushes that have failed since the last receipt. */
+  readonly failures: number
+}
+
+/** How core can reach a session. `sessions/ReachState.ts` has the transitions. */
+export type ReachState = Data.TaggedEnum<{
+  /** Known, but not connected. With `untilExit` it may return for as long as its process lives. */
+  Away: { readonly since: number; readonly untilExit: boolean }
+  /** Connected, and has yet to say how it takes messages. */
+  Starting: { readonly port: Session; readonly since: number }
+  /** It takes a push now. */
+  Ready: Pushing
+  /** It takes a push once its turn is over. */
+  Busy: Pushing
+  /** The last push got no receipt. The route tries again at `retryAt`. */
+  BackingOff: Pushing & { readonly reason: string; readonly failedAt: number; readonly retryAt: number }
+  /** It only fetches. */
+  PullOnly: { readonly port: Session; readonly reason: string }
+}>
+export const ReachState = Data.taggedEnum<ReachState>()
+
+/** A route that waits for a turn's answer, with the ids of its latest messages. */
+export interface Asker {
+  readonly route: number
+  readonly messages: ReadonlyArray<number>
+}
+
+export type Origin = "chat" | "keyboard" | "background"
+/** `unknown` is a turn whose end the host never reported. */
+export type Outcome = "answered" | "interrupted" | "failed" | "unknown"
+
+export interface Turn {
+  readonly id: number
+  /** The host's id for it, once known. */
+  readonly hostId: string | null
+  /** Null until the host has reported its start. */
+  readonly origin: Origin | null
+  /** Empty in a desk turn. */
+  readonly askers: ReadonlyArray<Asker>
+  /** When a `reply` last made the phone buzz. */
+  readonly buzzedAt: number | null
+  /** Null while it runs. */
+  readonly outcome: Outcome | null
+  /** What c3 has to add to its end, such as that a command still runs. */
+  readonly note: string | null
+}
+
+/** What a session's turns leave for later ones. Stored as JSON, so new fields must be optional. */
+export interface Carryover {
+  /** Routes whose turns left background work running. */
+  readonly followUp: ReadonlyArray<number>
+  /** The host's id for the last turn that ended. A driver catches up from there. */
+  readonly lastId: string | null
+  /** The most `hops` among what the last chat turn took in. */
+  readonly hops?: number
+  /** Whether it took in the words of someone who is not an operator. */
+  readonly heardMember?: boolean
+  /** A usage limit holds messages back. `isKnown` says that the host gave the time. */
+  readonly limit?: UsageLimit | undefined
+}
+
+export interface UsageLimit {
+  readonly until: number
+  readonly isKnown: boolean
+  /** When the route was told. */
+  readonly toldAt?: number
+}
+
+/** What is not worth storing. */
+export interface Transient {
+  /** The last receipt. */
+  readonly confirmed: { readonly transport: string; readonly at: number } | undefined
+  /** It runs tools without asking anyone. */
+  readonly unchecked: boolean
+  /** The turn that is running, from its record. */
+  readonly running: Turn | undefined
+  /** The running turn has called a tool. */
+  readonly acted: boolean
+  /** Why the host is retrying a request to its model. */
+  readonly retrying: string | undefined
+}
+
+export interface Durable {
+  readonly conversation: string | null
+  readonly route: number | null
+  readonly turn: Carryover
+}
+
+export interface Snapshot extends Transient, Durable {
+  readonly info: SessionInfo
+  readonly state: ReachState
+}
+
+/** A read-only view of a session. It is the same object until the session ends, and each field is immutable. */
+export interface SessionState extends Snapshot {
+  /** Undefined while it is away. */
+  readonly port: Session | undefined
+  /** The host has reported a turn's start, or has taken in a message whose answer it will report. */
+  readonly working: boolean
+}
+
+/** One connection of a session. Once a newer one has taken its place, its calls do nothing. */
+export interface Connection {
+  readonly session: SessionState
+  /** Returns once the event is committed. */
+  readonly report: (event: SessionEvent) => Effect.Effect<void>
+  /** The session may come back. It keeps its claim for a minute, while its process lives. */
+  readonly disconnect: Effect.Effect<void>
+  /** The same with no time limit, for a process that is the session itself. */
+  readonly disconnectUntilExit: Effect.Effect<void>
+  readonly end: Effect.Effect<void>
+}
+
+/** Whether pushes reach it, now or after its turn. */
+export const isPushable = (session: SessionState | undefined): boolean =>
+  session?.state._tag === "Ready" || session?.state._tag === "Busy"
+
+/** The routes that wait for the running turn's answer, the latest last. */
+export const askingRoutes = ({ running }: SessionState): ReadonlyArray<number> =>
+  running?.askers.map(({ route }) => route) ?? []
+
+/** The usage limit that holds its messages back at this time, if any. */
+export const limitAt = ({ turn: { limit } }: SessionState, now: number): UsageLimit | undefined =>
+  limit && limit.until > now ? limit : undefined
