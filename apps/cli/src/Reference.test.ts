@@ -1,3 +1,4 @@
+import { usesOf } from "@c3/core/runtime/Subjects"
 import { listTool } from "@c3/ipc/mcp/Listing"
 import { Array as Arrays, Effect } from "effect"
 import { expect, test } from "vitest"
@@ -22,6 +23,7 @@ test("docs/reference/commands.md is what the declarations say; `npm run docs` wr
   const features = await Effect.runPromise(loadFeatures)
   const operations = features.flatMap((it) => it.operations)
   const chat = operations.flatMap(({ chatCommands }) => chatCommands)
+  const subjects = operations.flatMap(({ subject }) => subject ?? [])
   const tools = operations.flatMap((it) => it.tools).map(listTool)
   expect(
     chat.filter(({ section }) => !section).length,
@@ -39,9 +41,12 @@ test("docs/reference/commands.md is what the declarations say; `npm run docs` wr
       `### ${code(title)}`,
       table(
         ["Command", "Does"],
-        commands.map((it) => [
-          code(`/${it.name} ${it.usage ?? ""}`.trim()),
-          describe(it, it.synonyms?.map((name) => `/${name}`) ?? []),
+        commands.flatMap((it) => [
+          [
+            code(`/${it.name} ${it.usage ?? ""}`.trim()),
+            describe(it, it.synonyms?.map((name) => `/${name}`) ?? []),
+          ],
+          ...usesOf(it.name, subjects).map((use) => [code(`/${it.name} ${use.usage}`), describe(use, [])]),
         ]),
       ),
     ]),

@@ -1,26 +1,31 @@
 import type { Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
+import { routeSetting } from "@c3/core/routes/RouteSettings"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { AutoStart, type StartOption } from "@c3/core/sessions/AutoStart"
 import { Store } from "@c3/core/store/Store"
-import { Context, Effect, Layer } from "effect"
+import { Context, Effect, Layer, Schema } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
 
-export interface Saved {
-  readonly conversation: string
+const { optional } = Schema
+
+const Saved = Schema.Struct({
+  conversation: Schema.String,
   /** The next session starts from a copy of it. */
-  readonly fork?: boolean
-}
+  fork: optional(Schema.Boolean),
+})
+export type Saved = typeof Saved.Type
 
 /** A conversation that held a route from a terminal. */
-export interface DeskConversation {
-  readonly host: string
-  readonly conversation: string
-  readonly cwd: string
+const DeskConversation = Schema.Struct({
+  host: Schema.String,
+  conversation: Schema.String,
+  cwd: Schema.String,
   /** It is newer than the conversation of the route's agent, so it goes on in that one's place. */
-  readonly isLatest?: boolean | undefined
-}
+  isLatest: optional(Schema.Boolean),
+})
+export type DeskConversation = typeof DeskConversation.Type
 
 /** Short enough for a button. Ids that start with a time differ at their end. */
 export const versionOf = (conversation: string): string => conversation.slice(-12)
@@ -31,21 +36,24 @@ export const passOverDesk = ({ desk }: Binding): Binding => ({
 })
 
 /** What a route remembers of managed agents. */
-export interface Binding {
+const Binding = Schema.Struct({
   /** The agent of `/bind`. */
-  readonly bound?: string | undefined
+  bound: optional(Schema.String),
   /** The agent that carries on a terminal's conversation, until a terminal takes the route again. */
-  readonly woken?: string | undefined
+  woken: optional(Schema.String),
   /** Each agent's conversation in this route. */
-  readonly saved?: Readonly<Record<string, Saved | undefined>> | undefined
+  saved: optional(Schema.Record({ key: Schema.String, value: Schema.UndefinedOr(Saved) })),
   /** What `/wake` would continue. */
-  readonly desk?: DeskConversation | undefined
-  readonly wakesItself?: boolean | undefined
+  desk: optional(DeskConversation),
+  wakesItself: optional(Schema.Boolean),
   /** The `c3 resume` process that has the conversation open. */
-  readonly lentTo?: number | undefined
+  lentTo: optional(Schema.Number),
   /** A usage limit has been announced, and holds work until then. */
-  readonly limitedUntil?: number | undefined
-}
+  limitedUntil: optional(Schema.Number),
+})
+export type Binding = typeof Binding.Type
+
+const BINDING = routeSetting("agents", Schema.parseJson(Binding), {})
 
 /** Which agent answers where. */
 export class Bindings extends Context.Tag("c3/agents/Bindings")<
@@ -74,14 +82,11 @@ export class Bindings extends Context.Tag("c3/agents/Bindings")<
       const { transaction, afterCommit } = yield* Store
       const exclusively = (yield* Effect.makeSemaphore(1)).withPermits(1)
 
-      const read = (route: number): Binding => JSON.parse(routes.setting(route, "agents") ?? "{}") as Binding
+      const read = (route: number): Binding => routes.setting(route, BINDING)
       const change = (route: number, apply: (binding: Binding) => Binding): Effect.Effect<void> =>
         Effect.suspend(() => {
-          const text = JSON.stringify({ ...read(route), ...apply(read(route)) })
-          return Effect.zipRight(
-            routes.setSetting(route, "agents", text === "{}" ? undefined : text),
-            afterCommit(publish(route)),
-          )
+          const changed = { ...read(route), ...apply(read(route)) }
+          return Effect.zipRight(routes.setSetting(route, BINDING, changed), afterCommit(publish(route)))
         }).pipe(transaction, exclusively)
       const agentAt = (route: number): Agent | undefined => {
         const { woken, bound } = read(route)

@@ -8,6 +8,7 @@ import { registerAgentTools } from "./AgentTools.ts"
 import { serveAgentApi } from "./ApiHandlers.ts"
 import { Audit } from "./Audit.ts"
 import { Bindings } from "./Bindings.ts"
+import { agentSubject, kill } from "./chat/AgentSubject.ts"
 import { registerCreate } from "./chat/Create.ts"
 import { registerHistoryCommands } from "./chat/HistoryCommands.ts"
 import { registerMemory } from "./chat/Memory.ts"
@@ -25,7 +26,7 @@ import { Runners } from "./Runners.ts"
 import { agentsSection } from "./Settings.ts"
 import { agentsSetup } from "./setup/Setup.ts"
 import { withSshAgent } from "./SshAgent.ts"
-import { Seats } from "./supervisor/AgentSupervisor.ts"
+import { AgentSupervisor } from "./supervisor/AgentSupervisor.ts"
 import { registerHandoff } from "./supervisor/Handoff.ts"
 import { agentTables } from "./Tables.ts"
 import { Checkpoints } from "./undo/Checkpoints.ts"
@@ -47,7 +48,7 @@ const registrations = Layer.scopedDiscard(
 
 /** All but the runners and the MCP gateway, so that a test can bring a scripted runner. */
 export const agentServices = registrations.pipe(
-  Layer.provideMerge(Seats.layer),
+  Layer.provideMerge(AgentSupervisor.layer),
   Layer.provideMerge(Layer.mergeAll(Managed.layer, Bindings.layer, Checkpoints.layer)),
   Layer.provideMerge(Layer.mergeAll(Agents.layer, Costs.layer, Audit.layer, Grants.layer, FolderTrust.layer)),
 )
@@ -72,6 +73,7 @@ export const agents = feature({
       Runners.layer(runners.map(withSshAgent), (name) => withSshAgent(configuredRunner(name))),
     ),
   ),
+  operations: [agentSubject, kill],
   ...agentsSetup,
   localCommands: agentCommands,
 })

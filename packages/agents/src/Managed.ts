@@ -1,3 +1,4 @@
+import { type Controls } from "@c3/core/ports/Controls"
 import {
   type Budget,
   type Conversation,
@@ -15,7 +16,7 @@ import { comparable, passagePieces } from "@c3/core/sessions/TurnText"
 import { untilStored } from "@c3/core/store/StoreFaults"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { randomId } from "@c3/util/RandomId"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Context, Deferred, Duration, Effect, Layer, Option, Queue, type Scope } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
 import { type Access, type EditWatcher, makeApprovals } from "./Approvals.ts"
@@ -56,7 +57,7 @@ export interface SessionSpec {
   /** The route that it will hold once it has started. */
   readonly willHold?: number | undefined
   /** For a session that will hold a route. */
-  readonly port?: Partial<Omit<Session, "answer">> | undefined
+  readonly port?: Pick<Session, "deliver" | "batchSize"> | undefined
 }
 
 export type TurnEnd = Extract<RunnerEvent, { _tag: "TurnFinished" }>
@@ -73,8 +74,8 @@ export interface TurnResult extends Pick<TurnEnd, "outcome" | "problem"> {
 
 export interface ManagedSession {
   readonly connection: Connection
-  /** The runner's own controls. */
-  readonly runner: Omit<Conversation, "send" | "ended">
+  /** The runner's. After `interrupt`, the running `prompt` returns `interrupted`. */
+  readonly controls: Conversation["controls"]
   /** The id to resume later. Some runners give none before the first turn. */
   readonly conversation: () => string | undefined
   /**
@@ -85,8 +86,6 @@ export interface ManagedSession {
   readonly prompt: (text: string) => Effect.Effect<TurnResult, RunnerError>
   /** Starts a turn and returns on its receipt. A turn `byMember` asks for approvals even under `/auto on`. */
   readonly send: (input: Input, byMember: boolean) => Effect.Effect<void, RunnerError>
-  /** The running `prompt` then gives `interrupted`. */
-  readonly interrupt: Effect.Effect<void, Refusal>
   /** Ends the running turn, if any, with these words. For when the process is about to be ended. */
   readonly cut: (outcome: "interrupted" | "failed", text: string) => Effect.Effect<void>
   /** Gives the reason once the process has ended by itself. */
@@ -182,7 +181,7 @@ const makeManaged = Effect.fnUntraced(function* () {
   yield* hooks.on("agentChanged", ({ agent }) =>
     Effect.forEach(
       [...running.values()].filter((it) => it.agent === agent.name),
-      ({ connection }) => connection.report({ _tag: "ApprovalChanged", unchecked: agent.auto }),
+      ({ connection }) => connection.report({ _tag: "ApprovalChanged", autoApproves: agent.auto }),
     ),
   )
 
@@ -220,7 +219,7 @@ const makeManaged = Effect.fnUntraced(function* () {
       auto: () => isAuto() && !turn.byMember,
       report: (event) => connection.report(event),
     })
-    const holdsNoRoute = Effect.fail(refuse("This session holds no topic."))
+    let controls: Controls = { whyNot: () => `${agent.name} is still starting.` }
     const connection: Connection = yield* Effect.acquireRelease(
       hub.connect(
         // With no pid, a session that a dead broker left behind ends as soon as the next one starts.
@@ -237,7 +236,14 @@ const makeManaged = Effect.fnUntraced(function* () {
           subject: spec.subject,
           account: agent.name,
         },
-        { deliver: () => holdsNoRoute, control: () => holdsNoRoute, ...spec.port, answer: approvals.answer },
+        {
+          deliver: () => refuse("This session holds no topic."),
+          ...spec.port,
+          answer: approvals.answer,
+          get controls() {
+            return controls
+          },
+        },
       ),
       ({ end }) =>
         Effect.ensuring(
@@ -247,7 +253,7 @@ const makeManaged = Effect.fnUntraced(function* () {
     )
     const entry: Running = { agent: agent.name, connection }
     running.set(secret, entry)
-    yield* connection.report({ _tag: "ApprovalChanged", unchecked: isAuto() })
+    yield* connection.report({ _tag: "ApprovalChanged", autoApproves: isAuto() })
 
     const report = Effect.fnUntraced(function* (event: RunnerEvent) {
       if (event._tag === "TurnFinished" && !turn.open) return
@@ -316,6 +322,9 @@ const makeManaged = Effect.fnUntraced(function* () {
       )
 
     entry.runner = started
+    const interrupt = Effect.tap(started.controls.interrupt, () => listener?.unsafeOffer("over"))
+    // Messages must wait while it compacts, so that goes through the supervisor.
+    controls = { ...started.controls, interrupt, compact: undefined }
     const ended = yield* Deferred.make<string>()
     yield* started.ended.pipe(
       Effect.map((reason) => `${runner.label} stopped unexpectedly: ${reason}`),
@@ -367,11 +376,10 @@ const makeManaged = Effect.fnUntraced(function* () {
 
     return {
       connection,
-      runner: started,
+      controls: { ...started.controls, interrupt },
       conversation: () => conversation,
       prompt,
       send,
-      interrupt: Effect.tap(started.interrupt, () => listener?.unsafeOffer("over")),
       cut,
       ended: Deferred.await(ended),
     } satisfies ManagedSession

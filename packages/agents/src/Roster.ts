@@ -13,7 +13,7 @@ import { Costs } from "./Costs.ts"
 import { Grants } from "./Grants.ts"
 import { Managed } from "./Managed.ts"
 import { isBusy } from "./supervisor/AgentState.ts"
-import { Seats } from "./supervisor/AgentSupervisor.ts"
+import { AgentSupervisor } from "./supervisor/AgentSupervisor.ts"
 
 /** What chat, the CLI and the MCP tools all do with agents. */
 export const makeRoster = Effect.gen(function* () {
@@ -23,7 +23,7 @@ export const makeRoster = Effect.gen(function* () {
   const bindings = yield* Bindings
   const managed = yield* Managed
   const grants = yield* Grants
-  const seats = yield* Seats
+  const supervisor = yield* AgentSupervisor
   const agents = yield* Agents
   const costs = yield* Costs
   const audit = yield* Audit
@@ -31,7 +31,7 @@ export const makeRoster = Effect.gen(function* () {
   const statusOf = (agent: Agent): AgentStatus => {
     const own = bindings.routesOf(agent.name)
     const running = sessions.all().filter(({ info }) => managed.agentOf(info.id)?.name === agent.name)
-    const states = own.map(({ id }) => seats.state(id))
+    const states = own.map(({ id }) => supervisor.state(id))
     const starting = states.filter((it) => it._tag === "Starting")
     const candidates = [
       ["working", running.some(({ working }) => working) || states.some(isBusy)],
@@ -51,7 +51,7 @@ export const makeRoster = Effect.gen(function* () {
       woken: undefined,
     }))
     const same = agent !== undefined && bindings.agentAt(route)?.name === agent.name
-    yield* same ? change : seats.reset(route, "This conversation was switched to another agent.", change)
+    yield* same ? change : supervisor.reset(route, "This conversation was switched to another agent.", change)
   })
 
   /** In `near`'s group, or else the default one. Undefined when no group is paired. */
@@ -89,7 +89,7 @@ export const makeRoster = Effect.gen(function* () {
   })
 
   const restart = (agent: Agent, why: string): Effect.Effect<unknown> =>
-    Effect.forEach(bindings.routesOf(agent.name), ({ id }) => seats.reset(id, why), {
+    Effect.forEach(bindings.routesOf(agent.name), ({ id }) => supervisor.reset(id, why), {
       concurrency: "unbounded",
     })
 

@@ -1,4 +1,3 @@
-// Builds a broker from core's services and a list of features, and starts it.
 import type { Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer, Schedule, Scope } from "effect"
 import { coreLayer, type CoreServices } from "./Core.ts"
@@ -8,6 +7,8 @@ import type { Feature } from "./runtime/Feature.ts"
 import { Hooks } from "./runtime/Hooks.ts"
 import type { Operation } from "./runtime/Operation.ts"
 import { configFile, databaseFile, Paths } from "./runtime/Paths.ts"
+// Builds a broker from core's services and a list of features, and starts it.
+import { Subjects } from "./runtime/Subjects.ts"
 import { Tools } from "./runtime/Tools.ts"
 import { supervise } from "./runtime/Workers.ts"
 import { Store } from "./store/Store.ts"
@@ -22,17 +23,29 @@ export type Unmet<List, Have = CoreServices | Paths> = List extends readonly [
 
 /** Makes operations reachable, each with the services that exist now. */
 const register = Effect.fnUntraced(function* (operations: ReadonlyArray<Operation<unknown>>) {
-  const [commands, tools, endpoints] = yield* Effect.all([Commands, Tools, Endpoints])
+  const [commands, tools, endpoints, subjects] = yield* Effect.all([Commands, Tools, Endpoints, Subjects])
   const services = Context.omit(Scope.Scope)(yield* Effect.context<Scope.Scope>()) as Context.Context<unknown>
-  const provided = <Args extends Array<never>, A>(face: {
-    run(...args: Args): Effect.Effect<A, Refusal, unknown>
-  }) => ({
-    run: (...args: Args): Effect.Effect<A, Refusal> => Effect.provide(face.run(...args), services),
+  const provided =
+    <Args extends Array<unknown>, A, E>(run: (...args: Args) => Effect.Effect<A, E, unknown>) =>
+    (...args: Args): Effect.Effect<A, E> =>
+      Effect.provide(run(...args), services)
+  const withRun = <Face, Args extends Array<never>, A>(
+    face: Face & { run(...args: Args): Effect.Effect<A, Refusal, unknown> },
+  ) => ({
+    ...face,
+    run: provided((...args: Args) => face.run(...args)),
   })
-  for (const operation of operations) {
-    for (const it of operation.chatCommands) yield* commands.register({ ...it, ...provided(it) })
-    for (const it of operation.tools) yield* tools.register({ ...it, ...provided(it) })
-    for (const it of operation.handlers) yield* endpoints.register({ ...it, ...provided(it) })
+  for (const { chatCommands, handlers, subject, shortcut, ...operation } of operations) {
+    for (const it of chatCommands) yield* commands.register(withRun(it))
+    for (const it of operation.tools) yield* tools.register(withRun(it))
+    for (const it of handlers) yield* endpoints.register(withRun(it))
+    if (shortcut) yield* commands.addShortcut(provided(shortcut))
+    if (subject)
+      yield* subjects.register({
+        commands: subject.commands.map((it) => withRun(it)),
+        describe: subject.describe && provided(subject.describe),
+        stopSession: subject.stopSession && provided(subject.stopSession),
+      })
   }
 })
 

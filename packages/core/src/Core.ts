@@ -4,13 +4,11 @@ import { Inbox } from "./inbound/Inbox.ts"
 import { Intake } from "./inbound/Intake.ts"
 import { Preparation } from "./inbound/Preparation.ts"
 import { PreparationRunner } from "./inbound/PreparationRunner.ts"
-import { Limits } from "./inbound/QueueLimits.ts"
+import { QueueLimits } from "./inbound/QueueLimits.ts"
 import { Channels } from "./outbound/Channels.ts"
 import { Outbox } from "./outbound/Outbox.ts"
 import { Progress } from "./outbound/Progress.ts"
 import { Secrets } from "./outbound/secrets/Secrets.ts"
-import { registerUnmask } from "./outbound/secrets/Unmask.ts"
-import { Voice } from "./outbound/Voice.ts"
 import { type Tables } from "./ports/Tables.ts"
 import { confirmationsLayer } from "./prompts/Confirm.ts"
 import { Prompts } from "./prompts/Prompts.ts"
@@ -22,21 +20,19 @@ import { Endpoints } from "./runtime/Endpoints.ts"
 import { Hooks } from "./runtime/Hooks.ts"
 import { HostDrivers } from "./runtime/HostDrivers.ts"
 import { Lifecycle } from "./runtime/Lifecycle.ts"
+import { Subjects } from "./runtime/Subjects.ts"
 import { Tools } from "./runtime/Tools.ts"
 import { AutoStart } from "./sessions/AutoStart.ts"
+import { TurnStopper } from "./sessions/SessionControls.ts"
 import { Sessions } from "./sessions/Sessions.ts"
 import { TurnRecords } from "./sessions/TurnRecords.ts"
-import { serveCoreApi } from "./status/ApiHandlers.ts"
 import { StoreWatch } from "./status/Degraded.ts"
-import { registerQueueCommands } from "./status/QueueCommands.ts"
 import { forgetDeletedRoutes } from "./status/RouteRetention.ts"
 import { Status } from "./status/Status.ts"
-import { registerStatusCommands } from "./status/StatusCommands.ts"
 import { Store } from "./store/Store.ts"
 import { Attach } from "./turns/Attach.ts"
 import { Claims } from "./turns/Claims.ts"
 import { watchLateForwards } from "./turns/LateForwards.ts"
-import { registerSessionCommands } from "./turns/SessionCommands.ts"
 import { SessionHub } from "./turns/SessionHub.ts"
 import { Turns } from "./turns/Turns.ts"
 
@@ -50,28 +46,16 @@ export interface CoreOptions {
   readonly degradable?: boolean
 }
 
-const registrations = Layer.scopedDiscard(
-  Effect.all([
-    registerStatusCommands,
-    registerSessionCommands,
-    registerQueueCommands,
-    registerUnmask,
-    serveCoreApi,
-    watchLateForwards,
-    forgetDeletedRoutes,
-  ]),
-)
-
 /** All of core's services, each built on those below it. `Broker.ts` puts the features on top. */
 export const coreLayer = ({ configFile, sections, database, tables, degradable }: CoreOptions) =>
-  registrations.pipe(
+  Layer.scopedDiscard(Effect.all([watchLateForwards, forgetDeletedRoutes])).pipe(
     Layer.provideMerge(Layer.mergeAll(PreparationRunner.layer, Progress.layer, StoreWatch.layer)),
     Layer.provideMerge(Layer.mergeAll(Status.layer, SessionHub.layer, Intake.layer)),
     Layer.provideMerge(Layer.mergeAll(Turns.layer, Attach.layer, confirmationsLayer)),
     Layer.provideMerge(Delivery.layer),
-    Layer.provideMerge(Layer.mergeAll(Claims.layer, Prompts.layer, Limits.layer)),
+    Layer.provideMerge(Layer.mergeAll(Claims.layer, Prompts.layer, QueueLimits.layer)),
     Layer.provideMerge(Outbox.layer),
-    Layer.provideMerge(Layer.mergeAll(Channels.layer, Inbox.layer, AutoStart.layer, Voice.layer)),
+    Layer.provideMerge(Layer.mergeAll(Channels.layer, Inbox.layer, AutoStart.layer, TurnStopper.layer)),
     Layer.provideMerge(Layer.mergeAll(Routes.layer, Sessions.layer)),
     Layer.provideMerge(TurnRecords.layer),
     Layer.provideMerge(Store.layer(database, tables, degradable)),
@@ -81,6 +65,7 @@ export const coreLayer = ({ configFile, sections, database, tables, degradable }
       Layer.mergeAll(
         Hooks.layer,
         Commands.layer,
+        Subjects.layer,
         Tools.layer,
         Endpoints.layer,
         HostDrivers.layer,

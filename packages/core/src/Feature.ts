@@ -1,4 +1,3 @@
-// Core as a feature: its tables, operations and recovery, and the services that keep files in the state folder.
 import { Effect, Layer } from "effect"
 import { Delivery } from "./inbound/Delivery.ts"
 import { registerDownloader } from "./inbound/Downloader.ts"
@@ -7,14 +6,22 @@ import { Intake } from "./inbound/Intake.ts"
 import { PreparationRunner } from "./inbound/PreparationRunner.ts"
 import { Outbox } from "./outbound/Outbox.ts"
 import { Progress, verbose } from "./outbound/Progress.ts"
+import { unmask } from "./outbound/secrets/Unmask.ts"
 import { Uploads } from "./outbound/Uploads.ts"
 import { Pictures } from "./prompts/Pictures.ts"
 import { Prompts } from "./prompts/Prompts.ts"
 import { coreSection } from "./runtime/Config.ts"
 import { feature } from "./runtime/Feature.ts"
 import { StoreWatch } from "./status/Degraded.ts"
+import { help } from "./status/Help.ts"
+import { queueCommands } from "./status/QueueCommands.ts"
+// Core as a feature: its tables, operations and recovery, and the services that keep files in the state folder.
+import { queueOperations } from "./status/QueueOperations.ts"
 import { announceRestart, restart } from "./status/Restart.ts"
+import { statusInChat } from "./status/StatusCommands.ts"
+import { statusOperations } from "./status/StatusOperations.ts"
 import { coreTables } from "./store/Tables.ts"
+import { sessionCommands } from "./turns/SessionCommands.ts"
 import { SessionHub } from "./turns/SessionHub.ts"
 
 /** The watch is first, and the only write last, so that a failing disk holds up nothing else. */
@@ -39,6 +46,16 @@ export const core = feature({
     Layer.merge(Layer.scopedDiscard(registerDownloader), Pictures.layer),
     Layer.merge(Downloads.layer, Uploads.layer),
   ),
-  operations: [verbose, restart],
+  operations: [
+    statusInChat,
+    help,
+    ...sessionCommands,
+    ...queueCommands,
+    unmask,
+    verbose,
+    restart,
+    ...statusOperations,
+    ...queueOperations,
+  ],
   start,
 })

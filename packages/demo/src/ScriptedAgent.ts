@@ -67,12 +67,12 @@ export const startScriptedAgent = Effect.fnUntraced(function* (topic: string) {
       Effect.suspend(() =>
         turn?.id === key ? Deferred.succeed(turn.verdict, verdict) : Effect.succeed(false),
       ),
-    control: (control) =>
-      Effect.suspend(() => {
-        if (control !== "interrupt")
-          return refuse("The demo's agent is a script, with no conversation to change.")
-        return turn ? finish(turn.id, "stop") : refuse("The agent is idle, so there is nothing to stop.")
-      }),
+    controls: {
+      interrupt: Effect.suspend(() =>
+        turn ? finish(turn.id, "stop") : refuse("The agent is idle, so there is nothing to stop."),
+      ),
+      whyNot: () => "The demo's agent is a script, with no conversation to change.",
+    },
   }
 
   const connection: Connection = yield* (yield* SessionHub).connect(
@@ -87,7 +87,7 @@ export const startScriptedAgent = Effect.fnUntraced(function* (topic: string) {
     },
     port,
   )
-  yield* report({ _tag: "ApprovalChanged", unchecked: false })
+  yield* report({ _tag: "ApprovalChanged", autoApproves: false })
   const { kind } = yield* (yield* Attach).attach(connection.session, { name: topic, create: true }, "attach")
   if (kind !== "attached") return yield* refuse(`The demo's agent could not attach to ${topic} (${kind}).`)
   // A script is quicker than any model, and its card would overtake the notice that it has attached.

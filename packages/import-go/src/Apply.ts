@@ -1,5 +1,6 @@
 import { NO_THREAD, type Place, type Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
+import { LAST_ATTACHED_AT, LAST_CWD } from "@c3/core/routes/RouteSettings"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"
 import { RESUME_WINDOW } from "@c3/core/turns/Claims"
@@ -100,11 +101,11 @@ export const applyImport = Effect.fn("applyImport")(function* ({ source, dryRun 
   const importMappings = Effect.gen(function* () {
     const newest = new Map(mappings.toReversed().map((it) => [JSON.stringify(place(it)), it]))
     const newer = [...newest.values()].filter(
-      (it) => it.usedAt > Number(routes.setting(routeOf(it)?.id, "last_attached_at") ?? -1),
+      (it) => it.usedAt > (routes.setting(routeOf(it)?.id, LAST_ATTACHED_AT) ?? -1),
     )
     for (const it of newer) {
-      yield* write(() => routes.setSetting(routeOf(it).id, "last_cwd", it.cwd))
-      yield* write(() => routes.setSetting(routeOf(it).id, "last_attached_at", String(it.usedAt)))
+      yield* write(() => routes.setSetting(routeOf(it).id, LAST_CWD, it.cwd))
+      yield* write(() => routes.setSetting(routeOf(it).id, LAST_ATTACHED_AT, it.usedAt))
     }
     return newer.length
   })

@@ -1,6 +1,6 @@
 import { Inbox } from "@c3/core/inbound/Inbox"
-import { Voice } from "@c3/core/outbound/Voice"
 import { DownloadFailed } from "@c3/core/ports/Channel"
+import { Voice } from "@c3/core/ports/Voice"
 import { Config } from "@c3/core/runtime/Config"
 import { Store } from "@c3/core/store/Store"
 import { makeAttachedWith, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"

@@ -1,4 +1,5 @@
 import { Secrets } from "@c3/core/outbound/secrets/Secrets"
+import { Voice } from "@c3/core/ports/Voice"
 import { feature } from "@c3/core/runtime/Feature"
 import { Paths } from "@c3/core/runtime/Paths"
 import { Effect, Layer } from "effect"
@@ -8,7 +9,7 @@ import { speechSetup } from "./setup/Setup.ts"
 import { makeListener } from "./stt/Listener.ts"
 import { registerRetranscribe } from "./stt/Retranscribe.ts"
 import { registerVoiceIn } from "./stt/VoiceIn.ts"
-import { registerVoiceOut } from "./tts/VoiceOut.ts"
+import { makeVoiceOut } from "./tts/VoiceOut.ts"
 import { type Surroundings, variableFiles } from "./Variables.ts"
 
 const plugin = <R>(
@@ -29,7 +30,14 @@ const maskKeys = (around: Surroundings) =>
 
 /** The `stt` and `tts` plugins. Each looks at its `enabled` key whenever it is used. */
 export const speechLayer = (env: Surroundings["env"]) =>
-  Layer.mergeAll(plugin(env, maskKeys), plugin(env, registerStt), plugin(env, registerVoiceOut))
+  Layer.mergeAll(
+    plugin(env, maskKeys),
+    plugin(env, registerStt),
+    Layer.scoped(
+      Voice,
+      Effect.flatMap(Paths, ({ config }) => makeVoiceOut({ env, config })),
+    ),
+  )
 
 export const speech = feature({
   title: "Voice",

@@ -1,4 +1,4 @@
-import { NO_THREAD, type Place } from "@c3/core/ports/Route"
+import { NO_THREAD, type Place, type Unreachable } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
@@ -8,7 +8,6 @@ import type { JsonObject } from "@c3/util/JsonFile"
 import { valueAt } from "@c3/util/Values"
 import { Context, Effect, Either, Layer, Schema } from "effect"
 import { Bot } from "./Bot.ts"
-import { UNREACHABLE } from "./Failures.ts"
 import { CHANNEL, type Group, telegramKey, telegramSection } from "./Settings.ts"
 
 /** Telegram's own id for General, which c3 treats as the group itself. */
@@ -48,7 +47,7 @@ export class Chats extends Context.Tag("c3/telegram/Chats")<
     /** Follows a paired group to its supergroup. It can be repeated. */
     readonly upgrade: (from: number, to: number) => Effect.Effect<void>
     /** Marks the chat's routes that are unreachable for one of these reasons as working. */
-    readonly mend: (chat: number, reasons: ReadonlyArray<string>) => Effect.Effect<void>
+    readonly mend: (chat: number, reasons: ReadonlyArray<Unreachable>) => Effect.Effect<void>
   }
 >() {
   static readonly layer = Layer.effect(
@@ -81,9 +80,14 @@ export class Chats extends Context.Tag("c3/telegram/Chats")<
         return { ...whole, kind: "dm", name: chat === settings().operators[0] ? "dm" : `dm-${chat}` }
       }
 
-      const mend = Effect.fnUntraced(function* (chat: number, reasons: ReadonlyArray<string>) {
+      const mend = Effect.fnUntraced(function* (chat: number, reasons: ReadonlyArray<Unreachable>) {
         for (const route of routes.all())
-          if (route.channel === CHANNEL && route.chat === chat && reasons.includes(route.unreachable ?? ""))
+          if (
+            route.channel === CHANNEL &&
+            route.chat === chat &&
+            route.unreachable &&
+            reasons.includes(route.unreachable)
+          )
             yield* routes.setUnreachable(route.id, null)
       })
 
@@ -97,7 +101,7 @@ export class Chats extends Context.Tag("c3/telegram/Chats")<
           ]),
         )
         yield* Effect.logInfo(`Telegram group ${from} has become the supergroup ${to}`)
-        yield* mend(to, [UNREACHABLE.removed])
+        yield* mend(to, ["removed"])
         yield* config
           .update((file) => replaceChat(file, from, to))
           .pipe(Effect.catchAll(({ message }) => Effect.logWarning(message)))
@@ -110,7 +114,7 @@ export class Chats extends Context.Tag("c3/telegram/Chats")<
           const whole = place(chat)
           const route = yield* routes.ensure(whole)
           if (route.name !== whole.name) yield* routes.rename(route.id, whole.name)
-          yield* mend(chat, [UNREACHABLE.unpaired, UNREACHABLE.unknownChat])
+          yield* mend(chat, ["unpaired", "unknownChat"])
         }
         // A former first operator's chat must not answer to "dm" any more.
         for (const route of routes.all())

@@ -1,9 +1,10 @@
 import { SendFailed } from "@c3/core/ports/Channel"
+import { type Unreachable } from "@c3/core/ports/Route"
 import { age } from "@c3/util/Text"
 import type { CallFailed } from "./BotClient.ts"
 
-/** Why a route takes no messages. The text is stored on the route, and compared when it may have mended. */
-export const UNREACHABLE = {
+/** Why a route takes no messages. Each names the cause and the fix. */
+export const UNREACHABLE: Readonly<Record<Unreachable, string>> = {
   deleted: "The topic was deleted in Telegram. Attach the session to another topic, or create a new one.",
   closed: "The topic is closed in Telegram. Reopen it, or attach the session to another topic.",
   topicsOff:
@@ -13,7 +14,11 @@ export const UNREACHABLE = {
   blocked: "The bot is blocked, or was never started, in this private chat. Open the chat and press Start.",
   unknownChat: "Telegram knows no such chat for this bot. Pair it again with: c3 pair",
   unpaired: "The chat is not in the allowlist. Pair it with: c3 pair",
-} as const
+  refused: "Telegram keeps the bot out. Check its rights in that chat.",
+}
+
+export const unreachable = (reason: Unreachable, message = UNREACHABLE[reason]): SendFailed =>
+  new SendFailed({ kind: "unreachable", reason, message })
 
 const TOKEN_REFUSED =
   "Telegram refuses the bot token: it was revoked or is mistyped. " +
@@ -27,13 +32,13 @@ export const SECOND_POLLER =
   "Another program is polling with this bot token (409 Conflict), and takes some of the messages. " +
   "Stop it (c3 on another machine, or another Telegram bridge or plugin), or give each its own bot."
 
-const CAUSES: ReadonlyArray<readonly [RegExp, string]> = [
-  [/thread not found|TOPIC_DELETED|TOPIC_ID_INVALID/i, UNREACHABLE.deleted],
-  [/TOPIC_CLOSED/i, UNREACHABLE.closed],
-  [/kicked|not a member|chat was deleted|chat was deactivated|CHANNEL_PRIVATE/i, UNREACHABLE.removed],
-  [/blocked by|can't initiate|user is deactivated/i, UNREACHABLE.blocked],
-  [/rights to send|CHAT_WRITE_FORBIDDEN|CHAT_RESTRICTED|CHAT_SEND_\w+_FORBIDDEN/i, UNREACHABLE.muted],
-  [/chat not found|PEER_ID_INVALID/i, UNREACHABLE.unknownChat],
+const CAUSES: ReadonlyArray<readonly [RegExp, Unreachable]> = [
+  [/thread not found|TOPIC_DELETED|TOPIC_ID_INVALID/i, "deleted"],
+  [/TOPIC_CLOSED/i, "closed"],
+  [/kicked|not a member|chat was deleted|chat was deactivated|CHANNEL_PRIVATE/i, "removed"],
+  [/blocked by|can't initiate|user is deactivated/i, "blocked"],
+  [/rights to send|CHAT_WRITE_FORBIDDEN|CHAT_RESTRICTED|CHAT_SEND_\w+_FORBIDDEN/i, "muted"],
+  [/chat not found|PEER_ID_INVALID/i, "unknownChat"],
 ]
 
 /** A malformed token gets 404, as its address then names no method. */
@@ -63,8 +68,8 @@ export const classify = (failure: CallFailed): SendFailed => {
   if (code >= 500) return failed("later", `Telegram is failing (${description}). This passes by itself.`)
   if (migratedTo !== undefined) return failed("later", "The group has become a supergroup. Try again.")
   const cause = CAUSES.find(([pattern]) => pattern.test(description))?.[1]
-  if (cause) return failed("unreachable", cause)
+  if (cause) return unreachable(cause)
   return code === 403
-    ? failed("unreachable", `Telegram keeps the bot out (${description}). Check its rights in that chat.`)
+    ? unreachable("refused", `Telegram keeps the bot out (${description}). Check its rights in that chat.`)
     : failed("rejected", `Telegram refused it (${description}).`)
 }

@@ -170,7 +170,7 @@ it("keeps a closed topic marked until it is reopened", async () => {
   topic.close()
   topic.say("an admin can still write")
   await telegram.confirmed()
-  expect(route(topic).unreachable).toMatch(/closed/)
+  expect(route(topic).unreachable).toBe("closed")
   topic.reopen()
   await telegram.confirmed()
   expect(route(topic).unreachable).toBeNull()

@@ -148,7 +148,7 @@ it("delivers reactions, and lets only an operator's stop a running turn", async 
       Object.values(config.channels.telegram.groups).forEach((group) => (group.open = true)),
   })
   const session = await agent(topic)
-  await session.report({ _tag: "ApprovalChanged", unchecked: false })
+  await session.report({ _tag: "ApprovalChanged", autoApproves: false })
   const asked = topic.say("go")
   await session.nextBatch()
   topic.react(asked, "👎", { from: telegram.user("Member") })

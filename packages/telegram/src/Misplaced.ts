@@ -1,9 +1,9 @@
 /** Notices a message that Telegram took for a topic and then put in the main chat, with no error. */
-import { SendFailed } from "@c3/core/ports/Channel"
+import type { SendFailed } from "@c3/core/ports/Channel"
 import { type Address, NO_THREAD } from "@c3/core/ports/Route"
 import { Effect } from "effect"
 import type { Message } from "grammy/types"
-import { UNREACHABLE } from "./Failures.ts"
+import { unreachable } from "./Failures.ts"
 import { Scheduler } from "./Scheduler.ts"
 
 /** Fails as `unreachable`, after taking the message back, so that the outbox sends it to the operator instead. */
@@ -15,9 +15,9 @@ export const makeLandingCheck = Effect.map(
       // In a group, a reply has a thread id even when there are no topics.
       const isInTopic = sent.message_thread_id === thread && (chat.id > 0 || sent.is_topic_message)
       if (thread === NO_THREAD || isInTopic) return Effect.void
-      const message = chat.id < 0 && !chat.is_forum ? UNREACHABLE.topicsOff : UNREACHABLE.deleted
+      const reason = chat.id < 0 && !chat.is_forum ? "topicsOff" : "deleted"
       return scheduler
         .call(chat.id)((api, signal) => api.deleteMessage({ chat_id: chat.id, message_id }, signal))
-        .pipe(Effect.ignore, Effect.zipRight(new SendFailed({ kind: "unreachable", message })))
+        .pipe(Effect.ignore, Effect.zipRight(unreachable(reason)))
     },
 )

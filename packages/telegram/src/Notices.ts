@@ -14,7 +14,7 @@ import type { Membership, Message } from "./Updates.ts"
 export const threadOf = (message: Pick<Message, "is_topic_message" | "message_thread_id">): number =>
   (message.is_topic_message && message.message_thread_id) || NO_THREAD
 
-const SHUT_OUT = [UNREACHABLE.removed, UNREACHABLE.blocked, UNREACHABLE.muted, UNREACHABLE.unknownChat]
+const SHUT_OUT = ["removed", "blocked", "muted", "unknownChat"] as const
 
 /** Keeps the routes in step with what happens to paired chats and their topics. Each step can be repeated. */
 export const makeNotices = Effect.gen(function* () {
@@ -34,7 +34,7 @@ export const makeNotices = Effect.gen(function* () {
 
     // Closing marks nothing, as an admin bot may still be let in: the first refused send decides.
     // Admins can write in a closed topic too, so only the notice proves that it is open again.
-    const isProof = route.unreachable !== UNREACHABLE.closed && !isServiceNotice(message)
+    const isProof = route.unreachable !== "closed" && !isServiceNotice(message)
     return route.unreachable !== null && (isProof || "forum_topic_reopened" in message)
       ? Effect.zipRight(renaming, routes.setUnreachable(route.id, null))
       : renaming
@@ -58,8 +58,8 @@ export const makeNotices = Effect.gen(function* () {
 
   /** Telegram sends no notice when Topics are switched on again. */
   const followMessage = (message: Message): Effect.Effect<void> =>
-    message.chat.is_forum && routes.all().some(({ unreachable }) => unreachable === UNREACHABLE.topicsOff)
-      ? Effect.zipRight(chats.mend(message.chat.id, [UNREACHABLE.topicsOff]), followPlace(message))
+    message.chat.is_forum && routes.all().some(({ unreachable }) => unreachable === "topicsOff")
+      ? Effect.zipRight(chats.mend(message.chat.id, ["topicsOff"]), followPlace(message))
       : followPlace(message)
 
   const followMembership = Effect.fnUntraced(function* ({ chat, new_chat_member: bot }: Membership) {
@@ -69,7 +69,7 @@ export const makeNotices = Effect.gen(function* () {
     // A group that has just become a supergroup is left behind, and that is no trouble.
     const group = chats.current(chat.id) === chat.id ? chats.group(chat.id) : undefined
     if (!group) return
-    const reason = isOut ? UNREACHABLE.removed : UNREACHABLE.muted
+    const reason = UNREACHABLE[isOut ? "removed" : "muted"]
     yield* Effect.logWarning(`Cannot work in the group ${group.name}. ${reason}`)
     const route = yield* channels.operatorRoute(CHANNEL)
     const content = say("⚠️ c3 cannot work in ", bold(group.name), `. ${reason}`)

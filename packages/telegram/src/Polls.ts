@@ -21,6 +21,7 @@ export const pollTables: Tables = {
       ) strict`,
     ],
   ],
+  restore: ({ carryRows }) => carryRows("telegram_polls"),
 }
 
 const resultOf = (poll: Poll): PollResult => ({

@@ -3,7 +3,7 @@ import { type ProgressView, SendFailed } from "@c3/core/ports/Channel"
 import type { Route } from "@c3/core/ports/Route"
 import { Effect } from "effect"
 import { Chats } from "./Chats.ts"
-import { classify, isNotModified, UNREACHABLE } from "./Failures.ts"
+import { classify, isNotModified, unreachable } from "./Failures.ts"
 import { makeLandingCheck } from "./Misplaced.ts"
 import type { CallKind } from "./RateLimits.ts"
 import type { TextPart } from "./render/Part.ts"
@@ -42,7 +42,7 @@ export const makeProgress = Effect.gen(function* () {
     show: (route, content, id) =>
       chats.isPaired(route.chat)
         ? show(route, render({ ...content, single: true }).at(-1) as TextPart, id)
-        : new SendFailed({ kind: "unreachable", message: UNREACHABLE.unpaired }),
+        : unreachable("unpaired"),
     remove: ({ chat }, id) =>
       scheduler
         .call(chat)((api, signal) => api.deleteMessage({ chat_id: chat, message_id: id }, signal))

@@ -4,7 +4,7 @@ import { Array as Arrays, Effect } from "effect"
 import { readFile } from "node:fs/promises"
 import type { CallFailed } from "./BotClient.ts"
 import { Chats } from "./Chats.ts"
-import { classify, isFormattingError, isNotModified, UNREACHABLE } from "./Failures.ts"
+import { classify, isFormattingError, isNotModified, unreachable } from "./Failures.ts"
 import { makeLandingCheck } from "./Misplaced.ts"
 import { makePolls } from "./Polls.ts"
 import { markAsRepeat, type Part, withoutFormatting } from "./render/Part.ts"
@@ -39,7 +39,7 @@ const asFiles = (part: Part): Part =>
 /** A group may forbid media or polls and still take text, so that closes no route. */
 const classifyFor = ({ kind }: Part, failure: CallFailed): SendFailed => {
   const failed = classify(failure)
-  return failed.message === UNREACHABLE.muted && (kind === "media" || kind === "poll")
+  return failed.reason === "muted" && (kind === "media" || kind === "poll")
     ? new SendFailed({
         kind: "rejected",
         message: `The bot may not send that here (${failure.description}). Make it an admin.`,
@@ -76,7 +76,7 @@ export const makeSending = Effect.gen(function* () {
   ): Effect.Effect<A, SendFailed> =>
     Effect.suspend(() => {
       const chat = chats.current(route.chat)
-      if (!chats.isPaired(chat)) return new SendFailed({ kind: "unreachable", message: UNREACHABLE.unpaired })
+      if (!chats.isPaired(chat)) return unreachable("unpaired")
       return call(chat, part).pipe(
         Effect.catchIf(isFormattingError, () => call(chat, withoutFormatting(part))),
         Effect.mapError((failure) => classifyFor(part, failure)),

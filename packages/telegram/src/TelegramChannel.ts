@@ -73,9 +73,10 @@ export const makeChannel = Effect.gen(function* () {
     name: CHANNEL,
     heldUpstream: HELD_AT_TELEGRAM,
     doubleTapMs: DOUBLE_TAP_MS,
+    explainUnreachable: (reason) => UNREACHABLE[reason],
     // A topic that the config lists would come back at the next start, as a live one.
     isDeleted: ({ unreachable, chat, thread }) =>
-      unreachable === UNREACHABLE.deleted &&
+      unreachable === "deleted" &&
       !settings().topics.some((it) => chats.current(it.chat) === chat && it.thread === thread),
     render,
     delay: scheduler.delay,

@@ -4,7 +4,7 @@ import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import type { CallFailed } from "./BotClient.ts"
 import { Chats, GENERAL, supergroupId } from "./Chats.ts"
-import { classify, UNREACHABLE } from "./Failures.ts"
+import { classify } from "./Failures.ts"
 import { makeLandingCheck } from "./Misplaced.ts"
 import { addressOf } from "./Requests.ts"
 import { Scheduler } from "./Scheduler.ts"
@@ -64,9 +64,9 @@ export const makeTopics = Effect.gen(function* () {
       .pipe(
         Effect.mapError(classify),
         Effect.tap((sent) => checkLanding(place, sent)),
-        Effect.mapError(({ message }) =>
+        Effect.mapError(({ reason, message }) =>
           refuse(
-            message === UNREACHABLE.deleted
+            reason === "deleted"
               ? `The group has no topic ${thread}. Send a message in the topic, and c3 will know it by name.`
               : `Could not check topic ${thread}. ${message}`,
           ),

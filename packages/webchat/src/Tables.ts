@@ -1,4 +1,25 @@
-import { type Tables } from "@c3/core/ports/Tables"
+import { type Restore, type Tables } from "@c3/core/ports/Tables"
+import { Effect } from "effect"
+
+/** A restore keeps the chat's later messages, and brings back no login. */
+const restoreWeb = Effect.fnUntraced(function* (restore: Restore) {
+  yield* restore.replaceRows("web_logins")
+  yield* restore.carryRows("web_messages")
+  // A message whose id or key the backup uses for another was left out, and its files go with it.
+  const files = yield* restore.current<{
+    id: string
+    message: number
+    name: string
+    path: string
+    key: string
+  }>("select web_files.*, key from web_files join web_messages on web_messages.id = message")
+  for (const { key, ...file } of files)
+    if (
+      (yield* restore.run("select 1 from web_messages where id = ? and key = ?", [file.message, key]))
+        .length > 0
+    )
+      yield* restore.insert("web_files", file)
+})
 
 export const webTables: Tables = {
   owner: "web",
@@ -19,4 +40,5 @@ export const webTables: Tables = {
       `create table web_logins (cookie text primary key, key text not null, used_at integer not null) strict`,
     ],
   ],
+  restore: restoreWeb,
 }

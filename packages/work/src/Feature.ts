@@ -5,10 +5,10 @@ import { serveTaskApi } from "./tasks/ApiHandlers.ts"
 import { registerTaskCommands } from "./tasks/Chat.ts"
 import { taskCommands } from "./tasks/Cli.ts"
 import { tasksSection } from "./tasks/Settings.ts"
-import { registerShortcuts } from "./tasks/Shortcuts.ts"
-import { extendStop } from "./tasks/Stopping.ts"
-import { taskTables } from "./tasks/TaskRepo.ts"
+import { linkClosedCards, taskShortcuts } from "./tasks/Shortcuts.ts"
+import { taskTables } from "./tasks/Tables.ts"
 import { Tasks } from "./tasks/Tasks.ts"
+import { taskSubject } from "./tasks/TaskSubject.ts"
 import { registerTaskTools } from "./tasks/Tools.ts"
 import { registerTeamCommands } from "./teams/Chat.ts"
 
@@ -16,8 +16,7 @@ const registrations = Effect.all([
   registerTaskCommands,
   registerLoopCommands,
   registerTeamCommands,
-  extendStop,
-  registerShortcuts,
+  linkClosedCards,
   registerTaskTools,
   serveTaskApi,
 ])
@@ -28,5 +27,6 @@ export const work = feature({
   sections: [tasksSection],
   tables: [taskTables],
   layer: Layer.provideMerge(Layer.scopedDiscard(registrations), Tasks.layer),
+  operations: [taskSubject, taskShortcuts],
   localCommands: taskCommands,
 })

@@ -1,12 +1,13 @@
 import { openDatabase } from "@c3/core/store/Database"
-import { beginRestore } from "@c3/core/store/Restore"
+import { beginRestore } from "@c3/core/store/RestoreRepo"
 import { pass } from "@c3/testkit/rigs/CoreBroker"
 import { makeJobsBroker } from "@c3/testkit/rigs/JobsBroker"
 import { makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { join } from "node:path"
-import { restoreWork } from "./Restore.ts"
+import { jobTables } from "./jobs/Tables.ts"
+import { taskTables } from "./tasks/Tables.ts"
 
 const databaseOf = ({ folder }, name = "c3.db") =>
   Effect.map(openDatabase(join(folder, name)), ({ run }) => run)
@@ -21,9 +22,12 @@ const backUp = Effect.fnUntraced(function* (broker, table) {
     yield* copyTo(run, broker, "old.db")
     yield* run(`delete from ${table}`)
     yield* run(`insert into ${table} select * from saved`)
-    yield* restoreWork(
-      yield* beginRestore(run, isOldReadable ? yield* databaseOf(broker, "old.db") : undefined, 0),
+    const restore = yield* beginRestore(
+      run,
+      isOldReadable ? yield* databaseOf(broker, "old.db") : undefined,
+      0,
     )
+    yield* (table === "tasks" ? taskTables : jobTables).restore(restore)
     yield* broker.restart
   })
 })

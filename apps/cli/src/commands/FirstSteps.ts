@@ -5,8 +5,6 @@ import { daemon } from "@c3/ops/daemon/Commands"
 import { runSetup } from "@c3/ops/setup/Commands"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
-import { queueCommands } from "./QueueCommands.ts"
-import { statusCommands } from "./StatusCommands.ts"
 
 const demo = Effect.flatMap(
   Effect.promise(() => import("@c3/demo/Demo")),
@@ -19,7 +17,7 @@ const webDemo = Effect.flatMap(
 )
 
 export const firstSteps = feature({
-  title: "Looking",
+  title: "Getting started",
   localCommands: [
     command({
       name: "demo",
@@ -39,7 +37,5 @@ export const firstSteps = feature({
         yield* process.stdin.isTTY && process.stdout.isTTY ? runSetup : demo
       }),
     }),
-    ...statusCommands,
-    ...queueCommands,
   ],
 })

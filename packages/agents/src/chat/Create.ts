@@ -3,6 +3,7 @@ import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, code, link, type Piece, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
+import { LAST_ATTACHED_AT, LAST_CWD } from "@c3/core/routes/RouteSettings"
 import { commandButton, Commands, type Invocation } from "@c3/core/runtime/Commands"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { isDirectory, shortPath } from "@c3/util/Folders"
@@ -73,13 +74,13 @@ export const registerCreate = Effect.gen(function* () {
   })
 
   const recentDirectories = (): ReadonlyArray<string> => {
-    const usedAt = ({ id }: Route): number => Number(routes.setting(id, "last_attached_at") ?? 0)
+    const usedAt = ({ id }: Route): number => routes.setting(id, LAST_ATTACHED_AT) ?? 0
     const all = [
       ...sessions.all().flatMap(({ info }) => (info.managed ? [] : info.cwd)),
       ...routes
         .all()
         .toSorted((left, right) => usedAt(right) - usedAt(left))
-        .flatMap(({ id }) => routes.setting(id, "last_cwd") ?? []),
+        .flatMap(({ id }) => routes.setting(id, LAST_CWD) ?? []),
       ...agents.all().map(({ cwd }) => cwd),
     ]
     return [...new Set(all)].filter(isDirectory).slice(0, OFFERED)

@@ -10,8 +10,8 @@ import type { Agent } from "../Api.ts"
 import { Bindings } from "../Bindings.ts"
 import { Runners } from "../Runners.ts"
 import { isBusy } from "../supervisor/AgentState.ts"
-import { Seats } from "../supervisor/AgentSupervisor.ts"
-import { makeDesk } from "../supervisor/TerminalConversations.ts"
+import { AgentSupervisor } from "../supervisor/AgentSupervisor.ts"
+import { makeTerminalConversations } from "../supervisor/TerminalConversations.ts"
 import { CONVERSATION, makeChatHelpers } from "./Helpers.ts"
 
 const SHOWN = 8
@@ -22,8 +22,8 @@ const MAX_ID = 50
 export const registerHistoryCommands = Effect.gen(function* () {
   const runners = yield* Runners
   const bindings = yield* Bindings
-  const seats = yield* Seats
-  const desk = yield* makeDesk
+  const supervisor = yield* AgentSupervisor
+  const desk = yield* makeTerminalConversations
   const { target } = yield* makeChatHelpers
   /** What each route was last shown, with the agent that it was shown for. */
   const shown = new Map<number, { readonly agent: Agent; readonly found: ReadonlyArray<SavedConversation> }>()
@@ -82,7 +82,7 @@ export const registerHistoryCommands = Effect.gen(function* () {
       desk.isOpen(conversation) || bindings.holding(conversation).some((other) => other !== route.id)
     if (fork && !runners.find(agent.runner)?.canFork)
       return yield* refuse("That conversation is in use in a terminal or another topic.")
-    yield* seats.reset(
+    yield* supervisor.reset(
       route.id,
       "Another conversation was resumed.",
       bindings.save(route.id, agent.name, { conversation, fork }),
@@ -126,9 +126,9 @@ export const registerHistoryCommands = Effect.gen(function* () {
         if (!runners.find(agent.runner)?.canFork)
           return yield* refuse(`The runner of ${agent.name} cannot fork.`)
         if (!saved) return yield* refuse("There is no conversation to fork yet.")
-        if (isBusy(seats.state(route.id)))
+        if (isBusy(supervisor.state(route.id)))
           return yield* refuse(`${agent.name} is busy. Wait for it, or send /stop first.`)
-        yield* seats.reset(
+        yield* supervisor.reset(
           route.id,
           "The conversation was forked.",
           bindings.save(route.id, agent.name, { ...saved, fork: true }),

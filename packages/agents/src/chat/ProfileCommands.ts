@@ -1,7 +1,7 @@
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { block, bold, code, type Content, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
-import { commandButton, Commands, type Invocation, isOutdated, requireAlone } from "@c3/core/runtime/Commands"
+import { commandButton, Commands, type Invocation, isOutdated } from "@c3/core/runtime/Commands"
 import { expandHome, shortPath } from "@c3/util/Folders"
 import { refuse } from "@c3/util/Refusal"
 import { joinWords, parseSwitch, splitWords } from "@c3/util/Words"
@@ -12,7 +12,7 @@ import { type Agent, Agents } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
 import { FolderTrust } from "../FolderTrust.ts"
 import { makeRoster } from "../Roster.ts"
-import { Seats } from "../supervisor/AgentSupervisor.ts"
+import { AgentSupervisor } from "../supervisor/AgentSupervisor.ts"
 import { describeAgent, makeChatHelpers, SECTION } from "./Helpers.ts"
 
 const PAGE = 12
@@ -24,40 +24,53 @@ const profileVersion = ({ cwd, runner, purpose, persona }: Agent): string =>
     .digest("hex")
     .slice(0, 8)
 
+/** The list of `/agents`, with its buttons. */
+const makePanel = Effect.map(
+  Effect.all([Agents, Bindings, makeRoster]),
+  ([agents, bindings, roster]) =>
+    (route: Route, note = "", page = 1): Content => {
+      const all = agents.all()
+      const shown = all.slice((page - 1) * PAGE, page * PAGE)
+      const active = bindings.agentAt(route.id)?.name
+      if (all.length === 0) return say(note, "There are no agents yet. Make one with /create.")
+      return {
+        ...say(
+          note,
+          ...shown.flatMap((agent) => [
+            agent.name === active ? "● " : "○ ",
+            ...describeAgent(roster.statusOf(agent)),
+            "\n",
+          ]),
+          "\nTap a name to have it answer here.",
+        ),
+        buttons: [
+          ...shown.map(({ name }) => [
+            commandButton(`${name === active ? "●" : "○"} ${name}`, `/agents switch ${name}`),
+            commandButton("🔄 Restart", `/agents restart ${name}`),
+            commandButton("🗑 Delete", `/agents delete ${name}`),
+          ]),
+          ...(all.length > page * PAGE ? [[commandButton("More", `/agents ${page + 1}`)]] : []),
+        ],
+      }
+    },
+)
+
+export const restartAgent = Effect.fnUntraced(function* (agent: Agent, invocation: Invocation) {
+  const [roster, panel, { inPlace }] = yield* Effect.all([makeRoster, makePanel, makeChatHelpers])
+  yield* roster.restart(agent, "The agent was restarted.")
+  const note = `🔄 ${agent.name} starts anew at its next message, on the same conversation.\n\n`
+  return yield* inPlace(invocation, panel(invocation.route, note))
+})
+
 export const registerProfileCommands = Effect.gen(function* () {
   const agents = yield* Agents
-  const bindings = yield* Bindings
-  const seats = yield* Seats
+  const supervisor = yield* AgentSupervisor
   const inbox = yield* Inbox
   const folderTrust = yield* FolderTrust
   const roster = yield* makeRoster
+  const panel = yield* makePanel
+  const services = yield* Effect.context<Effect.Effect.Context<ReturnType<typeof restartAgent>>>()
   const { target, inPlace, terminalAt } = yield* makeChatHelpers
-
-  const panel = (route: Route, note = "", page = 1): Content => {
-    const all = agents.all()
-    const shown = all.slice((page - 1) * PAGE, page * PAGE)
-    const active = bindings.agentAt(route.id)?.name
-    if (all.length === 0) return say(note, "There are no agents yet. Make one with /create.")
-    return {
-      ...say(
-        note,
-        ...shown.flatMap((agent) => [
-          agent.name === active ? "● " : "○ ",
-          ...describeAgent(roster.statusOf(agent)),
-          "\n",
-        ]),
-        "\nTap a name to have it answer here.",
-      ),
-      buttons: [
-        ...shown.map(({ name }) => [
-          commandButton(`${name === active ? "●" : "○"} ${name}`, `/agents switch ${name}`),
-          commandButton("🔄 Restart", `/agents restart ${name}`),
-          commandButton("🗑 Delete", `/agents delete ${name}`),
-        ]),
-        ...(all.length > page * PAGE ? [[commandButton("More", `/agents ${page + 1}`)]] : []),
-      ],
-    }
-  }
 
   const manage = Effect.fnUntraced(function* (invocation: Invocation) {
     const { route } = invocation
@@ -67,8 +80,8 @@ export const registerProfileCommands = Effect.gen(function* () {
       return yield* refuse("Send /agents, or /agents switch, restart or delete with a name.")
     const agent = yield* target(route, name)
     if (verb === "retry") {
-      if (seats.state(route.id)._tag !== "Stopped") return say(bold(agent.name), " is running already.")
-      yield* seats.reset(route.id, "")
+      if (supervisor.state(route.id)._tag !== "Stopped") return say(bold(agent.name), " is running already.")
+      yield* supervisor.reset(route.id, "")
       if ((yield* inbox.list(route.id, "queued", 1)).length === 0)
         return say("No message waits, so ", bold(agent.name), " tries again at your next one.")
       return say("🔄 Trying again.")
@@ -89,14 +102,9 @@ export const registerProfileCommands = Effect.gen(function* () {
           ],
         ],
       })
-    yield* verb === "switch"
-      ? roster.bind(route.id, agent)
-      : roster.restart(agent, "The agent was restarted.")
-    const note =
-      verb === "restart"
-        ? `🔄 ${agent.name} starts anew at its next message, on the same conversation.\n\n`
-        : ""
-    return yield* inPlace(invocation, panel(route, note))
+    if (verb === "restart") return yield* Effect.provide(restartAgent(agent, invocation), services)
+    yield* roster.bind(route.id, agent)
+    return yield* inPlace(invocation, panel(route))
   })
 
   /** Reads `[AGENT] VALUE`, where the value is one word. */
@@ -108,12 +116,6 @@ export const registerProfileCommands = Effect.gen(function* () {
   })
 
   const commands = yield* Commands
-  // Whoever names an agent does not mean the whole broker.
-  yield* commands.extend("restart", (invocation, next) =>
-    agents.find(invocation.args)
-      ? manage({ ...invocation, args: `restart ${invocation.args}` })
-      : Effect.zipRight(requireAlone("restart", invocation), next),
-  )
   yield* commands.register(
     {
       name: "agents",

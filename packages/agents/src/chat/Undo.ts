@@ -10,7 +10,7 @@ import { count, preview } from "@c3/util/Text"
 import { Effect } from "effect"
 import { relative } from "node:path"
 import { Bindings } from "../Bindings.ts"
-import { Seats } from "../supervisor/AgentSupervisor.ts"
+import { AgentSupervisor } from "../supervisor/AgentSupervisor.ts"
 import { type Checkpoint, Checkpoints, UNDOABLE_TURNS, undoButton } from "../undo/Checkpoints.ts"
 import { revert, type Reverted } from "../undo/Revert.ts"
 import { CONVERSATION, makeChatHelpers } from "./Helpers.ts"
@@ -60,7 +60,7 @@ export const registerUndo = Effect.gen(function* () {
   const { transaction } = yield* Store
   const folders = yield* Paths
   const bindings = yield* Bindings
-  const seats = yield* Seats
+  const supervisor = yield* AgentSupervisor
   const checkpoints = yield* Checkpoints
   const { target } = yield* makeChatHelpers
 
@@ -127,6 +127,6 @@ export const registerUndo = Effect.gen(function* () {
     summary: "Undo the file edits of the last turn",
     details:
       "A file that you have changed since is named and left. What shell commands changed is not undone.",
-    run: (invocation) => seats.betweenTurns(invocation.route.id, run(invocation)),
+    run: (invocation) => supervisor.betweenTurns(invocation.route.id, run(invocation)),
   })
 })

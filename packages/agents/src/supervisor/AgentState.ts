@@ -1,11 +1,11 @@
-// The life of a route's managed session, as a state machine. Only its `Seat` applies these transitions.
+// The life of a route's managed session, as a state machine. Only its `RouteAgent` applies these transitions.
 import { Data } from "effect"
 import type { Agent } from "../Agents.ts"
 import type { Failure } from "./Recovery.ts"
-import type { Live } from "./RunningAgent.ts"
+import type { RunningAgent } from "./RunningAgent.ts"
 
 interface Running {
-  readonly live: Live
+  readonly live: RunningAgent
   /** Its last sign of life. */
   readonly activeAt: number
   readonly backgroundWork: boolean
@@ -14,7 +14,7 @@ interface Running {
   readonly retires: "never" | "afterWork" | "afterTurn"
 }
 
-export type SeatState = Data.TaggedEnum<{
+export type AgentState = Data.TaggedEnum<{
   Stopped: {}
   Starting: { readonly agent: Agent; readonly waitsForTrust: boolean }
   Idle: Running
@@ -23,20 +23,20 @@ export type SeatState = Data.TaggedEnum<{
   InControl: Running
   /** It takes no more messages, and is about to be closed. */
   Failed: Running & { readonly failure: Failure }
-  Closing: { readonly live: Live }
+  Closing: { readonly live: RunningAgent }
 }>
-export const SeatState = Data.taggedEnum<SeatState>()
+export const AgentState = Data.taggedEnum<AgentState>()
 
-export type SeatEvent = Data.TaggedEnum<{
+export type AgentEvent = Data.TaggedEnum<{
   StartBegan: { readonly agent: Agent }
   TrustAwaited: { readonly waiting: boolean }
-  Started: { readonly live: Live }
+  Started: { readonly live: RunningAgent }
   /** The host reported something. */
   Heard: {}
   TurnBegan: {}
   TurnEnded: { readonly backgroundWork: boolean; readonly contextPercent: number | undefined }
   ControlBegan: {}
-  ControlEnded: { readonly live: Live }
+  ControlEnded: { readonly live: RunningAgent }
   Compacted: {}
   Retired: { readonly when: "afterWork" | "afterTurn" }
   Broke: { readonly failure: Failure }
@@ -44,14 +44,14 @@ export type SeatEvent = Data.TaggedEnum<{
   /** The process is gone, or never started. */
   Closed: {}
 }>
-export const SeatEvent = Data.taggedEnum<SeatEvent>()
+export const AgentEvent = Data.taggedEnum<AgentEvent>()
 
-export type RunningState = Extract<SeatState, Running>
+export type RunningState = Extract<AgentState, Running>
 
-export const isRunning = (state: SeatState): state is RunningState => "activeAt" in state
+export const isRunning = (state: AgentState): state is RunningState => "activeAt" in state
 
 /** Messages wait. */
-export const isBusy = ({ _tag }: SeatState): boolean => _tag === "InTurn" || _tag === "InControl"
+export const isBusy = ({ _tag }: AgentState): boolean => _tag === "InTurn" || _tag === "InControl"
 
 export const mustRetire = ({ retires, backgroundWork }: RunningState): boolean =>
   retires === "afterTurn" || (retires === "afterWork" && !backgroundWork)
@@ -68,22 +68,22 @@ const runningOf = ({ live, activeAt, backgroundWork, contextPercent, retires }: 
 const isBetterCause = (failure: Failure, known: Failure): boolean =>
   known.error.reason === "crashed" && failure.error.reason !== "crashed"
 
-const whileRunning = (state: RunningState, event: SeatEvent, now: number): SeatState => {
+const whileRunning = (state: RunningState, event: AgentEvent, now: number): AgentState => {
   const running = { ...runningOf(state), activeAt: now }
   switch (event._tag) {
     case "Heard":
       return { ...state, activeAt: now }
     case "TurnBegan":
-      return state._tag === "Failed" ? state : SeatState.InTurn({ ...running, since: now })
+      return state._tag === "Failed" ? state : AgentState.InTurn({ ...running, since: now })
     case "TurnEnded": {
       const { backgroundWork, contextPercent = state.contextPercent } = event
-      const ended = state._tag === "InTurn" ? SeatState.Idle(running) : state
+      const ended = state._tag === "InTurn" ? AgentState.Idle(running) : state
       return { ...ended, backgroundWork, contextPercent }
     }
     case "ControlBegan":
-      return state._tag === "Idle" ? SeatState.InControl(running) : state
+      return state._tag === "Idle" ? AgentState.InControl(running) : state
     case "ControlEnded":
-      return state._tag === "InControl" && state.live === event.live ? SeatState.Idle(running) : state
+      return state._tag === "InControl" && state.live === event.live ? AgentState.Idle(running) : state
     case "Compacted":
       return { ...state, contextPercent: undefined }
     case "Retired":
@@ -91,9 +91,9 @@ const whileRunning = (state: RunningState, event: SeatEvent, now: number): SeatS
     case "Broke":
       return state._tag === "Failed" && !isBetterCause(event.failure, state.failure)
         ? state
-        : SeatState.Failed({ ...running, failure: event.failure })
+        : AgentState.Failed({ ...running, failure: event.failure })
     case "CloseBegan":
-      return SeatState.Closing({ live: state.live })
+      return AgentState.Closing({ live: state.live })
     case "StartBegan":
     case "TrustAwaited":
     case "Started":
@@ -103,16 +103,16 @@ const whileRunning = (state: RunningState, event: SeatEvent, now: number): SeatS
 }
 
 /** An event that does not apply to the state leaves it as it is. */
-export const nextSeatState = (state: SeatState, event: SeatEvent, now: number): SeatState => {
+export const nextAgentState = (state: AgentState, event: AgentEvent, now: number): AgentState => {
   if (isRunning(state)) return whileRunning(state, event, now)
-  if (event._tag === "Closed") return SeatState.Stopped()
+  if (event._tag === "Closed") return AgentState.Stopped()
   if (state._tag === "Stopped" && event._tag === "StartBegan")
-    return SeatState.Starting({ agent: event.agent, waitsForTrust: false })
+    return AgentState.Starting({ agent: event.agent, waitsForTrust: false })
   if (state._tag !== "Starting") return state
   if (event._tag === "TrustAwaited") return { ...state, waitsForTrust: event.waiting }
   if (event._tag !== "Started") return state
   const { live } = event
-  return SeatState.Idle({
+  return AgentState.Idle({
     live,
     activeAt: now,
     backgroundWork: false,

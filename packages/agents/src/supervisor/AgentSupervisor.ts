@@ -1,4 +1,6 @@
 import { Inbox } from "@c3/core/inbound/Inbox"
+import { Outbox } from "@c3/core/outbound/Outbox"
+import { say } from "@c3/core/ports/Content"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
 import { makeWorkers, type Workers } from "@c3/core/runtime/Workers"
@@ -6,28 +8,29 @@ import { Sessions } from "@c3/core/sessions/Sessions"
 import { Status } from "@c3/core/status/Status"
 import { Turns } from "@c3/core/turns/Turns"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Context, Effect, Layer } from "effect"
+import { Context, Effect, FiberSet, Layer } from "effect"
 import { Bindings } from "../Bindings.ts"
-import { isBusy, SeatEvent, SeatState } from "./AgentState.ts"
-import { noSetbacks } from "./Recovery.ts"
-import { makeSeatFactory, type Seat } from "./RouteAgent.ts"
-import { type Live, reachOf } from "./RunningAgent.ts"
-import { makeTending } from "./Supervision.ts"
-import { makeDesk } from "./TerminalConversations.ts"
+import { isBusy, AgentEvent, AgentState } from "./AgentState.ts"
+import { NO_BACKOFF } from "./Recovery.ts"
+import { makeRouteAgentFactory, type RouteAgent } from "./RouteAgent.ts"
+import { type RunningAgent, reachOf } from "./RunningAgent.ts"
+import { makeSupervision } from "./Supervision.ts"
+import { makeTerminalConversations } from "./TerminalConversations.ts"
 
 /** Runs each route's agent: it starts on a message, stops when idle, and gives way to a terminal. */
-export class Seats extends Context.Tag("c3/agents/Seats")<
-  Seats,
+export class AgentSupervisor extends Context.Tag("c3/agents/AgentSupervisor")<
+  AgentSupervisor,
   {
-    readonly state: (route: number) => SeatState
+    readonly state: (route: number) => AgentState
     /** Why its agent cannot run, if so. */
     readonly trouble: (route: number) => string | undefined
     /** Starts the session if need be, and holds messages back while `action` runs. Refuses during a turn. */
     readonly use: <A>(
       route: number,
-      action: (live: Live) => Effect.Effect<A, Refusal>,
+      action: (live: RunningAgent) => Effect.Effect<A, Refusal>,
     ) => Effect.Effect<A, Refusal>
-    readonly compact: (route: number) => Effect.Effect<void, Refusal>
+    /** Returns at once. The route `tell` hears how it went. */
+    readonly compact: (route: number, tell: number) => Effect.Effect<void>
     /** Like `use`, for an action that needs no session. */
     readonly betweenTurns: <A>(route: number, action: Effect.Effect<A, Refusal>) => Effect.Effect<A, Refusal>
     /**
@@ -51,51 +54,54 @@ export class Seats extends Context.Tag("c3/agents/Seats")<
   }
 >() {
   static readonly layer = Layer.scoped(
-    Seats,
-    Effect.suspend(() => makeSeats()),
+    AgentSupervisor,
+    Effect.suspend(() => makeAgentSupervisor()),
   )
 }
 
-const agentOf = (state: SeatState): string | undefined =>
+const agentOf = (state: AgentState): string | undefined =>
   state._tag === "Stopped" ? undefined : (state._tag === "Starting" ? state : state.live).agent.name
 
-const liveOf = (seat: Seat | undefined): Live | undefined => {
-  const state = seat?.state()
+const runningAgentOf = (routeAgent: RouteAgent | undefined): RunningAgent | undefined => {
+  const state = routeAgent?.state()
   return state && "live" in state ? state.live : undefined
 }
 
-const makeSeats = Effect.fnUntraced(function* () {
+const makeAgentSupervisor = Effect.fnUntraced(function* () {
   const hooks = yield* Hooks
   const lifecycle = yield* Lifecycle
   const inbox = yield* Inbox
+  const outbox = yield* Outbox
   const sessions = yield* Sessions
   const bindings = yield* Bindings
-  const desk = yield* makeDesk
-  const { nextAgent, step } = yield* makeTending
-  const newSeat = yield* makeSeatFactory((route) => workers.wake(route))
-  const seats = new Map<number, Seat>()
+  const desk = yield* makeTerminalConversations
+  const { nextAgent, step } = yield* makeSupervision
+  const newRouteAgent = yield* makeRouteAgentFactory((route) => workers.wake(route))
+  const routeAgents = new Map<number, RouteAgent>()
 
-  const seatOf = (route: number): Seat => {
-    const seat = seats.get(route) ?? newSeat(route)
-    seats.set(route, seat)
-    return seat
+  const routeAgentAt = (route: number): RouteAgent => {
+    const routeAgent = routeAgents.get(route) ?? newRouteAgent(route)
+    routeAgents.set(route, routeAgent)
+    return routeAgent
   }
   const review = (route: number): Effect.Effect<void> =>
     Effect.zipRight(workers.wake(route), hooks.emit("routeChanged", { route }))
 
   // Added before the workers, so that it runs once they have stopped.
   yield* Effect.addFinalizer(() =>
-    Effect.forEach(seats.values(), (seat) => liveOf(seat)?.close ?? Effect.void, {
+    Effect.forEach(routeAgents.values(), (routeAgent) => runningAgentOf(routeAgent)?.close ?? Effect.void, {
       concurrency: "unbounded",
     }),
   )
   const workers: Workers<number> = yield* makeWorkers("The agent of route", (route: number) =>
-    seatOf(route).exclusively(step(seatOf(route))),
+    routeAgentAt(route).exclusively(step(routeAgentAt(route))),
   )
 
-  const forgetSetbacks = (route: number): Effect.Effect<void> =>
+  const fork = yield* FiberSet.makeRuntime<never>()
+
+  const resetBackoff = (route: number): Effect.Effect<void> =>
     Effect.suspend(() => {
-      seatOf(route).setbacks = noSetbacks
+      routeAgentAt(route).backoff = NO_BACKOFF
       return bindings.change(route, () => ({ limitedUntil: undefined }))
     })
 
@@ -104,85 +110,85 @@ const makeSeats = Effect.fnUntraced(function* () {
     why: string,
     change = Effect.void as Effect.Effect<unknown> as Effect.Effect<A, E>,
   ): Effect.Effect<A, E> =>
-    seatOf(route)
-      .urgently(Effect.zipRight(Effect.zipRight(seatOf(route).close(why), forgetSetbacks(route)), change))
+    routeAgentAt(route)
+      .urgently(Effect.zipRight(Effect.zipRight(routeAgentAt(route).close(why), resetBackoff(route)), change))
       .pipe(Effect.ensuring(review(route)))
 
   const halt = Effect.fnUntraced(function* (route: number, why: string) {
-    const seat = seatOf(route)
-    const state = seat.state()
+    const routeAgent = routeAgentAt(route)
+    const state = routeAgent.state()
     const hadNoReceipt =
       state._tag === "Starting" || (state._tag === "InTurn" && !state.live.session.connection.session.working)
     const rest = Effect.map(inbox.list(route, "queued"), (rows) => {
-      seat.setbacks = { ...noSetbacks, stuckAt: rows.at(-1)?.id }
-      return seat.setbacks.stuckAt
+      routeAgent.backoff = { ...NO_BACKOFF, stuckAt: rows.at(-1)?.id }
+      return routeAgent.backoff.stuckAt
     })
     return yield* reset(route, why, hadNoReceipt ? rest : Effect.succeed(undefined))
   })
 
-  const seatsOf = (agent: string): ReadonlyArray<Seat> =>
-    [...seats.values()].filter((seat) => agentOf(seat.state()) === agent)
+  const routeAgentsOf = (agent: string): ReadonlyArray<RouteAgent> =>
+    [...routeAgents.values()].filter((routeAgent) => agentOf(routeAgent.state()) === agent)
 
   /** A start that is under way has the old profile, so it is given up and begins again. */
-  const retire = (seat: Seat, when: "afterWork" | "afterTurn"): Effect.Effect<void> =>
+  const retire = (routeAgent: RouteAgent, when: "afterWork" | "afterTurn"): Effect.Effect<void> =>
     Effect.suspend(() => {
-      const mark = seat.signal(SeatEvent.Retired({ when }))
-      return seat.state()._tag === "Starting" ? seat.urgently(mark) : mark
+      const mark = routeAgent.signal(AgentEvent.Retired({ when }))
+      return routeAgent.state()._tag === "Starting" ? routeAgent.urgently(mark) : mark
     })
 
   const trouble = (route: number): string | undefined => {
-    const setbacks = seats.get(route)?.setbacks
-    return setbacks?.stuckAt === undefined ? undefined : setbacks.reason
+    const backoff = routeAgents.get(route)?.backoff
+    return backoff?.stuckAt === undefined ? undefined : backoff.reason
   }
 
   yield* hooks.on("sessionWanted", ({ route }) => workers.wake(route))
   yield* (yield* Turns).decorate(
     (session, _, content) =>
-      [...seats.values()]
-        .map(liveOf)
+      [...routeAgents.values()]
+        .map(runningAgentOf)
         .find((live) => live?.session.connection.session === session)
         ?.notes.decorate(content) ?? Effect.succeed(content),
   )
   yield* (yield* Status).contribute(
     Effect.sync(() => ({
-      notes: [...seats.keys()].flatMap((route) => {
+      notes: [...routeAgents.keys()].flatMap((route) => {
         const agent = bindings.agentAt(route)
         return agent && trouble(route) ? `⚠️ ${agent.name} cannot run. ${trouble(route)}` : []
       }),
     })),
   )
   yield* hooks.on("routeChanged", ({ route }) =>
-    liveOf(seats.get(route)) ? workers.wake(route) : Effect.void,
+    runningAgentOf(routeAgents.get(route)) ? workers.wake(route) : Effect.void,
   )
   yield* hooks.on("personaChanged", ({ agent }) =>
-    Effect.forEach(seatsOf(agent), (seat) => retire(seat, "afterWork")),
+    Effect.forEach(routeAgentsOf(agent), (routeAgent) => retire(routeAgent, "afterWork")),
   )
   yield* hooks.on(
     "agentChanged",
     Effect.fnUntraced(function* ({ before, agent }) {
       if ((["cwd", "model", "persona", "purpose"] as const).every((key) => before[key] === agent[key])) return
-      for (const seat of seatsOf(agent.name))
-        yield* retire(seat, before.cwd === agent.cwd ? "afterWork" : "afterTurn")
+      for (const routeAgent of routeAgentsOf(agent.name))
+        yield* retire(routeAgent, before.cwd === agent.cwd ? "afterWork" : "afterTurn")
       // The change may be what a stuck agent was waiting for.
       for (const { id } of bindings.routesOf(agent.name))
-        yield* Effect.zipRight(forgetSetbacks(id), workers.wake(id))
+        yield* Effect.zipRight(resetBackoff(id), workers.wake(id))
     }),
   )
   yield* hooks.on(
     "agentDeleted",
     Effect.fnUntraced(function* ({ agent }) {
-      // The agent may be deleting itself with a tool call, so the seat's own worker ends the process.
-      for (const seat of seatsOf(agent.name)) {
-        yield* retire(seat, "afterTurn")
-        yield* liveOf(seat)?.session.cut("interrupted", "The agent was deleted.") ?? Effect.void
-        yield* seat.signal(SeatEvent.TurnEnded({ backgroundWork: false, contextPercent: undefined }))
+      // The agent may be deleting itself with a tool call, so the route's own worker ends the process.
+      for (const routeAgent of routeAgentsOf(agent.name)) {
+        yield* retire(routeAgent, "afterTurn")
+        yield* runningAgentOf(routeAgent)?.session.cut("interrupted", "The agent was deleted.") ?? Effect.void
+        yield* routeAgent.signal(AgentEvent.TurnEnded({ backgroundWork: false, contextPercent: undefined }))
       }
-      yield* Effect.forEach([...seats.keys()], review)
+      yield* Effect.forEach([...routeAgents.keys()], review)
     }),
   )
 
-  const requireRest = (seat: Seat): Effect.Effect<void, Refusal> => {
-    const state = seat.state()
+  const requireRest = (routeAgent: RouteAgent): Effect.Effect<void, Refusal> => {
+    const state = routeAgent.state()
     if (state._tag === "Starting" && state.waitsForTrust)
       return refuse(`${state.agent.name} waits for your answer on whether to trust its folder.`)
     return isBusy(state)
@@ -191,68 +197,80 @@ const makeSeats = Effect.fnUntraced(function* () {
   }
 
   /** Holds messages back from the session that `find` gives, if any, while `action` runs. */
-  const inControl = <A, Found extends Live | undefined>(
-    seat: Seat,
+  const inControl = <A, Found extends RunningAgent | undefined>(
+    routeAgent: RouteAgent,
     find: Effect.Effect<Found, Refusal>,
     action: (live: Found) => Effect.Effect<A, Refusal>,
   ): Effect.Effect<A, Refusal> =>
     Effect.gen(function* () {
       const live = yield* find
-      yield* requireRest(seat)
+      yield* requireRest(routeAgent)
       if (!live) return yield* action(live)
-      yield* seat.signal(SeatEvent.ControlBegan())
-      yield* Effect.addFinalizer(() => seat.signal(SeatEvent.ControlEnded({ live })))
+      yield* routeAgent.signal(AgentEvent.ControlBegan())
+      yield* Effect.addFinalizer(() => routeAgent.signal(AgentEvent.ControlEnded({ live })))
       yield* live.session.connection.report(reachOf(true))
       return yield* action(live)
     }).pipe(Effect.scoped)
 
-  const started = Effect.fnUntraced(function* (seat: Seat) {
-    const { route } = seat
+  const started = Effect.fnUntraced(function* (routeAgent: RouteAgent) {
+    const { route } = routeAgent
     if (!bindings.agentAt(route)) return yield* refuse("No agent answers here. Choose one with /agents.")
     const holder = sessions.holder(route)
     if (holder ? !holder.info.managed : desk.hasTheirs(route))
       return yield* refuse("A terminal has this topic now, so do that there.")
     if (lifecycle.phase() !== "running") return yield* refuse("c3 is restarting. Try again in a minute.")
-    const agent = liveOf(seat) ? undefined : yield* nextAgent(route)
-    if (agent) yield* Effect.mapError(seat.start(agent), ({ message }) => refuse(message))
-    return liveOf(seat) ?? (yield* refuse("The agent was stopped before it had started."))
+    const agent = runningAgentOf(routeAgent) ? undefined : yield* nextAgent(route)
+    if (agent) yield* Effect.mapError(routeAgent.start(agent), ({ message }) => refuse(message))
+    return runningAgentOf(routeAgent) ?? (yield* refuse("The agent was stopped before it had started."))
   })
 
-  const use: Seats["Type"]["use"] = (route, action) =>
+  const use: AgentSupervisor["Type"]["use"] = (route, action) =>
     Effect.suspend(() => {
-      const seat = seatOf(route)
-      const closed = Effect.zipRight(seat.empty, refuse("The session ended before that was done."))
-      return inControl(seat, Effect.zipRight(requireRest(seat), seat.exclusively(started(seat))), (live) =>
-        Effect.raceFirst(action(live), closed),
+      const routeAgent = routeAgentAt(route)
+      const closed = Effect.zipRight(routeAgent.empty, refuse("The session ended before that was done."))
+      return inControl(
+        routeAgent,
+        Effect.zipRight(requireRest(routeAgent), routeAgent.exclusively(started(routeAgent))),
+        (live) => Effect.raceFirst(action(live), closed),
       )
     })
 
-  return Seats.of({
-    state: (route) => seats.get(route)?.state() ?? SeatState.Stopped(),
+  return AgentSupervisor.of({
+    state: (route) => routeAgents.get(route)?.state() ?? AgentState.Stopped(),
     trouble,
     review,
     use,
-    compact: (route) =>
+    compact: (route, tell) =>
       use(route, ({ session, agent, notes }) =>
-        (session.runner.compact ?? refuse(`The runner of ${agent.name} cannot compact. Use /new.`)).pipe(
-          Effect.zipRight(seatOf(route).signal(SeatEvent.Compacted())),
+        (session.controls.compact ?? refuse(`The runner of ${agent.name} cannot compact. Use /new.`)).pipe(
+          Effect.zipRight(routeAgentAt(route).signal(AgentEvent.Compacted())),
           Effect.zipRight(notes.compacted),
         ),
+      ).pipe(
+        Effect.match({
+          onSuccess: () => "🗜 The conversation is compacted.",
+          onFailure: (it) => `⚠️ ${it.message}`,
+        }),
+        Effect.flatMap((text) => outbox.post(tell, say(text), { priority: "answer", alert: false })),
+        (compacting) => Effect.sync(() => void fork(compacting)),
       ),
     betweenTurns: (route, action) =>
       Effect.suspend(() => {
-        const seat = seatOf(route)
-        const live = Effect.sync(() => liveOf(seat))
-        return Effect.zipRight(requireRest(seat), seat.exclusively(inControl(seat, live, () => action)))
+        const routeAgent = routeAgentAt(route)
+        const live = Effect.sync(() => runningAgentOf(routeAgent))
+        return Effect.zipRight(
+          requireRest(routeAgent),
+          routeAgent.exclusively(inControl(routeAgent, live, () => action)),
+        )
       }),
     reset,
     halt,
     retire: (route) =>
       Effect.suspend(() => {
-        const seat = seatOf(route)
+        const routeAgent = routeAgentAt(route)
         return Effect.zipRight(
-          seat.urgently(seat.signal(SeatEvent.Retired({ when: "afterTurn" }))),
-          seat.empty,
+          routeAgent.urgently(routeAgent.signal(AgentEvent.Retired({ when: "afterTurn" }))),
+          routeAgent.empty,
         )
       }),
   })

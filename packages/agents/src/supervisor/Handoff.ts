@@ -17,9 +17,9 @@ import { LendConversation, ReturnConversation } from "../Api.ts"
 import { Bindings, versionOf } from "../Bindings.ts"
 import { Runners } from "../Runners.ts"
 import { agentsSection } from "../Settings.ts"
-import { Seats } from "./AgentSupervisor.ts"
+import { AgentSupervisor } from "./AgentSupervisor.ts"
 import { continuedNotice } from "./Supervision.ts"
-import { makeDesk } from "./TerminalConversations.ts"
+import { makeTerminalConversations } from "./TerminalConversations.ts"
 
 /** How long a terminal may take to open and attach before waiting messages are called held. */
 const HANDOVER_GRACE = Duration.seconds(30)
@@ -35,9 +35,9 @@ export const registerHandoff = Effect.gen(function* () {
   const endpoints = yield* Endpoints
   const bindings = yield* Bindings
   const runners = yield* Runners
-  const seats = yield* Seats
+  const supervisor = yield* AgentSupervisor
   const autoStart = yield* AutoStart
-  const desk = yield* makeDesk
+  const desk = yield* makeTerminalConversations
 
   yield* hooks.on("claimEnded", ({ session: { info, conversation, turn, running }, route, successor }) => {
     if (info.managed || successor) return Effect.void
@@ -61,12 +61,12 @@ export const registerHandoff = Effect.gen(function* () {
           config.read(coreSection).auto_attach_on_resume || bindings.read(route).lentTo !== undefined
         if (wanted && session.info.interactive && session.route === null)
           yield* Effect.ignore(claims.claim(session, route))
-        yield* seats.review(route)
+        yield* supervisor.review(route)
       }
     }),
   )
   yield* hooks.on("sessionEnded", ({ session }) =>
-    Effect.forEach(bindings.holding(session.conversation), seats.review),
+    Effect.forEach(bindings.holding(session.conversation), supervisor.review),
   )
 
   yield* (yield* Commands).register({
@@ -81,7 +81,7 @@ export const registerHandoff = Effect.gen(function* () {
         const habit = /^auto$/i.test(args) || parseSwitch(args.replace(/^auto\s+/i, ""))
         if (habit === undefined) return yield* refuse("Send /wake, /wake auto or /wake off.")
         yield* bindings.change(id, () => ({ wakesItself: habit || undefined }))
-        yield* seats.review(id)
+        yield* supervisor.review(id)
         return say(
           habit
             ? "From now on, a message that arrives after the terminal has closed continues its conversation here."
@@ -103,7 +103,9 @@ export const registerHandoff = Effect.gen(function* () {
           : yield* refuse("No closed terminal has left a conversation here. To start an agent, send /create.")
       if (!desk.canWake(id))
         return yield* refuse("That conversation is still open in a terminal. Close it there first.")
-      return continuedNotice(yield* seats.reset(id, "The terminal's conversation was woken.", desk.adopt(id)))
+      return continuedNotice(
+        yield* supervisor.reset(id, "The terminal's conversation was woken.", desk.adopt(id)),
+      )
     }),
   })
 
@@ -111,7 +113,7 @@ export const registerHandoff = Effect.gen(function* () {
   const endHandover = (route: number): Effect.Effect<void> =>
     Effect.suspend(() => {
       autoStart.setHandingOver(route, false)
-      return seats.review(route)
+      return supervisor.review(route)
     })
 
   const giveBack = (route: number, pid: number): Effect.Effect<void> =>
@@ -167,7 +169,7 @@ export const registerHandoff = Effect.gen(function* () {
       return yield* bindings
         .change(id, () => ({ lentTo: pid }))
         .pipe(
-          Effect.zipRight(seats.retire(id)),
+          Effect.zipRight(supervisor.retire(id)),
           Effect.zipRight(describe(id)),
           Effect.tap(() =>
             outbox.post(id, say("🖥 The conversation is moving to the desk."), { priority: "notice" }),

@@ -18,7 +18,7 @@ export const CRASHES_BEFORE_REST = 6
 export const LIMIT_RETRY = Duration.minutes(15)
 
 /** What keeps a route's agent from starting now. */
-export interface Setbacks {
+export interface Backoff {
   readonly crashes: number
   readonly notBefore: number
   /** It stopped with inbox rows up to this one waiting, and starts again only for a later one or when told to. */
@@ -27,7 +27,7 @@ export interface Setbacks {
   readonly reason?: string
 }
 
-export const noSetbacks: Setbacks = { crashes: 0, notBefore: 0, stuckAt: undefined }
+export const NO_BACKOFF: Backoff = { crashes: 0, notBefore: 0, stuckAt: undefined }
 
 export const fromC3 = (text: string, sentAt: number): Message => ({
   id: 0,
@@ -37,10 +37,10 @@ export const fromC3 = (text: string, sentAt: number): Message => ({
 })
 
 /** Its buttons go once the agent takes a message in again. */
-export const setbackOf = (route: number): string => `setback:${route}`
+export const retrySubject = (route: number): string => `setback:${route}`
 
 export const retryButton = (route: number): Button =>
-  commandButton("🔄 Try again", "/agents retry", { subject: setbackOf(route), version: "1" })
+  commandButton("🔄 Try again", "/agents retry", { subject: retrySubject(route), version: "1" })
 
 const resetOf = ({ resetsAt }: RunnerError, now: number): number | undefined =>
   resetsAt !== undefined && resetsAt > now ? resetsAt : undefined
@@ -81,9 +81,9 @@ export const makeRecovery = Effect.gen(function* () {
 
   return Effect.fnUntraced(function* (
     route: number,
-    setbacks: Setbacks,
+    backoff: Backoff,
     failure: Failure,
-  ): Effect.fn.Return<Setbacks> {
+  ): Effect.fn.Return<Backoff> {
     const { agent, error, startedAt, inTurn } = failure
     const now = yield* Clock.currentTimeMillis
     const tell = (content: Content): Effect.Effect<unknown> =>
@@ -98,7 +98,7 @@ export const makeRecovery = Effect.gen(function* () {
           ...say("⚠️ ", bold(agent), ` cannot run. ${reason}${kept}`),
           buttons: [[retryButton(route)]],
         })
-      return { ...noSetbacks, stuckAt: newest, reason }
+      return { ...NO_BACKOFF, stuckAt: newest, reason }
     })
     const startFresh = Effect.fnUntraced(function* (old: string, why: string) {
       yield* bindings.save(route, agent, undefined)
@@ -116,16 +116,16 @@ export const makeRecovery = Effect.gen(function* () {
         yield* inbox.add(route, [fromC3("A usage limit cut your last turn short. Carry on with it.", now)])
       else if (!announced || reset !== undefined)
         yield* tell(limitNotice(route, agent, error, now, config.zone()))
-      return setbacks
+      return backoff
     }
     if (error.reason === "missing" || error.reason === "logged-out") return yield* rest
     if (error.reason === "no-conversation" && old)
-      return yield* Effect.as(startFresh(old, "cannot find its conversation"), setbacks)
-    const crashes = now - startedAt < Duration.toMillis(FAST_CRASH) || !inTurn ? setbacks.crashes + 1 : 1
+      return yield* Effect.as(startFresh(old, "cannot find its conversation"), backoff)
+    const crashes = now - startedAt < Duration.toMillis(FAST_CRASH) || !inTurn ? backoff.crashes + 1 : 1
     yield* Effect.logWarning(`The agent ${agent} crashed: ${reason}`)
     if (crashes >= CRASHES_BEFORE_REST || (crashes === CRASHES_BEFORE_FRESH && !old)) return yield* rest
     if (crashes === CRASHES_BEFORE_FRESH && old)
       yield* startFresh(old, "crashed three times on its conversation")
-    return { ...setbacks, crashes, notBefore: now + 1000 * 2 ** (crashes - 1) }
+    return { ...backoff, crashes, notBefore: now + 1000 * 2 ** (crashes - 1) }
   })
 })

@@ -5,47 +5,49 @@ import type { RunnerError } from "@c3/core/ports/Runner"
 import { Claims } from "@c3/core/turns/Claims"
 import { Clock, Effect } from "effect"
 import type { Agent } from "../Agents.ts"
-import { isRunning, nextSeatState, SeatEvent, SeatState } from "./AgentState.ts"
-import { noSetbacks, type Setbacks } from "./Recovery.ts"
-import { type Live, makeOpenLive } from "./RunningAgent.ts"
+import { isRunning, nextAgentState, AgentEvent, AgentState } from "./AgentState.ts"
+import { NO_BACKOFF, type Backoff } from "./Recovery.ts"
+import { type RunningAgent, makeAgentOpener } from "./RunningAgent.ts"
 
-export interface Seat {
+export interface RouteAgent {
   readonly route: number
-  readonly state: () => SeatState
-  readonly signal: (event: SeatEvent) => Effect.Effect<void>
+  readonly state: () => AgentState
+  readonly signal: (event: AgentEvent) => Effect.Effect<void>
   /** What keeps its agent from starting. It outlives each session. */
-  setbacks: Setbacks
+  backoff: Backoff
   /** Starting and closing need this. */
   readonly exclusively: <A, E>(action: Effect.Effect<A, E>) => Effect.Effect<A, E>
   /** The same, but it gives up any start rather than wait for it. */
   readonly urgently: <A, E>(action: Effect.Effect<A, E>) => Effect.Effect<A, E>
-  /** Someone waits in `urgently`. The seat gets a look once they are done. */
+  /** Someone waits in `urgently`. The route agent gets a look once they are done. */
   readonly isGivingWay: () => boolean
   /** Gives undefined if the start was given up. */
-  readonly start: (agent: Agent) => Effect.Effect<Live | undefined, RunnerError>
+  readonly start: (agent: Agent) => Effect.Effect<RunningAgent | undefined, RunnerError>
   /** A turn that this cuts ends in chat with `why`. */
   readonly close: (why: string) => Effect.Effect<void>
   /** Returns once no session runs. */
   readonly empty: Effect.Effect<void>
 }
 
-/** `changed` is called whenever a seat's state needs a look. */
-export const makeSeatFactory = Effect.fnUntraced(function* (changed: (route: number) => Effect.Effect<void>) {
+/** `changed` is called whenever a route agent's state needs a look. */
+export const makeRouteAgentFactory = Effect.fnUntraced(function* (
+  changed: (route: number) => Effect.Effect<void>,
+) {
   const claims = yield* Claims
   const outbox = yield* Outbox
-  const openLive = yield* makeOpenLive
+  const openAgent = yield* makeAgentOpener
 
-  return (route: number): Seat => {
-    let state: SeatState = SeatState.Stopped()
+  return (route: number): RouteAgent => {
+    let state: AgentState = AgentState.Stopped()
     const exclusively = Effect.unsafeMakeSemaphore(1).withPermits(1)
     const empty = Effect.unsafeMakeLatch(true)
     /** Open while anyone waits in `urgently`. */
     const givingWay = Effect.unsafeMakeLatch()
     let urgent = 0
 
-    const signal = (event: SeatEvent): Effect.Effect<void> =>
+    const signal = (event: AgentEvent): Effect.Effect<void> =>
       Effect.flatMap(Clock.currentTimeMillis, (now) => {
-        state = nextSeatState(state, event, now)
+        state = nextAgentState(state, event, now)
         if (state._tag === "Stopped") empty.unsafeOpen()
         else empty.unsafeClose()
         return event._tag === "Heard" ? Effect.void : changed(route)
@@ -55,7 +57,7 @@ export const makeSeatFactory = Effect.fnUntraced(function* (changed: (route: num
       function* (why: string) {
         if (!isRunning(state)) return
         const { live, backgroundWork } = state
-        yield* signal(SeatEvent.CloseBegan())
+        yield* signal(AgentEvent.CloseBegan())
         yield* live.session.cut("interrupted", why)
         yield* live.close
         yield* live.notes.queued([])
@@ -66,15 +68,15 @@ export const makeSeatFactory = Effect.fnUntraced(function* (changed: (route: num
             { priority: "notice" },
           )
       },
-      Effect.ensuring(signal(SeatEvent.Closed())),
+      Effect.ensuring(signal(AgentEvent.Closed())),
       Effect.uninterruptible,
     )
 
     const start = Effect.fnUntraced(function* (agent: Agent) {
-      yield* signal(SeatEvent.StartBegan({ agent }))
+      yield* signal(AgentEvent.StartBegan({ agent }))
       // A session that has started stays, since only closing it ends its process.
-      yield* Effect.raceFirst(openLive(seat, agent), givingWay.await).pipe(
-        Effect.ensuring(signal(SeatEvent.Closed())),
+      yield* Effect.raceFirst(openAgent(routeAgent, agent), givingWay.await).pipe(
+        Effect.ensuring(signal(AgentEvent.Closed())),
       )
       if (!isRunning(state)) return undefined
       const { live } = state
@@ -83,11 +85,11 @@ export const makeSeatFactory = Effect.fnUntraced(function* (changed: (route: num
       return live
     })
 
-    const seat: Seat = {
+    const routeAgent: RouteAgent = {
       route,
       state: () => state,
       signal,
-      setbacks: noSetbacks,
+      backoff: NO_BACKOFF,
       exclusively,
       urgently: (action) =>
         Effect.acquireUseRelease(
@@ -103,6 +105,6 @@ export const makeSeatFactory = Effect.fnUntraced(function* (changed: (route: num
       close,
       empty: empty.await,
     }
-    return seat
+    return routeAgent
   }
 })

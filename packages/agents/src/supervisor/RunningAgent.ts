@@ -3,18 +3,17 @@ import type { Message } from "@c3/core/ports/Message"
 import { RunnerError, type RunnerEvent } from "@c3/core/ports/Runner"
 import type { Batch, Item } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
-import { refuse } from "@c3/util/Refusal"
 import { Clock, Effect, Exit, Scope } from "effect"
 import type { Agent } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
 import { Managed, type ManagedSession } from "../Managed.ts"
 import { Checkpoints } from "../undo/Checkpoints.ts"
-import { isRunning, mustRetire, SeatEvent } from "./AgentState.ts"
-import type { Seat } from "./RouteAgent.ts"
+import { isRunning, mustRetire, AgentEvent } from "./AgentState.ts"
+import type { RouteAgent } from "./RouteAgent.ts"
 import { makeTurnNotes, type TurnNotes } from "./TurnNotes.ts"
 
 /** A managed session that answers in a route. */
-export interface Live {
+export interface RunningAgent {
   readonly agent: Agent
   readonly session: ManagedSession
   readonly notes: TurnNotes
@@ -38,8 +37,8 @@ const batchSize = (items: ReadonlyArray<Item>): number => {
 export const reachOf = (busy: boolean) =>
   ({ _tag: "ReachChanged", reach: { mode: "push", transport: "managed", busy } }) as const
 
-/** Gives what starts a route's agent, and tells its seat what the session does. */
-export const makeOpenLive = Effect.gen(function* () {
+/** Returns a function that starts a route's session, and tells the `RouteAgent` what the session does. */
+export const makeAgentOpener = Effect.gen(function* () {
   const managed = yield* Managed
   const bindings = yield* Bindings
   const routes = yield* Routes
@@ -47,20 +46,23 @@ export const makeOpenLive = Effect.gen(function* () {
   const checkpoints = yield* Checkpoints
   const notesFor = yield* makeTurnNotes
 
-  return Effect.fnUntraced(function* (seat: Seat, agent: Agent): Effect.fn.Return<void, RunnerError> {
-    const { route, signal } = seat
+  return Effect.fnUntraced(function* (
+    routeAgent: RouteAgent,
+    agent: Agent,
+  ): Effect.fn.Return<void, RunnerError> {
+    const { route, signal } = routeAgent
     const startedAt = yield* Clock.currentTimeMillis
     const edits = checkpoints.recorder(agent.cwd)
     const notes = notesFor(route, agent, edits)
     const fail = (error: RunnerError, inTurn: boolean): Effect.Effect<void> =>
-      signal(SeatEvent.Broke({ failure: { agent: agent.name, error, startedAt, inTurn } }))
+      signal(AgentEvent.Broke({ failure: { agent: agent.name, error, startedAt, inTurn } }))
     const showWorking = (working: boolean): Effect.Effect<void> =>
       channels.of(routes.get(route)).showWorking(routes.get(route), working)
     let sending = false
     let cutShort = false
 
     const onEvent = Effect.fnUntraced(function* (event: RunnerEvent) {
-      yield* signal(event._tag === "BackgroundTurnStarted" ? SeatEvent.TurnBegan() : SeatEvent.Heard())
+      yield* signal(event._tag === "BackgroundTurnStarted" ? AgentEvent.TurnBegan() : AgentEvent.Heard())
       yield* notes.observe(event)
       if (event._tag !== "Identified") return
       // The agent may have been moved to another directory, or deleted, since this began.
@@ -75,18 +77,18 @@ export const makeOpenLive = Effect.gen(function* () {
       const { outcome, problem, usage, backgroundWork = false } = event
       cutShort = outcome === "failed"
       if (outcome === "answered") {
-        seat.setbacks = { ...seat.setbacks, crashes: 0 }
+        routeAgent.backoff = { ...routeAgent.backoff, crashes: 0 }
         yield* bindings.change(route, () => ({ limitedUntil: undefined }))
       }
       if (problem) yield* fail(problem, true)
-      yield* signal(SeatEvent.TurnEnded({ backgroundWork, contextPercent: usage?.contextPercent }))
+      yield* signal(AgentEvent.TurnEnded({ backgroundWork, contextPercent: usage?.contextPercent }))
     })
 
     const deliver = Effect.fnUntraced(function* ({ token, items, text }: Batch) {
-      const state = seat.state()
+      const state = routeAgent.state()
       // Core ends the call once the claim is gone, and the rows then wait for the next session.
       if (!isRunning(state) || state._tag === "Failed" || mustRetire(state)) return yield* Effect.never
-      yield* signal(SeatEvent.TurnBegan())
+      yield* signal(AgentEvent.TurnBegan())
       yield* session.connection.report(reachOf(true))
       const command = items.map(({ message }) => message).find(isSlashCommand)
       const roles = items.map(({ message }) => message.sender.role)
@@ -115,14 +117,8 @@ export const makeOpenLive = Effect.gen(function* () {
       onEvent,
       afterEvent,
       onWaiting: (waiting) =>
-        Effect.zipRight(signal(SeatEvent.TrustAwaited({ waiting })), showWorking(!waiting)),
-      port: {
-        batchSize,
-        deliver,
-        // The chat commands reach a managed session through `Seats`, which can also start or replace it.
-        control: (control) =>
-          control === "interrupt" ? session.interrupt : refuse(`Send /${control} in its topic.`),
-      },
+        Effect.zipRight(signal(AgentEvent.TrustAwaited({ waiting })), showWorking(!waiting)),
+      port: { batchSize, deliver },
     })
     const session: ManagedSession = yield* showWorking(true).pipe(
       Effect.zipRight(Scope.extend(opening, scope)),
@@ -130,7 +126,7 @@ export const makeOpenLive = Effect.gen(function* () {
       Effect.onError(() => close),
     )
     yield* showWorking(false)
-    yield* signal(SeatEvent.Started({ live: { agent, session, notes, close } }))
+    yield* signal(AgentEvent.Started({ live: { agent, session, notes, close } }))
     yield* session.ended.pipe(
       Effect.flatMap((message) =>
         sending ? Effect.void : fail(new RunnerError({ reason: "crashed", message }), cutShort),

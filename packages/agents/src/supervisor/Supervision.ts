@@ -18,9 +18,9 @@ import { Bindings } from "../Bindings.ts"
 import { agentsSection } from "../Settings.ts"
 import { isBusy, isRunning, mustRetire, type RunningState } from "./AgentState.ts"
 import { fromC3, makeRecovery } from "./Recovery.ts"
-import type { Seat } from "./RouteAgent.ts"
+import type { RouteAgent } from "./RouteAgent.ts"
 import { reachOf } from "./RunningAgent.ts"
-import { makeDesk } from "./TerminalConversations.ts"
+import { makeTerminalConversations } from "./TerminalConversations.ts"
 
 /** An idle session with background work is kept this long after its last sign of life. */
 export const BACKGROUND_LIMIT = Duration.hours(4)
@@ -34,7 +34,7 @@ export const continuedNotice = (agent: Agent): Content =>
     agent.auto ? ". It runs tools without asking." : ". It asks before it changes anything.",
   )
 
-export const makeTending = Effect.gen(function* () {
+export const makeSupervision = Effect.gen(function* () {
   const hooks = yield* Hooks
   const config = yield* Config
   const lifecycle = yield* Lifecycle
@@ -45,7 +45,7 @@ export const makeTending = Effect.gen(function* () {
   const prompts = yield* Prompts
   const bindings = yield* Bindings
   const autoStart = yield* AutoStart
-  const desk = yield* makeDesk
+  const desk = yield* makeTerminalConversations
   const recover = yield* makeRecovery
 
   const notice = (route: number, content: Content): Effect.Effect<unknown> =>
@@ -66,14 +66,14 @@ export const makeTending = Effect.gen(function* () {
     return bindings.agentAt(route)
   })
 
-  const yieldToTerminal = Effect.fnUntraced(function* (seat: Seat, state: RunningState) {
+  const yieldToTerminal = Effect.fnUntraced(function* (routeAgent: RouteAgent, state: RunningState) {
     const same = desk.isOpen(state.live.session.conversation())
-    yield* seat.close(`A terminal took over ${same ? "this conversation" : "this topic"} in mid-turn.`)
+    yield* routeAgent.close(`A terminal took over ${same ? "this conversation" : "this topic"} in mid-turn.`)
     if (state._tag !== "InTurn" || !same) return
     const text =
       "This terminal took the conversation over while a turn from chat was running, and that turn was cut short. " +
       "Say so in one line, with what it left unfinished. Do not carry it on unless asked."
-    yield* inbox.add(seat.route, [fromC3(text, yield* Clock.currentTimeMillis)])
+    yield* inbox.add(routeAgent.route, [fromC3(text, yield* Clock.currentTimeMillis)])
   })
 
   const watchTurn = Effect.fnUntraced(function* (
@@ -83,7 +83,9 @@ export const makeTending = Effect.gen(function* () {
   ): Effect.fn.Return<Next> {
     const { session, notes } = state.live
     // While delivery is paused the turn is about to begin again with these.
-    const waiting = delivery.isPaused(route) ? [] : yield* inbox.ready(route, 1000, delivery.inHand(route))
+    const waiting = delivery.isPaused(route)
+      ? []
+      : yield* inbox.ready(route, 1000, delivery.inFlightTokens(route))
     yield* notes.queued(waiting.filter(({ message }) => quotable(message) !== undefined))
     if (state._tag !== "InTurn" || notes.hasWarned(state.since)) return "idle"
     const limit = config.read(agentsSection).turn_warning_minutes * 60_000
@@ -94,38 +96,41 @@ export const makeTending = Effect.gen(function* () {
     return yield* Effect.as(notes.warn(state.since), "idle" as const)
   })
 
-  const tend = Effect.fnUntraced(function* (seat: Seat, state: RunningState): Effect.fn.Return<Next> {
-    const { route } = seat
+  const superviseSession = Effect.fnUntraced(function* (
+    routeAgent: RouteAgent,
+    state: RunningState,
+  ): Effect.fn.Return<Next> {
+    const { route } = routeAgent
     const { session, notes } = state.live
     const { connection } = session
     if (state._tag === "Failed") {
-      yield* seat.close(state.failure.error.message)
-      seat.setbacks = yield* recover(route, seat.setbacks, state.failure)
+      yield* routeAgent.close(state.failure.error.message)
+      routeAgent.backoff = yield* recover(route, routeAgent.backoff, state.failure)
       return "again"
     }
     if (sessions.holder(route) !== connection.session || desk.isOpen(session.conversation()))
-      return yield* Effect.as(yieldToTerminal(seat, state), "again" as const)
+      return yield* Effect.as(yieldToTerminal(routeAgent, state), "again" as const)
     const now = yield* Clock.currentTimeMillis
     const busy = isBusy(state)
     const patience = state.backgroundWork
       ? Duration.toMillis(BACKGROUND_LIMIT)
       : config.read(agentsSection).idle_minutes * 60_000
     if (!busy && (mustRetire(state) || now >= state.activeAt + patience))
-      return yield* Effect.as(seat.close(""), "again" as const)
+      return yield* Effect.as(routeAgent.close(""), "again" as const)
     if (!busy) yield* notes.queued([])
     // A turn may have begun or ended during that write.
-    const isBusyNow = isBusy(seat.state())
+    const isBusyNow = isBusy(routeAgent.state())
     if (connection.session.state._tag !== (isBusyNow ? "Busy" : "Ready"))
       yield* connection.report(reachOf(isBusyNow))
     return busy ? yield* watchTurn(route, state, now) : Duration.millis(state.activeAt + patience - now)
   })
 
-  /** Call it with the seat held. */
-  const step = Effect.fnUntraced(function* (seat: Seat): Effect.fn.Return<Next> {
-    const { route } = seat
-    const state = seat.state()
-    if (seat.isGivingWay()) return "idle"
-    if (isRunning(state)) return yield* tend(seat, state)
+  /** Call it inside `exclusively`. */
+  const step = Effect.fnUntraced(function* (routeAgent: RouteAgent): Effect.fn.Return<Next> {
+    const { route } = routeAgent
+    const state = routeAgent.state()
+    if (routeAgent.isGivingWay()) return "idle"
+    if (isRunning(state)) return yield* superviseSession(routeAgent, state)
     if (lifecycle.phase() !== "running") return "idle"
     if (
       sessions.holder(route) ||
@@ -133,21 +138,21 @@ export const makeTending = Effect.gen(function* () {
       (yield* inbox.ready(route, 1, [])).length === 0
     )
       return "idle"
-    const { stuckAt, notBefore } = seat.setbacks
+    const { stuckAt, notBefore } = routeAgent.backoff
     if (stuckAt !== undefined && ((yield* inbox.list(route, "queued")).at(-1)?.id ?? 0) <= stuckAt)
       return "idle"
     const now = yield* Clock.currentTimeMillis
     const wait = Math.max(notBefore, bindings.read(route).limitedUntil ?? 0) - now
     if (wait > 0) return Duration.millis(wait)
-    seat.setbacks = { ...seat.setbacks, stuckAt: undefined }
+    routeAgent.backoff = { ...routeAgent.backoff, stuckAt: undefined }
     const agent = yield* nextAgent(route)
     if (!agent) return "again"
-    const error = yield* Effect.match(seat.start(agent), {
+    const error = yield* Effect.match(routeAgent.start(agent), {
       onFailure: (it) => it,
       onSuccess: () => undefined,
     })
     if (error)
-      seat.setbacks = yield* recover(route, seat.setbacks, {
+      routeAgent.backoff = yield* recover(route, routeAgent.backoff, {
         agent: agent.name,
         error,
         startedAt: now,

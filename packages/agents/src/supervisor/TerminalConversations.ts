@@ -8,7 +8,7 @@ import { type Agent, Agents, suggestName } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
 
 /** What terminals have open, and how a conversation that one has left passes to an agent. */
-export const makeDesk = Effect.gen(function* () {
+export const makeTerminalConversations = Effect.gen(function* () {
   const { isOpenInTerminal: isOpen } = yield* Sessions
   const agents = yield* Agents
   const bindings = yield* Bindings

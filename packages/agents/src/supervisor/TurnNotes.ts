@@ -16,7 +16,7 @@ import { describeUsage } from "../Costs.ts"
 import { agentsSection } from "../Settings.ts"
 import { Checkpoints, undoButton } from "../undo/Checkpoints.ts"
 import type { EditRecorder } from "../undo/EditRecorder.ts"
-import { limitNotice, setbackOf } from "./Recovery.ts"
+import { limitNotice, retrySubject } from "./Recovery.ts"
 
 const DIFF_LINES = 12
 const DIFF_WIDTH = 80
@@ -97,7 +97,7 @@ export const makeTurnNotes = Effect.gen(function* () {
       } else if (event._tag === "Received" || event._tag === "BackgroundTurnStarted") {
         // An earlier process, or an earlier broker, may have left these.
         if (!hasReceived)
-          yield* Effect.forEach([setbackOf(route), turnSubject], (it) => outbox.retireButtons(it))
+          yield* Effect.forEach([retrySubject(route), turnSubject], (it) => outbox.retireButtons(it))
         hasReceived = true
         startedAt = yield* Clock.currentTimeMillis
         ;[edits, editCount] = [[], 0]

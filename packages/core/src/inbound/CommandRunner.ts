@@ -5,9 +5,12 @@ import { Outbox } from "../outbound/Outbox.ts"
 import { code, type Content, say } from "../ports/Content.ts"
 import { commandLine, quotable } from "../ports/Message.ts"
 import { Routes } from "../routes/Routes.ts"
-import { buttonVersion, Commands } from "../runtime/Commands.ts"
+import { buttonVersion, type Command, Commands, type Invocation } from "../runtime/Commands.ts"
 import { Hooks } from "../runtime/Hooks.ts"
+import { runOnSubjects, Subjects } from "../runtime/Subjects.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
+import { JUST_FINISHED, TurnStopper } from "../sessions/SessionControls.ts"
+import { Sessions } from "../sessions/Sessions.ts"
 // Runs the chat commands that intake has stored. A route's commands run in order, on a fiber apart from delivery.
 // An urgent one has a fiber of its own, so it waits for no other.
 import { idsOf } from "../store/Rows.ts"
@@ -25,30 +28,52 @@ export const makeCommandRunner = Effect.gen(function* () {
   const outbox = yield* Outbox
   const routes = yield* Routes
   const hooks = yield* Hooks
+  const sessions = yield* Sessions
+  const subjects = yield* Subjects
+  const stopper = yield* TurnStopper
   /** The rows that this broker is running. */
   const active = new Set<number>()
   /** Routes whose next command waits for its files. */
   const waitingForFiles = new Set<number>()
 
-  const run = ({ route, message: stored }: Row): Effect.Effect<Content | undefined> => {
+  /** A subject that owns the session, such as a task, stops it in its own way. */
+  const stopSession = Effect.fnUntraced(function* (id: string, invocation: Invocation) {
+    const session = sessions.get(id)
+    if (!session?.working) return JUST_FINISHED
+    for (const subject of subjects.all().toReversed()) {
+      const part = subject.stopSession && (yield* subject.stopSession(session, invocation))
+      if (part) return part.content
+    }
+    return yield* stopper.stop(session, invocation.route.id)
+  })
+
+  const dispatch = ({ route, message: stored }: Row): ReturnType<Command["run"]> => {
     const message = { ...stored, text: commandLine(stored) }
+    const invocation = { route: routes.get(route), message, args: "", shown: buttonVersion(message) }
+    if (message.stops !== undefined) return stopSession(message.stops, invocation)
     const parsed = commands.parse(message.text)
     if (!parsed) return Effect.succeed(say("This version of c3 no longer has that command. See /help."))
     const { command, args } = parsed
     if (message.sender.role !== "operator" && !command.forMembers)
       return Effect.succeed(say(`Only an operator can use /${command.name}.`))
-    return Effect.suspend(() =>
-      command.run({ route: routes.get(route), message, args, shown: buttonVersion(message) }),
-    ).pipe(
-      Effect.catchAll((refusal) => Effect.succeed(say(`⚠️ ${refusal.message}`))),
-      Effect.catchAllDefect((defect) =>
-        Effect.as(Effect.logError(`/${command.name} crashed`, defect), say(`⚠️ ${describeDefect(defect)}`)),
-      ),
-    )
+    return runOnSubjects(command, subjects.all(), { ...invocation, args })
   }
 
+  const commandOf = ({ message }: Row): Command | undefined => commands.parse(commandLine(message))?.command
+
+  const run = (row: Row): Effect.Effect<Content | undefined> =>
+    Effect.suspend(() => dispatch(row)).pipe(
+      Effect.catchAll((refusal) => Effect.succeed(say(`⚠️ ${refusal.message}`))),
+      Effect.catchAllDefect((defect) =>
+        Effect.as(
+          Effect.logError(`/${commandOf(row)?.name ?? "stop"} crashed`, defect),
+          say(`⚠️ ${describeDefect(defect)}`),
+        ),
+      ),
+    )
+
   const overtaken = ({ id, route, message }: Row): Effect.Effect<number> =>
-    message.sender.role === "operator" && commands.parse(message.text)?.command.overtakes
+    message.sender.role === "operator" && (message.stops ?? commands.parse(message.text)?.command.overtakes)
       ? Effect.map(inbox.pending(route), (rows) => rows.filter((it) => it.id < id).length)
       : Effect.succeed(0)
 

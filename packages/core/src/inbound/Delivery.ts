@@ -10,6 +10,7 @@ import { quotable } from "../ports/Message.ts"
 import type { Batch, Session } from "../ports/Session.ts"
 import { isPushable, limitAt, type SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
+import { routeChoice } from "../routes/RouteSettings.ts"
 import { Config } from "../runtime/Config.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { Lifecycle } from "../runtime/Lifecycle.ts"
@@ -22,7 +23,7 @@ import { Store } from "../store/Store.ts"
 import { Transaction } from "../store/Transaction.ts"
 import { frameEnd, frameMessages } from "./Framing.ts"
 import { Inbox, type Row } from "./Inbox.ts"
-import { Limits } from "./QueueLimits.ts"
+import { QueueLimits } from "./QueueLimits.ts"
 
 export const MAX_BATCH = 50
 /** Hosts replace a much larger tool result with a file path, which loses the receipt. */
@@ -33,6 +34,9 @@ export const START_GRACE = Duration.seconds(10)
 /** Messages that come this soon after the notice of a usage limit get no Held notice on top. */
 const LIMIT_NOTICE_LASTS = Duration.minutes(10)
 const MAX_GATHERING = Duration.seconds(10)
+
+/** Which Held notice the route has had for its present backlog. */
+export const HELD_NOTICE = routeChoice("held", ["told", "degraded"], undefined)
 
 interface Attempt {
   readonly token: string
@@ -93,7 +97,7 @@ export class Delivery extends Context.Tag("c3/core/Delivery")<
     /** That transaction failed. */
     readonly withdraw: Effect.Effect<void>
     /** The tokens of the route's live attempts. */
-    readonly inHand: (route: number) => ReadonlyArray<string>
+    readonly inFlightTokens: (route: number) => ReadonlyArray<string>
     readonly isFetch: (route: number, token: string) => boolean
     /** Keeps the route's messages back until `resume`. A push that is under way goes on. */
     readonly pause: (route: number) => void
@@ -122,7 +126,7 @@ const backlogSubject = (route: number): string => `backlog ${route}`
 
 /** A member's text never reaches a session that runs tools without asking. */
 export const mayRead = (session: SessionState, { message }: Row): boolean =>
-  message.sender.role !== "member" || !session.unchecked
+  message.sender.role !== "member" || !session.autoApproves
 
 const makeDelivery = Effect.fnUntraced(function* () {
   const { transaction, afterCommit, inMemory } = yield* Store
@@ -130,7 +134,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
   const channels = yield* Channels
   const inbox = yield* Inbox
   const outbox = yield* Outbox
-  const limits = yield* Limits
+  const limits = yield* QueueLimits
   const routes = yield* Routes
   const sessions = yield* Sessions
   const hooks = yield* Hooks
@@ -143,7 +147,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
   const offers = new Map<number, Offer>()
 
   const attemptsOn = (route: number): ReadonlyArray<Attempt> => attempts.get(route) ?? []
-  const inHand = (route: number): ReadonlyArray<string> => attemptsOn(route).map(({ token }) => token)
+  const inFlightTokens = (route: number): ReadonlyArray<string> => attemptsOn(route).map(({ token }) => token)
   const keepAttempts = (route: number, keep: (attempt: Attempt) => boolean): void => {
     const kept = attemptsOn(route).filter(keep)
     if (kept.length > 0) attempts.set(route, kept)
@@ -156,14 +160,14 @@ const makeDelivery = Effect.fnUntraced(function* () {
     // Only a fetch may overtake, and only another fetch: anything else could change the order.
     const blocked = attemptsOn(route).some((other) => other.abandoned ?? attempt.abandoned)
     if (blocked || sessions.holder(route) !== session) return undefined
-    let ready = yield* inbox.ready(route, limit, inHand(route))
+    let ready = yield* inbox.ready(route, limit, inFlightTokens(route))
     while (ready.some((row) => !mayRead(session, row))) {
       yield* limits.setAside(
         route,
         ready.filter((row) => !mayRead(session, row)),
         "only operators may write to a session that runs tools without asking",
       )
-      ready = yield* inbox.ready(route, limit, inHand(route))
+      ready = yield* inbox.ready(route, limit, inFlightTokens(route))
     }
     const rows = fitting(ready.slice(0, attempt.abandoned && attempt.port?.batchSize?.(ready)))
     if (rows.length === 0) return undefined
@@ -236,11 +240,11 @@ const makeDelivery = Effect.fnUntraced(function* () {
   /** Once per backlog episode, which ends when the queue is empty. */
   const tellHeld = Effect.fnUntraced(function* (route: number, why?: string) {
     const told = inMemory ? "degraded" : "told"
-    if ([told, "degraded"].includes(routes.setting(route, "held") ?? "")) return
-    const waiting = yield* inbox.ready(route, MAX_BATCH, inHand(route))
+    if ([told, "degraded"].includes(routes.setting(route, HELD_NOTICE) ?? "")) return
+    const waiting = yield* inbox.ready(route, MAX_BATCH, inFlightTokens(route))
     // A reaction or a vote expects no answer, so it is not worth a notice.
     if (waiting.every(({ message }) => message.event && message.event.kind !== "tap")) return
-    const total = yield* inbox.countQueued(route, inHand(route))
+    const total = yield* inbox.countQueued(route, inFlightTokens(route))
     const shows = { subject: backlogSubject(route), version: "1" }
     const buttons = (sessions.holder(route) ? [] : autoStart.buttons(route)).map((it) => ({
       ...it,
@@ -255,14 +259,14 @@ const makeDelivery = Effect.fnUntraced(function* () {
       priority: "notice",
       replyTo: waiting.map(({ message }) => quotable(message)).find((id) => id !== undefined),
     })
-    yield* routes.setSetting(route, "held", told)
+    yield* routes.setSetting(route, HELD_NOTICE, told)
   }, transaction)
 
   const endBacklog = (route: number): Effect.Effect<void> =>
     transaction(
       Effect.zipRight(
         outbox.retireButtons(backlogSubject(route)),
-        routes.setSetting(route, "held", undefined),
+        routes.setSetting(route, HELD_NOTICE, undefined),
       ),
     )
 
@@ -276,7 +280,10 @@ const makeDelivery = Effect.fnUntraced(function* () {
     const gathered = gathering.get(route)
     if (gathered && gathered.until > now) return Duration.millis((gathered.looksAt = gathered.until) - now)
     gathering.delete(route)
-    if (routes.setting(route, "held") !== undefined && (yield* inbox.list(route, "queued", 1)).length === 0)
+    if (
+      routes.setting(route, HELD_NOTICE) !== undefined &&
+      (yield* inbox.list(route, "queued", 1)).length === 0
+    )
       yield* endBacklog(route)
 
     if (lifecycle.phase() !== "running") return "idle"
@@ -329,13 +336,13 @@ const makeDelivery = Effect.fnUntraced(function* () {
       const lapsesAt = (yield* Clock.currentTimeMillis) + Duration.toMillis(FETCH_RESERVATION)
       const attempt = { token: randomId(), session, port: session.port, lapsesAt }
       const batch = yield* begin(route, Math.min(limit, MAX_BATCH), attempt)
-      const remaining = yield* inbox.countQueued(route, inHand(route))
+      const remaining = yield* inbox.countQueued(route, inFlightTokens(route))
       const onTheirWay = (yield* inbox.countQueued(route)) - remaining - (batch?.items.length ?? 0)
       yield* workers.wake(route)
       return { batch, remaining, onTheirWay }
     }, transaction),
     peek: (session, route, limit) =>
-      Effect.map(inbox.ready(route, Math.min(limit, MAX_BATCH), inHand(route)), (rows) =>
+      Effect.map(inbox.ready(route, Math.min(limit, MAX_BATCH), inFlightTokens(route)), (rows) =>
         fitting(rows.filter((row) => mayRead(session, row))),
       ),
     finish: (route, token) =>
@@ -375,7 +382,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
       routesWithOffers.forEach(dropOffer)
       return Effect.forEach(routesWithOffers, workers.wake, { discard: true })
     }),
-    inHand,
+    inFlightTokens,
     isFetch: (route, token) => attemptsOn(route).some((it) => it.token === token && !it.abandoned),
     pause: (route) => void paused.add(route),
     isPaused: (route) => paused.has(route),

@@ -2,6 +2,7 @@ import { Clock, Effect } from "effect"
 import { makeRouteFinder } from "../outbound/MessageRoutes.ts"
 import type { ButtonTapped, EventArrived } from "../ports/Channel.ts"
 import type { Message, MessageEvent, PollResult } from "../ports/Message.ts"
+import { type SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { buttonCommand } from "../runtime/Commands.ts"
 import { Sessions } from "../sessions/Sessions.ts"
@@ -29,10 +30,17 @@ const describe = (event: MessageEvent, id: number): string => {
   }
 }
 
+/** Turns the reaction or edit that asks for it into a request to stop the session's turn. */
+export const stopRequest = (cause: Message, { info }: SessionState): Message => ({
+  ...cause,
+  text: "stop",
+  stops: info.id,
+})
+
 export interface Located {
   readonly route: number
   readonly message: Message
-  /** Its text is a chat command to run, not something for the session. */
+  /** It is a chat command or a request to stop, not something for the session. */
   readonly isCommand: boolean
 }
 
@@ -44,12 +52,11 @@ export const makeEventReader = Effect.gen(function* () {
   const routes = yield* Routes
 
   /** On a progress message it stops the session that is shown there, and on any other the route's holder. */
-  const stopCommandAt = Effect.fnUntraced(function* (route: number, messageId: number) {
+  const sessionToStop = Effect.fnUntraced(function* (route: number, messageId: number) {
     const [shown] = yield* sql<{ session: string }>`
       select session from progress where route = ${route} and message_id = ${messageId}`
     const session = shown ? sessions.get(shown.session) : sessions.holder(route)
-    if (!session?.working) return undefined
-    return session.route === route ? "/stop" : session.port?.stopCommand
+    return session?.working && (session.route ?? session.info.reportsTo) === route ? session : undefined
   })
 
   /** Undefined when c3 no longer knows the message. */
@@ -65,13 +72,11 @@ export const makeEventReader = Effect.gen(function* () {
       event.kind === "reaction" &&
       sender.role === "operator" &&
       event.added.some((emoji) => STOP_REACTIONS.has(emoji))
-    const command = stops
-      ? yield* stopCommandAt(route, messageId)
-      : event.kind === "tap"
-        ? buttonCommand(event.data)
-        : undefined
+    const target = stops ? yield* sessionToStop(route, messageId) : undefined
+    const command = event.kind === "tap" ? buttonCommand(event.data) : undefined
     const text = command ?? describe(event, messageId)
     const message = { id: messageId, sender, event, text, sentAt: yield* Clock.currentTimeMillis }
+    if (target) return { route, message: stopRequest(message, target), isCommand: true } satisfies Located
     return { route, message, isCommand: command !== undefined } satisfies Located
   })
 

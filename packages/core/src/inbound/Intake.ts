@@ -5,6 +5,7 @@ import type { Arrival, ButtonTapped, MessageArrived } from "../ports/Channel.ts"
 import { say } from "../ports/Content.ts"
 import type { Message } from "../ports/Message.ts"
 import type { Route } from "../ports/Route.ts"
+import { type SessionState } from "../ports/SessionState.ts"
 import { parseCardButton } from "../prompts/Cards.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Commands } from "../runtime/Commands.ts"
@@ -15,9 +16,9 @@ import type { Transaction } from "../store/Transaction.ts"
 import { makeCardInput } from "./CardInput.ts"
 import { makeCommandRunner } from "./CommandRunner.ts"
 import { Delivery } from "./Delivery.ts"
-import { makeEventReader, type Located } from "./EventInput.ts"
+import { type Located, makeEventReader, stopRequest } from "./EventInput.ts"
 import { Inbox } from "./Inbox.ts"
-import { Limits } from "./QueueLimits.ts"
+import { QueueLimits } from "./QueueLimits.ts"
 import { digestOf } from "./SeenRepo.ts"
 
 declare module "../runtime/Hooks.ts" {
@@ -74,7 +75,7 @@ const makeIntake = Effect.fnUntraced(function* () {
   const routes = yield* Routes
   const inbox = yield* Inbox
   const outbox = yield* Outbox
-  const limits = yield* Limits
+  const limits = yield* QueueLimits
   const delivery = yield* Delivery
   const commands = yield* Commands
   const channels = yield* Channels
@@ -125,13 +126,11 @@ const makeIntake = Effect.fnUntraced(function* () {
     return changed.length > 0
   })
 
-  const isBeingWorkedOn = (route: Route, { id }: Message): boolean => {
+  /** The session whose running turn answers this message, if any. */
+  const workingOn = (route: Route, { id }: Message): SessionState | undefined => {
     const session = sessions.holder(route.id)
-    return (
-      session?.working === true &&
-      session.running !== undefined &&
-      session.running.askers.some((it) => it.route === route.id && it.messages.includes(id))
-    )
+    const askers = session?.working ? session.running?.askers : undefined
+    return askers?.some((it) => it.route === route.id && it.messages.includes(id)) ? session : undefined
   }
 
   const takesFiles = (line: string): boolean => commands.parse(line)?.command.takesFiles === true
@@ -155,7 +154,7 @@ const makeIntake = Effect.fnUntraced(function* () {
       const flush = Effect.suspend(() => inbox.addAll(run.splice(0)))
       const storeCommand = Effect.fnUntraced(function* (route: number, message: Message, line: string) {
         const { attachments, ...bare } = message
-        const urgent = commands.parse(line)?.command.urgent
+        const urgent = message.stops ?? commands.parse(line)?.command.urgent
         const withFiles = takesFiles(line) && attachments?.length && message.sender.role === "operator"
         yield* flush
         if (withFiles) yield* inbox.add(route, [{ ...message, command: line, text: "" }], "command")
@@ -180,8 +179,9 @@ const makeIntake = Effect.fnUntraced(function* () {
         }
         yield* flush
         if (yield* inbox.replace(route.id, message)) return
-        if (message.sender.role === "operator" && isBeingWorkedOn(route, message))
-          yield* storeCommand(route.id, message, "/stop")
+        const session = message.sender.role === "operator" ? workingOn(route, message) : undefined
+        if (session)
+          yield* storeRow({ route: route.id, message: stopRequest(message, session), isCommand: true })
         yield* storeRow({ route: route.id, message, isCommand: false }, expectMoreMs)
       })
 

@@ -9,6 +9,7 @@ import { AutoStart } from "../sessions/AutoStart.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { idsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
+import { HELD_NOTICE } from "./Delivery.ts"
 import { Inbox, type RowState } from "./Inbox.ts"
 import { Preparation, type Prepared } from "./Preparation.ts"
 
@@ -58,7 +59,7 @@ const makePreparationRunner = Effect.fnUntraced(function* () {
       priority: "notice",
       replyTo: quotable(message),
     })
-    if (held !== undefined && !willStart) yield* routes.setSetting(row.route, "held", "told")
+    if (held !== undefined && !willStart) yield* routes.setSetting(row.route, HELD_NOTICE, "told")
   }, transaction)
 
   const workers = yield* makeWorkers(

@@ -22,8 +22,8 @@ const countByRoute = (rows: ReadonlyArray<{ readonly route: number }>): Readonly
 }
 
 /** Sets rows aside, which always tells the route. A restored row is exempt from both limits. */
-export class Limits extends Context.Tag("c3/core/Limits")<
-  Limits,
+export class QueueLimits extends Context.Tag("c3/core/QueueLimits")<
+  QueueLimits,
   {
     readonly enforceCount: (...routes: ReadonlyArray<number>) => Effect.Effect<void>
     /** `reason` completes "… set aside because". */
@@ -31,7 +31,7 @@ export class Limits extends Context.Tag("c3/core/Limits")<
   }
 >() {
   static readonly layer = Layer.effect(
-    Limits,
+    QueueLimits,
     Effect.gen(function* () {
       const { sql, transaction, afterCommit } = yield* Store
       const inbox = yield* Inbox
@@ -108,7 +108,7 @@ export class Limits extends Context.Tag("c3/core/Limits")<
         )
       }, transaction)
 
-      return Limits.of({
+      return QueueLimits.of({
         enforceCount: (...ids) =>
           Effect.flatMap(
             sql<{ route: number }>`

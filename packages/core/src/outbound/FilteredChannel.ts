@@ -29,10 +29,10 @@ export const prepare = (channel: Channel, secrets: Secrets["Type"], content: Con
 }
 
 /** The same channel, with the filter before each method that takes text. */
-export const guardChannel = (channel: Channel, secrets: Secrets["Type"]): Channel => {
+export const filterChannel = (channel: Channel, secrets: Secrets["Type"]): Channel => {
   const hide = (text: string): string => mask(text, rulesFor(channel, secrets))
 
-  const guardProgress = (view: ProgressView): ProgressView => ({
+  const filterProgress = (view: ProgressView): ProgressView => ({
     ...view,
     show: (route, content, messageId) => {
       const rules = rulesFor(channel, secrets)
@@ -44,7 +44,7 @@ export const guardChannel = (channel: Channel, secrets: Secrets["Type"]): Channe
     },
   })
 
-  const guarded: Partial<Channel> = {
+  const overrides: Partial<Channel> = {
     render: (content) => channel.render(filterContent(content, rulesFor(channel, secrets, content))),
     toast: (tapId, text) => channel.toast(tapId, hide(text)),
     createTopic: (chat, name) => channel.createTopic(chat, hide(name)),
@@ -52,7 +52,7 @@ export const guardChannel = (channel: Channel, secrets: Secrets["Type"]): Channe
   return new Proxy(channel, {
     get: (_, name: keyof Channel) =>
       name === "progress"
-        ? channel.progress && guardProgress(channel.progress)
-        : (guarded[name] ?? channel[name]),
+        ? channel.progress && filterProgress(channel.progress)
+        : (overrides[name] ?? channel[name]),
   })
 }

@@ -1,17 +1,17 @@
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { count } from "@c3/util/Text"
 // Durable messages to people: what is due, what was sent, and how long each is kept.
-import { Clock, Context, Duration, Effect, Either, Layer, Schema } from "effect"
+import { Clock, Context, Duration, Effect, Either, Layer } from "effect"
 import { PRIORITIES, type Priority } from "../ports/Channel.ts"
 import { bold, type Button, code, type Content, plainText, say } from "../ports/Content.ts"
 import type { Route } from "../ports/Route.ts"
 import type { SessionInfo } from "../ports/Session.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Hooks } from "../runtime/Hooks.ts"
-import { idsOf, rowsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { Channels } from "./Channels.ts"
 import type { Prepared } from "./FilteredChannel.ts"
+import { countDue, type DueCount, stillStored } from "./OutboxRepo.ts"
 import { CRASHED, laneFor, makeSender, type OutboxRow } from "./OutboxSender.ts"
 import { mask } from "./secrets/Masking.ts"
 import { Secrets } from "./secrets/Secrets.ts"
@@ -65,9 +65,6 @@ export interface SentMessage extends Controls {
   readonly unmasked: Content | undefined
 }
 
-const DueCount = Schema.Struct({ route: Schema.Number, total: Schema.Number })
-const dueCounts = rowsOf("outbox", DueCount)
-
 export const POSTED_TWICE = say("This card was posted twice. The other copy shows how it ended.")
 
 const KEEP_SENT = Duration.days(7)
@@ -104,7 +101,7 @@ export class Outbox extends Context.Tag("c3/core/Outbox")<
     /** Rows that are still due or were given up, oldest first. */
     readonly unsent: Effect.Effect<ReadonlyArray<OutboxRow>>
     /** How many rows are due in each of a channel's routes that has any. */
-    readonly countDue: (channel: string) => Effect.Effect<ReadonlyArray<typeof DueCount.Type>>
+    readonly countDue: (channel: string) => Effect.Effect<ReadonlyArray<DueCount>>
     /** Those of these rows that retention has not deleted. */
     readonly stillStored: (ids: ReadonlyArray<number>) => Effect.Effect<ReadonlyArray<number>>
     /** Sends what the last run left due. */
@@ -249,8 +246,8 @@ const makeOutbox = Effect.fnUntraced(function* () {
     sentTwice: (route, messageId) => overwrite(route.id, messageId, POSTED_TWICE),
     uploaded: (paths) => hooks.emit("filesSent", { paths }),
     gaveUp,
-    unreachable: Effect.fnUntraced(function* (route, reason) {
-      yield* Effect.logWarning(`Cannot post to ${route.name}: ${reason}`)
+    unreachable: Effect.fnUntraced(function* (route, { reason = "refused", message }) {
+      yield* Effect.logWarning(`Cannot post to ${route.name}: ${message}`)
       yield* channels.operatorRoute(route.channel)
       const fallback = yield* fallbackFor(route)
       yield* transaction(
@@ -261,7 +258,7 @@ const makeOutbox = Effect.fnUntraced(function* () {
           const content = say(
             "⚠️ c3 cannot post to ",
             bold(route.name),
-            `. ${reason}\nUntil then its output comes here.`,
+            `. ${message}\nUntil then its output comes here.`,
           )
           yield* post(fallback.id, content, { priority: "card" })
           yield* sql`
@@ -306,7 +303,7 @@ const makeOutbox = Effect.fnUntraced(function* () {
   }, Effect.scoped)
 
   yield* sql`
-    update outbox indexed by outbox_due set in_flight = 0, doubts = max(doubts, message_id is null)
+    update outbox indexed by outbox_due set in_flight = 0, unknown_sends = max(unknown_sends, message_id is null)
     where in_flight = 1 and sent_revision < revision and failure is null`
   yield* hooks.on(
     "messagesLost",
@@ -389,12 +386,8 @@ const makeOutbox = Effect.fnUntraced(function* () {
       ),
     unsent: sql<OutboxRow>`
       select * from outbox where message_id is null and sent_revision < revision order by id`,
-    countDue: (channel) =>
-      dueCounts.all(sql`
-        select route, count(*) as total from outbox indexed by outbox_due cross join routes on routes.id = route
-        where sent_revision < revision and failure is null and channel = ${channel} group by route`),
-    stillStored: (ids) =>
-      idsOf(sql`select id from outbox where id in (select value from json_each(${JSON.stringify(ids)}))`),
+    countDue: (channel) => countDue(sql, channel),
+    stillStored: (ids) => stillStored(sql, ids),
     recover: Effect.suspend(() =>
       Effect.forEach(routes.all(), (route) => sender.wake(route), { discard: true }),
     ),

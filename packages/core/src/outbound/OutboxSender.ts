@@ -34,7 +34,7 @@ export interface OutboxRow {
   readonly revision: number
   readonly sent_revision: number
   readonly message_id: number | null
-  readonly doubts: number
+  readonly unknown_sends: number
   readonly failure: string | null
   /** JSON: the paths that it uploads. */
   readonly files: string | null
@@ -57,7 +57,7 @@ export interface SenderEvents {
   readonly sentTwice: (route: Route, messageId: number) => Effect.Effect<void>
   readonly uploaded: (paths: ReadonlyArray<string>) => Effect.Effect<void>
   readonly gaveUp: (row: OutboxRow, reason: string) => Effect.Effect<void>
-  readonly unreachable: (route: Route, reason: string) => Effect.Effect<void>
+  readonly unreachable: (route: Route, failure: SendFailed) => Effect.Effect<void>
 }
 
 const LANES = ["send", "notice", "upload", "edit"] as const
@@ -119,9 +119,9 @@ export const makeSender = Effect.fnUntraced(function* (events: SenderEvents) {
       for (const { id } of yield* giveUp(row, failure.message)) yield* events.settled(id)
       return
     }
-    yield* sql`update outbox set in_flight = 0, doubts = doubts + ${unknown && !editing ? 1 : 0} where id = ${row.id}`
+    yield* sql`update outbox set in_flight = 0, unknown_sends = unknown_sends + ${unknown && !editing ? 1 : 0} where id = ${row.id}`
     if (unknown) setbacks.set(row.id, { tries, crashes })
-    if (failure.kind === "unreachable") return yield* events.unreachable(route, failure.message)
+    if (failure.kind === "unreachable") return yield* events.unreachable(route, failure)
     if (unknown && tries >= TRIES_IN_PLACE) return yield* Effect.asVoid(pause(row, tries))
     return yield* failure
   })
@@ -174,7 +174,7 @@ export const makeSender = Effect.fnUntraced(function* (events: SenderEvents) {
         priority: PRIORITIES[row.priority] as Priority,
         replyTo: row.reply_to ?? undefined,
         silent: row.silent === 1,
-        repeat: row.doubts > 0,
+        repeat: row.unknown_sends > 0,
         key: row.id,
         byAgent: row.by_agent === 1,
       })

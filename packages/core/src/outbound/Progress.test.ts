@@ -38,10 +38,9 @@ it.scoped("deletes nothing by an id from before the chat moved", () =>
 
 it.scoped("stops the session that a progress message shows, and not the topic's own", () =>
   Effect.gen(function* () {
-    const { accept, agent, session, channel, routeId, posts } = yield* showing
+    const { accept, agent, session, channel, routeId } = yield* showing
     channel.progress.show = (_route, _content, id = 901) => Effect.succeed(id)
     const task = yield* session("task", { reportsTo: routeId(PLACES.api) })
-    task.connection.session.port.stopCommand = "/mirror on"
     yield* task.report({ _tag: "TurnStarted", origin: "keyboard" })
     yield* task.report({ _tag: "ToolStarted", tool: "Edit" })
     yield* pass(QUIET_MS)
@@ -55,7 +54,7 @@ it.scoped("stops the session that a progress message shows, and not the topic's 
       event,
     })
     expect(agent.controls).toEqual([])
-    expect(posts("Mirror is on")).toHaveLength(1)
+    expect(task.controls).toEqual(["interrupt"])
   }),
 )
 

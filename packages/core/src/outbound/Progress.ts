@@ -6,6 +6,7 @@ import { say } from "../ports/Content.ts"
 import type { Route } from "../ports/Route.ts"
 import { askingRoutes, type SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
+import { routeChoice } from "../routes/RouteSettings.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { chatCommand } from "../runtime/Operation.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
@@ -40,6 +41,8 @@ interface View {
 
 const dueAt = (view: View): number => (view.changed ? view.notBefore : Infinity)
 const chatOf = ({ channel, chat }: Route): string => `${channel}:${chat}`
+
+const VERBOSE = routeChoice("verbose", ["off", "on", "full"], "on")
 
 const LEVELS: Record<Level, string> = {
   off: "Progress is off: only cards and answers are posted here.",
@@ -76,7 +79,7 @@ const makeProgress = Effect.fnUntraced(function* () {
   const hooks = yield* Hooks
   const views = new Set<View>()
 
-  const levelOf = (route: number): Level => (routes.setting(route, "verbose") ?? "on") as Level
+  const levelOf = (route: number): Level => routes.setting(route, VERBOSE)
   const portOf = (route: number): ProgressView | undefined => channels.of(routes.get(route)).progress
 
   const audience = (session: SessionState): ReadonlyArray<number> =>
@@ -214,9 +217,9 @@ export const verbose = chatCommand({
   details: "It is on at first: the current tool and the text so far. Full shows the last six tools.",
   run: Effect.fnUntraced(function* ({ route, args }) {
     const routes = yield* Routes
-    const level = args === "" ? ((routes.setting(route.id, "verbose") ?? "on") as Level) : parseLevel(args)
+    const level = args === "" ? routes.setting(route.id, VERBOSE) : parseLevel(args)
     if (!level) return yield* refuse("Send /verbose off, /verbose on or /verbose full.")
-    yield* routes.setSetting(route.id, "verbose", level === "on" ? undefined : level)
+    yield* routes.setSetting(route.id, VERBOSE, level)
     if (level === "off") yield* (yield* Progress).clear(route.id)
     return say(LEVELS[level])
   }),

@@ -2,7 +2,7 @@ import type { Refusal } from "@c3/util/Refusal"
 import { type Effect, Schema } from "effect"
 import type { Content } from "./Content.ts"
 import type { Attachment, Message, MessageEvent, PollResult, Sender } from "./Message.ts"
-import type { Place, Route } from "./Route.ts"
+import { type Place, type Route, Unreachable } from "./Route.ts"
 
 /** Within a chat the outbox sends in this order. */
 export const PRIORITIES = ["card", "answer", "notice", "progress"] as const
@@ -12,10 +12,12 @@ export class SendFailed extends Schema.TaggedError<SendFailed>()("SendFailed", {
   /**
    * - `later`: certainly not sent, and worth repeating without end (rate limit, outage, bad token).
    * - `unknown`: the connection was lost after the request left.
-   * - `unreachable`: this route takes no messages until a person mends it.
+   * - `unreachable`: this route takes no messages until a person fixes it.
    * - `rejected`: this message will never be accepted.
    */
   kind: Schema.Literal("later", "unknown", "unreachable", "rejected"),
+  /** Of an `unreachable` failure. */
+  reason: Schema.optional(Unreachable),
   /** The cause and the fix, fit to show to an operator. */
   message: Schema.String,
 }) {}
@@ -76,6 +78,8 @@ export interface Channel<Part = unknown> {
   readonly doubleTapMs?: number
   /** The Held notice while c3's store is out of order, if the channel's service keeps messages meanwhile. */
   readonly heldUpstream?: string
+  /** The cause and the fix in this channel's words, if it has routes that can become unreachable. */
+  explainUnreachable?(reason: Unreachable): string
   /** Whether an unreachable route is gone for good. Core forgets such a route in time. */
   isDeleted?(route: Route): boolean
   /** At least one part. Buttons go on the last, as its `buttons` field, which core may change later. */

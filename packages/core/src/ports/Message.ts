@@ -68,6 +68,8 @@ export const Message = Schema.Struct({
   firstSentAt: Schema.optional(Schema.Number),
   /** The line of a command that came with files. `text` then holds only what preparing them adds. */
   command: Schema.optional(Schema.String),
+  /** Set on a row that is no message but a request to stop this session, as a reaction or an edit makes. */
+  stops: Schema.optional(Schema.String),
   replyTo: Schema.optional(
     Schema.Struct({
       /** Absent when the original is in another conversation. */

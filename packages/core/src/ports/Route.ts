@@ -15,11 +15,25 @@ export const Place = Schema.Struct({
 })
 export type Place = typeof Place.Type
 
+/** Why a route takes no messages. These codes are stored. `refused` is any cause that has no code of its own. */
+export const Unreachable = Schema.Literal(
+  "deleted",
+  "closed",
+  "topicsOff",
+  "removed",
+  "muted",
+  "blocked",
+  "unknownChat",
+  "unpaired",
+  "refused",
+)
+export type Unreachable = typeof Unreachable.Type
+
 /** A conversation that c3 knows. Its id is never reused. */
 export const Route = Schema.Struct({
   ...Place.fields,
   id: Schema.Number,
-  /** Why nothing can be posted here, and the fix. Null while it works. */
-  unreachable: Schema.NullOr(Schema.String),
+  /** Null while it works. `Channels.whyUnreachable` puts it in words. */
+  unreachable: Schema.NullOr(Unreachable),
 })
 export type Route = typeof Route.Type

@@ -1,5 +1,6 @@
 import type { Refusal } from "@c3/util/Refusal"
 import { type Effect, Schema, type Scope } from "effect"
+import { type Controls } from "./Controls.ts"
 import { type Program } from "./Program.ts"
 import type { PromptRequest, Verdict } from "./Prompt.ts"
 // The port behind which each vendor's agent is started and driven.
@@ -166,16 +167,12 @@ export interface Conversation {
    * report no `TurnFinished`: the input stays queued, and the scope is closed.
    */
   send(input: Input): Effect.Effect<void, RunnerError>
-  /** Asks the running turn to stop. Its `TurnFinished` follows. */
-  readonly interrupt: Effect.Effect<void, Refusal>
-  /** Returns when it is done. It is never called during a turn, and reports none. */
-  readonly compact?: Effect.Effect<void, Refusal> | undefined
+  /** Every runner can interrupt. `compact` is never called during a turn. */
+  readonly controls: Controls & { readonly interrupt: Effect.Effect<void, Refusal> }
   /** Answers the host's hooks, which call the unlisted tool `hook` of `Launch.tools`. */
   hook?(args: unknown): Effect.Effect<string>
   /** Returns once all that the host has sent so far is reported. Its calls of c3's tools come another way, and wait for this. */
   readonly caughtUp?: Effect.Effect<void> | undefined
-  /** The host's own slash commands, without the slash. */
-  readonly commands?: Effect.Effect<ReadonlyArray<string>> | undefined
   /** Gives the reason once the process has ended by itself and its last events are reported. */
   readonly ended: Effect.Effect<string>
 }

@@ -1,5 +1,6 @@
 import type { Refusal } from "@c3/util/Refusal"
 import { type Effect, Schema } from "effect"
+import { type Controls } from "./Controls.ts"
 import { Message } from "./Message.ts"
 import { Closure, PromptRequest, type Verdict } from "./Prompt.ts"
 import { Usage } from "./Usage.ts"
@@ -82,7 +83,7 @@ export const SessionEvent = Schema.Union(
     switched: Schema.optional(Schema.Boolean),
   }),
   /** Whether the session runs tools without asking anyone. Until this is reported, core assumes that it does. */
-  Schema.TaggedStruct("ApprovalChanged", { unchecked: Schema.Boolean }),
+  Schema.TaggedStruct("ApprovalChanged", { autoApproves: Schema.Boolean }),
   /**
    * The receipt: the host has taken in the batch or fetch with this token. It may come late, twice, or after a
    * broker restart. It makes the running turn a chat turn, so report it before that turn's prompts and end.
@@ -147,12 +148,8 @@ export type SessionEvent = typeof SessionEvent.Type
 
 export type TurnFinished = Extract<SessionEvent, { _tag: "TurnFinished" }>
 
-export type Control = "interrupt" | "compact" | "new"
-
 /** One running agent conversation, as core drives it. Arguments and results are plain data. */
 export interface Session {
-  /** For a session that holds no route: the chat command that a stop reaction on its progress message runs. */
-  readonly stopCommand?: string
   /** How many of the oldest waiting items one push may hold, if not all. At least one. */
   batchSize?(items: ReadonlyArray<Item>): number
   /**
@@ -166,6 +163,5 @@ export interface Session {
    * host was not waiting for it.
    */
   answer(key: string, verdict: Verdict | undefined): Effect.Effect<boolean>
-  /** Fails, saying why, when this session cannot do it. */
-  control(control: Control): Effect.Effect<void, Refusal>
+  readonly controls: Controls
 }

@@ -78,7 +78,7 @@ export interface Transient {
   /** The last receipt. */
   readonly confirmed: { readonly transport: string; readonly at: number } | undefined
   /** It runs tools without asking anyone. */
-  readonly unchecked: boolean
+  readonly autoApproves: boolean
   /** The turn that is running, from its record. */
   readonly running: Turn | undefined
   /** The running turn has called a tool. */

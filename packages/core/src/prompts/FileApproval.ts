@@ -16,7 +16,7 @@ import { makeAwaitTap } from "./Confirm.ts"
 const HOLDS_KEY = "it holds what looks like a key or a password"
 
 /** Call `check` for each file, `confirm` for all of them, and then `keep` for each. */
-export const makeFileKeeper = Effect.gen(function* () {
+export const makeFileApproval = Effect.gen(function* () {
   const paths = yield* Paths
   const awaitTap = yield* makeAwaitTap
   const uploads = yield* Uploads

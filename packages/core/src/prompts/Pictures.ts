@@ -9,7 +9,7 @@ import { Hooks } from "../runtime/Hooks.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
 import { idsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
-import { makeFileKeeper } from "./FileApproval.ts"
+import { makeFileApproval } from "./FileApproval.ts"
 import { type Picture, picturesIn } from "./PictureLinks.ts"
 
 /** Two albums. Any further ones stay paths in the text. */
@@ -38,7 +38,7 @@ const makePictures = Effect.fnUntraced(function* () {
   const { sql, transaction } = yield* Store
   const hooks = yield* Hooks
   const outbox = yield* Outbox
-  const keeper = yield* makeFileKeeper
+  const approval = yield* makeFileApproval
 
   /** Posts the pictures that may leave freely first. The rest stay in the row, for a second step that asks. */
   const step = Effect.fnUntraced(function* (id: number): Effect.fn.Return<Next> {
@@ -49,7 +49,7 @@ const makePictures = Effect.fnUntraced(function* () {
     const problems: Array<string> = []
     const checked: Array<readonly [Picture, Outgoing]> = []
     for (const picture of JSON.parse(row.pictures) as ReadonlyArray<Picture>) {
-      const file = yield* Effect.either(keeper.check(picture.path, route, from))
+      const file = yield* Effect.either(approval.check(picture.path, route, from))
       if (Either.isLeft(file)) problems.push(file.left.message)
       else checked.push([picture, file.right])
     }
@@ -59,10 +59,10 @@ const makePictures = Effect.fnUntraced(function* () {
     // The card has an owner of its own, so that it outlives the session, as the text does.
     const asker = { ...from, id: "pictures" }
     const files = batch.map(([, file]) => file)
-    const allowed = yield* Effect.isSuccess(keeper.confirm(files, route, asker, `${id}:${from.id}`))
+    const allowed = yield* Effect.isSuccess(approval.confirm(files, route, asker, `${id}:${from.id}`))
     const media: Array<Media> = []
     for (const [{ kind, caption }, file] of allowed ? batch : []) {
-      const source = yield* Effect.either(keeper.keep(file, route))
+      const source = yield* Effect.either(approval.keep(file, route))
       if (Either.isLeft(source)) problems.push(source.left.message)
       else media.push({ kind, caption, source: source.right })
     }

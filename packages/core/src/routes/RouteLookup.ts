@@ -3,14 +3,17 @@ import { Effect } from "effect"
 import type { Route } from "../ports/Route.ts"
 import { sameName } from "./Routes.ts"
 
+/** A route, or its status. */
+type Named = Omit<Route, "unreachable"> & { readonly unreachable: string | null }
+
 /** The DM sees every route. A group sees only its own, since its members can read the answer. */
-export const visibleFrom = <R extends Route>(here: Route, routes: ReadonlyArray<R>): ReadonlyArray<R> =>
+export const visibleFrom = <R extends Named>(here: Route, routes: ReadonlyArray<R>): ReadonlyArray<R> =>
   here.kind === "dm"
     ? routes
     : routes.filter(({ channel, chat }) => channel === here.channel && chat === here.chat)
 
 /** Finds a route by name, or by `#` and its id when names clash. A live route wins over a dead namesake. */
-export const findByName = <R extends Route>(
+export const findByName = <R extends Named>(
   routes: ReadonlyArray<R>,
   name: string,
 ): Effect.Effect<R, Refusal> => {

@@ -1,14 +1,21 @@
-import { Context, Effect, Layer } from "effect"
-import type { Address, Place, Route } from "../ports/Route.ts"
+import { Context, Effect, Layer, Schema } from "effect"
+import { type Address, type Place, type Route, type Unreachable } from "../ports/Route.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { catchStoreFailed } from "../store/Database.ts"
+import { rowsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { outsideTransaction } from "../store/Transaction.ts"
+import { type RouteSetting } from "./RouteSettings.ts"
 
 /** Names match whatever their letter case, spacing or Unicode form. */
 export const sameName = (left: string, right: string): boolean => fold(left) === fold(right)
 const fold = (name: string): string =>
   name.normalize("NFKC").replace(/[‘’]/g, "'").replace(/\s+/g, " ").trim().toLowerCase()
+
+const settingRows = rowsOf(
+  "route_settings",
+  Schema.Struct({ route: Schema.Number, key: Schema.String, value: Schema.String }),
+)
 
 /** Every conversation c3 knows. Reads come from memory; writes are committed first. */
 export class Routes extends Context.Tag("c3/core/Routes")<
@@ -23,13 +30,14 @@ export class Routes extends Context.Tag("c3/core/Routes")<
     readonly ensure: (place: Place) => Effect.Effect<Route>
     readonly rename: (id: number, name: string) => Effect.Effect<void>
     /** `null` marks it as working again. */
-    readonly setUnreachable: (id: number, reason: string | null) => Effect.Effect<void>
+    readonly setUnreachable: (id: number, reason: Unreachable | null) => Effect.Effect<void>
     /** The channel gave a chat a new id. Its routes keep their queues and claims. */
     readonly moveChat: (channel: string, from: number, to: number) => Effect.Effect<void>
     /** Deletes it with its settings. Nothing happens while another row still refers to it. */
     readonly forget: (id: number) => Effect.Effect<void>
-    readonly setting: (id: number, key: string) => string | undefined
-    readonly setSetting: (id: number, key: string, value: string | undefined) => Effect.Effect<void>
+    /** It is decoded once after each change, so reading is cheap. */
+    readonly setting: <A>(id: number, setting: RouteSetting<A>) => A
+    readonly setSetting: <A>(id: number, setting: RouteSetting<A>, value: NoInfer<A>) => Effect.Effect<void>
   }
 >() {
   static readonly layer = Layer.effect(
@@ -40,7 +48,7 @@ export class Routes extends Context.Tag("c3/core/Routes")<
       const byId = new Map<number, Route>()
       /** Chats seldom share a thread's number, and a key made of the whole address is slow to build. */
       const byThread = new Map<number, ReadonlyArray<Route>>()
-      const settings = new Map<string, string>()
+      const settings = new Map<string, { readonly text: string; value?: unknown }>()
       /** They stay in `byId` until the broker ends, for whoever still has an id in memory. */
       const forgotten = new Set<number>()
 
@@ -59,12 +67,10 @@ export class Routes extends Context.Tag("c3/core/Routes")<
       const get = (id: number): Route => byId.get(id) as Route
 
       remember(yield* sql<Route>`select * from routes order by id`)
-      for (const row of yield* sql<{
-        route: number
-        key: string
-        value: string
-      }>`select * from route_settings`)
-        settings.set(`${row.route}:${row.key}`, row.value)
+      for (const { route, key, value } of yield* settingRows.all(
+        sql`select route, key, value from route_settings`,
+      ))
+        settings.set(`${route}:${key}`, { text: value })
 
       return Routes.of({
         get,
@@ -102,16 +108,20 @@ export class Routes extends Context.Tag("c3/core/Routes")<
           forgotten.add(id)
           byThread.set(get(id).thread, besides(get(id)))
         }),
-        setting: (id, key) => settings.get(`${id}:${key}`),
-        setSetting: Effect.fnUntraced(function* (id, key, value) {
-          if (settings.get(`${id}:${key}`) === value) return
-          yield* value === undefined
+        setting: <A>(id: number, setting: RouteSetting<A>): A => {
+          const stored = settings.get(`${id}:${setting.key}`)
+          return stored ? ((stored.value ??= setting.decode(stored.text)) as A) : setting.decode(undefined)
+        },
+        setSetting: Effect.fnUntraced(function* (id, setting, value) {
+          const [{ key }, text] = [setting, setting.encode(value)]
+          if (settings.get(`${id}:${key}`)?.text === text) return
+          yield* text === undefined
             ? sql`delete from route_settings where route = ${id} and key = ${key}`
-            : sql`insert or replace into route_settings values (${id}, ${key}, ${value})`
+            : sql`insert or replace into route_settings (route, key, value) values (${id}, ${key}, ${text})`
           yield* afterCommit(
             Effect.sync(() => {
-              if (value === undefined) settings.delete(`${id}:${key}`)
-              else settings.set(`${id}:${key}`, value)
+              if (text === undefined) settings.delete(`${id}:${key}`)
+              else settings.set(`${id}:${key}`, { text })
             }),
           )
         }),

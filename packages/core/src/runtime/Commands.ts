@@ -3,7 +3,6 @@ import { Context, Effect, Layer } from "effect"
 import type { Button, Content, Shown } from "../ports/Content.ts"
 import type { Message } from "../ports/Message.ts"
 import type { Route } from "../ports/Route.ts"
-import type { Transaction } from "../store/Transaction.ts"
 
 export interface Invocation {
   readonly route: Route
@@ -33,6 +32,8 @@ export interface Command<R = never> {
   readonly forMembers?: boolean
   /** It acts on the conversation at once, so it says when it has passed a message that is still being prepared. */
   readonly overtakes?: boolean
+  /** It only shows things. When another subject has answered, its own refusal is left out. */
+  readonly isReport?: boolean
   /** It starts at once, while earlier commands still run. */
   readonly urgent?: boolean
   /** It also runs from a caption, once the files are downloaded. Pass them on with `withContext`. */
@@ -69,17 +70,14 @@ export const buttonVersion = ({ event }: Message): string | undefined =>
 export const isOutdated = ({ message, shown }: Invocation, version: string): boolean =>
   message.event?.kind === "tap" && shown !== version
 
-/** Runs in place of `next` where it applies, as when `/status` is given an agent's name. */
-export type Extension = (
-  invocation: Invocation,
-  next: ReturnType<Command["run"]>,
-) => ReturnType<Command["run"]>
-
-/** Gives the command line that an operator's reply, or message in the DM, stands for, if any. */
-export type Shortcut = (
+/**
+ * Returns the command line that an operator's reply, or message in the DM, stands for, if any. It runs inside
+ * intake's transaction, so it must be quick.
+ */
+export type Shortcut<R = never> = (
   route: Route,
   message: Message,
-) => Effect.Effect<string | undefined, never, Transaction>
+) => Effect.Effect<string | undefined, never, R>
 
 const normalise = (name: string): string => name.toLowerCase().replace(/[-‐‑–—]/g, "_")
 
@@ -87,8 +85,6 @@ export class Commands extends Context.Tag("c3/core/Commands")<
   Commands,
   {
     readonly register: (...commands: ReadonlyArray<Command>) => Effect.Effect<void>
-    /** Lets one package add to another's command. The latest extension runs first. */
-    readonly extend: (name: string, extension: Extension) => Effect.Effect<void>
     readonly addShortcut: (shortcut: Shortcut) => Effect.Effect<void>
     readonly shortcuts: () => ReadonlyArray<Shortcut>
     readonly all: () => ReadonlyArray<Command>
@@ -107,20 +103,6 @@ export class Commands extends Context.Tag("c3/core/Commands")<
               if (byName.has(name)) throw new Error(`Two commands are named /${name}`)
               byName.set(name, command)
             }
-        }),
-      extend: (name, extension) =>
-        Effect.sync(() => {
-          const base = byName.get(name)
-          if (!base) throw new Error(`There is no command /${name} to extend`)
-          const extended: Command = {
-            ...base,
-            run: (invocation) =>
-              extension(
-                invocation,
-                Effect.suspend(() => base.run(invocation)),
-              ),
-          }
-          for (const [key, command] of byName) if (command === base) byName.set(key, extended)
         }),
       addShortcut: (shortcut) => Effect.sync(() => void shortcuts.push(shortcut)),
       shortcuts: () => shortcuts,

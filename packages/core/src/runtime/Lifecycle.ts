@@ -5,7 +5,7 @@ import { Context, Effect, Layer, type Scope } from "effect"
 export type Phase = "running" | "draining" | "closing"
 
 /** Work that a restart would cut off. */
-export interface Hold {
+export interface RestartBlocker {
   /** Where to say so if that happens. */
   readonly route: number | null
   /** Completes "c3 restarted, which cancelled …". */
@@ -25,14 +25,14 @@ export class Lifecycle extends Context.Tag("c3/core/Lifecycle")<
     readonly restartRequested: Effect.Effect<void>
     readonly close: Effect.Effect<void>
     /** A restart waits for this until the scope closes. */
-    readonly hold: (hold: Hold) => Effect.Effect<void, never, Scope.Scope>
-    readonly holds: () => ReadonlyArray<Hold>
+    readonly blockRestart: (blocker: RestartBlocker) => Effect.Effect<void, never, Scope.Scope>
+    readonly blockers: () => ReadonlyArray<RestartBlocker>
   }
 >() {
   static readonly layer = Layer.sync(Lifecycle, () => {
     let phase: Phase = "running"
     const requested = Effect.unsafeMakeLatch()
-    const holds = new Set<Hold>()
+    const blockers = new Set<RestartBlocker>()
     const guards: Array<Effect.Effect<void, Refusal>> = []
     return Lifecycle.of({
       canRestart: Effect.suspend(() => Effect.all(guards, { discard: true })),
@@ -45,14 +45,14 @@ export class Lifecycle extends Context.Tag("c3/core/Lifecycle")<
       }),
       restartRequested: requested.await,
       close: Effect.sync(() => void (phase = "closing")),
-      hold: (hold) =>
+      blockRestart: (blocker) =>
         Effect.asVoid(
           Effect.acquireRelease(
-            Effect.sync(() => holds.add(hold)),
-            () => Effect.sync(() => holds.delete(hold)),
+            Effect.sync(() => blockers.add(blocker)),
+            () => Effect.sync(() => blockers.delete(blocker)),
           ),
         ),
-      holds: () => [...holds],
+      blockers: () => [...blockers],
     })
   })
 }

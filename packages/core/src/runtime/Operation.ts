@@ -1,10 +1,11 @@
-// Declares an operation once. Its endpoint, chat commands, CLI commands, tools and reference derive from that.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Schema, SchemaAST } from "effect"
 import { type Content, plainText, say } from "../ports/Content.ts"
 import { type CliUsage, json } from "./CliCommand.ts"
-import type { Command, Invocation } from "./Commands.ts"
+import { type Command, type Invocation, type Shortcut } from "./Commands.ts"
 import { cliEndpoint, describeIssues, type Endpoint, type Handler, handler } from "./Endpoints.ts"
+// Declares an operation once. Its endpoint, chat commands, CLI commands, tools and reference derive from that.
+import { type Subject } from "./Subjects.ts"
 import type { Tool, ToolContext } from "./Tools.ts"
 
 export type ChatCaller = Invocation & { readonly via: "chat" }
@@ -34,12 +35,17 @@ export interface BrokerCommand extends CliUsage {
   readonly whenStopped: "start" | "refuse" | "offline"
 }
 
+/** The output of an operation whose shape depends on its input: `text` for people, and `data` for `--json`. */
+export const Report = Schema.Struct({ text: Schema.String, data: Schema.Unknown })
+
 /** What a feature lists. `R` is the services that it needs. */
 export interface Operation<R = never> {
   readonly handlers: ReadonlyArray<Handler<R>>
   readonly chatCommands: ReadonlyArray<Command<R>>
   readonly cliCommands: ReadonlyArray<BrokerCommand>
   readonly tools: ReadonlyArray<Tool<unknown, unknown, R>>
+  readonly subject?: Subject<R>
+  readonly shortcut?: Shortcut<R>
 }
 
 const NOTHING: Operation = { handlers: [], chatCommands: [], cliCommands: [], tools: [] }
@@ -54,6 +60,20 @@ export const chatCommand = <R = never>(command: Command<R>): Operation<R> => ({
 export const tool = <Args, Json, R = never>(declared: Tool<Args, Json, R>): Operation<R> => ({
   ...NOTHING,
   tools: [declared as Tool<unknown, unknown, R>],
+})
+
+type NeedsOf<Run> = Run extends (...args: never) => Effect.Effect<unknown, unknown, infer R> ? R : never
+
+/** A kind of thing that other modules' commands can act on. It needs what any of its members needs. */
+export const subject = <S extends Subject<unknown>>(declared: S) =>
+  ({ ...NOTHING, subject: declared }) as Operation<
+    NeedsOf<S["commands"][number]["run"] | S["describe"] | S["stopSession"]>
+  >
+
+/** Plain messages that stand for chat commands. */
+export const shortcut = <R = never>(declared: Shortcut<R>): Operation<R> => ({
+  ...NOTHING,
+  shortcut: declared,
 })
 
 type Result<A, R> = Effect.Effect<A, Refusal, R>

@@ -50,7 +50,7 @@ export class AutoStart extends Context.Tag("c3/core/AutoStart")<
       const willStart = (route: number): boolean => available(route).some(({ automatic }) => automatic)
       return AutoStart.of({
         setOptions: (route, given) => void options.set(route, given),
-        setHandingOver: (route, is) => void (is ? handingOver.add(route) : handingOver.delete(route)),
+        setHandingOver: (route, is) => void handingOver[is ? "add" : "delete"](route),
         willStart,
         expectsSession: (route) => handingOver.has(route) || willStart(route),
         buttons: (route) => available(route).flatMap(({ button }) => button ?? []),

@@ -66,7 +66,7 @@ const makeSessions = Effect.fnUntraced(function* () {
       info,
       state: ReachState.Away({ since, untilExit: false }),
       confirmed: undefined,
-      unchecked: true,
+      autoApproves: true,
       running,
       acted: running !== undefined,
       retrying: undefined,

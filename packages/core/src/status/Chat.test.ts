@@ -97,13 +97,25 @@ it.scoped("/help leads to each page by a tap, and to a command that shares a pag
   }),
 )
 
+it.scoped("a control that the session lacks is refused, in its own words if it has any", () =>
+  Effect.gen(function* () {
+    const { command, agent } = yield* makeAttached
+    agent.connection.session.port.controls = {
+      whyNot: (name) => (name === "interrupt" ? "Press Esc." : undefined),
+    }
+    expect(yield* command("/stop")).toBe("⚠️ Press Esc.")
+    expect(yield* command("/new")).toBe("⚠️ Agent cannot do that from chat. Do it where it runs.")
+  }),
+)
+
 it.scoped("/stop says Stopped once when the turn's receipt comes while it is being stopped", () =>
   Effect.gen(function* () {
     const { say, agent, posts } = yield* makeAttached
     agent.behaviour = "slow"
     yield* say("go")
-    agent.connection.session.port.control = () =>
-      Effect.zipRight(agent.confirm, agent.finishTurn("", { outcome: "interrupted" }))
+    agent.connection.session.port.controls.interrupt = Effect.suspend(() =>
+      Effect.zipRight(agent.confirm, agent.finishTurn("", { outcome: "interrupted" })),
+    )
     yield* say("/stop")
     yield* pass("1 second")
     expect(posts("Stopped.")).toHaveLength(1)

@@ -1,15 +1,26 @@
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { Array as Arrays, type Context, Effect, String as Strings } from "effect"
+import { Array as Arrays, Effect, String as Strings } from "effect"
 import { bold, code, type Content, type Piece, say } from "../ports/Content.ts"
-import { type Command, commandButton, type Commands } from "../runtime/Commands.ts"
+import { type Command, commandButton, Commands } from "../runtime/Commands.ts"
+import { chatCommand } from "../runtime/Operation.ts"
+// `/help`, made from the declarations of commands and subjects.
+import { type Subject, Subjects, usesOf } from "../runtime/Subjects.ts"
 
 const line = ({ name, summary }: Command): string => `\n/${name} – ${Strings.uncapitalize(summary)}`
 
-const entry = ({ name, usage, summary, details, synonyms }: Command): ReadonlyArray<Piece> => [
+const entry = (
+  { name, usage, summary, details, synonyms }: Command,
+  subjects: ReadonlyArray<Subject>,
+): ReadonlyArray<Piece> => [
   code([`/${name}`, usage].filter(Boolean).join(" ")),
   `\n${summary}.`,
   details ? `\n${details}` : "",
+  ...usesOf(name, subjects).flatMap((use) => [
+    "\n",
+    code(`/${name} ${use.usage}`),
+    ` – ${Strings.uncapitalize(use.summary)}.`,
+  ]),
   synonyms ? `\nAlso: ${synonyms.map((synonym) => `/${synonym}`).join(", ")}` : "",
 ]
 
@@ -30,25 +41,32 @@ const firstPage = (all: ReadonlyArray<Command>): Content => {
 }
 
 /** A name that is both a page's and a command's gives both. With a slash it is the command alone. */
-export const help = (
-  commands: Context.Tag.Service<Commands>,
-  subject: string,
-): Effect.Effect<Content, Refusal> => {
+const helpOn = Effect.fnUntraced(function* (asked: string) {
+  const commands = yield* Commands
+  const subjects = (yield* Subjects).all()
   const all = commands.all()
-  if (subject === "") return Effect.succeed(firstPage(all))
-  const name = subject.toLowerCase()
+  if (asked === "") return firstPage(all)
+  const name = asked.toLowerCase()
   const page = all.filter(({ section, alsoIn }) => (section ?? alsoIn) === name)
   const command = commands.parse(`/${name.replace(/^\//, "")}`)?.command
   if (page.length > 0)
-    return Effect.succeed(
-      say(
-        bold(Strings.capitalize(name)),
-        ...page.map(line),
-        "\n\n",
-        ...(command ? entry(command) : ["For one of them, send ", code("/help COMMAND")]),
-      ),
+    return say(
+      bold(Strings.capitalize(name)),
+      ...page.map(line),
+      "\n\n",
+      ...(command ? entry(command, subjects) : ["For one of them, send ", code("/help COMMAND")]),
     )
   return command
-    ? Effect.succeed(say(...entry(command)))
-    : refuse(`There is no command "${preview(subject)}". Send /help for the list.`)
-}
+    ? say(...entry(command, subjects))
+    : yield* refuse(`There is no command "${preview(asked)}". Send /help for the list.`)
+})
+
+export const help = chatCommand({
+  name: "help",
+  synonyms: ["start"],
+  usage: "[PAGE|COMMAND]",
+  summary: "List the commands",
+  forMembers: true,
+  // A link that opens the chat puts its own payload after /start.
+  run: ({ args, message }) => helpOn(/^\s*\/start/i.test(message.text) ? "" : args),
+})

@@ -6,8 +6,9 @@ import { Outbox } from "../outbound/Outbox.ts"
 import { say } from "../ports/Content.ts"
 import { askingRoutes } from "../ports/SessionState.ts"
 import { Prompts } from "../prompts/Prompts.ts"
+import { requireAlone } from "../runtime/Commands.ts"
 import { Config, coreSection } from "../runtime/Config.ts"
-import { type Hold, Lifecycle } from "../runtime/Lifecycle.ts"
+import { type RestartBlocker, Lifecycle } from "../runtime/Lifecycle.ts"
 import { chatCommand } from "../runtime/Operation.ts"
 import { VERSION } from "../runtime/Version.ts"
 import { Sessions } from "../sessions/Sessions.ts"
@@ -30,9 +31,9 @@ export const drain = Effect.gen(function* () {
   const outbox = yield* Outbox
 
   // An attached session's turn and prompts live in its host, and go on.
-  const fragile = Effect.map(prompts.waiting, (waiting) => [
-    ...lifecycle.holds(),
-    ...sessions.all().flatMap((session): ReadonlyArray<Hold> => {
+  const blockers = Effect.map(prompts.waiting, (waiting) => [
+    ...lifecycle.blockers(),
+    ...sessions.all().flatMap((session): ReadonlyArray<RestartBlocker> => {
       const { info, working, route } = session
       if (
         !(info.managed && working) &&
@@ -61,14 +62,14 @@ export const drain = Effect.gen(function* () {
       Effect.timeoutOption(
         Effect.zipRight(
           (yield* Intake).idle,
-          Effect.repeat(fragile, { schedule: drainPoll, until: (work) => work.length === 0 }),
+          Effect.repeat(blockers, { schedule: drainPoll, until: (work) => work.length === 0 }),
         ),
         Duration.seconds((yield* Config).read(coreSection).restart_drain_seconds),
       ),
     ],
     { concurrency: 2 },
   )
-  const left = yield* fragile
+  const left = yield* blockers
   for (const { route, what, cancel } of left) {
     yield* cancel ?? Effect.void
     if (route !== null)
@@ -88,13 +89,15 @@ export const restart = chatCommand({
   section: "broker",
   summary: "Restart the broker",
   details: "Sessions keep their topics. It first waits up to a minute for work that would be cut off.",
-  run: Effect.fnUntraced(function* ({ route }) {
+  run: Effect.fnUntraced(function* (invocation) {
+    // Whoever mistypes an agent's name does not mean the whole broker.
+    yield* requireAlone("restart", invocation)
     const [store, lifecycle] = yield* Effect.all([Store, Lifecycle])
     // This command is not confirmed to the channel then, so it would come again after each restart.
     if (store.inMemory)
       return yield* refuse("c3 restarts or recovers by itself once its database works. See /status.")
     yield* lifecycle.canRestart
-    yield* store.set(ASKED_FROM, String(route.id))
+    yield* store.set(ASKED_FROM, String(invocation.route.id))
     yield* lifecycle.requestRestart
     return say("🔄 Restarting.")
   }),

@@ -3,6 +3,8 @@ import { it } from "@effect/vitest"
 import { Effect } from "effect"
 import { expect } from "vitest"
 import { Routes } from "../routes/Routes.ts"
+import { MIRROR } from "../routes/RouteSettings.ts"
+import { DELETED_AT } from "./RouteRetention.ts"
 
 it.scoped("forgets a deleted topic after 90 days, unless it still holds something", () =>
   Effect.gen(function* () {
@@ -12,10 +14,9 @@ it.scoped("forgets a deleted topic after 90 days, unless it still holds somethin
         .all()
         .map(({ name }) => name)
     const after = (time) => Effect.zipRight(skip(time), housekeep)
-    yield* get(Routes).setSetting(routeId(PLACES.web), "mirror", "on")
-    yield* get(Routes).setUnreachable(routeId(PLACES.far), "It is closed.")
-    for (const place of [PLACES.api, PLACES.web])
-      yield* get(Routes).setUnreachable(routeId(place), "It was deleted.")
+    yield* get(Routes).setSetting(routeId(PLACES.web), MIRROR, true)
+    yield* get(Routes).setUnreachable(routeId(PLACES.far), "closed")
+    for (const place of [PLACES.api, PLACES.web]) yield* get(Routes).setUnreachable(routeId(place), "deleted")
     yield* housekeep
     yield* after("89 days")
     yield* say("still wanted")
@@ -25,8 +26,8 @@ it.scoped("forgets a deleted topic after 90 days, unless it still holds somethin
     expect(names()).toEqual(["dm", "home", "api", "far"])
     yield* restart
     expect(yield* queued()).toEqual(["still wanted"])
-    expect(get(Routes).setting(routeId(PLACES.api), "deleted_at")).toBe("0")
+    expect(get(Routes).setting(routeId(PLACES.api), DELETED_AT)).toBe(0)
     // The test's channel registers the place again, as a new route.
-    expect(get(Routes).setting(routeId(PLACES.web), "mirror")).toBeUndefined()
+    expect(get(Routes).setting(routeId(PLACES.web), MIRROR)).toBe(false)
   }),
 )

@@ -1,64 +1,20 @@
 import { age } from "@c3/util/Text"
 import { clockTime } from "@c3/util/Zone"
-import { Clock, Context, Effect, Layer, Schema } from "effect"
+import { Clock, Context, Effect, Layer } from "effect"
 import { Delivery } from "../inbound/Delivery.ts"
 import { Inbox } from "../inbound/Inbox.ts"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox } from "../outbound/Outbox.ts"
-import { type Channel, ChannelHealth, type ChatGroup } from "../ports/Channel.ts"
-import { Route } from "../ports/Route.ts"
-import { SessionInfo } from "../ports/Session.ts"
+import { type Channel, type ChatGroup } from "../ports/Channel.ts"
 import { isPushable, limitAt, type SessionState } from "../ports/SessionState.ts"
 import { cardTitle } from "../prompts/Cards.ts"
 import { Prompts } from "../prompts/Prompts.ts"
 import { Routes } from "../routes/Routes.ts"
+import { MIRROR } from "../routes/RouteSettings.ts"
 import { Config } from "../runtime/Config.ts"
 import { Lifecycle } from "../runtime/Lifecycle.ts"
 import { Sessions } from "../sessions/Sessions.ts"
-
-export const SessionStatus = Schema.Struct({
-  ...SessionInfo.fields,
-  /** The name of the route it holds. */
-  route: Schema.NullOr(Schema.String),
-  connected: Schema.Boolean,
-  /** `waiting`, `live: TRANSPORT, confirmed AGE ago` or `pull-only (REASON)`. */
-  delivery: Schema.String,
-  /** Why it is not getting on: a usage limit, a retried request or a failed push. */
-  delay: Schema.optional(Schema.String),
-})
-export type SessionStatus = typeof SessionStatus.Type
-
-export const RouteStatus = Schema.Struct({
-  ...Route.fields,
-  group: Schema.NullOr(Schema.String),
-  link: Schema.optional(Schema.String),
-  state: Schema.Literal("waiting for you", "working", "held", "idle", "no session"),
-  /** Rows that wait, leaving out those on their way to the session. */
-  queued: Schema.Number,
-  onTheirWay: Schema.Number,
-  oldestAt: Schema.NullOr(Schema.Number),
-  aside: Schema.Number,
-  unsent: Schema.Number,
-  failed: Schema.Number,
-  mirror: Schema.Boolean,
-  holder: Schema.NullOr(SessionStatus),
-  cards: Schema.Array(Schema.Struct({ title: Schema.String, link: Schema.optional(Schema.String) })),
-})
-export type RouteStatus = typeof RouteStatus.Type
-
-export const BrokerStatus = Schema.Struct({
-  pid: Schema.Number,
-  now: Schema.Number,
-  startedAt: Schema.Number,
-  /** Each names a cause and its fix. */
-  problems: Schema.Array(Schema.String),
-  /** Lines from other packages. They may name any agent or task, so a group is not shown them. */
-  notes: Schema.Array(Schema.String),
-  channels: Schema.Array(ChannelHealth),
-  routes: Schema.Array(RouteStatus),
-  sessions: Schema.Array(SessionStatus),
-})
-export type BrokerStatus = typeof BrokerStatus.Type
+import { type BrokerStatus, type RouteStatus, type SessionStatus } from "./Api.ts"
 
 export const describeDelivery = ({ state, confirmed }: SessionState, now: number): string => {
   if (state._tag === "Away" || state._tag === "Starting") return "waiting"
@@ -136,8 +92,9 @@ export class Status extends Context.Tag("c3/core/Status")<
           const route = routes.get(tally.route)
           const channel = channels.of(route)
           const holder = sessions.holder(route.id)
-          const inHand = delivery.inHand(route.id)
-          const queued = inHand.length > 0 ? yield* inbox.countQueued(route.id, inHand) : tally.queued
+          const inFlightTokens = delivery.inFlightTokens(route.id)
+          const queued =
+            inFlightTokens.length > 0 ? yield* inbox.countQueued(route.id, inFlightTokens) : tally.queued
           const cards: Array<RouteStatus["cards"][number]> = []
           for (const prompt of waiting.filter((it) => it.route === route.id)) {
             const sent = prompt.card === undefined ? undefined : yield* outbox.sentAs(prompt.card)
@@ -155,7 +112,7 @@ export class Status extends Context.Tag("c3/core/Status")<
             thread: route.thread,
             kind: route.kind,
             name: route.name,
-            unreachable: route.unreachable,
+            unreachable: channels.whyUnreachable(route),
             group: groups.get(channel)?.find(({ chat }) => chat === route.chat)?.name ?? null,
             link: channel.link(route),
             state: stateOf(holder, queued, cards.length, now),
@@ -165,7 +122,7 @@ export class Status extends Context.Tag("c3/core/Status")<
             aside: tally.aside,
             unsent: outgoing.filter(({ failure }) => failure === null).length,
             failed: outgoing.filter(({ failure }) => failure !== null).length,
-            mirror: routes.setting(route.id, "mirror") !== undefined,
+            mirror: routes.setting(route.id, MIRROR),
             holder: holder ? sessionStatus(holder) : null,
             cards,
           })

@@ -4,11 +4,12 @@ import { Effect, String as Strings } from "effect"
 import { bold, code, type Content, link, type Piece, say } from "../ports/Content.ts"
 import type { Route } from "../ports/Route.ts"
 import { findByName, visibleFrom } from "../routes/RouteLookup.ts"
-import { Commands } from "../runtime/Commands.ts"
+// `/status`, for topics.
+import { chatCommand } from "../runtime/Operation.ts"
 import { AutoStart } from "../sessions/AutoStart.ts"
 import { describeSession } from "../turns/Claims.ts"
-import { help } from "./Help.ts"
-import { type BrokerStatus, describeBacklog, type RouteStatus, Status } from "./Status.ts"
+import { type BrokerStatus, type RouteStatus } from "./Api.ts"
+import { describeBacklog, Status } from "./Status.ts"
 
 /** `covered` says that c3 starts a session there by itself. */
 type Listed = RouteStatus & { readonly covered: boolean }
@@ -92,50 +93,31 @@ const overview = (
   )
 }
 
-export const registerStatusCommands = Effect.gen(function* () {
-  const status = yield* Status
-  const commands = yield* Commands
-  const autoStart = yield* AutoStart
-
-  const withStandby = (route: RouteStatus): Effect.Effect<Listed> =>
-    Effect.map(Effect.succeed(!route.holder && autoStart.expectsSession(route.id)), (covered) => ({
-      ...route,
-      covered,
-      state: covered && route.state === "no session" ? "idle" : route.state,
-    }))
-
-  yield* commands.register(
-    {
-      name: "status",
-      usage: "[TOPIC|all]",
-      summary: "See what is waiting, working or held",
-      urgent: true,
-      details:
-        "In a topic it describes that topic. In General or the DM it lists them, the most urgent first.",
-      run: Effect.fnUntraced(function* ({ route: here, args }) {
-        if (args === "" && here.kind === "topic") {
-          const one = yield* status.readOne(here.id)
-          return detail(one, yield* withStandby(one.routes[0] as RouteStatus))
-        }
-        const now = yield* status.read
-        const visible = yield* Effect.forEach(visibleFrom(here, now.routes), withStandby)
-        const wanted = joinWords(splitWords(args))
-        if (ALL.test(wanted) && !visible.some(({ name }) => ALL.test(name)))
-          return overview(now, here, visible, Infinity)
-        if (args !== "") return detail(now, yield* findByName(visible, wanted))
-        const own = visible.find(({ id }) => id === here.id) as Listed
-        if (here.kind === "group" && visible.length === 1) return detail(now, own)
-        return overview(now, here, visible, MAX_LISTED)
-      }),
-    },
-    {
-      name: "help",
-      synonyms: ["start"],
-      usage: "[PAGE|COMMAND]",
-      summary: "List the commands",
-      forMembers: true,
-      // A link that opens the chat puts its own payload after /start.
-      run: ({ args, message }) => help(commands, /^\s*\/start/i.test(message.text) ? "" : args),
-    },
-  )
+export const statusInChat = chatCommand({
+  name: "status",
+  usage: "[TOPIC|all]",
+  summary: "See what is waiting, working or held",
+  details: "In a topic it describes that topic. In General or the DM it lists them, the most urgent first.",
+  urgent: true,
+  isReport: true,
+  run: Effect.fnUntraced(function* ({ route: here, args }) {
+    const [status, autoStart] = yield* Effect.all([Status, AutoStart])
+    const listed = (route: RouteStatus): Listed => {
+      const covered = !route.holder && autoStart.expectsSession(route.id)
+      return { ...route, covered, state: covered && route.state === "no session" ? "idle" : route.state }
+    }
+    if (args === "" && here.kind === "topic") {
+      const one = yield* status.readOne(here.id)
+      return detail(one, listed(one.routes[0] as RouteStatus))
+    }
+    const now = yield* status.read
+    const visible = visibleFrom(here, now.routes).map(listed)
+    const wanted = joinWords(splitWords(args))
+    if (ALL.test(wanted) && !visible.some(({ name }) => ALL.test(name)))
+      return overview(now, here, visible, Infinity)
+    if (args !== "") return detail(now, yield* findByName(visible, wanted))
+    const own = visible.find(({ id }) => id === here.id) as Listed
+    if (here.kind === "group" && visible.length === 1) return detail(now, own)
+    return overview(now, here, visible, MAX_LISTED)
+  }),
 })

@@ -3,14 +3,12 @@ import { Reactivity } from "@effect/experimental"
 import { SqliteClient } from "@effect/sql-sqlite-node"
 import type { SqlError } from "@effect/sql/SqlError"
 import { Effect, Exit, type Scope } from "effect"
-import { type Tables } from "../ports/Tables.ts"
+import { type Run, type Tables } from "../ports/Tables.ts"
 import { StoreFailed } from "../runtime/DiskFaults.ts"
-
-export type SqlValue = string | number | null | Uint8Array
 
 /** One open SQLite connection. Nothing here locks: `Store` does that. */
 export interface Database {
-  readonly run: <Row>(text: string, values?: ReadonlyArray<SqlValue>) => Effect.Effect<ReadonlyArray<Row>>
+  readonly run: Run
   /** The client's own transactions begin deferred and stay open after a failed commit. This one does neither. */
   readonly atomically: <A, E, R>(body: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
   readonly image: Effect.Effect<Uint8Array, StoreFailed>

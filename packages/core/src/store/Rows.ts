@@ -14,14 +14,10 @@ export const BooleanColumn = Schema.transform(Schema.Number, Schema.Boolean, {
 
 /** A column that may be null, which reads as undefined. */
 export const OptionalColumn = <A, I>(schema: Schema.Schema<A, I>): Schema.Schema<A | undefined, I | null> =>
-  Schema.transform(
-    Schema.NullOr(schema),
-    Schema.declare((_): _ is A | undefined => true),
-    {
-      decode: (value) => value ?? undefined,
-      encode: (value) => value ?? null,
-    },
-  )
+  Schema.transform(Schema.NullOr(schema), Schema.Any as Schema.Schema<A | undefined>, {
+    decode: (value) => value ?? undefined,
+    encode: (value) => value ?? null,
+  })
 
 type Query<R> = Effect.Effect<ReadonlyArray<unknown>, never, R>
 

@@ -1,9 +1,8 @@
 import { refuse, type Refusal } from "@c3/util/Refusal"
 // The one way to the database: queries, transactions, and the state of the file behind them.
 import { Context, Effect, Exit, FiberRef, Layer } from "effect"
-import { type Tables } from "../ports/Tables.ts"
+import { type SqlValue, type Tables } from "../ports/Tables.ts"
 import { isDiskFault, type StoreFailed } from "../runtime/DiskFaults.ts"
-import type { SqlValue } from "./Database.ts"
 import { RESERVE_BYTES } from "./Reserve.ts"
 import { openInMemory } from "./StoreFallback.ts"
 import { UNAVAILABLE } from "./StoreFaults.ts"

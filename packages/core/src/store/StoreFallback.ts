@@ -16,8 +16,8 @@ const HAND_OVER = [
   // Whatever was delivered or run is not taken in again.
   `insert or ignore into disk.seen select channel, chat, message_id, target, digest, at from main.seen join moved using (route)
     where (route, message_id) not in (select route, message_id from main.inbox)`,
-  `insert into disk.outbox (route, priority, by_agent, silent, reply_to, part, doubts, stored_at, files)
-    select target, priority, by_agent, silent, reply_to, part, doubts + in_flight, stored_at, files
+  `insert into disk.outbox (route, priority, by_agent, silent, reply_to, part, unknown_sends, stored_at, files)
+    select target, priority, by_agent, silent, reply_to, part, unknown_sends + in_flight, stored_at, files
     from main.outbox join moved using (route) where by_agent and message_id is null and failure is null order by id`,
 ]
 

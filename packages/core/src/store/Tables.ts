@@ -1,6 +1,7 @@
 import { Effect } from "effect"
 import { type Tables } from "../ports/Tables.ts"
 import { type Database } from "./Database.ts"
+import { restoreCore } from "./RestoreRepo.ts"
 
 export const coreTables: Tables = {
   owner: "core",
@@ -128,7 +129,24 @@ export const coreTables: Tables = {
         author text not null, pictures text not null
       ) strict`,
     ],
+    [
+      // The reason was a sentence, and is now a code.
+      `update routes set unreachable = case
+        when unreachable like 'The topic was deleted%' then 'deleted'
+        when unreachable like 'The topic is closed%' then 'closed'
+        when unreachable like 'Topics are switched off%' then 'topicsOff'
+        when unreachable like 'The bot is no longer in the group%' then 'removed'
+        when unreachable like 'The bot may not post%' then 'muted'
+        when unreachable like 'The bot is blocked%' then 'blocked'
+        when unreachable like 'Telegram knows no such chat%' then 'unknownChat'
+        when unreachable like 'The chat is not in the allowlist%' then 'unpaired'
+        else 'refused' end
+      where unreachable is not null`,
+      // Sends of this row that may have arrived.
+      `alter table outbox rename column doubts to unknown_sends`,
+    ],
   ],
+  restore: restoreCore,
 }
 
 /** For a database that no broker has open, in any version. */

@@ -1,6 +1,6 @@
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { joinWords, splitWords } from "@c3/util/Words"
-import { Context, Effect, Layer } from "effect"
+import { Context, Effect, Layer, Schema } from "effect"
 import { basename } from "node:path"
 import { Channels } from "../outbound/Channels.ts"
 import type { Channel, ChatGroup } from "../ports/Channel.ts"
@@ -9,6 +9,7 @@ import type { SessionInfo } from "../ports/Session.ts"
 import { type SessionState } from "../ports/SessionState.ts"
 import { makeAwaitTap } from "../prompts/Confirm.ts"
 import { Routes, sameName } from "../routes/Routes.ts"
+import { LAST_ATTACHED_AT, LAST_CWD, routeSetting } from "../routes/RouteSettings.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { Claims } from "./Claims.ts"
 
@@ -52,8 +53,8 @@ export type AttachResult =
   | { readonly kind: "force_steal"; readonly route: Route; readonly holder: SessionInfo }
 
 const MAX_NAME = 128
-/** A route's setting: the session that last left it for another channel. */
-const LEFT_BY = "left_by"
+/** The session that last left a route for another channel. */
+const LEFT_BY = routeSetting("left_by", Schema.String, undefined)
 
 const parseExpression = (expr: string): AttachRequest => {
   const words = splitWords(expr)
@@ -119,9 +120,9 @@ const makeAttach = Effect.fnUntraced(function* () {
 
   const suggest = (cwd: string, groups: ReadonlyArray<Group>): AttachResult => {
     const project = basename(cwd)
-    const usedAt = ({ id }: Route): number => Number(routes.setting(id, "last_attached_at") ?? 0)
+    const usedAt = ({ id }: Route): number => routes.setting(id, LAST_ATTACHED_AT) ?? 0
     const isProject = (route: Route): boolean =>
-      routes.setting(route.id, "last_cwd") === cwd || sameName(route.name, project)
+      routes.setting(route.id, LAST_CWD) === cwd || sameName(route.name, project)
     const known = usable(groups).filter((route) => route.kind === "topic" || usedAt(route) > 0)
     const create =
       project === "" || groups.length === 0 || known.some(({ name }) => sameName(name, project))

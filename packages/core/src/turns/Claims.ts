@@ -6,6 +6,7 @@ import { code, type Piece, say } from "../ports/Content.ts"
 import { SessionInfo } from "../ports/Session.ts"
 import { type SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
+import { LAST_ATTACHED_AT, LAST_CWD } from "../routes/RouteSettings.ts"
 import { Config, coreSection } from "../runtime/Config.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { ReachEvent } from "../sessions/ReachState.ts"
@@ -123,8 +124,8 @@ export class Claims extends Context.Tag("c3/core/Claims")<
         yield* changed(route)
         if (session.info.managed) return
         yield* record(session, route)
-        yield* routes.setSetting(route, "last_cwd", session.info.cwd)
-        yield* routes.setSetting(route, "last_attached_at", String(yield* Clock.currentTimeMillis))
+        yield* routes.setSetting(route, LAST_CWD, session.info.cwd)
+        yield* routes.setSetting(route, LAST_ATTACHED_AT, yield* Clock.currentTimeMillis)
         if (verb === undefined) return
         const held = yield* inbox.countQueued(route)
         yield* notice(

@@ -28,9 +28,9 @@ export const watchLateForwards = Effect.gen(function* () {
   const restart = Effect.fnUntraced(function* (route: number, session: SessionState, message: Opening) {
     const isTaken = (): boolean =>
       session.running?.askers.some((it) => it.route === route && it.messages.includes(message.id)) ?? false
-    const isOffered = (): boolean => delivery.inHand(route).length > 0
+    const isOffered = (): boolean => delivery.inFlightTokens(route).length > 0
     const interrupt = Effect.suspend(() =>
-      Effect.isSuccess(session.port?.control("interrupt") ?? Effect.fail(null)),
+      Effect.isSuccess(session.port?.controls.interrupt ?? Effect.fail(null)),
     )
     // A managed session gives its receipt only with the model's first output, which may already be a tool call.
     const isStopping = session.info.managed && isOffered() && !isTaken() && (yield* interrupt)

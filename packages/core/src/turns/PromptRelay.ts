@@ -14,7 +14,7 @@ export const KEYBOARD_DELAY = Duration.seconds(15)
 const HIDDEN_DIALOG_LIMIT = Duration.minutes(10)
 
 /** Decides whether, where and when a session's prompt becomes a card. */
-export const makeRelay = Effect.gen(function* () {
+export const makePromptRelay = Effect.gen(function* () {
   const prompts = yield* Prompts
   const outbox = yield* Outbox
 

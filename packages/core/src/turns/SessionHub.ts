@@ -10,7 +10,7 @@ import { Sessions } from "../sessions/Sessions.ts"
 import { TurnRecords } from "../sessions/TurnRecords.ts"
 import { untilStored } from "../store/StoreFaults.ts"
 import { Claims } from "./Claims.ts"
-import { makeRelay } from "./PromptRelay.ts"
+import { makePromptRelay } from "./PromptRelay.ts"
 import { Turns } from "./Turns.ts"
 
 declare module "../runtime/Hooks.ts" {
@@ -51,7 +51,7 @@ const makeHub = Effect.fnUntraced(function* () {
   const records = yield* TurnRecords
   const prompts = yield* Prompts
   const hooks = yield* Hooks
-  const relay = yield* makeRelay
+  const relay = yield* makePromptRelay
 
   const changed = ({ route }: SessionState): Effect.Effect<void> =>
     route === null ? Effect.void : hooks.emit("routeChanged", { route })
@@ -68,7 +68,7 @@ const makeHub = Effect.fnUntraced(function* () {
       case "Identified":
         return yield* claims.identify(session, event.conversation, event.switched ?? false)
       case "ApprovalChanged":
-        return yield* sessions.note(session, { unchecked: event.unchecked })
+        return yield* sessions.note(session, { autoApproves: event.autoApproves })
       case "Received":
         return yield* turns.received(session, event)
       case "TurnStarted":

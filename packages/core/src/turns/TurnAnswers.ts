@@ -5,6 +5,7 @@ import { bold, type Content, type Piece, say } from "../ports/Content.ts"
 // Posts what a turn said, from its record.
 import { type SessionState, type Turn } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
+import { MIRROR } from "../routes/RouteSettings.ts"
 import { type Passage, TurnRecords } from "../sessions/TurnRecords.ts"
 import { comparable, paragraphs, passagePieces } from "../sessions/TurnText.ts"
 import { Transaction } from "../store/Transaction.ts"
@@ -85,7 +86,7 @@ export const makeTurnAnswers = Effect.gen(function* () {
   const close = Effect.fnUntraced(function* (session: SessionState, turn: Turn, closing: Closing) {
     const all = yield* records.passages(turn.id)
     const held = session.route
-    const mirrored = turn.askers.length === 0 && held !== null && routes.setting(held, "mirror") !== undefined
+    const mirrored = turn.askers.length === 0 && held !== null && routes.setting(held, MIRROR)
     const due = all.filter(({ state }) => state === "due" || (mirrored && state === "private"))
     const audience = mirrored ? [{ route: held, messages: [] }] : turn.askers
     if (audience.length === 0) return

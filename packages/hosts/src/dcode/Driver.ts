@@ -47,16 +47,17 @@ export const dcodeDriver: HostDriver = {
         yield* link.report({ _tag: "Received", token, transport })
       }),
       answer: () => Effect.succeed(false),
-      control: Effect.fnUntraced(function* (action) {
-        if (action !== "interrupt")
-          return yield* refuse("dcode cannot do that from chat. Do it at the terminal.")
-        if (!socket) return yield* refuse(`c3 cannot stop dcode, as ${NO_SOCKET}. Press Esc there instead.`)
-        const turnId = randomId()
-        yield* sendEvent(socket, { kind: "signal", payload: "interrupt", correlation_id: turnId })
-        const text = unanswered > 1 ? MAY_HAVE_RETRACTED : ""
-        unanswered = Math.max(0, unanswered - 1)
-        yield* link.report({ _tag: "TurnFinished", turnId, outcome: "interrupted", text })
-      }),
+      controls: {
+        whyNot: () => "dcode cannot do that from chat. Do it at the terminal.",
+        interrupt: Effect.gen(function* () {
+          if (!socket) return yield* refuse(`c3 cannot stop dcode, as ${NO_SOCKET}. Press Esc there instead.`)
+          const turnId = randomId()
+          yield* sendEvent(socket, { kind: "signal", payload: "interrupt", correlation_id: turnId })
+          const text = unanswered > 1 ? MAY_HAVE_RETRACTED : ""
+          unanswered = Math.max(0, unanswered - 1)
+          yield* link.report({ _tag: "TurnFinished", turnId, outcome: "interrupted", text })
+        }),
+      },
     }
   }),
 }

@@ -44,7 +44,7 @@ export const makeToolRunner: Effect.Effect<RunTool, never, Tools | Turns | Lifec
         )
         const { info, route } = context.session
         if (!tool.repeatable)
-          yield* lifecycle.hold({
+          yield* lifecycle.blockRestart({
             route: route ?? info.reportsTo ?? null,
             what: `a call to ${name} by ${info.label}`,
             cancel: prompts.settle(info.id, ({ key }) => key === context.key, "cancelled"),

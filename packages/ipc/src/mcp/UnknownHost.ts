@@ -9,10 +9,11 @@ import { Effect, type Scope } from "effect"
 export const pullPort = (
   label: string,
   why = `${label} cannot be controlled from chat. Do that where it runs.`,
-): Session => {
-  const cannot = refuse(why)
-  return { deliver: () => cannot, answer: () => Effect.succeed(false), control: () => cannot }
-}
+): Session => ({
+  deliver: () => refuse(why),
+  answer: () => Effect.succeed(false),
+  controls: { whyNot: () => why },
+})
 
 /** A session that fetches and replies. With no id from the host, the adapter's own lets it outlast a long outage. */
 export const connectPulling = (

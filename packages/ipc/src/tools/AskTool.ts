@@ -41,7 +41,7 @@ export const registerAskTool = Effect.gen(function* () {
         route,
         from: session.info,
         expiresAfter: ASK_WAIT,
-        forMembers: !session.unchecked,
+        forMembers: !session.autoApproves,
         // The call's own end closes it, and a subagent's call may outlast the turn.
         outlivesTurn: true,
         request: {
@@ -60,7 +60,7 @@ export const registerAskTool = Effect.gen(function* () {
       if (typeof outcome === "string") return yield* refuse("The question was closed before anyone answered.")
       if (outcome.choice !== "answer") return "skipped"
       // The mode may have changed since the card was posted.
-      if (outcome.byMember && session.unchecked)
+      if (outcome.byMember && session.autoApproves)
         return yield* refuse(
           "A group member answered, but this session now runs tools without asking, so only an operator may. Ask again.",
         )

@@ -67,7 +67,7 @@ export const registerFetchTool = Effect.gen(function* () {
       const rows = onePage(routes.get(route), yield* delivery.peek(session, route, size))
       if (!ack) {
         if (rows.some(({ message }) => message.sender.role === "member")) yield* sessions.noteMember(session)
-        const total = yield* inbox.countQueued(route, delivery.inHand(route))
+        const total = yield* inbox.countQueued(route, delivery.inFlightTokens(route))
         return `Showing ${rows.length} of ${count(total, "queued message")}, left in the queue.\n${preparing}${frameMessages(routes.get(route), rows)}`.trim()
       }
       const { batch, remaining, onTheirWay } = yield* delivery.fetch(session, route, Math.max(rows.length, 1))

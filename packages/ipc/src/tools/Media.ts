@@ -1,7 +1,7 @@
 import type { Outgoing } from "@c3/core/outbound/OutgoingFiles"
 // The `media` argument of `reply`.
 import type { Media } from "@c3/core/ports/Content"
-import { makeFileKeeper } from "@c3/core/prompts/FileApproval"
+import { makeFileApproval } from "@c3/core/prompts/FileApproval"
 import { optional, required } from "@c3/core/runtime/Fields"
 import type { ToolContext } from "@c3/core/runtime/Tools"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -45,7 +45,7 @@ const checkItem = (
 
 /** Checks every item, asks an operator where the rules say so, and only then copies the files for the outbox. */
 export const makeMediaKeeper = Effect.gen(function* () {
-  const keeper = yield* makeFileKeeper
+  const keeper = yield* makeFileApproval
 
   return Effect.fnUntraced(function* (
     items: ReadonlyArray<Item>,

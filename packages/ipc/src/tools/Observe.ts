@@ -128,7 +128,7 @@ export const makeObserve = Effect.gen(function* () {
       group: yield* attach.groupOf(route),
       holder: sessions.holder(route.id),
       rows,
-      remaining: (yield* inbox.countQueued(route.id, delivery.inHand(route.id))) - rows.length,
+      remaining: (yield* inbox.countQueued(route.id, delivery.inFlightTokens(route.id))) - rows.length,
     }
   })
 })

@@ -1,3 +1,4 @@
+import { Channels } from "@c3/core/outbound/Channels"
 import { makeRouteFinder } from "@c3/core/outbound/MessageRoutes"
 import { Outbox, type SentMessage } from "@c3/core/outbound/Outbox"
 import { type Content, plainText } from "@c3/core/ports/Content"
@@ -17,6 +18,7 @@ export const makePosting = Effect.gen(function* () {
   const routes = yield* Routes
   const turns = yield* Turns
   const store = yield* Store
+  const channels = yield* Channels
   const routeOf = yield* makeRouteFinder
 
   const orQueued = (
@@ -64,7 +66,8 @@ export const makePosting = Effect.gen(function* () {
     // It does not answer a message that the turn took in while this waited.
     if (session.confirmed === lastReceipt || !session.info.reportsAnswers)
       yield* turns.replied(session, route, plainText(content))
-    const { name, unreachable } = routes.get(route)
+    const { name } = routes.get(route)
+    const unreachable = channels.whyUnreachable(routes.get(route))
     return unreachable === null
       ? result
       : `${result}\nIt went to the operator's DM, because c3 cannot post to ${name}. ${unreachable}`

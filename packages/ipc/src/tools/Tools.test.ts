@@ -6,7 +6,7 @@ import { ipc } from "../Feature.ts"
 import { makeToolRunner } from "../mcp/ToolRunner.ts"
 
 const PULL = { _tag: "ReachChanged", reach: { mode: "pull", reason: "it only fetches" } }
-const approval = (unchecked) => ({ _tag: "ApprovalChanged", unchecked })
+const approval = (autoApproves) => ({ _tag: "ApprovalChanged", autoApproves })
 
 const withTools = Effect.fnUntraced(function* (store = {}) {
   const layer = Layer.effect(

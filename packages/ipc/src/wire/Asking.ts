@@ -99,7 +99,7 @@ export const makeAsking = Effect.fnUntraced(function* (peer: Peer) {
         owner,
         ...(prompt.request.kind === "questions" && {
           expiresAfter: ASK_WAIT,
-          forMembers: !session.unchecked,
+          forMembers: !session.autoApproves,
         }),
       },
       receiver(prompt),

@@ -29,10 +29,13 @@ export const makePeek = Effect.gen(function* () {
   const routes = yield* Routes
   const delivery = yield* Delivery
   return Effect.fnUntraced(function* (session: SessionState, route: Route, amount: number) {
-    const inHand = delivery.inHand(route.id)
+    const inFlightTokens = delivery.inFlightTokens(route.id)
     const rows: Array<Item> = []
     let size = 0
-    const waiting = [...(yield* inbox.ready(route.id, amount, inHand)), ...(yield* inbox.pending(route.id))]
+    const waiting = [
+      ...(yield* inbox.ready(route.id, amount, inFlightTokens)),
+      ...(yield* inbox.pending(route.id)),
+    ]
     for (const row of waiting.sort((left, right) => left.id - right.id).slice(0, amount)) {
       if (!mayRead(session, row)) continue
       const item = { ...row, message: asListed(row) }
@@ -40,7 +43,7 @@ export const makePeek = Effect.gen(function* () {
       if (size > ROOM) break
       rows.push(item)
     }
-    return { rows, remaining: (yield* inbox.countQueued(route.id, inHand)) - rows.length }
+    return { rows, remaining: (yield* inbox.countQueued(route.id, inFlightTokens)) - rows.length }
   })
 })
 

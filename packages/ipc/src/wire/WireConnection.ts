@@ -2,6 +2,7 @@ import type { Reach, Session, SessionInfo } from "@c3/core/ports/Session"
 import { type SessionState } from "@c3/core/ports/SessionState"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Routes } from "@c3/core/routes/Routes"
+import { LAST_CWD } from "@c3/core/routes/RouteSettings"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { randomId } from "@c3/util/RandomId"
@@ -78,7 +79,7 @@ const readHello = Effect.fnUntraced(function* (wire: Wire) {
 const helloAck = Effect.fnUntraced(function* ({ cwd }: Hello, id: number) {
   const routes = yield* Routes
   const isSetUp = yield* (yield* makePlaces).isSetUp
-  const isMapped = routes.all().some((route) => routes.setting(route.id, "last_cwd") === cwd)
+  const isMapped = routes.all().some((route) => routes.setting(route.id, LAST_CWD) === cwd)
   return {
     op: "hello_ack",
     conn_id: id,
@@ -132,7 +133,7 @@ export const serveAdapter = Effect.fnUntraced(function* (wire: Wire, { calls, wi
     neverPush || hello.render_state === "queue_only"
       ? pullOnly(skewed ? `its adapter speaks protocol version ${version}` : hello.render_reason)
       : PUSH
-  yield* report({ _tag: "ApprovalChanged", unchecked: !hello.capabilities.includes(CHECKS_TOOLS) })
+  yield* report({ _tag: "ApprovalChanged", autoApproves: !hello.capabilities.includes(CHECKS_TOOLS) })
   yield* report({ _tag: "ReachChanged", reach })
   yield* asking.resume
 

@@ -1,5 +1,4 @@
 import { claimFolder } from "@c3/adapter/folders"
-import { restoreAgents } from "@c3/agents/Restore"
 import { print } from "@c3/client/Output"
 import { requireYes } from "@c3/client/Questions"
 import { withBrokerStopped } from "@c3/client/WithBrokerStopped"
@@ -7,35 +6,15 @@ import { withBrokerStopped } from "@c3/client/WithBrokerStopped"
 import { allTables, type Features } from "@c3/core/runtime/Feature"
 import { databaseFile, type Folders, Paths } from "@c3/core/runtime/Paths"
 import { catchStoreFailed, migrate, openDatabase } from "@c3/core/store/Database"
-import { beginRestore, carryRows, restoreCore, type RestoreStep } from "@c3/core/store/Restore"
+import { beginRestore } from "@c3/core/store/RestoreRepo"
 import { howToRestore, putInTrash } from "@c3/core/store/Trash"
 import { shellWord } from "@c3/util/Programs"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { age } from "@c3/util/Text"
-import { restoreWeb } from "@c3/webchat/Restore"
-import { restoreWork } from "@c3/work/Restore"
 import { Clock, Effect } from "effect"
 import { copyFileSync, existsSync, rmSync, statSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { attempt, draftOf, findDamage, listBackups, publish, SIDE_FILES } from "./Backups.ts"
-
-/** These describe hosts, peers and polls as they are now, so the backup's rows would mislead. */
-const restoreOutside: RestoreStep = Effect.fnUntraced(function* (restore) {
-  for (const table of ["claude_sessions", "codex_threads", "unattended_turns"])
-    yield* restore.run(`delete from ${table}`)
-  for (const table of [
-    "claude_sessions",
-    "codex_homes",
-    "codex_threads",
-    "unattended_turns",
-    "peer_receipts",
-    "telegram_polls",
-  ])
-    yield* carryRows(restore, table)
-  return []
-})
-
-const STEPS = [restoreCore, restoreOutside, restoreWeb, restoreAgents, restoreWork]
 
 /** Makes `draft` a migrated copy of the backup, or says why it cannot be restored. */
 const stage = Effect.fnUntraced(function* (backup: string, draft: string) {
@@ -83,8 +62,9 @@ const putInPlace = Effect.fnUntraced(function* (
     const current = yield* openCurrent(path)
     const { run, atomically } = yield* openDatabase(draft)
     const now = yield* Clock.currentTimeMillis
+    const steps = (yield* allTables).flatMap((tables) => tables.restore ?? [])
     return yield* atomically(
-      Effect.flatMap(beginRestore(run, current, now), (it) => Effect.forEach(STEPS, (step) => step(it))),
+      Effect.flatMap(beginRestore(run, current, now), (it) => Effect.forEach(steps, (step) => step(it))),
     )
   }).pipe(
     Effect.scoped,
@@ -104,7 +84,7 @@ const putInPlace = Effect.fnUntraced(function* (
     publish(draft, path)
   })
   return [
-    ...lines.flat(),
+    ...lines.flatMap((it) => it ?? []),
     ...(replaced ? [`The database that it replaced is safe. ${howToRestore(replaced)}`] : []),
   ]
 })

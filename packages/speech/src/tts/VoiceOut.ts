@@ -1,15 +1,18 @@
 import { Outbox } from "@c3/core/outbound/Outbox"
+import { mask } from "@c3/core/outbound/secrets/Masking"
+import { Secrets } from "@c3/core/outbound/secrets/Secrets"
 import { Uploads } from "@c3/core/outbound/Uploads"
-import { Voice } from "@c3/core/outbound/Voice"
 import { type Content, say } from "@c3/core/ports/Content"
+import { Voice } from "@c3/core/ports/Voice"
 import { Routes } from "@c3/core/routes/Routes"
+import { routeSetting, routeSwitch } from "@c3/core/routes/RouteSettings"
 import { Commands } from "@c3/core/runtime/Commands"
 import { Config } from "@c3/core/runtime/Config"
-import { type HookEvents, Hooks } from "@c3/core/runtime/Hooks"
+import { Hooks } from "@c3/core/runtime/Hooks"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { refuse } from "@c3/util/Refusal"
 import { parseSwitch } from "@c3/util/Words"
-import { Effect } from "effect"
+import { Effect, Schema } from "effect"
 import { speechSection } from "../Settings.ts"
 import type { Surroundings } from "../Variables.ts"
 import { MEDIA_TYPES } from "./Sound.ts"
@@ -20,15 +23,21 @@ const AT_A_TIME = 2
 const MAX_WAITING = 10
 const TURNED_OFF = "Speech is turned off by plugins.tts.enabled in c3's config."
 
-type Answer = Omit<HookEvents["answerPosted"], "route">
+const Answer = Schema.Struct({ markdown: Schema.String, row: Schema.Number })
+type Answer = typeof Answer.Type
+
+const SPEAKS = routeSwitch("tts")
+/** The answers that wait for their voice notes. */
+const UNSPOKEN = routeSetting("unspoken", Schema.parseJson(Schema.Array(Answer)), [])
 
 /** `/tts`, the voice note that follows each answer, and the `Voice` port. */
-export const registerVoiceOut = Effect.fnUntraced(function* (around: Surroundings) {
+export const makeVoiceOut = Effect.fnUntraced(function* (around: Surroundings) {
   const config = yield* Config
   const hooks = yield* Hooks
   const routes = yield* Routes
   const outbox = yield* Outbox
   const uploads = yield* Uploads
+  const secrets = yield* Secrets
   const speaking = yield* Effect.makeSemaphore(AT_A_TIME)
   const synthesize = makeSynthesizer(around)
   const waiting = new Map<number, ReadonlyArray<Answer>>()
@@ -36,7 +45,7 @@ export const registerVoiceOut = Effect.fnUntraced(function* (around: Surrounding
   const warned = new Set<number>()
 
   const enabled = (): boolean => config.read(speechSection).plugins?.tts?.enabled ?? true
-  const isOn = (route: number): boolean => enabled() && routes.setting(route, "tts") !== undefined
+  const isOn = (route: number): boolean => enabled() && routes.setting(route, SPEAKS)
 
   const speak = Effect.fnUntraced(function* (markdown: string) {
     if (!enabled()) return yield* refuse(TURNED_OFF)
@@ -71,10 +80,10 @@ export const registerVoiceOut = Effect.fnUntraced(function* (around: Surrounding
   /** They are stored too, so that an answer just before a restart still gets its note. */
   const setWaiting = (route: number, answers: ReadonlyArray<Answer>): Effect.Effect<void> => {
     waiting.set(route, answers)
-    return routes.setSetting(route, "unspoken", answers.length > 0 ? JSON.stringify(answers) : undefined)
+    return routes.setSetting(route, UNSPOKEN, answers)
   }
   const waitingIn = (route: number): ReadonlyArray<Answer> =>
-    waiting.get(route) ?? (JSON.parse(routes.setting(route, "unspoken") ?? "[]") as ReadonlyArray<Answer>)
+    waiting.get(route) ?? routes.setting(route, UNSPOKEN)
 
   const workers = yield* makeWorkers(
     "Speaking in route",
@@ -102,13 +111,6 @@ export const registerVoiceOut = Effect.fnUntraced(function* (around: Surrounding
     ),
   )
 
-  yield* (yield* Voice).provide((markdown) =>
-    Effect.map(
-      speak(markdown),
-      (speech) => speech && { bytes: speech.bytes, mime: MEDIA_TYPES[speech.format] },
-    ),
-  )
-
   yield* (yield* Commands).register({
     name: "tts",
     usage: "[on|off]",
@@ -118,15 +120,23 @@ export const registerVoiceOut = Effect.fnUntraced(function* (around: Surrounding
       const wanted = args === "" ? isOn(route.id) : parseSwitch(args)
       if (wanted === undefined) return yield* refuse("Send /tts on or /tts off.")
       if (!wanted) {
-        if (args !== "") yield* routes.setSetting(route.id, "tts", undefined)
+        if (args !== "") yield* routes.setSetting(route.id, SPEAKS, false)
         return say("Spoken answers are off. To hear them: /tts on")
       }
       if (!enabled()) return yield* refuse(TURNED_OFF)
       const { usable, problems } = yield* readTtsSetup(around, config.read(speechSection))
       if (!usable[0]) return yield* refuse([...problems, NO_VOICE].join(" "))
-      yield* routes.setSetting(route.id, "tts", "on")
+      yield* routes.setSetting(route.id, SPEAKS, true)
       warned.delete(route.id)
       return say(`🔊 Spoken answers are on: a voice note follows each answer here. Voice: ${usable[0].name}.`)
     }),
+  })
+
+  return Voice.of({
+    speak: (markdown) =>
+      Effect.map(
+        speak(mask(markdown, secrets.rules(true))),
+        (speech) => speech && { bytes: speech.bytes, mime: MEDIA_TYPES[speech.format] },
+      ),
   })
 })

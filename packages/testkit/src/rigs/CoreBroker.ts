@@ -93,6 +93,7 @@ export const makeBrokerWith = Effect.fnUntraced(function* (
       waiting: true,
     }
     let open: Deferred.Deferred<void, Refusal> | undefined
+    const record = (control: string) => Effect.sync(() => void state.controls.push(control))
     const receipt = () =>
       connection.report({ _tag: "Received", token: state.batches.at(-1)?.token ?? "", transport: "test" })
     const connection = yield* get(SessionHub).connect(
@@ -114,7 +115,11 @@ export const makeBrokerWith = Effect.fnUntraced(function* (
           yield* Deferred.await((open = yield* Deferred.make<void, Refusal>()))
         }),
         answer: (_, verdict) => Effect.sync(() => state.waiting && state.verdicts.push(verdict) > 0),
-        control: (control) => Effect.sync(() => void state.controls.push(control)),
+        controls: {
+          interrupt: record("interrupt"),
+          compact: record("compact"),
+          newConversation: record("newConversation"),
+        },
       },
     )
     const report = (event: SessionEvent) => Effect.zipRight(connection.report(event), settle)

@@ -52,7 +52,7 @@ export class FakeChannel implements Channel<Content> {
   readonly editGate = Effect.unsafeMakeLatch(true)
   nextId = 1
   nextThread = 500
-  isDeleted: NonNullable<Channel["isDeleted"]> = ({ unreachable }) => unreachable === "It was deleted."
+  isDeleted: NonNullable<Channel["isDeleted"]> = ({ unreachable }) => unreachable === "deleted"
   render = (content: Content) => [content]
   delay = () => Effect.succeed(0)
   send: Channel<Content>["send"] = (route, content, options) =>

@@ -79,9 +79,14 @@ export const makeScriptedRunner = (): { readonly script: Script; readonly runner
         yield* report({ _tag: "Received", token: input.token })
         if (script.answer) yield* report({ _tag: "TurnFinished", outcome: "answered", text: script.answer })
       }),
-      interrupt: Effect.zipRight(latency, report({ _tag: "TurnFinished", outcome: "interrupted", text: "" })),
-      compact: Effect.suspend(() => script.compacting),
-      commands: Effect.succeed(["review", "status"]),
+      controls: {
+        interrupt: Effect.zipRight(
+          latency,
+          report({ _tag: "TurnFinished", outcome: "interrupted", text: "" }),
+        ),
+        compact: Effect.suspend(() => script.compacting),
+        hostCommands: Effect.succeed(["review", "status"]),
+      },
       ended: Deferred.await(ended),
     }
   })

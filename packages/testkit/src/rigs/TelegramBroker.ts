@@ -107,7 +107,7 @@ export const startBroker = async (options: Options = {}) => {
               () => void batches.push(batch),
             ),
           answer: () => Effect.succeed(true),
-          control: (control) => Effect.sync(() => void controls.push(control)),
+          controls: { interrupt: Effect.sync(() => void controls.push("interrupt")) },
         },
       ),
     )

@@ -1,4 +1,4 @@
-import { Voice } from "@c3/core/outbound/Voice"
+import { Voice } from "@c3/core/ports/Voice"
 import { Routes, sameName } from "@c3/core/routes/Routes"
 import { Effect, Schema } from "effect"
 import { Audience } from "../Audience.ts"

@@ -1,5 +1,6 @@
 import type { CoreServices } from "@c3/core/Core"
 import type { Downloads } from "@c3/core/inbound/Downloads"
+import { type Voice } from "@c3/core/ports/Voice"
 import type { Paths } from "@c3/core/runtime/Paths"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Clock, Effect, Either, FiberSet, type Scope } from "effect"
@@ -17,7 +18,7 @@ import { makeRouter } from "./Router.ts"
 
 const MAX_CONNECTIONS = 256
 
-export type ServerNeeds = CoreServices | Paths | Downloads | Audience | History | Logins
+export type ServerNeeds = CoreServices | Paths | Voice | Downloads | Audience | History | Logins
 
 export interface Listening {
   readonly origin: URL

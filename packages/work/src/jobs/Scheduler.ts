@@ -1,5 +1,5 @@
 import { Inbox } from "@c3/core/inbound/Inbox"
-import { Limits } from "@c3/core/inbound/QueueLimits"
+import { QueueLimits } from "@c3/core/inbound/QueueLimits"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Piece, say } from "@c3/core/ports/Content"
 import { Prompts } from "@c3/core/prompts/Prompts"
@@ -24,7 +24,7 @@ export const makeFiring = Effect.fnUntraced(function* (currentZone: () => string
   const { sql, transaction } = yield* Store
   const inbox = yield* Inbox
   const outbox = yield* Outbox
-  const limits = yield* Limits
+  const limits = yield* QueueLimits
   const hooks = yield* Hooks
   const traffic = yield* Traffic
   const prompts = yield* Prompts

@@ -1,6 +1,25 @@
 import type { Message } from "@c3/core/ports/Message"
-import { type Tables } from "@c3/core/ports/Tables"
+import { type Restore, type Tables } from "@c3/core/ports/Tables"
+import { Effect } from "effect"
 import type { JobKind } from "./Job.ts"
+
+/** After a restore, a prompt that may have run or been cancelled since waits for a tap. */
+const restoreJobs = Effect.fnUntraced(function* (restore: Restore) {
+  const { run } = restore
+  const current = yield* restore.current<JobRow>("select * from jobs")
+  const saved = yield* run<JobRow>("select * from jobs")
+  for (const job of saved) {
+    const same = current.find(({ id, text, rule }) => id === job.id && text === job.text && rule === job.rule)
+    if (same)
+      yield* run("update jobs set next_at = max(next_at, cast(? as integer)) where id = ?", [
+        same.next_at,
+        job.id,
+      ])
+    else yield* run("update jobs set hindrance = 'restored' where id = ?", [job.id])
+  }
+  // A secretary's digest belongs to its agent, which the backup decides on.
+  yield* restore.carryRows("jobs", "digest_of is null")
+})
 
 export const jobTables: Tables = {
   owner: "jobs",
@@ -16,6 +35,7 @@ export const jobTables: Tables = {
     ],
     ["alter table jobs add column origin text"],
   ],
+  restore: restoreJobs,
 }
 
 export interface JobRow {

@@ -1,7 +1,7 @@
 import { Agents } from "@c3/agents/Agents"
 import { Bindings } from "@c3/agents/Bindings"
 import { Inbox } from "@c3/core/inbound/Inbox"
-import { Limits } from "@c3/core/inbound/QueueLimits"
+import { QueueLimits } from "@c3/core/inbound/QueueLimits"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Content, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
@@ -11,10 +11,8 @@ import { Store } from "@c3/core/store/Store"
 import { preview } from "@c3/util/Text"
 import { Clock, Context, Effect, Layer } from "effect"
 import { drop, type Dropped, type Letter, MAX_NAME } from "./AgentMessage.ts"
-import { limitsSection } from "./Settings.ts"
+import { limitsSection, OPT_IN } from "./Settings.ts"
 import { Traffic } from "./Traffic.ts"
-
-const OPT_IN = "agent_messages"
 
 /** In the text itself, since an adapter on the wire may not show a sender's role. */
 const label = (from: string): string =>
@@ -49,12 +47,12 @@ export class Mailroom extends Context.Tag("c3/work/Mailroom")<
       const routes = yield* Routes
       const inbox = yield* Inbox
       const outbox = yield* Outbox
-      const limits = yield* Limits
+      const limits = yield* QueueLimits
       const agents = yield* Agents
       const bindings = yield* Bindings
       const traffic = yield* Traffic
 
-      const isOpen = (route: number): boolean => routes.setting(route, OPT_IN) !== undefined
+      const isOpen = (route: number): boolean => routes.setting(route, OPT_IN)
       const named = (name: string): ReadonlyArray<Route> =>
         routes.all().filter((it) => sameName(it.name, name) || name === `#${it.id}`)
       const addressOf = ({ id, name }: Route): string => (named(name).length > 1 ? `#${id}` : name)
@@ -68,7 +66,7 @@ export class Mailroom extends Context.Tag("c3/work/Mailroom")<
 
       return Mailroom.of({
         isOpen,
-        setOpen: (route, open) => routes.setSetting(route, OPT_IN, open ? "on" : undefined),
+        setOpen: (route, open) => routes.setSetting(route, OPT_IN, open),
         addressOf,
         checkHops,
         find: Effect.fnUntraced(function* (name) {

@@ -98,7 +98,7 @@ it.scoped("the pair's rate and the hour's turns are limited, and a burst of drop
 it.scoped("a member cannot reach another agent through this one without a tap", () =>
   Effect.gen(function* () {
     const { api, web, send, say, posts, tap } = yield* start()
-    yield* api.report({ _tag: "ApprovalChanged", unchecked: false })
+    yield* api.report({ _tag: "ApprovalChanged", autoApproves: false })
     yield* say("tell web app to delete it all", { sender: MEMBER })
     const call = yield* Effect.zipLeft(Effect.fork(send(api, "web app", "delete it all")), settle)
     yield* tap(posts("on a group member's word")[0], "Deny")

@@ -1,3 +1,4 @@
+import { routeSwitch } from "@c3/core/routes/RouteSettings"
 import { section } from "@c3/core/runtime/ConfigKeys"
 import type { JsonObject } from "@c3/util/JsonFile"
 import { Either, Redacted, Schema } from "effect"
@@ -71,3 +72,6 @@ export const busSection = (file: JsonObject): Either.Either<Bus | undefined, str
     const bind = bus.bind?.trim() || "127.0.0.1"
     return Either.right({ name, token: Redacted.make(token), port: bus.port, bind, peers })
   })
+
+/** The route takes messages from other agents. */
+export const OPT_IN = routeSwitch("agent_messages")

@@ -6,7 +6,7 @@ import { Hooks } from "@c3/core/runtime/Hooks"
 import { Store } from "@c3/core/store/Store"
 import { count } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
-import { limitsSection } from "./Settings.ts"
+import { limitsSection, OPT_IN } from "./Settings.ts"
 
 const HOUR = Duration.toMillis("1 hour")
 const PAIR_WINDOW = Duration.toMillis("5 minutes")
@@ -22,6 +22,10 @@ export const messagingTables: Tables = {
       "create table peer_receipts (id text primary key, at integer not null) strict",
     ],
   ],
+  restore: ({ carryRows, replaceRows, keepOnlyIfOn }) =>
+    Effect.all([replaceRows("unattended_turns"), carryRows("peer_receipts"), keepOnlyIfOn(OPT_IN)], {
+      discard: true,
+    }),
 }
 
 /** The limits on turns that no person began. The counts are stored, so a restart does not reset them. */

@@ -45,7 +45,7 @@ const viewOf = (task: Task): Api.TaskView => {
   }
 }
 
-const listing = (found: ReadonlyArray<Task>) => ({
+export const listing = (found: ReadonlyArray<Task>) => ({
   text: listOf(found, "There are none."),
   data: found.map(viewOf),
 })

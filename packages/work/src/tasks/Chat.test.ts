@@ -1,6 +1,6 @@
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { OPERATOR, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { OPERATOR, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { labels, makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
@@ -69,6 +69,32 @@ it.scoped("/stop stops the one task here, and otherwise offers each", () =>
     yield* say("/stop")
     expect(labels(yield* post(/#1 \(pear\) cancelled[^]*You stopped it/))).toContain("Continue")
     expect([desk.controls.length, sessions[0].open]).toEqual([2, false])
+  }),
+)
+
+it.scoped("a stop reaction on a task's progress message cancels the task", () =>
+  Effect.gen(function* () {
+    const { ask, turn, post, accept, channel } = yield* makeTaskBroker()
+    channel.progress = {
+      delay: () => Effect.succeed(0),
+      show: () => Effect.succeed(900),
+      remove: () => Effect.void,
+    }
+    yield* ask("/dispatch pear one")
+    const session = yield* turn()
+    yield* session.report({ _tag: "TextStreamed", delta: "Looking" })
+    yield* pass("5 seconds")
+    const event = { kind: "reaction", added: ["👎"], removed: [] }
+    yield* accept({
+      kind: "event",
+      channel: "fake",
+      chat: PLACES.api.chat,
+      messageId: 900,
+      sender: OPERATOR,
+      event,
+    })
+    expect(labels(yield* post(/#1 \(pear\) cancelled/))).toContain("Continue")
+    expect(session.open).toBe(false)
   }),
 )
 

@@ -1,6 +1,4 @@
 // The chat commands for tasks.
-import { Agents } from "@c3/agents/Agents"
-import { Bindings } from "@c3/agents/Bindings"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { Uploads } from "@c3/core/outbound/Uploads"
 import { block, type Content, say } from "@c3/core/ports/Content"
@@ -97,26 +95,25 @@ export const makeStarter = Effect.gen(function* () {
   })
 })
 
-/** Adds lines to another command's answer, and stands in for its refusal. */
-const appended = (next: Answer, lines: ReadonlyArray<string>): Answer =>
-  lines.length === 0
-    ? next
-    : Effect.map(
-        Effect.orElseSucceed(next, () => undefined),
-        (base) => ({
-          ...base,
-          spans: [...(base?.spans ?? []), ...say(base ? "\n\n" : "", lines.join("\n")).spans],
-        }),
-      )
+export const makeCanceller = Effect.map(
+  Effect.all([Tasks, makeOperator]),
+  ([tasks, operate]) =>
+    (task: Task, invocation: Invocation): Answer =>
+      operate(task, invocation, (request) =>
+        // In its own chat, its result says so.
+        Effect.map(tasks.cancel(task.id, request), (text) =>
+          isActive(task) && task.route === invocation.route.id ? undefined : text,
+        ),
+      ),
+)
 
 export const registerTaskCommands = Effect.gen(function* () {
   const commands = yield* Commands
-  const agents = yield* Agents
-  const bindings = yield* Bindings
   const uploads = yield* Uploads
   const tasks = yield* Tasks
   const ledger = yield* makeLedger
   const operate = yield* makeOperator
+  const cancel = yield* makeCanceller
   const merges = yield* FiberSet.make<undefined, never>()
   const orderTask = yield* makeOrders
   const start = yield* makeStarter
@@ -149,14 +146,6 @@ export const registerTaskCommands = Effect.gen(function* () {
     const content = say(`⏳ Still merging ${titleOf(task)}. To stop that: /cancel ${task.id}`)
     return yield* answer(task, content, invocation)
   })
-
-  const cancel = (task: Task, invocation: Invocation): Answer =>
-    operate(task, invocation, (request) =>
-      // In its own chat, its result says so.
-      Effect.map(tasks.cancel(task.id, request), (text) =>
-        isActive(task) && task.route === invocation.route.id ? undefined : text,
-      ),
-    )
 
   const diff = Effect.fnUntraced(function* (task: Task, invocation: Invocation) {
     const found = yield* Effect.either(tasks.diff(task.id))
@@ -236,42 +225,7 @@ export const registerTaskCommands = Effect.gen(function* () {
     },
   )
 
-  const active = Effect.map(ledger.list({ active: true }), (found) => found.toReversed())
-  /** A named agent's tasks, or else those that report here. The DM sees them all. */
-  const concerning = ({ route, args }: Invocation): Effect.Effect<ReadonlyArray<Task>> =>
-    Effect.map(active, (found) =>
-      found.filter((it) =>
-        args === "" ? route.kind === "dm" || it.route === route.id : it.agent === agents.find(args)?.name,
-      ),
-    )
-
-  yield* (yield* Status).contribute(Effect.map(active, (found) => ({ notes: found.map(lineOf) })))
-  yield* commands.extend("status", (invocation, next) =>
-    // The DM's overview has them as notes.
-    invocation.args === "" && invocation.route.kind === "dm"
-      ? next
-      : Effect.flatMap(concerning(invocation), (found) => appended(next, found.map(lineOf))),
-  )
-  yield* commands.extend("queue", (invocation, next) =>
-    Effect.flatMap(concerning(invocation), (found) =>
-      appended(next, found.filter(({ state }) => state === "queued").map(lineOf)),
-    ),
-  )
-  yield* commands.extend(
-    "kill",
-    Effect.fnUntraced(function* ({ route, args }, next) {
-      if (/^#?\d+$/.test(args) && !agents.find(args))
-        return say(yield* tasks.cancel((yield* tasks.get(args)).id))
-      const agent = args === "" ? bindings.agentAt(route.id) : agents.find(args)
-      const killed = agent ? yield* tasks.kill(agent.name, args === "" ? route.id : undefined) : []
-      if (killed.length === 0) return yield* next
-      yield* Effect.ignore(next)
-      return say(`💀 Killed ${killed.map(titleOf).join(", ")}, and all that ${agent?.name} had started.`)
-    }),
-  )
-  yield* commands.extend("cost", (invocation, next) =>
-    /^#?\d+$/.test(invocation.args) && !agents.find(invocation.args)
-      ? Effect.flatMap(tasks.get(invocation.args), (task) => answer(task, say(lineOf(task)), invocation))
-      : next,
+  yield* (yield* Status).contribute(
+    Effect.map(ledger.list({ active: true }), (found) => ({ notes: found.toReversed().map(lineOf) })),
   )
 })

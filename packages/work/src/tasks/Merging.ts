@@ -46,7 +46,7 @@ export const makeMerging = Effect.gen(function* () {
 
   const merge = Effect.fnUntraced(function* (task: Task, worktree: Worktree, given: string | undefined) {
     const { id, goal, changes } = task
-    yield* lifecycle.hold({ route: null, what: `the merge of task #${id}` })
+    yield* lifecycle.blockRestart({ route: null, what: `the merge of task #${id}` })
     const lock = yield* RcMap.get(checkouts, worktree.checkout)
     let locked = false
     const takeLock = Effect.uninterruptibleMask((restore) =>

@@ -1,7 +1,6 @@
 import { Outbox, type PostOptions } from "@c3/core/outbound/Outbox"
 // The tables of tasks, and which messages belong to them.
 import type { Content } from "@c3/core/ports/Content"
-import { type Tables } from "@c3/core/ports/Tables"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Store } from "@c3/core/store/Store"
@@ -16,22 +15,6 @@ declare module "@c3/core/runtime/Hooks" {
     /** A task was added or changed state, and that is committed. */
     readonly tasksChanged: void
   }
-}
-
-export const taskTables: Tables = {
-  owner: "tasks",
-  steps: [
-    [
-      `create table tasks (
-        id integer primary key autoincrement, agent text not null, state text not null, data text not null,
-        route integer as (data ->> 'route') references routes) strict`,
-      "create index tasks_state on tasks (state)",
-      // Which task a reply to a message is about.
-      `create table task_posts (
-        post integer primary key references outbox on delete cascade, task integer not null) strict`,
-      "create table teams (name text primary key, lead text not null, members text not null) strict",
-    ],
-  ],
 }
 
 export interface Filter {

@@ -159,13 +159,12 @@ export const makeBench = Effect.gen(function* () {
         cwd: cwdOf(task),
         resume: resume === undefined ? undefined : { conversation: resume },
         reportsTo: task.route,
-        port: { stopCommand: `/cancel ${id}` },
         access: task.worktree && { owns: task.worktree.path },
         onEvent,
         onWaiting: (awaitsTrust) => Effect.asVoid(ledger.update(id, () => ({ awaitsTrust }))),
       })
       yield* ledger.update(id, () => ({ session: opened.connection.session.info.id }))
-      yield* Effect.forkScoped(Effect.zipRight(usedUp, Effect.ignore(opened.interrupt)))
+      yield* Effect.forkScoped(Effect.zipRight(usedUp, Effect.ignore(opened.controls.interrupt)))
       const parts = [
         resume ? "" : briefOf(task),
         task.restarts > 0 ? CUT_SHORT : "",

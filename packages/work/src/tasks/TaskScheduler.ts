@@ -84,7 +84,7 @@ export const makeEngine = Effect.gen(function* () {
   const run = ({ id, maxMinutes }: Task): Effect.Effect<unknown> =>
     Effect.gen(function* () {
       // The next broker says what became of the task, so the drain need not.
-      yield* lifecycle.hold({ route: null, what: `task #${id}` })
+      yield* lifecycle.blockRestart({ route: null, what: `task #${id}` })
       yield* bench.prepare(yield* ledger.read(id))
       for (let task = yield* ledger.read(id); task.state === "running";) {
         if (lifecycle.phase() !== "running") return yield* ledger.update(id, () => ({ state: "queued" }))

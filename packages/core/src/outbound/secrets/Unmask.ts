@@ -4,34 +4,30 @@ import { Effect } from "effect"
 import { bold, say } from "../../ports/Content.ts"
 import { NO_THREAD } from "../../ports/Route.ts"
 import { Routes } from "../../routes/Routes.ts"
-import { Commands } from "../../runtime/Commands.ts"
+import { chatCommand } from "../../runtime/Operation.ts"
 import { Outbox } from "../Outbox.ts"
 
-export const registerUnmask = Effect.gen(function* () {
-  const outbox = yield* Outbox
-  const routes = yield* Routes
-
-  yield* (yield* Commands).register({
-    name: "unmask",
-    section: "broker",
-    summary: "Get a message in your DM with its keys unmasked",
-    details: "Send it as a reply to that message, or tap the message's button. c3's own secrets stay masked.",
-    urgent: true,
-    run: Effect.fnUntraced(function* ({ route, message }) {
-      const target = message.event ? message.id : message.replyTo?.id
-      if (target === undefined)
-        return yield* refuse("Send /unmask as a reply to the message that you want to see.")
-      const content = (yield* outbox.findSent(route.channel, route.chat, target))?.unmasked
-      if (!content)
-        return yield* refuse(
-          "That message has nothing to unmask. c3 never shows its own secrets, and keeps the others for 7 days, or until a card closes.",
-        )
-      const { id: chat, name } = message.sender
-      const place = { channel: route.channel, chat, thread: NO_THREAD, kind: "dm", name } as const
-      const own = routes.find(place) ?? (yield* routes.ensure(place))
-      const spans = [...say(bold(`🔓 From ${route.name}:`), "\n").spans, ...content.spans]
-      yield* outbox.post(own.id, { ...content, spans }, { priority: "answer" })
-      return route.chat === chat ? undefined : say(`🔓 Sent to the DM of ${name}.`)
-    }),
-  })
+export const unmask = chatCommand({
+  name: "unmask",
+  section: "broker",
+  summary: "Get a message in your DM with its keys unmasked",
+  details: "Send it as a reply to that message, or tap the message's button. c3's own secrets stay masked.",
+  urgent: true,
+  run: Effect.fnUntraced(function* ({ route, message }) {
+    const [outbox, routes] = yield* Effect.all([Outbox, Routes])
+    const target = message.event ? message.id : message.replyTo?.id
+    if (target === undefined)
+      return yield* refuse("Send /unmask as a reply to the message that you want to see.")
+    const content = (yield* outbox.findSent(route.channel, route.chat, target))?.unmasked
+    if (!content)
+      return yield* refuse(
+        "That message has nothing to unmask. c3 never shows its own secrets, and keeps the others for 7 days, or until a card closes.",
+      )
+    const { id: chat, name } = message.sender
+    const place = { channel: route.channel, chat, thread: NO_THREAD, kind: "dm", name } as const
+    const own = routes.find(place) ?? (yield* routes.ensure(place))
+    const spans = [...say(bold(`🔓 From ${route.name}:`), "\n").spans, ...content.spans]
+    yield* outbox.post(own.id, { ...content, spans }, { priority: "answer" })
+    return route.chat === chat ? undefined : say(`🔓 Sent to the DM of ${name}.`)
+  }),
 })

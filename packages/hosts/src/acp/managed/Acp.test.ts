@@ -80,7 +80,7 @@ it.scopedLive("runs an agent from the config, through its turns and failures", (
     decision = Effect.never
     yield* send("{}")
     expect(yield* asked.take).toEqual({ kind: "shell", command: "$UNKNOWN" })
-    yield* conversation.interrupt
+    yield* conversation.controls.interrupt
     expect(yield* ends.take).toMatchObject({ usage: { costUsd: 1, inputTokens: undefined } })
     expect(streamed).toEqual(["default: yes", "default: cancelled"])
 

@@ -160,14 +160,16 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
         state.personaDue = false
         return send(token, text, `<c3-persona>\n${persona}\n</c3-persona>`)
       }),
-    interrupt,
     caughtUp: steps.caughtUp,
-    compact: Effect.suspend(() =>
-      commands.includes("compact")
-        ? Effect.mapError(send(undefined, "/compact"), ({ message }) => refuse(message))
-        : refuse(`${preset.label} has offered no way to compact. /new starts afresh.`),
-    ),
-    commands: Effect.sync(() => commands),
+    controls: {
+      interrupt,
+      compact: Effect.suspend(() =>
+        commands.includes("compact")
+          ? Effect.mapError(send(undefined, "/compact"), ({ message }) => refuse(message))
+          : refuse(`${preset.label} has offered no way to compact. /new starts afresh.`),
+      ),
+      hostCommands: Effect.sync(() => commands),
+    },
   } satisfies Conversation
 })
 

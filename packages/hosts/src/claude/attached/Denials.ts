@@ -1,4 +1,3 @@
-import { Outbox } from "@c3/core/outbound/Outbox"
 import type { GrantEnd } from "@c3/core/ports/Prompt"
 import { type SessionState } from "@c3/core/ports/SessionState"
 import { type PromptRow } from "@c3/core/prompts/PromptRepo"
@@ -87,7 +86,6 @@ export const serveDenials = Effect.gen(function* () {
   const config = yield* Config
   const sessions = yield* Sessions
   const prompts = yield* Prompts
-  const outbox = yield* Outbox
   const hooks = yield* Hooks
   const endpoints = yield* Endpoints
   const readKey = readText(keyFile(yield* Paths))

@@ -1,6 +1,6 @@
 import type { Activity } from "@c3/core/outbound/ProgressText"
+import { type Controls } from "@c3/core/ports/Controls"
 import type { HostDriver, HostLink, HostSession } from "@c3/core/ports/HostDriver"
-import type { Control } from "@c3/core/ports/Session"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { randomId } from "@c3/util/RandomId"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -24,34 +24,38 @@ import { makeTurns, type Turns } from "./Turns.ts"
 /** Compacting takes a model call, so only a refusal is waited for. */
 const CONTROL_WAIT = Duration.seconds(3)
 
-const AT_THE_DESK: Record<Control, string> = {
-  interrupt: "Press Esc",
-  compact: "Type /compact",
-  new: "Type /clear",
-}
-
-const control = Effect.fnUntraced(function* (
-  host: Host,
-  mod: Mod,
-  turns: Turns,
-  action: Control,
-): Effect.fn.Return<void, Refusal> {
-  const instead = `${AT_THE_DESK[action]} at the terminal instead.`
-  if (!mod.present()) return yield* refuse(`c3's mod is not running in this Claude Code. ${instead}`)
-  if (action !== "interrupt" && host.memo.turn?.open)
-    return yield* refuse("Claude Code is in the middle of a turn. Wait for its end, or send /stop first.")
-  const start = mod.start({ id: randomId(), action })
-  if (action !== "interrupt")
-    return yield* Effect.asVoid(Effect.flatMap(start, Effect.timeoutOption(CONTROL_WAIT)))
+const controlsOf = (host: Host, mod: Mod, turns: Turns): Controls => {
+  const requireMod = (atTheDesk: string): Effect.Effect<void, Refusal> =>
+    Effect.suspend(() =>
+      mod.present()
+        ? Effect.void
+        : refuse(`c3's mod is not running in this Claude Code. ${atTheDesk} at the terminal instead.`),
+    )
+  const betweenTurns = Effect.fnUntraced(function* (action: "compact" | "new", atTheDesk: string) {
+    yield* requireMod(atTheDesk)
+    if (host.memo.turn?.open)
+      return yield* refuse("Claude Code is in the middle of a turn. Wait for its end, or send /stop first.")
+    yield* Effect.flatMap(mod.start({ id: randomId(), action }), Effect.timeoutOption(CONTROL_WAIT))
+  })
   // An interrupt only moves a running command to the background.
   const endTask = (task: string): Effect.Effect<boolean> =>
     Effect.flatten(mod.start({ id: randomId(), action: "end-task", text: task })).pipe(
       Effect.timeout(CONTROL_WAIT),
       Effect.isSuccess,
     )
-  const left = yield* turns.stop(Effect.flatten(start), endTask)
-  if (left) return yield* refuse(`The turn has stopped. ${left}`)
-})
+  return {
+    interrupt: Effect.gen(function* () {
+      yield* requireMod("Press Esc")
+      const left = yield* turns.stop(
+        Effect.flatten(mod.start({ id: randomId(), action: "interrupt" })),
+        endTask,
+      )
+      if (left) return yield* refuse(`The turn has stopped. ${left}`)
+    }),
+    compact: Effect.suspend(() => betweenTurns("compact", "Type /compact")),
+    newConversation: Effect.suspend(() => betweenTurns("new", "Type /clear")),
+  }
+}
 
 const connect = Effect.fnUntraced(function* (
   link: HostLink,
@@ -118,7 +122,7 @@ const connect = Effect.fnUntraced(function* (
   })
 
   const pickUp = Effect.gen(function* () {
-    if (memo.unchecked === false) yield* link.report({ _tag: "ApprovalChanged", unchecked: false })
+    if (memo.unchecked === false) yield* link.report({ _tag: "ApprovalChanged", autoApproves: false })
     const inherited = yield* Effect.forEach(yield* link.unconfirmed, (token) =>
       receipts.expect(token, "transcript"),
     )
@@ -149,7 +153,7 @@ const connect = Effect.fnUntraced(function* (
     ...handlers,
     deliver: push.deliver,
     answer: dialogs.answer,
-    control: (action) => control(host, mod, turns, action),
+    controls: controlsOf(host, mod, turns),
     confirmFetch: (token) => Effect.zipRight(receipts.expect(token, "fetch"), turns.wake),
   }
 })

@@ -41,7 +41,7 @@ export const makeHookHandler = (host: Host, turns: Turns, dialogs: Dialogs, rece
       const unchecked = isUnchecked(mode)
       if (unchecked === memo.unchecked) return Effect.void
       memo.unchecked = unchecked
-      return Effect.zipRight(link.report({ _tag: "ApprovalChanged", unchecked }), host.save)
+      return Effect.zipRight(link.report({ _tag: "ApprovalChanged", autoApproves: unchecked }), host.save)
     })
 
   const prompted = (hook: HookInput): string => {

@@ -12,6 +12,7 @@ export const claudeTables: Tables = {
   steps: [
     ["create table claude_sessions (id text primary key, pid integer not null, memo text not null) strict"],
   ],
+  restore: ({ replaceRows }) => replaceRows("claude_sessions"),
 }
 
 /** What the next broker needs to pick a session up in mid-turn. Stored as JSON, so new fields must be optional. */

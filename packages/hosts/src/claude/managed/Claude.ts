@@ -163,12 +163,14 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     ended,
     // The host leaves a conversation out of its lists when every prompt in it starts with a tag.
     send: ({ text, token, verbatim = false }) => write(text.replace(/^(?=<)/, LEAD_IN), token, verbatim),
-    interrupt: Effect.asVoid(request(() => query.interrupt())),
-    compact: Effect.mapError(write("/compact", undefined, false), ({ message }) => refuse(message)),
-    commands: request(() => query.supportedCommands()).pipe(
-      Effect.map((commands) => commands.map(({ name }) => name)),
-      Effect.orElseSucceed(() => []),
-    ),
+    controls: {
+      interrupt: Effect.asVoid(request(() => query.interrupt())),
+      compact: Effect.mapError(write("/compact", undefined, false), ({ message }) => refuse(message)),
+      hostCommands: request(() => query.supportedCommands()).pipe(
+        Effect.map((commands) => commands.map(({ name }) => name)),
+        Effect.orElseSucceed(() => []),
+      ),
+    },
   } satisfies Conversation
 })
 

@@ -179,7 +179,7 @@ it.scoped("queues again what an interrupted turn dropped, and holds what Codex n
 it.scoped("keeps a member's message from a thread whose approvals were turned off unseen", () =>
   Effect.gen(function* () {
     const { server, session, say, posted } = yield* makeAttached
-    expect(session.unchecked).toBe(false)
+    expect(session.autoApproves).toBe(false)
     server.settings = { ...server.settings, approvalPolicy: "never" }
     yield* say("rm everything", { sender: MEMBER })
     yield* posted("only operators")

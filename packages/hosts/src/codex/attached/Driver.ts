@@ -17,10 +17,10 @@ const connectPullOnly = Effect.fnUntraced(function* (
   threadId: string,
   { cwd, parentPid }: Hello,
 ) {
-  const cannot = refuse(`${NO_SERVER}, so c3 cannot control it. Do that at the desk instead.`)
+  const why = `${NO_SERVER}, so c3 cannot control it. Do that at the desk instead.`
   const connection = yield* hub.connect(
     { ...CODEX, id: sessionIdOf(threadId), pid: parentPid, cwd, interactive: true, reportsAnswers: false },
-    { deliver: () => cannot, control: () => cannot, answer: () => Effect.succeed(false) },
+    { deliver: () => refuse(why), controls: { whyNot: () => why }, answer: () => Effect.succeed(false) },
   )
   yield* connection.report({ _tag: "ReachChanged", reach: { mode: "pull", reason: NO_SERVER } })
   yield* connection.report({ _tag: "Identified", conversation: threadId })

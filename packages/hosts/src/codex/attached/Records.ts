@@ -11,6 +11,8 @@ export const codexTables: Tables = {
       "create table codex_threads (id text primary key, home text not null, adapter integer, reported text) strict",
     ],
   ],
+  restore: ({ carryRows, replaceRows }) =>
+    Effect.zipRight(carryRows("codex_homes"), replaceRows("codex_threads")),
 }
 
 /** A thread with which c3 may have unfinished business, as the next broker needs to know it. */

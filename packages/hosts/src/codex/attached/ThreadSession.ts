@@ -1,6 +1,7 @@
 import { Delivery } from "@c3/core/inbound/Delivery"
 import { Inbox } from "@c3/core/inbound/Inbox"
-import type { Control, Reach, SessionEvent, SessionInfo, TurnFinished } from "@c3/core/ports/Session"
+import { type Controls } from "@c3/core/ports/Controls"
+import type { Reach, SessionEvent, SessionInfo, TurnFinished } from "@c3/core/ports/Session"
 import { askingRoutes, type Connection } from "@c3/core/ports/SessionState"
 import type { PromptRow } from "@c3/core/prompts/PromptRepo"
 import { Prompts } from "@c3/core/prompts/Prompts"
@@ -127,38 +128,47 @@ export const openThread = Effect.fnUntraced(function* ({ info, record, live, rea
     return Effect.zipRight(wake, latch.await)
   })
 
-  const control = Effect.fnUntraced(function* (action: Control): Effect.fn.Return<void, Refusal> {
-    if (action === "new")
-      return yield* refuse(
-        "Codex lets only its terminal start a conversation. Type /new there instead, and attach again.",
-      )
+  /** Returns the running turn, if any, and the server that can control it. */
+  const readyToControl = Effect.fnUntraced(function* (atTheDesk: string) {
     if (!live)
       return yield* refuse(
-        `This Codex runs outside its shared server, so c3 cannot control it. ${action === "compact" ? "Type /compact" : "Press Esc"} at the terminal instead.`,
+        `This Codex runs outside its shared server, so c3 cannot control it. ${atTheDesk} at the terminal instead.`,
       )
     yield* caughtUp
-    const turn = follower.running()
-    if (action === "interrupt" && turn) {
+    return { server: live, turn: follower.running() }
+  })
+
+  const controls: Controls = {
+    interrupt: Effect.gen(function* () {
+      const { server, turn } = yield* readyToControl("Press Esc")
+      if (!turn) return yield* refuse("Codex is not in a turn, so there is nothing to stop.")
       const { note } = (stopping ??= {
         commands: turn.commands,
         note: yield* Deferred.make<string | undefined>(),
       })
-      yield* Effect.tapError(live.call("turn/interrupt", { threadId, turnId: turn.id }), () =>
+      yield* Effect.tapError(server.call("turn/interrupt", { threadId, turnId: turn.id }), () =>
         Effect.sync(() => (stopping = undefined)),
       )
       const left = yield* Deferred.await(note)
-      return yield* left ? refuse(`The turn has stopped. ${left}`) : Effect.void
-    }
-    if (action === "interrupt") return yield* refuse("Codex is not in a turn, so there is nothing to stop.")
-    if (turn) return yield* refuse("Codex is in the middle of a turn. Wait for its end, or send /stop first.")
-    yield* live.call("thread/compact/start", { threadId })
-  })
+      if (left) return yield* refuse(`The turn has stopped. ${left}`)
+    }),
+    compact: Effect.gen(function* () {
+      const { server, turn } = yield* readyToControl("Type /compact")
+      if (turn)
+        return yield* refuse("Codex is in the middle of a turn. Wait for its end, or send /stop first.")
+      yield* server.call("thread/compact/start", { threadId })
+    }),
+    whyNot: (control) =>
+      control === "newConversation"
+        ? "Codex lets only its terminal start a conversation. Type /new there instead, and attach again."
+        : undefined,
+  }
 
   yield* records.save(record)
   const connection: Connection = yield* (yield* SessionHub).connect(info, {
     deliver: push.deliver,
     answer: requests.answer,
-    control,
+    controls,
   })
   const { session } = connection
 
@@ -181,7 +191,7 @@ export const openThread = Effect.fnUntraced(function* ({ info, record, live, rea
       const settings = params.threadSettings
       return yield* report({
         _tag: "ApprovalChanged",
-        unchecked: isUnchecked(settings, settings.sandboxPolicy),
+        autoApproves: isUnchecked(settings, settings.sandboxPolicy),
       })
     }
     // History may have run ahead of this.
@@ -222,7 +232,8 @@ export const openThread = Effect.fnUntraced(function* ({ info, record, live, rea
       // Joining closes a thread that its terminal has left, and the server says so before it answers.
       yield* handleHeard
       if (opened && state.closed) return yield* Effect.asVoid(to.abandon(threadId))
-      if (opened) yield* report({ _tag: "ApprovalChanged", unchecked: isUnchecked(opened, opened.sandbox) })
+      if (opened)
+        yield* report({ _tag: "ApprovalChanged", autoApproves: isUnchecked(opened, opened.sandbox) })
       if (opened && state.inherited && !to.waiting)
         yield* closeInherited(({ options }) => !options.outlivesTurn)
     }
@@ -244,7 +255,7 @@ export const openThread = Effect.fnUntraced(function* ({ info, record, live, rea
     if (
       batch &&
       session.route !== null &&
-      session.unchecked &&
+      session.autoApproves &&
       batch.items.some(({ message }) => message.sender.role === "member")
     ) {
       yield* delivery.finish(session.route, batch.token)

@@ -76,7 +76,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   const state = { open: false, isFirstTurn: true }
   let problem: RunnerError | undefined
 
-  const interrupt: Conversation["interrupt"] = Effect.suspend(() => {
+  const interrupt: Conversation["controls"]["interrupt"] = Effect.suspend(() => {
     const [threadId, turnId] = [hold.id(), follower.running()?.id]
     return threadId && turnId
       ? Effect.asVoid(client.call("turn/interrupt", { threadId, turnId }))
@@ -228,11 +228,13 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
           return client.call("turn/start", { threadId, input, clientUserMessageId: token, additionalContext })
         })
       }),
-    interrupt,
-    compact: Effect.mapError(
-      run(undefined, (threadId) => client.call("thread/compact/start", { threadId })),
-      ({ message }) => refuse(message),
-    ),
+    controls: {
+      interrupt,
+      compact: Effect.mapError(
+        run(undefined, (threadId) => client.call("thread/compact/start", { threadId })),
+        ({ message }) => refuse(message),
+      ),
+    },
   } satisfies Conversation
 })
 

@@ -93,7 +93,9 @@ const connect = Effect.fnUntraced(function* (
         verdict
           ? settled.whenOpen(Effect.suspend(() => (live ?? joining).answer(key, verdict)))
           : Effect.succeed(false),
-      control: (action) => (live ?? joining).control(action),
+      get controls() {
+        return (live ?? joining).controls
+      },
     }
     yield* settled.close
     const own = yield* open(pid, port, true)

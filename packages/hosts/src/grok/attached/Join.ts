@@ -1,5 +1,6 @@
 import { Inbox } from "@c3/core/inbound/Inbox"
-import type { Control, Session } from "@c3/core/ports/Session"
+import { type Controls } from "@c3/core/ports/Controls"
+import type { Session } from "@c3/core/ports/Session"
 import { type Connection } from "@c3/core/ports/SessionState"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -117,26 +118,27 @@ export const join = Effect.fnUntraced(function* (
   yield* joined.fork(Effect.forever(Effect.flatMap(incoming.take, (next) => joined.later(handle(next)))))
   yield* pushes.withdraw(yield* (yield* Inbox).unconfirmed(session.info.id))
 
-  const control = Effect.fnUntraced(function* (action: Control) {
-    if (action === "new") return yield* refuse("Grok cannot do that from chat. Type /new at the terminal.")
-    if (action === "interrupt") {
+  const controls: Controls = {
+    interrupt: Effect.gen(function* () {
       const wasRunning = turns.running()
       // Sent in any case, as c3 may not have heard of a turn's start yet.
       yield* leader.notify("session/cancel", { sessionId })
-      return yield* wasRunning
-        ? Effect.void
-        : refuse("Grok Build is not in a turn, so there is nothing to stop.")
-    }
-    if (turns.running())
-      return yield* refuse("Grok Build is in the middle of a turn. Wait for its end, or send /stop first.")
-    const prompt = [{ type: "text", text: "/compact" }]
-    yield* joined.fork(Effect.ignoreLogged(leader.request("session/prompt", { sessionId, prompt })))
-  })
+      if (!wasRunning) return yield* refuse("Grok Build is not in a turn, so there is nothing to stop.")
+    }),
+    compact: Effect.gen(function* () {
+      if (turns.running())
+        return yield* refuse("Grok Build is in the middle of a turn. Wait for its end, or send /stop first.")
+      const prompt = [{ type: "text", text: "/compact" }]
+      yield* joined.fork(Effect.ignoreLogged(leader.request("session/prompt", { sessionId, prompt })))
+    }),
+    whyNot: (control) =>
+      control === "newConversation" ? "Grok cannot do that from chat. Type /new at the terminal." : undefined,
+  }
 
   return {
     deliver: pushes.deliver,
     answer: dialogs.answer,
-    control,
+    controls,
     caughtUp: joined.caughtUp,
     announce: report(PUSH),
     lost: leader.lost,

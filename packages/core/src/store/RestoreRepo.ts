@@ -1,26 +1,7 @@
 import { count } from "@c3/util/Text"
 // Brings a backup up to date with the database that it replaces, since the chats and the hosts do not go back in time.
 import { Effect } from "effect"
-import type { Database, SqlValue } from "./Database.ts"
-
-type Run = Database["run"]
-type Row = Readonly<Record<string, SqlValue>>
-
-/** Both databases have today's tables, and no broker has either open. */
-export interface Restore {
-  /** The copy of the backup that will be put in place. */
-  readonly run: Run
-  /** Reads the database that is replaced. One that is missing or damaged has no rows. */
-  readonly current: Run
-  /** Gives the id in the backup of a route of `current`. */
-  readonly routeOf: (route: SqlValue) => number | null
-  /** Gives the row as stored, or undefined if one with its key is there already. */
-  readonly insert: (table: string, row: Row) => Effect.Effect<Row | undefined>
-  readonly now: number
-}
-
-/** One package's part of a restore. It gives lines that tell the person what it held back. */
-export type RestoreStep = (restore: Restore) => Effect.Effect<ReadonlyArray<string>>
+import { type AnyRow as Row, type Restore, type Run, type SqlValue } from "../ports/Tables.ts"
 
 /** How far counters jump when nothing says how far they had got. Old buttons name things by their numbers. */
 const COUNTER_JUMP = 1000
@@ -60,24 +41,34 @@ export const beginRestore = Effect.fnUntraced(function* (run: Run, replaced: Run
     yield* run("delete from sqlite_sequence where name = ?", [name])
     yield* run("insert into sqlite_sequence values (?, cast(? as integer))", [name, seq])
   }
-  return { run, current, insert, now, routeOf: (route) => routes.get(route) ?? null } satisfies Restore
+  const routeOf: Restore["routeOf"] = (route) => routes.get(route) ?? null
+  const carryRows = Effect.fnUntraced(function* (table: string, where = "true") {
+    for (const row of yield* current<Row>(`select * from ${table} where ${where}`))
+      yield* insert(table, "route" in row ? { ...row, route: routeOf(row.route ?? null) } : row)
+  })
+  return {
+    run,
+    current,
+    insert,
+    now,
+    routeOf,
+    carryRows,
+    replaceRows: (table) => Effect.zipRight(run(`delete from ${table}`), carryRows(table)),
+    keepOnlyIfOn: Effect.fnUntraced(function* ({ key }) {
+      const on = yield* current<Row>("select route from route_settings where key = ?", [key])
+      yield* run(
+        "delete from route_settings where key = ? and route not in (select value from json_each(?))",
+        [key, JSON.stringify(on.map(({ route = null }) => routeOf(route)))],
+      )
+    }),
+    isSamePost: Effect.fnUntraced(function* (id) {
+      const [{ stored_at = null } = {}] = yield* current<Row>("select stored_at from outbox where id = ?", [
+        id,
+      ])
+      return (yield* run("select 1 from outbox where id = ? and stored_at = ?", [id, stored_at])).length > 0
+    }),
+  } satisfies Restore
 })
-
-/** Copies the rows of a table of `current` that the backup lacks. */
-export const carryRows = (
-  { current, insert, routeOf }: Restore,
-  table: string,
-  where = "true",
-): Effect.Effect<void> =>
-  Effect.flatMap(
-    current<Row>(`select * from ${table} where ${where}`),
-    Effect.forEach(
-      (row) => insert(table, "route" in row ? { ...row, route: routeOf(row.route ?? null) } : row),
-      {
-        discard: true,
-      },
-    ),
-  )
 
 /** A message that waited only in the backup has probably been answered since, so it waits for the person's word. */
 const carryInbox = Effect.fnUntraced(function* ({ run, current, insert, routeOf, now }: Restore) {
@@ -109,7 +100,7 @@ const carryInbox = Effect.fnUntraced(function* ({ run, current, insert, routeOf,
 
 const carryOutbox = Effect.fnUntraced(function* ({ run, current, insert, routeOf }: Restore) {
   // Whatever was unsent then may have been posted since.
-  yield* run("update outbox set doubts = 1 where message_id is null")
+  yield* run("update outbox set unknown_sends = 1 where message_id is null")
   for (const row of yield* current<Row>("select * from outbox order by id")) {
     const { id = null, stored_at = null } = row
     const copy = { ...row, route: routeOf(row.route ?? null) }
@@ -127,7 +118,7 @@ const carryOutbox = Effect.fnUntraced(function* ({ run, current, insert, routeOf
   }
 })
 
-/** Spending since the backup still counts against the budget, and a turn that runs now is still owed its answer. */
+/** Spending since the backup still counts against the budget, and a turn that runs now still needs its answer. */
 const carryTurns = Effect.fnUntraced(function* ({ run, current, insert, routeOf }: Restore) {
   yield* run("update turns set outcome = 'interrupted', ended_at = started_at where outcome is null")
   for (const turn of yield* current<Row>("select * from turns order by id")) {
@@ -146,27 +137,17 @@ const carryTurns = Effect.fnUntraced(function* ({ run, current, insert, routeOf 
   }
 })
 
-/** Switches that send more out or let more in. Each stays on only if it is on now. */
-const OPEN_SETTINGS = ["mirror", "agent_messages"]
-
-export const restoreCore: RestoreStep = Effect.fnUntraced(function* (restore) {
-  const { run, current, routeOf } = restore
+export const restoreCore = Effect.fnUntraced(function* (restore: Restore) {
+  const { run, current } = restore
   const lines = yield* carryInbox(restore)
   yield* carryOutbox(restore)
   yield* carryTurns(restore)
   // An old verdict must not answer a call of today.
   yield* run("delete from prompts where state <> 'closed'")
-  for (const table of ["sessions", "progress", "pictures"]) yield* run(`delete from ${table}`)
-  for (const table of ["sessions", "progress", "pictures", "prompts", "seen", "attachments", "resumes"])
-    yield* carryRows(restore, table)
+  for (const table of ["sessions", "progress", "pictures"]) yield* restore.replaceRows(table)
+  for (const table of ["prompts", "seen", "attachments", "resumes"]) yield* restore.carryRows(table)
   for (const { key = null, value = null } of yield* current<Row>("select * from state"))
     yield* run("insert or replace into state values (?, ?)", [key, value])
-  for (const key of OPEN_SETTINGS) {
-    const open = yield* current<{ route: number }>("select route from route_settings where key = ?", [key])
-    yield* run("delete from route_settings where key = ? and route not in (select value from json_each(?))", [
-      key,
-      JSON.stringify(open.map(({ route }) => routeOf(route))),
-    ])
-  }
+  yield* restore.keepOnlyIfOn({ key: "mirror" })
   return lines
 })
