@@ -3,7 +3,7 @@ import { LAUNCHER } from "@c3/testkit/Sandbox"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
 import { isAlive } from "@c3/util/Processes"
-import { constants, copyFileSync, readFileSync, renameSync, rmSync } from "node:fs"
+import { constants, copyFileSync, existsSync, readFileSync, renameSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 
@@ -33,9 +33,13 @@ test.each(["run", "run/c3-broker.pid"])(
   async (name) => {
     const world = await start()
     const pid = world.daemonPid
-    rmSync(join(world.c3Home, name), { recursive: true })
+    // The broker writes its lock and sockets again each second, which would fail a deletion that goes file by file.
+    const sweep = (to) =>
+      existsSync(join(world.c3Home, name)) && renameSync(join(world.c3Home, name), join(world.c3Home, to))
+    expect(existsSync(join(world.c3Home, name))).toBe(true)
+    sweep("swept")
     await eventually(async () => (await world.json("status")).pid === pid)
-    rmSync(join(world.c3Home, name), { recursive: true, force: true })
+    sweep("swept-again")
     expect(await world.run(["stop"])).toMatchObject({
       code: 0,
       stdout: expect.not.stringContaining("not running"),
