@@ -111,7 +111,7 @@ it.scoped("a session with no route edits its own directory, and gives back its r
         expect(yield* outcomeOf(broker, edit("../../../c3.db"))).toBe("denied")
         expect(posts("Permission")[0].route).toBe("web app")
         yield* script.last.finish("Started.", { usage: { outputTokens: 5 }, backgroundWork: true })
-        yield* script.last.report({ _tag: "BackgroundTurnStarted" })
+        yield* script.last.report({ _tag: "TurnStarted", origin: "background" })
         yield* script.last.finish("All done.", { usage: { outputTokens: 7 } })
         expect(yield* result).toMatchObject({
           outcome: "answered",

@@ -4,7 +4,8 @@ import {
   type Conversation,
   type Input,
   RunnerError,
-  type RunnerEvent,
+  type TurnEnd,
+  turnFinished,
 } from "@c3/core/ports/Runner"
 import type { Session, SessionEvent } from "@c3/core/ports/Session"
 import { type Connection } from "@c3/core/ports/SessionState"
@@ -49,9 +50,9 @@ export interface SessionSpec {
   readonly access?: Access
   readonly edits?: EditWatcher | undefined
   /** Runs for each event before core hears of it, so it must be quick. Save `Identified` here. */
-  readonly onEvent?: ((event: RunnerEvent) => Effect.Effect<void>) | undefined
+  onEvent?(event: SessionEvent): Effect.Effect<void>
   /** Runs for each event once core has handled it. */
-  readonly afterEvent?: ((event: RunnerEvent) => Effect.Effect<void>) | undefined
+  readonly afterEvent?: ((event: SessionEvent) => Effect.Effect<void>) | undefined
   /** Hears when `open` begins and ends a wait for the tap that trusts the folder. */
   readonly onWaiting?: ((waiting: boolean) => Effect.Effect<void>) | undefined
   /** The route that it will hold once it has started. */
@@ -59,8 +60,6 @@ export interface SessionSpec {
   /** For a session that will hold a route. */
   readonly port?: Pick<Session, "deliver" | "batchSize"> | undefined
 }
-
-export type TurnEnd = Extract<RunnerEvent, { _tag: "TurnFinished" }>
 
 export interface TurnResult extends Pick<TurnEnd, "outcome" | "problem"> {
   /** All that it said, less remarks such as "Let me look." before the last passage. For `failed`, the error. */
@@ -128,33 +127,6 @@ export class Managed extends Context.Tag("c3/agents/Managed")<
   )
 }
 
-const forCore = (event: RunnerEvent): SessionEvent | undefined => {
-  switch (event._tag) {
-    case "Received":
-      return { _tag: "Received", token: event.token, transport: "managed" }
-    case "BackgroundTurnStarted":
-      return { _tag: "TurnStarted", origin: "background" }
-    case "Said":
-    case "Used":
-    case "Retrying":
-    case "TextStreamed":
-      return event
-    case "ToolStarted":
-      return event.use.action.kind === "c3"
-        ? undefined
-        : { _tag: "ToolStarted", tool: event.use.tool, detail: detailOf(event.use) }
-    case "TurnFinished": {
-      const { outcome, text, note, usage, backgroundWork } = event
-      return { _tag: "TurnFinished", turnId: randomId(), outcome, text, note, usage, backgroundWork }
-    }
-    // Core is not told the conversation, because it would send the session back to a terminal's old route.
-    case "Identified":
-    case "FileEdited":
-    case "BackgroundProgress":
-      return undefined
-  }
-}
-
 const withoutNarration = (passages: ReadonlyArray<string>): string =>
   passagePieces(passages)
     .flatMap((piece) => (typeof piece !== "string" && piece.style === "markdown" ? piece.text : []))
@@ -208,7 +180,7 @@ const makeManaged = Effect.fnUntraced(function* () {
     let unfinished: { text: string; usage?: Usage } = { text: "" }
     let conversation = resume?.fork ? undefined : resume?.conversation
     /** Feeds the running `prompt`. "over" tells it to wait no longer for background work. */
-    let listener: Queue.Queue<RunnerEvent | "over"> | undefined
+    let listener: Queue.Queue<SessionEvent | "over"> | undefined
 
     const approvals = approvalsFor({
       agent: agent.name,
@@ -255,24 +227,32 @@ const makeManaged = Effect.fnUntraced(function* () {
     running.set(secret, entry)
     yield* connection.report({ _tag: "ApprovalChanged", autoApproves: isAuto() })
 
-    const report = Effect.fnUntraced(function* (event: RunnerEvent) {
-      if (event._tag === "TurnFinished" && !turn.open) return
-      if (event._tag === "Identified") conversation = event.conversation
-      else if (event._tag === "Received" || event._tag === "BackgroundTurnStarted") turn.open = true
-      else if (event._tag === "ToolStarted")
+    /** Notes what the session needs of an event, and returns what core should hear of it. */
+    const observe = Effect.fnUntraced(function* (
+      event: SessionEvent,
+    ): Effect.fn.Return<ReadonlyArray<SessionEvent>> {
+      if (event._tag === "Identified") {
+        conversation = event.conversation
+        // Core would send the session back to the route that a terminal once had with this conversation.
+        return []
+      }
+      if (event._tag === "ToolStarted" && event.use) {
         yield* untilStored(audit.seen({ agent: agent.name, session: id, use: event.use }))
+        return event.use.action.kind === "c3" ? [] : [{ ...event, detail: detailOf(event.use) }]
+      }
+      if (event._tag === "Received" || event._tag === "TurnStarted") turn.open = true
       else if (event._tag === "TextStreamed")
         unfinished.text = (event.fresh ? "" : unfinished.text) + event.delta
       else if (event._tag === "Said") unfinished.text = ""
       else if (event._tag === "Used") unfinished.usage = event.usage
-      else if (event._tag === "TurnFinished") {
-        turn.open = false
-        unfinished = { text: "" }
-      }
+      else if (event._tag === "TurnFinished") [turn.open, unfinished] = [false, { text: "" }]
+      return event._tag === "Received" ? [event, { _tag: "TurnStarted", origin: "chat" }] : [event]
+    })
+    const report = Effect.fnUntraced(function* (event: SessionEvent) {
+      if (event._tag === "TurnFinished" && !turn.open) return
+      const forCore = yield* observe(event)
       yield* spec.onEvent?.(event) ?? Effect.void
-      const translated = forCore(event)
-      if (translated) yield* connection.report(translated)
-      if (event._tag === "Received") yield* connection.report({ _tag: "TurnStarted", origin: "chat" })
+      for (const it of forCore) yield* connection.report(it)
       yield* spec.afterEvent?.(event) ?? Effect.void
       listener?.unsafeOffer(event)
     }, Effect.uninterruptible)
@@ -281,7 +261,7 @@ const makeManaged = Effect.fnUntraced(function* () {
       const usage = unfinished.usage && { ...unfinished.usage, estimated: true }
       if (turn.open && text !== "") yield* report({ _tag: "Said", text })
       const words = outcome === "failed" ? { text: why } : { text: "", note: why || undefined }
-      yield* report({ _tag: "TurnFinished", outcome, usage, ...words })
+      yield* report(turnFinished({ outcome, usage, ...words }))
     })
 
     const program = yield* runners.program(runner, cwd)
@@ -347,7 +327,7 @@ const makeManaged = Effect.fnUntraced(function* () {
       })
 
     const prompt = Effect.fnUntraced(function* (text: string) {
-      const events = (listener = yield* Queue.unbounded<RunnerEvent | "over">())
+      const events = (listener = yield* Queue.unbounded<SessionEvent | "over">())
       yield* Effect.addFinalizer(() => Effect.sync(() => (listener = undefined)))
       yield* send({ token: randomId(), text, isCommand: false }, false)
       const passages: Array<string> = []

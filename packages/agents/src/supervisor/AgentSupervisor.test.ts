@@ -265,7 +265,7 @@ it.scoped("a new persona waits for background work to end", () =>
     yield* first.finish("A subagent is at it.", { backgroundWork: true })
     yield* command("/persona Be brief")
     expect(first.open).toBe(true)
-    yield* first.report({ _tag: "BackgroundTurnStarted" })
+    yield* first.report({ _tag: "TurnStarted", origin: "background" })
     yield* first.finish("Migrated.")
     yield* say("thanks")
     expect([first.open, script.last.launch.persona]).toEqual([false, "Be brief"])

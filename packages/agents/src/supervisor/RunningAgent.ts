@@ -1,7 +1,7 @@
 import { Channels } from "@c3/core/outbound/Channels"
 import type { Message } from "@c3/core/ports/Message"
-import { RunnerError, type RunnerEvent } from "@c3/core/ports/Runner"
-import type { Batch, Item } from "@c3/core/ports/Session"
+import { RunnerError } from "@c3/core/ports/Runner"
+import { type Batch, type Item, type SessionEvent } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
 import { Clock, Effect, Exit, Scope } from "effect"
 import type { Agent } from "../Agents.ts"
@@ -61,8 +61,8 @@ export const makeAgentOpener = Effect.gen(function* () {
     let sending = false
     let cutShort = false
 
-    const onEvent = Effect.fnUntraced(function* (event: RunnerEvent) {
-      yield* signal(event._tag === "BackgroundTurnStarted" ? AgentEvent.TurnBegan() : AgentEvent.Heard())
+    const onEvent = Effect.fnUntraced(function* (event: SessionEvent) {
+      yield* signal(event._tag === "TurnStarted" ? AgentEvent.TurnBegan() : AgentEvent.Heard())
       yield* notes.observe(event)
       if (event._tag !== "Identified") return
       // The agent may have been moved to another directory, or deleted, since this began.
@@ -72,7 +72,7 @@ export const makeAgentOpener = Effect.gen(function* () {
     })
 
     /** The next message may come only once core has closed the turn. */
-    const afterEvent = Effect.fnUntraced(function* (event: RunnerEvent) {
+    const afterEvent = Effect.fnUntraced(function* (event: SessionEvent) {
       if (event._tag !== "TurnFinished") return
       const { outcome, problem, usage, backgroundWork = false } = event
       cutShort = outcome === "failed"

@@ -3,7 +3,7 @@ import { Outbox } from "@c3/core/outbound/Outbox"
 import { hiddenLines, isSecretFile } from "@c3/core/outbound/secrets/SecretFiles"
 import { block, bold, type Button, code, type Content, type Piece, say } from "@c3/core/ports/Content"
 import { quotable } from "@c3/core/ports/Message"
-import type { RunnerEvent } from "@c3/core/ports/Runner"
+import { type SessionEvent, type TurnFinished } from "@c3/core/ports/Session"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { Config } from "@c3/core/runtime/Config"
 import { isInside } from "@c3/util/Containment"
@@ -25,7 +25,7 @@ const BACKGROUND_LINES = 8
 
 /** What a route is shown beside a managed session's answers. Each kind is one message per turn, kept up to date. */
 export interface TurnNotes {
-  readonly observe: (event: RunnerEvent) => Effect.Effect<void>
+  readonly observe: (event: SessionEvent) => Effect.Effect<void>
   /** The messages that wait for the running turn to end. */
   readonly queued: (rows: ReadonlyArray<Row>) => Effect.Effect<void>
   /** Says that the turn which began then is taking long. */
@@ -68,7 +68,7 @@ export const makeTurnNotes = Effect.gen(function* () {
     let edits: ReadonlyArray<ReadonlyArray<Piece>> = []
     let editCount = 0
     let background: ReadonlyArray<string> = []
-    let end: Extract<RunnerEvent, { _tag: "TurnFinished" }> | undefined
+    let end: TurnFinished | undefined
 
     const show = Effect.fnUntraced(function* (
       kind: "edits" | "background" | "queue",
@@ -81,7 +81,7 @@ export const makeTurnNotes = Effect.gen(function* () {
       posted.set(kind, (yield* outbox.post(route, single, { priority: "notice", replyTo })).last)
     })
 
-    const observe = Effect.fnUntraced(function* (event: RunnerEvent) {
+    const observe = Effect.fnUntraced(function* (event: SessionEvent) {
       if (event._tag === "Identified") conversation = event.conversation
       else if (event._tag === "TurnFinished") {
         end = event
@@ -94,7 +94,7 @@ export const makeTurnNotes = Effect.gen(function* () {
               )
             : undefined
         if (warnedOf !== undefined) yield* outbox.retireButtons(turnSubject)
-      } else if (event._tag === "Received" || event._tag === "BackgroundTurnStarted") {
+      } else if (event._tag === "Received" || event._tag === "TurnStarted") {
         // An earlier process, or an earlier broker, may have left these.
         if (!hasReceived)
           yield* Effect.forEach([retrySubject(route), turnSubject], (it) => outbox.retireButtons(it))

@@ -1,10 +1,11 @@
+// The port behind which each vendor's agent is started and driven.
+import { randomId } from "@c3/util/RandomId"
 import type { Refusal } from "@c3/util/Refusal"
 import { type Effect, Schema, type Scope } from "effect"
-import { type Controls } from "./Controls.ts"
-import { type Program } from "./Program.ts"
+import type { Controls } from "./Controls.ts"
+import type { Program } from "./Program.ts"
 import type { PromptRequest, Verdict } from "./Prompt.ts"
-// The port behind which each vendor's agent is started and driven.
-import { type Usage } from "./Usage.ts"
+import type { SessionEvent, TurnFinished } from "./Session.ts"
 
 /** Why a runner cannot work now. The message is shown in chat, and says what to do. */
 export class RunnerError extends Schema.TaggedError<RunnerError>()("RunnerError", {
@@ -18,77 +19,67 @@ export class RunnerError extends Schema.TaggedError<RunnerError>()("RunnerError"
   resetsAt: Schema.optional(Schema.Number),
 }) {}
 
-/** What a tool call does, as far as the approval policy cares. When unsure, say `other`. */
-export type Action =
-  /** Changes nothing and sends nothing anywhere. `paths` are what it reads, where known. */
-  | { readonly kind: "read"; readonly paths: ReadonlyArray<string> }
-  /** Creates, changes, moves or deletes exactly these files. Relative paths start at the session's directory. */
-  | { readonly kind: "edit"; readonly paths: ReadonlyArray<string> }
-  /** The whole command line, as a POSIX shell would read it. `sandboxed`: it cannot read `Launch.deniedPaths`. */
-  | { readonly kind: "shell"; readonly command: string; readonly sandboxed?: boolean }
-  /** A tool of the server in `Launch.tools`, which does its own checks. */
-  | { readonly kind: "c3" }
-  /** `lasting` lets the card offer Always for every use of `tool`, so set it only where that name is exact. */
-  | { readonly kind: "other"; readonly lasting?: boolean }
+export const runnerError = (reason: RunnerError["reason"], message: string): RunnerError =>
+  new RunnerError({ reason, message })
 
-export interface ToolUse {
+/** What a tool call does, as far as the approval policy cares. When unsure, say `other`. */
+const Action = Schema.Union(
+  /** Changes nothing and sends nothing anywhere. `paths` are what it reads, where known. */
+  Schema.Struct({ kind: Schema.Literal("read"), paths: Schema.Array(Schema.String) }),
+  /** Creates, changes, moves or deletes exactly these files. Relative paths start at the session's directory. */
+  Schema.Struct({ kind: Schema.Literal("edit"), paths: Schema.Array(Schema.String) }),
+  /** The whole command line, as a POSIX shell would read it. `sandboxed`: it cannot read `Launch.deniedPaths`. */
+  Schema.Struct({
+    kind: Schema.Literal("shell"),
+    command: Schema.String,
+    sandboxed: Schema.optional(Schema.Boolean),
+  }),
+  /** A tool of the server in `Launch.tools`, which does its own checks. */
+  Schema.Struct({ kind: Schema.Literal("c3") }),
+  /** `lasting` lets the card offer Always for every use of `tool`, so set it only where that name is exact. */
+  Schema.Struct({ kind: Schema.Literal("other"), lasting: Schema.optional(Schema.Boolean) }),
+)
+export type Action = typeof Action.Type
+
+export const ToolUse = Schema.Struct({
   /** Unique within this process, and the same in `ToolStarted` and `approve`. */
-  readonly id: string
-  readonly tool: string
-  readonly action: Action
+  id: Schema.String,
+  tool: Schema.String,
+  action: Action,
   /** Everything that will run, literally, for the card. */
-  readonly input: string
+  input: Schema.String,
   /** Who asks, when it is not the main conversation. */
-  readonly asker?: string | undefined
+  asker: Schema.optional(Schema.String),
   /** Set when a rule of the person's own makes the host ask, in words for the card. It then always gets one. */
-  readonly askRule?: string | undefined
-}
+  askRule: Schema.optional(Schema.String),
+})
+export type ToolUse = typeof ToolUse.Type
 
 /** An allow is for this one call: c3 remembers Always itself, so never widen the host's own permissions. */
 export type Decision = { readonly allow: true } | { readonly allow: false; readonly message: string }
 
-/** Report in the order things happened, waiting for each report before the next. */
-export type RunnerEvent =
-  /** The host's id for the conversation, as soon as it can be resumed by it and whenever it changes. */
-  | { readonly _tag: "Identified"; readonly conversation: string }
-  /**
-   * The receipt for `Input.token`, before anything else of its turn. Hold it back until the model is evidently
-   * at work, so that input which meets a logged-out CLI or a usage limit stays queued.
-   */
-  | { readonly _tag: "Received"; readonly token: string }
-  /** A turn that no input started, such as one that follows background work. */
-  | { readonly _tag: "BackgroundTurnStarted" }
-  /** `fresh` begins a new passage. */
-  | { readonly _tag: "TextStreamed"; readonly delta: string; readonly fresh?: boolean }
-  /** One whole passage that the agent wrote to the person, before any prompt or end that follows it. */
-  | { readonly _tag: "Said"; readonly text: string }
-  /** What the running turn has used so far, subagents included. */
-  | { readonly _tag: "Used"; readonly usage: Usage }
-  /** The host is retrying a request to its model. */
-  | { readonly _tag: "Retrying"; readonly reason: string }
-  /** Every tool call, whether or not it goes through `approve`. It feeds the progress message and `/audit`. */
-  | { readonly _tag: "ToolStarted"; readonly use: ToolUse }
-  /** An edit that was made. `diff` is the lines of a unified diff, without the file header. */
-  | { readonly _tag: "FileEdited"; readonly path: string; readonly diff: string }
-  /** A subagent or background command starts, gets on or ends. */
-  | { readonly _tag: "BackgroundProgress"; readonly text: string }
-  /** Once for each turn that had `Received` or `BackgroundTurnStarted`. */
-  | {
-      readonly _tag: "TurnFinished"
-      readonly outcome: "answered" | "interrupted" | "failed"
-      /** The final or partial text; for `failed`, the error. */
-      readonly text: string
-      /** This turn's alone. A figure that the host does not report is absent, never zero. */
-      readonly usage?: Usage | undefined
-      /** `Launch.budget` is spent, and that is what interrupted the turn. The process takes no further turn. */
-      readonly capped?: boolean | undefined
-      /** A sentence of c3's own to post after the text, such as that a command still runs. */
-      readonly note?: string | undefined
-      /** Work goes on that may start another turn. */
-      readonly backgroundWork?: boolean | undefined
-      /** Set when a login or a usage limit is what failed the turn. */
-      readonly problem?: RunnerError | undefined
-    }
+/**
+ * The receipt for `Input.token`, or with none the start of a turn that no input caused. Report a receipt only at the
+ * model's first output, so that input which meets a logged-out CLI or a usage limit stays queued.
+ */
+export const turnStarted = (token: string | undefined): SessionEvent =>
+  token ? { _tag: "Received", token, transport: "managed" } : { _tag: "TurnStarted", origin: "background" }
+
+/** Report every tool call, whether or not it goes through `approve`, for the progress message and `/audit`. */
+export const toolStarted = (use: ToolUse): SessionEvent => ({ _tag: "ToolStarted", tool: use.tool, use })
+
+export type TurnEnd = Omit<TurnFinished, "_tag" | "turnId" | "limit">
+
+/** Report it once for each turn that started. A runner's events come in order, so the id only has to be new. */
+export const turnFinished = (end: TurnEnd): TurnFinished => ({
+  ...end,
+  _tag: "TurnFinished",
+  turnId: randomId(),
+})
+
+/** @deprecated Use `SessionEvent`. */
+export type RunnerEvent = SessionEvent &
+  ({ _tag: Exclude<SessionEvent["_tag"], "ToolStarted"> } | { _tag: "ToolStarted"; use: ToolUse })
 
 /** The most that one process may use, over all its turns and with its subagents. */
 export interface Budget {
@@ -127,7 +118,8 @@ export interface Launch {
         readonly env: Readonly<Record<string, string>>
       }
     | undefined
-  readonly report: (event: RunnerEvent) => Effect.Effect<void>
+  /** Wait for each report before the next. Name no `turnId` before the end, since c3 may end a turn itself. */
+  readonly report: (event: SessionEvent) => Effect.Effect<void>
   /**
    * The one approval policy. Run the host in the mode where it asks before any change, whatever its settings say,
    * and pass on each request. It may wait for hours, so never hold up reports for it. Interrupt it when the host
@@ -173,7 +165,7 @@ export interface Conversation {
   hook?(args: unknown): Effect.Effect<string>
   /** Returns once all that the host has sent so far is reported. Its calls of c3's tools come another way, and wait for this. */
   readonly caughtUp?: Effect.Effect<void> | undefined
-  /** Gives the reason once the process has ended by itself and its last events are reported. */
+  /** Returns the reason once the process has ended by itself and its last events are reported. */
   readonly ended: Effect.Effect<string>
 }
 

@@ -3,6 +3,8 @@ import { type Effect, Schema } from "effect"
 import { type Controls } from "./Controls.ts"
 import { Message } from "./Message.ts"
 import { Closure, PromptRequest, type Verdict } from "./Prompt.ts"
+// The port through which core drives a conversation, and the events that it hears back.
+import { RunnerError, ToolUse } from "./Runner.ts"
 import { Usage } from "./Usage.ts"
 
 export const SessionInfo = Schema.Struct({
@@ -105,7 +107,13 @@ export const SessionEvent = Schema.Union(
     tool: Schema.String,
     /** The command or path, for the progress message. */
     detail: Schema.optional(Schema.String),
+    /** Only from a runner, for `/audit`. */
+    use: Schema.optional(ToolUse),
   }),
+  /** Only from a runner: an edit that was made. `diff` is a unified diff without the file header. */
+  Schema.TaggedStruct("FileEdited", { path: Schema.String, diff: Schema.String }),
+  /** Only from a runner: a subagent or background command starts, makes progress or ends. */
+  Schema.TaggedStruct("BackgroundProgress", { text: Schema.String }),
   /** More of what the agent is writing, for the progress message. `fresh` begins a new passage. */
   Schema.TaggedStruct("TextStreamed", {
     delta: Schema.String,
@@ -142,6 +150,10 @@ export const SessionEvent = Schema.Union(
     /** Background work, a timer or the end of a usage limit may start another turn. */
     backgroundWork: Schema.optional(Schema.Boolean),
     usage: Schema.optional(Usage),
+    /** Only from a runner: `Launch.budget` is spent, which interrupted the turn. The process takes no further turn. */
+    capped: Schema.optional(Schema.Boolean),
+    /** Only from a runner, in place of `limit`: the login or usage limit that failed the turn. */
+    problem: Schema.optional(RunnerError),
   }),
 )
 export type SessionEvent = typeof SessionEvent.Type
@@ -159,7 +171,7 @@ export interface Session {
    */
   deliver(batch: Batch): Effect.Effect<void, Refusal>
   /**
-   * Hands over a verdict, or with `undefined` leaves the prompt to the host's own dialog. Gives false when the
+   * Hands over a verdict, or with `undefined` leaves the prompt to the host's own dialog. Returns false when the
    * host was not waiting for it.
    */
   answer(key: string, verdict: Verdict | undefined): Effect.Effect<boolean>

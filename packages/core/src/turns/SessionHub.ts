@@ -1,3 +1,4 @@
+// Connects sessions to core: routes their events to the right service, and ends those that have gone.
 import { isAlive } from "@c3/util/Processes"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import type { Session, SessionEvent, SessionInfo } from "../ports/Session.ts"
@@ -101,6 +102,10 @@ const makeHub = Effect.fnUntraced(function* () {
         if (yield* isLatest(session, event.turnId))
           yield* prompts.settle(id, ({ options }) => !options.outlivesTurn, "cancelled")
         return yield* turns.finished(session, event)
+      // Only observers use these.
+      case "FileEdited":
+      case "BackgroundProgress":
+        return
     }
   })
 

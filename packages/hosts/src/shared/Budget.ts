@@ -1,4 +1,4 @@
-import type { Budget, Launch } from "@c3/core/ports/Runner"
+import { type Budget, type Launch, turnFinished, turnStarted } from "@c3/core/ports/Runner"
 // Holds a host to `Launch.budget` where it has no cap of its own.
 import { type Usage } from "@c3/core/ports/Usage"
 import { Effect } from "effect"
@@ -13,6 +13,6 @@ export const isSpent = (budget: Budget | undefined, used: Usage): boolean => {
 /** Ends the turn of an input that came after the budget was spent, with no request to the model. */
 export const refuseAtCap = (report: Launch["report"], token: string): Effect.Effect<void> =>
   Effect.zipRight(
-    report({ _tag: "Received", token }),
-    report({ _tag: "TurnFinished", outcome: "interrupted", text: "", capped: true }),
+    report(turnStarted(token)),
+    report(turnFinished({ outcome: "interrupted", text: "", capped: true })),
   )

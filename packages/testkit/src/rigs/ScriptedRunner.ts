@@ -1,22 +1,24 @@
-// A runner with no process, whose sessions a test drives by hand. Starting and sending take real time.
 import {
   type Action,
   type Input,
   type Launch,
   type Runner,
   RunnerError,
-  type RunnerEvent,
+  turnFinished,
+  turnStarted,
 } from "@c3/core/ports/Runner"
+// A runner with no process, whose sessions a test drives by hand. Starting and sending take real time.
+import { type SessionEvent, type TurnFinished } from "@c3/core/ports/Session"
 import { Deferred, Effect } from "effect"
 import { latency, settle } from "../Idle.ts"
 
-export type TurnEnd = Partial<Extract<RunnerEvent, { _tag: "TurnFinished" }>>
+export type TurnEnd = Partial<TurnFinished>
 
 export const runnerError = (reason: RunnerError["reason"], resetsAt?: number) =>
   new RunnerError({ reason, message: `It is ${reason}.`, resetsAt })
 
 const makeSession = (launch: Launch, conversation: string, ended: Deferred.Deferred<string>) => {
-  const report = (event: RunnerEvent) => Effect.zipRight(launch.report(event), settle)
+  const report = (event: SessionEvent) => Effect.zipRight(launch.report(event), settle)
   let calls = 0
   return {
     launch,
@@ -25,7 +27,7 @@ const makeSession = (launch: Launch, conversation: string, ended: Deferred.Defer
     open: true,
     report,
     finish: (text: string, rest: TurnEnd = {}) =>
-      report({ _tag: "TurnFinished", outcome: "answered", text, ...rest }),
+      report(turnFinished({ outcome: "answered", text, ...rest })),
     crash: Effect.zipRight(Deferred.succeed(ended, "it exited with code 1"), settle),
     /** Returns the fiber that waits for the decision. */
     use: (action: Action, tool = "Tool") =>
@@ -76,14 +78,11 @@ export const makeScriptedRunner = (): { readonly script: Script; readonly runner
         yield* script.sendFailures.shift() ?? Effect.void
         session.inputs.push(input)
         yield* report({ _tag: "Identified", conversation: session.conversation })
-        yield* report({ _tag: "Received", token: input.token })
-        if (script.answer) yield* report({ _tag: "TurnFinished", outcome: "answered", text: script.answer })
+        yield* report(turnStarted(input.token))
+        if (script.answer) yield* report(turnFinished({ outcome: "answered", text: script.answer }))
       }),
       controls: {
-        interrupt: Effect.zipRight(
-          latency,
-          report({ _tag: "TurnFinished", outcome: "interrupted", text: "" }),
-        ),
+        interrupt: Effect.zipRight(latency, report(turnFinished({ outcome: "interrupted", text: "" }))),
         compact: Effect.suspend(() => script.compacting),
         hostCommands: Effect.succeed(["review", "status"]),
       },

@@ -1,9 +1,11 @@
 import {
-  restatePersona,
   type Conversation,
   type Launch,
+  restatePersona,
   type Runner,
   type RunnerError,
+  turnFinished,
+  turnStarted,
 } from "@c3/core/ports/Runner"
 import { refuse } from "@c3/util/Refusal"
 import { Deferred, Effect, Either, FiberSet, Predicate, Schema } from "effect"
@@ -57,9 +59,7 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
     if (state.open || (prompt ? prompt.token === undefined : !preset.background)) return
     state.open = true
     yield* report({ _tag: "Identified", conversation: sessionId })
-    yield* report(
-      prompt?.token ? { _tag: "Received", token: prompt.token } : { _tag: "BackgroundTurnStarted" },
-    )
+    yield* report(turnStarted(prompt?.token))
     if (prompt) yield* Deferred.succeed(prompt.done, undefined)
   })
 
@@ -78,7 +78,7 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
     const event = reader.finish({ ...end, backgroundWork: state.backgroundWork })
     state.open = false
     if (event._tag === "TurnFinished")
-      yield* report({ ...event, problem, capped: capped && event.outcome === "interrupted" })
+      yield* report(turnFinished({ ...event, problem, capped: capped && event.outcome === "interrupted" }))
   })
 
   const notified = Effect.fnUntraced(function* (message: Message, replayed: boolean) {
@@ -97,7 +97,7 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
       if (isCapped()) yield* Effect.ignore(interrupt)
     }
     const event = update && state.open ? reader.read(update) : undefined
-    if (event?._tag === "TextStreamed") yield* report({ ...event, fresh: event.fresh ?? false })
+    if (event?._tag === "TextStreamed") yield* report(event)
     const { end, working = state.backgroundWork } = preset.background?.(message) ?? {}
     state.backgroundWork = working
     if (end && state.open && !prompt) yield* finish(end)

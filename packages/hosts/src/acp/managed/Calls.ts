@@ -1,4 +1,5 @@
-import type { Action, Decision, Launch, RunnerEvent, ToolUse } from "@c3/core/ports/Runner"
+import { type Action, type Decision, type Launch, toolStarted, type ToolUse } from "@c3/core/ports/Runner"
+import { type SessionEvent } from "@c3/core/ports/Session"
 import { shellWord } from "@c3/util/Programs"
 import { Effect, Option, Predicate, Record, Schema } from "effect"
 import { diffsIn, hunkOf, pathsIn } from "../protocol/Content.ts"
@@ -11,7 +12,7 @@ export interface Calls {
   find(id: string): ToolCall | undefined
   useOf(call: ToolCall): ToolUse
   /** Takes in a `tool_call` or a `tool_call_update`, and gives what to report. */
-  note(update: ToolCall): ReadonlyArray<RunnerEvent>
+  note(update: ToolCall): ReadonlyArray<SessionEvent>
   /** Applies the policy before the agent asks. If it then asks too, the person is not asked again. */
   approveAhead(use: ToolUse): Effect.Effect<Decision>
   /** Answers `session/request_permission`. */
@@ -84,7 +85,7 @@ export const makeCalls = (launch: Pick<Launch, "approve">, dialect: Dialect): Ca
     note: (update) => {
       const call = merged(update)
       const { toolCallId: id, status } = call
-      const events: Array<RunnerEvent> = running.has(id) ? [] : [{ _tag: "ToolStarted", use: useOf(call) }]
+      const events: Array<SessionEvent> = running.has(id) ? [] : [toolStarted(useOf(call))]
       running.set(id, call)
       if (status === "in_progress") awaitingStart.get(id)?.unsafeOpen()
       if (status !== "completed" && status !== "failed") return events

@@ -1,6 +1,7 @@
-// Puts Claude Code's tool calls to the approval policy.
 import type { HookJSONOutput, PermissionResult, PreToolUseHookInput } from "@anthropic-ai/claude-agent-sdk"
-import type { Action, Launch, RunnerEvent, ToolUse } from "@c3/core/ports/Runner"
+import type { Action, Launch, ToolUse } from "@c3/core/ports/Runner"
+// Puts Claude Code's tool calls to the approval policy.
+import { type SessionEvent } from "@c3/core/ports/Session"
 import { Effect, Schema } from "effect"
 import { table } from "../../shared/FolderSettings.ts"
 import { HookInput } from "../protocol/HookInput.ts"
@@ -126,7 +127,7 @@ const added = (text: string): ReadonlyArray<string> =>
     .map((line) => `+${line}`)
 
 /** The result of an Edit, a Write or a NotebookEdit. A new file has no patch. */
-export const editIn = (result: unknown): RunnerEvent | undefined => {
+export const editIn = (result: unknown): SessionEvent | undefined => {
   if (isNotebookEdit(result) && !result.error)
     return { _tag: "FileEdited", path: result.notebook_path, diff: added(result.new_source).join("\n") }
   if (!isEdit(result)) return undefined

@@ -6,7 +6,14 @@ import type {
   SDKMessage,
   SDKResultMessage,
 } from "@anthropic-ai/claude-agent-sdk"
-import { type Launch, RunnerError, type RunnerEvent } from "@c3/core/ports/Runner"
+import {
+  type Launch,
+  RunnerError,
+  toolStarted,
+  type TurnEnd,
+  turnFinished,
+  turnStarted,
+} from "@c3/core/ports/Runner"
 import { type Usage } from "@c3/core/ports/Usage"
 import { Deferred, Duration, Effect, Schema } from "effect"
 import { table } from "../../shared/FolderSettings.ts"
@@ -43,11 +50,6 @@ export interface Host {
   /** A timer that was set at the desk may still start a turn. */
   readonly hasTimers: () => boolean
 }
-
-type Ending = Pick<
-  Extract<RunnerEvent, { _tag: "TurnFinished" }>,
-  "outcome" | "text" | "usage" | "capped" | "note"
->
 
 /** The SDK does not declare this message. */
 const isStarted = Schema.is(
@@ -99,7 +101,7 @@ export const makeTurns = (report: Launch["report"], host: Host): Turns => {
     const input = pending?.started ? pending : undefined
     if (input ? input.token === undefined : turn) return
     yield* identify(id)
-    yield* report(input?.token ? { _tag: "Received", token: input.token } : { _tag: "BackgroundTurnStarted" })
+    yield* report(turnStarted(input?.token))
     if (!turn) background.turnBegan()
     turn ??= { text: "" }
     running.unsafeOpen()
@@ -112,18 +114,13 @@ export const makeTurns = (report: Launch["report"], host: Host): Turns => {
     return input ? Deferred.complete(input.done, outcome) : Effect.void
   }
 
-  const finish = (ending: Ending): Effect.Effect<void> => {
+  const finish = (ending: TurnEnd): Effect.Effect<void> => {
     const failure = ending.outcome === "failed" ? problem : undefined
     turn = undefined
     running.unsafeClose()
     calls.clear()
     const backgroundWork = background.isBusy() || host.hasTimers()
-    return report({
-      _tag: "TurnFinished",
-      ...ending,
-      backgroundWork,
-      problem: failure,
-    })
+    return report(turnFinished({ ...ending, backgroundWork, problem: failure }))
   }
 
   const giveUp = (error: RunnerError): Effect.Effect<unknown> => {
@@ -185,7 +182,7 @@ export const makeTurns = (report: Launch["report"], host: Host): Turns => {
     }
     for (const block of body.content)
       if (block.type === "tool_use") {
-        yield* report({ _tag: "ToolStarted", use: toolUse(block.id, block.name, table(block.input)) })
+        yield* report(toolStarted(toolUse(block.id, block.name, table(block.input))))
         if (parent === null) callLatch(block.id).unsafeOpen()
       }
   })

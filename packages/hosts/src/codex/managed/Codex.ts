@@ -4,8 +4,11 @@ import {
   restatePersona,
   type Runner,
   RunnerError,
+  type TurnEnd,
+  turnFinished,
+  turnStarted,
 } from "@c3/core/ports/Runner"
-import type { SessionEvent, TurnFinished } from "@c3/core/ports/Session"
+import type { SessionEvent } from "@c3/core/ports/Session"
 // Runs Codex as a managed agent, through an app-server of its own.
 import { refuse } from "@c3/util/Refusal"
 import { Deferred, Effect, FiberMap } from "effect"
@@ -106,9 +109,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
     if (state.open || (pending && pending.token === undefined)) return
     state.open = true
     yield* report({ _tag: "Identified", conversation: hold.id() ?? "" })
-    yield* report(
-      pending?.token ? { _tag: "Received", token: pending.token } : { _tag: "BackgroundTurnStarted" },
-    )
+    yield* report(turnStarted(pending?.token))
     yield* settle(Effect.void)
   })
 
@@ -122,7 +123,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
     }),
   )
 
-  const finish = Effect.fnUntraced(function* (end: Omit<TurnFinished, "_tag" | "turnId">) {
+  const finish = Effect.fnUntraced(function* (end: TurnEnd) {
     const { outcome } = end
     const takenOver = outcome === "interrupted" && hold.isWanted()
     const text = takenOver ? TAKEN_OVER : end.text
@@ -136,16 +137,17 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
     const threadId = hold.id()
     const note = stops && threadId ? yield* work.stop(threadId) : undefined
     state.open = false
-    yield* report({
-      _tag: "TurnFinished",
-      outcome: capped ? "interrupted" : outcome,
-      text,
-      usage: { ...meter.finish(), contextPercent: end.usage?.contextPercent },
-      backgroundWork: stops ? subagents.size > 0 : end.backgroundWork,
-      problem,
-      capped,
-      note,
-    })
+    yield* report(
+      turnFinished({
+        outcome: capped ? "interrupted" : outcome,
+        text,
+        usage: { ...meter.finish(), contextPercent: end.usage?.contextPercent },
+        backgroundWork: stops ? subagents.size > 0 : end.backgroundWork,
+        problem,
+        capped,
+        note,
+      }),
+    )
   })
   const finishCapped = finish({ outcome: "interrupted", text: "" })
 
@@ -155,9 +157,8 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
       // A refused login is retried too, and must leave the message queued.
       if (event._tag === "Retrying" && !/\b(40[123]|429)\b/.test(event.reason)) yield* begin
       if (!state.open) return
-      if (event._tag === "TextStreamed") yield* report({ ...event, fresh: event.fresh ?? false })
-      else if (event._tag === "Said") yield* report({ _tag: "Said", text: event.text })
-      else if (event._tag === "Retrying") yield* report(event)
+      if (event._tag === "TextStreamed" || event._tag === "Retrying") yield* report(event)
+      else if (event._tag === "Said") yield* report({ ...event, turnId: undefined })
     }),
     () => subagents.size > 0,
   )

@@ -1,4 +1,4 @@
-import type { Launch } from "@c3/core/ports/Runner"
+import { type Launch, toolStarted } from "@c3/core/ports/Runner"
 import { Effect } from "effect"
 import { stillRunning } from "../../shared/StillRunning.ts"
 // Follows the tool calls and subagents of a managed Codex, and ends them when a turn is stopped.
@@ -48,7 +48,7 @@ export const makeWork = (client: Client, report: Launch["report"]): Work => {
       if (!use) return
       if (item.type === "mcpToolCall" && use.action.kind !== "c3") stateful = true
       if (item.type === "commandExecution") commands.add(item.id)
-      if (!complete) return yield* (items.set(item.id, item), report({ _tag: "ToolStarted", use }))
+      if (!complete) return yield* (items.set(item.id, item), report(toolStarted(use)))
       items.delete(item.id)
       if (item.type === "fileChange" && item.status === "completed")
         for (const change of item.changes)
