@@ -6,7 +6,7 @@ import { openTerminal } from "@c3/testkit/Terminal"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
 import { isAlive } from "@c3/util/Processes"
-import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
+import { existsSync, globSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 
 const PACKAGES = join(CHECKOUT, "test/hosts/node_modules/@anthropic-ai")
@@ -108,6 +108,11 @@ export const claudeWorld = async ({
     started: (name) => eventually(() => exists(`${name}.started`), { what: `${name} to start` }),
     isHeld: (name) => isAlive(Number(readFileSync(join(project, `${name}.pid`), "utf8"))),
     release: (name) => writeFileSync(join(project, `${name}.released`), ""),
+    /** The text of every transcript that Claude Code has written. */
+    transcripts: () =>
+      globSync(join(config, "projects/*/*.jsonl"))
+        .map((path) => readFileSync(path, "utf8"))
+        .join(""),
     /** How often the model was given this chat message in the conversation as it stands. */
     timesTold: (text) =>
       model.requests.findLast(({ tools }) => tools.length > 0).transcript.split(`${text}\n</c3-message>`)

@@ -217,3 +217,22 @@ test("install is valid and repeatable, and uninstall restores the settings", asy
   expect((await it.run("plugin", "list")).stdout).not.toContain("c3@c3")
   expect((await c3("uninstall", "claude")).stdout).toContain("not installed")
 })
+
+test.concurrent("the turn that follows work which ended during the last request is posted", async ({
+  onTestFinished,
+}) => {
+  const it = await start(onTestFinished)
+  const { plans, topic } = it
+  await (await it.open()).attach()
+  const last = async () => {
+    await it.started("free1")
+    it.release("free1")
+    await eventually(() => /"enqueue".*<task-notification>/.test(it.transcripts()), {
+      what: "the queued notice",
+    })
+    return { text: "Asked." }
+  }
+  const steps = [bash("./hold free1", { run_in_background: true }), last, { text: "Heard." }]
+  await topic.ask(plans.on("go on then", ...steps), "Asked.")
+  await topic.waitFor("Heard.")
+})

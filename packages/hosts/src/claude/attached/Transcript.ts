@@ -117,7 +117,8 @@ export type Entry =
       readonly atDesk: "allowed" | "denied" | undefined
       readonly outcome: ToolOutcome
     }
-  | { readonly kind: "task-ended"; readonly task: string }
+  /** Until it is `told`, the notice of the task's end waits in the host's queue. */
+  | { readonly kind: "task-ended"; readonly task: string; readonly told: boolean }
   | {
       readonly kind: "failed"
       readonly text: string
@@ -147,6 +148,13 @@ const authorOf = (row: Row, text: string): Prompt["by"] => {
   return /^<(local-command|command-name|bash-)/.test(text) ? "command" : "person"
 }
 
+const endedTasks = (text: string, told: boolean): ReadonlyArray<Entry> =>
+  Array.from(text.matchAll(/^<task-notification>\s*<task-id>([^<]+)/gm), ([, task = ""]) => ({
+    kind: "task-ended",
+    task,
+    told,
+  }))
+
 const userEntries = (row: Row): ReadonlyArray<Entry> => {
   const { promptId: id, permissionDecision: decided, toolUseResult: outcome = {} } = row
   const text = textOf(row.message?.content)
@@ -156,6 +164,7 @@ const userEntries = (row: Row): ReadonlyArray<Entry> => {
   const atDesk = !isDesks ? undefined : decided?.decision === "accept" ? "allowed" : "denied"
   return [
     ...(id ? [{ kind: "prompt", id, at, by: authorOf(row, text), timer: row.scheduledTaskId } as const] : []),
+    ...(row.origin?.kind === "task-notification" ? endedTasks(text, true) : []),
     ...blocksOf(row, "tool_result").map(
       ({ tool_use_id = "" }) => ({ kind: "result", id: tool_use_id, atDesk, outcome }) as const,
     ),
@@ -197,8 +206,8 @@ const ownEntries = (row: Row): ReadonlyArray<Entry> => {
   if (subtype === "turn_duration") return [{ kind: "over" }]
   if (subtype === "informational" && content.includes("continue automatically"))
     return [{ kind: "will-continue" }]
-  const task = type === "queue-operation" && /^<task-notification>\s*<task-id>([^<]+)/.exec(content)?.[1]
-  return task ? [{ kind: "task-ended", task }] : []
+  const isNotice = type === "queue-operation" && content.startsWith("<task-notification>")
+  return isNotice ? endedTasks(content, row.operation !== "enqueue") : []
 }
 
 /** What one line says about the main conversation, and about the batches with these tokens. */

@@ -85,12 +85,16 @@ export const makeTurnReader = (host: ReaderHost) => {
   let pending: { readonly prompt: Prompt; readonly start: number } | undefined
   /** These rows are older than the session's turns, as when a conversation is forked. */
   let isHistory = false
+  /** Tasks that have ended, and of which the host will tell the model. A Stop hook no longer lists them. */
+  const untold = new Set<string>()
 
   const open = (): Reading | undefined => (memo.turn?.open ? turn : undefined)
 
   const finish = Effect.fnUntraced(function* (ending: Ending) {
     if (!turn || !memo.turn?.open) return
-    const backgroundWork = ending.backgroundWork || (!ending.limit && (memo.timers?.length ?? 0) > 0)
+    const willBeTold = ending.outcome === "answered" && (untold.size > 0 || pending?.prompt.by === "host")
+    const backgroundWork =
+      ending.backgroundWork || willBeTold || (!ending.limit && (memo.timers?.length ?? 0) > 0)
     yield* report({ _tag: "TurnFinished", turnId: turn.id, ...ending, backgroundWork, usage: usageOf(turn) })
     memo.turn = { ...memo.turn, open: false, mayGoOn: turn.ending?.outcome === "answered" && !turn.over }
     memo.offset = pending?.start ?? position
@@ -137,7 +141,10 @@ export const makeTurnReader = (host: ReaderHost) => {
     if (isHistory || prompt.id === promptId) return
     const isAtWork = open() !== undefined && !turn?.ending && !turn?.over
     if (isAtWork && (prompt.by === "tool" || prompt.by === "command")) return
-    if (prompt.id !== pending?.prompt.id) pending = { prompt, start }
+    if (prompt.id === pending?.prompt.id) return
+    pending = { prompt, start }
+    // The host may drop its queue without a row that names the tasks.
+    if (prompt.by === "person") untold.clear()
   }
 
   const resulted = (own: Reading, { id, atDesk, outcome }: Extract<Entry, { kind: "result" }>): void => {
@@ -184,7 +191,8 @@ export const makeTurnReader = (host: ReaderHost) => {
       case "result":
         return resulted(own, entry)
       case "task-ended":
-        return void own.tasks.delete(entry.task)
+        own.tasks.delete(entry.task)
+        return void (entry.told ? untold.delete(entry.task) : untold.add(entry.task))
       case "failed":
         own.requests = 0
         return void (own.ending = { outcome: "failed", text: entry.text, limit: entry.limit })

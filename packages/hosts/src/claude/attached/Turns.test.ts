@@ -190,3 +190,30 @@ it.scoped("a turn that the released broker had finished is not reported again", 
     expect(claude.told()).toEqual(["TurnStarted new keyboard"])
   }),
 )
+
+const notice = (task) => `<task-notification>\n<task-id>${task}</task-id>`
+const queue = (operation, task) => ({ type: "queue-operation", operation, content: notice(task) })
+const toldOf = (task) => user(task, notice(task), { origin: { kind: "task-notification" } })
+
+it.scoped.each([
+  { when: "during the last request", rows: [queue("enqueue", "a")], later: [], expected: [true] },
+  { when: "in mid-turn", rows: [queue("enqueue", "a"), queue("remove", "a")], later: [], expected: [false] },
+  {
+    when: "twice, and is told in two turns",
+    rows: [queue("enqueue", "a"), queue("enqueue", "b")],
+    later: ["a", "b"],
+    expected: [true, true, false],
+  },
+])("work that ends $when leaves a turn to follow: $expected", ({ rows: queued, later, expected }) =>
+  Effect.gen(function* () {
+    const claude = yield* session()
+    yield* claude.write(user("chat", "T0KEN"), request, queued, answer("Asked."))
+    yield* claude.hook("Stop", "chat", { background_tasks: "[]" })
+    for (const task of later) {
+      yield* claude.write(over, toldOf(task), request, answer("Heard."))
+      yield* claude.hook("Stop", task, { background_tasks: "[]" })
+    }
+    yield* claude.write(over)
+    expect(claude.ends().map(({ backgroundWork }) => backgroundWork)).toEqual(expected)
+  }),
+)
