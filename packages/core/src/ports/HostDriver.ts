@@ -1,5 +1,5 @@
-import type { Refusal } from "@c3/util/Refusal"
-import { type Effect, type Scope } from "effect"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { Effect, type Scope } from "effect"
 import type { Hello } from "./Hello.ts"
 import type { Session, SessionEvent, SessionInfo } from "./Session.ts"
 import { type Connection } from "./SessionState.ts"
@@ -80,3 +80,13 @@ export interface HostDriver {
   /** Called before `initialize` is answered, so it must be quick. The scope closes with the connection. */
   connect(link: HostLink): Effect.Effect<HostSession | HostGateway, never, Scope.Scope>
 }
+
+/** The port of a session that c3 can neither wake nor control. */
+export const pullPort = (
+  label: string,
+  why = `${label} cannot be controlled from chat. Do that where it runs.`,
+): Session => ({
+  deliver: () => refuse(why),
+  answer: () => Effect.succeed(false),
+  controls: { whyNot: () => why },
+})

@@ -1,19 +1,8 @@
 import type { Hello } from "@c3/core/ports/Hello"
-import type { HostDriver, HostLink, HostSession } from "@c3/core/ports/HostDriver"
-import type { Session } from "@c3/core/ports/Session"
+import { type HostDriver, type HostLink, type HostSession, pullPort } from "@c3/core/ports/HostDriver"
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Effect, type Scope } from "effect"
-
-/** The port of a session that c3 can neither wake nor control. */
-export const pullPort = (
-  label: string,
-  why = `${label} cannot be controlled from chat. Do that where it runs.`,
-): Session => ({
-  deliver: () => refuse(why),
-  answer: () => Effect.succeed(false),
-  controls: { whyNot: () => why },
-})
 
 /** A session that fetches and replies. With no id from the host, the adapter's own lets it outlast a long outage. */
 export const connectPulling = (
@@ -48,3 +37,5 @@ export const idleHost = (reason: string): HostDriver => ({
       sessionFor: () => refuse(reason),
     }),
 })
+
+export { pullPort }

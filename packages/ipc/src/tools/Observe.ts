@@ -1,29 +1,19 @@
 import { Delivery, MAX_BATCH } from "@c3/core/inbound/Delivery"
 import { Inbox, type Row } from "@c3/core/inbound/Inbox"
 import { Channels } from "@c3/core/outbound/Channels"
+// Looks at a topic's queue for a session, and never claims, consumes or creates anything.
+import { type ObserveRequest } from "@c3/core/ports/HostLink"
 import type { Route } from "@c3/core/ports/Route"
 import { type SessionState } from "@c3/core/ports/SessionState"
 import { makeAwaitTap } from "@c3/core/prompts/Confirm"
 import { Routes, sameName } from "@c3/core/routes/Routes"
-import { Hooks } from "@c3/core/runtime/Hooks"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Store } from "@c3/core/store/Store"
 import { Attach } from "@c3/core/turns/Attach"
 import type { Refusal } from "@c3/util/Refusal"
-import { Effect } from "effect"
+import { Effect, Schema } from "effect"
 
-/** With nothing given, it means the session's own topic. */
-export interface ObserveRequest {
-  readonly name?: string | undefined
-  readonly target?: string | undefined
-  readonly topicId?: number | undefined
-  readonly group?: string | undefined
-  /** In place of the others, for a caller that has listed the routes. */
-  readonly route?: Route | undefined
-  readonly limit?: number | undefined
-}
-
-export interface Observation {
+interface Observation {
   readonly status: "ok"
   readonly route: Route
   readonly group: string | undefined
@@ -34,14 +24,16 @@ export interface Observation {
   readonly remaining: number
 }
 
-export interface NotObserved {
+interface NotObserved {
   readonly status: "not_found" | "ambiguous" | "dm_unconfigured"
   readonly message: string
 }
 
-const grantsOf = (session: SessionState): string => `observe:${session.info.id}`
-const granted = (store: Store["Type"], session: SessionState): Effect.Effect<ReadonlyArray<number>> =>
-  Effect.map(store.get(grantsOf(session)), (list) => JSON.parse(list ?? "[]") as Array<number>)
+/** Names the stored list of routes that an operator has let this session read. */
+export const allowedKey = (session: SessionState): string => `observe:${session.info.id}`
+const decodeRoutes = Schema.decodeSync(Schema.parseJson(Schema.Array(Schema.Number)))
+const allowedRoutes = (store: Store["Type"], session: SessionState): Effect.Effect<ReadonlyArray<number>> =>
+  Effect.map(store.get(allowedKey(session)), (list) => decodeRoutes(list ?? "[]"))
 
 /** Whether the session can observe this route with no tap. */
 export const mayObserve = (
@@ -49,24 +41,12 @@ export const mayObserve = (
   session: SessionState,
   route: number,
 ): Effect.Effect<boolean> =>
-  Effect.map(granted(store, session), (routes) => session.route === route || routes.includes(route))
+  Effect.map(allowedRoutes(store, session), (routes) => session.route === route || routes.includes(route))
 
-/**
- * Gives a function that looks at a topic's queue, and never claims, consumes or creates anything. A session's
- * first look at a topic it does not hold waits for an operator's tap, on a card with the given key, and fails
- * without one.
- */
+/** A session's first look at a topic that it does not hold waits for an operator's tap, on a card with `key`. */
 export const makeObserve = Effect.gen(function* () {
-  const routes = yield* Routes
-  const channels = yield* Channels
-  const attach = yield* Attach
-  const sessions = yield* Sessions
-  const awaitTap = yield* makeAwaitTap
-  const delivery = yield* Delivery
-  const inbox = yield* Inbox
-  const store = yield* Store
-
-  yield* (yield* Hooks).on("sessionEnded", ({ session }) => store.remove(grantsOf(session)))
+  const [routes, channels, attach, sessions] = yield* Effect.all([Routes, Channels, Attach, Sessions])
+  const [awaitTap, delivery, inbox, store] = yield* Effect.all([makeAwaitTap, Delivery, Inbox, Store])
 
   const find = Effect.fnUntraced(function* (
     session: SessionState,
@@ -107,15 +87,15 @@ export const makeObserve = Effect.gen(function* () {
       },
     )
     yield* store.transaction(
-      Effect.flatMap(granted(store, session), (known) =>
-        store.set(grantsOf(session), JSON.stringify([...known, route.id])),
+      Effect.flatMap(allowedRoutes(store, session), (known) =>
+        store.set(allowedKey(session), JSON.stringify([...known, route.id])),
       ),
     )
   })
 
   return Effect.fn("observe")(function* (
     session: SessionState,
-    request: ObserveRequest,
+    request: ObserveRequest & { readonly route?: Route },
     key: string,
   ): Effect.fn.Return<Observation | NotObserved, Refusal> {
     const route = request.route ?? (yield* find(session, request))

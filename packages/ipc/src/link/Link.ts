@@ -1,0 +1,59 @@
+// Implements `HostLink` on core's services.
+import { Delivery } from "@c3/core/inbound/Delivery"
+import { Inbox } from "@c3/core/inbound/Inbox"
+import { Outbox } from "@c3/core/outbound/Outbox"
+import { say } from "@c3/core/ports/Content"
+import { pullPort } from "@c3/core/ports/HostDriver"
+import { HostLink, type Pulling } from "@c3/core/ports/HostLink"
+import type { SessionInfo } from "@c3/core/ports/Session"
+import { askingRoutes, type Connection } from "@c3/core/ports/SessionState"
+import { Prompts } from "@c3/core/prompts/Prompts"
+import { AutoStart } from "@c3/core/sessions/AutoStart"
+import { Sessions } from "@c3/core/sessions/Sessions"
+import { Claims } from "@c3/core/turns/Claims"
+import { SessionHub } from "@c3/core/turns/SessionHub"
+import { Effect, Layer, Predicate } from "effect"
+import { makeDenialCards } from "./DenialCards.ts"
+import { makeQueues } from "./Queues.ts"
+import { makeTurnEnd } from "./TurnEnd.ts"
+
+export const connectPulling = Effect.fnUntraced(function* (
+  hub: SessionHub["Type"],
+  info: SessionInfo,
+  { reason = "this host takes no pushed messages", whyNot, conversation }: Pulling,
+): Effect.fn.Return<Connection> {
+  const connection = yield* hub.connect(info, pullPort(info.label, whyNot))
+  yield* connection.report({ _tag: "ReachChanged", reach: { mode: "pull", reason } })
+  if (conversation) yield* connection.report({ _tag: "Identified", conversation })
+  return connection
+})
+
+export const linkLayer = Layer.scoped(
+  HostLink,
+  Effect.gen(function* () {
+    const [hub, sessions, claims, autoStart] = yield* Effect.all([SessionHub, Sessions, Claims, AutoStart])
+    const [inbox, delivery, prompts, outbox] = yield* Effect.all([Inbox, Delivery, Prompts, Outbox])
+    return HostLink.of({
+      connect: hub.connect,
+      connectPulling: (info, pulling) => connectPulling(hub, info, pulling),
+      sessions: (host) => sessions.all().filter(({ info }) => info.host === host),
+      hasTopic: (host, conversation) =>
+        Effect.map(claims.recorded({ info: { host }, conversation }), Predicate.isNotUndefined),
+      isManaged: autoStart.wouldResume,
+      stepAside: claims.stepAside,
+      claim: (session, route) => Effect.ignore(claims.claim(session, route)),
+      unconfirmed: inbox.unconfirmed,
+      passOffers: inbox.passOffers,
+      release: ({ route }, token) => (route === null ? Effect.void : delivery.finish(route, token)),
+      closePrompts: (owner, matches, closure) =>
+        prompts.settle(owner, ({ key, options }) => matches(key, options.outlivesTurn ?? false), closure),
+      tellWaiting: (session, text) =>
+        Effect.forEach(new Set([...session.turn.followUp, ...askingRoutes(session)]), (route) =>
+          outbox.post(route, say(text), { priority: "answer" }),
+        ),
+      turnEnd: yield* makeTurnEnd,
+      denials: yield* makeDenialCards,
+      queues: yield* makeQueues,
+    })
+  }),
+)
