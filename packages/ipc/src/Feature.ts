@@ -1,18 +1,18 @@
+// The tools that every agent gets, and the broker's local sockets.
 import { feature } from "@c3/core/runtime/Feature"
-import { Effect, Layer } from "effect"
+import { Effect } from "effect"
 import { serveControl } from "./ControlServer.ts"
 import { serveMcp } from "./mcp/McpServer.ts"
-import { registerAskTool } from "./tools/AskTool.ts"
-import { registerAttachTools } from "./tools/AttachTools.ts"
-import { registerFetchTool } from "./tools/FetchTool.ts"
-import { registerMessageTools } from "./tools/MessageTools.ts"
+import { askTool } from "./tools/AskTool.ts"
+import { attachTools } from "./tools/AttachTools.ts"
+import { inboxTools } from "./tools/InboxTools.ts"
+import { messageTools } from "./tools/MessageTools.ts"
+import { pollTools } from "./tools/PollTools.ts"
 import { serveWire } from "./wire/WireServer.ts"
 
 export const ipc = feature({
   title: "Tools for agents",
-  layer: Layer.effectDiscard(
-    Effect.all([registerAttachTools, registerMessageTools, registerFetchTool, registerAskTool]),
-  ),
+  operations: [...attachTools, ...messageTools, ...pollTools, ...inboxTools, askTool],
 })
 
 /** Opens the local sockets. The control socket comes last, so a broker that answers there is ready. */

@@ -1,3 +1,4 @@
+// The `buttons` argument of `reply`.
 import type { Button } from "@c3/core/ports/Content"
 import { optional, required } from "@c3/core/runtime/Fields"
 import { refuse, type Refusal } from "@c3/util/Refusal"

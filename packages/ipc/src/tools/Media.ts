@@ -1,10 +1,9 @@
-import type { Outgoing } from "@c3/core/outbound/OutgoingFiles"
 // The `media` argument of `reply`.
 import type { Media } from "@c3/core/ports/Content"
 import { makeFileApproval } from "@c3/core/prompts/FileApproval"
 import { optional, required } from "@c3/core/runtime/Fields"
 import type { ToolContext } from "@c3/core/runtime/Tools"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
 import { isWebAddress } from "./Buttons.ts"
 
@@ -28,44 +27,37 @@ export const MediaArgument = optional(
   "Sent after the text; neighbours form albums. A dotfile, a file with a key in it, or one outside your directory and the temp directory, waits for the user's tap",
 )
 
-const checkItem = (
-  { kind, path, url, caption = "", spoiler }: Item,
-  checkFile: (path: string) => Effect.Effect<Outgoing, Refusal>,
-): Effect.Effect<Outgoing | { readonly url: string }, Refusal> => {
-  if (!path === !url) return refuse("Each media item needs either path or url, and not both.")
+const problemWith = ({ kind, path, url, caption = "", spoiler }: Item): string | undefined => {
+  if (!path === !url) return "Each media item needs either path or url, and not both."
   if (caption.length > 2 * MAX_CAPTION || Array.from(caption).length > MAX_CAPTION)
-    return refuse(`A caption has ${MAX_CAPTION} characters at most. Put the rest in text.`)
+    return `A caption has ${MAX_CAPTION} characters at most. Put the rest in text.`
   if (spoiler && !["photo", "video", "animation"].includes(kind))
-    return refuse("Only a photo, a video or an animation can be a spoiler.")
-  if (path) return checkFile(path)
-  return url && isWebAddress(url)
-    ? Effect.succeed({ url })
-    : refuse("A media url must start with http:// or https://. For a local file, give path.")
+    return "Only a photo, a video or an animation can be a spoiler."
+  if (url && !isWebAddress(url))
+    return "A media url must start with http:// or https://. For a local file, give path."
+  return undefined
 }
 
 /** Checks every item, asks an operator where the rules say so, and only then copies the files for the outbox. */
-export const makeMediaKeeper = Effect.gen(function* () {
-  const keeper = yield* makeFileApproval
-
-  return Effect.fnUntraced(function* (
-    items: ReadonlyArray<Item>,
-    route: number,
-    { session, key }: ToolContext,
-  ): Effect.fn.Return<ReadonlyArray<Media>, Refusal> {
-    if (items.length > MAX_ITEMS)
-      return yield* refuse(`Send ${MAX_ITEMS} media items at most, or make an archive.`)
-    const checkFile = (path: string): Effect.Effect<Outgoing, Refusal> =>
-      keeper.check(path, route, session.info)
-    const checked = yield* Effect.forEach(items, (item) =>
-      Effect.map(checkItem(item, checkFile), (from) => ({ item, from })),
-    )
-    const files = checked.flatMap(({ from }) => ("path" in from ? [from] : []))
-    yield* keeper.confirm(files, route, session.info, key)
-    const media: Array<Media> = []
-    for (const { item, from } of checked) {
-      const { kind, caption = "", spoiler = false } = item
-      media.push({ kind, caption, spoiler, source: "url" in from ? from : yield* keeper.keep(from, route) })
-    }
-    return media
-  })
+export const keepMedia = Effect.fnUntraced(function* (
+  items: ReadonlyArray<Item>,
+  route: number,
+  { session, key }: ToolContext,
+) {
+  if (items.length > MAX_ITEMS)
+    return yield* refuse(`Send ${MAX_ITEMS} media items at most, or make an archive.`)
+  const problem = items.map(problemWith).find(Boolean)
+  if (problem) return yield* refuse(problem)
+  const { check, confirm, keep } = yield* makeFileApproval
+  const files = yield* Effect.forEach(items, ({ path }) =>
+    path ? check(path, route, session.info) : Effect.succeed(undefined),
+  )
+  const local = files.filter((file) => file !== undefined)
+  yield* confirm(local, route, session.info, key)
+  const media: Array<Media> = []
+  for (const [index, { kind, url = "", caption = "", spoiler = false }] of items.entries()) {
+    const file = files[index]
+    media.push({ kind, caption, spoiler, source: file ? yield* keep(file, route) : { url } })
+  }
+  return media
 })

@@ -1,13 +1,12 @@
+// The tools `poll` and `stop_poll`.
 import { describePoll } from "@c3/core/inbound/EventInput"
-import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import type { Poll } from "@c3/core/ports/Content"
-import { Routes } from "@c3/core/routes/Routes"
 import { Integer, optional, required } from "@c3/core/runtime/Fields"
-import { chatRoute, Tools } from "@c3/core/runtime/Tools"
+import { tool } from "@c3/core/runtime/Operation"
 import { refuse } from "@c3/util/Refusal"
 import { Clock, Effect, Schema } from "effect"
-import { makePosting } from "./Posting.ts"
+import { chatOf, findOwn, orQueued, post } from "./Posting.ts"
 
 const MAX_OPEN_SECONDS = 2_628_000
 
@@ -27,14 +26,8 @@ const fits = (text: string, most: number): boolean => text.trim() !== "" && Arra
 
 /** The poll, or what is wrong with the arguments. */
 const toPoll = (input: typeof Input.Type, now: number): Poll | string => {
-  const {
-    question,
-    options,
-    anonymous = true,
-    multiple = false,
-    correct_option: correct,
-    explanation,
-  } = input
+  const { question, options, anonymous = true, multiple = false, explanation } = input
+  const correct = input.correct_option
   if (!fits(question, 300)) return "question needs 1 to 300 characters."
   if (options.length < 2 || options.length > 10) return "Give 2 to 10 options."
   if (!options.every((option) => fits(option, 100))) return "Each option needs 1 to 100 characters."
@@ -44,7 +37,7 @@ const toPoll = (input: typeof Input.Type, now: number): Poll | string => {
   const openSeconds =
     input.close_date === undefined ? input.open_period : input.close_date - Math.floor(now / 1000)
   if (openSeconds !== undefined && (openSeconds < 5 || openSeconds > MAX_OPEN_SECONDS))
-    return "A poll stays open for 5 seconds to 30 days. Mend open_period or close_date."
+    return "A poll stays open for 5 seconds to 30 days. Fix open_period or close_date."
   const poll = { question, options, anonymous, multiple, ...(openSeconds && { openSeconds }) }
   if (input.type !== "quiz")
     return correct === undefined && !explanation ? poll : 'correct_option and explanation need type "quiz".'
@@ -55,46 +48,39 @@ const toPoll = (input: typeof Input.Type, now: number): Poll | string => {
   return { ...poll, quiz: { correct, ...(explanation && { explanation }) } }
 }
 
-export const registerPollTools = Effect.gen(function* () {
-  const tools = yield* Tools
-  const outbox = yield* Outbox
-  const routes = yield* Routes
-  const channels = yield* Channels
-  const posting = yield* makePosting
-
-  yield* tools.register({
-    name: "poll",
-    description:
-      "Post a poll in the attached topic. The count comes as a message when people vote. To wait for one answer, use ask.",
-    input: Input,
-    run: Effect.fnUntraced(function* (input, { session }) {
-      const route = yield* chatRoute(session)
-      if (!channels.of(routes.get(route)).pollResult) return yield* refuse("This chat has no polls. Use ask.")
-      const poll = toPoll(input, yield* Clock.currentTimeMillis)
-      return yield* typeof poll === "string"
-        ? refuse(poll)
-        : posting.post(session, route, { spans: [], poll })
-    }),
-  })
-
-  yield* tools.register({
-    name: "stop_poll",
-    description: "Close a poll in the attached topic and get its result.",
-    input: Schema.Struct({ message_id: required(Integer, "The id that poll gave") }),
-    repeatable: true,
-    run: Effect.fnUntraced(function* ({ message_id: messageId }, { session }) {
-      const route = routes.get(yield* chatRoute(session))
-      const sent = yield* posting.findOwn(route, messageId)
-      if (!sent?.poll) return yield* refuse(`Message ${messageId} is not a recent poll in this topic.`)
-      yield* outbox.revise(sent.id, { spans: [], poll: { ...sent.poll, closed: true } })
-      const closing = Effect.gen(function* () {
-        yield* outbox.delivered(sent.id)
-        const result = yield* channels.of(route).pollResult?.(route, messageId) ?? Effect.succeed(undefined)
-        return result
-          ? describePoll({ ...result, closed: true }, messageId)
-          : "It is closed. Its count is no longer kept."
-      })
-      return yield* posting.orQueued(closing, "Call stop_poll again for the result.")
-    }),
-  })
+const startPoll = tool({
+  name: "poll",
+  description:
+    "Post a poll in the attached topic. The count comes as a message when people vote. To wait for one answer, use ask.",
+  input: Input,
+  run: Effect.fnUntraced(function* (input, { session }) {
+    const { route, channel } = yield* chatOf(session)
+    if (!channel.pollResult) return yield* refuse("This chat has no polls. Use ask.")
+    const poll = toPoll(input, yield* Clock.currentTimeMillis)
+    return yield* typeof poll === "string" ? refuse(poll) : post(session, route.id, { spans: [], poll })
+  }),
 })
+
+const stopPoll = tool({
+  name: "stop_poll",
+  description: "Close a poll in the attached topic and get its result.",
+  input: Schema.Struct({ message_id: required(Integer, "The id that poll gave") }),
+  repeatable: true,
+  run: Effect.fnUntraced(function* ({ message_id: messageId }, { session }) {
+    const { route, channel } = yield* chatOf(session)
+    const sent = yield* findOwn(route, messageId)
+    if (!sent?.poll) return yield* refuse(`Message ${messageId} is not a recent poll in this topic.`)
+    const outbox = yield* Outbox
+    yield* outbox.revise(sent.id, { spans: [], poll: { ...sent.poll, closed: true } })
+    const closing = Effect.gen(function* () {
+      yield* outbox.delivered(sent.id)
+      const result = yield* channel.pollResult?.(route, messageId) ?? Effect.succeed(undefined)
+      return result
+        ? describePoll({ ...result, closed: true }, messageId)
+        : "It is closed. Its count is no longer kept."
+    })
+    return yield* orQueued(closing, "Call stop_poll again for the result.")
+  }),
+})
+
+export const pollTools = [startPoll, stopPoll]

@@ -1,3 +1,4 @@
+// Questions and permission requests. Their cards outlive the connection, and a verdict goes to the next one.
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
 import type { Closure, PromptRequest, Verdict } from "@c3/core/ports/Prompt"
@@ -6,9 +7,8 @@ import { Prompts, type Receiver } from "@c3/core/prompts/Prompts"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { heldRoute } from "@c3/core/runtime/Tools"
 import { randomId } from "@c3/util/RandomId"
-import { refuse } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
-import { ASK_WAIT, MAX_OPTIONS } from "../tools/AskTool.ts"
+import { ASK_WAIT, CLOSED, toQuestion } from "../tools/AskTool.ts"
 import { SEND_WAIT } from "../tools/Posting.ts"
 import { always, type Answer, field, type Ops, type Peer, withFields } from "./Peer.ts"
 
@@ -22,19 +22,17 @@ const Ask = Schema.Struct({
 const Permission = Schema.Struct({ request_id: field.id, tool_name: field.text, preview: field.text })
 const Settled = Schema.Struct({ request_id: field.id, outcome: field.text })
 
-type Kind = PromptRequest["kind"]
 type Opened = Pick<PromptRow, "key" | "route" | "request">
 
 /** Adapters reuse their ids, so a key has a random part: an old verdict must never answer a new request. */
 const newKey = (id: string): string => `wire:${randomId()}:${id}`
 const idOf = (key: string): string | undefined => /^wire:[^:]+:(.*)$/s.exec(key)?.[1]
-const isNamed = (kind: Kind, id: string) => (prompt: Opened) =>
+const isNamed = (kind: PromptRequest["kind"], id: string) => (prompt: Opened) =>
   prompt.request.kind === kind && idOf(prompt.key) === id
 
 const askResult = (labels: ReadonlyArray<string>, outcome: Verdict | Closure): Answer => {
   if (outcome === "expired") return { answer: { timed_out: true } }
-  if (typeof outcome === "string")
-    return { answer: {}, err: "The question was closed before anyone answered." }
+  if (typeof outcome === "string") return { answer: {}, err: CLOSED }
   if (outcome.choice !== "answer") return { answer: { skipped: true } }
   const [given = []] = outcome.answers
   const answer = given.every((it) => labels.includes(it)) ? { selected: given } : { text: given.join("\n") }
@@ -42,8 +40,8 @@ const askResult = (labels: ReadonlyArray<string>, outcome: Verdict | Closure): A
 }
 
 /** An adapter passes on its host's input as JSON, which may be cut short. */
-const editsOf = (tool: string | undefined, input: string): { readonly edits?: ReadonlyArray<string> } => {
-  const path = /^(Write|Edit)$/.test(tool ?? "") && /(?<!\\)"file_path":\s*"([^"]+)"/.exec(input)?.[1]
+const editsOf = (tool: string, input: string): { readonly edits?: ReadonlyArray<string> } => {
+  const path = /^(Write|Edit)$/.test(tool) && /(?<!\\)"file_path":\s*"([^"]+)"/.exec(input)?.[1]
   return path ? { edits: [path] } : {}
 }
 
@@ -59,7 +57,6 @@ export const withdrawPermissions = Effect.gen(function* () {
   )
 })
 
-/** Questions and permission requests. Their cards outlive the connection, and a verdict goes to the next one. */
 export const makeAsking = Effect.fnUntraced(function* (peer: Peer) {
   const prompts = yield* Prompts
   const outbox = yield* Outbox
@@ -92,18 +89,11 @@ export const makeAsking = Effect.fnUntraced(function* (peer: Peer) {
       return sent
     })
 
-  const open = (prompt: Opened): Effect.Effect<void> =>
-    prompts.open(
-      {
-        ...prompt,
-        owner,
-        ...(prompt.request.kind === "questions" && {
-          expiresAfter: ASK_WAIT,
-          forMembers: !session.autoApproves,
-        }),
-      },
-      receiver(prompt),
-    )
+  const open = (prompt: Opened): Effect.Effect<void> => {
+    const forQuestions = { expiresAfter: ASK_WAIT, forMembers: !session.autoApproves }
+    const extra = prompt.request.kind === "questions" && forQuestions
+    return prompts.open({ ...prompt, owner, ...extra }, receiver(prompt))
+  }
 
   /** A repeat of a request that is still open shares its card. */
   const register = Effect.fnUntraced(function* (id: string, route: number, request: PromptRequest) {
@@ -113,7 +103,7 @@ export const makeAsking = Effect.fnUntraced(function* (peer: Peer) {
     return key
   })
 
-  /** The card's message id, unless the chat is too slow to give one. */
+  /** The card's message id, unless the chat is too slow to return one. */
   const cardOf = Effect.fnUntraced(
     function* (key: string) {
       while (true) {
@@ -128,21 +118,26 @@ export const makeAsking = Effect.fnUntraced(function* (peer: Peer) {
     Effect.orElseSucceed(() => undefined),
   )
 
-  const ask = Effect.fnUntraced(function* ({ ask_id: id, question, options, ...how }: typeof Ask.Type) {
+  const ask = Effect.fnUntraced(function* ({ ask_id: id, ...input }: typeof Ask.Type) {
     const route = yield* heldRoute(session)
-    if (question.trim() === "") return yield* refuse("question is empty. Say what you want to know.")
-    if (options.length > MAX_OPTIONS) return yield* refuse(`Give ${MAX_OPTIONS} options at most.`)
+    const request = yield* toQuestion(input)
     unannounced.add(id)
-    const choices = {
-      options: options.map((label) => ({ label })),
-      multiple: how.multi && options.length > 0,
-    }
-    const key = yield* register(id, route, {
-      kind: "questions",
-      questions: [{ text: question, ...choices }],
-      skippable: how.allow_skip,
-    })
-    announce(id, yield* cardOf(key))
+    announce(id, yield* cardOf(yield* register(id, route, request)))
+  })
+
+  const relay = withFields(
+    Permission,
+    Effect.fnUntraced(function* ({ request_id: id, tool_name: tool, preview: input }) {
+      const request = { kind: "permission", tool: tool || "a tool", input, ...editsOf(tool, input) } as const
+      yield* register(id, yield* heldRoute(session), request)
+    }),
+  )
+  // The wire has no answer to a permission request, so the host's own dialog stays open.
+  const notRelayed = Effect.logWarning(`A permission request from ${session.info.label} was not relayed`)
+
+  const settle = withFields(Settled, ({ request_id: id, outcome }) => {
+    const closure = outcome === "allow" ? "allowed-at-desk" : "answered-at-desk"
+    return prompts.settle(owner, isNamed("permission", id), closure)
   })
 
   const ops: Ops = {
@@ -151,37 +146,11 @@ export const makeAsking = Effect.fnUntraced(function* (peer: Peer) {
       answer: { op: "ask_registered", echo: "ask_id", failure: (err) => ({ ok: false, err }) },
       slow: always,
     },
-    permission_request: {
-      run: (frame) =>
-        Effect.catchAll(
-          withFields(Permission, ({ request_id: id, tool_name: tool, preview: input }) =>
-            Effect.flatMap(heldRoute(session), (route) =>
-              Effect.asVoid(
-                register(id, route, {
-                  kind: "permission",
-                  tool: tool || "a tool",
-                  input,
-                  ...editsOf(tool, input),
-                }),
-              ),
-            ),
-          )(frame),
-          // The wire has no answer to this, and the host's own dialog stands.
-          () => Effect.logWarning(`A permission request from ${session.info.label} was not relayed`),
-        ),
-    },
-    permission_settled: {
-      run: withFields(Settled, ({ request_id: id, outcome }) =>
-        prompts.settle(
-          owner,
-          isNamed("permission", id),
-          outcome === "allow" ? "allowed-at-desk" : "answered-at-desk",
-        ),
-      ),
-    },
+    permission_request: { run: (frame) => Effect.catchAll(relay(frame), () => notRelayed) },
+    permission_settled: { run: settle },
   }
 
-  /** Takes over the cards of the session's earlier connections. The calls that other cards were for are gone. */
+  /** Takes over the requests of the session's earlier connections, and cancels the cards of their tool calls. */
   const resume = Effect.gen(function* () {
     yield* prompts.settle(owner, ({ key }) => idOf(key) === undefined, "cancelled")
     yield* Effect.forEach(yield* unsettled, open)

@@ -1,22 +1,23 @@
+// The ops `attach`, `release`, `list_topics` and `recover_session`.
 import { mayRead } from "@c3/core/inbound/Delivery"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import type { Route } from "@c3/core/ports/Route"
 import { Routes, sameName } from "@c3/core/routes/Routes"
-import { Attach, type AttachRequest, type AttachResult } from "@c3/core/turns/Attach"
+import { Attach, type AttachResult } from "@c3/core/turns/Attach"
 import { Claims } from "@c3/core/turns/Claims"
 import { SessionHub } from "@c3/core/turns/SessionHub"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
 import { basename } from "node:path"
 import { toSummary } from "./Inbound.ts"
 import { manifestOf } from "./Manifest.ts"
-import { always, type Answer, field, type Ops, type Peer, withFields } from "./Peer.ts"
-import { DEFAULT_CHANNEL, makePlaces, placeFields, toHolder } from "./Places.ts"
+import { always, type Answer, type Answering, field, type Ops, type Peer, withFields } from "./Peer.ts"
+import * as Topics from "./Topics.ts"
 
 const PREVIEWS = 3
 
 const Request = Schema.Struct({
-  ...placeFields,
+  ...Topics.topicFields,
   expr: field.text,
   cwd: field.text,
   chat_id: field.integer,
@@ -29,21 +30,110 @@ type Request = typeof Request.Type
 
 const Recover = Schema.Struct({ stable_session_id: field.id })
 
-/** `attach`, `release`, `list_topics` and `recover_session`. */
+const reachableTopics = Effect.map(Routes, (routes) =>
+  routes.all().filter(({ kind, unreachable }) => kind === "topic" && unreachable === null),
+)
+
+const addressAndBacklog = Effect.fnUntraced(function* ({ session }: Peer, route: Route) {
+  const inbox = yield* Inbox
+  const queued = yield* inbox.countQueued(route.id)
+  const oldest = (yield* inbox.list(route.id, "queued", PREVIEWS)).filter((row) => mayRead(session, row))
+  const backlog = queued > 0 && { queued_count: queued, queued_summary: oldest.map(toSummary) }
+  return { ...(yield* Topics.addressOf(route)), ...backlog }
+})
+
+/** Topic ids repeat across groups, so a `chat_id` must agree with the group, or else it picks one. */
+const groupFor = Effect.fnUntraced(function* ({ group, chat_id: chat, topic_id: thread }: Request) {
+  if (chat === 0 || thread === 0) return group || undefined
+  const found = (yield* Topics.allGroups).find(
+    (it) => it.chat === chat && (!group || sameName(it.name, group)),
+  )
+  if (found) return found.name
+  return yield* refuse(
+    `chat_id ${chat} is not ${group ? `the group "${group}"` : "a paired group"}. Attach by name.`,
+  )
+})
+
+const toAttachRequest = Effect.fnUntraced(function* (request: Request) {
+  const { name, target, channel, steal, replay } = request
+  if (yield* Topics.isUnknownChannel(channel)) return yield* refuse(`c3 has no channel named "${channel}".`)
+  const expr = sameName(request.expr, Topics.DEFAULT_CHANNEL) ? "" : request.expr
+  // A target of "dm" may mean a topic of that name, unless it comes with `steal` or `replay`.
+  const vagueDm = sameName(target, "dm") && !steal && !replay
+  if (channel && channel !== Topics.DEFAULT_CHANNEL) return { expr: channel, steal, replay }
+  return {
+    expr: vagueDm ? target : expr,
+    target: vagueDm ? undefined : target,
+    name: vagueDm ? undefined : name || undefined,
+    topicId: request.topic_id || undefined,
+    group: yield* groupFor(request),
+    cwd: request.cwd || undefined,
+    create: request.create || undefined,
+    steal,
+    replay,
+  }
+})
+
+const toCreate = (name: string, group: string): object => ({
+  action: "create",
+  channel: Topics.DEFAULT_CHANNEL,
+  group,
+  name,
+})
+
+type Proposal = Exclude<AttachResult, { kind: "attached" }>
+
+const toProposal = Effect.fnUntraced(function* (result: Proposal, cwd: string) {
+  if (result.kind === "create") return toCreate(result.name, result.group)
+  if (result.kind === "pick_topic") {
+    const all = yield* Topics.allGroups
+    const group = (all.find(({ isDefault }) => isDefault) ?? all[0])?.name ?? ""
+    const suggestions: Array<object> = []
+    for (const { route, reason } of result.suggestions)
+      suggestions.push({ kind: "attach_existing", reason, ...(yield* Topics.topicOf(route)) })
+    if (result.create) suggestions.push({ kind: "create", name: result.create, group })
+    const shown = new Set(result.suggestions.map(({ route }) => route))
+    const has_more = (yield* reachableTopics).some((route) => !shown.has(route))
+    return { ...toCreate("", group), action: result.kind, project: basename(cwd), has_more, suggestions }
+  }
+  const existing = yield* Topics.topicOf(result.route)
+  return {
+    action: result.kind,
+    channel: existing.channel,
+    group: existing.group ?? "",
+    name: existing.name,
+    existing: result.route.kind === "topic" ? existing : undefined,
+    ...(result.kind === "use_existing_other_group" && { alternative: toCreate(result.name, result.group) }),
+    ...(result.kind === "force_steal" && { holder: Topics.toHolder(result.holder) }),
+  }
+})
+
+const notAttached = (status: string, err: string): Answer => ({ ok: false, status, err })
+
+const attach = Effect.fnUntraced(function* (peer: Peer, request: Request) {
+  if (request.policy_rejected)
+    return notAttached("policy_rejected", "The host's policy refused the call. Allow it there.")
+  if (!(yield* Topics.isSetUp))
+    return notAttached("no_topics_configured", "c3 is not set up yet. Run: c3 setup")
+  const result = yield* (yield* Attach).attach(peer.session, yield* toAttachRequest(request), peer.callKey())
+  if (result.kind !== "attached") {
+    const proposal = yield* toProposal(result, request.cwd || peer.session.info.cwd)
+    return { ok: false, needs_confirmation: true, proposal }
+  }
+  const capabilities = manifestOf(result.route.channel)
+  return { ok: true, status: "ok", ...(yield* addressAndBacklog(peer, result.route)), capabilities }
+})
+
 export const makeAttaching = Effect.fnUntraced(function* (peer: Peer) {
-  const attach = yield* Attach
   const claims = yield* Claims
   const hub = yield* SessionHub
-  const inbox = yield* Inbox
-  const routes = yield* Routes
-  const { place, topic, groups, hasChannel, isSetUp } = yield* makePlaces
   const { session } = peer
   const answered = yield* Effect.makeLatch(true)
   let routeBefore = session.route
   let hasRecovered = false
 
   /** Sends the answer to a request that may claim a route, ahead of that route's first push. */
-  const claiming = (op: string, claim: Effect.Effect<Answer, Refusal>): Effect.Effect<void, Refusal> => {
+  const claiming = (op: string, claim: Answering): Answering => {
     routeBefore = session.route
     answered.unsafeClose()
     return Effect.zipRight(hub.sweep, claim).pipe(
@@ -52,133 +142,24 @@ export const makeAttaching = Effect.fnUntraced(function* (peer: Peer) {
     )
   }
 
-  const placeAndBacklog = Effect.fnUntraced(function* (route: Route) {
-    const queued = yield* inbox.countQueued(route.id)
-    const oldest = (yield* inbox.list(route.id, "queued", PREVIEWS)).filter((row) => mayRead(session, row))
-    return {
-      ...(yield* place(route)),
-      ...(queued > 0 && { queued_count: queued, queued_summary: oldest.map(toSummary) }),
-    }
-  })
-
-  /** Topic ids repeat across groups, so a `chat_id` must agree with the group, or else it picks one. */
-  const groupFor = Effect.fnUntraced(function* ({ group, chat_id: chat, topic_id: thread }: Request) {
-    if (chat === 0 || thread === 0) return group || undefined
-    const found = (yield* groups).find((it) => it.chat === chat && (!group || sameName(it.name, group)))
-    if (found) return found.name
-    return yield* refuse(
-      `chat_id ${chat} is not ${group ? `the group "${group}"` : "a paired group"}. Attach by name.`,
-    )
-  })
-
-  const translate = Effect.fnUntraced(function* (request: Request): Effect.fn.Return<AttachRequest, Refusal> {
-    const { name, target, channel, steal, replay } = request
-    if (channel && !hasChannel(channel)) return yield* refuse(`c3 has no channel named "${channel}".`)
-    const expr = sameName(request.expr, DEFAULT_CHANNEL) ? "" : request.expr
-    // On this wire only `steal` or a replay says that "dm" is not the topic of that name.
-    const vagueDm = sameName(target, "dm") && !steal && !replay
-    if (channel && channel !== DEFAULT_CHANNEL) return { expr: channel, steal, replay }
-    return {
-      expr: vagueDm ? target : expr,
-      target: vagueDm ? undefined : target,
-      name: vagueDm ? undefined : name || undefined,
-      topicId: request.topic_id || undefined,
-      group: yield* groupFor(request),
-      cwd: request.cwd || undefined,
-      create: request.create || undefined,
-      steal,
-      replay,
-    }
-  })
-
-  const propose = Effect.fnUntraced(function* (
-    result: Exclude<AttachResult, { kind: "attached" }>,
-    cwd: string,
-  ): Effect.fn.Return<object> {
-    const create = (name: string, group: string): object => ({
-      action: "create",
-      channel: DEFAULT_CHANNEL,
-      group,
-      name,
-    })
-    if (result.kind === "create") return create(result.name, result.group)
-    if (result.kind === "pick_topic") {
-      const all = yield* groups
-      const group = (all.find(({ isDefault }) => isDefault) ?? all[0])?.name ?? ""
-      const existing = yield* Effect.forEach(result.suggestions, ({ route, reason }) =>
-        Effect.map(topic(route), (fields) => ({
-          kind: "attach_existing",
-          reason,
-          ...fields,
-        })),
-      )
-      const shown = new Set(result.suggestions.map(({ route }) => route))
-      return {
-        ...create("", group),
-        action: result.kind,
-        project: basename(cwd),
-        has_more: topics().some((route) => !shown.has(route)),
-        suggestions: [
-          ...existing,
-          ...(result.create ? [{ kind: "create", name: result.create, group }] : []),
-        ],
-      }
-    }
-    const existing = yield* topic(result.route)
-    return {
-      action: result.kind,
-      channel: existing.channel,
-      group: existing.group ?? "",
-      name: existing.name,
-      existing: result.route.kind === "topic" ? existing : undefined,
-      ...(result.kind === "use_existing_other_group" && { alternative: create(result.name, result.group) }),
-      ...(result.kind === "force_steal" && { holder: toHolder(result.holder) }),
-    }
-  })
-
-  const answerAttach = Effect.fnUntraced(function* (request: Request): Effect.fn.Return<Answer, Refusal> {
-    if (request.policy_rejected)
-      return {
-        ok: false,
-        status: "policy_rejected",
-        err: "The host's policy refused the call. Allow it there.",
-      }
-    if (!(yield* isSetUp))
-      return { ok: false, status: "no_topics_configured", err: "c3 is not set up yet. Run: c3 setup" }
-    const result = yield* attach.attach(session, yield* translate(request), peer.callKey())
-    if (result.kind !== "attached")
-      return {
-        ok: false,
-        needs_confirmation: true,
-        proposal: yield* propose(result, request.cwd || session.info.cwd),
-      }
-    const capabilities = manifestOf(result.route.channel)
-    return { ok: true, status: "ok", ...(yield* placeAndBacklog(result.route)), capabilities }
-  })
-
-  const recover = Effect.fnUntraced(function* (conversation: string): Effect.fn.Return<Answer, Refusal> {
+  const recover = Effect.fnUntraced(function* ({ stable_session_id: conversation }: typeof Recover.Type) {
     if (hasRecovered) return yield* refuse("recover_session may be sent only once on a connection.")
     hasRecovered = true
     const wasAttached = session.route !== null
     yield* peer.report({ _tag: "Identified", conversation })
     if (wasAttached || session.route === null) return { recovered: false }
-    return { recovered: true, ...(yield* placeAndBacklog(routes.get(session.route))) }
+    return { recovered: true, ...(yield* addressAndBacklog(peer, (yield* Routes).get(session.route))) }
   })
-
-  const topics = (): ReadonlyArray<Route> =>
-    routes.all().filter(({ kind, unreachable }) => kind === "topic" && unreachable === null)
 
   const ops: Ops = {
     attach: {
-      run: withFields(Request, (request) => claiming("attached", answerAttach(request))),
+      run: withFields(Request, (request) => claiming("attached", attach(peer, request))),
       answer: { op: "attached", failure: (err) => ({ ok: false, err }) },
       slow: ({ steal }) => steal === true,
       needsSameVersion: always,
     },
     recover_session: {
-      run: withFields(Recover, ({ stable_session_id: id }) =>
-        claiming("recover_session_result", recover(id)),
-      ),
+      run: withFields(Recover, (request) => claiming("recover_session_result", recover(request))),
       answer: { op: "recover_session_result", failure: (err) => ({ recovered: false, err }) },
       needsSameVersion: always,
     },
@@ -186,7 +167,7 @@ export const makeAttaching = Effect.fnUntraced(function* (peer: Peer) {
     list_topics: {
       run: Effect.fnUntraced(function* () {
         yield* hub.sweep
-        return { topics: yield* Effect.forEach(topics(), topic) }
+        return { topics: yield* Effect.forEach(yield* reachableTopics, Topics.topicOf) }
       }),
       answer: { op: "topics_list", failure: (err) => ({ topics: [], err }) },
     },

@@ -1,3 +1,4 @@
+// The ops `tool_call`, `retranscribe` and `observe`.
 import { Channels } from "@c3/core/outbound/Channels"
 import { Routes } from "@c3/core/routes/Routes"
 import { heldRoute } from "@c3/core/runtime/Tools"
@@ -7,10 +8,10 @@ import { preview } from "@c3/util/Text"
 import { Duration, Effect, Schema } from "effect"
 import { makeToolRunner } from "../mcp/ToolRunner.ts"
 import { makeObserve } from "../tools/Observe.ts"
-import { amountFields, amountOf, makePeek } from "./Fetching.ts"
+import { amountFields, amountOf, peek } from "./Fetching.ts"
 import { toInbound } from "./Inbound.ts"
-import { always, type Answer, field, type Ops, type Peer, withFields } from "./Peer.ts"
-import { makePlaces, placeFields, toHolder } from "./Places.ts"
+import { always, field, type Ops, type Peer, withFields } from "./Peer.ts"
+import { addressOf, isUnknownChannel, toHolder, topicFields } from "./Topics.ts"
 
 const TOOLS = "reply react edit_message send_typing poll stop_poll download_attachment retranscribe".split(
   " ",
@@ -20,22 +21,20 @@ const TYPING = Duration.seconds(4)
 
 const ToolCall = Schema.Struct({ name: field.text, args: Schema.optional(Schema.Object) })
 const Retranscribe = Schema.Struct({ file_id: field.id, message_id: field.integer })
-const Observe = Schema.Struct({ ...placeFields, ...amountFields })
+const Observe = Schema.Struct({ ...topicFields, ...amountFields })
 
-/** Gives each peer `tool_call`, `retranscribe` and `observe`. Make it once for the broker. */
+/** Build it once for the broker. It returns the ops for each connection. */
 export const makeCalls = Effect.gen(function* () {
   const channels = yield* Channels
   const routes = yield* Routes
   const runTool = yield* makeToolRunner
   const observe = yield* makeObserve
-  const peek = yield* makePeek
-  const { place, hasChannel } = yield* makePlaces
 
   const wantsTyping = new Set<number>()
-  const typists = yield* makeWorkers("Typing on route", (id: number): Effect.Effect<Next> => {
+  const typing = yield* makeWorkers("Typing on route", (id: number): Effect.Effect<Next> => {
     const route = routes.get(id)
-    const typing = wantsTyping.delete(id)
-    return Effect.as(channels.of(route).showWorking(route, typing), typing ? TYPING : "idle")
+    const isTyping = wantsTyping.delete(id)
+    return Effect.as(channels.of(route).showWorking(route, isTyping), isTyping ? TYPING : "idle")
   })
 
   return (peer: Peer): Ops => {
@@ -47,21 +46,15 @@ export const makeCalls = Effect.gen(function* () {
       const route = yield* heldRoute(session)
       if ("chat_id" in args || "topic_id" in args)
         return yield* refuse("Tools take no chat_id or topic_id: they act on the attached topic.")
-      if (name !== "send_typing")
-        return yield* runTool(
-          name,
-          { ...args },
-          { session, key: peer.callKey(), awaitReceipt: () => Effect.void },
-        )
+      const context = { session, key: peer.callKey(), awaitReceipt: () => Effect.void }
+      if (name !== "send_typing") return yield* runTool(name, { ...args }, context)
       wantsTyping.add(route)
-      return yield* Effect.as(typists.wake(route), "typing")
+      return yield* Effect.as(typing.wake(route), "typing")
     })
 
-    const look = Effect.fnUntraced(function* (
-      request: typeof Observe.Type,
-    ): Effect.fn.Return<Answer, Refusal> {
+    const look = Effect.fnUntraced(function* (request: typeof Observe.Type) {
       const { name, target, group, channel } = request
-      if (channel && !hasChannel(channel))
+      if (yield* isUnknownChannel(channel))
         return { ok: false, status: "no_channel", err: `c3 has no channel named "${preview(channel)}".` }
       const topicId = request.topic_id || undefined
       const found = yield* observe(session, { name, target, group, topicId, limit: 0 }, peer.callKey())
@@ -71,7 +64,7 @@ export const makeCalls = Effect.gen(function* () {
       return {
         ok: true,
         status: "ok",
-        ...(yield* place(route)),
+        ...(yield* addressOf(route)),
         holder: holder && toHolder(holder.info),
         held_by_you: holder === session,
         messages: rows.map((row) => toInbound(routes, route, row)),

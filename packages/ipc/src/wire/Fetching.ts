@@ -1,3 +1,4 @@
+// The op `fetch_queue`, and its receipts.
 import { Delivery, mayRead } from "@c3/core/inbound/Delivery"
 import { asListed, Inbox } from "@c3/core/inbound/Inbox"
 import { MAX_QUEUED } from "@c3/core/inbound/QueueLimits"
@@ -24,34 +25,29 @@ export const amountOf = ({ limit, all }: Schema.Struct.Type<typeof amountFields>
   all ? MAX_QUEUED : limit > 0 ? Math.min(limit, MAX_QUEUED) : DEFAULT_LIMIT
 
 /** Looks at a route's oldest waiting rows, as many as fit one frame. One that is not ready shows its placeholder. */
-export const makePeek = Effect.gen(function* () {
-  const inbox = yield* Inbox
-  const routes = yield* Routes
-  const delivery = yield* Delivery
-  return Effect.fnUntraced(function* (session: SessionState, route: Route, amount: number) {
-    const inFlightTokens = delivery.inFlightTokens(route.id)
-    const rows: Array<Item> = []
-    let size = 0
-    const waiting = [
-      ...(yield* inbox.ready(route.id, amount, inFlightTokens)),
-      ...(yield* inbox.pending(route.id)),
-    ]
-    for (const row of waiting.sort((left, right) => left.id - right.id).slice(0, amount)) {
-      if (!mayRead(session, row)) continue
-      const item = { ...row, message: asListed(row) }
-      size += Buffer.byteLength(JSON.stringify(toInbound(routes, route, item))) + 1
-      if (size > ROOM) break
-      rows.push(item)
-    }
-    return { rows, remaining: (yield* inbox.countQueued(route.id, inFlightTokens)) - rows.length }
-  })
+export const peek = Effect.fnUntraced(function* (session: SessionState, route: Route, amount: number) {
+  const [inbox, routes, delivery] = yield* Effect.all([Inbox, Routes, Delivery])
+  const inFlightTokens = delivery.inFlightTokens(route.id)
+  const rows: Array<Item> = []
+  let size = 0
+  const waiting = [
+    ...(yield* inbox.ready(route.id, amount, inFlightTokens)),
+    ...(yield* inbox.pending(route.id)),
+  ]
+  for (const row of waiting.sort((left, right) => left.id - right.id).slice(0, amount)) {
+    if (!mayRead(session, row)) continue
+    const item = { ...row, message: asListed(row) }
+    size += Buffer.byteLength(JSON.stringify(toInbound(routes, route, item))) + 1
+    if (size > ROOM) break
+    rows.push(item)
+  }
+  return { rows, remaining: (yield* inbox.countQueued(route.id, inFlightTokens)) - rows.length }
 })
 
-/** `fetch_queue`. `bytesRead` is how much the adapter has sent so far. */
+/** `bytesRead` is how much the adapter has sent so far. */
 export const makeFetching = Effect.fnUntraced(function* (peer: Peer, bytesRead: () => number) {
   const delivery = yield* Delivery
   const routes = yield* Routes
-  const peek = yield* makePeek
   const { session } = peer
   const reserved: Array<{ readonly token: string; readonly answeredAt: number }> = []
 
@@ -61,7 +57,7 @@ export const makeFetching = Effect.fnUntraced(function* (peer: Peer, bytesRead: 
     const rows: Array<Item> = []
     const tokens: Array<string> = []
     let { remaining } = preview
-    // Even with nothing to show, core must look, to set aside what this session may not read.
+    // Fetch at least once, so that core sets aside the rows that this session may not read.
     const wanted = Math.max(preview.rows.length, 1)
     while (rows.length < wanted) {
       const page = yield* delivery.fetch(session, route.id, wanted - rows.length)
@@ -92,7 +88,7 @@ export const makeFetching = Effect.fnUntraced(function* (peer: Peer, bytesRead: 
     },
   }
 
-  /** A frame confirms the fetches that were answered before it arrived. One that was sent ahead shows nothing. */
+  /** A frame confirms only the fetches that were answered before it arrived, since adapters may pipeline. */
   const confirm = (offset: number): Effect.Effect<void> => {
     if (reserved.length === 0) return Effect.void
     return Effect.forEach(

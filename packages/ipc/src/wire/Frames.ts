@@ -1,3 +1,4 @@
+// Splits a byte stream into lines, and parses each as a frame.
 import { Predicate } from "effect"
 
 /** Bytes of one frame, without its line ending. */
@@ -16,7 +17,7 @@ const MAX_DEPTH = 64
 const LF = 0x0a
 const CR = 0x0d
 
-/** Cuts a byte stream into lines. After a line over the limit it gives no more. */
+/** After a line over the limit, it returns no more. */
 export class LineSplitter {
   overflowed = false
   #parts: Array<Buffer> = []

@@ -1,10 +1,11 @@
+// Turns queued messages into the wire's message objects, merging bursts.
 import type { Attachment, Message, Sender } from "@c3/core/ports/Message"
 import { NO_THREAD, type Route } from "@c3/core/ports/Route"
 import type { Item } from "@c3/core/ports/Session"
 import type { Routes } from "@c3/core/routes/Routes"
 import { preview } from "@c3/util/Text"
 
-/** Telegram dates messages in whole seconds. */
+/** Messages this close together form a burst. Telegram dates them in whole seconds. */
 const BURST_GAP_MS = 2000
 
 const actor = ({ id, name, role }: Sender): object => ({

@@ -1,3 +1,4 @@
+// The capability manifest that adapters get for a channel.
 const MEGABYTE = 1024 * 1024
 
 const TELEGRAM = {

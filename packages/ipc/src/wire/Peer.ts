@@ -1,4 +1,6 @@
-import { type Connection } from "@c3/core/ports/SessionState"
+// What the wire's ops are made of: the adapter's connection, an op's declaration and its fields.
+import type { CoreServices } from "@c3/core/Core"
+import type { Connection } from "@c3/core/ports/SessionState"
 import { describeIssues } from "@c3/core/runtime/Endpoints"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
@@ -6,7 +8,7 @@ import type { Frame } from "./Frames.ts"
 
 /** One adapter's connection, as the ops see it. */
 export interface Peer extends Pick<Connection, "session" | "report"> {
-  /** False when the adapter can no longer get it. */
+  /** Returns false if the frame could not be sent. */
   readonly send: (frame: Frame) => boolean
   /** A key for a card that a call waits on. The card closes with the connection. */
   readonly callKey: () => string
@@ -15,15 +17,13 @@ export interface Peer extends Pick<Connection, "session" | "report"> {
 /** The fields of an answer, without its `op`. */
 export type Answer = Readonly<Record<string, unknown>>
 
+/** Returns the answer, or nothing when there is none or it has been sent. */
+export type Answering = Effect.Effect<Answer | void, Refusal, CoreServices>
+
 export interface Op {
-  /** Gives the answer, or nothing when there is none or it has been sent. */
-  readonly run: (frame: Frame) => Effect.Effect<Answer | void, Refusal>
+  readonly run: (frame: Frame) => Answering
   /** The answer's op, and the field that it copies from the request. Without it, a failure is an `error`. */
-  readonly answer?: {
-    readonly op: string
-    readonly echo?: string
-    readonly failure: (err: string) => Answer
-  }
+  readonly answer?: { readonly op: string; readonly echo?: string; readonly failure: (err: string) => Answer }
   /** It may wait long, so later frames do not wait for it. */
   readonly slow?: (frame: Frame) => boolean
   /** It changes claims or queues, so a peer on another version is refused. */
@@ -35,10 +35,7 @@ export type Ops = Readonly<Record<string, Op>>
 export const always = (): boolean => true
 
 /** An op's `run`, with its fields decoded. Unknown fields are ignored. */
-export const withFields = <A, I>(
-  schema: Schema.Schema<A, I>,
-  run: (fields: A) => Effect.Effect<Answer | void, Refusal>,
-): Op["run"] => {
+export const withFields = <A, I>(schema: Schema.Schema<A, I>, run: (fields: A) => Answering): Op["run"] => {
   const decode = Schema.decodeUnknownEither(schema)
   return (frame) =>
     Effect.matchEffect(decode(frame), {

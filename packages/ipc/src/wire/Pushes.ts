@@ -1,3 +1,4 @@
+// Pushes batches to an adapter, and turns its acks into receipts.
 import { Inbox } from "@c3/core/inbound/Inbox"
 import type { Batch, Reach } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
@@ -6,7 +7,7 @@ import { Deferred, Duration, Effect, Schema } from "effect"
 import { toInbound, toMerged } from "./Inbound.ts"
 import { always, field, type Ops, type Peer, withFields } from "./Peer.ts"
 
-export const ACK_DEADLINE = Duration.seconds(15)
+const ACK_DEADLINE = Duration.seconds(15)
 /** Events are never acked. An adapter that is still connected this long after one is taken to have it. */
 const EVENT_GRACE = Duration.millis(500)
 
@@ -34,11 +35,11 @@ export const pullOnly = (reason: string): Reach => ({
   reason: reason.replace(/\s+/g, " ").slice(0, 120) || "its adapter takes no pushed messages",
 })
 
-/** Pushes batches, and turns acks into receipts. `neverPush` outranks any `render_state`. */
+/** `neverPush` overrides any `render_state`. */
 export const makePushes = Effect.fnUntraced(function* (peer: Peer, neverPush: boolean) {
   const inbox = yield* Inbox
   const routes = yield* Routes
-  /** By route: a newer push there takes over the rows. One stays past its deadline, since a late ack counts. */
+  /** The last push on each route. It is kept past its deadline, since a late ack still counts. */
   const outstanding = new Map<number, Outstanding>()
   const received = (token: string): Effect.Effect<void> =>
     peer.report({ _tag: "Received", token, transport: "adapter" })
@@ -69,10 +70,10 @@ export const makePushes = Effect.fnUntraced(function* (peer: Peer, neverPush: bo
   })
 
   const acknowledge = Effect.fnUntraced(function* (ack: typeof Ack.Type) {
-    const [match, rival] = [...outstanding].filter(([, { token, messageId }]) =>
+    const [match, another] = [...outstanding].filter(([, { token, messageId }]) =>
       ack.delivery_token ? token === ack.delivery_token : messageId === ack.update_id,
     )
-    if (!match || rival) return
+    if (!match || another) return
     const [route, { token, outcome }] = match
     outstanding.delete(route)
     if (!ack.ok || ack.count < 1)

@@ -1,3 +1,4 @@
+// Reads and writes frames on a socket, with backpressure.
 import { Effect } from "effect"
 import type { Socket } from "node:net"
 import { type Frame, type Line, LineSplitter, MAX_FRAME } from "./Frames.ts"
@@ -14,7 +15,7 @@ export interface Wire {
   readonly close: (reason?: string) => void
 }
 
-/** Frames over a socket that allows half-open, so that a last frame before the end still gets its answer. */
+/** The socket must allow half-open, so that the adapter's last frame still gets its answer. */
 export const makeWire = (socket: Socket): Wire => {
   const splitter = new LineSplitter()
   let lines: Array<Line> = []

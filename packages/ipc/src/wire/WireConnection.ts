@@ -1,3 +1,4 @@
+// One adapter's connection, from its hello to its end.
 import type { Reach, Session, SessionInfo } from "@c3/core/ports/Session"
 import { type SessionState } from "@c3/core/ports/SessionState"
 import { Prompts } from "@c3/core/prompts/Prompts"
@@ -17,8 +18,8 @@ import { parseFrame } from "./Frames.ts"
 import { leadingRun } from "./Inbound.ts"
 import { manifestOf } from "./Manifest.ts"
 import { field, type Ops, type Peer } from "./Peer.ts"
-import { DEFAULT_CHANNEL, makePlaces } from "./Places.ts"
 import { makePushes, pullOnly, PUSH } from "./Pushes.ts"
+import { DEFAULT_CHANNEL, isSetUp } from "./Topics.ts"
 import type { Wire } from "./Wire.ts"
 
 const SESSION_PREFIX = "wire-"
@@ -62,7 +63,7 @@ const sessionInfo = (hello: Hello, known: ReadonlyArray<SessionState>): SessionI
     cwd,
     interactive: true,
     reportsAnswers: false,
-    // Its cards do come back, but an adapter may give up on them when it loses the socket.
+    // c3 restores its cards on reconnect, but an adapter may have abandoned them by then.
     forgetsPrompts: true,
   }
 }
@@ -78,14 +79,14 @@ const readHello = Effect.fnUntraced(function* (wire: Wire) {
 
 const helloAck = Effect.fnUntraced(function* ({ cwd }: Hello, id: number) {
   const routes = yield* Routes
-  const isSetUp = yield* (yield* makePlaces).isSetUp
+  const isReady = yield* isSetUp
   const isMapped = routes.all().some((route) => routes.setting(route.id, LAST_CWD) === cwd)
   return {
     op: "hello_ack",
     conn_id: id,
     auto_attached: false,
-    no_config: !isSetUp || undefined,
-    no_mapping: (isSetUp && !isMapped) || undefined,
+    no_config: !isReady || undefined,
+    no_mapping: (isReady && !isMapped) || undefined,
     capabilities: manifestOf(DEFAULT_CHANNEL),
     protocol_version: PROTOCOL_VERSION,
   }
@@ -97,7 +98,8 @@ export const serveAdapter = Effect.fnUntraced(function* (wire: Wire, { calls, wi
   if (!hello) return
   const version = hello.protocol_version || PROTOCOL_VERSION
   const info = sessionInfo(hello, (yield* Sessions).all())
-  // Core pushes nothing before the reach is reported, by which time all that this uses exists.
+  yield* Effect.annotateLogsScoped({ session: info.id })
+  // `attaching` and `pushes` are built below, before the reach is reported and core starts to push.
   const port: Session = {
     ...pullPort(info.label),
     batchSize: leadingRun,
@@ -144,7 +146,7 @@ export const serveAdapter = Effect.fnUntraced(function* (wire: Wire, { calls, wi
         op: "error",
         err: 'malformed frame: expected one JSON object with an "op", at most 64 levels deep',
       })
-    // Answering this could go on for ever, and it is no sign that a fetch was read.
+    // Answering an error could start an endless exchange. Nor does an error confirm a fetch.
     else if (frame.op === "error") yield* Effect.logWarning(`${info.label}'s adapter reported an error`)
     else {
       yield* fetching.confirm(line.offset)

@@ -1,3 +1,4 @@
+// Serves adapter wire v1, which docs/reference/wire.md specifies.
 import { Paths, wireSocket } from "@c3/core/runtime/Paths"
 import { listen } from "@c3/util/Listen"
 import { Effect, FiberSet } from "effect"
@@ -7,7 +8,6 @@ import { makeCalls } from "./Calls.ts"
 import { makeWire } from "./Wire.ts"
 import { serveAdapter, type Shared } from "./WireConnection.ts"
 
-/** Serves adapter wire v1, as docs/adapter-protocol.md gives it. */
 export const serveWire = Effect.gen(function* () {
   yield* withdrawPermissions
   let connections = 0

@@ -1,0 +1,43 @@
+// Routes and channels in the wire's terms.
+import { Channels } from "@c3/core/outbound/Channels"
+import { NO_THREAD, type Route } from "@c3/core/ports/Route"
+import type { SessionInfo } from "@c3/core/ports/Session"
+import { Sessions } from "@c3/core/sessions/Sessions"
+import { Attach } from "@c3/core/turns/Attach"
+import { Effect } from "effect"
+import { field } from "./Peer.ts"
+
+export const DEFAULT_CHANNEL = "telegram"
+
+/** How `attach` and `observe` name a topic. */
+export const topicFields = {
+  name: field.text,
+  target: field.text,
+  topic_id: field.integer,
+  group: field.text,
+  channel: field.text,
+}
+
+export const toHolder = ({ host, pid, cwd }: SessionInfo): object => ({ cli: host, pid, cwd })
+
+export const addressOf = Effect.fnUntraced(function* (route: Route) {
+  const { channel, chat, thread, name } = route
+  const group = yield* (yield* Attach).groupOf(route)
+  return { channel, chat_id: chat, topic_id: thread === NO_THREAD ? undefined : thread, name, group }
+})
+
+export const topicOf = Effect.fnUntraced(function* (route: Route) {
+  const holder = (yield* Sessions).holder(route.id)
+  return { ...(yield* addressOf(route)), claimed_by: holder && toHolder(holder.info) }
+})
+
+export const allGroups = Effect.gen(function* () {
+  return (yield* Effect.forEach((yield* Channels).all(), ({ groups }) => groups)).flat()
+})
+
+export const isSetUp = Effect.gen(function* () {
+  return (yield* allGroups).length > 0 || (yield* (yield* Channels).operatorRoute()) !== undefined
+})
+
+export const isUnknownChannel = (name: string): Effect.Effect<boolean, never, Channels> =>
+  Effect.map(Channels, (channels) => name !== "" && !channels.all().some((it) => it.name === name))
