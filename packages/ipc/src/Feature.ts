@@ -1,7 +1,8 @@
-// The tools that every agent gets, and the broker's local sockets.
+// The hosts' link to core, the tools that every agent gets, and the broker's local sockets.
 import { feature } from "@c3/core/runtime/Feature"
 import { Effect } from "effect"
 import { serveControl } from "./ControlServer.ts"
+import { linkLayer } from "./link/Link.ts"
 import { serveMcp } from "./mcp/McpServer.ts"
 import { askTool } from "./tools/AskTool.ts"
 import { attachTools } from "./tools/AttachTools.ts"
@@ -12,6 +13,7 @@ import { serveWire } from "./wire/WireServer.ts"
 
 export const ipc = feature({
   title: "Tools for agents",
+  layer: linkLayer,
   operations: [...attachTools, ...messageTools, ...pollTools, ...inboxTools, askTool],
 })
 

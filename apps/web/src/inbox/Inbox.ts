@@ -1,5 +1,5 @@
 import type { App } from "@modelcontextprotocol/ext-apps"
-import type { InboxTopic, InboxView, Reserved } from "../../../../packages/hosts/src/desktop/InboxView.ts"
+import type { InboxTopic, InboxView, Reserved } from "@c3/core/ports/InboxView"
 
 const LOOK_EVERY_MS = 5000
 /** A call may wait ten minutes for a tap in the chat. */

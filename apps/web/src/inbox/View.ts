@@ -1,5 +1,5 @@
 import { type ComponentChild, h } from "preact"
-import type { InboxMessage, InboxTopic } from "../../../../packages/hosts/src/desktop/InboxView.ts"
+import type { InboxMessage, InboxTopic } from "@c3/core/ports/InboxView"
 import { type Inbox, shownTopic } from "./Inbox.ts"
 
 const sentAt = (time: number): string => {

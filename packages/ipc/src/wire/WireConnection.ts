@@ -1,4 +1,5 @@
 // One adapter's connection, from its hello to its end.
+import { pullPort } from "@c3/core/ports/HostDriver"
 import type { Reach, Session, SessionInfo } from "@c3/core/ports/Session"
 import { type SessionState } from "@c3/core/ports/SessionState"
 import { Prompts } from "@c3/core/prompts/Prompts"
@@ -9,7 +10,6 @@ import { SessionHub } from "@c3/core/turns/SessionHub"
 import { randomId } from "@c3/util/RandomId"
 import { preview } from "@c3/util/Text"
 import { Duration, Effect, Option, Schema } from "effect"
-import { pullPort } from "../mcp/UnknownHost.ts"
 import { makeAsking } from "./Asking.ts"
 import { makeAttaching } from "./Attaching.ts"
 import { makeDispatch, PROTOCOL_VERSION } from "./Dispatch.ts"
