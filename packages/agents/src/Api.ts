@@ -1,9 +1,9 @@
+// The endpoints that `c3 resume`, setup and doctor call, and the profile of an agent.
 import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 
 const Name = Schema.Struct({ name: Schema.String })
 const Text = Schema.NullOr(Schema.String)
-const Figure = Schema.NullOr(Schema.Number)
 
 /** A saved profile from which managed sessions start. */
 export const Agent = Schema.Struct({
@@ -20,16 +20,6 @@ export const Agent = Schema.Struct({
 })
 export type Agent = typeof Agent.Type
 
-export const NewAgent = Schema.Struct({
-  name: Schema.String,
-  cwd: Schema.String,
-  runner: Schema.optional(Schema.String),
-  model: Schema.optional(Schema.String),
-  purpose: Schema.optional(Schema.String),
-  persona: Schema.optional(Schema.String),
-})
-export type NewAgent = typeof NewAgent.Type
-
 export const AgentStatus = Schema.Struct({
   ...Agent.fields,
   state: Schema.Literal(
@@ -44,87 +34,25 @@ export const AgentStatus = Schema.Struct({
 })
 export type AgentStatus = typeof AgentStatus.Type
 
-export const Spending = Schema.Struct({
-  agent: Schema.String,
-  turns: Schema.Number,
-  /** Turns for which the runner gave no cost. */
-  unpriced: Schema.Number,
-  /** Turns whose figures are an estimate, as when they were cut short. */
-  estimated: Schema.Number,
-  inputTokens: Figure,
-  outputTokens: Figure,
-  cachedTokens: Figure,
-  costUsd: Figure,
-})
-export type Spending = typeof Spending.Type
+export const ListAgents = endpoint("agents/list", Empty, Schema.Array(AgentStatus))
+export const RestartAgent = endpoint("agents/restart", Name, Name)
 
-export const AuditEntry = Schema.Struct({
-  agent: Schema.String,
-  at: Schema.Number,
-  tool: Schema.String,
+const Login = Schema.Struct({
+  runner: Schema.String,
+  label: Schema.String,
+  /** `unknown` is a host that cannot be asked, or did not answer. */
+  state: Schema.Literal("ok", "failed", "unknown"),
+  /** How it is logged in, or what to do. */
   detail: Schema.String,
-  /** What happened, and on whose word. */
-  verdict: Schema.String,
-  danger: Text,
 })
-export type AuditEntry = typeof AuditEntry.Type
-
-export const ListAgents = endpoint("agents-list", Empty, Schema.Array(AgentStatus))
-export const CreateAgent = endpoint(
-  "agents-create",
-  Schema.Struct({ ...NewAgent.fields, topic: Schema.optional(Schema.String) }),
-  AgentStatus,
-)
-export const UpdateAgent = endpoint(
-  "agents-update",
-  Schema.Struct({
-    ...Name.fields,
-    change: Schema.partialWith(Agent.omit("name", "runner"), { exact: true }),
-  }),
-  AgentStatus,
-)
-export const DeleteAgent = endpoint("agents-delete", Name, Name)
-export const RestartAgent = endpoint("agents-restart", Name, Name)
-/** The topic is created if there is none of that name. With no agent, the topic is unbound. */
-export const BindAgent = endpoint(
-  "agents-bind",
-  Schema.Struct({ name: Schema.optional(Schema.String), topic: Schema.String }),
-  Empty,
-)
-/** Gives the grants that remain. */
-export const ReadGrants = endpoint(
-  "agents-always",
-  Schema.Struct({ ...Name.fields, revoke: Schema.optional(Schema.String) }),
-  Schema.Array(Schema.Struct({ id: Schema.Number, grant: Schema.String })),
-)
-export const ReadAudit = endpoint(
-  "agents-audit",
-  Schema.Struct({ name: Schema.optional(Schema.String), limit: Schema.Int.pipe(Schema.positive()) }),
-  Schema.Array(AuditEntry),
-)
-export const ReadCosts = endpoint(
-  "agents-cost",
-  Schema.Struct({ name: Schema.optional(Schema.String), period: Schema.optional(Schema.String) }),
-  Schema.Array(Schema.Struct({ ...Spending.fields, summary: Schema.String })),
-)
+export type Login = typeof Login.Type
 
 /** Asks each installed runner whether it is logged in. It may take 20 seconds. */
-export const CheckLogins = endpoint(
-  "agents-logins",
-  Empty,
-  Schema.Array(
-    Schema.Struct({
-      runner: Schema.String,
-      label: Schema.String,
-      state: Schema.Literal("ok", "failed", "unknown"),
-      detail: Schema.String,
-    }),
-  ),
-)
+export const CheckLogins = endpoint("agents/logins", Empty, Schema.Array(Login))
 
 /** Waits for the topic's turn to end. No managed session starts there again while the process `pid` lives. */
 export const LendConversation = endpoint(
-  "agents-lend",
+  "agents/lend",
   Schema.Struct({ topic: Schema.String, pid: Schema.Number }),
   Schema.Struct({
     route: Schema.Number,
@@ -135,7 +63,7 @@ export const LendConversation = endpoint(
   }),
 )
 export const ReturnConversation = endpoint(
-  "agents-return",
+  "agents/return",
   Schema.Struct({ route: Schema.Number, pid: Schema.Number }),
   Empty,
 )

@@ -1,4 +1,4 @@
-import type { Route } from "@c3/core/ports/Route"
+// Which agent answers in each route, and on which conversation.
 import { Routes } from "@c3/core/routes/Routes"
 import { routeSetting } from "@c3/core/routes/RouteSettings"
 import { commandButton } from "@c3/core/runtime/Commands"
@@ -15,7 +15,7 @@ const Saved = Schema.Struct({
   /** The next session starts from a copy of it. */
   fork: optional(Schema.Boolean),
 })
-export type Saved = typeof Saved.Type
+type Saved = typeof Saved.Type
 
 /** A conversation that held a route from a terminal. */
 const DeskConversation = Schema.Struct({
@@ -25,7 +25,6 @@ const DeskConversation = Schema.Struct({
   /** It is newer than the conversation of the route's agent, so it goes on in that one's place. */
   isLatest: optional(Schema.Boolean),
 })
-export type DeskConversation = typeof DeskConversation.Type
 
 /** Short enough for a button. Ids that start with a time differ at their end. */
 export const versionOf = (conversation: string): string => conversation.slice(-12)
@@ -51,114 +50,102 @@ const Binding = Schema.Struct({
   /** A usage limit has been announced, and holds work until then. */
   limitedUntil: optional(Schema.Number),
 })
-export type Binding = typeof Binding.Type
+type Binding = typeof Binding.Type
 
 const BINDING = routeSetting("agents", Schema.parseJson(Binding), {})
 
-/** Which agent answers where. */
-export class Bindings extends Context.Tag("c3/agents/Bindings")<
-  Bindings,
-  {
-    readonly read: (route: number) => Binding
-    /** Never call it inside a transaction. */
-    readonly change: (route: number, change: (binding: Binding) => Binding) => Effect.Effect<void>
-    /** The agent that answers in this route while no terminal holds it. */
-    readonly agentAt: (route: number) => Agent | undefined
-    readonly routesOf: (agent: string) => ReadonlyArray<Route>
-    /** The conversation that the route's agent would resume. */
-    readonly savedAt: (route: number) => Saved | undefined
-    /** The routes whose agents would write to this conversation. */
-    readonly holding: (conversation: string | null) => ReadonlyArray<number>
-    readonly save: (route: number, agent: string, saved: Saved | undefined) => Effect.Effect<void>
+const make = Effect.gen(function* () {
+  const routes = yield* Routes
+  const agents = yield* Agents
+  const hooks = yield* Hooks
+  const autoStart = yield* AutoStart
+  const { transaction, afterCommit } = yield* Store
+  const exclusively = (yield* Effect.makeSemaphore(1)).withPermits(1)
+
+  const read = (route: number): Binding => routes.setting(route, BINDING)
+  const change = (route: number, apply: (binding: Binding) => Binding): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      const changed = { ...read(route), ...apply(read(route)) }
+      return Effect.zipRight(routes.setSetting(route, BINDING, changed), afterCommit(publish(route)))
+    }).pipe(transaction, exclusively)
+  const agentAt = (route: number): Agent | undefined => {
+    const { woken, bound } = read(route)
+    return agents.find(woken ?? bound ?? "")
   }
->() {
-  static readonly layer = Layer.effect(
-    Bindings,
-    Effect.gen(function* () {
-      const routes = yield* Routes
-      const agents = yield* Agents
-      const hooks = yield* Hooks
-      const autoStart = yield* AutoStart
-      const { transaction, afterCommit } = yield* Store
-      const exclusively = (yield* Effect.makeSemaphore(1)).withPermits(1)
+  const savedBy = (route: number, agent: string): Saved | undefined =>
+    new Map(Object.entries(read(route).saved ?? {})).get(agent)
+  const savedAt = (route: number): Saved | undefined => savedBy(route, agentAt(route)?.name ?? "")
+  const save = (route: number, agent: string, saved: Saved | undefined): Effect.Effect<void> =>
+    change(route, (binding) => ({
+      ...passOverDesk(binding),
+      saved: { ...binding.saved, [agent]: saved },
+    }))
+  const forgetConversations = (agent: string): Effect.Effect<unknown> =>
+    Effect.forEach(
+      routes.all().filter(({ id }) => savedBy(id, agent)),
+      ({ id }) => save(id, agent, undefined),
+    )
 
-      const read = (route: number): Binding => routes.setting(route, BINDING)
-      const change = (route: number, apply: (binding: Binding) => Binding): Effect.Effect<void> =>
-        Effect.suspend(() => {
-          const changed = { ...read(route), ...apply(read(route)) }
-          return Effect.zipRight(routes.setSetting(route, BINDING, changed), afterCommit(publish(route)))
-        }).pipe(transaction, exclusively)
-      const agentAt = (route: number): Agent | undefined => {
-        const { woken, bound } = read(route)
-        return agents.find(woken ?? bound ?? "")
-      }
-      const savedBy = (route: number, agent: string): Saved | undefined =>
-        new Map(Object.entries(read(route).saved ?? {})).get(agent)
-      const savedAt = (route: number): Saved | undefined => savedBy(route, agentAt(route)?.name ?? "")
-      const save = (route: number, agent: string, saved: Saved | undefined): Effect.Effect<void> =>
-        change(route, (binding) => ({
-          ...passOverDesk(binding),
-          saved: { ...binding.saved, [agent]: saved },
-        }))
-      const forgetConversations = (agent: string): Effect.Effect<unknown> =>
-        Effect.forEach(
-          routes.all().filter(({ id }) => savedBy(id, agent)),
-          ({ id }) => save(id, agent, undefined),
-        )
-
-      /** Tells core how a session can start here. */
-      const publish = (route: number): Effect.Effect<void> =>
-        Effect.sync(() => {
-          const { desk, wakesItself, lentTo } = read(route)
-          const saved = savedAt(route)
-          const options: Array<StartOption> = []
-          if (agentAt(route))
-            options.push({
-              automatic: true,
-              conversation: saved?.fork ? undefined : saved?.conversation,
-              lentTo,
-            })
-          if (desk) {
-            const { conversation, isLatest = false } = desk
-            const shows = { subject: `desk:${route}`, version: versionOf(conversation) }
-            const button = commandButton("▶️ Continue here", "/wake", shows)
-            options.push({ automatic: wakesItself === true || isLatest, conversation, lentTo, button })
-          }
-          autoStart.setOptions(route, options)
+  /** Tells core how a session can start here. */
+  const publish = (route: number): Effect.Effect<void> =>
+    Effect.sync(() => {
+      const { desk, wakesItself, lentTo } = read(route)
+      const saved = savedAt(route)
+      const options: Array<StartOption> = []
+      if (agentAt(route))
+        options.push({
+          automatic: true,
+          conversation: saved?.fork ? undefined : saved?.conversation,
+          lentTo,
         })
-      const publishAll = Effect.suspend(() => Effect.forEach(routes.all(), ({ id }) => publish(id)))
+      if (desk) {
+        const { conversation, isLatest = false } = desk
+        const shows = { subject: `desk:${route}`, version: versionOf(conversation) }
+        const button = commandButton("▶️ Continue here", "/wake", shows)
+        options.push({ automatic: wakesItself === true || isLatest, conversation, lentTo, button })
+      }
+      autoStart.setOptions(route, options)
+    })
+  const publishAll = Effect.suspend(() => Effect.forEach(routes.all(), ({ id }) => publish(id)))
+  yield* publishAll
+
+  // Hosts keep conversations by directory, so one cannot follow its agent to another.
+  yield* hooks.on("agentChanged", ({ before, agent }) =>
+    before.cwd === agent.cwd ? Effect.void : forgetConversations(agent.name),
+  )
+  yield* hooks.on(
+    "agentDeleted",
+    Effect.fnUntraced(function* ({ agent: { name } }) {
       yield* publishAll
-
-      // Hosts keep conversations by directory, so one cannot follow its agent to another.
-      yield* hooks.on("agentChanged", ({ before, agent }) =>
-        before.cwd === agent.cwd ? Effect.void : forgetConversations(agent.name),
-      )
-      yield* hooks.on(
-        "agentDeleted",
-        Effect.fnUntraced(function* ({ agent: { name } }) {
-          yield* publishAll
-          yield* forgetConversations(name)
-          for (const { id } of routes.all()) {
-            if (read(id).bound === name) yield* change(id, () => ({ bound: undefined }))
-            if (read(id).woken === name) yield* change(id, () => ({ woken: undefined }))
-          }
-        }),
-      )
-
-      return Bindings.of({
-        read,
-        change,
-        agentAt,
-        routesOf: (agent) => routes.all().filter(({ id }) => agentAt(id)?.name === agent),
-        savedAt,
-        holding: (conversation) =>
-          routes
-            .all()
-            .flatMap(({ id }) =>
-              savedAt(id)?.conversation === conversation && !savedAt(id)?.fork ? id : [],
-            ),
-        save,
-      })
+      yield* forgetConversations(name)
+      for (const { id } of routes.all()) {
+        if (read(id).bound === name) yield* change(id, () => ({ bound: undefined }))
+        if (read(id).woken === name) yield* change(id, () => ({ woken: undefined }))
+      }
     }),
   )
+
+  return {
+    read,
+    /** Never call it inside a transaction. */
+    change,
+    /** The agent that answers in this route while no terminal holds it. */
+    agentAt,
+    routesOf: (agent: string) => routes.all().filter(({ id }) => agentAt(id)?.name === agent),
+    /** The conversation that the route's agent would resume. */
+    savedAt,
+    /** The routes whose agents would write to this conversation. */
+    holding: (conversation: string | null) =>
+      routes
+        .all()
+        .flatMap(({ id }) => (savedAt(id)?.conversation === conversation && !savedAt(id)?.fork ? id : [])),
+    save,
+  }
+})
+
+export class Bindings extends Context.Tag("c3/agents/Bindings")<
+  Bindings,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(Bindings, make)
 }

@@ -1,7 +1,7 @@
+// What agents have spent, read from the record of turns, and the monthly budget.
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
-// What agents have spent, read from the record of turns, and the monthly budget.
 import { type Usage } from "@c3/core/ports/Usage"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
@@ -9,9 +9,24 @@ import { TurnRecords } from "@c3/core/sessions/TurnRecords"
 import { Store } from "@c3/core/store/Store"
 import { count } from "@c3/util/Text"
 import { localDay, momentOf, wallClock } from "@c3/util/Zone"
-import { Clock, Context, Effect, Layer } from "effect"
-import type { Spending } from "./Api.ts"
+import { Clock, Context, Effect, Layer, Schema } from "effect"
 import { agentsSection } from "./Settings.ts"
+
+const Figure = Schema.NullOr(Schema.Number)
+
+export const Spending = Schema.Struct({
+  agent: Schema.String,
+  turns: Schema.Number,
+  /** Turns for which the runner reported no cost. */
+  unpriced: Schema.Number,
+  /** Turns whose figures are an estimate, as when they were cut short. */
+  estimated: Schema.Number,
+  inputTokens: Figure,
+  outputTokens: Figure,
+  cachedTokens: Figure,
+  costUsd: Figure,
+})
+type Spending = typeof Spending.Type
 
 export const PERIODS = ["today", "week", "month", "all"] as const
 export type Period = (typeof PERIODS)[number]
@@ -69,70 +84,62 @@ export interface MonthlyBudget {
   readonly budgetUsd: number
 }
 
-export class Costs extends Context.Tag("c3/agents/Costs")<
-  Costs,
-  {
-    /** By agent, the dearest first. Running turns count, and so do agents that have been deleted. */
-    readonly spent: (period: Period) => Effect.Effect<ReadonlyArray<Spending>>
-    /** Undefined with no `monthly_budget_usd`. */
-    readonly budget: Effect.Effect<MonthlyBudget | undefined>
-    /** This month's figures once they have reached the budget. Undefined until then, or with no budget. */
-    readonly overBudget: Effect.Effect<MonthlyBudget | undefined>
-  }
->() {
-  static readonly layer = Layer.effect(
-    Costs,
-    Effect.gen(function* () {
-      const store = yield* Store
-      const config = yield* Config
-      const outbox = yield* Outbox
-      const channels = yield* Channels
-      const records = yield* TurnRecords
+const make = Effect.gen(function* () {
+  const store = yield* Store
+  const config = yield* Config
+  const outbox = yield* Outbox
+  const channels = yield* Channels
+  const records = yield* TurnRecords
 
-      const spent = Effect.fnUntraced(function* (period: Period) {
-        const since = periodStart(period, yield* Clock.currentTimeMillis, config.zone())
-        return (yield* records.spentSince(since)).map(({ account, ...rest }) => ({ agent: account, ...rest }))
-      })
+  const spent = Effect.fnUntraced(function* (period: Period) {
+    const since = periodStart(period, yield* Clock.currentTimeMillis, config.zone())
+    return (yield* records.spentSince(since)).map(({ account, ...rest }) => ({ agent: account, ...rest }))
+  })
 
-      const budget = Effect.gen(function* () {
-        const budgetUsd = config.read(agentsSection).monthly_budget_usd
-        return budgetUsd === undefined ? undefined : { budgetUsd, spentUsd: totalCost(yield* spent("month")) }
-      })
+  const budget = Effect.gen(function* () {
+    const budgetUsd = config.read(agentsSection).monthly_budget_usd
+    return budgetUsd === undefined ? undefined : { budgetUsd, spentUsd: totalCost(yield* spent("month")) }
+  })
 
-      const alert = Effect.fnUntraced(function* ({ spentUsd, budgetUsd }: MonthlyBudget, route: number) {
-        const percent = ALERT_PERCENTS.find((it) => spentUsd >= (budgetUsd * it) / 100)
-        const month = localDay(yield* Clock.currentTimeMillis, config.zone()).slice(0, 7)
-        const [toldMonth, toldBudget, told] = (yield* store.get("budget_alert"))?.split(",") ?? []
-        // A turn's final cost can be below its estimate, which must not bring an alert a second time.
-        const reached = toldMonth === month && Number(toldBudget) === budgetUsd ? Number(told) : 0
-        if (percent === undefined || percent <= reached) return
-        yield* store.set("budget_alert", [month, budgetUsd, percent].join())
-        const content = say(
-          `💸 Agents have passed ${percent}% of this month's budget: ${dollars(spentUsd)} of ${dollars(budgetUsd)}. `,
-          percent === 100
-            ? "Unattended work now waits for your tap. Agents still answer your messages."
-            : "At 100%, unattended work will wait for your tap.",
-          " Send /cost to see where it went.",
-        )
-        yield* outbox.post(route, content, { priority: "notice", alert: true })
-      }, store.transaction)
+  const alert = Effect.fnUntraced(function* ({ spentUsd, budgetUsd }: MonthlyBudget, route: number) {
+    const percent = ALERT_PERCENTS.find((it) => spentUsd >= (budgetUsd * it) / 100)
+    const month = localDay(yield* Clock.currentTimeMillis, config.zone()).slice(0, 7)
+    const [toldMonth, toldBudget, told] = (yield* store.get("budget_alert"))?.split(",") ?? []
+    // A turn's final cost can be below its estimate, which must not bring an alert a second time.
+    const reached = toldMonth === month && Number(toldBudget) === budgetUsd ? Number(told) : 0
+    if (percent === undefined || percent <= reached) return
+    yield* store.set("budget_alert", [month, budgetUsd, percent].join())
+    const content = say(
+      `💸 Agents have passed ${percent}% of this month's budget: ${dollars(spentUsd)} of ${dollars(budgetUsd)}. `,
+      percent === 100
+        ? "Unattended work now waits for your tap. Agents still answer your messages."
+        : "At 100%, unattended work will wait for your tap.",
+      " Send /cost to see where it went.",
+    )
+    yield* outbox.post(route, content, { priority: "notice", alert: true })
+  }, store.transaction)
 
-      yield* (yield* Hooks).on(
-        "sessionEvent",
-        Effect.fnUntraced(function* ({ session: { info, route }, event }) {
-          if (info.account === undefined || !("usage" in event) || !event.usage?.costUsd) return
-          const figures = yield* budget
-          if (!figures) return
-          const target = (yield* channels.operatorRoute())?.id ?? route ?? info.reportsTo
-          if (target !== undefined) yield* alert(figures, target)
-        }),
-      )
-
-      return Costs.of({
-        spent,
-        budget,
-        overBudget: Effect.map(budget, (it) => (it && it.spentUsd >= it.budgetUsd ? it : undefined)),
-      })
+  yield* (yield* Hooks).on(
+    "sessionEvent",
+    Effect.fnUntraced(function* ({ session: { info, route }, event }) {
+      if (info.account === undefined || !("usage" in event) || !event.usage?.costUsd) return
+      const figures = yield* budget
+      if (!figures) return
+      const target = (yield* channels.operatorRoute())?.id ?? route ?? info.reportsTo
+      if (target !== undefined) yield* alert(figures, target)
     }),
   )
+
+  return {
+    /** By agent, the most expensive first. Running turns count, and so do agents that have been deleted. */
+    spent,
+    /** Undefined with no `monthly_budget_usd`. */
+    budget,
+    /** The same once it is used up, and undefined until then. */
+    overBudget: Effect.map(budget, (it) => (it && it.spentUsd >= it.budgetUsd ? it : undefined)),
+  }
+})
+
+export class Costs extends Context.Tag("c3/agents/Costs")<Costs, Effect.Effect.Success<typeof make>>() {
+  static readonly layer = Layer.effect(Costs, make)
 }

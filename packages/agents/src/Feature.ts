@@ -4,53 +4,42 @@ import { feature } from "@c3/core/runtime/Feature"
 import { configuredRunner, runners } from "@c3/hosts/Runners"
 import { Effect, Either, Layer } from "effect"
 import { Agents } from "./Agents.ts"
-import { registerAgentTools } from "./AgentTools.ts"
-import { serveAgentApi } from "./ApiHandlers.ts"
-import { Audit } from "./Audit.ts"
 import { Bindings } from "./Bindings.ts"
 import { agentSubject, kill } from "./chat/AgentSubject.ts"
-import { registerCreate } from "./chat/Create.ts"
-import { registerHistoryCommands } from "./chat/HistoryCommands.ts"
-import { registerMemory } from "./chat/Memory.ts"
-import { registerProfileCommands } from "./chat/ProfileCommands.ts"
-import { registerRecordCommands } from "./chat/RecordCommands.ts"
-import { registerTurnCommands } from "./chat/TurnCommands.ts"
-import { registerUndo } from "./chat/Undo.ts"
-import { agentCommands } from "./cli/Commands.ts"
+import { HistoryLists, historyOperations } from "./chat/History.ts"
+import { memory } from "./chat/Memory.ts"
+import { turnOperations } from "./chat/TurnCommands.ts"
+import { undo } from "./chat/Undo.ts"
+// Agents that c3 starts itself.
+import { resume } from "./cli/Resume.ts"
 import { Costs } from "./Costs.ts"
 import { FolderTrust } from "./FolderTrust.ts"
 import { gatewayLayer } from "./Gateway.ts"
-import { Grants } from "./Grants.ts"
 import { Managed } from "./Managed.ts"
+import { bind } from "./operations/Bind.ts"
+import { createOperations, DirectoryOffers } from "./operations/Create.ts"
+import { profileOperations } from "./operations/Profiles.ts"
+import { recordOperations } from "./operations/Records.ts"
+import { AlwaysRepo } from "./repos/AlwaysRepo.ts"
+import { AuditRepo } from "./repos/AuditRepo.ts"
+import { CheckpointRepo } from "./repos/CheckpointRepo.ts"
+import { NoteRepo } from "./repos/NoteRepo.ts"
 import { Runners } from "./Runners.ts"
 import { agentsSection } from "./Settings.ts"
 import { agentsSetup } from "./setup/Setup.ts"
 import { withSshAgent } from "./SshAgent.ts"
 import { AgentSupervisor } from "./supervisor/AgentSupervisor.ts"
-import { registerHandoff } from "./supervisor/Handoff.ts"
+import { Handoff, handoffOperations } from "./supervisor/Handoff.ts"
+import { TerminalConversations } from "./supervisor/TerminalConversations.ts"
 import { agentTables } from "./Tables.ts"
-import { Checkpoints } from "./undo/Checkpoints.ts"
-
-const registrations = Layer.scopedDiscard(
-  Effect.all([
-    registerCreate,
-    registerProfileCommands,
-    registerTurnCommands,
-    registerUndo,
-    registerHandoff,
-    registerHistoryCommands,
-    registerRecordCommands,
-    registerMemory,
-    registerAgentTools,
-    serveAgentApi,
-  ]),
-)
 
 /** All but the runners and the MCP gateway, so that a test can bring a scripted runner. */
-export const agentServices = registrations.pipe(
+export const agentServices = Layer.mergeAll(Handoff.layer, DirectoryOffers.layer, HistoryLists.layer).pipe(
   Layer.provideMerge(AgentSupervisor.layer),
-  Layer.provideMerge(Layer.mergeAll(Managed.layer, Bindings.layer, Checkpoints.layer)),
-  Layer.provideMerge(Layer.mergeAll(Agents.layer, Costs.layer, Audit.layer, Grants.layer, FolderTrust.layer)),
+  Layer.provideMerge(TerminalConversations.layer),
+  Layer.provideMerge(Layer.mergeAll(Managed.layer, Bindings.layer)),
+  Layer.provideMerge(Layer.mergeAll(Agents.layer, Costs.layer, FolderTrust.layer)),
+  Layer.provideMerge(Layer.mergeAll(AuditRepo.layer, AlwaysRepo.layer, NoteRepo.layer, CheckpointRepo.layer)),
 )
 
 const defaultRunnerSection: Section<unknown> = (file) =>
@@ -62,7 +51,6 @@ const defaultRunnerSection: Section<unknown> = (file) =>
       : Either.left(`agents.runner: there is no runner "${runner}". Choose from: ${names.join(", ")}.`)
   })
 
-/** Agents that c3 starts itself. */
 export const agents = feature({
   title: "Agents that c3 starts",
   sections: [agentsSection, defaultRunnerSection],
@@ -73,7 +61,20 @@ export const agents = feature({
       Runners.layer(runners.map(withSshAgent), (name) => withSshAgent(configuredRunner(name))),
     ),
   ),
-  operations: [agentSubject, kill],
+  operations: [
+    ...createOperations,
+    bind,
+    ...profileOperations,
+    ...turnOperations,
+    undo,
+    ...handoffOperations,
+    ...historyOperations,
+    ...recordOperations,
+    memory,
+    agentSubject,
+    kill,
+  ],
+  start: Effect.flatMap(FolderTrust, ({ recover }) => recover),
   ...agentsSetup,
-  localCommands: agentCommands,
+  localCommands: [resume, ...agentsSetup.localCommands],
 })

@@ -1,21 +1,20 @@
 import type { PromptRequest } from "@c3/core/ports/Prompt"
-import { type Runner, RunnerError } from "@c3/core/ports/Runner"
+import { type Runner, RunnerError, runnerError } from "@c3/core/ports/Runner"
 import { Prompts, type Receiver } from "@c3/core/prompts/Prompts"
-// Asks before a host that c3 starts runs the hooks and servers of a folder that the person has not trusted.
-import { Hooks } from "@c3/core/runtime/Hooks"
 import { Store } from "@c3/core/store/Store"
 import { shortPath } from "@c3/util/Folders"
-import { randomId } from "@c3/util/RandomId"
 import { Context, Duration, Effect, Layer } from "effect"
 import { createHash } from "node:crypto"
 import type { Agent } from "./Agents.ts"
+// Asks before a host that c3 starts runs the hooks and servers of a folder that the person has not trusted.
+import { makeFolderTrustRepo } from "./repos/FolderTrustRepo.ts"
 import { Runners } from "./Runners.ts"
 
 const OWNER = "folder-trust"
 const CARD_LIFE = Duration.hours(24)
 const READ_DEADLINE = Duration.minutes(1)
 
-export interface TrustRequest {
+interface TrustRequest {
   readonly agent: Agent
   readonly runner: Runner
   /** Where the host will run: the agent's directory, or a worktree of it. */
@@ -25,30 +24,6 @@ export interface TrustRequest {
   readonly subject?: string | undefined
   /** Hears when the wait for a tap begins and ends. */
   readonly onWaiting?: ((waiting: boolean) => Effect.Effect<void>) | undefined
-}
-
-interface Question {
-  /** Names the cards that ask it. */
-  readonly id: string
-  readonly verdict: "allowed" | "denied" | null
-}
-
-/** An answer holds for one runner, one agent directory and one list of commands, so a changed list asks again. */
-export class FolderTrust extends Context.Tag("c3/agents/FolderTrust")<
-  FolderTrust,
-  {
-    /** Whether the host may load the folder's settings. It waits for a tap if need be. */
-    readonly isTrusted: (request: TrustRequest) => Effect.Effect<boolean, RunnerError>
-    /** Posts the card without waiting. False if there is nothing to ask. */
-    readonly askAhead: (agent: Agent, route: number) => Effect.Effect<boolean>
-    /** Forgets the answers about the agent's directory. */
-    readonly forget: (agent: Agent) => Effect.Effect<void>
-  }
->() {
-  static readonly layer = Layer.effect(
-    FolderTrust,
-    Effect.suspend(() => makeFolderTrust()),
-  )
 }
 
 const cardFor = (
@@ -64,8 +39,9 @@ const cardFor = (
   ].join("\n\n"),
 })
 
-const makeFolderTrust = Effect.fnUntraced(function* () {
-  const { sql, transaction, afterCommit } = yield* Store
+const make = Effect.gen(function* () {
+  const repo = yield* makeFolderTrustRepo
+  const { transaction, afterCommit } = yield* Store
   const prompts = yield* Prompts
   const runners = yield* Runners
   /** Each opens when its question is no longer open. */
@@ -77,44 +53,24 @@ const makeFolderTrust = Effect.fnUntraced(function* () {
       Effect.scoped,
       Effect.timeoutFail({
         duration: READ_DEADLINE,
-        onTimeout: () =>
-          new RunnerError({
-            reason: "crashed",
-            message: `c3 could not read the settings in ${cwd} in time.`,
-          }),
+        onTimeout: () => runnerError("crashed", `c3 could not read the settings in ${cwd} in time.`),
       }),
-    )
-
-  const closeCards = (id: string): Effect.Effect<void> =>
-    Effect.zipRight(
-      prompts.settle(OWNER, ({ key }) => key.startsWith(id), "cancelled"),
-      afterCommit(
-        Effect.sync(() => {
-          latches.get(id)?.unsafeOpen()
-          latches.delete(id)
-        }),
-      ),
     )
 
   const receiverFor = (id: string): Receiver =>
     Effect.fnUntraced(function* (outcome) {
-      const changed = yield* typeof outcome === "string"
-        ? sql`delete from agent_folder_trust where id = ${id} and verdict is null returning 1`
-        : sql`
-            update agent_folder_trust set verdict = ${outcome.choice === "allow" ? "allowed" : "denied"}
-            where id = ${id} and verdict is null returning 1`
-      if (changed.length > 0) yield* closeCards(id)
-      return changed.length > 0
+      const verdict = typeof outcome === "string" ? null : outcome.choice === "allow" ? "allowed" : "denied"
+      if (!(yield* repo.close(id, verdict))) return false
+      yield* prompts.settle(OWNER, ({ key }) => key.startsWith(id), "cancelled")
+      yield* afterCommit(Effect.sync(() => (latches.get(id)?.unsafeOpen(), latches.delete(id))))
+      return true
     }, transaction)
 
-  /** Gives the question about these commands, and posts its card if it is open. */
+  /** Returns the question about these commands, and posts its card if it is open. */
   const ask = Effect.fnUntraced(function* (request: TrustRequest, commands: ReadonlyArray<string>) {
     const { agent, runner, route } = request
     const digest = createHash("sha256").update(JSON.stringify(commands)).digest("hex")
-    const [question] = yield* sql<Question>`
-      insert into agent_folder_trust (id, runner, folder, commands) values (${randomId()}, ${runner.name}, ${agent.cwd}, ${digest})
-      on conflict do update set id = id returning id, verdict`
-    const { id, verdict } = question as Question
+    const { id, verdict } = yield* repo.ensure(runner.name, agent.cwd, digest)
     if (verdict !== null || route === undefined) return { id, verdict, answered: undefined }
     const answered = latches.get(id) ?? Effect.unsafeMakeLatch()
     latches.set(id, answered)
@@ -126,17 +82,15 @@ const makeFolderTrust = Effect.fnUntraced(function* () {
     return { id, verdict, answered }
   }, transaction)
 
-  yield* (yield* Hooks).on(
-    "started",
-    Effect.fnUntraced(function* () {
+  return {
+    /** Listens again to the cards that the last run left open. */
+    recover: Effect.gen(function* () {
       for (const { owner, key, route, request } of yield* prompts.waiting)
         if (owner === OWNER)
           yield* prompts.open({ owner, key, route, request }, receiverFor(key.split(":")[0] ?? ""))
     }),
-  )
-
-  return FolderTrust.of({
-    isTrusted: Effect.fn("FolderTrust.isTrusted")(function* (request) {
+    /** Whether the host may load the folder's settings. It waits for a tap if need be. */
+    isTrusted: Effect.fn("FolderTrust.isTrusted")(function* (request: TrustRequest) {
       const { onWaiting = () => Effect.void } = request
       while (true) {
         const commands = yield* commandsOf(request)
@@ -149,24 +103,30 @@ const makeFolderTrust = Effect.fnUntraced(function* () {
           () => onWaiting(false),
         )
         // The settings may have changed during the wait, so an answer is followed by another look.
-        if ((yield* sql`select 1 from agent_folder_trust where id = ${id}`).length === 0)
-          return yield* new RunnerError({
-            reason: "missing",
-            message: `Nobody said whether to trust the folder ${shortPath(request.agent.cwd)}.`,
-          })
+        if (!(yield* repo.find(id)))
+          return yield* runnerError(
+            "missing",
+            `Nobody said whether to trust the folder ${shortPath(request.agent.cwd)}.`,
+          )
       }
     }),
-    askAhead: Effect.fnUntraced(function* (agent, route) {
+    /** Posts the card without waiting. */
+    askAhead: Effect.fnUntraced(function* (agent: Agent, route: number) {
       const runner = runners.find(agent.runner)
-      if (!runner) return false
+      if (!runner) return
       const request = { agent, runner, cwd: agent.cwd, route }
       // The agent's start meets the same failure, and reports it.
       const commands = yield* Effect.orElseSucceed(commandsOf(request), () => [])
-      return commands.length > 0 && (yield* ask(request, commands)).answered !== undefined
+      if (commands.length > 0) yield* ask(request, commands)
     }),
-    forget: ({ runner, cwd }) =>
-      Effect.asVoid(
-        sql`delete from agent_folder_trust where runner = ${runner} and folder = ${cwd} and verdict is not null`,
-      ),
-  })
+    forget: repo.forget,
+  }
 })
+
+/** An answer holds for one runner, one agent directory and one list of commands, so a changed list asks again. */
+export class FolderTrust extends Context.Tag("c3/agents/FolderTrust")<
+  FolderTrust,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(FolderTrust, make)
+}

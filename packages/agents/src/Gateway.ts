@@ -1,7 +1,7 @@
+// Connects the adapter that a managed agent launches to that agent's session.
 import type { Hello } from "@c3/core/ports/Hello"
 import { type HostDriver } from "@c3/core/ports/HostDriver"
 import { HostDrivers } from "@c3/core/runtime/HostDrivers"
-// Connects the adapter that a managed agent launches to that agent's session.
 import { refuse } from "@c3/util/Refusal"
 import { Duration, Effect, Layer } from "effect"
 import { Managed } from "./Managed.ts"

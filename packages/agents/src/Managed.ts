@@ -4,12 +4,12 @@ import {
   type Conversation,
   type Input,
   RunnerError,
+  runnerError,
   type TurnEnd,
   turnFinished,
 } from "@c3/core/ports/Runner"
 import type { Session, SessionEvent } from "@c3/core/ports/Session"
 import { type Connection } from "@c3/core/ports/SessionState"
-// Starts a host for an agent, and connects it to core as a session.
 import { addUsage, type Usage } from "@c3/core/ports/Usage"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
@@ -20,19 +20,23 @@ import { randomId } from "@c3/util/RandomId"
 import { refuse } from "@c3/util/Refusal"
 import { Context, Deferred, Duration, Effect, Layer, Option, Queue, type Scope } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
-import { type Access, type EditWatcher, makeApprovals } from "./Approvals.ts"
-import { Audit, detailOf } from "./Audit.ts"
+import { type Access, makeApprovals } from "./Approvals.ts"
 import { FolderTrust } from "./FolderTrust.ts"
+import { withVariables } from "./Launcher.ts"
+import { AuditRepo, detailOf, UNASKED } from "./repos/AuditRepo.ts"
+// Starts a host for an agent, and connects it to core as a session.
+import { NoteRepo } from "./repos/NoteRepo.ts"
 import { Runners } from "./Runners.ts"
+import { type EditRecorder } from "./undo/EditRecorder.ts"
 
 declare module "@c3/core/runtime/Hooks" {
   interface HookEvents {
-    /** Emit it when what a `Managed.addPersona` gives has changed. The agent's sessions reopen once idle. */
+    /** Emit it when the text of a `Managed.addPersona` has changed. The agent's sessions reopen once idle. */
     readonly personaChanged: { readonly agent: string }
   }
 }
 
-export interface SessionSpec {
+interface SessionSpec {
   readonly agent: Agent
   /** The agent's own directory by default. */
   readonly cwd?: string | undefined
@@ -48,7 +52,7 @@ export interface SessionSpec {
   readonly budget?: Budget | undefined
   /** `owns`: file edits inside that folder need no card. `none`: no tools and no persona, as for a judge. */
   readonly access?: Access
-  readonly edits?: EditWatcher | undefined
+  readonly edits?: EditRecorder | undefined
   /** Runs for each event before core hears of it, so it must be quick. Save `Identified` here. */
   onEvent?(event: SessionEvent): Effect.Effect<void>
   /** Runs for each event once core has handled it. */
@@ -78,8 +82,8 @@ export interface ManagedSession {
   /** The id to resume later. Some runners give none before the first turn. */
   readonly conversation: () => string | undefined
   /**
-   * Runs one turn, and any that its background work starts, and gives what they said with the usage of them all.
-   * It fails only if the text was not taken in; close the scope then. A process that dies later gives `failed`,
+   * Runs one turn, and any that its background work starts, and returns what they said with the usage of them all.
+   * It fails only if the text was not taken in; close the scope then. A process that dies later is `failed`,
    * and a login or usage limit met later is in `problem`. The text never runs as a slash command.
    */
   readonly prompt: (text: string) => Effect.Effect<TurnResult, RunnerError>
@@ -87,7 +91,7 @@ export interface ManagedSession {
   readonly send: (input: Input, byMember: boolean) => Effect.Effect<void, RunnerError>
   /** Ends the running turn, if any, with these words. For when the process is about to be ended. */
   readonly cut: (outcome: "interrupted" | "failed", text: string) => Effect.Effect<void>
-  /** Gives the reason once the process has ended by itself. */
+  /** Returns the reason once the process has ended by itself. */
   readonly ended: Effect.Effect<string>
 }
 
@@ -101,45 +105,20 @@ interface Running {
   runner?: Pick<Conversation, "hook" | "caughtUp">
 }
 
-/** Starts sessions from agents. Their tool calls go through the approval policy, `/audit` and `/cost`. */
-export class Managed extends Context.Tag("c3/agents/Managed")<
-  Managed,
-  {
-    /**
-     * In a folder that is not trusted, it first waits for a tap on a card that lists what the folder would run.
-     * Closing the scope kills the whole process tree and closes the session's cards. So does the broker's death,
-     * after which nothing restarts it: open it again with `resume`. Never call it inside a transaction.
-     */
-    readonly open: (spec: SessionSpec) => Effect.Effect<ManagedSession, RunnerError, Scope.Scope>
-    /** Lets a package add to the persona of the sessions that start from now on. */
-    readonly addPersona: (
-      addition: (agent: Agent) => Effect.Effect<string | undefined>,
-    ) => Effect.Effect<void>
-    /** The agent behind a session's id, if c3 started it. */
-    readonly agentOf: (session: string) => Agent | undefined
-    /** The session whose processes were given this `C3_SESSION`. */
-    readonly bySecret: (secret: string) => Running | undefined
-  }
->() {
-  static readonly layer = Layer.effect(
-    Managed,
-    Effect.suspend(() => makeManaged()),
-  )
-}
-
 const withoutNarration = (passages: ReadonlyArray<string>): string =>
   passagePieces(passages)
     .flatMap((piece) => (typeof piece !== "string" && piece.style === "markdown" ? piece.text : []))
     .join("\n\n")
 
-const makeManaged = Effect.fnUntraced(function* () {
+const make = Effect.gen(function* () {
   const hub = yield* SessionHub
   const hooks = yield* Hooks
   const paths = yield* Paths
   const agents = yield* Agents
   const runners = yield* Runners
   const folderTrust = yield* FolderTrust
-  const audit = yield* Audit
+  const audit = yield* AuditRepo
+  const noteRepo = yield* NoteRepo
   const approvalsFor = yield* makeApprovals
   const running = new Map<string, Running>()
   const additions: Array<(agent: Agent) => Effect.Effect<string | undefined>> = []
@@ -147,7 +126,9 @@ const makeManaged = Effect.fnUntraced(function* () {
   const personaOf = Effect.fnUntraced(function* (agent: Agent) {
     const added = yield* Effect.forEach(additions, (addition) => addition(agent))
     const purpose = agent.purpose && `You are the agent "${agent.name}". Your purpose: ${agent.purpose}`
-    return [purpose, agent.persona, ...added].filter(Boolean).join("\n\n") || undefined
+    const notes = (yield* noteRepo.list(agent.name)).map(({ text }) => `\n- ${text}`).join("")
+    const memory = notes && `The user has asked you to remember:${notes}`
+    return [purpose, agent.persona, memory, ...added].filter(Boolean).join("\n\n") || undefined
   })
 
   yield* hooks.on("agentChanged", ({ agent }) =>
@@ -157,14 +138,16 @@ const makeManaged = Effect.fnUntraced(function* () {
     ),
   )
 
-  const open = Effect.fn("Managed.open")(function* (spec: SessionSpec) {
+  const open = Effect.fn("Managed.open")(function* (
+    spec: SessionSpec,
+  ): Effect.fn.Return<ManagedSession, RunnerError, Scope.Scope> {
     const { agent, access, reportsTo, cwd = agent.cwd, resume } = spec
     const runner = runners.find(agent.runner)
     if (!runner)
-      return yield* new RunnerError({
-        reason: "missing",
-        message: `${agent.name} uses the runner "${agent.runner}", which is no longer in c3's config.`,
-      })
+      return yield* runnerError(
+        "missing",
+        `${agent.name} uses the runner "${agent.runner}", which is no longer in c3's config.`,
+      )
     const trusted = yield* folderTrust.isTrusted({
       agent,
       runner,
@@ -176,7 +159,7 @@ const makeManaged = Effect.fnUntraced(function* () {
     const [id, secret] = [randomId(), randomId()]
     const isAuto = (): boolean => agents.find(agent.name)?.auto ?? false
     const turn = { open: false, byMember: false }
-    /** What a turn that is cut has got to: the passage that it was writing, and what it had used. */
+    /** For `cut`: the passage that is being written, and the usage so far. */
     let unfinished: { text: string; usage?: Usage } = { text: "" }
     let conversation = resume?.fork ? undefined : resume?.conversation
     /** Feeds the running `prompt`. "over" tells it to wait no longer for background work. */
@@ -237,7 +220,7 @@ const makeManaged = Effect.fnUntraced(function* () {
         return []
       }
       if (event._tag === "ToolStarted" && event.use) {
-        yield* untilStored(audit.seen({ agent: agent.name, session: id, use: event.use }))
+        yield* untilStored(audit.record({ agent: agent.name, session: id, use: event.use }, UNASKED))
         return event.use.action.kind === "c3" ? [] : [{ ...event, detail: detailOf(event.use) }]
       }
       if (event._tag === "Received" || event._tag === "TurnStarted") turn.open = true
@@ -271,11 +254,7 @@ const makeManaged = Effect.fnUntraced(function* () {
       .start({
         ...approvals,
         report,
-        program: {
-          ...program,
-          env: { ...program.env, ...marker },
-          spawn: (args, env) => program.spawn(args, { ...env, ...marker }),
-        },
+        program: withVariables(program, marker),
         model: spec.model ?? agent.model ?? undefined,
         budget: spec.budget,
         skipFolderSettings: !trusted,
@@ -291,13 +270,10 @@ const makeManaged = Effect.fnUntraced(function* () {
               },
       })
       .pipe(
+        Effect.annotateLogs({ session: id }),
         Effect.timeoutFail({
           duration: START_DEADLINE,
-          onTimeout: () =>
-            new RunnerError({
-              reason: "crashed",
-              message: `${runner.label} did not start within 2 minutes.`,
-            }),
+          onTimeout: () => runnerError("crashed", `${runner.label} did not start within 2 minutes.`),
         }),
       )
 
@@ -321,7 +297,7 @@ const makeManaged = Effect.fnUntraced(function* () {
         const text = !input.isCommand && /^\s*\//.test(input.text) ? `Message: ${input.text}` : input.text
         // The runner knows better why it failed, so it gets a moment to say.
         const unanswered = Effect.flatMap(ended, (message) =>
-          Effect.delay(new RunnerError({ reason: "crashed", message }), "1 second"),
+          Effect.delay(runnerError("crashed", message), "1 second"),
         )
         return Effect.raceFirst(started.send({ ...input, text }), unanswered)
       })
@@ -362,16 +338,29 @@ const makeManaged = Effect.fnUntraced(function* () {
       send,
       cut,
       ended: Deferred.await(ended),
-    } satisfies ManagedSession
+    }
   })
 
-  return Managed.of({
+  return {
+    /**
+     * In a folder that is not trusted, it first waits for a tap on a card that lists what the folder would run.
+     * Closing the scope kills the whole process tree and closes the session's cards. So does the broker's death,
+     * after which nothing restarts it: open it again with `resume`. Never call it inside a transaction.
+     */
     open,
-    addPersona: (addition) => Effect.sync(() => void additions.push(addition)),
-    agentOf: (session) => {
+    /** Lets a package add to the persona of the sessions that start from now on. */
+    addPersona: (addition: (typeof additions)[number]) => Effect.sync(() => void additions.push(addition)),
+    /** The agent behind a session's id, if c3 started it. */
+    agentOf: (session: string) => {
       const found = [...running.values()].find(({ connection }) => connection.session.info.id === session)
       return found && agents.find(found.agent)
     },
-    bySecret: (secret) => running.get(secret),
-  })
+    /** The session whose processes were given this `C3_SESSION`. */
+    bySecret: (secret: string) => running.get(secret),
+  }
 })
+
+/** Starts sessions from agents. Their tool calls go through the approval policy, `/audit` and `/cost`. */
+export class Managed extends Context.Tag("c3/agents/Managed")<Managed, Effect.Effect.Success<typeof make>>() {
+  static readonly layer = Layer.effect(Managed, make)
+}

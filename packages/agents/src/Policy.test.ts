@@ -28,17 +28,17 @@ const at = (folder, { readable = [], ...more } = {}) => {
     folders,
     secrets: privatePaths(folders, cwd, readable),
     patterns: [],
-    grants: [],
+    alwaysRules: [],
     auto: false,
     ...more,
   }
 }
 const read = (path) => ({ action: { kind: "read", paths: [path] } })
 const shell = (command, sandboxed?) => ({ action: { kind: "shell", command, sandboxed } })
-const outcome = (use, place) => Object.keys(rule(use, place))[0] ?? "card"
+const outcome = (use, workspace) => Object.keys(rule(use, workspace))[0] ?? "card"
 
 test("a read passes only near the work, and Always opens one plain folder", () => {
-  const place = at("project")
+  const workspace = at("project")
   expect(
     [
       ".env",
@@ -48,16 +48,16 @@ test("a read passes only near the work, and Always opens one plain folder", () =
       "innocent",
       "~",
       "~/c3/state/c3.db",
-    ].map((path) => outcome(read(path), place)),
+    ].map((path) => outcome(read(path), workspace)),
   ).toEqual(["allowed", "allowed", "always", "card", "danger", "danger", "refused"])
-  const granted = at("project", { grants: [{ kind: "read", value: join(home, "library") }] })
+  const granted = at("project", { alwaysRules: [{ kind: "read", value: join(home, "library") }] })
   expect(
     ["../library/src/a.ts", "../library/.git/config", "../other"].map((path) => outcome(read(path), granted)),
   ).toEqual(["allowed", "card", "card"])
 })
 
 test("under /auto on, a command that reads keys or c3's files needs a tap, unless a sandbox denies them", () => {
-  const place = at("project", { auto: true })
+  const workspace = at("project", { auto: true })
   for (const line of [
     "cat ~/.ssh/id_rsa",
     "head innocent",
@@ -69,7 +69,7 @@ test("under /auto on, a command that reads keys or c3's files needs a tap, unles
     "cp -a ~/.aws .",
     "base64 < ~/.ssh/id_rsa",
   ])
-    expect([outcome(shell(line), place), outcome(shell(line, true), place)], line).toEqual([
+    expect([outcome(shell(line), workspace), outcome(shell(line, true), workspace)], line).toEqual([
       "danger",
       "allowed",
     ])
@@ -81,7 +81,7 @@ test("under /auto on, a command that reads keys or c3's files needs a tap, unles
     "cp -r src ~",
     "ls ~",
   ])
-    expect(outcome(shell(line), place), line).toBe("allowed")
+    expect(outcome(shell(line), workspace), line).toBe("allowed")
   expect(outcome(shell("cat ~/.aws/credentials"), at("project", { auto: true, readable: ["~/.aws"] }))).toBe(
     "allowed",
   )
@@ -95,19 +95,22 @@ test("in HOME the host is not left to read dotfiles or run commands by itself", 
 })
 
 test("the person's ask rule outranks /auto on, Always and c3's own tools", () => {
-  const place = at("project", { auto: true, grants: [{ kind: "shell", value: "ls" }] })
+  const workspace = at("project", { auto: true, alwaysRules: [{ kind: "shell", value: "ls" }] })
   for (const use of [shell("ls"), read(".env"), { action: { kind: "c3" } }])
-    expect(rule({ ...use, askRule: "your rule" }, place)).toEqual({ danger: "your rule" })
+    expect(rule({ ...use, askRule: "your rule" }, workspace)).toEqual({ danger: "your rule" })
 })
 
 test("a pattern that cannot finish counts as dangerous, and spoils no later check", () => {
-  const place = at("project", { auto: true, patterns: [new RegExp("kubectl (\\S+ ?)*delete", "i")] })
+  const workspace = at("project", { auto: true, patterns: [new RegExp("kubectl (\\S+ ?)*delete", "i")] })
   const slow = shell("kubectl get pods --all-namespaces --output=wide --selector=app=a-long-name")
-  expect([rule(slow, place).danger, needsRuling(slow, place)]).toEqual([
+  expect([rule(slow, workspace).danger, needsRuling(slow, workspace)]).toEqual([
     expect.stringContaining("in time"),
     true,
   ])
-  expect(["kubectl delete x", "ls"].map((line) => outcome(shell(line), place))).toEqual(["danger", "allowed"])
+  expect(["kubectl delete x", "ls"].map((line) => outcome(shell(line), workspace))).toEqual([
+    "danger",
+    "allowed",
+  ])
 })
 
 test("the paths for a sandbox exist, and leave out what must stay open", async () => {

@@ -1,16 +1,16 @@
+// The one approval policy of every runner: which calls pass, which need a card, and which are refused.
 import type { ToolUse } from "@c3/core/ports/Runner"
 import type { Folders } from "@c3/core/runtime/Paths"
 import { dangerIn } from "@c3/guard/Guard"
 import type { Reading } from "@c3/guard/Readers"
 import { withinTimeLimit } from "@c3/guard/TimeLimit"
-// The one approval policy of every runner: which calls pass, which need a card, and which are refused.
 import { isInside, namesBelow } from "@c3/util/Containment"
 import { followLinks, isDirectory, realPath } from "@c3/util/Folders"
 import { dirname } from "node:path"
-import type { Grant } from "./Grants.ts"
 import { type PrivatePaths } from "./PrivatePaths.ts"
+import type { AlwaysRule } from "./repos/AlwaysRepo.ts"
 
-export interface Place {
+export interface Workspace {
   readonly cwd: string
   /** c3's own folders. */
   readonly folders: Folders
@@ -18,18 +18,18 @@ export interface Place {
   readonly patterns: ReadonlyArray<RegExp>
 }
 
-export interface Circumstances extends Place {
+interface Circumstances extends Workspace {
   readonly auto: boolean
   /** The session's own to edit, as a task's worktree is. `cwd` lies in it. */
   readonly ownFolder: string | undefined
-  readonly grants: ReadonlyArray<Grant>
+  readonly alwaysRules: ReadonlyArray<AlwaysRule>
 }
 
-export type Ruling =
+type Ruling =
   | { readonly allowed: string }
   | { readonly refused: string }
   /** A card is needed. `always` is what it may offer to remember. */
-  | { readonly danger?: string; readonly always?: Grant }
+  | { readonly danger?: string; readonly always?: AlwaysRule }
 
 /** Editing these changes what may run without asking, so only `/auto on` or a tap allows it. */
 const POWERFUL = /^\.(git|claude|codex|gemini|grok|cursor|opencode|mcp\.json)$|^opencode\.jsonc?$/i
@@ -45,16 +45,16 @@ const dangerAt = (secrets: PrivatePaths, path: string, deep: boolean): string | 
   return deep && secrets.liesBelow(path) ? "it reads a folder that holds keys or c3's own files" : undefined
 }
 
-/** What holds whatever the mode, the grants and the host's own rules say. */
-const guardOf = ({ action, askRule }: ToolUse, place: Place): Ruling | undefined => {
-  const { cwd, secrets } = place
+/** What holds whatever the mode, the Always rules and the host's own rules say. */
+const guardOf = ({ action, askRule }: ToolUse, workspace: Workspace): Ruling | undefined => {
+  const { cwd, secrets } = workspace
   let danger: string | undefined
   if (action.kind === "shell") {
     const dangerInReading = ({ path, deep }: Reading): string | undefined => {
       const real = action.sandboxed ? undefined : followLinks(cwd, path)
       return real && dangerAt(secrets, real, deep)
     }
-    danger = dangerIn(action.command, { ...place, dangerInReading })
+    danger = dangerIn(action.command, { ...workspace, dangerInReading })
   } else if ("paths" in action)
     for (const given of action.paths) {
       const path = followLinks(cwd, given)
@@ -86,7 +86,7 @@ const ruleOn = (use: ToolUse, circumstances: Circumstances): Ruling => {
   if (guard) return guard
   const { action } = use
   if (action.kind === "c3") return { allowed: "as c3's own tool" }
-  const { auto, ownFolder, grants, secrets } = circumstances
+  const { auto, ownFolder, alwaysRules, secrets } = circumstances
   const root = realPath(ownFolder ?? circumstances.cwd)
   const paths =
     "paths" in action ? action.paths.map((path) => followLinks(circumstances.cwd, path) ?? path) : []
@@ -94,12 +94,14 @@ const ruleOn = (use: ToolUse, circumstances: Circumstances): Ruling => {
   if (action.kind === "read" && paths.every(isNearby)) return { allowed: "as read-only" }
   if (auto) return { allowed: "by /auto on" }
 
-  let always: Grant | undefined
+  let always: AlwaysRule | undefined
   if (action.kind === "shell") always = { kind: "shell", value: action.command }
   else if (action.kind === "other" && action.lasting) always = { kind: "tool", value: use.tool }
   else if (action.kind === "read") {
     const folder = folderToRead(paths, secrets)
-    const granted = grants.find(({ kind, value }) => kind === "read" && folder && isInside(value, folder))
+    const granted = alwaysRules.find(
+      ({ kind, value }) => kind === "read" && folder && isInside(value, folder),
+    )
     always = granted ?? (folder === undefined ? undefined : { kind: "read", value: folder })
   } else if (action.kind === "edit" && paths.length > 0) {
     const ordinary = paths.every((path) => isOrdinary(root, path, secrets, POWERFUL))
@@ -108,7 +110,7 @@ const ruleOn = (use: ToolUse, circumstances: Circumstances): Ruling => {
   }
   if (!always) return {}
   const { kind, value } = always
-  return grants.some((it) => it.kind === kind && it.value === value)
+  return alwaysRules.some((it) => it.kind === kind && it.value === value)
     ? { allowed: "by an earlier Always" }
     : { always }
 }
@@ -122,7 +124,7 @@ export const rule = (use: ToolUse, circumstances: Circumstances): Ruling => {
 }
 
 /** A host reads its own directory unasked, with tools and with commands. In HOME that takes in every login. */
-const mayReadLogins = ({ action }: ToolUse, { cwd, secrets }: Place): boolean => {
+const mayReadLogins = ({ action }: ToolUse, { cwd, secrets }: Workspace): boolean => {
   const root = realPath(cwd)
   if (!secrets.liesBelow(root)) return false
   if (action.kind === "shell") return !action.sandboxed
@@ -133,5 +135,5 @@ const mayReadLogins = ({ action }: ToolUse, { cwd, secrets }: Place): boolean =>
 }
 
 /** Whether a call has to come before `rule` although the host would run it by itself. */
-export const needsRuling = (use: ToolUse, place: Place): boolean =>
-  withinTimeLimit(() => mayReadLogins(use, place) || guardOf(use, place) !== undefined, true)
+export const needsRuling = (use: ToolUse, workspace: Workspace): boolean =>
+  withinTimeLimit(() => mayReadLogins(use, workspace) || guardOf(use, workspace) !== undefined, true)

@@ -32,17 +32,6 @@ const KEYS = [
 /** What ssh reads when its keys are in an agent. */
 const PUBLIC_IN_SSH = /^(config(\.d)?|conf\.d|known_hosts.*|allowed_signers|agent|.*\.pub)$/
 
-/** Each test takes a path whose links have been followed. */
-export interface PrivatePaths {
-  isC3s(path: string): boolean
-  isKey(path: string): boolean
-  /** Worktrees and downloads lie in the state folder, and are no secret. */
-  isWorkingFile(path: string): boolean
-  /** Whether something private lies below this folder. */
-  liesBelow(folder: string): boolean
-  readonly list: Effect.Effect<Denied>
-}
-
 const isInAny = (folders: ReadonlyArray<string>, path: string): boolean =>
   folders.some((folder) => isInside(folder, path))
 
@@ -57,11 +46,7 @@ const filesAndFolders = async (paths: ReadonlyArray<string>): Promise<ReadonlyAr
 }
 
 /** `readable` are the key paths that the person has opened to agents. */
-export const privatePaths = (
-  folders: Folders,
-  directory: string,
-  readable: ReadonlyArray<string>,
-): PrivatePaths => {
+export const privatePaths = (folders: Folders, directory: string, readable: ReadonlyArray<string>) => {
   const { CLAUDE_CONFIG_DIR, CODEX_HOME } = process.env
   const [cwd, ssh] = [realPath(directory), realPath("~/.ssh")]
   const own = [folders.config, folders.state, folders.run].map(realPath)
@@ -72,8 +57,8 @@ export const privatePaths = (
   ].map(realPath)
   const working = [downloadFolder(folders), worktreeFolder(folders)].map(realPath)
   // An agent's directory may lie in c3's folder, as long as it holds none of c3's own.
-  const isCorner = isInAny(own, cwd) && !own.some((folder) => isInside(cwd, folder))
-  const open = isCorner ? [...working, cwd] : working
+  const isNested = isInAny(own, cwd) && !own.some((folder) => isInside(cwd, folder))
+  const open = isNested ? [...working, cwd] : working
   const openKeys = readable.map(realPath)
 
   const isPublicInSsh = (path: string): boolean =>
@@ -94,14 +79,19 @@ export const privatePaths = (
     filesAndFolders((await Promise.all(roots.map((root) => around(root, spared)))).flat())
 
   return {
-    isC3s: (path) => isInAny(own, path) && !isInAny(open, path),
-    isKey: (path) => isInAny(keys, path) && !isInAny(openKeys, path) && !isPublicInSsh(path),
-    isWorkingFile: (path) => isInAny(working, path),
-    liesBelow: (folder) =>
+    isC3s: (path: string) => isInAny(own, path) && !isInAny(open, path),
+    isKey: (path: string) => isInAny(keys, path) && !isInAny(openKeys, path) && !isPublicInSsh(path),
+    /** Worktrees and downloads lie in the state folder, and are no secret. */
+    isWorkingFile: (path: string) => isInAny(working, path),
+    /** Whether something private lies below this folder. */
+    liesBelow: (folder: string) =>
       [...own, ...keys].some((path) => isInside(folder, path) && !isInAny(openKeys, path)),
-    list: Effect.promise(async () => ({
+    list: Effect.promise(async (): Promise<Denied> => ({
       c3: await existing(own, open),
       keys: await existing(keys, openKeys),
     })),
   }
 }
+
+/** Each test takes a path whose links have been followed. */
+export type PrivatePaths = ReturnType<typeof privatePaths>

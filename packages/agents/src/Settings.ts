@@ -1,15 +1,18 @@
 // The `agents` section of the config.
-import { section } from "@c3/core/runtime/ConfigKeys"
+import { deriveSection, group, key, optionalKey, section } from "@c3/core/runtime/ConfigKeys"
 import { Either, Schema } from "effect"
 import { isAbsolute } from "node:path"
 
-const positive = (fallback: number) =>
-  Schema.optionalWith(Schema.Number.pipe(Schema.positive()), { default: () => fallback })
-
 const RunnerSettings = Schema.Struct({
-  /** The program, and any arguments that come before the runner's own. */
-  command: Schema.optional(Schema.Union(Schema.NonEmptyString, Schema.NonEmptyArray(Schema.String))),
-  env: Schema.optional(Schema.Record({ key: Schema.String, value: Schema.String })),
+  command: optionalKey(
+    Schema.Union(Schema.NonEmptyString, Schema.NonEmptyArray(Schema.String)),
+    "A program's path, or a list of it and its first arguments. For an ACP agent that c3 has no preset for, it is the whole command line.",
+    "found on PATH",
+  ),
+  env: optionalKey(
+    Schema.Record({ key: Schema.String, value: Schema.String }),
+    "Variables for that runner's processes. `c3 setup keys` saves API keys here.",
+  ),
 })
 
 const RootedPath = Schema.String.pipe(
@@ -18,33 +21,38 @@ const RootedPath = Schema.String.pipe(
   ),
 )
 
-const Settings = Schema.Struct({
-  runner: Schema.optional(Schema.String),
-  runners: Schema.optionalWith(Schema.Record({ key: Schema.String, value: RunnerSettings }), {
-    default: () => ({}),
-  }),
-  idle_minutes: positive(15),
-  turn_warning_minutes: positive(10),
-  context_warning_percent: positive(70),
-  show_diffs: Schema.optionalWith(Schema.Boolean, { default: () => true }),
-  monthly_budget_usd: Schema.optional(Schema.Number.pipe(Schema.positive())),
-  danger_patterns: Schema.optionalWith(Schema.Array(Schema.String), { default: () => [] }),
-  /** Key files and folders that agents may read like any other. */
-  readable_keys: Schema.optionalWith(Schema.Array(RootedPath), { default: () => [] }),
+const Positive = Schema.Number.pipe(Schema.positive())
+
+const agents = group({
+  runner: optionalKey(Schema.String, "The runner of a new agent.", "the first installed"),
+  runners: key(Schema.Record({ key: Schema.String, value: RunnerSettings }), {}, "Settings by runner."),
+  idle_minutes: key(Positive, 15, "When an idle session stops. With background work it is 4 hours."),
+  turn_warning_minutes: key(Positive, 10, "When a long turn gets a notice that it is still running."),
+  context_warning_percent: key(Positive, 70, "How full the context is when the Compact button appears."),
+  show_diffs: key(Schema.Boolean, true, "Shows an agent's edits as short diffs."),
+  monthly_budget_usd: optionalKey(
+    Positive,
+    "Alerts the operator at 50, 80 and 100% of it. Past it, tasks, loops and scheduled prompts wait for a tap.",
+  ),
+  danger_patterns: key(
+    Schema.Array(Schema.String),
+    [],
+    "More dangerous commands, as regular expressions that match in any letter case. A bad pattern makes the config invalid.",
+  ),
+  readable_keys: key(
+    Schema.Array(RootedPath),
+    [],
+    'Key files and folders that agents may read, such as `"~/.aws"`.',
+  ),
 })
 
-const read = section(Schema.Struct({ agents: Schema.optional(Settings) }))
-const DEFAULTS = Schema.decodeSync(Settings)({})
-
-export const agentsSection = (
-  file: Parameters<typeof read>[0],
-): Either.Either<typeof Settings.Type, string> =>
-  Either.flatMap(read(file), ({ agents = DEFAULTS }) => {
-    // Running on without a pattern would let through what it was written to stop.
-    for (const [index, pattern] of agents.danger_patterns.entries()) {
-      const compiled = Either.try(() => new RegExp(pattern, "i"))
-      if (Either.isLeft(compiled))
-        return Either.left(`agents.danger_patterns.${index}: ${(compiled.left as Error).message}`)
-    }
-    return Either.right(agents)
-  })
+// Skipping a bad pattern would let through what it was written to stop.
+export const agentsSection = deriveSection(section(Schema.Struct({ agents })), ({ agents: settings }) => {
+  const patterns = settings.danger_patterns.map((pattern, index) =>
+    Either.try({
+      try: () => new RegExp(pattern, "i"),
+      catch: (error) => `agents.danger_patterns.${index}: ${(error as Error).message}`,
+    }),
+  )
+  return Either.map(Either.all(patterns), (compiled) => ({ ...settings, danger_patterns: compiled }))
+})

@@ -1,9 +1,9 @@
 import type { Runner } from "@c3/core/ports/Runner"
 // Finds the person's SSH agent, whose socket a service or a long-lived broker does not inherit.
+import { isListening } from "@c3/util/Listen"
 import { runProgram } from "@c3/util/Processes"
 import { Effect, Option } from "effect"
 import { readdir } from "node:fs/promises"
-import { connect } from "node:net"
 import { join } from "node:path"
 import { withVariables } from "./Launcher.ts"
 
@@ -12,14 +12,6 @@ type Environment = Readonly<Record<string, string>>
 const ASK_WAIT_MS = 2000
 /** Where systemd's units and GNOME's keyring listen, below XDG_RUNTIME_DIR. */
 const USUAL = ["ssh-agent.socket", "openssh_agent", "ssh-agent", "gcr/ssh", "keyring/ssh"]
-
-/** A socket's file outlives an agent that was killed, so only a connection tells. */
-const listens = (path: string): Effect.Effect<boolean> =>
-  Effect.async<boolean>((resume) => {
-    const socket = connect(path)
-    const end = (result: boolean) => (): void => (socket.destroy(), resume(Effect.succeed(result)))
-    socket.on("connect", end(true)).on("error", end(false))
-  })
 
 /** What the desktop session has told the service manager. */
 const fromSession = (env: Environment): Effect.Effect<string | undefined> => {
@@ -47,13 +39,13 @@ const usualSockets = async ({
   ]
 }
 
-/** The socket of an agent that listens now. */
+/** A socket's file outlives an agent that was killed, so each one is tried. */
 const findSshAgent = Effect.fnUntraced(function* (env: Environment): Effect.fn.Return<string | undefined> {
   if (process.platform === "win32") return undefined
-  if (env.SSH_AUTH_SOCK && (yield* listens(env.SSH_AUTH_SOCK))) return env.SSH_AUTH_SOCK
+  if (env.SSH_AUTH_SOCK && (yield* isListening(env.SSH_AUTH_SOCK))) return env.SSH_AUTH_SOCK
   const candidates = [yield* fromSession(env), ...(yield* Effect.promise(() => usualSockets(env)))]
   return Option.getOrUndefined(
-    yield* Effect.findFirst(candidates, (path) => (path ? listens(path) : Effect.succeed(false))),
+    yield* Effect.findFirst(candidates, (path) => (path ? isListening(path) : Effect.succeed(false))),
   )
 })
 

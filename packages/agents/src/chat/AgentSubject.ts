@@ -1,4 +1,3 @@
-// Agents as a subject of /status, /queue, /stop, /new, /compact and /restart, and the command /kill.
 import { bold, type Content, plainText, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
 import { findByName, visibleFrom } from "@c3/core/routes/RouteLookup"
@@ -10,14 +9,16 @@ import { describeQueue } from "@c3/core/status/QueueCommands"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Duration, Effect } from "effect"
 import { type Agent, Agents } from "../Agents.ts"
+// Agents as a subject of /status, /queue, /stop, /new, /compact and /restart, and the command /kill.
+import { statusOf, describeAgent } from "../AgentStatus.ts"
 import { Bindings, versionOf } from "../Bindings.ts"
-import { makeRoster } from "../Roster.ts"
+import { restartFromChat } from "../operations/Profiles.ts"
 import { isBusy, isRunning } from "../supervisor/AgentState.ts"
 import { AgentSupervisor } from "../supervisor/AgentSupervisor.ts"
 import { retryButton } from "../supervisor/Recovery.ts"
+import { TerminalConversations } from "../supervisor/TerminalConversations.ts"
 import { clearQueueButton } from "../supervisor/TurnNotes.ts"
-import { CONVERSATION, describeAgent, makeChatHelpers } from "./Helpers.ts"
-import { restartAgent } from "./ProfileCommands.ts"
+import { agentFor } from "./Target.ts"
 
 const CONTROL_DEADLINE = Duration.seconds(30)
 
@@ -27,23 +28,19 @@ export const promptly = Effect.timeoutFail({
     refuse("The agent has not confirmed that within 30 seconds. To end its process, send /kill."),
 })
 
-export const makeSummary = Effect.map(
-  Effect.all([makeRoster, Bindings, AgentSupervisor]),
-  ([roster, bindings, supervisor]) =>
-    (agent: Agent, here: Route): Content => {
-      const status = roster.statusOf(agent)
-      const trouble = bindings.agentAt(here.id)?.name === agent.name && supervisor.trouble(here.id)
-      const state = supervisor.state(here.id)
-      const percent = isRunning(state) && state.live.agent.name === agent.name && state.contextPercent
-      return say(
-        "Agent ",
-        ...describeAgent(status),
-        percent ? `\nContext: ${Math.round(percent)}% used` : "",
-        `\nAnswers in: ${status.topics.join(", ") || "no topic yet"}`,
-        trouble ? `\n\n⚠️ It cannot run. ${trouble}` : "",
-      )
-    },
-)
+export const summaryOf = Effect.fnUntraced(function* (agent: Agent, here: Route) {
+  const [status, bindings, supervisor] = yield* Effect.all([statusOf(agent), Bindings, AgentSupervisor])
+  const trouble = bindings.agentAt(here.id)?.name === agent.name && supervisor.trouble(here.id)
+  const state = supervisor.state(here.id)
+  const percent = isRunning(state) && state.instance.agent.name === agent.name && state.contextPercent
+  return say(
+    "Agent ",
+    ...describeAgent(status),
+    percent ? `\nContext: ${Math.round(percent)}% used` : "",
+    `\nAnswers in: ${status.topics.join(", ") || "no topic yet"}`,
+    trouble ? `\n\n⚠️ It cannot run. ${trouble}` : "",
+  )
+})
 
 /** A session command is the agent's where one answers, or where the command names one. A terminal's routes are left out. */
 const onAgent = <R>(
@@ -59,18 +56,14 @@ const onAgent = <R>(
   usage: "AGENT",
   summary,
   run: Effect.fnUntraced(function* (invocation: Invocation) {
-    const [agents, bindings, { terminalAt }] = yield* Effect.all([Agents, Bindings, makeChatHelpers])
+    const [agents, bindings, { terminalAt }] = yield* Effect.all([Agents, Bindings, TerminalConversations])
     const { route, args } = invocation
     const named = agents.find(args)
-    if (named)
-      return handled(
-        yield* act(
-          named,
-          bindings.routesOf(named.name).filter((it) => !terminalAt(it)),
-          invocation,
-        ),
-      )
-    const agent = terminalAt(route) ? undefined : bindings.agentAt(route.id)
+    if (named) {
+      const routes = bindings.routesOf(named.name).filter(({ id }) => !terminalAt(id))
+      return handled(yield* act(named, routes, invocation))
+    }
+    const agent = terminalAt(route.id) ? undefined : bindings.agentAt(route.id)
     if (!agent) return undefined
     // "/stop please" must still stop.
     if (name !== "stop") yield* requireAlone(name, invocation)
@@ -91,11 +84,9 @@ const halt = Effect.fnUntraced(function* (
   })
   const last = waiting[routes.findIndex(({ id }) => id === here.id)]
   if (last === undefined) return said
+  const queued = say(" It had not taken in your message, which stays queued and goes with your next one.")
   return {
-    spans: [
-      ...said.spans,
-      ...say(" It had not taken in your message, which stays queued and goes with your next one.").spans,
-    ],
+    spans: [...said.spans, ...queued.spans],
     buttons: [[retryButton(here.id), clearQueueButton(here.id, last)]],
   }
 })
@@ -115,7 +106,7 @@ const stop = onAgent(
       .filter(isBusy)
     if (starting.length + working.length === 0) return say(bold(agent.name), " is not in a turn.")
     const said = yield* halt(starting, route, "", say("⏹ Stopped ", bold(agent.name), "."))
-    yield* promptly(Effect.forEach(working, ({ live }) => live.session.controls.interrupt))
+    yield* promptly(Effect.forEach(working, ({ instance }) => instance.session.controls.interrupt))
     // The end of a turn is posted in its own route anyway.
     return here._tag === "InTurn" && working.includes(here) ? undefined : said
   }),
@@ -155,7 +146,7 @@ const status = {
   summary: "See an agent's state and topics",
   run: Effect.fnUntraced(function* ({ route, args }: Invocation) {
     const agent = args === "" ? (yield* Bindings).agentAt(route.id) : (yield* Agents).find(args)
-    return agent && added((yield* makeSummary)(agent, route))
+    return agent && added(yield* summaryOf(agent, route))
   }),
 }
 
@@ -180,14 +171,14 @@ const restart = {
   summary: "Start an agent's process anew, on the same conversation",
   run: Effect.fnUntraced(function* (invocation: Invocation) {
     const agent = (yield* Agents).find(invocation.args)
-    return agent && handled(yield* restartAgent(agent, invocation))
+    return agent && handled(yield* restartFromChat(agent, invocation))
   }),
 }
 
 const describe = Effect.fnUntraced(function* (name: string, view: "status" | "queue") {
   const all = (yield* Agents).all()
   const found = all.find((it) => sameName(it.name, name))
-  const agent = found ? (yield* makeRoster).statusOf(found) : null
+  const agent = found ? yield* statusOf(found) : null
   const json = view === "status" ? { agent } : {}
   if (!agent)
     return {
@@ -205,8 +196,8 @@ export const agentSubject = subject({
 
 /** Ends an agent's processes: in this route, or in all its routes if the command names it. */
 export const killAgent = Effect.fnUntraced(function* ({ route, args }: Invocation) {
-  const [supervisor, bindings, { target }] = yield* Effect.all([AgentSupervisor, Bindings, makeChatHelpers])
-  const agent = yield* target(route, args)
+  const [supervisor, bindings] = yield* Effect.all([AgentSupervisor, Bindings])
+  const agent = yield* agentFor(route, args)
   const routes = (args === "" ? [route] : bindings.routesOf(agent.name)).filter(
     ({ id }) => supervisor.state(id)._tag !== "Stopped",
   )
@@ -218,7 +209,7 @@ export const killAgent = Effect.fnUntraced(function* ({ route, args }: Invocatio
 export const kill = chatCommand({
   name: "kill",
   usage: "[AGENT]",
-  section: CONVERSATION,
+  section: "conversation",
   summary: "End an agent's process and all that it started",
   details: "The next message resumes the conversation.",
   urgent: true,

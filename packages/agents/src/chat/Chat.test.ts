@@ -2,7 +2,7 @@ import { makeAgentBroker, makeBound } from "@c3/testkit/rigs/AgentBroker"
 import { MEMBER, PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
-import { mkdirSync } from "node:fs"
+import { mkdirSync, rmSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
 import { Agents } from "../Agents.ts"
@@ -135,5 +135,53 @@ it.scoped("/memory keeps notes that every later session is told", () =>
     expect(yield* persona).not.toContain("Fridays")
     expect(yield* command("/memory forget 7")).toContain("no such note")
     expect(yield* command(`/memory ${"x".repeat(8000)}`)).toContain("8,000 characters")
+  }),
+)
+
+it.scoped(
+  "the CLI resolves a relative path where it runs, and a tool's card shows the folder that is saved",
+  () =>
+    Effect.gen(function* () {
+      const { get, cli, session, root, project, posts, tap, startTool } = yield* makeBound()
+      expect(yield* cli("create", { name: "plum", path: "project" }, root)).toContain(project)
+      yield* cli("cwd", { name: "plum", path: ".." }, project)
+      expect(get(Agents).find("plum").cwd).toBe(root)
+
+      const link = join(root, "link")
+      symlinkSync(project, link)
+      const terminal = yield* session("terminal")
+      yield* terminal.attach("web app")
+      const moving = yield* startTool(terminal, "update_agent", { name: "plum", cwd: link, persona: " " })
+      const [card] = posts("Change the agent plum?")
+      expect(card.text).toContain(`cwd: "${project}"\npersona: none`)
+      rmSync(link)
+      symlinkSync(root, link)
+      yield* tap(card, "Allow")
+      expect(JSON.parse(yield* moving).cwd).toBe(project)
+
+      const deleting = yield* startTool(terminal, "delete_agent", { name: "plum" })
+      expect(get(Agents).find("plum")).toBeDefined()
+      yield* tap(posts("Delete the agent plum?")[0], "Allow")
+      expect([yield* deleting, get(Agents).find("plum")]).toEqual(["Deleted plum.", undefined])
+    }),
+)
+
+it.scoped("the CLI prints costs, Always rules and tool calls", () =>
+  Effect.gen(function* () {
+    const { cli, say, script, posts, tap } = yield* makeBound()
+    expect(yield* cli("cost")).toBe("No turns in that period.")
+    yield* say("go")
+    yield* script.last.use({ kind: "shell", command: "make" }, "Bash")
+    yield* tap(posts("make")[0], "Always")
+    yield* script.last.finish("ok", { usage: { costUsd: 2 } })
+    const json = (command, values) => Effect.map(cli(command, { ...values, json: true }), JSON.parse)
+    expect(yield* json("cost")).toMatchObject([{ agent: "pear", costUsd: 2, summary: "1 turn · $2.00" }])
+    expect(yield* json("audit")).toMatchObject([
+      { detail: "make", verdict: expect.stringContaining("always") },
+    ])
+    expect(yield* cli("audit", { limit: "0" })).toMatch(/^refused/)
+    expect(yield* json("always", { name: "pear" })).toEqual([{ id: 1, grant: "run make" }])
+    expect(yield* cli("always", { name: "pear", revoke: "x" })).toMatch(/^refused/)
+    expect(yield* json("always", { name: "pear", revoke: "#1" })).toEqual([])
   }),
 )

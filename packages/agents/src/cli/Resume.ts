@@ -1,3 +1,4 @@
+// `c3 resume`: borrows a topic's conversation from the broker, and opens it in this terminal.
 import { ensureRunning } from "@c3/client/BrokerProcess"
 import { callBroker } from "@c3/client/ControlClient"
 import { command, phrase } from "@c3/core/runtime/CliCommand"

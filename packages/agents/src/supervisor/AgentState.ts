@@ -5,7 +5,7 @@ import type { Failure } from "./Recovery.ts"
 import type { RunningAgent } from "./RunningAgent.ts"
 
 interface Running {
-  readonly live: RunningAgent
+  readonly instance: RunningAgent
   /** Its last sign of life. */
   readonly activeAt: number
   readonly backgroundWork: boolean
@@ -23,20 +23,20 @@ export type AgentState = Data.TaggedEnum<{
   InControl: Running
   /** It takes no more messages, and is about to be closed. */
   Failed: Running & { readonly failure: Failure }
-  Closing: { readonly live: RunningAgent }
+  Closing: { readonly instance: RunningAgent }
 }>
 export const AgentState = Data.taggedEnum<AgentState>()
 
 export type AgentEvent = Data.TaggedEnum<{
   StartBegan: { readonly agent: Agent }
   TrustAwaited: { readonly waiting: boolean }
-  Started: { readonly live: RunningAgent }
+  Started: { readonly instance: RunningAgent }
   /** The host reported something. */
   Heard: {}
   TurnBegan: {}
   TurnEnded: { readonly backgroundWork: boolean; readonly contextPercent: number | undefined }
   ControlBegan: {}
-  ControlEnded: { readonly live: RunningAgent }
+  ControlEnded: { readonly instance: RunningAgent }
   Compacted: {}
   Retired: { readonly when: "afterWork" | "afterTurn" }
   Broke: { readonly failure: Failure }
@@ -56,8 +56,8 @@ export const isBusy = ({ _tag }: AgentState): boolean => _tag === "InTurn" || _t
 export const mustRetire = ({ retires, backgroundWork }: RunningState): boolean =>
   retires === "afterTurn" || (retires === "afterWork" && !backgroundWork)
 
-const runningOf = ({ live, activeAt, backgroundWork, contextPercent, retires }: Running): Running => ({
-  live,
+const runningOf = ({ instance, activeAt, backgroundWork, contextPercent, retires }: Running): Running => ({
+  instance,
   activeAt,
   backgroundWork,
   contextPercent,
@@ -83,7 +83,9 @@ const whileRunning = (state: RunningState, event: AgentEvent, now: number): Agen
     case "ControlBegan":
       return state._tag === "Idle" ? AgentState.InControl(running) : state
     case "ControlEnded":
-      return state._tag === "InControl" && state.live === event.live ? AgentState.Idle(running) : state
+      return state._tag === "InControl" && state.instance === event.instance
+        ? AgentState.Idle(running)
+        : state
     case "Compacted":
       return { ...state, contextPercent: undefined }
     case "Retired":
@@ -93,7 +95,7 @@ const whileRunning = (state: RunningState, event: AgentEvent, now: number): Agen
         ? state
         : AgentState.Failed({ ...running, failure: event.failure })
     case "CloseBegan":
-      return AgentState.Closing({ live: state.live })
+      return AgentState.Closing({ instance: state.instance })
     case "StartBegan":
     case "TrustAwaited":
     case "Started":
@@ -111,9 +113,9 @@ export const nextAgentState = (state: AgentState, event: AgentEvent, now: number
   if (state._tag !== "Starting") return state
   if (event._tag === "TrustAwaited") return { ...state, waitsForTrust: event.waiting }
   if (event._tag !== "Started") return state
-  const { live } = event
+  const { instance } = event
   return AgentState.Idle({
-    live,
+    instance,
     activeAt: now,
     backgroundWork: false,
     contextPercent: undefined,

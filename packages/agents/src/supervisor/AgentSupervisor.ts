@@ -1,3 +1,4 @@
+// Runs each route's agent: it starts on a message, stops when idle, and gives way to a terminal.
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
@@ -15,66 +16,24 @@ import { NO_BACKOFF } from "./Recovery.ts"
 import { makeRouteAgentFactory, type RouteAgent } from "./RouteAgent.ts"
 import { type RunningAgent, reachOf } from "./RunningAgent.ts"
 import { makeSupervision } from "./Supervision.ts"
-import { makeTerminalConversations } from "./TerminalConversations.ts"
-
-/** Runs each route's agent: it starts on a message, stops when idle, and gives way to a terminal. */
-export class AgentSupervisor extends Context.Tag("c3/agents/AgentSupervisor")<
-  AgentSupervisor,
-  {
-    readonly state: (route: number) => AgentState
-    /** Why its agent cannot run, if so. */
-    readonly trouble: (route: number) => string | undefined
-    /** Starts the session if need be, and holds messages back while `action` runs. Refuses during a turn. */
-    readonly use: <A>(
-      route: number,
-      action: (live: RunningAgent) => Effect.Effect<A, Refusal>,
-    ) => Effect.Effect<A, Refusal>
-    /** Returns at once. The route `tell` hears how it went. */
-    readonly compact: (route: number, tell: number) => Effect.Effect<void>
-    /** Like `use`, for an action that needs no session. */
-    readonly betweenTurns: <A>(route: number, action: Effect.Effect<A, Refusal>) => Effect.Effect<A, Refusal>
-    /**
-     * Ends the session or its start at once, runs `change` before another can start, and forgets any backoff or
-     * usage limit. A turn that this cuts ends in chat with `why`.
-     */
-    readonly reset: <A = void, E = never>(
-      route: number,
-      why: string,
-      change?: Effect.Effect<A, E>,
-    ) => Effect.Effect<A, E>
-    /**
-     * Like `reset`. If the agent had yet to take in its message, that would start it again, so it then rests until
-     * another comes or it is told to try again. Gives the last inbox row that waits for that.
-     */
-    readonly halt: (route: number, why: string) => Effect.Effect<number | undefined>
-    /** Ends the session once its turn is over, and returns then. */
-    readonly retire: (route: number) => Effect.Effect<void>
-    /** Has the route looked at again. */
-    readonly review: (route: number) => Effect.Effect<void>
-  }
->() {
-  static readonly layer = Layer.scoped(
-    AgentSupervisor,
-    Effect.suspend(() => makeAgentSupervisor()),
-  )
-}
+import { TerminalConversations } from "./TerminalConversations.ts"
 
 const agentOf = (state: AgentState): string | undefined =>
-  state._tag === "Stopped" ? undefined : (state._tag === "Starting" ? state : state.live).agent.name
+  state._tag === "Stopped" ? undefined : (state._tag === "Starting" ? state : state.instance).agent.name
 
 const runningAgentOf = (routeAgent: RouteAgent | undefined): RunningAgent | undefined => {
   const state = routeAgent?.state()
-  return state && "live" in state ? state.live : undefined
+  return state && "instance" in state ? state.instance : undefined
 }
 
-const makeAgentSupervisor = Effect.fnUntraced(function* () {
+const make = Effect.gen(function* () {
   const hooks = yield* Hooks
   const lifecycle = yield* Lifecycle
   const inbox = yield* Inbox
   const outbox = yield* Outbox
   const sessions = yield* Sessions
   const bindings = yield* Bindings
-  const desk = yield* makeTerminalConversations
+  const desk = yield* TerminalConversations
   const { nextAgent, step } = yield* makeSupervision
   const newRouteAgent = yield* makeRouteAgentFactory((route) => workers.wake(route))
   const routeAgents = new Map<number, RouteAgent>()
@@ -94,7 +53,7 @@ const makeAgentSupervisor = Effect.fnUntraced(function* () {
     }),
   )
   const workers: Workers<number> = yield* makeWorkers("The agent of route", (route: number) =>
-    routeAgentAt(route).exclusively(step(routeAgentAt(route))),
+    Effect.annotateLogs(routeAgentAt(route).exclusively(step(routeAgentAt(route))), { route }),
   )
 
   const fork = yield* FiberSet.makeRuntime<never>()
@@ -105,7 +64,7 @@ const makeAgentSupervisor = Effect.fnUntraced(function* () {
       return bindings.change(route, () => ({ limitedUntil: undefined }))
     })
 
-  const reset = <A, E>(
+  const reset = <A = void, E = never>(
     route: number,
     why: string,
     change = Effect.void as Effect.Effect<unknown> as Effect.Effect<A, E>,
@@ -118,7 +77,8 @@ const makeAgentSupervisor = Effect.fnUntraced(function* () {
     const routeAgent = routeAgentAt(route)
     const state = routeAgent.state()
     const hadNoReceipt =
-      state._tag === "Starting" || (state._tag === "InTurn" && !state.live.session.connection.session.working)
+      state._tag === "Starting" ||
+      (state._tag === "InTurn" && !state.instance.session.connection.session.working)
     const rest = Effect.map(inbox.list(route, "queued"), (rows) => {
       routeAgent.backoff = { ...NO_BACKOFF, stuckAt: rows.at(-1)?.id }
       return routeAgent.backoff.stuckAt
@@ -146,7 +106,7 @@ const makeAgentSupervisor = Effect.fnUntraced(function* () {
     (session, _, content) =>
       [...routeAgents.values()]
         .map(runningAgentOf)
-        .find((live) => live?.session.connection.session === session)
+        .find((instance) => instance?.session.connection.session === session)
         ?.notes.decorate(content) ?? Effect.succeed(content),
   )
   yield* (yield* Status).contribute(
@@ -187,7 +147,7 @@ const makeAgentSupervisor = Effect.fnUntraced(function* () {
     }),
   )
 
-  const requireRest = (routeAgent: RouteAgent): Effect.Effect<void, Refusal> => {
+  const requireIdle = (routeAgent: RouteAgent): Effect.Effect<void, Refusal> => {
     const state = routeAgent.state()
     if (state._tag === "Starting" && state.waitsForTrust)
       return refuse(`${state.agent.name} waits for your answer on whether to trust its folder.`)
@@ -196,20 +156,20 @@ const makeAgentSupervisor = Effect.fnUntraced(function* () {
       : Effect.void
   }
 
-  /** Holds messages back from the session that `find` gives, if any, while `action` runs. */
-  const inControl = <A, Found extends RunningAgent | undefined>(
+  /** Holds messages back from the session that `find` returns, if any, while `action` runs. */
+  const inControl = <A, R, Found extends RunningAgent | undefined>(
     routeAgent: RouteAgent,
     find: Effect.Effect<Found, Refusal>,
-    action: (live: Found) => Effect.Effect<A, Refusal>,
-  ): Effect.Effect<A, Refusal> =>
+    action: (instance: Found) => Effect.Effect<A, Refusal, R>,
+  ) =>
     Effect.gen(function* () {
-      const live = yield* find
-      yield* requireRest(routeAgent)
-      if (!live) return yield* action(live)
+      const instance = yield* find
+      yield* requireIdle(routeAgent)
+      if (!instance) return yield* action(instance)
       yield* routeAgent.signal(AgentEvent.ControlBegan())
-      yield* Effect.addFinalizer(() => routeAgent.signal(AgentEvent.ControlEnded({ live })))
-      yield* live.session.connection.report(reachOf(true))
-      return yield* action(live)
+      yield* Effect.addFinalizer(() => routeAgent.signal(AgentEvent.ControlEnded({ instance })))
+      yield* instance.session.connection.report(reachOf(true))
+      return yield* action(instance)
     }).pipe(Effect.scoped)
 
   const started = Effect.fnUntraced(function* (routeAgent: RouteAgent) {
@@ -224,23 +184,30 @@ const makeAgentSupervisor = Effect.fnUntraced(function* () {
     return runningAgentOf(routeAgent) ?? (yield* refuse("The agent was stopped before it had started."))
   })
 
-  const use: AgentSupervisor["Type"]["use"] = (route, action) =>
+  const use = <A>(
+    route: number,
+    action: (instance: RunningAgent) => Effect.Effect<A, Refusal>,
+  ): Effect.Effect<A, Refusal> =>
     Effect.suspend(() => {
       const routeAgent = routeAgentAt(route)
       const closed = Effect.zipRight(routeAgent.empty, refuse("The session ended before that was done."))
       return inControl(
         routeAgent,
-        Effect.zipRight(requireRest(routeAgent), routeAgent.exclusively(started(routeAgent))),
-        (live) => Effect.raceFirst(action(live), closed),
+        Effect.zipRight(requireIdle(routeAgent), routeAgent.exclusively(started(routeAgent))),
+        (instance) => Effect.raceFirst(action(instance), closed),
       )
     })
 
-  return AgentSupervisor.of({
-    state: (route) => routeAgents.get(route)?.state() ?? AgentState.Stopped(),
+  return {
+    state: (route: number): AgentState => routeAgents.get(route)?.state() ?? AgentState.Stopped(),
+    /** Why its agent cannot run, if so. */
     trouble,
+    /** Wakes the route's worker, to decide again. */
     review,
+    /** Starts the session if need be, and holds messages back while `action` runs. Refuses during a turn. */
     use,
-    compact: (route, tell) =>
+    /** Returns at once. The outcome is posted in the route `tell`. */
+    compact: (route: number, tell: number) =>
       use(route, ({ session, agent, notes }) =>
         (session.controls.compact ?? refuse(`The runner of ${agent.name} cannot compact. Use /new.`)).pipe(
           Effect.zipRight(routeAgentAt(route).signal(AgentEvent.Compacted())),
@@ -254,24 +221,35 @@ const makeAgentSupervisor = Effect.fnUntraced(function* () {
         Effect.flatMap((text) => outbox.post(tell, say(text), { priority: "answer", alert: false })),
         (compacting) => Effect.sync(() => void fork(compacting)),
       ),
-    betweenTurns: (route, action) =>
-      Effect.suspend(() => {
-        const routeAgent = routeAgentAt(route)
-        const live = Effect.sync(() => runningAgentOf(routeAgent))
-        return Effect.zipRight(
-          requireRest(routeAgent),
-          routeAgent.exclusively(inControl(routeAgent, live, () => action)),
-        )
-      }),
+    /** Like `use`, for an action that needs no session. */
+    betweenTurns: Effect.fnUntraced(function* <A, R>(route: number, action: Effect.Effect<A, Refusal, R>) {
+      const routeAgent = routeAgentAt(route)
+      yield* requireIdle(routeAgent)
+      const instance = Effect.sync(() => runningAgentOf(routeAgent))
+      return yield* routeAgent.exclusively(inControl(routeAgent, instance, () => action))
+    }),
+    /**
+     * Ends the session or its start at once, runs `change` before another can start, and forgets any backoff or
+     * usage limit. A turn that this cuts ends in chat with `why`.
+     */
     reset,
+    /**
+     * Like `reset`. A message that the agent had not received yet would start it again, so it then waits for another
+     * message or for Try again. Returns the last inbox row that is left waiting.
+     */
     halt,
-    retire: (route) =>
-      Effect.suspend(() => {
-        const routeAgent = routeAgentAt(route)
-        return Effect.zipRight(
-          routeAgent.urgently(routeAgent.signal(AgentEvent.Retired({ when: "afterTurn" }))),
-          routeAgent.empty,
-        )
-      }),
-  })
+    /** Ends the session once its turn is over, and returns then. */
+    retire: Effect.fnUntraced(function* (route: number) {
+      const { urgently, signal, empty } = routeAgentAt(route)
+      yield* urgently(signal(AgentEvent.Retired({ when: "afterTurn" })))
+      yield* empty
+    }),
+  }
 })
+
+export class AgentSupervisor extends Context.Tag("c3/agents/AgentSupervisor")<
+  AgentSupervisor,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.scoped(AgentSupervisor, make)
+}

@@ -2,42 +2,38 @@ import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, say } from "@c3/core/ports/Content"
 import { findByName } from "@c3/core/routes/RouteLookup"
 import { Routes } from "@c3/core/routes/Routes"
-import { Commands } from "@c3/core/runtime/Commands"
 import { Config, coreSection } from "@c3/core/runtime/Config"
-import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { Hooks } from "@c3/core/runtime/Hooks"
+// Moves one conversation between a terminal and a managed session, in either direction.
+import { chatCommand, operation } from "@c3/core/runtime/Operation"
 import { AutoStart } from "@c3/core/sessions/AutoStart"
-import { Sessions } from "@c3/core/sessions/Sessions"
 import { Claims } from "@c3/core/turns/Claims"
 import { isAlive } from "@c3/util/Processes"
 import { refuse } from "@c3/util/Refusal"
 import { parseSwitch } from "@c3/util/Words"
-import { Duration, Effect, FiberMap } from "effect"
+import { Context, Duration, Effect, FiberMap, Layer } from "effect"
 import { LendConversation, ReturnConversation } from "../Api.ts"
 import { Bindings, versionOf } from "../Bindings.ts"
 import { Runners } from "../Runners.ts"
 import { agentsSection } from "../Settings.ts"
 import { AgentSupervisor } from "./AgentSupervisor.ts"
 import { continuedNotice } from "./Supervision.ts"
-import { makeTerminalConversations } from "./TerminalConversations.ts"
+import { TerminalConversations } from "./TerminalConversations.ts"
 
 /** How long a terminal may take to open and attach before waiting messages are called held. */
 const HANDOVER_GRACE = Duration.seconds(30)
 
-/** Moves one conversation between a terminal and a managed session, in either direction. */
-export const registerHandoff = Effect.gen(function* () {
+const make = Effect.gen(function* () {
   const hooks = yield* Hooks
   const config = yield* Config
   const routes = yield* Routes
-  const sessions = yield* Sessions
   const claims = yield* Claims
   const outbox = yield* Outbox
-  const endpoints = yield* Endpoints
   const bindings = yield* Bindings
   const runners = yield* Runners
   const supervisor = yield* AgentSupervisor
   const autoStart = yield* AutoStart
-  const desk = yield* makeTerminalConversations
+  const desk = yield* TerminalConversations
 
   yield* hooks.on("claimEnded", ({ session: { info, conversation, turn, running }, route, successor }) => {
     if (info.managed || successor) return Effect.void
@@ -69,46 +65,6 @@ export const registerHandoff = Effect.gen(function* () {
     Effect.forEach(bindings.holding(session.conversation), supervisor.review),
   )
 
-  yield* (yield* Commands).register({
-    name: "wake",
-    usage: "[auto|off]",
-    section: "conversation",
-    summary: "Continue the terminal's last conversation here",
-    details:
-      "/wake auto does so whenever a message arrives after the terminal has closed. /wake off ends that habit.",
-    run: Effect.fnUntraced(function* ({ route: { id }, args, shown }) {
-      if (args !== "") {
-        const habit = /^auto$/i.test(args) || parseSwitch(args.replace(/^auto\s+/i, ""))
-        if (habit === undefined) return yield* refuse("Send /wake, /wake auto or /wake off.")
-        yield* bindings.change(id, () => ({ wakesItself: habit || undefined }))
-        yield* supervisor.review(id)
-        return say(
-          habit
-            ? "From now on, a message that arrives after the terminal has closed continues its conversation here."
-            : "From now on, messages wait for /wake after the terminal has closed.",
-        )
-      }
-      const holder = sessions.holder(id)?.info
-      if (holder && !holder.managed)
-        return yield* refuse(`${holder.label} is attached here, so just write to it.`)
-      const agent = bindings.agentAt(id)
-      const left = bindings.read(id).desk
-      if (left && shown !== undefined && shown !== versionOf(left.conversation))
-        return yield* refuse(
-          "That button is out of date: another terminal has been here since. To continue its conversation, send /wake.",
-        )
-      if (!left)
-        return agent && !desk.hasTheirs(id)
-          ? say(bold(agent.name), " already answers here.")
-          : yield* refuse("No closed terminal has left a conversation here. To start an agent, send /create.")
-      if (!desk.canWake(id))
-        return yield* refuse("That conversation is still open in a terminal. Close it there first.")
-      return continuedNotice(
-        yield* supervisor.reset(id, "The terminal's conversation was woken.", desk.adopt(id)),
-      )
-    }),
-  })
-
   const graces = yield* FiberMap.make<number>()
   const endHandover = (route: number): Effect.Effect<void> =>
     Effect.suspend(() => {
@@ -122,7 +78,7 @@ export const registerHandoff = Effect.gen(function* () {
       Effect.zipRight(FiberMap.remove(graces, route), endHandover(route)),
     )
 
-  // Process ids are reused, so a loan to one that died without a word must not stay on record.
+  // Process ids are reused, so a loan to one that died without returning it must not stay on record.
   yield* hooks.on("housekeeping", () =>
     Effect.forEach(routes.all(), ({ id }) => {
       const { lentTo } = bindings.read(id)
@@ -154,30 +110,80 @@ export const registerHandoff = Effect.gen(function* () {
     }
   })
 
-  yield* endpoints.serve(
-    LendConversation,
-    Effect.fnUntraced(function* ({ topic, pid }) {
-      const { id, name } = yield* Effect.catchAll(findByName(routes.all(), topic), (refusal) => {
-        const [only, ...others] = bindings.routesOf(topic.toLowerCase())
-        return only && others.length === 0 ? Effect.succeed(only) : Effect.fail(refusal)
-      })
-      const holder = sessions.holder(id)?.info
-      if ((holder && !holder.managed) || desk.hasTheirs(id))
-        return yield* refuse(`${name} is already open in a terminal. Close that one first.`)
-      autoStart.setHandingOver(id, true)
+  const lend = Effect.fnUntraced(function* (topic: string, pid: number) {
+    const { id, name } = yield* Effect.catchAll(findByName(routes.all(), topic), (refusal) => {
+      const [only, ...others] = bindings.routesOf(topic.toLowerCase())
+      return only && others.length === 0 ? Effect.succeed(only) : Effect.fail(refusal)
+    })
+    if (desk.terminalAt(id) || desk.hasTheirs(id))
+      return yield* refuse(`${name} is already open in a terminal. Close that one first.`)
+    autoStart.setHandingOver(id, true)
+    return yield* Effect.gen(function* () {
       // Lent before the turn ends, so that no new session starts for what is queued.
-      return yield* bindings
-        .change(id, () => ({ lentTo: pid }))
-        .pipe(
-          Effect.zipRight(supervisor.retire(id)),
-          Effect.zipRight(describe(id)),
-          Effect.tap(() =>
-            outbox.post(id, say("🖥 The conversation is moving to the desk."), { priority: "notice" }),
-          ),
-          Effect.tap(() => FiberMap.run(graces, id, Effect.delay(endHandover(id), HANDOVER_GRACE))),
-          Effect.onError(() => giveBack(id, pid)),
-        )
-    }),
-  )
-  yield* endpoints.serve(ReturnConversation, ({ route, pid }) => Effect.as(giveBack(route, pid), {}))
+      yield* bindings.change(id, () => ({ lentTo: pid }))
+      yield* supervisor.retire(id)
+      const loan = yield* describe(id)
+      yield* outbox.post(id, say("🖥 The conversation is moving to the desk."), { priority: "notice" })
+      yield* FiberMap.run(graces, id, Effect.delay(endHandover(id), HANDOVER_GRACE))
+      return loan
+    }).pipe(Effect.onError(() => giveBack(id, pid)))
+  })
+
+  return { lend, giveBack }
 })
+
+export class Handoff extends Context.Tag("c3/agents/Handoff")<Handoff, Effect.Effect.Success<typeof make>>() {
+  static readonly layer = Layer.scoped(Handoff, make)
+}
+
+const wake = chatCommand({
+  name: "wake",
+  usage: "[auto|off]",
+  section: "conversation",
+  summary: "Continue the terminal's last conversation here",
+  details:
+    "/wake auto does so whenever a message arrives after the terminal has closed. /wake off ends that habit.",
+  run: Effect.fnUntraced(function* ({ route: { id }, args, shown }) {
+    const [bindings, supervisor, desk] = yield* Effect.all([Bindings, AgentSupervisor, TerminalConversations])
+    if (args !== "") {
+      const habit = /^auto$/i.test(args) || parseSwitch(args.replace(/^auto\s+/i, ""))
+      if (habit === undefined) return yield* refuse("Send /wake, /wake auto or /wake off.")
+      yield* bindings.change(id, () => ({ wakesItself: habit || undefined }))
+      yield* supervisor.review(id)
+      return say(
+        habit
+          ? "From now on, a message that arrives after the terminal has closed continues its conversation here."
+          : "From now on, messages wait for /wake after the terminal has closed.",
+      )
+    }
+    const terminal = desk.terminalAt(id)
+    if (terminal) return yield* refuse(`${terminal} is attached here, so just write to it.`)
+    const agent = bindings.agentAt(id)
+    const left = bindings.read(id).desk
+    if (left && shown !== undefined && shown !== versionOf(left.conversation))
+      return yield* refuse(
+        "That button is out of date: another terminal has been here since. To continue its conversation, send /wake.",
+      )
+    if (!left)
+      return agent && !desk.hasTheirs(id)
+        ? say(bold(agent.name), " already answers here.")
+        : yield* refuse("No closed terminal has left a conversation here. To start an agent, send /create.")
+    if (!desk.canWake(id))
+      return yield* refuse("That conversation is still open in a terminal. Close it there first.")
+    return continuedNotice(
+      yield* supervisor.reset(id, "The terminal's conversation was woken.", desk.adopt(id)),
+    )
+  }),
+})
+
+export const handoffOperations = [
+  wake,
+  operation({
+    ...LendConversation,
+    run: ({ topic, pid }) => Effect.flatMap(Handoff, ({ lend }) => lend(topic, pid)),
+  }),
+  operation({
+    ...ReturnConversation,
+    run: ({ route, pid }) => Effect.flatMap(Handoff, ({ giveBack }) => Effect.as(giveBack(route, pid), {})),
+  }),
+]

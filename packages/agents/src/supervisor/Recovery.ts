@@ -1,3 +1,4 @@
+// Decides when a route's agent retries after a failure, and tells the route.
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Button, type Content, say } from "@c3/core/ports/Content"
@@ -11,11 +12,11 @@ import { Clock, Duration, Effect } from "effect"
 import { Bindings } from "../Bindings.ts"
 
 /** A session that dies younger than this has crashed fast. */
-export const FAST_CRASH = Duration.seconds(60)
-export const CRASHES_BEFORE_FRESH = 3
-export const CRASHES_BEFORE_REST = 6
+const FAST_CRASH = Duration.seconds(60)
+const CRASHES_BEFORE_FRESH = 3
+const MAX_CRASHES = 6
 /** For a usage limit that names no reset time. */
-export const LIMIT_RETRY = Duration.minutes(15)
+const LIMIT_RETRY = Duration.minutes(15)
 
 /** What keeps a route's agent from starting now. */
 export interface Backoff {
@@ -36,7 +37,7 @@ export const fromC3 = (text: string, sentAt: number): Message => ({
   sentAt,
 })
 
-/** Its buttons go once the agent takes a message in again. */
+/** Its buttons are removed once the agent receives a message again. */
 export const retrySubject = (route: number): string => `setback:${route}`
 
 export const retryButton = (route: number): Button =>
@@ -72,7 +73,6 @@ export interface Failure {
   readonly inTurn: boolean
 }
 
-/** Decides when a route's agent tries again after a failure, and tells the route. */
 export const makeRecovery = Effect.gen(function* () {
   const config = yield* Config
   const outbox = yield* Outbox
@@ -90,7 +90,7 @@ export const makeRecovery = Effect.gen(function* () {
       outbox.post(route, content, { priority: "answer", alert: true })
     const reason = shorten(error.message, 1500)
 
-    const rest = Effect.gen(function* () {
+    const giveUp = Effect.gen(function* () {
       const newest = (yield* inbox.list(route, "queued")).at(-1)?.id
       const kept = newest === undefined ? "" : "\nYour message stays queued."
       if (!inTurn || newest !== undefined)
@@ -118,12 +118,12 @@ export const makeRecovery = Effect.gen(function* () {
         yield* tell(limitNotice(route, agent, error, now, config.zone()))
       return backoff
     }
-    if (error.reason === "missing" || error.reason === "logged-out") return yield* rest
+    if (error.reason === "missing" || error.reason === "logged-out") return yield* giveUp
     if (error.reason === "no-conversation" && old)
       return yield* Effect.as(startFresh(old, "cannot find its conversation"), backoff)
     const crashes = now - startedAt < Duration.toMillis(FAST_CRASH) || !inTurn ? backoff.crashes + 1 : 1
     yield* Effect.logWarning(`The agent ${agent} crashed: ${reason}`)
-    if (crashes >= CRASHES_BEFORE_REST || (crashes === CRASHES_BEFORE_FRESH && !old)) return yield* rest
+    if (crashes >= MAX_CRASHES || (crashes === CRASHES_BEFORE_FRESH && !old)) return yield* giveUp
     if (crashes === CRASHES_BEFORE_FRESH && old)
       yield* startFresh(old, "crashed three times on its conversation")
     return { ...backoff, crashes, notBefore: now + 1000 * 2 ** (crashes - 1) }

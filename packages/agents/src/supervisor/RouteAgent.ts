@@ -1,7 +1,7 @@
+// Owns the state of one route's managed session, and starts and closes its process.
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, say } from "@c3/core/ports/Content"
 import type { RunnerError } from "@c3/core/ports/Runner"
-// One route's place for a managed session. It owns the session's state, and starts and closes the process.
 import { Claims } from "@c3/core/turns/Claims"
 import { Clock, Effect } from "effect"
 import type { Agent } from "../Agents.ts"
@@ -15,13 +15,13 @@ export interface RouteAgent {
   readonly signal: (event: AgentEvent) => Effect.Effect<void>
   /** What keeps its agent from starting. It outlives each session. */
   backoff: Backoff
-  /** Starting and closing need this. */
-  readonly exclusively: <A, E>(action: Effect.Effect<A, E>) => Effect.Effect<A, E>
+  /** The lock that starting and closing need. */
+  readonly exclusively: <A, E, R>(action: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
   /** The same, but it gives up any start rather than wait for it. */
   readonly urgently: <A, E>(action: Effect.Effect<A, E>) => Effect.Effect<A, E>
-  /** Someone waits in `urgently`. The route agent gets a look once they are done. */
+  /** Someone waits in `urgently`. The worker is woken once they are done. */
   readonly isGivingWay: () => boolean
-  /** Gives undefined if the start was given up. */
+  /** Returns undefined if the start was given up. */
   readonly start: (agent: Agent) => Effect.Effect<RunningAgent | undefined, RunnerError>
   /** A turn that this cuts ends in chat with `why`. */
   readonly close: (why: string) => Effect.Effect<void>
@@ -29,7 +29,7 @@ export interface RouteAgent {
   readonly empty: Effect.Effect<void>
 }
 
-/** `changed` is called whenever a route agent's state needs a look. */
+/** `changed` wakes the route's worker. */
 export const makeRouteAgentFactory = Effect.fnUntraced(function* (
   changed: (route: number) => Effect.Effect<void>,
 ) {
@@ -56,15 +56,15 @@ export const makeRouteAgentFactory = Effect.fnUntraced(function* (
     const close = Effect.fnUntraced(
       function* (why: string) {
         if (!isRunning(state)) return
-        const { live, backgroundWork } = state
+        const { instance, backgroundWork } = state
         yield* signal(AgentEvent.CloseBegan())
-        yield* live.session.cut("interrupted", why)
-        yield* live.close
-        yield* live.notes.queued([])
+        yield* instance.session.cut("interrupted", why)
+        yield* instance.close
+        yield* instance.notes.queued([])
         if (backgroundWork)
           yield* outbox.post(
             route,
-            say("Any background work of ", bold(live.agent.name), " has ended with its session."),
+            say("Any background work of ", bold(instance.agent.name), " has ended with its session."),
             { priority: "notice" },
           )
       },
@@ -79,10 +79,10 @@ export const makeRouteAgentFactory = Effect.fnUntraced(function* (
         Effect.ensuring(signal(AgentEvent.Closed())),
       )
       if (!isRunning(state)) return undefined
-      const { live } = state
-      // A terminal that came meanwhile keeps the route, and the next look closes this.
-      yield* Effect.ignore(claims.claim(live.session.connection.session, route))
-      return live
+      const { instance } = state
+      // A terminal that came meanwhile keeps the route, and the worker's next step closes this.
+      yield* Effect.ignore(claims.claim(instance.session.connection.session, route))
+      return instance
     })
 
     const routeAgent: RouteAgent = {

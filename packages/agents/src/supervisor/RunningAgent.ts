@@ -1,13 +1,14 @@
+// Starts a route's session, delivers its messages, and tells its `RouteAgent` what happens.
 import { Channels } from "@c3/core/outbound/Channels"
 import type { Message } from "@c3/core/ports/Message"
-import { RunnerError } from "@c3/core/ports/Runner"
+import { RunnerError, runnerError } from "@c3/core/ports/Runner"
 import { type Batch, type Item, type SessionEvent } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
 import { Clock, Effect, Exit, Scope } from "effect"
 import type { Agent } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
 import { Managed, type ManagedSession } from "../Managed.ts"
-import { Checkpoints } from "../undo/Checkpoints.ts"
+import { CheckpointRepo } from "../repos/CheckpointRepo.ts"
 import { isRunning, mustRetire, AgentEvent } from "./AgentState.ts"
 import type { RouteAgent } from "./RouteAgent.ts"
 import { makeTurnNotes, type TurnNotes } from "./TurnNotes.ts"
@@ -37,13 +38,12 @@ const batchSize = (items: ReadonlyArray<Item>): number => {
 export const reachOf = (busy: boolean) =>
   ({ _tag: "ReachChanged", reach: { mode: "push", transport: "managed", busy } }) as const
 
-/** Returns a function that starts a route's session, and tells the `RouteAgent` what the session does. */
 export const makeAgentOpener = Effect.gen(function* () {
   const managed = yield* Managed
   const bindings = yield* Bindings
   const routes = yield* Routes
   const channels = yield* Channels
-  const checkpoints = yield* Checkpoints
+  const checkpoints = yield* CheckpointRepo
   const notesFor = yield* makeTurnNotes
 
   return Effect.fnUntraced(function* (
@@ -126,11 +126,9 @@ export const makeAgentOpener = Effect.gen(function* () {
       Effect.onError(() => close),
     )
     yield* showWorking(false)
-    yield* signal(AgentEvent.Started({ live: { agent, session, notes, close } }))
+    yield* signal(AgentEvent.Started({ instance: { agent, session, notes, close } }))
     yield* session.ended.pipe(
-      Effect.flatMap((message) =>
-        sending ? Effect.void : fail(new RunnerError({ reason: "crashed", message }), cutShort),
-      ),
+      Effect.flatMap((message) => (sending ? Effect.void : fail(runnerError("crashed", message), cutShort))),
       Effect.interruptible,
       Effect.forkIn(scope),
     )

@@ -1,10 +1,10 @@
+// Decides, at each step of a route's worker, whether its agent starts, continues or closes.
 import { Delivery } from "@c3/core/inbound/Delivery"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, code, type Content, say } from "@c3/core/ports/Content"
 import { quotable } from "@c3/core/ports/Message"
 import { Prompts } from "@c3/core/prompts/Prompts"
-// Decides, each time a route is looked at, whether its agent starts, goes on or closes.
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
@@ -12,7 +12,7 @@ import type { Next } from "@c3/core/runtime/Workers"
 import { AutoStart } from "@c3/core/sessions/AutoStart"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { shortPath } from "@c3/util/Folders"
-import { Clock, Duration, Effect } from "effect"
+import { Clock, Duration, Effect, Either } from "effect"
 import type { Agent } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
 import { agentsSection } from "../Settings.ts"
@@ -20,10 +20,10 @@ import { isBusy, isRunning, mustRetire, type RunningState } from "./AgentState.t
 import { fromC3, makeRecovery } from "./Recovery.ts"
 import type { RouteAgent } from "./RouteAgent.ts"
 import { reachOf } from "./RunningAgent.ts"
-import { makeTerminalConversations } from "./TerminalConversations.ts"
+import { TerminalConversations } from "./TerminalConversations.ts"
 
 /** An idle session with background work is kept this long after its last sign of life. */
-export const BACKGROUND_LIMIT = Duration.hours(4)
+const BACKGROUND_LIMIT = Duration.hours(4)
 
 export const continuedNotice = (agent: Agent): Content =>
   say(
@@ -45,7 +45,7 @@ export const makeSupervision = Effect.gen(function* () {
   const prompts = yield* Prompts
   const bindings = yield* Bindings
   const autoStart = yield* AutoStart
-  const desk = yield* makeTerminalConversations
+  const desk = yield* TerminalConversations
   const recover = yield* makeRecovery
 
   const notice = (route: number, content: Content): Effect.Effect<unknown> =>
@@ -67,7 +67,7 @@ export const makeSupervision = Effect.gen(function* () {
   })
 
   const yieldToTerminal = Effect.fnUntraced(function* (routeAgent: RouteAgent, state: RunningState) {
-    const same = desk.isOpen(state.live.session.conversation())
+    const same = desk.isOpen(state.instance.session.conversation())
     yield* routeAgent.close(`A terminal took over ${same ? "this conversation" : "this topic"} in mid-turn.`)
     if (state._tag !== "InTurn" || !same) return
     const text =
@@ -81,7 +81,7 @@ export const makeSupervision = Effect.gen(function* () {
     state: RunningState,
     now: number,
   ): Effect.fn.Return<Next> {
-    const { session, notes } = state.live
+    const { session, notes } = state.instance
     // While delivery is paused the turn is about to begin again with these.
     const waiting = delivery.isPaused(route)
       ? []
@@ -101,7 +101,7 @@ export const makeSupervision = Effect.gen(function* () {
     state: RunningState,
   ): Effect.fn.Return<Next> {
     const { route } = routeAgent
-    const { session, notes } = state.live
+    const { session, notes } = state.instance
     const { connection } = session
     if (state._tag === "Failed") {
       yield* routeAgent.close(state.failure.error.message)
@@ -147,17 +147,11 @@ export const makeSupervision = Effect.gen(function* () {
     routeAgent.backoff = { ...routeAgent.backoff, stuckAt: undefined }
     const agent = yield* nextAgent(route)
     if (!agent) return "again"
-    const error = yield* Effect.match(routeAgent.start(agent), {
-      onFailure: (it) => it,
-      onSuccess: () => undefined,
-    })
-    if (error)
-      routeAgent.backoff = yield* recover(route, routeAgent.backoff, {
-        agent: agent.name,
-        error,
-        startedAt: now,
-        inTurn: false,
-      })
+    const started = yield* Effect.either(routeAgent.start(agent))
+    if (Either.isLeft(started)) {
+      const failure = { agent: agent.name, error: started.left, startedAt: now, inTurn: false }
+      routeAgent.backoff = yield* recover(route, routeAgent.backoff, failure)
+    }
     return "again"
   })
 

@@ -1,19 +1,26 @@
+// What terminals have open, and how a conversation that one has left passes to an agent.
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { followLinks } from "@c3/util/Folders"
 import { isAlive } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Effect } from "effect"
+import { Context, Effect, Layer } from "effect"
 import { basename } from "node:path"
 import { type Agent, Agents, suggestName } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
 
-/** What terminals have open, and how a conversation that one has left passes to an agent. */
-export const makeTerminalConversations = Effect.gen(function* () {
-  const { isOpenInTerminal: isOpen } = yield* Sessions
+const make = Effect.gen(function* () {
+  const sessions = yield* Sessions
+  const { isOpenInTerminal: isOpen } = sessions
   const agents = yield* Agents
   const bindings = yield* Bindings
 
-  /** Two programs must never write one conversation. */
+  /** The label of the terminal that holds this route, if one does. */
+  const terminalAt = (route: number): string | undefined => {
+    const info = sessions.holder(route)?.info
+    return info?.managed ? undefined : info?.label
+  }
+
+  /** Whether a terminal has the conversation of the route's agent. Two programs must never write one. */
   const hasTheirs = (route: number): boolean => {
     const saved = bindings.savedAt(route)
     return isAlive(bindings.read(route).lentTo ?? 0) || (!saved?.fork && isOpen(saved?.conversation))
@@ -30,7 +37,7 @@ export const makeTerminalConversations = Effect.gen(function* () {
     return (wakesItself === true || desk?.isLatest === true) && canWake(route)
   }
 
-  /** Gives the route's last terminal conversation to an agent of the same runner and directory, made if need be. */
+  /** Hands the route's last terminal conversation to an agent of the same runner and directory, made if need be. */
   const adopt = Effect.fnUntraced(function* (route: number): Effect.fn.Return<Agent, Refusal> {
     const { desk } = bindings.read(route)
     if (!desk || !canWake(route))
@@ -49,5 +56,12 @@ export const makeTerminalConversations = Effect.gen(function* () {
     return agent
   })
 
-  return { isOpen, hasTheirs, canWake, continuesByItself, adopt }
+  return { terminalAt, isOpen, hasTheirs, canWake, continuesByItself, adopt }
 })
+
+export class TerminalConversations extends Context.Tag("c3/agents/TerminalConversations")<
+  TerminalConversations,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(TerminalConversations, make)
+}

@@ -1,3 +1,4 @@
+// What a route is shown beside a managed session's answers. Each kind is one message per turn, kept up to date.
 import type { Row } from "@c3/core/inbound/Inbox"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { hiddenLines, isSecretFile } from "@c3/core/outbound/secrets/SecretFiles"
@@ -13,8 +14,8 @@ import { relative } from "node:path"
 import type { Agent } from "../Agents.ts"
 import { versionOf } from "../Bindings.ts"
 import { describeUsage } from "../Costs.ts"
+import { CheckpointRepo, undoButton } from "../repos/CheckpointRepo.ts"
 import { agentsSection } from "../Settings.ts"
-import { Checkpoints, undoButton } from "../undo/Checkpoints.ts"
 import type { EditRecorder } from "../undo/EditRecorder.ts"
 import { limitNotice, retrySubject } from "./Recovery.ts"
 
@@ -23,18 +24,7 @@ const DIFF_WIDTH = 80
 const EDITS_SHOWN = 3
 const BACKGROUND_LINES = 8
 
-/** What a route is shown beside a managed session's answers. Each kind is one message per turn, kept up to date. */
-export interface TurnNotes {
-  readonly observe: (event: SessionEvent) => Effect.Effect<void>
-  /** The messages that wait for the running turn to end. */
-  readonly queued: (rows: ReadonlyArray<Row>) => Effect.Effect<void>
-  /** Says that the turn which began then is taking long. */
-  readonly warn: (since: number) => Effect.Effect<void>
-  readonly hasWarned: (since: number) => boolean
-  readonly compacted: Effect.Effect<void>
-  /** Adds the footer and its buttons to the end of the turn. */
-  readonly decorate: (content: Content) => Effect.Effect<Content>
-}
+type Kind = "edits" | "background" | "queue"
 
 /** It clears the rows up to `last`, and none that came later. */
 export const clearQueueButton = (route: number, last: number): Button =>
@@ -55,11 +45,11 @@ const compactDiff = (path: string, diff: string): ReadonlyArray<Piece> => {
 export const makeTurnNotes = Effect.gen(function* () {
   const outbox = yield* Outbox
   const config = yield* Config
-  const checkpoints = yield* Checkpoints
+  const checkpoints = yield* CheckpointRepo
 
-  return (route: number, { name: agent, cwd }: Agent, recorder: EditRecorder): TurnNotes => {
+  return (route: number, { name: agent, cwd }: Agent, recorder: EditRecorder) => {
     const [turnSubject, contextSubject] = [`turn:${route}`, `context:${route}`]
-    const posted = new Map<"edits" | "background" | "queue", number>()
+    const posted = new Map<Kind, number>()
     let conversation: string | undefined
     let startedAt = 0
     let warnedOf: number | undefined
@@ -70,11 +60,7 @@ export const makeTurnNotes = Effect.gen(function* () {
     let background: ReadonlyArray<string> = []
     let end: TurnFinished | undefined
 
-    const show = Effect.fnUntraced(function* (
-      kind: "edits" | "background" | "queue",
-      content: Content,
-      replyTo?: number,
-    ) {
+    const show = Effect.fnUntraced(function* (kind: Kind, content: Content, replyTo?: number) {
       const row = posted.get(kind)
       const single = { ...content, single: true }
       if (row !== undefined) return yield* outbox.revise(row, single)
@@ -167,11 +153,16 @@ export const makeTurnNotes = Effect.gen(function* () {
 
     return {
       observe,
+      /** Shows how many messages wait for the running turn to end. */
       queued,
+      /** Says that the turn which began then is taking long. */
       warn,
-      hasWarned: (since) => warnedOf === since,
+      hasWarned: (since: number) => warnedOf === since,
       compacted: outbox.retireButtons(contextSubject),
+      /** Adds the footer and its buttons to the end of the turn. */
       decorate,
     }
   }
 })
+
+export type TurnNotes = ReturnType<Effect.Effect.Success<typeof makeTurnNotes>>

@@ -1,37 +1,20 @@
+// Notes what each file was before a turn's edit tools changed it, and what they left.
 import type { ToolUse } from "@c3/core/ports/Runner"
 import { followLinks } from "@c3/util/Folders"
-// Notes what each file was before a turn's edit tools changed it, and what they left.
 import { Effect } from "effect"
-import type { EditWatcher } from "../Approvals.ts"
-import { type Digest, digestOf, keepCopy, UNKNOWN, type Version } from "./Copies.ts"
-
-export interface EditedFile {
-  /** Absolute, with links followed. */
-  readonly path: string
-  readonly before: Version
-  /** `UNKNOWN` if something else also changed it between two of the turn's edits. */
-  readonly after: Digest
-}
-
-export interface EditRecorder extends EditWatcher {
-  readonly edited: (path: string) => Effect.Effect<void>
-  /** Gives the files that the turn changed, and starts afresh. */
-  readonly finishTurn: Effect.Effect<ReadonlyArray<EditedFile>>
-  /** Lets go of the copies of a turn that never ended. */
-  readonly release: Effect.Effect<void>
-}
+import { digestOf, type EditedFile, snapshot, UNKNOWN, type Version } from "./Copies.ts"
 
 interface Entry {
   before: Version
   /** Undefined until an edit has been made. */
-  after: Digest | undefined
+  after: string | undefined
   isMixed: boolean
   /** Calls that may yet change it, the oldest first. */
   readonly pending: Set<string>
 }
 
 /** `inUse` holds the names of the copies that no checkpoint has yet. */
-export const makeEditRecorder = (folder: string, cwd: string, inUse: Set<string>): EditRecorder => {
+export const makeEditRecorder = (folder: string, cwd: string, inUse: Set<string>) => {
   const entries = new Map<string, Entry>()
   const inOrder = Effect.unsafeMakeSemaphore(1).withPermits(1)
   const step = <A>(work: () => Promise<A>): Effect.Effect<A> =>
@@ -54,17 +37,29 @@ export const makeEditRecorder = (folder: string, cwd: string, inUse: Set<string>
     }
     // This is also reached after a card, during which the person may have changed the file.
     forget(path)
-    const before = await keepCopy(folder, path)
+    const before = await snapshot(path, folder)
     if (before.copy) inUse.add(before.copy)
     entries.set(path, { before, after: undefined, isMixed: false, pending: new Set([call]) })
   }
 
+  const collect = async (): Promise<ReadonlyArray<EditedFile>> => {
+    const files: Array<EditedFile> = []
+    for (const [path, { before, after, isMixed, pending }] of entries) {
+      // A host does not report every edit that it makes: a subagent's, say, or one that a kill cut off.
+      const left = after === undefined || pending.size > 0 ? await digestOf(path) : after
+      if (left !== before.digest || (left === UNKNOWN && after !== undefined))
+        files.push({ path, before, after: isMixed ? UNKNOWN : left })
+      forget(path)
+    }
+    return files
+  }
+
   return {
-    before: (use) =>
+    before: (use: ToolUse) =>
       step(async () => {
         for (const path of pathsOf(use)) await beforeCall(use.id, path)
       }),
-    denied: (use) =>
+    denied: (use: ToolUse) =>
       step(async () => {
         for (const path of pathsOf(use)) {
           const entry = entries.get(path)
@@ -72,7 +67,7 @@ export const makeEditRecorder = (folder: string, cwd: string, inUse: Set<string>
           if (entry?.pending.size === 0 && entry.after === undefined) forget(path)
         }
       }),
-    edited: (given) =>
+    edited: (given: string) =>
       step(async () => {
         const path = followLinks(cwd, given) ?? given
         const entry = entries.get(path) ?? {
@@ -85,21 +80,11 @@ export const makeEditRecorder = (folder: string, cwd: string, inUse: Set<string>
         entry.pending.delete(oldest)
         entries.set(path, { ...entry, after: await digestOf(path) })
       }),
-    finishTurn: Effect.suspend(() =>
-      entries.size === 0
-        ? Effect.succeed([])
-        : step(async () => {
-            const files: Array<EditedFile> = []
-            for (const [path, { before, after, isMixed, pending }] of entries) {
-              // A host does not report every edit that it makes: a subagent's, say, or one that a kill cut off.
-              const left = after === undefined || pending.size > 0 ? await digestOf(path) : after
-              if (left !== before.digest || (left === UNKNOWN && after !== undefined))
-                files.push({ path, before, after: isMixed ? UNKNOWN : left })
-              forget(path)
-            }
-            return files
-          }),
-    ),
+    /** Returns the files that the turn changed, and starts afresh. */
+    finishTurn: Effect.suspend(() => (entries.size === 0 ? Effect.succeed([]) : step(collect))),
+    /** Frees the copies of a turn that never ended. */
     release: Effect.sync(() => [...entries.keys()].forEach(forget)),
   }
 }
+
+export type EditRecorder = ReturnType<typeof makeEditRecorder>

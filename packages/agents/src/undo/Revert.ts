@@ -1,14 +1,14 @@
 import { type Folders, undoFolder } from "@c3/core/runtime/Paths"
+import { putInTrash, type TrashEntry } from "@c3/core/store/Trash"
 // Puts files back as they were before some checkpoints.
-import { onDisk, putInTrash, type TrashEntry } from "@c3/core/store/Trash"
+import { tryFilesAsync } from "@c3/util/Files"
 import { followLinks } from "@c3/util/Folders"
 import type { Refusal } from "@c3/util/Refusal"
 import { Effect, Either } from "effect"
 import { copyFile, mkdir, rm } from "node:fs/promises"
 import { dirname, join } from "node:path"
-import type { Checkpoint } from "./Checkpoints.ts"
-import { ABSENT, digestOf, keepCopy, UNKNOWN } from "./Copies.ts"
-import type { EditedFile } from "./EditRecorder.ts"
+import type { Checkpoint } from "../repos/CheckpointRepo.ts"
+import { ABSENT, digestOf, type EditedFile, snapshot, UNKNOWN } from "./Copies.ts"
 
 export interface Reverted {
   /** What this changed, so that it can be undone in turn. */
@@ -59,8 +59,8 @@ export const revert = Effect.fn("Undo.revert")(function* (
   const done: Array<EditedFile> = []
   for (const { path, before } of due) {
     const written = yield* Effect.either(
-      onDisk(`write ${path}`, async () => {
-        const replaced = await keepCopy(folder, path)
+      tryFilesAsync(`write ${path}`, async () => {
+        const replaced = await snapshot(path, folder)
         if (before.digest === ABSENT) await rm(path)
         else {
           await mkdir(dirname(path), { recursive: true })

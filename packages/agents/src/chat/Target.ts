@@ -1,0 +1,29 @@
+// Which agent a chat command is about, and which message its answer goes in.
+import { Outbox } from "@c3/core/outbound/Outbox"
+import type { Content } from "@c3/core/ports/Content"
+import type { Route } from "@c3/core/ports/Route"
+import type { Invocation } from "@c3/core/runtime/Commands"
+import { refuse } from "@c3/util/Refusal"
+import { Effect } from "effect"
+import { Agents } from "../Agents.ts"
+import { Bindings } from "../Bindings.ts"
+import { TerminalConversations } from "../supervisor/TerminalConversations.ts"
+
+/** The named agent, or else the one that answers in this route. */
+export const agentFor = Effect.fnUntraced(function* (route: Route, name?: string) {
+  const agents = yield* Agents
+  if (name) return yield* agents.get(name)
+  const terminal = (yield* TerminalConversations).terminalAt(route.id)
+  // The command would seem to apply to the session that answers here, and would not.
+  if (terminal) return yield* refuse(`${terminal} is attached here from a terminal, so do that at the desk.`)
+  const hint = agents.all().length > 0 ? "Choose one with /agents." : "Make one with /create."
+  return (yield* Bindings).agentAt(route.id) ?? (yield* refuse(`No agent answers here. ${hint}`))
+})
+
+/** After a tap, puts the content in place of the message that was tapped. */
+export const inPlace = Effect.fnUntraced(function* ({ route, message }: Invocation, content: Content) {
+  const outbox = yield* Outbox
+  const panel = { ...content, single: true }
+  const sent = message.event && (yield* outbox.findSent(route.channel, route.chat, message.id))
+  return sent ? yield* Effect.as(outbox.revise(sent.id, panel), undefined) : panel
+})
