@@ -6,7 +6,7 @@ import { openTerminal } from "@c3/testkit/Terminal"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
 import { isAlive } from "@c3/util/Processes"
-import { existsSync, globSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 
 const PACKAGES = join(CHECKOUT, "test/hosts/node_modules/@anthropic-ai")
@@ -110,8 +110,9 @@ export const claudeWorld = async ({
     release: (name) => writeFileSync(join(project, `${name}.released`), ""),
     /** The text of every transcript that Claude Code has written. */
     transcripts: () =>
-      globSync(join(config, "projects/*/*.jsonl"))
-        .map((path) => readFileSync(path, "utf8"))
+      readdirSync(join(config, "projects"), { recursive: true, encoding: "utf8" })
+        .filter((path) => path.endsWith(".jsonl"))
+        .map((path) => readFileSync(join(config, "projects", path), "utf8"))
         .join(""),
     /** How often the model was given this chat message in the conversation as it stands. */
     timesTold: (text) =>
