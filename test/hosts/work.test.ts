@@ -112,7 +112,7 @@ test.each([RUNNERS, RUNNERS.toReversed()])(
     await eventually(() => ![task.pid, loop.pid].some(isRunning))
     await world.startDaemon()
     await dm.waitFor(new RegExp(`Task #${task.id} .* failed[^]*c3 restarted[^]*1 file`))
-    await dm.waitFor(new RegExp(`interrupted Loop #${loop.id} .*It goes on`))
+    await dm.waitFor(new RegExp(`interrupted Loop #${loop.id} .*It continues`))
     await dm.waitFor(new RegExp(`Loop #${loop.id} .* done[^]*1 iteration · 2 files`), { timeoutMs: 60_000 })
     expect(existsSync(join(task.folder.path, "half"))).toBe(true)
     expect(await world.json("history", "--active")).toEqual([])
@@ -124,7 +124,7 @@ test.each(RUNNERS)("%s judges with no way to run anything", async (runner) => {
   const isJudged = ({ transcript }) => transcript.includes("You are the judge")
   const goal = plans.on("write a verse", STEPS[runner].write("verse", "a pear"), { text: "Written." })
   const after = dm.say(`/loop ${runner} ${goal} until llm_judge:It rhymes max 1`)
-  await dm.waitFor(/exhausted[^]*could not be read/, { after, timeoutMs: 60_000 })
+  await dm.waitFor(/\) stopped [^]*could not be read/, { after, timeoutMs: 60_000 })
   const { tools, transcript } = model.requests.findLast(isJudged)
   expect(transcript).toContain("+a pear")
   expect(tools.filter((name) => /bash|exec|shell|write|edit|mcp/i.test(name))).toEqual([])
@@ -205,8 +205,8 @@ const spendthrift = (runner, cue) => {
 test.each(RUNNERS)("a loop on %s is stopped at its cost cap within a turn", async (runner) => {
   const goal = spendthrift(runner, "spend in a loop")
   const after = dm.say(`/loop ${runner} ${goal} until file_exists:spent11 --max-cost 1`)
-  const result = await dm.waitFor(/\) (done|exhausted|failed)/, { after, timeoutMs: 60_000 })
-  expect(result.text).toMatch(/exhausted[^]*cost cap of \$1\.00[^]*tokens/)
+  const result = await dm.waitFor(/\) (done|stopped|failed)/, { after, timeoutMs: 60_000 })
+  expect(result.text).toMatch(/\) stopped [^]*cost cap of \$1\.00[^]*tokens/)
   expect((await world.json("task", idIn(result))).changes.files).toBeLessThan(6)
 })
 
@@ -224,8 +224,8 @@ test("a plain task has a cap, and past the monthly budget a task and a schedule 
       asked,
     ])
     dm.tap("Allow", { on: card })
-    const result = await dm.waitFor(/\) (done|exhausted|failed)/, { after: card, timeoutMs: 60_000 })
-    expect(result.text).toMatch(/exhausted[^]*cost cap of \$1\.00/)
+    const result = await dm.waitFor(/\) (done|stopped|failed)/, { after: card, timeoutMs: 60_000 })
+    expect(result.text).toMatch(/\) stopped [^]*cost cap of \$1\.00/)
   }
   const prompt = hosts.claude.plans.on("water the trees", { text: "Watered." })
   const card = await dm.ask(`/schedule +1s ${prompt}`, /past the monthly budget\?|Watered/)

@@ -1,32 +1,30 @@
+// Tasks, and the loops and teams that are made of them.
 import { feature } from "@c3/core/runtime/Feature"
 import { Effect, Layer } from "effect"
-import { registerLoopCommands } from "./loops/Chat.ts"
-import { serveTaskApi } from "./tasks/ApiHandlers.ts"
-import { registerTaskCommands } from "./tasks/Chat.ts"
-import { taskCommands } from "./tasks/Cli.ts"
+import { loopOperations } from "./loops/Operations.ts"
+import { taskOperations } from "./tasks/Operations.ts"
 import { tasksSection } from "./tasks/Settings.ts"
-import { linkClosedCards, taskShortcuts } from "./tasks/Shortcuts.ts"
+import { taskShortcuts } from "./tasks/Shortcuts.ts"
+import { Spending } from "./tasks/Spending.ts"
 import { taskTables } from "./tasks/Tables.ts"
+import { TaskRepo } from "./tasks/TaskRepo.ts"
+import { TaskRunner } from "./tasks/TaskRunner.ts"
 import { Tasks } from "./tasks/Tasks.ts"
 import { taskSubject } from "./tasks/TaskSubject.ts"
-import { registerTaskTools } from "./tasks/Tools.ts"
-import { registerTeamCommands } from "./teams/Chat.ts"
+import { WorktreeCleanup } from "./tasks/WorktreeCleanup.ts"
+import { teamOperations } from "./teams/Operations.ts"
+import { TeamRepo } from "./teams/TeamRepo.ts"
 
-const registrations = Effect.all([
-  registerTaskCommands,
-  registerLoopCommands,
-  registerTeamCommands,
-  linkClosedCards,
-  registerTaskTools,
-  serveTaskApi,
-])
-
-/** Tasks, and the loops and teams that are made of them. */
 export const work = feature({
   title: "Tasks, loops and teams",
   sections: [tasksSection],
   tables: [taskTables],
-  layer: Layer.provideMerge(Layer.scopedDiscard(registrations), Tasks.layer),
-  operations: [taskSubject, taskShortcuts],
-  localCommands: taskCommands,
+  layer: TeamRepo.layer.pipe(
+    Layer.provideMerge(Tasks.layer),
+    Layer.provide(TaskRunner.layer),
+    Layer.provide([Spending.layer, WorktreeCleanup.layer]),
+    Layer.provideMerge(TaskRepo.layer),
+  ),
+  operations: [...taskOperations, ...loopOperations, ...teamOperations, taskSubject, taskShortcuts],
+  start: Effect.flatMap(Tasks, ({ start }) => start),
 })

@@ -1,38 +1,32 @@
-import { type Folders, worktreeFolder } from "@c3/core/runtime/Paths"
+import type { Run } from "@c3/core/ports/Tables"
 // What `c3 uninstall --purge` does with tasks' worktrees. No broker runs meanwhile.
-import type { Database } from "@c3/core/store/Database"
-import { onDisk, putInTrash } from "@c3/core/store/Trash"
+import { type Folders, worktreeFolder } from "@c3/core/runtime/Paths"
+import { putInTrash } from "@c3/core/store/Trash"
+import { tryFilesAsync } from "@c3/util/Files"
 import { count, preview } from "@c3/util/Text"
 import { Effect, Either } from "effect"
 import { existsSync } from "node:fs"
 import { readdir } from "node:fs/promises"
 import { basename, join } from "node:path"
 import { askGit, commitOf, git } from "./tasks/Git.ts"
-import { type Task, titleOf } from "./tasks/Task.ts"
-import { parseTasks } from "./tasks/TaskRepo.ts"
+import { titleOf } from "./tasks/Task.ts"
+import { tasksIn } from "./tasks/TaskRepo.ts"
 import { removeFolder } from "./tasks/Worktree.ts"
 import { snapshotOf, uncommittableIn } from "./tasks/WorktreeTrash.ts"
 
-type Run = Database["run"]
-
 const WORKTREE_NAME = /^c3-task-(\d+)-[\w-]{4}$/
-
-/** A damaged database, or one from before the table, has no rows. */
-const rowsOf = <Row>(run: Run | undefined, query: string): Effect.Effect<ReadonlyArray<Row>> =>
-  run ? Effect.catchAllDefect(run<Row>(query), () => Effect.succeed([])) : Effect.succeed([])
-
-const tasksIn = (run: Run | undefined): Effect.Effect<ReadonlyArray<Task>> =>
-  parseTasks(rowsOf(run, "select id, data from tasks"))
 
 /** Every worktree of c3's: those on disk, whether or not the database knows them, and those that only it knows. */
 const findWorktrees = Effect.fnUntraced(function* (folders: Folders, run: Run | undefined) {
   const folder = worktreeFolder(folders)
   const names = yield* Effect.orElseSucceed(
-    onDisk(`read ${folder}`, () => readdir(folder)),
+    tryFilesAsync(`read ${folder}`, () => readdir(folder)),
     () => [],
   )
+  // A damaged database, or one from before the table, has no rows.
+  const stored = run ? yield* Effect.catchAllDefect(tasksIn(run), () => Effect.succeed([])) : []
   const tasks = new Map(
-    (yield* tasksIn(run)).flatMap((task) => (task.worktree ? [[task.worktree.branch, task] as const] : [])),
+    stored.flatMap((task) => (task.worktree ? [[task.worktree.branch, task] as const] : [])),
   )
   const kept = [...tasks].flatMap(([branch, { work }]) => (work === "kept" ? [branch] : []))
   const branches = new Set([...names.map((name) => name.replace(/-merge$/, "")), ...kept])
@@ -80,7 +74,7 @@ export const unmergedWork = Effect.fnUntraced(function* (folders: Folders, run: 
 })
 
 /**
- * Removes the worktrees, from git too, and gives a line for all that it kept. Unmerged and uncommitted work stays
+ * Removes the worktrees, from git too, and returns a line for each thing that it kept. Unmerged and uncommitted work stays
  * on its branch, and ignored files go to the trash. A folder that git cannot read stays as it is.
  */
 export const removeWorktrees = Effect.fnUntraced(function* (folders: Folders, run: Run | undefined) {

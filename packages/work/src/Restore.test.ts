@@ -6,7 +6,7 @@ import { makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { join } from "node:path"
-import { jobTables } from "./jobs/Tables.ts"
+import { jobTables } from "./jobs/JobRepo.ts"
 import { taskTables } from "./tasks/Tables.ts"
 
 const databaseOf = ({ folder }, name = "c3.db") =>

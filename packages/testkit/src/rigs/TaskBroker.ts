@@ -1,6 +1,5 @@
 import { type Message } from "@c3/core/ports/Message"
 import { type Place } from "@c3/core/ports/Route"
-import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { work } from "@c3/work/Feature"
 import { jobs } from "@c3/work/jobs/Feature"
 import { Effect } from "effect"
@@ -56,7 +55,6 @@ export const makeTaskBroker = Effect.fnUntraced(function* (
     const { id } = yield* broker.say(text, { place, ...fields })
     return (yield* until(() => channel.posts.find(({ replyTo }) => replyTo === id))).text
   })
-  const call = (name: string, body: object) => broker.get(Endpoints).call(`tasks/${name}`, body)
   const addAgent = (name: string, cwd = project) => ask(`/create ${name} ${cwd}`, PLACES.general)
 
   const repo = git ? repositoryAt(project) : folderAt(project)
@@ -68,13 +66,13 @@ export const makeTaskBroker = Effect.fnUntraced(function* (
     post,
     turn,
     ask,
-    call,
     addAgent,
     reply: ({ id }: Post, text: string, place: Place = PLACES.api) =>
       ask(text, place, { replyTo: { id, author: "c3", text: "" } }),
-    list: (filter = {}) =>
-      Effect.map(call("list", { limit: 100, ...filter }), (result) =>
-        (result as { data: Array<unknown> }).data.toReversed(),
+    /** What `c3 history --json` prints, oldest first. */
+    list: ({ loops = false } = {}) =>
+      Effect.map(broker.cli(loops ? "loop-list" : "history", { json: true }), (text) =>
+        (JSON.parse(text) as Array<unknown>).toReversed(),
       ),
     /** Plays a turn that writes these files. */
     work: (files: Record<string, string> = {}, text = "Finished.", rest: TurnEnd = {}) =>

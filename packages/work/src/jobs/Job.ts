@@ -1,3 +1,5 @@
+// A job as people and agents see it.
+import { preview } from "@c3/util/Text"
 import { Schema } from "effect"
 
 export const JobKind = Schema.Literal("reminder", "prompt")
@@ -18,3 +20,12 @@ export const Job = Schema.Struct({
   setBy: Schema.NullOr(Schema.String),
 })
 export type Job = typeof Job.Type
+
+export const describeTimes = ({ repeats, when, nextRunLocal }: Job): string =>
+  repeats ? `${when}, next on ${nextRunLocal}` : nextRunLocal
+
+export const describeAdded = (job: Job): string =>
+  `Job ${job.id}: a ${job.kind} in ${job.topic}, ${describeTimes(job)}.\n${preview(job.text, 300)}`
+
+/** The subject of the job's Cancel button. */
+export const subjectOf = (id: number): string => `job:${id}`

@@ -173,13 +173,8 @@ it.scoped("past the monthly budget an agent's prompt waits for a tap, and a remi
     const { command, posts, tap, script } = broker
     yield* command(`/create pear ${broker.folder}`)
     yield* broker.say("spend")
-    yield* script.sessions[0].launch.report({ _tag: "BackgroundTurnStarted" })
-    yield* script.sessions[0].launch.report({
-      _tag: "TurnFinished",
-      outcome: "answered",
-      text: "Spent.",
-      usage: { costUsd: 2 },
-    })
+    yield* script.sessions[0].report({ _tag: "TurnStarted", origin: "background" })
+    yield* script.sessions[0].finish("Spent.", { usage: { costUsd: 2 } })
     yield* command("/schedule every 1h|check the build")
     yield* command("/remind +1h tea")
     const cards = () => posts("past the monthly budget?")

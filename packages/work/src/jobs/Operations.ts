@@ -1,4 +1,3 @@
-// Adding, listing and cancelling jobs. An agent reaches only its own topic's, and the topic is told of each change.
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Content, say } from "@c3/core/ports/Content"
@@ -6,6 +5,8 @@ import { findByName, visibleFrom } from "@c3/core/routes/RouteLookup"
 import { Routes } from "@c3/core/routes/Routes"
 import { option, phrase, word } from "@c3/core/runtime/CliCommand"
 import { commandButton, type Invocation } from "@c3/core/runtime/Commands"
+// Adding, listing and cancelling jobs. An agent reaches only its own topic's, and the topic is told of each change.
+import { Config } from "@c3/core/runtime/Config"
 import { Empty } from "@c3/core/runtime/Endpoints"
 import { Integer, optional, required } from "@c3/core/runtime/Fields"
 import { type Caller, operation } from "@c3/core/runtime/Operation"
@@ -16,12 +17,11 @@ import { table } from "@c3/util/Table"
 import { preview } from "@c3/util/Text"
 import { showTime } from "@c3/util/Zone"
 import { Effect, Schema } from "effect"
-import { Job, JobKind } from "./Job.ts"
-import { Jobs, type NewJob } from "./Jobs.ts"
+import { describeAdded, describeTimes, Job, JobKind, subjectOf } from "./Job.ts"
+import type { NewJob } from "./JobRepo.ts"
+import { Jobs } from "./Jobs.ts"
 import { nextRun } from "./Rule.ts"
-import { subjectOf } from "./Tables.ts"
 import { FORMS, readRequest, readWhen } from "./When.ts"
-import { describeAdded, describeRemoved, describeTimes } from "./Wording.ts"
 
 export const SECTION = "schedules"
 const RUNS_SHOWN = 3
@@ -81,7 +81,7 @@ const addInChat = (kind: JobKind) => ({
   show: addedNotice,
 })
 
-const addAtDesk = (kind: JobKind) => ({
+const addInCli = (kind: JobKind) => ({
   params: {
     when: word("WHEN"),
     text: phrase("TEXT"),
@@ -89,20 +89,10 @@ const addAtDesk = (kind: JobKind) => ({
   },
   json: true as const,
   // A time in quotes is whole, so the text after it may hold anything.
-  parse: ({
-    when,
-    text = "",
-    topic,
-  }: {
-    when: string
-    text: string | undefined
-    topic: string | undefined
-  }) =>
-    Effect.succeed({
-      kind,
-      topic,
-      when: `${when}${/\s/.test(when) && !when.includes("|") && text !== "" ? "|" : " "}${text}`,
-    }),
+  parse: ({ when, text = "", topic }: { when: string } & Record<"text" | "topic", string | undefined>) => {
+    const divider = /\s/.test(when) && !when.includes("|") && text !== "" ? "|" : " "
+    return Effect.succeed({ kind, topic, when: when + divider + text })
+  },
 })
 
 /** With no `text`, `when` holds the time and then the text, as people type them. */
@@ -119,9 +109,9 @@ const readJob = Effect.fnUntraced(function* (
 ) {
   const jobs = yield* Jobs
   const route = yield* routeFor(caller, topic)
-  const setting = yield* jobs.setting
+  const context = yield* jobs.timeContext
   const request =
-    text === undefined ? yield* readRequest(when, setting) : { when: yield* readWhen(when, setting), text }
+    text === undefined ? yield* readRequest(when, context) : { when: yield* readWhen(when, context), text }
   const { id = 0, replyTo, attachments } = caller.via === "chat" ? caller.message : {}
   const origin = replyTo?.text || attachments?.length ? { id, replyTo, attachments } : undefined
   const job: NewJob = {
@@ -141,7 +131,7 @@ const add = operation({
   prepare: readJob,
   tap: Effect.fnUntraced(function* (job) {
     if (job.kind === "reminder") return undefined
-    const runs = yield* describeRuns(job, (yield* (yield* Jobs).setting).zone)
+    const runs = yield* describeRuns(job, (yield* Config).zone())
     return {
       title: `Schedule a prompt in ${(yield* Routes).get(job.route).name}?`,
       detail: `When: ${job.when.words}\nRuns: ${runs}\n\n${job.text}`,
@@ -165,13 +155,13 @@ const add = operation({
     details: "For example: /schedule weekdays 08:30|sum up the open pull requests",
   })
   .cli({
-    ...addAtDesk("reminder"),
+    ...addInCli("reminder"),
     name: "remind",
     summary: "Get a reminder in chat, once or regularly",
     details: "For example: c3 remind 15:00 call mom",
   })
   .cli({
-    ...addAtDesk("prompt"),
+    ...addInCli("prompt"),
     name: "schedule",
     summary: "Send a topic's agent a prompt later",
     details: 'For example: c3 schedule "weekdays 08:30" "Sum up the open pull requests" --topic backend',
@@ -195,7 +185,7 @@ const list = operation({
   output: Schema.Struct({ now: Schema.String, zone: Schema.String, jobs: Schema.Array(Job) }),
   run: Effect.fnUntraced(function* (_, caller) {
     const jobs = yield* Jobs
-    const { now, zone } = yield* jobs.setting
+    const { now, zone } = yield* jobs.timeContext
     return { now: showTime(now, zone), zone, jobs: yield* jobs.list(yield* visibleTo(caller)) }
   }),
 })
@@ -246,7 +236,7 @@ const remove = operation({
       say(`⏰ ${agent} cancelled job ${job.id} (${job.when}): ${job.text}`),
     )
   }),
-  show: describeRemoved,
+  show: (job) => `Job ${job.id} is cancelled: ${preview(job.text)}`,
 })
   .chat({
     name: "unschedule",

@@ -4,11 +4,11 @@ import { Costs, dollars } from "@c3/agents/Costs"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Effect } from "effect"
-import type { JobRow } from "./Tables.ts"
+import type { JobRow } from "./JobRepo.ts"
 
 export const PROMPT_OWNER = "jobs"
 
-export type Permission = "run" | "wait" | "skip"
+type Permission = "run" | "wait" | "skip"
 
 export const isCardOf =
   (id: number) =>
@@ -21,11 +21,11 @@ export const makePermission = Effect.fnUntraced(function* (wake: Effect.Effect<v
   const prompts = yield* Prompts
   const sessions = yield* Sessions
   const bindings = yield* Bindings
-  /** For each job, its latest card. A card keeps its own verdict, and hands it over again after a restart. */
+  /** For each job, its latest card. Prompts stores the verdict, and reports it again after a restart. */
   const cards = new Map<number, { readonly key: string; permission: Permission }>()
 
-  const questionFor = Effect.fnUntraced(function* ({ id, route, hindrance }: JobRow) {
-    if (hindrance === "restored")
+  const questionFor = Effect.fnUntraced(function* ({ id, route, blockedBy }: JobRow) {
+    if (blockedBy === "restored")
       return {
         title: `Run job ${id} again?`,
         why: "It came back with a backup, and may have run or been cancelled since. Deny cancels it.",
@@ -43,20 +43,17 @@ export const makePermission = Effect.fnUntraced(function* (wake: Effect.Effect<v
   return Effect.fnUntraced(function* (job: JobRow): Effect.fn.Return<Permission> {
     const question = yield* questionFor(job)
     if (!question) {
-      if (cards.delete(job.id) || job.hindrance === "budget")
+      if (cards.delete(job.id) || job.blockedBy === "budget")
         yield* prompts.settle(PROMPT_OWNER, isCardOf(job.id), "cancelled")
       return "run"
     }
-    const key = `${job.id}:${job.next_at}`
+    const key = `${job.id}:${job.nextAt}`
     const known = cards.get(job.id)
     if (known?.key === key) return known.permission
     const card = { key, permission: "wait" as Permission }
     cards.set(job.id, card)
-    const request = {
-      kind: "confirmation",
-      title: question.title,
-      detail: `${question.why}\n\n${job.text}`,
-    } as const
+    const { title, why } = question
+    const request = { kind: "confirmation", title, detail: `${why}\n\n${job.text}` } as const
     yield* prompts.open({ owner: PROMPT_OWNER, key, route: job.route, request }, (outcome) =>
       Effect.suspend(() => {
         card.permission = typeof outcome !== "string" && outcome.choice === "allow" ? "run" : "skip"

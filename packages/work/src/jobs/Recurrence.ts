@@ -1,3 +1,4 @@
+// Reads times that repeat, and spans of time.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { DAY, MINUTE } from "@c3/util/Zone"
 import { Effect } from "effect"

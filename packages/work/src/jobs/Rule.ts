@@ -1,13 +1,19 @@
+// When a job runs, and how its next run is found.
 import { DAY, localDay, momentOf, wallClock } from "@c3/util/Zone"
-import { Effect } from "effect"
+import { Effect, Schema } from "effect"
 
-/** When a job fires. Stored as JSON. Times are milliseconds since the epoch. */
-export type Rule =
-  | { readonly kind: "once"; readonly at: number }
-  /** Elapsed time, which a clock change does not move. */
-  | { readonly kind: "interval"; readonly from: number; readonly every: number; readonly until?: string }
-  /** Five cron fields, read in the person's zone. `until` is the last local day, as 2027-03-31. */
-  | { readonly kind: "calendar"; readonly pattern: string; readonly until?: string }
+/** The last local day, as 2027-03-31. */
+const until = Schema.optional(Schema.String)
+
+/** Stored as JSON. Times are milliseconds since the epoch. */
+export const Rule = Schema.Union(
+  Schema.Struct({ kind: Schema.Literal("once"), at: Schema.Number }),
+  // Elapsed time, which a clock change does not move.
+  Schema.Struct({ kind: Schema.Literal("interval"), from: Schema.Number, every: Schema.Number, until }),
+  // Five cron fields, read in the user's zone.
+  Schema.Struct({ kind: Schema.Literal("calendar"), pattern: Schema.String, until }),
+)
+export type Rule = typeof Rule.Type
 
 /** Loads a library on first use, so that a broker with no jobs never pays for it. */
 export const lazily = <A>(load: () => Promise<A>): Effect.Effect<A> => {
@@ -19,7 +25,7 @@ export const lazily = <A>(load: () => Promise<A>): Effect.Effect<A> => {
 
 const loadCroner = lazily(() => import("croner"))
 
-/** The pattern's next readings of a wall clock. croner is kept in UTC, where no hour repeats or is skipped. */
+/** The next wall-clock times that match. croner is kept in UTC, where no hour repeats or is skipped. */
 export const matchesAfter = (
   pattern: string,
   wall: Date,
@@ -30,7 +36,7 @@ export const matchesAfter = (
   )
 
 const nextOnCalendar = Effect.fnUntraced(function* (pattern: string, after: number, zone: string) {
-  // Just after clocks go forward, a reading from inside the gap may still be to come.
+  // Just after clocks go forward, a match from inside the gap may still be to come.
   const earlier = wallClock(after - DAY, zone).getTime() + DAY
   let wall = Math.min(earlier, wallClock(after, zone).getTime())
   let best: number | undefined

@@ -1,19 +1,22 @@
-import { type Agent, Agents } from "@c3/agents/Agents"
+import { Agents } from "@c3/agents/Agents"
 import { Bindings } from "@c3/agents/Bindings"
 import { makeChatHelpers } from "@c3/agents/chat/Helpers"
 import { Managed } from "@c3/agents/Managed"
 import { findByName } from "@c3/core/routes/RouteLookup"
 import { option, phrase, word } from "@c3/core/runtime/CliCommand"
+// Makes an agent the user's secretary: it gets a persona, and a job that asks for a digest.
+import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { operation } from "@c3/core/runtime/Operation"
 import { Store } from "@c3/core/store/Store"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { parseSwitch } from "@c3/util/Words"
-import { Context, Effect, Layer, Schema } from "effect"
+import { Effect, Schema } from "effect"
+import { describeTimes } from "./Job.ts"
+import { JobRepo } from "./JobRepo.ts"
 import { Jobs } from "./Jobs.ts"
 import { SECTION } from "./Operations.ts"
 import { readWhen } from "./When.ts"
-import { describeTimes } from "./Wording.ts"
 
 const persona = (zone: string): string =>
   [
@@ -27,68 +30,31 @@ const DIGEST =
   "Write the user's digest: what is scheduled today (call list_jobs), what is still open from your conversation, and what needs their decision. Keep it to a few lines, and change nothing."
 const DIGEST_TIME = "09:00"
 
-/** Reads "", "off", "on" or "on WHEN", and returns the answer. The digest goes to the route. */
-type SetSecretary = (
-  agent: Agent,
-  setting: string,
-  route: Effect.Effect<number, Refusal>,
-) => Effect.Effect<string, Refusal>
-
-const makeSecretary = Effect.gen(function* () {
-  const { sql, transaction } = yield* Store
-  const hooks = yield* Hooks
-  const managed = yield* Managed
-  const jobs = yield* Jobs
-
-  const isSecretary = ({ name }: Agent): Effect.Effect<boolean> =>
-    Effect.map(sql`select 1 from secretaries where agent = ${name}`, (rows) => rows.length > 0)
-
-  yield* managed.addPersona(
-    Effect.fnUntraced(function* (agent) {
-      return (yield* isSecretary(agent)) ? persona((yield* jobs.setting).zone) : undefined
-    }),
+export const addSecretaryPersona = Effect.gen(function* () {
+  const [managed, repo, config] = yield* Effect.all([Managed, JobRepo, Config])
+  yield* managed.addPersona(({ name }) =>
+    Effect.map(repo.isSecretary(name), (is) => (is ? persona(config.zone()) : undefined)),
   )
-
-  const dismiss = Effect.fnUntraced(function* (name: string) {
-    for (const { id } of yield* sql<{ id: number }>`select id from jobs where digest_of = ${name}`)
-      yield* jobs.remove(id, () => true)
-    yield* sql`delete from secretaries where agent = ${name}`
-  }, transaction)
-
-  const turnOn = Effect.fnUntraced(function* ({ name }: Agent, time: string, route: number) {
-    const words = /^(at )?(\d[\d:.]*\s*([ap]\.?m\.?)?|noon)$/i.test(time) ? `daily ${time}` : time
-    const when = yield* readWhen(words, yield* jobs.setting)
-    const digest = yield* transaction(
-      Effect.zipRight(
-        Effect.all([dismiss(name), sql`insert into secretaries values (${name})`]),
-        jobs.add({ route, kind: "prompt", when, text: DIGEST, digestOf: name }),
-      ),
-    )
-    return `${name} is now your secretary. Its digest is job ${digest.id}: ${describeTimes(digest)}.`
-  })
-
-  const set: SetSecretary = Effect.fnUntraced(function* (agent, setting, route) {
-    const [word = "", ...rest] = setting.trim().split(/\s+/)
-    if (word === "")
-      return (yield* isSecretary(agent))
-        ? `${agent.name} is your secretary.`
-        : `${agent.name} is not your secretary. To make it one, add "on" to this command.`
-    const on = parseSwitch(word) ?? (yield* refuse("Say on or off. To choose the digest's time: on 07:30"))
-    const answer = on
-      ? yield* turnOn(agent, rest.join(" ") || DIGEST_TIME, yield* route)
-      : yield* Effect.as(
-          dismiss(agent.name),
-          `${agent.name} is no longer your secretary, and sends no digest. Other jobs stay.`,
-        )
-    yield* hooks.emit("personaChanged", { agent: agent.name })
-    return answer
-  })
-  return set
 })
 
-export class Secretary extends Context.Tag("c3/work/Secretary")<Secretary, SetSecretary>() {
-  static readonly layer = Layer.effect(Secretary, makeSecretary)
-}
+/** Run it in a transaction. */
+const turnOff = Effect.fnUntraced(function* (name: string) {
+  const [repo, jobs] = yield* Effect.all([JobRepo, Jobs])
+  for (const { id, digestOf } of yield* repo.all) if (digestOf === name) yield* jobs.remove(id, () => true)
+  yield* repo.removeSecretary(name)
+  return `${name} is no longer your secretary, and sends no digest. Other jobs stay.`
+})
+
+const turnOn = Effect.fnUntraced(function* (name: string, time: string, route: number) {
+  const [store, repo, jobs] = yield* Effect.all([Store, JobRepo, Jobs])
+  const words = /^(at )?(\d[\d:.]*\s*([ap]\.?m\.?)?|noon)$/i.test(time) ? `daily ${time}` : time
+  const when = yield* readWhen(words, yield* jobs.timeContext)
+  const addDigest = jobs.add({ route, kind: "prompt", when, text: DIGEST, digestOf: name })
+  const [, , digest] = yield* store.transaction(
+    Effect.all([turnOff(name), repo.addSecretary(name), addDigest]),
+  )
+  return `${name} is now your secretary. Its digest is job ${digest.id}: ${describeTimes(digest)}.`
+})
 
 export const setSecretary = operation({
   name: "jobs/secretary",
@@ -98,14 +64,20 @@ export const setSecretary = operation({
     topic: Schema.optional(Schema.String),
   }),
   output: Schema.String,
-  run: Effect.fnUntraced(function* ({ agent: name, setting = "", topic }, caller) {
-    const agent = yield* (yield* Agents).get(name)
-    const own = caller.via === "chat" ? [caller.route] : (yield* Bindings).routesOf(agent.name)
-    const route = Effect.gen(function* () {
-      if (!own[0]) return yield* refuse(`Give ${agent.name} a topic first: c3 bind ${agent.name} dm`)
-      return (topic === undefined ? own[0] : yield* findByName(own, topic)).id
-    })
-    return yield* (yield* Secretary)(agent, setting, route)
+  run: Effect.fnUntraced(function* ({ agent, setting = "", topic }, caller) {
+    const { name } = yield* (yield* Agents).get(agent)
+    const [first = "", ...time] = setting.trim().split(/\s+/)
+    if (first === "")
+      return (yield* (yield* JobRepo).isSecretary(name))
+        ? `${name} is your secretary.`
+        : `${name} is not your secretary. To make it one, add "on" to this command.`
+    const on = parseSwitch(first) ?? (yield* refuse("Say on or off. To choose the digest's time: on 07:30"))
+    const changed = (yield* Hooks).emit("personaChanged", { agent: name })
+    if (!on) return yield* Effect.zipLeft((yield* Store).transaction(turnOff(name)), changed)
+    const own = caller.via === "chat" ? [caller.route] : (yield* Bindings).routesOf(name)
+    if (!own[0]) return yield* refuse(`Give ${name} a topic first: c3 bind ${name} dm`)
+    const route = topic === undefined ? own[0] : yield* findByName(own, topic)
+    return yield* Effect.zipLeft(turnOn(name, time.join(" ") || DIGEST_TIME, route.id), changed)
   }),
 })
   .chat({

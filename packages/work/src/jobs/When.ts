@@ -1,3 +1,4 @@
+// Reads the time of a job as people write it.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { DAY, MINUTE, momentOf, showTime, wallClock } from "@c3/util/Zone"
@@ -6,7 +7,8 @@ import { Effect, Either } from "effect"
 import { checkHalfOfDay, readRecurrence, readSpan } from "./Recurrence.ts"
 import { lazily, matchesAfter, nextRun, type Rule } from "./Rule.ts"
 
-export interface Setting {
+/** What a time is read against. */
+export interface TimeContext {
   readonly now: number
   readonly zone: string
   readonly floorMinutes: number
@@ -36,10 +38,10 @@ const tidy = (text: string): string =>
     .replace(/\s+/g, " ")
     .replace(/^ |[ ,;:]+$/g, "")
 
-/** Only a reading that accounts for every word counts, so that a typing slip never moves the time. */
+/** Only a reading that accounts for every word counts, so that a typo never moves the time. */
 const readDate = Effect.fnUntraced(function* (
   text: string,
-  { now, zone }: Setting,
+  { now, zone }: TimeContext,
 ): Effect.fn.Return<ParsedResult | undefined, Refusal> {
   const casual = yield* loadChrono
   const timezone = (wallClock(now, zone).getTime() - now) / MINUTE
@@ -54,7 +56,7 @@ const readDate = Effect.fnUntraced(function* (
   return result
 })
 
-const wallOf = ({ start }: ParsedResult, { now, zone }: Setting): number => {
+const wallOf = ({ start }: ParsedResult, { now, zone }: TimeContext): number => {
   const [year = 0, month = 1, ...rest] = (["year", "month", "day", "hour", "minute"] as const).map(
     (part) => start.get(part) ?? 0,
   )
@@ -70,11 +72,11 @@ const wallOf = ({ start }: ParsedResult, { now, zone }: Setting): number => {
 
 const readOnce = Effect.fnUntraced(function* (
   text: string,
-  setting: Setting,
+  context: TimeContext,
 ): Effect.fn.Return<Rule | undefined, Refusal> {
   const span = readSpan(text.replace(/^(\+ ?|in )/, ""))
-  if (span !== undefined) return { kind: "once", at: setting.now + span }
-  const result = yield* readDate(text, setting)
+  if (span !== undefined) return { kind: "once", at: context.now + span }
+  const result = yield* readDate(text, context)
   if (!result) return undefined
   const { start } = result
   const isRelative = result.tags().has("result/relativeDate") && !text.startsWith("next ")
@@ -84,25 +86,25 @@ const readOnce = Effect.fnUntraced(function* (
     yield* checkHalfOfDay(text, start.get("hour") ?? 0, start.get("minute") ?? 0)
   const at = start.isCertain("timezoneOffset")
     ? start.date().getTime()
-    : momentOf(wallOf(result, setting), setting.zone)
+    : momentOf(wallOf(result, context), context.zone)
   return { kind: "once", at }
 })
 
 /** Undefined when the words are no time at all; a refusal when they are one that cannot be used. */
 const readRule = Effect.fnUntraced(function* (
   text: string,
-  setting: Setting,
+  context: TimeContext,
 ): Effect.fn.Return<Rule | undefined, Refusal> {
   if (text.length > MAX_CHARACTERS) return undefined
   const [, head = text, last] = /^(.+?),? (?:until|till) (.+)$/.exec(text) ?? []
-  const rule = yield* readRecurrence(head, setting.now)
-  if (!rule) return last === undefined ? yield* readOnce(text, setting) : undefined
+  const rule = yield* readRecurrence(head, context.now)
+  if (!rule) return last === undefined ? yield* readOnce(text, context) : undefined
   if (last === undefined) return rule
-  const end = yield* readDate(last, setting)
+  const end = yield* readDate(last, context)
   if (!end) return undefined
   if (end.start.isCertain("hour"))
     return yield* refuse(`"until" takes a day and no time, such as: ${head} until 31 March`)
-  return { ...rule, until: new Date(wallOf(end, setting)).toISOString().slice(0, 10) }
+  return { ...rule, until: new Date(wallOf(end, context)).toISOString().slice(0, 10) }
 })
 
 /** More than two days of runs at the default floor. */
@@ -122,7 +124,7 @@ const shortestGap = (rule: Rule, now: number): Effect.Effect<number, Refusal> =>
 const check = Effect.fnUntraced(function* (
   words: string,
   rule: Rule,
-  { now, zone, floorMinutes }: Setting,
+  { now, zone, floorMinutes }: TimeContext,
 ): Effect.fn.Return<When, Refusal> {
   if ((yield* shortestGap(rule, now)) < floorMinutes * MINUTE)
     return yield* refuse(`A job repeats no faster than this: every ${floorMinutes}m`)
@@ -141,13 +143,13 @@ const unreadable = (text: string): Refusal =>
   refuse(`"${preview(text)}" is not a time. Write one like ${FORMS}`)
 
 /** Reads words that are a time and nothing else. */
-export const readWhen = Effect.fnUntraced(function* (text: string, setting: Setting) {
-  const rule = (yield* readRule(tidy(text), setting)) ?? (yield* unreadable(text))
-  return yield* check(tidy(text), rule, setting)
+export const readWhen = Effect.fnUntraced(function* (text: string, context: TimeContext) {
+  const rule = (yield* readRule(tidy(text), context)) ?? (yield* unreadable(text))
+  return yield* check(tidy(text), rule, context)
 })
 
 /** Words that can end a time or begin a sentence, as "sun" and "may" can. */
-const TWO_FACED = /\s((?!am$|pm$|mon$|tue|thu|fri$)[a-z]{2,4}|march|second|morning|night)$/
+const AMBIGUOUS = /\s((?!am$|pm$|mon$|tue|thu|fri$)[a-z]{2,4}|march|second|morning|night)$/
 /** After a time, these show that some of it was not understood. */
 const LEFT_OVER = /^(until|till|except|every|each|[ap]\.?m|\d+:\d\d)\b/i
 const REPEATS = /^(daily|weekly|monthly|weekdays|weekends)\b/i
@@ -155,12 +157,12 @@ const REPEATS = /^(daily|weekly|monthly|weekdays|weekends)\b/i
 /** Reads `WHEN|TEXT`, or a time and then the text, in which case the time is as many words as make one. */
 export const readRequest = Effect.fnUntraced(function* (
   line: string,
-  setting: Setting,
+  context: TimeContext,
 ): Effect.fn.Return<{ readonly when: When; readonly text: string }, Refusal> {
   const request = line.replace(/^me\s+/i, "")
   const bar = request.indexOf("|")
   if (bar >= 0)
-    return { when: yield* readWhen(request.slice(0, bar), setting), text: request.slice(bar + 1).trim() }
+    return { when: yield* readWhen(request.slice(0, bar), context), text: request.slice(bar + 1).trim() }
 
   const ends = Array.from(
     request.slice(0, MAX_CHARACTERS * 2).matchAll(/\S+/g),
@@ -168,18 +170,18 @@ export const readRequest = Effect.fnUntraced(function* (
   )
   for (const end of ends.slice(0, MAX_WORDS).reverse()) {
     const words = tidy(request.slice(0, end))
-    const rule = yield* readRule(words, setting)
+    const rule = yield* readRule(words, context)
     if (!rule) continue
     const text = request.slice(end).trim()
-    const shorter = words.replace(TWO_FACED, "")
-    const isDoubtful =
+    const shorter = words.replace(AMBIGUOUS, "")
+    const isUnclear =
       LEFT_OVER.test(text) ||
       (rule.kind === "once" && REPEATS.test(text)) ||
       (shorter !== words &&
-        Either.getOrUndefined(yield* Effect.either(readRule(shorter, setting))) !== undefined)
-    if (isDoubtful)
+        Either.getOrUndefined(yield* Effect.either(readRule(shorter, context))) !== undefined)
+    if (isUnclear)
       return yield* refuse("It is not clear where the time ends. Put | after it, as in: daily 09:00|stand up")
-    return { when: yield* check(words, rule, setting), text: text.replace(/^(to|[-–—:])\s+/i, "") }
+    return { when: yield* check(words, rule, context), text: text.replace(/^(to|[-–—:])\s+/i, "") }
   }
   return yield* refuse(`Start with a time, as in: 15:00 call mom\nOther times: ${FORMS}`)
 })

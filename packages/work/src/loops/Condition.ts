@@ -1,15 +1,18 @@
+// When a loop is done, and how people write that.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { joinWords, splitWords } from "@c3/util/Words"
-import { Either } from "effect"
+import { Either, Schema } from "effect"
 import { unquote } from "../tasks/Grammar.ts"
 
-export type Condition =
-  | { readonly kind: "command"; readonly command: string }
-  | { readonly kind: "file_exists"; readonly path: string }
-  | { readonly kind: "file_contains"; readonly path: string; readonly text: string }
-  | { readonly kind: "llm_judge"; readonly rubric: string }
-  | { readonly kind: "manual"; readonly message: string }
+export const Condition = Schema.Union(
+  Schema.Struct({ kind: Schema.Literal("command"), command: Schema.String }),
+  Schema.Struct({ kind: Schema.Literal("file_exists"), path: Schema.String }),
+  Schema.Struct({ kind: Schema.Literal("file_contains"), path: Schema.String, text: Schema.String }),
+  Schema.Struct({ kind: Schema.Literal("llm_judge"), rubric: Schema.String }),
+  Schema.Struct({ kind: Schema.Literal("manual"), message: Schema.String }),
+)
+export type Condition = typeof Condition.Type
 
 export const RUNS_AGENT_CODE =
   "The check runs code that the agent has edited, with your rights and outside any sandbox."
@@ -17,7 +20,7 @@ export const RUNS_AGENT_CODE =
 export const CONDITION_EXAMPLES =
   "command:npm test, file_exists:report.md, file_contains:result.txt:SUCCESS, llm_judge:The API is documented, or manual"
 
-export const MAX_CONDITION = 4000
+const MAX_CONDITION = 4000
 
 /** The source of a pattern for the kinds, with `_`, `-` or a space. */
 export const KINDS = "command|file[-_ ]exists|file[-_ ]contains|llm[-_ ]judge|manual"
@@ -39,7 +42,7 @@ export const describeCondition = ({ kind, ...values }: Condition): string =>
 const explicit = (kind: string, value: string): Condition | undefined => {
   if (kind === "manual") return { kind, message: unquote(value) }
   if (unquote(value) === "") return undefined
-  // Quotes may be the shell's, round a program's path.
+  // Quotes may be the shell's, around a program's path.
   if (kind === "command") return { kind, command: /^\W\s*[./~$]/.test(value) ? value : unquote(value) }
   if (kind === "file_exists") return { kind, path: pathOf(value) }
   if (kind === "llm_judge") return { kind, rubric: unquote(value) }

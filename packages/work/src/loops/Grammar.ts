@@ -1,14 +1,7 @@
+// Reads the words of /loop. `newLoop` checks the values.
 import { flag, unquote } from "../tasks/Grammar.ts"
 import { KINDS } from "./Condition.ts"
-
-/** As typed. `makeLoopOrders` checks the values. */
-export interface LoopTerms {
-  readonly doneWhen: string
-  readonly max?: string | number | undefined
-  readonly type?: string | undefined
-  readonly maxCost?: string | number | undefined
-  readonly maxMinutes?: string | number | undefined
-}
+import type { LoopRequest } from "./LoopRequest.ts"
 
 const valued = (name: string): RegExp => new RegExp(`(?:^|\\s)${name}(?:=|\\s+)([^\\s"“”'‘’]+)$`, "i")
 
@@ -24,13 +17,13 @@ const DONE_WHEN = new RegExp(`(?:^|\\s)${flag("done-when")}(?:=|\\s|$)`, "i")
 const UNTIL_KIND = new RegExp(`\\suntil\\s(?=\\s*["“”'‘’]?(?:${KINDS})\\s*:)`, "i")
 
 /** Options come off the end, so that one inside quotes or in mid-sentence stays text. */
-const peel = (given: string, found: Record<string, string>, flagsOnly = false): string => {
+const takeOptions = (given: string, found: Record<string, string>, flagsOnly = false): string => {
   const text = given.trim()
   for (const [key, pattern] of OPTIONS) {
     const match = key in found ? null : pattern.exec(text)
     if (!match || (flagsOnly && !/^\s*[-–—]/.test(match[0]))) continue
     found[key] = match[1] as string
-    return peel(text.slice(0, match.index), found, flagsOnly)
+    return takeOptions(text.slice(0, match.index), found, flagsOnly)
   }
   return text
 }
@@ -43,12 +36,12 @@ const asTyped = (text: string): string =>
     .replace(/(?<=\s)[–—](?=\p{L}|\s|$)/gu, "--")
 
 /** Reads `GOAL until CONDITION max 5` and `GOAL --done-when CONDITION --max 5`. */
-export const parseLoop = (args: string): LoopTerms & { readonly goal: string } => {
+export const parseLoop = (args: string): Omit<LoopRequest, "agent"> => {
   const found: Record<string, string> = {}
-  const text = peel(args, found)
+  const text = takeOptions(args, found)
   const divider = DONE_WHEN.exec(text) ?? UNTIL_KIND.exec(text) ?? [...text.matchAll(/\suntil\s/gi)].at(-1)
   const at = divider?.index ?? text.length
-  const goal = unquote(peel(text.slice(0, at), found, true))
+  const goal = unquote(takeOptions(text.slice(0, at), found, true))
   const condition = text.slice(at + (divider?.[0].length ?? 0)).trim()
   const isProse = /^\W?(file[-_ ]|llm[-_ ]judge|manual)/i.test(condition)
   return { ...found, goal, doneWhen: isProse ? condition : asTyped(condition) }

@@ -35,14 +35,14 @@ it.scoped(
       const { ask, work, post, reply, script } = broker
       yield* ask("/loop pear go until file never exists")
       for (let round = 0; round < 10; round++) yield* work({ n: `${round}` })
-      yield* post(/exhausted[^]*cap of 10 iterations/)
+      yield* post(/stopped after 10 tries[^]*cap of 10 iterations/)
       yield* ask("/loop pear go until file_contains:a.txt:two")
       for (const n of ["1", "2"]) yield* work({ n }, "Spent.", { usage: { costUsd: 6 } })
-      const result = yield* post(/exhausted[^]*cost cap of \$10/)
+      const result = yield* post(/stopped after \d+ tr[^]*cost cap of \$10/)
       // The check's own files and times are no progress.
       yield* ask("/loop pear go until command:echo $$ > log; echo failed in 0.$$s; false")
       for (const text of ["One.", "Two.", "Three."]) yield* work({}, text)
-      yield* post(/exhausted[^]*no progress/)
+      yield* post(/stopped after \d+ tr[^]*no progress/)
       expect([yield* loops(broker), script.starts]).toEqual([
         ["exhausted 10", "exhausted 2", "exhausted 3"],
         15,
@@ -67,7 +67,7 @@ it.scoped("the time cap counts across iterations, and a loop draws in no other s
     yield* first.finish("Not yet.")
     yield* turn()
     yield* pass("1 minute")
-    yield* post(/exhausted[^]*cap of 3 minutes/)
+    yield* post(/stopped after \d+ tr[^]*cap of 3 minutes/)
     expect(desk.batches).toEqual([])
   }),
 )
@@ -149,7 +149,7 @@ it.scoped("an agent loop is one turn that c3 still checks, and auto picks by con
     const { ask, work, post } = broker
     expect(yield* ask("/loop pear go until file_exists:b max 5 --type auto")).toContain("agent loop")
     expect((yield* work({}, "It exists now.")).told).toContain("up to 5 attempts")
-    yield* post(/exhausted[^]*b does not exist/)
+    yield* post(/stopped after \d+ tr[^]*b does not exist/)
     expect(yield* ask("/loop pear go until file_exists:b max 6 --type auto")).toContain("bridge loop")
     expect(yield* ask("/loop pear go until manual max 2 --type auto")).toContain("bridge loop")
     expect(yield* loops(broker)).toEqual(["exhausted 1", expect.stringMatching(/^running/), "running 0"])
@@ -166,7 +166,7 @@ it.scoped(
       for (let restarts = 0; restarts < 3; restarts++) {
         expect((yield* turn(/Iteration 1\./)).told.includes("A restart may have cut")).toBe(restarts > 0)
         yield* broker.restart
-        yield* post(/c3 restarted.*iteration 1\. It goes on/)
+        yield* post(/c3 restarted.*iteration 1\. It continues/)
       }
       yield* turn()
       yield* broker.restart

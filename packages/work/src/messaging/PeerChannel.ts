@@ -1,3 +1,4 @@
+// Sends to other brokers. They are a channel with a route each, so the outbox stores, orders and retries the messages.
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { type Channel, SendFailed } from "@c3/core/ports/Channel"
@@ -10,26 +11,27 @@ import { Store } from "@c3/core/store/Store"
 import { randomId } from "@c3/util/RandomId"
 import { refuse } from "@c3/util/Refusal"
 import { count, preview } from "@c3/util/Text"
-import { Clock, Duration, Effect, Option, Redacted, Schema } from "effect"
+import { Clock, Context, Duration, Effect, Layer, Option, Redacted, Schema } from "effect"
 import { createHash } from "node:crypto"
-import { BUS_PATH, drop, type Dropped, type Envelope, type Letter, MAX_BYTES } from "./AgentMessage.ts"
-import { Mailroom, shown } from "./AgentMessages.ts"
+import { BUS_PATH, drop, Envelope, type AgentMessage, MAX_BYTES } from "./AgentMessage.ts"
+import { AgentMessages, quoted } from "./AgentMessages.ts"
+import { MessagingRepo } from "./MessagingRepo.ts"
 import { type Bus, busSection } from "./Settings.ts"
-import { Traffic } from "./Traffic.ts"
 
 const CHANNEL = "peers"
 const GIVE_UP_AFTER = Duration.toMillis("24 hours")
 const SEND_DEADLINE = Duration.seconds(15)
 const MAX_WAITING = 200
 
-/** One outbox row. */
-interface Part {
-  readonly envelope: Envelope
-  /** The route to tell if it is dropped. */
-  readonly origin: number
-  readonly expiresAt: number
-}
+/** One outbox row. `origin` is the route to tell if it is dropped. The receiver enforces the envelope's limits. */
+const Part = Schema.Struct({
+  envelope: Schema.encodedSchema(Envelope),
+  origin: Schema.Number,
+  expiresAt: Schema.Number,
+})
+type Part = typeof Part.Type
 
+const decodePart = Schema.decodeSync(Schema.parseJson(Part))
 const decodeAnswer = Schema.decodeOption(Schema.parseJson(Schema.Struct({ message: Schema.String })))
 
 const post = Effect.fnUntraced(function* (bus: Bus | undefined, peer: string, envelope: Envelope) {
@@ -46,7 +48,7 @@ const post = Effect.fnUntraced(function* (bus: Bus | undefined, peer: string, en
       })
       return [response.status, await response.text()] as const
     },
-    // The receiver knows a repeat by its id, so an unknown outcome is as safe to repeat as a failure.
+    // The receiver ignores an id that it has seen, so an unknown outcome is safe to retry.
     catch: () => drop("it cannot be reached", true),
   }).pipe(Effect.timeoutFail({ duration: SEND_DEADLINE, onTimeout: () => drop("it does not answer", true) }))
   const message = Option.getOrUndefined(decodeAnswer(body))?.message
@@ -55,16 +57,15 @@ const post = Effect.fnUntraced(function* (bus: Bus | undefined, peer: string, en
   return yield* drop(preview(reason, 300), status === 408 || status === 429 || status >= 500)
 })
 
-/** Other brokers as a channel with a route for each, so that the outbox keeps, orders and repeats what they are sent. */
-export const makePeerChannel = Effect.gen(function* () {
+const make = Effect.gen(function* () {
   const { transaction } = yield* Store
   const config = yield* Config
   const hooks = yield* Hooks
   const routes = yield* Routes
   const channels = yield* Channels
   const outbox = yield* Outbox
-  const traffic = yield* Traffic
-  const mailroom = yield* Mailroom
+  const repo = yield* MessagingRepo
+  const messages = yield* AgentMessages
   /** Why each peer's oldest message is waiting. */
   const troubles = new Map<string, string>()
 
@@ -79,7 +80,7 @@ export const makePeerChannel = Effect.gen(function* () {
     if (failure?.retry) troubles.set(peer, failure.reason)
     else troubles.delete(peer)
     if (!failure) return 0
-    if (!failure.retry) yield* traffic.announceDrop(origin, `${envelope.to}@${peer}`, failure.reason)
+    if (!failure.retry) yield* messages.announceDrop(origin, `${envelope.to}@${peer}`, failure.reason)
     return yield* new SendFailed({ kind: failure.retry ? "later" : "rejected", message: failure.reason })
   })
 
@@ -87,7 +88,7 @@ export const makePeerChannel = Effect.gen(function* () {
   const channel: Channel<Part> = {
     name: CHANNEL,
     isPrivate: true,
-    render: (content) => [JSON.parse(plainText(content)) as Part],
+    render: (content) => [decodePart(plainText(content))],
     delay: () => Effect.succeed(0),
     send,
     edit: () => Effect.void,
@@ -118,40 +119,38 @@ export const makePeerChannel = Effect.gen(function* () {
     if (waiting.length > 0 || config.read(busSection)?.peers.size) yield* channels.register(channel)
     for (const { route } of waiting) yield* hooks.emit("routeReachable", { route: routes.get(route) })
   })
-  yield* hooks.on("started", () => resume)
   yield* hooks.on("configChanged", () => resume)
 
   const queue = Effect.fnUntraced(function* (peer: Route, envelope: Envelope, origin: number) {
     const address = `${envelope.to}@${peer.name}`
     if (((yield* backlog).find(({ route }) => route === peer.id)?.total ?? 0) >= MAX_WAITING)
       return yield* drop(`${MAX_WAITING} messages already wait for ${peer.name}`)
-    const excess = yield* traffic.admit(`peer:${address.toLowerCase()}`, `route:${origin}`)
+    const excess = yield* repo.admit(`peer:${address.toLowerCase()}`, `route:${origin}`)
     if (excess) return yield* drop(excess)
-    yield* outbox.post(origin, shown(`To ${address}`, envelope.text), { priority: "answer", alert: false })
+    yield* outbox.post(origin, quoted(`To ${address}`, envelope.text), { priority: "answer", alert: false })
     const part: Part = { envelope, origin, expiresAt: (yield* Clock.currentTimeMillis) + GIVE_UP_AFTER }
     // At a higher priority, the outbox would post its own notice of a rejection to the peer.
     return (yield* outbox.post(peer.id, say(JSON.stringify(part)), { priority: "notice" })).last
   }, transaction)
 
-  /** Commits the letter, and gives its outbox row. */
-  return Effect.fnUntraced(function* (
-    bus: Bus,
-    peer: string,
-    letter: Letter,
-    origin: number,
-  ): Effect.fn.Return<number, Dropped> {
-    const envelope = { ...letter, id: randomId(), broker: bus.name }
-    if (Buffer.byteLength(JSON.stringify(envelope)) > MAX_BYTES) return yield* drop("it is over 64 KB")
-    yield* mailroom.checkHops(letter)
-    // A chat is a number, and each has its own sender, so one peer's outage holds up no other.
-    const chat = createHash("sha256").update(peer).digest().readUIntBE(0, 6)
-    const route = yield* routes.ensure({
-      channel: CHANNEL,
-      chat,
-      thread: NO_THREAD,
-      kind: "peer",
-      name: peer,
-    })
-    return yield* queue(route, envelope, origin)
-  })
+  return {
+    resume,
+    /** Commits the message, and returns its outbox row. */
+    queue: Effect.fnUntraced(function* (bus: Bus, name: string, message: AgentMessage, origin: number) {
+      const envelope = { ...message, id: randomId(), broker: bus.name }
+      if (Buffer.byteLength(JSON.stringify(envelope)) > MAX_BYTES) return yield* drop("it is over 64 KB")
+      yield* messages.checkHops(message)
+      // The outbox has a sender for each chat number, so one peer's outage holds up no other.
+      const chat = createHash("sha256").update(name).digest().readUIntBE(0, 6)
+      const route = yield* routes.ensure({ channel: CHANNEL, chat, thread: NO_THREAD, kind: "peer", name })
+      return yield* queue(route, envelope, origin)
+    }),
+  }
 })
+
+export class PeerChannel extends Context.Tag("c3/work/PeerChannel")<
+  PeerChannel,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(PeerChannel, make)
+}

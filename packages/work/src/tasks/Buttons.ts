@@ -1,5 +1,5 @@
+// A task's buttons. Each carries a version of the task, and is removed when that changes.
 import type { Button } from "@c3/core/ports/Content"
-// A task's buttons. Each names the state that it showed, and goes when that changes.
 import { commandButton } from "@c3/core/runtime/Commands"
 import { hash } from "node:crypto"
 import { awaitsVerdict, isActive, type Task } from "./Task.ts"
@@ -24,7 +24,7 @@ export const resolveButtons = (task: Task): ReadonlyArray<Button> =>
     ? [button(task, "🛠 Resolve", `/continue ${task.id} --resolve`)]
     : []
 
-const rowsOf = (task: Task): ReadonlyArray<ReadonlyArray<Button>> => {
+const buttonRows = (task: Task): ReadonlyArray<ReadonlyArray<Button>> => {
   const { id, state, work, loop, changes } = task
   const hasDiff = work === "kept" && changes?.files !== 0
   const diff = hasDiff ? [button(task, "📄 Diff", `/diff ${id}`)] : []
@@ -48,4 +48,4 @@ const rowsOf = (task: Task): ReadonlyArray<ReadonlyArray<Button>> => {
 }
 
 export const buttonsOf = (task: Task): ReadonlyArray<ReadonlyArray<Button>> =>
-  rowsOf(task).filter((row) => row.length > 0)
+  buttonRows(task).filter((row) => row.length > 0)

@@ -1,5 +1,5 @@
-// Lets the hooks of the person's checkout judge a merge that is staged in another folder.
-import { onDisk } from "@c3/core/store/Trash"
+// Runs the commit hooks of the user's checkout on a merge that is staged in another folder.
+import { tryFilesAsync } from "@c3/util/Files"
 import { Effect } from "effect"
 import { constants } from "node:fs"
 import { access, mkdir, readdir, symlink } from "node:fs/promises"
@@ -7,12 +7,12 @@ import { basename, join, resolve } from "node:path"
 import { runGit } from "./Git.ts"
 import { ignoredIn } from "./Worktree.ts"
 
-/** Those that can refuse a commit, in the order that they run. */
-const JUDGES = ["pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg"] as const
+/** The hooks that can refuse a commit, in the order that they run. */
+const HOOKS = ["pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg"] as const
 const DEPENDENCIES = new Set(["node_modules", ".venv", "venv"])
 
 export interface Hook {
-  readonly name: (typeof JUDGES)[number]
+  readonly name: (typeof HOOKS)[number]
   readonly path: string
 }
 
@@ -23,20 +23,20 @@ const hooksFolder = Effect.fnUntraced(function* (checkout: string) {
   return resolve(checkout, own ?? join(yield* runGit(checkout, ["rev-parse", "--git-common-dir"]), "hooks"))
 })
 
-/** They are taken from the checkout, never from the task's files. */
+/** Hooks come from the checkout, never from the task's files. */
 export const hooksOf = Effect.fnUntraced(function* (checkout: string) {
   const folder = yield* hooksFolder(checkout)
   return yield* Effect.filter(
-    JUDGES.map((name): Hook => ({ name, path: join(folder, name) })),
+    HOOKS.map((name): Hook => ({ name, path: join(folder, name) })),
     ({ path }) => Effect.isSuccess(Effect.tryPromise(() => access(path, constants.X_OK))),
   )
 })
 
-/** Hooks run the project's installed tools. A link in place of the folder itself would escape `node_modules/` rules. */
-export const lendDependencies = Effect.fnUntraced(function* (checkout: string, scratch: string) {
+/** Hooks run the project's installed tools. It links entries, as a linked folder would not match `node_modules/` in .gitignore. */
+export const linkDependencies = Effect.fnUntraced(function* (checkout: string, scratch: string) {
   const folders = (yield* ignoredIn(checkout)).filter((name) => DEPENDENCIES.has(basename(name)))
   for (const folder of folders)
-    yield* onDisk(`link ${folder}`, async () => {
+    yield* tryFilesAsync(`link ${folder}`, async () => {
       await mkdir(join(scratch, folder))
       for (const name of await readdir(join(checkout, folder)))
         await symlink(join(checkout, folder, name), join(scratch, folder, name))

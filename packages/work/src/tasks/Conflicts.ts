@@ -1,50 +1,34 @@
+// Finds unresolved conflicts, in a worktree or in commits.
 import type { Refusal } from "@c3/util/Refusal"
-// Finds conflicts that nobody has resolved, in a worktree or in commits.
 import { statOf } from "@c3/util/Trees"
-import { Effect } from "effect"
+import { Array as Arrays, Effect } from "effect"
 import { join } from "node:path"
 import { askGit, git, gitPath, namesIn } from "./Git.ts"
 
-/** A line of `=` alone is no evidence, since it also underlines headings. */
+/** A line of `=` alone does not count, since it also underlines headings. */
 const MARKER = "^(<{7}|>{7}) "
 /** A repository's attributes can lengthen the markers. */
 const LONG_MARKER = "^(<{7,}|>{7,}) "
 /** Keeps a command line short. */
 const AT_ONCE = 100
 
-const inBatches = <A>(
-  names: ReadonlyArray<string>,
-  ask: (batch: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<A>>,
-): Effect.Effect<ReadonlyArray<A>> =>
-  Effect.map(
-    Effect.forEach(
-      Array.from({ length: Math.ceil(names.length / AT_ONCE) }, (_, at) => at * AT_ONCE),
-      (from) => ask(names.slice(from, from + AT_ONCE)),
-    ),
-    (answers) => answers.flat(),
-  )
-
 /** How many marker lines each file has, in a commit or else in the folder. */
-const countMarkers = (cwd: string, names: ReadonlyArray<string>, pattern: string, commit?: string) =>
-  inBatches(names, (batch) =>
-    Effect.map(
-      askGit(
-        cwd,
-        "--literal-pathspecs",
-        "grep",
-        "-zcaE",
-        pattern,
-        ...(commit ? [commit] : []),
-        "--",
-        ...batch,
-      ),
-      (output = "") =>
-        // oxlint-disable-next-line no-control-regex
-        Array.from(output.matchAll(/([^\0]+)\0(\d+)\n?/g), ([, name = "", lines]) => {
-          return [name.slice(commit ? commit.length + 1 : 0), Number(lines)] as const
-        }),
-    ),
-  ).pipe(Effect.map((counts) => new Map(counts)))
+const countMarkers = Effect.fnUntraced(function* (
+  cwd: string,
+  names: ReadonlyArray<string>,
+  pattern: string,
+  commit?: string,
+) {
+  const counts = new Map<string, number>()
+  const grep = ["--literal-pathspecs", "grep", "-zcaE", pattern, ...(commit ? [commit] : []), "--"]
+  for (const batch of Arrays.chunksOf(names, AT_ONCE)) {
+    const output = (yield* askGit(cwd, ...grep, ...batch)) ?? ""
+    // oxlint-disable-next-line no-control-regex
+    for (const [, name = "", lines] of output.matchAll(/([^\0]+)\0(\d+)\n?/g))
+      counts.set(name.slice(commit ? commit.length + 1 : 0), Number(lines))
+  }
+  return counts
+})
 
 const modifiedAt = (path: string): Effect.Effect<number | undefined> =>
   Effect.promise(() => statOf(path).then((stats) => stats?.mtimeMs))
@@ -69,20 +53,8 @@ export const unresolvedIn = Effect.fnUntraced(function* (path: string) {
 
 /** The files that have more marker lines in `to` than in `from`. */
 export const markersAdded = Effect.fnUntraced(function* (cwd: string, from: string, to: string) {
-  const touched = namesIn(
-    yield* git(
-      cwd,
-      "diff-tree",
-      "-r",
-      "-z",
-      "--text",
-      "--find-renames",
-      "--name-only",
-      `-G${MARKER}`,
-      from,
-      to,
-    ),
-  )
+  const diff = ["diff-tree", "-r", "-z", "--text", "--find-renames", "--name-only", `-G${MARKER}`]
+  const touched = namesIn(yield* git(cwd, ...diff, from, to))
   const before = yield* countMarkers(cwd, touched, MARKER, from)
   const after = yield* countMarkers(cwd, touched, MARKER, to)
   return touched.filter((name) => (after.get(name) ?? 0) > (before.get(name) ?? 0))

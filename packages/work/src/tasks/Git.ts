@@ -5,7 +5,7 @@ import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Record, Schedule } from "effect"
 import { resolve } from "node:path"
 
-/** Tells c3's own git processes from the person's. */
+/** Marks c3's own git processes, for `awaitOrphans`. */
 const SIGNATURE = "c3.unattended=true"
 
 /** A hook in a worktree can be a file that the agent edited. Merge runs the checkout's own hooks itself. */

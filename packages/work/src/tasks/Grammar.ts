@@ -1,3 +1,4 @@
+// Reads the words of chat commands, however a phone wrote their quotes and dashes.
 const QUOTED = /^["“”„«]([^]*)["“”»]$|^['‘’]([^]*)['‘’]$/
 
 /** Takes off quotes that enclose the whole text. `"a" and "b"` keeps them. */
@@ -17,7 +18,7 @@ export const flag = (name: string): string => `(?:--|[–—]-?)${name.replaceAl
 
 const LEADING = new RegExp(`^(?:(${flag("in-place")})|(${flag("confirm")})|(\\S+))\\s*`, "i")
 
-export interface Addressed {
+interface Addressed {
   readonly name: string
   /** As it was typed, line breaks and all. */
   readonly rest: string

@@ -1,23 +1,22 @@
-import { section } from "@c3/core/runtime/ConfigKeys"
+// The config keys of tasks, loops and teams.
+import { deriveSection, group, key, section } from "@c3/core/runtime/ConfigKeys"
 import { Either, Schema } from "effect"
 
-const positive = (fallback: number) =>
-  Schema.optionalWith(Schema.Number.pipe(Schema.positive()), { default: () => fallback })
-const whole = (fallback: number) =>
-  Schema.optionalWith(Schema.Int.pipe(Schema.positive()), { default: () => fallback })
+const Whole = Schema.Int.pipe(Schema.positive())
+const Positive = Schema.Number.pipe(Schema.positive())
 
-const Settings = Schema.Struct({
-  max_concurrent: whole(3),
-  max_minutes: positive(120),
-  max_iterations: whole(10),
-  max_cost_usd: positive(10),
-  tokens_per_usd: whole(200_000),
-  max_idle_iterations: whole(3),
-  check_timeout_seconds: positive(600),
+const tasks = group({
+  max_concurrent: key(Whole, 3, "Tasks running at once, over all agents."),
+  max_minutes: key(Positive, 120, "Working time of a task or a whole loop. Waits for a tap do not count."),
+  max_iterations: key(Whole, 10, "The default of a loop's `--max`."),
+  max_cost_usd: key(Positive, 10, "The cost cap of a task, a whole loop or a whole team."),
+  tokens_per_usd: key(
+    Whole,
+    200_000,
+    "Turns the cost cap into tokens where no cost is reported, as by Codex.",
+  ),
+  max_idle_iterations: key(Whole, 3, "How many iterations in a row with no progress stop a loop."),
+  check_timeout_seconds: key(Positive, 600, "Time for a loop's command or judge."),
 })
 
-const read = section(Schema.Struct({ tasks: Schema.optional(Settings) }))
-const DEFAULTS = Schema.decodeSync(Settings)({})
-
-export const tasksSection = (file: Parameters<typeof read>[0]): Either.Either<typeof Settings.Type, string> =>
-  Either.map(read(file), ({ tasks = DEFAULTS }) => tasks)
+export const tasksSection = deriveSection(section(Schema.Struct({ tasks })), (it) => Either.right(it.tasks))

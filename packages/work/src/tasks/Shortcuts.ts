@@ -1,16 +1,15 @@
+// Plain messages that stand for commands: a reply to a task, and the DM's phrases without a slash.
 import { Agents } from "@c3/agents/Agents"
 import { Bindings } from "@c3/agents/Bindings"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import type { Message } from "@c3/core/ports/Message"
 import type { Route } from "@c3/core/ports/Route"
-import { Hooks } from "@c3/core/runtime/Hooks"
-// Sends replies and the DM's phrases to the task commands.
 import { shortcut } from "@c3/core/runtime/Operation"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Effect } from "effect"
 import { parseAddressed } from "./Grammar.ts"
 import { awaitsVerdict } from "./Task.ts"
-import { makeLedger } from "./TaskRepo.ts"
+import { TaskRepo } from "./TaskRepo.ts"
 
 const APPROVE = /^approved?(?: (?:loop )?#?(\d+))?[.!]?$/i
 const REJECT = /^reject(?: (?:loop )?#?(\d+))?(?:[.!]?$|\s*:([^]*))/i
@@ -25,50 +24,35 @@ const verdict = (text: string, id: number | string): string | undefined => {
 const reply = Effect.fnUntraced(function* ({ channel, chat }: Route, { replyTo, text }: Message) {
   const sent =
     replyTo?.id === undefined ? undefined : yield* (yield* Outbox).findSent(channel, chat, replyTo.id)
-  const task = sent && (yield* (yield* makeLedger).postedAs(sent.id))
+  const task = sent && (yield* (yield* TaskRepo).ofPost(sent.id))
   if (!task) return undefined
   return (awaitsVerdict(task) && verdict(text.trim(), task.id)) || `/continue ${task.id} ${text}`
 })
 
-const bare = Effect.fnUntraced(function* (route: Route, text: string) {
+const phrase = Effect.fnUntraced(function* (route: Route, text: string) {
   const [, stopped] = /^(?:stop|cancel) loop #?(\d+)\.?$/i.exec(text) ?? []
   if (stopped) return `/loop_cancel ${stopped}`
   const [, view, of] = /^loop (status|list|history)((?: #?\d+)?)[.?]?$/i.exec(text) ?? []
   if (view) return `/loop_${view}${of}`
   const [, verb, args = ""] = /^(dispatch|loop)\s+([^]+)$/i.exec(text) ?? []
   if (verb) {
-    // "Loop over the files" is for the session. With none to hear it, it is a mistyped agent.
-    const heard = (yield* Sessions).holder(route.id) ?? (yield* Bindings).agentAt(route.id)
+    // "Loop over the files" is for the session. With no session there, the name is a mistyped agent.
+    const hasSession = (yield* Sessions).holder(route.id) ?? (yield* Bindings).agentAt(route.id)
     const meant =
       (yield* Agents).find(parseAddressed(args).name) ??
-      (!heard && (/^d/i.test(verb) || /\suntil\s/i.test(args)))
+      (!hasSession && (/^d/i.test(verb) || /\suntil\s/i.test(args)))
     return meant ? `/${verb} --confirm ${args}` : undefined
   }
   const line = verdict(text, "")
   if (line === undefined) return undefined
-  const waiting = (yield* (yield* makeLedger).open).filter((it) => awaitsVerdict(it) && it.route === route.id)
+  const waiting = (yield* (yield* TaskRepo).open).filter((it) => awaitsVerdict(it) && it.route === route.id)
   if (waiting.length === 0) return undefined
   return verdict(text, waiting.length === 1 ? (waiting[0]?.id ?? "") : "?")
 })
 
-/** Plain messages that stand for commands: a reply to a task, and the DM's forms without a slash. */
 export const taskShortcuts = shortcut(
   Effect.fnUntraced(function* (route, message) {
-    return (
-      (yield* reply(route, message)) ??
-      (route.kind === "dm" ? yield* bare(route, message.text.trim()) : undefined)
-    )
+    const line = yield* reply(route, message)
+    return line ?? (route.kind === "dm" ? yield* phrase(route, message.text.trim()) : undefined)
   }),
 )
-
-/** A reply to a closed card of a task's session is about that task. An open card takes a reply as its answer. */
-export const linkClosedCards = Effect.gen(function* () {
-  const ledger = yield* makeLedger
-  yield* (yield* Hooks).on("promptClosed", ({ prompt: { owner, card } }) =>
-    card === undefined
-      ? Effect.void
-      : Effect.flatMap(ledger.ofSession(owner), (task) =>
-          task ? ledger.link(task.id, [card]) : Effect.void,
-        ),
-  )
-})

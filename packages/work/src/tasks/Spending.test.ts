@@ -10,7 +10,10 @@ it.scoped("each turn gets what is left of the cap, in tokens too, and Continue s
     expect(yield* ask("/loop pear go until file never exists --max-cost 2")).toContain("or 400,000 tokens")
     const first = yield* work({ n: "1" }, "One.", { usage: { inputTokens: 250_000, outputTokens: 50_000 } })
     const second = yield* work({ n: "2" }, "Half way.", { outcome: "interrupted", capped: true })
-    yield* tap(yield* post(/exhausted[^]*cost cap of \$2\.00, or 400,000 tokens[^]*Half way/), "Continue")
+    yield* tap(
+      yield* post(/stopped at its limit[^]*cost cap of \$2\.00, or 400,000 tokens[^]*Half way/),
+      "Continue",
+    )
     expect([first, second, yield* turn()].map(({ launch }) => launch.budget)).toEqual([
       { usd: 2, tokens: 400_000 },
       { usd: 0.5, tokens: 100_000 },
@@ -42,10 +45,10 @@ it.scoped("a team's parts share its cap", () =>
     expect(one.launch.budget.usd).toBe(9)
     yield* one.report(used({ costUsd: 5 }))
     yield* two.report(used({ costUsd: 5 }))
-    yield* post(/#3 \(plum\) exhausted[^]*Its team reached its cost cap/)
-    yield* post(/#4 \(plum\) exhausted/)
+    yield* post(/#3 \(plum\) stopped at its limit[^]*Its team reached its cost cap/)
+    yield* post(/#4 \(plum\) stopped at its limit/)
     yield* one.finish("Done.")
-    yield* post(/Team task #1 \(crew\) exhausted[^]*#2 \(pear\) done/)
+    yield* post(/Team task #1 \(crew\) stopped at its limit[^]*#2 \(pear\) done/)
     expect(script.starts).toBe(3)
   }),
 )

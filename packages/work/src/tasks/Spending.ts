@@ -1,14 +1,14 @@
 import { Costs } from "@c3/agents/Costs"
-import type { Budget, RunnerEvent } from "@c3/core/ports/Runner"
-// Counts what a task uses as it goes, and holds it to its cost cap and to the monthly budget.
+// Counts what a task uses, and enforces its cost cap and the monthly budget.
+import { type SessionEvent } from "@c3/core/ports/Session"
 import { addUsage, type Usage } from "@c3/core/ports/Usage"
 import { Config } from "@c3/core/runtime/Config"
 import { untilStored } from "@c3/core/store/StoreFaults"
-import { Data, Effect } from "effect"
+import { Context, Data, Effect, Layer } from "effect"
 import { tasksSection } from "./Settings.ts"
 import { spentBy, type Task } from "./Task.ts"
-import { makeLedger } from "./TaskRepo.ts"
-import { describeCap } from "./Wording.ts"
+import { TaskRepo } from "./TaskRepo.ts"
+import { describeCap } from "./TaskText.ts"
 
 export class CapReached extends Data.TaggedError("CapReached")<{ readonly message: string }> {}
 
@@ -17,28 +17,22 @@ export class OverBudget extends Data.TaggedError("OverBudget")<{
   readonly budgetUsd: number
 }> {}
 
-export interface Allowance extends Budget {
-  /** Other tasks draw on it too, so no single session can tell when it is used up. */
-  readonly isShared: boolean
-  readonly reached: CapReached
-}
-
 /** A team's parts share its cap. A part that a person continues gets one of its own. */
 const drawsOn = (team: Task, part: Task): boolean =>
   part.round === undefined && part.teamRound === (team.round ?? 0)
 
-export const makeSpending = Effect.gen(function* () {
+const make = Effect.gen(function* () {
   const config = yield* Config
   const costs = yield* Costs
-  const ledger = yield* makeLedger
+  const repo = yield* TaskRepo
 
   /** What is left of the task's cap. */
   const allowanceOf = Effect.fnUntraced(function* (id: number) {
     const settings = config.read(tasksSection)
-    const task = yield* ledger.read(id)
-    const team = task.parent === undefined ? undefined : yield* ledger.find(task.parent)
+    const task = yield* repo.read(id)
+    const team = task.parent === undefined ? undefined : yield* repo.find(task.parent)
     const owner = team && drawsOn(team, task) ? team : task
-    const parts = owner.team ? (yield* ledger.partsOf(owner.id)).filter((it) => drawsOn(owner, it)) : []
+    const parts = owner.team ? (yield* repo.partsOf(owner.id)).filter((it) => drawsOn(owner, it)) : []
     const { maxCostUsd = settings.max_cost_usd, tokensPerUsd = settings.tokens_per_usd } = owner
     const cap = owner.loop?.maxCostUsd ?? maxCostUsd
     const usedBy = (it: Task): number =>
@@ -51,30 +45,38 @@ export const makeSpending = Effect.gen(function* () {
     return {
       usd,
       tokens: Math.ceil(usd * tokensPerUsd),
+      /** Other tasks draw on it too, so no single session can tell when it is used up. */
       isShared: owner !== task,
       reached: new CapReached({ message }),
-    } satisfies Allowance
+    }
   })
 
-  /** Call it before each session. It gives what that session may spend. */
-  const authorise = Effect.fnUntraced(function* (id: number) {
+  /** Call it before each session. It returns what that session may spend. */
+  const authorize = Effect.fnUntraced(function* (id: number) {
     const allowance = yield* allowanceOf(id)
     if (allowance.usd <= 0) return yield* allowance.reached
-    const over = (yield* ledger.read(id)).mayPassBudget ? undefined : yield* costs.overBudget
+    const over = (yield* repo.read(id)).mayPassBudget ? undefined : yield* costs.overBudget
     return over ? yield* new OverBudget(over) : allowance
   })
 
   /** Takes one session's events. Figures are stored as they come, so a turn that is cut short still counts. */
-  const meter = (id: number): ((event: RunnerEvent) => Effect.Effect<void>) => {
+  const meter = (id: number): ((event: SessionEvent) => Effect.Effect<void>) => {
     let beforeTurn: Usage | undefined
     return Effect.fnUntraced(function* (event) {
       if (event._tag !== "Used" && event._tag !== "TurnFinished") return
       const { usage } = event
       if (usage)
-        yield* untilStored(ledger.update(id, (it) => ({ usage: addUsage((beforeTurn ??= it.usage), usage) })))
+        yield* untilStored(repo.update(id, (it) => ({ usage: addUsage((beforeTurn ??= it.usage), usage) })))
       if (event._tag === "TurnFinished") beforeTurn = undefined
     })
   }
 
-  return { allowanceOf, authorise, meter }
+  return { allowanceOf, authorize, meter }
 })
+
+export class Spending extends Context.Tag("c3/work/Spending")<
+  Spending,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(Spending, make)
+}

@@ -1,11 +1,11 @@
 // The tables of tasks and teams, and what a restore does with them.
 import type { Restore, Tables } from "@c3/core/ports/Tables"
-import { Effect } from "effect"
+import { rowsOf } from "@c3/core/store/Rows"
+import { Effect, Schema } from "effect"
 import { awaitsVerdict, isActive, type Task } from "./Task.ts"
-import { parseTasks } from "./TaskRepo.ts"
+import { tasksIn } from "./TaskRepo.ts"
 
-const tasksIn = (run: Restore["run"]): Effect.Effect<ReadonlyArray<Task>> =>
-  parseTasks(run("select id, data from tasks"))
+const postRows = rowsOf("task_posts", Schema.Struct({ post: Schema.Number, task: Schema.Number }))
 
 /** The backup is not always the older of the two, as when a restore is undone. */
 const progressOf = (task: Task): number =>
@@ -21,24 +21,17 @@ const restoreTasks = Effect.fnUntraced(function* ({ run, current, routeOf, isSam
     if (route !== null)
       tasks.set(task.id, { ...task, route, result: saved?.result === task.result ? task.result : undefined })
   }
-  yield* run("delete from tasks")
   for (const task of tasks.values()) {
-    if (task.state === "offered") continue
     // The next broker reports each of these as stopped, with a Continue button.
     const stopped = isActive(task) &&
       !awaitsVerdict(task) && { state: "running", restored: true, question: undefined }
     // Its worktree may have been finished and used since.
     const row = { ...task, ...stopped, work: task.work ?? (task.worktree && "kept") }
-    yield* run("insert into tasks (id, agent, state, data) values (?, ?, ?, ?)", [
-      row.id,
-      row.agent,
-      row.state,
-      JSON.stringify(row),
-    ])
+    const values = [row.id, row.agent, row.state, JSON.stringify(row)]
+    yield* run("insert or replace into tasks (id, agent, state, data) values (?, ?, ?, ?)", values)
   }
-  for (const { post, task } of yield* current<{ post: number; task: number }>(
-    "select post, task from task_posts",
-  ))
+  yield* run("delete from tasks where state = 'offered'")
+  for (const { post, task } of yield* postRows.all(current("select post, task from task_posts")))
     if (yield* isSamePost(post))
       yield* run("insert or ignore into task_posts (post, task) values (?, ?)", [post, task])
 })

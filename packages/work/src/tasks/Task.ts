@@ -1,148 +1,160 @@
-// What a task is, and what follows from its fields.
-import { type Usage } from "@c3/core/ports/Usage"
-import type { Condition } from "../loops/Condition.ts"
-import type { Landing } from "./Merge.ts"
-import type { Changes, Worktree } from "./Worktree.ts"
+import { Usage } from "@c3/core/ports/Usage"
+// What a task is, and what follows from its fields. It is stored as JSON, so new fields must be optional.
+import { preview } from "@c3/util/Text"
+import { Schema } from "effect"
+import { Condition } from "../loops/Condition.ts"
+import { Landing } from "./GitMerge.ts"
+import { Changes, Worktree } from "./Worktree.ts"
 
-export type Ending = "done" | "failed" | "cancelled" | "exhausted"
+const Strings = Schema.Array(Schema.String)
+const MaybeString = Schema.optional(Schema.String)
+const MaybeNumber = Schema.optional(Schema.Number)
+const MaybeBoolean = Schema.optional(Schema.Boolean)
 
-/** `offered` is not yet confirmed, and is listed nowhere. `waiting` is for a person or for a team's members. */
-export type State = "offered" | "queued" | "running" | "waiting" | Ending
+const Ending = Schema.Literal("done", "failed", "cancelled", "exhausted")
+export type Ending = typeof Ending.Type
 
-export interface Iteration {
-  /** What comes next, so that a restart repeats no more than it must. */
-  readonly stage: "work" | "check" | "passed" | "failed"
-  readonly summary: string
-  /** What the check said. */
-  readonly feedback: string
-  readonly changedFiles: boolean
-  readonly turnFailed: boolean
-  /** The task's totals when it began. */
-  readonly from: Spent
-}
-
-export interface Loop {
-  readonly condition: Condition
-  readonly type: "bridge" | "agent"
-  readonly max: number
-  readonly maxCostUsd: number
-  readonly iterations: ReadonlyArray<Iteration>
-}
-
-export interface Team {
-  readonly name: string
-  readonly members: ReadonlyArray<string>
-  readonly stage: "plan" | "replan" | "sum-up" | "over"
-}
-
-export interface Spent {
-  readonly ms: number
-  readonly costUsd: number
-  readonly iterations: number
+const Spent = Schema.Struct({
+  ms: Schema.Number,
+  costUsd: Schema.Number,
+  iterations: Schema.Number,
   /** Input and output, without cached input. */
-  readonly tokens?: number | undefined
-}
+  tokens: MaybeNumber,
+})
 
-/** A worktree's way out: `trash` keeps what only it has, and `remove` deletes it. */
-export interface Removal {
-  readonly step: "trash" | "remove"
-  readonly as: "merged" | "discarded" | "empty" | "gone"
-  /** The id of its trash entry. */
-  readonly entry: string
-}
+const Iteration = Schema.Struct({
+  /** What comes next, so that a restart repeats as little as possible. */
+  stage: Schema.Literal("work", "check", "passed", "failed"),
+  summary: Schema.String,
+  /** The check's output. */
+  feedback: Schema.String,
+  changedFiles: Schema.Boolean,
+  turnFailed: Schema.Boolean,
+  /** The task's totals when the iteration began. */
+  from: Spent,
+})
+export type Iteration = typeof Iteration.Type
 
-/** A git step that has begun. It is recorded first, so that the next broker can finish it. */
-export type Pending =
-  | Removal
-  /** Nothing of the person's is touched before there is a `landing`. `at` is when that began. */
-  | { readonly step: "merge"; readonly landing?: Landing; readonly at?: number }
+const Loop = Schema.Struct({
+  condition: Condition,
+  type: Schema.Literal("bridge", "agent"),
+  max: Schema.Number,
+  maxCostUsd: Schema.Number,
+  iterations: Schema.Array(Iteration),
+})
+export type Loop = typeof Loop.Type
 
-/** What the message that gave a task pointed at. */
-export interface Context {
-  /** The quote and the attachments, as a model reads them. */
-  readonly text: string
-  readonly files: ReadonlyArray<string>
-}
+const RemovedAs = Schema.Literal("merged", "discarded", "empty", "gone")
 
-export interface Question {
-  readonly key: string
-  readonly title: string
-  readonly detail: string
-  /** Absent for an offer, and for leave to run in place. */
-  readonly about?: "budget" | undefined
-}
+/** A worktree is removed in two steps: `trash` saves what exists only there, in the trash `entry`, and `remove` deletes it. */
+const Removal = Schema.Struct({
+  step: Schema.Literal("trash", "remove"),
+  as: RemovedAs,
+  entry: Schema.String,
+})
+export type Removal = typeof Removal.Type
 
-/** One agent's job. A loop is a task that repeats, and a team's job is a task of its lead. Stored as JSON. */
-export interface Task {
-  readonly id: number
-  readonly agent: string
-  /** The agent's directory when the task was given. */
-  readonly directory: string
+/** The user's checkout is untouched until there is a `landing`. `at` is when that began. */
+const Merge = Schema.Struct({
+  step: Schema.Literal("merge"),
+  landing: Schema.optional(Landing),
+  at: MaybeNumber,
+})
+
+/** The quote and attachments of a message: `text` as a model reads them, and the downloaded `files`. */
+const MessageContext = Schema.Struct({ text: Schema.String, files: Strings })
+export type MessageContext = typeof MessageContext.Type
+
+const Question = Schema.Struct({
+  key: Schema.String,
+  title: Schema.String,
+  detail: Schema.String,
+  /** Absent for an offer, and for permission to run in place. */
+  about: Schema.optional(Schema.Literal("budget")),
+})
+
+const Team = Schema.Struct({
+  name: Schema.String,
+  members: Strings,
+  stage: Schema.Literal("plan", "replan", "sum-up", "over"),
+})
+export type Team = typeof Team.Type
+
+/** A task without its number. A loop is a task that repeats, and a team's job is a task of its lead. */
+export const TaskData = Schema.Struct({
+  agent: Schema.String,
+  /** The agent's directory when the task was created. */
+  directory: Schema.String,
   /** Where its cards and result go. */
-  readonly route: number
-  readonly goal: string
-  readonly state: State
-  readonly createdAt: number
-  readonly maxMinutes: number
+  route: Schema.Number,
+  goal: Schema.String,
+  /** `offered` is not yet confirmed, and is listed nowhere. `waiting` is for a person or for a team's members. */
+  state: Schema.Literal("offered", "queued", "running", "waiting", ...Ending.literals),
+  createdAt: Schema.Number,
+  maxMinutes: Schema.Number,
   /** Working time, without waits for a person. */
-  readonly spentMs: number
-  readonly usage: Usage
+  spentMs: Schema.Number,
+  usage: Usage,
   /** Caps count from here. Continuing a task moves it. */
-  readonly since: Spent
-  /** Follow-ups that the agent has not taken in yet. */
-  readonly notes: ReadonlyArray<string>
-  /** The agent's last words. */
-  readonly summary: string
-  /** Restarts of the broker since it last finished a step. */
-  readonly restarts: number
-  readonly context?: Context | undefined
+  since: Spent,
+  /** Follow-ups that the agent has not received yet. */
+  notes: Strings,
+  /** The agent's last message. */
+  summary: Schema.String,
+  /** Restarts of the broker since the task last finished a step. */
+  restarts: Schema.Number,
+  context: Schema.optional(MessageContext),
   /** Downloads that follow-ups name. */
-  readonly noteFiles?: ReadonlyArray<string> | undefined
+  noteFiles: Schema.optional(Strings),
   /** How often it has been continued. Absent at first. */
-  readonly round?: number | undefined
+  round: MaybeNumber,
   /** A loop has its own. A team's covers its parts. */
-  readonly maxCostUsd?: number | undefined
+  maxCostUsd: MaybeNumber,
   /** What counts as a dollar of the cap where the runner reports no cost. */
-  readonly tokensPerUsd?: number | undefined
+  tokensPerUsd: MaybeNumber,
   /** An operator let this round run past the monthly budget. */
-  readonly mayPassBudget?: boolean | undefined
+  mayPassBudget: MaybeBoolean,
   /** Its latest session. */
-  readonly session?: string | undefined
+  session: MaybeString,
   /** Its session is opening, and waits for a tap on whether to trust the folder. */
-  readonly awaitsTrust?: boolean | undefined
-  /** It is running, and waits for a tap. Worked out when the task is read. */
-  readonly onCard?: boolean | undefined
+  awaitsTrust: MaybeBoolean,
+  /** It is running, and waits for a tap. Computed when the task is read. */
+  onCard: MaybeBoolean,
   /** It was open in a backup that has been restored. */
-  readonly restored?: boolean | undefined
-  readonly loop?: Loop | undefined
-  readonly team?: Team | undefined
-  /** The team's task that it is a part of. */
-  readonly parent?: number | undefined
-  /** The round of the team's task that handed it out. */
-  readonly teamRound?: number | undefined
-  readonly endedAt?: number | undefined
+  restored: MaybeBoolean,
+  loop: Schema.optional(Loop),
+  team: Schema.optional(Team),
+  /** The team's task that it is a part of, and that task's round when it created this one. */
+  parent: MaybeNumber,
+  teamRound: MaybeNumber,
+  endedAt: MaybeNumber,
   /** Why it ended as it did. */
-  readonly reason?: string | undefined
-  /** Set once the agent has taken in its brief. */
-  readonly conversation?: string | undefined
+  reason: MaybeString,
+  /** Set once the agent has received its first prompt. */
+  conversation: MaybeString,
   /** A usage limit holds it, and its agent's other tasks, until then. */
-  readonly heldUntil?: number | undefined
+  heldUntil: MaybeNumber,
   /** The card that it waits on. */
-  readonly question?: Question | undefined
+  question: Schema.optional(Question),
   /** `here` lets it run in `directory` if that is in no repository. `anywhere` makes it and a team's parts do so. */
-  readonly inPlace?: "here" | "anywhere" | undefined
-  readonly worktree?: Worktree | undefined
+  inPlace: Schema.optional(Schema.Literal("here", "anywhere")),
+  worktree: Schema.optional(Worktree),
   /** Absent until the worktree is complete. `empty` was removed with nothing in it, and `gone` not by c3. */
-  readonly work?: "kept" | Removal["as"] | undefined
-  readonly pending?: Pending | undefined
+  work: Schema.optional(Schema.Literal("kept", ...RemovedAs.literals)),
+  /** A git step that has begun. It is recorded first, so that the next broker can finish it. */
+  pending: Schema.optional(Schema.Union(Removal, Merge)),
   /** What went to the trash with its worktree, and how to get it back. */
-  readonly trash?: string | undefined
-  /** Why its last Merge was refused, if its agent can put that right. */
-  readonly obstacle?: string | undefined
-  readonly changes?: Changes | undefined
+  trash: MaybeString,
+  /** Why its last merge was refused, if its agent can fix that. */
+  obstacle: MaybeString,
+  changes: Schema.optional(Changes),
   /** The outbox row with its latest result's buttons. */
-  readonly result?: number | undefined
-}
+  result: MaybeNumber,
+})
+export type TaskData = typeof TaskData.Type
+
+export const Task = Schema.Struct({ id: Schema.Number, ...TaskData.fields })
+export type Task = typeof Task.Type
 
 export const isActive = ({ state }: Task): boolean =>
   state === "queued" || state === "running" || state === "waiting"
@@ -150,7 +162,7 @@ export const isActive = ({ state }: Task): boolean =>
 export const awaitsVerdict = ({ state, loop, question }: Task): boolean =>
   state === "waiting" && loop !== undefined && !question
 
-export const kindOf = ({ loop, team }: Pick<Task, "loop" | "team">): "loop" | "team" | "task" =>
+export const kindOf = ({ loop, team }: TaskData): "loop" | "team" | "task" =>
   loop ? "loop" : team ? "team" : "task"
 
 /** Such as "Loop #4 (backend)". */
@@ -159,7 +171,7 @@ export const titleOf = ({ id, agent, loop, team }: Task): string =>
 
 export const cwdOf = ({ worktree, directory }: Task): string => worktree?.cwd ?? directory
 
-export const spentBy = ({ spentMs, usage, loop }: Task): Spent => ({
+export const spentBy = ({ spentMs, usage, loop }: Task): typeof Spent.Type => ({
   ms: spentMs,
   costUsd: usage.costUsd ?? 0,
   iterations: loop?.iterations.length ?? 0,
@@ -184,3 +196,5 @@ export const withLastIteration = ({ loop }: Task, change: Partial<Iteration>): P
     iterations: loop.iterations.map((it, at, all) => (at === all.length - 1 ? { ...it, ...change } : it)),
   },
 })
+
+export const commitMessageOf = ({ id, goal }: Task): string => `${preview(goal, 72)}\n\nc3 task ${id}`

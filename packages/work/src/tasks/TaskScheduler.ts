@@ -1,4 +1,5 @@
-// The scheduler of tasks.
+// Starts queued tasks, runs their steps, and recovers those that the last broker left running.
+import { type Agents } from "@c3/agents/Agents"
 import { dollars } from "@c3/agents/Costs"
 import { say } from "@c3/core/ports/Content"
 import type { Closure, Verdict } from "@c3/core/ports/Prompt"
@@ -13,36 +14,35 @@ import { randomId } from "@c3/util/RandomId"
 import { count, preview, shorten } from "@c3/util/Text"
 import { clockTime } from "@c3/util/Zone"
 import { Clock, Duration, Effect, Exit, Fiber, FiberSet, RcMap } from "effect"
-import { makeLoopStep } from "../loops/Step.ts"
-import { makeTeamStep } from "../teams/Step.ts"
+import { makeLoopStep } from "../loops/LoopStep.ts"
+import { makeTeamStep } from "../teams/TeamStep.ts"
 import { tasksSection } from "./Settings.ts"
 import type { OverBudget } from "./Spending.ts"
 import { type Task, titleOf } from "./Task.ts"
-import { makeLedger } from "./TaskRepo.ts"
-import { makeBench, type Step } from "./TaskRunner.ts"
-import { detailOf } from "./Wording.ts"
+import { TaskRepo } from "./TaskRepo.ts"
+import { TaskRunner, type Step } from "./TaskRunner.ts"
+import { detailOf } from "./TaskText.ts"
 
 export const PROMPT_OWNER = "tasks"
 /** For a usage limit that names no reset time. */
 const LIMIT_RETRY_MS = 15 * 60_000
-/** A step that keeps meeting restarts may be what causes them. */
+/** A step that restarts keep interrupting may be their cause. */
 const MAX_RESTARTS = 3
 const RETRY = Duration.seconds(30)
 const OFFER_LIFE = Duration.hours(1)
 
-/** Starts queued tasks, runs their steps, and picks up what the last broker left. */
-export const makeEngine = Effect.gen(function* () {
+export const makeTaskScheduler = Effect.gen(function* () {
   const store = yield* Store
   const config = yield* Config
   const hooks = yield* Hooks
   const prompts = yield* Prompts
   const lifecycle = yield* Lifecycle
-  const ledger = yield* makeLedger
-  const bench = yield* makeBench
+  const repo = yield* TaskRepo
+  const runner = yield* TaskRunner
   const loopStep = yield* makeLoopStep
   const teamStep = yield* makeTeamStep
   const locks = yield* RcMap.make({ lookup: (_id: number) => Effect.makeSemaphore(1) })
-  const fork = yield* FiberSet.makeRuntime<never>()
+  const fork = yield* FiberSet.makeRuntime<Agents | Config>()
   const fibers = new Map<number, Fiber.Fiber<unknown>>()
   const asked = new Set<string>()
 
@@ -52,26 +52,26 @@ export const makeEngine = Effect.gen(function* () {
       Effect.flatMap(RcMap.get(locks, id), (lock) => lock.withPermits(1)(Effect.uninterruptible(work))),
     )
 
-  const plainStep: Step = ({ id }) => Effect.flatMap(bench.turn(id), (turn) => bench.concludeAs(id, turn))
+  const plainStep: Step = ({ id }) => Effect.flatMap(runner.turn(id), (turn) => runner.concludeAs(id, turn))
 
   const hold = Effect.fnUntraced(function* (id: number, { resetsAt = 0, message }: RunnerError) {
     const now = yield* Clock.currentTimeMillis
-    const announced = (yield* ledger.read(id)).heldUntil !== undefined
+    const announced = (yield* repo.read(id)).heldUntil !== undefined
     const known = resetsAt > now
-    const task = yield* ledger.update(id, () => ({
+    const task = yield* repo.update(id, {
       state: "queued",
       heldUntil: known ? resetsAt : now + LIMIT_RETRY_MS,
-    }))
+    })
     if (announced && !known) return
     const then = known
-      ? `It goes on at ${clockTime(resetsAt, config.zone())}.`
+      ? `It continues at ${clockTime(resetsAt, config.zone())}.`
       : "c3 tries again every 15 minutes."
-    const content = say(`⏸ ${titleOf(task)} has met a usage limit: ${shorten(message, 500)}\n${then}`)
-    yield* ledger.post(task, content, { priority: "answer" })
+    const content = say(`⏸ ${titleOf(task)} hit a usage limit: ${shorten(message, 500)}\n${then}`)
+    yield* repo.post(task, content, { priority: "answer" })
   }, store.transaction)
 
-  const awaitLeave = (id: number, { spentUsd, budgetUsd }: OverBudget): Effect.Effect<unknown> =>
-    ledger.update(id, (task) => ({
+  const askAboutBudget = (id: number, { spentUsd, budgetUsd }: OverBudget): Effect.Effect<unknown> =>
+    repo.update(id, (task) => ({
       state: "waiting",
       question: {
         key: randomId(),
@@ -81,97 +81,84 @@ export const makeEngine = Effect.gen(function* () {
       },
     }))
 
-  const run = ({ id, maxMinutes }: Task): Effect.Effect<unknown> =>
+  const run = ({ id, maxMinutes }: Task) =>
     Effect.gen(function* () {
-      // The next broker says what became of the task, so the drain need not.
+      // It names no route, since the next broker reports what became of the task.
       yield* lifecycle.blockRestart({ route: null, what: `task #${id}` })
-      yield* bench.prepare(yield* ledger.read(id))
-      for (let task = yield* ledger.read(id); task.state === "running";) {
-        if (lifecycle.phase() !== "running") return yield* ledger.update(id, () => ({ state: "queued" }))
+      yield* runner.prepare(yield* repo.read(id))
+      for (let task = yield* repo.read(id); task.state === "running";) {
+        if (lifecycle.phase() !== "running") return yield* repo.update(id, { state: "queued" })
         yield* (task.loop ? loopStep : task.team ? teamStep : plainStep)(task)
-        task = yield* ledger.update(id, () => ({ restarts: 0, heldUntil: undefined }))
+        task = yield* repo.update(id, { restarts: 0, heldUntil: undefined })
       }
     }).pipe(
       Effect.catchTags({
         OutOfTime: () =>
-          bench.conclude(id, "exhausted", `It reached its cap of ${count(maxMinutes, "minute")}.`),
-        CapReached: ({ message }) => bench.conclude(id, "exhausted", message),
-        OverBudget: (over) => awaitLeave(id, over),
-        Refusal: ({ message }) => bench.conclude(id, "failed", message),
+          runner.conclude(id, "exhausted", `It reached its cap of ${count(maxMinutes, "minute")}.`),
+        CapReached: ({ message }) => runner.conclude(id, "exhausted", message),
+        OverBudget: (over) => askAboutBudget(id, over),
+        Refusal: ({ message }) => runner.conclude(id, "failed", message),
         RunnerError: (error) =>
-          error.reason === "usage-limit" ? hold(id, error) : bench.conclude(id, "failed", error.message),
+          error.reason === "usage-limit" ? hold(id, error) : runner.conclude(id, "failed", error.message),
       }),
       Effect.catchAllDefect((defect) =>
         Effect.zipRight(
           Effect.logError(`Task ${id} crashed`, defect),
-          bench.conclude(id, "failed", "c3 met an error of its own. See: c3 logs"),
+          runner.conclude(id, "failed", "c3 met an error of its own. See: c3 logs"),
         ),
       ),
       Effect.scoped,
     )
 
-  /** A loop or a lead goes on. A plain task may have been doing anything, so a person decides. */
+  /** A loop or a team's lead resumes. A plain task may have been doing anything, so a person decides. */
   const recover = (task: Task): Effect.Effect<unknown> => {
     const { id, loop, team, restarts } = task
-    if (task.restored)
-      return bench.conclude(
-        id,
-        "failed",
-        "Stopped: c3's database was restored, so this may have run already.",
-      )
+    const fail = (reason: string) => runner.conclude(id, "failed", reason)
+    const requeue = repo.update(id, { state: "queued", restarts: restarts + 1 })
+    if (task.restored) return fail("Stopped: c3's database was restored, so this may have run already.")
     // Its agent never started.
-    if (task.worktree && task.work === undefined && restarts < MAX_RESTARTS)
-      return ledger.update(id, () => ({ state: "queued", restarts: restarts + 1 }))
+    if (task.worktree && task.work === undefined && restarts < MAX_RESTARTS) return requeue
     if ((!loop && !team) || restarts >= MAX_RESTARTS)
-      return bench.conclude(id, "failed", "Interrupted: c3 restarted while it ran. Its work so far is kept.")
+      return fail("Interrupted: c3 restarted while it ran. Its work so far is kept.")
     const where = loop?.iterations.length ? ` in iteration ${loop.iterations.length}` : ""
-    const content = say(
-      `🔄 c3 restarted, which interrupted ${titleOf(task)}${where}. It goes on, and repeats that step.`,
-    )
-    return store.transaction(
-      Effect.zipRight(
-        ledger.update(id, () => ({ state: "queued", restarts: restarts + 1 })),
-        ledger.post(task, content, { priority: "notice" }),
-      ),
-    )
+    const text = `🔄 c3 restarted, which interrupted ${titleOf(task)}${where}. It continues, and repeats that step.`
+    return store.transaction(Effect.zipRight(requeue, repo.notify(task, text)))
   }
 
-  const launch = (id: number, from: Task["state"], work: (task: Task) => Effect.Effect<unknown>) =>
+  const launch = (id: number, from: "queued" | "running") =>
     exclusively(
       id,
       Effect.gen(function* () {
-        if ((yield* ledger.find(id))?.state !== from || fibers.has(id)) return
-        const task = yield* ledger.update(id, () => ({ state: "running" }))
-        const fiber = fork(Effect.zipRight(Effect.yieldNow(), work(task)).pipe(Effect.interruptible))
+        if ((yield* repo.find(id))?.state !== from || fibers.has(id)) return
+        const task = yield* repo.update(id, { state: "running" })
+        const work = Effect.annotateLogs((from === "queued" ? run : recover)(task), "route", task.route)
+        const fiber = fork(Effect.interruptible(Effect.zipRight(Effect.yieldNow(), work)))
         fibers.set(id, fiber)
         fiber.addObserver((exit) => {
           fibers.delete(id)
-          // One that could not even record its failure is still running on paper, and must not spin.
+          // A task that could not record its failure is still stored as running. The delay prevents a busy loop.
           fork(Exit.isSuccess(exit) || Exit.isInterrupted(exit) ? wake : Effect.delay(wake, RETRY))
         })
       }),
     )
 
   const decide = Effect.fnUntraced(function* (id: number, key: string, outcome: Verdict | Closure) {
-    const task = yield* ledger.find(id)
+    const task = yield* repo.find(id)
     if (task?.question?.key !== key) return false
     const offered = task.state === "offered"
     const isBudget = task.question.about === "budget"
     if (typeof outcome !== "string" && outcome.choice === "allow") {
-      yield* ledger.update(id, () => ({
-        state: "queued",
-        question: undefined,
-        ...(isBudget ? { mayPassBudget: true } : offered ? {} : { inPlace: "here" }),
-      }))
-      if (offered) yield* ledger.post(task, say(`🚀 ${titleOf(task)} is accepted.`), { priority: "notice" })
+      const allowed: Partial<Task> = isBudget ? { mayPassBudget: true } : offered ? {} : { inPlace: "here" }
+      yield* repo.update(id, { state: "queued", question: undefined, ...allowed })
+      if (offered) yield* repo.notify(task, `🚀 ${titleOf(task)} is accepted.`)
     } else if (offered) {
-      yield* ledger.remove(id)
+      yield* repo.remove(id)
       const text = `Nothing was started for "${preview(task.goal)}", and no session got that message. To send it to one, word it differently.`
-      yield* ledger.post(task, say(text), { priority: "notice" })
+      yield* repo.notify(task, text)
     } else {
       const reason = `It was not allowed to run ${isBudget ? "past the monthly budget" : "in place"}.`
       const endedAt = yield* Clock.currentTimeMillis
-      yield* bench.announce(id, () => ({ state: "cancelled", reason, endedAt, question: undefined }))
+      yield* runner.announce(id, { state: "cancelled", reason, endedAt, question: undefined })
     }
     return true
   }, store.transaction)
@@ -180,15 +167,10 @@ export const makeEngine = Effect.gen(function* () {
     if (!question || asked.has(question.key)) return Effect.void
     const { key, title, detail } = question
     asked.add(key)
-    return prompts.open(
-      {
-        owner: PROMPT_OWNER,
-        key,
-        route,
-        request: { kind: "confirmation", title, detail },
-        expiresAfter: state === "offered" ? OFFER_LIFE : undefined,
-      },
-      (outcome) => Effect.tap(decide(id, key, outcome), () => asked.delete(key)),
+    const request = { kind: "confirmation", title, detail } as const
+    const expiresAfter = state === "offered" ? OFFER_LIFE : undefined
+    return prompts.open({ owner: PROMPT_OWNER, key, route, request, expiresAfter }, (outcome) =>
+      Effect.tap(decide(id, key, outcome), () => asked.delete(key)),
     )
   }
 
@@ -196,13 +178,13 @@ export const makeEngine = Effect.gen(function* () {
     if (lifecycle.phase() !== "running") return "idle"
     if (store.trouble()) return RETRY
     const now = yield* Clock.currentTimeMillis
-    const open = yield* ledger.open
+    const open = yield* repo.open
     for (const task of open) {
       yield* ask(task)
-      if (task.state === "running" && !fibers.has(task.id)) yield* launch(task.id, "running", recover)
+      if (task.state === "running" && !fibers.has(task.id)) yield* launch(task.id, "running")
       const unblocked = ({ state, team, question }: Task): boolean =>
         state === "waiting" && !!team && !question && !open.some(({ parent }) => parent === task.id)
-      if (unblocked(task)) yield* ledger.update(task.id, (it) => (unblocked(it) ? { state: "queued" } : {}))
+      if (unblocked(task)) yield* repo.update(task.id, (it) => (unblocked(it) ? { state: "queued" } : {}))
     }
     const running = open.filter(({ state }) => state === "running")
     const held = open.filter(({ state, heldUntil = 0 }) => state === "queued" && heldUntil > now)
@@ -211,7 +193,7 @@ export const makeEngine = Effect.gen(function* () {
     for (const { id, agent, state } of open) {
       if (state !== "queued" || busy.has(agent) || room-- <= 0) continue
       busy.add(agent)
-      yield* launch(id, "queued", run)
+      yield* launch(id, "queued")
     }
     // Timers stand still while the machine sleeps, so a long wait is taken in parts.
     const waits = held.map(({ heldUntil = 0 }) => heldUntil - now)
@@ -219,22 +201,18 @@ export const makeEngine = Effect.gen(function* () {
   })
 
   const wake: Effect.Effect<void> = (yield* makeWorkers("Tasks", schedule)).wake("scheduler")
-  // A restored backup can hold the card of a question that has been answered since.
-  yield* hooks.on("started", () =>
-    Effect.flatMap(ledger.open, (open) =>
-      prompts.settle(PROMPT_OWNER, ({ key }) => !open.some((it) => it.question?.key === key), "cancelled"),
-    ),
-  )
-  for (const event of ["started", "tasksChanged", "configChanged"] as const)
-    yield* hooks.on(event, () => wake)
+  yield* Effect.forkScoped(Effect.interruptible(Effect.forever(Effect.zipRight(repo.nextChange, wake))))
+  yield* hooks.on("configChanged", () => wake)
 
   return {
     exclusively,
+    start: Effect.gen(function* () {
+      // A restored backup can hold the card of a question that has been answered since.
+      const keys = (yield* repo.open).map(({ question }) => question?.key)
+      yield* prompts.settle(PROMPT_OWNER, ({ key }) => !keys.includes(key), "cancelled")
+      yield* wake
+    }),
     /** Ends the task's processes, and returns once they are gone. Call it `exclusively`. */
-    halt: (id: number) =>
-      Effect.suspend(() => {
-        const fiber = fibers.get(id)
-        return fiber ? Effect.asVoid(Fiber.interrupt(fiber)) : Effect.void
-      }),
+    halt: (id: number) => Effect.suspend(() => Fiber.interrupt(fibers.get(id) ?? Fiber.void)),
   }
 })

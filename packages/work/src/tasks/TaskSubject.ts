@@ -11,13 +11,12 @@ import { subject } from "@c3/core/runtime/Operation"
 import { added, handled, joinAnswers } from "@c3/core/runtime/Subjects"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Effect } from "effect"
-import { listing } from "./ApiHandlers.ts"
 import { cancelButton } from "./Buttons.ts"
-import { makeAnswerer, makeCanceller } from "./Chat.ts"
+import { actInChat, answer } from "./Control.ts"
 import { awaitsVerdict, type Task, titleOf } from "./Task.ts"
-import { makeLedger } from "./TaskRepo.ts"
+import { TaskRepo } from "./TaskRepo.ts"
 import { Tasks } from "./Tasks.ts"
-import { lineOf } from "./Wording.ts"
+import { jsonOf, lineOf, listOf } from "./TaskText.ts"
 
 const CANCEL_BUTTONS = 8
 const MAX_DESCRIBED = 100
@@ -38,7 +37,7 @@ const report = Effect.fnUntraced(function* ({ route, args }: Invocation, onlyQue
   const found = (yield* (yield* Tasks).list({ active: true }))
     .filter((it) => (args === "" ? route.kind === "dm" || it.route === route.id : it.agent === agent))
     .filter(({ state }) => !onlyQueued || state === "queued")
-  return found.length > 0 ? added(say(found.toReversed().map(lineOf).join("\n"))) : undefined
+  return found.length > 0 ? added(say(listOf(found.toReversed()))) : undefined
 })
 
 const status = {
@@ -68,7 +67,7 @@ const hasTurn = Effect.fnUntraced(function* (route: number) {
 })
 
 const offerToCancel = (going: ReadonlyArray<Task>): Content => ({
-  ...say("Still going here:\n", going.map(lineOf).join("\n")),
+  ...say("Still going here:\n", listOf(going)),
   buttons: going.slice(0, CANCEL_BUTTONS).map((task) => [cancelButton(task, `⏹ Cancel #${task.id}`)]),
 })
 
@@ -79,7 +78,7 @@ const stop = {
     "Stop a task, and keep its work. With no number, stop this topic's merges, or its only task if no turn is running",
   run: Effect.fnUntraced(function* (invocation: Invocation) {
     const { route, args, shown } = invocation
-    // A button that showed a turn means that turn.
+    // A turn's Stop button stops only that turn.
     if (shown !== undefined) return undefined
     if (NUMBER.test(args)) return yield* cancelNamed(invocation)
     const tasks = yield* Tasks
@@ -99,11 +98,11 @@ const stop = {
     const lines = yield* Effect.forEach(merging, (id) =>
       Effect.catchAll(tasks.cancel(id), (refusal) => Effect.succeed(refusal.message)),
     )
-    const answer = joinAnswers([
+    const content = joinAnswers([
       lines.length > 0 ? say(lines.join("\n")) : undefined,
       going.length > 0 ? offerToCancel(going) : undefined,
     ])
-    return inTurn ? added(answer) : handled(answer)
+    return inTurn ? added(content) : handled(content)
   }),
 }
 
@@ -131,22 +130,20 @@ const cost = {
   run: Effect.fnUntraced(function* (invocation: Invocation) {
     if (!(yield* namesTask(invocation))) return undefined
     const task = yield* (yield* Tasks).get(invocation.args)
-    return handled(yield* (yield* makeAnswerer)(task, say(lineOf(task)), invocation))
+    return handled(yield* answer(task, say(lineOf(task)), invocation))
   }),
 }
 
 const describe = Effect.fnUntraced(function* (name: string, view: "status" | "queue") {
   const agent = (yield* Agents).all().find((it) => sameName(it.name, name))?.name
   const which = view === "status" ? { active: true } : { queued: true }
-  const { text, data } = listing(
-    agent ? yield* (yield* Tasks).list({ ...which, agent, limit: MAX_DESCRIBED }) : [],
-  )
-  return { json: { tasks: data }, below: data.length > 0 ? text : undefined }
+  const found = agent ? yield* (yield* Tasks).list({ ...which, agent, limit: MAX_DESCRIBED }) : []
+  return { json: { tasks: found.map(jsonOf) }, below: found[0] && listOf(found) }
 })
 
 const stopSession = Effect.fnUntraced(function* (session: SessionState, invocation: Invocation) {
-  const task = yield* (yield* makeLedger).ofSession(session.info.id)
-  return task && handled(yield* (yield* makeCanceller)(task, invocation))
+  const task = yield* (yield* TaskRepo).ofSession(session.info.id)
+  return task && handled(yield* actInChat({ task, action: "cancel", quiet: true }, invocation))
 })
 
 export const taskSubject = subject({ commands: [status, queue, stop, kill, cost], describe, stopSession })

@@ -30,7 +30,7 @@ it.scoped("runs in a worktree, where edits need no card, and a reply continues i
     expect(repo.read("b.txt")).toBeUndefined()
     yield* tap(result, "Merge")
     yield* post(/Merged/)
-    expect(yield* reply(result, "now c")).toContain("goes on")
+    expect(yield* reply(result, "now c")).toContain("Continuing")
     const second = yield* work({ "c.txt": "c\n" }, "Added c.", { usage: { costUsd: 0.1 } })
     expect([second.told, second.path, second.conversation]).toEqual([
       "The user adds:\nnow c",
@@ -140,7 +140,7 @@ it.scoped("a usage limit gets one notice, and holds the agent's tasks until it r
     const { ask, turn, post, posts, script } = yield* makeTaskBroker()
     script.sendFailures.push(runnerError("usage-limit", (yield* Clock.currentTimeMillis) + 3_600_000))
     yield* ask("/dispatch pear one")
-    yield* post(/usage limit[^]*It goes on at/)
+    yield* post(/usage limit[^]*It continues at/)
     yield* ask("/dispatch pear two")
     yield* pass("59 minutes")
     expect(script.starts).toBe(1)
@@ -161,7 +161,7 @@ it.scoped("the time cap leaves out the wait for a card", () =>
     yield* pass("55 seconds")
     expect(session.open).toBe(true)
     yield* pass("5 seconds")
-    yield* post(/exhausted[^]*cap of 1 minute[^]*1m 0s/)
+    yield* post(/stopped at its limit[^]*cap of 1 minute[^]*1m 0s/)
     expect(session.open).toBe(false)
   }),
 )

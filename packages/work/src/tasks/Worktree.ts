@@ -1,51 +1,49 @@
 // A task's git worktree: making it, committing in it and measuring it.
-import { onDisk } from "@c3/core/store/Trash"
+import { tryFilesAsync } from "@c3/util/Files"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { removeTree } from "@c3/util/Trees"
-import { Effect } from "effect"
+import { Effect, Schema } from "effect"
 import { existsSync } from "node:fs"
 import { mkdir } from "node:fs/promises"
 import { join, resolve } from "node:path"
 import { unresolvedIn } from "./Conflicts.ts"
-import { askGit, branchAt, commitOf, git, gitPath, identity, namesIn, runGit } from "./Git.ts"
+import { askGit, branchAt, checkoutOf, commitOf, git, gitPath, identity, namesIn, runGit } from "./Git.ts"
 
-export interface Worktree {
-  /** The top of the person's checkout. */
-  readonly checkout: string
-  readonly path: string
+export const Worktree = Schema.Struct({
+  /** The top of the user's checkout. */
+  checkout: Schema.String,
+  path: Schema.String,
   /** The agent's directory within `path`. */
-  readonly cwd: string
-  readonly branch: string
+  cwd: Schema.String,
+  branch: Schema.String,
   /** The commit that it started from. */
-  readonly base: string
+  base: Schema.String,
   /** The branch that it started from. Absent for a detached HEAD. */
-  readonly target?: string | undefined
+  target: Schema.optional(Schema.String),
   /** The checkout had uncommitted changes then. */
-  readonly leftOut: boolean
-}
+  leftOut: Schema.Boolean,
+})
+export type Worktree = typeof Worktree.Type
 
-export interface Changes {
-  readonly files: number
-  readonly added: number
-  readonly removed: number
-  /** Some of what git ignores in the worktree, which no merge takes along. */
-  readonly ignored: ReadonlyArray<string>
-  /** How many there are in all. */
-  readonly ignoredCount?: number | undefined
+export const Changes = Schema.Struct({
+  files: Schema.Number,
+  added: Schema.Number,
+  removed: Schema.Number,
+  /** The first few of the `ignoredCount` names that git ignores in the worktree. A merge leaves them behind. */
+  ignored: Schema.Array(Schema.String),
+  ignoredCount: Schema.optional(Schema.Number),
   /** The commit that was measured. */
-  readonly head?: string | undefined
-  /** Files of a merge in the worktree that nobody has resolved. Nothing is committed until they are. */
-  readonly conflicts?: ReadonlyArray<string> | undefined
-}
+  head: Schema.optional(Schema.String),
+  /** Files with unresolved conflicts in the worktree. Nothing is committed until they are resolved. */
+  conflicts: Schema.optional(Schema.Array(Schema.String)),
+})
 
 const IGNORED_SHOWN = 6
 const CONFLICTS_KEPT = 50
 
 /** Where a worktree of this directory would start. The refusal says why there can be none. */
 export const planWorktree = Effect.fnUntraced(function* (directory: string, path: string, branch: string) {
-  const checkout = yield* Effect.mapError(git(directory, "rev-parse", "--show-toplevel"), ({ message }) =>
-    refuse(/not a git repository/i.test(message) ? "It is not in a git repository." : message),
-  )
+  const checkout = yield* checkoutOf(directory)
   const base = yield* commitOf(directory, "HEAD")
   if (base === undefined) return yield* refuse("Its git repository has no commit yet.")
   const prefix = yield* git(directory, "rev-parse", "--show-prefix")
@@ -59,7 +57,7 @@ export const planWorktree = Effect.fnUntraced(function* (directory: string, path
 /** Also clears what a crash left half made. */
 export const removeFolder = (checkout: string, path: string): Effect.Effect<void, Refusal> =>
   Effect.zipLeft(
-    onDisk(`remove ${path}`, () => removeTree(path)),
+    tryFilesAsync(`remove ${path}`, () => removeTree(path)),
     askGit(checkout, "worktree", "remove", "--force", "--force", path),
   )
 
@@ -70,7 +68,7 @@ export const removeWorktree = ({ checkout, path, branch }: Worktree): Effect.Eff
 export const createWorktree = Effect.fnUntraced(function* (worktree: Worktree) {
   const { checkout, path, cwd, branch, base } = worktree
   yield* runGit(checkout, ["worktree", "add", "--quiet", "-b", branch, path, base])
-  yield* onDisk(`make ${cwd}`, () => mkdir(cwd, { recursive: true }))
+  yield* tryFilesAsync(`make ${cwd}`, () => mkdir(cwd, { recursive: true }))
 })
 
 /** Brings a deleted folder back from its branch. */
@@ -81,7 +79,7 @@ export const restoreWorktree = Effect.fnUntraced(function* ({ checkout, path, br
     return yield* refuse(`${path} has lost its .git file. Run: git -C ${checkout} worktree repair`)
 })
 
-/** Commits the files as they are. These commits are c3's bookkeeping, and nobody is there to sign them. */
+/** Commits the files as they are. It does not sign, since nobody is there to unlock a key. */
 export const commitFiles = Effect.fnUntraced(function* (path: string, message: string) {
   const isMerging = (yield* commitOf(path, "MERGE_HEAD")) !== undefined
   if (isMerging || (yield* git(path, "status", "--porcelain", "--untracked-files=normal")) !== "") {
@@ -96,7 +94,7 @@ export const commitFiles = Effect.fnUntraced(function* (path: string, message: s
 export const isRebasing = (cwd: string): Effect.Effect<boolean, Refusal> =>
   Effect.exists(["rebase-merge", "rebase-apply"], (name) => Effect.map(gitPath(cwd, name), existsSync))
 
-/** Commits all that is in the worktree, unless that would bury a conflict. */
+/** Commits all that is in the worktree, unless that would commit a conflict. */
 export const commitAll = Effect.fnUntraced(function* (worktree: Worktree, message: string) {
   const { path } = worktree
   yield* restoreWorktree(worktree)
@@ -106,7 +104,7 @@ export const commitAll = Effect.fnUntraced(function* (worktree: Worktree, messag
   return { head, conflicts: conflicts.slice(0, CONFLICTS_KEPT) }
 })
 
-/** A folder that is ignored whole is one name. */
+/** A wholly ignored folder counts as one name. */
 export const ignoredIn = (path: string): Effect.Effect<ReadonlyArray<string>, Refusal> =>
   Effect.map(git(path, "ls-files", "-z", "-oi", "--exclude-standard", "--directory"), namesIn)
 
@@ -128,5 +126,5 @@ export const changesOf = Effect.fnUntraced(function* (worktree: Worktree) {
     removed: total("deletion"),
     ignored: ignored.slice(0, IGNORED_SHOWN),
     ignoredCount: ignored.length,
-  } satisfies Changes
+  }
 })

@@ -1,6 +1,7 @@
+// Puts what exists only in a worktree into the trash, and restores its branch from there.
 import type { Folders } from "@c3/core/runtime/Paths"
-// Puts what only a worktree has into the trash, and brings its branch back from there.
-import { bundleOf, onDisk, putInTrash, type TrashEntry } from "@c3/core/store/Trash"
+import { bundleOf, putInTrash, type TrashEntry } from "@c3/core/store/Trash"
+import { tryFilesAsync } from "@c3/util/Files"
 import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
@@ -34,33 +35,27 @@ export const uncommittableIn = Effect.fnUntraced(function* (path: string) {
   return names.some((name) => name.includes("\uFFFD")) ? yield* refuse("A file's name is not UTF-8.") : names
 })
 
-/** The checkout's own branch, or where it started, has this commit. */
+/** Whether the destination branch, or the task's base, contains this commit. */
 export const isKeptBy = ({ checkout, target, base }: Worktree, commit: string): Effect.Effect<boolean> =>
   Effect.exists([target ? `refs/heads/${target}` : "HEAD", base], (it) => isAncestor(checkout, commit, it))
 
 const writeBundle = ({ checkout, branch, base }: Worktree, commit: string, file: string) => {
   const ref = `refs/c3/${branch}`
-  return onDisk(`write ${file}`, () => rm(`${file}.lock`, { force: true })).pipe(
+  return tryFilesAsync(`write ${file}`, () => rm(`${file}.lock`, { force: true })).pipe(
     Effect.zipRight(git(checkout, "update-ref", ref, commit)),
     Effect.zipRight(git(checkout, "bundle", "create", file, ref, `^${base}`)),
     Effect.ensuring(askGit(checkout, "update-ref", "-d", ref)),
   )
 }
 
-export interface Keeping {
-  /** Of the trash entry. Repeating the call finishes that entry. */
-  readonly id: string
-  readonly what: string
-  readonly route: number
-  /** What to call the branch when it is restored. */
-  readonly name: string
-}
-
-/** After this, removing the worktree and its branch loses nothing. Undefined if there was nothing to keep. */
+/**
+ * After this, removing the worktree and its branch loses nothing. A repeated call with the same `id` finishes the same
+ * trash entry. `name` is for the branch when it is restored.
+ */
 export const trashWork = Effect.fnUntraced(function* (
   folders: Folders,
   worktree: Worktree,
-  keeping: Keeping,
+  entry: { readonly id: string; readonly what: string; readonly route: number; readonly name: string },
 ) {
   const { checkout, path } = worktree
   const { commit, names } = yield* Effect.orElse(
@@ -69,7 +64,7 @@ export const trashWork = Effect.fnUntraced(function* (
     () =>
       Effect.all({
         commit: commitOf(checkout, `refs/heads/${worktree.branch}`),
-        names: onDisk(`read ${path}`, () => readdir(path)).pipe(
+        names: tryFilesAsync(`read ${path}`, () => readdir(path)).pipe(
           Effect.map((all) => all.filter((name) => name !== ".git")),
         ),
       }),
@@ -79,16 +74,16 @@ export const trashWork = Effect.fnUntraced(function* (
       ? undefined
       : {
           repository: checkout,
-          name: keeping.name,
+          name: entry.name,
           commit,
           writeBundle: (file: string) => writeBundle(worktree, commit, file),
         }
   if (!branch && names.length === 0) return undefined
   const move = names.map((name) => resolve(path, name))
-  return yield* putInTrash(folders, { ...keeping, removedRoot: path, move, branch })
+  return yield* putInTrash(folders, { ...entry, removedRoot: path, move, branch })
 })
 
-/** Gives the branch's name. One that exists is never moved. */
+/** Returns the branch's name. It never moves an existing branch. */
 export const restoreBranch = Effect.fnUntraced(function* (
   entry: TrashEntry,
   { repository, name, commit }: NonNullable<TrashEntry["branch"]>,

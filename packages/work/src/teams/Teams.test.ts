@@ -54,10 +54,10 @@ it.scoped("an unreadable plan is asked for again, then every member gets the job
 
 it.scoped("cancelling a team's task stops its parts, and a bad team gets an example", () =>
   Effect.gen(function* () {
-    const { work, turn, call, list, ask } = yield* withTeam()
+    const { work, turn, cli, list, ask } = yield* withTeam()
     yield* work({}, JSON.stringify(PLAN))
     const parts = yield* Effect.all([turn(), turn()])
-    yield* call("control", { id: "1", action: "cancel" })
+    yield* cli("cancel", { id: "1" })
     expect((yield* list()).map(({ state }) => state)).toEqual(["cancelled", "cancelled", "cancelled"])
     expect(parts.map(({ open }) => open)).toEqual([false, false])
     for (const args of [

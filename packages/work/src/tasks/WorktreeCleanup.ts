@@ -5,31 +5,29 @@ import { untilStored } from "@c3/core/store/StoreFaults"
 import { findInTrash, newTrashId } from "@c3/core/store/Trash"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { Effect, Either } from "effect"
+import { Context, Effect, Either, Layer } from "effect"
 import { existsSync } from "node:fs"
 import { askGit, awaitOrphans, commitOf } from "./Git.ts"
-import { describeLanding, type Landing, resumeLanding, scratchOf } from "./Merge.ts"
+import { describeLanding, type Landing, resumeLanding, scratchOf } from "./GitMerge.ts"
 import { type Removal, type Task, titleOf } from "./Task.ts"
-import { makeLedger } from "./TaskRepo.ts"
-import { describeTrash } from "./Wording.ts"
+import { TaskRepo } from "./TaskRepo.ts"
+import { describeTrash, lines } from "./TaskText.ts"
 import { removeFolder, removeWorktree, type Worktree } from "./Worktree.ts"
 import { isKeptBy, trashWork } from "./WorktreeTrash.ts"
 
 export const PARTLY_WRITTEN = "Some of its files may be in your checkout already: look with git status."
-
-const sentences = (...parts: ReadonlyArray<string | undefined>): string => parts.filter(Boolean).join("\n")
+export const WORKTREE_STAYS = "Its worktree stays for now, and c3 tries again hourly."
 
 const isGone = ({ checkout, path, branch }: Worktree): Effect.Effect<boolean> =>
   Effect.map(commitOf(checkout, `refs/heads/${branch}`), (tip) => tip === undefined && !existsSync(path))
 
-/** Call these only while nothing else acts on the task. Each records its intent before it touches anything. */
-export const makeCleanup = Effect.gen(function* () {
+const make = Effect.gen(function* () {
   const paths = yield* Paths
-  const ledger = yield* makeLedger
+  const repo = yield* TaskRepo
   const record = (id: number, change: Partial<Task>): Effect.Effect<Task> =>
-    untilStored(ledger.revise(id, () => change))
+    untilStored(repo.revise(id, change))
 
-  const keep = Effect.fnUntraced(function* (task: Task, worktree: Worktree, removal: Removal) {
+  const moveToTrash = Effect.fnUntraced(function* (task: Task, worktree: Worktree, removal: Removal) {
     const { id, route } = task
     const what = `${titleOf(task)}, ${removal.as}: ${preview(task.goal)}`
     yield* trashWork(paths, worktree, { id: removal.entry, what, route, name: `rescued-${id}` })
@@ -42,7 +40,7 @@ export const makeCleanup = Effect.gen(function* () {
   /** The task counts as discarded only once its work is in the trash. A merged one is merged either way. */
   const finishRemoval = Effect.fnUntraced(function* (task: Task, worktree: Worktree, removal: Removal) {
     if (removal.step === "trash")
-      yield* Effect.tapError(keep(task, worktree, removal), () =>
+      yield* Effect.tapError(moveToTrash(task, worktree, removal), () =>
         task.work === "kept" ? record(task.id, { pending: undefined }) : Effect.void,
       )
     yield* removeWorktree(worktree)
@@ -55,17 +53,17 @@ export const makeCleanup = Effect.gen(function* () {
     return yield* finishRemoval(task, worktree, pending)
   })
 
-  /** For work that the destination now has. Gives what to tell the person. */
+  /** Removes the worktree of merged work, and returns what to tell the user. */
   const closeMerged = Effect.fnUntraced(function* (task: Task, worktree: Worktree, landing: Landing) {
     const rest = yield* Effect.match(remove(task.id, worktree, "merged"), {
       onSuccess: ({ trash }) => trash,
-      onFailure: ({ message }) => `Its worktree stays for now, and c3 tries again hourly. ${message}`,
+      onFailure: ({ message }) => `${WORKTREE_STAYS} ${message}`,
     })
-    return sentences(`🔀 Merged ${titleOf(task)}. ${describeLanding(landing)}`, rest)
+    return lines(`🔀 Merged ${titleOf(task)}. ${describeLanding(landing)}`, rest)
   })
 
   /** Clears what an interrupted start, or a removal by an earlier version, left behind. */
-  const clearRemains = Effect.fnUntraced(function* (task: Task, worktree: Worktree) {
+  const removeLeftovers = Effect.fnUntraced(function* (task: Task, worktree: Worktree) {
     const { work } = task
     if (work === "kept") return undefined
     yield* awaitOrphans(worktree.branch, true)
@@ -84,7 +82,7 @@ export const makeCleanup = Effect.gen(function* () {
     if (pending && pending.step !== "merge") {
       const { trash } = yield* finishRemoval(task, worktree, pending)
       const done = { merged: "🔀 Merged", discarded: "🗑 Discarded" }[pending.as as string] ?? "🗑 Tidied away"
-      return sentences(`${done} ${titleOf(task)}. Its worktree is removed now.`, trash)
+      return lines(`${done} ${titleOf(task)}. Its worktree is removed now.`, trash)
     }
     yield* removeFolder(worktree.checkout, scratchOf(worktree))
     const resumed = landing && (yield* Effect.either(resumeLanding(worktree, landing, pending?.at ?? 0)))
@@ -97,14 +95,14 @@ export const makeCleanup = Effect.gen(function* () {
     return `⚠️ c3 restarted during the merge of ${titleOf(task)}, which is not merged. ${why}\nTo try again: /merge ${id}`
   })
 
-  /** Finishes the task's pending step, if it has one, and tells its chat what came of it. */
+  /** Finishes the task's pending step, if it has one, and posts the outcome. */
   const resume = Effect.fnUntraced(function* (task: Task) {
     if (!task.pending || !task.worktree) return task
     const text = yield* Effect.mapError(finish(task, task.worktree), ({ message }) =>
       refuse(`c3 could not finish its last step on ${titleOf(task)}. ${message}`),
     )
-    yield* untilStored(ledger.post(task, say(text), { priority: "answer", alert: false }))
-    return yield* ledger.read(task.id)
+    yield* untilStored(repo.post(task, say(text), { priority: "answer", alert: false }))
+    return yield* repo.read(task.id)
   })
 
   /** Whether the destination has all of an ended task's work, as after a merge by hand. */
@@ -121,18 +119,28 @@ export const makeCleanup = Effect.gen(function* () {
   const reconcile = Effect.fnUntraced(function* (task: Task) {
     const { id, worktree, work } = task
     if (!worktree) return
-    const tell = (text: string) => ledger.post(task, say(text), { priority: "notice" })
     if (existsSync(scratchOf(worktree))) yield* removeFolder(worktree.checkout, scratchOf(worktree))
     if (yield* isGone(worktree)) {
       if (work === "kept") yield* record(id, { work: "gone" })
     } else if (work !== "kept") {
-      const trash = yield* clearRemains(task, worktree)
-      if (trash) yield* tell(`🗑 c3 removed what was left of ${titleOf(task)}.\n${trash}`)
+      const trash = yield* removeLeftovers(task, worktree)
+      if (trash) yield* repo.notify(task, `🗑 c3 removed what was left of ${titleOf(task)}.\n${trash}`)
     } else if (yield* isMergedAlready(task, worktree)) {
       const { trash } = yield* remove(id, worktree, "merged")
-      yield* tell(sentences(`🔀 Merged ${titleOf(task)}: c3 found its work in your branch already.`, trash))
+      yield* repo.notify(
+        task,
+        lines(`🔀 Merged ${titleOf(task)}: c3 found its work in your branch already.`, trash),
+      )
     }
   })
 
-  return { record, remove, closeMerged, clearRemains, resume, isMergedAlready, reconcile }
+  return { record, remove, closeMerged, removeLeftovers, resume, isMergedAlready, reconcile }
 })
+
+/** Call these only while nothing else acts on the task. Each records its intent before it touches anything. */
+export class WorktreeCleanup extends Context.Tag("c3/work/WorktreeCleanup")<
+  WorktreeCleanup,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(WorktreeCleanup, make)
+}

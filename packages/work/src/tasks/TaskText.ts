@@ -1,14 +1,15 @@
-// How a task reads in chat and in listings.
 import { describeUsage, dollars } from "@c3/agents/Costs"
 import { bold, code, type Content, markdown, type Piece, say } from "@c3/core/ports/Content"
+// How a task reads in chat, in listings and as `--json`.
+import { type TapQuestion } from "@c3/core/runtime/Operation"
 import { howToRestore, type TrashEntry } from "@c3/core/store/Trash"
 import { shortPath } from "@c3/util/Folders"
 import { age, count, preview } from "@c3/util/Text"
 import { describeCondition, RUNS_AGENT_CODE } from "../loops/Condition.ts"
 import { buttonsOf } from "./Buttons.ts"
-import { awaitsVerdict, isActive, type State, type Task, titleOf } from "./Task.ts"
+import { awaitsVerdict, isActive, kindOf, type Task, type TaskData, titleOf } from "./Task.ts"
 
-const ICONS: Record<State, string> = {
+const ICONS: Record<Task["state"], string> = {
   offered: "🔔",
   queued: "⏳",
   running: "⚙️",
@@ -21,12 +22,20 @@ const ICONS: Record<State, string> = {
 
 const NAMES_SHOWN = 6
 
+type Parts = ReadonlyArray<string | false | undefined>
+
+export const lines = (...parts: Parts): string => parts.filter(Boolean).join("\n")
+export const paragraphs = (...parts: Parts): string => parts.filter(Boolean).join("\n\n")
+
 export const duration = (ms: number): string =>
   ms < 60_000 ? age(ms) : `${Math.floor(ms / 60_000)}m ${Math.floor(ms / 1000) % 60}s`
 
 const iconOf = ({ state, onCard }: Task): string => ICONS[onCard ? "waiting" : state]
 
-const stateOf = ({ state, question, team, heldUntil, onCard }: Task): string => {
+export const stateOf = ({ state, question, team, loop, heldUntil, onCard }: Task): string => {
+  const tries = loop?.iterations.length
+  if (state === "exhausted")
+    return tries ? `stopped after ${count(tries, "try", "tries")}` : "stopped at its limit"
   if (onCard) return "waiting for you"
   if (state === "waiting") return team && !question ? "waiting for its members" : "waiting for you"
   return state === "queued" && heldUntil ? "held by a usage limit" : state
@@ -51,16 +60,16 @@ export const lineOf = (task: Task): string => {
   return `${iconOf(task)} ${titleOf(task)} ${[stateOf(task), ...figuresOf(task), ...cost].join(" · ")}: ${preview(task.goal)}`
 }
 
-/** What was asked in another topic is not a session's to read without a tap. */
+/** All that an agent may see of another topic's task without a tap. */
 export const foreignLineOf = ({ id, agent, state }: Task): string =>
   `#${id} ${agent}: ${state} (another topic's)`
 
-export const listOf = (tasks: ReadonlyArray<Task>, none: string): string =>
+export const listOf = (tasks: ReadonlyArray<Task>, none = "There are none."): string =>
   tasks.map(lineOf).join("\n") || none
 
 export const IN_PLACE = "It works in place, so there is no Diff and no Discard."
 
-/** With a rate, also as the tokens that stand for it. */
+/** With a rate, it adds the equivalent in tokens. */
 export const describeCap = (usd: number, tokensPerUsd: number | undefined): string =>
   tokensPerUsd === undefined
     ? dollars(usd)
@@ -77,22 +86,23 @@ export const describeTrash = (entry: TrashEntry): string => {
   return `In the trash: ${kept}. ${howToRestore(entry)}`
 }
 
-/** All that would run, literally, for a confirmation. */
-export const detailOf = ({ agent, directory, goal, team, context, ...task }: Omit<Task, "id">): string =>
-  [
-    `Agent: ${agent} in ${directory}`,
-    ...(team ? [`Team: ${team.name}, with ${team.members.join(", ")}`] : []),
-    ...(task.inPlace === "anywhere" ? [IN_PLACE] : []),
+/** Exactly what would run, for a confirmation card. */
+export const detailOf = (task: TaskData): string =>
+  lines(
+    `Agent: ${task.agent} in ${task.directory}`,
+    task.team && `Team: ${task.team.name}, with ${task.team.members.join(", ")}`,
+    task.inPlace === "anywhere" && IN_PLACE,
     ...termsOf(task),
-    `Task: ${goal}`,
-    ...(context ? [context.text] : []),
-  ].join("\n")
+    `Task: ${task.goal}`,
+    task.context?.text,
+  )
 
-export const termsOf = ({
-  loop,
-  maxMinutes,
-  tokensPerUsd,
-}: Pick<Task, "loop" | "maxMinutes" | "tokensPerUsd">): ReadonlyArray<string> =>
+export const startQuestion = (task: TaskData): TapQuestion => ({
+  title: `Start this ${kindOf(task)}?`,
+  detail: detailOf(task),
+})
+
+export const termsOf = ({ loop, maxMinutes, tokensPerUsd }: TaskData): ReadonlyArray<string> =>
   loop
     ? [
         `Done when: ${describeCondition(loop.condition)}`,
@@ -101,7 +111,14 @@ export const termsOf = ({
       ]
     : []
 
-const placeOf = ({ work, worktree, changes, directory, conversation, trash }: Task): ReadonlyArray<Piece> => {
+const locationOf = ({
+  work,
+  worktree,
+  changes,
+  directory,
+  conversation,
+  trash,
+}: Task): ReadonlyArray<Piece> => {
   if (!worktree) return conversation ? ["\nIt worked in place, in ", code(shortPath(directory))] : []
   if (work !== "kept") return trash ? [`\n${trash}`] : []
   const ignored = someOf(changes?.ignored ?? [], changes?.ignoredCount)
@@ -128,7 +145,7 @@ export const reportOf = (task: Task): Content => ({
     ...(task.summary.trim() ? ["\n\n", markdown(task.summary)] : []),
     `\n\n${[...figuresOf(task), ...describeUsage(task.usage)].join(" · ")}`,
     task.conversation && task.usage.costUsd === undefined ? " · no cost reported" : "",
-    ...placeOf(task),
+    ...locationOf(task),
     task.notes.length > 0 ? `\nNot yet given to the agent: ${count(task.notes.length, "follow-up")}.` : "",
     awaitsVerdict(task)
       ? "\nReply to reject it with feedback."
@@ -138,3 +155,32 @@ export const reportOf = (task: Task): Content => ({
   ),
   buttons: buttonsOf(task),
 })
+
+export const jsonOf = (task: Task): object => {
+  const { id, agent, goal, state, loop, summary, createdAt, changes } = task
+  const queued = state === "queued" || state === "offered"
+  const kept = task.work === "kept" ? task.worktree : undefined
+  return {
+    id,
+    kind: kindOf(task),
+    agent,
+    goal,
+    // A loop is never `queued`: it is `running`, and `queued` below is true.
+    state: queued ? (loop ? "running" : "queued") : task.onCard ? "waiting" : state,
+    queued,
+    iterations: loop?.iterations.length,
+    max: loop?.max,
+    type: loop?.type,
+    doneWhen: loop && describeCondition(loop.condition),
+    parent: task.parent ?? null,
+    reason: task.reason || null,
+    summary,
+    createdAt,
+    durationMs: task.spentMs,
+    costUsd: task.usage.costUsd ?? null,
+    work: task.work ?? null,
+    branch: kept?.branch ?? null,
+    worktree: kept?.path ?? null,
+    changes: changes ? { files: changes.files, added: changes.added, removed: changes.removed } : null,
+  }
+}

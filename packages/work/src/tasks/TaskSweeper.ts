@@ -1,4 +1,4 @@
-// Makes tasks agree with their repositories at the start, and sweeps old tasks and the trash hourly.
+// Reconciles tasks with their repositories at the start, and sweeps old tasks and the trash hourly.
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
@@ -10,76 +10,64 @@ import { MAX_TRASH_BYTES, NOTICE_DAYS, sweepTrash } from "@c3/core/store/TrashSw
 import type { Refusal } from "@c3/util/Refusal"
 import { Array as Arrays, Clock, Duration, Effect, FiberSet } from "effect"
 import { existsSync } from "node:fs"
-import { makeCleanup } from "./Cleanup.ts"
 import { askGit } from "./Git.ts"
 import { isActive, type Task } from "./Task.ts"
-import { makeLedger } from "./TaskRepo.ts"
-import { makeBench } from "./TaskRunner.ts"
+import { TaskRepo } from "./TaskRepo.ts"
+import { TaskRunner } from "./TaskRunner.ts"
+import { WorktreeCleanup } from "./WorktreeCleanup.ts"
 
 const KEEP_UNCHANGED = Duration.days(7)
 
 type Exclusively = <A, E>(id: number, work: Effect.Effect<A, E>) => Effect.Effect<A, E>
 
-/** c3's branches there, apart from any that the person has checked out. Undefined if the repository is away. */
-const branchesIn = (checkout: string, ours: ReadonlySet<string>) =>
-  Effect.map(
-    askGit(checkout, "for-each-ref", "--format=%(refname:lstrip=2) %(worktreepath)", "refs/heads/c3-task-*"),
-    (listing) =>
-      listing === undefined
-        ? undefined
-        : new Map(
-            listing.split("\n").map((line) => {
-              const [name = "", ...words] = line.split(" ")
-              const path = words.join(" ")
-              return [name, path === "" || ours.has(path)] as const
-            }),
-          ),
-  )
+/** Maps c3's branches there to false if the user has one checked out. Undefined if the repository is missing. */
+const branchesIn = Effect.fnUntraced(function* (checkout: string, ours: ReadonlySet<string>) {
+  const format = "--format=%(refname:lstrip=2) %(worktreepath)"
+  const listing = yield* askGit(checkout, "for-each-ref", format, "refs/heads/c3-task-*")
+  if (listing === undefined) return undefined
+  const branches = listing.split("\n").map((line) => line.split(" "))
+  return new Map(branches.map(([name, ...path]) => [name, !path[0] || ours.has(path.join(" "))]))
+})
 
-export const registerHousekeeping = Effect.fnUntraced(function* (exclusively: Exclusively) {
+/** Returns the effect that starts the reconciling. */
+export const makeTaskSweeper = Effect.fnUntraced(function* (exclusively: Exclusively) {
   const store = yield* Store
   const hooks = yield* Hooks
   const paths = yield* Paths
   const outbox = yield* Outbox
   const channels = yield* Channels
-  const ledger = yield* makeLedger
-  const bench = yield* makeBench
-  const cleanup = yield* makeCleanup
+  const repo = yield* TaskRepo
+  const runner = yield* TaskRunner
+  const cleanup = yield* WorktreeCleanup
   const fork = yield* FiberSet.makeRuntime<never>()
   const oneSweep = yield* Effect.makeSemaphore(1)
 
-  const withEnded = (
-    id: number,
-    action: (task: Task) => Effect.Effect<unknown, Refusal>,
-  ): Effect.Effect<void> =>
+  const withEnded = (id: number, action: (task: Task) => Effect.Effect<unknown, Refusal>) =>
     exclusively(
       id,
-      Effect.flatMap(ledger.find(id), (task) => (task && !isActive(task) ? action(task) : Effect.void)),
+      Effect.flatMap(repo.find(id), (task) => (task && !isActive(task) ? action(task) : Effect.void)),
     ).pipe(Effect.catchAll(({ message }) => Effect.logWarning(`Cannot tidy task ${id}: ${message}`)))
 
-  const resumePending = Effect.flatMap(ledger.withPendingStep, (tasks) =>
+  const resumePending = Effect.flatMap(repo.withPendingStep, (tasks) =>
     Effect.forEach(tasks, ({ id }) => withEnded(id, cleanup.resume), { concurrency: "unbounded" }),
   )
 
   const reconcile = Effect.gen(function* () {
     yield* resumePending
-    const byCheckout = Arrays.groupBy(yield* ledger.worktrees, ({ checkout }) => checkout)
+    const byCheckout = Arrays.groupBy(yield* repo.worktrees, ({ checkout }) => checkout)
     for (const [checkout, rows] of Object.entries(byCheckout)) {
       const branches = yield* branchesIn(checkout, new Set(rows.map(({ path }) => path)))
+      if (!branches) continue
       for (const { id, path, branch, unsettled } of rows)
-        if (
-          branches &&
-          branches.get(branch) !== false &&
-          (unsettled || branches.has(branch) || existsSync(path))
-        )
+        if (branches.get(branch) !== false && (unsettled || branches.has(branch) || existsSync(path)))
           yield* withEnded(id, (task) => (task.pending ? Effect.void : cleanup.reconcile(task)))
     }
   })
 
   const removeIfEmpty = Effect.fnUntraced(function* (task: Task) {
     const { id, worktree } = task
-    if (!worktree || (yield* bench.save(task)) !== worktree.base) return
-    const { changes } = yield* ledger.read(id)
+    if (!worktree || (yield* runner.save(task)) !== worktree.base) return
+    const { changes } = yield* repo.read(id)
     if (changes?.ignored.length === 0 && !changes.conflicts?.length)
       yield* cleanup.remove(id, worktree, "empty")
   })
@@ -98,12 +86,16 @@ export const registerHousekeeping = Effect.fnUntraced(function* (exclusively: Ex
   const sweep = Effect.gen(function* () {
     const before = (yield* Clock.currentTimeMillis) - Duration.toMillis(KEEP_UNCHANGED)
     yield* resumePending
-    for (const { id } of yield* ledger.unchanged(before)) yield* withEnded(id, removeIfEmpty)
-    yield* ledger.forgetOld
+    for (const { id } of yield* repo.unchanged(before)) yield* withEnded(id, removeIfEmpty)
+    yield* repo.deleteOld
     yield* Effect.catchAll(sweepTrash(paths, announce), ({ message }) => Effect.logWarning(message))
   })
 
-  yield* hooks.on("started", () => Effect.sync(() => void fork(reconcile)))
   yield* hooks.on("housekeeping", () => Effect.sync(() => void fork(oneSweep.withPermits(1)(sweep))))
-  yield* hooks.on("downloadsSweeping", ({ keep }) => Effect.map(ledger.files, (files) => files.forEach(keep)))
+  yield* hooks.on("downloadsSweeping", ({ keep }) =>
+    Effect.map(repo.openOrUnmerged, (tasks) =>
+      tasks.flatMap(({ context, noteFiles = [] }) => [...(context?.files ?? []), ...noteFiles]).forEach(keep),
+    ),
+  )
+  return Effect.sync(() => void fork(reconcile))
 })

@@ -1,13 +1,15 @@
+// A loop's step: begin an iteration, run its turn, or check it.
 import { block, say } from "@c3/core/ports/Content"
 import { Config } from "@c3/core/runtime/Config"
 import { count, shorten } from "@c3/util/Text"
 import { Duration, Effect } from "effect"
 import { cancelButton } from "../tasks/Buttons.ts"
 import { tasksSection } from "../tasks/Settings.ts"
-import { makeSpending } from "../tasks/Spending.ts"
+import { Spending } from "../tasks/Spending.ts"
 import { type Iteration, type Loop, spentBy, type Task, titleOf, withLastIteration } from "../tasks/Task.ts"
-import { makeLedger } from "../tasks/TaskRepo.ts"
-import { makeBench, OutOfTime, type Step } from "../tasks/TaskRunner.ts"
+import { TaskRepo } from "../tasks/TaskRepo.ts"
+import { TaskRunner, OutOfTime, type Step } from "../tasks/TaskRunner.ts"
+import { paragraphs } from "../tasks/TaskText.ts"
 import { makeChecks } from "./Checks.ts"
 import { type Condition, describeCondition } from "./Condition.ts"
 
@@ -17,7 +19,7 @@ const FEEDBACK_SHOWN = 600
 const tail = (text: string): string =>
   text.length > FEEDBACK_SHOWN ? `…${Array.from(text).slice(-FEEDBACK_SHOWN).join("")}` : text
 
-const goalPost = (condition: Condition): string => {
+const describeGoal = (condition: Condition): string => {
   switch (condition.kind) {
     case "command":
       return `this command exits with 0 in your directory: ${condition.command}`
@@ -34,19 +36,16 @@ const goalPost = (condition: Condition): string => {
 
 const instructionOf = ({ type, max, condition, iterations }: Loop): string => {
   const last = iterations.at(-2)
-  return [
-    `Iteration ${iterations.length}. c3 checks your work after your turn. The task is done only when ${goalPost(condition)}`,
-    type === "agent"
-      ? `Check that yourself and try again, for up to ${count(max, "attempt")}. c3 checks once.`
-      : "",
-    last?.stage === "failed" ? `The last check did not pass:\n${last.feedback}` : "",
-  ]
-    .filter(Boolean)
-    .join("\n\n")
+  return paragraphs(
+    `Iteration ${iterations.length}. c3 checks your work after your turn. The task is done only when ${describeGoal(condition)}`,
+    type === "agent" &&
+      `Check that yourself and try again, for up to ${count(max, "attempt")}. c3 checks once.`,
+    last?.stage === "failed" && `The last check did not pass:\n${last.feedback}`,
+  )
 }
 
 /** Times differ from one run of a check to the next, and so do a judge's words. */
-const gistOf = ({ feedback }: Iteration, { kind }: Condition): string =>
+const comparableFeedback = ({ feedback }: Iteration, { kind }: Condition): string =>
   kind === "llm_judge"
     ? ""
     : feedback.replace(/\b\d+:\d\d:\d\d(\.\d+)?|\b\d+(\.\d+)? ?(ms|s|secs?|seconds)\b|_ms:? [\d.]+/g, "")
@@ -55,14 +54,13 @@ const isStuck = ({ condition }: Loop, recent: ReadonlyArray<Iteration>, limit: n
   condition.kind !== "manual" &&
   recent.length >= limit &&
   recent.slice(-limit).every((it) => !it.changedFiles) &&
-  new Set(recent.slice(-limit).map((it) => gistOf(it, condition))).size === 1
+  new Set(recent.slice(-limit).map((it) => comparableFeedback(it, condition))).size === 1
 
-/** A loop's step is to begin an iteration, to run its turn, or to check it. */
 export const makeLoopStep = Effect.gen(function* () {
   const config = yield* Config
-  const ledger = yield* makeLedger
-  const bench = yield* makeBench
-  const spending = yield* makeSpending
+  const repo = yield* TaskRepo
+  const runner = yield* TaskRunner
+  const spending = yield* Spending
   const runCheck = yield* makeChecks
 
   const begin = Effect.fnUntraced(function* (task: Task, loop: Loop) {
@@ -72,7 +70,7 @@ export const makeLoopStep = Effect.gen(function* () {
     const last = recent.at(-1)
     const idleLimit = config.read(tasksSection).max_idle_iterations
     const stop = (why: string): Effect.Effect<void> =>
-      bench.conclude(id, last?.turnFailed ? "failed" : "exhausted", `${why}\n${tail(last?.feedback ?? "")}`)
+      runner.conclude(id, last?.turnFailed ? "failed" : "exhausted", `${why}\n${tail(last?.feedback ?? "")}`)
     if (loop.type === "agent" && last) return yield* stop("The agent stopped, and the check does not pass.")
     if (recent.length >= loop.max)
       return yield* stop(`It reached its cap of ${count(loop.max, "iteration")}.`)
@@ -82,15 +80,15 @@ export const makeLoopStep = Effect.gen(function* () {
       return yield* stop(`It made no progress: ${count(idleLimit, "iteration")} in a row changed nothing.`)
     if (from.ms - since.ms >= task.maxMinutes * 60_000) return yield* new OutOfTime()
 
-    const next: Iteration = {
+    const next = {
       stage: "work",
       summary: "",
       feedback: "",
       changedFiles: false,
       turnFailed: false,
       from,
-    }
-    const added = ledger.update(id, () => ({ loop: { ...loop, iterations: [...loop.iterations, next] } }))
+    } as const
+    const added = repo.update(id, { loop: { ...loop, iterations: [...loop.iterations, next] } })
     if (!last || loop.condition.kind === "manual") return yield* added
     const content = {
       ...say(
@@ -99,15 +97,15 @@ export const makeLoopStep = Effect.gen(function* () {
       ),
       buttons: [[cancelButton(task)]],
     }
-    yield* ledger.transaction(Effect.zipRight(added, ledger.post(task, content, { priority: "notice" })))
+    yield* repo.transaction(Effect.zipRight(added, repo.post(task, content, { priority: "notice" })))
   })
 
   const work = Effect.fnUntraced(function* (task: Task, loop: Loop) {
     // What the last check wrote is not the agent's progress.
-    const before = (yield* bench.commit(task))?.head
-    const { text, outcome, acted } = yield* bench.turn(task.id, instructionOf(loop))
-    const after = yield* bench.save(task)
-    yield* ledger.update(task.id, (it) =>
+    const before = (yield* runner.commit(task))?.head
+    const { text, outcome, acted } = yield* runner.turn(task.id, instructionOf(loop))
+    const after = yield* runner.save(task)
+    yield* repo.update(task.id, (it) =>
       withLastIteration(it, {
         stage: "check",
         summary: shorten(text, SUMMARY_KEPT),
@@ -120,10 +118,10 @@ export const makeLoopStep = Effect.gen(function* () {
   const check = Effect.fnUntraced(function* (task: Task, { condition, iterations }: Loop) {
     if (condition.kind === "manual") {
       const reason = `Iteration ${iterations.length} is ready. ${condition.message}`.trim()
-      return yield* bench.report(task.id, { state: "waiting", reason })
+      return yield* runner.report(task.id, { state: "waiting", reason })
     }
     const [time, { passed, feedback }] = yield* Effect.timed(runCheck(task, condition))
-    yield* ledger.update(task.id, (it) => ({
+    yield* repo.update(task.id, (it) => ({
       ...withLastIteration(it, { stage: passed ? "passed" : "failed", feedback }),
       spentMs: it.spentMs + Math.round(Duration.toMillis(time)),
     }))
@@ -133,12 +131,8 @@ export const makeLoopStep = Effect.gen(function* () {
     const loop = task.loop as Loop
     // A loop that is continued starts a new iteration, whatever became of its last.
     const stage = loop.iterations.slice(task.since.iterations).at(-1)?.stage
-    if (stage === "passed")
-      return bench.conclude(
-        task.id,
-        "done",
-        `The check passed: ${shorten(describeCondition(loop.condition), 300)}`,
-      )
+    const passed = `The check passed: ${shorten(describeCondition(loop.condition), 300)}`
+    if (stage === "passed") return runner.conclude(task.id, "done", passed)
     return (stage === "work" ? work : stage === "check" ? check : begin)(task, loop)
   }
   return step

@@ -1,12 +1,12 @@
-// Merges a task in two steps: make the commit where it harms nobody, then move the branch to it.
-import { onDisk } from "@c3/core/store/Trash"
+// The git side of a merge: build the commit in a scratch worktree, then land it, which moves the user's branch to it.
+import { tryFilesAsync } from "@c3/util/Files"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { shorten } from "@c3/util/Text"
 import { statOf } from "@c3/util/Trees"
-import { Data, Effect } from "effect"
+import { Data, Effect, Schema } from "effect"
 import { existsSync } from "node:fs"
 import { readFile, rm, writeFile } from "node:fs/promises"
-import { type Hook, hooksOf, lendDependencies, runHook } from "./CommitHooks.ts"
+import { type Hook, hooksOf, linkDependencies, runHook } from "./CommitHooks.ts"
 import { markersAdded, markersInHistory } from "./Conflicts.ts"
 import {
   askGit,
@@ -22,19 +22,19 @@ import {
 } from "./Git.ts"
 import { diffOf, isRebasing, removeFolder, type Worktree } from "./Worktree.ts"
 
-/** The work itself stands in the way, so its agent can put that right. */
-export class NeedsWork extends Data.TaggedError("NeedsWork")<{ readonly message: string }> {}
+/** The task's own work blocks the merge, so its agent can fix that. */
+class NeedsWork extends Data.TaggedError("NeedsWork")<{ readonly message: string }> {}
 
-/** A move of the destination from `tip` to `result`. Stored as JSON before it is made. */
-export interface Landing {
+/** A move of the destination branch from `tip` to `result`. It is stored before it is made. */
+export const Landing = Schema.Struct({
   /** Absent for a detached HEAD. */
-  readonly branch?: string | undefined
-  readonly tip: string
-  readonly checkedOut: boolean
-  readonly result: string
-  /** The task's commits became one. */
-  readonly squashed: boolean
-}
+  branch: Schema.optional(Schema.String),
+  tip: Schema.String,
+  checkedOut: Schema.Boolean,
+  result: Schema.String,
+  squashed: Schema.Boolean,
+})
+export type Landing = typeof Landing.Type
 
 /** Git takes the index's lock as soon as it starts. A later lock is someone else's. */
 const LOCK_TAKEN_WITHIN_MS = 30_000
@@ -45,7 +45,7 @@ export const conflictIn = (files: ReadonlyArray<string>, what = "There is a conf
   new NeedsWork({ message: `${what} in:\n${shorten(files.slice(0, 100).join("\n"), 800)}` })
 
 /** The branch that the task started from or, failing that, whatever is checked out if it has the task's start. */
-export const destinationOf = Effect.fnUntraced(function* ({ checkout, target, base, branch }: Worktree) {
+const destinationOf = Effect.fnUntraced(function* ({ checkout, target, base, branch }: Worktree) {
   const current = yield* branchAt(checkout)
   const tip = target && (yield* commitOf(checkout, `refs/heads/${target}`))
   if (target && tip) return { branch: target, tip, checkedOut: current === target }
@@ -66,10 +66,10 @@ const refuseMarkers = Effect.fnUntraced(function* ({ checkout, branch }: Worktre
   return yield* new NeedsWork({ message: `${message}\nIf they belong there, run: git merge ${branch}` })
 })
 
-/** Gives the message as the hooks left it. */
-const judge = Effect.fnUntraced(function* (scratch: string, hooks: ReadonlyArray<Hook>, message: string) {
+/** Returns the commit message as the hooks left it. */
+const runHooks = Effect.fnUntraced(function* (scratch: string, hooks: ReadonlyArray<Hook>, message: string) {
   const file = yield* gitPath(scratch, "COMMIT_EDITMSG")
-  yield* onDisk("write the commit message", () => writeFile(file, `${message}\n`))
+  yield* tryFilesAsync("write the commit message", () => writeFile(file, `${message}\n`))
   for (const hook of hooks)
     yield* Effect.mapError(runHook(scratch, hook, file), (failure) => {
       const said = `Your ${hook.name} hook refused it:\n${failure.message}`
@@ -77,10 +77,10 @@ const judge = Effect.fnUntraced(function* (scratch: string, hooks: ReadonlyArray
         ? refuse(`${said}\nTo word the commit yourself, add a message after /merge and the number.`)
         : new NeedsWork({ message: said })
     })
-  return yield* onDisk("read the commit message", () => readFile(file, "utf8"))
+  return yield* tryFilesAsync("read the commit message", () => readFile(file, "utf8"))
 })
 
-/** The merged tree and its message. A folder of its own keeps a conflict, a hook or a crash from anyone's files. */
+/** Returns the merged tree and its message. In a scratch worktree no conflict, hook or crash touches anyone's files. */
 const combine = (worktree: Worktree, tip: string, head: string, hooks: ReadonlyArray<Hook>, text: string) => {
   const { checkout } = worktree
   const scratch = scratchOf(worktree)
@@ -97,24 +97,18 @@ const combine = (worktree: Worktree, tip: string, head: string, hooks: ReadonlyA
       }),
     )
     yield* refuseMarkers(worktree, tip, yield* git(scratch, "write-tree"))
-    if (hooks.length > 0) yield* lendDependencies(checkout, scratch)
-    const message = yield* judge(scratch, hooks, text)
+    if (hooks.length > 0) yield* linkDependencies(checkout, scratch)
+    const message = yield* runHooks(scratch, hooks, text)
     return { tree: yield* git(scratch, "write-tree"), message }
   }).pipe(Effect.ensuring(Effect.ignore(removeFolder(checkout, scratch))))
-}
-
-export interface Messages {
-  readonly merge: string
-  readonly squash: string
-  /** The person worded it, so it must not be dropped by a fast-forward. */
-  readonly given?: string | undefined
 }
 
 /** Makes the commit that holds `head`, and changes nothing of the person's. It is safe to interrupt. */
 export const prepareMerge = Effect.fnUntraced(function* (
   worktree: Worktree,
   head: string,
-  messages: Messages,
+  /** `given` is the user's own message, which a fast-forward would drop. */
+  messages: Record<"merge" | "squash" | "given", string>,
 ): Effect.fn.Return<Landing, Refusal | NeedsWork> {
   const { checkout, path } = worktree
   if (yield* isRebasing(path)) return yield* new NeedsWork({ message: "It is in the middle of a rebase." })
@@ -197,7 +191,7 @@ const writtenFiles = Effect.fnUntraced(function* (worktree: Worktree, { tip, res
 }, Effect.scoped)
 
 /**
- * Finishes a landing whose git has ended somewhere on the way, as at a power cut. The files that it wrote look like
+ * Finishes a landing whose git process died partway, as in a power cut. The files that it wrote look like
  * the person's edits until they are staged. Any other change still stops it.
  */
 export const resumeLanding = Effect.fnUntraced(function* (worktree: Worktree, landing: Landing, at: number) {
@@ -206,7 +200,7 @@ export const resumeLanding = Effect.fnUntraced(function* (worktree: Worktree, la
   yield* requireUnmoved(worktree, landing)
   if (landing.checkedOut) {
     const lock = yield* gitPath(checkout, "index.lock")
-    yield* onDisk(`remove ${lock}`, async () => {
+    yield* tryFilesAsync(`remove ${lock}`, async () => {
       const takenAt = (await statOf(lock))?.mtimeMs ?? 0
       if (takenAt > at - 1000 && takenAt < at + LOCK_TAKEN_WITHIN_MS) await rm(lock)
     })
@@ -223,7 +217,7 @@ export const describeLanding = ({ branch = "the detached HEAD", ...landing }: La
 }
 
 /** Merges the destination into the worktree, so that its agent can resolve the conflicts by editing files. */
-export const bringIn = Effect.fnUntraced(function* (worktree: Worktree) {
+export const mergeDestinationIn = Effect.fnUntraced(function* (worktree: Worktree) {
   const { path } = worktree
   if ((yield* commitOf(path, "MERGE_HEAD")) || (yield* isRebasing(path))) return
   const { tip } = yield* destinationOf(worktree)

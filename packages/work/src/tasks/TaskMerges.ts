@@ -1,16 +1,25 @@
 // Merge, Discard and Resolve for a task that has ended.
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { preview, shorten } from "@c3/util/Text"
 import { Effect, Either, Exit, Fiber, RcMap } from "effect"
-import { makeCleanup, PARTLY_WRITTEN } from "./Cleanup.ts"
 import { unresolvedIn } from "./Conflicts.ts"
 import { askGit } from "./Git.ts"
-import { bringIn, conflictIn, hasLanded, land, type Landing, prepareMerge, resumeLanding } from "./Merge.ts"
-import { type Task, titleOf } from "./Task.ts"
-import { makeLedger } from "./TaskRepo.ts"
-import { makeBench } from "./TaskRunner.ts"
+import {
+  mergeDestinationIn,
+  conflictIn,
+  hasLanded,
+  land,
+  type Landing,
+  prepareMerge,
+  resumeLanding,
+} from "./GitMerge.ts"
+import { commitMessageOf, type Task, titleOf } from "./Task.ts"
+import { TaskRepo } from "./TaskRepo.ts"
+import { TaskRunner } from "./TaskRunner.ts"
+import { lines, paragraphs } from "./TaskText.ts"
 import type { Worktree } from "./Worktree.ts"
+import { WorktreeCleanup, PARTLY_WRITTEN, WORKTREE_STAYS } from "./WorktreeCleanup.ts"
 
 interface Merge {
   readonly task: Task
@@ -21,19 +30,19 @@ interface Merge {
 const UNCHANGED = "is not merged, and nothing was changed."
 
 /** Call these only while nothing else acts on the task, and with its work saved. */
-export const makeMerging = Effect.gen(function* () {
+export const makeTaskMerges = Effect.gen(function* () {
   const lifecycle = yield* Lifecycle
-  const ledger = yield* makeLedger
-  const bench = yield* makeBench
-  const cleanup = yield* makeCleanup
+  const repo = yield* TaskRepo
+  const runner = yield* TaskRunner
+  const cleanup = yield* WorktreeCleanup
   const checkouts = yield* RcMap.make({ lookup: (_path: string) => Effect.makeSemaphore(1) })
   const merges = new Map<number, Merge>()
 
-  /** Git can die with half of the files written. Then the only clean way out is forward. */
-  const landWhole = Effect.fnUntraced(function* ({ id }: Task, worktree: Worktree, landing: Landing) {
+  /** Git can die with half of the files written. The landing is then finished, since it cannot be safely undone. */
+  const landOrResume = Effect.fnUntraced(function* ({ id }: Task, worktree: Worktree, landing: Landing) {
     const status = askGit(worktree.checkout, "--no-optional-locks", "status", "--porcelain", "-unormal")
     const before = yield* status
-    // It is compared with the time of a file.
+    // Real time, since it is compared with a file's.
     const at = Date.now()
     yield* cleanup.record(id, { pending: { step: "merge", landing, at } })
     const landed = yield* Effect.either(land(worktree, landing))
@@ -44,17 +53,16 @@ export const makeMerging = Effect.gen(function* () {
     )
   })
 
-  const merge = Effect.fnUntraced(function* (task: Task, worktree: Worktree, given: string | undefined) {
+  const merge = Effect.fnUntraced(function* (task: Task, worktree: Worktree, given: string) {
     const { id, goal, changes } = task
     yield* lifecycle.blockRestart({ route: null, what: `the merge of task #${id}` })
     const lock = yield* RcMap.get(checkouts, worktree.checkout)
-    let locked = false
     const takeLock = Effect.uninterruptibleMask((restore) =>
-      Effect.tap(restore(lock.take(1)), () => (locked = true)),
+      Effect.tap(restore(lock.take(1)), () => Effect.addFinalizer(() => lock.release(1))),
     )
     const messages = {
       merge: `Merge c3 task ${id}: ${preview(goal, 50)}`,
-      squash: `${preview(goal, 72)}\n\nc3 task ${id}`,
+      squash: commitMessageOf(task),
       given,
     }
     const prepare = changes?.conflicts?.length
@@ -70,12 +78,7 @@ export const makeMerging = Effect.gen(function* () {
       stop: Effect.suspend(() => ((stopped = true), Fiber.interruptFork(preparing))),
     }
     merges.set(id, running)
-    yield* Effect.addFinalizer(() =>
-      Effect.zipRight(
-        Effect.sync(() => merges.delete(id)),
-        locked ? lock.release(1) : Effect.void,
-      ),
-    )
+    yield* Effect.addFinalizer(() => Effect.sync(() => merges.delete(id)))
 
     const landing = yield* Effect.gen(function* () {
       const exit = yield* Fiber.await(preparing)
@@ -90,7 +93,7 @@ export const makeMerging = Effect.gen(function* () {
           return refuse(`#${id} ${UNCHANGED} ${message}${next}`)
         }),
       )
-      return yield* Effect.as(landWhole(task, worktree, prepared), prepared)
+      return yield* Effect.as(landOrResume(task, worktree, prepared), prepared)
     }).pipe(Effect.tapError(() => cleanup.record(id, { pending: undefined })))
     return yield* cleanup.closeMerged(task, worktree, landing)
   }, Effect.scoped)
@@ -99,39 +102,31 @@ export const makeMerging = Effect.gen(function* () {
     const removed = yield* Effect.either(
       cleanup.remove(task.id, worktree, wasMerged ? "merged" : "discarded"),
     )
-    const { work, trash } = yield* ledger.read(task.id)
+    const { work, trash } = yield* repo.read(task.id)
     const problem = Either.isLeft(removed) ? removed.left.message : undefined
     if (work === "kept") return yield* refuse(`#${task.id} is not discarded. ${problem}`)
-    return [
+    return lines(
       wasMerged
         ? `🔀 ${titleOf(task)} is merged already, and its work stays in your branch.`
         : `🗑 Discarded ${titleOf(task)}.`,
       trash,
-      problem && `Its worktree stays for now, and c3 tries again hourly. ${problem}`,
-    ]
-      .filter(Boolean)
-      .join("\n")
+      problem && `${WORKTREE_STAYS} ${problem}`,
+    )
   })
 
-  /** Brings the conflicts into the worktree, and gives the agent's instruction. */
-  const prepareResolve = Effect.fnUntraced(function* (
-    task: Task,
-    worktree: Worktree,
-  ): Effect.fn.Return<string, Refusal> {
-    yield* bench.save(task)
-    yield* bringIn(worktree)
+  /** Brings the conflicts into the worktree, and returns the agent's instruction. */
+  const prepareResolve = Effect.fnUntraced(function* (task: Task, worktree: Worktree) {
+    yield* runner.save(task)
+    yield* mergeDestinationIn(worktree)
     const conflicts = yield* unresolvedIn(worktree.path)
-    return [
+    return paragraphs(
       "Your work cannot be merged as it is. Resolve that, and change nothing else.",
-      conflicts.length > 0
-        ? `${worktree.target ?? "The user's work"} is being merged into your worktree, with conflicts in:\n${shorten(conflicts.join("\n"), 4000)}\n` +
+      conflicts.length > 0 &&
+        `${worktree.target ?? "The user's work"} is being merged into your worktree, with conflicts in:\n${shorten(conflicts.join("\n"), 4000)}\n` +
           "Edit each file so that it keeps the intent of both sides and has no conflict markers. " +
-          "To keep a file as it is, run git add on it. c3 commits the merge."
-        : "",
-      task.obstacle ? `The user was told:\n${task.obstacle}` : "",
-    ]
-      .filter(Boolean)
-      .join("\n\n")
+          "To keep a file as it is, run git add on it. c3 commits the merge.",
+      task.obstacle && `The user was told:\n${task.obstacle}`,
+    )
   })
 
   return { merge, discard, prepareResolve, merges: merges as ReadonlyMap<number, Readonly<Merge>> }

@@ -1,5 +1,6 @@
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { Hooks } from "@c3/core/runtime/Hooks"
+import { Store } from "@c3/core/store/Store"
 import { OPERATOR, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { labels, makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
@@ -172,4 +173,64 @@ it.scoped(
       yield* post(/Merged/)
       expect(["a.txt", "old.txt"].map(repo.read)).toEqual(["both\n", "wanted\n"])
     }),
+)
+
+it.scoped("the CLI starts, lists and merges a task, and its diff applies as a patch", () =>
+  Effect.gen(function* () {
+    const { cli, work, post, repo } = yield* makeTaskBroker()
+    expect(yield* cli("dispatch", { agent: "pear" })).toMatch(/^refused: Say what to do, as in: c3 dispatch/)
+    const started = JSON.parse(yield* cli("dispatch", { agent: "pear", goal: "go", json: true }))
+    expect(started).toMatchObject({ id: 1, kind: "task", state: "queued", branch: null })
+    yield* work({ "dos.txt": "one\r\ntwo\r\n" })
+    yield* post(/done/)
+    expect(JSON.parse(yield* cli("task", { id: "#1", json: true })).changes).toEqual({
+      files: 1,
+      added: 2,
+      removed: 0,
+    })
+    expect(yield* cli("history", { limit: "-1" })).toMatch(/^refused: --limit/)
+    expect(yield* cli("history")).toContain("Task #1 (pear) done")
+
+    repo.write({ "task.patch": `${yield* cli("diff", { id: "1" })}\n` })
+    repo.git("apply", "task.patch")
+    expect(repo.read("dos.txt")).toBe("one\r\ntwo\r\n")
+    repo.git("clean", "-fq")
+    expect(yield* cli("merge", { id: "1", text: "Add a file" })).toContain("Merged Task #1")
+    expect(repo.git("log", "-1", "--format=%s")).toBe("Add a file")
+  }),
+)
+
+it.scoped("the CLI runs a manual loop, kills an agent's task and manages teams", () =>
+  Effect.gen(function* () {
+    const { cli, work, turn, post, addAgent } = yield* makeTaskBroker()
+    yield* cli("loop", { agent: "pear", goal: "draft", doneWhen: "manual", max: "3" })
+    yield* work()
+    yield* post(/Iteration 1 is ready/)
+    yield* cli("loop-reject", { id: "1", text: "shorter" })
+    expect((yield* turn()).told).toContain("The user rejected it. shorter")
+    expect(yield* cli("kill", { agent: "pear" })).toBe("Killed Loop #1 (pear).")
+    const history = JSON.parse(yield* cli("loop-history", { which: "1", json: true }))
+    expect(history.map(({ outcome }) => outcome)).toEqual(["failed", "unfinished"])
+
+    yield* addAgent("plum")
+    yield* cli("create-team", { name: "crew", lead: "pear", members: "plum" })
+    const teams = JSON.parse(yield* cli("team-status", { json: true }))
+    expect(teams).toEqual([{ name: "crew", lead: "pear", members: ["plum"], tasks: [] }])
+    yield* cli("delete-team", { name: "crew" })
+    expect(yield* cli("team-status")).toContain("There are no teams")
+  }),
+)
+
+it.scoped("a figure stored as null leaves its task readable, and a damaged row holds up no other task", () =>
+  Effect.gen(function* () {
+    const { ask, work, post, get, list } = yield* makeTaskBroker()
+    yield* ask("/dispatch pear one")
+    yield* work({}, "Done.", { usage: { contextPercent: NaN } })
+    yield* post(/#1 \(pear\) done/)
+    yield* get(Store).sql`insert into tasks (agent, state, data) values ('pear', 'running', '{}')`
+    yield* ask("/dispatch pear two")
+    yield* work()
+    yield* post(/#3 \(pear\) done/)
+    expect((yield* list()).map(({ id }) => id)).toEqual([1, 3])
+  }),
 )

@@ -1,17 +1,17 @@
+// A team's step: the lead splits the job, waits while the members work, and then sums up.
 import { Agents } from "@c3/agents/Agents"
 import { describeUsage } from "@c3/agents/Costs"
-import { say } from "@c3/core/ports/Content"
 import { addUsage } from "@c3/core/ports/Usage"
 import { preview, shorten } from "@c3/util/Text"
 import { Effect, Option, Schema } from "effect"
-import { makeSpending } from "../tasks/Spending.ts"
+import { Spending } from "../tasks/Spending.ts"
 import { type Task, type Team, titleOf } from "../tasks/Task.ts"
-import { makeLedger } from "../tasks/TaskRepo.ts"
-import { dispatchExample, makeOrders, MAX_GOAL } from "../tasks/TaskRequest.ts"
-import { makeBench, type Step } from "../tasks/TaskRunner.ts"
-import { lineOf } from "../tasks/Wording.ts"
+import { TaskRepo } from "../tasks/TaskRepo.ts"
+import { MAX_GOAL, newTask } from "../tasks/TaskRequest.ts"
+import { TaskRunner, type Step } from "../tasks/TaskRunner.ts"
+import { lineOf, lines } from "../tasks/TaskText.ts"
 
-export const MAX_PARTS = 12
+const MAX_PARTS = 12
 const RESULT_KEPT = 6000
 
 const Plan = Schema.NonEmptyArray(
@@ -22,95 +22,82 @@ const Plan = Schema.NonEmptyArray(
 ).pipe(Schema.maxItems(MAX_PARTS))
 type Plan = ReadonlyArray<(typeof Plan.Type)[number]>
 
-/** Finds the JSON list in the lead's answer, with or without a fence or words round it. */
-export const readPlan = (answer: string): Plan | undefined => {
+/** Finds the JSON list in the lead's answer, with or without a fence or words around it. */
+const readPlan = (answer: string): Plan | undefined => {
   const start = answer.search(/\[\s*\{/)
   const ends = [...answer.matchAll(/\}\s*\]/g)].slice(-20).map((match) => match.index + match[0].length)
   const decode = Schema.decodeUnknownOption(Schema.parseJson(Plan))
   return Option.getOrUndefined(Option.firstSomeOf(ends.map((end) => decode(answer.slice(start, end)))))
 }
 
-/** The lead splits the job, rests while the members work, and then sums up. */
 export const makeTeamStep = Effect.gen(function* () {
   const agents = yield* Agents
-  const ledger = yield* makeLedger
-  const bench = yield* makeBench
-  const spending = yield* makeSpending
-  const orderTask = yield* makeOrders
+  const repo = yield* TaskRepo
+  const runner = yield* TaskRunner
+  const spending = yield* Spending
 
   const planning = (names: ReadonlyArray<string>, { stage }: Team, inPlace: boolean): string =>
-    [
-      stage === "replan" ? "c3 could not read that plan, or it named an agent who is not in the team." : "",
+    lines(
+      stage === "replan" && "c3 could not read that plan, or it named an agent who is not in the team.",
       "You lead a team. Do not do the task yet, and change no file: split it into parts for these agents, yourself included.",
       ...names
         .flatMap((name) => agents.find(name) ?? [])
         .map((it) => `- ${it.name} (${it.cwd}) ${it.purpose ?? ""}`),
       `They work at the same time, each in its own ${inPlace ? "directory, which others may share" : "worktree"}, and see only the task and their own part. So settle any shared interface in the parts, and keep them to different files.`,
       `Answer with a JSON list of at most ${MAX_PARTS} parts, like this: [{"agent": "NAME", "task": "what to do"}]`,
-    ]
-      .join("\n")
-      .trim()
+    )
 
   const handOut = Effect.fnUntraced(function* (task: Task, team: Team, plan: Plan, remark: string) {
     const { id, route, directory, context, mayPassBudget, round: teamRound = 0 } = task
-    const lines: Array<string> = []
+    const listed: Array<string> = []
     for (const { agent, task: part } of plan) {
-      const order = yield* orderTask({ agent, goal: part, route, context }, dispatchExample)
-      // A card gave leave for the lead's directory only.
-      const inPlace = task.inPlace === "anywhere" || order.directory === directory ? task.inPlace : undefined
-      const goal = `${order.goal}\n\nThat is your part of a team's job. Others do the rest of it:\n${task.goal}`
-      const added = yield* ledger.add({ ...order, goal, inPlace, mayPassBudget, parent: id, teamRound })
-      lines.push(`\n#${added.id} ${added.agent}: ${preview(part, 200)}`)
+      const data = yield* newTask({ agent, goal: part }, { route, context })
+      // A card allowed that for the lead's directory only.
+      const inPlace = task.inPlace === "anywhere" || data.directory === directory ? task.inPlace : undefined
+      const goal = `${data.goal}\n\nThat is your part of a team's job. Others do the rest of it:\n${task.goal}`
+      const added = yield* repo.add({ ...data, goal, inPlace, mayPassBudget, parent: id, teamRound })
+      listed.push(`#${added.id} ${added.agent}: ${preview(part, 200)}`)
     }
-    yield* ledger.update(id, () => ({ state: "waiting", summary: "", team: { ...team, stage: "sum-up" } }))
-    yield* ledger.post(task, say(`👥 ${titleOf(task)}: ${remark}`, ...lines), { priority: "notice" })
-  }, ledger.transaction)
+    yield* repo.update(id, { state: "waiting", summary: "", team: { ...team, stage: "sum-up" } })
+    yield* repo.notify(task, lines(`👥 ${titleOf(task)}: ${remark}`, ...listed))
+  }, repo.transaction)
 
   const plan = Effect.fnUntraced(function* (task: Task, team: Team) {
     const names = [task.agent, ...team.members]
-    const turn = yield* bench.turn(task.id, planning(names, team, task.inPlace === "anywhere"))
-    if (turn.outcome !== "answered") return yield* bench.concludeAs(task.id, turn, "The lead made no plan.")
+    const turn = yield* runner.turn(task.id, planning(names, team, task.inPlace === "anywhere"))
+    if (turn.outcome !== "answered") return yield* runner.concludeAs(task.id, turn, "The lead made no plan.")
     const parts = readPlan(turn.lastText) ?? readPlan(turn.text)
     if (parts?.every(({ agent }) => names.includes(agents.find(agent)?.name ?? "")))
       return yield* handOut(task, team, parts, `${task.agent} split the job.`)
-    if (team.stage === "plan")
-      return yield* ledger.update(task.id, () => ({ team: { ...team, stage: "replan" } }))
+    if (team.stage === "plan") return yield* repo.update(task.id, { team: { ...team, stage: "replan" } })
     const share = `Do the share that falls to you. The lead said:\n${shorten(turn.text, RESULT_KEPT)}`
     const everyone = team.members.map((agent) => ({ agent, task: share }))
-    yield* handOut(
-      task,
-      team,
-      everyone,
-      "c3 could not read the lead's plan, so each member gets the whole job.",
-    )
+    const remark = "c3 could not read the lead's plan, so each member gets the whole job."
+    yield* handOut(task, team, everyone, remark)
   })
 
   const sumUp = Effect.fnUntraced(function* ({ id }: Task, team: Team) {
-    const parts = yield* ledger.partsOf(id)
+    const parts = yield* repo.partsOf(id)
     const results = parts.map(
       (it) =>
         `${lineOf(it)}\n${it.work === "kept" ? `Worktree: ${it.worktree?.path}\n` : ""}${it.reason ?? ""}\n${shorten(it.summary, RESULT_KEPT)}`,
     )
     const allowance = yield* spending.allowanceOf(id)
     if (allowance.usd <= 0)
-      return yield* bench.conclude(
-        id,
-        "exhausted",
-        [allowance.reached.message, ...parts.map(lineOf)].join("\n"),
-      )
+      return yield* runner.conclude(id, "exhausted", lines(allowance.reached.message, ...parts.map(lineOf)))
     const ask =
       "The members have finished, and these are their reports. Sum up for the user: what is done, what failed, and what is left. Change no file."
-    const turn = yield* bench.turn(id, team.stage === "over" ? "" : [ask, ...results].join("\n\n"))
-    const { usage } = yield* ledger.update(id, () => ({ team: { ...team, stage: "over" } }))
+    const turn = yield* runner.turn(id, team.stage === "over" ? "" : [ask, ...results].join("\n\n"))
+    const { usage } = yield* repo.update(id, { team: { ...team, stage: "over" } })
     const total = describeUsage(parts.reduce((sum, it) => addUsage(sum, it.usage), usage))
     // c3 lists the parts itself, so that no summary can hide a failure.
     const failed = parts.filter(({ state }) => state !== "done")
-    const reason = [
-      ...(failed.length > 0 ? [`${failed.length} of ${parts.length} parts did not finish.`] : []),
+    const reason = lines(
+      failed.length > 0 && `${failed.length} of ${parts.length} parts did not finish.`,
       ...parts.map(lineOf),
-      ...(total.length > 0 ? [`In all: ${total.join(" · ")}`] : []),
-    ].join("\n")
-    yield* failed.length > 0 ? bench.conclude(id, "failed", reason) : bench.concludeAs(id, turn, reason)
+      total.length > 0 && `In all: ${total.join(" · ")}`,
+    )
+    yield* failed.length > 0 ? runner.conclude(id, "failed", reason) : runner.concludeAs(id, turn, reason)
   })
 
   const step: Step = (task) => {
