@@ -1,5 +1,5 @@
-import type { Run } from "@c3/core/ports/Tables"
 // What `c3 uninstall --purge` does with tasks' worktrees. No broker runs meanwhile.
+import type { Run } from "@c3/core/ports/Tables"
 import { type Folders, worktreeFolder } from "@c3/core/runtime/Paths"
 import { putInTrash } from "@c3/core/store/Trash"
 import { tryFilesAsync } from "@c3/util/Files"
@@ -8,10 +8,10 @@ import { Effect, Either } from "effect"
 import { existsSync } from "node:fs"
 import { readdir } from "node:fs/promises"
 import { basename, join } from "node:path"
-import { askGit, commitOf, git } from "./tasks/Git.ts"
+import { askGit, git, statusOf } from "./tasks/Git.ts"
 import { titleOf } from "./tasks/Task.ts"
 import { tasksIn } from "./tasks/TaskRepo.ts"
-import { removeFolder } from "./tasks/Worktree.ts"
+import { headOf, removeFolder } from "./tasks/Worktree.ts"
 import { snapshotOf, uncommittableIn } from "./tasks/WorktreeTrash.ts"
 
 const WORKTREE_NAME = /^c3-task-(\d+)-[\w-]{4}$/
@@ -58,9 +58,9 @@ export const unmergedWork = Effect.fnUntraced(function* (folders: Folders, run: 
     const isThere = existsSync(path)
     const parts = yield* Effect.gen(function* () {
       const repository = yield* Effect.fromNullable(checkout)
-      const head = yield* isThere ? commitOf(path, "HEAD") : commitOf(repository, `refs/heads/${branch}`)
+      const head = yield* headOf({ checkout: repository, path, branch })
       const commits = head ? yield* ownCommits(repository, branch, head) : 0
-      const edits = isThere && (yield* git(path, "--no-optional-locks", "status", "--porcelain", "-unormal"))
+      const edits = isThere && (yield* statusOf(path))
       const ignored = yield* uncommittableIn(path)
       return [
         commits > 0 && `${count(commits, "unmerged commit")} on ${branch} in ${repository}`,

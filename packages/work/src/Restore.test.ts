@@ -7,7 +7,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { join } from "node:path"
 import { jobTables } from "./jobs/JobRepo.ts"
-import { taskTables } from "./tasks/Tables.ts"
+import { taskTables } from "./tasks/TaskRepo.ts"
 
 const databaseOf = ({ folder }, name = "c3.db") =>
   Effect.map(openDatabase(join(folder, name)), ({ run }) => run)

@@ -1,3 +1,4 @@
+// Adding, listing and cancelling jobs. An agent reaches only its own topic's, and the topic is told of each change.
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Content, say } from "@c3/core/ports/Content"
@@ -5,7 +6,6 @@ import { findByName, visibleFrom } from "@c3/core/routes/RouteLookup"
 import { Routes } from "@c3/core/routes/Routes"
 import { option, phrase, word } from "@c3/core/runtime/CliCommand"
 import { commandButton, type Invocation } from "@c3/core/runtime/Commands"
-// Adding, listing and cancelling jobs. An agent reaches only its own topic's, and the topic is told of each change.
 import { Config } from "@c3/core/runtime/Config"
 import { Empty } from "@c3/core/runtime/Endpoints"
 import { Integer, optional, required } from "@c3/core/runtime/Fields"

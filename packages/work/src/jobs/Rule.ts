@@ -15,15 +15,8 @@ export const Rule = Schema.Union(
 )
 export type Rule = typeof Rule.Type
 
-/** Loads a library on first use, so that a broker with no jobs never pays for it. */
-export const lazily = <A>(load: () => Promise<A>): Effect.Effect<A> => {
-  let loaded: A | undefined
-  return Effect.suspend(() =>
-    loaded ? Effect.succeed(loaded) : Effect.promise(async () => (loaded = await load())),
-  )
-}
-
-const loadCroner = lazily(() => import("croner"))
+// It is loaded on first use, so that a broker with no jobs never pays for it.
+const loadCroner = Effect.promise(() => import("croner"))
 
 /** The next wall-clock times that match. croner is kept in UTC, where no hour repeats or is skipped. */
 export const matchesAfter = (

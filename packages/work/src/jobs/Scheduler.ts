@@ -1,12 +1,15 @@
+// Runs the jobs that are due.
+import { Bindings } from "@c3/agents/Bindings"
+import { Costs, dollars } from "@c3/agents/Costs"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { QueueLimits } from "@c3/core/inbound/QueueLimits"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Piece, say } from "@c3/core/ports/Content"
 import { Prompts } from "@c3/core/prompts/Prompts"
-// Runs the jobs that are due.
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { makeWorkers, type Next, type Workers } from "@c3/core/runtime/Workers"
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { Store } from "@c3/core/store/Store"
 import { preview, shorten } from "@c3/util/Text"
 import { MINUTE, showTime } from "@c3/util/Zone"
@@ -14,13 +17,70 @@ import { Clock, Duration, Effect } from "effect"
 import { MessagingRepo } from "../messaging/MessagingRepo.ts"
 import { subjectOf } from "./Job.ts"
 import { JobRepo, type JobRow } from "./JobRepo.ts"
-import { isCardOf, makePermission, PROMPT_OWNER } from "./Permission.ts"
 import { nextRun } from "./Rule.ts"
 
 /** Timers stand still while a laptop sleeps, so no wait is longer than this. */
 const MAX_WAIT = MINUTE
 const QUOTE_SHOWN = 1500
 const LATE_AFTER = 2 * MINUTE
+
+const PROMPT_OWNER = "jobs"
+
+type Permission = "run" | "wait" | "skip"
+
+const isCardOf =
+  (id: number) =>
+  ({ key }: { readonly key: string }): boolean =>
+    key.startsWith(`${id}:`)
+
+/** Asks an operator before a prompt runs past the monthly budget, or after a restore. The answer calls `wake`. */
+const makePermission = Effect.fnUntraced(function* (wake: Effect.Effect<void>) {
+  const costs = yield* Costs
+  const prompts = yield* Prompts
+  const sessions = yield* Sessions
+  const bindings = yield* Bindings
+  /** For each job, its latest card. Prompts stores the verdict, and reports it again after a restart. */
+  const cards = new Map<number, { readonly key: string; permission: Permission }>()
+
+  const questionFor = Effect.fnUntraced(function* ({ id, route, blockedBy }: JobRow) {
+    if (blockedBy === "restored")
+      return {
+        title: `Run job ${id} again?`,
+        why: "It came back with a backup, and may have run or been cancelled since. Deny cancels it.",
+      }
+    // A terminal's turns do not count against the budget.
+    const holder = sessions.holder(route)
+    const over = (holder ? holder.info.managed : bindings.agentAt(route)) && (yield* costs.overBudget)
+    if (!over) return undefined
+    return {
+      title: `Run job ${id} past the monthly budget?`,
+      why: `This month's ${dollars(over.budgetUsd)} is used up. Deny skips this run.`,
+    }
+  })
+
+  return Effect.fnUntraced(function* (job: JobRow): Effect.fn.Return<Permission> {
+    const question = yield* questionFor(job)
+    if (!question) {
+      if (cards.delete(job.id) || job.blockedBy === "budget")
+        yield* prompts.settle(PROMPT_OWNER, isCardOf(job.id), "cancelled")
+      return "run"
+    }
+    const key = `${job.id}:${job.nextAt}`
+    const known = cards.get(job.id)
+    if (known?.key === key) return known.permission
+    const card = { key, permission: "wait" as Permission }
+    cards.set(job.id, card)
+    const { title, why } = question
+    const request = { kind: "confirmation", title, detail: `${why}\n\n${job.text}` } as const
+    yield* prompts.open({ owner: PROMPT_OWNER, key, route: job.route, request }, (outcome) =>
+      Effect.suspend(() => {
+        card.permission = typeof outcome !== "string" && outcome.choice === "allow" ? "run" : "skip"
+        return Effect.as(wake, true)
+      }),
+    )
+    return card.permission
+  })
+})
 
 /** Call `wake` when the jobs have changed. With no jobs it holds no fiber. */
 export const makeScheduler = Effect.gen(function* () {

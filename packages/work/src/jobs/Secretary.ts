@@ -1,10 +1,10 @@
+// Makes an agent the user's secretary: it gets a persona, and a job that asks for a digest.
 import { Agents } from "@c3/agents/Agents"
 import { Bindings } from "@c3/agents/Bindings"
-import { makeChatHelpers } from "@c3/agents/chat/Helpers"
+import { agentFor } from "@c3/agents/chat/Target"
 import { Managed } from "@c3/agents/Managed"
 import { findByName } from "@c3/core/routes/RouteLookup"
 import { option, phrase, word } from "@c3/core/runtime/CliCommand"
-// Makes an agent the user's secretary: it gets a persona, and a job that asks for a digest.
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { operation } from "@c3/core/runtime/Operation"
@@ -86,9 +86,7 @@ export const setSecretary = operation({
     usage: "on [TIME] | off",
     summary: "Have this topic's agent keep your reminders and send a digest",
     details: "The digest comes daily at 09:00, or for example: /secretary on weekdays 07:30",
-    parse: Effect.fnUntraced(function* ({ route, args }) {
-      return { agent: (yield* (yield* makeChatHelpers).target(route)).name, setting: args }
-    }),
+    parse: ({ route, args }) => Effect.map(agentFor(route), ({ name }) => ({ agent: name, setting: args })),
   })
   .cli({
     name: "secretary",

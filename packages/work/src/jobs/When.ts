@@ -5,7 +5,7 @@ import { DAY, MINUTE, momentOf, showTime, wallClock } from "@c3/util/Zone"
 import type { ParsedResult } from "chrono-node"
 import { Effect, Either } from "effect"
 import { checkHalfOfDay, readRecurrence, readSpan } from "./Recurrence.ts"
-import { lazily, matchesAfter, nextRun, type Rule } from "./Rule.ts"
+import { matchesAfter, nextRun, type Rule } from "./Rule.ts"
 
 /** What a time is read against. */
 export interface TimeContext {
@@ -27,8 +27,6 @@ const MAX_WORDS = 16
 const MAX_CHARACTERS = 120
 const HORIZON = 3660 * DAY
 
-const loadChrono = lazily(() => import("chrono-node").then(({ casual }) => casual))
-
 const tidy = (text: string): string =>
   text
     .normalize("NFKC")
@@ -39,11 +37,8 @@ const tidy = (text: string): string =>
     .replace(/^ |[ ,;:]+$/g, "")
 
 /** Only a reading that accounts for every word counts, so that a typo never moves the time. */
-const readDate = Effect.fnUntraced(function* (
-  text: string,
-  { now, zone }: TimeContext,
-): Effect.fn.Return<ParsedResult | undefined, Refusal> {
-  const casual = yield* loadChrono
+const readDate = Effect.fnUntraced(function* (text: string, { now, zone }: TimeContext) {
+  const { casual } = yield* Effect.promise(() => import("chrono-node"))
   const timezone = (wallClock(now, zone).getTime() - now) / MINUTE
   const [result] = casual.parse(text, { instant: new Date(now), timezone }, { forwardDate: true })
   if (!result || result.end || !/^((on|at|this) )?#\.?$/.test(text.replace(result.text, "#")))
@@ -125,7 +120,7 @@ const check = Effect.fnUntraced(function* (
   words: string,
   rule: Rule,
   { now, zone, floorMinutes }: TimeContext,
-): Effect.fn.Return<When, Refusal> {
+) {
   if ((yield* shortestGap(rule, now)) < floorMinutes * MINUTE)
     return yield* refuse(`A job repeats no faster than this: every ${floorMinutes}m`)
   const span = rule.kind === "once" ? rule.at - now : rule.kind === "interval" ? rule.every : 0

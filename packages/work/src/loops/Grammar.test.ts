@@ -2,7 +2,7 @@ import { Either, FastCheck } from "effect"
 import { expect, it } from "vitest"
 import { parseAddressed, unquote } from "../tasks/Grammar.ts"
 import { describeCondition, parseCondition } from "./Condition.ts"
-import { parseLoop } from "./Grammar.ts"
+import { parseLoop } from "./LoopRequest.ts"
 
 const { array, assert, constantFrom, fullUnicodeString, integer, oneof, property, record } = FastCheck
 const seeded = { seed: 6, numRuns: 300 }

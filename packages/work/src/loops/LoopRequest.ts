@@ -1,4 +1,4 @@
-// Checks a request for a loop.
+// Reads a request for a loop from the words of /loop, and checks it.
 import { Config } from "@c3/core/runtime/Config"
 import { isInside } from "@c3/util/Containment"
 import { expandHome } from "@c3/util/Folders"
@@ -6,10 +6,11 @@ import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Effect, Schema } from "effect"
 import { relative, resolve } from "node:path"
+import { flag, unquote } from "../tasks/Grammar.ts"
 import { tasksSection } from "../tasks/Settings.ts"
 import type { TaskData } from "../tasks/Task.ts"
 import { newTask, type Origin, TaskRequest } from "../tasks/TaskRequest.ts"
-import { type Condition, parseCondition } from "./Condition.ts"
+import { type Condition, KINDS, parseCondition } from "./Condition.ts"
 
 const Amount = Schema.optional(Schema.Union(Schema.String, Schema.Number))
 
@@ -75,3 +76,47 @@ export const newLoop = Effect.fnUntraced(function* (
     },
   } satisfies TaskData
 })
+
+const valued = (name: string): RegExp => new RegExp(`(?:^|\\s)${name}(?:=|\\s+)([^\\s"“”'‘’]+)$`, "i")
+
+const OPTIONS = [
+  ["max", valued(flag("max(?:-iterations)?"))],
+  ["max", /,?\smax:?\s*(\d+)(?: (?:iterations?|times|tries))?\.?$/i],
+  ["type", valued(flag("type"))],
+  ["maxCost", valued(flag("max-cost"))],
+  ["maxMinutes", valued(flag("max-minutes"))],
+] as const
+
+const DONE_WHEN = new RegExp(`(?:^|\\s)${flag("done-when")}(?:=|\\s|$)`, "i")
+const UNTIL_KIND = new RegExp(`\\suntil\\s(?=\\s*["“”'‘’]?(?:${KINDS})\\s*:)`, "i")
+
+/** Options come off the end, so that one inside quotes or in mid-sentence stays text. */
+const takeOptions = (given: string, found: Record<string, string>, flagsOnly = false): string => {
+  const text = given.trim()
+  for (const [key, pattern] of OPTIONS) {
+    const match = key in found ? null : pattern.exec(text)
+    if (!match || (flagsOnly && !/^\s*[-–—]/.test(match[0]))) continue
+    found[key] = match[1] as string
+    return takeOptions(text.slice(0, match.index), found, flagsOnly)
+  }
+  return text
+}
+
+/** Undoes what a phone does to a command line. */
+const asTyped = (text: string): string =>
+  text
+    .replace(/[“”„]/g, '"')
+    .replace(/[‘’]/g, "'")
+    .replace(/(?<=\s)[–—](?=\p{L}|\s|$)/gu, "--")
+
+/** Reads `GOAL until CONDITION max 5` and `GOAL --done-when CONDITION --max 5`. */
+export const parseLoop = (args: string): Omit<LoopRequest, "agent"> => {
+  const found: Record<string, string> = {}
+  const text = takeOptions(args, found)
+  const divider = DONE_WHEN.exec(text) ?? UNTIL_KIND.exec(text) ?? [...text.matchAll(/\suntil\s/gi)].at(-1)
+  const at = divider?.index ?? text.length
+  const goal = unquote(takeOptions(text.slice(0, at), found, true))
+  const condition = text.slice(at + (divider?.[0].length ?? 0)).trim()
+  const isProse = /^\W?(file[-_ ]|llm[-_ ]judge|manual)/i.test(condition)
+  return { ...found, goal, doneWhen: isProse ? condition : asTyped(condition) }
+}

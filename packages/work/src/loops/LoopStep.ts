@@ -8,9 +8,9 @@ import { tasksSection } from "../tasks/Settings.ts"
 import { Spending } from "../tasks/Spending.ts"
 import { type Iteration, type Loop, spentBy, type Task, titleOf, withLastIteration } from "../tasks/Task.ts"
 import { TaskRepo } from "../tasks/TaskRepo.ts"
-import { TaskRunner, OutOfTime, type Step } from "../tasks/TaskRunner.ts"
+import { TaskRunner, OutOfTime } from "../tasks/TaskRunner.ts"
 import { paragraphs } from "../tasks/TaskText.ts"
-import { makeChecks } from "./Checks.ts"
+import { runCheck } from "./Checks.ts"
 import { type Condition, describeCondition } from "./Condition.ts"
 
 const SUMMARY_KEPT = 1000
@@ -61,7 +61,6 @@ export const makeLoopStep = Effect.gen(function* () {
   const repo = yield* TaskRepo
   const runner = yield* TaskRunner
   const spending = yield* Spending
-  const runCheck = yield* makeChecks
 
   const begin = Effect.fnUntraced(function* (task: Task, loop: Loop) {
     const { id, since } = task
@@ -127,13 +126,11 @@ export const makeLoopStep = Effect.gen(function* () {
     }))
   })
 
-  const step: Step = (task) => {
-    const loop = task.loop as Loop
+  return (task: Task, loop: Loop) => {
     // A loop that is continued starts a new iteration, whatever became of its last.
     const stage = loop.iterations.slice(task.since.iterations).at(-1)?.stage
     const passed = `The check passed: ${shorten(describeCondition(loop.condition), 300)}`
     if (stage === "passed") return runner.conclude(task.id, "done", passed)
     return (stage === "work" ? work : stage === "check" ? check : begin)(task, loop)
   }
-  return step
 })

@@ -8,17 +8,27 @@ import { refuse } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
 import { answer, controlOperation, withAction } from "../tasks/Control.ts"
 import { flag, parseAddressed, unquote } from "../tasks/Grammar.ts"
-import * as Shared from "../tasks/Operations.ts"
+import {
+  agentArg,
+  goalArg,
+  id,
+  inPlace,
+  LISTED,
+  listing,
+  listingInCli,
+  onNumber,
+  starting,
+  startingInChat,
+  startingInCli,
+  TAP,
+} from "../tasks/Operations.ts"
 import { awaitsVerdict, Task } from "../tasks/Task.ts"
 import { originOf } from "../tasks/TaskRequest.ts"
 import { Tasks } from "../tasks/Tasks.ts"
-import { jsonOf, listOf, reportOf } from "../tasks/TaskText.ts"
+import { historyOf, iterationsOf, jsonOf, listOf, reportOf } from "../tasks/TaskText.ts"
 import { CONDITION_EXAMPLES, RUNS_AGENT_CODE } from "./Condition.ts"
-import { parseLoop } from "./Grammar.ts"
-import { historyOf, iterationsOf } from "./Iterations.ts"
-import { LoopRequest, newLoop } from "./LoopRequest.ts"
+import { LoopRequest, newLoop, parseLoop } from "./LoopRequest.ts"
 
-const { id, inPlace } = Shared
 const section = "loops"
 
 const chatExample = (agent: string): string => `/loop ${agent} fix the tests until command:npm test max 5`
@@ -36,7 +46,7 @@ const LIMIT = new RegExp(`${flag("limit")}[=\\s]+(\\d{1,3})\\b`, "i")
 const LOOP_ID = new RegExp(`^.*${flag("loop-id")}[=\\s]+`, "i")
 
 const start = operation({
-  ...Shared.starting,
+  ...starting,
   name: "loops/start",
   summary: "Repeat a task until a check passes",
   input: LoopRequest,
@@ -46,7 +56,7 @@ const start = operation({
     ),
 })
   .chat({
-    ...Shared.startingInChat,
+    ...startingInChat,
     name: "loop",
     usage: "AGENT GOAL until CONDITION [max N] [--type bridge|agent|auto] [--max-cost USD] [--max-minutes N]",
     section,
@@ -59,7 +69,7 @@ const start = operation({
     },
   })
   .cli({
-    ...Shared.startingInCli,
+    ...startingInCli,
     name: "loop",
     details: `It returns at once. For example: ${cliExample("backend")}\nWith command: ${RUNS_AGENT_CODE}`,
     params: {
@@ -75,10 +85,10 @@ const start = operation({
   })
   .tool({
     name: "loop",
-    description: `Have an agent repeat a task until c3's own check passes. ${Shared.TAP}.`,
+    description: `Have an agent repeat a task until c3's own check passes. ${TAP}.`,
     args: Schema.Struct({
-      agent: Shared.agentArg,
-      goal: Shared.goalArg,
+      agent: agentArg,
+      goal: goalArg,
       done_when: required(Schema.String, `Such as ${CONDITION_EXAMPLES}`),
       max: optional(Integer, "The most iterations"),
       type: optional(Schema.String, "bridge (the default), agent or auto"),
@@ -89,28 +99,22 @@ const start = operation({
       Effect.succeed({ ...rest, doneWhen, maxCost, maxMinutes }),
   })
 
-const list = operation({ ...Shared.listing, name: "loops/list" })
+const list = operation({ ...listing, name: "loops/list", summary: "List the latest loops" })
   .chat({
     name: "loop_list",
     synonyms: ["loops"],
     usage: "[AGENT] [--active] [--limit N]",
     section,
-    summary: "List the latest loops",
     parse: ({ args }) =>
       Effect.succeed({
         loops: true,
         agent: unquote(args.replace(ACTIVE, "").replace(LIMIT, "")) || undefined,
         active: ACTIVE.test(args),
-        limit: Number(LIMIT.exec(args)?.[1] ?? Shared.LISTED),
+        limit: Number(LIMIT.exec(args)?.[1] ?? LISTED),
       }),
     show: ({ tasks }, { args }) => say(listOf(tasks, ACTIVE.test(args) ? "No loop is active." : NO_LOOPS)),
   })
-  .cli({
-    ...Shared.listingInCli(true),
-    name: "loop-list",
-    synonyms: ["loops"],
-    summary: "List loops, newest first",
-  })
+  .cli({ ...listingInCli(true), name: "loop-list", synonyms: ["loops"] })
 
 /** Finds a loop by its number. Given an agent or nothing, it finds the active loops, or else the latest. */
 const status = operation({
@@ -183,7 +187,7 @@ const APPROVE = "End a manual loop as done"
 const REJECT = "Have a manual loop try again"
 
 const control = controlOperation("loops/control")
-  .chat({ ...Shared.onNumber("cancel"), name: "loop_cancel", section, summary: CANCEL, urgent: true })
+  .chat({ ...onNumber("cancel"), name: "loop_cancel", section, summary: CANCEL, urgent: true })
   .chat({ ...verdict("approve"), name: "loop_approve", usage: "[NUMBER]", summary: APPROVE })
   .chat({
     ...verdict("reject"),

@@ -1,4 +1,4 @@
-// Delivers agents' messages to this broker's topics.
+// What one agent's message to another is, and how it reaches this broker's topics.
 import { Agents } from "@c3/agents/Agents"
 import { Bindings } from "@c3/agents/Bindings"
 import { Inbox } from "@c3/core/inbound/Inbox"
@@ -10,10 +10,41 @@ import { Routes, sameName } from "@c3/core/routes/Routes"
 import { Config } from "@c3/core/runtime/Config"
 import { Store } from "@c3/core/store/Store"
 import { count, preview } from "@c3/util/Text"
-import { Clock, Context, Effect, Layer } from "effect"
-import { drop, type Dropped, type AgentMessage, MAX_NAME } from "./AgentMessage.ts"
+import { Clock, Context, Effect, Layer, Schema } from "effect"
 import { MessagingRepo, PAIR_WINDOW } from "./MessagingRepo.ts"
-import { limitsSection, OPT_IN } from "./Settings.ts"
+import { BROKER_NAME, limitsSection, OPT_IN } from "./Settings.ts"
+
+export const MAX_BYTES = 64 * 1024
+export const MAX_NAME = 200
+export const BUS_PATH = "/v1/messages"
+
+const Name = Schema.String.pipe(Schema.minLength(1), Schema.maxLength(MAX_NAME))
+
+export const AgentMessage = Schema.Struct({
+  from: Name,
+  to: Name,
+  text: Schema.String.pipe(Schema.pattern(/\S/)),
+  /** 1 for a message that no other agent's message led to. */
+  hops: Schema.Int.pipe(Schema.positive()),
+})
+export type AgentMessage = typeof AgentMessage.Type
+
+/** The body of a request on the peer bus. A retry has the same `id`. */
+export const Envelope = Schema.Struct({
+  ...AgentMessage.fields,
+  id: Name,
+  broker: Schema.String.pipe(Schema.pattern(BROKER_NAME)),
+})
+export type Envelope = typeof Envelope.Type
+
+/** A message was not accepted. With `retry`, it may be later. */
+export class Dropped extends Schema.TaggedError<Dropped>()("Dropped", {
+  /** Completes "dropped: …". */
+  reason: Schema.String,
+  retry: Schema.Boolean,
+}) {}
+
+export const drop = (reason: string, retry = false): Dropped => new Dropped({ reason, retry })
 
 /** In the text itself, since an adapter on the wire may not show a sender's role. */
 const label = (from: string): string =>

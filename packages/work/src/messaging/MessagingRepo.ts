@@ -1,7 +1,7 @@
-import { type Tables } from "@c3/core/ports/Tables"
+// The tables of turns that no person began, and of the messages received from peers.
+import type { Tables } from "@c3/core/ports/Tables"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
-// The tables of turns that no person began, and of the messages received from peers.
 import { rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { count } from "@c3/util/Text"

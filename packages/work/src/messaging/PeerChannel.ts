@@ -13,8 +13,15 @@ import { refuse } from "@c3/util/Refusal"
 import { count, preview } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer, Option, Redacted, Schema } from "effect"
 import { createHash } from "node:crypto"
-import { BUS_PATH, drop, Envelope, type AgentMessage, MAX_BYTES } from "./AgentMessage.ts"
-import { AgentMessages, quoted } from "./AgentMessages.ts"
+import {
+  type AgentMessage,
+  AgentMessages,
+  BUS_PATH,
+  drop,
+  Envelope,
+  MAX_BYTES,
+  quoted,
+} from "./AgentMessages.ts"
 import { MessagingRepo } from "./MessagingRepo.ts"
 import { type Bus, busSection } from "./Settings.ts"
 

@@ -9,8 +9,7 @@ import { type HttpError, listenOnPort, readBody, reject, requestListener } from 
 import { Duration, Effect, Either, Redacted, Schema, ScopedRef } from "effect"
 import { createHash, timingSafeEqual } from "node:crypto"
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http"
-import { BUS_PATH, Envelope, MAX_BYTES } from "./AgentMessage.ts"
-import { AgentMessages } from "./AgentMessages.ts"
+import { AgentMessages, BUS_PATH, Envelope, MAX_BYTES } from "./AgentMessages.ts"
 import { MessagingRepo } from "./MessagingRepo.ts"
 import { busSection } from "./Settings.ts"
 

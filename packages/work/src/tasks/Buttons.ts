@@ -24,7 +24,7 @@ export const resolveButtons = (task: Task): ReadonlyArray<Button> =>
     ? [button(task, "🛠 Resolve", `/continue ${task.id} --resolve`)]
     : []
 
-const buttonRows = (task: Task): ReadonlyArray<ReadonlyArray<Button>> => {
+export const buttonsOf = (task: Task): ReadonlyArray<ReadonlyArray<Button>> => {
   const { id, state, work, loop, changes } = task
   const hasDiff = work === "kept" && changes?.files !== 0
   const diff = hasDiff ? [button(task, "📄 Diff", `/diff ${id}`)] : []
@@ -46,6 +46,3 @@ const buttonRows = (task: Task): ReadonlyArray<ReadonlyArray<Button>> => {
     [...resolveButtons(task), ...(canContinue ? [button(task, "▶️ Continue", `/continue ${id}`)] : [])],
   ]
 }
-
-export const buttonsOf = (task: Task): ReadonlyArray<ReadonlyArray<Button>> =>
-  buttonRows(task).filter((row) => row.length > 0)

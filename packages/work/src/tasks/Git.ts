@@ -1,6 +1,6 @@
 // Runs git unattended: no prompts, no hooks and no background work.
 import { cleanEnvironment } from "@c3/agents/Launcher"
-import { execute, type ProgramFailed, ps, type RunOptions, signalGroup } from "@c3/util/Processes"
+import { execute, ps, type RunOptions, signalGroup } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Record, Schedule } from "effect"
 import { resolve } from "node:path"
@@ -26,21 +26,17 @@ const DEADLINE_MS = 10 * 60_000
 
 type Options = Pick<RunOptions, "input" | "env">
 
-const executeGit = (
-  cwd: string,
-  args: ReadonlyArray<string>,
-  { input, env }: Options,
-): Effect.Effect<string, ProgramFailed> =>
-  Effect.suspend(() => {
-    const inherited = Record.filter(cleanEnvironment(process.env), (_, name) => !REDIRECTS.test(name))
-    return execute(["git", "-C", cwd, ...UNATTENDED, ...args], {
-      input,
-      env: { ...inherited, GIT_TERMINAL_PROMPT: "0", ...env },
-      ownGroup: true,
-      timeout: DEADLINE_MS,
-      maxOutput: 20 * 2 ** 20,
-    })
-  }).pipe(Effect.map(({ stdout }) => stdout.toString().replace(/\n$/, "")))
+const executeGit = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>, options: Options) {
+  const inherited = Record.filter(cleanEnvironment(process.env), (_, name) => !REDIRECTS.test(name))
+  const { stdout } = yield* execute(["git", "-C", cwd, ...UNATTENDED, ...args], {
+    input: options.input,
+    env: { ...inherited, GIT_TERMINAL_PROMPT: "0", ...options.env },
+    ownGroup: true,
+    timeout: DEADLINE_MS,
+    maxOutput: 20 * 2 ** 20,
+  })
+  return stdout.toString().replace(/\n$/, "")
+})
 
 /** Returns the output without its last line feed. Interrupting it sends SIGTERM, at which git removes its locks. */
 export const runGit = (
@@ -93,6 +89,13 @@ export const branchAt = (cwd: string): Effect.Effect<string | undefined> =>
 
 export const commitOf = (cwd: string, revision: string): Effect.Effect<string | undefined> =>
   askGit(cwd, "rev-parse", "-q", "--verify", `${revision}^{commit}`)
+
+export const tipOf = (cwd: string, branch: string): Effect.Effect<string | undefined> =>
+  commitOf(cwd, `refs/heads/${branch}`)
+
+/** Empty if nothing is uncommitted. It takes no lock, so it never gets in another git's way. */
+export const statusOf = (cwd: string): Effect.Effect<string, Refusal> =>
+  git(cwd, "--no-optional-locks", "status", "--porcelain", "-unormal")
 
 export const isAncestor = (cwd: string, older: string, newer: string): Effect.Effect<boolean> =>
   Effect.isSuccess(git(cwd, "merge-base", "--is-ancestor", older, newer))

@@ -4,9 +4,9 @@ import { refuse, type Refusal } from "@c3/util/Refusal"
 import { shorten } from "@c3/util/Text"
 import { statOf } from "@c3/util/Trees"
 import { Data, Effect, Schema } from "effect"
-import { existsSync } from "node:fs"
-import { readFile, rm, writeFile } from "node:fs/promises"
-import { type Hook, hooksOf, linkDependencies, runHook } from "./CommitHooks.ts"
+import { constants, existsSync } from "node:fs"
+import { access, mkdir, readdir, readFile, rm, symlink, writeFile } from "node:fs/promises"
+import { basename, join, resolve } from "node:path"
 import { markersAdded, markersInHistory } from "./Conflicts.ts"
 import {
   askGit,
@@ -19,8 +19,9 @@ import {
   namesIn,
   onBehalfOf,
   runGit,
+  tipOf,
 } from "./Git.ts"
-import { diffOf, isRebasing, removeFolder, type Worktree } from "./Worktree.ts"
+import { diffOf, ignoredIn, isRebasing, removeFolder, type Worktree } from "./Worktree.ts"
 
 /** The task's own work blocks the merge, so its agent can fix that. */
 class NeedsWork extends Data.TaggedError("NeedsWork")<{ readonly message: string }> {}
@@ -47,7 +48,7 @@ export const conflictIn = (files: ReadonlyArray<string>, what = "There is a conf
 /** The branch that the task started from or, failing that, whatever is checked out if it has the task's start. */
 const destinationOf = Effect.fnUntraced(function* ({ checkout, target, base, branch }: Worktree) {
   const current = yield* branchAt(checkout)
-  const tip = target && (yield* commitOf(checkout, `refs/heads/${target}`))
+  const tip = target && (yield* tipOf(checkout, target))
   if (target && tip) return { branch: target, tip, checkedOut: current === target }
   if ((yield* isRebasing(checkout)) || existsSync(yield* gitPath(checkout, "BISECT_LOG")))
     return yield* refuse(`${checkout} is in the middle of a rebase or bisect. Finish that first.`)
@@ -65,6 +66,49 @@ const refuseMarkers = Effect.fnUntraced(function* ({ checkout, branch }: Worktre
   const { message } = conflictIn(files, "There are conflict markers")
   return yield* new NeedsWork({ message: `${message}\nIf they belong there, run: git merge ${branch}` })
 })
+
+/** The checkout's hooks that can refuse a commit, in the order that they run. */
+const HOOKS = ["pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg"] as const
+const DEPENDENCIES = new Set(["node_modules", ".venv", "venv"])
+
+interface Hook {
+  readonly name: (typeof HOOKS)[number]
+  readonly path: string
+}
+
+/** c3's own `-c` hides `core.hooksPath`, so the last value before that one is the person's. */
+const hooksFolder = Effect.fnUntraced(function* (checkout: string) {
+  const values = yield* runGit(checkout, ["config", "-z", "--type=path", "--get-all", "core.hooksPath"])
+  const own = values.split("\0").at(-3)
+  return resolve(checkout, own ?? join(yield* runGit(checkout, ["rev-parse", "--git-common-dir"]), "hooks"))
+})
+
+/** Hooks come from the checkout, never from the task's files. */
+const hooksOf = Effect.fnUntraced(function* (checkout: string) {
+  const folder = yield* hooksFolder(checkout)
+  return yield* Effect.filter(
+    HOOKS.map((name): Hook => ({ name, path: join(folder, name) })),
+    ({ path }) => Effect.isSuccess(Effect.tryPromise(() => access(path, constants.X_OK))),
+  )
+})
+
+/** Hooks run the project's installed tools. It links entries, as a linked folder would not match `node_modules/` in .gitignore. */
+const linkDependencies = Effect.fnUntraced(function* (checkout: string, scratch: string) {
+  const folders = (yield* ignoredIn(checkout)).filter((name) => DEPENDENCIES.has(basename(name)))
+  for (const folder of folders)
+    yield* tryFilesAsync(`link ${folder}`, async () => {
+      await mkdir(join(scratch, folder))
+      for (const name of await readdir(join(checkout, folder)))
+        await symlink(join(checkout, folder, name), join(scratch, folder, name))
+    }).pipe(Effect.ignore)
+})
+
+/** An alias gives the hook git's environment and shell on every version of git. */
+const runHook = (scratch: string, { name, path }: Hook, messageFile: string) => {
+  const args = { "prepare-commit-msg": [messageFile, "message"], "commit-msg": [messageFile] }[name as string]
+  const alias = ["-c", 'alias.c3-hook=!run() { "$@" >&2; }; run', "c3-hook"]
+  return runGit(scratch, [...alias, path, ...(args ?? [])], { env: { GIT_EDITOR: ":" } })
+}
 
 /** Returns the commit message as the hooks left it. */
 const runHooks = Effect.fnUntraced(function* (scratch: string, hooks: ReadonlyArray<Hook>, message: string) {

@@ -1,6 +1,6 @@
 // The commands and tools for tasks. Loops and teams reuse the exported parts.
 import { Agents } from "@c3/agents/Agents"
-import { makeRoster } from "@c3/agents/Roster"
+import { restartAgent } from "@c3/agents/operations/Profiles"
 import { Uploads } from "@c3/core/outbound/Uploads"
 import { block, plainText, say } from "@c3/core/ports/Content"
 import { option, optionalWord, phrase, toggle, wholeNumber, word } from "@c3/core/runtime/CliCommand"
@@ -10,7 +10,6 @@ import { type Caller, operation } from "@c3/core/runtime/Operation"
 import { refuse } from "@c3/util/Refusal"
 import { shorten } from "@c3/util/Text"
 import { Array as Arrays, Effect, Schema } from "effect"
-import { historyOf } from "../loops/Iterations.ts"
 import { Action, answer, controlOperation, withAction } from "./Control.ts"
 import { parseAddressed, unquote } from "./Grammar.ts"
 import { Task, type TaskData, titleOf } from "./Task.ts"
@@ -20,6 +19,7 @@ import { Tasks } from "./Tasks.ts"
 import {
   detailOf,
   foreignLineOf,
+  historyOf,
   jsonOf,
   lines,
   listOf,
@@ -131,23 +131,21 @@ export const listingInCli = (loops: boolean) => ({
   show: ({ tasks }: typeof Listing.Type) => listOf(tasks),
 })
 
-const list = operation({ ...listing, name: "tasks/list" })
+const list = operation({
+  ...listing,
+  name: "tasks/list",
+  summary: "List the latest tasks, with time and cost",
+})
   .chat({
     name: "history",
     synonyms: ["tasks"],
     usage: "[AGENT]",
     section,
-    summary: "List the latest tasks, with time and cost",
     parse: ({ args }) => Effect.succeed({ agent: unquote(args) || undefined, limit: LISTED }),
     show: ({ tasks }) =>
       say(paragraphs(listOf(tasks, "There are no tasks."), tasks[0] && "For one of them: /task NUMBER")),
   })
-  .cli({
-    ...listingInCli(false),
-    name: "history",
-    synonyms: ["tasks"],
-    summary: "List tasks, newest first, with time and cost",
-  })
+  .cli({ ...listingInCli(false), name: "history", synonyms: ["tasks"] })
   .tool({
     name: "list_tasks",
     description: "List the latest tasks, loops and teams' tasks, with their state, time and cost.",
@@ -310,7 +308,7 @@ const kill = operation({
   run: Effect.fnUntraced(function* (request) {
     const agent = yield* (yield* Agents).get(request.agent)
     const killed = yield* (yield* Tasks).kill(agent.name)
-    yield* (yield* makeRoster).restart(agent, "The agent was restarted.")
+    yield* restartAgent(agent)
     return killed[0] ? `Killed ${killed.map(titleOf).join(", ")}.` : `${agent.name} is running no task.`
   }),
 }).cli({ name: "kill", params: { agent: word("AGENT") } })

@@ -11,7 +11,7 @@ it.scoped("each turn gets what is left of the cap, in tokens too, and Continue s
     const first = yield* work({ n: "1" }, "One.", { usage: { inputTokens: 250_000, outputTokens: 50_000 } })
     const second = yield* work({ n: "2" }, "Half way.", { outcome: "interrupted", capped: true })
     yield* tap(
-      yield* post(/stopped at its limit[^]*cost cap of \$2\.00, or 400,000 tokens[^]*Half way/),
+      yield* post(/stopped after 2 tries[^]*cost cap of \$2\.00, or 400,000 tokens[^]*Half way/),
       "Continue",
     )
     expect([first, second, yield* turn()].map(({ launch }) => launch.budget)).toEqual([

@@ -1,6 +1,6 @@
-import { Costs } from "@c3/agents/Costs"
 // Counts what a task uses, and enforces its cost cap and the monthly budget.
-import { type SessionEvent } from "@c3/core/ports/Session"
+import { Costs } from "@c3/agents/Costs"
+import type { SessionEvent } from "@c3/core/ports/Session"
 import { addUsage, type Usage } from "@c3/core/ports/Usage"
 import { Config } from "@c3/core/runtime/Config"
 import { untilStored } from "@c3/core/store/StoreFaults"

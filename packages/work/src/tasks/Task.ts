@@ -1,5 +1,5 @@
-import { Usage } from "@c3/core/ports/Usage"
 // What a task is, and what follows from its fields. It is stored as JSON, so new fields must be optional.
+import { Usage } from "@c3/core/ports/Usage"
 import { preview } from "@c3/util/Text"
 import { Schema } from "effect"
 import { Condition } from "../loops/Condition.ts"

@@ -4,7 +4,7 @@ import { refuse } from "@c3/util/Refusal"
 import { preview, shorten } from "@c3/util/Text"
 import { Effect, Either, Exit, Fiber, RcMap } from "effect"
 import { unresolvedIn } from "./Conflicts.ts"
-import { askGit } from "./Git.ts"
+import { statusOf } from "./Git.ts"
 import {
   mergeDestinationIn,
   conflictIn,
@@ -21,11 +21,8 @@ import { lines, paragraphs } from "./TaskText.ts"
 import type { Worktree } from "./Worktree.ts"
 import { WorktreeCleanup, PARTLY_WRITTEN, WORKTREE_STAYS } from "./WorktreeCleanup.ts"
 
-interface Merge {
-  readonly task: Task
-  /** Absent once the person's branch is being moved, which must finish. */
-  stop: Effect.Effect<void> | undefined
-}
+/** `stop` is absent once the user's branch is being moved, which must finish. */
+type Merge = { readonly route: number; readonly stop?: Effect.Effect<void> }
 
 const UNCHANGED = "is not merged, and nothing was changed."
 
@@ -40,7 +37,7 @@ export const makeTaskMerges = Effect.gen(function* () {
 
   /** Git can die with half of the files written. The landing is then finished, since it cannot be safely undone. */
   const landOrResume = Effect.fnUntraced(function* ({ id }: Task, worktree: Worktree, landing: Landing) {
-    const status = askGit(worktree.checkout, "--no-optional-locks", "status", "--porcelain", "-unormal")
+    const status = Effect.orElseSucceed(statusOf(worktree.checkout), () => undefined)
     const before = yield* status
     // Real time, since it is compared with a file's.
     const at = Date.now()
@@ -54,7 +51,7 @@ export const makeTaskMerges = Effect.gen(function* () {
   })
 
   const merge = Effect.fnUntraced(function* (task: Task, worktree: Worktree, given: string) {
-    const { id, goal, changes } = task
+    const { id, route, goal, changes } = task
     yield* lifecycle.blockRestart({ route: null, what: `the merge of task #${id}` })
     const lock = yield* RcMap.get(checkouts, worktree.checkout)
     const takeLock = Effect.uninterruptibleMask((restore) =>
@@ -73,16 +70,12 @@ export const makeTaskMerges = Effect.gen(function* () {
     // On a fiber of its own, so that /stop can end it and a shutdown does not.
     const preparing = yield* Effect.forkDaemon(Effect.interruptible(prepare))
     let stopped = false
-    const running: Merge = {
-      task,
-      stop: Effect.suspend(() => ((stopped = true), Fiber.interruptFork(preparing))),
-    }
-    merges.set(id, running)
+    merges.set(id, { route, stop: Effect.suspend(() => ((stopped = true), Fiber.interruptFork(preparing))) })
     yield* Effect.addFinalizer(() => Effect.sync(() => merges.delete(id)))
 
     const landing = yield* Effect.gen(function* () {
       const exit = yield* Fiber.await(preparing)
-      running.stop = undefined
+      merges.set(id, { route })
       if (stopped || Exit.isInterrupted(exit))
         return yield* refuse(`#${id} ${UNCHANGED} You stopped the merge.`)
       const prepared = yield* exit.pipe(
@@ -129,5 +122,5 @@ export const makeTaskMerges = Effect.gen(function* () {
     )
   })
 
-  return { merge, discard, prepareResolve, merges: merges as ReadonlyMap<number, Readonly<Merge>> }
+  return { merge, discard, prepareResolve, merges: merges as ReadonlyMap<number, Merge> }
 })

@@ -1,14 +1,14 @@
-// The table of tasks, and of the chat messages that belong to each.
+// The table of tasks and of the chat messages that belong to each, and what a restore does with them.
 import { Outbox, type PostOptions } from "@c3/core/outbound/Outbox"
 import { type Content, say } from "@c3/core/ports/Content"
-import type { Run } from "@c3/core/ports/Tables"
+import type { Restore, Run, Tables } from "@c3/core/ports/Tables"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { BooleanColumn, idsOf, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { Clock, Context, Duration, Effect, Layer, Queue, Schema } from "effect"
 import { setImmediate } from "node:timers/promises"
 import { subjectOf, versionOf } from "./Buttons.ts"
-import { type Task, TaskData } from "./Task.ts"
+import { awaitsVerdict, isActive, type Task, TaskData } from "./Task.ts"
 import { reportOf } from "./TaskText.ts"
 
 export const Filter = Schema.partial(
@@ -49,6 +49,54 @@ const decodeTasks = (query: Query): Effect.Effect<ReadonlyArray<Task>> =>
 /** For a database that no broker has open. */
 export const tasksIn = (run: Run): Effect.Effect<ReadonlyArray<Task>> =>
   decodeTasks(run("select id, data from tasks"))
+
+const postRows = rowsOf("task_posts", Schema.Struct({ post: Schema.Number, task: Schema.Number }))
+
+/** The backup is not always the older of the two, as when a restore is undone. */
+const progressOf = (task: Task): number =>
+  (task.round ?? 0) * 3 + (task.endedAt === undefined ? 0 : task.work === "kept" ? 1 : 2)
+
+/** After a restore no task runs without a tap. */
+const restoreTasks = Effect.fnUntraced(function* ({ run, current, routeOf, isSamePost }: Restore) {
+  const tasks = new Map((yield* tasksIn(run)).map((task) => [task.id, task]))
+  for (const task of yield* tasksIn(current)) {
+    const saved = tasks.get(task.id)
+    if (saved && (saved.createdAt !== task.createdAt || progressOf(saved) > progressOf(task))) continue
+    const route = routeOf(task.route)
+    if (route !== null)
+      tasks.set(task.id, { ...task, route, result: saved?.result === task.result ? task.result : undefined })
+  }
+  for (const task of tasks.values()) {
+    // The next broker reports each of these as stopped, with a Continue button.
+    const stopped = isActive(task) &&
+      !awaitsVerdict(task) && { state: "running", restored: true, question: undefined }
+    // Its worktree may have been finished and used since.
+    const row = { ...task, ...stopped, work: task.work ?? (task.worktree && "kept") }
+    const values = [row.id, row.agent, row.state, JSON.stringify(row)]
+    yield* run("insert or replace into tasks (id, agent, state, data) values (?, ?, ?, ?)", values)
+  }
+  yield* run("delete from tasks where state = 'offered'")
+  for (const { post, task } of yield* postRows.all(current("select post, task from task_posts")))
+    if (yield* isSamePost(post))
+      yield* run("insert or ignore into task_posts (post, task) values (?, ?)", [post, task])
+})
+
+export const taskTables: Tables = {
+  owner: "tasks",
+  steps: [
+    [
+      `create table tasks (
+        id integer primary key autoincrement, agent text not null, state text not null, data text not null,
+        route integer as (data ->> 'route') references routes) strict`,
+      "create index tasks_state on tasks (state)",
+      // Which task a reply to a message is about.
+      `create table task_posts (
+        post integer primary key references outbox on delete cascade, task integer not null) strict`,
+      "create table teams (name text primary key, lead text not null, members text not null) strict",
+    ],
+  ],
+  restore: restoreTasks,
+}
 
 const make = Effect.gen(function* () {
   const { sql, transaction, afterCommit } = yield* Store

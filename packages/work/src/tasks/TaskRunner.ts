@@ -1,18 +1,16 @@
+// The steps that tasks, loops and teams share.
 import { Agents } from "@c3/agents/Agents"
 import { Managed, type TurnResult } from "@c3/agents/Managed"
-import type { RunnerError } from "@c3/core/ports/Runner"
-// The steps that tasks, loops and teams share.
-import { type SessionEvent } from "@c3/core/ports/Session"
-import { type Config } from "@c3/core/runtime/Config"
+import type { SessionEvent } from "@c3/core/ports/Session"
 import { Paths, worktreeFolder } from "@c3/core/runtime/Paths"
 import { untilStored } from "@c3/core/store/StoreFaults"
 import { isDirectory } from "@c3/util/Folders"
 import { randomId } from "@c3/util/RandomId"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Clock, Context, Data, Deferred, Effect, Either, Layer } from "effect"
 import { realpathSync } from "node:fs"
 import { join } from "node:path"
-import { type CapReached, Spending, type OverBudget } from "./Spending.ts"
+import { Spending } from "./Spending.ts"
 import { commitMessageOf, cwdOf, type Ending, isActive, reopened, type Task, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { detailOf, lines, paragraphs, reportOf } from "./TaskText.ts"
@@ -27,11 +25,6 @@ import {
 import { WorktreeCleanup } from "./WorktreeCleanup.ts"
 
 export class OutOfTime extends Data.TaggedError("OutOfTime") {}
-
-/** One piece of a running task. Steps follow one another until one of them changes the task's state. */
-export type Step = (
-  task: Task,
-) => Effect.Effect<unknown, Refusal | RunnerError | OutOfTime | CapReached | OverBudget, Agents | Config>
 
 const TICK_MS = 5000
 const CUT_SHORT =

@@ -1,5 +1,4 @@
 // Starts queued tasks, runs their steps, and recovers those that the last broker left running.
-import { type Agents } from "@c3/agents/Agents"
 import { dollars } from "@c3/agents/Costs"
 import { say } from "@c3/core/ports/Content"
 import type { Closure, Verdict } from "@c3/core/ports/Prompt"
@@ -20,7 +19,7 @@ import { tasksSection } from "./Settings.ts"
 import type { OverBudget } from "./Spending.ts"
 import { type Task, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
-import { TaskRunner, type Step } from "./TaskRunner.ts"
+import { TaskRunner } from "./TaskRunner.ts"
 import { detailOf } from "./TaskText.ts"
 
 export const PROMPT_OWNER = "tasks"
@@ -34,7 +33,6 @@ const OFFER_LIFE = Duration.hours(1)
 export const makeTaskScheduler = Effect.gen(function* () {
   const store = yield* Store
   const config = yield* Config
-  const hooks = yield* Hooks
   const prompts = yield* Prompts
   const lifecycle = yield* Lifecycle
   const repo = yield* TaskRepo
@@ -42,7 +40,6 @@ export const makeTaskScheduler = Effect.gen(function* () {
   const loopStep = yield* makeLoopStep
   const teamStep = yield* makeTeamStep
   const locks = yield* RcMap.make({ lookup: (_id: number) => Effect.makeSemaphore(1) })
-  const fork = yield* FiberSet.makeRuntime<Agents | Config>()
   const fibers = new Map<number, Fiber.Fiber<unknown>>()
   const asked = new Set<string>()
 
@@ -52,7 +49,12 @@ export const makeTaskScheduler = Effect.gen(function* () {
       Effect.flatMap(RcMap.get(locks, id), (lock) => lock.withPermits(1)(Effect.uninterruptible(work))),
     )
 
-  const plainStep: Step = ({ id }) => Effect.flatMap(runner.turn(id), (turn) => runner.concludeAs(id, turn))
+  /** One piece of a running task. Steps follow one another until one of them changes the task's state. */
+  const step = Effect.fnUntraced(function* (task: Task) {
+    if (task.loop) yield* loopStep(task, task.loop)
+    else if (task.team) yield* teamStep(task, task.team)
+    else yield* runner.concludeAs(task.id, yield* runner.turn(task.id))
+  })
 
   const hold = Effect.fnUntraced(function* (id: number, { resetsAt = 0, message }: RunnerError) {
     const now = yield* Clock.currentTimeMillis
@@ -88,7 +90,7 @@ export const makeTaskScheduler = Effect.gen(function* () {
       yield* runner.prepare(yield* repo.read(id))
       for (let task = yield* repo.read(id); task.state === "running";) {
         if (lifecycle.phase() !== "running") return yield* repo.update(id, { state: "queued" })
-        yield* (task.loop ? loopStep : task.team ? teamStep : plainStep)(task)
+        yield* step(task)
         task = yield* repo.update(id, { restarts: 0, heldUntil: undefined })
       }
     }).pipe(
@@ -124,6 +126,8 @@ export const makeTaskScheduler = Effect.gen(function* () {
     const text = `🔄 c3 restarted, which interrupted ${titleOf(task)}${where}. It continues, and repeats that step.`
     return store.transaction(Effect.zipRight(requeue, repo.notify(task, text)))
   }
+
+  const fork = yield* FiberSet.makeRuntime<Effect.Effect.Context<ReturnType<typeof step>>>()
 
   const launch = (id: number, from: "queued" | "running") =>
     exclusively(
@@ -202,7 +206,7 @@ export const makeTaskScheduler = Effect.gen(function* () {
 
   const wake: Effect.Effect<void> = (yield* makeWorkers("Tasks", schedule)).wake("scheduler")
   yield* Effect.forkScoped(Effect.interruptible(Effect.forever(Effect.zipRight(repo.nextChange, wake))))
-  yield* hooks.on("configChanged", () => wake)
+  yield* (yield* Hooks).on("configChanged", () => wake)
 
   return {
     exclusively,

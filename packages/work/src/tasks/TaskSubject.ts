@@ -32,11 +32,13 @@ const cancelNamed = Effect.fnUntraced(function* ({ args }: Invocation) {
 })
 
 /** Lists a named agent's tasks, or else those that report here. The DM sees them all. */
-const report = Effect.fnUntraced(function* ({ route, args }: Invocation, onlyQueued: boolean) {
+const report = Effect.fnUntraced(function* ({ route, args }: Invocation, queued: boolean) {
+  // The DM's /status has them as notes already.
+  if (!queued && args === "" && route.kind === "dm") return undefined
   const agent = (yield* Agents).find(args)?.name
-  const found = (yield* (yield* Tasks).list({ active: true }))
-    .filter((it) => (args === "" ? route.kind === "dm" || it.route === route.id : it.agent === agent))
-    .filter(({ state }) => !onlyQueued || state === "queued")
+  const found = (yield* (yield* Tasks).list({ active: true, queued })).filter((it) =>
+    args === "" ? route.kind === "dm" || it.route === route.id : it.agent === agent,
+  )
   return found.length > 0 ? added(say(listOf(found.toReversed()))) : undefined
 })
 
@@ -44,11 +46,7 @@ const status = {
   name: "status",
   usage: "AGENT",
   summary: "See an agent's running and queued tasks",
-  // The DM's overview has them as notes.
-  run: (invocation: Invocation) =>
-    invocation.args === "" && invocation.route.kind === "dm"
-      ? Effect.succeed(undefined)
-      : report(invocation, false),
+  run: (invocation: Invocation) => report(invocation, false),
 }
 
 const queue = {
@@ -136,8 +134,9 @@ const cost = {
 
 const describe = Effect.fnUntraced(function* (name: string, view: "status" | "queue") {
   const agent = (yield* Agents).all().find((it) => sameName(it.name, name))?.name
-  const which = view === "status" ? { active: true } : { queued: true }
-  const found = agent ? yield* (yield* Tasks).list({ ...which, agent, limit: MAX_DESCRIBED }) : []
+  const found = agent
+    ? yield* (yield* Tasks).list({ active: true, queued: view === "queue", agent, limit: MAX_DESCRIBED })
+    : []
   return { json: { tasks: found.map(jsonOf) }, below: found[0] && listOf(found) }
 })
 

@@ -1,13 +1,13 @@
+// How a task reads in chat, in listings and as `--json`.
 import { describeUsage, dollars } from "@c3/agents/Costs"
 import { bold, code, type Content, markdown, type Piece, say } from "@c3/core/ports/Content"
-// How a task reads in chat, in listings and as `--json`.
-import { type TapQuestion } from "@c3/core/runtime/Operation"
+import type { TapQuestion } from "@c3/core/runtime/Operation"
 import { howToRestore, type TrashEntry } from "@c3/core/store/Trash"
 import { shortPath } from "@c3/util/Folders"
 import { age, count, preview } from "@c3/util/Text"
 import { describeCondition, RUNS_AGENT_CODE } from "../loops/Condition.ts"
 import { buttonsOf } from "./Buttons.ts"
-import { awaitsVerdict, isActive, kindOf, type Task, type TaskData, titleOf } from "./Task.ts"
+import { awaitsVerdict, isActive, kindOf, spentBy, type Task, type TaskData, titleOf } from "./Task.ts"
 
 const ICONS: Record<Task["state"], string> = {
   offered: "🔔",
@@ -27,7 +27,7 @@ type Parts = ReadonlyArray<string | false | undefined>
 export const lines = (...parts: Parts): string => parts.filter(Boolean).join("\n")
 export const paragraphs = (...parts: Parts): string => parts.filter(Boolean).join("\n\n")
 
-export const duration = (ms: number): string =>
+const duration = (ms: number): string =>
   ms < 60_000 ? age(ms) : `${Math.floor(ms / 60_000)}m ${Math.floor(ms / 1000) % 60}s`
 
 const iconOf = ({ state, onCard }: Task): string => ICONS[onCard ? "waiting" : state]
@@ -153,7 +153,7 @@ export const reportOf = (task: Task): Content => ({
         ? ""
         : "\nReply to continue.",
   ),
-  buttons: buttonsOf(task),
+  buttons: buttonsOf(task).filter((row) => row.length > 0),
 })
 
 export const jsonOf = (task: Task): object => {
@@ -184,3 +184,29 @@ export const jsonOf = (task: Task): object => {
     changes: changes ? { files: changes.files, added: changes.added, removed: changes.removed } : null,
   }
 }
+
+export const iterationsOf = (task: Task) =>
+  (task.loop?.iterations ?? []).map(({ stage, summary, feedback, from }, at, all) => {
+    const to = all[at + 1]?.from ?? spentBy(task)
+    const open = isActive(task) && at === all.length - 1 ? "open" : "unfinished"
+    return {
+      iteration: at + 1,
+      outcome: stage === "passed" || stage === "failed" ? stage : open,
+      summary,
+      feedback,
+      durationMs: to.ms - from.ms,
+      costUsd: task.usage.costUsd === undefined ? null : to.costUsd - from.costUsd,
+    }
+  })
+
+export const historyOf = (task: Task): string =>
+  paragraphs(
+    lines(lineOf(task), ...termsOf(task)),
+    ...iterationsOf(task).map(({ iteration, outcome, summary, feedback, durationMs, costUsd }) =>
+      lines(
+        `${iteration}. ${[outcome, duration(durationMs), ...(costUsd ? [dollars(costUsd)] : [])].join(" · ")}`,
+        summary && `Agent: ${preview(summary, 200)}`,
+        feedback && `Check: ${preview(feedback.slice(-200), 200)}`,
+      ),
+    ),
+  )

@@ -247,8 +247,7 @@ const make = Effect.gen(function* () {
       const worktree = yield* worktreeOfEnded(task)
       return yield* merging.merge(yield* saveEdits(task, request), worktree, request.text ?? "")
     }),
-    beingMerged: (route: number) =>
-      [...merges.values()].flatMap(({ task }) => (task.route === route ? [task.id] : [])),
+    beingMerged: (route: number) => [...merges.keys()].filter((id) => merges.get(id)?.route === route),
     discard: action(function* (task, request) {
       const worktree = yield* worktreeOfEnded(task)
       // Files that git cannot commit go to the trash as they are.

@@ -7,7 +7,19 @@ import { existsSync } from "node:fs"
 import { mkdir } from "node:fs/promises"
 import { join, resolve } from "node:path"
 import { unresolvedIn } from "./Conflicts.ts"
-import { askGit, branchAt, checkoutOf, commitOf, git, gitPath, identity, namesIn, runGit } from "./Git.ts"
+import {
+  askGit,
+  branchAt,
+  checkoutOf,
+  commitOf,
+  git,
+  gitPath,
+  identity,
+  namesIn,
+  runGit,
+  statusOf,
+  tipOf,
+} from "./Git.ts"
 
 export const Worktree = Schema.Struct({
   /** The top of the user's checkout. */
@@ -82,7 +94,7 @@ export const restoreWorktree = Effect.fnUntraced(function* ({ checkout, path, br
 /** Commits the files as they are. It does not sign, since nobody is there to unlock a key. */
 export const commitFiles = Effect.fnUntraced(function* (path: string, message: string) {
   const isMerging = (yield* commitOf(path, "MERGE_HEAD")) !== undefined
-  if (isMerging || (yield* git(path, "status", "--porcelain", "--untracked-files=normal")) !== "") {
+  if (isMerging || (yield* statusOf(path)) !== "") {
     yield* git(path, "add", "--all")
     const commit = ["commit", "--quiet", "--no-gpg-sign", "--cleanup=whitespace", "-m", message]
     if (isMerging || (yield* askGit(path, "diff", "--cached", "--quiet")) === undefined)
@@ -90,6 +102,12 @@ export const commitFiles = Effect.fnUntraced(function* (path: string, message: s
   }
   return yield* git(path, "rev-parse", "HEAD")
 })
+
+export type Location = Pick<Worktree, "checkout" | "path" | "branch">
+
+/** The worktree's HEAD or, if its folder is gone, the tip of its branch. */
+export const headOf = ({ checkout, path, branch }: Location): Effect.Effect<string | undefined> =>
+  existsSync(path) ? commitOf(path, "HEAD") : tipOf(checkout, branch)
 
 export const isRebasing = (cwd: string): Effect.Effect<boolean, Refusal> =>
   Effect.exists(["rebase-merge", "rebase-apply"], (name) => Effect.map(gitPath(cwd, name), existsSync))
@@ -111,7 +129,7 @@ export const ignoredIn = (path: string): Effect.Effect<ReadonlyArray<string>, Re
 /** What a merge would bring, which leaves out whatever the agent merged in from the target. */
 export const diffOf = Effect.fnUntraced(function* (worktree: Worktree, ...options: ReadonlyArray<string>) {
   const { path, base, target } = worktree
-  const newest = target && (yield* commitOf(path, `refs/heads/${target}`))
+  const newest = target && (yield* tipOf(path, target))
   const from = (newest && (yield* askGit(path, "merge-base", "HEAD", base, newest))) || base
   return yield* git(path, "diff-tree", "-r", "--find-renames", ...options, from, "HEAD")
 })

@@ -3,23 +3,23 @@ import { say } from "@c3/core/ports/Content"
 import { Paths } from "@c3/core/runtime/Paths"
 import { untilStored } from "@c3/core/store/StoreFaults"
 import { findInTrash, newTrashId } from "@c3/core/store/Trash"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Context, Effect, Either, Layer } from "effect"
 import { existsSync } from "node:fs"
-import { askGit, awaitOrphans, commitOf } from "./Git.ts"
+import { awaitOrphans, statusOf, tipOf } from "./Git.ts"
 import { describeLanding, type Landing, resumeLanding, scratchOf } from "./GitMerge.ts"
 import { type Removal, type Task, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { describeTrash, lines } from "./TaskText.ts"
-import { removeFolder, removeWorktree, type Worktree } from "./Worktree.ts"
+import { headOf, removeFolder, removeWorktree, type Worktree } from "./Worktree.ts"
 import { isKeptBy, trashWork } from "./WorktreeTrash.ts"
 
 export const PARTLY_WRITTEN = "Some of its files may be in your checkout already: look with git status."
 export const WORKTREE_STAYS = "Its worktree stays for now, and c3 tries again hourly."
 
 const isGone = ({ checkout, path, branch }: Worktree): Effect.Effect<boolean> =>
-  Effect.map(commitOf(checkout, `refs/heads/${branch}`), (tip) => tip === undefined && !existsSync(path))
+  Effect.map(tipOf(checkout, branch), (tip) => tip === undefined && !existsSync(path))
 
 const make = Effect.gen(function* () {
   const paths = yield* Paths
@@ -72,10 +72,7 @@ const make = Effect.gen(function* () {
     return (yield* remove(task.id, worktree, work)).trash
   })
 
-  const finish = Effect.fnUntraced(function* (
-    task: Task,
-    worktree: Worktree,
-  ): Effect.fn.Return<string, Refusal> {
+  const finish = Effect.fnUntraced(function* (task: Task, worktree: Worktree) {
     const { id, pending } = task
     const landing = pending?.step === "merge" ? pending.landing : undefined
     yield* awaitOrphans(worktree.branch, landing === undefined)
@@ -85,13 +82,13 @@ const make = Effect.gen(function* () {
       return lines(`${done} ${titleOf(task)}. Its worktree is removed now.`, trash)
     }
     yield* removeFolder(worktree.checkout, scratchOf(worktree))
-    const resumed = landing && (yield* Effect.either(resumeLanding(worktree, landing, pending?.at ?? 0)))
-    if (landing && resumed && Either.isRight(resumed)) return yield* closeMerged(task, worktree, landing)
+    let why = "Nothing was changed."
+    if (landing) {
+      const resumed = yield* Effect.either(resumeLanding(worktree, landing, pending?.at ?? 0))
+      if (Either.isRight(resumed)) return yield* closeMerged(task, worktree, landing)
+      why = lines(PARTLY_WRITTEN, resumed.left.message)
+    }
     yield* record(id, { pending: undefined })
-    const why =
-      resumed && Either.isLeft(resumed)
-        ? `${PARTLY_WRITTEN}\n${resumed.left.message}`
-        : "Nothing was changed."
     return `⚠️ c3 restarted during the merge of ${titleOf(task)}, which is not merged. ${why}\nTo try again: /merge ${id}`
   })
 
@@ -107,11 +104,12 @@ const make = Effect.gen(function* () {
 
   /** Whether the destination has all of an ended task's work, as after a merge by hand. */
   const isMergedAlready = Effect.fnUntraced(function* ({ changes }: Task, worktree: Worktree) {
-    const { path, checkout, branch, base } = worktree
-    const head = yield* existsSync(path) ? commitOf(path, "HEAD") : commitOf(checkout, `refs/heads/${branch}`)
+    const { path, base } = worktree
+    const head = yield* headOf(worktree)
     if (!changes?.files || !head || head === base || !(yield* isKeptBy(worktree, head))) return false
     return (
-      !existsSync(path) || (yield* askGit(path, "status", "--porcelain", "--untracked-files=normal")) === ""
+      !existsSync(path) ||
+      (yield* Effect.match(statusOf(path), { onSuccess: (it) => !it, onFailure: () => false }))
     )
   })
 

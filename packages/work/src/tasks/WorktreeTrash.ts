@@ -7,14 +7,12 @@ import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { readdir, rm } from "node:fs/promises"
 import { join, resolve } from "node:path"
-import { askGit, commitOf, git, identity, isAncestor, namesIn } from "./Git.ts"
-import { commitFiles, ignoredIn, type Worktree } from "./Worktree.ts"
-
-type Location = Pick<Worktree, "checkout" | "path" | "branch">
+import { askGit, commitOf, git, identity, isAncestor, namesIn, tipOf } from "./Git.ts"
+import { commitFiles, ignoredIn, type Location, type Worktree } from "./Worktree.ts"
 
 /** One commit with all of the work: uncommitted files, and the branch too if HEAD has left it. */
 export const snapshotOf = Effect.fnUntraced(function* ({ checkout, path, branch }: Location) {
-  const tip = yield* commitOf(checkout, `refs/heads/${branch}`)
+  const tip = yield* tipOf(checkout, branch)
   if (!existsSync(path)) return tip
   // Without this file git would act on whatever repository lies above the folder.
   if (!existsSync(join(path, ".git"))) return yield* refuse(`${path} has lost its .git file.`)
@@ -63,7 +61,7 @@ export const trashWork = Effect.fnUntraced(function* (
     // Where git cannot say what is only here, all of it is kept.
     () =>
       Effect.all({
-        commit: commitOf(checkout, `refs/heads/${worktree.branch}`),
+        commit: tipOf(checkout, worktree.branch),
         names: tryFilesAsync(`read ${path}`, () => readdir(path)).pipe(
           Effect.map((all) => all.filter((name) => name !== ".git")),
         ),
@@ -96,7 +94,7 @@ export const restoreBranch = Effect.fnUntraced(function* (
       ),
     )
   for (const candidate of [name, `${name}-${entry.id}`]) {
-    const tip = yield* commitOf(repository, `refs/heads/${candidate}`)
+    const tip = yield* tipOf(repository, candidate)
     if (tip === undefined) yield* git(repository, "branch", candidate, commit)
     if (tip === undefined || tip === commit) return candidate
   }

@@ -4,7 +4,15 @@ import { optional, required } from "@c3/core/runtime/Fields"
 import { type Caller, operation, Report } from "@c3/core/runtime/Operation"
 import { Effect, Schema } from "effect"
 import { flag, parseAddressed, unquote } from "../tasks/Grammar.ts"
-import * as Shared from "../tasks/Operations.ts"
+import {
+  agentArg,
+  goalArg,
+  inPlace,
+  starting,
+  startingInChat,
+  startingInCli,
+  TAP,
+} from "../tasks/Operations.ts"
 import { TaskRepo } from "../tasks/TaskRepo.ts"
 import { hiddenFrom, newTask, originOf, TaskRequest } from "../tasks/TaskRequest.ts"
 import { foreignLineOf, jsonOf, lineOf, lines, paragraphs } from "../tasks/TaskText.ts"
@@ -58,10 +66,10 @@ const create = operation({
   })
   .tool({
     name: "create_team",
-    description: `Save a team of agents. ${Shared.TAP}.`,
+    description: `Save a team of agents. ${TAP}.`,
     args: Schema.Struct({
       name: teamArg,
-      lead: Shared.agentArg,
+      lead: agentArg,
       members: required(Schema.Array(Schema.String), "The other agents"),
     }),
     parse: Effect.succeed,
@@ -77,14 +85,14 @@ const newTeamTask = Effect.fnUntraced(function* (request: typeof TeamRequest.Typ
 })
 
 const dispatch = operation({
-  ...Shared.starting,
+  ...starting,
   name: "teams/dispatch",
   summary: "Have a team's lead split a job among its members",
   input: TeamRequest,
   prepare: newTeamTask,
 })
   .chat({
-    ...Shared.startingInChat,
+    ...startingInChat,
     name: "team_dispatch",
     usage: "TEAM TASK",
     section,
@@ -94,14 +102,14 @@ const dispatch = operation({
     },
   })
   .cli({
-    ...Shared.startingInCli,
+    ...startingInCli,
     name: "team-dispatch",
-    params: { team: word("TEAM"), goal: phrase("TASK"), inPlace: Shared.inPlace },
+    params: { team: word("TEAM"), goal: phrase("TASK"), inPlace },
   })
   .tool({
     name: "team_dispatch",
-    description: `Give a team a job, which its lead splits among the members. ${Shared.TAP}.`,
-    args: Schema.Struct({ team: teamArg, task: Shared.goalArg }),
+    description: `Give a team a job, which its lead splits among the members. ${TAP}.`,
+    args: Schema.Struct({ team: teamArg, task: goalArg }),
     parse: ({ team, task }) => Effect.succeed({ team, goal: task }),
   })
 

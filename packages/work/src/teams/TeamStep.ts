@@ -8,7 +8,7 @@ import { Spending } from "../tasks/Spending.ts"
 import { type Task, type Team, titleOf } from "../tasks/Task.ts"
 import { TaskRepo } from "../tasks/TaskRepo.ts"
 import { MAX_GOAL, newTask } from "../tasks/TaskRequest.ts"
-import { TaskRunner, type Step } from "../tasks/TaskRunner.ts"
+import { TaskRunner } from "../tasks/TaskRunner.ts"
 import { lineOf, lines } from "../tasks/TaskText.ts"
 
 const MAX_PARTS = 12
@@ -100,9 +100,6 @@ export const makeTeamStep = Effect.gen(function* () {
     yield* failed.length > 0 ? runner.conclude(id, "failed", reason) : runner.concludeAs(id, turn, reason)
   })
 
-  const step: Step = (task) => {
-    const team = task.team as Team
-    return (team.stage === "plan" || team.stage === "replan" ? plan : sumUp)(task, team)
-  }
-  return step
+  return (task: Task, team: Team) =>
+    (team.stage === "plan" || team.stage === "replan" ? plan : sumUp)(task, team)
 })
