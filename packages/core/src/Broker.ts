@@ -1,3 +1,4 @@
+// Builds a broker from core's services and a list of features, and starts it.
 import type { Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer, Schedule, Scope } from "effect"
 import { coreLayer, type CoreServices } from "./Core.ts"
@@ -6,8 +7,7 @@ import { Endpoints } from "./runtime/Endpoints.ts"
 import type { Feature } from "./runtime/Feature.ts"
 import { Hooks } from "./runtime/Hooks.ts"
 import type { Operation } from "./runtime/Operation.ts"
-import { configFile, databaseFile, Paths } from "./runtime/Paths.ts"
-// Builds a broker from core's services and a list of features, and starts it.
+import { Paths } from "./runtime/Paths.ts"
 import { Subjects } from "./runtime/Subjects.ts"
 import { Tools } from "./runtime/Tools.ts"
 import { supervise } from "./runtime/Workers.ts"
@@ -69,13 +69,13 @@ export const brokerLayer = (
             Layer.provideMerge(layer as Layer.Layer<never>),
             Layer.provideMerge(below),
           ),
-        coreLayer({
-          configFile: configFile(paths),
-          database: databaseFile(paths),
-          sections: features.flatMap(({ sections }) => sections),
-          tables: features.flatMap(({ tables }) => tables),
-          ...options,
-        }),
+        coreLayer(
+          paths,
+          features.flatMap(({ sections }) => sections),
+          features.flatMap(({ tables }) => tables),
+          options.degradable,
+          options.database,
+        ),
       ),
     ),
   )

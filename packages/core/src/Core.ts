@@ -3,23 +3,24 @@ import { Delivery } from "./inbound/Delivery.ts"
 import { Inbox } from "./inbound/Inbox.ts"
 import { Intake } from "./inbound/Intake.ts"
 import { Preparation } from "./inbound/Preparation.ts"
-import { PreparationRunner } from "./inbound/PreparationRunner.ts"
 import { QueueLimits } from "./inbound/QueueLimits.ts"
 import { Channels } from "./outbound/Channels.ts"
 import { Outbox } from "./outbound/Outbox.ts"
 import { Progress } from "./outbound/Progress.ts"
 import { Secrets } from "./outbound/secrets/Secrets.ts"
-import { type Tables } from "./ports/Tables.ts"
+import { Uploads } from "./outbound/Uploads.ts"
+import type { Tables } from "./ports/Tables.ts"
 import { confirmationsLayer } from "./prompts/Confirm.ts"
 import { Prompts } from "./prompts/Prompts.ts"
 import { Routes } from "./routes/Routes.ts"
 import { Commands } from "./runtime/Commands.ts"
 import { Config } from "./runtime/Config.ts"
-import { type Section } from "./runtime/ConfigKeys.ts"
+import type { Section } from "./runtime/ConfigKeys.ts"
 import { Endpoints } from "./runtime/Endpoints.ts"
 import { Hooks } from "./runtime/Hooks.ts"
 import { HostDrivers } from "./runtime/HostDrivers.ts"
 import { Lifecycle } from "./runtime/Lifecycle.ts"
+import { configFile, databaseFile, type Folders } from "./runtime/Paths.ts"
 import { Subjects } from "./runtime/Subjects.ts"
 import { Tools } from "./runtime/Tools.ts"
 import { AutoStart } from "./sessions/AutoStart.ts"
@@ -36,31 +37,27 @@ import { watchLateForwards } from "./turns/LateForwards.ts"
 import { SessionHub } from "./turns/SessionHub.ts"
 import { Turns } from "./turns/Turns.ts"
 
-export interface CoreOptions {
-  readonly configFile: string
-  readonly sections: ReadonlyArray<Section<unknown>>
-  /** A path, or `:memory:`. */
-  readonly database: string
-  readonly tables: ReadonlyArray<Tables>
-  /** Go on in memory when the database fails, instead of failing. */
-  readonly degradable?: boolean
-}
-
 /** All of core's services, each built on those below it. `Broker.ts` puts the features on top. */
-export const coreLayer = ({ configFile, sections, database, tables, degradable }: CoreOptions) =>
+export const coreLayer = (
+  paths: Folders,
+  sections: ReadonlyArray<Section<unknown>>,
+  tables: ReadonlyArray<Tables>,
+  degradable?: boolean,
+  database = databaseFile(paths),
+) =>
   Layer.scopedDiscard(Effect.all([watchLateForwards, forgetDeletedRoutes])).pipe(
-    Layer.provideMerge(Layer.mergeAll(PreparationRunner.layer, Progress.layer, StoreWatch.layer)),
+    Layer.provideMerge(StoreWatch.layer),
     Layer.provideMerge(Layer.mergeAll(Status.layer, SessionHub.layer, Intake.layer)),
     Layer.provideMerge(Layer.mergeAll(Turns.layer, Attach.layer, confirmationsLayer)),
-    Layer.provideMerge(Delivery.layer),
-    Layer.provideMerge(Layer.mergeAll(Claims.layer, Prompts.layer, QueueLimits.layer)),
+    Layer.provideMerge(Layer.mergeAll(Delivery.layer, Claims.layer)),
+    Layer.provideMerge(Layer.mergeAll(Progress.layer, Prompts.layer, QueueLimits.layer)),
     Layer.provideMerge(Outbox.layer),
     Layer.provideMerge(Layer.mergeAll(Channels.layer, Inbox.layer, AutoStart.layer, TurnStopper.layer)),
-    Layer.provideMerge(Layer.mergeAll(Routes.layer, Sessions.layer)),
+    Layer.provideMerge(Layer.mergeAll(Routes.layer, Sessions.layer, Uploads.layer)),
     Layer.provideMerge(TurnRecords.layer),
     Layer.provideMerge(Store.layer(database, tables, degradable)),
     Layer.provideMerge(Secrets.layer(sections)),
-    Layer.provideMerge(Config.layer(configFile, sections)),
+    Layer.provideMerge(Config.layer(configFile(paths), sections)),
     Layer.provideMerge(
       Layer.mergeAll(
         Hooks.layer,

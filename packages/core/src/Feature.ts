@@ -1,13 +1,12 @@
+// Core as a feature: its tables, operations and recovery, and the services that keep files in the state folder.
 import { Effect, Layer } from "effect"
 import { Delivery } from "./inbound/Delivery.ts"
 import { registerDownloader } from "./inbound/Downloader.ts"
 import { Downloads } from "./inbound/Downloads.ts"
 import { Intake } from "./inbound/Intake.ts"
-import { PreparationRunner } from "./inbound/PreparationRunner.ts"
 import { Outbox } from "./outbound/Outbox.ts"
 import { Progress, verbose } from "./outbound/Progress.ts"
 import { unmask } from "./outbound/secrets/Unmask.ts"
-import { Uploads } from "./outbound/Uploads.ts"
 import { Pictures } from "./prompts/Pictures.ts"
 import { Prompts } from "./prompts/Prompts.ts"
 import { coreSection } from "./runtime/Config.ts"
@@ -15,7 +14,6 @@ import { feature } from "./runtime/Feature.ts"
 import { StoreWatch } from "./status/Degraded.ts"
 import { help } from "./status/Help.ts"
 import { queueCommands } from "./status/QueueCommands.ts"
-// Core as a feature: its tables, operations and recovery, and the services that keep files in the state folder.
 import { queueOperations } from "./status/QueueOperations.ts"
 import { announceRestart, restart } from "./status/Restart.ts"
 import { statusInChat } from "./status/StatusCommands.ts"
@@ -32,7 +30,6 @@ const start = Effect.gen(function* () {
   yield* (yield* Delivery).recover
   yield* (yield* SessionHub).recover
   yield* (yield* Intake).recover
-  yield* (yield* PreparationRunner).recover
   yield* (yield* Progress).recover
   yield* (yield* Pictures).recover
   yield* announceRestart
@@ -44,7 +41,7 @@ export const core = feature({
   tables: [coreTables],
   layer: Layer.provideMerge(
     Layer.merge(Layer.scopedDiscard(registerDownloader), Pictures.layer),
-    Layer.merge(Downloads.layer, Uploads.layer),
+    Downloads.layer,
   ),
   operations: [
     statusInChat,

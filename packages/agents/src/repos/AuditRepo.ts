@@ -1,10 +1,10 @@
-import { secretFileIn } from "@c3/core/outbound/secrets/SecretFiles"
+// Every tool call of a managed session, and who allowed it.
 import type { ToolUse } from "@c3/core/ports/Runner"
 import type { PromptRow } from "@c3/core/prompts/PromptRepo"
 import { Hooks } from "@c3/core/runtime/Hooks"
-// Every tool call of a managed session, and who allowed it.
 import { rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
+import { secretFileIn } from "@c3/util/SecretFiles"
 import { shorten } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
 

@@ -26,7 +26,7 @@ export const makeCardInput = Effect.gen(function* () {
   const doubleTaps = yield* makeDoubleTaps
   const reminded = new Map<number, string>()
 
-  /** Gives the toast. */
+  /** Returns the toast. */
   const tap = Effect.fnUntraced(function* ({ channel, data, chat, messageId, sender }: ButtonTapped) {
     const [id = "", action = ""] = parseCardButton(data) ?? []
     const prompt = yield* prompts.find(id)
@@ -41,12 +41,12 @@ export const makeCardInput = Effect.gen(function* () {
     if (progress && !(yield* doubleTaps.admit(route, sender, prompt, action)))
       return "That came too soon after your last tap. Read this one, then tap again."
     if (progress) yield* prompts.advance(prompt, progress, sender)
-    // A send whose outcome was unknown may have left a twin of the card. It must not keep live buttons.
+    // A send whose outcome was unknown may have left a copy of the card. It must not keep live buttons.
     if (card && card.messageId !== messageId && (outcome ?? (progress && "verdict" in progress)))
       yield* outbox.overwrite(
         route.id,
         messageId,
-        // The twin is not edited again, so it may show only an end that is final.
+        // The copy is not edited again, so it may show only an end that is final.
         prompt.state === "closed" ? renderCard(prompt) : POSTED_TWICE,
       )
     return outcome ?? (progress ? "" : "The card has moved on. Look at it again.")
@@ -66,9 +66,9 @@ export const makeCardInput = Effect.gen(function* () {
   })
 
   /** A session takes in nothing while it waits on a card, which would look like silence. Said once per card. */
-  const remind = Effect.fnUntraced(function* (newest: ReadonlyMap<number, Message>) {
+  const remind = Effect.fnUntraced(function* (newestIn: (route: number) => Message | undefined) {
     for (const prompt of yield* prompts.waiting) {
-      const message = newest.get(prompt.route)
+      const message = newestIn(prompt.route)
       if (!message || message.event || prompt.card === undefined || reminded.get(prompt.route) === prompt.id)
         continue
       const card = yield* outbox.sentAs(prompt.card)

@@ -1,3 +1,5 @@
+// Runs the chat commands that intake has stored. A route's commands run in order, on a fiber apart from delivery.
+// An urgent one has a fiber of its own, so it waits for no other.
 import { afterPendingWork } from "@c3/util/EventLoop"
 import { count, preview } from "@c3/util/Text"
 import { Clock, Duration, Effect } from "effect"
@@ -8,12 +10,9 @@ import { Routes } from "../routes/Routes.ts"
 import { buttonVersion, type Command, Commands, type Invocation } from "../runtime/Commands.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { runOnSubjects, Subjects } from "../runtime/Subjects.ts"
-import { makeWorkers, type Next } from "../runtime/Workers.ts"
+import { logAbout, makeWorkers, type Next } from "../runtime/Workers.ts"
 import { JUST_FINISHED, TurnStopper } from "../sessions/SessionControls.ts"
 import { Sessions } from "../sessions/Sessions.ts"
-// Runs the chat commands that intake has stored. A route's commands run in order, on a fiber apart from delivery.
-// An urgent one has a fiber of its own, so it waits for no other.
-import { idsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { describeDefect, untilStored } from "../store/StoreFaults.ts"
 import { Inbox, type Row } from "./Inbox.ts"
@@ -22,7 +21,7 @@ import { Inbox, type Row } from "./Inbox.ts"
 const ALBUM_GAP = Duration.seconds(1)
 
 export const makeCommandRunner = Effect.gen(function* () {
-  const { transaction, sql } = yield* Store
+  const { transaction } = yield* Store
   const commands = yield* Commands
   const inbox = yield* Inbox
   const outbox = yield* Outbox
@@ -89,11 +88,12 @@ export const makeCommandRunner = Effect.gen(function* () {
 
   const execute = Effect.fnUntraced(
     function* (row: Row) {
+      yield* logAbout(sessions.logContext(row.route))
       active.add(row.id)
       yield* inbox.setState([row], "running")
       const passed = yield* overtaken(row)
       const answer = yield* run(row)
-      // The command has had its effect, so only the saving of its answer is tried again.
+      // The command has had its effect, so only the saving of its answer is retried.
       yield* untilStored(finish(row, answer))
       if (passed === 0) return
       const text = `⏳ ${count(passed, "earlier message")} had yet to be transcribed or downloaded, and will still be delivered.`
@@ -108,16 +108,12 @@ export const makeCommandRunner = Effect.gen(function* () {
 
   /** Running one again could repeat its effect, so a command that a crash cut short is only reported. */
   const reportCutShort = Effect.fnUntraced(function* (route: number) {
-    for (const row of yield* inbox.list(route, "running"))
-      if (!active.has(row.id))
-        yield* finish(
-          row,
-          say(
-            "⚠️ c3 restarted while running ",
-            code(preview(commandLine(row.message))),
-            ". Check /status, and send it again if need be.",
-          ),
-        )
+    for (const row of yield* inbox.list(route, "running")) {
+      if (active.has(row.id)) continue
+      const line = code(preview(commandLine(row.message)))
+      const advice = ". Check /status, and send it again if need be."
+      yield* finish(row, say("⚠️ c3 restarted while running ", line, advice))
+    }
   }, transaction)
 
   const inOrder = yield* makeWorkers(
@@ -135,6 +131,7 @@ export const makeCommandRunner = Effect.gen(function* () {
       yield* execute(row)
       return "again"
     }),
+    sessions.logContext,
   )
 
   const urgent = yield* makeWorkers(
@@ -156,11 +153,6 @@ export const makeCommandRunner = Effect.gen(function* () {
   yield* hooks.on("routeChanged", ({ route }) =>
     waitingForFiles.has(route) ? inOrder.wake(route) : Effect.void,
   )
-  const recover = Effect.flatMap(
-    idsOf(sql`
-      select id from routes
-      where exists (select 1 from inbox where route = routes.id and state in ('command', 'urgent', 'running'))`),
-    Effect.forEach(wake, { discard: true }),
-  )
+  const recover = Effect.flatMap(inbox.routesWith("command", "urgent", "running"), Effect.forEach(wake))
   return { wake, recover, idle: Effect.zipRight(urgent.idle, inOrder.idle) }
 })

@@ -1,3 +1,4 @@
+// Moves each route's inbox to its holder, one batch at a time, or says that it is held.
 import { unlessAlarmed } from "@c3/util/Alarm"
 import { randomId } from "@c3/util/RandomId"
 import { refuse } from "@c3/util/Refusal"
@@ -7,7 +8,7 @@ import { Channels } from "../outbound/Channels.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import { say } from "../ports/Content.ts"
 import { quotable } from "../ports/Message.ts"
-import type { Batch, Session } from "../ports/Session.ts"
+import { type Batch, MAX_BATCH, type Session } from "../ports/Session.ts"
 import { isPushable, limitAt, type SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { routeChoice } from "../routes/RouteSettings.ts"
@@ -24,95 +25,29 @@ import { Transaction } from "../store/Transaction.ts"
 import { frameEnd, frameMessages } from "./Framing.ts"
 import { Inbox, type Row } from "./Inbox.ts"
 import { QueueLimits } from "./QueueLimits.ts"
+import {
+  type Attempt,
+  type Fetch,
+  fetchesOf,
+  IDLE,
+  type Push,
+  pushOf,
+  type RouteState,
+  tokensOf,
+  without,
+} from "./RouteState.ts"
 
-export const MAX_BATCH = 50
 /** Hosts replace a much larger tool result with a file path, which loses the receipt. */
 const MAX_BATCH_CHARACTERS = 40_000
 export const FETCH_RESERVATION = Duration.seconds(60)
 /** How long the Held notice waits for a session that is starting or reconnecting. */
-export const START_GRACE = Duration.seconds(10)
+const START_GRACE = Duration.seconds(10)
 /** Messages that come this soon after the notice of a usage limit get no Held notice on top. */
 const LIMIT_NOTICE_LASTS = Duration.minutes(10)
 const MAX_GATHERING = Duration.seconds(10)
 
 /** Which Held notice the route has had for its present backlog. */
 export const HELD_NOTICE = routeChoice("held", ["told", "degraded"], undefined)
-
-interface Attempt {
-  readonly token: string
-  readonly session: SessionState
-  readonly port: Session | undefined
-  /** A fetch lapses then. A push lasts as long as its driver says. */
-  readonly lapsesAt?: number
-  readonly abandoned?: Deferred.Deferred<void>
-}
-
-interface Push extends Attempt {
-  readonly port: Session
-  readonly abandoned: Deferred.Deferred<void>
-}
-
-interface Offer {
-  readonly attempt: Push
-  readonly batch: Batch
-  committed: boolean
-}
-
-/** Messages that wait for more to come. */
-interface Gathering {
-  readonly began: number
-  readonly until: number
-  readonly amount: number
-  /** When the route's fiber will look again by itself. */
-  looksAt: number
-}
-
-export interface Fetched {
-  /** Undefined when nothing was reserved. */
-  readonly batch: Batch | undefined
-  readonly remaining: number
-  /** Rows that a push or an earlier fetch has in hand. */
-  readonly onTheirWay: number
-}
-
-/** Moves each route's inbox to its holder, one batch at a time, or says that it is held. */
-export class Delivery extends Context.Tag("c3/core/Delivery")<
-  Delivery,
-  {
-    /** Reserves the oldest rows until their receipt, or for 60 s. */
-    readonly fetch: (session: SessionState, route: number, limit: number) => Effect.Effect<Fetched>
-    /** The rows that `fetch` would give, without reserving them. */
-    readonly peek: (session: SessionState, route: number, limit: number) => Effect.Effect<ReadonlyArray<Row>>
-    /** Ends an attempt, whether or not its rows were retired. */
-    readonly finish: (route: number, token: string) => Effect.Effect<void>
-    /**
-     * The transaction has stored all of its messages. Unless more are expected, this offers them in the same
-     * commit, so that only one sync stands between a message and its push.
-     */
-    readonly arrived: (
-      route: number,
-      amount: number,
-      expectMoreMs: number,
-    ) => Effect.Effect<void, never, Transaction>
-    /** That transaction failed. */
-    readonly withdraw: Effect.Effect<void>
-    /** The tokens of the route's live attempts. */
-    readonly inFlightTokens: (route: number) => ReadonlyArray<string>
-    readonly isFetch: (route: number, token: string) => boolean
-    /** Keeps the route's messages back until `resume`. A push that is under way goes on. */
-    readonly pause: (route: number) => void
-    readonly isPaused: (route: number) => boolean
-    readonly resume: (route: number) => Effect.Effect<void>
-    /** Delivers what the last run left queued. */
-    readonly recover: Effect.Effect<void>
-    readonly idle: Effect.Effect<void>
-  }
->() {
-  static readonly layer = Layer.scoped(
-    Delivery,
-    Effect.suspend(() => makeDelivery()),
-  )
-}
 
 const fitting = (rows: ReadonlyArray<Row>): ReadonlyArray<Row> => {
   let size = 0
@@ -128,7 +63,7 @@ const backlogSubject = (route: number): string => `backlog ${route}`
 export const mayRead = (session: SessionState, { message }: Row): boolean =>
   message.sender.role !== "member" || !session.autoApproves
 
-const makeDelivery = Effect.fnUntraced(function* () {
+const make = Effect.gen(function* () {
   const { transaction, afterCommit, inMemory } = yield* Store
   const lifecycle = yield* Lifecycle
   const channels = yield* Channels
@@ -140,39 +75,48 @@ const makeDelivery = Effect.fnUntraced(function* () {
   const hooks = yield* Hooks
   const autoStart = yield* AutoStart
   const config = yield* Config
-  const paused = new Set<number>()
-  const attempts = new Map<number, ReadonlyArray<Attempt>>()
-  const gathering = new Map<number, Gathering>()
-  /** Batches that intake has offered, for the route's fiber to push. */
-  const offers = new Map<number, Offer>()
+  const states = new Map<number, RouteState>()
 
-  const attemptsOn = (route: number): ReadonlyArray<Attempt> => attempts.get(route) ?? []
-  const inFlightTokens = (route: number): ReadonlyArray<string> => attemptsOn(route).map(({ token }) => token)
-  const keepAttempts = (route: number, keep: (attempt: Attempt) => boolean): void => {
-    const kept = attemptsOn(route).filter(keep)
-    if (kept.length > 0) attempts.set(route, kept)
-    else attempts.delete(route)
+  const stateOf = (route: number): RouteState => {
+    if (!states.has(route)) states.set(route, { flight: IDLE })
+    return states.get(route) as RouteState
+  }
+  const inFlightTokens = (route: number): ReadonlyArray<string> => tokensOf(stateOf(route).flight)
+  const endAttempts = (route: number, hasEnded: (attempt: Push | Fetch) => boolean): void => {
+    const state = stateOf(route)
+    state.flight = without(state.flight, hasEnded)
   }
 
-  /** One transaction picks and marks the rows, so that no row is ever in two attempts. */
-  const begin = Effect.fnUntraced(function* (route: number, limit: number, attempt: Attempt) {
+  /** Picks rows and marks them as offered. The transaction makes sure that no row is ever in two attempts. */
+  const pick = Effect.fnUntraced(function* (
+    route: number,
+    limit: number,
+    attempt: Push | Fetch,
+    next: "Offering" | "Pushing" = "Pushing",
+  ) {
     const { session, token } = attempt
-    // Only a fetch may overtake, and only another fetch: anything else could change the order.
-    const blocked = attemptsOn(route).some((other) => other.abandoned ?? attempt.abandoned)
-    if (blocked || sessions.holder(route) !== session) return undefined
+    const isPush = "abandoned" in attempt
+    const { _tag } = stateOf(route).flight
+    if (!(_tag === "Idle" || (_tag === "Reserved" && !isPush)) || sessions.holder(route) !== session)
+      return undefined
     let ready = yield* inbox.ready(route, limit, inFlightTokens(route))
     while (ready.some((row) => !mayRead(session, row))) {
+      const refused = ready.filter((row) => !mayRead(session, row))
       yield* limits.setAside(
         route,
-        ready.filter((row) => !mayRead(session, row)),
+        refused,
         "only operators may write to a session that runs tools without asking",
       )
       ready = yield* inbox.ready(route, limit, inFlightTokens(route))
     }
-    const rows = fitting(ready.slice(0, attempt.abandoned && attempt.port?.batchSize?.(ready)))
+    const rows = fitting(ready.slice(0, isPush ? attempt.port.batchSize?.(ready) : undefined))
     if (rows.length === 0) return undefined
     yield* inbox.offer(rows, token, session.info.id)
-    attempts.set(route, [...attemptsOn(route), attempt])
+    const state = stateOf(route)
+    state.flight = isPush
+      ? { _tag: next, push: attempt }
+      : { _tag: "Reserved", fetches: [...fetchesOf(state.flight), attempt] }
+
     const items = rows.map(({ message, possibleRepeat }) => ({ message, possibleRepeat }))
     let text: string | undefined
     return {
@@ -192,7 +136,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
   ): session is SessionState & { port: Session } =>
     session?.state._tag === "Ready" &&
     !limitAt(session, now) &&
-    !paused.has(session.route as number) &&
+    !stateOf(session.route as number).isPaused &&
     lifecycle.phase() === "running"
   const newPush = (session: SessionState & { port: Session }): Push => ({
     token: randomId(),
@@ -201,18 +145,13 @@ const makeDelivery = Effect.fnUntraced(function* () {
     abandoned: Deferred.unsafeMake(FiberId.none),
   })
 
-  const dropOffer = (route: number): void => {
-    keepAttempts(route, (attempt) => attempt !== offers.get(route)?.attempt)
-    offers.delete(route)
-  }
-
-  /** False when there was nothing to push. */
+  /** Returns false when there was nothing to push. */
   const push = Effect.fnUntraced(
     function* (route: number, attempt: Push, offered?: Batch) {
       const { session, port } = attempt
-      const live = (): boolean => attemptsOn(route).includes(attempt)
-      const batch = offered ?? (yield* begin(route, MAX_BATCH, attempt))
-      if (!batch || !live()) return batch !== undefined
+      const isInFlight = (): boolean => pushOf(stateOf(route).flight) === attempt
+      const batch = offered ?? (yield* pick(route, MAX_BATCH, attempt))
+      if (!batch || !isInFlight()) return batch !== undefined
       const result = yield* port.deliver(batch).pipe(
         Effect.catchAllDefect((defect) =>
           Effect.zipRight(
@@ -223,7 +162,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
         (delivering) => unlessAlarmed(delivering, attempt.abandoned),
         Effect.either,
       )
-      if (live()) {
+      if (isInFlight()) {
         const reason = Either.isLeft(result) ? result.left.message : "it gave no receipt"
         yield* sessions.signal(session, ReachEvent.PushFailed({ reason }))
         yield* Effect.logWarning(`Delivery to ${routes.get(route).name} failed: ${reason}`)
@@ -233,7 +172,7 @@ const makeDelivery = Effect.fnUntraced(function* () {
     (pushing, route, attempt) =>
       Effect.ensuring(
         pushing,
-        Effect.sync(() => keepAttempts(route, (other) => other !== attempt)),
+        Effect.sync(() => endAttempts(route, (other) => other === attempt)),
       ),
   )
 
@@ -262,33 +201,31 @@ const makeDelivery = Effect.fnUntraced(function* () {
     yield* routes.setSetting(route, HELD_NOTICE, told)
   }, transaction)
 
-  const endBacklog = (route: number): Effect.Effect<void> =>
-    transaction(
-      Effect.zipRight(
-        outbox.retireButtons(backlogSubject(route)),
-        routes.setSetting(route, HELD_NOTICE, undefined),
-      ),
-    )
+  const endBacklogIfEmpty = Effect.fnUntraced(function* (route: number) {
+    if ((yield* inbox.list(route, "queued", 1)).length > 0) return
+    const retiring = outbox.retireButtons(backlogSubject(route))
+    yield* transaction(Effect.zipRight(retiring, routes.setSetting(route, HELD_NOTICE, undefined)))
+  })
 
   const step = Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
-    const offer = offers.get(route)
-    if (offer && !offer.committed) return "idle"
-    if (offer && offers.delete(route))
-      return yield* Effect.as(push(route, offer.attempt, offer.batch), "again" as const)
+    const state = stateOf(route)
+    const { flight } = state
+    if (flight._tag === "Offering") return "idle"
+    if (flight._tag === "Offered") {
+      state.flight = { _tag: "Pushing", push: flight.push }
+      yield* push(route, flight.push, flight.batch)
+      return "again"
+    }
     const now = yield* Clock.currentTimeMillis
-    keepAttempts(route, ({ lapsesAt = Infinity }) => lapsesAt > now)
-    const gathered = gathering.get(route)
-    if (gathered && gathered.until > now) return Duration.millis((gathered.looksAt = gathered.until) - now)
-    gathering.delete(route)
-    if (
-      routes.setting(route, HELD_NOTICE) !== undefined &&
-      (yield* inbox.list(route, "queued", 1)).length === 0
-    )
-      yield* endBacklog(route)
+    endAttempts(route, (attempt) => "lapsesAt" in attempt && attempt.lapsesAt <= now)
+    state.checksAt = state.gathering?.until
+    if (state.checksAt !== undefined && state.checksAt > now) return Duration.millis(state.checksAt - now)
+    state.gathering = state.checksAt = undefined
+    if (routes.setting(route, HELD_NOTICE) !== undefined) yield* endBacklogIfEmpty(route)
 
     if (lifecycle.phase() !== "running") return "idle"
     const session = sessions.holder(route)
-    const reserved = attemptsOn(route)[0]?.lapsesAt
+    const reserved = fetchesOf(state.flight)[0]?.lapsesAt
     const rest = reserved === undefined ? "idle" : Duration.millis(reserved - now)
     if (takesPush(session, now)) return (yield* push(route, newPush(session))) ? "again" : rest
     const wakeAt = (time: number): Next => Duration.millis(Math.min(time, reserved ?? Infinity) - now)
@@ -301,93 +238,107 @@ const makeDelivery = Effect.fnUntraced(function* () {
       return newest ? wakeAt(limit.until) : rest
     }
     if (isPushable(session)) return rest
-    const state = session?.state
-    if (state?._tag === "Away" || state?._tag === "Starting") {
-      const graceEnds = state.since + Duration.toMillis(START_GRACE)
+    const reach = session?.state
+    if (reach?._tag === "Away" || reach?._tag === "Starting") {
+      const graceEnds = reach.since + Duration.toMillis(START_GRACE)
       if (graceEnds > now) return Duration.millis(graceEnds - now)
     }
-    if (session && state?._tag === "BackingOff") {
-      if (state.retryAt <= now)
+    if (session && reach?._tag === "BackingOff") {
+      if (reach.retryAt <= now)
         return yield* Effect.as(sessions.signal(session, ReachEvent.RetryDue()), "again" as const)
       yield* tellHeld(route)
-      return wakeAt(state.retryAt)
+      return wakeAt(reach.retryAt)
     }
     if (session || !autoStart.expectsSession(route)) yield* tellHeld(route)
     else if ((yield* inbox.ready(route, 1, [])).length > 0) yield* hooks.emit("sessionWanted", { route })
     return rest
   })
 
-  const workers = yield* makeWorkers("Route", step)
+  const workers = yield* makeWorkers("Route", step, sessions.logContext)
 
-  yield* hooks.on("routeChanged", ({ route }) =>
-    Effect.suspend(() => {
-      keepAttempts(route, ({ session, port, abandoned }) => {
-        const valid = sessions.holder(route) === session && session.port === port
-        if (!valid && abandoned) Deferred.unsafeDone(abandoned, Effect.void)
-        return valid
-      })
-      const gathered = gathering.get(route)
-      return gathered && gathered.looksAt <= gathered.until ? Effect.void : workers.wake(route)
-    }),
-  )
+  yield* hooks.on("routeChanged", ({ route }) => {
+    const isStale = ({ session, port }: Attempt): boolean =>
+      sessions.holder(route) !== session || session.port !== port
+    const { flight, gathering, checksAt = Infinity } = stateOf(route)
+    if ("push" in flight && isStale(flight.push)) Deferred.unsafeDone(flight.push.abandoned, Effect.void)
+    endAttempts(route, isStale)
+    return gathering && checksAt <= gathering.until ? Effect.void : workers.wake(route)
+  })
 
-  return Delivery.of({
-    fetch: Effect.fnUntraced(function* (session, route, limit) {
+  /** Changes a route's state when the effect runs, and wakes its fiber. */
+  const update = (route: number, change: (state: RouteState) => unknown): Effect.Effect<void> =>
+    Effect.suspend(() => (change(stateOf(route)), workers.wake(route)))
+
+  return {
+    /**
+     * Reserves the oldest rows until their receipt, or for 60 s. `batch` is undefined when nothing was reserved, and
+     * `onTheirWay` counts the rows of a push or an earlier fetch.
+     */
+    fetch: Effect.fnUntraced(function* (session: SessionState, route: number, limit: number) {
       const lapsesAt = (yield* Clock.currentTimeMillis) + Duration.toMillis(FETCH_RESERVATION)
       const attempt = { token: randomId(), session, port: session.port, lapsesAt }
-      const batch = yield* begin(route, Math.min(limit, MAX_BATCH), attempt)
+      const batch: Batch | undefined = yield* pick(route, Math.min(limit, MAX_BATCH), attempt)
       const remaining = yield* inbox.countQueued(route, inFlightTokens(route))
       const onTheirWay = (yield* inbox.countQueued(route)) - remaining - (batch?.items.length ?? 0)
       yield* workers.wake(route)
       return { batch, remaining, onTheirWay }
     }, transaction),
-    peek: (session, route, limit) =>
+    /** The rows that `fetch` would return, without reserving them. */
+    peek: (session: SessionState, route: number, limit: number) =>
       Effect.map(inbox.ready(route, Math.min(limit, MAX_BATCH), inFlightTokens(route)), (rows) =>
         fitting(rows.filter((row) => mayRead(session, row))),
       ),
-    finish: (route, token) =>
-      afterCommit(
-        Effect.suspend(() => {
-          keepAttempts(route, (attempt) => attempt.token !== token)
-          return workers.wake(route)
-        }),
-      ),
-    arrived: Effect.fnUntraced(function* (route, added, expectMoreMs) {
+    /** Ends an attempt, whether or not its rows were retired. */
+    finish: (route: number, token: string) =>
+      afterCommit(update(route, () => endAttempts(route, (attempt) => attempt.token === token))),
+    /**
+     * The transaction has stored all of its messages. Unless more are expected, this offers them in the same
+     * commit, so that only one sync stands between a message and its push.
+     */
+    arrived: Effect.fnUntraced(function* (route: number, added: number, expectMoreMs: number) {
+      const state = stateOf(route)
       const now = yield* Clock.currentTimeMillis
-      const { began = now, amount = 0, looksAt = Infinity } = gathering.get(route) ?? {}
+      const { began = now, amount = 0 } = state.gathering ?? {}
       const cap = began + Math.max(expectMoreMs, Duration.toMillis(MAX_GATHERING))
       const until = amount + added >= MAX_BATCH ? now : Math.min(now + expectMoreMs, cap)
       const session = sessions.holder(route)
-      // A new message brings the next try forward.
-      if (
-        session?.state._tag === "BackingOff" &&
-        now - session.state.failedAt >= Duration.toMillis(FIRST_RETRY)
-      )
+      const failedAt = session?.state._tag === "BackingOff" ? session.state.failedAt : Infinity
+      // A new message brings the retry forward.
+      if (session && now - failedAt >= Duration.toMillis(FIRST_RETRY))
         yield* sessions.signal(session, ReachEvent.RetryDue())
-      if (until > now) return void gathering.set(route, { began, until, looksAt, amount: amount + added })
-      gathering.delete(route)
-      if (offers.get(route)?.committed === false) dropOffer(route)
+      if (until > now) return void (state.gathering = { began, until, amount: amount + added })
+      state.gathering = state.checksAt = undefined
+      if (state.flight._tag === "Offering") state.flight = IDLE
       if (!takesPush(session, now)) return
-      const attempt = newPush(session)
-      const batch = yield* begin(route, MAX_BATCH, attempt)
+      const push = newPush(session)
+      const batch = yield* pick(route, MAX_BATCH, push, "Offering")
       if (!batch) return
-      const offer = { attempt, batch, committed: false }
-      offers.set(route, offer)
-      yield* (yield* Transaction).afterCommit(
-        Effect.suspend(() => ((offer.committed = true), workers.wake(route))),
-      )
+      const committed = update(route, ({ flight }) => {
+        if (pushOf(flight) === push) state.flight = { _tag: "Offered", push, batch }
+      })
+      yield* (yield* Transaction).afterCommit(committed)
     }),
-    withdraw: Effect.suspend(() => {
-      const routesWithOffers = [...offers].filter(([, { committed }]) => !committed).map(([route]) => route)
-      routesWithOffers.forEach(dropOffer)
-      return Effect.forEach(routesWithOffers, workers.wake, { discard: true })
+    /** That transaction failed. */
+    withdraw: Effect.gen(function* () {
+      for (const [route, { flight }] of states)
+        if (flight._tag === "Offering") yield* update(route, (state) => (state.flight = IDLE))
     }),
     inFlightTokens,
-    isFetch: (route, token) => attemptsOn(route).some((it) => it.token === token && !it.abandoned),
-    pause: (route) => void paused.add(route),
-    isPaused: (route) => paused.has(route),
-    resume: (route) => Effect.suspend(() => (paused.delete(route), workers.wake(route))),
-    recover: Effect.flatMap(inbox.routesWithQueue, Effect.forEach(workers.wake, { discard: true })),
+    isFetch: (route: number, token: string) =>
+      fetchesOf(stateOf(route).flight).some((it) => it.token === token),
+    /** Keeps the route's messages back until `resume`. A push that is in flight goes on. */
+    pause: (route: number): void => void (stateOf(route).isPaused = true),
+    isPaused: (route: number) => stateOf(route).isPaused === true,
+    resume: (route: number) => update(route, (state) => (state.isPaused = false)),
+    /** Delivers what the last run left queued. */
+    recover: workers.wakeAll(inbox.routesWith("queued")),
     idle: workers.idle,
-  })
+  }
 })
+
+export class Delivery extends Context.Tag("c3/core/Delivery")<
+  Delivery,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.scoped(Delivery, make)
+}

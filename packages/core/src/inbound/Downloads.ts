@@ -1,23 +1,20 @@
+// The folder of files that people sent. A file stays while a queued message names it.
 import { safeName } from "@c3/util/FileNames"
 import { randomId } from "@c3/util/RandomId"
 import { sweep } from "@c3/util/Sweep"
-import { Context, Duration, Effect, Layer, Schema } from "effect"
+import { Context, Duration, Effect, Layer } from "effect"
 import { createHash } from "node:crypto"
 import { existsSync } from "node:fs"
 import { mkdir, rename, writeFile } from "node:fs/promises"
 import { basename, extname, join } from "node:path"
 import { Channels } from "../outbound/Channels.ts"
 import { DownloadFailed } from "../ports/Channel.ts"
-import { Attachment, Message } from "../ports/Message.ts"
+import { Attachment } from "../ports/Message.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { downloadFolder, Paths } from "../runtime/Paths.ts"
-import { JsonColumn, rowsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
-
-/** `origin` is the message that brought the file, without its content. */
-const KnownFile = Schema.Struct({ attachment: JsonColumn(Attachment), origin: JsonColumn(Message) })
-export type KnownFile = typeof KnownFile.Type
-const knownFiles = rowsOf("attachments", KnownFile)
+import { deleteOldAttachments, findAttachment } from "./AttachmentRepo.ts"
+import { Inbox } from "./Inbox.ts"
 
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
@@ -27,8 +24,6 @@ declare module "../runtime/Hooks.ts" {
 }
 
 const RETENTION = { maxAge: Duration.days(30), maxBytes: 2 * 1024 ** 3, maxEntries: 5000 }
-
-const KEEP_KNOWN = 50_000
 
 /** Hosts and speech services go by the extension, and many kinds of attachment come with no name. */
 const EXTENSIONS: Record<string, string> = {
@@ -56,79 +51,65 @@ const fileName = (channel: string, { kind, fileId, name, mime }: Attachment): st
   return `${createHash("sha256").update(`${channel}:${fileId}`).digest("hex").slice(0, 12)}-${safe}${extension}`
 }
 
-/** The folder of files that people sent. A file stays while a queued message names it. */
-export class Downloads extends Context.Tag("c3/core/Downloads")<
-  Downloads,
-  {
-    /** One try. Gives the local path, at once if the file is already there. */
-    readonly fetch: (channel: string, attachment: Attachment) => Effect.Effect<string, DownloadFailed>
-    /** A file that was sent to this route, or drained into it. */
-    readonly find: (route: number, fileId: string) => Effect.Effect<KnownFile | undefined>
-    /** For a channel that is handed the bytes. They are on disk when it returns. */
-    readonly save: (
-      channel: string,
-      attachment: Attachment,
-      bytes: Uint8Array,
-    ) => Effect.Effect<string, DownloadFailed>
-  }
->() {
-  static readonly layer = Layer.effect(
-    Downloads,
-    Effect.gen(function* () {
-      const { sql } = yield* Store
-      const channels = yield* Channels
-      const folder = downloadFolder(yield* Paths)
+const make = Effect.gen(function* () {
+  const { sql } = yield* Store
+  const inbox = yield* Inbox
+  const channels = yield* Channels
+  const folder = downloadFolder(yield* Paths)
 
-      const save = (
-        channel: string,
-        attachment: Attachment,
-        bytes: Uint8Array,
-      ): Effect.Effect<string, DownloadFailed> =>
-        Effect.tryPromise({
-          try: async () => {
-            const path = join(folder, fileName(channel, attachment))
-            const draft = join(folder, `${randomId()}.tmp`)
-            await mkdir(folder, { recursive: true, mode: 0o700 })
-            await writeFile(draft, bytes, { mode: 0o600, flush: true })
-            await rename(draft, path)
-            return path
-          },
-          catch: (error) =>
-            new DownloadFailed({
-              retry: true,
-              message: `c3 cannot write to ${folder}: ${(error as Error).message}`,
-            }),
-        })
-
-      const hooks = yield* Hooks
-      yield* hooks.on(
-        "housekeeping",
-        Effect.fnUntraced(function* () {
-          const rows = yield* sql<{ path: string | null }>`
-            select attachment.value ->> 'path' as path from inbox, json_each(message, '$.attachments') as attachment`
-          const named = new Set(rows.map(({ path }) => basename(path ?? "")))
-          yield* sql`delete from attachments where rowid <= (select max(rowid) from attachments) - ${KEEP_KNOWN}`
-          yield* hooks.emit("downloadsSweeping", { keep: (path) => void named.add(basename(path)) })
-          yield* sweep(folder, { ...RETENTION, inUse: (name) => named.has(name) })
+  const save = (
+    channel: string,
+    attachment: Attachment,
+    bytes: Uint8Array,
+  ): Effect.Effect<string, DownloadFailed> =>
+    Effect.tryPromise({
+      try: async () => {
+        const path = join(folder, fileName(channel, attachment))
+        const draft = join(folder, `${randomId()}.tmp`)
+        await mkdir(folder, { recursive: true, mode: 0o700 })
+        await writeFile(draft, bytes, { mode: 0o600, flush: true })
+        await rename(draft, path)
+        return path
+      },
+      catch: (error) =>
+        new DownloadFailed({
+          retry: true,
+          message: `c3 cannot write to ${folder}: ${(error as Error).message}`,
         }),
-      )
+    })
 
-      return Downloads.of({
-        save,
-        find: (route, fileId) =>
-          knownFiles.first(sql`
-            select attachment, json_set(origin, '$.text', '') as origin from attachments
-            where route = ${route} and file_id = ${fileId}`),
-        fetch: Effect.fnUntraced(function* (routeChannel, attachment) {
-          const name = attachment.channel ?? routeChannel
-          const path = attachment.path ?? join(folder, fileName(name, attachment))
-          if (existsSync(path)) return path
-          const channel = channels.of({ channel: name })
-          if (!channel.download)
-            return yield* new DownloadFailed({ retry: false, message: "The file is no longer kept." })
-          return yield* save(name, attachment, yield* channel.download(attachment))
-        }),
-      })
+  const hooks = yield* Hooks
+  yield* hooks.on(
+    "housekeeping",
+    Effect.fnUntraced(function* () {
+      const named = new Set((yield* inbox.attachedPaths).map((path) => basename(path)))
+      yield* deleteOldAttachments(sql)
+      yield* hooks.emit("downloadsSweeping", { keep: (path) => void named.add(basename(path)) })
+      yield* sweep(folder, { ...RETENTION, inUse: (name) => named.has(name) })
     }),
   )
+
+  return {
+    /** For a channel that is handed the bytes. They are on disk when it returns. */
+    save,
+    /** A file that was sent to this route, or drained into it. */
+    find: (route: number, fileId: string) => findAttachment(sql, route, fileId),
+    /** One try. Returns the local path, at once if the file is already there. */
+    fetch: Effect.fnUntraced(function* (routeChannel: string, attachment: Attachment) {
+      const name = attachment.channel ?? routeChannel
+      const path = attachment.path ?? join(folder, fileName(name, attachment))
+      if (existsSync(path)) return path
+      const channel = channels.of({ channel: name })
+      if (!channel.download)
+        return yield* new DownloadFailed({ retry: false, message: "The file is no longer kept." })
+      return yield* save(name, attachment, yield* channel.download(attachment))
+    }),
+  }
+})
+
+export class Downloads extends Context.Tag("c3/core/Downloads")<
+  Downloads,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(Downloads, make)
 }

@@ -1,12 +1,14 @@
+// Turns what people do to a message into a row for that message's route.
 import { Clock, Effect } from "effect"
-import { makeRouteFinder } from "../outbound/MessageRoutes.ts"
+import { Outbox } from "../outbound/Outbox.ts"
+import { Progress } from "../outbound/Progress.ts"
 import type { ButtonTapped, EventArrived } from "../ports/Channel.ts"
 import type { Message, MessageEvent, PollResult } from "../ports/Message.ts"
-import { type SessionState } from "../ports/SessionState.ts"
+import type { SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { buttonCommand } from "../runtime/Commands.ts"
 import { Sessions } from "../sessions/Sessions.ts"
-import { Store } from "../store/Store.ts"
+import type { SeenRepo } from "./SeenRepo.ts"
 
 /** From an operator, these interrupt the running turn. */
 const STOP_REACTIONS = new Set(["👎", "🤮", "🤬"])
@@ -44,18 +46,16 @@ export interface Located {
   readonly isCommand: boolean
 }
 
-/** Turns what people do to a message into a row for that message's route. */
-export const makeEventReader = Effect.gen(function* () {
-  const { sql } = yield* Store
-  const routeOf = yield* makeRouteFinder
+export const makeEventReader = Effect.fnUntraced(function* (seen: SeenRepo) {
+  const outbox = yield* Outbox
+  const progress = yield* Progress
   const sessions = yield* Sessions
   const routes = yield* Routes
 
   /** On a progress message it stops the session that is shown there, and on any other the route's holder. */
   const sessionToStop = Effect.fnUntraced(function* (route: number, messageId: number) {
-    const [shown] = yield* sql<{ session: string }>`
-      select session from progress where route = ${route} and message_id = ${messageId}`
-    const session = shown ? sessions.get(shown.session) : sessions.holder(route)
+    const shown = yield* progress.sessionShownIn(route, messageId)
+    const session = shown === undefined ? sessions.holder(route) : sessions.get(shown)
     return session?.working && (session.route ?? session.info.reportsTo) === route ? session : undefined
   })
 
@@ -65,7 +65,7 @@ export const makeEventReader = Effect.gen(function* () {
     thread?: number,
   ) {
     const route =
-      (yield* routeOf({ channel, chat }, messageId)) ??
+      (yield* outbox.routeOf({ channel, chat }, messageId)) ??
       (thread === undefined ? undefined : routes.find({ channel, chat, thread })?.id)
     if (route === undefined) return undefined
     const stops =
@@ -80,32 +80,20 @@ export const makeEventReader = Effect.gen(function* () {
     return { route, message, isCommand: command !== undefined } satisfies Located
   })
 
-  /** A tap on anything but a card. Gives the toast too. */
+  /** A tap on anything but a card. Returns the toast too. */
   const readTap = Effect.fnUntraced(function* (
     tap: ButtonTapped,
   ): Effect.fn.Return<readonly [Located | undefined, string]> {
     const { tapId, data, sender } = tap
     const command = buttonCommand(data)
     if (command && sender.role !== "operator") return [undefined, "Only an operator can use this button."]
-    const located = yield* readEvent(
-      { ...tap, kind: "event", event: { kind: "tap", tapId, data } },
-      tap.thread,
-    )
+    const event = { kind: "tap", tapId, data } as const
+    const located = yield* readEvent({ ...tap, kind: "event", event }, tap.thread)
     if (!located)
-      return [
-        undefined,
-        command ? `This button is too old. Send ${command}` : "This button is too old. Type your answer.",
-      ]
-    // One tap can arrive twice.
-    const fresh = yield* sql`
-      insert or ignore into seen values (${`tap:${tapId}`}, 0, 0, ${located.route}, '', ${located.message.sentAt}) returning 1`
-    return [fresh.length > 0 ? located : undefined, command ? "" : "Sent"]
+      return [undefined, `This button is too old. ${command ? `Send ${command}` : "Type your answer."}`]
+    const isNew = yield* seen.addTap(tapId, located.route, located.message.sentAt)
+    return [isNew ? located : undefined, command ? "" : "Sent"]
   })
 
-  /** Each vote brings the whole count, so only the newest is worth a turn. */
-  const dropOlderCounts = (route: number, pollId: string): Effect.Effect<unknown> => sql`
-    delete from inbox
-    where route = ${route} and state = 'queued' and token is null and message ->> '$.event.pollId' = ${pollId}`
-
-  return { readEvent, readTap, dropOlderCounts }
+  return { readEvent, readTap }
 })

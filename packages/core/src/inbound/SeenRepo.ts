@@ -1,12 +1,18 @@
 // The messages that c3 has taken in lately, by which it recognises one that a channel sends again.
-import { Clock, Effect } from "effect"
+import { Clock, Duration, Effect, Schema } from "effect"
 import { hash } from "node:crypto"
 import type { Message } from "../ports/Message.ts"
-import type { Address } from "../ports/Route.ts"
+import { type Address, type Route } from "../ports/Route.ts"
+import { ago, hasRows, rowsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
+import type { Sql } from "../store/Transaction.ts"
 
-/** A file's id may change from one update to the next, so a replaced file is told by its size and name. */
-export const digestOf = ({ text, attachments = [] }: Message): string =>
+/** How long, and how many, messages are remembered. */
+const KEEP = Duration.days(7)
+const KEEP_ROWS = 50_000
+
+/** A file's id may change from one update to the next, so a replaced file is recognised by its size and name. */
+const digestOf = ({ text, attachments = [] }: Message): string =>
   hash(
     "sha256",
     text + attachments.map(({ size, name, quoted }) => (quoted ? "" : `\0${size}${name}`)).join(""),
@@ -29,3 +35,50 @@ export const markSeen = Effect.fnUntraced(function* (
     insert or ignore into seen (channel, chat, message_id, route, digest, at)
     values (${route.channel}, ${route.chat}, ${message.id}, ${route.id}, ${digestOf(message)}, ${yield* Clock.currentTimeMillis})`
 })
+
+const newRows = rowsOf("seen", Schema.Struct({ key: Schema.String, rowid: Schema.Number }))
+
+export const seenRepo = (sql: Sql) => ({
+  /**
+   * Records messages, and returns a test that each new one passes once. Ids start again under a new bot, so a
+   * known id is a repeat only if the rest agrees.
+   */
+  addMessages: Effect.fnUntraced(function* (messages: ReadonlyArray<readonly [Route, Message]>) {
+    const rows = messages.map(([{ channel, chat, id }, it]) => [
+      channel,
+      chat,
+      it.id,
+      id,
+      digestOf(it),
+      it.sentAt,
+    ])
+    const added = yield* newRows.all(sql`
+      insert into seen (channel, chat, message_id, route, digest, at)
+      select value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, cast(value ->> 5 as integer)
+      from jsonb_each(${JSON.stringify(rows)}) where true
+      on conflict do update set digest = excluded.digest, at = excluded.at, route = excluded.route
+        where digest <> excluded.digest or excluded.at > at
+      returning route || ':' || message_id as key, rowid`)
+    if (added.some(({ rowid }) => rowid % 1000 === 0))
+      yield* sql`delete from seen where rowid < (select max(rowid) from seen) - cast(${KEEP_ROWS} as integer)`
+    const keys = new Set(added.map(({ key }) => key))
+    return (route: Route, { id }: Message): boolean => keys.delete(`${route.id}:${id}`)
+  }),
+  /** Returns false for an edit that changes nothing. */
+  addEdit: ({ channel, chat, id }: Route, edit: Message) =>
+    hasRows(sql`
+      insert into seen (channel, chat, message_id, route, digest, at)
+      values (${channel}, ${chat}, ${edit.id}, ${id}, ${digestOf(edit)}, ${Math.floor(edit.sentAt)})
+      on conflict do update set digest = excluded.digest where digest <> excluded.digest returning 1`),
+  /** Returns false for a tap that has arrived before. */
+  addTap: (tapId: string, route: number, at: number) =>
+    hasRows(sql`
+      insert or ignore into seen (channel, chat, message_id, route, digest, at)
+      values (${`tap:${tapId}`}, 0, 0, ${route}, '', ${at}) returning 1`),
+  knows: ({ channel, chat }: Address, messageId: number) =>
+    hasRows(
+      sql`select 1 from seen where channel = ${channel} and chat = ${chat} and message_id = ${messageId}`,
+    ),
+  deleteOld: Effect.flatMap(ago(KEEP), (cutoff) => sql`delete from seen where at < ${cutoff}`),
+})
+export type SeenRepo = ReturnType<typeof seenRepo>

@@ -1,20 +1,22 @@
+// Shows a running turn in one message, and takes that away when the turn ends.
 import { refuse } from "@c3/util/Refusal"
 import { parseSwitch } from "@c3/util/Words"
 import { Clock, Context, Duration, Effect, Either, Layer } from "effect"
 import type { ProgressView } from "../ports/Channel.ts"
 import { say } from "../ports/Content.ts"
 import type { Route } from "../ports/Route.ts"
+import type { Activity } from "../ports/Session.ts"
 import { askingRoutes, type SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { routeChoice } from "../routes/RouteSettings.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { chatCommand } from "../runtime/Operation.ts"
-import { makeWorkers, type Next } from "../runtime/Workers.ts"
-import { idsOf } from "../store/Rows.ts"
+import { logAbout, makeWorkers, type Next } from "../runtime/Workers.ts"
 import { Store } from "../store/Store.ts"
 import { Channels } from "./Channels.ts"
+import { Outbox } from "./Outbox.ts"
+import { progressRepo } from "./ProgressRepo.ts"
 import {
-  type Activity,
   type Level,
   NOTHING_YET,
   progressContent,
@@ -56,24 +58,9 @@ const parseLevel = (word: string): Level | undefined => {
   return wanted === undefined ? undefined : wanted ? "on" : "off"
 }
 
-/** Shows a running turn in one message, and takes that away when the turn ends. */
-export class Progress extends Context.Tag("c3/core/Progress")<
-  Progress,
-  {
-    /** Takes the route's progress messages away now. */
-    readonly clear: (route: number) => Effect.Effect<void>
-    /** Removes the progress messages that the last run left in chat. */
-    readonly recover: Effect.Effect<void>
-  }
->() {
-  static readonly layer = Layer.scoped(
-    Progress,
-    Effect.suspend(() => makeProgress()),
-  )
-}
-
-const makeProgress = Effect.fnUntraced(function* () {
-  const { sql } = yield* Store
+const make = Effect.gen(function* () {
+  const repo = progressRepo((yield* Store).sql)
+  const outbox = yield* Outbox
   const routes = yield* Routes
   const channels = yield* Channels
   const hooks = yield* Hooks
@@ -93,15 +80,17 @@ const makeProgress = Effect.fnUntraced(function* () {
   const removers = yield* makeWorkers(
     "Removing progress in route",
     Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
-      const rows = yield* sql<{ id: number }>`select message_id as id from progress where route = ${route}`
-      const stale = rows.find(({ id }) => ![...views].some((it) => it.route === route && it.messageId === id))
-      if (!stale) return "idle"
-      const removal = yield* Effect.either(portOf(route)?.remove(routes.get(route), stale.id) ?? Effect.void)
+      const isShown = (id: number): boolean =>
+        [...views].some((it) => it.route === route && it.messageId === id)
+      const stale = (yield* repo.messagesIn(route)).find((id) => !isShown(id))
+      if (stale === undefined) return "idle"
+      const removal = yield* Effect.either(portOf(route)?.remove(routes.get(route), stale) ?? Effect.void)
       if (Either.isLeft(removal) && ["later", "unknown"].includes(removal.left.kind))
         return Duration.millis(AFTER_FAILURE_MS)
-      yield* sql`delete from progress where route = ${route} and message_id = ${stale.id}`
+      yield* repo.remove(route, stale)
       return "again"
     }),
+    (route) => ({ route }),
   )
 
   const end = (matches: (view: View) => boolean): Effect.Effect<void> =>
@@ -115,6 +104,7 @@ const makeProgress = Effect.fnUntraced(function* () {
 
   const paint = Effect.fnUntraced(function* (view: View, route: Route, port: ProgressView) {
     const { messageId, session } = view
+    yield* logAbout({ route: route.id, session: session.info.id })
     view.changed = false
     const content = progressContent(view.recent, session.info.label, levelOf(route.id))
     const result = yield* Effect.either(port.show(route, content, messageId))
@@ -122,17 +112,16 @@ const makeProgress = Effect.fnUntraced(function* () {
     if (Either.isLeft(result)) {
       const { kind } = result.left
       // A message that may have arrived is not posted again, nor is one that a person deleted.
-      const passes = kind === "later" || (kind === "unknown" && messageId !== undefined)
-      return void Object.assign(view, {
-        changed: true,
-        notBefore: passes ? now + AFTER_FAILURE_MS : Infinity,
-      })
+      const mayRetry = kind === "later" || (kind === "unknown" && messageId !== undefined)
+      view.changed = true
+      view.notBefore = mayRetry ? now + AFTER_FAILURE_MS : Infinity
+      return
     }
     const id = result.right
     view.messageId = id
     view.notBefore = now + (port.gapMs ?? EDIT_GAP_MS)
     if (id === messageId || routes.get(route.id).chat !== route.chat) return
-    yield* sql`insert or ignore into progress values (${route.id}, ${id}, ${session.info.id})`
+    yield* repo.add(route.id, id, session.info.id)
     if (!views.has(view)) yield* removers.wake(route.id)
   })
 
@@ -148,11 +137,7 @@ const makeProgress = Effect.fnUntraced(function* () {
         const wait = Math.max(dueAt(view) - now, yield* port.delay(route, view.messageId))
         rest = Math.min(rest, wait)
         if (wait > 0) continue
-        const unsent = yield* sql`
-          select 1 from outbox indexed by outbox_due cross join routes on routes.id = outbox.route
-          where sent_revision < revision and failure is null and files is null
-            and channel = ${route.channel} and chat = ${route.chat} and unreachable is null limit 1`
-        if (unsent.length > 0) return YIELD_TO_OUTBOX
+        if (yield* outbox.hasTextDue(route)) return YIELD_TO_OUTBOX
         if (views.has(view) && audience(view.session).includes(route.id)) yield* paint(view, route, port)
         else yield* end((it) => it === view)
         return "again"
@@ -196,19 +181,27 @@ const makeProgress = Effect.fnUntraced(function* () {
   // In a chat that has moved, those ids name other messages.
   yield* hooks.on("messagesLost", ({ route }) =>
     Effect.zipRight(
-      sql`delete from progress where route = ${route}`,
+      repo.removeAll(route),
       end((view) => view.route === route),
     ),
   )
 
-  return Progress.of({
-    clear: (route) => end((view) => view.route === route),
-    recover: Effect.flatMap(
-      idsOf(sql`select distinct route as id from progress`),
-      Effect.forEach(removers.wake, { discard: true }),
-    ),
-  })
+  return {
+    /** Takes the route's progress messages away now. */
+    clear: (route: number) => end((view) => view.route === route),
+    /** Removes the progress messages that the last run left in chat. */
+    recover: removers.wakeAll(repo.routes),
+    /** The id of the session whose turn this message shows, if it is a progress message. */
+    sessionShownIn: (route: number, id: number) => Effect.map(repo.sessionsOf(route, id), (all) => all[0]),
+  }
 })
+
+export class Progress extends Context.Tag("c3/core/Progress")<
+  Progress,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.scoped(Progress, make)
+}
 
 export const verbose = chatCommand({
   name: "verbose",

@@ -1,13 +1,8 @@
 import { preview } from "@c3/util/Text"
-import { Schema } from "effect"
 import { bold, code, type Content, markdown, type Piece, say } from "../ports/Content.ts"
-import { SessionEvent } from "../ports/Session.ts"
+import { Activity, SessionEvent } from "../ports/Session.ts"
 
 export type Level = "off" | "on" | "full"
-export type Activity = Extract<SessionEvent, { _tag: "ToolStarted" | "TextStreamed" }>
-export const Activity = SessionEvent.pipe(
-  Schema.filter((event): event is Activity => event._tag === "ToolStarted" || event._tag === "TextStreamed"),
-)
 
 export type Retrying = Extract<SessionEvent, { _tag: "Retrying" }>
 

@@ -1,72 +1,83 @@
+// What c3 says to people, in no channel's terms. Parts of it are stored as JSON, so new fields must be optional.
+import { Schema } from "effect"
+
+const optional = <A>(schema: Schema.Schema<A>) => Schema.optionalWith(schema, { exact: true })
+
 /** A run of text. Only the `markdown` style is ever parsed; all others are shown as they are. */
-export interface Span {
-  readonly style: "plain" | "bold" | "code" | "block" | "quote" | "markdown"
-  readonly text: string
+export const Span = Schema.Struct({
+  style: Schema.Literal("plain", "bold", "code", "block", "quote", "markdown"),
+  text: Schema.String,
   /** Makes a plain or bold span a link. */
-  readonly url?: string
-  /** Stands in for the text on a channel whose service can read it, as for the content of a secret file. */
-  readonly redacted?: string
-}
+  url: optional(Schema.String),
+  /** Replaces the text on a channel whose service can read it, as for the content of a secret file. */
+  redacted: optional(Schema.String),
+})
+export type Span = typeof Span.Type
 
 /** The state of a thing, as a message showed it. */
-export interface Shown {
+const Shown = Schema.Struct({
   /** Such as `task:6`. */
-  readonly subject: string
+  subject: Schema.String,
   /** Differs whenever the button would do something else. Up to 12 letters and digits. */
-  readonly version: string
-}
+  version: Schema.String,
+})
+export type Shown = typeof Shown.Type
 
-export interface Button {
-  readonly text: string
+export const Button = Schema.Struct({
+  text: Schema.String,
   /** Comes back in the tap. At most 64 bytes. */
-  readonly data: string
+  data: Schema.String,
   /** Opens this address instead of sending `data`. */
-  readonly url?: string
-  readonly tone?: "success" | "danger"
-  /** What it acts on. `Outbox.retireButtons` takes it away when that changes. */
-  readonly shows?: Shown
-}
+  url: optional(Schema.String),
+  tone: optional(Schema.Literal("success", "danger")),
+  /** What it acts on. `Outbox.retireButtons` removes the button when that changes. */
+  shows: optional(Shown),
+})
+export type Button = typeof Button.Type
 
-export interface Media {
-  readonly kind: "photo" | "file" | "video" | "audio" | "voice" | "animation"
+export const Media = Schema.Struct({
+  kind: Schema.Literal("photo", "file", "video", "audio", "voice", "animation"),
   /**
    * A path from `Uploads.keep`, which is removed once the channel's `send` has returned, or an address that the
    * channel's service fetches. c3 never fetches it.
    */
-  readonly source: { readonly path: string } | { readonly url: string }
+  source: Schema.Union(Schema.Struct({ path: Schema.String }), Schema.Struct({ url: Schema.String })),
   /** Markdown. */
-  readonly caption?: string
-  readonly spoiler?: boolean
-}
+  caption: optional(Schema.String),
+  spoiler: optional(Schema.Boolean),
+})
+export type Media = typeof Media.Type
 
-export interface Poll {
-  readonly question: string
-  readonly options: ReadonlyArray<string>
-  readonly anonymous: boolean
-  readonly multiple: boolean
-  readonly quiz?: { readonly correct: number; readonly explanation?: string }
-  readonly openSeconds?: number
+const Poll = Schema.Struct({
+  question: Schema.String,
+  options: Schema.Array(Schema.String),
+  anonymous: Schema.Boolean,
+  multiple: Schema.Boolean,
+  quiz: optional(Schema.Struct({ correct: Schema.Number, explanation: optional(Schema.String) })),
+  openSeconds: optional(Schema.Number),
   /** Revising a sent poll to this stops it. */
-  readonly closed?: boolean
-}
+  closed: optional(Schema.Boolean),
+})
+export type Poll = typeof Poll.Type
 
-/** What c3 says to people, in no channel's terms. Spans join with nothing between them. */
-export interface Content {
-  readonly spans: ReadonlyArray<Span>
-  /** Sent after the text. With media or a poll, `spans` may be empty. */
-  readonly media?: ReadonlyArray<Media>
-  readonly poll?: Poll
-  readonly buttons?: ReadonlyArray<ReadonlyArray<Button>>
+export const Content = Schema.Struct({
+  /** They join with nothing between them. With media or a poll there may be none. */
+  spans: Schema.Array(Span),
+  /** Sent after the text. */
+  media: optional(Schema.Array(Media)),
+  poll: optional(Poll),
+  buttons: optional(Schema.Array(Schema.Array(Button))),
   /**
    * Keep it to one message, so that it can be revised later. If it does not fit, the whole text goes first as
    * a file and the longest span is shortened, with a note that says so.
    */
-  readonly single?: boolean
+  single: optional(Schema.Boolean),
   /** Someone approves what it says, so the filter for secrets never takes its text for a diff. */
-  readonly isCard?: boolean
+  isCard: optional(Schema.Boolean),
   /** An operator asked to see it whole, in their private chat. Only c3's own secrets are masked. */
-  readonly unmasked?: boolean
-}
+  unmasked: optional(Schema.Boolean),
+})
+export type Content = typeof Content.Type
 
 export const bold = (text: string): Span => ({ style: "bold", text })
 export const code = (text: string): Span => ({ style: "code", text })
@@ -83,3 +94,6 @@ export const say = (...pieces: ReadonlyArray<Piece>): Content => ({
 })
 
 export const plainText = (content: Content): string => content.spans.map((span) => span.text).join("")
+
+export const markdownOf = ({ spans }: Content): string =>
+  spans.flatMap(({ style, text }) => (style === "markdown" ? text : [])).join("\n")

@@ -1,4 +1,4 @@
-import { Schema } from "effect"
+import { Duration, Schema } from "effect"
 
 export const Question = Schema.Struct({
   text: Schema.String,
@@ -81,3 +81,7 @@ export const Closure = Schema.Literal(
   "expired",
 )
 export type Closure = typeof Closure.Type
+
+/** Someone at the keyboard gets this long to answer before the phone buzzes. */
+export const KEYBOARD_DELAY = Duration.seconds(15)
+export const MAX_OPEN_PER_OWNER = 100

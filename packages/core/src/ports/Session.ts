@@ -1,9 +1,9 @@
+// The port through which core drives a conversation, and the events that it hears back.
 import type { Refusal } from "@c3/util/Refusal"
 import { type Effect, Schema } from "effect"
-import { type Controls } from "./Controls.ts"
+import type { Controls } from "./Controls.ts"
 import { Message } from "./Message.ts"
 import { Closure, PromptRequest, type Verdict } from "./Prompt.ts"
-// The port through which core drives a conversation, and the events that it hears back.
 import { RunnerError, ToolUse } from "./Runner.ts"
 import { Usage } from "./Usage.ts"
 
@@ -177,3 +177,12 @@ export interface Session {
   answer(key: string, verdict: Verdict | undefined): Effect.Effect<boolean>
   readonly controls: Controls
 }
+
+/** The most messages in one batch. */
+export const MAX_BATCH = 50
+
+/** The events that show a turn at work. */
+export type Activity = Extract<SessionEvent, { _tag: "ToolStarted" | "TextStreamed" }>
+export const Activity = SessionEvent.pipe(
+  Schema.filter((event): event is Activity => event._tag === "ToolStarted" || event._tag === "TextStreamed"),
+)

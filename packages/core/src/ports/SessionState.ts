@@ -1,5 +1,5 @@
 // What core knows of a session, as everyone else may read it. Only `Sessions` changes it.
-import { Data, type Effect } from "effect"
+import { Data, type Effect, Schema } from "effect"
 import type { Session, SessionEvent, SessionInfo } from "./Session.ts"
 
 export interface Pushing {
@@ -27,51 +27,50 @@ export type ReachState = Data.TaggedEnum<{
 export const ReachState = Data.taggedEnum<ReachState>()
 
 /** A route that waits for a turn's answer, with the ids of its latest messages. */
-export interface Asker {
-  readonly route: number
-  readonly messages: ReadonlyArray<number>
-}
+const Asker = Schema.Struct({ route: Schema.Number, messages: Schema.Array(Schema.Number) })
 
-export type Origin = "chat" | "keyboard" | "background"
-/** `unknown` is a turn whose end the host never reported. */
-export type Outcome = "answered" | "interrupted" | "failed" | "unknown"
-
-export interface Turn {
-  readonly id: number
+export const Turn = Schema.Struct({
+  id: Schema.Number,
   /** The host's id for it, once known. */
-  readonly hostId: string | null
+  hostId: Schema.NullOr(Schema.String),
   /** Null until the host has reported its start. */
-  readonly origin: Origin | null
+  origin: Schema.NullOr(Schema.Literal("chat", "keyboard", "background")),
   /** Empty in a desk turn. */
-  readonly askers: ReadonlyArray<Asker>
+  askers: Schema.Array(Asker),
   /** When a `reply` last made the phone buzz. */
-  readonly buzzedAt: number | null
-  /** Null while it runs. */
-  readonly outcome: Outcome | null
+  buzzedAt: Schema.NullOr(Schema.Number),
+  /** Null while it runs. `unknown` is a turn whose end the host never reported. */
+  outcome: Schema.NullOr(Schema.Literal("answered", "interrupted", "failed", "unknown")),
   /** What c3 has to add to its end, such as that a command still runs. */
-  readonly note: string | null
-}
+  note: Schema.NullOr(Schema.String),
+})
+export type Turn = typeof Turn.Type
+export type Origin = NonNullable<Turn["origin"]>
+export type Outcome = NonNullable<Turn["outcome"]>
+
+const UsageLimit = Schema.Struct({
+  until: Schema.Number,
+  /** The host gave the time. */
+  isKnown: Schema.Boolean,
+  /** When the route was told. */
+  toldAt: Schema.optional(Schema.Number),
+})
+export type UsageLimit = typeof UsageLimit.Type
 
 /** What a session's turns leave for later ones. Stored as JSON, so new fields must be optional. */
-export interface Carryover {
+export const Carryover = Schema.Struct({
   /** Routes whose turns left background work running. */
-  readonly followUp: ReadonlyArray<number>
+  followUp: Schema.Array(Schema.Number),
   /** The host's id for the last turn that ended. A driver catches up from there. */
-  readonly lastId: string | null
+  lastId: Schema.NullOr(Schema.String),
   /** The most `hops` among what the last chat turn took in. */
-  readonly hops?: number
+  hops: Schema.optional(Schema.Number),
   /** Whether it took in the words of someone who is not an operator. */
-  readonly heardMember?: boolean
-  /** A usage limit holds messages back. `isKnown` says that the host gave the time. */
-  readonly limit?: UsageLimit | undefined
-}
-
-export interface UsageLimit {
-  readonly until: number
-  readonly isKnown: boolean
-  /** When the route was told. */
-  readonly toldAt?: number
-}
+  heardMember: Schema.optional(Schema.Boolean),
+  /** It holds messages back. */
+  limit: Schema.optional(UsageLimit),
+})
+export type Carryover = typeof Carryover.Type
 
 /** What is not worth storing. */
 export interface Transient {

@@ -1,36 +1,9 @@
-import { preview, shorten, spellOutInvisible } from "@c3/util/Text"
-import { withoutSecretEdits } from "../outbound/secrets/SecretFiles.ts"
 // What a card shows in each state, and what a tap or a reply does to it.
+import { withoutSecretEdits } from "@c3/util/SecretFiles"
+import { preview, shorten, spellOutInvisible } from "@c3/util/Text"
 import { block, bold, type Button, code, type Content, markdown, type Piece, say } from "../ports/Content.ts"
 import type { Closure, GrantEnd, PromptRequest, Question, Verdict } from "../ports/Prompt.ts"
-
-/** A half-answered question card. */
-export interface Draft {
-  readonly answers: ReadonlyArray<ReadonlyArray<string>>
-  /** Indexes of the ticked options of the current question. */
-  readonly ticked: ReadonlyArray<number>
-}
-
-export const NO_DRAFT: Draft = { answers: [], ticked: [] }
-
-/** Work that is not the topic's own conversation, such as a task, and the folder that it runs in. */
-export interface About {
-  readonly subject: string
-  readonly folder: string
-}
-
-/** Everything that decides what a card shows. */
-export interface CardState {
-  readonly id: string
-  readonly request: PromptRequest
-  readonly state: "open" | "decided" | "handing" | "closed"
-  readonly options: { readonly about?: About | undefined }
-  readonly draft: Draft
-  readonly verdict: Verdict | undefined
-  readonly decidedBy: string | undefined
-  /** With a verdict, it means that the verdict came too late. */
-  readonly closure: Closure | undefined
-}
+import { type Draft, type PromptRow } from "./PromptRepo.ts"
 
 const PREFIX = "c3:card:"
 
@@ -96,7 +69,7 @@ export const outcomeLine = ({
   verdict,
   decidedBy,
   closure,
-}: CardState): string | undefined => {
+}: PromptRow): string | undefined => {
   const by = preview(decidedBy ?? "", 40)
   const ending = request.kind === "questions" && closure === "allowed-at-desk" ? "answered-at-desk" : closure
   if (ending)
@@ -135,7 +108,7 @@ export const renderPreface = (request: PromptRequest): Content | undefined =>
       )
     : undefined
 
-const answersOf = ({ draft, verdict }: CardState): Draft["answers"] =>
+const answersOf = ({ draft, verdict }: PromptRow): Draft["answers"] =>
   verdict?.choice === "answer" ? verdict.answers : draft.answers
 
 const answerText = (answer: ReadonlyArray<string>): ReadonlyArray<Piece> => [
@@ -148,7 +121,7 @@ const inputOf = ({ input, edits = [] }: Extract<PromptRequest, { kind: "permissi
   return { ...block(spellOutInvisible(input)), ...(redacted && { redacted: spellOutInvisible(redacted) }) }
 }
 
-const bodyOf = (card: CardState): ReadonlyArray<Piece> => {
+const bodyOf = (card: PromptRow): ReadonlyArray<Piece> => {
   const { request, options } = card
   const about = options.about
     ? ["\n", bold(oneLine(options.about.subject)), " in ", code(spellOutInvisible(options.about.folder))]
@@ -188,7 +161,7 @@ const bodyOf = (card: CardState): ReadonlyArray<Piece> => {
   ]
 }
 
-const buttonsOf = ({ id, request, draft }: CardState): ReadonlyArray<ReadonlyArray<Button>> => {
+const buttonsOf = ({ id, request, draft }: PromptRow): ReadonlyArray<ReadonlyArray<Button>> => {
   const button = (text: string, action: string): Button => ({ text, data: `${PREFIX}${id}:${action}` })
   if (request.kind !== "questions")
     return [
@@ -234,7 +207,7 @@ const gist = (text: string): string => {
 }
 
 /** What a closed card was about. A question is the agent's own words, so it stays whole. */
-const summaryOf = (card: CardState): ReadonlyArray<ReadonlyArray<Piece>> => {
+const summaryOf = (card: PromptRow): ReadonlyArray<ReadonlyArray<Piece>> => {
   const { request } = card
   switch (request.kind) {
     case "permission":
@@ -254,7 +227,7 @@ const summaryOf = (card: CardState): ReadonlyArray<ReadonlyArray<Piece>> => {
 }
 
 /** One line. A plan stays below it, as it may be the only copy that the person has. */
-const closedText = (card: CardState, outcome: string): ReadonlyArray<Piece> => {
+const closedText = (card: PromptRow, outcome: string): ReadonlyArray<Piece> => {
   const { request, options, verdict, closure } = card
   const granted = verdict?.choice === "always" && !closure && "always" in request && request.always
   const parts = [
@@ -268,7 +241,7 @@ const closedText = (card: CardState, outcome: string): ReadonlyArray<Piece> => {
   ]
 }
 
-export const renderCard = (card: CardState): Content => {
+export const renderCard = (card: PromptRow): Content => {
   const outcome = outcomeLine(card)
   const hint = card.request.kind === "questions" ? "\n\nOr reply to this message with your own answer." : ""
   const text =
@@ -293,7 +266,7 @@ const answerWith = (total: number, draft: Draft, answer: ReadonlyArray<string>):
 }
 
 /** What a tap does to an open card. Undefined when the card does not offer that button now. */
-export const applyTap = ({ request, draft }: CardState, action: string): Progress | undefined => {
+export const applyTap = ({ request, draft }: PromptRow, action: string): Progress | undefined => {
   if (request.kind !== "questions") {
     if (action === "allow" || action === "deny") return { verdict: { choice: action } }
     return action === "always" && "always" in request && request.always
@@ -315,7 +288,7 @@ export const applyTap = ({ request, draft }: CardState, action: string): Progres
 }
 
 /** What a typed reply does to an open card: it answers a question, and denies anything else. */
-export const applyReply = ({ request, draft }: CardState, text: string): Progress =>
+export const applyReply = ({ request, draft }: PromptRow, text: string): Progress =>
   request.kind === "questions"
     ? answerWith(request.questions.length, draft, [text])
     : { verdict: { choice: "deny", feedback: text } }

@@ -1,40 +1,15 @@
-import { safeName } from "@c3/util/FileNames"
 // Sends the local pictures that an agent's words point at, after the text and under the rules for outgoing files.
 import { Context, Effect, Either, Layer } from "effect"
-import { basename } from "node:path"
-import { type Author, Outbox } from "../outbound/Outbox.ts"
+import { Outbox } from "../outbound/Outbox.ts"
 import type { Outgoing } from "../outbound/OutgoingFiles.ts"
+import { findPictures, keepPictures, type Picture, pictureIds } from "../outbound/PictureRepo.ts"
 import { type Media, say } from "../ports/Content.ts"
 import { Hooks } from "../runtime/Hooks.ts"
-import { makeWorkers, type Next } from "../runtime/Workers.ts"
-import { idsOf } from "../store/Rows.ts"
+import { logAbout, makeWorkers, type Next } from "../runtime/Workers.ts"
 import { Store } from "../store/Store.ts"
 import { makeFileApproval } from "./FileApproval.ts"
-import { type Picture, picturesIn } from "./PictureLinks.ts"
 
-/** Two albums. Any further ones stay paths in the text. */
-const MAX_PICTURES = 20
-
-interface Row {
-  readonly route: number
-  readonly author: string
-  readonly pictures: string
-}
-
-export class Pictures extends Context.Tag("c3/core/Pictures")<
-  Pictures,
-  {
-    /** Sends the pictures that the last run left unsent. */
-    readonly recover: Effect.Effect<void>
-  }
->() {
-  static readonly layer = Layer.scoped(
-    Pictures,
-    Effect.suspend(() => makePictures()),
-  )
-}
-
-const makePictures = Effect.fnUntraced(function* () {
+const make = Effect.gen(function* () {
   const { sql, transaction } = yield* Store
   const hooks = yield* Hooks
   const outbox = yield* Outbox
@@ -42,13 +17,13 @@ const makePictures = Effect.fnUntraced(function* () {
 
   /** Posts the pictures that may leave freely first. The rest stay in the row, for a second step that asks. */
   const step = Effect.fnUntraced(function* (id: number): Effect.fn.Return<Next> {
-    const [row] = yield* sql<Row>`select * from pictures where id = ${id}`
+    const [row] = yield* findPictures(sql, id)
     if (!row) return "idle"
-    const { route } = row
-    const from = JSON.parse(row.author) as Author
+    const { route, author: from } = row
+    yield* logAbout({ route, session: from.id })
     const problems: Array<string> = []
     const checked: Array<readonly [Picture, Outgoing]> = []
-    for (const picture of JSON.parse(row.pictures) as ReadonlyArray<Picture>) {
+    for (const picture of row.pictures) {
       const file = yield* Effect.either(approval.check(picture.path, route, from))
       if (Either.isLeft(file)) problems.push(file.left.message)
       else checked.push([picture, file.right])
@@ -66,46 +41,26 @@ const makePictures = Effect.fnUntraced(function* () {
       if (Either.isLeft(source)) problems.push(source.left.message)
       else media.push({ kind, caption, source: source.right })
     }
-    yield* transaction(
-      Effect.gen(function* () {
-        if (media.length > 0)
-          yield* outbox.post(
-            route,
-            { spans: [], media },
-            { priority: "answer", alert: false, byAgent: true, from },
-          )
-        if (problems.length > 0)
-          yield* outbox.post(route, say(`🖼 A picture was not sent. ${problems.join("\n")}`), {
-            priority: "notice",
-          })
-        yield* later.length > 0
-          ? sql`update pictures set pictures = ${JSON.stringify(later)} where id = ${id}`
-          : sql`delete from pictures where id = ${id}`
-      }),
-    )
+    const posts: Array<Effect.Effect<unknown>> = [keepPictures(sql, id, later)]
+    const asAnswer = { priority: "answer", alert: false, byAgent: true } as const
+    if (media.length > 0) posts.push(outbox.post(route, { spans: [], media }, asAnswer))
+    const warning = say(`🖼 A picture was not sent. ${problems.join("\n")}`)
+    if (problems.length > 0) posts.push(outbox.post(route, warning, { priority: "notice" }))
+    yield* transaction(Effect.all(posts))
     return "again"
   })
   const workers = yield* makeWorkers("Sending pictures", step)
+  yield* hooks.on("picturesQueued", ({ id }) => workers.wake(id))
 
-  yield* hooks.on(
-    "sessionPosted",
-    Effect.fnUntraced(function* ({ from: { id, label, cwd, subject }, route, content }) {
-      const attached = content.media?.flatMap(({ source }) => ("path" in source ? basename(source.path) : []))
-      const markdown = content.spans.flatMap(({ style, text }) => (style === "markdown" ? text : []))
-      const pictures = picturesIn(markdown.join("\n"), MAX_PICTURES).filter(
-        ({ path }) => !attached?.includes(safeName(basename(path))),
-      )
-      if (pictures.length === 0) return
-      const rows = yield* sql<{ id: number }>`
-        insert into pictures (route, author, pictures)
-        values (${route}, ${JSON.stringify({ id, label, cwd, subject })}, ${JSON.stringify(pictures)}) returning id`
-      for (const row of rows) yield* workers.wake(row.id)
-    }),
-  )
-  return Pictures.of({
-    recover: Effect.flatMap(
-      idsOf(sql`select id from pictures`),
-      Effect.forEach(workers.wake, { discard: true }),
-    ),
-  })
+  return {
+    /** Sends the pictures that the last run left unsent. */
+    recover: workers.wakeAll(pictureIds(sql)),
+  }
 })
+
+export class Pictures extends Context.Tag("c3/core/Pictures")<
+  Pictures,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.scoped(Pictures, make)
+}

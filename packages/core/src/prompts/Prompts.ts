@@ -1,16 +1,16 @@
-import { randomId } from "@c3/util/RandomId"
 // Things that wait for a person, from the card to the hand-over of its verdict.
-import { Clock, Context, Deferred, Duration, Effect, Exit, Layer } from "effect"
+import { randomId } from "@c3/util/RandomId"
+import { Clock, Context, Deferred, Duration, Effect, Exit, Layer, Schema } from "effect"
 import { Outbox } from "../outbound/Outbox.ts"
 import type { Sender } from "../ports/Message.ts"
-import type { Closure, PromptRequest, Verdict } from "../ports/Prompt.ts"
+import { type Closure, MAX_OPEN_PER_OWNER, PromptRequest, type Verdict } from "../ports/Prompt.ts"
 import type { SessionInfo } from "../ports/Session.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { Lifecycle } from "../runtime/Lifecycle.ts"
-import { makeWorkers, type Next } from "../runtime/Workers.ts"
+import { logAbout, makeWorkers, type Next, type Workers } from "../runtime/Workers.ts"
 import { Store } from "../store/Store.ts"
 import { type Progress, renderCard, renderPreface } from "./Cards.ts"
-import { type PromptRow, savePrompt, toPrompt, toPrompts } from "./PromptRepo.ts"
+import { promptRepo, type PromptRow } from "./PromptRepo.ts"
 
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
@@ -33,50 +33,8 @@ export interface PromptSpec {
   readonly outlivesTurn?: boolean | undefined
 }
 
-/** Takes the verdict, or learns why there will be none. Gives false when nobody was waiting for it. */
+/** Takes the verdict, or learns why there will be none. Returns false when nobody was waiting for it. */
 export type Receiver = (outcome: Verdict | Closure) => Effect.Effect<boolean>
-
-export const MAX_OPEN_PER_OWNER = 100
-const KEEP_CLOSED = Duration.days(7)
-
-/** Things that wait for a person. Each is a row, so a card outlives the broker that posted it. */
-export class Prompts extends Context.Tag("c3/core/Prompts")<
-  Prompts,
-  {
-    /** Opening a known key again reuses its card, and hands over any verdict it already has. */
-    readonly open: (spec: PromptSpec, receiver: Receiver) => Effect.Effect<void>
-    /** Opens and waits. If the caller is interrupted the card stays, for a repeat of the call to pick up. */
-    readonly ask: (spec: PromptSpec) => Effect.Effect<Verdict | Closure>
-    /**
-     * Closes those of an owner's prompts that match. A verdict that was handed over stands, unless the closure
-     * says that the opposite happened.
-     */
-    readonly settle: (
-      owner: string,
-      matches: (prompt: PromptRow) => boolean,
-      closure: Closure,
-    ) => Effect.Effect<void>
-    /** Records a person's input on an open prompt. Read the prompt in the same transaction. */
-    readonly advance: (prompt: PromptRow, progress: Progress, by: Sender) => Effect.Effect<void>
-    readonly find: (id: string) => Effect.Effect<PromptRow | undefined>
-    readonly findByCard: (card: number) => Effect.Effect<PromptRow | undefined>
-    /** Those still open for an answer. */
-    readonly waiting: Effect.Effect<ReadonlyArray<PromptRow>>
-    /** Those that wait for an answer, or whose verdict has yet to reach its owner. */
-    readonly unclosed: Effect.Effect<ReadonlyArray<PromptRow>>
-    /** The prompts of one kind that are still open, or that ended with a verdict. */
-    readonly withoutClosure: (kind: PromptRequest["kind"]) => Effect.Effect<ReadonlyArray<PromptRow>>
-    /** Replaces a verdict, and shows the new one on the card. */
-    readonly amend: (prompt: PromptRow, verdict: Verdict) => Effect.Effect<void>
-    /** Resumes the prompts that the last run left unclosed. */
-    readonly recover: Effect.Effect<void>
-  }
->() {
-  static readonly layer = Layer.scoped(
-    Prompts,
-    Effect.suspend(() => makePrompts()),
-  )
-}
 
 /** Whether what happened at the desk shows that the verdict from chat had no effect. */
 const contradicts = (verdict: Verdict | undefined, closure: Closure): boolean =>
@@ -84,23 +42,30 @@ const contradicts = (verdict: Verdict | undefined, closure: Closure): boolean =>
     ? verdict?.choice !== "allow" && verdict?.choice !== "always"
     : closure === "denied-at-desk" && verdict?.choice !== "deny" && verdict?.choice !== "skip"
 
-/** `edits` only repeats what the input says, so a card that lacks it still shows the same request. */
-const isSameRequest = (one: PromptRequest, other: PromptRequest): boolean =>
-  JSON.stringify({ ...one, edits: undefined }) === JSON.stringify({ ...other, edits: undefined })
+/** Encoding puts the keys in one order. `edits` only repeats what the input says, so it does not count. */
+const comparable = (request: PromptRequest): string =>
+  JSON.stringify(Schema.encodeUnknownOption(PromptRequest)({ ...request, edits: undefined }))
 
-const makePrompts = Effect.fnUntraced(function* () {
+const make = Effect.gen(function* () {
   const { sql, transaction, afterCommit } = yield* Store
   const outbox = yield* Outbox
   const hooks = yield* Hooks
   const lifecycle = yield* Lifecycle
   const receivers = new Map<string, Receiver>()
-  /** Hand-overs under way, each with any closure that was reported meanwhile. */
+  /** Hand-overs in flight, each with any closure that was reported meanwhile. */
   const handing = new Map<string, Closure | undefined>()
 
-  const find = (id: string): Effect.Effect<PromptRow | undefined> =>
-    toPrompt(sql`select * from prompts where id = ${id}`)
-  const save = (prompt: PromptRow): Effect.Effect<unknown> =>
-    Effect.flatMap(Clock.currentTimeMillis, (now) => savePrompt(sql, prompt, now))
+  const release = (id: string, closure: Closure | undefined): Effect.Effect<void> =>
+    afterCommit(
+      Effect.suspend(() => {
+        const receiver = receivers.get(id)
+        receivers.delete(id)
+        return Effect.zipRight(workers.wake(id), receiver && closure ? receiver(closure) : Effect.void)
+      }),
+    )
+  const repo = promptRepo(sql, (id) => (receivers.has(id) ? release(id, "cancelled") : Effect.void))
+  const { find, save } = repo
+
   const saveAndShow = Effect.fnUntraced(function* (prompt: PromptRow) {
     yield* save(prompt)
     if (prompt.card !== undefined) yield* outbox.revise(prompt.card, renderCard(prompt))
@@ -110,13 +75,7 @@ const makePrompts = Effect.fnUntraced(function* () {
     const closed: PromptRow = { ...prompt, state: "closed", closure }
     yield* saveAndShow(closed)
     yield* afterCommit(hooks.emit("promptClosed", { prompt: closed }))
-    yield* afterCommit(
-      Effect.suspend(() => {
-        const receiver = receivers.get(prompt.id)
-        receivers.delete(prompt.id)
-        return Effect.zipRight(workers.wake(prompt.id), receiver && closure ? receiver(closure) : Effect.void)
-      }),
-    )
+    yield* release(prompt.id, closure)
   })
 
   const handOver = Effect.fnUntraced(function* (prompt: PromptRow, verdict: Verdict) {
@@ -136,11 +95,12 @@ const makePrompts = Effect.fnUntraced(function* () {
     yield* exit
   })
 
-  /** Does what is due in the database, and gives what to do after the commit. */
+  /** Does what is due in the database, and returns what to do after the commit. */
   const review = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Effect.Effect<Next>> {
     const prompt = yield* find(id)
     const rest = Effect.succeed<Next>("idle")
     if (!prompt || prompt.state === "closed") return rest
+    yield* logAbout({ route: prompt.route, session: prompt.owner })
     const now = yield* Clock.currentTimeMillis
     const { postAt, expiresAt = Infinity } = prompt.options
     if (prompt.verdict && receivers.has(id)) {
@@ -166,77 +126,62 @@ const makePrompts = Effect.fnUntraced(function* () {
     return next === Infinity ? rest : Effect.succeed(Duration.millis(next - now))
   }, transaction)
 
-  const workers = yield* makeWorkers("Prompt", (id: string): Effect.Effect<Next> =>
-    Effect.flatten(review(id)),
-  )
+  const workers: Workers<string> = yield* makeWorkers("Prompt", (id: string) => Effect.flatten(review(id)))
 
   const open = Effect.fnUntraced(function* (spec: PromptSpec, receiver: Receiver) {
     const tell = (outcome: Verdict | Closure): Effect.Effect<void> =>
       afterCommit(Effect.asVoid(receiver(outcome)))
-    const { owner, key, route, from, forMembers, outlivesTurn } = spec
+    const { owner, key, route, request, from, forMembers, outlivesTurn } = spec
     const about = from?.subject === undefined ? undefined : { subject: from.subject, folder: from.cwd }
-    const request = JSON.stringify(spec.request)
-    let known = yield* toPrompt(sql`select * from prompts where owner = ${owner} and key = ${key}`)
-    if (known && !isSameRequest(known.request, spec.request)) {
+    let known = yield* repo.findByKey(owner, key)
+    if (known && comparable(known.request) !== comparable(request)) {
       // A verdict belongs to what its card showed, so this needs a card of its own.
       receivers.delete(known.id)
       if (known.state !== "closed") yield* close(known, "cancelled")
-      yield* sql`update prompts set key = id where id = ${known.id}`
+      yield* repo.freeKey(known.id)
       known = undefined
     }
     if (known?.state === "closed") return yield* tell(known.closure ?? known.verdict ?? "cancelled")
     const id = known?.id ?? randomId()
     if (!known) {
-      const others = yield* sql`select 1 from prompts where owner = ${owner} and state <> 'closed'`
-      if (others.length >= MAX_OPEN_PER_OWNER) return yield* tell("cancelled")
+      if ((yield* repo.unclosedOf(owner)).length >= MAX_OPEN_PER_OWNER) return yield* tell("cancelled")
       const now = yield* Clock.currentTimeMillis
       const postAt = now + Duration.toMillis(spec.postAfter ?? 0)
       const expiresAt = spec.expiresAfter && now + Duration.toMillis(spec.expiresAfter)
-      yield* sql`
-        insert into prompts (id, owner, key, route, request, options, state, opened_at)
-        values (${id}, ${owner}, ${key}, ${route}, ${request},
-          ${JSON.stringify({ postAt, expiresAt, forMembers, outlivesTurn, about })}, 'open', ${now})`
+      const options = { postAt, expiresAt, forMembers, outlivesTurn, about }
+      yield* repo.add({ id, owner, key, route, request, options }, now)
     }
     receivers.set(id, receiver)
     yield* workers.wake(id)
   }, transaction)
 
   // The outbox has just forgotten those messages, so each open card among them is posted afresh.
-  yield* hooks.on("messagesLost", () =>
-    Effect.flatMap(
-      sql<{ id: string }>`
-        update prompts set card = null where state <> 'closed' and card not in (select id from outbox) returning id`,
-      Effect.forEach(({ id }) => workers.wake(id)),
-    ),
-  )
-  yield* hooks.on("housekeeping", () =>
-    Effect.flatMap(
-      Clock.currentTimeMillis,
-      (now) => sql`delete from prompts where closed_at < ${now - Duration.toMillis(KEEP_CLOSED)}`,
-    ),
-  )
+  yield* hooks.on("messagesLost", () => workers.wakeAll(repo.forgetLostCards))
+  yield* hooks.on("housekeeping", () => repo.deleteOld)
 
-  const unclosed = toPrompts(sql`select * from prompts where state <> 'closed'`)
-
-  return Prompts.of({
+  return {
+    /** Opening a known key again reuses its card, and hands over any verdict it already has. */
     open,
-    ask: Effect.fnUntraced(function* (spec) {
+    /** Opens and waits. If the caller is interrupted the card stays, for a repeat of the call to pick up. */
+    ask: Effect.fnUntraced(function* (spec: PromptSpec) {
       const outcome = yield* Deferred.make<Verdict | Closure>()
       yield* open(spec, (value) => Deferred.succeed(outcome, value))
       // Once interrupted it takes nothing more, so a later verdict stays saved.
       return yield* Effect.onInterrupt(Deferred.await(outcome), () => Deferred.interrupt(outcome))
     }),
-    settle: Effect.fnUntraced(function* (owner, matches, closure) {
-      const handedOver = closure.endsWith("-at-desk")
-        ? yield* toPrompts(sql`
-          select * from prompts where owner = ${owner} and state = 'closed' and closure is null`)
-        : []
-      for (const prompt of handedOver)
+    /**
+     * Closes those of an owner's prompts that match. A verdict that was handed over stands, unless the closure
+     * says that the opposite happened.
+     */
+    settle: Effect.fnUntraced(function* (
+      owner: string,
+      matches: (prompt: PromptRow) => boolean,
+      closure: Closure,
+    ) {
+      for (const prompt of closure.endsWith("-at-desk") ? yield* repo.handedTo(owner) : [])
         if (contradicts(prompt.verdict, closure) && matches(prompt))
           yield* saveAndShow({ ...prompt, closure })
-      const pending = yield* toPrompts(sql`
-        select * from prompts indexed by prompts_waiting where owner = ${owner} and state <> 'closed'`)
-      for (const prompt of pending.filter(matches))
+      for (const prompt of (yield* repo.unclosedOf(owner)).filter(matches))
         if (handing.has(prompt.id))
           handing.set(
             prompt.id,
@@ -247,7 +192,8 @@ const makePrompts = Effect.fnUntraced(function* () {
           yield* close(prompt, undefined)
         else yield* close(prompt, closure)
     }, transaction),
-    advance: (prompt, progress, { name, role }) => {
+    /** Records a person's input on an open prompt. Read the prompt in the same transaction. */
+    advance: (prompt: PromptRow, progress: Progress, { name, role }: Sender) => {
       if ("draft" in progress) return saveAndShow({ ...prompt, ...progress })
       const verdict = role === "member" ? { ...progress.verdict, byMember: name } : progress.verdict
       return Effect.zipRight(
@@ -256,15 +202,21 @@ const makePrompts = Effect.fnUntraced(function* () {
       )
     },
     find,
-    findByCard: (card) => toPrompt(sql`select * from prompts where card = ${card}`),
-    waiting: toPrompts(sql`select * from prompts where state <> 'closed' and verdict is null`),
-    unclosed,
-    withoutClosure: (kind) =>
-      toPrompts(sql`select * from prompts where request ->> 'kind' = ${kind} and closure is null`),
-    amend: (prompt, verdict) => saveAndShow({ ...prompt, verdict }),
-    recover: Effect.flatMap(
-      unclosed,
-      Effect.forEach(({ id }) => workers.wake(id), { discard: true }),
-    ),
-  })
+    findByCard: repo.findByCard,
+    /** Those still open for an answer. */
+    waiting: repo.waiting,
+    /** Those that wait for an answer, or whose verdict has yet to reach its owner. */
+    unclosed: repo.unclosed,
+    /** The prompts of one kind that are still open, or that ended with a verdict. */
+    withoutClosure: repo.withoutClosure,
+    /** Replaces a verdict, and shows the new one on the card. */
+    amend: (prompt: PromptRow, verdict: Verdict) => saveAndShow({ ...prompt, verdict }),
+    /** Resumes the prompts that the last run left unclosed. */
+    recover: workers.wakeAll(Effect.map(repo.unclosed, (all) => all.map(({ id }) => id))),
+  }
 })
+
+/** Each prompt is a row, so a card outlives the broker that posted it. */
+export class Prompts extends Context.Tag("c3/core/Prompts")<Prompts, Effect.Effect.Success<typeof make>>() {
+  static readonly layer = Layer.scoped(Prompts, make)
+}

@@ -1,8 +1,7 @@
+// The sessions that core knows. This module alone changes them; everyone else reads.
 import { Clock, Context, Effect, Layer } from "effect"
 import type { Session, SessionInfo } from "../ports/Session.ts"
-// The sessions that core knows. This module alone changes them; everyone else reads.
 import {
-  type Carryover,
   type Durable,
   ReachState,
   type SessionState,
@@ -10,8 +9,10 @@ import {
   type Transient,
   type Turn,
 } from "../ports/SessionState.ts"
+import type { LogContext } from "../runtime/Workers.ts"
 import { Store } from "../store/Store.ts"
 import { nextReach, ReachEvent } from "./ReachState.ts"
+import { NOTHING_CARRIED, sessionRepo } from "./SessionRepo.ts"
 import { TurnRecords } from "./TurnRecords.ts"
 
 const derived = ({ state, running, info }: Snapshot): Omit<SessionState, keyof Snapshot> => ({
@@ -26,36 +27,9 @@ const update = (session: SessionState, change: Partial<Snapshot>): void => {
   Object.assign(session, derived(session))
 }
 
-const NOTHING_CARRIED: Carryover = { followUp: [], lastId: null }
-
-export class Sessions extends Context.Tag("c3/core/Sessions")<
-  Sessions,
-  {
-    readonly get: (id: string) => SessionState | undefined
-    readonly all: () => ReadonlyArray<SessionState>
-    readonly holder: (route: number) => SessionState | undefined
-    readonly isOpenInTerminal: (conversation: string | undefined) => boolean
-    /** A known session keeps its claim and its turn. */
-    readonly register: (info: SessionInfo, port: Session) => Effect.Effect<SessionState>
-    /** Moves its reach on, at once. */
-    readonly signal: (session: SessionState, event: ReachEvent) => Effect.Effect<void>
-    /** Takes effect once the caller's transaction commits. */
-    readonly note: (session: SessionState, change: Partial<Transient>) => Effect.Effect<void>
-    /** The same, and stored. Only `Claims` changes `route`. */
-    readonly save: (session: SessionState, change: Partial<Durable>) => Effect.Effect<void>
-    /** The turn has read a member's words with no receipt, as in the answer to a question. */
-    readonly noteMember: (session: SessionState) => Effect.Effect<void>
-    readonly forget: (session: SessionState) => Effect.Effect<void>
-  }
->() {
-  static readonly layer = Layer.effect(
-    Sessions,
-    Effect.suspend(() => makeSessions()),
-  )
-}
-
-const makeSessions = Effect.fnUntraced(function* () {
+const make = Effect.gen(function* () {
   const { sql, transaction, afterCommit } = yield* Store
+  const repo = sessionRepo(sql)
   const records = yield* TurnRecords
   const byId = new Map<string, SessionState>()
   const byRoute = new Map<number, SessionState>()
@@ -81,28 +55,20 @@ const makeSessions = Effect.fnUntraced(function* () {
   }
 
   const started = yield* Clock.currentTimeMillis
-  for (const { id, info, conversation, route, turn } of yield* sql<
-    Omit<Durable, "turn"> & { id: string; info: string; turn: string | null }
-  >`select id, info, conversation, route, turn from sessions`)
-    remember(
-      JSON.parse(info) as SessionInfo,
-      { conversation, route, turn: turn === null ? NOTHING_CARRIED : (JSON.parse(turn) as Carryover) },
-      started,
-      // A desk turn may have ended unseen meanwhile, so it counts as running only once the host says so again.
-      (yield* records.open(id)).findLast(({ askers }) => askers.length > 0),
-    )
+  for (const { info, ...stored } of yield* repo.all) {
+    // A desk turn may have ended unseen meanwhile, so it counts as running only once the host says so again.
+    const running = (yield* records.open(info.id)).findLast(({ askers }) => askers.length > 0)
+    remember(info, stored, started, running)
+  }
 
-  const signal: Sessions["Type"]["signal"] = (session, event) =>
+  const signal = (session: SessionState, event: ReachEvent): Effect.Effect<void> =>
     Effect.map(Clock.currentTimeMillis, (now) =>
       update(session, { state: nextReach(session.state, event, now) }),
     )
 
   const save = Effect.fnUntraced(function* (session: SessionState, change: Partial<Durable>) {
     const { id } = session.info
-    if (change.conversation !== undefined)
-      yield* sql`update sessions set conversation = ${change.conversation} where id = ${id}`
-    if (change.route !== undefined) yield* sql`update sessions set route = ${change.route} where id = ${id}`
-    if (change.turn) yield* sql`update sessions set turn = ${JSON.stringify(change.turn)} where id = ${id}`
+    yield* repo.update(id, change)
     yield* afterCommit(
       Effect.sync(() => {
         dropClaim(session)
@@ -112,29 +78,35 @@ const makeSessions = Effect.fnUntraced(function* () {
     )
   })
 
-  return Sessions.of({
-    get: (id) => byId.get(id),
-    all: () => [...byId.values()],
-    holder: (route) => byRoute.get(route),
-    isOpenInTerminal: (conversation) =>
+  return {
+    get: (id: string) => byId.get(id),
+    all: (): ReadonlyArray<SessionState> => [...byId.values()],
+    holder: (route: number) => byRoute.get(route),
+    /** For the log lines of work on this route. */
+    logContext: (route: number): LogContext => ({ route, session: byRoute.get(route)?.info.id }),
+    isOpenInTerminal: (conversation: string | undefined) =>
       [...byId.values()].some((it) => !it.info.managed && it.conversation === conversation),
-    register: Effect.fnUntraced(function* (info, port) {
-      yield* sql`
-        insert into sessions (id, info) values (${info.id}, ${JSON.stringify(info)})
-        on conflict do update set info = excluded.info`
+    /** A known session keeps its claim and its turn. */
+    register: Effect.fnUntraced(function* (info: SessionInfo, port: Session) {
+      yield* repo.add(info)
       const fresh = { conversation: null, route: null, turn: NOTHING_CARRIED }
       const session = byId.get(info.id) ?? remember(info, fresh, yield* Clock.currentTimeMillis)
       update(session, { info })
       yield* signal(session, ReachEvent.Connected({ port }))
       return session
     }),
+    /** Applies the event to its `ReachState`, at once. */
     signal,
-    note: (session, change) => afterCommit(Effect.sync(() => update(session, change))),
+    /** Takes effect once the caller's transaction commits. */
+    note: (session: SessionState, change: Partial<Transient>) =>
+      afterCommit(Effect.sync(() => update(session, change))),
+    /** The same, and stored. Only `Claims` changes `route`. */
     save,
-    noteMember: (session) =>
+    /** The turn has read a member's words with no receipt, as in the answer to a question. */
+    noteMember: (session: SessionState) =>
       transaction(Effect.suspend(() => save(session, { turn: { ...session.turn, heardMember: true } }))),
-    forget: Effect.fnUntraced(function* (session) {
-      yield* sql`delete from sessions where id = ${session.info.id}`
+    forget: Effect.fnUntraced(function* (session: SessionState) {
+      yield* repo.remove(session.info.id)
       yield* afterCommit(
         Effect.suspend(() => {
           dropClaim(session)
@@ -143,5 +115,12 @@ const makeSessions = Effect.fnUntraced(function* () {
         }),
       )
     }),
-  })
+  }
 })
+
+export class Sessions extends Context.Tag("c3/core/Sessions")<
+  Sessions,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(Sessions, make)
+}

@@ -40,20 +40,7 @@ const describe = ({ kind, reason }: Trouble): string =>
     replaced: reason,
   })[kind]
 
-export class StoreWatch extends Context.Tag("c3/core/StoreWatch")<
-  StoreWatch,
-  {
-    /** Begins the watch. Its warnings need the channels, which register after core is built. */
-    readonly start: Effect.Effect<void>
-  }
->() {
-  static readonly layer = Layer.scoped(
-    StoreWatch,
-    Effect.suspend(() => makeStoreWatch()),
-  )
-}
-
-const makeStoreWatch = Effect.fnUntraced(function* () {
+const make = Effect.gen(function* () {
   const store = yield* Store
   const channels = yield* Channels
   const routes = yield* Routes
@@ -132,5 +119,15 @@ const makeStoreWatch = Effect.fnUntraced(function* () {
       return trouble ? { problems: [describe(trouble)] } : {}
     }),
   )
-  return StoreWatch.of({ start: started.open })
+  return {
+    /** Begins the watch. Its warnings need the channels, which register after core is built. */
+    start: started.open,
+  }
 })
+
+export class StoreWatch extends Context.Tag("c3/core/StoreWatch")<
+  StoreWatch,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.scoped(StoreWatch, make)
+}

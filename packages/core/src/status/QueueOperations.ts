@@ -45,15 +45,14 @@ const readQueued = Effect.fnUntraced(function* (name: string | undefined) {
   return rows
 }, atomically)
 
+/** A part that is not JSON is exported as text. */
+const decodePart = Schema.decodeUnknownSync(Schema.Union(Schema.parseJson(), Schema.String))
+
 const readUnsent = Effect.fnUntraced(function* (name: string | undefined) {
   const names = new Map((yield* chosen(name)).map((route) => [route.id, route.name]))
   return (yield* (yield* Outbox).unsent)
     .filter(({ route }) => names.has(route))
-    .map(({ route, failure, part }) => ({
-      route: names.get(route),
-      failure,
-      part: JSON.parse(part) as unknown,
-    }))
+    .map(({ route, failure, part }) => ({ route: names.get(route), failure, part: decodePart(part) }))
 })
 
 const list = operation({

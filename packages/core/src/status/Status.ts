@@ -1,3 +1,4 @@
+// The one source for `/status`, `c3 status` and every listing.
 import { age } from "@c3/util/Text"
 import { clockTime } from "@c3/util/Zone"
 import { Clock, Context, Effect, Layer } from "effect"
@@ -46,115 +47,106 @@ const stateOf = (
 
 export type StatusReport = Partial<Pick<BrokerStatus, "problems" | "notes">>
 
-/** The one source for `/status`, `c3 status` and every listing. */
-export class Status extends Context.Tag("c3/core/Status")<
-  Status,
-  {
-    readonly read: Effect.Effect<BrokerStatus>
-    /** The same, with only this route and its holder. */
-    readonly readOne: (route: number) => Effect.Effect<BrokerStatus>
-    readonly contribute: (report: Effect.Effect<StatusReport>) => Effect.Effect<void>
-  }
->() {
-  static readonly layer = Layer.effect(
-    Status,
-    Effect.gen(function* () {
-      const routes = yield* Routes
-      const sessions = yield* Sessions
-      const inbox = yield* Inbox
-      const outbox = yield* Outbox
-      const prompts = yield* Prompts
-      const delivery = yield* Delivery
-      const channels = yield* Channels
-      const config = yield* Config
-      const lifecycle = yield* Lifecycle
-      const startedAt = yield* Clock.currentTimeMillis
+const make = Effect.gen(function* () {
+  const routes = yield* Routes
+  const sessions = yield* Sessions
+  const inbox = yield* Inbox
+  const outbox = yield* Outbox
+  const prompts = yield* Prompts
+  const delivery = yield* Delivery
+  const channels = yield* Channels
+  const config = yield* Config
+  const lifecycle = yield* Lifecycle
+  const startedAt = yield* Clock.currentTimeMillis
 
-      const contributors: Array<Effect.Effect<StatusReport>> = []
+  const contributors: Array<Effect.Effect<StatusReport>> = []
 
-      const read = Effect.fnUntraced(function* (only?: number) {
-        const now = yield* Clock.currentTimeMillis
-        const unsent = yield* outbox.unsent
-        const waiting = yield* prompts.waiting
-        const sessionStatus = (session: SessionState): SessionStatus => ({
-          ...session.info,
-          route: session.route === null ? null : routes.get(session.route).name,
-          connected: session.port !== undefined,
-          delivery: describeDelivery(session, now),
-          delay: delayOf(session, now, config.zone()),
+  const read = Effect.fnUntraced(function* (only?: number) {
+    const now = yield* Clock.currentTimeMillis
+    const unsent = yield* outbox.unsent
+    const waiting = yield* prompts.waiting
+    const sessionStatus = (session: SessionState): SessionStatus => ({
+      ...session.info,
+      route: session.route === null ? null : routes.get(session.route).name,
+      connected: session.port !== undefined,
+      delivery: describeDelivery(session, now),
+      delay: delayOf(session, now, config.zone()),
+    })
+
+    const groups = new Map<Channel, ReadonlyArray<ChatGroup>>()
+    for (const channel of channels.all()) groups.set(channel, yield* channel.groups)
+    const routeStatuses: Array<RouteStatus> = []
+    for (const tally of yield* inbox.tallies) {
+      if (only !== undefined && tally.route !== only) continue
+      const route = routes.get(tally.route)
+      const channel = channels.of(route)
+      const holder = sessions.holder(route.id)
+      const inFlightTokens = delivery.inFlightTokens(route.id)
+      const queued =
+        inFlightTokens.length > 0 ? yield* inbox.countQueued(route.id, inFlightTokens) : tally.queued
+      const cards: Array<RouteStatus["cards"][number]> = []
+      for (const prompt of waiting.filter((it) => it.route === route.id)) {
+        const sent = prompt.card === undefined ? undefined : yield* outbox.sentAs(prompt.card)
+        cards.push({
+          title: cardTitle(prompt.request),
+          link: sent && channel.link(sent.route, sent.messageId),
         })
+      }
+      const outgoing = unsent.filter((row) => row.route === route.id)
+      routeStatuses.push({
+        // Spreading the route would make this loop several times slower.
+        id: route.id,
+        channel: route.channel,
+        chat: route.chat,
+        thread: route.thread,
+        kind: route.kind,
+        name: route.name,
+        unreachable: channels.whyUnreachable(route),
+        group: groups.get(channel)?.find(({ chat }) => chat === route.chat)?.name ?? null,
+        link: channel.link(route),
+        state: stateOf(holder, queued, cards.length, now),
+        queued,
+        onTheirWay: Math.max(0, tally.queued - queued),
+        oldestAt: tally.oldestAt,
+        aside: tally.aside,
+        unsent: outgoing.filter(({ failure }) => failure === null).length,
+        failed: outgoing.filter(({ failure }) => failure !== null).length,
+        mirror: routes.setting(route.id, MIRROR),
+        holder: holder ? sessionStatus(holder) : null,
+        cards,
+      })
+    }
+    const health = yield* Effect.forEach(channels.all(), (channel) => channel.health)
+    const reports = yield* Effect.all(contributors)
+    const configProblem = config.problem()
+    return {
+      pid: process.pid,
+      now,
+      startedAt,
+      problems: [
+        ...(configProblem ? [`The last good config is still in force. ${configProblem}`] : []),
+        ...[...health, ...reports].flatMap(({ problems = [] }) => problems),
+        ...(lifecycle.phase() === "running" ? [] : ["c3 is restarting. Messages are stored meanwhile."]),
+      ],
+      notes: reports.flatMap(({ notes = [] }) => notes),
+      channels: health,
+      routes: routeStatuses,
+      sessions: sessions
+        .all()
+        .filter(({ route }) => only === undefined || route === only)
+        .map(sessionStatus),
+    }
+  })
+  return {
+    read: Effect.suspend(() => read()),
+    /** The same, with only this route and its holder. */
+    readOne: read,
+    contribute: (report: Effect.Effect<StatusReport>) => Effect.sync(() => void contributors.push(report)),
+  }
+})
 
-        const groups = new Map<Channel, ReadonlyArray<ChatGroup>>()
-        for (const channel of channels.all()) groups.set(channel, yield* channel.groups)
-        const routeStatuses: Array<RouteStatus> = []
-        for (const tally of yield* inbox.tallies) {
-          if (only !== undefined && tally.route !== only) continue
-          const route = routes.get(tally.route)
-          const channel = channels.of(route)
-          const holder = sessions.holder(route.id)
-          const inFlightTokens = delivery.inFlightTokens(route.id)
-          const queued =
-            inFlightTokens.length > 0 ? yield* inbox.countQueued(route.id, inFlightTokens) : tally.queued
-          const cards: Array<RouteStatus["cards"][number]> = []
-          for (const prompt of waiting.filter((it) => it.route === route.id)) {
-            const sent = prompt.card === undefined ? undefined : yield* outbox.sentAs(prompt.card)
-            cards.push({
-              title: cardTitle(prompt.request),
-              link: sent && channel.link(sent.route, sent.messageId),
-            })
-          }
-          const outgoing = unsent.filter((row) => row.route === route.id)
-          routeStatuses.push({
-            // Spreading the route would make this loop several times slower.
-            id: route.id,
-            channel: route.channel,
-            chat: route.chat,
-            thread: route.thread,
-            kind: route.kind,
-            name: route.name,
-            unreachable: channels.whyUnreachable(route),
-            group: groups.get(channel)?.find(({ chat }) => chat === route.chat)?.name ?? null,
-            link: channel.link(route),
-            state: stateOf(holder, queued, cards.length, now),
-            queued,
-            onTheirWay: Math.max(0, tally.queued - queued),
-            oldestAt: tally.oldestAt,
-            aside: tally.aside,
-            unsent: outgoing.filter(({ failure }) => failure === null).length,
-            failed: outgoing.filter(({ failure }) => failure !== null).length,
-            mirror: routes.setting(route.id, MIRROR),
-            holder: holder ? sessionStatus(holder) : null,
-            cards,
-          })
-        }
-        const health = yield* Effect.forEach(channels.all(), (channel) => channel.health)
-        const reports = yield* Effect.all(contributors)
-        const configProblem = config.problem()
-        return {
-          pid: process.pid,
-          now,
-          startedAt,
-          problems: [
-            ...(configProblem ? [`The last good config is still in force. ${configProblem}`] : []),
-            ...[...health, ...reports].flatMap(({ problems = [] }) => problems),
-            ...(lifecycle.phase() === "running" ? [] : ["c3 is restarting. Messages are stored meanwhile."]),
-          ],
-          notes: reports.flatMap(({ notes = [] }) => notes),
-          channels: health,
-          routes: routeStatuses,
-          sessions: sessions
-            .all()
-            .filter(({ route }) => only === undefined || route === only)
-            .map(sessionStatus),
-        }
-      })
-      return Status.of({
-        read: Effect.suspend(() => read()),
-        readOne: read,
-        contribute: (report) => Effect.sync(() => void contributors.push(report)),
-      })
-    }),
-  )
+export class Status extends Context.Tag("c3/core/Status")<Status, Effect.Effect.Success<typeof make>>() {
+  static readonly layer = Layer.effect(Status, make)
 }
 
 /** What waits on a route, in a few words each. */

@@ -1,6 +1,7 @@
 // Decodes the rows of a query, and their JSON columns, with Schema.
 // @effect/sql's SqlSchema fails a whole query for one bad row, which would block that row's chat.
-import { Effect, Either, ParseResult, Schema } from "effect"
+import { Clock, Duration, Effect, Either, ParseResult, Schema } from "effect"
+import type { AnyRow } from "../ports/Tables.ts"
 
 /** A text column that holds JSON. Decoding drops unknown fields, and puts the others in the schema's order. */
 export const JsonColumn = <A, I>(schema: Schema.Schema<A, I>): Schema.Schema<A, string> =>
@@ -19,6 +20,10 @@ export const OptionalColumn = <A, I>(schema: Schema.Schema<A, I>): Schema.Schema
     encode: (value) => value ?? null,
   })
 
+/** For a column that its row can do without: a value that does not decode reads as `fallback`. */
+export const LenientColumn = <A, I>(schema: Schema.Schema<A, I>, fallback: NoInfer<A>): Schema.Schema<A, I> =>
+  schema.annotations({ decodingFallback: () => Either.right(fallback) })
+
 type Query<R> = Effect.Effect<ReadonlyArray<unknown>, never, R>
 
 export interface Rows<A> {
@@ -28,7 +33,7 @@ export interface Rows<A> {
    */
   readonly all: <R>(
     query: Query<R>,
-    onBadRow?: (row: unknown) => Effect.Effect<unknown>,
+    onBadRow?: (row: AnyRow) => Effect.Effect<unknown>,
   ) => Effect.Effect<ReadonlyArray<A>, never, R>
   readonly first: <R>(query: Query<R>) => Effect.Effect<A | undefined, never, R>
   /** For a query that always has a row, such as a count or `insert … returning`. It dies without one. */
@@ -55,7 +60,7 @@ export const rowsOf = <A, I>(table: string, schema: Schema.Schema<A, I>): Rows<A
         else
           reports.push(
             Effect.logError(`Cannot read a row of ${table}. Bad fields: ${badFields(result.left)}`),
-            onBadRow?.(row) ?? Effect.void,
+            onBadRow?.(row as AnyRow) ?? Effect.void,
           )
       }
       return reports.length === 0 ? Effect.succeed(decoded) : Effect.as(Effect.all(reports), decoded)
@@ -76,3 +81,19 @@ const idRows = rowsOf("ids", Schema.Struct({ id: Schema.Number }))
 /** For a query of one numeric column named `id`. */
 export const idsOf = <R>(query: Query<R>): Effect.Effect<ReadonlyArray<number>, never, R> =>
   Effect.map(idRows.all(query), (rows) => rows.map(({ id }) => id))
+
+const textRows = rowsOf("texts", Schema.Struct({ text: Schema.String }))
+
+/** For a query of one text column named `text`. */
+export const textsOf = <R>(query: Query<R>): Effect.Effect<ReadonlyArray<string>, never, R> =>
+  Effect.map(textRows.all(query), (rows) => rows.map(({ text }) => text))
+
+export const hasRows = <R>(query: Query<R>): Effect.Effect<boolean, never, R> =>
+  Effect.map(query, (rows) => rows.length > 0)
+
+/** The time that long ago, to compare with a column. */
+export const ago = (age: Duration.Duration): Effect.Effect<number> =>
+  Effect.map(Clock.currentTimeMillis, (now) => now - Duration.toMillis(age))
+
+/** For an `OptionalColumn` of JSON. */
+export const toJson = (value: object | undefined): string | null => (value ? JSON.stringify(value) : null)

@@ -1,58 +1,16 @@
-import { refuse, type Refusal } from "@c3/util/Refusal"
 // The one way to the database: queries, transactions, and the state of the file behind them.
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Exit, FiberRef, Layer } from "effect"
 import { type SqlValue, type Tables } from "../ports/Tables.ts"
 import { isDiskFault, type StoreFailed } from "../runtime/DiskFaults.ts"
 import { RESERVE_BYTES } from "./Reserve.ts"
+import { stateRepo } from "./StateRepo.ts"
 import { openInMemory } from "./StoreFallback.ts"
 import { UNAVAILABLE } from "./StoreFaults.ts"
-import { openFile, type Trouble } from "./StoreFile.ts"
+import { openFile } from "./StoreFile.ts"
 import { type Sql, Transaction } from "./Transaction.ts"
 
 export type { Sql }
-
-/** A write that returns is on disk, unless `inMemory`. One that the disk refuses dies: see `StoreFaults.ts`. */
-export class Store extends Context.Tag("c3/core/Store")<
-  Store,
-  {
-    /** Joins the surrounding transaction, if there is one. */
-    readonly sql: Sql
-    /**
-     * All or nothing, and uninterruptible. The body runs once, and a nested call joins the outer one. Every other
-     * query waits for it, so mark slow work with `outsideTransaction`.
-     */
-    readonly transaction: <A, E, R>(
-      body: Effect.Effect<A, E, R>,
-    ) => Effect.Effect<A, E, Exclude<R, Transaction>>
-    /** Runs once the surrounding transaction has committed, or at once outside one. */
-    readonly afterCommit: (action: Effect.Effect<void>) => Effect.Effect<void>
-    /** Small durable values, such as a channel's cursor. */
-    readonly get: (key: string) => Effect.Effect<string | undefined>
-    readonly set: (key: string, value: string) => Effect.Effect<void>
-    readonly remove: (key: string) => Effect.Effect<void>
-    /** The file could not be opened, so this run's store began empty and keeps nothing. It never changes. */
-    readonly inMemory: boolean
-    /** Refuses new work, such as a task or a job, while the store is in any trouble. */
-    readonly requireDisk: Effect.Effect<void, Refusal>
-    /** For taking messages in. On a full disk these writes leave half of the reserve to answers. */
-    readonly sparingReserve: <A, E, R>(work: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
-    readonly trouble: () => Trouble | undefined
-    readonly whenTroubled: Effect.Effect<Trouble>
-    /** Looks whether the file is still in place, as each write does, and writes it again if it was deleted. */
-    readonly checkFile: Effect.Effect<void>
-    /** How often the file was deleted during this run. */
-    readonly timesDeleted: () => number
-    /** Fills the reserve, and tries the file once if it is in trouble. True when it works. */
-    readonly recover: Effect.Effect<boolean>
-  }
->() {
-  /** `filename` may be `:memory:`. Only a `degradable` store starts in memory when the file cannot be opened. */
-  static readonly layer = (
-    filename: string,
-    tables: ReadonlyArray<Tables>,
-    degradable = false,
-  ): Layer.Layer<Store, Refusal> => Layer.scoped(Store, makeStore(filename, tables, degradable))
-}
 
 interface Statement {
   readonly text: string
@@ -178,31 +136,48 @@ const makeStore = Effect.fnUntraced(function* (
       )
     })
 
-  return Store.of({
+  return {
+    /** Joins the surrounding transaction, if there is one. */
     sql,
+    /**
+     * All or nothing, and uninterruptible. The body runs once, and a nested call joins the outer one. Every other
+     * query waits for it, so mark slow work with `outsideTransaction`.
+     */
     transaction,
+    /** Runs once the surrounding transaction has committed, or at once outside one. */
     afterCommit,
-    get: (key) =>
-      Effect.map(
-        sql<{ value: string }>`select value from state where key = ${key}`,
-        (rows) => rows[0]?.value,
-      ),
-    set: (key, value) => Effect.asVoid(sql`insert or replace into state values (${key}, ${value})`),
-    remove: (key) => Effect.asVoid(sql`delete from state where key = ${key}`),
+    ...stateRepo(sql),
+    /** The file could not be opened, so this run's store began empty and keeps nothing. It never changes. */
     inMemory: trouble()?.kind === "unopened",
+    /** Refuses new work, such as a task or a job, while the store is in any trouble. */
     requireDisk: Effect.suspend(() => (trouble() ? refuse(UNAVAILABLE) : Effect.void)),
+    /** For taking messages in. On a full disk these writes leave half of the reserve to answers. */
     sparingReserve: Effect.locally(reserveToKeep, RESERVE_BYTES / 2),
     trouble,
     whenTroubled: Effect.gen(function* () {
-      while (true) {
+      while (!trouble()) {
         troubled.unsafeClose()
-        const found = trouble()
-        if (found) return found
         yield* troubled.await
       }
     }),
+    /** Checks that the file is still in place, as each write does, and writes it again if it was deleted. */
     checkFile: Effect.asVoid(Effect.exit(locked(withRepair(checkInPlace)))),
+    /** How often the file was deleted during this run. */
     timesDeleted: () => timesDeleted,
+    /** Fills the reserve, and tries the file once if it is in trouble. Returns true when it works. */
     recover: storage.recover((work) => locked(Effect.uninterruptible(work))),
-  })
+  }
 })
+
+/** A write that returns is on disk, unless `inMemory`. One that the disk refuses dies: see `StoreFaults.ts`. */
+export class Store extends Context.Tag("c3/core/Store")<
+  Store,
+  Effect.Effect.Success<ReturnType<typeof makeStore>>
+>() {
+  /** `filename` may be `:memory:`. Only a `degradable` store starts in memory when the file cannot be opened. */
+  static readonly layer = (
+    filename: string,
+    tables: ReadonlyArray<Tables>,
+    degradable = false,
+  ): Layer.Layer<Store, Refusal> => Layer.scoped(Store, makeStore(filename, tables, degradable))
+}

@@ -1,11 +1,9 @@
-import { Effect, type Scope } from "effect"
 // Degraded start: an empty database in memory stands in for a file that cannot be opened.
-import { type Tables } from "../ports/Tables.ts"
+import { Effect, type Scope } from "effect"
+import type { Tables } from "../ports/Tables.ts"
 import { catchStoreFailed, migrate, openDatabase } from "./Database.ts"
 import { REFUSED_WRITE } from "./StoreFaults.ts"
 import { openMigrated, type Storage, touch } from "./StoreFile.ts"
-
-export { describeDefect } from "./StoreFaults.ts"
 
 /** What a blank store has learned that a replay from the channel would not bring back. */
 const HAND_OVER = [

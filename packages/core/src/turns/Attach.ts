@@ -6,7 +6,7 @@ import { Channels } from "../outbound/Channels.ts"
 import type { Channel, ChatGroup } from "../ports/Channel.ts"
 import type { Route } from "../ports/Route.ts"
 import type { SessionInfo } from "../ports/Session.ts"
-import { type SessionState } from "../ports/SessionState.ts"
+import type { SessionState } from "../ports/SessionState.ts"
 import { makeAwaitTap } from "../prompts/Confirm.ts"
 import { Routes, sameName } from "../routes/Routes.ts"
 import { LAST_ATTACHED_AT, LAST_CWD, routeSetting } from "../routes/RouteSettings.ts"
@@ -66,26 +66,7 @@ const parseExpression = (expr: string): AttachRequest => {
   return { name: joinWords(words) }
 }
 
-export class Attach extends Context.Tag("c3/core/Attach")<
-  Attach,
-  {
-    /** Stealing waits for an operator's tap, on a card with the given key. */
-    readonly attach: (
-      session: SessionState,
-      request: AttachRequest,
-      key: string,
-    ) => Effect.Effect<AttachResult, Refusal>
-    /** The name of the paired group that a route is in. */
-    readonly groupOf: (route: Route) => Effect.Effect<string | undefined>
-  }
->() {
-  static readonly layer = Layer.effect(
-    Attach,
-    Effect.suspend(() => makeAttach()),
-  )
-}
-
-const makeAttach = Effect.fnUntraced(function* () {
+const make = Effect.gen(function* () {
   const routes = yield* Routes
   const channels = yield* Channels
   const sessions = yield* Sessions
@@ -240,8 +221,13 @@ const makeAttach = Effect.fnUntraced(function* () {
     return suggest(request.cwd ?? session.info.cwd, groups)
   })
 
-  return Attach.of({
-    attach: Effect.fn("Attach.attach")(function* (session, request, key) {
+  return {
+    /** Stealing waits for an operator's tap, on a card with the given key. */
+    attach: Effect.fn("Attach.attach")(function* (
+      session: SessionState,
+      request: AttachRequest,
+      key: string,
+    ) {
       const route = yield* resolve(session, request)
       if (!("id" in route)) return route
       const holder = sessions.holder(route.id)
@@ -277,6 +263,12 @@ const makeAttach = Effect.fnUntraced(function* () {
         ),
       )
     }),
-    groupOf: (route) => Effect.map(allGroups, (groups) => groups.find((group) => within(group, route))?.name),
-  })
+    /** The name of the paired group that a route is in. */
+    groupOf: (route: Route) =>
+      Effect.map(allGroups, (groups) => groups.find((group) => within(group, route))?.name),
+  }
 })
+
+export class Attach extends Context.Tag("c3/core/Attach")<Attach, Effect.Effect.Success<typeof make>>() {
+  static readonly layer = Layer.effect(Attach, make)
+}

@@ -1,19 +1,23 @@
+// Who holds which route, and where a resumed conversation returns to.
 import { count } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
 import { Inbox } from "../inbound/Inbox.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import { code, type Piece, say } from "../ports/Content.ts"
 import { SessionInfo } from "../ports/Session.ts"
-import { type SessionState } from "../ports/SessionState.ts"
+import type { SessionState } from "../ports/SessionState.ts"
+import type { PromptRow } from "../prompts/PromptRepo.ts"
+import { Prompts } from "../prompts/Prompts.ts"
 import { Routes } from "../routes/Routes.ts"
 import { LAST_ATTACHED_AT, LAST_CWD } from "../routes/RouteSettings.ts"
 import { Config, coreSection } from "../runtime/Config.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { ReachEvent } from "../sessions/ReachState.ts"
 import { Sessions } from "../sessions/Sessions.ts"
+import { ago } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { outsideTransaction } from "../store/Transaction.ts"
-import { saveResume } from "./ResumeRepo.ts"
+import { adoptResume, deleteResumes, findResumeRoute, saveResume } from "./ResumeRepo.ts"
 
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
@@ -38,169 +42,144 @@ export const describeSession = ({ label, cwd }: SessionInfo): ReadonlyArray<Piec
 /** A conversation, which need not be a session yet. */
 type Resumable = Pick<SessionState, "conversation"> & { readonly info: Pick<SessionInfo, "host"> }
 
-/** Who holds which route, and where a resumed conversation returns to. */
-export class Claims extends Context.Tag("c3/core/Claims")<
-  Claims,
-  {
+const make = Effect.gen(function* () {
+  const { sql, transaction, afterCommit } = yield* Store
+  const sessions = yield* Sessions
+  const routes = yield* Routes
+  const inbox = yield* Inbox
+  const outbox = yield* Outbox
+  const prompts = yield* Prompts
+  const config = yield* Config
+  const hooks = yield* Hooks
+  const lock = yield* Effect.makeSemaphore(1)
+  const exclusively = <A, E, R>(change: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+    outsideTransaction(lock.withPermits(1)(change))
+
+  const changed = (route: number): Effect.Effect<void> => afterCommit(hooks.emit("routeChanged", { route }))
+  const ended = Effect.fnUntraced(function* (session: SessionState, successor?: SessionState) {
+    const { route, info } = session
+    if (route === null) return
+    const now = yield* Clock.currentTimeMillis
+    // A keyboard turn's prompt that is not posted yet must not turn up in a topic that its session has left.
+    const isUnposted = (it: PromptRow): boolean =>
+      it.route === route && it.card === undefined && it.options.postAt > now
+    yield* afterCommit(prompts.settle(info.id, isUnposted, "cancelled"))
+    yield* afterCommit(hooks.emit("claimEnded", { session, route, successor }))
+    yield* changed(route)
+  })
+  const notice = (route: number, ...pieces: ReadonlyArray<Piece>): Effect.Effect<unknown> =>
+    outbox.post(route, say(...pieces), { priority: "notice" })
+
+  const record = Effect.fnUntraced(function* ({ info, conversation }: SessionState, route: number | null) {
+    if (conversation === null || info.managed) return
+    const usedAt = yield* Clock.currentTimeMillis
+    yield* saveResume(sql, { host: info.host, conversation, route, cwd: info.cwd, usedAt })
+  })
+
+  const recorded = ({ info, conversation }: Resumable): Effect.Effect<number | undefined> =>
+    Effect.flatMap(ago(RESUME_WINDOW), (since) => findResumeRoute(sql, info.host, conversation, since))
+
+  const vacate = (session: SessionState, returnTo: number | null): Effect.Effect<void> =>
+    Effect.zipRight(record(session, returnTo), sessions.save(session, { route: null }))
+  const release = (session: SessionState, returnTo: number | null): Effect.Effect<void> =>
+    transaction(Effect.zipRight(vacate(session, returnTo), ended(session)))
+
+  const take = Effect.fnUntraced(function* (session: SessionState, route: number, verb: string | undefined) {
+    const holder = sessions.holder(route)
+    if (holder) yield* vacate(holder, null)
+    yield* sessions.save(session, { route })
+    // Listeners come last, so that none finds the route without a holder and calls its messages held.
+    if (holder) yield* ended(holder, session)
+    yield* afterCommit(sessions.signal(session, ReachEvent.RetryDue()))
+    yield* ended(session)
+    yield* changed(route)
+    if (session.info.managed) return
+    yield* record(session, route)
+    yield* routes.setSetting(route, LAST_CWD, session.info.cwd)
+    yield* routes.setSetting(route, LAST_ATTACHED_AT, yield* Clock.currentTimeMillis)
+    if (verb === undefined) return
+    const held = yield* inbox.countQueued(route)
+    yield* notice(
+      route,
+      `🔗 ${verb}: `,
+      ...describeSession(session.info),
+      held > 0 ? `\n${count(held, "held message")} waiting for it.` : "",
+      session.info.reportsAnswers
+        ? ""
+        : "\nThis host does not report its final answer, so only what it sends with the reply tool appears here.",
+    )
+  }, transaction)
+
+  const resume = Effect.fnUntraced(function* (session: SessionState) {
+    if (!session.info.interactive || !config.read(coreSection).auto_attach_on_resume) return
+    const route = yield* recorded(session)
+    if (route === undefined) return
+    const holder = sessions.holder(route)
+    const formerSelf = holder?.port === undefined && holder?.conversation === session.conversation
+    if (!holder || holder.info.managed || formerSelf) return yield* take(session, route, "Resumed")
+    yield* notice(
+      route,
+      ...describeSession(session.info),
+      " was resumed, but stays unattached because another session holds this topic now.",
+    )
+  })
+
+  yield* hooks.on("housekeeping", () =>
+    Effect.flatMap(ago(RESUME_WINDOW), (time) => deleteResumes(sql, time)),
+  )
+
+  return {
     /** Releases the session's old route. It displaces a managed session, or the one named by `evict`. */
-    readonly claim: (
+    claim: Effect.fnUntraced(function* (
       session: SessionState,
       route: number,
       evict?: string,
       quietly?: boolean,
-    ) => Effect.Effect<void, RouteTaken>
+    ) {
+      const holder = sessions.holder(route)
+      if (holder === session || sessions.get(session.info.id) !== session) return
+      const outranks = holder?.info.managed && !session.info.managed
+      if (holder && holder.info.id !== evict && !outranks)
+        return yield* new RouteTaken({ holder: holder.info })
+      yield* take(session, route, quietly ? undefined : "Attached")
+    }, exclusively),
     /** The conversation stays unattached when it is resumed. */
-    readonly detach: (session: SessionState) => Effect.Effect<void>
+    detach: Effect.fnUntraced(
+      function* (session: SessionState) {
+        if (session.route !== null)
+          yield* notice(session.route, "Detached: ", ...describeSession(session.info))
+        yield* release(session, null)
+      },
+      transaction,
+      exclusively,
+    ),
     /** The person has turned to another conversation. This one returns to its route when it is resumed. */
-    readonly stepAside: (session: SessionState) => Effect.Effect<void>
+    stepAside: Effect.fnUntraced(function* (session: SessionState) {
+      if (session.route !== null) yield* release(session, session.route)
+    }, exclusively),
     /** Forgets an ended session. Its conversation may return. */
-    readonly drop: (session: SessionState) => Effect.Effect<void>
-    readonly identify: (session: SessionState, conversation: string, switched: boolean) => Effect.Effect<void>
-    /** The route that this session's conversation last held, if it did not leave it. */
-    readonly recorded: (session: Resumable) => Effect.Effect<number | undefined>
-  }
->() {
-  static readonly layer = Layer.effect(
-    Claims,
-    Effect.gen(function* () {
-      const { sql, transaction, afterCommit } = yield* Store
-      const sessions = yield* Sessions
-      const routes = yield* Routes
-      const inbox = yield* Inbox
-      const outbox = yield* Outbox
-      const config = yield* Config
-      const hooks = yield* Hooks
-      const lock = yield* Effect.makeSemaphore(1)
-      const exclusively = <A, E, R>(change: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
-        outsideTransaction(lock.withPermits(1)(change))
-
-      const changed = (route: number): Effect.Effect<void> =>
-        afterCommit(hooks.emit("routeChanged", { route }))
-      const ended = (session: SessionState, successor?: SessionState): Effect.Effect<void> => {
-        const { route } = session
-        return route === null
-          ? Effect.void
-          : Effect.zipRight(
-              afterCommit(hooks.emit("claimEnded", { session, route, successor })),
-              changed(route),
-            )
-      }
-      const notice = (route: number, ...pieces: ReadonlyArray<Piece>): Effect.Effect<unknown> =>
-        outbox.post(route, say(...pieces), { priority: "notice" })
-
-      const record = Effect.fnUntraced(function* (
-        { info, conversation }: SessionState,
-        route: number | null,
-      ) {
-        if (conversation === null || info.managed) return
-        const usedAt = yield* Clock.currentTimeMillis
-        yield* saveResume(sql, { host: info.host, conversation, route, cwd: info.cwd, usedAt })
-      })
-
-      const recorded = Effect.fnUntraced(function* ({ info, conversation }: Resumable) {
-        const [row] = yield* sql<{ route: number | null }>`
-          select route from resumes where host = ${info.host} and conversation = ${conversation}
-            and used_at > ${(yield* Clock.currentTimeMillis) - Duration.toMillis(RESUME_WINDOW)}`
-        return row?.route ?? undefined
-      })
-
-      const vacate = (session: SessionState, returnTo: number | null): Effect.Effect<void> =>
-        Effect.zipRight(record(session, returnTo), sessions.save(session, { route: null }))
-      const release = (session: SessionState, returnTo: number | null): Effect.Effect<void> =>
-        transaction(Effect.zipRight(vacate(session, returnTo), ended(session)))
-
-      const take = Effect.fnUntraced(function* (
-        session: SessionState,
-        route: number,
-        verb: string | undefined,
-      ) {
-        const holder = sessions.holder(route)
-        if (holder) yield* vacate(holder, null)
-        yield* sessions.save(session, { route })
-        // Listeners come last, so that none finds the route without a holder and calls its messages held.
-        if (holder) yield* ended(holder, session)
-        yield* afterCommit(sessions.signal(session, ReachEvent.RetryDue()))
+    drop: Effect.fnUntraced(
+      function* (session: SessionState) {
+        if (session.route !== null) yield* record(session, session.route)
+        yield* sessions.forget(session)
         yield* ended(session)
-        yield* changed(route)
-        if (session.info.managed) return
-        yield* record(session, route)
-        yield* routes.setSetting(route, LAST_CWD, session.info.cwd)
-        yield* routes.setSetting(route, LAST_ATTACHED_AT, yield* Clock.currentTimeMillis)
-        if (verb === undefined) return
-        const held = yield* inbox.countQueued(route)
-        yield* notice(
-          route,
-          `🔗 ${verb}: `,
-          ...describeSession(session.info),
-          held > 0 ? `\n${count(held, "held message")} waiting for it.` : "",
-          session.info.reportsAnswers
-            ? ""
-            : "\nThis host does not report its final answer, so only what it sends with the reply tool appears here.",
-        )
-      }, transaction)
+      },
+      transaction,
+      exclusively,
+    ),
+    identify: Effect.fnUntraced(function* (session: SessionState, conversation: string, switched: boolean) {
+      if (session.conversation === conversation) return
+      if (switched && session.conversation !== null && session.route !== null)
+        yield* release(session, session.route)
+      yield* sessions.save(session, { conversation })
+      yield* adoptResume(sql, session.info.host, conversation)
+      yield* session.route === null ? resume(session) : record(session, session.route)
+    }, exclusively),
+    /** The route that this session's conversation last held, if it did not leave it. */
+    recorded,
+  }
+})
 
-      const resume = Effect.fnUntraced(function* (session: SessionState) {
-        if (!session.info.interactive || !config.read(coreSection).auto_attach_on_resume) return
-        const route = yield* recorded(session)
-        if (route === undefined) return
-        const holder = sessions.holder(route)
-        const formerSelf = holder?.port === undefined && holder?.conversation === session.conversation
-        if (!holder || holder.info.managed || formerSelf) return yield* take(session, route, "Resumed")
-        yield* notice(
-          route,
-          ...describeSession(session.info),
-          " was resumed, but stays unattached because another session holds this topic now.",
-        )
-      })
-
-      yield* hooks.on("housekeeping", () =>
-        Effect.flatMap(
-          Clock.currentTimeMillis,
-          (now) => sql`delete from resumes where used_at < ${now - Duration.toMillis(RESUME_WINDOW)}`,
-        ),
-      )
-
-      return Claims.of({
-        claim: Effect.fnUntraced(function* (session, route, evict, quietly) {
-          const holder = sessions.holder(route)
-          if (holder === session || sessions.get(session.info.id) !== session) return
-          const outranks = holder?.info.managed && !session.info.managed
-          if (holder && holder.info.id !== evict && !outranks)
-            return yield* new RouteTaken({ holder: holder.info })
-          yield* take(session, route, quietly ? undefined : "Attached")
-        }, exclusively),
-        detach: Effect.fnUntraced(
-          function* (session) {
-            if (session.route !== null)
-              yield* notice(session.route, "Detached: ", ...describeSession(session.info))
-            yield* release(session, null)
-          },
-          transaction,
-          exclusively,
-        ),
-        stepAside: Effect.fnUntraced(function* (session) {
-          if (session.route !== null) yield* release(session, session.route)
-        }, exclusively),
-        drop: Effect.fnUntraced(
-          function* (session) {
-            if (session.route !== null) yield* record(session, session.route)
-            yield* sessions.forget(session)
-            yield* ended(session)
-          },
-          transaction,
-          exclusively,
-        ),
-        identify: Effect.fnUntraced(function* (session, conversation, switched) {
-          if (session.conversation === conversation) return
-          if (switched && session.conversation !== null && session.route !== null)
-            yield* release(session, session.route)
-          yield* sessions.save(session, { conversation })
-          // An imported record may name no host. The first to ask adopts it.
-          yield* sql`update or ignore resumes set host = ${session.info.host} where host = '' and conversation = ${conversation}`
-          yield* session.route === null ? resume(session) : record(session, session.route)
-        }, exclusively),
-        recorded,
-      })
-    }),
-  )
+export class Claims extends Context.Tag("c3/core/Claims")<Claims, Effect.Effect.Success<typeof make>>() {
+  static readonly layer = Layer.effect(Claims, make)
 }

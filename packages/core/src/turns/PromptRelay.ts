@@ -1,15 +1,12 @@
 import { preview } from "@c3/util/Text"
-import { Clock, Duration, Effect } from "effect"
+import { Duration, Effect } from "effect"
 import { Outbox } from "../outbound/Outbox.ts"
 import { bold, say } from "../ports/Content.ts"
-import type { Closure, Verdict } from "../ports/Prompt.ts"
+import { type Closure, KEYBOARD_DELAY, type Verdict } from "../ports/Prompt.ts"
 import type { SessionEvent } from "../ports/Session.ts"
 import { askingRoutes, type SessionState } from "../ports/SessionState.ts"
 import { Prompts } from "../prompts/Prompts.ts"
-import { Hooks } from "../runtime/Hooks.ts"
 
-/** Someone at the keyboard gets this long to answer before the phone buzzes. */
-export const KEYBOARD_DELAY = Duration.seconds(15)
 /** The longest that a card may keep the host's own dialog hidden. */
 const HIDDEN_DIALOG_LIMIT = Duration.minutes(10)
 
@@ -17,17 +14,6 @@ const HIDDEN_DIALOG_LIMIT = Duration.minutes(10)
 export const makePromptRelay = Effect.gen(function* () {
   const prompts = yield* Prompts
   const outbox = yield* Outbox
-
-  // A keyboard turn's prompt that is not posted yet must not turn up in a topic that its session has left.
-  yield* (yield* Hooks).on("claimEnded", ({ session, route }) =>
-    Effect.flatMap(Clock.currentTimeMillis, (now) =>
-      prompts.settle(
-        session.info.id,
-        (it) => it.route === route && it.card === undefined && it.options.postAt > now,
-        "cancelled",
-      ),
-    ),
-  )
 
   const tellAtDesk = (route: number, session: SessionState, what: string): Effect.Effect<unknown> =>
     outbox.post(route, say(`🖥 ${session.info.label} is waiting at the desk: `, bold(preview(what, 200))), {

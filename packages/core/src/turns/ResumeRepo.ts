@@ -1,5 +1,6 @@
 // The route that each conversation last held, to which it returns when it is resumed.
 import { Effect } from "effect"
+import { hasRows, idsOf } from "../store/Rows.ts"
 import type { Sql } from "../store/Transaction.ts"
 
 export interface Resume {
@@ -24,7 +25,25 @@ export const isSuperseded = (
   sql: Sql,
   { host, conversation, usedAt }: Pick<Resume, "host" | "conversation" | "usedAt">,
 ): Effect.Effect<boolean> =>
-  Effect.map(
+  hasRows(
     sql`select 1 from resumes where conversation = ${conversation} and ${host} in ('', host) and used_at >= ${usedAt}`,
-    (rows) => rows.length > 0,
   )
+
+export const findResumeRoute = Effect.fnUntraced(function* (
+  sql: Sql,
+  host: string,
+  conversation: string | null,
+  since: number,
+) {
+  const [route] = yield* idsOf(sql`
+    select route as id from resumes
+    where host = ${host} and conversation = ${conversation} and used_at > ${since} and route is not null`)
+  return route
+})
+
+/** An imported record may name no host. The first to ask adopts it. */
+export const adoptResume = (sql: Sql, host: string, conversation: string): Effect.Effect<void> =>
+  sql`update or ignore resumes set host = ${host} where host = '' and conversation = ${conversation}`
+
+export const deleteResumes = (sql: Sql, usedBefore: number): Effect.Effect<void> =>
+  sql`delete from resumes where used_at < ${usedBefore}`

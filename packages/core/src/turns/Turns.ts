@@ -1,5 +1,5 @@
-import { preview } from "@c3/util/Text"
 // Follows each session's turns in their record, so that all that a chat turn says ends in chat.
+import { preview } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { Delivery } from "../inbound/Delivery.ts"
 import { Inbox } from "../inbound/Inbox.ts"
@@ -34,37 +34,7 @@ const UNKNOWN_LIMIT = Duration.minutes(15)
 /** A message would take the place of the turn that a host has set to go on, so it waits this long for that one. */
 const CONTINUATION_WAIT = Duration.minutes(5)
 
-/** Each call commits by itself, and waits for as long as the disk refuses it. */
-export class Turns extends Context.Tag("c3/core/Turns")<
-  Turns,
-  {
-    readonly received: (session: SessionState, event: Event<"Received">) => Effect.Effect<void>
-    readonly started: (session: SessionState, event: Event<"TurnStarted">) => Effect.Effect<void>
-    readonly said: (session: SessionState, event: Event<"Said">) => Effect.Effect<void>
-    readonly used: (session: SessionState, event: Event<"Used">) => Effect.Effect<void>
-    readonly retrying: (session: SessionState, reason: string) => Effect.Effect<void>
-    /** The model is writing, or has called a tool. */
-    readonly active: (session: SessionState, how: "text" | "tool") => Effect.Effect<void>
-    /** Posts what the running turn has said so far, apart from `except`. Call it before a card or a tool's message. */
-    readonly flush: (session: SessionState, except?: string) => Effect.Effect<void>
-    /** A tool has posted this text for the agent. */
-    readonly replied: (session: SessionState, route: number, text: string) => Effect.Effect<void>
-    readonly finished: (session: SessionState, event: TurnFinished) => Effect.Effect<void>
-    /** Lets a package add a footer or buttons to the end of a turn. */
-    readonly decorate: (decorator: Decorator) => Effect.Effect<void>
-    /** While `stop` runs, a turn that is interrupted before it has acted gives its messages back, unannounced. */
-    readonly withdrawing: <E>(session: SessionState, stop: Effect.Effect<void, E>) => Effect.Effect<void, E>
-    /** Ends any open turn, and posts what it had said. `quietly` leaves saying why to the caller. */
-    readonly cutOff: (session: SessionState, quietly?: boolean) => Effect.Effect<void>
-  }
->() {
-  static readonly layer = Layer.effect(
-    Turns,
-    Effect.suspend(() => makeTurns()),
-  )
-}
-
-const makeTurns = Effect.fnUntraced(function* () {
+const make = Effect.gen(function* () {
   const { transaction, afterCommit } = yield* Store
   const sessions = yield* Sessions
   const records = yield* TurnRecords
@@ -284,19 +254,26 @@ const makeTurns = Effect.fnUntraced(function* () {
     yield* answers.mark(route, asker.messages, "answered")
   })
 
-  return Turns.of({
-    decorate: (decorator) => Effect.sync(() => void decorators.push(decorator)),
-    received: (session, event) => untilStored(receipts.commit(session, received(session, event))),
-    started: (session, event) => inOrder(started(session, event), session),
-    said: (session, event) => inOrder(said(session, event), session),
-    finished: (session, event) => inOrder(finished(session, event), session),
-    replied: (session, route, text) => inOrder(replied(session, route, text), session),
-    used: Effect.fnUntraced(function* (session, { usage }) {
+  return {
+    /** Lets a package add a footer or buttons to the end of a turn. */
+    decorate: (decorator: Decorator) => Effect.sync(() => void decorators.push(decorator)),
+    received: (session: SessionState, event: Event<"Received">) =>
+      untilStored(receipts.commit(session, received(session, event))),
+    started: (session: SessionState, event: Event<"TurnStarted">) =>
+      inOrder(started(session, event), session),
+    said: (session: SessionState, event: Event<"Said">) => inOrder(said(session, event), session),
+    finished: (session: SessionState, event: TurnFinished) => inOrder(finished(session, event), session),
+    /** A tool has posted this text for the agent. */
+    replied: (session: SessionState, route: number, text: string) =>
+      inOrder(replied(session, route, text), session),
+    used: Effect.fnUntraced(function* (session: SessionState, { usage }: Event<"Used">) {
       const turn = (yield* find(session)) ?? (yield* store(session, undefined, undefined))
       yield* records.setUsage(turn.id, usage)
     }, inOrder),
-    retrying: (session, reason) => sessions.note(session, { retrying: preview(reason, 200) }),
-    active: Effect.fnUntraced(function* (session, how) {
+    retrying: (session: SessionState, reason: string) =>
+      sessions.note(session, { retrying: preview(reason, 200) }),
+    /** The model is writing, or has called a tool. */
+    active: Effect.fnUntraced(function* (session: SessionState, how: "text" | "tool") {
       yield* receipts.settled(session)
       const acted = session.acted || how === "tool"
       if (acted !== session.acted || session.retrying)
@@ -304,17 +281,20 @@ const makeTurns = Effect.fnUntraced(function* () {
       // The model answers, so the limit is over.
       if (session.turn.limit && session.working) yield* transaction(carry(session, { limit: undefined }))
     }),
-    flush: Effect.fnUntraced(function* (session, except) {
+    /** Posts what the running turn has said so far, apart from `except`. Call it before a card or a tool's message. */
+    flush: Effect.fnUntraced(function* (session: SessionState, except?: string) {
       const turn = yield* find(session)
       if (turn) yield* answers.flush(session, turn, except)
     }, inOrder),
-    withdrawing: (session, stop) =>
+    /** While `stop` runs, a turn that is interrupted before it has acted gives its messages back, unannounced. */
+    withdrawing: <E>(session: SessionState, stop: Effect.Effect<void, E>) =>
       Effect.acquireUseRelease(
         Effect.sync(() => withdrawn.add(session)),
         () => stop,
         () => Effect.sync(() => withdrawn.delete(session)),
       ),
-    cutOff: Effect.fnUntraced(function* (session, quietly) {
+    /** Ends any open turn, and posts what it had said. `quietly` leaves saying why to the caller. */
+    cutOff: Effect.fnUntraced(function* (session: SessionState, quietly?: boolean) {
       const why = `⚠️ ${session.info.label} ended before it answered. It had taken this in, so it is not queued again.`
       for (const turn of yield* records.open(session.info.id))
         yield* end(
@@ -323,5 +303,10 @@ const makeTurns = Effect.fnUntraced(function* () {
           { pieces: quietly ? [] : [why], alert: true, quote: true },
         )
     }, inOrder),
-  })
+  }
 })
+
+/** Each call commits by itself, and waits for as long as the disk refuses it. */
+export class Turns extends Context.Tag("c3/core/Turns")<Turns, Effect.Effect.Success<typeof make>>() {
+  static readonly layer = Layer.effect(Turns, make)
+}

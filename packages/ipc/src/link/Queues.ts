@@ -1,8 +1,9 @@
 // Shows topics' queues to a host that reads them through the `observe` tool or an inbox panel.
-import { Delivery, MAX_BATCH } from "@c3/core/inbound/Delivery"
+import { Delivery } from "@c3/core/inbound/Delivery"
 import { frameMessages } from "@c3/core/inbound/Framing"
 import type { Queues } from "@c3/core/ports/HostLink"
 import type { InboxTopic } from "@c3/core/ports/InboxView"
+import { MAX_BATCH } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { heldRoute } from "@c3/core/runtime/Tools"

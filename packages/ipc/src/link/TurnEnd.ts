@@ -1,8 +1,9 @@
 // Hands messages to a host through its hook at the end of a turn. Printing a batch proves nothing: its receipt is
 // its token in the host's transcript, or in a prompt that the host submits.
-import { Delivery, FETCH_RESERVATION, MAX_BATCH } from "@c3/core/inbound/Delivery"
+import { Delivery, FETCH_RESERVATION } from "@c3/core/inbound/Delivery"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import type { TurnEnd } from "@c3/core/ports/HostLink"
+import { MAX_BATCH } from "@c3/core/ports/Session"
 import type { SessionState } from "@c3/core/ports/SessionState"
 import { Turns } from "@c3/core/turns/Turns"
 import { readLines, sizeOf } from "@c3/util/LogReader"

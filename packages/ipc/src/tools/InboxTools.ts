@@ -1,9 +1,10 @@
 // The tools that read what was sent to a session's topic: `download_attachment` and `fetch_queue`.
-import { Delivery, MAX_BATCH } from "@c3/core/inbound/Delivery"
+import { Delivery } from "@c3/core/inbound/Delivery"
 import { Downloads } from "@c3/core/inbound/Downloads"
 import { frameMessages } from "@c3/core/inbound/Framing"
 import { Inbox, type Row } from "@c3/core/inbound/Inbox"
 import type { Route } from "@c3/core/ports/Route"
+import { MAX_BATCH } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
 import { optional, required } from "@c3/core/runtime/Fields"
 import { tool } from "@c3/core/runtime/Operation"

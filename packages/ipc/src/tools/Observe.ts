@@ -1,10 +1,11 @@
-import { Delivery, MAX_BATCH } from "@c3/core/inbound/Delivery"
+// Looks at a topic's queue for a session, and never claims, consumes or creates anything.
+import { Delivery } from "@c3/core/inbound/Delivery"
 import { Inbox, type Row } from "@c3/core/inbound/Inbox"
 import { Channels } from "@c3/core/outbound/Channels"
-// Looks at a topic's queue for a session, and never claims, consumes or creates anything.
-import { type ObserveRequest } from "@c3/core/ports/HostLink"
+import type { ObserveRequest } from "@c3/core/ports/HostLink"
 import type { Route } from "@c3/core/ports/Route"
-import { type SessionState } from "@c3/core/ports/SessionState"
+import { MAX_BATCH } from "@c3/core/ports/Session"
+import type { SessionState } from "@c3/core/ports/SessionState"
 import { makeAwaitTap } from "@c3/core/prompts/Confirm"
 import { Routes, sameName } from "@c3/core/routes/Routes"
 import { Sessions } from "@c3/core/sessions/Sessions"

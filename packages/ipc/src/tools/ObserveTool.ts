@@ -1,6 +1,5 @@
-import { MAX_BATCH } from "@c3/core/inbound/Delivery"
 import { frameMessages } from "@c3/core/inbound/Framing"
-import type { SessionInfo } from "@c3/core/ports/Session"
+import { MAX_BATCH, type SessionInfo } from "@c3/core/ports/Session"
 import { Integer, optional } from "@c3/core/runtime/Fields"
 import { Tools } from "@c3/core/runtime/Tools"
 import { refuse } from "@c3/util/Refusal"

@@ -1,10 +1,10 @@
 // The filter for secrets, applied to files. They can be large, so it reads them in stretches and lets others run.
 import { afterPendingWork } from "@c3/util/EventLoop"
+import { makeDiffHider } from "@c3/util/SecretFiles"
 import { Effect } from "effect"
 import { basename, dirname, join } from "node:path"
 import type { Range } from "./Keys.ts"
 import { cover, findSecrets, MASK, type Rules } from "./Masking.ts"
-import { makeDiffHider } from "./SecretFiles.ts"
 
 const STRETCH = 40_000
 /** Longer than any secret, so that each lies whole in the stretch where it starts. */

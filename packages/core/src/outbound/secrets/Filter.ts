@@ -1,5 +1,6 @@
-import { existsSync } from "node:fs"
 // The filter for secrets, applied to every text in a message. `Channels` puts it before each channel.
+import { HIDDEN, makeDiffHider } from "@c3/util/SecretFiles"
+import { existsSync } from "node:fs"
 import {
   type Button,
   code,
@@ -12,7 +13,6 @@ import {
 } from "../../ports/Content.ts"
 import { maskedCopy } from "./FileFilter.ts"
 import { MASK, mask, maskJoined, type Rules } from "./Masking.ts"
-import { HIDDEN, makeDiffHider } from "./SecretFiles.ts"
 
 const filterSpans = ({ spans, isCard }: Content, rules: Rules): ReadonlyArray<Span> => {
   const withoutFiles = ({ text, redacted }: Span): string =>

@@ -1,5 +1,5 @@
-import { withoutSecretEdits } from "@c3/core/outbound/secrets/SecretFiles"
 import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
+import { withoutSecretEdits } from "@c3/util/SecretFiles"
 import { spellOutInvisible } from "@c3/util/Text"
 import { Predicate, Schema } from "effect"
 import { pathsIn, readable } from "./Content.ts"

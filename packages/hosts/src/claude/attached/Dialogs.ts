@@ -1,5 +1,4 @@
-import type { Closure, Verdict } from "@c3/core/ports/Prompt"
-import { KEYBOARD_DELAY } from "@c3/core/turns/PromptRelay"
+import { type Closure, KEYBOARD_DELAY, type Verdict } from "@c3/core/ports/Prompt"
 import { Clock, Deferred, Duration, Effect } from "effect"
 import { createHash } from "node:crypto"
 import type { HookInput } from "../protocol/HookInput.ts"

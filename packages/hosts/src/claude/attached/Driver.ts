@@ -1,6 +1,6 @@
-import type { Activity } from "@c3/core/outbound/ProgressText"
-import { type Controls } from "@c3/core/ports/Controls"
+import type { Controls } from "@c3/core/ports/Controls"
 import type { HostDriver, HostLink, HostSession } from "@c3/core/ports/HostDriver"
+import type { Activity } from "@c3/core/ports/Session"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { randomId } from "@c3/util/RandomId"
 import { refuse, type Refusal } from "@c3/util/Refusal"

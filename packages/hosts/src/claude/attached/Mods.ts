@@ -1,4 +1,4 @@
-import { Activity } from "@c3/core/outbound/ProgressText"
+import { Activity } from "@c3/core/ports/Session"
 import { Empty, endpoint, Endpoints } from "@c3/core/runtime/Endpoints"
 import { Paths } from "@c3/core/runtime/Paths"
 import { readText } from "@c3/util/JsonFile"

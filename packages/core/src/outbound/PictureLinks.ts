@@ -1,14 +1,13 @@
 // Finds the local pictures that Markdown points at, as in `![chart](out/chart.png)`.
+import { safeName } from "@c3/util/FileNames"
 import { Either } from "effect"
-import { extname } from "node:path"
+import { basename, extname } from "node:path"
 import { fileURLToPath } from "node:url"
-import type { Media } from "../ports/Content.ts"
+import { type Content, markdownOf, type Media } from "../ports/Content.ts"
+import type { Picture } from "./PictureRepo.ts"
 
-export interface Picture {
-  readonly path: string
-  readonly kind: Media["kind"]
-  readonly caption: string
-}
+/** Two albums. Any further ones stay paths in the text. */
+const MAX_PICTURES = 20
 
 const KINDS: Readonly<Record<string, Media["kind"]>> = {
   ".png": "photo",
@@ -43,7 +42,7 @@ const pathOf = (target: string): string | undefined => {
 }
 
 /** Each picture once, in order. One in code is an example, and one on the web stays a link. */
-export const picturesIn = (markdown: string, limit: number): ReadonlyArray<Picture> => {
+const picturesIn = (markdown: string): ReadonlyArray<Picture> => {
   if (!markdown.includes("![")) return []
   const found = new Map<string, Picture>()
   let fence: string | undefined
@@ -56,8 +55,14 @@ export const picturesIn = (markdown: string, limit: number): ReadonlyArray<Pictu
       const path = pathOf(target)
       const kind = path && KINDS[extname(path).toLowerCase()]
       if (kind && !found.has(path)) found.set(path, { path, kind, caption })
-      if (found.size === limit) return [...found.values()]
+      if (found.size === MAX_PICTURES) return [...found.values()]
     }
   }
   return [...found.values()]
+}
+
+/** The pictures that a message points at, and does not carry already. */
+export const picturesToSend = (content: Content): ReadonlyArray<Picture> => {
+  const attached = content.media?.flatMap(({ source }) => ("path" in source ? basename(source.path) : []))
+  return picturesIn(markdownOf(content)).filter(({ path }) => !attached?.includes(safeName(basename(path))))
 }

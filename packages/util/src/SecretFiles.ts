@@ -1,5 +1,5 @@
 // Files whose whole content is secret, known by their names.
-import { count } from "@c3/util/Text"
+import { count } from "./Text.ts"
 
 /** Checked into repositories on purpose, with no real values. */
 const SAMPLE = /[._-](example|sample|template|dist|defaults?|schema)(\.|$)/
