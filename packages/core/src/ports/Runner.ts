@@ -22,6 +22,10 @@ export class RunnerError extends Schema.TaggedError<RunnerError>()("RunnerError"
 export const runnerError = (reason: RunnerError["reason"], message: string): RunnerError =>
   new RunnerError({ reason, message })
 
+/** Wraps any other failure, and keeps its message. */
+export const crashed = (error: unknown): RunnerError =>
+  runnerError("crashed", error instanceof Error ? error.message : String(error))
+
 /** What a tool call does, as far as the approval policy cares. When unsure, say `other`. */
 const Action = Schema.Union(
   /** Changes nothing and sends nothing anywhere. `paths` are what it reads, where known. */

@@ -1,5 +1,5 @@
-import { type Budget, type Launch, turnFinished, turnStarted } from "@c3/core/ports/Runner"
 // Holds a host to `Launch.budget` where it has no cap of its own.
+import { type Budget, type Launch, turnFinished, turnStarted } from "@c3/core/ports/Runner"
 import { type Usage } from "@c3/core/ports/Usage"
 import { Effect } from "effect"
 

@@ -8,18 +8,20 @@ import {
   turnStarted,
 } from "@c3/core/ports/Runner"
 import { refuse } from "@c3/util/Refusal"
-import { Deferred, Effect, Either, FiberSet, Predicate, Schema } from "effect"
+import { Deferred, Effect, Either, FiberSet, Schema } from "effect"
+// Runs any agent that speaks the Agent Client Protocol.
+import { aborted } from "../../shared/Aborted.ts"
 import { isSpent, refuseAtCap } from "../../shared/Budget.ts"
-import { makeSteps } from "../../shared/Steps.ts"
+import { table } from "../../shared/FolderSettings.ts"
+import { makeJobQueue } from "../../shared/JobQueue.ts"
 import { decodeUpdate, makeTurnReader, type TurnEnd } from "../protocol/Updates.ts"
 import { CANCELLED, makeCalls } from "./Calls.ts"
 import { connect, type Connection } from "./Connection.ts"
-import type { Message } from "./Dialect.ts"
 import { makeMeter } from "./Meter.ts"
-import type { Preset } from "./Presets.ts"
+import type { Message, Preset } from "./Preset.ts"
 import { historyOf, openSession } from "./Sessions.ts"
 
-/** The prompt that is out. With no token it is c3's own `/compact`, which reports nothing. */
+/** The prompt in flight. With no token it is c3's own `/compact`, which reports nothing. */
 interface Prompt {
   readonly token: string | undefined
   readonly done: Deferred.Deferred<void, RunnerError>
@@ -28,17 +30,14 @@ interface Prompt {
 const isCommandList = Schema.is(
   Schema.Struct({ availableCommands: Schema.Array(Schema.Struct({ name: Schema.String })) }),
 )
-const AT_WORK = /^(agent_message_chunk|agent_thought_chunk|tool_call|plan)$/
+const MODEL_OUTPUT = /^(agent_message_chunk|agent_thought_chunk|tool_call|plan)$/
 /** Understood both as a permission that was withdrawn and as a hook's refusal. */
 const WITHDRAWN = { ...CANCELLED, decision: "deny" }
-
-const fieldsOf = (value: unknown): Readonly<Record<string, unknown>> =>
-  Predicate.isRecord(value) ? value : {}
 
 const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) {
   const { report } = launch
   const run = yield* FiberSet.makeRuntimePromise<never>()
-  const steps = yield* makeSteps
+  const jobs = yield* makeJobQueue
   const calls = makeCalls(launch, preset)
   const meter = makeMeter(launch.resume !== undefined)
   const reader = makeTurnReader(() => false)
@@ -54,7 +53,7 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
     cancelled = Effect.unsafeMakeLatch()
   })
 
-  /** The model is evidently at work. */
+  /** The first model output is the receipt, or the start of a turn that no input caused. */
   const begin = Effect.gen(function* () {
     if (state.open || (prompt ? prompt.token === undefined : !preset.background)) return
     state.open = true
@@ -82,12 +81,12 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
   })
 
   const notified = Effect.fnUntraced(function* (message: Message, replayed: boolean) {
-    const params = fieldsOf(message.params)
+    const params = table(message.params)
     const raw = message.method === "session/update" ? params.update : undefined
     const own = params.sessionId === sessionId
     if (isCommandList(raw)) commands = raw.availableCommands.map(({ name }) => name)
-    if (replayed || fieldsOf(params._meta).isReplay) return
-    if (own && AT_WORK.test(String(fieldsOf(raw).sessionUpdate))) yield* begin
+    if (replayed || table(params._meta).isReplay) return
+    if (own && MODEL_OUTPUT.test(String(table(raw).sessionUpdate))) yield* begin
     const update = decodeUpdate(raw)
     if (own && update?.sessionUpdate === "tool_call") yield* reportPassage
     if (update && "toolCallId" in update) yield* Effect.forEach(calls.note(update), report)
@@ -106,22 +105,17 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
   const requested = Effect.fnUntraced(function* (request: Message) {
     // Its card belongs after the receipt, and the updates before it may describe the call.
     const heard = yield* Effect.makeLatch()
-    steps.add(Effect.all([prompt ? begin : Effect.void, reportPassage, heard.open]))
+    jobs.add(Effect.all([prompt ? begin : Effect.void, reportPassage, heard.open]))
     yield* heard.await
     if (request.method === "session/request_permission") return yield* calls.permit(request.params)
     return yield* preset.answer?.(request, launch, calls) ?? Effect.succeed(undefined)
   })
 
   const connection: Connection = yield* connect(preset, launch, {
-    notified: (message) => steps.add(notified(message, state.replaying)),
+    notified: (message) => jobs.add(notified(message, state.replaying)),
     requested: (request, signal) => {
-      const over = cancelled.await
-      const withdrawn = Effect.async<void>((resume) =>
-        signal.addEventListener("abort", () => resume(Effect.void)),
-      )
-      return run(
-        Effect.raceFirst(requested(request), Effect.as(Effect.race(over, withdrawn), WITHDRAWN)),
-      ).catch(() => WITHDRAWN)
+      const withdrawn = Effect.as(Effect.race(cancelled.await, aborted(signal)), WITHDRAWN)
+      return run(Effect.raceFirst(requested(request), withdrawn)).catch(() => WITHDRAWN)
     },
   })
   sessionId = yield* openSession(preset, connection, launch)
@@ -137,8 +131,8 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
     prompt = undefined
     if (!state.backgroundWork) yield* cancelRequests
     if (stays) return yield* Effect.asVoid(Deferred.complete(sent.done, error ?? Effect.void))
-    const stopReason = error ? "error" : String(fieldsOf(value).stopReason)
-    yield* finish({ turnId: "", stopReason, error: error?.message, usage: meter.read(value) }, problem)
+    const stopReason = error ? "error" : String(table(value).stopReason)
+    yield* finish({ turnId: "", stopReason, error: error?.message, usage: meter.finish(value) }, problem)
   })
 
   const send = Effect.fnUntraced(function* (token: string | undefined, ...texts: ReadonlyArray<string>) {
@@ -146,12 +140,12 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
     state.replaying = false
     const blocks = texts.map((text) => ({ type: "text", text }))
     const asking = Effect.either(connection.request("session/prompt", { sessionId, prompt: blocks }))
-    run(Effect.map(asking, (result) => steps.add(answered(sent, result)))).catch(() => {})
+    run(Effect.map(asking, (result) => jobs.add(answered(sent, result)))).catch(() => {})
     yield* Deferred.await(sent.done)
   })
 
   return {
-    ended: Effect.zipLeft(connection.exited, steps.drain),
+    ended: Effect.zipLeft(connection.exited, jobs.drain),
     send: ({ token, text, isCommand }) =>
       Effect.suspend(() => {
         if (isCapped()) return refuseAtCap(report, token)
@@ -160,7 +154,7 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
         state.personaDue = false
         return send(token, text, `<c3-persona>\n${persona}\n</c3-persona>`)
       }),
-    caughtUp: steps.caughtUp,
+    caughtUp: jobs.caughtUp,
     controls: {
       interrupt,
       compact: Effect.suspend(() =>
@@ -173,8 +167,7 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
   } satisfies Conversation
 })
 
-/** Runs any agent that speaks the Agent Client Protocol. */
-export const acpRunner = (preset: Preset): Runner => ({
+export const acpRunner = (preset: Preset): Preset & Runner => ({
   ...preset,
   canFork: false,
   start: (launch) => start(preset, launch),

@@ -2,22 +2,12 @@ import { type Action, type Decision, type Launch, toolStarted, type ToolUse } fr
 import { type SessionEvent } from "@c3/core/ports/Session"
 import { shellWord } from "@c3/util/Programs"
 import { Effect, Option, Predicate, Record, Schema } from "effect"
+// A session's tool calls. An agent describes each in pieces, and may leave most of it out when it asks.
+import { table } from "../../shared/FolderSettings.ts"
 import { diffsIn, hunkOf, pathsIn } from "../protocol/Content.ts"
 import { describeCall, PermissionRequest } from "../protocol/Permissions.ts"
 import type { ToolCall } from "../protocol/Updates.ts"
-import type { Dialect } from "./Dialect.ts"
-
-/** A session's tool calls. An agent describes each in pieces, and may leave most of it out when it asks. */
-export interface Calls {
-  find(id: string): ToolCall | undefined
-  useOf(call: ToolCall): ToolUse
-  /** Takes in a `tool_call` or a `tool_call_update`, and gives what to report. */
-  note(update: ToolCall): ReadonlyArray<SessionEvent>
-  /** Applies the policy before the agent asks. If it then asks too, the person is not asked again. */
-  approveAhead(use: ToolUse): Effect.Effect<Decision>
-  /** Answers `session/request_permission`. */
-  permit(params: unknown): Effect.Effect<object>
-}
+import type { Preset } from "./Preset.ts"
 
 export const CANCELLED = { outcome: { outcome: "cancelled" } }
 
@@ -25,16 +15,16 @@ const INPUT_WAIT = "3 seconds"
 
 const decodeRequest = Schema.decodeUnknownOption(PermissionRequest)
 
-const actionOf = (call: ToolCall, dialect: Dialect): Action => {
+const actionOf = (call: ToolCall, preset: Preset): Action => {
   const { kind, title, rawInput } = call
-  const input = Predicate.isRecord(rawInput) ? rawInput : {}
-  if (dialect.isOwn?.(call)) return { kind: "c3" }
+  const input = table(rawInput)
+  if (preset.isOwn?.(call)) return { kind: "c3" }
   const given = Array.isArray(input.command)
     ? input.command.map(String).map(shellWord).join(" ")
     : input.command
   if (Predicate.isString(given) && (kind ?? "execute") === "execute") return { kind: "shell", command: given }
   // A command that the agent does not spell out could be anything, and the guard treats a variable as that.
-  if (kind === "execute") return { kind: "shell", command: (dialect.commandInTitle && title) || "$UNKNOWN" }
+  if (kind === "execute") return { kind: "shell", command: (preset.commandInTitle && title) || "$UNKNOWN" }
   const paths = pathsIn(call)
   if (kind === "read" || kind === "search") return { kind: "read", paths }
   return kind === "edit" ? { kind: "edit", paths } : { kind: "other" }
@@ -48,7 +38,7 @@ const singleUse = ({ options }: PermissionRequest, kind: string): object | undef
   return option && !another ? { outcome: { outcome: "selected", optionId: option.optionId } } : undefined
 }
 
-export const makeCalls = (launch: Pick<Launch, "approve">, dialect: Dialect): Calls => {
+export const makeCalls = (launch: Pick<Launch, "approve">, preset: Preset) => {
   const running = new Map<string, ToolCall>()
   const allowed = new Map<string, string>()
   /** Some agents show an edit's diff only when they ask. */
@@ -57,10 +47,10 @@ export const makeCalls = (launch: Pick<Launch, "approve">, dialect: Dialect): Ca
   const merged = (update: ToolCall): ToolCall => ({ ...running.get(update.toolCallId), ...update })
   const useOf = (call: ToolCall): ToolUse => ({
     id: call.toolCallId,
-    action: actionOf(call, dialect),
+    action: actionOf(call, preset),
     ...describeCall(
-      dialect.tagField && Predicate.isRecord(call.rawInput)
-        ? { ...call, rawInput: Record.remove(call.rawInput, dialect.tagField) }
+      preset.tagField && Predicate.isRecord(call.rawInput)
+        ? { ...call, rawInput: Record.remove(call.rawInput, preset.tagField) }
         : call,
     ),
   })
@@ -69,20 +59,21 @@ export const makeCalls = (launch: Pick<Launch, "approve">, dialect: Dialect): Ca
     Effect.tap(launch.approve(use), ({ allow }) => allow && allowed.set(use.id, JSON.stringify(use.action)))
 
   const completed = Effect.fnUntraced(function* (asked: ToolCall) {
-    if (!dialect.complete) return merged(asked)
+    if (!preset.complete) return merged(asked)
     const id = asked.toolCallId
     const start = Effect.unsafeMakeLatch(running.get(id)?.status === "in_progress")
     awaitingStart.set(id, start)
     yield* Effect.timeoutOption(start.await, INPUT_WAIT)
     awaitingStart.delete(id)
     const started = running.get(id)
-    return started?.status === "in_progress" ? dialect.complete(started, asked) : asked
+    return started?.status === "in_progress" ? preset.complete(started, asked) : asked
   })
 
   return {
     useOf,
-    find: (id) => running.get(id),
-    note: (update) => {
+    find: (id: string) => running.get(id),
+    /** Takes a `tool_call` or a `tool_call_update`, and returns the events to report. */
+    note: (update: ToolCall) => {
       const call = merged(update)
       const { toolCallId: id, status } = call
       const events: Array<SessionEvent> = running.has(id) ? [] : [toolStarted(useOf(call))]
@@ -95,8 +86,10 @@ export const makeCalls = (launch: Pick<Launch, "approve">, dialect: Dialect): Ca
         events.push({ _tag: "FileEdited", path: diff.path, diff: hunkOf(diff) })
       return events
     },
+    /** Applies the policy before the agent asks. If it then asks too, the person is not asked again. */
     approveAhead,
-    permit: Effect.fnUntraced(function* (params) {
+    /** Answers `session/request_permission`. */
+    permit: Effect.fnUntraced(function* (params: unknown) {
       const request = Option.getOrUndefined(decodeRequest(params))
       if (!request) return CANCELLED
       const [allow, deny = CANCELLED] = [singleUse(request, "allow_once"), singleUse(request, "reject_once")]
@@ -107,9 +100,11 @@ export const makeCalls = (launch: Pick<Launch, "approve">, dialect: Dialect): Ca
         return deny
       }
       if (allowed.get(use.id) === JSON.stringify(use.action)) return allow
-      const decision = yield* dialect.complete ? approveAhead(use) : launch.approve(use)
+      const decision = yield* preset.complete ? approveAhead(use) : launch.approve(use)
       // Grok passes this on to the model. The protocol has no field for a reason.
       return decision.allow ? allow : { ...deny, _meta: { followup_message: decision.message } }
     }),
   }
 }
+
+export type Calls = ReturnType<typeof makeCalls>

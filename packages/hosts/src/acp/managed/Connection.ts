@@ -1,11 +1,11 @@
-import { RunnerError } from "@c3/core/ports/Runner"
+// Starts an ACP agent, and exchanges JSON-RPC with it through the protocol's SDK.
+import { RunnerError, runnerError } from "@c3/core/ports/Runner"
 import { Effect, Predicate, type Scope } from "effect"
 import { Readable, Writable } from "node:stream"
 import { setImmediate } from "node:timers/promises"
-import type { Message, Place } from "./Dialect.ts"
-import type { Preset } from "./Presets.ts"
+import type { Message, Preset, Start } from "./Preset.ts"
 
-export interface Listener {
+interface Listener {
   readonly notified: (notification: Message) => void
   /** Undefined answers that the method is unknown. `withdrawn` fires when the agent no longer waits. */
   readonly requested: (request: Message, withdrawn: AbortSignal) => Promise<object | undefined>
@@ -22,36 +22,30 @@ export interface Connection {
 
 const AUTH_REQUIRED = -32000
 
-/** The protocol has a code only for a missing login. The rest is told from the words. */
+/** The protocol has a code only for a missing login. Any other error has only its text, which is matched here. */
 const explain = ({ label, login }: Preset, method: string, error: unknown): RunnerError => {
   const { code, message, data } = Predicate.isObject(error) ? (error as Record<string, unknown>) : {}
   const said = [message, Predicate.isString(data) ? data : JSON.stringify(data)].filter(Boolean).join(": ")
   const all = `${String(code)} ${said}`
   if (code === AUTH_REQUIRED || /\b401\b|unauthori[sz]ed|API key not valid/i.test(all))
-    return new RunnerError({
-      reason: "logged-out",
-      message: `${label} cannot use its login (${said}). ${login}`,
-    })
+    return runnerError("logged-out", `${label} cannot use its login (${said}). ${login}`)
   const isGone =
     method === "session/load" && /not found|invalid session|no (such|previous) session/i.test(said)
   const isLimit = /\b429\b|(rate|usage).limit|quota|too many requests/i.test(all)
   const reason = isGone ? "no-conversation" : isLimit ? "usage-limit" : "crashed"
-  return new RunnerError({ reason, message: `${label} said: ${said}` })
+  return runnerError(reason, `${label} said: ${said}`)
 }
 
-/** Starts the agent and greets it. With no file or terminal capability on offer, it runs its own tools. */
+/** With no file or terminal capability on offer, the agent runs its own tools. */
 export const connect = Effect.fnUntraced(function* (
   preset: Preset,
-  place: Place,
+  start: Start,
   listener?: Listener,
 ): Effect.fn.Return<Connection, RunnerError, Scope.Scope> {
   // A broker that runs no such agent never loads it.
   const sdk = yield* Effect.promise(() => import("@agentclientprotocol/sdk"))
-  const more = preset.prepare && (yield* preset.prepare(place))
-  const { process, exited } = place.program.spawn([...preset.args, ...(more?.args ?? [])], {
-    ...preset.env,
-    ...more?.env,
-  })
+  const more = preset.prepare && (yield* preset.prepare(start))
+  const { process, exited } = start.program.spawn([...preset.args, ...(more?.args ?? [])], more?.env)
   const app = sdk
     .client({ name: "c3" })
     .onNotification("*", ({ method, params }) => listener?.notified({ method, params }))
@@ -64,10 +58,7 @@ export const connect = Effect.fnUntraced(function* (
     Effect.sync(() => app.connect(sdk.ndJsonStream(Writable.toWeb(process.stdin), output))),
     (connection) => Effect.sync(() => connection.close()),
   )
-  const died = Effect.flatMap(
-    exited,
-    (why) => new RunnerError({ reason: "crashed", message: `${preset.label} stopped: ${why}` }),
-  )
+  const died = Effect.flatMap(exited, (why) => runnerError("crashed", `${preset.label} stopped: ${why}`))
 
   const call = <A>(method: string, send: () => Promise<A>): Effect.Effect<A, RunnerError> =>
     Effect.tryPromise({

@@ -1,3 +1,4 @@
+// Counts what an ACP agent has used.
 import { addUsage, type Usage } from "@c3/core/ports/Usage"
 import { Option, Schema } from "effect"
 import { maybe } from "../protocol/Updates.ts"
@@ -21,19 +22,8 @@ const decodeUpdate = Schema.decodeUnknownOption(
   }),
 )
 
-export interface Meter {
-  /** True if the cost has risen. */
-  note(update: unknown): boolean
-  /** What the running turn has cost so far. Tokens are known only at its end. */
-  running(): Usage
-  /** What all of this process's turns have used. */
-  total(): Usage
-  /** What the turn used that ended with this result of `session/prompt`. */
-  read(result: unknown): Usage
-}
-
 /** An agent's cost is a total for the conversation. After a resume, what was spent before is not known at first. */
-export const makeMeter = (resumed: boolean): Meter => {
+export const makeMeter = (resumed: boolean) => {
   let before = resumed ? undefined : 0
   let latest: number | undefined
   let contextPercent: number | undefined
@@ -42,16 +32,20 @@ export const makeMeter = (resumed: boolean): Meter => {
     costUsd: latest !== undefined && before !== undefined && latest > before ? latest - before : undefined,
   })
   return {
-    note: (update) => {
+    /** Returns whether the cost has risen. */
+    note: (update: unknown): boolean => {
       const { used = 0, size, cost } = Option.getOrUndefined(decodeUpdate(update)) ?? {}
       if (size) contextPercent = (100 * used) / size
       if (cost?.currency !== "USD" || cost.amount === latest) return false
       latest = cost.amount
       return running().costUsd !== undefined
     },
+    /** What the running turn has cost so far. Tokens are known only at its end. */
     running,
+    /** What all of this process's turns have used. */
     total: () => addUsage(ended, running()),
-    read: (result) => {
+    /** Takes the result of `session/prompt`, and returns what its turn used. */
+    finish: (result: unknown): Usage => {
       const { usage, _meta } = Option.getOrUndefined(decodeResult(result)) ?? {}
       const { inputTokens, outputTokens, cachedReadTokens: cachedTokens } = usage ?? _meta?.usage ?? {}
       const used = { inputTokens, outputTokens, cachedTokens, ...running(), contextPercent }

@@ -13,7 +13,7 @@ import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { parse } from "smol-toml"
 import { expect, onTestFinished } from "vitest"
-import { presets } from "./Presets.ts"
+import { runners } from "../../Runners.ts"
 
 const setUp = (name, files) => {
   const home = realpathSync(mkdtempSync(join(tmpdir(), "c3-presets-")))
@@ -24,7 +24,7 @@ const setUp = (name, files) => {
   }
   for (const [path, content] of Object.entries({ "project/.git/HEAD": "", ...files })) write(path, content)
   const program = { cwd: join(home, "project"), env: { HOME: home, C3_STATE_DIR: join(home, "state") } }
-  return { home, write, program, preset: presets.find((it) => it.name === name) }
+  return { home, write, program, preset: runners.find((it) => it.name === name) }
 }
 
 it.scoped("Gemini's allow rules become requests, and keep their places among its denials", () =>

@@ -1,10 +1,11 @@
-import { type Launch, type Runner, RunnerError } from "@c3/core/ports/Runner"
+// Opens an ACP session, and lists an agent's saved ones.
+import { type Launch, type Runner, RunnerError, runnerError } from "@c3/core/ports/Runner"
 import { preview } from "@c3/util/Text"
 import { Effect, Schema } from "effect"
 import { unframed } from "../../shared/Frames.ts"
 import { maybe } from "../protocol/Updates.ts"
 import { connect, type Connection } from "./Connection.ts"
-import type { Preset } from "./Presets.ts"
+import type { Preset } from "./Preset.ts"
 
 const Opened = Schema.NullishOr(
   Schema.Struct({
@@ -30,9 +31,9 @@ const LOOSE_MODE = /yolo|bypass|auto|accept|full-access/i
 const ASKING_MODE = /^(default|ask|approve|read-only)$/i
 
 const unreadable = ({ label }: Preset): RunnerError =>
-  new RunnerError({ reason: "crashed", message: `c3 cannot read ${label}'s answer. Update both.` })
+  runnerError("crashed", `c3 cannot read ${label}'s answer. Update both.`)
 
-/** Makes or loads the session, in a mode that asks and with the agent's model, and gives its id. */
+/** Makes or loads the session, in a mode that asks and with the agent's model, and returns its id. */
 export const openSession = Effect.fnUntraced(function* (
   preset: Preset,
   { request, capabilities }: Connection,
@@ -40,10 +41,7 @@ export const openSession = Effect.fnUntraced(function* (
 ): Effect.fn.Return<string, RunnerError> {
   const { label } = preset
   if (resume && !capabilities.load)
-    return yield* new RunnerError({
-      reason: "no-conversation",
-      message: `${label} cannot resume a conversation.`,
-    })
+    return yield* runnerError("no-conversation", `${label} cannot resume a conversation.`)
   const env = Object.entries(tools?.env ?? {}).map(([name, value]) => ({ name, value }))
   const params = {
     cwd: program.cwd,
@@ -60,9 +58,7 @@ export const openSession = Effect.fnUntraced(function* (
   if (modes && LOOSE_MODE.test(modes.currentModeId)) {
     const modeId = modes.availableModes.find(({ id }) => ASKING_MODE.test(id))?.id
     const message = `${label} starts in the mode "${modes.currentModeId}". Set it to one in which it asks first.`
-    yield* modeId
-      ? request("session/set_mode", { sessionId, modeId })
-      : new RunnerError({ reason: "missing", message })
+    yield* modeId ? request("session/set_mode", { sessionId, modeId }) : runnerError("missing", message)
   }
   if (model !== undefined) {
     const configId = configOptions?.find(({ category }) => category === "model")?.id
@@ -71,24 +67,21 @@ export const openSession = Effect.fnUntraced(function* (
         ? request("session/set_config_option", { sessionId, configId, value: model })
         : request("session/set_model", { sessionId, modelId: model }),
       ({ message }) =>
-        new RunnerError({
-          reason: "missing",
-          message: `It does not take the model "${model}". Choose another with /model.\n${message}`,
-        }),
+        runnerError(
+          "missing",
+          `It does not take the model "${model}". Choose another with /model.\n${message}`,
+        ),
     )
   }
   return sessionId
 })
 
-/** The protocol gives only titles, so those are all that a search reads. */
+/** The protocol has only titles, so those are all that a search reads. */
 export const historyOf = (preset: Preset): NonNullable<Runner["history"]> =>
   Effect.fnUntraced(function* (program, { limit, text = "" }) {
     const { request, capabilities } = yield* connect(preset, { program, skipFolderSettings: true })
     if (!capabilities.list)
-      return yield* new RunnerError({
-        reason: "missing",
-        message: `${preset.label} cannot list its conversations.`,
-      })
+      return yield* runnerError("missing", `${preset.label} cannot list its conversations.`)
     const answer = yield* request("session/list", { cwd: program.cwd })
     const { sessions } = yield* Effect.mapError(Schema.decodeUnknown(Listed)(answer), () =>
       unreadable(preset),

@@ -1,12 +1,12 @@
-import type { SDKControlInitializeResponse } from "@anthropic-ai/claude-agent-sdk"
 // Asks Claude Code for its models and its login, in a process that takes no prompt.
+import type { SDKControlInitializeResponse } from "@anthropic-ai/claude-agent-sdk"
 import { type Program } from "@c3/core/ports/Program"
-import { type Runner, RunnerError } from "@c3/core/ports/Runner"
+import { crashed, type Runner, RunnerError, runnerError } from "@c3/core/ports/Runner"
 import { Effect, type Scope } from "effect"
 import { PassThrough } from "node:stream"
 import { looksLikeModelId } from "../../shared/ModelNames.ts"
 import { describeLogin, NO_LOGIN } from "./Problems.ts"
-import { crashed, openQuery } from "./Sdk.ts"
+import { openQuery } from "./Sdk.ts"
 
 /** Names that it takes and leaves out of its list. */
 const UNLISTED = /^(claude-[\w.@-]+|opusplan|best)$/
@@ -44,5 +44,5 @@ export const checkLogin: NonNullable<Runner["checkLogin"]> = (program) =>
     const how = describeLogin(account)
     return how
       ? Effect.succeed(`Logged in ${how}.`)
-      : new RunnerError({ reason: "logged-out", message: `Claude Code is not logged in. ${NO_LOGIN}` })
+      : runnerError("logged-out", `Claude Code is not logged in. ${NO_LOGIN}`)
   })

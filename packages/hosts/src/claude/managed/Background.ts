@@ -3,18 +3,8 @@ import type { SDKMessage } from "@anthropic-ai/claude-agent-sdk"
 import { Effect } from "effect"
 import { stillRunning } from "../../shared/StillRunning.ts"
 
-export interface Background {
-  /** Returns a line for the progress message, if the message is worth one. */
-  note(message: Extract<SDKMessage, { type: "system" }>): string | undefined
-  /** A task still runs, or one has ended and the host is about to start a turn to tell the model. */
-  isBusy(): boolean
-  turnBegan(): void
-  /** Ends what the latest turn started, and returns a note on whatever still runs. */
-  readonly stopTurn: Effect.Effect<string | undefined>
-}
-
 /** `stop` returns whether the task has ended. */
-export const makeBackground = (stop: (task: string) => Effect.Effect<boolean>): Background => {
+export const makeBackground = (stop: (task: string) => Effect.Effect<boolean>) => {
   /** Descriptions by id. */
   let running = new Map<string, string>()
   let earlier = new Set<string>()
@@ -22,9 +12,11 @@ export const makeBackground = (stop: (task: string) => Effect.Effect<boolean>): 
   /** The model learns of a task's end with its next request. If the turn makes none, the host starts another turn. */
   let modelIsUntold = false
   return {
+    /** A task still runs, or one has ended and the host is about to start a turn to tell the model. */
     isBusy: () => running.size > 0 || modelIsUntold,
     turnBegan: () => void (earlier = new Set(running.keys())),
-    note: (message) => {
+    /** Returns a line for the progress message, if the message is worth one. */
+    note: (message: Extract<SDKMessage, { type: "system" }>): string | undefined => {
       if ("ambient" in message && message.ambient) return undefined
       if (message.subtype === "task_started" && message.is_backgrounded !== false)
         return `▶️ ${message.description}`
@@ -42,6 +34,7 @@ export const makeBackground = (stop: (task: string) => Effect.Effect<boolean>): 
       }
       return undefined
     },
+    /** Ends what the latest turn started, and returns a note on whatever still runs. */
     stopTurn: Effect.gen(function* () {
       const own = [...running.keys()].filter((id) => !earlier.has(id))
       for (const id of yield* Effect.filter(own, stop, { concurrency: "unbounded" })) running.delete(id)

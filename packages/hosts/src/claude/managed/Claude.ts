@@ -1,4 +1,3 @@
-// Runs Claude Code as a managed agent, through the Agent SDK.
 import type {
   AccountInfo,
   CanUseTool,
@@ -6,16 +5,25 @@ import type {
   SDKMessage,
   SDKUserMessage,
 } from "@anthropic-ai/claude-agent-sdk"
-import { type Conversation, type Launch, type Runner, RunnerError } from "@c3/core/ports/Runner"
-import { refuse } from "@c3/util/Refusal"
+import {
+  type Conversation,
+  crashed,
+  type Launch,
+  type Runner,
+  runnerError,
+  RunnerError,
+} from "@c3/core/ports/Runner"
+import { type Refusal, refuse } from "@c3/util/Refusal"
 import { Deferred, Duration, Effect, Fiber, FiberSet, Stream } from "effect"
 import { randomUUID } from "node:crypto"
 import { PassThrough } from "node:stream"
+// Runs Claude Code as a managed agent, through the Agent SDK.
+import { aborted } from "../../shared/Aborted.ts"
 import { checkLogin, models } from "./Account.ts"
 import { history, LEAD_IN } from "./History.ts"
 import { makeMeter } from "./Meter.ts"
 import { optionsFor, restoreDefaultModel } from "./Options.ts"
-import { ANSWER_WAIT, crashed, openQuery, optional } from "./Sdk.ts"
+import { ANSWER_WAIT, openQuery, optional } from "./Sdk.ts"
 import { beforeCall, decide } from "./Tools.ts"
 import { untrustedCommands } from "./Trust.ts"
 import { makeTurns } from "./Turns.ts"
@@ -35,11 +43,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
   const turns = makeTurns(launch.report, {
     account: () => account,
     hasTimers: () => hasTimers,
-    stopTask: (id) =>
-      Effect.map(
-        optional(() => query.stopTask(id).then(() => true)),
-        Boolean,
-      ),
+    stopTask: (id) => optional(() => query.stopTask(id).then(() => true)).pipe(Effect.map(Boolean)),
     measure: Effect.fnUntraced(function* (result) {
       const context = yield* optional(() => query.getContextUsage({ detail: "summary" }))
       return { ...meter.finish(result), contextPercent: context?.percentage }
@@ -54,15 +58,14 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     return run(Effect.zipRight(said, beforeCall(launch, hook)))
   }
   const canUseTool: CanUseTool = (tool, input, details) => {
-    const withdrawn = Effect.async<void>((resume) => {
-      if (details.signal.aborted) resume(Effect.void)
-      details.signal.addEventListener("abort", () => resume(Effect.void))
-    })
     const inTurn = details.agentID === undefined ? turns.running.await : Effect.void
     return run(
       Effect.raceFirst(
         Effect.zipRight(inTurn, decide(launch, query, tool, input, details)),
-        Effect.as(withdrawn, { behavior: "deny", message: "The request was withdrawn." } as const),
+        Effect.as(aborted(details.signal), {
+          behavior: "deny",
+          message: "The request was withdrawn.",
+        } as const),
       ),
     )
   }
@@ -88,12 +91,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     yield* Effect.zipRight(totalsDue.await, totalsDue.close)
     const answer = yield* totals
     if (!answer) return
-    yield* inOrder(
-      Effect.zipRight(
-        Effect.sync(() => meter.noteTotals(answer.session)),
-        reportUsed,
-      ),
-    )
+    yield* inOrder(Effect.suspend(() => (meter.noteTotals(answer.session), reportUsed)))
     if (answer.rate_limits_available) yield* Effect.sleep(SUBSCRIPTION_PAUSE)
   }).pipe(Effect.forever, Effect.interruptible, Effect.forkScoped)
 
@@ -119,8 +117,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
   const ended = Fiber.join(reader)
   const died = Effect.flatMap(
     ended,
-    (reason) =>
-      turns.problem() ?? new RunnerError({ reason: "crashed", message: `Claude Code stopped: ${reason}` }),
+    (reason) => turns.problem() ?? runnerError("crashed", `Claude Code stopped: ${reason}`),
   )
 
   const greeting = yield* Effect.orElse(
@@ -134,10 +131,10 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
       restoreDefaultModel(query, launch, greeting.models),
       ({ cause }) =>
         turns.problem() ??
-        new RunnerError({
-          reason: "missing",
-          message: `Claude Code cannot switch to the model in your settings (${crashed(cause).message}). Choose another with /model.`,
-        }),
+        runnerError(
+          "missing",
+          `Claude Code cannot switch to the model in your settings (${crashed(cause).message}). Choose another with /model.`,
+        ),
     )
 
   const write = Effect.fnUntraced(function* (content: string, token: string | undefined, verbatim: boolean) {
@@ -153,7 +150,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     } satisfies SDKUserMessage)
     yield* Effect.raceFirst(Deferred.await(done), died)
   })
-  const request = <A>(call: () => Promise<A>): Effect.Effect<A, ReturnType<typeof refuse>> =>
+  const request = <A>(call: () => Promise<A>): Effect.Effect<A, Refusal> =>
     Effect.tryPromise({
       try: call,
       catch: (error) => refuse(`Claude Code refused: ${crashed(error).message}`),

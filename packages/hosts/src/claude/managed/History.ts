@@ -1,7 +1,8 @@
-import type { Runner, SavedConversation } from "@c3/core/ports/Runner"
+// Lists and searches Claude Code's saved conversations.
+import { crashed, type Runner, type SavedConversation } from "@c3/core/ports/Runner"
 import { preview } from "@c3/util/Text"
 import { Effect, Schema } from "effect"
-import { crashed, loadSdk } from "./Sdk.ts"
+import { loadSdk } from "./Sdk.ts"
 
 /** How many of a directory's latest conversations a search reads. */
 const SEARCHED = 200
@@ -33,23 +34,15 @@ export const history: NonNullable<Runner["history"]> = Effect.fnUntraced(functio
   { limit, text },
 ) {
   const sdk = yield* loadSdk
-  const listed = yield* Effect.tryPromise({
-    try: () =>
-      sdk.listSessions({
-        dir,
-        limit: text === undefined ? limit : SEARCHED,
-        includeWorktrees: false,
-        includeProgrammatic: true,
-      }),
-    catch: crashed,
-  })
+  const read = <A>(call: () => Promise<A>) => Effect.tryPromise({ try: call, catch: crashed })
+  const most = text === undefined ? limit : SEARCHED
+  const listed = yield* read(() =>
+    sdk.listSessions({ dir, limit: most, includeWorktrees: false, includeProgrammatic: true }),
+  )
   const found: Array<SavedConversation> = []
   for (const { sessionId: id, customTitle, lastModified } of listed) {
     if (found.length === limit) break
-    const messages = yield* Effect.tryPromise({
-      try: () => sdk.getSessionMessages(id, { dir }),
-      catch: crashed,
-    })
+    const messages = yield* read(() => sdk.getSessionMessages(id, { dir }))
     const passages = messages.map(({ message }) => wordsOf(message)).filter(Boolean)
     const saved = { id, title: customTitle ?? preview(passages[0] ?? id), updatedAt: lastModified }
     if (text === undefined) found.push(saved)

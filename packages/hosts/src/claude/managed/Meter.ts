@@ -1,91 +1,64 @@
-import type { ModelUsage, SDKMessage, SDKResultMessage } from "@anthropic-ai/claude-agent-sdk"
-// Counts what Claude Code has used since its last turn ended, subagents included.
+import {
+  type ModelUsage,
+  type SDKAssistantMessage,
+  type SDKMessage,
+  type SDKResultMessage,
+} from "@anthropic-ai/claude-agent-sdk"
 import { type Usage } from "@c3/core/ports/Usage"
+// Counts what Claude Code has used since its last turn ended, subagents included.
+import { Number as Numbers, Record } from "effect"
 
 /** The host's totals, which cover the whole conversation, turns at the desk included. */
-export interface Totals {
+interface Totals {
   readonly total_cost_usd: number
   readonly model_usage: Readonly<Record<string, ModelUsage>>
 }
 
-interface Tokens {
-  readonly inputTokens: number
-  readonly outputTokens: number
-  readonly cachedTokens: number
-}
-type Figures = Tokens & { readonly costUsd: number }
+const NOTHING = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, costUsd: 0 }
+type Figures = typeof NOTHING
 
-interface ApiUsage {
-  readonly input_tokens: number | null
-  readonly output_tokens: number
-  readonly cache_creation_input_tokens: number | null
-  readonly cache_read_input_tokens: number | null
-}
+const combine = (left: Figures, right: Figures, operate: (left: number, right: number) => number): Figures =>
+  Record.map(left, (value, key) => operate(value, right[key]))
+const sum = (parts: Iterable<Figures>): Figures =>
+  [...parts].reduce((all, it) => combine(all, it, Numbers.sum), NOTHING)
+const since = (before: Figures, now: Figures): Figures =>
+  combine(before, now, (old, it) => Math.max(0, it - old))
 
-export interface Meter {
-  /** Sets where this process began. Undefined if the host did not say. */
-  start(totals: Totals | undefined): void
-  /** Gives whether the message shows that more was used. */
-  note(message: SDKMessage): boolean
-  noteTotals(totals: Totals): void
-  /** What has been used so far. Undefined for nothing. */
-  running(): Usage | undefined
-  /** What the turn used. Counting starts again from here. */
-  finish(result: SDKResultMessage): Usage
-}
-
-const NOTHING: Figures = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, costUsd: 0 }
-
-const sum = (parts: Iterable<Tokens>): Tokens =>
-  [...parts].reduce(
-    (all, part) => ({
-      inputTokens: all.inputTokens + part.inputTokens,
-      outputTokens: all.outputTokens + part.outputTokens,
-      cachedTokens: all.cachedTokens + part.cachedTokens,
-    }),
-    { inputTokens: 0, outputTokens: 0, cachedTokens: 0 },
-  )
-
-const tokensOf = (usage: ApiUsage): Tokens => ({
+const tokensOf = (usage: SDKAssistantMessage["message"]["usage"]): Figures => ({
   inputTokens: (usage.input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0),
   outputTokens: usage.output_tokens,
   cachedTokens: usage.cache_read_input_tokens ?? 0,
+  costUsd: 0,
 })
 
-const figuresOf = ({ total_cost_usd: costUsd, model_usage: models }: Totals): Figures => ({
-  costUsd,
-  ...sum(
-    Object.values(models).map((it) => ({
-      inputTokens: it.inputTokens + it.cacheCreationInputTokens,
-      outputTokens: it.outputTokens,
-      cachedTokens: it.cacheReadInputTokens,
-    })),
-  ),
-})
-
-const since = (before: Figures, now: Figures): Figures => ({
-  inputTokens: Math.max(0, now.inputTokens - before.inputTokens),
-  outputTokens: Math.max(0, now.outputTokens - before.outputTokens),
-  cachedTokens: Math.max(0, now.cachedTokens - before.cachedTokens),
-  costUsd: Math.max(0, now.costUsd - before.costUsd),
-})
+const figuresOf = ({ total_cost_usd: costUsd, model_usage: models }: Totals): Figures => {
+  const byModel = Object.values(models).map((it) => ({
+    inputTokens: it.inputTokens + it.cacheCreationInputTokens,
+    outputTokens: it.outputTokens,
+    cachedTokens: it.cacheReadInputTokens,
+    costUsd: 0,
+  }))
+  return { ...sum(byModel), costUsd }
+}
 
 /** Prices differ from model to model, but keep roughly these ratios. */
-const weightOf = (it: Tokens): number => it.inputTokens + 5 * it.outputTokens + it.cachedTokens / 10
+const weightOf = (it: Figures): number => it.inputTokens + 5 * it.outputTokens + it.cachedTokens / 10
 
-export const makeMeter = (): Meter => {
+export const makeMeter = () => {
   let before: Figures | undefined = NOTHING
   let latest = NOTHING
   /** By response. The stream is ahead of the totals, but leaves out side requests and most of a subagent's output. */
-  const streamed = new Map<string, Tokens>()
+  const streamed = new Map<string, Figures>()
   let streaming = ""
 
   return {
-    start: (totals) => {
+    /** Sets where this process began. Undefined if the host did not say. */
+    start: (totals: Totals | undefined) => {
       before = totals && figuresOf(totals)
       latest = before ?? NOTHING
     },
-    note: (message) => {
+    /** Returns whether the message shows that more was used. */
+    note: (message: SDKMessage): boolean => {
       if (message.type === "assistant" && message.parent_tool_use_id !== null)
         return Boolean(streamed.set(message.message.id, tokensOf(message.message.usage)))
       if (message.type === "system")
@@ -99,8 +72,9 @@ export const makeMeter = (): Meter => {
         streamed.set(streaming, { ...begun, outputTokens: event.usage.output_tokens })
       return event.type === "message_stop"
     },
-    noteTotals: (totals) => void (latest = figuresOf(totals)),
-    running: () => {
+    noteTotals: (totals: Totals) => void (latest = figuresOf(totals)),
+    /** What has been used so far. Undefined for nothing. */
+    running: (): Usage | undefined => {
       const [known, seen] = [before ? since(before, latest) : NOTHING, sum(streamed.values())]
       if (weightOf(known) >= weightOf(seen))
         return weightOf(known) > 0 ? { ...known, estimated: true } : undefined
@@ -108,13 +82,14 @@ export const makeMeter = (): Meter => {
       const costUsd = rate > 0 ? known.costUsd + rate * (weightOf(seen) - weightOf(known)) : undefined
       return { ...seen, costUsd, estimated: true }
     },
-    finish: ({ usage, total_cost_usd, modelUsage }) => {
+    /** What the turn used. Counting starts again from here. */
+    finish: ({ usage, total_cost_usd, modelUsage }: SDKResultMessage): Usage => {
       const now = figuresOf({ total_cost_usd, model_usage: modelUsage })
       // /clear sets the totals back.
       const used = before && since(now.costUsd < before.costUsd ? NOTHING : before, now)
       before = latest = now
       streamed.clear()
-      return used ?? tokensOf(usage)
+      return used ?? { ...tokensOf(usage), costUsd: undefined }
     },
   }
 }

@@ -1,6 +1,6 @@
 // Turns Claude Code's login and billing errors into what the person should do about each.
 import type { AccountInfo, SDKAssistantMessageError } from "@anthropic-ai/claude-agent-sdk"
-import { RunnerError } from "@c3/core/ports/Runner"
+import { RunnerError, runnerError } from "@c3/core/ports/Runner"
 
 const SETTING = "agents.runners.claude.env in c3's config"
 
@@ -47,7 +47,7 @@ export const accountProblem = (
   const message = ADVICE[error]
     ? `Claude Code cannot use its account (${cause}). ${ADVICE[error]}`
     : `Claude Code cannot use its login (${cause}). ${adviceFor(account)}`
-  return new RunnerError({ reason: "logged-out", message })
+  return runnerError("logged-out", message)
 }
 
 export const limitProblem = (message: string, resetsAtSeconds: number | undefined): RunnerError =>

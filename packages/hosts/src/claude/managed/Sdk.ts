@@ -1,24 +1,20 @@
-import type { Options, Query, SDKUserMessage } from "@anthropic-ai/claude-agent-sdk"
 // Loads the Claude Agent SDK, and starts the person's own Claude Code through it.
+import type { Options, Query, SDKUserMessage } from "@anthropic-ai/claude-agent-sdk"
 import { type Child, type Program } from "@c3/core/ports/Program"
-import { RunnerError } from "@c3/core/ports/Runner"
+import { crashed, RunnerError, runnerError } from "@c3/core/ports/Runner"
 import { Duration, Effect, type Scope } from "effect"
 
-export type Sdk = typeof import("@anthropic-ai/claude-agent-sdk")
+type Sdk = typeof import("@anthropic-ai/claude-agent-sdk")
 
 /** It is optional, large and not in the bundle, so only a broker that runs Claude Code loads it. */
 export const loadSdk: Effect.Effect<Sdk, RunnerError> = Effect.tryPromise({
   try: () => import("@anthropic-ai/claude-agent-sdk"),
   catch: () =>
-    new RunnerError({
-      reason: "missing",
-      message:
-        "c3 was installed without the Claude Agent SDK. Install c3 again with npm's --include=optional, and restart it.",
-    }),
+    runnerError(
+      "missing",
+      "c3 was installed without the Claude Agent SDK. Install c3 again with npm's --include=optional, and restart it.",
+    ),
 })
-
-export const crashed = (error: unknown): RunnerError =>
-  new RunnerError({ reason: "crashed", message: error instanceof Error ? error.message : String(error) })
 
 /** The SDK has these requests without declaring them. */
 export interface HostQuery extends Query {

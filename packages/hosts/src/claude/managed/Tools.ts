@@ -1,6 +1,6 @@
+// Puts Claude Code's tool calls to the approval policy.
 import type { HookJSONOutput, PermissionResult, PreToolUseHookInput } from "@anthropic-ai/claude-agent-sdk"
 import type { Action, Launch, ToolUse } from "@c3/core/ports/Runner"
-// Puts Claude Code's tool calls to the approval policy.
 import { type SessionEvent } from "@c3/core/ports/Session"
 import { Effect, Schema } from "effect"
 import { table } from "../../shared/FolderSettings.ts"

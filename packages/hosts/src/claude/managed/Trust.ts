@@ -1,6 +1,6 @@
+// Lists what an untrusted folder would make Claude Code run. Under the SDK it shows no trust dialog of its own.
 import type { Runner } from "@c3/core/ports/Runner"
 import { homeOf, peekJson } from "@c3/util/Files"
-// Lists what an untrusted folder would make Claude Code run. Under the SDK it shows no trust dialog of its own.
 import { realPath } from "@c3/util/Folders"
 import { Effect } from "effect"
 import { readdir } from "node:fs/promises"

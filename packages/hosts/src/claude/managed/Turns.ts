@@ -8,6 +8,7 @@ import type {
 } from "@anthropic-ai/claude-agent-sdk"
 import {
   type Launch,
+  runnerError,
   RunnerError,
   toolStarted,
   type TurnEnd,
@@ -22,7 +23,7 @@ import { accountProblem, isAccountError, limitProblem } from "./Problems.ts"
 import { editIn, toolUse } from "./Tools.ts"
 
 /** An input that has been written, and has no receipt yet. */
-export interface Pending {
+interface Pending {
   readonly uuid: string
   /** Absent for c3's own `/compact`, which is no turn. It is done at its result. */
   readonly token: string | undefined
@@ -30,20 +31,8 @@ export interface Pending {
   started: boolean
 }
 
-export interface Turns {
-  readonly expect: (pending: Pending) => void
-  readonly read: (message: SDKMessage) => Effect.Effect<void>
-  /** Open while a turn runs whose start has been reported. */
-  readonly running: Effect.Latch
-  /** Why the host gave up, if it has. */
-  readonly problem: () => RunnerError | undefined
-  /** Waits until this call of the main conversation has been reported, and so all that was said before it. */
-  readonly reported: (call: string) => Effect.Effect<void>
-  readonly isSpending: () => boolean
-}
-
 /** What following the turns needs of the process. */
-export interface Host {
+interface Host {
   readonly measure: (result: SDKResultMessage) => Effect.Effect<Usage>
   readonly stopTask: (id: string) => Effect.Effect<boolean>
   readonly account: () => AccountInfo
@@ -64,20 +53,15 @@ const isStarted = Schema.is(
 const LOGIN_ATTEMPTS = 3
 const CALL_WAIT = Duration.seconds(5)
 
-const retryReason = ({
-  error,
-  error_status: status,
-  attempt,
-  max_retries: most,
-}: SDKAPIRetryMessage): string => {
+const retryReason = ({ error, error_status: status, attempt, max_retries }: SDKAPIRetryMessage): string => {
   const cause = status === null ? "the API did not answer" : `the API answered ${status}`
-  return `${cause}${error === "unknown" ? "" : `, ${error.replaceAll("_", " ")}`} (try ${attempt} of ${most})`
+  return `${cause}${error === "unknown" ? "" : `, ${error.replaceAll("_", " ")}`} (try ${attempt} of ${max_retries})`
 }
 
 const textOf = (result: SDKResultMessage): string =>
   result.subtype === "success" ? result.result : result.errors.join("\n")
 
-export const makeTurns = (report: Launch["report"], host: Host): Turns => {
+export const makeTurns = (report: Launch["report"], host: Host) => {
   const running = Effect.unsafeMakeLatch()
   const background = makeBackground(host.stopTask)
   const calls = new Map<string, Effect.Latch>()
@@ -131,18 +115,14 @@ export const makeTurns = (report: Launch["report"], host: Host): Turns => {
   const readResult = Effect.fnUntraced(function* (result: SDKResultMessage) {
     const text = textOf(result)
     if (!turn && result.is_error) {
-      if (text.startsWith("No conversation found"))
-        return yield* giveUp(new RunnerError({ reason: "no-conversation", message: text }))
+      // The SDK has no code for this.
+      if (text.startsWith("No conversation found")) return yield* giveUp(runnerError("no-conversation", text))
       if ("startup_failure_reason" in result && result.startup_failure_reason)
-        return yield* giveUp(
-          new RunnerError({ reason: "missing", message: `Claude Code cannot start: ${text}` }),
-        )
+        return yield* giveUp(runnerError("missing", `Claude Code cannot start: ${text}`))
       if (problem) return yield* giveUp(problem)
     }
     if (pending?.started && pending.token === undefined)
-      return yield* settle(
-        result.is_error ? new RunnerError({ reason: "crashed", message: text }) : Effect.void,
-      )
+      return yield* settle(result.is_error ? crashed(text) : Effect.void)
     const capped = result.subtype === "error_max_budget_usd"
     if (!turn && !pending?.started && !capped) return
     yield* begin(result.session_id)
@@ -216,10 +196,13 @@ export const makeTurns = (report: Launch["report"], host: Host): Turns => {
 
   return {
     read,
+    /** Open while a turn runs whose start has been reported. */
     running,
+    /** Why the host gave up, if it has. */
     problem: () => problem,
-    expect: (input) => void (pending = input),
-    reported: (call) => Effect.ignore(Effect.timeout(callLatch(call).await, CALL_WAIT)),
+    expect: (input: Pending) => void (pending = input),
+    /** Waits until this call of the main conversation has been reported, and so all that was said before it. */
+    reported: (call: string) => Effect.ignore(Effect.timeout(callLatch(call).await, CALL_WAIT)),
     isSpending: () => turn !== undefined || background.isBusy(),
   }
 }

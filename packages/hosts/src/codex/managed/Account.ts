@@ -1,17 +1,18 @@
-// What Codex says of its login, its models and its limits, and what the person should do when a turn fails on them.
 import { type Program } from "@c3/core/ports/Program"
-import { type Runner, RunnerError } from "@c3/core/ports/Runner"
+import { crashed, type Runner, RunnerError, runnerError } from "@c3/core/ports/Runner"
 import { Effect, Predicate } from "effect"
 import { type Table, table } from "../../shared/FolderSettings.ts"
 import { looksLikeModelId } from "../../shared/ModelNames.ts"
 import { type Client, readPages } from "../protocol/Client.ts"
 import type { Result, Turn } from "../protocol/Protocol.ts"
-import { crashed, startServer } from "./Server.ts"
+// What Codex says of its login, its models and its limits, and what the person should do when a turn fails on them.
+import { accountFault } from "./Errors.ts"
+import { startServer } from "./Server.ts"
 
 const SETTING = "agents.runners.codex.env in c3's config"
 const LOG_IN = "At the desk, run: codex login"
 
-export interface Account {
+interface Account {
   /** The person's settings, as they hold in the program's directory. */
   readonly config: Table
   readonly login: string
@@ -19,7 +20,7 @@ export interface Account {
   readonly advice: string
 }
 
-const waitsForPerson = (message: string): RunnerError => new RunnerError({ reason: "logged-out", message })
+const waitsForPerson = (message: string): RunnerError => runnerError("logged-out", message)
 
 const configOf = (client: Client, { cwd }: Program): Effect.Effect<Table, RunnerError> =>
   Effect.mapBoth(client.call("config/read", { cwd }), {
@@ -55,7 +56,7 @@ export const readAccount = Effect.fnUntraced(function* (
 })
 
 export const checkLogin: NonNullable<Runner["checkLogin"]> = Effect.fnUntraced(function* (program) {
-  const { client } = yield* startServer(program, () => {})
+  const { client } = yield* startServer(program)
   return `Logged in ${(yield* readAccount(client, program)).login}.`
 })
 
@@ -75,7 +76,7 @@ export const defaultModel = (
     : Effect.map(catalogOf(client), (all) => all.find(({ isDefault }) => isDefault)?.model)
 
 export const models: NonNullable<Runner["models"]> = Effect.fnUntraced(function* (program) {
-  const { client } = yield* startServer(program, () => {})
+  const { client } = yield* startServer(program)
   const { model: own, model_provider: provider } = yield* configOf(client, program)
   const all = yield* catalogOf(client)
   const listed = all.flatMap(({ model, displayName, hidden }) =>
@@ -96,14 +97,11 @@ export const models: NonNullable<Runner["models"]> = Effect.fnUntraced(function*
 const resetOf = (client: Client): Effect.Effect<number | undefined> =>
   client.call("account/rateLimits/read", {}).pipe(
     Effect.map(({ rateLimits, rateLimitsByLimitId }) => {
-      const windows = [rateLimits, ...Object.values(rateLimitsByLimitId ?? {})].flatMap((it) => [
-        it.primary,
-        it.secondary,
-      ])
-      return (
-        Math.max(...windows.map((it) => (it && it.usedPercent >= 100 && it.resetsAt) || 0)) * 1000 ||
-        undefined
-      )
+      const limits = [rateLimits, ...Object.values(rateLimitsByLimitId ?? {})]
+      const usedUp = limits
+        .flatMap((it) => [it.primary, it.secondary])
+        .filter((it) => it && it.usedPercent >= 100)
+      return Math.max(0, ...usedUp.map((it) => it?.resetsAt ?? 0)) * 1000 || undefined
     }),
     Effect.orElseSucceed(() => undefined),
   )
@@ -111,18 +109,13 @@ const resetOf = (client: Client): Effect.Effect<number | undefined> =>
 /** The login, the bill or the usage limit that failed a turn, if one did. */
 export const problemOf = Effect.fnUntraced(function* (client: Client, { advice }: Account, { error }: Turn) {
   if (!error) return undefined
-  const { message, codexErrorInfo = null } = error
-  const info = JSON.stringify(codexErrorInfo)
-  if (/"unauthorized"|"httpStatusCode":401/.test(info))
-    return waitsForPerson(`Codex cannot use its login (${message}). ${advice}`)
-  if (/SpendLimitExceeded"|"httpStatusCode":402/.test(info) || /^Quota exceeded|out of credits/.test(message))
+  const [fault, { message }] = [accountFault(error), error]
+  if (fault === "login") return waitsForPerson(`Codex cannot use its login (${message}). ${advice}`)
+  if (fault === "billing")
     return waitsForPerson(
       `Codex cannot use its account (${message}). Add credit or raise the spending limit in its billing settings.`,
     )
-  if (!/(usage|rate)LimitExceeded"|"httpStatusCode":429/.test(info)) return undefined
-  return new RunnerError({
-    reason: "usage-limit",
-    message,
-    resetsAt: client.limitResetsAt() ?? (yield* resetOf(client)),
-  })
+  if (fault !== "limit") return undefined
+  const resetsAt = client.limitResetsAt() ?? (yield* resetOf(client))
+  return new RunnerError({ reason: "usage-limit", message, resetsAt })
 })

@@ -1,5 +1,6 @@
 import {
   type Conversation,
+  crashed,
   type Launch,
   restatePersona,
   type Runner,
@@ -9,11 +10,10 @@ import {
   turnStarted,
 } from "@c3/core/ports/Runner"
 import type { SessionEvent } from "@c3/core/ports/Session"
-// Runs Codex as a managed agent, through an app-server of its own.
 import { refuse } from "@c3/util/Refusal"
 import { Deferred, Effect, FiberMap } from "effect"
 import { isSpent, refuseAtCap } from "../../shared/Budget.ts"
-import { makeSteps } from "../../shared/Steps.ts"
+import { makeJobQueue } from "../../shared/JobQueue.ts"
 import { type Follower, makeFollower } from "../protocol/Follower.ts"
 import {
   type Incoming,
@@ -24,14 +24,16 @@ import {
   threadOf,
 } from "../protocol/Protocol.ts"
 import { checkLogin, defaultModel, models, problemOf, readAccount } from "./Account.ts"
+// Runs Codex as a managed agent, through an app-server of its own.
+import { isAccountRetry } from "./Errors.ts"
 import { GATE_ARGUMENTS, makeGate, trustGate } from "./Gate.ts"
 import { history } from "./History.ts"
-import { type Hold, makeHold } from "./Hold.ts"
+import { terminalAsks } from "./LogRepo.ts"
 import { makeMeter } from "./Meter.ts"
 import { SANDBOX_NOTE } from "./Profile.ts"
-import { crashed, startServer } from "./Server.ts"
+import { startServer } from "./Server.ts"
 import { databaseFolder, overridesFor } from "./Settings.ts"
-import { terminalAsks } from "./Terminals.ts"
+import { type ThreadLock, makeThreadLock } from "./ThreadLock.ts"
 import { decide } from "./Tools.ts"
 import { makeWork } from "./Work.ts"
 
@@ -51,24 +53,19 @@ const contextFor = ({ resume, persona, tools }: Launch): Params<"turn/start">["a
 
 const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   const { program, report } = launch
-  const steps = yield* makeSteps
+  const jobs = yield* makeJobQueue
   const ready = yield* Deferred.make<(message: Incoming) => Effect.Effect<unknown>>()
   const { client, exited } = yield* startServer(
     program,
-    (message) => steps.add(Effect.flatMap(ready, (handle) => handle(message))),
+    (message) => jobs.add(Effect.flatMap(ready, (handle) => handle(message))),
     launch.tools ? GATE_ARGUMENTS : [],
   )
   const account = yield* readAccount(client, program)
   const { config } = account
   const model = launch.model ?? (launch.resume && (yield* defaultModel(client, config)))
-  const trust =
-    launch.tools &&
-    (yield* Effect.mapError(
-      trustGate(client, program.cwd),
-      ({ message }) => new RunnerError({ reason: "missing", message }),
-    ))
+  const trust = launch.tools && (yield* trustGate(client, program.cwd))
 
-  const holding = (yield* Effect.makeSemaphore(1)).withPermits(1)
+  const exclusively = (yield* Effect.makeSemaphore(1)).withPermits(1)
   const requests = yield* FiberMap.make<RequestId>()
   const work = makeWork(client, report)
   const { subagents } = work
@@ -80,20 +77,20 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   let problem: RunnerError | undefined
 
   const interrupt: Conversation["controls"]["interrupt"] = Effect.suspend(() => {
-    const [threadId, turnId] = [hold.id(), follower.running()?.id]
+    const [threadId, turnId] = [thread.id(), follower.running()?.id]
     return threadId && turnId
       ? Effect.asVoid(client.call("turn/interrupt", { threadId, turnId }))
       : refuse("Codex has not begun a turn yet. Send /kill to end the session.")
   })
   const isIdle = (): boolean =>
-    !pending && !follower.running() && (hold.isWanted() || (subagents.size === 0 && !work.isStateful()))
-  const releaseIfIdle: Effect.Effect<void> = holding(
-    Effect.suspend(() => (isIdle() ? hold.release : Effect.void)),
+    !pending && !follower.running() && (thread.isWanted() || (subagents.size === 0 && !work.isStateful()))
+  const releaseIfIdle: Effect.Effect<void> = exclusively(
+    Effect.suspend(() => (isIdle() ? thread.release : Effect.void)),
   )
   const settings = Effect.map(launch.deniedPaths, ({ c3, keys }) =>
     overridesFor({ ...launch, model }, config, trust, [...c3, ...keys]),
   )
-  const hold: Hold = yield* makeHold(client, launch, settings, {
+  const thread: ThreadLock = yield* makeThreadLock(client, launch, settings, {
     asks: (threadId) => terminalAsks(databaseFolder(launch, config), threadId),
     giveWay: Effect.orElse(interrupt, () => releaseIfIdle),
   })
@@ -104,11 +101,11 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
     return done ? Effect.asVoid(Deferred.complete(done, outcome)) : Effect.void
   }
 
-  /** The model is evidently at work. */
+  /** The first model output is the receipt, or the start of a turn that no input caused. */
   const begin = Effect.gen(function* () {
     if (state.open || (pending && pending.token === undefined)) return
     state.open = true
-    yield* report({ _tag: "Identified", conversation: hold.id() ?? "" })
+    yield* report({ _tag: "Identified", conversation: thread.id() ?? "" })
     yield* report(turnStarted(pending?.token))
     yield* settle(Effect.void)
   })
@@ -117,7 +114,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
     launch,
     Effect.fnUntraced(function* (turn) {
       // The card belongs after what was said before the command.
-      yield* steps.caughtUp
+      yield* jobs.caughtUp
       if (subagents.size > 0 && turn !== follower.running()?.id) return "subagent"
       return yield* Effect.as(pending ? begin : Effect.void, undefined)
     }),
@@ -125,16 +122,16 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
 
   const finish = Effect.fnUntraced(function* (end: TurnEnd) {
     const { outcome } = end
-    const takenOver = outcome === "interrupted" && hold.isWanted()
+    const takenOver = outcome === "interrupted" && thread.isWanted()
     const text = takenOver ? TAKEN_OVER : end.text
     if (pending && pending.token === undefined)
-      return yield* settle(outcome === "answered" ? Effect.void : crashed({ message: text || outcome }))
+      return yield* settle(outcome === "answered" ? Effect.void : crashed(text || outcome))
     if (pending && problem) return yield* settle(problem)
     yield* begin
     // Work that would go on past the cap is stopped too.
     const capped = isCapped() && (outcome === "interrupted" || end.backgroundWork === true)
     const stops = capped || (outcome === "interrupted" && !takenOver)
-    const threadId = hold.id()
+    const threadId = thread.id()
     const note = stops && threadId ? yield* work.stop(threadId) : undefined
     state.open = false
     yield* report(
@@ -155,7 +152,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
     Effect.fnUntraced(function* (event: SessionEvent) {
       if (event._tag === "TurnFinished") return yield* finish(event)
       // A refused login is retried too, and must leave the message queued.
-      if (event._tag === "Retrying" && !/\b(40[123]|429)\b/.test(event.reason)) yield* begin
+      if (event._tag === "Retrying" && !isAccountRetry(event.reason)) yield* begin
       if (!state.open) return
       if (event._tag === "TextStreamed" || event._tag === "Retrying") yield* report(event)
       else if (event._tag === "Said") yield* report({ ...event, turnId: undefined })
@@ -164,7 +161,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   )
 
   const asked = (request: ServerRequest): Effect.Effect<unknown> => {
-    const asker = request.params.threadId === hold.id() ? undefined : "subagent"
+    const asker = request.params.threadId === thread.id() ? undefined : "subagent"
     const answer = Effect.map(
       decide({ launch, client, gate, config }, request, work.itemOf(request), asker),
       (result) => client.respond(request.id, result),
@@ -182,9 +179,9 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   const notified = Effect.fnUntraced(function* (notification: Notification) {
     const { method, params } = notification
     const threadId = threadOf(notification)
-    const own = threadId === hold.id()
+    const own = threadId === thread.id()
     if (method === "serverRequest/resolved") yield* FiberMap.remove(requests, params.requestId)
-    if (own && method === "thread/closed") hold.closed.unsafeOpen()
+    if (own && method === "thread/closed") thread.closed.unsafeOpen()
     if (own && method === "turn/started") work.turnBegan()
     if (own && method === "turn/completed") problem = yield* problemOf(client, account, params.turn)
     if (own && method === "item/started" && params.item.type !== "userMessage" && follower.running())
@@ -200,7 +197,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   })
 
   yield* Deferred.succeed(ready, (message) => ("id" in message ? asked(message) : notified(message)))
-  const ended = Effect.zipLeft(exited, steps.drain)
+  const ended = Effect.zipLeft(exited, jobs.drain)
 
   const run = Effect.fnUntraced(function* (
     token: string | undefined,
@@ -208,9 +205,11 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   ) {
     const done = yield* Deferred.make<void, RunnerError>()
     pending = { token, done }
-    yield* Effect.flatMap(holding(hold.take), (threadId) => Effect.mapError(request(threadId), crashed)).pipe(
+    yield* Effect.flatMap(exclusively(thread.take), (threadId) =>
+      Effect.mapError(request(threadId), crashed),
+    ).pipe(
       Effect.zipRight(Deferred.await(done)),
-      Effect.raceFirst(Effect.flatMap(ended, (why) => crashed({ message: `Codex stopped: ${why}` }))),
+      Effect.raceFirst(Effect.flatMap(ended, (why) => crashed(`Codex stopped: ${why}`))),
       Effect.ensuring(Effect.sync(() => pending?.done === done && (pending = undefined))),
     )
   })
@@ -218,7 +217,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   return {
     ended,
     hook: gate.hook,
-    caughtUp: steps.caughtUp,
+    caughtUp: jobs.caughtUp,
     send: ({ token, text }) =>
       Effect.suspend(() => {
         if (isCapped()) return refuseAtCap(report, token)

@@ -1,6 +1,6 @@
-import type { Launch, ToolUse } from "@c3/core/ports/Runner"
 // A command that one of the person's rules allows would run unasked, so a hook shows c3 each command first.
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { type Launch, runnerError, type ToolUse } from "@c3/core/ports/Runner"
+import { refuse } from "@c3/util/Refusal"
 import { Effect, Option, Schema } from "effect"
 import type { Client } from "../protocol/Client.ts"
 import { SERVER_NAME, TOOL_TIMEOUT_SECONDS } from "../protocol/Home.ts"
@@ -15,35 +15,26 @@ const handler = `{type="mcp_tool",server="${SERVER_NAME}",tool="hook",input=${in
 /** Adds the hook to this server alone. The person's own hooks stay as they are. */
 export const GATE_ARGUMENTS = ["-c", `hooks.PreToolUse=[{matcher="^Bash$",hooks=[${handler}]}]`]
 
-/** Codex skips a hook until its hash is trusted. Gives the `hooks.state` that trusts this one and no other. */
-export const trustGate = Effect.fnUntraced(function* (
-  client: Client,
-  cwd: string,
-): Effect.fn.Return<object, Refusal> {
-  const { data } = yield* client.call("hooks/list", { cwds: [cwd] })
-  const gate = data.flatMap(({ hooks }) => hooks).find(({ source }) => source === "sessionFlags")
-  if (!gate)
-    return yield* refuse(
-      "Codex runs no hook of c3's, so dangerous commands could not be stopped. Remove `hooks = false` from its settings.",
-    )
-  return { [gate.key]: { enabled: true, trusted_hash: gate.currentHash } }
-})
+/** Codex skips a hook until its hash is trusted. Returns the `hooks.state` that trusts this one and no other. */
+export const trustGate = Effect.fnUntraced(
+  function* (client: Client, cwd: string) {
+    const { data } = yield* client.call("hooks/list", { cwds: [cwd] })
+    const gate = data.flatMap(({ hooks }) => hooks).find(({ source }) => source === "sessionFlags")
+    if (!gate)
+      return yield* refuse(
+        "Codex runs no hook of c3's, so dangerous commands could not be stopped. Remove `hooks = false` from its settings.",
+      )
+    return { [gate.key]: { enabled: true, trusted_hash: gate.currentHash } }
+  },
+  Effect.mapError(({ message }) => runnerError("missing", message)),
+)
 
 const decodeCall = Schema.decodeUnknownOption(
   Schema.Struct({ id: Schema.String, turn: Schema.String, command: Schema.String }),
 )
 
-export interface Gate {
-  readonly hook: (args: unknown) => Effect.Effect<string>
-  /** Whether a tap has just allowed this call, so that Codex's own request needs no second card. True once. */
-  readonly passed: (id: string) => boolean
-}
-
 /** `askerIn` runs before a card, and names the subagent whose turn it is, if any. */
-export const makeGate = (
-  launch: Launch,
-  askerIn: (turn: string) => Effect.Effect<string | undefined>,
-): Gate => {
+export const makeGate = (launch: Launch, askerIn: (turn: string) => Effect.Effect<string | undefined>) => {
   const allowed = new Set<string>()
   const judge = Effect.fnUntraced(function* (args: unknown) {
     const call = Option.getOrUndefined(decodeCall(args))
@@ -63,10 +54,13 @@ export const makeGate = (
   })
   return {
     // Codex runs the command when a hook fails.
-    hook: (args) =>
+    hook: (args: unknown) =>
       Effect.catchAllDefect(judge(args), (defect) =>
         Effect.as(Effect.logError("The check of a command crashed", defect), UNCHECKED),
       ),
-    passed: (id) => allowed.delete(id),
+    /** Whether a tap has just allowed this call, so that Codex's own request needs no second card. True once. */
+    passed: (id: string) => allowed.delete(id),
   }
 }
+
+export type Gate = ReturnType<typeof makeGate>

@@ -1,10 +1,11 @@
-import type { Runner, SavedConversation } from "@c3/core/ports/Runner"
+// Lists and searches Codex's saved conversations.
+import { crashed, type Runner, type SavedConversation } from "@c3/core/ports/Runner"
 import { preview } from "@c3/util/Text"
 import { Effect } from "effect"
 import { unframed } from "../../shared/Frames.ts"
 import { readPages } from "../protocol/Client.ts"
 import type { Result } from "../protocol/Protocol.ts"
-import { crashed, startServer } from "./Server.ts"
+import { startServer } from "./Server.ts"
 
 const PAGE = 100
 
@@ -18,7 +19,7 @@ export const history: NonNullable<Runner["history"]> = Effect.fnUntraced(functio
   program,
   { limit, text },
 ) {
-  const { client } = yield* startServer(program, () => {})
+  const { client } = yield* startServer(program)
   const { cwd } = program
   const sortKey = "updated_at"
   if (text === undefined) {

@@ -2,23 +2,13 @@
 import { addUsage, type Usage } from "@c3/core/ports/Usage"
 import type { TokenUsage } from "../protocol/Protocol.ts"
 
-export interface Meter {
-  /** `isLive` is false for the figures that a resumed or forked thread repeats. Gives whether more was used. */
-  note(threadId: string, figures: TokenUsage, isLive: boolean): boolean
-  /** Since the last turn ended. */
-  running(): Usage
-  /** Since the process started. */
-  total(): Usage
-  /** Gives what the turn used, and starts counting again. */
-  finish(): Usage
-}
-
-export const makeMeter = (): Meter => {
+export const makeMeter = () => {
   const totals = new Map<string, TokenUsage["total"]>()
   let running: Usage = {}
   let ended: Usage = {}
   return {
-    note: (threadId, { total, last }, isLive) => {
+    /** `isLive` is false for the figures that a resumed or forked thread repeats. Returns whether more was used. */
+    note: (threadId: string, { total, last }: TokenUsage, isLive: boolean): boolean => {
       const before = totals.get(threadId)
       totals.set(threadId, total)
       if (!isLive || before?.totalTokens === total.totalTokens) return false
@@ -33,9 +23,12 @@ export const makeMeter = (): Meter => {
       })
       return true
     },
+    /** Since the last turn ended. */
     running: () => running,
+    /** Since the process started. */
     total: () => addUsage(ended, running),
-    finish: () => {
+    /** Returns what the turn used, and starts counting again. */
+    finish: (): Usage => {
       const used = running
       ended = addUsage(ended, used)
       running = {}

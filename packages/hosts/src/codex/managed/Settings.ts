@@ -1,7 +1,7 @@
+// What c3 lays over the person's own Codex settings. It only ever takes permissions away.
 import type { Launch } from "@c3/core/ports/Runner"
 import { Predicate, Record } from "effect"
 import { type Table, table } from "../../shared/FolderSettings.ts"
-// What c3 lays over the person's own Codex settings. It only ever takes permissions away.
 import { codexHome, SERVER_NAME, TOOL_TIMEOUT_SECONDS } from "../protocol/Home.ts"
 import type { Params } from "../protocol/Protocol.ts"
 import { profileFor, profileName } from "./Profile.ts"

@@ -1,9 +1,9 @@
+// Puts Codex's requests for approval to the policy.
 import type { Action, Launch, ToolUse } from "@c3/core/ports/Runner"
 import { shellWord } from "@c3/util/Programs"
 import { Effect } from "effect"
 import { randomUUID } from "node:crypto"
 import type { Table } from "../../shared/FolderSettings.ts"
-// Puts Codex's requests for approval to the policy.
 import { toCard } from "../protocol/Approvals.ts"
 import type { Client } from "../protocol/Client.ts"
 import { toolOf } from "../protocol/Follower.ts"
@@ -47,7 +47,7 @@ const REFUSALS: Record<ServerRequest["method"], object> = {
   "mcpServer/elicitation/request": { action: "decline", content: null, _meta: null },
 }
 
-/** Codex gives a rule's own words as the reason, ahead of the model's. */
+/** Codex sends a rule's own words as the reason, ahead of the model's. */
 const askRuleOf = (
   { method, params }: ServerRequest,
   item: Item | undefined,
@@ -68,7 +68,7 @@ interface Session {
   readonly config: Table
 }
 
-/** Gives the answer to a request about `item`. */
+/** Returns the answer to a request about `item`. */
 export const decide = Effect.fnUntraced(function* (
   { launch, client, gate, config }: Session,
   request: ServerRequest,

@@ -1,49 +1,38 @@
+// Follows the tool calls and subagents of a managed Codex, and ends them when a turn is stopped.
 import { type Launch, toolStarted } from "@c3/core/ports/Runner"
 import { Effect } from "effect"
 import { stillRunning } from "../../shared/StillRunning.ts"
-// Follows the tool calls and subagents of a managed Codex, and ends them when a turn is stopped.
 import { diffOf } from "../protocol/Approvals.ts"
 import type { Client } from "../protocol/Client.ts"
 import { endCommands } from "../protocol/Commands.ts"
 import type { Item, ServerRequest, Turn } from "../protocol/Protocol.ts"
 import { useOf } from "./Tools.ts"
 
-export interface Work {
-  noteItem(item: Item, complete: boolean): Effect.Effect<void>
-  noteSubagent(threadId: string, turn: Turn): Effect.Effect<void>
-  /** The running call that a request is about. */
-  itemOf(request: ServerRequest): Item | undefined
-  /** The running turn of each subagent, by its thread. */
-  readonly subagents: ReadonlyMap<string, string>
-  /** Closing the thread would restart an MCP server that is in use. */
-  isStateful(): boolean
-  turnBegan(): void
-  /** Ends the subagents and the latest turn's commands, and gives a note on whatever still runs. */
-  stop(threadId: string): Effect.Effect<string | undefined>
-}
-
 const SUBAGENT: Readonly<Record<string, string>> = {
   inProgress: "▶️ A subagent has started",
   completed: "✅ A subagent has finished",
 }
 
-export const makeWork = (client: Client, report: Launch["report"]): Work => {
+export const makeWork = (client: Client, report: Launch["report"]) => {
   const items = new Map<string, Item>()
   const subagents = new Map<string, string>()
   const commands = new Set<string>()
   let stateful = false
 
   return {
-    subagents,
+    /** The running turn of each subagent, by its thread. */
+    subagents: subagents as ReadonlyMap<string, string>,
+    /** Closing the thread would restart an MCP server that is in use. */
     isStateful: () => stateful,
     turnBegan: () => commands.clear(),
-    itemOf: ({ params }) =>
+    /** The running call that a request is about. */
+    itemOf: ({ params }: ServerRequest) =>
       "itemId" in params
         ? items.get(params.itemId)
         : [...items.values()].findLast(
             (it) => it.type === "mcpToolCall" && "serverName" in params && it.server === params.serverName,
           ),
-    noteItem: Effect.fnUntraced(function* (item, complete) {
+    noteItem: Effect.fnUntraced(function* (item: Item, complete: boolean) {
       const use = useOf(item)
       if (!use) return
       if (item.type === "mcpToolCall" && use.action.kind !== "c3") stateful = true
@@ -58,7 +47,7 @@ export const makeWork = (client: Client, report: Launch["report"]): Work => {
             diff: diffOf(change),
           })
     }),
-    noteSubagent: (threadId, { id, status }) => {
+    noteSubagent: (threadId: string, { id, status }: Turn) => {
       if (status === "inProgress") subagents.set(threadId, id)
       else subagents.delete(threadId)
       return report({
@@ -66,7 +55,8 @@ export const makeWork = (client: Client, report: Launch["report"]): Work => {
         text: SUBAGENT[status] ?? `⚠️ A subagent has ended: ${status}`,
       })
     },
-    stop: Effect.fnUntraced(function* (own) {
+    /** Ends the subagents and the latest turn's commands, and returns a note on whatever still runs. */
+    stop: Effect.fnUntraced(function* (own: string) {
       const threads = [own, ...subagents.keys()]
       const left: Array<string> = []
       for (const [threadId, turnId] of subagents)

@@ -1,9 +1,10 @@
-import type { Runner } from "@c3/core/ports/Runner"
+import { type Program } from "@c3/core/ports/Program"
 import { shellWord } from "@c3/util/Programs"
 import { Effect, Schema } from "effect"
 import { readdir } from "node:fs/promises"
 import { join } from "node:path"
-import type { Dialect } from "../acp/managed/Dialect.ts"
+// Runs OpenCode over ACP.
+import { acpRunner } from "../../acp/managed/Acp.ts"
 import {
   type Lines,
   linesOfJson,
@@ -12,10 +13,10 @@ import {
   shown,
   type Table,
   withinRepository,
-} from "../shared/FolderSettings.ts"
+} from "../../shared/FolderSettings.ts"
 
 /** By itself it asks for next to nothing. The plugin is built beside this bundle, from `apps/adapter`. */
-export const openCodeEnvironment = {
+const ASKING = {
   OPENCODE_PERMISSION: JSON.stringify({ "**": "ask" }),
   OPENCODE_CONFIG_CONTENT: JSON.stringify({ plugin: [new URL("opencode.mjs", import.meta.url).href] }),
 }
@@ -30,17 +31,13 @@ const settingsLines = ({ mcp, plugin, formatter, lsp }: Table): Lines => [
 ]
 
 /** OpenCode keeps no list of trusted folders, so a folder that would run anything gets a card. */
-export const untrustedInOpenCode: NonNullable<Runner["untrustedCommands"]> = ({ cwd }) =>
+const untrustedCommands = ({ cwd }: Program): Effect.Effect<Lines> =>
   Effect.promise(async () => {
     const lines: Array<string> = []
     for (const folder of await withinRepository(cwd)) {
-      for (const name of [
-        "opencode.json",
-        "opencode.jsonc",
-        ".opencode/opencode.json",
-        ".opencode/opencode.jsonc",
-      ])
-        lines.push(...(await linesOfJson(join(folder, name), settingsLines)))
+      for (const parent of [folder, join(folder, ".opencode")])
+        for (const name of ["opencode.json", "opencode.jsonc"])
+          lines.push(...(await linesOfJson(join(parent, name), settingsLines)))
       for (const kind of ["plugin", "plugins", "tool", "tools"])
         for (const name of await readdir(join(folder, ".opencode", kind)).catch(() => []))
           lines.push(`Code in .opencode/${kind}/${name}`)
@@ -48,9 +45,19 @@ export const untrustedInOpenCode: NonNullable<Runner["untrustedCommands"]> = ({ 
     return lines
   })
 
-export const openCodeDialect: Dialect = {
+export const openCode = acpRunner({
+  name: "opencode",
+  label: "OpenCode",
+  program: "opencode",
+  args: ["acp"],
+  install: "Install it with: npm install -g opencode-ai",
+  login: "At the desk, run: opencode auth login",
+  deskArguments: (conversation) => ["--session", conversation],
+  untrustedCommands,
   prepare: ({ skipFolderSettings }) =>
-    Effect.succeed({ env: skipFolderSettings ? { OPENCODE_DISABLE_PROJECT_CONFIG: "1" } : {} }),
+    Effect.succeed({
+      env: { ...ASKING, ...(skipFolderSettings && { OPENCODE_DISABLE_PROJECT_CONFIG: "1" }) },
+    }),
   complete: (started, asked) => ({
     ...started,
     // Only the request lists the files of a patch.
@@ -59,4 +66,4 @@ export const openCodeDialect: Dialect = {
       rawInput: { command: `cd ${shellWord(started.rawInput.workdir)} && ${started.rawInput.command}` },
     }),
   }),
-}
+})

@@ -1,4 +1,5 @@
-import type { Launch, RunnerError } from "@c3/core/ports/Runner"
+// How to start one ACP agent, and where it departs from the protocol or adds to it.
+import { type Launch, type Runner, type RunnerError } from "@c3/core/ports/Runner"
 import type { Effect, Scope } from "effect"
 import type { ToolCall, TurnEnd } from "../protocol/Updates.ts"
 import type { Calls } from "./Calls.ts"
@@ -9,13 +10,16 @@ export interface Message {
   readonly params: unknown
 }
 
-export type Place = Pick<Launch, "program" | "skipFolderSettings">
+export type Start = Pick<Launch, "program" | "skipFolderSettings">
 
-/** Where one agent departs from the protocol, or adds to it. */
-export interface Dialect {
-  /** Gives the arguments and variables that this start needs beside the preset's. */
+export interface Preset extends Omit<Runner, "start" | "history" | "canFork"> {
+  /** They start it as an ACP agent that asks before it changes anything. */
+  readonly args: ReadonlyArray<string>
+  /** One sentence on how to log in. */
+  readonly login: string
+  /** Returns the variables, and any further arguments, that this start needs. */
   readonly prepare?: (
-    place: Place,
+    start: Start,
   ) => Effect.Effect<
     { readonly args?: ReadonlyArray<string>; readonly env: Readonly<Record<string, string>> },
     RunnerError,

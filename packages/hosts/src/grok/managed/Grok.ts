@@ -1,13 +1,15 @@
 import type { Decision, Launch } from "@c3/core/ports/Runner"
 import { Duration, Effect, Predicate, Schema } from "effect"
+// Runs Grok Build over ACP, with a hook that shows c3 each call first.
+import { acpRunner } from "../../acp/managed/Acp.ts"
 import type { Calls } from "../../acp/managed/Calls.ts"
-import type { Dialect } from "../../acp/managed/Dialect.ts"
 import { decodeNotice } from "../protocol/Protocol.ts"
 import { DIALOGS } from "../protocol/Requests.ts"
 
 /** Grok waits ten minutes at most for a hook, and then runs the tool. So c3 has to say no before that. */
 const HOOK_SECONDS = 600
 const CARD_LIFE = Duration.minutes(9)
+const TOO_LATE: Decision = { allow: false, message: "Nobody approved this in time, so it was not run." }
 
 const KINDS = new Map([
   ["run_terminal_command", "execute"],
@@ -33,18 +35,21 @@ const gate = Effect.fnUntraced(function* (params: unknown, launch: Launch, calls
   const use = calls.useOf(call)
   const createsUnasked = use.action.kind === "shell" && /\b(touch|mkdir)\b/.test(use.action.command)
   if (!createsUnasked && !launch.mustAsk(use)) return { decision: "continue" }
-  const decision = yield* Effect.timeoutTo(calls.approveAhead(use), {
-    duration: CARD_LIFE,
-    onSuccess: (it) => it,
-    onTimeout: (): Decision => ({
-      allow: false,
-      message: "Nobody approved this in time, so it was not run.",
-    }),
-  })
+  const decision = yield* Effect.orElseSucceed(
+    Effect.timeout(calls.approveAhead(use), CARD_LIFE),
+    () => TOO_LATE,
+  )
   return decision.allow ? { decision: "continue" } : { decision: "deny", systemMessage: decision.message }
 })
 
-export const grokDialect: Dialect = {
+export const grok = acpRunner({
+  name: "grok",
+  label: "Grok Build",
+  program: "grok",
+  args: ["agent", "--no-leader", "stdio"],
+  install: "Install it with: npm install -g @xai-official/grok",
+  login: "At the desk, run: grok login",
+  deskArguments: (conversation) => ["--resume", conversation],
   sessionMeta: {
     // Without these, a configured always-approve comes on, at a load too.
     yoloMode: false,
@@ -73,4 +78,4 @@ export const grokDialect: Dialect = {
       end: { turnId: update.prompt_id, stopReason: update.stop_reason, usage: { inputTokens, outputTokens } },
     }
   },
-}
+})

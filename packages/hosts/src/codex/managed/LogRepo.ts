@@ -1,3 +1,4 @@
+// Reads Codex's own log, to learn when a terminal wants a thread that c3 has open.
 import { openDatabase } from "@c3/core/store/Database"
 import { Clock, Duration, Effect } from "effect"
 import { readdirSync } from "node:fs"

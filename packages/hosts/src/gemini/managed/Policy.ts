@@ -1,7 +1,7 @@
 // Gemini runs what a person's own rules allow without asking. c3 restates those rules in its highest tier, in their
 // own order and with each allow turned into a request, so that their denials hold and c3 sees the rest.
 import { Predicate } from "effect"
-import { listOf, type Table, table } from "../shared/FolderSettings.ts"
+import { listOf, type Table, table } from "../../shared/FolderSettings.ts"
 
 /** Gemini's priorities for what its settings say, on the scale of a rule in the person's own tier. */
 const PRIORITY = {
