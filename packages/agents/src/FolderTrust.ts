@@ -1,5 +1,5 @@
 import type { PromptRequest } from "@c3/core/ports/Prompt"
-import { type Runner, RunnerError, runnerError } from "@c3/core/ports/Runner"
+import { crashed, type Runner, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { Prompts, type Receiver } from "@c3/core/prompts/Prompts"
 import { Store } from "@c3/core/store/Store"
 import { shortPath } from "@c3/util/Folders"
@@ -53,7 +53,7 @@ const make = Effect.gen(function* () {
       Effect.scoped,
       Effect.timeoutFail({
         duration: READ_DEADLINE,
-        onTimeout: () => runnerError("crashed", `c3 could not read the settings in ${cwd} in time.`),
+        onTimeout: () => crashed(`c3 could not read the settings in ${cwd} in time.`),
       }),
     )
 

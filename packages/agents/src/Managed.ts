@@ -2,9 +2,10 @@ import { type Controls } from "@c3/core/ports/Controls"
 import {
   type Budget,
   type Conversation,
+  crashed,
   type Input,
-  RunnerError,
   runnerError,
+  RunnerError,
   type TurnEnd,
   turnFinished,
 } from "@c3/core/ports/Runner"
@@ -79,11 +80,11 @@ export interface ManagedSession {
   readonly connection: Connection
   /** The runner's. After `interrupt`, the running `prompt` returns `interrupted`. */
   readonly controls: Conversation["controls"]
-  /** The id to resume later. Some runners give none before the first turn. */
+  /** The id to resume later. Some runners have none before the first turn. */
   readonly conversation: () => string | undefined
   /**
    * Runs one turn, and any that its background work starts, and returns what they said with the usage of them all.
-   * It fails only if the text was not taken in; close the scope then. A process that dies later is `failed`,
+   * It fails only if the text was not received; close the scope then. A process that dies later is `failed`,
    * and a login or usage limit met later is in `problem`. The text never runs as a slash command.
    */
   readonly prompt: (text: string) => Effect.Effect<TurnResult, RunnerError>
@@ -174,6 +175,7 @@ const make = Effect.gen(function* () {
       auto: () => isAuto() && !turn.byMember,
       report: (event) => connection.report(event),
     })
+    yield* Effect.addFinalizer(() => Effect.sync(() => running.delete(secret)))
     let controls: Controls = { whyNot: () => `${agent.name} is still starting.` }
     const connection: Connection = yield* Effect.acquireRelease(
       hub.connect(
@@ -200,11 +202,7 @@ const make = Effect.gen(function* () {
           },
         },
       ),
-      ({ end }) =>
-        Effect.ensuring(
-          end,
-          Effect.sync(() => running.delete(secret)),
-        ),
+      ({ end }) => end,
     )
     const entry: Running = { agent: agent.name, connection }
     running.set(secret, entry)
@@ -250,32 +248,26 @@ const make = Effect.gen(function* () {
     const program = yield* runners.program(runner, cwd)
     // In the host's environment too, so that an installed plugin's adapter joins this session and makes no other.
     const marker = { C3_SESSION: secret }
-    const started = yield* runner
-      .start({
-        ...approvals,
-        report,
-        program: withVariables(program, marker),
-        model: spec.model ?? agent.model ?? undefined,
-        budget: spec.budget,
-        skipFolderSettings: !trusted,
-        persona: access === "none" ? undefined : yield* personaOf(agent),
-        resume: resume && { conversation: resume.conversation, fork: resume.fork ?? false },
-        tools:
-          access === "none"
-            ? undefined
-            : {
-                command: nodeOf(paths),
-                args: [paths.launcher, "adapter"],
-                env: { ...pinnedEnvironment(paths), ...marker },
-              },
-      })
-      .pipe(
-        Effect.annotateLogs({ session: id }),
-        Effect.timeoutFail({
-          duration: START_DEADLINE,
-          onTimeout: () => runnerError("crashed", `${runner.label} did not start within 2 minutes.`),
-        }),
-      )
+    const adapter = {
+      command: nodeOf(paths),
+      args: [paths.launcher, "adapter"],
+      env: { ...pinnedEnvironment(paths), ...marker },
+    }
+    const starting = runner.start({
+      ...approvals,
+      report,
+      program: withVariables(program, marker),
+      model: spec.model ?? agent.model ?? undefined,
+      budget: spec.budget,
+      skipFolderSettings: !trusted,
+      persona: access === "none" ? undefined : yield* personaOf(agent),
+      resume: resume && { conversation: resume.conversation, fork: resume.fork ?? false },
+      tools: access === "none" ? undefined : adapter,
+    })
+    const started = yield* Effect.timeoutFail(Effect.annotateLogs(starting, { session: id }), {
+      duration: START_DEADLINE,
+      onTimeout: () => crashed(`${runner.label} did not start within 2 minutes.`),
+    })
 
     entry.runner = started
     const interrupt = Effect.tap(started.controls.interrupt, () => listener?.unsafeOffer("over"))
@@ -296,9 +288,7 @@ const make = Effect.gen(function* () {
         turn.byMember = byMember
         const text = !input.isCommand && /^\s*\//.test(input.text) ? `Message: ${input.text}` : input.text
         // The runner knows better why it failed, so it gets a moment to say.
-        const unanswered = Effect.flatMap(ended, (message) =>
-          Effect.delay(runnerError("crashed", message), "1 second"),
-        )
+        const unanswered = Effect.flatMap(ended, (message) => Effect.delay(crashed(message), "1 second"))
         return Effect.raceFirst(started.send({ ...input, text }), unanswered)
       })
 

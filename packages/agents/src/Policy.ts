@@ -123,7 +123,7 @@ export const rule = (use: ToolUse, circumstances: Circumstances): Ruling => {
   return withinTimeLimit(() => ruleOn(use, circumstances), { danger: TOO_SLOW + hint })
 }
 
-/** A host reads its own directory unasked, with tools and with commands. In HOME that takes in every login. */
+/** A host reads its own directory unasked, with tools and with commands. In HOME that includes every login. */
 const mayReadLogins = ({ action }: ToolUse, { cwd, secrets }: Workspace): boolean => {
   const root = realPath(cwd)
   if (!secrets.liesBelow(root)) return false

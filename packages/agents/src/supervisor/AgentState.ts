@@ -6,11 +6,11 @@ import type { RunningAgent } from "./RunningAgent.ts"
 
 interface Running {
   readonly instance: RunningAgent
-  /** Its last sign of life. */
+  /** When the host last reported anything. */
   readonly activeAt: number
   readonly backgroundWork: boolean
   readonly contextPercent: number | undefined
-  /** When it gives way to a new process: once its turn is over, or once its background work is too. */
+  /** When a new process replaces it: once its turn is over, or once its background work is too. */
   readonly retires: "never" | "afterWork" | "afterTurn"
 }
 

@@ -156,21 +156,20 @@ const make = Effect.gen(function* () {
       : Effect.void
   }
 
-  /** Holds messages back from the session that `find` returns, if any, while `action` runs. */
-  const inControl = <A, R, Found extends RunningAgent | undefined>(
+  /** Holds messages back from the session, if there is one, while `action` runs. */
+  const inControl = Effect.fnUntraced(function* <A, R>(
     routeAgent: RouteAgent,
-    find: Effect.Effect<Found, Refusal>,
-    action: (instance: Found) => Effect.Effect<A, Refusal, R>,
-  ) =>
-    Effect.gen(function* () {
-      const instance = yield* find
-      yield* requireIdle(routeAgent)
-      if (!instance) return yield* action(instance)
-      yield* routeAgent.signal(AgentEvent.ControlBegan())
-      yield* Effect.addFinalizer(() => routeAgent.signal(AgentEvent.ControlEnded({ instance })))
-      yield* instance.session.connection.report(reachOf(true))
-      return yield* action(instance)
-    }).pipe(Effect.scoped)
+    action: Effect.Effect<A, Refusal, R>,
+  ) {
+    const instance = runningAgentOf(routeAgent)
+    yield* requireIdle(routeAgent)
+    if (!instance) return yield* action
+    return yield* Effect.acquireUseRelease(
+      routeAgent.signal(AgentEvent.ControlBegan()),
+      () => Effect.zipRight(instance.session.connection.report(reachOf(true)), action),
+      () => routeAgent.signal(AgentEvent.ControlEnded({ instance })),
+    )
+  })
 
   const started = Effect.fnUntraced(function* (routeAgent: RouteAgent) {
     const { route } = routeAgent
@@ -184,19 +183,22 @@ const make = Effect.gen(function* () {
     return runningAgentOf(routeAgent) ?? (yield* refuse("The agent was stopped before it had started."))
   })
 
-  const use = <A>(
+  const use = Effect.fnUntraced(function* <A>(
     route: number,
-    action: (instance: RunningAgent) => Effect.Effect<A, Refusal>,
-  ): Effect.Effect<A, Refusal> =>
-    Effect.suspend(() => {
-      const routeAgent = routeAgentAt(route)
-      const closed = Effect.zipRight(routeAgent.empty, refuse("The session ended before that was done."))
-      return inControl(
-        routeAgent,
-        Effect.zipRight(requireIdle(routeAgent), routeAgent.exclusively(started(routeAgent))),
-        (instance) => Effect.raceFirst(action(instance), closed),
-      )
-    })
+    action: (it: RunningAgent) => Effect.Effect<A, Refusal>,
+  ) {
+    const routeAgent = routeAgentAt(route)
+    yield* requireIdle(routeAgent)
+    const instance = yield* routeAgent.exclusively(started(routeAgent))
+    const closed = Effect.zipRight(routeAgent.empty, refuse("The session ended before that was done."))
+    return yield* inControl(
+      routeAgent,
+      Effect.raceFirst(
+        Effect.suspend(() => action(instance)),
+        closed,
+      ),
+    )
+  })
 
   return {
     state: (route: number): AgentState => routeAgents.get(route)?.state() ?? AgentState.Stopped(),
@@ -225,8 +227,7 @@ const make = Effect.gen(function* () {
     betweenTurns: Effect.fnUntraced(function* <A, R>(route: number, action: Effect.Effect<A, Refusal, R>) {
       const routeAgent = routeAgentAt(route)
       yield* requireIdle(routeAgent)
-      const instance = Effect.sync(() => runningAgentOf(routeAgent))
-      return yield* routeAgent.exclusively(inControl(routeAgent, instance, () => action))
+      return yield* routeAgent.exclusively(inControl(routeAgent, action))
     }),
     /**
      * Ends the session or its start at once, runs `change` before another can start, and forgets any backoff or

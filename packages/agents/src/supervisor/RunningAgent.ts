@@ -1,7 +1,7 @@
 // Starts a route's session, delivers its messages, and tells its `RouteAgent` what happens.
 import { Channels } from "@c3/core/outbound/Channels"
 import type { Message } from "@c3/core/ports/Message"
-import { RunnerError, runnerError } from "@c3/core/ports/Runner"
+import { crashed, RunnerError } from "@c3/core/ports/Runner"
 import { type Batch, type Item, type SessionEvent } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
 import { Clock, Effect, Exit, Scope } from "effect"
@@ -128,7 +128,7 @@ export const makeAgentOpener = Effect.gen(function* () {
     yield* showWorking(false)
     yield* signal(AgentEvent.Started({ instance: { agent, session, notes, close } }))
     yield* session.ended.pipe(
-      Effect.flatMap((message) => (sending ? Effect.void : fail(runnerError("crashed", message), cutShort))),
+      Effect.flatMap((message) => (sending ? Effect.void : fail(crashed(message), cutShort))),
       Effect.interruptible,
       Effect.forkIn(scope),
     )

@@ -14,7 +14,7 @@ export interface Program {
   /** Absolute. */
   readonly path: string
   readonly cwd: string
-  /** What its children get. */
+  /** The environment of its processes. */
   readonly env: Readonly<Record<string, string>>
   /**
    * Starts it in a process group of its own. It and its descendants end when the scope that the runner was given

@@ -189,6 +189,9 @@ export interface Models {
   readonly accepts: (name: string) => boolean
 }
 
+/** For a service that takes more models than its host lists. Ids have a version, a size or a maker, as `qwen3:8b` does. */
+export const looksLikeModelId = (name: string): boolean => /^\S+$/.test(name) && /[\d/:-]/.test(name)
+
 /** One way to run a vendor's agent. It knows nothing of routes, cards or the database. */
 export interface Runner {
   /** Lower case. The same as the attached driver's `host`, which is how a conversation moves between the two. */

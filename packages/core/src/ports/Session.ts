@@ -87,7 +87,7 @@ export const SessionEvent = Schema.Union(
   /** Whether the session runs tools without asking anyone. Until this is reported, core assumes that it does. */
   Schema.TaggedStruct("ApprovalChanged", { autoApproves: Schema.Boolean }),
   /**
-   * The receipt: the host has taken in the batch or fetch with this token. It may come late, twice, or after a
+   * The receipt: the host has received the batch or fetch with this token. It may come late, twice, or after a
    * broker restart. It makes the running turn a chat turn, so report it before that turn's prompts and end.
    */
   Schema.TaggedStruct("Received", { token: Schema.String, transport: Schema.String, turnId }),

@@ -24,28 +24,11 @@ declare module "../runtime/Hooks.ts" {
   }
 }
 
-/** A live process may have lost its adapter, or got its id from another while no broker watched. */
+/** A living process proves little: it may have lost its adapter, or be another with the same pid. */
 const AWAY_LIMIT = Duration.seconds(60)
 const AWAY_CHECK = Duration.seconds(1)
 
-/** Where a driver hands core a session. */
-export class SessionHub extends Context.Tag("c3/core/SessionHub")<
-  SessionHub,
-  {
-    readonly connect: (info: SessionInfo, port: Session) => Effect.Effect<Connection>
-    /** Ends the absent sessions whose processes are gone, without waiting for the next check. */
-    readonly sweep: Effect.Effect<void>
-    /** Watches the last run's sessions, each of which returns or ends. */
-    readonly recover: Effect.Effect<void>
-  }
->() {
-  static readonly layer = Layer.scoped(
-    SessionHub,
-    Effect.suspend(() => makeHub()),
-  )
-}
-
-const makeHub = Effect.fnUntraced(function* () {
+const make = Effect.gen(function* () {
   const sessions = yield* Sessions
   const claims = yield* Claims
   const turns = yield* Turns
@@ -149,15 +132,20 @@ const makeHub = Effect.fnUntraced(function* () {
   const check = (id: string): Effect.Effect<Next> => oneAtATime(id, () => endIfGone(id))
   const watchers = yield* makeWorkers("The watch on session", check)
 
-  return SessionHub.of({
+  return {
+    /** Watches the last run's sessions, each of which returns or ends. */
     recover: Effect.suspend(() => Effect.forEach(sessions.all(), ({ info }) => watchers.wake(info.id))),
+    /** Ends the absent sessions whose processes are gone, without waiting for the next check. */
     sweep: Effect.suspend(() =>
       Effect.forEach(
         sessions.all().filter(({ port }) => !port),
         ({ info }) => check(info.id),
       ),
     ),
-    connect: Effect.fn("SessionHub.connect")(function* (info, port) {
+    connect: Effect.fn("SessionHub.connect")(function* (
+      info: SessionInfo,
+      port: Session,
+    ): Effect.fn.Return<Connection> {
       const session = yield* oneAtATime(info.id, () => sessions.register(info, port))
       ending.delete(session)
       yield* changed(session)
@@ -179,5 +167,12 @@ const makeHub = Effect.fnUntraced(function* () {
         end: whileCurrent(() => oneAtATime(info.id, () => endNow)),
       }
     }),
-  })
+  }
 })
+
+export class SessionHub extends Context.Tag("c3/core/SessionHub")<
+  SessionHub,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.scoped(SessionHub, make)
+}

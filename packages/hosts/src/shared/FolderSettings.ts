@@ -12,6 +12,7 @@ const SECRET_NAME = /key|token|secret|pass|auth|credential/i
 
 export const table = (value: unknown): Table => (Predicate.isRecord(value) ? value : {})
 export const listOf = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ? value : [])
+export const stringsOf = (value: unknown): ReadonlyArray<string> => listOf(value).filter(Predicate.isString)
 export const shown = (value: unknown): string => (Predicate.isString(value) ? value : JSON.stringify(value))
 
 /** Undefined for what is no regular file, which may be a pipe that never ends. Null for one that cannot be read. */

@@ -1,5 +1,5 @@
 // Starts an ACP agent, and exchanges JSON-RPC with it through the protocol's SDK.
-import { RunnerError, runnerError } from "@c3/core/ports/Runner"
+import { crashed, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { Effect, Predicate, type Scope } from "effect"
 import { Readable, Writable } from "node:stream"
 import { setImmediate } from "node:timers/promises"
@@ -58,7 +58,7 @@ export const connect = Effect.fnUntraced(function* (
     Effect.sync(() => app.connect(sdk.ndJsonStream(Writable.toWeb(process.stdin), output))),
     (connection) => Effect.sync(() => connection.close()),
   )
-  const died = Effect.flatMap(exited, (why) => runnerError("crashed", `${preset.label} stopped: ${why}`))
+  const died = Effect.flatMap(exited, (why) => crashed(`${preset.label} stopped: ${why}`))
 
   const call = <A>(method: string, send: () => Promise<A>): Effect.Effect<A, RunnerError> =>
     Effect.tryPromise({

@@ -27,7 +27,7 @@ export interface Preset extends Omit<Runner, "start" | "history" | "canFork"> {
   >
   /** Sent as `_meta` when a session is made or loaded. */
   readonly sessionMeta?: Readonly<Record<string, unknown>>
-  /** It gives a shell command as the call's title, and nowhere else. */
+  /** It sends a shell command as the call's title, and nowhere else. */
   readonly commandInTitle?: boolean
   /** The field of a call's input that only names the tool, and so is left off the card. */
   readonly tagField?: string

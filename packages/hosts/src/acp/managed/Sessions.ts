@@ -1,5 +1,5 @@
 // Opens an ACP session, and lists an agent's saved ones.
-import { type Launch, type Runner, RunnerError, runnerError } from "@c3/core/ports/Runner"
+import { crashed, type Launch, type Runner, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { preview } from "@c3/util/Text"
 import { Effect, Schema } from "effect"
 import { unframed } from "../../shared/Frames.ts"
@@ -31,7 +31,7 @@ const LOOSE_MODE = /yolo|bypass|auto|accept|full-access/i
 const ASKING_MODE = /^(default|ask|approve|read-only)$/i
 
 const unreadable = ({ label }: Preset): RunnerError =>
-  runnerError("crashed", `c3 cannot read ${label}'s answer. Update both.`)
+  crashed(`c3 cannot read ${label}'s answer. Update both.`)
 
 /** Makes or loads the session, in a mode that asks and with the agent's model, and returns its id. */
 export const openSession = Effect.fnUntraced(function* (

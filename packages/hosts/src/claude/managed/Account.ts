@@ -1,10 +1,9 @@
 // Asks Claude Code for its models and its login, in a process that takes no prompt.
 import type { SDKControlInitializeResponse } from "@anthropic-ai/claude-agent-sdk"
 import { type Program } from "@c3/core/ports/Program"
-import { crashed, type Runner, RunnerError, runnerError } from "@c3/core/ports/Runner"
+import { crashed, looksLikeModelId, type Runner, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { Effect, type Scope } from "effect"
 import { PassThrough } from "node:stream"
-import { looksLikeModelId } from "../../shared/ModelNames.ts"
 import { describeLogin, NO_LOGIN } from "./Problems.ts"
 import { openQuery } from "./Sdk.ts"
 

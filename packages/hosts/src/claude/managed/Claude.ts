@@ -115,10 +115,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     Effect.forkScoped,
   )
   const ended = Fiber.join(reader)
-  const died = Effect.flatMap(
-    ended,
-    (reason) => turns.problem() ?? runnerError("crashed", `Claude Code stopped: ${reason}`),
-  )
+  const died = Effect.flatMap(ended, (reason) => turns.problem() ?? crashed(`Claude Code stopped: ${reason}`))
 
   const greeting = yield* Effect.orElse(
     Effect.tryPromise(() => query.initializationResult()),

@@ -3,22 +3,17 @@ import type { HookJSONOutput, PermissionResult, PreToolUseHookInput } from "@ant
 import type { Action, Launch, ToolUse } from "@c3/core/ports/Runner"
 import { type SessionEvent } from "@c3/core/ports/Session"
 import { Effect, Schema } from "effect"
-import { table } from "../../shared/FolderSettings.ts"
+import { stringsOf, table, type Table } from "../../shared/FolderSettings.ts"
 import { HookInput } from "../protocol/HookInput.ts"
 import { readRequest, type Request } from "../protocol/Requests.ts"
 import { askRuleOf, C3_ASKS, type Details } from "./AskRules.ts"
 import type { HostQuery } from "./Sdk.ts"
 
-type Input = Readonly<Record<string, unknown>>
-
 const READERS = new Set(["Read", "Glob", "Grep", "LSP", "WebSearch", "ToolSearch"])
 const EDITORS = new Set(["Edit", "Write", "NotebookEdit"])
 
-const strings = (...values: ReadonlyArray<unknown>): ReadonlyArray<string> =>
-  values.filter((value) => typeof value === "string")
-
-const actionOf = (tool: string, input: Input): Action => {
-  const paths = strings(input.file_path, input.notebook_path, input.filePath, input.path)
+const actionOf = (tool: string, input: Table): Action => {
+  const paths = stringsOf([input.file_path, input.notebook_path, input.filePath, input.path])
   if (tool.startsWith("mcp__c3__")) return { kind: "c3" }
   if ((tool === "Bash" || tool === "Monitor") && typeof input.command === "string")
     return { kind: "shell", command: input.command }
@@ -28,7 +23,7 @@ const actionOf = (tool: string, input: Input): Action => {
 }
 
 /** A terminal's permission hook carries the same request, so both get the same card. */
-const requestOf = (tool: string, input: Input): Request | undefined =>
+const requestOf = (tool: string, input: Table): Request | undefined =>
   readRequest(
     Schema.decodeSync(HookInput)({
       hook_event_name: "PermissionRequest",
@@ -38,7 +33,7 @@ const requestOf = (tool: string, input: Input): Request | undefined =>
     "",
   )
 
-export const toolUse = (id: string, tool: string, input: Input, asker?: string): ToolUse => {
+export const toolUse = (id: string, tool: string, input: Table, asker?: string): ToolUse => {
   const card = requestOf(tool, input)?.card
   const shown = card?.kind === "permission" ? card.input : JSON.stringify(input)
   return { id, tool, asker, action: actionOf(tool, input), input: shown }
@@ -72,7 +67,7 @@ const NO_TIMERS =
   "Timers do not work in this session, and nothing was scheduled. Call mcp__c3__schedule with a prompt instead. " +
   "If you cannot, tell the user that you will not come back to this by yourself."
 
-const isTimer = (tool: string, input: Input): boolean =>
+const isTimer = (tool: string, input: Table): boolean =>
   tool === "CronCreate" || (tool === "ScheduleWakeup" && input.stop !== true)
 
 const verdict = (permissionDecision: "ask" | "deny", permissionDecisionReason: string): HookJSONOutput => ({

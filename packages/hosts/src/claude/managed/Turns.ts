@@ -7,6 +7,7 @@ import type {
   SDKResultMessage,
 } from "@anthropic-ai/claude-agent-sdk"
 import {
+  crashed,
   type Launch,
   runnerError,
   RunnerError,

@@ -6,7 +6,7 @@ import { type Client, connectClient } from "../protocol/Client.ts"
 import type { Incoming } from "../protocol/Protocol.ts"
 import { overPipes } from "../protocol/Transports.ts"
 
-/** Starts an app-server of the session's own, in which a thread closes as soon as c3 lets go of it. */
+/** Starts an app-server of the session's own, in which a thread closes as soon as c3 unsubscribes. */
 export const startServer = Effect.fnUntraced(function* (
   program: Program,
   listen: (message: Incoming) => void = () => {},

@@ -17,8 +17,9 @@ import {
   listOf,
   readSmallFile,
   serverLines,
-  type Table,
+  stringsOf,
   table,
+  type Table,
   withinRepository,
 } from "../../shared/FolderSettings.ts"
 import { askingRules, rulesOfSettings } from "./Policy.ts"
@@ -60,9 +61,7 @@ const readPolicies = async (paths: ReadonlyArray<string>): Promise<ReadonlyArray
 const prepare = Effect.fnUntraced(function* ({ program, skipFolderSettings }: Start) {
   const settings = yield* readSettings(program, !skipFolderSettings)
   const listed = (key: string): ReadonlyArray<string> =>
-    settings
-      .flatMap((it) => listOf(it[key]).filter(Predicate.isString))
-      .map((path) => resolve(program.cwd, expandHome(path)))
+    settings.flatMap((it) => stringsOf(it[key])).map((path) => resolve(program.cwd, expandHome(path)))
   const rulesIn = (policies: ReadonlyArray<Table>): ReadonlyArray<Table> =>
     policies.flatMap(({ rule }) => listOf(rule).map(table))
   const folder = yield* temporaryFolder("c3-gemini-")

@@ -1,7 +1,6 @@
 // Gemini runs what a person's own rules allow without asking. c3 restates those rules in its highest tier, in their
 // own order and with each allow turned into a request, so that their denials hold and c3 sees the rest.
-import { Predicate } from "effect"
-import { listOf, type Table, table } from "../../shared/FolderSettings.ts"
+import { stringsOf, type Table, table } from "../../shared/FolderSettings.ts"
 
 /** Gemini's priorities for what its settings say, on the scale of a rule in the person's own tier. */
 const PRIORITY = {
@@ -18,8 +17,6 @@ const BELOW = 10
 const MAX_PRIORITY = 999
 const SHELL = "run_shell_command"
 
-const strings = (value: unknown): ReadonlyArray<string> => listOf(value).filter(Predicate.isString)
-
 /** `tool`, or `run_shell_command(prefix)`. */
 const matcherOf = (entry: string): Table => {
   const [, given = entry, prefix] = /^([\w-]+)\((.*)\)$/.exec(entry) ?? []
@@ -33,24 +30,24 @@ export const rulesOfSettings = (settings: Table): ReadonlyArray<Table> => {
     matchers.map((matcher) => ({ ...matcher, decision, priority }))
   const servers = (names: ReadonlyArray<string>): ReadonlyArray<Table> =>
     names.map((mcpName) => ({ toolName: "*", mcpName }))
-  const allowed = strings(tools.allowed).map(matcherOf)
+  const allowed = stringsOf(tools.allowed).map(matcherOf)
   const trusted = Object.entries(table(settings.mcpServers)).flatMap(([name, it]) =>
     table(it).trust ? name : [],
   )
   return [
-    ...rules(servers(strings(mcp.allowed)), "allow", PRIORITY.mcpAllowed),
+    ...rules(servers(stringsOf(mcp.allowed)), "allow", PRIORITY.mcpAllowed),
     ...rules(servers(trusted), "allow", PRIORITY.mcpTrusted),
     ...rules(tools.core ? [{ toolName: "*" }] : [], "deny", PRIORITY.core - BELOW),
-    ...rules(strings(tools.core).map(matcherOf), "allow", PRIORITY.core),
+    ...rules(stringsOf(tools.core).map(matcherOf), "allow", PRIORITY.core),
     ...rules(
       allowed.some((it) => "commandPrefix" in it) ? [{ toolName: SHELL }] : [],
       "deny",
       PRIORITY.allowed - BELOW,
     ),
     ...rules(allowed, "allow", PRIORITY.allowed),
-    ...rules(strings(tools.confirmationRequired).map(matcherOf), "ask_user", PRIORITY.confirmed),
-    ...rules(strings(tools.exclude).map(matcherOf), "deny", PRIORITY.excluded),
-    ...rules(servers(strings(mcp.excluded)), "deny", PRIORITY.mcpExcluded),
+    ...rules(stringsOf(tools.confirmationRequired).map(matcherOf), "ask_user", PRIORITY.confirmed),
+    ...rules(stringsOf(tools.exclude).map(matcherOf), "deny", PRIORITY.excluded),
+    ...rules(servers(stringsOf(mcp.excluded)), "deny", PRIORITY.mcpExcluded),
   ]
 }
 
