@@ -4,7 +4,7 @@ import { type Address, NO_THREAD } from "@c3/core/ports/Route"
 import { Effect } from "effect"
 import type { Message } from "grammy/types"
 import { unreachable } from "./Failures.ts"
-import { Scheduler } from "./Scheduler.ts"
+import { Scheduler } from "./outbound/ChatApi.ts"
 
 /** Fails as `unreachable`, after taking the message back, so that the outbox sends it to the operator instead. */
 export const makeLandingCheck = Effect.map(

@@ -5,11 +5,11 @@ import { Effect } from "effect"
 import { Chats } from "./Chats.ts"
 import { classify, isNotModified, unreachable } from "./Failures.ts"
 import { makeLandingCheck } from "./Misplaced.ts"
-import type { CallKind } from "./RateLimits.ts"
+import type { CallKind } from "./outbound/RateLimits.ts"
 import type { TextPart } from "./render/Part.ts"
 import { render } from "./render/Render.ts"
-import { addressOf, textFields } from "./Requests.ts"
-import { Scheduler } from "./Scheduler.ts"
+import { addressOf, textFields } from "./outbound/Requests.ts"
+import { Scheduler } from "./outbound/ChatApi.ts"
 
 const kindOf = (messageId: number | undefined): CallKind => (messageId === undefined ? "send" : "edit")
 

@@ -6,8 +6,8 @@ import type { CallFailed } from "./BotClient.ts"
 import { Chats, GENERAL, supergroupId } from "./Chats.ts"
 import { classify } from "./Failures.ts"
 import { makeLandingCheck } from "./Misplaced.ts"
-import { addressOf } from "./Requests.ts"
-import { Scheduler } from "./Scheduler.ts"
+import { addressOf } from "./outbound/Requests.ts"
+import { Scheduler } from "./outbound/ChatApi.ts"
 
 const MAX_NAME_LENGTH = 128
 

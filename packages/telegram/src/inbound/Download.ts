@@ -1,8 +1,8 @@
 import { type Channel, DownloadFailed } from "@c3/core/ports/Channel"
 import { Effect } from "effect"
-import { Bot } from "./Bot.ts"
-import type { CallFailed } from "./BotClient.ts"
-import { classify } from "./Failures.ts"
+import { Bot } from "../Bot.ts"
+import type { CallFailed } from "../BotClient.ts"
+import { classify } from "../Failures.ts"
 
 const MAX_DOWNLOAD = 20 * 2 ** 20
 const DEADLINE = "5 minutes"

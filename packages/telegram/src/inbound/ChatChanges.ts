@@ -4,10 +4,10 @@ import { bold, say } from "@c3/core/ports/Content"
 import { NO_THREAD, type Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { Effect } from "effect"
-import { Chats } from "./Chats.ts"
-import { UNREACHABLE } from "./Failures.ts"
+import { Chats } from "../Chats.ts"
+import { UNREACHABLE } from "../Failures.ts"
 import { isServiceNotice } from "./MessageText.ts"
-import { CHANNEL } from "./Settings.ts"
+import { CHANNEL } from "../Settings.ts"
 import type { Membership, Message } from "./Updates.ts"
 
 /** A reply outside any topic can carry a thread id too, which is then no topic's. */

@@ -6,11 +6,11 @@ import { refuse } from "@c3/util/Refusal"
 import { age, preview, shorten } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, FiberSet, Layer } from "effect"
 import type { ReactionTypeEmoji } from "grammy/types"
-import { Bot } from "./Bot.ts"
-import { Chats, GENERAL } from "./Chats.ts"
-import { classify } from "./Failures.ts"
-import { Scheduler } from "./Scheduler.ts"
-import { CHANNEL } from "./Settings.ts"
+import { Bot } from "../Bot.ts"
+import { Chats, GENERAL } from "../Chats.ts"
+import { classify } from "../Failures.ts"
+import { Scheduler } from "./ChatApi.ts"
+import { CHANNEL } from "../Settings.ts"
 
 const STATE_EMOJI = { taken: "👀", answered: "👍" } as const
 const MAX_WAITING_MARKS = 20

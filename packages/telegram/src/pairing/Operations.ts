@@ -1,14 +1,14 @@
 import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { refuse } from "@c3/util/Refusal"
 import { Effect, Either, Schedule } from "effect"
-import { Bot } from "./Bot.ts"
-import { Chats } from "./Chats.ts"
-import { classify } from "./Failures.ts"
+import { Bot } from "../Bot.ts"
+import { Chats } from "../Chats.ts"
+import { classify } from "../Failures.ts"
 import { Pairing } from "./Pairing.ts"
-import { AwaitPairing, CheckGroup, OpenPairing } from "./PairingApi.ts"
-import { pairingLink, showCode } from "./PairingCode.ts"
-import { PollHealth } from "./PollHealth.ts"
-import { Scheduler } from "./Scheduler.ts"
+import { AwaitPairing, CheckGroup, OpenPairing } from "../PairingApi.ts"
+import { pairingLink, showCode } from "./Code.ts"
+import { PollHealth } from "../inbound/PollingHealth.ts"
+import { Scheduler } from "../outbound/ChatApi.ts"
 
 /** While a person waits to pair, they must hear at once if their code cannot arrive. */
 const pollingWatch = Schedule.spaced("1 second")

@@ -1,6 +1,6 @@
 import { Clock, Duration, Effect } from "effect"
 import { networkInterfaces } from "node:os"
-import { CallFailed } from "./BotClient.ts"
+import { CallFailed } from "../BotClient.ts"
 
 const LOOK_EVERY = Duration.seconds(5)
 /** A wait that took this much longer than asked means that the machine slept. */

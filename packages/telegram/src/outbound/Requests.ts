@@ -2,8 +2,8 @@ import { type Address, NO_THREAD } from "@c3/core/ports/Route"
 import type { Message } from "grammy/types"
 import { type Api, InputFile } from "grammy/web"
 import { basename } from "node:path"
-import type { Signal } from "./BotClient.ts"
-import type { DocumentPart, MediaItem, Part, PollPart, TextPart } from "./render/Part.ts"
+import type { Signal } from "../BotClient.ts"
+import type { DocumentPart, MediaItem, Part, PollPart, TextPart } from "../render/Part.ts"
 
 /** The bytes of a part's files, by path. */
 export type Uploads = ReadonlyMap<string, Uint8Array>

@@ -1,6 +1,6 @@
 import { startBroker } from "@c3/testkit/rigs/TelegramBroker"
 import { expect, it } from "vitest"
-import { readCode } from "./PairingCode.ts"
+import { readCode } from "./Code.ts"
 
 const DM = { kind: "dm" }
 const GROUP = { kind: "group" }

@@ -1,8 +1,8 @@
 import type { Priority } from "@c3/core/ports/Channel"
 import { Clock, Context, Effect, Layer } from "effect"
-import { Bot } from "./Bot.ts"
-import type { Call } from "./BotClient.ts"
-import { Chats } from "./Chats.ts"
+import { Bot } from "../Bot.ts"
+import type { Call } from "../BotClient.ts"
+import { Chats } from "../Chats.ts"
 import { type CallKind, makeRateLimits } from "./RateLimits.ts"
 
 /** Every call that concerns one chat passes through here, so that its limits are counted in one place. */

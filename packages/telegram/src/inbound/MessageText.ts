@@ -1,6 +1,6 @@
 import type { Attachment, Message as Said } from "@c3/core/ports/Message"
 import { preview } from "@c3/util/Text"
-import { attachmentOf, meaningOf } from "./Carried.ts"
+import { attachmentOf, meaningOf } from "./MessageMedia.ts"
 import { flattenBlocks } from "./RichMessage.ts"
 import type { Body, Entity, Message, Origin, User } from "./Updates.ts"
 

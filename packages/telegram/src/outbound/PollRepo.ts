@@ -3,10 +3,10 @@ import type { PollResult, Sender } from "@c3/core/ports/Message"
 import { type Tables } from "@c3/core/ports/Tables"
 import { Store } from "@c3/core/store/Store"
 import { Effect } from "effect"
-import type { CallFailed } from "./BotClient.ts"
-import { Chats } from "./Chats.ts"
-import { CHANNEL } from "./Settings.ts"
-import type { Poll } from "./Updates.ts"
+import type { CallFailed } from "../BotClient.ts"
+import { Chats } from "../Chats.ts"
+import { CHANNEL } from "../Settings.ts"
+import type { Poll } from "../inbound/Updates.ts"
 
 const KEEP_POLLS = 1000
 const VOTERS: Sender = { id: 0, name: "poll", role: "voters" }

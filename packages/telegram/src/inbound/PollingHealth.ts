@@ -2,9 +2,9 @@ import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
 import { Clock, Context, Effect, Layer } from "effect"
-import type { CallFailed } from "./BotClient.ts"
-import { classify, SECOND_POLLER, WEBHOOK_SET } from "./Failures.ts"
-import { CHANNEL } from "./Settings.ts"
+import type { CallFailed } from "../BotClient.ts"
+import { classify, SECOND_POLLER, WEBHOOK_SET } from "../Failures.ts"
+import { CHANNEL } from "../Settings.ts"
 
 /** Two pollers take turns, so one good poll does not mean that the other has gone. */
 const CONFLICT_LINGERS_MS = 120_000

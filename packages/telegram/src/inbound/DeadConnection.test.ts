@@ -1,7 +1,7 @@
 import { it } from "@effect/vitest"
 import { type Clock, Effect, Fiber, TestClock } from "effect"
 import { expect } from "vitest"
-import { whenDisrupted } from "./Disruption.ts"
+import { whenDisrupted } from "./DeadConnection.ts"
 
 it.effect("notices a lost address, and ignores a new one", () =>
   Effect.gen(function* () {

@@ -2,12 +2,12 @@ import { type Channel, SendFailed } from "@c3/core/ports/Channel"
 import type { Route } from "@c3/core/ports/Route"
 import { Array as Arrays, Effect } from "effect"
 import { readFile } from "node:fs/promises"
-import type { CallFailed } from "./BotClient.ts"
-import { Chats } from "./Chats.ts"
-import { classify, isFormattingError, isNotModified, unreachable } from "./Failures.ts"
-import { makeLandingCheck } from "./Misplaced.ts"
-import { makePolls } from "./Polls.ts"
-import { markAsRepeat, type Part, withoutFormatting } from "./render/Part.ts"
+import type { CallFailed } from "../BotClient.ts"
+import { Chats } from "../Chats.ts"
+import { classify, isFormattingError, isNotModified, unreachable } from "../Failures.ts"
+import { makeLandingCheck } from "../Misplaced.ts"
+import { makePolls } from "./PollRepo.ts"
+import { markAsRepeat, type Part, withoutFormatting } from "../render/Part.ts"
 import {
   addressOf,
   type Captioned,
@@ -17,7 +17,7 @@ import {
   textFields,
   type Uploads,
 } from "./Requests.ts"
-import { Scheduler } from "./Scheduler.ts"
+import { Scheduler } from "./ChatApi.ts"
 
 /** Enough for 50 MB at 1 Mbit/s. The outbox sends files beside the chat's other messages. */
 const DEADLINES = { text: undefined, poll: undefined, document: "2 minutes", media: "10 minutes" } as const
