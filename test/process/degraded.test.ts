@@ -11,6 +11,12 @@ C3's durable queue is DISABLED for this run — inbound is held at Telegram and 
 
 Send /status to check.`
 
+const HELD_ON_FULL_DISK = `⚠️ Held at Telegram — local queue unavailable.
+C3 cannot write to its disk. Your messages wait at Telegram for up to 24 hours, and arrive once it can.
+
+
+Send /status to check.`
+
 const start = async (daemon: boolean) => {
   const world = await World.start({ daemon, topics: ["orchard", "barn"] })
   onTestFinished(() => world.close())
@@ -63,7 +69,7 @@ test.runIf(process.platform === "linux")(
     await world.telegram.confirmed()
     const before = offsets(world)
     fillDisk(world, true)
-    expect((await world.topic().ask("two", "Held")).text).toBe(HELD)
+    expect((await world.topic().ask("two", "Held")).text).toBe(HELD_ON_FULL_DISK)
     await world.dm.waitFor("DISABLED")
     expect(offsets(world)).toEqual(before)
     expect(await world.run(["restart"])).toMatchObject({
@@ -73,6 +79,7 @@ test.runIf(process.platform === "linux")(
     fillDisk(world, false)
     const recovered = await world.dm.waitFor("works again")
     await world.telegram.confirmed()
+    expect(await queued(world)).toEqual(["one", "two"])
 
     fillDisk(world, true)
     world.topic().say("three")

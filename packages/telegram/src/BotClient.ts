@@ -1,3 +1,4 @@
+// Calls the Bot API through grammY, with a deadline and failover.
 import { unlessAlarmed } from "@c3/util/Alarm"
 import { Data, type Duration, Effect, Either, Redacted } from "effect"
 import { Api, GrammyError, HttpError } from "grammy/web"
@@ -6,7 +7,7 @@ import type { ReadableStream } from "node:stream/web"
 import { request } from "undici"
 import { API_URL_RULE, HOSTED_API, parseApiUrl, type Settings } from "./Settings.ts"
 
-/** A Bot API call that gave no result. It holds neither the token nor anything that was being sent. */
+/** A Bot API call that failed. It holds neither the token nor what was being sent. */
 export class CallFailed extends Data.TaggedError("CallFailed")<{
   /** Telegram's error code; `unconfigured` or `unsent` if no request left; `lost` if one may have. */
   readonly code: number | "unconfigured" | "unsent" | "lost"
@@ -16,14 +17,24 @@ export class CallFailed extends Data.TaggedError("CallFailed")<{
 }> {}
 
 /** grammY's types name a polyfill's AbortSignal, though its web build takes the native one. */
-export type Signal = NonNullable<Parameters<Api["getMe"]>[0]>
+type Signal = NonNullable<Parameters<Api["getMe"]>[0]>
 
-/** Gives the bytes at a `file_path` from `getFile`. */
-type ReadFile = (path: string) => Promise<Uint8Array>
+type Raw = Api["raw"]
+export type Method = keyof Raw
+export type Params<M extends Method> = Parameters<Raw[M]>[0]
+export type Result<M extends Method> = Awaited<ReturnType<Raw[M]>>
+
+/** `readFile` downloads a `file_path` from `getFile`. */
+type Request<A> = (api: Raw, signal: Signal, readFile: (path: string) => Promise<Uint8Array>) => Promise<A>
+
+export const method =
+  <M extends Method>(name: M, params: Params<M>): Request<Result<M>> =>
+  (api, signal) =>
+    (api[name] as (params: unknown, signal: Signal) => Promise<Result<M>>)(params, signal)
 
 /** One try. Interrupting it, passing the deadline or a failure of `alarm` closes the request. */
 export type Call = <A>(
-  request: (api: Api["raw"], signal: Signal, readFile: ReadFile) => Promise<A>,
+  request: Request<A>,
   deadline?: Duration.DurationInput,
   alarm?: Effect.Effect<never, CallFailed>,
 ) => Effect.Effect<A, CallFailed>
@@ -45,24 +56,16 @@ interface Outgoing {
 }
 
 /**
- * Stands in for `fetch`, whose streams and objects cost more than all else in a call. grammY uses only `json`.
+ * Replaces `fetch`, whose streams and objects cost more than the rest of a call. grammY uses only `json`.
  * A proxy's error page or a captive portal means that Telegram never saw the call, so it counts as a 502.
  */
 const post = async (url: string, { headers, body, signal }: Outgoing): Promise<Pick<Response, "json">> => {
-  const response = await request(url, {
-    method: "POST",
-    headers,
-    body: typeof body === "string" ? body : Readable.fromWeb(body),
-    signal,
-  })
-  const text = await response.body.text()
-  const { statusCode } = response
-  const foreign = {
-    ok: false,
-    error_code: statusCode === 413 ? 413 : 502,
-    description: `HTTP ${statusCode} without a Bot API answer`,
-  }
-  return { json: async () => (/^\s*\{/.test(text) ? (JSON.parse(text) as unknown) : foreign) }
+  const payload = typeof body === "string" ? body : Readable.fromWeb(body)
+  const { statusCode, body: answer } = await request(url, { method: "POST", headers, body: payload, signal })
+  const text = await answer.text()
+  if (/^\s*\{/.test(text)) return { json: async (): Promise<unknown> => JSON.parse(text) }
+  const description = `HTTP ${statusCode} without a Bot API answer`
+  return { json: async () => ({ ok: false, error_code: statusCode === 413 ? 413 : 502, description }) }
 }
 
 interface NetworkError {
@@ -83,7 +86,7 @@ const download = async (url: string, signal: AbortSignal): Promise<Uint8Array> =
   const { statusCode, body } = await request(url, { signal })
   if (statusCode === 200) return body.bytes()
   await body.dump()
-  // A link that has lapsed is a 404, and the next try gets a new one.
+  // An expired link is a 404, and the next try gets a new one.
   throw new CallFailed({ code: 502, description: `HTTP ${statusCode} for the file` })
 }
 
@@ -114,10 +117,11 @@ export const makeCall = (token: Redacted.Redacted, urls: ReadonlyArray<string>):
   const apis = urls.map((apiRoot) => new Api(secret, { apiRoot, fetch: post as unknown as typeof fetch }).raw)
   let current = 0
   let failures = 0
-  const tally = (failure?: CallFailed): void => {
+  const count = (failure?: CallFailed): Effect.Effect<void> => {
     const reached = failure === undefined || (typeof failure.code === "number" && failure.code < 500)
     failures = reached ? 0 : (failures + 1) % FAILURES_BEFORE_FAILOVER
     if (!reached && failures === 0) current = (current + 1) % apis.length
+    return Effect.void
   }
   return (send, deadline = "30 seconds", alarm) => {
     const late = Effect.flatMap(
@@ -126,16 +130,13 @@ export const makeCall = (token: Redacted.Redacted, urls: ReadonlyArray<string>):
     )
     const attempt = Effect.tryPromise({
       try: (signal) =>
-        send(apis[current] as Api["raw"], signal as unknown as Signal, (path) =>
+        send(apis[current] as Raw, signal as unknown as Signal, (path) =>
           download(`${urls[current]}/file/bot${secret}/${path}`, signal),
         ),
       catch: (error) => toFailure(error, secret),
     })
     return unlessAlarmed(attempt, alarm ? Effect.raceFirst(late, alarm) : late).pipe(
-      Effect.tapBoth({
-        onFailure: (failure) => Effect.sync(() => tally(failure)),
-        onSuccess: () => Effect.sync(tally),
-      }),
+      Effect.tapBoth({ onFailure: count, onSuccess: () => count() }),
     )
   }
 }

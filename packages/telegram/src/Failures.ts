@@ -1,5 +1,6 @@
+// Explains failed Bot API calls. Telegram has few error codes, so its descriptions must be matched.
 import { SendFailed } from "@c3/core/ports/Channel"
-import { type Unreachable } from "@c3/core/ports/Route"
+import type { Unreachable } from "@c3/core/ports/Route"
 import { age } from "@c3/util/Text"
 import type { CallFailed } from "./BotClient.ts"
 
@@ -41,18 +42,8 @@ const CAUSES: ReadonlyArray<readonly [RegExp, Unreachable]> = [
   [/chat not found|PEER_ID_INVALID/i, "unknownChat"],
 ]
 
-/** A malformed token gets 404, as its address then names no method. */
-const isTokenRefused = ({ code }: CallFailed): boolean => code === 401 || code === 404
-
-export const isFormattingError = ({ code, description }: CallFailed): boolean =>
-  code === 400 && /\bentit(y|ies)/i.test(description)
-
-export const isNotModified = ({ description }: CallFailed): boolean =>
-  description.includes("message is not modified")
-
-/** What a failed call means for the message it carried, with the cause and the fix. */
-export const classify = (failure: CallFailed): SendFailed => {
-  const { code, description, retryAfterMs, migratedTo } = failure
+/** What a failed call means for its message, with the cause and the fix. */
+export const classify = ({ code, description, retryAfterMs, migratedTo }: CallFailed): SendFailed => {
   const failed = (kind: SendFailed["kind"], message: string): SendFailed => new SendFailed({ kind, message })
   if (code === "lost")
     return failed("unknown", `The connection to Telegram was lost (${description}). Check the network.`)
@@ -62,7 +53,8 @@ export const classify = (failure: CallFailed): SendFailed => {
       "later",
       `Cannot reach Telegram (${description}). Check the network, and api_base_url if you set it.`,
     )
-  if (isTokenRefused(failure)) return failed("later", TOKEN_REFUSED)
+  // A malformed token gets 404, as its address then names no method.
+  if (code === 401 || code === 404) return failed("later", TOKEN_REFUSED)
   if (retryAfterMs !== undefined)
     return failed("later", `Telegram's rate limit was reached. Try again in ${age(retryAfterMs)}.`)
   if (code >= 500) return failed("later", `Telegram is failing (${description}). This passes by itself.`)

@@ -1,10 +1,11 @@
+// The pairing endpoints, apart from their operations so that `c3 setup` need not load the broker.
 import { endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 
 export const PairingKind = Schema.Literal("dm", "group")
 export type PairingKind = typeof PairingKind.Type
 
-/** Gives the code to send. A window that is still fresh is shown again and not replaced. */
+/** Returns the code to send. A recent, unused code is returned again. */
 export const OpenPairing = endpoint(
   "pair/open",
   Schema.Struct({ kind: PairingKind, groupName: Schema.optional(Schema.String) }),
@@ -13,12 +14,12 @@ export const OpenPairing = endpoint(
 
 export const PairingNews = Schema.Union(
   Schema.Struct({ state: Schema.Literal("paired"), id: Schema.Number, name: Schema.String }),
-  /** The code arrived in a way that does not count. The window is still open. */
+  /** The code arrived in a way that does not count. It still works. */
   Schema.Struct({ state: Schema.Literal("hint"), message: Schema.String }),
 )
 export type PairingNews = typeof PairingNews.Type
 
-/** Waits for news of the latest window, which may have come already. Refuses if it closed unpaired. */
+/** Waits for news of the latest code, which may have come already. Refuses if the code is void. */
 export const AwaitPairing = endpoint("pair/wait", Schema.Struct({ kind: PairingKind }), PairingNews)
 
 export const GroupCheck = Schema.Struct({

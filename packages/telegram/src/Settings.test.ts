@@ -55,3 +55,8 @@ it.each([
   expect(problem).toMatch(expected)
   expect(problem).not.toContain("SECRET")
 })
+
+it("accepts a mapping to another channel that the file has", () => {
+  const file = { channels: { web: {} }, mappings: { "/a": { channel: "web" } } }
+  expect(Either.getOrThrow(telegramSection(file))).toMatchObject({ enabled: true, token: undefined })
+})

@@ -1,3 +1,4 @@
+// Creates, checks and links to a group's topics.
 import type { Channel } from "@c3/core/ports/Channel"
 import { NO_THREAD, type Route } from "@c3/core/ports/Route"
 import { refuse } from "@c3/util/Refusal"
@@ -5,9 +6,7 @@ import { Effect } from "effect"
 import type { CallFailed } from "./BotClient.ts"
 import { Chats, GENERAL, supergroupId } from "./Chats.ts"
 import { classify } from "./Failures.ts"
-import { makeLandingCheck } from "./Misplaced.ts"
-import { addressOf } from "./outbound/Requests.ts"
-import { Scheduler } from "./outbound/ChatApi.ts"
+import { ChatApi, onceAfterUpgrade } from "./outbound/ChatApi.ts"
 
 const MAX_NAME_LENGTH = 128
 
@@ -34,49 +33,32 @@ const whyNotCreated = (failure: CallFailed): string => {
 
 export const makeTopics = Effect.gen(function* () {
   const chats = yield* Chats
-  const scheduler = yield* Scheduler
-  const checkLanding = yield* makeLandingCheck
+  const api = yield* ChatApi
 
   const createTopic: Channel["createTopic"] = Effect.fn("Telegram.createTopic")(function* (id, wanted) {
     const name = wanted.replace(/\s+/g, " ").trim()
     if (name === "" || Array.from(name).length > MAX_NAME_LENGTH)
       return yield* refuse(`A topic's name must have 1 to ${MAX_NAME_LENGTH} characters.`)
-    const topic = yield* Effect.suspend(() => {
-      const chat = chats.current(id)
-      return scheduler.call(chat)((api, signal) => api.createForumTopic({ chat_id: chat, name }, signal))
-    }).pipe(
-      Effect.retry({ times: 1, while: ({ migratedTo }) => migratedTo !== undefined }),
+    const topic = yield* Effect.suspend(() => api.call(chats.current(id))("createForumTopic", { name })).pipe(
+      Effect.retry(onceAfterUpgrade),
       Effect.mapError((failure) => refuse(whyNotCreated(failure))),
     )
     return chats.place(id, topic.message_thread_id, topic.name)
   })
 
-  /** Only a real send shows whether a topic exists, so a silent one is made and taken back. */
+  /** Only a real send shows whether a topic exists, so this sends a silent message and deletes it. */
   const findTopic: Channel["findTopic"] = Effect.fn("Telegram.findTopic")(function* (id, thread) {
     const place = chats.place(id, thread)
     if (place.thread === NO_THREAD) return place
-    const probe = { ...addressOf(place), text: "c3 is checking this topic.", disable_notification: true }
-    const { message_id } = yield* scheduler
-      .call(
-        place.chat,
-        "send",
-      )((api, signal) => api.sendMessage(probe, signal))
-      .pipe(
-        Effect.mapError(classify),
-        Effect.tap((sent) => checkLanding(place, sent)),
-        Effect.mapError(({ reason, message }) =>
-          refuse(
-            reason === "deleted"
-              ? `The group has no topic ${thread}. Send a message in the topic, and c3 will know it by name.`
-              : `Could not check topic ${thread}. ${message}`,
-          ),
-        ),
-      )
-    yield* Effect.ignore(
-      scheduler.call(place.chat)((api, signal) =>
-        api.deleteMessage({ chat_id: place.chat, message_id }, signal),
+    const probe = api.sendSilently(place, { text: "c3 is checking this topic." })
+    const messageId = yield* Effect.mapError(probe, ({ reason, message }) =>
+      refuse(
+        reason === "deleted"
+          ? `The group has no topic ${thread}. Send a message in the topic, and c3 will know it by name.`
+          : `Could not check topic ${thread}. ${message}`,
       ),
     )
+    yield* Effect.ignore(api.remove(place, messageId))
     return place
   })
 

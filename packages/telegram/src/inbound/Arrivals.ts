@@ -1,3 +1,4 @@
+// Turns updates into core's arrivals. Whatever comes from a stranger is dropped here, with no answer.
 import { Outbox } from "@c3/core/outbound/Outbox"
 import type { Arrival, MessageArrived } from "@c3/core/ports/Channel"
 import { say } from "@c3/core/ports/Content"
@@ -6,18 +7,36 @@ import { Routes } from "@c3/core/routes/Routes"
 import { Array as Arrays, Clock, Effect, Option } from "effect"
 import { Bot } from "../Bot.ts"
 import { Chats } from "../Chats.ts"
-import { attachmentsOf, contextOf, isOwn, isServiceNotice, isTyped, nameOf, textOf } from "./MessageText.ts"
-import { makeNotices, threadOf } from "./ChatChanges.ts"
+import { Indicators } from "../outbound/Indicators.ts"
+import { PollRepo, resultOf } from "../outbound/PollRepo.ts"
 import { ANONYMOUS, Pairing } from "../pairing/Pairing.ts"
-import { makePolls } from "../outbound/PollRepo.ts"
 import { CHANNEL } from "../Settings.ts"
-import { Signals } from "../outbound/Indicators.ts"
-import { decodeUpdate, type Message, type Reaction, type Tap, type Update, type User } from "./Updates.ts"
+import { makeChatChanges } from "./ChatChanges.ts"
+import {
+  attachmentsOf,
+  contextOf,
+  isOwn,
+  isServiceNotice,
+  isTyped,
+  nameOf,
+  textOf,
+  threadOf,
+} from "./MessageText.ts"
+import {
+  decodeUpdate,
+  type Message,
+  type Poll,
+  type Reaction,
+  type Tap,
+  type Update,
+  type User,
+} from "./Updates.ts"
 
 /** Apps split a long paste into messages of about 4,096 characters, and mark none of them. */
 const SPLIT_PASTE_LENGTH = 3500
 const BURST_GAP_MS = 1000
 const EXPLAIN_AGAIN_MS = 3_600_000
+const VOTERS: Sender = { id: 0, name: "poll", role: "voters" }
 const OPERATORS_ONLY = "Only a paired operator can answer this."
 
 /** Takes our name off `/command@bot`. Undefined if the command is another bot's. */
@@ -30,16 +49,15 @@ const addressedText = (text: string, botName: string): string | undefined => {
 const emojiOf = (reactions: Reaction["new_reaction"]): Array<string> =>
   reactions.map(({ type, emoji }) => emoji ?? `(${type.replace("_", " ")})`)
 
-/** Turns a batch of updates into what may enter c3. Whatever comes from a stranger ends here, in silence. */
-export const makeGate = Effect.gen(function* () {
+export const makeArrivals = Effect.gen(function* () {
   const { settings } = yield* Bot
   const chats = yield* Chats
   const outbox = yield* Outbox
   const pairing = yield* Pairing
   const routes = yield* Routes
-  const signals = yield* Signals
-  const notices = yield* makeNotices
-  const polls = yield* makePolls
+  const indicators = yield* Indicators
+  const changes = yield* makeChatChanges
+  const polls = yield* PollRepo
   const explainedAt = new Map<number, number>()
 
   const senderOf = (user: User | undefined, chat: number): Sender | undefined => {
@@ -65,7 +83,7 @@ export const makeGate = Effect.gen(function* () {
     botName: string,
     now: number,
   ) {
-    if (!edited) yield* notices.followMessage(message)
+    if (!edited) yield* changes.followMessage(message)
     if (isServiceNotice(message) || (yield* pairing.offer(message))) return undefined
     if ("sender_chat" in message) return yield* Effect.as(explainAnonymous(message, now), undefined)
     const sender = senderOf(message.from, message.chat.id)
@@ -101,19 +119,14 @@ export const makeGate = Effect.gen(function* () {
   const admitTap = Effect.fnUntraced(function* ({ id, from, data, message }: Tap) {
     if (!message || data === undefined || !chats.isPaired(message.chat.id)) return undefined
     const sender = senderOf(from, message.chat.id)
-    if (!sender) return yield* Effect.as(signals.toast(id, OPERATORS_ONLY), undefined)
+    if (!sender) return yield* Effect.as(indicators.toast(id, OPERATORS_ONLY), undefined)
     const on = { channel: CHANNEL, chat: chats.current(message.chat.id), messageId: message.message_id }
     const thread = message.date ? chats.place(on.chat, threadOf(message)).thread : undefined
     return { kind: "tap", tapId: id, ...on, thread, sender, data } satisfies Arrival
   })
 
-  const admitReaction = ({
-    chat,
-    message_id,
-    user,
-    old_reaction,
-    new_reaction,
-  }: Reaction): Arrival | undefined => {
+  const admitReaction = (reaction: Reaction): Arrival | undefined => {
+    const { chat, message_id, user, old_reaction, new_reaction } = reaction
     const sender = senderOf(user, chat.id)
     const [before, after] = [emojiOf(old_reaction), emojiOf(new_reaction)]
     const [added, removed] = [Arrays.difference(after, before), Arrays.difference(before, after)]
@@ -122,19 +135,25 @@ export const makeGate = Effect.gen(function* () {
     return { kind: "event", channel: CHANNEL, chat: chat.id, messageId: message_id, sender, event }
   }
 
+  const admitPoll = Effect.fnUntraced(function* (poll: Poll): Effect.fn.Return<Arrival | undefined> {
+    const post = yield* polls.update(poll)
+    // Whoever stops a poll reads its result then, and needs no turn about it.
+    if (!post || (post.stopping && poll.is_closed) || !chats.isPaired(post.chat)) return undefined
+    const event = resultOf(poll)
+    return { kind: "event", channel: CHANNEL, chat: post.chat, messageId: post.id, sender: VOTERS, event }
+  })
+
   const admit = (update: Update, botName: string, now: number): Effect.Effect<Arrival | undefined> => {
     if (update.message) return admitMessage(update.message, false, botName, now)
     if (update.edited_message) return admitMessage(update.edited_message, true, botName, now)
     if (update.callback_query) return admitTap(update.callback_query)
     if (update.message_reaction) return Effect.succeed(admitReaction(update.message_reaction))
-    if (update.poll) return polls.admit(update.poll)
-    return Effect.as(
-      update.my_chat_member ? notices.followMembership(update.my_chat_member) : Effect.void,
-      undefined,
-    )
+    if (update.poll) return admitPoll(update.poll)
+    const { my_chat_member: member } = update
+    return Effect.as(member ? changes.followMembership(member) : Effect.void, undefined)
   }
 
-  /** A supergroup numbers its messages afresh, so one from before the upgrade gets an id it cannot have. */
+  /** A supergroup numbers its messages afresh, so one from before the upgrade gets a negative id. */
   const followUpgrade = (arrival: Arrival): Arrival => {
     if (arrival.kind !== "message" || chats.current(arrival.place.chat) === arrival.place.chat) return arrival
     const { place, message } = arrival

@@ -1,30 +1,21 @@
-import { Channels } from "@c3/core/outbound/Channels"
-import { Outbox } from "@c3/core/outbound/Outbox"
-import { bold, say } from "@c3/core/ports/Content"
-import { NO_THREAD, type Route } from "@c3/core/ports/Route"
+// Keeps the routes in step with what happens to paired chats and their topics. Each step is safe to repeat.
+import { bold } from "@c3/core/ports/Content"
+import { type Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { Effect } from "effect"
 import { Chats } from "../Chats.ts"
 import { UNREACHABLE } from "../Failures.ts"
-import { isServiceNotice } from "./MessageText.ts"
-import { CHANNEL } from "../Settings.ts"
+import { isServiceNotice, threadOf } from "./MessageText.ts"
 import type { Membership, Message } from "./Updates.ts"
 
-/** A reply outside any topic can carry a thread id too, which is then no topic's. */
-export const threadOf = (message: Pick<Message, "is_topic_message" | "message_thread_id">): number =>
-  (message.is_topic_message && message.message_thread_id) || NO_THREAD
+const NO_ACCESS = ["removed", "blocked", "muted", "unknownChat"] as const
 
-const SHUT_OUT = ["removed", "blocked", "muted", "unknownChat"] as const
-
-/** Keeps the routes in step with what happens to paired chats and their topics. Each step can be repeated. */
-export const makeNotices = Effect.gen(function* () {
-  const channels = yield* Channels
+export const makeChatChanges = Effect.gen(function* () {
   const chats = yield* Chats
-  const outbox = yield* Outbox
   const routes = yield* Routes
 
   const followRoute = (route: Route, message: Message, name: string | undefined): Effect.Effect<void> => {
-    // A creation notice in a reply keeps the topic's first name, so it only names one that has none.
+    // A creation notice in a reply keeps the topic's first name, so it is used only for an unnamed topic.
     const isRenamed =
       route.kind === "topic" &&
       name &&
@@ -32,7 +23,7 @@ export const makeNotices = Effect.gen(function* () {
       (message.forum_topic_edited || route.name === chats.place(route.chat, route.thread).name)
     const renaming = isRenamed ? routes.rename(route.id, name) : Effect.void
 
-    // Closing marks nothing, as an admin bot may still be let in: the first refused send decides.
+    // An admin bot may still post in a closed topic, so only a refused send marks it as closed.
     // Admins can write in a closed topic too, so only the notice proves that it is open again.
     const isProof = route.unreachable !== "closed" && !isServiceNotice(message)
     return route.unreachable !== null && (isProof || "forum_topic_reopened" in message)
@@ -59,21 +50,19 @@ export const makeNotices = Effect.gen(function* () {
   /** Telegram sends no notice when Topics are switched on again. */
   const followMessage = (message: Message): Effect.Effect<void> =>
     message.chat.is_forum && routes.all().some(({ unreachable }) => unreachable === "topicsOff")
-      ? Effect.zipRight(chats.mend(message.chat.id, ["topicsOff"]), followPlace(message))
+      ? Effect.zipRight(chats.markReachable(message.chat.id, ["topicsOff"]), followPlace(message))
       : followPlace(message)
 
   const followMembership = Effect.fnUntraced(function* ({ chat, new_chat_member: bot }: Membership) {
     if (!chats.isPaired(chat.id)) return
     const isOut = bot.status === "left" || bot.status === "kicked" || bot.is_member === false
-    if (!isOut && bot.can_send_messages !== false) return yield* chats.mend(chat.id, SHUT_OUT)
-    // A group that has just become a supergroup is left behind, and that is no trouble.
+    if (!isOut && bot.can_send_messages !== false) return yield* chats.markReachable(chat.id, NO_ACCESS)
+    // Leaving a group that has just become a supergroup needs no warning.
     const group = chats.current(chat.id) === chat.id ? chats.group(chat.id) : undefined
     if (!group) return
     const reason = UNREACHABLE[isOut ? "removed" : "muted"]
     yield* Effect.logWarning(`Cannot work in the group ${group.name}. ${reason}`)
-    const route = yield* channels.operatorRoute(CHANNEL)
-    const content = say("⚠️ c3 cannot work in ", bold(group.name), `. ${reason}`)
-    if (route) yield* outbox.post(route.id, content, { priority: "notice", alert: true })
+    yield* chats.warnOperator("⚠️ c3 cannot work in ", bold(group.name), `. ${reason}`)
   })
 
   return { followMessage, followMembership }

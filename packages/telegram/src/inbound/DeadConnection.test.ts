@@ -1,12 +1,12 @@
 import { it } from "@effect/vitest"
 import { type Clock, Effect, Fiber, TestClock } from "effect"
 import { expect } from "vitest"
-import { whenDisrupted } from "./DeadConnection.ts"
+import { watchConnection } from "./DeadConnection.ts"
 
 it.effect("notices a lost address, and ignores a new one", () =>
   Effect.gen(function* () {
     let addresses = "192.0.2.1"
-    const watching = yield* Effect.fork(Effect.flip(whenDisrupted(() => addresses)))
+    const watching = yield* Effect.fork(Effect.flip(watchConnection(() => addresses.split(" "))))
     yield* TestClock.adjust("1 minute")
     addresses = "192.0.2.1 192.0.2.9"
     yield* TestClock.adjust("1 minute")
@@ -24,7 +24,7 @@ it.effect("notices that the clock ran on while timers stood still", () =>
     const wallClock: Clock.Clock = Object.create(timers, {
       currentTimeMillis: { value: Effect.map(timers.currentTimeMillis, (now) => now + asleep) },
     })
-    const watching = yield* Effect.fork(Effect.withClock(Effect.flip(whenDisrupted(() => "")), wallClock))
+    const watching = yield* Effect.fork(Effect.withClock(Effect.flip(watchConnection(() => [])), wallClock))
     yield* TestClock.adjust("1 minute")
     asleep = 3_600_000
     yield* TestClock.adjust("5 seconds")

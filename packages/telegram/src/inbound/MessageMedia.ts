@@ -1,3 +1,4 @@
+// Reads what a message has besides text: a file, a location, a contact and so on.
 import type { Attachment } from "@c3/core/ports/Message"
 import { preview } from "@c3/util/Text"
 import { Predicate } from "effect"
@@ -44,16 +45,16 @@ export const attachmentOf = (body: Body): Attachment | undefined => {
 const placeholder = (body: Body): string | undefined => {
   const kind = KINDS.find((key) => key in body)
   if (kind === undefined || attachmentOf(body)) return undefined
-  const carried: unknown = Reflect.get(body, kind)
-  const title = Predicate.isRecord(carried) && carried.title
+  const media: unknown = Reflect.get(body, kind)
+  const title = Predicate.isRecord(media) && media.title
   const named = typeof title === "string" ? ` "${preview(title, 100)}"` : ""
   return `[${kind.replace("_", " ")}${named}: c3 cannot pass this on]`
 }
 
 const line = (...words: ReadonlyArray<string | undefined>): string => words.filter(Boolean).join(" ")
 
-/** In words, what a message carries that is neither text nor just a file. */
-export const meaningOf = (body: Body): string | undefined => {
+/** Undefined for plain text and for a plain file. */
+export const describeMedia = (body: Body): string | undefined => {
   const { sticker, venue, contact, poll, checklist, dice } = body
   const location = venue?.location ?? body.location
   if (sticker) return `[${line("sticker", sticker.emoji)}]`

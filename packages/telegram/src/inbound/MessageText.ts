@@ -1,6 +1,8 @@
-import type { Attachment, Message as Said } from "@c3/core/ports/Message"
+import type { Attachment, Message as Stored } from "@c3/core/ports/Message"
+// Reads a message's text, author, thread, files and what it replies to.
+import { NO_THREAD } from "@c3/core/ports/Route"
 import { preview } from "@c3/util/Text"
-import { attachmentOf, meaningOf } from "./MessageMedia.ts"
+import { attachmentOf, describeMedia } from "./MessageMedia.ts"
 import { flattenBlocks } from "./RichMessage.ts"
 import type { Body, Entity, Message, Origin, User } from "./Updates.ts"
 
@@ -14,6 +16,10 @@ const SERVICE_KEY = new RegExp(
 export const isServiceNotice = (message: Message): boolean =>
   message.text === undefined && Object.keys(message).some((key) => SERVICE_KEY.test(key))
 
+/** A reply outside any topic can carry a thread id too, which is then no topic's. */
+export const threadOf = (message: Pick<Message, "is_topic_message" | "message_thread_id">): number =>
+  (message.is_topic_message && message.message_thread_id) || NO_THREAD
+
 export const nameOf = (who: Omit<User, "id"> & { readonly title?: string | undefined }): string =>
   preview(who.title ?? who.username ?? [who.first_name, who.last_name].join(" "), 64) || "someone"
 
@@ -26,7 +32,7 @@ const marksOf = ({ type, url, language }: Entity): readonly [string, string] | u
   return type === "code" ? ["`", "`"] : undefined
 }
 
-/** Puts back what lives only in entities: link targets, and the backticks that the sender's app took out. */
+/** Restores what only the entities hold: link targets, and the backticks that the sender's app took out. */
 const withMarkup = (text: string, entities: ReadonlyArray<Entity> = []): string => {
   if (entities.length === 0) return text
   const before = new Map<number, string>()
@@ -44,7 +50,7 @@ const withMarkup = (text: string, entities: ReadonlyArray<Entity> = []): string 
 /** Empty only for a bare file: what c3 cannot read shows as a placeholder. */
 export const textOf = (body: Body): string =>
   [
-    meaningOf(body),
+    describeMedia(body),
     withMarkup(body.text ?? "", body.entities),
     withMarkup(body.caption ?? "", body.caption_entities),
     flattenBlocks(body.rich_message?.blocks),
@@ -85,7 +91,7 @@ export const attachmentsOf = (message: Message): ReadonlyArray<Attachment> => {
 }
 
 /** What the message replies to and where it was forwarded from. */
-export const contextOf = (message: Message): Pick<Said, "replyTo" | "forwardedFrom" | "forwardKind"> => {
+export const contextOf = (message: Message): Pick<Stored, "replyTo" | "forwardedFrom" | "forwardKind"> => {
   const { external_reply: external, quote } = message
   const target = replyTarget(message)
   const replyTo = external

@@ -2,7 +2,7 @@ import { StandIn } from "@c3/fake-telegram/StandIn"
 import { startBroker } from "@c3/testkit/rigs/TelegramBroker"
 import { eventually } from "@c3/testkit/Waiting"
 import { expect, it } from "vitest"
-import { menuOf } from "../Menu.ts"
+import { menuOf } from "./Poller.ts"
 
 const texts = (messages) => messages.map(({ text }) => text)
 

@@ -1,78 +1,66 @@
-import { Channels } from "@c3/core/outbound/Channels"
-import { Outbox } from "@c3/core/outbound/Outbox"
-import { say } from "@c3/core/ports/Content"
+// What is wrong with long polling. Each problem is reported once until it is over.
 import { Clock, Context, Effect, Layer } from "effect"
 import type { CallFailed } from "../BotClient.ts"
+import { Chats } from "../Chats.ts"
 import { classify, SECOND_POLLER, WEBHOOK_SET } from "../Failures.ts"
-import { CHANNEL } from "../Settings.ts"
 
 /** Two pollers take turns, so one good poll does not mean that the other has gone. */
 const CONFLICT_LINGERS_MS = 120_000
 
-export const explainPollFailure = (failure: CallFailed): string =>
-  failure.code !== 409
-    ? classify(failure).message
-    : /webhook/i.test(failure.description)
-      ? WEBHOOK_SET
-      : SECOND_POLLER
+const CANNOT_STORE =
+  "c3 cannot store incoming messages, so they wait at Telegram, which keeps them for 24 hours. " +
+  "Check that the disk has room; the log has the error."
 
-/** What is wrong with polling. Each trouble is logged, and told to the operator, once an episode. */
-export class PollHealth extends Context.Tag("c3/telegram/PollHealth")<
-  PollHealth,
-  {
-    readonly failed: (problem: string) => Effect.Effect<void>
-    readonly succeeded: Effect.Effect<void>
-    /** Forgets everything, for a new token or address. */
-    readonly reset: Effect.Effect<void>
-    readonly problems: Effect.Effect<ReadonlyArray<string>>
-    readonly lastPollAt: () => number | undefined
-  }
->() {
-  static readonly layer = Layer.effect(
-    PollHealth,
-    Effect.gen(function* () {
-      const channels = yield* Channels
-      const outbox = yield* Outbox
-      const reported = new Set<string>()
-      let trouble: string | undefined
-      let conflictAt = -Infinity
-      let lastPollAt: number | undefined
+const make = Effect.gen(function* () {
+  const chats = yield* Chats
+  const reported = new Set<string>()
+  let state: { botName?: string; lastPollAt?: number; conflictAt?: number; problem?: string } = {}
 
-      const inConflict = (now: number): boolean => now - conflictAt < CONFLICT_LINGERS_MS
+  const inConflict = (now: number): boolean => now - (state.conflictAt ?? -Infinity) < CONFLICT_LINGERS_MS
 
-      const failed = Effect.fnUntraced(function* (problem: string) {
-        const now = yield* Clock.currentTimeMillis
-        const isKnown = problem === SECOND_POLLER ? inConflict(now) : reported.has(problem)
-        trouble = problem === SECOND_POLLER ? undefined : problem
-        if (problem === SECOND_POLLER) conflictAt = now
-        else reported.add(problem)
-        if (isKnown) return
-        yield* Effect.logWarning(problem)
-        // With any other trouble sending fails too, and the news would come only once it was over.
-        if (problem !== SECOND_POLLER && problem !== WEBHOOK_SET) return
-        const route = yield* channels.operatorRoute(CHANNEL)
-        if (route) yield* outbox.post(route.id, say(`⚠️ ${problem}`), { priority: "notice", alert: true })
-      })
+  /** Only a 409 is worth a message: with any other failure it could not be sent until the problem was over. */
+  const announce = (problem: string): Effect.Effect<void> =>
+    Effect.zipRight(Effect.logWarning(problem), chats.warnOperator(`⚠️ ${problem}`))
 
-      return PollHealth.of({
-        failed,
-        succeeded: Effect.gen(function* () {
-          lastPollAt = yield* Clock.currentTimeMillis
-          if (reported.size > 0) yield* Effect.logInfo("Polling Telegram works again")
-          trouble = undefined
-          reported.clear()
-        }),
-        reset: Effect.sync(() => {
-          trouble = lastPollAt = undefined
-          conflictAt = -Infinity
-          reported.clear()
-        }),
-        problems: Effect.map(Clock.currentTimeMillis, (now) => [
-          ...(trouble ? [trouble] : []),
-          ...(inConflict(now) ? [SECOND_POLLER] : []),
-        ]),
-        lastPollAt: () => lastPollAt,
-      })
+  const record = Effect.fnUntraced(function* (problem: string, report: typeof announce = Effect.logWarning) {
+    state.problem = problem
+    if (reported.has(problem)) return
+    reported.add(problem)
+    yield* report(problem)
+  })
+
+  return {
+    state: (): Readonly<typeof state> => state,
+    failed: Effect.fnUntraced(function* (failure: CallFailed) {
+      if (failure.code !== 409) return yield* record(classify(failure).message)
+      if (/webhook/i.test(failure.description)) return yield* record(WEBHOOK_SET, announce)
+      const now = yield* Clock.currentTimeMillis
+      const isNew = !inConflict(now)
+      state = { ...state, conflictAt: now, problem: "" }
+      if (isNew) yield* announce(SECOND_POLLER)
     }),
-  )
+    cannotStore: record(CANNOT_STORE),
+    succeeded: Effect.gen(function* () {
+      state.lastPollAt = yield* Clock.currentTimeMillis
+      if (reported.size > 0) yield* Effect.logInfo("Polling Telegram works again")
+      state.problem = ""
+      reported.clear()
+    }),
+    /** For a new token or address. The bot's name is known once Telegram has accepted the token. */
+    reset: (botName = ""): void => {
+      state = { botName }
+      reported.clear()
+    },
+    problems: Effect.map(Clock.currentTimeMillis, (now) => [
+      ...(state.problem ? [state.problem] : []),
+      ...(inConflict(now) ? [SECOND_POLLER] : []),
+    ]),
+  }
+})
+
+export class PollingHealth extends Context.Tag("c3/telegram/PollingHealth")<
+  PollingHealth,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(PollingHealth, make)
 }

@@ -1,3 +1,4 @@
+// Turns a rich message's blocks into Markdown.
 import { Predicate } from "effect"
 
 /** Telegram allows 16 levels of blocks; each takes a few levels of JSON, and so does styled text. */
@@ -7,7 +8,7 @@ const list = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ?
 const word = (value: unknown): string => (typeof value === "string" ? value : "")
 const joined = (parts: ReadonlyArray<string>, between: string): string => parts.filter(Boolean).join(between)
 
-/** A rich message's blocks as Markdown. A kind that c3 does not know gives its text, or else its name. */
+/** A kind of block that c3 does not know shows as its text, or else its name. */
 export const flattenBlocks = (blocks: unknown, depth = 0): string =>
   joined(
     list(blocks).map((block) => flatten(block, depth + 1)),

@@ -1,3 +1,4 @@
+// Decodes the parts of Telegram's updates that c3 reads.
 import { Either, ParseResult, Predicate, Schema, SchemaAST } from "effect"
 
 /** A field of an unexpected shape counts as absent, so the rest of its message still arrives. */
@@ -77,8 +78,7 @@ export type File = typeof File.Type
 const Location = Schema.Struct({ latitude: Schema.Number, longitude: Schema.Number, live_period: number })
 const Labels = Schema.Array(Schema.Struct({ text: Schema.String, completion_date: number }))
 
-/** What a message may carry besides text. */
-const carried = {
+const media = {
   animation: maybe(File),
   photo: maybe(Schema.Array(File)),
   video: maybe(File),
@@ -96,7 +96,7 @@ const carried = {
 }
 
 const body = {
-  ...carried,
+  ...media,
   text,
   entities: maybe(Schema.Array(Entity)),
   caption: text,
@@ -113,19 +113,18 @@ const posted = {
   forum_topic_created: maybe(Schema.Struct({ name: Schema.String })),
 }
 
+const address = { chat: Chat, date: number, message_thread_id: number, is_topic_message: flag }
+
 const Message = sparse(
   Schema.Struct({
     ...posted,
-    chat: Chat,
-    date: number,
+    ...address,
     edit_date: number,
-    message_thread_id: number,
-    is_topic_message: flag,
     media_group_id: text,
     via_bot: maybe(User),
     forward_origin: maybe(Origin),
     reply_to_message: maybe(sparse(Schema.Struct(posted))),
-    external_reply: maybe(sparse(Schema.Struct({ ...carried, origin: maybe(Origin) }))),
+    external_reply: maybe(sparse(Schema.Struct({ ...media, origin: maybe(Origin) }))),
     quote: maybe(Schema.Struct({ text: Schema.String })),
     forum_topic_edited: maybe(Schema.Struct({ name: text })),
     migrate_to_chat_id: number,
@@ -138,16 +137,8 @@ const Tap = Schema.Struct({
   id: Schema.String,
   from: User,
   data: text,
-  /** A stub has the date 0, and does not say which topic it is in. */
-  message: maybe(
-    Schema.Struct({
-      message_id: Schema.Int,
-      chat: Chat,
-      date: number,
-      message_thread_id: number,
-      is_topic_message: flag,
-    }),
-  ),
+  /** An inaccessible message has the date 0, and does not say which topic it is in. */
+  message: maybe(Schema.Struct({ message_id: Schema.Int, ...address })),
 })
 export type Tap = typeof Tap.Type
 

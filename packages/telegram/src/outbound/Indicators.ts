@@ -1,3 +1,4 @@
+// Reactions, typing and toasts. They are best effort, so none is stored or retried.
 import type { Channel } from "@c3/core/ports/Channel"
 import { NO_THREAD, type Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
@@ -7,48 +8,42 @@ import { age, preview, shorten } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, FiberSet, Layer } from "effect"
 import type { ReactionTypeEmoji } from "grammy/types"
 import { Bot } from "../Bot.ts"
+import { method } from "../BotClient.ts"
 import { Chats, GENERAL } from "../Chats.ts"
 import { classify } from "../Failures.ts"
-import { Scheduler } from "./ChatApi.ts"
 import { CHANNEL } from "../Settings.ts"
+import { ChatApi, inThread } from "./ChatApi.ts"
 
 const STATE_EMOJI = { taken: "👀", answered: "👍" } as const
 const MAX_WAITING_MARKS = 20
 const MAX_REMEMBERED_REACTIONS = 500
 /** Telegram shows typing for five seconds. */
 const TYPING_PERIOD_MS = 4500
-const SIGNAL_DEADLINE = "10 seconds"
+const deadline = "10 seconds"
 
 const dropOldest = <Key>(keys: Map<Key, unknown> | Set<Key>, keep: number): void => {
   for (const key of keys.keys()) if (keys.size > keep) keys.delete(key)
 }
 
-const entryOf = <Key, Value>(byChat: Map<number, Map<Key, Value>>, chat: number): Map<Key, Value> =>
-  byChat.get(chat) ?? (byChat.set(chat, new Map()).get(chat) as Map<Key, Value>)
-
 const makeReactions = Effect.gen(function* () {
-  const scheduler = yield* Scheduler
+  const api = yield* ChatApi
   const waiting = new Map<number, Map<number, string>>()
   // A bot has one reaction on a message, and a state must not replace one that the agent chose.
   const chosen = new Set<string>()
 
-  const setReaction = (chat: number, messageId: number, emoji: string) => {
+  const setReaction = (chat: number, message_id: number, emoji: string) => {
     const reaction = [{ type: "emoji", emoji } as ReactionTypeEmoji]
-    return scheduler.call(chat, "reaction")(
-      (api, signal) => api.setMessageReaction({ chat_id: chat, message_id: messageId, reaction }, signal),
-      SIGNAL_DEADLINE,
-    )
+    return api.call(chat, { deadline })("setMessageReaction", { message_id, reaction })
   }
 
   const workers = yield* makeWorkers(
     "Reactions in chat",
     Effect.fnUntraced(function* (chat: number): Effect.fn.Return<Next> {
-      const marks = entryOf(waiting, chat)
-      const [next] = marks
+      const [next] = waiting.get(chat) ?? []
       if (!next) return "idle"
-      const delay = yield* scheduler.delay(chat, "reaction")
+      const delay = yield* api.delay(chat, "reaction")
       if (delay > 0) return Duration.millis(delay)
-      marks.delete(next[0])
+      waiting.get(chat)?.delete(next[0])
       if (!chosen.has(`${chat}:${next[0]}`)) yield* Effect.ignore(setReaction(chat, ...next))
       return "again"
     }),
@@ -56,14 +51,15 @@ const makeReactions = Effect.gen(function* () {
 
   const mark: Channel["mark"] = ({ chat }, messageIds, state) =>
     Effect.suspend(() => {
-      const marks = entryOf(waiting, chat)
+      const marks = waiting.get(chat) ?? new Map<number, string>()
+      waiting.set(chat, marks)
       for (const id of messageIds) if (id > 0) marks.set(id, STATE_EMOJI[state])
       dropOldest(marks, MAX_WAITING_MARKS)
       return workers.wake(chat)
     })
 
   const react: Channel["react"] = Effect.fn("Telegram.react")(function* ({ chat }, messageId, emoji) {
-    const delay = yield* scheduler.delay(chat, "reaction")
+    const delay = yield* api.delay(chat, "reaction")
     if (delay > 5000) return yield* refuse(`Telegram's rate limit was reached. Try again in ${age(delay)}.`)
     if (delay > 0) yield* Effect.sleep(delay)
     yield* Effect.mapError(setReaction(chat, messageId, emoji.trim().replaceAll("\uFE0F", "")), (failure) =>
@@ -79,17 +75,17 @@ const makeReactions = Effect.gen(function* () {
   return { mark, react }
 })
 
-/** The busy routes of a chat take turns, within the chat's one budget. */
+/** The busy routes of a chat take turns, since they share its rate limit. */
 const makeTyping = Effect.gen(function* () {
   const chats = yield* Chats
   const routes = yield* Routes
-  const scheduler = yield* Scheduler
+  const api = yield* ChatApi
   const dueAt = new Map<number, number>()
 
-  const threadOf = ({ chat, thread }: Route): number | undefined => {
-    if (thread !== NO_THREAD) return thread
+  const threadOf = ({ chat, thread }: Route): number => {
+    if (thread !== NO_THREAD || chat > 0) return thread
     const hasTopics = routes.all().some((it) => it.channel === CHANNEL && it.chat === chat && it.thread > 0)
-    return chat < 0 && hasTopics ? GENERAL : undefined
+    return hasTopics ? GENERAL : NO_THREAD
   }
 
   const workers = yield* makeWorkers(
@@ -99,49 +95,38 @@ const makeTyping = Effect.gen(function* () {
       const [next] = [...dueAt].filter(([id]) => routes.get(id).chat === chat).sort((a, b) => a[1] - b[1])
       if (!next) return "idle"
       const now = yield* Clock.currentTimeMillis
-      const delay = Math.max(next[1] - now, yield* scheduler.delay(chat, "typing"))
+      const delay = Math.max(next[1] - now, yield* api.delay(chat, "typing"))
       if (delay > 0) return Duration.millis(delay)
       if (dueAt.has(next[0])) dueAt.set(next[0], now + TYPING_PERIOD_MS)
       const route = routes.get(next[0])
       if (route.unreachable !== null || !chats.isPaired(chat)) return "again"
-      const thread = threadOf(route)
-      const action = {
-        chat_id: chat,
-        action: "typing" as const,
-        ...(thread && { message_thread_id: thread }),
-      }
-      yield* Effect.ignore(
-        scheduler.call(chat, "typing")((api, signal) => api.sendChatAction(action, signal), SIGNAL_DEADLINE),
-      )
+      const fields = { action: "typing", ...inThread(threadOf(route)) } as const
+      yield* Effect.ignore(api.call(chat, { deadline })("sendChatAction", fields))
       return "again"
     }),
   )
 
-  const showWorking: Channel["showWorking"] = (route, working) =>
+  return (route: Route, working: boolean): Effect.Effect<void> =>
     Effect.suspend(() => {
       if (working) dueAt.set(route.id, dueAt.get(route.id) ?? 0)
       else dueAt.delete(route.id)
       return workers.wake(route.chat)
     })
-  return showWorking
 })
 
-/** Reactions, typing and toasts: what is not worth keeping through an outage. */
-export class Signals extends Context.Tag("c3/telegram/Signals")<
-  Signals,
-  Pick<Channel, "mark" | "react" | "showWorking" | "toast">
+const make = Effect.gen(function* () {
+  const bot = yield* Bot
+  const fork = yield* FiberSet.makeRuntime()
+  const toast: Channel["toast"] = (tapId, text) => {
+    const answer = method("answerCallbackQuery", { callback_query_id: tapId, text: shorten(text, 200) })
+    return Effect.sync(() => void fork(Effect.ignore(bot.call(answer, deadline))))
+  }
+  return { ...(yield* makeReactions), showWorking: yield* makeTyping, toast }
+})
+
+export class Indicators extends Context.Tag("c3/telegram/Indicators")<
+  Indicators,
+  Effect.Effect.Success<typeof make>
 >() {
-  static readonly layer = Layer.scoped(
-    Signals,
-    Effect.gen(function* () {
-      const bot = yield* Bot
-      const fork = yield* FiberSet.makeRuntime()
-      const toast: Channel["toast"] = (tapId, text) => {
-        const answer = { callback_query_id: tapId, text: shorten(text, 200) }
-        const call = bot.call((api, signal) => api.answerCallbackQuery(answer, signal), SIGNAL_DEADLINE)
-        return Effect.sync(() => void fork(Effect.ignore(call)))
-      }
-      return Signals.of({ ...(yield* makeReactions), showWorking: yield* makeTyping, toast })
-    }),
-  )
+  static readonly layer = Layer.scoped(Indicators, make)
 }

@@ -1,8 +1,9 @@
+// Works out how long a call must wait to stay within Telegram's rate limits.
 import type { Priority } from "@c3/core/ports/Channel"
 
 /**
  * `burst` calls may go at once. Each further one, up to `depth`, needs the oldest of them to be one more
- * `stepMs` in the past. So the fuller the allowance, the sooner its oldest call lapses.
+ * `stepMs` in the past. So calls slow down before they reach the limit.
  */
 interface Pace {
   readonly burst: number
@@ -36,35 +37,17 @@ const isMessage = (kind: CallKind): boolean => kind === "send" || kind === "edit
 const readyAt = (log: ReadonlyArray<number>, { burst, depth, stepMs }: Pace): number =>
   Math.max(0, ...log.slice(burst - 1, depth).map((at, index) => at + (index + 1) * stepMs))
 
-const lessRoom = ({ burst, depth, stepMs }: Pace, taken: number): Pace => ({
-  burst: Math.max(1, burst - taken),
-  depth: Math.max(1, depth - taken),
-  stepMs,
-})
-
-const paceOf = (
-  chat: number,
-  priority: Priority | undefined,
-  isCautious: boolean,
-  messages: number,
-): Pace => {
+const paceOf = (chat: number, isCautious: boolean, messages: number, priority?: Priority): Pace => {
   if (priority === "progress")
     return isCautious ? SLOW_PROGRESS : chat < 0 ? GROUP_PROGRESS : PRIVATE_PROGRESS
-  return chat < 0 ? lessRoom(priority === "card" ? GROUP_CARD : GROUP_OTHER, messages - 1) : ONE_A_SECOND
-}
-
-export interface RateLimits {
-  /** Milliseconds until such a call is within the limits. An album counts as its `messages`. */
-  delay(now: number, chat: number, kind: CallKind, priority?: Priority, messages?: number): number
-  spend(now: number, chat: number, kind: CallKind): void
-  /** Takes back a call that Telegram never counted, so that an outage does not use up the allowance. */
-  refund(spentAt: number, chat: number, kind: CallKind): void
-  /** Telegram answered 429. One for typing or a reaction holds back only its own kind, as does one for progress. */
-  pause(until: number, chat: number, kind: CallKind, priority?: Priority): void
+  if (chat > 0) return ONE_A_SECOND
+  const { burst, depth, stepMs } = priority === "card" ? GROUP_CARD : GROUP_OTHER
+  // An album needs room for all of its messages.
+  return { burst: Math.max(1, burst - messages + 1), depth: Math.max(1, depth - messages + 1), stepMs }
 }
 
 /** Each kind of call is counted apart in each chat. Pauses hold even when `enabled` says no. */
-export const makeRateLimits = (enabled: () => boolean): RateLimits => {
+export const makeRateLimits = (enabled: () => boolean) => {
   const logs = new Map<string, ReadonlyArray<number>>()
   const pauses = new Map<string, number>()
   const cautiousUntil = new Map<number, number>()
@@ -75,34 +58,32 @@ export const makeRateLimits = (enabled: () => boolean): RateLimits => {
     logs.get(key)?.filter((at) => at <= now) ?? []
 
   return {
-    delay: (now, chat, kind, priority, messages = 1) => {
+    /** Milliseconds until such a call is within the limits. */
+    delay: (now: number, chat: number, kind: CallKind, priority?: Priority, messages = 1): number => {
       const times = [now, pauses.get(`${chat}`) ?? 0, pauses.get(`${chat}:${kind}`) ?? 0]
       if (priority === "progress") times.push(pauses.get(`${chat}:progress`) ?? 0)
       if (enabled()) {
         const isCautious = now < (cautiousUntil.get(chat) ?? 0)
         const isShared = isMessage(kind) && (isCautious || priority === "progress")
         const log = (isShared ? ["send", "edit"] : [kind]).flatMap((one) => logOf(`${chat}:${one}`, now))
-        const pace = isMessage(kind) ? paceOf(chat, priority, isCautious, messages) : ONE_A_SECOND
-        times.push(
-          readyAt(
-            log.sort((one, other) => other - one),
-            pace,
-          ),
-          readyAt(logOf("all", now), OVERALL),
-        )
+        const pace = isMessage(kind) ? paceOf(chat, isCautious, messages, priority) : ONE_A_SECOND
+        log.sort((one, other) => other - one)
+        times.push(readyAt(log, pace), readyAt(logOf("all", now), OVERALL))
       }
       return Math.max(...times) - now
     },
-    spend: (now, chat, kind) => {
+    spend: (now: number, chat: number, kind: CallKind): void => {
       if (!enabled()) return
       record(`${chat}:${kind}`, now)
       if (isMessage(kind)) record("all", now)
     },
-    refund: (spentAt, chat, kind) => {
+    /** Takes back a call that Telegram never counted, so that an outage does not use up the allowance. */
+    refund: (spentAt: number, chat: number, kind: CallKind): void => {
       const log = logs.get(`${chat}:${kind}`) ?? []
       if (log.includes(spentAt)) logs.set(`${chat}:${kind}`, log.toSpliced(log.indexOf(spentAt), 1))
     },
-    pause: (until, chat, kind, priority) => {
+    /** Records a 429. One for typing, a reaction or progress pauses only its own kind. */
+    pause: (until: number, chat: number, kind: CallKind, priority?: Priority): void => {
       const key = isMessage(kind) ? `${chat}${priority === "progress" ? ":progress" : ""}` : `${chat}:${kind}`
       pauses.set(key, Math.max(until, pauses.get(key) ?? 0))
       if (isMessage(kind)) cautiousUntil.set(chat, until + CAUTION_MS)

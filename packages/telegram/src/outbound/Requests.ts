@@ -1,20 +1,12 @@
-import { type Address, NO_THREAD } from "@c3/core/ports/Route"
+// Turns a part into the fields of a Bot API call.
+import type { Poll } from "@c3/core/ports/Content"
+import { Effect, String as Strings } from "effect"
 import type { Message } from "grammy/types"
-import { type Api, InputFile } from "grammy/web"
+import { InputFile } from "grammy/web"
 import { basename } from "node:path"
-import type { Signal } from "../BotClient.ts"
-import type { DocumentPart, MediaItem, Part, PollPart, TextPart } from "../render/Part.ts"
-
-/** The bytes of a part's files, by path. */
-export type Uploads = ReadonlyMap<string, Uint8Array>
-export type Captioned = Pick<DocumentPart, "caption" | "captionEntities">
-
-type Album = Parameters<Api["raw"]["sendMediaGroup"]>[0]["media"]
-
-export const addressOf = ({ chat, thread }: Address) => ({
-  chat_id: chat,
-  ...(thread !== NO_THREAD && { message_thread_id: thread }),
-})
+import type { CallFailed, Params } from "../BotClient.ts"
+import type { Captioned, MediaItem, Part, TextPart } from "../render/Part.ts"
+import type { ChatCall } from "./ChatApi.ts"
 
 export const keyboard = ({ buttons = [] }: Part) => ({
   inline_keyboard: buttons.map((row) =>
@@ -45,7 +37,7 @@ const itemFields = (item: MediaItem) => ({
 /** Otherwise Telegram may turn a `.webp` into a sticker, or an `.mp4` into an animation. In an album it never does. */
 const AS_FILE = { disable_content_type_detection: true }
 
-const pollFields = ({ question, options, anonymous, multiple, quiz, openSeconds }: PollPart) => ({
+const pollFields = ({ question, options, anonymous, multiple, quiz, openSeconds }: Poll) => ({
   question,
   options: options.map((text) => ({ text })),
   is_anonymous: anonymous,
@@ -55,40 +47,32 @@ const pollFields = ({ question, options, anonymous, multiple, quiz, openSeconds 
   ...(openSeconds && { open_period: openSeconds }),
 })
 
-/** The call that posts a part. It gives the message, or an album's first. */
-export const sendRequest =
-  (place: ReturnType<typeof addressOf>, part: Part, uploads: Uploads) =>
-  async (api: Api["raw"], signal: Signal): Promise<Message> => {
-    const common = { ...place, ...(part.buttons?.length && { reply_markup: keyboard(part) }) }
-    if (part.kind === "text") return api.sendMessage({ ...common, ...textFields(part) }, signal)
-    if (part.kind === "poll") return api.sendPoll({ ...common, ...pollFields(part) }, signal)
-    if (part.kind === "document") {
-      const document = new InputFile(Buffer.from(part.content), part.name)
-      return api.sendDocument({ ...common, ...captionFields(part), document, ...AS_FILE }, signal)
-    }
-
-    const fileOf = ({ source }: MediaItem): InputFile | string =>
-      "url" in source
-        ? source.url
-        : new InputFile(uploads.get(source.path) as Uint8Array, basename(source.path))
-    if (part.items.length > 1) {
-      const media = part.items.map((item) => ({ type: item.type, media: fileOf(item), ...itemFields(item) }))
-      return (await api.sendMediaGroup({ ...place, media: media as Album }, signal))[0] as Message
-    }
-    const [item] = part.items
-    const [fields, file] = [{ ...common, ...itemFields(item) }, fileOf(item)]
-    switch (item.type) {
-      case "photo":
-        return api.sendPhoto({ ...fields, photo: file }, signal)
-      case "document":
-        return api.sendDocument({ ...fields, document: file, ...AS_FILE }, signal)
-      case "video":
-        return api.sendVideo({ ...fields, video: file }, signal)
-      case "audio":
-        return api.sendAudio({ ...fields, audio: file }, signal)
-      case "voice":
-        return api.sendVoice({ ...fields, voice: file }, signal)
-      case "animation":
-        return api.sendAnimation({ ...fields, animation: file }, signal)
-    }
+/** Returns the message, or an album's first. `uploads` has the bytes of the part's files, by path. */
+export const sendPart = (
+  call: ChatCall,
+  options: object,
+  part: Part,
+  uploads: ReadonlyMap<string, Uint8Array>,
+): Effect.Effect<Message, CallFailed> => {
+  const common = { ...options, ...(part.buttons?.length && { reply_markup: keyboard(part) }) }
+  if (part.kind === "text") return call("sendMessage", { ...common, ...textFields(part) })
+  if (part.kind === "poll") return call("sendPoll", { ...common, ...pollFields(part) })
+  if (part.kind === "document") {
+    const document = new InputFile(Buffer.from(part.content), part.name)
+    return call("sendDocument", { ...common, ...captionFields(part), document, ...AS_FILE })
   }
+
+  const fileOf = ({ source }: MediaItem): InputFile | string =>
+    "url" in source
+      ? source.url
+      : new InputFile(uploads.get(source.path) as Uint8Array, basename(source.path))
+  if (part.items.length > 1) {
+    const items = part.items.map((item) => ({ type: item.type, media: fileOf(item), ...itemFields(item) }))
+    const media = items as Params<"sendMediaGroup">["media"]
+    return Effect.map(call("sendMediaGroup", { ...options, media }), ([first]) => first as Message)
+  }
+  // Each kind has its method and its field, such as `sendPhoto` and `photo`.
+  const [item] = part.items
+  const file = { [item.type]: fileOf(item), ...(item.type === "document" && AS_FILE) }
+  return call(`send${Strings.capitalize(item.type)}`, { ...common, ...itemFields(item), ...file })
+}

@@ -1,23 +1,16 @@
-import { type Channel, SendFailed } from "@c3/core/ports/Channel"
+// Sends and edits messages, and shows a turn's progress.
+import { type Channel, type ProgressView, SendFailed } from "@c3/core/ports/Channel"
 import type { Route } from "@c3/core/ports/Route"
 import { Array as Arrays, Effect } from "effect"
 import { readFile } from "node:fs/promises"
 import type { CallFailed } from "../BotClient.ts"
 import { Chats } from "../Chats.ts"
-import { classify, isFormattingError, isNotModified, unreachable } from "../Failures.ts"
-import { makeLandingCheck } from "../Misplaced.ts"
-import { makePolls } from "./PollRepo.ts"
-import { markAsRepeat, type Part, withoutFormatting } from "../render/Part.ts"
-import {
-  addressOf,
-  type Captioned,
-  captionFields,
-  keyboard,
-  sendRequest,
-  textFields,
-  type Uploads,
-} from "./Requests.ts"
-import { Scheduler } from "./ChatApi.ts"
+import { classify, unreachable } from "../Failures.ts"
+import { type Captioned, markAsRepeat, type Part, type TextPart, withoutFormatting } from "../render/Part.ts"
+import { render } from "../render/Render.ts"
+import { ChatApi, inThread } from "./ChatApi.ts"
+import { PollRepo } from "./PollRepo.ts"
+import { captionFields, keyboard, sendPart, textFields } from "./Requests.ts"
 
 /** Enough for 50 MB at 1 Mbit/s. The outbox sends files beside the chat's other messages. */
 const DEADLINES = { text: undefined, poll: undefined, document: "2 minutes", media: "10 minutes" } as const
@@ -31,12 +24,18 @@ const says =
   ({ description }: CallFailed): boolean =>
     pattern.test(description)
 
+const isFormattingError = ({ code, description }: CallFailed): boolean =>
+  code === 400 && /\bentit(y|ies)/i.test(description)
+
+const allowUnchanged = (edit: Effect.Effect<unknown, CallFailed>): Effect.Effect<void, CallFailed> =>
+  Effect.catchIf(Effect.asVoid(edit), says(/message is not modified|already been closed/), () => Effect.void)
+
 const asFiles = (part: Part): Part =>
   part.kind === "media"
     ? { ...part, items: Arrays.map(part.items, (item) => ({ ...item, type: "document" as const })) }
     : part
 
-/** A group may forbid media or polls and still take text, so that closes no route. */
+/** A group may forbid media or polls and still take text, so the route stays reachable. */
 const classifyFor = ({ kind }: Part, failure: CallFailed): SendFailed => {
   const failed = classify(failure)
   return failed.reason === "muted" && (kind === "media" || kind === "poll")
@@ -47,7 +46,7 @@ const classifyFor = ({ kind }: Part, failure: CallFailed): SendFailed => {
     : failed
 }
 
-const readUploads = (part: Part): Effect.Effect<Uploads, SendFailed> =>
+const readUploads = (part: Part): Effect.Effect<ReadonlyMap<string, Uint8Array>, SendFailed> =>
   Effect.tryPromise({
     try: async () => {
       const uploads = new Map<string, Uint8Array>()
@@ -62,12 +61,10 @@ const readUploads = (part: Part): Effect.Effect<Uploads, SendFailed> =>
       }),
   })
 
-/** The channel's `send` and `edit`. */
 export const makeSending = Effect.gen(function* () {
   const chats = yield* Chats
-  const checkLanding = yield* makeLandingCheck
-  const scheduler = yield* Scheduler
-  const polls = yield* makePolls
+  const api = yield* ChatApi
+  const polls = yield* PollRepo
 
   const attempt = <A>(
     route: Route,
@@ -88,50 +85,52 @@ export const makeSending = Effect.gen(function* () {
     const uploads = yield* readUploads(whole)
     const sendTo = (chat: number, part: Part) => {
       const common = {
-        ...addressOf({ ...route, chat }),
+        ...inThread(route.thread),
         ...(replyTo > 0 && { reply_parameters: { message_id: replyTo, allow_sending_without_reply: true } }),
         ...(silent && { disable_notification: true }),
       }
       const messages = part.kind === "media" ? part.items.length : 1
-      return scheduler.call(chat, "send", { messages })(
-        sendRequest(common, part, uploads),
-        DEADLINES[part.kind],
-      )
+      return sendPart(api.call(chat, { messages, deadline: DEADLINES[part.kind] }), common, part, uploads)
     }
     const sent = yield* attempt(route, repeat ? markAsRepeat(whole) : whole, (chat, part) =>
       Effect.catchIf(sendTo(chat, part), says(NOT_THAT_KIND), () => sendTo(chat, asFiles(part))),
     )
-    yield* checkLanding(route, sent)
-    if (sent.poll) yield* polls.remember(sent.chat.id, sent.message_id, sent.poll)
+    yield* api.checkTopic(route, sent)
+    if (sent.poll) yield* polls.add(sent.chat.id, sent.message_id, sent.poll)
     return sent.message_id
   })
 
+  const editPart = (chat: number, message_id: number, part: Part): Effect.Effect<unknown, CallFailed> => {
+    const call = api.call(chat)
+    if (part.kind === "poll") {
+      const stop = Effect.flatMap(call("stopPoll", { message_id }), polls.update)
+      return Effect.zipRight(polls.markStopping(chat, message_id), stop)
+    }
+    const common = { message_id, reply_markup: keyboard(part) }
+    const editCaption = (it: Captioned) => call("editMessageCaption", { ...common, ...captionFields(it) })
+    if (part.kind !== "text") return editCaption(part.kind === "media" ? part.items[0] : part)
+    const editText = call("editMessageText", { ...common, ...textFields(part) })
+    return Effect.catchIf(editText, says(/no text in the message/), () =>
+      editCaption({ caption: part.text, captionEntities: part.entities }),
+    )
+  }
+
   const edit: Channel<Part>["edit"] = (route, messageId, whole) =>
-    attempt(route, whole, (chat, part) => {
-      const call = scheduler.call(chat, "edit")
-      const target = { chat_id: chat, message_id: messageId }
-      if (part.kind === "poll")
-        return polls.stop(
-          chat,
-          messageId,
-          call((api, signal) => api.stopPoll(target, signal)),
-        )
-      const common = { ...target, reply_markup: keyboard(part) }
-      const editCaption = (captioned: Captioned): Effect.Effect<unknown, CallFailed> =>
-        call((api, signal) => api.editMessageCaption({ ...common, ...captionFields(captioned) }, signal))
-      const editing =
-        part.kind === "text"
-          ? Effect.catchIf(
-              call<unknown>((api, signal) => api.editMessageText({ ...common, ...textFields(part) }, signal)),
-              says(/no text in the message/),
-              () => editCaption({ caption: part.text, captionEntities: part.entities }),
-            )
-          : editCaption(part.kind === "media" ? part.items[0] : part)
-      return Effect.catchIf(Effect.asVoid(editing), isNotModified, () => Effect.void)
-    })
+    attempt(route, whole, (chat, part) => allowUnchanged(editPart(chat, messageId, part)))
 
-  const pollResult: NonNullable<Channel["pollResult"]> = ({ chat }, messageId) =>
-    polls.result(chat, messageId)
+  /** One silent message. Telegram's drafts would disable the send button on Android. */
+  const progress: ProgressView = {
+    delay: ({ chat }, id) => api.delay(chat, id === undefined ? "send" : "edit", "progress"),
+    show: (route, content, id) => {
+      if (!chats.isPaired(route.chat)) return unreachable("unpaired")
+      const fields = textFields(render({ ...content, single: true }).at(-1) as TextPart)
+      if (id === undefined) return api.sendSilently(route, fields, "progress")
+      const call = api.call(route.chat, { priority: "progress" })
+      const edited = allowUnchanged(call("editMessageText", { message_id: id, ...fields }))
+      return Effect.as(Effect.mapError(edited, classify), id)
+    },
+    remove: api.remove,
+  }
 
-  return { send, edit, pollResult }
+  return { send, edit, progress, pollResult: polls.result }
 })

@@ -1,3 +1,4 @@
+// Makes, shows and reads pairing codes.
 import { randomInt } from "node:crypto"
 
 /** Without 0, 1, I, L and O, which are easily misread. Eight of them make 8.5 × 10¹¹ codes. */

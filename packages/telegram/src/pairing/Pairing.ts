@@ -1,3 +1,4 @@
+// Pairs an operator or a group by a code, which works once and is kept only in memory.
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
 import { Routes, sameName } from "@c3/core/routes/Routes"
@@ -6,18 +7,18 @@ import { type JsonEdit, setValues } from "@c3/util/JsonEdits"
 import type { JsonObject } from "@c3/util/JsonFile"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { valueAt } from "@c3/util/Values"
-import { Clock, Context, Deferred, Effect, Either, Layer, Queue } from "effect"
+import { Clock, Context, Deferred, Effect, Either, Layer, Queue, Schedule } from "effect"
 import { Bot } from "../Bot.ts"
 import { Chats } from "../Chats.ts"
-import { nameOf } from "../inbound/MessageText.ts"
-import { threadOf } from "../inbound/ChatChanges.ts"
-import type { PairingKind, PairingNews } from "../PairingApi.ts"
-import { newCode, readCode } from "./Code.ts"
-import { telegramKey, telegramSection } from "../Settings.ts"
+import { nameOf, threadOf } from "../inbound/MessageText.ts"
+import { PollingHealth } from "../inbound/PollingHealth.ts"
 import type { Message } from "../inbound/Updates.ts"
+import type { PairingKind, PairingNews } from "../PairingApi.ts"
+import { telegramKey, telegramSection } from "../Settings.ts"
+import { newCode, readCode } from "./Code.ts"
 
 const WINDOW_MS = 600_000
-/** One stranger is shut out after a few guesses, and cannot close the window for the person who has the code. */
+/** A stranger is ignored after a few guesses, so one alone cannot void the code. */
 const GUESSES_EACH = 5
 const GUESSES_IN_ALL = 50
 
@@ -25,6 +26,7 @@ export const ANONYMOUS =
   "c3 ignores messages sent in the group's name, because it cannot tell who wrote them. " +
   "Turn off Remain Anonymous in your admin rights, then send it again."
 
+/** The time in which one code works. There is one for a DM and one for a group. */
 interface Window {
   readonly code: string
   readonly expiresAt: number
@@ -57,13 +59,8 @@ const addGroup = (
 ): ReadonlyArray<JsonEdit> => {
   const { groups } = Either.getOrThrow(telegramSection(file))
   const known = groups.find((it) => it.chat === chat && valueAt(file, telegramKey("groups", it.name)))
-  const base =
-    wanted?.trim() ||
-    (title
-      .toLowerCase()
-      .match(/[\p{L}\p{M}\p{N}]+/gu)
-      ?.join("-") ??
-      "group")
+  const words = title.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu)
+  const base = wanted?.trim() || (words?.join("-") ?? "group")
   const isFree = (name: string): boolean => ![...groups, { name: "dm" }].some((it) => sameName(it.name, name))
   let name = known?.name ?? base
   for (let suffix = 2; !known && !isFree(name); suffix++) name = `${base}-${suffix}`
@@ -75,129 +72,132 @@ const addGroup = (
   ])
 }
 
-/** One window for a DM and one for a group. A code works once, and lives only in memory. */
+/** While a person waits to pair, they must hear at once if their code cannot arrive. */
+const healthCheck = Schedule.spaced("1 second")
+
+const make = Effect.gen(function* () {
+  const { settings } = yield* Bot
+  const chats = yield* Chats
+  const config = yield* Config
+  const outbox = yield* Outbox
+  const polling = yield* PollingHealth
+  const routes = yield* Routes
+  const windows = new Map<PairingKind, Window>()
+  let lastProblem: string | undefined
+
+  const close = (kind: PairingKind, window: Window, why: string): Effect.Effect<void> =>
+    Deferred.fail(window.outcome, refuse(`${why} Get a new code with: c3 pair ${kind}`))
+
+  const openWindow = Effect.fnUntraced(function* (kind: PairingKind) {
+    const window = windows.get(kind)
+    if (!window || (yield* Deferred.isDone(window.outcome))) return undefined
+    return (yield* Clock.currentTimeMillis) < window.expiresAt ? window : undefined
+  })
+
+  const open = Effect.fn("Pairing.open")(function* (kind: PairingKind, groupName?: string) {
+    const now = yield* Clock.currentTimeMillis
+    lastProblem = undefined
+    const before = yield* openWindow(kind)
+    if (before) {
+      const isFresh = before.expiresAt - now > WINDOW_MS / 2 && before.guesses.size === 0
+      if (isFresh && before.groupName === groupName) return before
+      yield* close(kind, before, "A newer code has replaced this one.")
+    }
+    const window: Window = {
+      code: newCode(),
+      expiresAt: now + WINDOW_MS,
+      groupName,
+      guesses: new Map(),
+      hints: yield* Queue.sliding<string>(1),
+      outcome: yield* Deferred.make<PairingNews, Refusal>(),
+    }
+    windows.set(kind, window)
+    return window
+  })
+
+  const nextProblem = polling.problems.pipe(
+    Effect.flatMap(([problem]) => Effect.fromNullable(problem === lastProblem ? undefined : problem)),
+    Effect.retry(healthCheck),
+    Effect.orDie,
+    Effect.map((problem) => (lastProblem = problem)),
+    Effect.delay("100 millis"),
+  )
+
+  const wait = Effect.fn("Pairing.wait")(function* (kind: PairingKind) {
+    const window = windows.get(kind)
+    if (!window) return yield* refuse(`No code is waiting. Get one with: c3 pair ${kind}`)
+    if (yield* Deferred.isDone(window.outcome)) return yield* window.outcome
+    const left = window.expiresAt - (yield* Clock.currentTimeMillis)
+    const expiry = Effect.delay(close(kind, window, "The code has expired."), left)
+    const hint = Effect.raceFirst(window.hints.take, nextProblem)
+    return yield* window.outcome.pipe(
+      Effect.raceFirst(Effect.map(hint, (message): PairingNews => ({ state: "hint", message }))),
+      Effect.raceFirst(Effect.zipRight(expiry, window.outcome)),
+    )
+  })
+
+  const pair = Effect.fnUntraced(function* (kind: PairingKind, window: Window, message: Message) {
+    const id = chats.current(message.chat.id)
+    const name = nameOf(kind === "dm" ? (message.from ?? {}) : message.chat)
+    yield* config.update((file) =>
+      kind === "dm" ? addOperator(file, id) : addGroup(file, id, name, window.groupName),
+    )
+    yield* Effect.logInfo(`Paired the Telegram ${kind === "dm" ? "user" : "group"} ${id}`)
+    const route = yield* routes.ensure(chats.place(id, threadOf(message)))
+    const welcome = kind === "dm" ? "You are now an operator of this c3." : "c3 now listens in this group."
+    yield* outbox.post(route.id, say(`✅ Paired. ${welcome}`), { priority: "notice" })
+    return { state: "paired", id, name } satisfies PairingNews
+  })
+
+  const isOperator = ({ from }: Message): boolean => settings().operators.includes(from?.id ?? 0)
+
+  const offerGroupCode = (window: Window, message: Message): Effect.Effect<unknown> => {
+    if ("sender_chat" in message) return window.hints.offer(ANONYMOUS)
+    if (!isOperator(message))
+      return window.hints.offer(
+        "Someone who is not an operator sent the code. Send it from your paired account.",
+      )
+    return message.chat.type === "private"
+      ? window.hints.offer("That code is for the group. Send it there, not in the private chat.")
+      : Effect.intoDeferred(pair("group", window, message), window.outcome)
+  }
+
+  const offerDmCode = Effect.fnUntraced(function* (window: Window, message: Message, code: string) {
+    const isPrivate = message.chat.type === "private" && message.from?.is_bot === false
+    const guesses = window.guesses.get(message.chat.id) ?? 0
+    if (code === window.code && !isPrivate)
+      return yield* close("dm", window, "The code was posted in a group, where others could use it.")
+    if (!isPrivate || guesses >= GUESSES_EACH) return
+    if (code === window.code) return yield* Effect.intoDeferred(pair("dm", window, message), window.outcome)
+    if (isOperator(message)) return
+    window.guesses.set(message.chat.id, guesses + 1)
+    if (guesses + 1 === GUESSES_EACH)
+      yield* window.hints.offer(
+        "Someone sent too many wrong codes. If it was you, start again for a new one.",
+      )
+    if ([...window.guesses.values()].reduce((sum, next) => sum + next) >= GUESSES_IN_ALL)
+      yield* close("dm", window, "Too many wrong codes were sent.")
+  })
+
+  const offerCode = Effect.fnUntraced(function* (message: Message, code: string) {
+    const [dm, group] = [yield* openWindow("dm"), yield* openWindow("group")]
+    if (group?.code === code) yield* offerGroupCode(group, message)
+    else if (dm) yield* offerDmCode(dm, message, code)
+    return [...windows.values()].some((window) => window.code === code)
+  })
+
+  /** Sees every message, even a stranger's. True if it held a code, and so must go no further. */
+  const offer = (message: Message): Effect.Effect<boolean> => {
+    const code = windows.size > 0 ? readCode(message.text ?? "") : undefined
+    return code === undefined ? Effect.succeed(false) : offerCode(message, code)
+  }
+
+  return { open, wait, offer }
+})
+
 export class Pairing extends Context.Tag("c3/telegram/Pairing")<
   Pairing,
-  {
-    readonly open: (
-      kind: PairingKind,
-      groupName?: string,
-    ) => Effect.Effect<Pick<Window, "code" | "expiresAt">>
-    readonly wait: (kind: PairingKind) => Effect.Effect<PairingNews, Refusal>
-    /** Sees every message before the gate does. True if it held a code, and so must go no further. */
-    readonly offer: (message: Message) => Effect.Effect<boolean>
-  }
+  Effect.Effect.Success<typeof make>
 >() {
-  static readonly layer = Layer.effect(
-    Pairing,
-    Effect.gen(function* () {
-      const { settings } = yield* Bot
-      const chats = yield* Chats
-      const config = yield* Config
-      const outbox = yield* Outbox
-      const routes = yield* Routes
-      const windows = new Map<PairingKind, Window>()
-
-      const close = (kind: PairingKind, window: Window, why: string): Effect.Effect<void> =>
-        Deferred.fail(window.outcome, refuse(`${why} Get a new code with: c3 pair ${kind}`))
-
-      const openWindow = Effect.fnUntraced(function* (kind: PairingKind) {
-        const window = windows.get(kind)
-        if (!window || (yield* Deferred.isDone(window.outcome))) return undefined
-        return (yield* Clock.currentTimeMillis) < window.expiresAt ? window : undefined
-      })
-
-      const open = Effect.fn("Pairing.open")(function* (kind: PairingKind, groupName?: string) {
-        const now = yield* Clock.currentTimeMillis
-        const before = yield* openWindow(kind)
-        if (before) {
-          const isFresh = before.expiresAt - now > WINDOW_MS / 2 && before.guesses.size === 0
-          if (isFresh && before.groupName === groupName) return before
-          yield* close(kind, before, "A newer code has replaced this one.")
-        }
-        const window: Window = {
-          code: newCode(),
-          expiresAt: now + WINDOW_MS,
-          groupName,
-          guesses: new Map(),
-          hints: yield* Queue.sliding<string>(1),
-          outcome: yield* Deferred.make<PairingNews, Refusal>(),
-        }
-        windows.set(kind, window)
-        return window
-      })
-
-      const wait = Effect.fn("Pairing.wait")(function* (kind: PairingKind) {
-        const window = windows.get(kind)
-        if (!window) return yield* refuse(`No code is waiting. Get one with: c3 pair ${kind}`)
-        if (yield* Deferred.isDone(window.outcome)) return yield* window.outcome
-        const left = window.expiresAt - (yield* Clock.currentTimeMillis)
-        const expiry = Effect.delay(close(kind, window, "The code has expired."), left)
-        const hint = Effect.map(window.hints.take, (message): PairingNews => ({ state: "hint", message }))
-        return yield* window.outcome.pipe(
-          Effect.raceFirst(hint),
-          Effect.raceFirst(Effect.zipRight(expiry, window.outcome)),
-        )
-      })
-
-      const pair = Effect.fnUntraced(function* (kind: PairingKind, window: Window, message: Message) {
-        const id = chats.current(message.chat.id)
-        const name = nameOf(kind === "dm" ? (message.from ?? {}) : message.chat)
-        yield* config.update((file) =>
-          kind === "dm" ? addOperator(file, id) : addGroup(file, id, name, window.groupName),
-        )
-        yield* Effect.logInfo(`Paired the Telegram ${kind === "dm" ? "user" : "group"} ${id}`)
-        const route = yield* routes.ensure(chats.place(id, threadOf(message)))
-        const welcome =
-          kind === "dm" ? "You are now an operator of this c3." : "c3 now listens in this group."
-        yield* outbox.post(route.id, say(`✅ Paired. ${welcome}`), { priority: "notice" })
-        return { state: "paired", id, name } satisfies PairingNews
-      })
-
-      const isOperator = ({ from }: Message): boolean => settings().operators.includes(from?.id ?? 0)
-
-      const offerGroupCode = (window: Window, message: Message): Effect.Effect<unknown> => {
-        if ("sender_chat" in message) return window.hints.offer(ANONYMOUS)
-        if (!isOperator(message))
-          return window.hints.offer(
-            "Someone who is not an operator sent the code. Send it from your paired account.",
-          )
-        return message.chat.type === "private"
-          ? window.hints.offer("That code is for the group. Send it there, not in the private chat.")
-          : Effect.intoDeferred(pair("group", window, message), window.outcome)
-      }
-
-      const offerDmCode = Effect.fnUntraced(function* (window: Window, message: Message, code: string) {
-        const isPrivate = message.chat.type === "private" && message.from?.is_bot === false
-        const guesses = window.guesses.get(message.chat.id) ?? 0
-        if (code === window.code && !isPrivate)
-          return yield* close("dm", window, "The code was posted in a group, where others could use it.")
-        if (!isPrivate || guesses >= GUESSES_EACH) return
-        if (code === window.code)
-          return yield* Effect.intoDeferred(pair("dm", window, message), window.outcome)
-        if (isOperator(message)) return
-        window.guesses.set(message.chat.id, guesses + 1)
-        if (guesses + 1 === GUESSES_EACH)
-          yield* window.hints.offer(
-            "Someone sent too many wrong codes. If it was you, start again for a new one.",
-          )
-        if ([...window.guesses.values()].reduce((sum, next) => sum + next) >= GUESSES_IN_ALL)
-          yield* close("dm", window, "Too many wrong codes were sent.")
-      })
-
-      const offerCode = Effect.fnUntraced(function* (message: Message, code: string) {
-        const [dm, group] = [yield* openWindow("dm"), yield* openWindow("group")]
-        if (group?.code === code) yield* offerGroupCode(group, message)
-        else if (dm) yield* offerDmCode(dm, message, code)
-        return [...windows.values()].some((window) => window.code === code)
-      })
-
-      const offer = (message: Message): Effect.Effect<boolean> => {
-        const code = windows.size > 0 ? readCode(message.text ?? "") : undefined
-        return code === undefined ? Effect.succeed(false) : offerCode(message, code)
-      }
-
-      return Pairing.of({ open, wait, offer })
-    }),
-  )
+  static readonly layer = Layer.effect(Pairing, make)
 }

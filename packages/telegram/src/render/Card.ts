@@ -1,13 +1,14 @@
+// Fits a card into one message.
 import type { Span } from "@c3/core/ports/Content"
 import type { Part } from "./Part.ts"
 import { asFile, beginningOf, fromSpan, isTooLong, PREVIEW_SOURCE } from "./Spans.ts"
-import { characterBoundary, fits, head, MESSAGE, type Room } from "./Split.ts"
+import { characterBoundary, fits, head, MESSAGE, type Capacity } from "./Split.ts"
 import { concat, fromRuns, slice, type Styled, trim, unstyled } from "./Styled.ts"
 
 /** What later revisions may add to a card. */
-const REVISIONS: Room = { length: 500, entities: 12, urlLength: 500 }
+const REVISIONS: Capacity = { length: 500, entities: 12, urlLength: 500 }
 
-const less = (room: Room, taken: Room): Room => ({
+const less = (room: Capacity, taken: Capacity): Capacity => ({
   length: room.length - taken.length,
   entities: room.entities - taken.entities,
   urlLength: room.urlLength - taken.urlLength,
@@ -19,7 +20,7 @@ const NOTE = fromRuns([
   { text: "Shortened. The whole text is in the file above.", italic: true },
   { text: "\n" },
 ])
-const NOTE_ROOM: Room = { length: NOTE.text.length + 1, entities: 1, urlLength: 0 }
+const NOTE_ROOM: Capacity = { length: NOTE.text.length + 1, entities: 1, urlLength: 0 }
 
 /** Cuts each span that is longer than `cap`, and puts the note after the longest. */
 const capped = (spans: ReadonlyArray<Styled>, longest: number, cap: number): Styled =>

@@ -1,6 +1,6 @@
-/** A paragraph's tokens as runs of styled text. */
-import { decodeReferences } from "@c3/util/CharacterReferences"
 import { known } from "@c3/util/markdown/Read"
+// Turns a paragraph's tokens into runs of styled text.
+import { decodeHTMLStrict } from "entities/decode"
 import type { Token } from "marked"
 import { linked } from "./Links.ts"
 import type { Run } from "./Styled.ts"
@@ -9,7 +9,7 @@ const STYLES = { strong: { bold: true }, em: { italic: true }, del: { strike: tr
 
 export const inlineRuns = (tokens: ReadonlyArray<Token>): Array<Run> =>
   known(tokens).flatMap((token): ReadonlyArray<Run> => {
-    if (token.type === "text") return [{ text: decodeReferences(token.text) }]
+    if (token.type === "text") return [{ text: decodeHTMLStrict(token.text) }]
     if (token.type === "escape") return [{ text: token.text }]
     if (token.type === "codespan") return [{ text: token.text, code: true }]
     if (token.type === "br") return [{ text: "\n" }]
@@ -18,8 +18,8 @@ export const inlineRuns = (tokens: ReadonlyArray<Token>): Array<Run> =>
       return inlineRuns(token.tokens).map((run) => ({ ...run, ...STYLES[token.type] }))
     if (token.type === "link" && token.autolink) return [{ text: token.text }]
     if (token.type === "link" || token.type === "image") {
-      const link = linked(inlineRuns(token.tokens), decodeReferences(token.href))
-      return token.title ? [...link, { text: ` (${decodeReferences(token.title)})` }] : link
+      const link = linked(inlineRuns(token.tokens), decodeHTMLStrict(token.href))
+      return token.title ? [...link, { text: ` (${decodeHTMLStrict(token.title)})` }] : link
     }
     return [{ text: token.raw }]
   })

@@ -1,4 +1,4 @@
-/** Fits buttons to Telegram, which cuts a long row or keyboard unsaid, and refuses a message for one bad address. */
+// Fits buttons to Telegram, which silently cuts a long row or keyboard, and refuses a message for one bad address.
 import { type Button, code, say, type Span } from "@c3/core/ports/Content"
 import { Array as Arrays } from "effect"
 import { webAddress } from "./Links.ts"
@@ -21,17 +21,14 @@ export const refusedAsText = (rows: Keyboard): ReadonlyArray<Span> =>
 export const keyboardsOf = (rows: Keyboard): ReadonlyArray<Keyboard> => {
   const keyboards: Array<Array<ReadonlyArray<Button>>> = []
   let room = 0
-  for (const given of rows)
-    for (const row of Arrays.chunksOf(
-      given.filter((button) => !isRefused(button)),
-      MAX_IN_ROW,
-    )) {
-      if (row.length > room) {
-        keyboards.push([])
-        room = MAX_IN_KEYBOARD
-      }
-      keyboards.at(-1)?.push(row)
-      room -= row.length
+  const accepted = rows.map((row) => row.filter((button) => !isRefused(button)))
+  for (const row of accepted.flatMap((it) => Arrays.chunksOf(it, MAX_IN_ROW))) {
+    if (row.length > room) {
+      keyboards.push([])
+      room = MAX_IN_KEYBOARD
     }
+    keyboards.at(-1)?.push(row)
+    room -= row.length
+  }
   return keyboards
 }

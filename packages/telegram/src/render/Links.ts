@@ -1,3 +1,4 @@
+// Decides what becomes a link.
 import { type Run, textOf } from "./Styled.ts"
 
 const MAX_URL = 2000
@@ -54,15 +55,15 @@ const wouldMislead = (word: string, before: string): boolean => {
 }
 
 /** Four messages hold fewer entities than this, so a text with more such words goes as a file. */
-const MAX_DEFUSED = 400
+const MAX_FALSE_LINKS = 400
 
 const isProse = (run: Run): boolean => !run.code && run.pre === undefined && run.url === undefined
 
 /**
- * Makes code of what Telegram would turn into a false link, command or mention: `README.md`, `/stop`, `@types/node`.
+ * Formats as code what Telegram would turn into a false link, command or mention: `README.md`, `/stop`, `@types/node`.
  * Telegram looks at the joined text, so a word counts even when its style changes half-way.
  */
-export const defuse = (runs: ReadonlyArray<Run>): Array<Run> => {
+export const preventAutoLinks = (runs: ReadonlyArray<Run>): Array<Run> => {
   const prose = runs.map((run) => (isProse(run) ? run.text : " ".repeat(run.text.length))).join("")
   const misleading = new Uint8Array(prose.length)
   let found = 0
@@ -70,7 +71,7 @@ export const defuse = (runs: ReadonlyArray<Run>): Array<Run> => {
     const word = withoutEndPunctuation(match[0])
     if (!/[./@$]/.test(word) || !wouldMislead(word, prose.charAt(match.index - 1))) continue
     misleading.fill(1, match.index, match.index + word.length)
-    if (++found > MAX_DEFUSED) break
+    if (++found > MAX_FALSE_LINKS) break
   }
   let offset = 0
   return runs.flatMap((run) => {

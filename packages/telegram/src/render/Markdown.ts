@@ -1,9 +1,9 @@
+// Turns an agent's Markdown into Telegram's text and entities.
 import { withoutMarkers } from "@c3/util/markdown/Markers"
 import { itemNumber, known, readMarkdown } from "@c3/util/markdown/Read"
-/** An agent's Markdown as Telegram's text and entities. */
 import type { MarkedToken, Token, Tokens } from "marked"
 import { inlineRuns } from "./Inline.ts"
-import { defuse } from "./Links.ts"
+import { preventAutoLinks } from "./Links.ts"
 import { fromRuns, isVisible, type Run, type Styled, textOf } from "./Styled.ts"
 import { tableRuns } from "./Table.ts"
 
@@ -111,14 +111,14 @@ const formattedOrLiteral = (source: string): ReadonlyArray<Run> => {
   return isVisible(textOf(runs)) ? runs : [{ text: withoutMarkers(source) }]
 }
 
-/** An agent's Markdown as text and entities. Line breaks around it are kept, since other spans may adjoin it. */
+/** Line breaks around the Markdown are kept, since other spans may adjoin it. */
 export const fromMarkdown = (source: string): Styled => {
   const body = source.replace(/^\uFEFF/, "").trimEnd()
   const before = /^\n*/.exec(body)?.[0] ?? ""
   const after = source.slice(source.trimEnd().length)
   return fromRuns([
     { text: before },
-    ...defuse(formattedOrLiteral(body.slice(before.length))),
+    ...preventAutoLinks(formattedOrLiteral(body.slice(before.length))),
     { text: after },
   ])
 }

@@ -1,3 +1,4 @@
+// Turns media into parts.
 import { markdown, type Media, type Span } from "@c3/core/ports/Content"
 import { CAPTION_ROOM, type MediaItem, type Part } from "./Part.ts"
 import { fromSpan } from "./Spans.ts"

@@ -1,88 +1,46 @@
+// A part is one call to Telegram. The outbox stores it as JSON, so a new field must be optional.
+import type { Content, Media, Poll } from "@c3/core/ports/Content"
 import { shorten } from "@c3/util/Text"
-import { Array as Arrays, Schema } from "effect"
+import { Array as Arrays } from "effect"
 
-const range = { offset: Schema.Int, length: Schema.Int }
+/** The kinds of the Bot API's MessageEntity that c3 writes. */
+export type Mark =
+  | { readonly type: "bold" | "italic" | "strikethrough" | "code" | "blockquote" | "expandable_blockquote" }
+  | { readonly type: "pre"; readonly language?: string }
+  | { readonly type: "text_link"; readonly url: string }
 
-/** The Bot API's MessageEntity, in the kinds that c3 writes. Ranges count UTF-16 units. */
-export const Entity = Schema.Union(
-  Schema.Struct({
-    type: Schema.Literal("bold", "italic", "strikethrough", "code", "blockquote", "expandable_blockquote"),
-    ...range,
-  }),
-  Schema.Struct({
-    type: Schema.Literal("pre"),
-    ...range,
-    language: Schema.optionalWith(Schema.String, { exact: true }),
-  }),
-  Schema.Struct({ type: Schema.Literal("text_link"), ...range, url: Schema.String }),
-)
-export type Entity = typeof Entity.Type
+/** Ranges count UTF-16 units. */
+export type Entity = Mark & { readonly offset: number; readonly length: number }
 
-const Button = Schema.Struct({
-  text: Schema.String,
-  data: Schema.String,
-  url: Schema.optionalWith(Schema.String, { exact: true }),
-  tone: Schema.optionalWith(Schema.Literal("success", "danger"), { exact: true }),
-})
-const buttons = Schema.optionalWith(Schema.Array(Schema.Array(Button)), { exact: true })
+export interface TextPart {
+  readonly kind: "text"
+  readonly text: string
+  readonly entities: ReadonlyArray<Entity>
+}
 
-export const TextPart = Schema.Struct({
-  kind: Schema.Literal("text"),
-  text: Schema.String,
-  entities: Schema.Array(Entity),
-  buttons,
-})
-export type TextPart = typeof TextPart.Type
+export interface Captioned {
+  readonly caption: string
+  readonly captionEntities?: ReadonlyArray<Entity>
+}
 
-export const DocumentPart = Schema.Struct({
-  kind: Schema.Literal("document"),
-  name: Schema.String,
+export interface DocumentPart extends Captioned {
+  readonly kind: "document"
+  readonly name: string
   /** Uploaded as UTF-8. */
-  content: Schema.String,
-  caption: Schema.String,
-  captionEntities: Schema.optionalWith(Schema.Array(Entity), { exact: true }),
-  buttons,
-})
-export type DocumentPart = typeof DocumentPart.Type
+  readonly content: string
+}
 
-const MediaItem = Schema.Struct({
-  type: Schema.Literal("photo", "document", "video", "audio", "voice", "animation"),
-  source: Schema.Union(Schema.Struct({ path: Schema.String }), Schema.Struct({ url: Schema.String })),
-  caption: Schema.String,
-  captionEntities: Schema.Array(Entity),
-  spoiler: Schema.Boolean,
-})
-export type MediaItem = typeof MediaItem.Type
+export interface MediaItem extends Captioned {
+  readonly type: "photo" | "document" | "video" | "audio" | "voice" | "animation"
+  readonly source: Media["source"]
+  readonly spoiler: boolean
+}
 
 /** Two or more items are an album, which can have no buttons. */
-const MediaPart = Schema.Struct({
-  kind: Schema.Literal("media"),
-  items: Schema.NonEmptyArray(MediaItem),
-  buttons,
-})
+type MediaPart = { readonly kind: "media"; readonly items: Arrays.NonEmptyReadonlyArray<MediaItem> }
+type PollPart = Poll & { readonly kind: "poll" }
 
-const PollPart = Schema.Struct({
-  kind: Schema.Literal("poll"),
-  question: Schema.String,
-  options: Schema.Array(Schema.String),
-  anonymous: Schema.Boolean,
-  multiple: Schema.Boolean,
-  quiz: Schema.optionalWith(
-    Schema.Struct({
-      correct: Schema.Number,
-      explanation: Schema.optionalWith(Schema.String, { exact: true }),
-    }),
-    { exact: true },
-  ),
-  openSeconds: Schema.optionalWith(Schema.Number, { exact: true }),
-  closed: Schema.optionalWith(Schema.Boolean, { exact: true }),
-  buttons,
-})
-export type PollPart = typeof PollPart.Type
-
-/** One call to Telegram, as the outbox stores it. */
-export const Part = Schema.Union(TextPart, DocumentPart, MediaPart, PollPart)
-export type Part = typeof Part.Type
+export type Part = (TextPart | DocumentPart | MediaPart | PollPart) & Pick<Content, "buttons">
 
 const REPEAT_LINE = "(possible repeat)\n"
 
@@ -93,7 +51,7 @@ export const CAPTION_ROOM = 1024 - REPEAT_LINE.length
 export const shift = (entities: ReadonlyArray<Entity>, by: number): Array<Entity> =>
   entities.map((entity) => ({ ...entity, offset: entity.offset + by }))
 
-const withRepeatLine = <Captioned extends DocumentPart | MediaItem>(it: Captioned): Captioned => ({
+const withRepeatLine = <A extends Captioned>(it: A): A => ({
   ...it,
   caption: REPEAT_LINE + it.caption,
   captionEntities: shift(it.captionEntities ?? [], REPEAT_LINE.length),

@@ -1,7 +1,6 @@
 import { block, bold, code, link, markdown, say } from "@c3/core/ports/Content"
-import { Schema } from "effect"
 import { describe, expect, it } from "vitest"
-import { markAsRepeat, Part, withoutFormatting } from "./Part.ts"
+import { markAsRepeat, type Part, withoutFormatting } from "./Part.ts"
 import { render } from "./Render.ts"
 
 const texts = (parts: ReadonlyArray<Part>) =>
@@ -328,7 +327,7 @@ describe("a stored part", () => {
   const [part] = render({ ...say(markdown("**a** [b](https://x.org/)")), buttons }) as [Part]
 
   it("survives JSON", () => {
-    expect(Schema.decodeUnknownSync(Schema.parseJson(Part))(JSON.stringify(part))).toEqual(part)
+    expect(JSON.parse(JSON.stringify(part))).toEqual(part)
   })
 
   it("keeps its formatting when marked as a repeat", () => {

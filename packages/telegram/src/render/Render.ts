@@ -1,3 +1,4 @@
+// Turns core's content into parts.
 import type { Content, Span } from "@c3/core/ports/Content"
 import { Iterable } from "effect"
 import { card } from "./Card.ts"

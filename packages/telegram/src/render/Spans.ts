@@ -1,7 +1,8 @@
+// Turns core's spans into styled text, or into a file.
 import type { Span } from "@c3/core/ports/Content"
 import { withoutColours, withoutMarkers } from "@c3/util/markdown/Markers"
 import { MAX_MARKDOWN } from "@c3/util/markdown/Read"
-import { defuse, linked } from "./Links.ts"
+import { preventAutoLinks, linked } from "./Links.ts"
 import { fromMarkdown } from "./Markdown.ts"
 import type { DocumentPart } from "./Part.ts"
 import { fromRuns, type Run, type Styled } from "./Styled.ts"
@@ -48,7 +49,7 @@ const literalRuns = (
     case "block":
       return [{ text: withoutColours(text), pre: "" }]
     case "quote":
-      return defuse([{ text: withoutMarkers(text), quote: "expandable_blockquote" }])
+      return preventAutoLinks([{ text: withoutMarkers(text), quote: "expandable_blockquote" }])
   }
 }
 

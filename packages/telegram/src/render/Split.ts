@@ -1,8 +1,9 @@
+// Splits styled text into messages.
 import { type Entity, TEXT_ROOM } from "./Part.ts"
 import { endOf, isVisible, slice, type Styled, trim } from "./Styled.ts"
 
 /** What one message may hold. */
-export interface Room {
+export interface Capacity {
   readonly length: number
   readonly entities: number
   /** Link targets are ASCII, so this counts bytes too. */
@@ -10,10 +11,10 @@ export interface Room {
 }
 
 /** Telegram drops entities past 100, and refuses a message with about 9.5 kB of entity data. */
-export const MESSAGE: Room = { length: TEXT_ROOM, entities: 90, urlLength: 5000 }
+export const MESSAGE: Capacity = { length: TEXT_ROOM, entities: 90, urlLength: 5000 }
 
 /** The furthest offset that a message starting at `start` could reach. */
-const reach = ({ text, entities }: Styled, start: number, room: Room): number => {
+const furthestEnd = ({ text, entities }: Styled, start: number, room: Capacity): number => {
   const end = Math.min(text.length, start + room.length)
   let count = 0
   let urlLength = 0
@@ -27,7 +28,8 @@ const reach = ({ text, entities }: Styled, start: number, room: Room): number =>
   return end
 }
 
-export const fits = (styled: Styled, room: Room): boolean => reach(styled, 0, room) === styled.text.length
+export const fits = (styled: Styled, room: Capacity): boolean =>
+  furthestEnd(styled, 0, room) === styled.text.length
 
 const graphemes = new Intl.Segmenter()
 
@@ -40,9 +42,9 @@ export const characterBoundary = (text: string, start: number, limit: number): n
 }
 
 /** Where the message that starts at `start` should end. */
-const cut = (styled: Styled, start: number, room: Room): number => {
+const cut = (styled: Styled, start: number, room: Capacity): number => {
   const { text } = styled
-  const limit = reach(styled, start, room)
+  const limit = furthestEnd(styled, start, room)
   if (limit === text.length) return limit
 
   const keptWhole = styled.entities.filter(
@@ -66,29 +68,16 @@ const cut = (styled: Styled, start: number, room: Room): number => {
     ["\n", start],
     [" ", start],
   ] as const
-  for (const [separator, earliest] of preferences) {
-    const at = lastBefore(text, separator, earliest, end, (offset) => around(offset) === undefined)
-    if (at !== undefined) return at
-  }
+  for (const [separator, earliest] of preferences)
+    for (let at = end; at > earliest; at--) if (text.startsWith(separator, at) && !around(at)) return at
   const boundary = characterBoundary(text, start, end)
   return around(boundary) === undefined ? boundary : end
 }
 
-const lastBefore = (
-  text: string,
-  separator: string,
-  earliest: number,
-  end: number,
-  allowed: (offset: number) => boolean,
-): number | undefined => {
-  for (let at = end; at > earliest; at--) if (text.startsWith(separator, at) && allowed(at)) return at
-  return undefined
-}
-
 const SEPARATOR = /\n+| ?/y
 
-/** The text as messages, in order and on demand. Only white space and invisible stretches are left out. */
-export function* split(styled: Styled, room: Room): Generator<Styled, undefined> {
+/** The text as messages, lazily. Only white space and invisible stretches are left out. */
+export function* split(styled: Styled, room: Capacity): Generator<Styled, undefined> {
   for (let start = 0; start < styled.text.length;) {
     const end = cut(styled, start, room)
     const piece = trim(slice(styled, start, end))
@@ -100,5 +89,5 @@ export function* split(styled: Styled, room: Room): Generator<Styled, undefined>
 }
 
 /** As much of the start as `room` holds, ending on a whole character. */
-export const head = (styled: Styled, room: Room): Styled =>
-  slice(styled, 0, characterBoundary(styled.text, 0, reach(styled, 0, room)))
+export const head = (styled: Styled, room: Capacity): Styled =>
+  slice(styled, 0, characterBoundary(styled.text, 0, furthestEnd(styled, 0, room)))

@@ -1,4 +1,5 @@
-import { type Entity, shift } from "./Part.ts"
+// Builds, joins and slices text with entities.
+import { type Entity, type Mark, shift } from "./Part.ts"
 
 /** Text of any length with its entities, which are ordered by offset, outer before inner. */
 export interface Styled {
@@ -18,12 +19,6 @@ export interface Run {
   readonly italic?: boolean
   readonly strike?: boolean
 }
-
-type Mark = Entity extends infer Each
-  ? Each extends Entity
-    ? Omit<Each, "offset" | "length">
-    : never
-  : never
 
 /** Outermost first. Telegram lets nothing sit inside code, nor code inside a link. */
 const marksOf = (run: Run): Array<Mark> => {
@@ -79,7 +74,7 @@ export const concat = (pieces: ReadonlyArray<Styled>): Styled => {
 
 export const endOf = (entity: Entity): number => entity.offset + entity.length
 
-/** An entity that crosses an edge keeps its inside share, so a code block continues with its language. */
+/** An entity that crosses an edge keeps the part inside, so a code block continues with its language. */
 export const slice = ({ text, entities }: Styled, start: number, end: number): Styled => ({
   text: text.slice(start, end),
   entities: entities.flatMap((entity) => {

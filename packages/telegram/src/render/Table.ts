@@ -1,3 +1,4 @@
+// Lays out a Markdown table for a phone.
 import type { Tokens } from "marked"
 import { inlineRuns } from "./Inline.ts"
 import { type Run, textOf } from "./Styled.ts"

@@ -60,7 +60,7 @@ export const startBroker = async (options: Options = {}) => {
   )
   const runtime = ManagedRuntime.make(
     startedBrokerLayer(
-      [core, { ...feature, layer: Layer.provide(feature.layer, watchedIntake) }] as Array<Feature>,
+      [core, { ...feature, layer: Layer.provideMerge(feature.layer, watchedIntake) }] as Array<Feature>,
       {
         database: ":memory:",
       },
