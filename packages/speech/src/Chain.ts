@@ -1,7 +1,8 @@
+// Chooses which providers to use, and tries them in order.
 import { refuse } from "@c3/util/Refusal"
-import { Clock, Duration, Effect, Either } from "effect"
-import { failed, type ProviderFailed } from "./Http.ts"
-import { accessTo, type Service, switchOf } from "./Services.ts"
+import { Clock, Effect, Either } from "effect"
+import { type Attempt, failed, type ProviderFailed } from "./Http.ts"
+import { type Access, accessTo, type Service, switchOf } from "./Services.ts"
 import type { Direction, Variables } from "./Variables.ts"
 
 export interface Provider {
@@ -9,6 +10,9 @@ export interface Provider {
   /** Other names that a chain may use, such as the Go C3's. */
   readonly aliases?: ReadonlyArray<string>
   readonly service?: Service
+  readonly model: string
+  /** How long a short note may take, apart from the limit for the whole chain. */
+  readonly timeoutSeconds?: number
 }
 
 /** A provider's place in the chain, for `c3 stt check` and `c3 doctor`. */
@@ -21,17 +25,12 @@ export interface Readiness {
   readonly source?: string | undefined
 }
 
-export interface Chain<P> {
-  /** Those to try, in order. */
-  readonly usable: ReadonlyArray<P>
-  readonly providers: ReadonlyArray<Readiness>
-  readonly problems: ReadonlyArray<string>
-}
-
-const fold = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "")
+const normalise = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "")
 
 export const findProvider = <P extends Provider>(all: ReadonlyArray<P>, typed: string): P | undefined =>
-  all.find(({ name, aliases = [] }) => [name, ...aliases].some((known) => fold(known) === fold(typed)))
+  all.find(({ name, aliases = [] }) =>
+    [name, ...aliases].some((known) => normalise(known) === normalise(typed)),
+  )
 
 export const unknownProvider = (all: ReadonlyArray<Provider>, where: string): string =>
   `${where} is not a provider that c3 knows. Choose from: ${all.map(({ name }) => name).join(", ")}.`
@@ -43,26 +42,27 @@ export const settingOf = (direction: Direction, { name }: Provider, setting: "MO
   `C3_${direction}_${name.replaceAll("-", "_")}_${setting}`.toUpperCase()
 
 /** Adds to a refusal of the model or the voice how to choose another. */
-export const withAdvice =
-  (direction: Direction, provider: Provider, model: string) =>
-  (failure: ProviderFailed): ProviderFailed => {
-    const { refused, message } = failure
-    if (refused === undefined) return failure
-    const [what, setting] =
-      refused === "model" ? [`${message} ${model}`, "MODEL" as const] : [message, "VOICE" as const]
-    const command = `c3 setup ${direction} ${provider.name} --${refused} ${setting}`
-    return failed(`${what}. To change ${settingOf(direction, provider, setting)}, run \`${command}\``)
-  }
+const explain = (
+  direction: Direction,
+  provider: Provider,
+  model: string,
+  failure: ProviderFailed,
+): string => {
+  const { refused, message } = failure
+  if (refused === undefined) return message.replace(/\.$/, "")
+  const setting = refused === "model" ? "MODEL" : "VOICE"
+  const what = refused === "model" ? `${message} ${model}` : message
+  const command = `c3 setup ${direction} ${provider.name} --${refused} ${setting}`
+  return `${what}. To change ${settingOf(direction, provider, setting)}, run \`${command}\``
+}
 
 /** With an order, only the providers it names are used: a misspelt one never lets audio go somewhere else. */
 export const resolveChain = <P extends Provider>(
   all: ReadonlyArray<P>,
   order: string | undefined,
   variables: Variables,
-): Chain<P> => {
-  const named: ReadonlyArray<P | undefined> = order
-    ? splitList(order).map((name) => findProvider(all, name))
-    : all
+) => {
+  const named = order ? splitList(order).map((name) => findProvider(all, name)) : [...all]
   const chosen = new Set(named.filter((provider) => provider !== undefined))
   const assess = (provider: P): Readiness => {
     const { name, service } = provider
@@ -71,57 +71,55 @@ export const resolveChain = <P extends Provider>(
     if (!chosen.has(provider)) return { name, state: "not in the chain", detail: "", source }
     const access = service && accessTo(service, variables)
     if (access && Either.isLeft(access)) return { name, state: "broken", detail: access.left, source }
-    // An address set for some other program's sake should not go unnoticed.
+    // The address is shown, since it may have been set for another program.
     const at = access && variables.source(service.url) ? `, at ${new URL(access.right.base).host}` : ""
     return { name, state: "ready", detail: service ? `${switchOf(service)} from ${source}${at}` : "", source }
   }
   const providers = [...new Set([...chosen, ...all])].map(assess)
   const usable = [...chosen].filter((_, index) => providers[index]?.state === "ready")
-  const wanting = order && usable.length === 0 ? providers.slice(0, chosen.size) : []
-  return {
-    usable,
-    providers,
-    problems: [
-      ...variables.problems,
-      ...(named.includes(undefined)
-        ? [unknownProvider(all, `Name ${named.findIndex((it) => !it) + 1} in the chain`)]
-        : []),
-      ...providers.flatMap(({ state, detail }) => (state === "broken" ? [detail] : [])),
-      ...wanting.flatMap(({ name, state, detail }) => (state === "not set up" ? [`${name} ${detail}.`] : [])),
-    ],
-  }
+  const problems = [...variables.problems]
+  const unknownAt = named.findIndex((it) => !it)
+  if (unknownAt >= 0) problems.push(unknownProvider(all, `Name ${unknownAt + 1} in the chain`))
+  for (const { state, detail } of providers) if (state === "broken") problems.push(detail)
+  for (const { name, state, detail } of order && usable.length === 0 ? providers.slice(0, chosen.size) : [])
+    if (state === "not set up") problems.push(`${name} ${detail}.`)
+  return { usable, providers, problems, variables }
 }
 
 /** A provider that hung is tried last for this long, so that it does not cost every note its deadline. */
-const SIDELINED = Duration.minutes(5)
+const TRY_LAST_MS = 300_000
 
-export interface Attempt<A> {
-  readonly name: string
-  readonly patienceMs: number
-  readonly run: Effect.Effect<A, ProviderFailed>
-}
-
-/** Makes a runner that gives the first attempt to succeed, or else a refusal with every reason. */
-export const makeFallThrough = () => {
+/** The runner returns the first provider's result that succeeds, or refuses with every reason. */
+export const makeChainRunner = (direction: Direction) => {
   const hungUntil = new Map<string, number>()
-  return Effect.fnUntraced(function* <A>(attempts: ReadonlyArray<Attempt<A>>, budgetMs: number) {
+  return Effect.fnUntraced(function* <P extends Provider, A>(
+    { usable, problems, variables }: ReturnType<typeof resolveChain<P>>,
+    budgetSeconds: number,
+    run: (provider: P, access: Access, model: string) => Attempt<A>,
+  ) {
     const started = yield* Clock.currentTimeMillis
-    const lateness = ({ name }: Attempt<A>): number => ((hungUntil.get(name) ?? 0) > started ? 1 : 0)
-    const ordered = attempts.toSorted((left, right) => lateness(left) - lateness(right))
+    const hasHung = ({ name }: P): number => Number((hungUntil.get(name) ?? 0) > started)
+    const ordered = usable.toSorted((left, right) => hasHung(left) - hasHung(right))
     const failures: Array<string> = []
-    for (const attempt of ordered) {
-      const { name, patienceMs, run } = attempt
+    for (const provider of ordered) {
+      const { name, service, timeoutSeconds = Infinity } = provider
       const now = yield* Clock.currentTimeMillis
-      const left = Math.max(0, started + budgetMs - now)
+      const left = Math.max(0, started + budgetSeconds * 1000 - now)
       // Half of what is left is always kept for the providers that follow.
-      const duration = Math.min(patienceMs, attempt === ordered.at(-1) ? left : left / 2)
+      const duration = Math.min(timeoutSeconds * 1000, provider === ordered.at(-1) ? left : left / 2)
       const onTimeout = (): ProviderFailed => {
-        hungUntil.set(name, now + duration + Duration.toMillis(SIDELINED))
+        hungUntil.set(name, now + duration + TRY_LAST_MS)
         return failed(`no answer within ${Math.round(duration / 1000)} s`)
       }
-      const result = yield* Effect.either(Effect.timeoutFail(run, { duration, onTimeout }))
-      if (Either.isRight(result)) return { value: result.right, provider: name, failures }
-      failures.push(`${name}: ${result.left.message.replace(/\.$/, "")}.`)
+      // A provider is usable only if its service's variables are valid.
+      const access = service ? Either.getOrThrow(accessTo(service, variables)) : { base: "" }
+      const model = variables.get(settingOf(direction, provider, "MODEL")) ?? provider.model
+      const result = yield* Effect.either(
+        Effect.timeoutFail(run(provider, access, model), { duration, onTimeout }),
+      )
+      if (Either.isRight(result))
+        return { ...result.right, provider: name, warnings: [...failures, ...problems] }
+      failures.push(`${name}: ${explain(direction, provider, model, result.left)}.`)
     }
     return yield* refuse(failures.join(" "))
   })

@@ -1,3 +1,4 @@
+// Measures and converts audio, where ffmpeg is installed.
 import { Effect } from "effect"
 import { readFile } from "node:fs/promises"
 import { join, resolve } from "node:path"
@@ -10,13 +11,7 @@ const QUIET = ["-hide_banner", "-nostats"]
 const CONTAINERS = "ogg,mp3,wav,mov,matroska,flac,aac,aiff,amr,asf,caf"
 const CONFINED = ["-protocol_whitelist", "file", "-format_whitelist", CONTAINERS]
 
-const reading = (path: string): ReadonlyArray<string> => [
-  ...QUIET,
-  ...CONFINED,
-  "-i",
-  `file:${resolve(path)}`,
-  "-vn",
-]
+const reading = (path: string): Array<string> => [...QUIET, ...CONFINED, "-i", `file:${resolve(path)}`, "-vn"]
 
 export const hasFfmpeg = (around: Surroundings): Effect.Effect<boolean> =>
   Effect.map(runProgram(around, "ffmpeg", ["-version"]), (ran) => ran !== undefined)
@@ -26,12 +21,10 @@ export const measure = Effect.fnUntraced(function* (around: Surroundings, path: 
   const filter = "aformat=sample_rates=16000:channel_layouts=mono,volumedetect"
   const ran = yield* runProgram(around, "ffmpeg", [...reading(path), "-af", filter, "-f", "null", "-"])
   // A file's own tags are printed too, but indented, and before these lines.
-  const last = (name: string): number =>
-    Number(
-      [...(ran?.stderr ?? "").matchAll(new RegExp(`^\\[Parsed_volumedetect.*] ${name}: (\\S+)`, "gm"))].at(
-        -1,
-      )?.[1],
-    )
+  const last = (name: string): number => {
+    const lines = ran?.stderr.matchAll(new RegExp(`^\\[Parsed_volumedetect.*] ${name}: (\\S+)`, "gm")) ?? []
+    return Number([...lines].at(-1)?.[1])
+  }
   const peakDb = last("max_volume")
   return Number.isNaN(peakDb) ? undefined : { peakDb, seconds: last("n_samples") / 16_000 }
 })
@@ -50,13 +43,7 @@ export const extractSound = Effect.fnUntraced(
   Effect.orElseSucceed(() => undefined),
 )
 
+const WAV_TO_MP3 = [...QUIET, "-f", "wav", "-i", "pipe:", "-b:a", "64k", "-f", "mp3", "pipe:"]
+
 export const wavToMp3 = (around: Surroundings, wav: Uint8Array): Effect.Effect<Buffer | undefined> =>
-  Effect.map(
-    runProgram(
-      around,
-      "ffmpeg",
-      [...QUIET, "-f", "wav", "-i", "pipe:", "-b:a", "64k", "-f", "mp3", "pipe:"],
-      wav,
-    ),
-    (ran) => ran?.stdout,
-  )
+  Effect.map(runProgram(around, "ffmpeg", WAV_TO_MP3, wav), (ran) => ran?.stdout)

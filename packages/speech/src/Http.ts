@@ -1,15 +1,19 @@
+// Calls a provider. @effect/platform's fetch client has no size limit, and its errors hold the address and the key.
 import { preview } from "@c3/util/Text"
-import { Duration, Effect, Option, Redacted, Schedule, Schema } from "effect"
+import { Data, Effect, Option, Redacted, Schedule, Schema } from "effect"
 import type { Access } from "./Services.ts"
 
-export class ProviderFailed extends Schema.TaggedError<ProviderFailed>()("ProviderFailed", {
+export class ProviderFailed extends Data.TaggedError("ProviderFailed")<{
   /** Follows the provider's name, and never holds a key or an address. */
-  message: Schema.String,
+  readonly message: string
+  readonly status?: number
   /** Set when the same request may work after this long. */
-  retryInMs: Schema.optional(Schema.Number),
+  readonly retryInMs?: number | undefined
   /** The setting that the service did not accept. */
-  refused: Schema.optional(Schema.Literal("model", "voice")),
-}) {}
+  readonly refused?: "model" | "voice"
+}> {}
+
+export type Attempt<A> = Effect.Effect<A, ProviderFailed>
 
 export const failed = (message: string): ProviderFailed => new ProviderFailed({ message })
 
@@ -17,10 +21,10 @@ const RETRY_MS = 2000
 const MAX_RETRY_MS = 10_000
 const MAX_RESPONSE = 32 * 2 ** 20
 
-/** Once more, after 2 s or as long as the service asks. Past 10 s the next provider is the quicker way. */
-export const requestRetry = Schedule.identity<ProviderFailed>().pipe(
+/** Once more, after 2 s or as long as the service asks. Past 10 s the next provider is quicker. */
+const requestRetry = Schedule.identity<ProviderFailed>().pipe(
   Schedule.whileInput(({ retryInMs = Infinity }: ProviderFailed) => retryInMs <= MAX_RETRY_MS),
-  Schedule.addDelay(({ retryInMs = 0 }) => Duration.millis(retryInMs)),
+  Schedule.addDelay(({ retryInMs = 0 }) => retryInMs),
   Schedule.intersect(Schedule.recurs(1)),
 )
 
@@ -31,64 +35,50 @@ export interface Call {
   readonly headers?: Readonly<Record<string, string>>
 }
 
-export interface Answer {
-  readonly bytes: Buffer
-  readonly type: string
-}
+/** A field that a provider may leave out or set to null. */
+export const nullish = <A, I>(schema: Schema.Schema<A, I>) => Schema.optionalWith(schema, { nullable: true })
 
 const Detail = Schema.Union(Schema.String, Schema.Struct({ message: Schema.String }))
-const readComplaint = Schema.decodeUnknownOption(
-  Schema.parseJson(Schema.Union(Schema.Struct({ error: Detail }), Schema.Struct({ detail: Detail }), Detail)),
-)
-const readError = Schema.decodeUnknownOption(Schema.parseJson(Schema.Struct({ error: Detail })))
+const ErrorBody = Schema.Struct({ error: Detail })
+const AnyErrorBody = Schema.Union(ErrorBody, Schema.Struct({ detail: Detail }), Detail)
+const readError = Schema.decodeUnknownOption(Schema.parseJson(ErrorBody))
+const readAnyError = Schema.decodeUnknownOption(Schema.parseJson(AnyErrorBody))
+
+const wordsOf = (error: typeof AnyErrorBody.Type): string => {
+  if (typeof error === "string") return error
+  return "message" in error ? error.message : wordsOf("error" in error ? error.error : error.detail)
+}
 
 /** A service's own words, made safe to show. */
-export const quote = ({ key }: Access, words: string): string =>
-  preview(
-    (key ? words.replaceAll(Redacted.value(key), "<key>") : words)
-      .slice(0, 1000)
-      .replace(/\S*\*{3}\S*/g, "<key>"),
-    160,
-  )
-
-const wordsOf = (complaint: Option.Option.Value<ReturnType<typeof readComplaint>>): string => {
-  if (typeof complaint === "string") return complaint
-  if ("message" in complaint) return complaint.message
-  return wordsOf("error" in complaint ? complaint.error : complaint.detail)
+export const quote = ({ key }: Access, error: typeof AnyErrorBody.Type): string => {
+  const words = wordsOf(error)
+  const masked = key ? words.replaceAll(Redacted.value(key), "<key>") : words
+  return preview(masked.slice(0, 1000).replace(/\S*\*{3}\S*/g, "<key>"), 160)
 }
 
 const NO_SUCH_MODEL =
   /model_(?:not_found|decommissioned|deprecated)|(?:invalid|unknown|unsupported|not a valid)[ _]model|no endpoints found|\bmodel\b[^"]{0,80}(?:does not exist|not found|decommissioned|deprecated|no longer)/i
-const PAID_VOICE = /paid_plan_required|cannot use library voices/i
-const NO_SUCH_VOICE = /voice_not_found/
 
-/** Models retire every few months, and each maker has its own status and words for it. */
-const refusedSetting = (body: string): ProviderFailed | undefined => {
-  if (PAID_VOICE.test(body))
-    return new ProviderFailed({ refused: "voice", message: "the voice needs a paid plan" })
-  if (NO_SUCH_VOICE.test(body))
-    return new ProviderFailed({ refused: "voice", message: "it has no such voice" })
-  return NO_SUCH_MODEL.test(body)
-    ? new ProviderFailed({ refused: "model", message: "it does not offer the model" })
-    : undefined
-}
+/** Models retire every few months, and each vendor has its own status and words for it. */
+const REFUSED_SETTINGS = [
+  [/paid_plan_required|cannot use library voices/i, "voice", "the voice needs a paid plan"],
+  [/voice_not_found/, "voice", "it has no such voice"],
+  [NO_SUCH_MODEL, "model", "it does not offer the model"],
+] as const
 
 const refusal = (access: Access, { status, headers }: Response, body: string): ProviderFailed => {
-  const setting = status < 500 && status !== 429 && refusedSetting(body.slice(0, 4096))
-  if (setting) return setting
+  const start = body.slice(0, 4096)
+  const setting = status < 500 && status !== 429 && REFUSED_SETTINGS.find(([words]) => words.test(start))
+  if (setting) return new ProviderFailed({ refused: setting[1], message: setting[2] })
   if (status === 402 || /insufficient_quota|quota_exceeded/.test(body))
     return failed(`the account is out of credit (HTTP ${status})`)
   // The answer to a bad key often repeats part of it.
   if (status === 401 || status === 403) return failed(`it refused the key (HTTP ${status})`)
-  const words = Option.match(readComplaint(body.slice(0, 4096)), {
-    onNone: () => "",
-    onSome: (complaint) => `: ${quote(access, wordsOf(complaint))}`,
-  })
-  const passing = status === 408 || status === 429 || status >= 500
-  return new ProviderFailed({
-    message: `HTTP ${status}${words}`,
-    retryInMs: passing ? Math.max(RETRY_MS, Number(headers.get("retry-after")) * 1000 || 0) : undefined,
-  })
+  const error = readAnyError(start)
+  const message = `HTTP ${status}${Option.isSome(error) ? `: ${quote(access, error.value)}` : ""}`
+  const isTemporary = status === 408 || status === 429 || status >= 500
+  const wait = Math.max(RETRY_MS, Number(headers.get("retry-after")) * 1000 || 0)
+  return new ProviderFailed({ message, status, retryInMs: isTemporary ? wait : undefined })
 }
 
 const authorisation = ({ key, header }: Access): Record<string, string> =>
@@ -119,7 +109,7 @@ const exchange = async (access: Access, path: string, call: Call, signal: AbortS
   const type = response.headers.get("content-type") ?? ""
   // Some servers report a failure with status 200.
   const error = type.startsWith("audio/") ? undefined : Option.getOrUndefined(readError(bytes.toString()))
-  if (error) throw failed(quote(access, wordsOf(error)))
+  if (error) throw failed(quote(access, error))
   return { bytes, type }
 }
 
@@ -128,7 +118,7 @@ export const request = (
   access: Access,
   path: string,
   call: Call = {},
-): Effect.Effect<Answer, ProviderFailed> =>
+): Attempt<{ bytes: Buffer; type: string }> =>
   Effect.tryPromise({
     try: (signal) => exchange(access, path, call, signal),
     catch: (error) => {
@@ -140,11 +130,9 @@ export const request = (
 
 export const requestJson = <A, I>(
   schema: Schema.Schema<A, I>,
-  access: Access,
-  path: string,
-  call?: Call,
-): Effect.Effect<A, ProviderFailed> =>
-  Effect.flatMap(request(access, path, call), ({ bytes }) =>
+  ...args: Parameters<typeof request>
+): Attempt<A> =>
+  Effect.flatMap(request(...args), ({ bytes }) =>
     Effect.mapError(Schema.decodeUnknown(Schema.parseJson(schema))(bytes.toString()), () =>
       failed("its answer was not in the expected form; check its address"),
     ),
@@ -159,10 +147,7 @@ export const form = (fields: Record<string, string | File | ReadonlyArray<string
 }
 
 /** Quick at first, since most notes are short, and then every 3 s. */
-export const jobPoll = Schedule.union(Schedule.exponential("250 millis"), Schedule.spaced("3 seconds"))
+const jobPoll = Schedule.union(Schedule.exponential("250 millis"), Schedule.spaced("3 seconds"))
 
-export const pollUntil = <A>(
-  look: Effect.Effect<A, ProviderFailed>,
-  isOver: (progress: A) => boolean,
-): Effect.Effect<A, ProviderFailed> =>
-  Effect.repeat(look, Schedule.zipLeft(Schedule.recurUntil(isOver), jobPoll))
+export const pollUntil = <A>(check: Attempt<A>, isOver: (progress: A) => boolean): Attempt<A> =>
+  Effect.repeat(check, Schedule.zipLeft(Schedule.recurUntil(isOver), jobPoll))

@@ -1,8 +1,4 @@
-export interface Assignment {
-  readonly line: number
-  readonly name: string
-  readonly value: string
-}
+// Reads and edits files of `NAME=value` lines.
 
 const ASSIGNMENT = /^(?:export\s+|set\s+)?([a-z_]\w*)\s*[=:](.*)$/i
 const QUOTED = /^["'“”„‘’`](.*?)["'“”‘’`](?:\s*#.*|[;,])?$/
@@ -18,11 +14,9 @@ export const bareValue = (typed: string): string => {
   return (QUOTED.exec(value)?.[1] ?? value.replace(/(^|\s)#.*/, "")).trim()
 }
 
-/** Reads `NAME=value` lines. Node's own parser would let one bad line swallow the next. */
-export const parseKeyFile = (
-  text: string,
-): { readonly assignments: ReadonlyArray<Assignment>; readonly badLines: ReadonlyArray<number> } => {
-  const assignments: Array<Assignment> = []
+/** Node's own parser would let one bad line swallow the next. */
+export const parseKeyFile = (text: string) => {
+  const assignments: Array<{ readonly line: number; readonly name: string; readonly value: string }> = []
   const badLines: Array<number> = []
   splitLines(text).forEach((raw, index) => {
     const line = tidy(raw)

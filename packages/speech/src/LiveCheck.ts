@@ -1,26 +1,22 @@
-/** Makes one small real call to each provider that is ready. Only that shows a retired model or a revoked key. */
+// Makes one small real call to each provider that is ready. Only that shows a retired model or a revoked key.
 import { Effect } from "effect"
-import { mkdtemp, rm, writeFile } from "node:fs/promises"
-import { tmpdir } from "node:os"
+import { writeFile } from "node:fs/promises"
 import { join } from "node:path"
 import type { Readiness } from "./Chain.ts"
+import { scratchFolder } from "./Programs.ts"
 import type { SpeechReadiness } from "./Readiness.ts"
 import type { SpeechConfig } from "./Settings.ts"
-import { makeTranscriber, NO_SPEECH } from "./stt/Transcriber.ts"
+import { makeTranscriber } from "./stt/Transcriber.ts"
 import { wavOf } from "./tts/Sound.ts"
 import { makeSynthesizer } from "./tts/Synthesizer.ts"
 import type { Direction, Surroundings } from "./Variables.ts"
 
 const RATE = 16_000
 
-/** One second of a tone, as silence would be sent nowhere. */
+/** One second of a tone, since silence is not sent to a provider. */
 const toneFile = Effect.gen(function* () {
-  const folder = yield* Effect.acquireRelease(
-    Effect.promise(() => mkdtemp(join(tmpdir(), "c3-"))),
-    (made) => Effect.promise(() => rm(made, { recursive: true })),
-  )
   const samples = Int16Array.from({ length: RATE }, (_, index) => 8000 * Math.sin(index / 6))
-  const path = join(folder, "tone.wav")
+  const path = join(yield* Effect.orDie(scratchFolder), "tone.wav")
   yield* Effect.promise(() => writeFile(path, wavOf(Buffer.from(samples.buffer), RATE, 1).bytes))
   return path
 })
@@ -35,14 +31,10 @@ export const withLiveCalls = Effect.fnUntraced(function* (
   const call = (name: string): Effect.Effect<unknown, { readonly message: string }> =>
     direction === "tts"
       ? makeSynthesizer(around)("Hello.", config, name)
-      : Effect.scoped(
-          toneFile.pipe(
-            Effect.flatMap((path) => makeTranscriber(around)({ path, seconds: 1 }, config, name)),
-            Effect.catchIf(
-              ({ message }) => message.includes(NO_SPEECH),
-              () => Effect.void,
-            ),
-          ),
+      : toneFile.pipe(
+          Effect.flatMap((path) => makeTranscriber(around)({ path, seconds: 1 }, config, name)),
+          Effect.catchAll((failure) => (failure.heardNothing ? Effect.void : failure)),
+          Effect.scoped,
         )
 
   const problems = [...readiness.problems]

@@ -23,5 +23,4 @@ export const runProgram = (
     stderrKept: MAX_OUTPUT / 2,
   }).pipe(Effect.orElseSucceed(() => undefined))
 
-/** A private folder that is removed when the scope closes. */
 export const scratchFolder = temporaryFolder("c3-speech-")

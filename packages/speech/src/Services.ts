@@ -1,8 +1,9 @@
+// The providers' addresses and keys.
 import { isPrivateInTransit } from "@c3/util/Urls"
 import { Either, Redacted } from "effect"
 import type { Variables } from "./Variables.ts"
 
-/** A maker's API, or a server of the user's own. */
+/** A vendor's API, or a server of the user's own. */
 export interface Service {
   /** The names of its variables. */
   readonly key?: string
@@ -11,12 +12,12 @@ export interface Service {
   readonly hosted?: string
   /** Follows the address, unless that already ends in `/v1`. */
   readonly path?: string
-  /** Carries the key as it is. By default it is a bearer token. */
+  /** The header for the key. By default the key is a bearer token. */
   readonly header?: string
 }
 
-/** Each address variable means what it does in the maker's SDK. */
-export const SERVICES = {
+/** Each address variable means what it does in the vendor's SDK. */
+const services = {
   openrouter: {
     key: "OPENROUTER_API_KEY",
     url: "OPENROUTER_BASE_URL",
@@ -40,10 +41,8 @@ export const SERVICES = {
   groq: { key: "GROQ_API_KEY", url: "GROQ_BASE_URL", hosted: "https://api.groq.com", path: "/openai/v1" },
   local: { key: "LOCAL_STT_API_KEY", url: "LOCAL_STT_BASE_URL", path: "/v1" },
   whisperCpp: { url: "WHISPER_CPP_BASE_URL" },
-} satisfies Record<string, Service> as Record<
-  "openrouter" | "soniox" | "elevenlabs" | "sarvam" | "openai" | "groq" | "local" | "whisperCpp",
-  Service
->
+} satisfies Record<string, Service>
+export const SERVICES: Record<keyof typeof services, Service> = services
 
 export interface Access {
   readonly base: string
@@ -59,7 +58,7 @@ export const accessTo = (
   service: Service,
   { get, secret }: Pick<Variables, "get" | "secret">,
 ): Either.Either<Access, string> => {
-  const key = service.key === undefined ? undefined : secret(service.key)
+  const key = service.key ? secret(service.key) : undefined
   if (key && !/^[\w.~+/=:-]+$/.test(Redacted.value(key)))
     return Either.left(
       `${service.key} has a space, a quote or another character that no key has. Copy it again.`,
@@ -71,9 +70,6 @@ export const accessTo = (
   if (service.hosted && !isPrivateInTransit(url))
     return Either.left(`${service.url} must use https://, unless it is on localhost, 127.0.0.1 or [::1].`)
   const root = url.origin + url.pathname.replace(/(\/inference|\/audio\/transcriptions)?\/*$/, "")
-  return Either.right({
-    base: root.endsWith("/v1") ? root : root + (service.path ?? ""),
-    key,
-    header: service.header,
-  })
+  const base = root.endsWith("/v1") ? root : root + (service.path ?? "")
+  return Either.right({ base, key, header: service.header })
 }

@@ -1,19 +1,17 @@
+// Transcribes with a Gemini chat model on OpenRouter.
 import { Effect, Schema } from "effect"
-import { failed, requestJson } from "../Http.ts"
+import { failed, nullish, requestJson } from "../Http.ts"
 import { SERVICES } from "../Services.ts"
 import type { Job, SttProvider } from "./SttProvider.ts"
 import type { Term } from "./Vocabulary.ts"
 
 const NO_SPEECH = "<NO_SPEECH>"
 
-const Completion = Schema.Struct({
-  choices: Schema.NonEmptyArray(
-    Schema.Struct({
-      finish_reason: Schema.optional(Schema.NullOr(Schema.String)),
-      message: Schema.Struct({ content: Schema.optional(Schema.NullOr(Schema.String)) }),
-    }),
-  ),
+const Choice = Schema.Struct({
+  finish_reason: nullish(Schema.String),
+  message: Schema.Struct({ content: nullish(Schema.String) }),
 })
+const Completion = Schema.Struct({ choices: Schema.NonEmptyArray(Choice) })
 
 const hint = ({ spelling, wrong, note }: Term): string =>
   `- ${spelling}${wrong.length > 0 ? ` (not ${wrong.join(", ")})` : ""}${note && `: ${note}`}`
@@ -37,7 +35,7 @@ export const gemini: SttProvider = {
   aliases: ["openrouter", "openrouter-gemini", "gemini-3-flash-openrouter"],
   service: SERVICES.openrouter,
   model: "google/gemini-3.8-flash",
-  patienceSeconds: 90,
+  timeoutSeconds: 90,
   transcribe: Effect.fnUntraced(function* (job) {
     const data = Buffer.from(yield* Effect.promise(() => job.file.arrayBuffer())).toString("base64")
     const content = [

@@ -1,5 +1,6 @@
+// The speech-to-text providers.
 import { Effect, Schema } from "effect"
-import { form, type ProviderFailed, requestJson } from "../Http.ts"
+import { type Attempt, form, requestJson } from "../Http.ts"
 import { type Access, SERVICES } from "../Services.ts"
 import { gemini } from "./Gemini.ts"
 import { sarvam } from "./Sarvam.ts"
@@ -9,11 +10,7 @@ import { spellings, type Term } from "./Vocabulary.ts"
 
 const Text = Schema.Struct({ text: Schema.String })
 
-const upload = (
-  access: Access,
-  path: string,
-  fields: Parameters<typeof form>[0],
-): Effect.Effect<string, ProviderFailed> =>
+const upload = (access: Access, path: string, fields: Parameters<typeof form>[0]): Attempt<string> =>
   Effect.map(requestJson(Text, access, path, form(fields)), ({ text }) => text)
 
 /** Whisper reads only about 224 tokens of a prompt. */
@@ -40,13 +37,13 @@ const gptTranscribe = ({ access, file, model, language, terms }: Job) =>
     "keywords[]": spellings(terms, 600).filter((term) => !/[<>]/.test(term)),
   })
 
-/** OpenAI's translations end with whisper-1, and have no successor. The note then comes in its own language. */
-const openAi = (job: Job): Effect.Effect<string, ProviderFailed> =>
+/** Only whisper-1 translates. Once OpenAI retires it, the note comes in its own language. */
+const openAi = (job: Job): Attempt<string> =>
   job.model.startsWith(GPT_TRANSCRIBE)
     ? gptTranscribe(job)
     : Effect.catchIf(
         openAiStyle(job),
-        ({ refused, message }) => job.translate && (refused === "model" || /^HTTP (404|410)/.test(message)),
+        ({ refused, status }) => job.translate && (refused === "model" || status === 404 || status === 410),
         () => gptTranscribe({ ...job, model: GPT_TRANSCRIBE }),
       )
 
@@ -63,14 +60,14 @@ export const STT_PROVIDERS: ReadonlyArray<SttProvider> = [
     aliases: ["elevenlabs-scribe-v2"],
     service: SERVICES.elevenlabs,
     model: "scribe_v2",
-    patienceSeconds: 90,
+    timeoutSeconds: 90,
     transcribe: ({ access, file, model, language, terms }) =>
       upload(access, "/speech-to-text", {
         file,
         model_id: model,
         language_code: language,
         tag_audio_events: "false",
-        // More than 100 raises the least that a request is billed.
+        // More than 100 raises a request's minimum charge.
         keyterms: spellings(terms).filter(isKeyterm).slice(0, 100),
       }),
   },
@@ -80,7 +77,7 @@ export const STT_PROVIDERS: ReadonlyArray<SttProvider> = [
     service: SERVICES.openai,
     model: GPT_TRANSCRIBE,
     translationModel: "whisper-1",
-    patienceSeconds: 90,
+    timeoutSeconds: 90,
     transcribe: openAi,
   },
   {
@@ -88,21 +85,21 @@ export const STT_PROVIDERS: ReadonlyArray<SttProvider> = [
     service: SERVICES.groq,
     model: "whisper-large-v3-turbo",
     translationModel: "whisper-large-v3",
-    patienceSeconds: 90,
+    timeoutSeconds: 90,
     transcribe: openAiStyle,
   },
   {
     name: "local",
     service: SERVICES.local,
     model: "whisper-1",
-    patienceSeconds: 300,
+    timeoutSeconds: 300,
     transcribe: openAiStyle,
   },
   {
     name: "whisper-cpp",
     service: SERVICES.whisperCpp,
     model: "",
-    patienceSeconds: 300,
+    timeoutSeconds: 300,
     transcribe: Effect.fnUntraced(function* ({ access, file, wav, language, translate, terms }) {
       return yield* upload(access, "/inference", {
         file: (yield* wav) ?? file,

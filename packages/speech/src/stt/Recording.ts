@@ -1,3 +1,4 @@
+// Tells a recording's format, and names it for upload.
 import { extname } from "node:path"
 
 /** The formats that providers take, by the extension they expect. The first media type is the one sent. */
@@ -28,6 +29,6 @@ export const formatOf = ({ path, mime }: Recording): Format | undefined => {
   return find(mime?.split(";")[0]?.trim().toLowerCase()) ?? find(extname(path).toLowerCase())
 }
 
-/** Providers go by the name, and several refuse Telegram's `.oga`. The sender's own file name stays here. */
+/** Providers go by the name, and several refuse Telegram's `.oga`. The sender's file name is not sent. */
 export const asUpload = (bytes: Uint8Array<ArrayBuffer>, format: Format): File =>
   new File([bytes], `audio.${format}`, { type: FORMATS[format][0] as string })

@@ -1,6 +1,7 @@
+// Transcribes with Sarvam: directly for a short note, and as a batch job otherwise.
 import { isPrivateInTransit } from "@c3/util/Urls"
 import { Effect, Schema } from "effect"
-import { failed, form, pollUntil, quote, request, requestJson } from "../Http.ts"
+import { type Attempt, failed, form, nullish, pollUntil, quote, request, requestJson } from "../Http.ts"
 import { type Access, SERVICES } from "../Services.ts"
 import type { Job, SttProvider } from "./SttProvider.ts"
 import { spellings } from "./Vocabulary.ts"
@@ -11,46 +12,33 @@ const MAX_DIRECT_SECONDS = 29
 
 const Transcript = Schema.Struct({ transcript: Schema.String })
 const Links = Schema.Record({ key: Schema.String, value: Schema.Struct({ file_url: Schema.String }) })
-const lenient = <A, I>(schema: Schema.Schema<A, I>) => Schema.optional(Schema.NullOr(schema))
+const Output = Schema.Struct({ file_name: Schema.String })
+const Task = Schema.Struct({ state: nullish(Schema.String), outputs: nullish(Schema.Array(Output)) })
 const Progress = Schema.Struct({
   job_state: Schema.String,
-  error_message: lenient(Schema.String),
-  job_details: lenient(
-    Schema.Array(
-      Schema.Struct({
-        state: lenient(Schema.String),
-        outputs: lenient(Schema.Array(Schema.Struct({ file_name: Schema.String }))),
-      }),
-    ),
-  ),
+  error_message: nullish(Schema.String),
+  job_details: nullish(Schema.Array(Task)),
 })
 
 /** A signed link to another host's storage, which must not get the key. */
-const storage = (links: typeof Links.Type, name: string) => {
+const storage = (links: typeof Links.Type, name: string): Attempt<Access> => {
   const base = links[name]?.file_url ?? ""
   return URL.canParse(base) && isPrivateInTransit(new URL(base))
-    ? Effect.succeed<Access>({ base })
+    ? Effect.succeed({ base })
     : failed("it gave no https link for the file")
 }
 
 const runBatch = Effect.fnUntraced(function* ({ access, file }: Job, parameters: object) {
-  const { job_id } = yield* requestJson(Schema.Struct({ job_id: Schema.String }), access, JOBS, {
-    json: { job_parameters: parameters },
-  })
+  const post = <A, I>(schema: Schema.Schema<A, I>, path: string, json: object): Attempt<A> =>
+    requestJson(schema, access, JOBS + path, { json })
+  const { job_id } = yield* post(Schema.Struct({ job_id: Schema.String }), "", { job_parameters: parameters })
   const job = `${JOBS}/${encodeURIComponent(job_id)}`
-  const { upload_urls } = yield* requestJson(
-    Schema.Struct({ upload_urls: Links }),
-    access,
-    `${JOBS}/upload-files`,
-    {
-      json: { job_id, files: [file.name] },
-    },
-  )
-  yield* request(yield* storage(upload_urls, file.name), "", {
-    method: "PUT",
-    body: file,
-    headers: { "x-ms-blob-type": "BlockBlob" },
+  const up = yield* post(Schema.Struct({ upload_urls: Links }), "/upload-files", {
+    job_id,
+    files: [file.name],
   })
+  const headers = { "x-ms-blob-type": "BlockBlob" }
+  yield* request(yield* storage(up.upload_urls, file.name), "", { method: "PUT", body: file, headers })
   yield* request(access, `${job}/start`, { method: "POST" })
   const progress = yield* pollUntil(
     requestJson(Progress, access, `${job}/status`),
@@ -58,13 +46,11 @@ const runBatch = Effect.fnUntraced(function* ({ access, file }: Job, parameters:
   )
   const output = progress.job_details?.find(({ state }) => state === "Success")?.outputs?.[0]?.file_name
   if (output === undefined) return yield* failed(quote(access, progress.error_message || "its job failed"))
-  const { download_urls } = yield* requestJson(
-    Schema.Struct({ download_urls: Links }),
-    access,
-    `${JOBS}/download-files`,
-    { json: { job_id, files: [output] } },
-  )
-  return yield* requestJson(Transcript, yield* storage(download_urls, output), "")
+  const down = yield* post(Schema.Struct({ download_urls: Links }), "/download-files", {
+    job_id,
+    files: [output],
+  })
+  return yield* requestJson(Transcript, yield* storage(down.download_urls, output), "")
 })
 
 /** Sarvam's code for a language. It writes Odia as `od`. */
@@ -75,7 +61,7 @@ export const sarvam: SttProvider = {
   aliases: ["sarvam-saaras-v3"],
   service: SERVICES.sarvam,
   model: "saaras:v3",
-  patienceSeconds: 240,
+  timeoutSeconds: 240,
   transcribe: (job) => {
     const { access, model, file, language, seconds = Infinity } = job
     const parameters = {

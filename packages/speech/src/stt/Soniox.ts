@@ -1,34 +1,26 @@
+// Transcribes with Soniox, which takes an upload and then a job.
 import { parseSwitch } from "@c3/util/Words"
-import { Duration, Effect, Schema } from "effect"
+import { Effect, Schema } from "effect"
 import { splitList } from "../Chain.ts"
-import { failed, form, pollUntil, quote, request, requestJson, type Call } from "../Http.ts"
+import { failed, form, nullish, pollUntil, quote, request, requestJson, type Call } from "../Http.ts"
 import { type Access, SERVICES } from "../Services.ts"
 import type { SttProvider } from "./SttProvider.ts"
 import { spellings } from "./Vocabulary.ts"
 
-const CLEANUP_DEADLINE = Duration.seconds(5)
-
 const Created = Schema.Struct({ id: Schema.String })
-const Progress = Schema.Struct({
-  status: Schema.String,
-  error_message: Schema.optional(Schema.NullOr(Schema.String)),
-})
-const Transcript = Schema.Struct({
-  text: Schema.String,
-  tokens: Schema.Array(
-    Schema.Struct({ text: Schema.String, translation_status: Schema.optional(Schema.NullOr(Schema.String)) }),
-  ),
-})
+const Progress = Schema.Struct({ status: Schema.String, error_message: nullish(Schema.String) })
+const Token = Schema.Struct({ text: Schema.String, translation_status: nullish(Schema.String) })
+const Transcript = Schema.Struct({ text: Schema.String, tokens: Schema.Array(Token) })
 
-/** Gives the new thing's path, and deletes it with the scope: nothing expires there, and accounts have a cap. */
+/** What it creates is deleted with the scope: nothing expires at Soniox, and accounts have a cap. */
 const create = Effect.fnUntraced(function* (access: Access, collection: string, call: Call) {
   const { id } = yield* requestJson(Created, access, collection, call)
   const path = `${collection}/${encodeURIComponent(id)}`
   yield* Effect.addFinalizer(() =>
     request(access, path, { method: "DELETE" }).pipe(
       Effect.interruptible,
-      Effect.timeout(CLEANUP_DEADLINE),
-      // A fiber of its own, because the caller's may be on its way out.
+      Effect.timeout("5 seconds"),
+      // A fiber of its own, because the caller's may be interrupted.
       Effect.forkDaemon,
       Effect.flatten,
       Effect.catchAll(() => Effect.logWarning(`Soniox kept ${path}. Delete it in its console.`)),
@@ -42,7 +34,7 @@ export const soniox: SttProvider = {
   aliases: ["soniox-stt-async-v5"],
   service: SERVICES.soniox,
   model: "stt-async-v5",
-  patienceSeconds: 240,
+  timeoutSeconds: 240,
   transcribe: Effect.fnUntraced(function* ({ access, model, file, language, terms, variables, ...job }) {
     const translate = parseSwitch(variables.get("C3_STT_SONIOX_TRANSLATE") ?? "") ?? job.translate
     const hints = splitList(variables.get("C3_STT_SONIOX_LANGUAGE_HINTS")?.toLowerCase() ?? language ?? "")

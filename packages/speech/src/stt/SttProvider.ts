@@ -1,7 +1,8 @@
+// What a speech-to-text provider is given, and what it declares.
 import type { Effect } from "effect"
 import type { Provider } from "../Chain.ts"
-import type { ProviderFailed } from "../Http.ts"
-import type { Access, Service } from "../Services.ts"
+import type { Attempt } from "../Http.ts"
+import type { Access } from "../Services.ts"
 import type { Variables } from "../Variables.ts"
 import type { Format } from "./Recording.ts"
 import type { Term } from "./Vocabulary.ts"
@@ -23,12 +24,9 @@ export interface Job {
 }
 
 export interface SttProvider extends Provider {
-  readonly service: Service
-  readonly model: string
   /** The default when translating, where `model` cannot. */
   readonly translationModel?: string
-  /** How long a short note may take. */
-  readonly patienceSeconds: number
+  readonly timeoutSeconds: number
   /** Empty text means that it heard no speech. */
-  transcribe(job: Job): Effect.Effect<string, ProviderFailed>
+  transcribe(job: Job): Attempt<string>
 }

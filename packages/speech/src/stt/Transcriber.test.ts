@@ -1,9 +1,10 @@
 import { speechRig } from "@c3/testkit/rigs/SpeechRig"
 import { SAMPLE_FILE, SAMPLE_WORDS } from "@c3/testkit/speech/Sample"
 import { dummyKey, errorFrom } from "@c3/testkit/speech/SpeechServer"
-import { Effect } from "effect"
+import { Effect, Either } from "effect"
 import { readFileSync } from "node:fs"
 import { describe, expect, test } from "vitest"
+import { speechSection } from "../Settings.ts"
 import { makeTranscriber } from "./Transcriber.ts"
 
 const setUp = async (...makers) => {
@@ -13,7 +14,11 @@ const setUp = async (...makers) => {
     ...rig,
     /** Gives the transcript, or else the failure. */
     hear: (recording = {}) =>
-      rig.run(Effect.merge(transcribe({ path: SAMPLE_FILE, seconds: 1, ...recording }, {}))),
+      rig.run(
+        Effect.merge(
+          transcribe({ path: SAMPLE_FILE, seconds: 1, ...recording }, Either.getOrThrow(speechSection({}))),
+        ),
+      ),
     asked: () => rig.server.calls.map(({ maker }) => maker),
   }
 }

@@ -1,15 +1,14 @@
+// Transcribes one audio file. It needs no broker, so the CLI uses it too.
 import { parseSwitch } from "@c3/util/Words"
-import { Effect, Schema } from "effect"
+import { Data, Effect } from "effect"
 import { readFile, stat } from "node:fs/promises"
-import { makeFallThrough, resolveChain, settingOf, withAdvice } from "../Chain.ts"
+import { makeChainRunner, resolveChain } from "../Chain.ts"
 import { extractSound, measure } from "../Ffmpeg.ts"
 import { failed } from "../Http.ts"
-import { accessTo } from "../Services.ts"
-import { LANGUAGE_CODE, type SpeechConfig } from "../Settings.ts"
-import { readVariables, type Surroundings, type Variables } from "../Variables.ts"
+import { DEFAULTS, LANGUAGE_CODE, type SpeechConfig } from "../Settings.ts"
+import { readVariables, type Surroundings } from "../Variables.ts"
 import { STT_PROVIDERS } from "./Providers.ts"
 import { asUpload, formatOf, type Recording } from "./Recording.ts"
-import type { SttProvider } from "./SttProvider.ts"
 import { readVocabulary } from "./Vocabulary.ts"
 
 const MIB = 2 ** 20
@@ -17,60 +16,42 @@ const MAX_BYTES = 50 * MIB
 const MAX_SECONDS = 2 * 3600
 const SECONDS_PER_MIB = 18
 
-export const NO_SPEECH = "it heard no speech"
-
-export class NoTranscript extends Schema.TaggedError<NoTranscript>()("NoTranscript", {
+export class NoTranscript extends Data.TaggedError("NoTranscript")<{
   /** `unset`: no provider is set up. `unfetched`: the download failed. `unusable`: a second try cannot help. */
-  kind: Schema.Literal("unset", "unfetched", "unusable", "failed"),
-  message: Schema.String,
-}) {}
+  readonly kind: "unset" | "unfetched" | "unusable" | "failed"
+  readonly message: string
+  /** A provider answered, and heard no speech. */
+  readonly heardNothing?: boolean
+}> {}
 
 const unusable = (message: string): NoTranscript => new NoTranscript({ kind: "unusable", message })
 
-const readOptions = ({ get }: Variables) => {
-  const problems: Array<string> = []
-  const read = <A>(name: string, parse: (text: string) => A | undefined, expected: string): A | undefined => {
-    const text = get(name)
-    const value = text === undefined ? undefined : parse(text)
-    if (text !== undefined && value === undefined)
-      problems.push(`${name} is ignored: it must be ${expected}.`)
-    return value
-  }
-  const language = read(
-    "C3_STT_LANGUAGE",
-    (text) =>
-      /^auto$/i.test(text) ? "" : LANGUAGE_CODE.test(text) ? text.toLowerCase().split(/[-_]/)[0] : undefined,
-    "auto, or a code such as en or hi",
-  )
-  const translate = read(
-    "C3_STT_TRANSLATE",
-    (text) => parseSwitch({ 0: "off", 1: "on" }[text] ?? text),
-    "on or off",
-  )
-  const silenceDb = read(
-    "C3_STT_SILENCE_MAX_DB",
-    (text) => {
-      const [, level] = /^[-−–—](\d+(?:[.,]\d+)?)\s*(?:db)?$/i.exec(text) ?? []
-      return level === undefined ? undefined : -Number(level.replace(",", "."))
-    },
-    "a negative number, such as -50",
-  )
-  return {
-    language: language || undefined,
-    translate: translate ?? false,
-    silenceDb: silenceDb ?? -50,
-    problems,
-  }
+const parseLanguage = (text: string): string | undefined =>
+  /^auto$/i.test(text) ? "" : LANGUAGE_CODE.test(text) ? text.toLowerCase().split(/[-_]/)[0] : undefined
+
+const parseFlag = (text: string): boolean | undefined => parseSwitch({ 0: "off", 1: "on" }[text] ?? text)
+
+const parseLevel = (text: string): number | undefined => {
+  const [, level] = /^[-−–—](\d+(?:[.,]\d+)?)\s*(?:db)?$/i.exec(text) ?? []
+  return level === undefined ? undefined : -Number(level.replace(",", "."))
 }
 
 /** Everything that decides how audio is transcribed, read afresh. `order` overrides `C3_STT_CHAIN`. */
 export const readSttSetup = Effect.fnUntraced(function* (around: Surroundings, order?: string) {
   const variables = yield* readVariables(around, "stt")
   const chain = resolveChain(STT_PROVIDERS, order ?? variables.get("C3_STT_CHAIN"), variables)
+  const read = <A>(name: string, parse: (text: string) => A | undefined, expected: string): A | undefined => {
+    const text = variables.get(name)
+    const value = text === undefined ? undefined : parse(text)
+    if (text && value === undefined) chain.problems.push(`${name} is ignored: it must be ${expected}.`)
+    return value
+  }
+  const language = read("C3_STT_LANGUAGE", parseLanguage, "auto, or a code such as en or hi") || undefined
+  const translate = read("C3_STT_TRANSLATE", parseFlag, "on or off") ?? false
+  const silenceDb = read("C3_STT_SILENCE_MAX_DB", parseLevel, "a negative number, such as -50") ?? -50
   const vocabulary = yield* readVocabulary(around, variables)
-  const options = readOptions(variables)
-  const problems = [...chain.problems, ...options.problems, ...vocabulary.problems]
-  return { ...chain, ...options, variables, vocabulary, problems }
+  chain.problems.push(...vocabulary.problems)
+  return { ...chain, language, translate, silenceDb, vocabulary }
 })
 
 const load = Effect.fnUntraced(function* (around: Surroundings, recording: Recording, silenceDb: number) {
@@ -103,49 +84,41 @@ const load = Effect.fnUntraced(function* (around: Surroundings, recording: Recor
 })
 
 export const makeTranscriber = (around: Surroundings) => {
-  const fallThrough = makeFallThrough()
+  const runChain = makeChainRunner("stt")
   return Effect.fn("Transcriber.transcribe")(function* (
     recording: Recording,
     config: SpeechConfig,
     order?: string,
   ) {
-    const { usable, problems, variables, vocabulary, language, translate, silenceDb } = yield* readSttSetup(
-      around,
-      order,
-    )
-    if (usable.length === 0) {
+    const setup = yield* readSttSetup(around, order)
+    const { problems, variables, vocabulary, language, translate } = setup
+    if (setup.usable.length === 0) {
       const message = ["No speech-to-text provider is set up.", ...problems].join(" ")
       return yield* new NoTranscript({ kind: "unset", message })
     }
-    const audio = yield* load(around, recording, silenceDb)
-    const wav = Effect.map(
-      extractSound(around, recording.path, "wav"),
-      (bytes) => bytes && asUpload(bytes, "wav"),
-    )
+    const audio = yield* load(around, recording, setup.silenceDb)
+    const wav = Effect.map(extractSound(around, recording.path, "wav"), (it) => it && asUpload(it, "wav"))
+    const job = { ...audio, wav, language, translate, terms: vocabulary.terms, variables }
     const extraSeconds = (audio.file.size / MIB) * SECONDS_PER_MIB
-
-    const run = Effect.fnUntraced(function* (provider: SttProvider) {
-      const access = yield* Effect.mapError(accessTo(provider.service, variables), failed)
-      const model =
-        variables.get(settingOf("stt", provider, "MODEL")) ??
-        (translate ? provider.translationModel : undefined) ??
-        provider.model
-      const job = { ...audio, wav, access, model, language, translate, terms: vocabulary.terms, variables }
-      const heard = yield* Effect.mapError(provider.transcribe(job), withAdvice("stt", provider, model))
-      const text = heard.replace(/\[BLANK_AUDIO]/g, "").trim()
-      return /[\p{L}\p{N}]/u.test(text) ? text : yield* failed(NO_SPEECH)
-    })
-
-    const attempts = usable.map((provider) => ({
-      name: provider.name,
-      patienceMs: (provider.patienceSeconds + extraSeconds) * 1000,
-      run: run(provider),
+    const usable = setup.usable.map((it) => ({
+      ...it,
+      model: (translate && it.translationModel) || it.model,
+      timeoutSeconds: it.timeoutSeconds + extraSeconds,
     }))
-    const budget = Math.min(720, (config.plugins?.stt?.timeout_seconds || 300) + extraSeconds)
-    const { value, provider, failures } = yield* Effect.mapError(
-      fallThrough(attempts, budget * 1000),
-      ({ message }) => new NoTranscript({ kind: "failed", message: [message, ...problems].join(" ") }),
+    const budget = Math.min(720, (config.plugins.stt.timeout_seconds || DEFAULTS.sttSeconds) + extraSeconds)
+    let heardNothing = false
+    return yield* runChain({ ...setup, usable }, budget, (provider, access, model) =>
+      Effect.flatMap(provider.transcribe({ ...job, access, model }), (heard) => {
+        const text = heard.replace(/\[BLANK_AUDIO]/g, "").trim()
+        if (/[\p{L}\p{N}]/u.test(text)) return Effect.succeed({ text })
+        heardNothing = true
+        return failed("it heard no speech")
+      }),
+    ).pipe(
+      Effect.mapError(
+        ({ message }) =>
+          new NoTranscript({ kind: "failed", message: [message, ...problems].join(" "), heardNothing }),
+      ),
     )
-    return { text: value, provider, warnings: [...failures, ...problems] }
   })
 }

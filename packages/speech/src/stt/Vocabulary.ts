@@ -1,3 +1,4 @@
+// Reads the user's list of terms that transcripts should spell correctly.
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
@@ -31,37 +32,24 @@ export const parseVocabulary = (text: string): ReadonlyArray<Term> => {
   const terms = stripVTControlCharacters(text)
     .normalize("NFC")
     .split(/\r\n?|\n/)
-    .map((line) =>
-      line
-        .slice(0, MAX_LINE)
-        .replace(/\u200B|\uFEFF/g, "")
-        .replace(/\s+/g, " "),
-    )
-    .map((line) => parseLine(line.replace(/(^| )#.*/, "")))
+    .map((line) => line.slice(0, MAX_LINE).replace(/\u200B|\uFEFF/g, ""))
+    .map((line) => parseLine(line.replace(/\s+/g, " ").replace(/(^| )#.*/, "")))
     .filter(({ spelling }) => spelling !== "")
   return [...new Map(terms.map((term) => [term.spelling, term])).values()]
 }
 
-export interface Vocabulary {
-  readonly path: string
-  readonly terms: ReadonlyArray<Term>
-  readonly problems: ReadonlyArray<string>
-}
-
 /** A file that cannot be read costs only its hints, never the transcript. */
-export const readVocabulary = (around: Surroundings, variables: Variables): Effect.Effect<Vocabulary> => {
+export const readVocabulary = (around: Surroundings, variables: Variables) => {
   const named = variables.get("C3_STT_VOCAB")?.replace(/^~(?=\/)/, () => around.env.HOME ?? "~")
   const path = named ?? join(around.config, "stt-vocabulary.txt")
   return Effect.match(readPlainText(path), {
-    onFailure: ({ message }) => ({ path, terms: [], problems: [message] }),
+    onFailure: ({ message }) => ({ path, terms: [] as Array<Term>, problems: [message] }),
     onSuccess: (text) => {
       const terms = parseVocabulary(text)
-      const problems = [
-        ...(named && !existsSync(path) ? [`C3_STT_VOCAB names ${path}, which does not exist.`] : []),
-        ...(terms.length > MAX_TERMS
-          ? [`${path} has over ${MAX_TERMS} terms. Only the first are used.`]
-          : []),
-      ]
+      const problems: Array<string> = []
+      if (named && !existsSync(path)) problems.push(`C3_STT_VOCAB names ${path}, which does not exist.`)
+      if (terms.length > MAX_TERMS)
+        problems.push(`${path} has over ${MAX_TERMS} terms. Only the first are used.`)
       return { path, terms: terms.slice(0, MAX_TERMS), problems }
     },
   })

@@ -1,6 +1,6 @@
-/** Chooses an ElevenLabs voice. No one voice serves every account: a free one may not use the library's. */
+// Chooses an ElevenLabs voice. No one voice serves every account: a free one may not use the library's.
 import { Effect, Schema } from "effect"
-import { requestJson } from "../Http.ts"
+import { nullish, requestJson } from "../Http.ts"
 import type { Access } from "../Services.ts"
 
 /** A library voice, which works on a paid plan. It is for a key that may speak but not list voices. */
@@ -8,7 +8,7 @@ const FALLBACK = "21m00Tcm4TlvDq8ikWAM"
 
 const Voice = Schema.Struct({
   voice_id: Schema.String,
-  category: Schema.optional(Schema.NullOr(Schema.String)),
+  category: nullish(Schema.String),
   sharing: Schema.optional(Schema.Unknown),
 })
 const Voices = Schema.Struct({ voices: Schema.Array(Voice) })

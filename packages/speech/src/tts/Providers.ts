@@ -1,6 +1,7 @@
+// The text-to-speech providers.
 import { Effect, Schema } from "effect"
 import type { Provider } from "../Chain.ts"
-import { type Answer, failed, type ProviderFailed, request, requestJson } from "../Http.ts"
+import { type Attempt, failed, request, requestJson } from "../Http.ts"
 import { type Access, SERVICES } from "../Services.ts"
 import { indianCode } from "../stt/Sarvam.ts"
 import type { Surroundings } from "../Variables.ts"
@@ -9,7 +10,7 @@ import { joinMp3, type Sound, wavOf } from "./Sound.ts"
 import { splitSpeech } from "./Speakable.ts"
 import { speakWithSystem } from "./SystemVoice.ts"
 
-export interface Reading {
+interface Job {
   readonly around: Surroundings
   readonly access: Access
   readonly text: string
@@ -20,15 +21,14 @@ export interface Reading {
 }
 
 export interface TtsProvider extends Provider {
-  readonly model: string
   readonly voice: string
-  /** The maker has retired the default model with no successor, so it is only for compatible servers. */
-  readonly retiredByMaker?: boolean
+  /** The vendor has retired the default model with no successor, so it is only for compatible servers. */
+  readonly isRetired?: boolean
   /** The whole text or nothing, so that one answer never mixes voices. */
-  speak(reading: Reading): Effect.Effect<Sound, ProviderFailed>
+  speak(job: Job): Attempt<Sound>
 }
 
-const requestAudio = (access: Access, path: string, json: object): Effect.Effect<Answer, ProviderFailed> =>
+const requestAudio = (access: Access, path: string, json: object) =>
   Effect.filterOrFail(
     request(access, path, { json }),
     ({ bytes, type }) => bytes.length > 0 && !/json|text/.test(type),
@@ -38,8 +38,8 @@ const requestAudio = (access: Access, path: string, json: object): Effect.Effect
 const inMp3Pieces = (
   text: string,
   limit: number,
-  speak: (piece: string) => Effect.Effect<{ readonly bytes: Buffer }, ProviderFailed>,
-): Effect.Effect<Sound, ProviderFailed> =>
+  speak: (piece: string) => Attempt<{ readonly bytes: Buffer }>,
+): Attempt<Sound> =>
   Effect.map(Effect.forEach(splitSpeech(text, limit), speak), (parts) =>
     joinMp3(parts.map(({ bytes }) => bytes)),
   )
@@ -59,8 +59,8 @@ const SARVAM_SCRIPTS = Object.entries({
   te: /\p{sc=Telugu}/u,
 })
 
-/** Sarvam must be told the language. Text in any script has Latin terms in it, so a fifth in another decides. */
-const sarvamLanguage = ({ text, language }: Reading): string | undefined => {
+/** Sarvam must be told the language. Text in any script has Latin terms in it, so another script decides once it has a fifth of the letters. */
+const sarvamLanguage = ({ text, language }: Job): string | undefined => {
   if (language) return SARVAM_SCRIPTS.find(([code]) => code === language)?.[0]
   const letters = text.match(/\p{L}/gu) ?? []
   const others = letters.filter((letter) => !/\p{sc=Latin}/u.test(letter))
@@ -86,12 +86,12 @@ export const TTS_PROVIDERS: ReadonlyArray<TtsProvider> = [
     service: SERVICES.sarvam,
     model: "bulbul:v3",
     voice: "shubh",
-    speak: (reading) => {
-      const { access, model, voice } = reading
-      const language = sarvamLanguage(reading)
+    speak: (job) => {
+      const { access, model, voice } = job
+      const language = sarvamLanguage(job)
       if (language === undefined) return failed("it speaks only English and Indian languages")
       const fields = { language_code: indianCode(language), model, speaker: voice.toLowerCase() }
-      return inMp3Pieces(reading.text, 2500, (text) =>
+      return inMp3Pieces(job.text, 2500, (text) =>
         Effect.map(
           requestJson(SarvamAudio, access, "/text-to-speech", {
             json: { text, ...fields, output_audio_codec: "mp3" },
@@ -138,7 +138,7 @@ export const TTS_PROVIDERS: ReadonlyArray<TtsProvider> = [
     service: SERVICES.openai,
     model: "gpt-4o-mini-tts",
     voice: "alloy",
-    retiredByMaker: true,
+    isRetired: true,
     speak: ({ access, text, model, voice }) =>
       inMp3Pieces(text, 4096, (input) =>
         requestAudio(access, "/audio/speech", { model, input, voice, response_format: "mp3" }),

@@ -1,3 +1,5 @@
+// Joins MP3 pieces, and wraps samples as WAV.
+
 export interface Sound {
   readonly bytes: Buffer
   readonly format: "mp3" | "m4a" | "wav"

@@ -1,13 +1,13 @@
-/** Turns Markdown into the words that are read aloud. */
-import { decodeReferences } from "@c3/util/CharacterReferences"
+// Turns Markdown into the words that are read aloud.
 import { withoutMarkers } from "@c3/util/markdown/Markers"
 import { itemNumber, known, MAX_MARKDOWN, readMarkdown } from "@c3/util/markdown/Read"
-import type { MarkedToken, Token } from "marked"
+import { decodeHTMLStrict } from "entities/decode"
+import type { MarkedToken, Token, Tokens } from "marked"
 
 /** About ten minutes of speech. */
 const MAX_SPOKEN = 10_000
 const THE_REST = "The rest is in the text."
-/** Stands for what is only mentioned, until it is known that there is something else to say. */
+/** Placeholders for code and links, which are mentioned only if there is something else to say. */
 const CODE = "\uE000"
 const LINK = "\uE001"
 
@@ -27,37 +27,24 @@ const withoutTags = (text: string): string =>
 
 const wordsOf = (tokens: ReadonlyArray<Token>): string => known(tokens).map(spoken).join("")
 
+const spokenItem = (list: Tokens.List, index: number): string => {
+  const parts = known(list.items[index]?.tokens ?? []).map((part) => sentence(spoken(part)))
+  return (list.ordered ? `${itemNumber(list, index)}. ` : "") + parts.join("")
+}
+
+const spokenRow = (cells: ReadonlyArray<Tokens.TableCell>): string =>
+  sentence(cells.flatMap(({ tokens }) => wordsOf(tokens) || []).join(", "))
+
 const spoken = (token: MarkedToken): string => {
   if (token.type === "code") return sentence(CODE)
   if (token.type === "codespan" || token.type === "escape") return token.text
   if (token.type === "br") return "\n"
   if (token.type === "html") return sentence(withoutTags(token.text))
   if (token.type === "heading" || token.type === "paragraph") return sentence(wordsOf(token.tokens))
-  if (token.type === "list")
-    return token.items
-      .map(({ tokens }, index) => {
-        const number = token.ordered ? `${itemNumber(token, index)}. ` : ""
-        return (
-          number +
-          known(tokens)
-            .map((part) => sentence(spoken(part)))
-            .join("")
-        )
-      })
-      .join("")
-  if (token.type === "table")
-    return [token.header, ...token.rows]
-      .map((row) =>
-        sentence(
-          row
-            .map(({ tokens }) => wordsOf(tokens))
-            .filter(Boolean)
-            .join(", "),
-        ),
-      )
-      .join("")
+  if (token.type === "list") return token.items.map((_, index) => spokenItem(token, index)).join("")
+  if (token.type === "table") return [token.header, ...token.rows].map(spokenRow).join("")
   if ("tokens" in token && token.tokens) return wordsOf(token.tokens)
-  return token.type === "text" ? decodeReferences(withoutTags(token.text)) : ""
+  return token.type === "text" ? decodeHTMLStrict(withoutTags(token.text)) : ""
 }
 
 const flatten = (markdown: string): string => {

@@ -1,13 +1,16 @@
 import { speechRig } from "@c3/testkit/rigs/SpeechRig"
 import { errorFrom } from "@c3/testkit/speech/SpeechServer"
-import { Effect } from "effect"
+import { Effect, Either } from "effect"
 import { expect, test } from "vitest"
+import { speechSection } from "../Settings.ts"
 import { makeSynthesizer, readTtsSetup } from "./Synthesizer.ts"
+
+const configOf = (tts = {}) => Either.getOrThrow(speechSection({ plugins: { tts } }))
 
 const setUp = async (...makers) => {
   const rig = await speechRig(...makers)
   const speak = makeSynthesizer(rig.around)
-  return { ...rig, speak: (text, tts = {}) => rig.run(Effect.merge(speak(text, { plugins: { tts } }))) }
+  return { ...rig, speak: (text, tts = {}) => rig.run(Effect.merge(speak(text, configOf(tts)))) }
 }
 
 const LONG = "This is one of many sentences. ".repeat(200).trim()
@@ -90,7 +93,8 @@ test("ElevenLabs is still tried with a key that may not list voices", async () =
 
 test("OpenAI's own server is not asked for its retired model, unless the chain names it", async () => {
   const { env, around, run } = await setUp()
-  const usable = async (order) => (await run(readTtsSetup(around, {}, order))).usable.map(({ name }) => name)
+  const usable = async (order) =>
+    (await run(readTtsSetup(around, configOf(), order))).usable.map(({ name }) => name)
   env.OPENAI_API_KEY = "dummy"
   expect([await usable(), await usable("openai")]).toEqual([[], ["openai"]])
   env.C3_TTS_OPENAI_MODEL = "a-later-model"

@@ -1,10 +1,11 @@
+// Speaks one text. It needs no broker, so the CLI uses it too.
 import { refuse } from "@c3/util/Refusal"
 import { Effect, Either } from "effect"
-import { makeFallThrough, type Readiness, resolveChain, settingOf, withAdvice } from "../Chain.ts"
+import { makeChainRunner, type Readiness, resolveChain, settingOf } from "../Chain.ts"
 import { wavToMp3 } from "../Ffmpeg.ts"
 import { failed } from "../Http.ts"
-import { accessTo } from "../Services.ts"
-import type { SpeechConfig } from "../Settings.ts"
+import { type Access, accessTo } from "../Services.ts"
+import { DEFAULTS, type SpeechConfig } from "../Settings.ts"
 import { readVariables, type Surroundings, type Variables } from "../Variables.ts"
 import { system, TTS_PROVIDERS, type TtsProvider } from "./Providers.ts"
 import type { Sound } from "./Sound.ts"
@@ -15,9 +16,9 @@ const MAX_BYTES = 25 * 2 ** 20
 
 export const NO_VOICE = `No voice is set up. On the computer that runs c3, install ${SYSTEM_PROGRAM} or run: c3 setup tts`
 
-/** Whether it would ask its maker for a model that the maker has retired. */
+/** Whether it would ask the vendor for a model that it has retired. */
 const isRetired = (provider: TtsProvider, variables: Variables): boolean =>
-  provider.retiredByMaker === true &&
+  provider.isRetired === true &&
   provider.service !== undefined &&
   variables.get(settingOf("tts", provider, "MODEL")) === undefined &&
   Either.getOrUndefined(accessTo(provider.service, variables))?.base === provider.service.hosted
@@ -29,7 +30,7 @@ export const readTtsSetup = Effect.fnUntraced(function* (
   order?: string,
 ) {
   const variables = yield* readVariables(around, "tts")
-  const configured = variables.get("C3_TTS_CHAIN") ?? config.plugins?.tts?.chain
+  const configured = variables.get("C3_TTS_CHAIN") ?? config.plugins.tts.chain
   const named = resolveChain(TTS_PROVIDERS, order ?? configured, variables)
   const chain =
     named.usable.length === 0 && order === undefined
@@ -47,48 +48,29 @@ export const readTtsSetup = Effect.fnUntraced(function* (
       : { ...it, state: "not set up", detail: `needs ${SYSTEM_PROGRAM}` }
   })
   const usable = chain.usable.filter((it) => !retired.includes(it) && (installed || it !== system))
-  const language = variables.get("C3_TTS_LANGUAGE") ?? config.plugins?.tts?.language
-  return {
-    usable,
-    providers,
-    problems: chain.problems,
-    variables,
-    language: language?.toLowerCase().split(/[-_]/)[0] || undefined,
-  }
+  const language = variables.get("C3_TTS_LANGUAGE") ?? config.plugins.tts.language
+  return { ...chain, usable, providers, language: language?.toLowerCase().split(/[-_]/)[0] || undefined }
 })
 
 export const makeSynthesizer = (around: Surroundings) => {
-  const fallThrough = makeFallThrough()
+  const runChain = makeChainRunner("tts")
   /** Undefined when the Markdown has nothing to say. The sound is WAV only where ffmpeg is missing. */
   return Effect.fn("Synthesizer.speak")(function* (markdown: string, config: SpeechConfig, order?: string) {
     const text = speakable(markdown)
     if (text === undefined) return undefined
-    const { usable, problems, variables, language } = yield* readTtsSetup(around, config, order)
+    const setup = yield* readTtsSetup(around, config, order)
+    const { usable, problems, variables, language } = setup
     if (usable.length === 0)
       return yield* refuse((order && problems.length > 0 ? problems : [...problems, NO_VOICE]).join(" "))
 
-    const run = Effect.fnUntraced(function* (provider: TtsProvider) {
-      const access = provider.service
-        ? yield* Effect.mapError(accessTo(provider.service, variables), failed)
-        : { base: "" }
-      const model = variables.get(settingOf("tts", provider, "MODEL")) ?? provider.model
+    const run = Effect.fnUntraced(function* (provider: TtsProvider, access: Access, model: string) {
       const voice = variables.get(settingOf("tts", provider, "VOICE")) ?? provider.voice
-      const made = yield* Effect.mapError(
-        provider.speak({ around, access, text, model, voice, language }),
-        withAdvice("tts", provider, model),
-      )
+      const made = yield* provider.speak({ around, access, text, model, voice, language })
       const mp3 = made.format === "wav" ? yield* wavToMp3(around, made.bytes) : undefined
       const sound: Sound = mp3 ? { bytes: mp3, format: "mp3" } : made
       return sound.bytes.length > MAX_BYTES ? yield* failed("its audio is over 25 MiB") : sound
     })
-
-    const budgetMs = Math.min(600, (config.plugins?.tts?.timeout_seconds || 120) + text.length / 100) * 1000
-    const attempts = usable.map((provider) => ({
-      name: provider.name,
-      patienceMs: budgetMs,
-      run: run(provider),
-    }))
-    const { value, provider, failures } = yield* fallThrough(attempts, budgetMs)
-    return { ...value, provider, warnings: [...failures, ...problems] }
+    const seconds = (config.plugins.tts.timeout_seconds || DEFAULTS.ttsSeconds) + text.length / 100
+    return yield* runChain(setup, Math.min(600, seconds), run)
   })
 }

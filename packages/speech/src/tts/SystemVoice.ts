@@ -1,3 +1,4 @@
+// Speaks with `say` on macOS, and with espeak-ng elsewhere.
 import { Effect } from "effect"
 import { readFile } from "node:fs/promises"
 import { join } from "node:path"
@@ -23,7 +24,7 @@ export const speakWithSystem = Effect.fnUntraced(function* (
   voice: string,
   language: string | undefined,
 ) {
-  const format = IS_MAC ? "m4a" : "wav"
+  const format: Sound["format"] = IS_MAC ? "m4a" : "wav"
   const folder = yield* Effect.mapError(scratchFolder, () =>
     failed("the temporary folder is missing or full"),
   )
@@ -35,8 +36,6 @@ export const speakWithSystem = Effect.fnUntraced(function* (
   const ran = yield* runProgram(around, SYSTEM_PROGRAM, [...(name ? ["-v", name] : []), ...args], text)
   const problem = failed(`${SYSTEM_PROGRAM} failed${name ? `; check that it has the voice ${name}` : ""}`)
   if (!ran) return yield* problem
-  return {
-    bytes: yield* Effect.tryPromise({ try: () => readFile(output), catch: () => problem }),
-    format,
-  } as Sound
+  const bytes = yield* Effect.tryPromise({ try: () => readFile(output), catch: () => problem })
+  return { bytes, format }
 }, Effect.scoped)
