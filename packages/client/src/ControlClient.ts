@@ -1,3 +1,4 @@
+// Calls an endpoint of the running broker over the control socket.
 import type { Endpoint } from "@c3/core/runtime/Endpoints"
 import { controlSocket, Paths } from "@c3/core/runtime/Paths"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -15,7 +16,7 @@ const Problem = Schema.Struct({ message: Schema.String })
 const cutOff = (): Refusal => refuse("The broker stopped before it answered. Look at: c3 status")
 const otherVersion = (): Refusal => refuse("The running broker is another version of c3. Restart it.")
 
-/** Calls the running broker. It waits as long as the endpoint does. */
+/** It has no timeout, since some endpoints wait for a person. */
 export const callBroker = Effect.fnUntraced(function* <Request, Response, RequestJson, ResponseJson>(
   endpoint: Endpoint<Request, Response, RequestJson, ResponseJson>,
   body: NoInfer<Request>,

@@ -8,13 +8,12 @@ import { askTool } from "./tools/AskTool.ts"
 import { attachTools } from "./tools/AttachTools.ts"
 import { inboxTools } from "./tools/InboxTools.ts"
 import { messageTools } from "./tools/MessageTools.ts"
-import { pollTools } from "./tools/PollTools.ts"
 import { serveWire } from "./wire/WireServer.ts"
 
 export const ipc = feature({
   title: "Tools for agents",
   layer: linkLayer,
-  operations: [...attachTools, ...messageTools, ...pollTools, ...inboxTools, askTool],
+  operations: [...attachTools, ...messageTools, ...inboxTools, askTool],
 })
 
 /** Opens the local sockets. The control socket comes last, so a broker that answers there is ready. */

@@ -1,3 +1,4 @@
+// The endpoints that the CLI and the demo call.
 import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 

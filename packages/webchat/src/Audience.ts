@@ -1,46 +1,62 @@
+// The browsers that are connected now. Events are not stored: a browser that reconnects reads the history again.
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Context, Effect, Layer } from "effect"
+import type { ServerResponse } from "node:http"
 import type { ChatEvent } from "./Protocol.ts"
 
-export type Listener = (event: ChatEvent) => void
+/** A browser that has fallen this far behind is disconnected, and catches up from the history. */
+const MAX_BEHIND_BYTES = 4 * 1024 * 1024
 
-/** The browsers that are connected now. Events are not stored: a browser that returns reads the history again. */
+export const writeEvent = (stream: ServerResponse, event: ChatEvent): void => {
+  if (stream.writableLength > MAX_BEHIND_BYTES) stream.destroy()
+  else stream.write(`${JSON.stringify(event)}\n`)
+}
+
+const make = Effect.gen(function* () {
+  const listChanged = yield* Effect.makeLatch()
+  const hooks = yield* Hooks
+  yield* hooks.on("routeChanged", () => listChanged.open)
+  yield* hooks.on("sessionEvent", ({ event }) =>
+    event._tag === "TextStreamed" ? Effect.void : listChanged.open,
+  )
+  const streams = new Set<ServerResponse>()
+  const progress = new Map<number, ChatEvent>()
+  let lastList: string | undefined
+
+  return {
+    /** Opens when the list of conversations may have changed. */
+    listChanged,
+    size: (): number => streams.size,
+    /** Sends events until the scope closes, beginning with the progress of running turns and the list. */
+    join: (stream: ServerResponse) =>
+      Effect.acquireRelease(
+        Effect.suspend(() => {
+          for (const event of progress.values()) writeEvent(stream, event)
+          streams.add(stream)
+          lastList = undefined
+          return listChanged.open
+        }),
+        () => Effect.sync(() => streams.delete(stream.destroy())),
+      ),
+    tell: (event: ChatEvent): Effect.Effect<void> =>
+      Effect.sync(() => {
+        if (event.type === "conversations") {
+          if (lastList === JSON.stringify(event)) return
+          lastList = JSON.stringify(event)
+        }
+        if (event.type === "progress" && event.spans) progress.set(event.conversation, event)
+        else if (event.type === "progress") progress.delete(event.conversation)
+        if (event.type === "message") listChanged.unsafeOpen()
+        for (const stream of streams) writeEvent(stream, event)
+      }),
+    /** Ends every stream. A browser that is still logged in reconnects. */
+    hangUp: Effect.sync(() => streams.forEach((stream) => stream.destroy())),
+  }
+})
+
 export class Audience extends Context.Tag("c3/webchat/Audience")<
   Audience,
-  {
-    /** The listener first hears the progress of running turns. Gives the way to leave. */
-    readonly join: (listener: Listener) => () => void
-    readonly tell: (event: ChatEvent) => Effect.Effect<void>
-    /** Opens when the list of conversations may have changed. */
-    readonly listChanged: Effect.Latch
-  }
+  Effect.Effect.Success<typeof make>
 >() {
-  static readonly layer = Layer.effect(
-    Audience,
-    Effect.gen(function* () {
-      const listChanged = yield* Effect.makeLatch()
-      const hooks = yield* Hooks
-      yield* hooks.on("routeChanged", () => listChanged.open)
-      yield* hooks.on("sessionEvent", ({ event }) =>
-        event._tag === "TextStreamed" ? Effect.void : listChanged.open,
-      )
-      const listeners = new Set<Listener>()
-      const progress = new Map<number, ChatEvent>()
-      return Audience.of({
-        join: (listener) => {
-          listeners.add(listener)
-          progress.forEach((event) => listener(event))
-          return () => void listeners.delete(listener)
-        },
-        tell: (event) =>
-          Effect.sync(() => {
-            if (event.type === "progress" && event.spans) progress.set(event.conversation, event)
-            else if (event.type === "progress") progress.delete(event.conversation)
-            if (event.type === "message") listChanged.unsafeOpen()
-            for (const listener of listeners) listener(event)
-          }),
-        listChanged,
-      })
-    }),
-  )
+  static readonly layer = Layer.effect(Audience, make)
 }

@@ -1,65 +1,59 @@
-import { Channels } from "@c3/core/outbound/Channels"
-import { Endpoints } from "@c3/core/runtime/Endpoints"
+// The web channel, a chat in the browser, with its operations for logins and the certificate authority.
 import { feature } from "@c3/core/runtime/Feature"
+import { operation } from "@c3/core/runtime/Operation"
 import { Store } from "@c3/core/store/Store"
 import { refuse } from "@c3/util/Refusal"
 import { Effect, Layer } from "effect"
 import { GetAuthority, LogOut, MakeLink } from "./Api.ts"
 import { Audience } from "./Audience.ts"
-import { History } from "./History.ts"
-import { makeLinks } from "./Links.ts"
-import { Logins } from "./Logins.ts"
-import { isLocalOnly } from "./Reach.ts"
+import { HistoryRepo } from "./HistoryRepo.ts"
+import { makeLink, sendLink } from "./Links.ts"
+import { LoginRepo } from "./LoginRepo.ts"
+import { isLocalOnly } from "./Origins.ts"
 import { webSection } from "./Settings.ts"
 import { webchatSetup } from "./setup/Setup.ts"
 import { Site } from "./Site.ts"
 import { webTables } from "./Tables.ts"
-import { makeChannel } from "./WebChannel.ts"
+import { registerChannel } from "./WebChannel.ts"
 
-const register = Effect.gen(function* () {
-  const endpoints = yield* Endpoints
-  const store = yield* Store
-  const logins = yield* Logins
-  const site = yield* Site
-  const links = yield* makeLinks
-  yield* (yield* Channels).register(yield* makeChannel)
-
-  yield* endpoints.serve(
-    MakeLink,
-    Effect.fnUntraced(function* ({ print }) {
-      const { origin } = yield* site.listening
-      const wasSent = !print && (yield* links.send(origin))
-      return { link: wasSent ? undefined : yield* links.make(origin), isLocalOnly: isLocalOnly(origin) }
-    }),
-  )
-  yield* endpoints.serve(
-    LogOut,
-    Effect.fnUntraced(function* () {
-      const browsers = yield* logins.revokeAll
-      yield* Effect.ignore(Effect.flatMap(site.listening, ({ hangUp }) => hangUp))
-      if (store.inMemory)
-        return yield* refuse("c3's database is unavailable, so the logins may return. Run: c3 doctor")
-      return { browsers }
-    }),
-  )
-  yield* endpoints.serve(GetAuthority, () =>
-    Effect.flatMap(site.listening, ({ authority, origin }) =>
-      authority
-        ? Effect.succeed({ ...authority, url: `${origin.origin}/ca.crt` })
-        : refuse("The web chat has no certificate authority until channels.web.tls is true."),
-    ),
-  )
+const link = operation({
+  ...MakeLink,
+  run: Effect.fnUntraced(function* ({ print }: { readonly print: boolean }) {
+    const { origin } = yield* (yield* Site).listening
+    const wasSent = !print && (yield* sendLink(origin))
+    return { link: wasSent ? undefined : yield* makeLink(origin), isLocalOnly: isLocalOnly(origin) }
+  }),
 })
 
-/** The web channel. */
+const logOut = operation({
+  ...LogOut,
+  run: Effect.fnUntraced(function* () {
+    const browsers = yield* (yield* LoginRepo).revokeAll
+    yield* (yield* Audience).hangUp
+    if (!(yield* Store).inMemory) return { browsers }
+    return yield* refuse("c3's database is unavailable, so the logins may return. Run: c3 doctor")
+  }),
+})
+
+const showAuthority = operation({
+  ...GetAuthority,
+  run: Effect.fnUntraced(function* () {
+    const { authority, origin } = yield* (yield* Site).listening
+    if (authority) return { ...authority, url: `${origin.origin}/ca.crt` }
+    return yield* refuse("The web chat has no certificate authority until channels.web.tls is true.")
+  }),
+})
+
 export const webchat = feature({
   title: "The web chat",
   sections: [webSection],
   tables: [webTables],
-  layer: Layer.effectDiscard(register).pipe(
-    Layer.provide(Site.layer),
-    Layer.provide(Layer.mergeAll(History.layer, Logins.layer)),
-    Layer.provide(Audience.layer),
+  layer: Layer.effectDiscard(registerChannel).pipe(
+    Layer.provideMerge(Site.layer),
+    Layer.provideMerge(Layer.mergeAll(HistoryRepo.layer, LoginRepo.layer)),
+    Layer.provideMerge(Audience.layer),
   ),
+  operations: [link, logOut, showAuthority],
+  start: Effect.flatMap(Site, (site) => site.start),
   ...webchatSetup,
 })

@@ -1,7 +1,8 @@
+// Which files a browser may show inline.
 import { extname } from "node:path"
-import type { ChatFile } from "./Protocol.ts"
+import type { ChatFile } from "./HistoryRepo.ts"
 
-/** The only types that a browser is told of. None can hold a script, which is why SVG and PDF are left out. */
+/** An allowlist, so no MIME library applies. None of these can hold a script, which SVG and PDF can. */
 const SAFE_TYPES: Record<string, string> = {
   ".png": "image/png",
   ".jpg": "image/jpeg",

@@ -1,6 +1,6 @@
-import type { Button, Span } from "@c3/core/ports/Content"
-
-/** What the server and the browser app say to each other. The app bundles this file, so it imports only types. */
+// What the server and the browser app say to each other. The app bundles this file, so it imports only types.
+import type { Span } from "@c3/core/ports/Content"
+import type { Body, Row } from "./HistoryRepo.ts"
 
 export const MAX_TEXT_BYTES = 64 * 1024
 export const MAX_UPLOAD_BYTES = 25 * 1024 * 1024
@@ -9,33 +9,8 @@ export const HEARTBEAT_MS = 20_000
 /** Carries the half of a login that the cookie does not. */
 export const KEY_HEADER = "x-c3-key"
 
-export interface ChatFile {
-  /** Served at `/files/ID`. */
-  readonly id: string
-  readonly name: string
-  readonly size: number
-  readonly shownAs: "image" | "audio" | "video" | "file"
-}
-
-export interface Body {
-  /** `c3` answers a command or reports an error, and a `notice` is an aside. */
-  readonly author: "you" | "agent" | "card" | "c3" | "notice"
-  readonly spans: ReadonlyArray<Span>
-  readonly buttons?: ReadonlyArray<ReadonlyArray<Button>> | undefined
-  readonly files?: ReadonlyArray<ChatFile> | undefined
-  readonly replyTo?: { readonly id: number; readonly text: string } | undefined
-  readonly state?: "saved" | "taken" | "answered" | undefined
-  readonly reaction?: string | undefined
-}
-
-export interface ChatMessage extends Body {
-  readonly id: number
+export interface ChatMessage extends Body, Omit<Row, "route" | "body"> {
   readonly conversation: number
-  /** The browser's id for a message of yours. */
-  readonly key: string
-  /** Of two copies of a message, the one with the higher revision is true. */
-  readonly revision: number
-  readonly at: number
 }
 
 export interface Conversation {

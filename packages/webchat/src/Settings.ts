@@ -1,6 +1,6 @@
+// The config keys under `channels.web`, and the channel's name and default conversation.
 import { NO_THREAD, type Place } from "@c3/core/ports/Route"
-import { section } from "@c3/core/runtime/ConfigKeys"
-import type { JsonObject } from "@c3/util/JsonFile"
+import { deriveSection, key, optionalKey, section } from "@c3/core/runtime/ConfigKeys"
 import { Either, Schema } from "effect"
 
 export const CHANNEL = "web"
@@ -9,31 +9,23 @@ export const DEFAULT_LISTEN = "127.0.0.1:8371"
 /** The default conversation. Every other one is a topic in the same chat. */
 export const HOME: Place = { channel: CHANNEL, chat: 1, thread: NO_THREAD, kind: "dm", name: CHANNEL }
 
-const { optional } = Schema
-
 const Keys = Schema.Struct({
-  enabled: optional(Schema.Boolean),
-  listen: optional(Schema.String),
-  public_url: optional(Schema.String),
-  tls: optional(Schema.Boolean),
+  enabled: key(Schema.Boolean, true, "Turns the web chat on or off. With no `channels.web`, it is off."),
+  listen: key(
+    Schema.String,
+    DEFAULT_LISTEN,
+    "A loopback or Tailscale address and a port. Setup saves another port if this one is taken. Port 0 changes at each start, which logs browsers out.",
+  ),
+  public_url: optionalKey(
+    Schema.String,
+    "The `https://` address that your devices open. Login links use it.",
+  ),
+  tls: key(Schema.Boolean, false, "Serves HTTPS from c3's own authority. Any address but loopback needs it."),
 })
-
-export interface Settings {
-  readonly listen: string
-  readonly publicUrl: string | undefined
-  readonly tls: boolean
-}
-
-const readFile = section(Schema.Struct({ channels: optional(Schema.Struct({ web: optional(Keys) })) }))
+export type Settings = typeof Keys.Type
 
 /** Undefined while the channel is off. */
-export const webSection = (file: JsonObject): Either.Either<Settings | undefined, string> =>
-  Either.map(readFile(file), ({ channels }) => {
-    const keys = channels?.web
-    if (!keys || keys.enabled === false) return undefined
-    return {
-      listen: keys.listen?.trim() || DEFAULT_LISTEN,
-      publicUrl: keys.public_url?.trim() || undefined,
-      tls: keys.tls ?? false,
-    }
-  })
+export const webSection = deriveSection(
+  section(Schema.Struct({ channels: Schema.optional(Schema.Struct({ web: Schema.optional(Keys) })) })),
+  ({ channels }) => Either.right(channels?.web?.enabled ? channels.web : undefined),
+)

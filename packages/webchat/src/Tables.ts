@@ -1,4 +1,5 @@
-import { type Restore, type Tables } from "@c3/core/ports/Tables"
+// The web chat's migrations, and its part in restoring a backup.
+import type { AnyRow, Restore, Tables } from "@c3/core/ports/Tables"
 import { Effect } from "effect"
 
 /** A restore keeps the chat's later messages, and brings back no login. */
@@ -6,26 +7,18 @@ const restoreWeb = Effect.fnUntraced(function* (restore: Restore) {
   yield* restore.replaceRows("web_logins")
   yield* restore.carryRows("web_messages")
   // A message whose id or key the backup uses for another was left out, and its files go with it.
-  const files = yield* restore.current<{
-    id: string
-    message: number
-    name: string
-    path: string
-    key: string
-  }>("select web_files.*, key from web_files join web_messages on web_messages.id = message")
-  for (const { key, ...file } of files)
-    if (
-      (yield* restore.run("select 1 from web_messages where id = ? and key = ?", [file.message, key]))
-        .length > 0
-    )
-      yield* restore.insert("web_files", file)
+  const files = "select web_files.*, key from web_files join web_messages on web_messages.id = message"
+  for (const { key = null, message = null, ...file } of yield* restore.current<AnyRow>(files)) {
+    const [kept] = yield* restore.run("select 1 from web_messages where id = ? and key = ?", [message, key])
+    if (kept) yield* restore.insert("web_files", { ...file, message })
+  }
 })
 
 export const webTables: Tables = {
   owner: "web",
   steps: [
     [
-      // key: the browser's id for the message, or its outbox row, so that a second try adds nothing.
+      // key: the browser's id for the message, or its outbox row, so that a retry adds nothing.
       `create table web_messages (
         id integer primary key autoincrement, route integer not null references routes,
         key text not null unique, body text not null, revision integer not null default 1, at integer not null

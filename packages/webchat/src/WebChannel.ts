@@ -1,5 +1,8 @@
+// The web chat as a Channel: what c3 sends is stored in the history, and browsers read it from there.
+import { Channels } from "@c3/core/outbound/Channels"
 import { type Channel, SendFailed } from "@c3/core/ports/Channel"
 import { type Content, link, markdown, say, type Span } from "@c3/core/ports/Content"
+import { Routes } from "@c3/core/routes/Routes"
 import { Store } from "@c3/core/store/Store"
 import { randomId } from "@c3/util/RandomId"
 import { refuse } from "@c3/util/Refusal"
@@ -8,12 +11,11 @@ import { Clock, Effect } from "effect"
 import { mkdir, readFile, writeFile } from "node:fs/promises"
 import { basename, join } from "node:path"
 import { Audience } from "./Audience.ts"
-import { makeConversation } from "./Conversations.ts"
+import { addConversation } from "./Conversations.ts"
 import { shownAs } from "./FileTypes.ts"
-import { History, type KeptFile, quoteOf } from "./History.ts"
-import { makeLinks } from "./Links.ts"
-import { Logins } from "./Logins.ts"
-import type { Body } from "./Protocol.ts"
+import { HistoryRepo, type KeptFile, quoteOf } from "./HistoryRepo.ts"
+import { sendLink } from "./Links.ts"
+import { LoginRepo } from "./LoginRepo.ts"
 import { CHANNEL, HOME } from "./Settings.ts"
 import { Site } from "./Site.ts"
 
@@ -32,28 +34,32 @@ const spansOf = ({ spans, media = [] }: Content): ReadonlyArray<Span> => [
 
 const revisable = (content: Content) => ({ spans: spansOf(content), buttons: content.buttons ?? [] })
 
-const makeSending = Effect.gen(function* () {
-  const store = yield* Store
-  const history = yield* History
-  const site = yield* Site
+const keepCopy = (folder: string, source: string): Effect.Effect<KeptFile, SendFailed> =>
+  Effect.tryPromise({
+    try: async () => {
+      const [id, name, bytes] = [randomId(), basename(source), await readFile(source)]
+      const path = join(folder, id)
+      await mkdir(folder, { recursive: true, mode: 0o700 })
+      await writeFile(path, bytes, { mode: 0o600, flush: true })
+      return { id, name, path, size: bytes.length, shownAs: shownAs(name) }
+    },
+    catch: (error) =>
+      new SendFailed({
+        kind: (error as NodeJS.ErrnoException).code === "ENOENT" ? "rejected" : "later",
+        message: `c3 cannot keep a copy of the file: ${(error as Error).message}`,
+      }),
+  })
 
-  const keep = (source: string): Effect.Effect<KeptFile, SendFailed> =>
-    Effect.tryPromise({
-      try: async () => {
-        const [id, name, bytes] = [randomId(), basename(source), await readFile(source)]
-        const path = join(history.folder, id)
-        await mkdir(history.folder, { recursive: true, mode: 0o700 })
-        await writeFile(path, bytes, { mode: 0o600, flush: true })
-        return { id, name, path, size: bytes.length, shownAs: shownAs(name) }
-      },
-      catch: (error) =>
-        new SendFailed({
-          kind: (error as NodeJS.ErrnoException).code === "ENOENT" ? "rejected" : "later",
-          message: `c3 cannot keep a copy of the file: ${(error as Error).message}`,
-        }),
-    })
+export const registerChannel = Effect.gen(function* () {
+  const [store, routes, site] = yield* Effect.all([Store, Routes, Site])
+  const [audience, history, logins] = yield* Effect.all([Audience, HistoryRepo, LoginRepo])
+  const forLinks = yield* Effect.context<Channels | LoginRepo>()
 
-  return {
+  const channel: Channel<Content> = {
+    name: CHANNEL,
+    isPrivate: true,
+    render: (content) => [content],
+    delay: () => Effect.succeed(0),
     send: Effect.fnUntraced(function* (route, content, { priority, replyTo, key: row, byAgent }) {
       if (!site.isOn() || store.inMemory)
         return yield* new SendFailed({ kind: "later", message: "The web chat is not running." })
@@ -62,10 +68,10 @@ const makeSending = Effect.gen(function* () {
       if (earlier)
         return yield* Effect.as(history.change(route.id, earlier.id, revisable(content)), earlier.id)
       const paths = (content.media ?? []).flatMap(({ source }) => ("path" in source ? [source.path] : []))
-      const quote = quoteOf(yield* history.get(replyTo))
-      const author: Body["author"] = byAgent ? "agent" : AUTHORS[priority]
-      const body = { author, ...revisable(content), replyTo: quote }
-      return (yield* history.add(route.id, key, body, yield* Effect.forEach(paths, keep))).id
+      const files = yield* Effect.forEach(paths, (path) => keepCopy(history.folder, path))
+      const author = byAgent ? "agent" : AUTHORS[priority]
+      const body = { author, ...revisable(content), replyTo: quoteOf(yield* history.get(replyTo)) } as const
+      return (yield* history.add(route.id, key, body, files)).id
     }),
     edit: Effect.fnUntraced(function* (route, id, content) {
       if (!(yield* history.change(route.id, id, revisable(content))))
@@ -77,22 +83,6 @@ const makeSending = Effect.gen(function* () {
     }),
     mark: (route, ids, state) =>
       Effect.forEach(ids, (id) => history.change(route.id, id, { state }), { discard: true }),
-  } satisfies Partial<Channel<Content>>
-})
-
-export const makeChannel = Effect.gen(function* () {
-  const audience = yield* Audience
-  const logins = yield* Logins
-  const site = yield* Site
-  const links = yield* makeLinks
-  const addConversation = yield* makeConversation
-
-  const channel: Channel<Content> = {
-    name: CHANNEL,
-    isPrivate: true,
-    render: (content) => [content],
-    delay: () => Effect.succeed(0),
-    ...(yield* makeSending),
     progress: {
       gapMs: PROGRESS_GAP_MS,
       delay: () => Effect.succeed(0),
@@ -113,11 +103,11 @@ export const makeChannel = Effect.gen(function* () {
     welcome: Effect.gen(function* () {
       const { origin } = yield* site.listening
       if ((yield* logins.count) > 0) return `The user's browser is logged in, at ${origin.origin}`
-      return (yield* links.send(origin))
+      return (yield* Effect.provide(sendLink(origin), forLinks))
         ? "No browser is logged in, so a login link was sent to the user's private chat with the bot. Tell them."
         : "No browser is logged in. Tell the user to run this in a terminal of their own: c3 web link"
     }).pipe(Effect.catchAll(({ message }) => Effect.succeed(`Tell the user: ${message}`))),
-    createTopic: (_, name) => addConversation(name),
+    createTopic: (_, name) => addConversation(routes, name),
     findTopic: (_, thread) => refuse(`The web chat has no conversation number ${thread}. Attach by name.`),
     health: Effect.gen(function* () {
       if (!site.isOn()) return { channel: CHANNEL, summary: "off", problems: [] }
@@ -128,5 +118,5 @@ export const makeChannel = Effect.gen(function* () {
       return { channel: CHANNEL, summary: `${result.right.origin.origin}, ${browsers}`, problems: [] }
     }),
   }
-  return channel
+  yield* (yield* Channels).register(channel)
 })

@@ -1,8 +1,9 @@
-import { type ChatEvent, HEARTBEAT_MS, KEY_HEADER } from "./Protocol.ts"
+// The page's requests to the broker, and its event stream.
+import { type ChatEvent, HEARTBEAT_MS, KEY_HEADER } from "@c3/webchat/Protocol"
 
 export const LOGIN_KEY = "login"
 
-/** The broker said no. Any other error means that it could not be reached. */
+/** The broker refused. Any other error means that it could not be reached. */
 export class Refused extends Error {
   readonly status: number
   constructor(status: number, message: string) {
@@ -28,23 +29,23 @@ export const request = async (path: string, body?: object, signal?: AbortSignal)
 export const call = async <A>(path: string, body?: object, signal?: AbortSignal): Promise<A> =>
   (await (await request(path, body, signal)).json()) as A
 
-/** Returns or throws when the stream ends. A connection that died without a word shows as a missed heartbeat. */
+/** Returns or throws when the stream ends. A missed heartbeat reveals a dead connection. */
 export const follow = async (
-  hear: (event: ChatEvent) => void,
+  onEvent: (event: ChatEvent) => void,
   connection: AbortController,
 ): Promise<void> => {
-  const expectWord = (): number => window.setTimeout(() => connection.abort(), HEARTBEAT_MS * 1.5)
-  let watchdog = expectWord()
+  const startWatchdog = (): number => window.setTimeout(() => connection.abort(), HEARTBEAT_MS * 1.5)
+  let watchdog = startWatchdog()
   try {
     const { body } = await request("events", undefined, connection.signal)
     const reader = (body as NonNullable<typeof body>).pipeThrough(new TextDecoderStream()).getReader()
     let rest = ""
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       clearTimeout(watchdog)
-      watchdog = expectWord()
+      watchdog = startWatchdog()
       const lines = (rest + chunk.value).split("\n")
       rest = lines.pop() ?? ""
-      for (const line of lines) hear(JSON.parse(line) as ChatEvent)
+      for (const line of lines) onEvent(JSON.parse(line) as ChatEvent)
     }
   } finally {
     clearTimeout(watchdog)

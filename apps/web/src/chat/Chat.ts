@@ -1,18 +1,19 @@
+// Everything that the page shows, and what a person can do to it.
+import type { Span } from "@c3/core/ports/Content"
+import type { ChatCommand, ChatEvent, ChatMessage, Conversation, Page } from "@c3/webchat/Protocol"
 import { call, explain, follow, LOGIN_KEY, Refused } from "./Broker.ts"
-import type { ChatCommand, ChatEvent, ChatMessage, Conversation, Page, Span } from "./Protocol.ts"
 import { Timeline } from "./Timeline.ts"
 import { type Draft, unsent } from "./Unsent.ts"
 
 const RETRY_MS = 3000
 const TOAST_MS = 6000
-/** The broker will never take a message that it answers so. */
+/** After these statuses, a retry cannot succeed. */
 const FINAL = [400, 404, 413]
 
 const stored = <A>(key: string, fallback: A): A =>
   (JSON.parse(localStorage.getItem(key) ?? "null") as A) ?? fallback
 
-/** Everything that the page shows, and what a person can do to it. */
-export class Chat {
+class Chat {
   connection: "connecting" | "connected" | "lost" | "logged out" = "connecting"
   /** The last list is kept, so that there is somewhere to write when the app opens offline. */
   conversations = stored<ReadonlyArray<Conversation>>("conversations", [])
@@ -25,7 +26,8 @@ export class Chat {
   readonly progress = new Map<number, ReadonlyArray<Span>>()
   /** Called for a message that has just been posted to the open conversation. */
   onNews: (message: ChatMessage) => void = () => {}
-  readonly changed: () => void
+  /** Redraws the page. */
+  changed = (): void => {}
   readonly #timelines = new Map<number, Timeline>()
   #read = stored<Record<number, number>>("read", {})
   #stream = new AbortController()
@@ -35,10 +37,6 @@ export class Chat {
   #retryTimer = 0
   #toastTimer = 0
 
-  constructor(changed: () => void) {
-    this.changed = changed
-  }
-
   async run(): Promise<void> {
     addEventListener("online", () => this.#reconnect())
     addEventListener("offline", () => this.#reconnect())
@@ -47,7 +45,7 @@ export class Chat {
     this.#choose()
     for (let failures = 0; ; failures++) {
       this.#stream = new AbortController()
-      const ending: unknown = await follow((event) => this.#hear(event), this.#stream).catch(
+      const ending = await follow((event) => this.#onEvent(event), this.#stream).catch(
         (error: unknown) => error,
       )
       if (this.connection === "connected") failures = 0
@@ -158,7 +156,7 @@ export class Chat {
     localStorage.removeItem("conversations")
   }
 
-  #hear(event: ChatEvent): void {
+  #onEvent(event: ChatEvent): void {
     switch (event.type) {
       case "heartbeat":
         return
@@ -231,8 +229,8 @@ export class Chat {
       form.set("message", JSON.stringify(message))
       for (const file of files) form.append("file", file)
       try {
-        const patience = AbortSignal.timeout(files.length > 0 ? 300_000 : 20_000)
-        this.timeline(draft.conversation).hear(await call<ChatMessage>("messages", form, patience))
+        const timeout = AbortSignal.timeout(files.length > 0 ? 300_000 : 20_000)
+        this.timeline(draft.conversation).hear(await call<ChatMessage>("messages", form, timeout))
         this.trouble = ""
         await this.discard(draft.key)
       } catch (error) {
@@ -244,3 +242,5 @@ export class Chat {
     this.changed()
   }
 }
+
+export const chat = new Chat()

@@ -1,6 +1,6 @@
+// An agent's Markdown as safe HTML.
 import { withoutMarkers } from "@c3/util/markdown/Markers"
 import { itemNumber, readMarkdown } from "@c3/util/markdown/Read"
-/** An agent's Markdown as safe HTML. */
 import DOMPurify from "dompurify"
 import { Marked, type Tokens } from "marked"
 import { sectionsOf } from "./Sections.ts"
@@ -65,7 +65,7 @@ const sanitised = (html: string): DocumentFragment => {
   return fragment
 }
 
-/** Shows the first section at once, and lets the page respond between the others. Gives a function that stops it. */
+/** Shows the first section at once, and lets the page respond between the others. Returns a function that stops it. */
 export const showMarkdown = (element: HTMLElement, markdown: string): (() => void) => {
   const sections = htmlSections(markdown)
   let timer: ReturnType<typeof setTimeout> | undefined

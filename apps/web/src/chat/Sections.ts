@@ -1,4 +1,4 @@
-/** Cuts Markdown that is too much to format at once into sections that can be formatted one at a time. */
+// Cuts Markdown that is too much to format at once into sections that can be formatted one at a time.
 
 const USUAL_LENGTH = 8000
 const MAX_LENGTH = 16_000

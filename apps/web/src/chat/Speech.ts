@@ -1,28 +1,53 @@
+// Voice notes, spoken replies and hands-free mode.
 import { request } from "./Broker.ts"
-import type { Chat } from "./Chat.ts"
-import { closeMicrophone, openMicrophone, record, type Recording } from "./Microphone.ts"
+import { chat } from "./Chat.ts"
 import { Utterances } from "./Utterances.ts"
 
 const TICK_MS = 50
 const LONGEST_NOTE_MS = 15 * 60_000
 const NO_MICROPHONE = "c3 cannot use the microphone. Allow it in this site's settings."
+const TYPES = { "audio/webm": "webm", "audio/mp4": "m4a", "audio/ogg": "ogg" }
 
-/** Voice notes, spoken replies and hands-free mode. */
-export class Speech {
+interface Recording {
+  readonly file: File
+  readonly seconds: number
+}
+
+const closeMicrophone = (stream: MediaStream): void => stream.getTracks().forEach((track) => track.stop())
+
+/** Starts recording, and returns a function that finishes it. */
+const record = (stream: MediaStream): (() => Promise<Recording>) => {
+  const [type = "", extension = "webm"] =
+    Object.entries(TYPES).find(([it]) => MediaRecorder.isTypeSupported(it)) ?? []
+  const recorder = new MediaRecorder(stream, { mimeType: type, audioBitsPerSecond: 48_000 })
+  const startedAt = Date.now()
+  const finished = new Promise<Recording>((resolve) => {
+    recorder.ondataavailable = ({ data }) =>
+      resolve({
+        file: new File([data], `voice.${extension}`, { type }),
+        seconds: Math.ceil((Date.now() - startedAt) / 1000),
+      })
+  })
+  recorder.start()
+  return () => {
+    recorder.stop()
+    return finished
+  }
+}
+
+class Speech {
   readsAloud = localStorage.getItem("aloud") !== null
   handsFree: "off" | "listening" | "hearing" = "off"
   /** The message that is being fetched or played. */
   playing: number | undefined
   recordingSince: number | undefined
-  readonly #chat: Chat
   #audio: AudioContext | undefined
   #waiting: Array<number> = []
   #playback = new AbortController()
   #finishNote: ((isWanted: boolean) => Promise<void>) | undefined
   #endHandsFree = (): void => {}
 
-  constructor(chat: Chat) {
-    this.#chat = chat
+  constructor() {
     chat.onNews = ({ id, author }) => {
       if (author === "notice" || !(this.readsAloud || this.handsFree !== "off")) return
       this.#waiting.push(id)
@@ -38,24 +63,24 @@ export class Speech {
     this.readsAloud = !this.readsAloud
     if (this.readsAloud) localStorage.setItem("aloud", "on")
     else localStorage.removeItem("aloud")
-    this.hush()
+    this.stopPlaying()
   }
 
   replay(id: number): void {
-    this.hush()
+    this.stopPlaying()
     this.#waiting = [id]
     this.#playNext()
   }
 
-  hush(): void {
+  stopPlaying(): void {
     this.#waiting = []
     this.playing = undefined
     this.#playback.abort()
-    this.#chat.changed()
+    chat.changed()
   }
 
   async startNote(): Promise<void> {
-    const conversation = this.#chat.current?.id
+    const conversation = chat.current?.id
     const stream = await this.#microphone()
     if (!stream) return
     if (this.#finishNote) return closeMicrophone(stream)
@@ -68,13 +93,13 @@ export class Speech {
       if (isWanted) await this.#send(conversation, recording)
     }
     this.recordingSince = Date.now()
-    this.hush()
+    this.stopPlaying()
   }
 
   async finishNote(isWanted: boolean): Promise<void> {
     const finish = this.#finishNote
     this.#finishNote = this.recordingSince = undefined
-    this.#chat.changed()
+    chat.changed()
     await finish?.(isWanted)
     this.#playNext()
   }
@@ -98,10 +123,10 @@ export class Speech {
       const turn = utterances.hear(level, TICK_MS, this.playing !== undefined)
       if (!turn) return
       this.handsFree = turn === "began" ? "hearing" : "listening"
-      if (turn === "began") return this.hush()
+      if (turn === "began") return this.stopPlaying()
       const recording = finish()
       finish = record(stream)
-      if (turn === "ended") void recording.then((it) => this.#send(this.#chat.current?.id, it))
+      if (turn === "ended") void recording.then((it) => this.#send(chat.current?.id, it))
       this.#playNext()
     }, TICK_MS)
 
@@ -112,20 +137,21 @@ export class Speech {
       closeMicrophone(stream)
       void awake?.then((lock) => lock?.release())
       this.handsFree = "off"
-      this.hush()
+      this.stopPlaying()
     }
     this.handsFree = "listening"
-    this.#chat.changed()
+    chat.changed()
   }
 
-  /** Lets go of the microphone and the speaker. */
+  /** Releases the microphone and the speaker. */
   stop(): void {
     this.#endHandsFree()
     if (this.#finishNote) void this.finishNote(true)
   }
 
   #microphone(): Promise<MediaStream | void> {
-    return openMicrophone().catch(() => this.#chat.notify(NO_MICROPHONE))
+    const audio = { echoCancellation: true, noiseSuppression: true }
+    return navigator.mediaDevices.getUserMedia({ audio }).catch(() => chat.notify(NO_MICROPHONE))
   }
 
   #sound(): AudioContext {
@@ -136,7 +162,7 @@ export class Speech {
 
   async #send(conversation: number | undefined, { file, seconds }: Recording): Promise<void> {
     if (conversation !== undefined && file.size > 0)
-      await this.#chat.send({ conversation, text: "", files: [file], seconds })
+      await chat.send({ conversation, text: "", files: [file], seconds })
   }
 
   /** Nothing is played over a person who is speaking. */
@@ -145,8 +171,8 @@ export class Speech {
     const id = (this.playing = this.#waiting.shift())
     if (id === undefined) return
     const { signal } = (this.#playback = new AbortController())
-    this.#chat.changed()
-    void this.#chat.attempt(async () => {
+    chat.changed()
+    void chat.attempt(async () => {
       try {
         await this.#play(id, signal)
       } catch (error) {
@@ -172,3 +198,5 @@ export class Speech {
     await new Promise((resolve) => (source.onended = resolve))
   }
 }
+
+export const speech = new Speech()

@@ -1,4 +1,4 @@
-/** Makes buttons ignore taps briefly after they appear, change or move, so that a double tap answers nothing unread. */
+// Makes buttons ignore taps briefly after they appear, change or move, so that a double tap answers nothing unread.
 
 const SETTLE_MS = 1000
 const BUTTONS = ".buttons > *"

@@ -1,6 +1,6 @@
-import type { ChatMessage, Page } from "./Protocol.ts"
+// A run of one conversation's messages with no gap, up to the newest. Copies may come in any order.
+import type { ChatMessage, Page } from "@c3/webchat/Protocol"
 
-/** A run of one conversation's messages with no gap, up to the newest. Copies may come in any order. */
 export class Timeline {
   messages: ReadonlyArray<ChatMessage> = []
   hasEarlier = false
@@ -13,10 +13,10 @@ export class Timeline {
     const known = this.#heard.get(message.id)
     if (known && known.revision >= message.revision) return
     this.#heard.set(message.id, message)
-    if (this.isCurrent) this.#show(this.#floor)
+    if (this.isCurrent) this.#show(this.messages[0])
   }
 
-  /** What was shown stays until `begin` replaces it, but counts no more: it may have changed meanwhile. */
+  /** The messages stay on screen until `begin` replaces them, since they may change while offline. */
   disconnect(): void {
     this.#heard.clear()
     this.isCurrent = false
@@ -34,14 +34,11 @@ export class Timeline {
       if (message.revision > (this.#heard.get(message.id)?.revision ?? 0))
         this.#heard.set(message.id, message)
     this.hasEarlier = hasEarlier
-    this.#show(hasEarlier ? (messages[0]?.id ?? 0) : 0)
+    this.#show(messages[0])
   }
 
-  get #floor(): number {
-    return this.hasEarlier ? (this.messages[0]?.id ?? 0) : 0
-  }
-
-  #show(floor: number): void {
+  #show(first: ChatMessage | undefined): void {
+    const floor = this.hasEarlier ? (first?.id ?? 0) : 0
     this.messages = [...this.#heard.values()].filter(({ id }) => id >= floor).sort((a, b) => a.id - b.id)
   }
 }

@@ -1,3 +1,4 @@
+// Keeps unconfirmed messages and their files in IndexedDB, so that they outlive the tab.
 /** A message that the broker has not yet confirmed. */
 export interface Draft {
   readonly key: string
@@ -28,7 +29,6 @@ const commit = async <A>(work: (store: IDBObjectStore) => IDBRequest<A>): Promis
   })
 }
 
-/** Drafts outlive the tab, files and all. */
 export const unsent = {
   all: async (): Promise<Array<Draft>> =>
     (await commit<Array<Draft>>((store) => store.getAll())).sort((one, other) => one.at - other.at),

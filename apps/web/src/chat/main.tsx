@@ -1,21 +1,21 @@
+// Starts the web chat's page.
 import { render } from "preact"
-import { Chat } from "./Chat.ts"
-import { Speech } from "./Speech.ts"
+import { chat } from "./Chat.ts"
+import { speech } from "./Speech.ts"
 import { App } from "./views/App.tsx"
 
 const root = document.getElementById("app") as HTMLElement
 let isDue = false
 
-const chat = new Chat(() => {
+chat.changed = () => {
   if (isDue) return
   isDue = true
   queueMicrotask(() => {
     isDue = false
     if (chat.connection === "logged out") speech.stop()
-    render(<App chat={chat} speech={speech} />, root)
+    render(<App />, root)
   })
-})
-const speech = new Speech(chat)
+}
 
 /** The secret leaves the address bar and the tab's history before it is used. */
 const redeemLink = async (): Promise<void> => {

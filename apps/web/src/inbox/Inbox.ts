@@ -1,11 +1,12 @@
-import type { App } from "@modelcontextprotocol/ext-apps"
 import type { InboxTopic, InboxView, Reserved } from "@c3/core/ports/InboxView"
+// What the panel knows and does. It calls `changed` whenever there is something new to draw.
+import type { App } from "@modelcontextprotocol/ext-apps"
 
 const LOOK_EVERY_MS = 5000
 /** A call may wait ten minutes for a tap in the chat. */
 const TAP_TIMEOUT_MS = 11 * 60_000
 
-export interface State {
+interface State {
   view?: InboxView
   /** Why the last look failed. */
   offline?: string | undefined
@@ -20,7 +21,6 @@ export const shownTopic = ({ view }: State): InboxTopic | undefined =>
 
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
 
-/** What the panel knows and does. It calls `changed` whenever there is something new to draw. */
 export class Inbox {
   readonly state: State = { automatic: false }
   readonly #app: App
@@ -56,14 +56,12 @@ export class Inbox {
   askToWatch({ id }: InboxTopic): Promise<void> {
     return this.#act("Tap Allow in the chat to watch this topic.", async () => {
       await this.#call("inbox_panel", { action: "ask", topic: id }, this.#tap.signal)
-      return undefined
     })
   }
 
   attach({ address, holder }: InboxTopic): Promise<void> {
     return this.#act(holder ? "Tap Allow in the chat to take this topic over." : "Attaching…", async () => {
       await this.#call("attach", { ...address, steal: holder !== null }, this.#tap.signal)
-      return undefined
     })
   }
 
@@ -108,7 +106,7 @@ export class Inbox {
     if (look === this.#looks) this.#update(change)
   }
 
-  async #act(busy: string, action: () => Promise<string | undefined>): Promise<void> {
+  async #act(busy: string, action: () => Promise<string | void>): Promise<void> {
     if (this.state.busy) return
     const { signal } = this.#tap
     this.#update({ busy, outcome: undefined })

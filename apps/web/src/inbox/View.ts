@@ -1,5 +1,6 @@
-import { type ComponentChild, h } from "preact"
 import type { InboxMessage, InboxTopic } from "@c3/core/ports/InboxView"
+// Draws the inbox panel.
+import { type ComponentChild, h } from "preact"
 import { type Inbox, shownTopic } from "./Inbox.ts"
 
 const sentAt = (time: number): string => {

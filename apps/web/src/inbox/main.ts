@@ -1,3 +1,4 @@
+// Starts Claude Desktop's inbox panel.
 import { App, applyDocumentTheme, applyHostStyleVariables } from "@modelcontextprotocol/ext-apps"
 import { render } from "preact"
 import { Inbox } from "./Inbox.ts"

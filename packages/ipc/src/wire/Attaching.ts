@@ -10,7 +10,6 @@ import { refuse } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
 import { basename } from "node:path"
 import { toSummary } from "./Inbound.ts"
-import { manifestOf } from "./Manifest.ts"
 import { always, type Answer, type Answering, field, type Ops, type Peer, withFields } from "./Peer.ts"
 import * as Topics from "./Topics.ts"
 
@@ -120,7 +119,7 @@ const attach = Effect.fnUntraced(function* (peer: Peer, request: Request) {
     const proposal = yield* toProposal(result, request.cwd || peer.session.info.cwd)
     return { ok: false, needs_confirmation: true, proposal }
   }
-  const capabilities = manifestOf(result.route.channel)
+  const capabilities = Topics.manifestOf(result.route.channel)
   return { ok: true, status: "ok", ...(yield* addressAndBacklog(peer, result.route)), capabilities }
 })
 

@@ -1,9 +1,10 @@
-// What the wire's ops are made of: the adapter's connection, an op's declaration and its fields.
+// Declares the wire's ops, and runs each frame's op. No frame can make that fail.
 import type { CoreServices } from "@c3/core/Core"
 import type { Connection } from "@c3/core/ports/SessionState"
 import { describeIssues } from "@c3/core/runtime/Endpoints"
-import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Effect, Schema } from "effect"
+import { type Refusal, refuse } from "@c3/util/Refusal"
+import { preview } from "@c3/util/Text"
+import { Effect, FiberSet, Schema } from "effect"
 import type { Frame } from "./Frames.ts"
 
 /** One adapter's connection, as the ops see it. */
@@ -55,3 +56,41 @@ export const field = {
   texts: withDefault(Schema.Array(Schema.String), []),
   id: Schema.String.pipe(Schema.nonEmptyString(), Schema.maxLength(1024)),
 }
+
+export const PROTOCOL_VERSION = 1
+const MAX_RUNNING = 1000
+
+const crashed = (defect: unknown): Effect.Effect<never, Refusal> =>
+  Effect.zipRight(
+    Effect.logError("An adapter's request crashed", defect),
+    refuse("That failed inside c3. The broker's log has the details."),
+  )
+
+export const makeDispatch = Effect.fnUntraced(function* (peer: Peer, ops: Ops, version: number) {
+  const running = yield* FiberSet.make()
+  const fork = yield* FiberSet.runtime(running)<CoreServices>()
+
+  const dispatch = Effect.fnUntraced(function* (frame: Frame) {
+    const op = Object.hasOwn(ops, frame.op) ? ops[frame.op] : undefined
+    if (!op) return void peer.send({ op: "error", err: `unknown op "${preview(frame.op)}"` })
+    const { answer } = op
+    const id = answer?.echo === undefined ? undefined : frame[answer.echo]
+    const echo = answer?.echo && { [answer.echo]: typeof id === "string" || typeof id === "number" ? id : "" }
+    const send = (fields: Answer | void): unknown =>
+      fields && peer.send({ op: answer?.op ?? "error", ...echo, ...fields })
+    const fail = (err: string): void => void send(answer?.failure(err) ?? { err })
+    if (version !== PROTOCOL_VERSION && op.needsSameVersion?.(frame))
+      return fail(
+        `${frame.op} is refused: the adapter speaks protocol version ${version}, and the broker ${PROTOCOL_VERSION}. Update the older one.`,
+      )
+    const work = Effect.suspend(() => op.run(frame)).pipe(
+      Effect.catchAllDefect(crashed),
+      Effect.match({ onSuccess: send, onFailure: ({ message }) => fail(message) }),
+    )
+    if (!op.slow?.(frame)) yield* work
+    else if ((yield* FiberSet.size(running)) < MAX_RUNNING) fork(work)
+    else fail(`${MAX_RUNNING} calls are running. Wait for their answers.`)
+  })
+
+  return { dispatch, idle: FiberSet.awaitEmpty(running) }
+})

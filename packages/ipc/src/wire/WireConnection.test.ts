@@ -18,9 +18,7 @@ const attached = Effect.fnUntraced(function* (hello: object = {}) {
     bytesRead: () => 0,
     close: () => {},
   }
-  yield* Effect.forkScoped(
-    broker.provide(serveAdapter(wire, { calls: () => ({}), wires: new WeakMap(), nextId: () => 1 })),
-  )
+  yield* Effect.forkScoped(broker.provide(serveAdapter(wire, () => ({}))))
   const send = (op: string, fields: object = {}) =>
     Effect.zipRight(Queue.offer(lines, { text: JSON.stringify({ op, ...fields }), offset: 0 }), settle)
   yield* send("hello", { cli: "quill", pid: process.pid, cwd: "/srv/api", ...hello })

@@ -12,14 +12,12 @@ import { preview } from "@c3/util/Text"
 import { Duration, Effect, Option, Schema } from "effect"
 import { makeAsking } from "./Asking.ts"
 import { makeAttaching } from "./Attaching.ts"
-import { makeDispatch, PROTOCOL_VERSION } from "./Dispatch.ts"
 import { makeFetching } from "./Fetching.ts"
 import { parseFrame } from "./Frames.ts"
 import { leadingRun } from "./Inbound.ts"
-import { manifestOf } from "./Manifest.ts"
-import { field, type Ops, type Peer } from "./Peer.ts"
+import { field, makeDispatch, type Ops, type Peer, PROTOCOL_VERSION } from "./Peer.ts"
 import { makePushes, pullOnly, PUSH } from "./Pushes.ts"
-import { DEFAULT_CHANNEL, isSetUp } from "./Topics.ts"
+import { DEFAULT_CHANNEL, isSetUp, manifestOf } from "./Topics.ts"
 import type { Wire } from "./Wire.ts"
 
 const SESSION_PREFIX = "wire-"
@@ -41,13 +39,9 @@ const Hello = Schema.Struct({
 }).pipe(Schema.filter(({ cli, cwd, pid }) => cli.length <= 256 && cwd.length <= 4096 && pid < 2 ** 31))
 type Hello = typeof Hello.Type
 
-/** What the connections of one broker share. */
-export interface Shared {
-  readonly calls: (peer: Peer) => Ops
-  /** Each session's newest connection. */
-  readonly wires: WeakMap<SessionState, Wire>
-  readonly nextId: () => number
-}
+/** Each session's newest connection. */
+const wires = new WeakMap<SessionState, Wire>()
+let connections = 0
 
 const isAnonymous = ({ cli, pid }: Hello): boolean => cli === "" || cli === RESERVED_CLI || pid <= 0
 
@@ -77,13 +71,13 @@ const readHello = Effect.fnUntraced(function* (wire: Wire) {
   return Option.getOrUndefined(hello)
 })
 
-const helloAck = Effect.fnUntraced(function* ({ cwd }: Hello, id: number) {
+const helloAck = Effect.fnUntraced(function* ({ cwd }: Hello) {
   const routes = yield* Routes
   const isReady = yield* isSetUp
   const isMapped = routes.all().some((route) => routes.setting(route.id, LAST_CWD) === cwd)
   return {
     op: "hello_ack",
-    conn_id: id,
+    conn_id: ++connections,
     auto_attached: false,
     no_config: !isReady || undefined,
     no_mapping: (isReady && !isMapped) || undefined,
@@ -93,7 +87,7 @@ const helloAck = Effect.fnUntraced(function* ({ cwd }: Hello, id: number) {
 })
 
 /** Serves one adapter until it hangs up. Interrupting this, as a shutdown does, leaves the session as it is. */
-export const serveAdapter = Effect.fnUntraced(function* (wire: Wire, { calls, wires, nextId }: Shared) {
+export const serveAdapter = Effect.fnUntraced(function* (wire: Wire, calls: (peer: Peer) => Ops) {
   const hello = yield* readHello(wire)
   if (!hello) return
   const version = hello.protocol_version || PROTOCOL_VERSION
@@ -128,7 +122,7 @@ export const serveAdapter = Effect.fnUntraced(function* (wire: Wire, { calls, wi
     version,
   )
 
-  wire.send(yield* helloAck(hello, nextId()))
+  wire.send(yield* helloAck(hello))
   if (skewed)
     yield* Effect.logWarning(`${info.label} speaks adapter protocol ${version}, so it cannot attach`)
   const reach: Reach =

@@ -6,12 +6,11 @@ import { createServer, type Socket } from "node:net"
 import { withdrawPermissions } from "./Asking.ts"
 import { makeCalls } from "./Calls.ts"
 import { makeWire } from "./Wire.ts"
-import { serveAdapter, type Shared } from "./WireConnection.ts"
+import { serveAdapter } from "./WireConnection.ts"
 
 export const serveWire = Effect.gen(function* () {
   yield* withdrawPermissions
-  let connections = 0
-  const shared: Shared = { calls: yield* makeCalls, wires: new WeakMap(), nextId: () => ++connections }
+  const calls = yield* makeCalls
   // The listener closes last, so that shutting down is not mistaken for adapters hanging up.
   let accept = (socket: Socket): unknown => socket.destroy()
   const server = createServer({ allowHalfOpen: true }, (socket) => accept(socket.on("error", () => {})))
@@ -20,7 +19,7 @@ export const serveWire = Effect.gen(function* () {
   accept = (socket) => {
     const wire = makeWire(socket)
     return fork(
-      serveAdapter(wire, shared).pipe(
+      serveAdapter(wire, calls).pipe(
         Effect.catchAllDefect((defect) => Effect.logError("An adapter's connection crashed", defect)),
         Effect.ensuring(Effect.sync(() => wire.close())),
         Effect.interruptible,

@@ -1,10 +1,12 @@
+// Sends files, whole or by range.
+import { type HttpError, reject } from "@c3/util/Http"
 import { Effect } from "effect"
 import { createReadStream } from "node:fs"
 import { stat } from "node:fs/promises"
 import type { OutgoingHttpHeaders } from "node:http"
 import { pipeline } from "node:stream/promises"
 import { safeType } from "../FileTypes.ts"
-import { type Exchange, type HttpError, reject } from "./Http.ts"
+import { type Exchange } from "./Requests.ts"
 
 export const gone = (): HttpError => reject(404, "That file is no longer kept.")
 

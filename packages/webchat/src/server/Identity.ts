@@ -1,3 +1,4 @@
+// Loads the server's certificate and its authority, and creates or renews them when needed.
 import { Paths } from "@c3/core/runtime/Paths"
 import { readText, writeText } from "@c3/util/JsonFile"
 import { refuse } from "@c3/util/Refusal"
@@ -7,11 +8,6 @@ import { isIP } from "node:net"
 import { join } from "node:path"
 
 const RENEW_BEFORE = Duration.toMillis("30 days")
-
-export interface Authority {
-  readonly path: string
-  readonly fingerprint: string
-}
 
 const renewalOf = (certificate: X509Certificate): number => Date.parse(certificate.validTo) - RENEW_BEFORE
 
@@ -25,14 +21,12 @@ const readPair = (certificate = "", key = ""): X509Certificate | undefined => {
   }
 }
 
-/** Gives the server's key and certificate for these hosts. The certificate library loads only to make one. */
+/** Returns the server's key and certificate for these hosts. The certificate library loads only to make one. */
 export const loadIdentity = Effect.fnUntraced(function* (hosts: ReadonlyArray<string>) {
   const folder = join((yield* Paths).state, "web")
-  const [path, keyPath, serverPath] = [
-    join(folder, "ca.crt"),
-    join(folder, "ca.key"),
-    join(folder, "server.pem"),
-  ]
+  const path = join(folder, "ca.crt")
+  const keyPath = join(folder, "ca.key")
+  const serverPath = join(folder, "server.pem")
   const startAgain = `Delete ca.crt and ca.key in ${folder}, then trust the new authority on each device: c3 web ca`
   const now = yield* Clock.currentTimeMillis
   const issuing = Effect.promise(() => import("./Issuing.ts"))
@@ -40,9 +34,8 @@ export const loadIdentity = Effect.fnUntraced(function* (hosts: ReadonlyArray<st
   let [certificate, key] = [yield* readText(path), yield* readText(keyPath)]
   // Devices trust the authority, so a damaged one is never replaced unasked.
   if (certificate === undefined && key === undefined) {
-    ;({ certificate, key } = yield* Effect.flatMap(issuing, (it) =>
-      Effect.promise(() => it.makeAuthority(hosts, now)),
-    ))
+    const { makeAuthority } = yield* issuing
+    ;({ certificate, key } = yield* Effect.promise(() => makeAuthority(hosts, now)))
     yield* Effect.zipRight(writeText(keyPath, key), writeText(path, certificate))
   }
   const authority = readPair(certificate, key)
@@ -58,9 +51,11 @@ export const loadIdentity = Effect.fnUntraced(function* (hosts: ReadonlyArray<st
   if (!pem || !fits) {
     const { mayName, issue } = yield* issuing
     const pair = { certificate, key }
-    const stranger = hosts.find((host) => !mayName(pair, host))
-    if (stranger)
-      return yield* refuse(`The web chat's certificate authority was not made for ${stranger}. ${startAgain}`)
+    const uncovered = hosts.find((host) => !mayName(pair, host))
+    if (uncovered)
+      return yield* refuse(
+        `The web chat's certificate authority was not made for ${uncovered}. ${startAgain}`,
+      )
     pem = yield* Effect.promise(() => issue(pair, hosts, now))
     yield* writeText(serverPath, pem)
   }

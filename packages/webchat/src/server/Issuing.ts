@@ -1,4 +1,4 @@
-// The certificate library needs this first.
+// Creates certificates. The library needs reflect-metadata to load first.
 import "reflect-metadata"
 import { AsnConvert } from "@peculiar/asn1-schema"
 import {
@@ -11,13 +11,13 @@ import {
 import * as x509 from "@peculiar/x509"
 import { isIP } from "node:net"
 import { hostname } from "node:os"
-import { LOOPBACK, TAILNET } from "../Reach.ts"
+import { LOOPBACK, TAILNET } from "../Origins.ts"
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" }
 const DAY = 86_400_000
 
 /** Both in PEM. */
-export interface Pair {
+interface Pair {
   readonly certificate: string
   readonly key: string
 }
@@ -36,24 +36,17 @@ const validity = (now: number, days: number) => ({
 const serversOnly = (): x509.Extension =>
   new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth])
 
-/** A device that trusts it trusts it for these names, loopback and the tailnet, and for no other site. */
+/** Name constraints limit it to these names, loopback and the tailnet, so it cannot vouch for another site. */
 export const makeAuthority = async (hosts: ReadonlyArray<string>, now: number): Promise<Pair> => {
   const keys = await newKeys()
   const permitted = [
     ...[...new Set(["localhost", ...hosts])].filter((host) => !isIP(host)).map((dNSName) => ({ dNSName })),
     ...[...LOOPBACK, ...TAILNET].map((iPAddress) => ({ iPAddress })),
   ].map((name) => new GeneralSubtree({ base: new GeneralName(name) }))
+  const machine = hostname().replace(/[^\w.-]/g, "")
   const constraints = new NameConstraints({ permittedSubtrees: new GeneralSubtrees(permitted) })
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
-    name: [
-      {
-        CN: [
-          `c3 web chat on ${hostname()
-            .replace(/[^\w.-]/g, "")
-            .slice(0, 40)}`,
-        ],
-      },
-    ],
+    name: [{ CN: [`c3 web chat on ${machine.slice(0, 40)}`] }],
     keys,
     signingAlgorithm: ALGORITHM,
     ...validity(now, 3650),
@@ -75,7 +68,7 @@ export const mayName = (authority: Pair, host: string): boolean => {
   return isIP(host) !== 0 || !permitted || permitted.some(({ base }) => base.dNSName === host)
 }
 
-/** Gives a server's key and certificate as one PEM text. Apple's systems refuse one that lasts over 825 days. */
+/** Returns a server's key and certificate as one PEM text. Apple's systems refuse one that lasts over 825 days. */
 export const issue = async (authority: Pair, hosts: ReadonlyArray<string>, now: number): Promise<string> => {
   const keys = await newKeys()
   const issuer = new x509.X509Certificate(authority.certificate)

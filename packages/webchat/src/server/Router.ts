@@ -1,19 +1,20 @@
+// Checks who is asking, and passes each request to its handler.
 import { isDiskFault } from "@c3/core/runtime/DiskFaults"
 import { Paths } from "@c3/core/runtime/Paths"
-import { Store } from "@c3/core/store/Store"
 import { describeDefect } from "@c3/core/store/StoreFaults"
+import { reject, requestListener } from "@c3/util/Http"
 import { Effect, Schema } from "effect"
 import type { IncomingMessage, ServerResponse } from "node:http"
 import { join } from "node:path"
-import { History } from "../History.ts"
-import { makeLinks } from "../Links.ts"
-import { type Login, LOGIN_IDLE, Logins } from "../Logins.ts"
+import { Audience } from "../Audience.ts"
+import { HistoryRepo } from "../HistoryRepo.ts"
+import { sendLink } from "../Links.ts"
+import { type Login, LOGIN_IDLE, LoginRepo } from "../LoginRepo.ts"
 import { KEY_HEADER } from "../Protocol.ts"
-import { makeChatApi } from "./ChatApi.ts"
+import { chatApi } from "./ChatApi.ts"
 import { gone, headersForUntrusted, sendFile } from "./Files.ts"
-import { type Exchange, type Handler, makeLimit, readJson, reject } from "./Http.ts"
-import { notSaved } from "./Receiving.ts"
-import { makeStreams } from "./Streams.ts"
+import { type Exchange, type Handler, makeLimit, notSaved, readJson, requireDisk } from "./Requests.ts"
+import { streamEvents } from "./Streams.ts"
 
 const HEADERS = new Map([
   [
@@ -28,7 +29,7 @@ const HEADERS = new Map([
   ["cache-control", "no-store"],
 ])
 
-/** The app holds no data, and is its own login page. */
+/** Anyone may load these: they hold no data, and include the login page. */
 const APP_FILES = {
   "index.html": "text/html; charset=utf-8",
   "app.js": "text/javascript",
@@ -41,7 +42,7 @@ const APP_FILES = {
 
 const MINUTE = 60_000
 
-// Cookies take no notice of ports, so two brokers on one host need two names.
+// Cookies ignore ports, so two brokers on one host need two names.
 const cookieName = ({ port }: URL): string => `c3_login${port}`
 
 const loginOf = ({ request: { headers }, url }: Exchange): Login => ({
@@ -58,29 +59,18 @@ const setCookie = ({ response, url }: Exchange, value: string): void => {
   )
 }
 
-const finish = (response: ServerResponse, status: number, body: unknown): void => {
-  if (!response.headersSent)
-    response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body ?? {}))
-}
-
-/** Checks who is asking, and hands each request to its handler. */
+/** `origins` is a function because the port may be unknown until the server listens. */
 export const makeRouter = Effect.fnUntraced(function* (
   origins: () => ReadonlyArray<URL>,
   authority: string | undefined,
 ) {
-  const store = yield* Store
-  const logins = yield* Logins
-  const history = yield* History
-  const links = yield* makeLinks
-  const streams = yield* makeStreams
+  const [logins, history, audience] = yield* Effect.all([LoginRepo, HistoryRepo, Audience])
   const app = join((yield* Paths).dist, "web")
   const loginLimit = makeLimit(10, MINUTE, "There were too many tries. Wait a minute, then reload.")
   const linkLimit = Effect.zipRight(
     makeLimit(1, MINUTE, "A link was asked for just now. Wait a minute."),
     makeLimit(5, 60 * MINUTE, "Too many links were asked for. At the desk, run: c3 web link"),
   )
-  /** A blank store knows no login, and a browser must not take that for having been logged out. */
-  const knowsLogins = Effect.suspend(() => (store.inMemory ? notSaved() : Effect.void))
 
   const appFile = ([name, type]: [string, string]): [string, Handler] => [
     `GET /${name === "index.html" ? "" : name}`,
@@ -94,7 +84,7 @@ export const makeRouter = Effect.fnUntraced(function* (
         ? sendFile(exchange, authority, { "content-type": "application/x-x509-ca-cert" })
         : reject(404, "This web chat has no certificate authority."),
     "POST /api/login": Effect.fnUntraced(function* (exchange) {
-      yield* Effect.zipRight(loginLimit, knowsLogins)
+      yield* Effect.zipRight(loginLimit, requireDisk)
       const { secret } = yield* readJson(exchange, Schema.Struct({ secret: Schema.String }))
       const login = yield* logins.redeem(secret)
       if (!login) return yield* reject(401, "That link has been used or has expired.")
@@ -104,28 +94,26 @@ export const makeRouter = Effect.fnUntraced(function* (
     }),
     "POST /api/link": Effect.fnUntraced(function* () {
       yield* linkLimit
-      const wasSent = yield* Effect.orElseSucceed(links.send(origins()[0] as URL), () => false)
+      const wasSent = yield* Effect.orElseSucceed(sendLink(origins()[0] as URL), () => false)
       if (!wasSent) return yield* reject(409, "c3 cannot reach you on Telegram. Run: c3 web link --print")
     }),
   }
 
   const forOperator: Record<string, Handler> = {
-    ...(yield* makeChatApi),
+    ...chatApi,
     "GET /api/events": (exchange) => {
       const login = loginOf(exchange)
       setCookie(exchange, login.cookie)
-      return streams.open(
-        exchange,
-        Effect.map(logins.check(login), (found) => found === "whole"),
-      )
+      return streamEvents(exchange.response, login)
     },
     "POST /api/logout": (exchange) => {
       setCookie(exchange, "")
-      return Effect.zipRight(logins.revoke(loginOf(exchange).cookie), streams.hangUp)
+      return Effect.zipRight(logins.revoke(loginOf(exchange).cookie), audience.hangUp)
     },
   }
 
-  const route = Effect.fnUntraced(function* (request: IncomingMessage, response: ServerResponse) {
+  const handle = Effect.fnUntraced(function* (request: IncomingMessage, response: ServerResponse) {
+    response.setHeaders(HEADERS)
     const { method, headers, url: target = "" } = request
     const byHost = origins().find(({ host }) => host === headers.host?.toLowerCase())
     if (!byHost)
@@ -138,7 +126,8 @@ export const makeRouter = Effect.fnUntraced(function* (
     const name = `${method} ${exchange.url.pathname}`
     if (forAnyone[name]) return yield* forAnyone[name](exchange)
 
-    yield* knowsLogins
+    // A store in memory knows no login, and a browser must not conclude that it was logged out.
+    yield* requireDisk
     const login = yield* logins.check(loginOf(exchange))
     // An image cannot send the key. A file's id is as hard to guess, and only a whole login is told it.
     const [, fileId] = /^GET \/files\/(\w+)$/.exec(name) ?? []
@@ -150,21 +139,8 @@ export const makeRouter = Effect.fnUntraced(function* (
     return yield* forOperator[name]?.(exchange) ?? reject(404, "There is nothing here.")
   })
 
-  const handle = (request: IncomingMessage, response: ServerResponse): Effect.Effect<void> =>
-    route(request, response.setHeaders(HEADERS)).pipe(
-      Effect.catchAllDefect((defect) =>
-        isDiskFault(defect)
-          ? notSaved()
-          : Effect.zipRight(
-              Effect.logError("A web request crashed", defect),
-              reject(500, describeDefect(defect)),
-            ),
-      ),
-      Effect.match({
-        onSuccess: (body) => finish(response, 200, body),
-        onFailure: ({ status, message }) => finish(response, status, { message }),
-      }),
-    )
-
-  return { handle, hangUp: streams.hangUp }
+  return yield* requestListener({
+    handle,
+    onDefect: (defect) => (isDiskFault(defect) ? notSaved() : reject(500, describeDefect(defect))),
+  })
 })

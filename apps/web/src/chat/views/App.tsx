@@ -1,22 +1,18 @@
+// The page's layout: the list, the header and the open conversation.
+import type { ChatMessage, Conversation } from "@c3/webchat/Protocol"
 import type { VNode } from "preact"
 import { useEffect, useRef, useState } from "preact/hooks"
-import type { Chat } from "../Chat.ts"
-import type { ChatMessage, Conversation } from "../Protocol.ts"
-import type { Speech } from "../Speech.ts"
+import { chat } from "../Chat.ts"
+import { speech } from "../Speech.ts"
 import { Composer } from "./Composer.tsx"
 import { Conversations, Presence } from "./Conversations.tsx"
 import { IconButton } from "./Icon.tsx"
 import { Log } from "./Log.tsx"
 import { Login } from "./Login.tsx"
 
-interface Props {
-  readonly chat: Chat
-  readonly speech: Speech
-}
-
 const HANDS_FREE = { off: "", listening: "Hands-free: listening", hearing: "Hands-free: hearing you…" }
 
-const Thread = (props: Props & { readonly conversation: Conversation }): VNode => {
+const Thread = (props: { readonly conversation: Conversation }): VNode => {
   const [replyTo, setReplyTo] = useState<ChatMessage>()
   return (
     <>
@@ -26,14 +22,14 @@ const Thread = (props: Props & { readonly conversation: Conversation }): VNode =
   )
 }
 
-export const App = ({ chat, speech }: Props): VNode => {
+export const App = (): VNode => {
   const drawer = useRef<HTMLDialogElement>(null)
   const { current, conversations, connection } = chat
   const isWanted = conversations.some(({ state }) => state === "waiting for you")
   useEffect(() => {
     document.title = `${isWanted ? "● " : ""}${current ? `${current.name} · ` : ""}c3`
   }, [isWanted, current?.name])
-  if (connection === "logged out") return <Login chat={chat} />
+  if (connection === "logged out") return <Login />
 
   const close = (): void => drawer.current?.close()
   const stop = (): void => void (current && chat.stop(current.id))
@@ -45,14 +41,14 @@ export const App = ({ chat, speech }: Props): VNode => {
   return (
     <>
       <aside>
-        <Conversations chat={chat} onDone={close} />
+        <Conversations onDone={close} />
       </aside>
       <dialog
         ref={drawer}
         aria-label="Conversations"
         onClick={({ target }) => target === drawer.current && close()}
       >
-        <Conversations chat={chat} onDone={close} />
+        <Conversations onDone={close} />
       </dialog>
       <main class="chat">
         <header>
@@ -87,7 +83,7 @@ export const App = ({ chat, speech }: Props): VNode => {
           {trouble}
         </p>
         <p class="banner">{HANDS_FREE[speech.handsFree]}</p>
-        {current && <Thread key={current.id} conversation={current} chat={chat} speech={speech} />}
+        {current && <Thread key={current.id} conversation={current} />}
         <p class="toast" role="alert">
           {chat.toast}
         </p>

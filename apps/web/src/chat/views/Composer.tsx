@@ -1,14 +1,15 @@
-import type { VNode } from "preact"
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks"
-import type { Chat } from "../Chat.ts"
+// The form that sends text, files and voice notes.
 import {
   type ChatMessage,
   type Conversation,
   MAX_FILES,
   MAX_TEXT_BYTES,
   MAX_UPLOAD_BYTES,
-} from "../Protocol.ts"
-import type { Speech } from "../Speech.ts"
+} from "@c3/webchat/Protocol"
+import type { VNode } from "preact"
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks"
+import { chat } from "../Chat.ts"
+import { speech } from "../Speech.ts"
 import { IconButton } from "./Icon.tsx"
 import { textOf } from "./Message.tsx"
 
@@ -16,20 +17,23 @@ import { textOf } from "./Message.tsx"
 const HOLD_MS = 600
 const hasKeyboard = (): boolean => matchMedia("(pointer: fine)").matches
 
-const Stopwatch = ({ since }: { readonly since: number }): VNode => {
+const Recorder = ({ since }: { readonly since: number }): VNode => {
   const [now, setNow] = useState(since)
   useEffect(() => {
     const ticker = setInterval(() => setNow(Date.now()), 500)
     return () => clearInterval(ticker)
   }, [])
   return (
-    <p class="recording" role="timer">
-      Recording {new Date(now - since).toISOString().slice(14, 19)}
-    </p>
+    <>
+      <IconButton icon="close" label="Discard the recording" onClick={() => void speech.finishNote(false)} />
+      <p class="recording" role="timer">
+        Recording {new Date(now - since).toISOString().slice(14, 19)}
+      </p>
+    </>
   )
 }
 
-const TalkButton = ({ speech }: { readonly speech: Speech }): VNode => {
+const TalkButton = (): VNode => {
   const startedByThisPress = useRef(false)
   const since = speech.recordingSince
   const toggle = (): void => void (since === undefined ? speech.startNote() : speech.finishNote(true))
@@ -55,13 +59,11 @@ const TalkButton = ({ speech }: { readonly speech: Speech }): VNode => {
 
 interface Props {
   readonly conversation: Conversation
-  readonly chat: Chat
-  readonly speech: Speech
   readonly replyTo: ChatMessage | undefined
   readonly onReplied: () => void
 }
 
-export const Composer = ({ conversation, chat, speech, replyTo, onReplied }: Props): VNode => {
+export const Composer = ({ conversation, replyTo, onReplied }: Props): VNode => {
   const storageKey = `text:${conversation.id}`
   const [text, setText] = useState(localStorage.getItem(storageKey) ?? "")
   const [files, setFiles] = useState<ReadonlyArray<File>>([])
@@ -168,30 +170,24 @@ export const Composer = ({ conversation, chat, speech, replyTo, onReplied }: Pro
       />
       <div class="row">
         {since === undefined ? (
-          <IconButton icon="plus" label="Attach files" onClick={() => picker.current?.click()} />
+          <>
+            <IconButton icon="plus" label="Attach files" onClick={() => picker.current?.click()} />
+            <textarea
+              ref={field}
+              rows={1}
+              value={text}
+              aria-label="Message"
+              placeholder={`Message ${conversation.holder?.label ?? conversation.name}`}
+              onInput={({ currentTarget }) => setText(currentTarget.value)}
+              onKeyDown={onKeyDown}
+              onPaste={(event) => add(event.clipboardData?.files, event)}
+            />
+          </>
         ) : (
-          <IconButton
-            icon="close"
-            label="Discard the recording"
-            onClick={() => void speech.finishNote(false)}
-          />
-        )}
-        {since === undefined ? (
-          <textarea
-            ref={field}
-            rows={1}
-            value={text}
-            aria-label="Message"
-            placeholder={`Message ${conversation.holder?.label ?? conversation.name}`}
-            onInput={({ currentTarget }) => setText(currentTarget.value)}
-            onKeyDown={onKeyDown}
-            onPaste={(event) => add(event.clipboardData?.files, event)}
-          />
-        ) : (
-          <Stopwatch since={since} />
+          <Recorder since={since} />
         )}
         {isEmpty || since !== undefined ? (
-          <TalkButton speech={speech} />
+          <TalkButton />
         ) : (
           <IconButton
             icon="send"

@@ -1,7 +1,8 @@
+// The list of conversations.
+import type { Conversation } from "@c3/webchat/Protocol"
 import type { VNode } from "preact"
 import { call } from "../Broker.ts"
-import type { Chat } from "../Chat.ts"
-import type { Conversation } from "../Protocol.ts"
+import { chat } from "../Chat.ts"
 import { IconButton } from "./Icon.tsx"
 import { submitted } from "./Login.tsx"
 
@@ -11,13 +12,7 @@ export const Presence = ({ holder, state }: Conversation): VNode => (
   </small>
 )
 
-export const Conversations = ({
-  chat,
-  onDone,
-}: {
-  readonly chat: Chat
-  readonly onDone: () => void
-}): VNode => (
+export const Conversations = ({ onDone }: { readonly onDone: () => void }): VNode => (
   <nav aria-label="Conversations">
     <header>
       <img src="/icon.svg" alt="" />

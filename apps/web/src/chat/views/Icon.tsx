@@ -1,3 +1,4 @@
+// A button with an icon.
 import type { ButtonHTMLAttributes, VNode } from "preact"
 
 const PATHS = {

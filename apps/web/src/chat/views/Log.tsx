@@ -1,8 +1,8 @@
+// The scrolling list of a conversation's messages.
+import type { ChatMessage, Conversation } from "@c3/webchat/Protocol"
 import { Fragment, type VNode } from "preact"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
-import type { Chat } from "../Chat.ts"
-import type { ChatMessage, Conversation } from "../Protocol.ts"
-import type { Speech } from "../Speech.ts"
+import { chat } from "../Chat.ts"
 import { TapGuard } from "../TapGuard.ts"
 import { IconButton } from "./Icon.tsx"
 import { Message, Unconfirmed } from "./Message.tsx"
@@ -29,25 +29,23 @@ const Welcome = ({ name, holder }: Conversation): VNode => (
 
 interface Props {
   readonly conversation: Conversation
-  readonly chat: Chat
-  readonly speech: Speech
   readonly onReply: (message: ChatMessage) => void
 }
 
-export const Log = ({ conversation, ...shared }: Props): VNode => {
-  const { chat } = shared
+export const Log = ({ conversation, onReply }: Props): VNode => {
   const { messages, hasEarlier, isCurrent } = chat.timeline(conversation.id)
   const drafts = chat.drafts.filter(
     (draft) => draft.conversation === conversation.id && !messages.some(({ key }) => key === draft.key),
   )
   const progress = chat.progress.get(conversation.id)
+  const working = `⏳ ${conversation.holder?.label} is working`
   const scroller = useRef<HTMLDivElement>(null)
-  const place = useRef({ isAtEnd: true, top: 0, fromEnd: 0 })
+  const position = useRef({ isAtEnd: true, top: 0, fromEnd: 0 })
   const guard = useRef<TapGuard>(null)
   const [isAway, setAway] = useState(false)
 
   const toEnd = (): void => {
-    place.current.isAtEnd = true
+    position.current.isAtEnd = true
     scroller.current?.scrollTo(0, scroller.current.scrollHeight)
     guard.current?.check()
   }
@@ -55,12 +53,12 @@ export const Log = ({ conversation, ...shared }: Props): VNode => {
   const onScroll = (): void => {
     const { scrollHeight, scrollTop: top, clientHeight } = scroller.current as HTMLElement
     const isNear = scrollHeight - top - clientHeight < NEAR_END_PX
-    const isAtEnd = isNear || (place.current.isAtEnd && top >= place.current.top)
-    place.current = { isAtEnd, top, fromEnd: scrollHeight - top }
+    const isAtEnd = isNear || (position.current.isAtEnd && top >= position.current.top)
+    position.current = { isAtEnd, top, fromEnd: scrollHeight - top }
     setAway(!isAtEnd)
   }
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(() => place.current.isAtEnd && toEnd())
+    const observer = new ResizeObserver(() => position.current.isAtEnd && toEnd())
     for (const element of [scroller.current, scroller.current?.firstElementChild])
       observer.observe(element as Element)
     guard.current = new TapGuard(scroller.current as HTMLElement)
@@ -71,8 +69,8 @@ export const Log = ({ conversation, ...shared }: Props): VNode => {
     }
   }, [])
   useLayoutEffect(() => {
-    if (!place.current.isAtEnd)
-      scroller.current?.scrollTo(0, scroller.current.scrollHeight - place.current.fromEnd)
+    if (!position.current.isAtEnd)
+      scroller.current?.scrollTo(0, scroller.current.scrollHeight - position.current.fromEnd)
   }, [messages[0]?.id])
   useLayoutEffect(() => {
     if (drafts.length > 0) toEnd()
@@ -101,21 +99,17 @@ export const Log = ({ conversation, ...shared }: Props): VNode => {
                 {DAY.format(message.at) !== DAY.format(messages[index - 1]?.at ?? 0) && (
                   <p class="day">{DAY.format(message.at)}</p>
                 )}
-                <Message message={message} {...shared} />
+                <Message message={message} onReply={onReply} />
               </Fragment>
             ))}
           </div>
           {drafts.map((draft) => (
-            <Unconfirmed key={draft.key} draft={draft} chat={chat} />
+            <Unconfirmed key={draft.key} draft={draft} />
           ))}
           {(progress !== undefined || conversation.state === "working") && (
             <div class="message progress">
               <div class="bubble">
-                <Text
-                  spans={
-                    progress ?? [{ style: "plain", text: `⏳ ${conversation.holder?.label} is working` }]
-                  }
-                />
+                <Text spans={progress ?? [{ style: "plain", text: working }]} />
               </div>
             </div>
           )}

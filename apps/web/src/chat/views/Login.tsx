@@ -1,6 +1,7 @@
+// The login page.
 import type { VNode } from "preact"
 import { call } from "../Broker.ts"
-import type { Chat } from "../Chat.ts"
+import { chat } from "../Chat.ts"
 
 /** A handler for a form with one field, which it empties. */
 export const submitted =
@@ -12,7 +13,7 @@ export const submitted =
     form.reset()
   }
 
-export const Login = ({ chat }: { readonly chat: Chat }): VNode => {
+export const Login = (): VNode => {
   const ask = async (): Promise<void> => {
     await call("link", {})
     chat.notify("A link is in your private chat with the bot.")

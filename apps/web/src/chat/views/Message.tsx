@@ -1,7 +1,8 @@
+// One message, and one that the broker has not yet confirmed.
+import type { ChatMessage } from "@c3/webchat/Protocol"
 import type { VNode } from "preact"
-import type { Chat } from "../Chat.ts"
-import type { ChatFile, ChatMessage } from "../Protocol.ts"
-import type { Speech } from "../Speech.ts"
+import { chat } from "../Chat.ts"
+import { speech } from "../Speech.ts"
 import type { Draft } from "../Unsent.ts"
 import { IconButton } from "./Icon.tsx"
 import { Link, Text } from "./Text.tsx"
@@ -15,7 +16,7 @@ export const textOf = ({ spans }: ChatMessage): string => spans.map(({ text }) =
 const sizeOf = (bytes: number): string =>
   bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`
 
-const Attached = ({ id, name, size, shownAs }: ChatFile): VNode => {
+const Attached = ({ id, name, size, shownAs }: NonNullable<ChatMessage["files"]>[number]): VNode => {
   const url = `/files/${id}`
   if (shownAs === "audio") return <audio src={url} controls preload="metadata" aria-label={name} />
   if (shownAs === "video") return <video src={url} controls preload="metadata" aria-label={name} />
@@ -32,12 +33,10 @@ const Attached = ({ id, name, size, shownAs }: ChatFile): VNode => {
 
 interface Props {
   readonly message: ChatMessage
-  readonly chat: Chat
-  readonly speech: Speech
   readonly onReply: (message: ChatMessage) => void
 }
 
-export const Message = ({ message, chat, speech, onReply }: Props): VNode => {
+export const Message = ({ message, onReply }: Props): VNode => {
   const { id, author, at, spans, files = [], buttons = [], replyTo, state, reaction } = message
   const copy = (): void =>
     void navigator.clipboard.writeText(textOf(message)).then(() => chat.notify("Copied"))
@@ -72,7 +71,12 @@ export const Message = ({ message, chat, speech, onReply }: Props): VNode => {
           {author === "agent" && <IconButton icon="copy" label="Copy" onClick={copy} />}
           {author === "agent" &&
             (speech.playing === id ? (
-              <IconButton icon="stop" label="Stop reading" look="on solid" onClick={() => speech.hush()} />
+              <IconButton
+                icon="stop"
+                label="Stop reading"
+                look="on solid"
+                onClick={() => speech.stopPlaying()}
+              />
             ) : (
               <IconButton icon="speaker" label="Read aloud" onClick={() => speech.replay(id)} />
             ))}
@@ -82,7 +86,7 @@ export const Message = ({ message, chat, speech, onReply }: Props): VNode => {
   )
 }
 
-export const Unconfirmed = ({ draft, chat }: { readonly draft: Draft; readonly chat: Chat }): VNode => {
+export const Unconfirmed = ({ draft }: { readonly draft: Draft }): VNode => {
   const { key, text, files, seconds, refusal } = draft
   const attached = seconds === undefined ? files.map(({ name }) => `📄 ${name}`) : ["🎤 Voice note"]
   const isSending = chat.connection === "connected" && chat.trouble === "" && !refusal

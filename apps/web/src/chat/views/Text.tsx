@@ -1,8 +1,9 @@
+// Shows a message's spans.
+import type { Span } from "@c3/core/ports/Content"
 import { withoutColours, withoutMarkers } from "@c3/util/markdown/Markers"
 import type { ComponentChild, VNode } from "preact"
 import { useLayoutEffect, useRef } from "preact/hooks"
 import { SAFE_LINK, showMarkdown } from "../Markdown.ts"
-import type { Span } from "../Protocol.ts"
 
 const Markdown = ({ text }: { readonly text: string }): VNode => {
   const element = useRef<HTMLDivElement>(null)
@@ -10,13 +11,7 @@ const Markdown = ({ text }: { readonly text: string }): VNode => {
   return <div class="markdown" ref={element} />
 }
 
-export const Link = ({
-  url,
-  children,
-}: {
-  readonly url?: string | undefined
-  readonly children: ComponentChild
-}): VNode =>
+export const Link = ({ url, children }: { url?: string | undefined; children: ComponentChild }): VNode =>
   url !== undefined && SAFE_LINK.test(url) ? (
     <a href={url} title={url} target="_blank" rel="noopener noreferrer">
       {children}

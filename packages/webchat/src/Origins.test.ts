@@ -1,12 +1,12 @@
 import { Either } from "effect"
 import { expect, test } from "vitest"
-import { originsOf, planReach } from "./Reach.ts"
+import { originsOf, planListening } from "./Origins.ts"
 
 const plan = (listen, tls, publicUrl) =>
-  Either.match(planReach({ listen, tls, publicUrl }), {
+  Either.match(planListening({ listen, tls, public_url: publicUrl }), {
     onLeft: (reason) => reason,
-    onRight: (reach) =>
-      originsOf(reach, reach.port)
+    onRight: (found) =>
+      originsOf(found, found.port)
         .map(({ origin }) => origin)
         .join(" "),
   })

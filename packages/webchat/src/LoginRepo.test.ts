@@ -3,14 +3,14 @@ import { Store } from "@c3/core/store/Store"
 import { it } from "@effect/vitest"
 import { Effect, Layer, TestClock } from "effect"
 import { expect } from "vitest"
-import { Logins } from "./Logins.ts"
+import { LoginRepo } from "./LoginRepo.ts"
 import { webTables } from "./Tables.ts"
 
-const layer = Layer.provide(Logins.layer, [Hooks.layer, Store.layer(":memory:", [webTables])])
+const layer = Layer.provide(LoginRepo.layer, [Hooks.layer, Store.layer(":memory:", [webTables])])
 
 it.effect("a link lasts 10 minutes, and a login 7 days from its last use", () =>
   Effect.gen(function* () {
-    const logins = yield* Logins
+    const logins = yield* LoginRepo
     const [prompt, late] = [yield* logins.invite, yield* logins.invite]
     yield* TestClock.adjust("599 seconds")
     const login = yield* logins.redeem(prompt)

@@ -1,3 +1,4 @@
+// Where the web chat may listen, and the origins that it answers to.
 import { Either } from "effect"
 import { BlockList, isIP } from "node:net"
 import { DEFAULT_LISTEN, type Settings } from "./Settings.ts"
@@ -17,7 +18,8 @@ const isWithin = (ranges: ReadonlyArray<string>, host: string): boolean => {
 /** Without the brackets of an IPv6 address. */
 export const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, "")
 
-export interface Reach {
+interface ListenPlan {
+  readonly address: string
   readonly host: string
   readonly port: number
   readonly tls: boolean
@@ -25,7 +27,9 @@ export interface Reach {
 }
 
 /** Where to listen, or why c3 will not. */
-export const planReach = ({ listen, publicUrl: given, tls }: Settings): Either.Either<Reach, string> => {
+export const planListening = ({ tls, ...settings }: Settings): Either.Either<ListenPlan, string> => {
+  const listen = settings.listen.trim() || DEFAULT_LISTEN
+  const given = settings.public_url?.trim()
   const [, name, digits] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(listen.toLowerCase()) ?? []
   if (name === undefined || Number(digits) > 65_535)
     return Either.left(`channels.web.listen must be an address and a port, such as ${DEFAULT_LISTEN}.`)
@@ -38,16 +42,16 @@ export const planReach = ({ listen, publicUrl: given, tls }: Settings): Either.E
     return Either.left(
       `c3 will not listen unencrypted on ${host}. Set channels.web.tls to true, or listen on loopback behind Tailscale Serve.`,
     )
-  const publicUrl = given !== undefined && URL.canParse(given) ? new URL(given) : undefined
-  if (given !== undefined && !(publicUrl?.protocol === "https:" && publicUrl.href === `${publicUrl.origin}/`))
+  const publicUrl = given && URL.canParse(given) ? new URL(given) : undefined
+  if (given && !(publicUrl?.protocol === "https:" && publicUrl.href === `${publicUrl.origin}/`))
     return Either.left("channels.web.public_url must be an https:// address with no path.")
   if (tls && publicUrl && isIP(hostOf(publicUrl)) && !isWithin([...LOOPBACK, ...TAILNET], hostOf(publicUrl)))
     return Either.left("channels.web.public_url must have a name, or a loopback or Tailscale address.")
-  return Either.right({ host, port: Number(digits), tls, publicUrl })
+  return Either.right({ address: listen, host, port: Number(digits), tls, publicUrl })
 }
 
 /** Every origin that the app may be opened at. Links use the first. */
-export const originsOf = ({ host, tls, publicUrl }: Reach, port: number): ReadonlyArray<URL> => [
+export const originsOf = ({ host, tls, publicUrl }: ListenPlan, port: number): ReadonlyArray<URL> => [
   ...(publicUrl ? [publicUrl] : []),
   ...[isIP(host) === 6 ? `[${host}]` : host, ...(isWithin(LOOPBACK, host) ? ["localhost"] : [])].map(
     (name) => new URL(`${tls ? "https" : "http"}://${name}:${port}`),

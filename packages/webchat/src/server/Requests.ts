@@ -1,0 +1,65 @@
+// What the web chat's request handlers share: reading a body, and limits.
+import type { CoreServices } from "@c3/core/Core"
+import type { Downloads } from "@c3/core/inbound/Downloads"
+import type { Voice } from "@c3/core/ports/Voice"
+import type { Paths } from "@c3/core/runtime/Paths"
+import { Store } from "@c3/core/store/Store"
+import { type HttpError, readBody, reject } from "@c3/util/Http"
+import { Clock, Effect, Schema } from "effect"
+import type { IncomingMessage, ServerResponse } from "node:http"
+import type { Audience } from "../Audience.ts"
+import type { HistoryRepo } from "../HistoryRepo.ts"
+import type { LoginRepo } from "../LoginRepo.ts"
+
+export type ServerNeeds = CoreServices | Paths | Voice | Downloads | Audience | HistoryRepo | LoginRepo
+
+export interface Exchange {
+  readonly request: IncomingMessage
+  readonly response: ServerResponse
+  readonly url: URL
+}
+
+/** Its result is sent as JSON, unless it has begun a response of its own. */
+export type Handler = (exchange: Exchange) => Effect.Effect<unknown, HttpError, ServerNeeds>
+
+const MAX_JSON_BYTES = 4096
+
+const malformed = (): HttpError => reject(400, "c3 does not understand that request. Reload the page.")
+export const notSaved = (): HttpError =>
+  reject(503, "c3 cannot write to its database. At the desk, run: c3 doctor")
+
+export const requireDisk = Effect.flatMap(Store, (store) => (store.inMemory ? notSaved() : Effect.void))
+
+/** A body must state its length, so one that is too big is refused before it is read. */
+const readStated = ({ request }: Exchange, limit: number): ReturnType<typeof readBody> =>
+  request.headers["content-length"] === undefined
+    ? reject(411, "The request must state its length.")
+    : readBody(request, limit, "That is too big to send.")
+
+export const decode = <A, I>(schema: Schema.Schema<A, I>, value: unknown): Effect.Effect<A, HttpError> =>
+  Effect.mapError(Schema.decodeUnknown(schema)(value), malformed)
+
+export const readJson = <A, I>(
+  exchange: Exchange,
+  schema: Schema.Schema<A, I>,
+): Effect.Effect<A, HttpError> =>
+  Effect.flatMap(readStated(exchange, MAX_JSON_BYTES), (body) =>
+    decode(Schema.parseJson(schema), String(body)),
+  )
+
+export const readForm = Effect.fnUntraced(function* (exchange: Exchange, limit: number) {
+  const headers = { "content-type": exchange.request.headers["content-type"] ?? "" }
+  const body = new Response(yield* readStated(exchange, limit), { headers })
+  return yield* Effect.tryPromise({ try: () => body.formData(), catch: malformed })
+})
+
+/** A rate limit: `most` requests in any `spanMs`. */
+export const makeLimit = (most: number, spanMs: number, message: string): Effect.Effect<void, HttpError> => {
+  let times: ReadonlyArray<number> = []
+  return Effect.flatMap(Clock.currentTimeMillis, (now) => {
+    times = times.filter((time) => now - time < spanMs)
+    if (times.length >= most) return reject(429, message)
+    times = [...times, now]
+    return Effect.void
+  })
+}
