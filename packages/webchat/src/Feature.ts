@@ -1,10 +1,12 @@
 // The web channel, a chat in the browser, with its operations for logins and the certificate authority.
+import { Empty } from "@c3/core/runtime/Endpoints"
 import { feature } from "@c3/core/runtime/Feature"
 import { operation } from "@c3/core/runtime/Operation"
 import { Store } from "@c3/core/store/Store"
 import { refuse } from "@c3/util/Refusal"
-import { Effect, Layer } from "effect"
-import { GetAuthority, LogOut, MakeLink } from "./Api.ts"
+import { count } from "@c3/util/Text"
+import { Effect, Layer, Schema } from "effect"
+import { MakeLink } from "./Api.ts"
 import { Audience } from "./Audience.ts"
 import { HistoryRepo } from "./HistoryRepo.ts"
 import { makeLink, sendLink } from "./Links.ts"
@@ -26,23 +28,39 @@ const link = operation({
 })
 
 const logOut = operation({
-  ...LogOut,
+  name: "web/logout",
+  summary: "Log every browser out, and cancel unused links",
+  input: Empty,
+  output: Schema.Struct({ browsers: Schema.Number }),
   run: Effect.fnUntraced(function* () {
     const browsers = yield* (yield* LoginRepo).revokeAll
     yield* (yield* Audience).hangUp
     if (!(yield* Store).inMemory) return { browsers }
     return yield* refuse("c3's database is unavailable, so the logins may return. Run: c3 doctor")
   }),
-})
+  show: ({ browsers }) => `Logged out ${count(browsers, "browser")}. Unused links no longer work.`,
+}).cli({ name: "web logout", params: {} })
 
 const showAuthority = operation({
-  ...GetAuthority,
+  name: "web/ca",
+  summary: "Show the certificate that your devices must trust",
+  input: Empty,
+  output: Schema.Struct({ path: Schema.String, url: Schema.String, fingerprint: Schema.String }),
   run: Effect.fnUntraced(function* () {
     const { authority, origin } = yield* (yield* Site).listening
     if (authority) return { ...authority, url: `${origin.origin}/ca.crt` }
     return yield* refuse("The web chat has no certificate authority until channels.web.tls is true.")
   }),
-})
+  show: ({ path, url, fingerprint }) =>
+    [
+      `File:     ${path}`,
+      `Address:  ${url}`,
+      `SHA-256:  ${fingerprint}`,
+      "",
+      "Install it on each device as a trusted authority, once the device shows the same fingerprint.",
+      "On an iPhone, also turn it on in Settings > General > About > Certificate Trust Settings.",
+    ].join("\n"),
+}).cli({ name: "web ca", params: {}, json: true })
 
 export const webchat = feature({
   title: "The web chat",
