@@ -1,8 +1,12 @@
+import { Config } from "@c3/core/runtime/Config"
 import { Store } from "@c3/core/store/Store"
 import { MEMBER, pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
 import { makeJobsBroker } from "@c3/testkit/rigs/JobsBroker"
+import { eventually } from "@c3/testkit/Waiting"
 import { expect, it } from "@effect/vitest"
 import { Effect, Either, Fiber } from "effect"
+import { once } from "node:events"
+import { createServer } from "node:http"
 import { busSection } from "./Settings.ts"
 
 /** Terminals in `api` and `web app`, both open to messages. */
@@ -129,3 +133,26 @@ it("the bus is off by default, needs a token, keeps to loopback and never shows 
   expect(JSON.stringify(read({ port: 9001, token }))).not.toContain(token)
   expect(read({ token, peers: { Bob: "host:9001" } })).toContain("peer_bus.peers.bob")
 })
+
+it.scoped("the listener reports a taken port, retries it, and closes it when the config drops it", () =>
+  Effect.gen(function* () {
+    const squatter = createServer().listen(0, "127.0.0.1")
+    yield* Effect.promise(() => once(squatter, "listening"))
+    const { port } = squatter.address()
+    const { get, command } = yield* start({ peer_bus: { token: "0123456789abcdef", port } })
+    const knock = () =>
+      fetch(`http://127.0.0.1:${port}`).then(
+        ({ status }) => status,
+        () => "closed",
+      )
+    const answers = (status) => Effect.promise(() => eventually(async () => (await knock()) === status))
+    expect(yield* command("/status", PLACES.dm)).toContain("The peer bus cannot listen")
+
+    yield* Effect.promise(() => once(squatter.close(), "close"))
+    yield* pass("15 seconds")
+    yield* answers(401)
+    expect(yield* command("/status", PLACES.dm)).toContain(`The peer bus listens on 127.0.0.1 port ${port}`)
+    yield* get(Config).update(() => [[["peer_bus"], {}]])
+    yield* answers("closed")
+  }),
+)

@@ -4,7 +4,7 @@ import { Store } from "@c3/core/store/Store"
 import { OPERATOR, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { labels, makeTaskBroker } from "@c3/testkit/rigs/TaskBroker"
 import { expect, it } from "@effect/vitest"
-import { Effect } from "effect"
+import { Effect, Fiber } from "effect"
 
 const replyTo = { author: "CI", text: "TypeError: pears" }
 const photo = (name) => [{ kind: "photo", fileId: name, path: `/downloads/${name}.jpg` }]
@@ -232,5 +232,40 @@ it.scoped("a figure stored as null leaves its task readable, and a damaged row h
     yield* work()
     yield* post(/#3 \(pear\) done/)
     expect((yield* list()).map(({ id }) => id)).toEqual([1, 3])
+  }),
+)
+
+it.scoped("each tool that starts or changes work shows a card first, and does nothing on Deny", () =>
+  Effect.gen(function* () {
+    const { ask, work, post, tap, addAgent, session, startTool, list, cli } = yield* makeTaskBroker()
+    yield* addAgent("plum")
+    yield* ask("/create_team crew --lead pear --members plum")
+    yield* ask("/dispatch pear go")
+    yield* work({ "b.txt": "b\n" })
+    yield* post(/done/)
+    const agent = yield* session("desk")
+    yield* agent.attach("api")
+    for (const [name, args, card] of [
+      ["dispatch", { agent: "pear", task: "one" }, /Start this task\?[^]*Task: one/],
+      ["loop", { agent: "pear", goal: "two", done_when: "command:make" }, /this loop\?[^]*command:make/],
+      ["team_dispatch", { team: "crew", task: "three" }, /this team\?[^]*Team: crew, with plum/],
+      ["create_team", { name: "duo", lead: "plum", members: ["pear"] }, /duo: led by plum, with pear/],
+      ["task_status", { id: 1, diff: true }, /the diff of Task #1/],
+      ["control_task", { id: 1, action: "continue", text: "more" }, /Continue Task #1[^]*Message: more/],
+    ]) {
+      const call = yield* startTool(agent, name, args)
+      yield* tap(yield* post(card), "Deny")
+      expect(yield* Fiber.join(call)).toMatch(/^refused: No operator allowed this/)
+    }
+    expect(yield* list()).toMatchObject([{ state: "done" }])
+    expect(yield* cli("team-status")).toBe("👥 crew: led by pear, with plum")
+
+    const merge = yield* startTool(agent, "control_task", { id: 1, action: "merge" })
+    const card = yield* post(/Merge Task #1/)
+    yield* ask("/continue 1 add c")
+    yield* work({ "c.txt": "c\n" })
+    yield* post(/done[^]*2 files/)
+    yield* tap(card, "Allow")
+    expect(yield* Fiber.join(merge)).toMatch(/^refused: That is out of date/)
   }),
 )
