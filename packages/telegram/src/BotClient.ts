@@ -16,6 +16,8 @@ export class CallFailed extends Data.TaggedError("CallFailed")<{
   readonly migratedTo?: number | undefined
 }> {}
 
+export type Called<A> = Effect.Effect<A, CallFailed>
+
 /** grammY's types name a polyfill's AbortSignal, though its web build takes the native one. */
 type Signal = NonNullable<Parameters<Api["getMe"]>[0]>
 
@@ -36,8 +38,8 @@ export const method =
 export type Call = <A>(
   request: Request<A>,
   deadline?: Duration.DurationInput,
-  alarm?: Effect.Effect<never, CallFailed>,
-) => Effect.Effect<A, CallFailed>
+  alarm?: Called<never>,
+) => Called<A>
 
 /** Where the token goes: `C3_TELEGRAM_API_URL`, else the config's addresses, else Telegram's own. */
 export const apiUrls = (

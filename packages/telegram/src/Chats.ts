@@ -59,6 +59,7 @@ const make = Effect.gen(function* () {
     return operators.includes(chat) || all.some((it) => it.paired && current(it.chat) === current(chat))
   }
 
+  /** `name` is a topic's, where it is known. */
   const place = (id: number, thread = NO_THREAD, name = `topic-${thread}`): Place => {
     const chat = current(id)
     if (thread !== NO_THREAD && !(chat < 0 && thread === GENERAL))

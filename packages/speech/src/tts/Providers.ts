@@ -1,11 +1,10 @@
 // The text-to-speech providers.
 import { Effect, Schema } from "effect"
 import type { Provider } from "../Chain.ts"
-import { type Attempt, failed, request, requestJson } from "../Http.ts"
+import { type Attempt, failed, nullish, request, requestJson } from "../Http.ts"
 import { type Access, SERVICES } from "../Services.ts"
 import { indianCode } from "../stt/Sarvam.ts"
 import type { Surroundings } from "../Variables.ts"
-import { accountVoice } from "./ElevenLabsVoice.ts"
 import { joinMp3, type Sound, wavOf } from "./Sound.ts"
 import { splitSpeech } from "./Speakable.ts"
 import { speakWithSystem } from "./SystemVoice.ts"
@@ -67,6 +66,30 @@ const sarvamLanguage = ({ text, language }: Job): string | undefined => {
   if (others.length * 5 <= letters.length) return "en"
   return SARVAM_SCRIPTS.find(([, script]) => others.some((letter) => script.test(letter)))?.[0]
 }
+
+/** A library voice, which works on a paid plan. It is for a key that may speak but not list voices. */
+const ELEVENLABS_FALLBACK = "21m00Tcm4TlvDq8ikWAM"
+
+const Voice = Schema.Struct({
+  voice_id: Schema.String,
+  category: nullish(Schema.String),
+  sharing: Schema.optional(Schema.Unknown),
+})
+const Voices = Schema.Struct({ voices: Schema.Array(Voice) })
+
+/** Stock voices first, then the account's own, then those that it took from the library. */
+const rank = ({ category, sharing }: typeof Voice.Type): number =>
+  category === "premade" ? 0 : sharing ? 2 : 1
+
+/** No voice serves every account, as a free one may not use the library's. The same list yields the same voice. */
+const accountVoice = (access: Access): Effect.Effect<string> =>
+  Effect.match(requestJson(Voices, access, "/voices"), {
+    onFailure: () => ELEVENLABS_FALLBACK,
+    onSuccess: ({ voices }) =>
+      voices.toSorted(
+        (one, other) => rank(one) - rank(other) || one.voice_id.localeCompare(other.voice_id),
+      )[0]?.voice_id ?? ELEVENLABS_FALLBACK,
+  })
 
 const SarvamAudio = Schema.Struct({ audios: Schema.NonEmptyArray(Schema.NonEmptyString) })
 

@@ -83,12 +83,12 @@ const make = Effect.fnUntraced(function* (around: Surroundings) {
     Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
       const [answer] = waitingIn(route)
       if (!answer) return "idle"
-      const adding = Effect.catchAll(addVoiceNote(route, answer), ({ message }) => warn(route, message))
-      yield* Effect.annotateLogs(adding, { route })
+      yield* Effect.catchAll(addVoiceNote(route, answer), ({ message }) => warn(route, message))
       const rest = waitingIn(route).filter(({ row }) => row !== answer.row)
       yield* setWaiting(route, rest)
       return "again"
     }),
+    (route) => ({ route }),
   )
 
   yield* (yield* Hooks).on("answerPosted", ({ route: { id }, ...answer }) =>

@@ -37,14 +37,13 @@ export const makeChatChanges = Effect.gen(function* () {
     if (message.migrate_from_chat_id) return chats.upgrade(message.migrate_from_chat_id, chat)
     if (!chats.isPaired(chat)) return Effect.void
 
-    const newName = message.forum_topic_created?.name ?? message.forum_topic_edited?.name
-    const name = newName ?? message.reply_to_message?.forum_topic_created?.name
+    const { forum_topic_created: created, forum_topic_edited: edited, reply_to_message: target } = message
+    const name = created?.name ?? edited?.name ?? target?.forum_topic_created?.name
     const place = chats.place(chat, threadOf(message), name)
     const route = routes.find(place)
     if (route) return followRoute(route, message, name)
-    return name === undefined
-      ? Effect.void
-      : Effect.flatMap(routes.ensure(place), (added) => followRoute(added, message, name))
+    if (name === undefined) return Effect.void
+    return Effect.flatMap(routes.ensure(place), (added) => followRoute(added, message, name))
   }
 
   /** Telegram sends no notice when Topics are switched on again. */

@@ -1,5 +1,5 @@
-import type { Attachment, Message as Stored } from "@c3/core/ports/Message"
 // Reads a message's text, author, thread, files and what it replies to.
+import type { Attachment, Message as Stored } from "@c3/core/ports/Message"
 import { NO_THREAD } from "@c3/core/ports/Route"
 import { preview } from "@c3/util/Text"
 import { attachmentOf, describeMedia } from "./MessageMedia.ts"
@@ -94,26 +94,20 @@ export const attachmentsOf = (message: Message): ReadonlyArray<Attachment> => {
 export const contextOf = (message: Message): Pick<Stored, "replyTo" | "forwardedFrom" | "forwardKind"> => {
   const { external_reply: external, quote } = message
   const target = replyTarget(message)
+  const author = target?.sender_chat ?? target?.from
   const replyTo = external
     ? { author: originName(external.origin), text: quote?.text ?? quoted(external) }
-    : target
-      ? {
-          id: target.message_id,
-          author: nameOf(target.sender_chat ?? target.from ?? {}),
-          authorId: (target.sender_chat ?? target.from)?.id,
-          text: quote?.text ?? quoted(target),
-        }
-      : undefined
-  const forwardKind = (["hidden_user", "chat", "channel"] as const).find(
-    (kind) => kind === message.forward_origin?.type,
-  )
+    : target && {
+        id: target.message_id,
+        author: nameOf(author ?? {}),
+        authorId: author?.id,
+        text: quote?.text ?? quoted(target),
+      }
+  const origin: Origin = message.forward_origin ?? { sender_user: message.via_bot }
+  const forwardKind = (["hidden_user", "chat", "channel"] as const).find((kind) => kind === origin.type)
   return {
     ...(replyTo && { replyTo }),
     ...(forwardKind && { forwardKind }),
-    ...(!isOwn(message) && {
-      forwardedFrom: originName(
-        message.forward_origin ?? (message.via_bot && { sender_user: message.via_bot }),
-      ),
-    }),
+    ...(!isOwn(message) && { forwardedFrom: originName(origin) }),
   }
 }

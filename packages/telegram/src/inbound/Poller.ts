@@ -10,7 +10,7 @@ import { shorten } from "@c3/util/Text"
 import { Effect, Either, FiberHandle, Schedule } from "effect"
 import type { BotCommand, BotCommandScope } from "grammy/types"
 import { Bot } from "../Bot.ts"
-import { type Call, CallFailed, method } from "../BotClient.ts"
+import { type Call, type Called, CallFailed, method } from "../BotClient.ts"
 import { Chats, supergroupId } from "../Chats.ts"
 import { classify } from "../Failures.ts"
 import { ChatApi } from "../outbound/ChatApi.ts"
@@ -55,7 +55,7 @@ export const startPolling = Effect.gen(function* () {
   const fork = yield* FiberHandle.makeRuntime<never>()
   let running: Call | undefined
 
-  const untilAnswered = <A>(attempt: Effect.Effect<A, CallFailed>): Effect.Effect<A> =>
+  const untilAnswered = <A>(attempt: Called<A>): Effect.Effect<A> =>
     attempt.pipe(Effect.tapError(health.failed), Effect.retry(pollBackoff), Effect.orDie)
 
   const poll = Effect.fnUntraced(function* (call: Call, me: { id: number; username: string }) {

@@ -167,18 +167,19 @@ const Poll = Schema.Struct({
 })
 export type Poll = typeof Poll.Type
 
-const Update = Schema.Struct({
-  message: Schema.optionalWith(Message, { exact: true }),
-  edited_message: Schema.optionalWith(Message, { exact: true }),
-  callback_query: Schema.optionalWith(Tap, { exact: true }),
-  message_reaction: Schema.optionalWith(Reaction, { exact: true }),
-  poll: Schema.optionalWith(Poll, { exact: true }),
-  my_chat_member: Schema.optionalWith(Membership, { exact: true }),
-})
+const kinds = {
+  message: Message,
+  edited_message: Message,
+  callback_query: Tap,
+  message_reaction: Reaction,
+  poll: Poll,
+  my_chat_member: Membership,
+}
+const Update = Schema.partialWith(Schema.Struct(kinds), { exact: true })
 export type Update = typeof Update.Type
 
 /** Sent with every poll, since Telegram remembers the list that any earlier program gave it. */
-export const ALLOWED_UPDATES = Object.keys(Update.fields) as Array<keyof Update>
+export const ALLOWED_UPDATES = Object.keys(kinds) as Array<keyof Update>
 
 export const decodeUpdate = Schema.decodeUnknownOption(sparse(Update))
 

@@ -4,13 +4,13 @@ import { type Address, NO_THREAD } from "@c3/core/ports/Route"
 import { Clock, Context, type Duration, Effect, Layer, Schedule } from "effect"
 import type { Message } from "grammy/types"
 import { Bot } from "../Bot.ts"
-import { type CallFailed, type Method, method, type Params, type Result } from "../BotClient.ts"
+import { type Called, type CallFailed, method, type Method, type Params, type Result } from "../BotClient.ts"
 import { Chats } from "../Chats.ts"
 import { classify, unreachable } from "../Failures.ts"
 import { type CallKind, makeRateLimits } from "./RateLimits.ts"
 
 type Fields<M extends Method> = Omit<Params<M>, "chat_id">
-export type ChatCall = <M extends Method>(name: M, fields: Fields<M>) => Effect.Effect<Result<M>, CallFailed>
+export type ChatCall = <M extends Method>(name: M, fields: Fields<M>) => Called<Result<M>>
 
 interface CallOptions {
   readonly priority?: Priority | undefined

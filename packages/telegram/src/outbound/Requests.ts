@@ -4,7 +4,7 @@ import { Effect, String as Strings } from "effect"
 import type { Message } from "grammy/types"
 import { InputFile } from "grammy/web"
 import { basename } from "node:path"
-import type { CallFailed, Params } from "../BotClient.ts"
+import { type Called, type Params } from "../BotClient.ts"
 import type { Captioned, MediaItem, Part, TextPart } from "../render/Part.ts"
 import type { ChatCall } from "./ChatApi.ts"
 
@@ -53,7 +53,7 @@ export const sendPart = (
   options: object,
   part: Part,
   uploads: ReadonlyMap<string, Uint8Array>,
-): Effect.Effect<Message, CallFailed> => {
+): Called<Message> => {
   const common = { ...options, ...(part.buttons?.length && { reply_markup: keyboard(part) }) }
   if (part.kind === "text") return call("sendMessage", { ...common, ...textFields(part) })
   if (part.kind === "poll") return call("sendPoll", { ...common, ...pollFields(part) })

@@ -3,7 +3,7 @@ import { type Channel, type ProgressView, SendFailed } from "@c3/core/ports/Chan
 import type { Route } from "@c3/core/ports/Route"
 import { Array as Arrays, Effect } from "effect"
 import { readFile } from "node:fs/promises"
-import type { CallFailed } from "../BotClient.ts"
+import { type Called, type CallFailed } from "../BotClient.ts"
 import { Chats } from "../Chats.ts"
 import { classify, unreachable } from "../Failures.ts"
 import { type Captioned, markAsRepeat, type Part, type TextPart, withoutFormatting } from "../render/Part.ts"
@@ -27,7 +27,7 @@ const says =
 const isFormattingError = ({ code, description }: CallFailed): boolean =>
   code === 400 && /\bentit(y|ies)/i.test(description)
 
-const allowUnchanged = (edit: Effect.Effect<unknown, CallFailed>): Effect.Effect<void, CallFailed> =>
+const allowUnchanged = (edit: Called<unknown>): Called<void> =>
   Effect.catchIf(Effect.asVoid(edit), says(/message is not modified|already been closed/), () => Effect.void)
 
 const asFiles = (part: Part): Part =>
@@ -66,11 +66,7 @@ export const makeSending = Effect.gen(function* () {
   const api = yield* ChatApi
   const polls = yield* PollRepo
 
-  const attempt = <A>(
-    route: Route,
-    part: Part,
-    call: (chat: number, part: Part) => Effect.Effect<A, CallFailed>,
-  ): Effect.Effect<A, SendFailed> =>
+  const attempt = <A>(route: Route, part: Part, call: (chat: number, part: Part) => Called<A>) =>
     Effect.suspend(() => {
       const chat = chats.current(route.chat)
       if (!chats.isPaired(chat)) return unreachable("unpaired")
@@ -100,7 +96,7 @@ export const makeSending = Effect.gen(function* () {
     return sent.message_id
   })
 
-  const editPart = (chat: number, message_id: number, part: Part): Effect.Effect<unknown, CallFailed> => {
+  const editPart = (chat: number, message_id: number, part: Part): Called<unknown> => {
     const call = api.call(chat)
     if (part.kind === "poll") {
       const stop = Effect.flatMap(call("stopPoll", { message_id }), polls.update)

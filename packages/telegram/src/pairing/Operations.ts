@@ -8,7 +8,6 @@ import { Chats } from "../Chats.ts"
 import { classify } from "../Failures.ts"
 import { ChatApi, onceAfterUpgrade } from "../outbound/ChatApi.ts"
 import { AwaitPairing, CheckGroup, OpenPairing } from "../PairingApi.ts"
-import { pairingLink, showCode } from "./Code.ts"
 import { Pairing } from "./Pairing.ts"
 
 const getMe = Effect.flatMap(Bot, ({ call }) => call((api, signal) => api.getMe(signal)))
@@ -33,7 +32,9 @@ export const pairingOperations = [
         return yield* refuse("Only an operator can pair a group. Pair yourself first with: c3 pair dm")
       const { username } = yield* Effect.mapError(getMe, explain)
       const { code, expiresAt } = yield* (yield* Pairing).open(kind, groupName)
-      return { code: showCode(code), link: pairingLink(kind, username, code), bot: username, expiresAt }
+      const query = kind === "dm" ? `start=${code}` : `startgroup=${code}&admin=manage_topics`
+      const link = `https://t.me/${username}?${query}`
+      return { code: `${code.slice(0, 4)}-${code.slice(4)}`, link, bot: username, expiresAt }
     }),
   }),
   operation({ ...AwaitPairing, run: ({ kind }) => Effect.flatMap(Pairing, ({ wait }) => wait(kind)) }),

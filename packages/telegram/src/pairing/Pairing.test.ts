@@ -1,6 +1,6 @@
 import { startBroker } from "@c3/testkit/rigs/TelegramBroker"
 import { expect, it } from "vitest"
-import { readCode } from "./Code.ts"
+import { readCode } from "./Pairing.ts"
 
 const DM = { kind: "dm" }
 const GROUP = { kind: "group" }

@@ -8,6 +8,7 @@ import type { JsonObject } from "@c3/util/JsonFile"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { valueAt } from "@c3/util/Values"
 import { Clock, Context, Deferred, Effect, Either, Layer, Queue, Schedule } from "effect"
+import { randomInt } from "node:crypto"
 import { Bot } from "../Bot.ts"
 import { Chats } from "../Chats.ts"
 import { nameOf, threadOf } from "../inbound/MessageText.ts"
@@ -15,7 +16,6 @@ import { PollingHealth } from "../inbound/PollingHealth.ts"
 import type { Message } from "../inbound/Updates.ts"
 import type { PairingKind, PairingNews } from "../PairingApi.ts"
 import { telegramKey, telegramSection } from "../Settings.ts"
-import { newCode, readCode } from "./Code.ts"
 
 const WINDOW_MS = 600_000
 /** A stranger is ignored after a few guesses, so one alone cannot void the code. */
@@ -26,8 +26,23 @@ export const ANONYMOUS =
   "c3 ignores messages sent in the group's name, because it cannot tell who wrote them. " +
   "Turn off Remain Anonymous in your admin rights, then send it again."
 
+/** Without 0, 1, I, L and O, which are easily misread. Eight of them make 8.5 × 10¹¹ codes. */
+const ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
+
+/** The code that a message holds, typed in any letter case and spacing, or sent by a link as `/start CODE`. */
+export const readCode = (text: string): string | undefined => {
+  if (text.length > 100) return undefined
+  const code = text
+    .normalize("NFKC")
+    .replace(/^\s*\/(start|pair)(@\w+)?(?=\s|$)/i, "")
+    .replace(/[\s\p{Pd}\p{Cf}"'`‘’“”.]/gu, "")
+    .toUpperCase()
+  return /^[A-Z\d]{8}$/.test(code) ? code : undefined
+}
+
 /** The time in which one code works. There is one for a DM and one for a group. */
 interface Window {
+  readonly kind: PairingKind
   readonly code: string
   readonly expiresAt: number
   readonly groupName: string | undefined
@@ -85,10 +100,10 @@ const make = Effect.gen(function* () {
   const windows = new Map<PairingKind, Window>()
   let lastProblem: string | undefined
 
-  const close = (kind: PairingKind, window: Window, why: string): Effect.Effect<void> =>
-    Deferred.fail(window.outcome, refuse(`${why} Get a new code with: c3 pair ${kind}`))
+  const close = ({ kind, outcome }: Window, why: string): Effect.Effect<void> =>
+    Deferred.fail(outcome, refuse(`${why} Get a new code with: c3 pair ${kind}`))
 
-  const openWindow = Effect.fnUntraced(function* (kind: PairingKind) {
+  const activeWindow = Effect.fnUntraced(function* (kind: PairingKind) {
     const window = windows.get(kind)
     if (!window || (yield* Deferred.isDone(window.outcome))) return undefined
     return (yield* Clock.currentTimeMillis) < window.expiresAt ? window : undefined
@@ -97,14 +112,15 @@ const make = Effect.gen(function* () {
   const open = Effect.fn("Pairing.open")(function* (kind: PairingKind, groupName?: string) {
     const now = yield* Clock.currentTimeMillis
     lastProblem = undefined
-    const before = yield* openWindow(kind)
+    const before = yield* activeWindow(kind)
     if (before) {
       const isFresh = before.expiresAt - now > WINDOW_MS / 2 && before.guesses.size === 0
       if (isFresh && before.groupName === groupName) return before
-      yield* close(kind, before, "A newer code has replaced this one.")
+      yield* close(before, "A newer code has replaced this one.")
     }
     const window: Window = {
-      code: newCode(),
+      kind,
+      code: Array.from({ length: 8 }, () => ALPHABET[randomInt(ALPHABET.length)]).join(""),
       expiresAt: now + WINDOW_MS,
       groupName,
       guesses: new Map(),
@@ -128,7 +144,7 @@ const make = Effect.gen(function* () {
     if (!window) return yield* refuse(`No code is waiting. Get one with: c3 pair ${kind}`)
     if (yield* Deferred.isDone(window.outcome)) return yield* window.outcome
     const left = window.expiresAt - (yield* Clock.currentTimeMillis)
-    const expiry = Effect.delay(close(kind, window, "The code has expired."), left)
+    const expiry = Effect.delay(close(window, "The code has expired."), left)
     const hint = Effect.raceFirst(window.hints.take, nextProblem)
     return yield* window.outcome.pipe(
       Effect.raceFirst(Effect.map(hint, (message): PairingNews => ({ state: "hint", message }))),
@@ -136,11 +152,11 @@ const make = Effect.gen(function* () {
     )
   })
 
-  const pair = Effect.fnUntraced(function* (kind: PairingKind, window: Window, message: Message) {
+  const pair = Effect.fnUntraced(function* ({ kind, groupName }: Window, message: Message) {
     const id = chats.current(message.chat.id)
     const name = nameOf(kind === "dm" ? (message.from ?? {}) : message.chat)
     yield* config.update((file) =>
-      kind === "dm" ? addOperator(file, id) : addGroup(file, id, name, window.groupName),
+      kind === "dm" ? addOperator(file, id) : addGroup(file, id, name, groupName),
     )
     yield* Effect.logInfo(`Paired the Telegram ${kind === "dm" ? "user" : "group"} ${id}`)
     const route = yield* routes.ensure(chats.place(id, threadOf(message)))
@@ -159,16 +175,16 @@ const make = Effect.gen(function* () {
       )
     return message.chat.type === "private"
       ? window.hints.offer("That code is for the group. Send it there, not in the private chat.")
-      : Effect.intoDeferred(pair("group", window, message), window.outcome)
+      : Effect.intoDeferred(pair(window, message), window.outcome)
   }
 
   const offerDmCode = Effect.fnUntraced(function* (window: Window, message: Message, code: string) {
     const isPrivate = message.chat.type === "private" && message.from?.is_bot === false
     const guesses = window.guesses.get(message.chat.id) ?? 0
     if (code === window.code && !isPrivate)
-      return yield* close("dm", window, "The code was posted in a group, where others could use it.")
+      return yield* close(window, "The code was posted in a group, where others could use it.")
     if (!isPrivate || guesses >= GUESSES_EACH) return
-    if (code === window.code) return yield* Effect.intoDeferred(pair("dm", window, message), window.outcome)
+    if (code === window.code) return yield* Effect.intoDeferred(pair(window, message), window.outcome)
     if (isOperator(message)) return
     window.guesses.set(message.chat.id, guesses + 1)
     if (guesses + 1 === GUESSES_EACH)
@@ -176,11 +192,11 @@ const make = Effect.gen(function* () {
         "Someone sent too many wrong codes. If it was you, start again for a new one.",
       )
     if ([...window.guesses.values()].reduce((sum, next) => sum + next) >= GUESSES_IN_ALL)
-      yield* close("dm", window, "Too many wrong codes were sent.")
+      yield* close(window, "Too many wrong codes were sent.")
   })
 
   const offerCode = Effect.fnUntraced(function* (message: Message, code: string) {
-    const [dm, group] = [yield* openWindow("dm"), yield* openWindow("group")]
+    const [dm, group] = [yield* activeWindow("dm"), yield* activeWindow("group")]
     if (group?.code === code) yield* offerGroupCode(group, message)
     else if (dm) yield* offerDmCode(dm, message, code)
     return [...windows.values()].some((window) => window.code === code)

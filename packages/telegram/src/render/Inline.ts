@@ -1,5 +1,5 @@
-import { known } from "@c3/util/markdown/Read"
 // Turns a paragraph's tokens into runs of styled text.
+import { known } from "@c3/util/markdown/Read"
 import { decodeHTMLStrict } from "entities/decode"
 import type { Token } from "marked"
 import { linked } from "./Links.ts"

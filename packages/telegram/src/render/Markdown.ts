@@ -106,19 +106,13 @@ const formatted = (tokens: ReadonlyArray<Token>): ReadonlyArray<Run> => {
   ])
 }
 
-const formattedOrLiteral = (source: string): ReadonlyArray<Run> => {
-  const runs = formatted(readMarkdown(source) ?? [])
-  return isVisible(textOf(runs)) ? runs : [{ text: withoutMarkers(source) }]
-}
-
 /** Line breaks around the Markdown are kept, since other spans may adjoin it. */
 export const fromMarkdown = (source: string): Styled => {
   const body = source.replace(/^\uFEFF/, "").trimEnd()
   const before = /^\n*/.exec(body)?.[0] ?? ""
   const after = source.slice(source.trimEnd().length)
-  return fromRuns([
-    { text: before },
-    ...preventAutoLinks(formattedOrLiteral(body.slice(before.length))),
-    { text: after },
-  ])
+  const text = body.slice(before.length)
+  const runs = formatted(readMarkdown(text) ?? [])
+  const shown = isVisible(textOf(runs)) ? runs : [{ text: withoutMarkers(text) }]
+  return fromRuns([{ text: before }, ...preventAutoLinks(shown), { text: after }])
 }

@@ -59,38 +59,25 @@ const withRepeatLine = <A extends Captioned>(it: A): A => ({
 
 /** Puts a warning line on top. Every rendered part has room for one, apart from a poll with a long question. */
 export const markAsRepeat = (part: Part): Part => {
-  switch (part.kind) {
-    case "text":
-      return { ...part, text: REPEAT_LINE + part.text, entities: shift(part.entities, REPEAT_LINE.length) }
-    case "document":
-      return withRepeatLine(part)
-    case "media":
-      return { ...part, items: Arrays.modifyNonEmptyHead(part.items, withRepeatLine) }
-    case "poll":
-      return { ...part, question: shorten(`${REPEAT_LINE.trim()} ${part.question}`, 300) }
-  }
+  if (part.kind === "document") return withRepeatLine(part)
+  if (part.kind === "media") return { ...part, items: Arrays.modifyNonEmptyHead(part.items, withRepeatLine) }
+  return part.kind === "poll"
+    ? { ...part, question: shorten(`${REPEAT_LINE.trim()} ${part.question}`, 300) }
+    : { ...part, text: REPEAT_LINE + part.text, entities: shift(part.entities, REPEAT_LINE.length) }
 }
 
 /** Link targets exist only in entities, so they are listed under the text while there is room. */
-const withTargets = (text: string, entities: ReadonlyArray<Entity>, room: number): string =>
-  entities.reduce(
-    (sofar, entity) =>
-      entity.type === "text_link" && !sofar.includes(entity.url) && sofar.length + entity.url.length < room
-        ? `${sofar}\n${entity.url}`
-        : sofar,
-    text,
-  )
+const withTargets = ({ text, entities }: TextPart): string => {
+  for (const it of entities)
+    if (it.type === "text_link" && !text.includes(it.url) && text.length + it.url.length < TEXT_ROOM)
+      text += `\n${it.url}`
+  return text
+}
 
 /** The same words and buttons, for a resend after Telegram has refused the entities. */
 export const withoutFormatting = (part: Part): Part => {
-  switch (part.kind) {
-    case "text":
-      return { ...part, text: withTargets(part.text, part.entities, TEXT_ROOM), entities: [] }
-    case "document":
-      return { ...part, captionEntities: [] }
-    case "media":
-      return { ...part, items: Arrays.map(part.items, (item) => ({ ...item, captionEntities: [] })) }
-    case "poll":
-      return part
-  }
+  if (part.kind === "text") return { ...part, text: withTargets(part), entities: [] }
+  if (part.kind === "document") return { ...part, captionEntities: [] }
+  if (part.kind === "poll") return part
+  return { ...part, items: Arrays.map(part.items, (item) => ({ ...item, captionEntities: [] })) }
 }

@@ -7,17 +7,14 @@ import { fromMarkdown } from "./Markdown.ts"
 import type { DocumentPart } from "./Part.ts"
 import { fromRuns, type Run, type Styled } from "./Styled.ts"
 
-/** Longer text is not parsed. It could hardly fit four messages, so it goes as a file. */
-export const MAX_SOURCE = MAX_MARKDOWN
-
 /** How much of a longer text is parsed to show its beginning. */
 export const PREVIEW_SOURCE = 6000
 
 /** Each span costs about as much to render as this many characters. */
 const SPAN_COST = 20
 
-/** Whether rendering all of these would take too long. */
-export const isTooLong = (spans: ReadonlyArray<Span>, limit = MAX_SOURCE): boolean =>
+/** Whether rendering all of these would take too long. They could hardly fit four messages anyway. */
+export const isTooLong = (spans: ReadonlyArray<Span>, limit = MAX_MARKDOWN): boolean =>
   spans.reduce((sum, { text }) => sum + text.length + SPAN_COST, -SPAN_COST) > limit
 
 /** The first spans, cut so that they are not too long for `limit`. */
