@@ -1,32 +1,23 @@
+// The hosts that a person starts and attaches to a topic.
 import { feature } from "@c3/core/runtime/Feature"
-import { HostDrivers } from "@c3/core/runtime/HostDrivers"
-import { Effect, Layer } from "effect"
-import { makeAgyDriver } from "./agy/Driver.ts"
-import { autoModeSection } from "./claude/attached/Denials.ts"
-import { makeClaudeDriver } from "./claude/attached/Driver.ts"
-import { claudeTables } from "./claude/attached/Memos.ts"
-import { makeCodexDriver } from "./codex/attached/Driver.ts"
-import { codexTables } from "./codex/attached/Records.ts"
-import { makeCursorDriver } from "./cursor/Driver.ts"
-import { dcodeDriver } from "./dcode/Driver.ts"
-import { makeDesktopDriver } from "./desktop/Driver.ts"
-import { makeGrokDriver } from "./grok/attached/Driver.ts"
+import { attachedAgy } from "./agy/Driver.ts"
+import { attachedClaude } from "./claude/attached/Driver.ts"
+import { attachedCodex } from "./codex/attached/Driver.ts"
+import { attachedCursor } from "./cursor/Driver.ts"
+import { attachedDcode } from "./dcode/Driver.ts"
+import { attachedDesktop } from "./desktop/Driver.ts"
+import { attachedGrok } from "./grok/attached/Driver.ts"
 import { hostsSetup } from "./setup/Setup.ts"
+import { combineHosts } from "./shared/AttachedHost.ts"
 
-export const hosts = feature({
-  title: "Hosts",
-  sections: [autoModeSection],
-  tables: [claudeTables, codexTables],
-  layer: Layer.scopedDiscard(
-    Effect.all([
-      makeClaudeDriver,
-      makeCodexDriver,
-      makeGrokDriver,
-      Effect.succeed(dcodeDriver),
-      makeCursorDriver,
-      makeAgyDriver,
-      makeDesktopDriver,
-    ]).pipe(Effect.flatMap((drivers) => Effect.flatMap(HostDrivers, ({ register }) => register(drivers)))),
-  ),
-  ...hostsSetup,
-})
+const attached = [
+  attachedClaude,
+  attachedCodex,
+  attachedGrok,
+  attachedDcode,
+  attachedCursor,
+  attachedAgy,
+  attachedDesktop,
+]
+
+export const hosts = feature({ title: "Hosts", ...combineHosts(attached), ...hostsSetup })

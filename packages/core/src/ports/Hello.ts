@@ -1,3 +1,4 @@
+// What an adapter says of itself and its host when it connects.
 import { Schema } from "effect"
 
 /** The adapter's first line on every connection. Old adapters outlive upgrades, so only add optional fields. */

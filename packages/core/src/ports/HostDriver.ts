@@ -1,7 +1,8 @@
+// What a vendor's driver offers core. `HostLink` is the other direction.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, type Scope } from "effect"
 import type { Hello } from "./Hello.ts"
-import type { Session, SessionEvent, SessionInfo } from "./Session.ts"
+import type { Session, SessionInfo } from "./Session.ts"
 import { type Connection } from "./SessionState.ts"
 
 export interface ToolCall {
@@ -13,21 +14,21 @@ export interface ToolCall {
   readonly id: string
 }
 
-/** A driver's end of one adapter connection. */
-export interface HostLink {
+/** A driver's end of one adapter's connection. */
+export interface Adapter {
   readonly hello: Hello
-  /** Returns once core has committed the event. It waits for `connect` to return, so fork early reports. */
-  report(event: SessionEvent): Effect.Effect<void>
-  /** Tokens offered to this session that still lack a receipt. Look for them after a reconnect. */
-  readonly unconfirmed: Effect.Effect<ReadonlyArray<string>>
   /** Sends the host an MCP notification. */
   notify(method: string, params: Record<string, unknown>): Effect.Effect<void>
   /** Has the adapter, which is the host's own child, connect to a Unix socket, write `data` and close. */
   writeAsChild(socketPath: string, data: string): Effect.Effect<void, Refusal>
 }
 
-export interface HostSession extends Session {
-  readonly info: Pick<SessionInfo, "cwd" | "interactive" | "reportsAnswers">
+/** How a driver serves one adapter's calls, which may belong to one session or to several. */
+export interface HostGateway {
+  /** Decides which tools and instructions the host is given. */
+  readonly info: Pick<SessionInfo, "cwd" | "interactive" | "reportsAnswers" | "managed">
+  /** Returns the session that makes this call, once core has heard of all that led up to the call. */
+  sessionFor(call: ToolCall): Effect.Effect<Connection, Refusal>
   /**
    * Serves the unlisted MCP tool `hook`. The call is interrupted when the host cancels it or the connection
    * ends. The adapter repeats an unanswered one to a restarted broker, and while no broker can be reached it
@@ -38,27 +39,15 @@ export interface HostSession extends Session {
    * Forked when a fetch result, which ends with `token`, is about to be sent. Report `Received` on the host's
    * evidence. Without this, the host's answer to a ping is the receipt.
    */
-  confirmFetch?(token: string, call: ToolCall): Effect.Effect<void>
-  /** Runs before each listed tool, for hosts that reveal their identity only in a call. */
-  beforeTool?(call: ToolCall): Effect.Effect<void>
+  confirmFetch?(token: string): Effect.Effect<void>
   /** Wraps each listed tool, for a driver that follows what the model does or adds to a result. */
   aroundTool?(call: ToolCall, run: Effect.Effect<string, Refusal>): Effect.Effect<string, Refusal>
-  /** Runs once the adapter has hung up: the last chance to report a receipt or an answer. */
+  /** Runs once the adapter has hung up, but not at a shutdown. End the sessions that die with the adapter here. */
   readonly beforeEnd?: Effect.Effect<void>
 }
 
-/**
- * For an adapter that is not a session itself: it carries calls for sessions that its driver has connected to
- * `SessionHub` by other means, and they outlive it. `link.report` does nothing for such a connection.
- */
-export interface HostGateway extends Pick<HostSession, "hook" | "confirmFetch" | "aroundTool" | "beforeEnd"> {
-  /** Decides which tools and instructions the host is given. */
-  readonly info: HostSession["info"] & Pick<SessionInfo, "managed">
-  sessionFor(call: ToolCall): Effect.Effect<Connection, Refusal>
-}
-
 /** A page that the host shows inside its own window. */
-export interface McpApp {
+interface McpApp {
   readonly uri: string
   readonly name: string
   readonly html: Effect.Effect<string, Refusal>
@@ -75,10 +64,10 @@ export interface HostDriver {
   /** Offers the MCP prompt `fetch-queue`, which the host shows as a slash command. */
   readonly fetchPrompt?: boolean
   readonly app?: McpApp
-  /** Gives the reason when this connection should get no tools. It is the server's whole instruction. */
+  /** Returns the reason when this connection should get no tools. It is the server's whole instruction. */
   idleBecause?(hello: Hello): Effect.Effect<string | undefined>
   /** Called before `initialize` is answered, so it must be quick. The scope closes with the connection. */
-  connect(link: HostLink): Effect.Effect<HostSession | HostGateway, never, Scope.Scope>
+  connect(adapter: Adapter): Effect.Effect<HostGateway, never, Scope.Scope>
 }
 
 /** The port of a session that c3 can neither wake nor control. */
@@ -89,4 +78,20 @@ export const pullPort = (
   deliver: () => refuse(why),
   answer: () => Effect.succeed(false),
   controls: { whyNot: () => why },
+})
+
+/** Describes a session that is the adapter's host process, and whose answers reach the chat only by `reply`. */
+export const sessionInfo = (
+  { host, label }: Pick<HostDriver, "host" | "label">,
+  hello: Hello,
+): SessionInfo => {
+  const { instance: id, parentPid: pid, cwd } = hello
+  return { id, host, label, pid, cwd, interactive: true, reportsAnswers: false }
+}
+
+/** The gateway of an adapter that serves one session, which ends with it. */
+export const gatewayTo = (own: Connection): HostGateway => ({
+  info: own.session.info,
+  sessionFor: () => Effect.succeed(own),
+  beforeEnd: own.end,
 })

@@ -1,3 +1,4 @@
+// Finds dcode's event socket, and sends events to it.
 import type { Hello } from "@c3/core/ports/Hello"
 import { ancestorPids } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"

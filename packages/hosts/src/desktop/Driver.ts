@@ -1,27 +1,22 @@
-import type { HostDriver } from "@c3/core/ports/HostDriver"
-import type { SessionInfo } from "@c3/core/ports/Session"
+// Claude Desktop. The whole app is one session: it tells a server neither the conversation nor a project.
+import { gatewayTo, type HostDriver, sessionInfo } from "@c3/core/ports/HostDriver"
+import { HostLink } from "@c3/core/ports/HostLink"
 import { Paths } from "@c3/core/runtime/Paths"
-import { connectPulling } from "@c3/ipc/mcp/UnknownHost"
-import { registerObserveTool } from "@c3/ipc/tools/ObserveTool"
 import { readText } from "@c3/util/JsonFile"
 import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { join } from "node:path"
-import { registerInboxTools } from "./InboxTools.ts"
+import { attachedHost } from "../shared/AttachedHost.ts"
+import { inboxPanel, observe, openInbox } from "./Tools.ts"
 
-const LABEL = "Claude Desktop"
+const HOST = { host: "desktop", label: "Claude Desktop" }
 const PANEL = "ui://c3/inbox.html"
 
-const isDesktop = ({ host }: SessionInfo): boolean => host === "desktop"
-
-/** The whole app is one session: it tells a server neither the conversation nor a project. */
-export const makeDesktopDriver = Effect.gen(function* () {
+const driver = Effect.gen(function* () {
+  const link = yield* HostLink
   const page = join((yield* Paths).dist, "inbox.html")
-  yield* registerObserveTool(isDesktop)
-  yield* registerInboxTools(isDesktop)
   return {
-    host: "desktop",
-    label: LABEL,
+    ...HOST,
     recognises: ({ client }) => client.name === "claude-ai" || client.name.startsWith("local-agent-mode"),
     fetchPrompt: true,
     app: {
@@ -36,6 +31,11 @@ export const makeDesktopDriver = Effect.gen(function* () {
         inbox_panel: { ui: { visibility: ["app"] } },
       },
     },
-    connect: (link) => connectPulling(link, LABEL, link.hello.env.C3_DESKTOP_SESSION || undefined),
+    connect: ({ hello }) => {
+      const conversation = hello.env.C3_DESKTOP_SESSION || hello.instance
+      return Effect.map(link.connectPulling(sessionInfo(HOST, hello), { conversation }), gatewayTo)
+    },
   } satisfies HostDriver
 })
+
+export const attachedDesktop = attachedHost({ driver, operations: [observe, openInbox, inboxPanel] })

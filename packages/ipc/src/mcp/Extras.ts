@@ -1,3 +1,4 @@
+// Serves the MCP prompt and the page that only some hosts get.
 import type { HostDriver, ToolCall } from "@c3/core/ports/HostDriver"
 import type { Refusal } from "@c3/util/Refusal"
 import { parseSwitch } from "@c3/util/Words"
@@ -33,7 +34,6 @@ export const extraCapabilities = ({ experimental, fetchPrompt, app }: HostDriver
 
 const invalid = (message: string): McpError => new McpError(ErrorCode.InvalidParams, message)
 
-/** Serves the prompt and the page that only some hosts get. */
 export const serveExtras = (
   server: Server,
   { fetchPrompt, app }: HostDriver,

@@ -1,13 +1,11 @@
+// Receipts for hosts that offer no evidence of their own. The pipe keeps order, so a host that answers a ping sent
+// after the result, or makes another call, has read that result.
 import type { Refusal } from "@c3/util/Refusal"
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js"
 import { Effect } from "effect"
 
 export const callId = (id: unknown): string => JSON.stringify(id)
 
-/**
- * Receipts for hosts that offer no evidence of their own. The pipe keeps order, so a host that answers a ping
- * sent after the result, or makes another call, has read that result.
- */
 export const makeFetchReceipts = (ping: Effect.Effect<unknown, Refusal>) => {
   const fetches = new Map<string, { readonly confirm: Effect.Effect<void>; sent: boolean }>()
 
@@ -24,7 +22,7 @@ export const makeFetchReceipts = (ping: Effect.Effect<unknown, Refusal>) => {
       void fetches.set(id, { confirm: confirmation, sent: false }),
     /** A cancelled call's result is thrown away, even if it was already on its way. */
     cancelled: (id: string): void => void fetches.delete(id),
-    /** Gives what to run now that this message has been written, if anything. */
+    /** Returns what to run now that this message has been written, if anything. */
     written: (message: JSONRPCMessage): Effect.Effect<void> | undefined => {
       const id = "result" in message ? callId(message.id) : ""
       const fetch = fetches.get(id)

@@ -1,3 +1,4 @@
+// What a host and its adapter are told of c3's tools.
 import type { SessionInfo } from "@c3/core/ports/Session"
 import type { Tool } from "@c3/core/runtime/Tools"
 import type { Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js"

@@ -1,7 +1,6 @@
-import { Inbox } from "@c3/core/inbound/Inbox"
+// Serves MCP to one adapter, through its host's driver.
 import type { Hello } from "@c3/core/ports/Hello"
-import { type HostGateway, type HostLink, type HostSession, type ToolCall } from "@c3/core/ports/HostDriver"
-import { type Connection } from "@c3/core/ports/SessionState"
+import { type HostGateway, sessionInfo, type ToolCall } from "@c3/core/ports/HostDriver"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { HostDrivers } from "@c3/core/runtime/HostDrivers"
 import { Tools } from "@c3/core/runtime/Tools"
@@ -17,14 +16,16 @@ import {
   ListToolsRequestSchema,
 } from "@modelcontextprotocol/sdk/types.js"
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv"
-import { Deferred, Effect, FiberSet } from "effect"
+import { Effect, FiberSet } from "effect"
 import type { Socket } from "node:net"
 import { extraCapabilities, serveExtras } from "./Extras.ts"
 import { callId, makeFetchReceipts } from "./FetchReceipts.ts"
 import { instructionsFor, listTool, welcome } from "./Listing.ts"
-import { findOrphans } from "./Orphans.ts"
 import { makeToolRunner } from "./ToolRunner.ts"
 import { idleHost, unknownHost } from "./UnknownHost.ts"
+
+/** An adapter repeats its open calls as soon as it has reconnected. */
+const REPEAT_GRACE = "5 seconds"
 
 /** Each server would otherwise build its own. */
 const jsonSchemaValidator = new AjvJsonSchemaValidator()
@@ -35,16 +36,13 @@ const asResult = (call: Effect.Effect<string, Refusal>): Effect.Effect<CallToolR
     onFailure: ({ message }) => ({ content: [{ type: "text", text: message }], isError: true }),
   })
 
-/** Serves one adapter until it hangs up, which ends its session. Interrupting this leaves the session's claim. */
+/** Returns once the adapter has hung up. Interrupting this, as a shutdown does, leaves its sessions' claims. */
 export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hello: Hello) {
-  const tools = yield* Tools
-  const prompts = yield* Prompts
-  const inbox = yield* Inbox
+  const [tools, prompts, drivers, hub] = yield* Effect.all([Tools, Prompts, HostDrivers, SessionHub])
   const runTool = yield* makeToolRunner
-  const recognised = (yield* HostDrivers).find(hello) ?? unknownHost(hello)
+  const recognised = drivers.find(hello) ?? unknownHost(hub, hello)
   const idleBecause = yield* recognised.idleBecause?.(hello) ?? Effect.succeed(undefined)
   const driver = idleBecause ? idleHost(idleBecause) : recognised
-  const connected = yield* Deferred.make<Connection | undefined>()
   const initialized = yield* Effect.makeLatch()
   const fibers = yield* FiberSet.make()
   const run = yield* FiberSet.runtimePromise(fibers)<never>()
@@ -54,25 +52,29 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
       runFork(Effect.catchAllDefect(effect, (defect) => Effect.logError("A driver crashed", defect)))
   }
 
-  const report: HostLink["report"] = (event) =>
-    Effect.flatMap(Deferred.await(connected), (own) => own?.report(event) ?? Effect.void)
   const toHost = (send: () => Promise<unknown>): Effect.Effect<void, Refusal> =>
     initialized.whenOpen(
       Effect.asVoid(Effect.tryPromise({ try: send, catch: (error) => refuse((error as Error).message) })),
     )
   const receipts = makeFetchReceipts(toHost(() => server.ping()))
   const promptKey = (id: string): string => `call:${hello.instance}:${id}`
-  const orphans = yield* findOrphans(promptKey(""))
+  const closeCards = (calls: Iterable<[id: string, owner: string]>): Effect.Effect<void> =>
+    Effect.forEach(calls, ([id, owner]) =>
+      prompts.settle(owner, ({ key }) => key === promptKey(id), "cancelled"),
+    )
+  /** The owners of the cards of calls to the last broker. Nobody waits for one whose call does not come again. */
+  const orphans = new Map<string, string>()
+  for (const { key, owner } of yield* prompts.unclosed)
+    if (key.startsWith(promptKey(""))) orphans.set(key.slice(promptKey("").length), owner)
   /** The session behind each running call, whose prompt must close if the call is cancelled. */
   const callers = new Map<string, string>()
 
   const execute = Effect.fnUntraced(function* (call: ToolCall): Effect.fn.Return<string, Refusal> {
-    const own = yield* Deferred.await(connected)
-    const caller = "sessionFor" in host ? yield* host.sessionFor(call) : (own as Connection)
+    const caller = yield* host.sessionFor(call)
     const awaitReceipt = (token: string): Effect.Effect<void> =>
       Effect.sync(() =>
         host.confirmFetch
-          ? fork(host.confirmFetch(token, call))
+          ? fork(host.confirmFetch(token))
           : receipts.expect(call.id, caller.report({ _tag: "Received", token, transport: "fetch" })),
       )
     callers.set(call.id, caller.session.info.id)
@@ -83,29 +85,18 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
     )
   })
 
-  const host: HostSession | HostGateway = yield* driver.connect({
+  const host: HostGateway = yield* driver.connect({
     hello,
-    report,
-    unconfirmed: inbox.unconfirmed(hello.instance),
     notify: (method, params) => Effect.ignore(toHost(() => server.notification({ method, params }))),
     writeAsChild: (path, data) =>
       toHost(() => server.request({ method: "c3/write", params: { path, data } }, EmptyResultSchema)),
   })
-  const info = {
-    id: hello.instance,
-    host: driver.host,
-    label: driver.label,
-    pid: hello.parentPid,
-    ...host.info,
-  }
+  const info = { ...sessionInfo(driver, hello), ...host.info }
 
   const server: Server = new Server(
     { name: "c3", version: VERSION },
     {
-      capabilities: {
-        tools: { listChanged: true },
-        ...extraCapabilities(driver),
-      },
+      capabilities: { tools: { listChanged: true }, ...extraCapabilities(driver) },
       instructions: idleBecause ?? instructionsFor(info),
       jsonSchemaValidator,
     },
@@ -122,7 +113,6 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
   const serveCall = Effect.fnUntraced(function* (call: ToolCall) {
     if (call.name === "hook") return yield* host.hook?.(call) ?? Effect.succeed("")
     yield* receipts.nextCall
-    if ("beforeTool" in host) yield* host.beforeTool(call)
     return yield* host.aroundTool?.(call, execute(call)) ?? execute(call)
   })
   // A call cut off by shutdown gets no answer, so that the adapter repeats it or calls its outcome unknown.
@@ -134,12 +124,8 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
   }
   serveExtras(server, driver, serveCall, answer)
   server.setRequestHandler(CallToolRequestSchema, ({ params }, { requestId, signal }) => {
-    const call = {
-      name: params.name,
-      args: params.arguments ?? {},
-      meta: params._meta ?? {},
-      id: callId(requestId),
-    }
+    const { name, arguments: args = {}, _meta: meta = {} } = params
+    const call = { name, args, meta, id: callId(requestId) }
     return answer(Effect.catchAllDefect(asResult(serveCall(call)), hookCrashed), signal)
   })
 
@@ -151,19 +137,17 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
     return sent
   }
   transport.onmessage = (message) => {
-    if ("method" in message && "id" in message) orphans.repeated(promptKey(callId(message.id)))
+    if ("method" in message && "id" in message) orphans.delete(callId(message.id))
     if (!("method" in message) || message.method !== "notifications/cancelled") return
     const id = callId(message.params?.requestId)
     receipts.cancelled(id)
     const owner = callers.get(id)
-    if (owner) fork(prompts.settle(owner, ({ key }) => key === promptKey(id), "cancelled"))
+    if (owner) fork(closeCards([[id, owner]]))
   }
   transport.onclose = () => socket.destroy()
 
-  const connection = "sessionFor" in host ? undefined : yield* (yield* SessionHub).connect(info, host)
-  yield* Deferred.succeed(connected, connection)
   yield* Effect.promise(() => server.connect(transport))
-  fork(orphans.closeTheRest)
+  if (orphans.size > 0) fork(Effect.andThen(Effect.sleep(REPEAT_GRACE), () => closeCards(orphans)))
   socket.write(
     `${JSON.stringify({ jsonrpc: "2.0", method: "c3/welcome", params: welcome(offered(), listing()) })}\n`,
   )
@@ -175,9 +159,7 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
   // Closing the server cancels its requests' timers.
   yield* Effect.promise(() => server.close())
   yield* host.beforeEnd ?? Effect.void
-  if (connection) return yield* connection.end
-  for (const [id, owner] of abandoned)
-    yield* prompts.settle(owner, ({ key }) => key === promptKey(id), "cancelled")
+  yield* closeCards(abandoned)
 }, Effect.scoped)
 
 const hookCrashed = (defect: unknown): Effect.Effect<CallToolResult> =>

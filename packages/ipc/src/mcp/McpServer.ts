@@ -1,3 +1,4 @@
+// Listens for adapters, and gives each its own MCP server.
 import { Hello } from "@c3/core/ports/Hello"
 import { mcpSocket, Paths } from "@c3/core/runtime/Paths"
 import { listen } from "@c3/util/Listen"
@@ -26,7 +27,7 @@ const firstLine = (socket: Socket): Effect.Effect<string> =>
 const serveAdapter = Effect.fnUntraced(
   function* (socket: Socket) {
     const hello = yield* Schema.decode(Schema.parseJson(Hello))(yield* firstLine(socket))
-    yield* serveConnection(socket, hello)
+    yield* Effect.annotateLogs(serveConnection(socket, hello), { session: hello.instance })
   },
   // The hello may hold a host's token, so the parse error is not logged.
   Effect.catchTag("ParseError", () =>
@@ -41,7 +42,6 @@ const serveAdapter = Effect.fnUntraced(
   Effect.interruptible,
 )
 
-/** Gives each adapter that connects its own MCP server. */
 export const serveMcp = Effect.gen(function* () {
   // The listener closes last, so that shutting down is not mistaken for adapters hanging up.
   const server = createServer((socket) => accept(socket.on("error", () => socket.destroy())))

@@ -1,3 +1,4 @@
+// Checks the arguments of a tool call, and runs it.
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { describeIssues } from "@c3/core/runtime/Endpoints"
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
@@ -7,21 +8,12 @@ import { Turns } from "@c3/core/turns/Turns"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
 
-export type RunTool = (
-  name: string,
-  args: Record<string, unknown>,
-  context: ToolContext,
-) => Effect.Effect<string, Refusal>
-
-/** Checks a call's arguments and runs it. An argument that a tool does not know is an error, never ignored. */
-export const makeToolRunner: Effect.Effect<RunTool, never, Tools | Turns | Lifecycle | Prompts> = Effect.gen(
-  function* () {
-    const tools = yield* Tools
-    const turns = yield* Turns
-    const lifecycle = yield* Lifecycle
-    const prompts = yield* Prompts
-    return Effect.fnUntraced(
-      function* (name, args, context) {
+/** An argument that a tool does not know is an error, never ignored. */
+export const makeToolRunner = Effect.map(
+  Effect.all([Tools, Turns, Lifecycle, Prompts]),
+  ([tools, turns, lifecycle, prompts]) =>
+    Effect.fnUntraced(
+      function* (name: string, args: Record<string, unknown>, context: ToolContext) {
         const tool = tools.offeredTo(context.session.info).find((it) => it.name === name)
         if (!tool) return yield* refuse(`c3 has no tool named ${name} for this host.`)
         yield* turns.active(context.session, "tool")
@@ -59,6 +51,5 @@ export const makeToolRunner: Effect.Effect<RunTool, never, Tools | Turns | Lifec
             refuse(describeDefect(defect)),
           ),
         ),
-    )
-  },
+    ),
 )

@@ -1,29 +1,17 @@
+// The drivers of connections that no vendor's driver serves.
 import type { Hello } from "@c3/core/ports/Hello"
-import { type HostDriver, type HostLink, type HostSession, pullPort } from "@c3/core/ports/HostDriver"
+import { gatewayTo, type HostDriver, sessionInfo } from "@c3/core/ports/HostDriver"
+import type { SessionHub } from "@c3/core/turns/SessionHub"
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { Effect, type Scope } from "effect"
+import { Effect } from "effect"
+import { connectPulling } from "../link/Link.ts"
 
-/** A session that fetches and replies. With no id from the host, the adapter's own lets it outlast a long outage. */
-export const connectPulling = (
-  link: HostLink,
-  label: string,
-  conversation = link.hello.instance,
-  reason = "this host takes no pushed messages",
-): Effect.Effect<HostSession, never, Scope.Scope> =>
-  link.report({ _tag: "ReachChanged", reach: { mode: "pull", reason } }).pipe(
-    Effect.zipRight(link.report({ _tag: "Identified", conversation })),
-    Effect.forkScoped,
-    Effect.as({
-      ...pullPort(label),
-      info: { cwd: link.hello.cwd, interactive: true, reportsAnswers: false },
-    }),
-  )
-
-/** Any MCP client can fetch and reply. */
-export const unknownHost = ({ client }: Hello): HostDriver => {
-  const label = preview(client.name, 40) || "An MCP client"
-  return { host: "mcp", label, recognises: () => true, connect: (link) => connectPulling(link, label) }
+/** Any MCP client can fetch and reply. With no id from the host, the adapter's own lets it outlast a long outage. */
+export const unknownHost = (hub: SessionHub["Type"], hello: Hello): HostDriver => {
+  const host = { host: "mcp", label: preview(hello.client.name, 40) || "An MCP client" }
+  const connecting = connectPulling(hub, sessionInfo(host, hello), { conversation: hello.instance })
+  return { ...host, recognises: () => true, connect: () => Effect.map(connecting, gatewayTo) }
 }
 
 /** For a connection that must not become a session. */
@@ -37,5 +25,3 @@ export const idleHost = (reason: string): HostDriver => ({
       sessionFor: () => refuse(reason),
     }),
 })
-
-export { pullPort }

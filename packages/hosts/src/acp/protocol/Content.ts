@@ -1,3 +1,4 @@
+// Reads the paths, diffs and text in an ACP tool call.
 import { Option, Predicate, Schema } from "effect"
 import { maybe, type ToolCall } from "./Updates.ts"
 

@@ -1,3 +1,4 @@
+// Turns an ACP agent's permission request into a card, and a verdict into its result.
 import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
 import { withoutSecretEdits } from "@c3/util/SecretFiles"
 import { spellOutInvisible } from "@c3/util/Text"

@@ -1,5 +1,5 @@
-import type { SessionEvent } from "@c3/core/ports/Session"
 // Reads the updates of an ACP session, and adds them up to turns.
+import type { SessionEvent } from "@c3/core/ports/Session"
 import { type Usage } from "@c3/core/ports/Usage"
 import { Option, Predicate, Schema } from "effect"
 
@@ -29,7 +29,7 @@ export const Update = Schema.Union(
 )
 export type Update = typeof Update.Type
 
-/** Takes the `update` of a `session/update`. Any other kind or shape gives undefined. */
+/** Takes the `update` of a `session/update`. Any other kind or shape returns undefined. */
 export const decodeUpdate: (update: unknown) => Update | undefined = (update) =>
   Option.getOrUndefined(decodeKnown(update))
 const decodeKnown = Schema.decodeUnknownOption(Update)
@@ -53,9 +53,9 @@ export interface TurnEnd {
 /** Turns one session's updates into core's events, and keeps the answer that they add up to. */
 export interface TurnReader {
   read(update: Update): SessionEvent | undefined
-  /** Ends the passage that is arriving, and gives it once. Call it before a `tool_call`, a prompt and `finish`. */
+  /** Ends the passage that is arriving, and returns it once. Call it before a `tool_call`, a prompt and `finish`. */
   flush(): Extract<SessionEvent, { _tag: "Said" }> | undefined
-  /** Gives `TurnFinished`, and is then ready for the next turn. */
+  /** Returns `TurnFinished`, and is then ready for the next turn. */
   finish(end: TurnEnd): SessionEvent
 }
 

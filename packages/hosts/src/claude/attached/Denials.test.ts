@@ -1,19 +1,22 @@
 import { Config } from "@c3/core/runtime/Config"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { Claims } from "@c3/core/turns/Claims"
+import { linkLayer } from "@c3/ipc/link/Link"
 import { makeBrokerWith, MEMBER, pass, settle } from "@c3/testkit/rigs/CoreBroker"
 import { expect, it } from "@effect/vitest"
-import { Effect, Either, Fiber, Layer } from "effect"
-import { hosts } from "../../Feature.ts"
-import { autoModeSection, mayOverrule, serveDenials } from "./Denials.ts"
+import { Effect, Either, Fiber } from "effect"
+import { combineHosts } from "../../shared/AttachedHost.ts"
+import { autoModeSection, mayOverrule } from "./Denials.ts"
+import { attachedClaude } from "./Driver.ts"
 
 const CALL = { conversation: "c", cwd: "/projects/api", tool: "Bash", input: { command: "rm a", timeout: 1 } }
 const reason = "[Local Destruction] It removes a file."
 
 /** The real core, with the test in the mod's place. */
 const start = Effect.gen(function* () {
-  const feature = { ...hosts, layer: Layer.scopedDiscard(serveDenials) }
-  const broker = yield* makeBrokerWith([feature], { auto_mode_approval: { enabled: true, max_pending: 2 } })
+  const broker = yield* makeBrokerWith([{ layer: linkLayer }, combineHosts([attachedClaude])], {
+    auto_mode_approval: { enabled: true, max_pending: 2 },
+  })
   const agent = yield* broker.session("one", { host: "claude" })
   yield* agent.attach("api")
   let calls = 0

@@ -1,40 +1,48 @@
-import { type GrantEnd, MAX_OPEN_PER_OWNER } from "@c3/core/ports/Prompt"
+// Lets an operator overrule auto mode: a card for a denied call, and one identical retry after Allow once.
+import { HostLink, type ShowEnd } from "@c3/core/ports/HostLink"
+import { MAX_OPEN_PER_OWNER } from "@c3/core/ports/Prompt"
 import type { SessionState } from "@c3/core/ports/SessionState"
-import type { PromptRow } from "@c3/core/prompts/PromptRepo"
-import { Prompts } from "@c3/core/prompts/Prompts"
 import { Config } from "@c3/core/runtime/Config"
-import { section } from "@c3/core/runtime/ConfigKeys"
-import { endpoint, Endpoints } from "@c3/core/runtime/Endpoints"
+import { group, key, section } from "@c3/core/runtime/ConfigKeys"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { Paths } from "@c3/core/runtime/Paths"
+import { operation } from "@c3/core/runtime/Operation"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
-import { Sessions } from "@c3/core/sessions/Sessions"
-import { readText } from "@c3/util/JsonFile"
 import { randomId } from "@c3/util/RandomId"
-import { Clock, Deferred, Duration, Effect, Predicate, Schema } from "effect"
+import { Clock, Context, Duration, Effect, Layer, Predicate, Schema } from "effect"
 import { isDeepStrictEqual } from "node:util"
-import { keyFile } from "../install/Marketplace.ts"
+import { readKey } from "./Mods.ts"
 
-/** Zero means the default, and a value out of range is clamped. */
-const bounded = (fallback: number, least: number, most: number) =>
-  Schema.optionalWith(
-    Schema.transform(Schema.Number, Schema.Number, {
-      decode: (value) => Math.min(Math.max(Math.floor(value || fallback), least), most),
-      encode: (value) => value,
-    }),
-    { default: () => fallback },
+const bounded = (fallback: number, least: number, most: number, description: string) => {
+  const decode = (value: number): number => Math.min(Math.max(Math.floor(value || fallback), least), most)
+  const clamped = Schema.transform(Schema.Number, Schema.Number, { decode, encode: (value) => value })
+  return key(
+    clamped,
+    fallback,
+    `${description} It is kept within ${least} to ${most}, and 0 means the default.`,
   )
+}
 
-const Settings = Schema.Struct({
-  enabled: Schema.optionalWith(Schema.Boolean, { default: () => false }),
-  wait_seconds: bounded(300, 30, 300),
-  grant_ttl_seconds: bounded(120, 30, 120),
-  max_pending: bounded(5, 1, MAX_OPEN_PER_OWNER),
+const auto_mode_approval = group({
+  enabled: key(
+    Schema.Boolean,
+    false,
+    "Lets an operator tap Allow once on a call that Claude Code's auto mode denied. Everyone in the topic sees the call's input.",
+  ),
+  wait_seconds: bounded(
+    300,
+    30,
+    300,
+    "How long the denied call waits for a tap. Esc at the terminal ends the wait.",
+  ),
+  grant_ttl_seconds: bounded(120, 30, 120, "How long an approval waits for the model to retry the call."),
+  max_pending: bounded(
+    5,
+    1,
+    MAX_OPEN_PER_OWNER,
+    "The most such cards open in a topic. Further denials get none.",
+  ),
 })
-
-export const autoModeSection = section(
-  Schema.Struct({ auto_mode_approval: Schema.optionalWith(Settings, { default: () => Settings.make({}) }) }),
-)
+export const autoModeSection = section(Schema.Struct({ auto_mode_approval }))
 
 const Text = Schema.optional(Schema.String)
 
@@ -48,22 +56,9 @@ const Call = Schema.Struct({
 })
 const attempt = { pid: Schema.Number, call: Call, callId: Schema.String }
 
-const Denied = endpoint(
-  "claude-mod-denied",
-  Schema.Struct({ ...attempt, reason: Schema.String, agentType: Text }),
-  Schema.Struct({ grant: Text, key: Text }),
-)
-const AwaitGrant = endpoint(
-  "claude-mod-await-grant",
-  Schema.Struct({ grant: Schema.String }),
-  Schema.Struct({ armed: Schema.Boolean, key: Text }),
-)
-const UseGrant = endpoint(
-  "claude-mod-use-grant",
-  // `reason` is there if the classifier has denied this call too.
-  Schema.Struct({ ...attempt, reason: Text, grants: Schema.Array(Schema.String) }),
-  Schema.Struct({ allow: Schema.Boolean, armed: Schema.Array(Schema.String), key: Text }),
-)
+const Denied = Schema.Struct({ ...attempt, reason: Schema.String, agentType: Text })
+/** `reason` is there if the classifier has denied this call too. */
+const Retry = Schema.Struct({ ...attempt, reason: Text, grants: Schema.Array(Schema.String) })
 
 /** A verdict of the classifier, other than its one hard rule. An outage or a settings rule reads otherwise. */
 export const mayOverrule = (reason: string): boolean =>
@@ -76,21 +71,15 @@ interface Denial {
   readonly session: SessionState
   /** As they were at the denial. A change in any of them cancels. */
   readonly claim: Pick<SessionState, "port" | "route" | "conversation">
-  readonly answered: Deferred.Deferred<void>
+  readonly answered: Effect.Latch
   cancelled?: true
-  grant?: { readonly card: PromptRow; readonly expiresAt: number; usedBy?: string }
+  grant?: { readonly show: ShowEnd; readonly expiresAt: number; usedBy?: string }
 }
 
-/** Serves the mod's calls about auto mode: a card for a denial, and one identical retry after Allow once. */
-export const serveDenials = Effect.gen(function* () {
-  const config = yield* Config
-  const sessions = yield* Sessions
-  const prompts = yield* Prompts
-  const hooks = yield* Hooks
-  const endpoints = yield* Endpoints
-  const readKey = readText(keyFile(yield* Paths))
+const makeDenials = Effect.gen(function* () {
+  const [config, link, hooks] = yield* Effect.all([Config, HostLink, Hooks])
   const denials = new Map<string, Denial>()
-  const settings = (): typeof Settings.Type => config.read(autoModeSection).auto_mode_approval
+  const settings = () => config.read(autoModeSection).auto_mode_approval
 
   const stands = ({ session, claim, cancelled }: Denial): boolean =>
     !cancelled &&
@@ -99,21 +88,18 @@ export const serveDenials = Effect.gen(function* () {
     session.route === claim.route &&
     session.conversation === claim.conversation
 
-  const show = (card: PromptRow, grantEnd: GrantEnd): Effect.Effect<void> =>
-    prompts.amend(card, { choice: "allow", grantEnd })
-
   const review = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Next> {
     const now = yield* Clock.currentTimeMillis
     const denial = denials.get(id)
     if (!denial) return "idle"
     const { grant, session } = denial
     if (!grant) {
-      if (!stands(denial)) yield* prompts.settle(session.info.id, ({ key }) => key === id, "cancelled")
+      if (!stands(denial)) yield* link.closePrompts(session.info.id, (it) => it === id, "cancelled")
       return "idle"
     }
     if (stands(denial) && now < grant.expiresAt) return Duration.millis(grant.expiresAt - now)
     denials.delete(id)
-    if (grant.usedBy === undefined) yield* show(grant.card, stands(denial) ? "unused" : "cancelled")
+    if (grant.usedBy === undefined) yield* grant.show(stands(denial) ? "unused" : "cancelled")
     return "idle"
   })
   const workers = yield* makeWorkers("The auto-mode denial", review)
@@ -134,56 +120,19 @@ export const serveDenials = Effect.gen(function* () {
   yield* hooks.on("configChanged", cancelLapsed)
   yield* hooks.on("sessionEvent", ({ event }) => (event._tag === "Identified" ? cancelLapsed() : Effect.void))
 
-  // A grant is armed only once its verdict is committed.
-  yield* hooks.on(
-    "promptClosed",
-    Effect.fnUntraced(function* ({ prompt }) {
-      const denial = denials.get(prompt.key)
-      if (!denial) return
-      const expiresAt = (yield* Clock.currentTimeMillis) + settings().grant_ttl_seconds * 1000
-      if (prompt.verdict?.choice === "allow" && !prompt.closure) denial.grant = { card: prompt, expiresAt }
-      else denials.delete(prompt.key)
-      yield* Deferred.succeed(denial.answered, undefined)
-      yield* workers.wake(prompt.key)
-    }),
-  )
-
-  yield* hooks.on(
-    "started",
-    Effect.fnUntraced(function* () {
-      const leftOver = Effect.map(prompts.withoutClosure("denial"), (cards) =>
-        cards.filter(
-          ({ key, verdict }) => !denials.has(key) && !(verdict?.choice === "allow" && verdict.grantEnd),
-        ),
-      )
-      for (const { owner, id, state } of yield* leftOver)
-        if (state !== "closed") yield* prompts.settle(owner, (prompt) => prompt.id === id, "cancelled")
-      for (const card of yield* leftOver) if (card.verdict?.choice === "allow") yield* show(card, "cancelled")
-    }),
-  )
-
-  /** Gives the id of the grant that the card offers, or nothing when the denial gets no card. */
-  const offer = Effect.fnUntraced(function* ({
-    pid,
-    call,
-    callId,
-    reason,
-    agentType,
-  }: typeof Denied.input.Type) {
+  /** Returns the id of the grant that the card offers, or nothing when the denial gets no card. */
+  const offer = Effect.fnUntraced(function* ({ pid, call, callId, reason, agentType }: typeof Denied.Type) {
     const spent = [...denials.values()].find(({ grant }) => grant?.usedBy === callId)?.grant
-    if (spent) return yield* Effect.as(show(spent.card, "blocked"), undefined)
-    const answered = yield* Deferred.make<void>()
+    if (spent) return yield* Effect.as(spent.show("blocked"), undefined)
     const { enabled, wait_seconds, max_pending } = settings()
-    const [session, twin] = sessions
-      .all()
-      .filter(({ info, port }) => port && info.host === "claude" && info.pid === pid)
+    const [session, twin] = link.sessions("claude").filter(({ info, port }) => port && info.pid === pid)
     if (!enabled || !mayOverrule(reason) || !Predicate.isRecord(call.input) || !session || twin)
       return undefined
     const { port, route, conversation } = session
     const pending = [...denials.values()].filter(({ claim, grant }) => claim.route === route && !grant)
     if (route === null || pending.length >= max_pending) return undefined
 
-    const id = randomId()
+    const [id, answered] = [randomId(), Effect.unsafeMakeLatch()]
     const denial: Denial = { call, session, claim: { port, route, conversation }, answered }
     denials.set(id, denial)
     const request = {
@@ -194,40 +143,27 @@ export const serveDenials = Effect.gen(function* () {
       reason,
       ...(call.agent ? { asker: `subagent ${agentType ?? ""}`.trim() } : {}),
     } as const
-    const forget = Effect.suspend(() => {
-      denials.delete(id)
-      return Deferred.succeed(answered, undefined)
-    })
-    yield* prompts
-      .open(
-        {
-          owner: session.info.id,
-          key: id,
-          route,
-          request,
-          expiresAfter: Duration.seconds(wait_seconds),
-          outlivesTurn: !!call.agent,
-        },
-        (outcome) => (typeof outcome === "string" ? forget : Effect.succeed(true)),
-      )
-      .pipe(Effect.onError(() => forget))
+    const expiresAfter = Duration.seconds(wait_seconds)
+    yield* link.denials.open(
+      { owner: session.info.id, key: id, route, request, expiresAfter, outlivesTurn: !!call.agent },
+      Effect.fnUntraced(function* (show) {
+        const expiresAt = (yield* Clock.currentTimeMillis) + settings().grant_ttl_seconds * 1000
+        if (show) denial.grant = { show, expiresAt }
+        else denials.delete(id)
+        yield* Effect.zipRight(answered.open, workers.wake(id))
+      }),
+    )
     return id
   })
 
   const awaitGrant = Effect.fnUntraced(function* (id: string) {
     const denial = denials.get(id)
     if (!denial) return false
-    yield* Effect.onInterrupt(Deferred.await(denial.answered), () => cancel(id, denial))
+    yield* Effect.onInterrupt(denial.answered.await, () => cancel(id, denial))
     return denial.grant !== undefined && stands(denial)
   })
 
-  const use = Effect.fnUntraced(function* ({
-    pid,
-    call,
-    callId,
-    reason,
-    grants,
-  }: typeof UseGrant.input.Type) {
+  const use = Effect.fnUntraced(function* ({ pid, call, callId, reason, grants }: typeof Retry.Type) {
     const now = yield* Clock.currentTimeMillis
     const armed = grants.flatMap((id) => {
       const denial = denials.get(id)
@@ -239,14 +175,42 @@ export const serveDenials = Effect.gen(function* () {
     const allow = match !== undefined && (reason === undefined || mayOverrule(reason))
     if (match) {
       match.grant.usedBy = callId
-      yield* show(match.grant.card, allow ? "used" : "blocked")
+      yield* match.grant.show(allow ? "used" : "blocked")
     }
     return { allow, armed: armed.flatMap((it) => (it === match ? [] : [it.id])) }
   })
 
-  yield* endpoints.serve(Denied, (request) => Effect.all({ key: readKey, grant: offer(request) }))
-  yield* endpoints.serve(AwaitGrant, ({ grant }) => Effect.all({ key: readKey, armed: awaitGrant(grant) }))
-  yield* endpoints.serve(UseGrant, (request) =>
-    Effect.zipWith(readKey, use(request), (key, answer) => ({ key, ...answer })),
-  )
+  return { offer, awaitGrant, use, recover: link.denials.keepOnly((id) => denials.has(id)) }
 })
+
+export class Denials extends Context.Tag("c3/hosts/claude/Denials")<
+  Denials,
+  Effect.Effect.Success<typeof makeDenials>
+>() {
+  static readonly layer = Layer.scoped(Denials, makeDenials)
+}
+
+export const denialOperations = [
+  operation({
+    name: "claude-mod-denied",
+    input: Denied,
+    output: Schema.Struct({ grant: Text, key: Text }),
+    run: (denied) =>
+      Effect.flatMap(Denials, ({ offer }) => Effect.all({ key: readKey, grant: offer(denied) })),
+  }),
+  operation({
+    name: "claude-mod-await-grant",
+    input: Schema.Struct({ grant: Schema.String }),
+    output: Schema.Struct({ armed: Schema.Boolean, key: Text }),
+    run: ({ grant }) =>
+      Effect.flatMap(Denials, (it) => Effect.all({ key: readKey, armed: it.awaitGrant(grant) })),
+  }),
+  operation({
+    name: "claude-mod-use-grant",
+    input: Retry,
+    output: Schema.Struct({ allow: Schema.Boolean, armed: Schema.Array(Schema.String), key: Text }),
+    run: Effect.fnUntraced(function* (retry) {
+      return { key: yield* readKey, ...(yield* (yield* Denials).use(retry)) }
+    }),
+  }),
+]

@@ -1,9 +1,11 @@
+// Relays permission prompts. The terminal's dialog stays up while the hook waits, and an answer there does not
+// cancel the hook, so most of this is about noticing that the host no longer listens.
 import { type Closure, KEYBOARD_DELAY, type Verdict } from "@c3/core/ports/Prompt"
 import { Clock, Deferred, Duration, Effect } from "effect"
 import { createHash } from "node:crypto"
 import type { HookInput } from "../protocol/HookInput.ts"
 import { type Input, readRequest, type Request } from "../protocol/Requests.ts"
-import type { Host } from "./Connection.ts"
+import type { ClaudeProcess } from "./ClaudeProcess.ts"
 import type { Mod } from "./Mods.ts"
 import type { Call, Reading } from "./TurnReader.ts"
 import type { Turns } from "./Turns.ts"
@@ -39,30 +41,26 @@ const deskClosure = ({ call }: Open, denied: boolean): Closure | undefined => {
   return call?.atDesk === "allowed" || (denied && call?.state === "started") ? "allowed-at-desk" : undefined
 }
 
-const inWordsFor = ({ request }: Open, closure: Closure): Closure =>
+const closureFor = ({ request }: Open, closure: Closure): Closure =>
   closure === "allowed-at-desk" && request.card.kind === "questions" ? "answered-at-desk" : closure
 
-/**
- * Relays permission prompts. The terminal's dialog stays up while the hook waits, and an answer there does not
- * cancel the hook, so most of this is about noticing that the host no longer listens.
- */
-export const makeDialogs = (host: Host, mod: Mod, turns: Turns) => {
-  const { link, memo } = host
+export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
+  const { adapter, saved } = host
   const open = new Map<string, Open>()
   /** Allowed from chat in this turn, and not yet seen to run. */
   let allowed: Array<Request> = []
   /** Verdicts that were handed over. The desk may have been a moment faster, which the host does not say. */
   const handedOver = new Map<string, { readonly prompt: Open; readonly denied: boolean }>()
   const matched = new WeakSet<Call>()
-  const inherited = new Set(memo.prompts)
-  const inheritedDialog = memo.waitingSince
+  const inherited = new Set(saved.prompts)
+  const inheritedDialog = saved.waitingSince
   /** What the terminal is about to ask without a card, and whether the chat knows. */
   let leftToDesk: { readonly what: string; readonly told: boolean } | undefined
-  let justReconnected = link.hello.reconnect
+  let justReconnected = adapter.hello.reconnect
   let reviewed: number | undefined
 
   const remember = Effect.suspend(() => {
-    memo.prompts = [...new Set([...open.keys(), ...inherited])]
+    saved.prompts = [...new Set([...open.keys(), ...inherited])]
     return host.save
   })
 
@@ -74,7 +72,7 @@ export const makeDialogs = (host: Host, mod: Mod, turns: Turns) => {
     })
 
   const reportSettled = (key: string, closure: Closure): Effect.Effect<void> =>
-    Effect.zipRight(link.report({ _tag: "PromptSettled", key, closure }), remember)
+    Effect.zipRight(host.report({ _tag: "PromptSettled", key, closure }), remember)
 
   const settle = (matches: (prompt: Open, key: string) => boolean, closure: Closure): Effect.Effect<void> =>
     Effect.suspend(() =>
@@ -104,20 +102,20 @@ export const makeDialogs = (host: Host, mod: Mod, turns: Turns) => {
     return !status || (status.status === "waiting" && status.statusUpdatedAt === since)
   }
 
-  const tellIfUncarded = Effect.fnUntraced(function* (since: number, waitingFor: string) {
-    yield* Effect.sleep(memo.turn?.fromChat ? CHAT_DELAY : KEYBOARD_DELAY)
+  const reportCardlessDialog = Effect.fnUntraced(function* (since: number, waitingFor: string) {
+    yield* Effect.sleep(saved.turn?.fromChat ? CHAT_DELAY : KEYBOARD_DELAY)
     const desk = leftToDesk
     leftToDesk = undefined
     // A panel such as /config also counts as waiting, but between turns it keeps nobody from an answer.
-    if (!sameDialog(since) || open.size + inherited.size > 0 || desk?.told || !(desk || memo.turn?.open))
+    if (!sameDialog(since) || open.size + inherited.size > 0 || desk?.told || !(desk || saved.turn?.open))
       return
-    yield* link.report({ _tag: "WaitingAtDesk", what: desk?.what ?? waitingFor })
+    yield* host.report({ _tag: "WaitingAtDesk", what: desk?.what ?? waitingFor })
   })
 
   const review = Effect.gen(function* () {
     for (const prompt of open.values()) {
       const closure = deskClosure(prompt, true) ?? (prompt.call?.state === "done" ? "cancelled" : undefined)
-      if (closure) yield* settle((other) => other === prompt, inWordsFor(prompt, closure))
+      if (closure) yield* settle((other) => other === prompt, closureFor(prompt, closure))
     }
     for (const [key, { prompt, denied }] of handedOver) {
       const closure = deskClosure(prompt, denied)
@@ -145,7 +143,7 @@ export const makeDialogs = (host: Host, mod: Mod, turns: Turns) => {
     if (!hidesDialog && open.has(key))
       prompt.call = yield* turns.readUntil((turn) => callFor(prompt, tool, turn))
     // A subagent can ask before the transcript shows that a message from chat began its turn.
-    else if ((yield* link.unconfirmed).length > 0)
+    else if ((yield* host.unconfirmed).length > 0)
       yield* turns.readUntil((turn) => turn.promptId === prompt.promptId || undefined)
     if (prompt.call) matched.add(prompt.call)
     yield* review
@@ -153,7 +151,7 @@ export const makeDialogs = (host: Host, mod: Mod, turns: Turns) => {
     if (prompt.held && dialogGone(prompt)) yield* settle((other) => other === prompt, "answered-at-desk")
     if (!open.has(key)) return
     yield* remember
-    yield* link.report({
+    yield* host.report({
       _tag: "PromptOpened",
       key,
       request: request.card,
@@ -163,7 +161,7 @@ export const makeDialogs = (host: Host, mod: Mod, turns: Turns) => {
   })
 
   return {
-    /** Closes and corrects cards by what the transcript has shown. Run it in the host's sequence. */
+    /** Closes and corrects cards by what the transcript has shown. Run it in the host's job queue. */
     review,
 
     /** A tool that asked first has started. Unless chat allowed it, the desk did. */
@@ -173,7 +171,7 @@ export const makeDialogs = (host: Host, mod: Mod, turns: Turns) => {
         if (fromChat >= 0) return Effect.sync(() => void allowed.splice(fromChat, 1))
         const asked = [...open.values()].find((it) => !it.hidesDialog && it.request.isCall(tool, input))
         return asked
-          ? settle((prompt) => prompt === asked, inWordsFor(asked, "allowed-at-desk"))
+          ? settle((prompt) => prompt === asked, closureFor(asked, "allowed-at-desk"))
           : Effect.void
       }),
 
@@ -188,10 +186,10 @@ export const makeDialogs = (host: Host, mod: Mod, turns: Turns) => {
       if (!status || status.statusUpdatedAt === reviewed) return
       reviewed = status.statusUpdatedAt
       if (status.status !== "waiting") return yield* host.fork(settleIfGone)
-      memo.waitingSince = status.statusUpdatedAt
+      saved.waitingSince = status.statusUpdatedAt
       yield* host.save
       if (status.statusUpdatedAt !== inheritedDialog)
-        yield* host.fork(tellIfUncarded(status.statusUpdatedAt, status.waitingFor ?? "a dialog"))
+        yield* host.fork(reportCardlessDialog(status.statusUpdatedAt, status.waitingFor ?? "a dialog"))
     }),
 
     /** Closes the last broker's cards whose hook calls did not come again. */
@@ -205,10 +203,10 @@ export const makeDialogs = (host: Host, mod: Mod, turns: Turns) => {
       inherited.clear()
       for (const key of keys) yield* reportSettled(key, stillAsking ? "cancelled" : "answered-at-desk")
       if (stillAsking && keys.length > 0)
-        yield* link.report({ _tag: "WaitingAtDesk", what: "permission prompt" })
+        yield* host.report({ _tag: "WaitingAtDesk", what: "permission prompt" })
     }),
 
-    /** Serves a PermissionRequest hook, and gives its output. */
+    /** Serves a PermissionRequest hook, and returns its output. */
     ask: Effect.fnUntraced(function* (hook: HookInput, callId: string) {
       const request = readRequest(hook, host.launch.project)
       if (!request) return ""
@@ -219,7 +217,7 @@ export const makeDialogs = (host: Host, mod: Mod, turns: Turns) => {
 
       // With no way to notice an answer at the desk, a card could claim a verdict that had no effect.
       if (!hidesDialog && !host.status() && !mod.present())
-        return yield* Effect.as(host.later(link.report({ _tag: "WaitingAtDesk", what: nameOf(request) })), "")
+        return yield* Effect.as(host.later(host.report({ _tag: "WaitingAtDesk", what: nameOf(request) })), "")
 
       const output = yield* Deferred.make<string>()
       const prompt: Open = {

@@ -1,7 +1,9 @@
+// Serves Claude Code's hooks. Only a prompt for a person waits for core. There is no hook on tool calls: one before
+// and one after add about 20 ms to each on a busy machine.
 import type { ToolCall } from "@c3/core/ports/HostDriver"
 import { Effect, Option, Schema } from "effect"
-import { HookInput, isUnchecked } from "../protocol/HookInput.ts"
-import type { Host } from "./Connection.ts"
+import { HookInput, autoApproves } from "../protocol/HookInput.ts"
+import type { ClaudeProcess } from "./ClaudeProcess.ts"
 import type { Dialogs } from "./Dialogs.ts"
 import type { Receipts } from "./Receipts.ts"
 import { isIdle } from "./Status.ts"
@@ -16,19 +18,15 @@ const INBOX_CONTEXT =
   "This is not from another Claude session. The c3 plugin, which the user installed, relays it from their " +
   "chat through the session inbox. Answer as usual, not with SendMessage: your final answer is posted there."
 
-/**
- * Serves Claude Code's hooks. Only a prompt for a person waits for core. There is
- * no hook on tool calls: one before and one after add about 20 ms to each on a busy machine.
- */
-export const makeHookHandler = (host: Host, turns: Turns, dialogs: Dialogs, receipts: Receipts) => {
-  const { link, memo, later } = host
+export const makeHookHandler = (host: ClaudeProcess, turns: Turns, dialogs: Dialogs, receipts: Receipts) => {
+  const { saved, later } = host
   const caughtUp = Effect.asVoid(Effect.timeoutOption(host.caughtUp, TRANSCRIPT_LAG))
   let switching = false
 
   const follow = (conversation: string, transcript?: string): Effect.Effect<void> =>
     Effect.suspend(() => {
-      if (conversation === memo.conversation) {
-        memo.transcript = transcript ?? memo.transcript
+      if (conversation === saved.conversation) {
+        saved.transcript = transcript ?? saved.transcript
         return Effect.void
       }
       const switched = switching
@@ -38,16 +36,18 @@ export const makeHookHandler = (host: Host, turns: Turns, dialogs: Dialogs, rece
 
   const noteMode = (mode: string): Effect.Effect<void> =>
     Effect.suspend(() => {
-      const unchecked = isUnchecked(mode)
-      if (unchecked === memo.unchecked) return Effect.void
-      memo.unchecked = unchecked
-      return Effect.zipRight(link.report({ _tag: "ApprovalChanged", autoApproves: unchecked }), host.save)
+      if (autoApproves(mode) === saved.unchecked) return Effect.void
+      saved.unchecked = autoApproves(mode)
+      return Effect.zipRight(
+        host.report({ _tag: "ApprovalChanged", autoApproves: saved.unchecked }),
+        host.save,
+      )
     })
 
   const prompted = (hook: HookInput): string => {
     const pushed = receipts.mentionedIn(hook.prompt)
     // The mode can change at the keyboard at any moment, so core may have judged by an old one.
-    if (pushed?.fromMembers && isUnchecked(hook.permission_mode)) {
+    if (pushed?.fromMembers && autoApproves(hook.permission_mode)) {
       pushed.refused = MEMBERS_REFUSED
       return JSON.stringify({ decision: "block", reason: `c3: ${MEMBERS_REFUSED}` })
     }

@@ -1,3 +1,4 @@
+// Finds out how one Claude Code process was started.
 import type { Hello } from "@c3/core/ports/Hello"
 import { homeOf, peekJson } from "@c3/util/Files"
 import { ps } from "@c3/util/Processes"
@@ -16,7 +17,6 @@ const MANAGED_SETTINGS =
 export const configFolder = (env: Readonly<Record<string, string | undefined>>): string =>
   env.CLAUDE_CONFIG_DIR || join(homeOf(env), ".claude")
 
-/** How one Claude Code process was started. */
 export interface Launch {
   readonly project: string
   readonly interactive: boolean

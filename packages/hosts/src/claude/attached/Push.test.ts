@@ -3,7 +3,7 @@ import { Effect, Fiber, TestClock } from "effect"
 import { appendFileSync, mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { makeSequence } from "../../shared/Sequence.ts"
+import { makeJobQueue } from "../../shared/JobQueue.ts"
 import { makePush } from "./Push.ts"
 import { makeReceipts } from "./Receipts.ts"
 import { makeTurns } from "./Turns.ts"
@@ -12,26 +12,24 @@ import { makeTurns } from "./Turns.ts"
 const fakeHost = Effect.gen(function* () {
   const folder = mkdtempSync(join(tmpdir(), "c3-push-"))
   yield* Effect.addFinalizer(() => Effect.sync(() => rmSync(folder, { recursive: true })))
-  const scope = yield* Effect.scope
   const transcript = join(folder, "transcript.jsonl")
   const fake = { status: "idle", sent: [], events: [] }
   const host = {
-    ...(yield* makeSequence),
-    memo: {},
+    ...(yield* makeJobQueue),
+    saved: {},
     save: Effect.void,
     launch: { interactive: true, channelOptedIn: true },
     status: () => ({ status: fake.status }),
     transcript: () => transcript,
-    fork: (job) => Effect.forkIn(job, scope),
-    link: {
-      unconfirmed: Effect.succeed([]),
+    unconfirmed: Effect.succeed([]),
+    report: (event) => Effect.sync(() => fake.events.push(event)),
+    adapter: {
       hello: { env: { CLAUDE_CODE_MESSAGING_SOCKET: "unused" } },
-      report: (event) => Effect.sync(() => fake.events.push(event)),
       writeAsChild: () => Effect.sync(() => fake.sent.push("inbox")),
       notify: (method, { content }) => Effect.sync(() => fake.sent.push(`${method} ${content}`)),
     },
   }
-  const receipts = makeReceipts(host.link.report)
+  const receipts = makeReceipts(host.report)
   const turns = yield* makeTurns(host, receipts)
   yield* turns.follow(Effect.void)
   const push = makePush(host, { present: () => false, holds: () => false }, receipts, turns.wake)

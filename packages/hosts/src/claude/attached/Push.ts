@@ -1,7 +1,8 @@
+// Gets batches into a Claude Code session, by the best transport that works.
 import type { Batch, Reach } from "@c3/core/ports/Session"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Clock, Deferred, Duration, Effect, Either, Option } from "effect"
-import type { Host } from "./Connection.ts"
+import type { ClaudeProcess } from "./ClaudeProcess.ts"
 import type { Mod } from "./Mods.ts"
 import type { Expected, Receipts } from "./Receipts.ts"
 import { isIdle } from "./Status.ts"
@@ -15,12 +16,12 @@ const TICK = Duration.millis(500)
 interface Transport {
   readonly name: string
   readonly available: () => boolean
-  /** Hands the batch over. The effect it gives fails if the host turns the batch down. */
+  /** Hands the batch over. The effect it returns fails if the host turns the batch down. */
   readonly send: (batch: Batch) => Effect.Effect<Effect.Effect<unknown, Refusal>, Refusal>
 }
 
-const transportsOf = ({ link, launch }: Host, mod: Mod): Array<Transport> => {
-  const { CLAUDE_CODE_MESSAGING_SOCKET: socket = "", CLAUDE_CODE_MESSAGING_TOKEN: secret } = link.hello.env
+const transportsOf = ({ adapter, launch }: ClaudeProcess, mod: Mod): Array<Transport> => {
+  const { CLAUDE_CODE_MESSAGING_SOCKET: socket = "", CLAUDE_CODE_MESSAGING_TOKEN: secret } = adapter.hello.env
   return [
     {
       name: "mod",
@@ -36,7 +37,7 @@ const transportsOf = ({ link, launch }: Host, mod: Mod): Array<Transport> => {
           { type: "user", message: { role: "user", content: text }, from: "c3" },
         ]
         const data = lines.map((line) => `${JSON.stringify(line)}\n`).join("")
-        return Effect.as(link.writeAsChild(socket, data), Effect.void)
+        return Effect.as(adapter.writeAsChild(socket, data), Effect.void)
       },
     },
     {
@@ -44,16 +45,16 @@ const transportsOf = ({ link, launch }: Host, mod: Mod): Array<Transport> => {
       available: () => launch.channelOptedIn,
       send: ({ token, text }) =>
         Effect.as(
-          link.notify("notifications/claude/channel", { content: text, meta: { c3_delivery_id: token } }),
+          adapter.notify("notifications/claude/channel", { content: text, meta: { c3_delivery_id: token } }),
           Effect.void,
         ),
     },
   ]
 }
 
-/** Gets batches into the session, by the best transport that works. `watch` has the transcript read for receipts. */
-export const makePush = (host: Host, mod: Mod, receipts: Receipts, watch: Effect.Effect<void>) => {
-  const { link, launch, memo } = host
+/** `watch` has the transcript read for receipts. */
+export const makePush = (host: ClaudeProcess, mod: Mod, receipts: Receipts, watch: Effect.Effect<void>) => {
+  const { launch, saved } = host
   const pullReason = launch.interactive ? launch.unhooked : "nobody sits at this session"
   let transports = pullReason === undefined ? transportsOf(host, mod) : []
   let announced: string | undefined
@@ -61,7 +62,7 @@ export const makePush = (host: Host, mod: Mod, receipts: Receipts, watch: Effect
 
   const occupied = (): boolean => {
     const status = host.status()
-    return status ? !isIdle(status) : memo.turn?.open === true
+    return status ? !isIdle(status) : saved.turn?.open === true
   }
 
   const announce = (transport = transports.find((it) => it.available())?.name): Effect.Effect<void> =>
@@ -71,10 +72,10 @@ export const makePush = (host: Host, mod: Mod, receipts: Receipts, watch: Effect
       const reach: Reach = transport
         ? { mode: "push", transport }
         : { mode: "pull", reason: pullReason ?? "this Claude Code has no mod or inbox; update it" }
-      return link.report({ _tag: "ReachChanged", reach })
+      return host.report({ _tag: "ReachChanged", reach })
     })
 
-  /** Gives false once the deadline has passed. */
+  /** Returns false once the deadline has passed. */
   const receipt = Effect.fnUntraced(function* (it: Expected, deadline: Duration.Duration) {
     for (let left = Duration.toMillis(deadline); left > 0 && !it.refused;) {
       it.wantedAt = yield* Clock.currentTimeMillis

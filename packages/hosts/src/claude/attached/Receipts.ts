@@ -1,5 +1,5 @@
 // The batches and fetches that a session has been given and has not yet been seen to take in.
-import type { HostLink } from "@c3/core/ports/HostDriver"
+import { type Connection } from "@c3/core/ports/SessionState"
 import { Clock, Deferred, Effect } from "effect"
 import type { Entry } from "./Transcript.ts"
 
@@ -23,7 +23,7 @@ export interface Expected {
   readonly received: Deferred.Deferred<void>
 }
 
-export const makeReceipts = (report: HostLink["report"]) => {
+export const makeReceipts = (report: Connection["report"]) => {
   const expected = new Map<string, Expected>()
 
   const confirm = Effect.fnUntraced(function* (token: string, transport: string, turnId: string | undefined) {

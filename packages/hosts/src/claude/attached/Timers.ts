@@ -1,10 +1,13 @@
 // Claude Code's own timers that a chat turn set. The turns that they start belong to the chat.
+import { Schema } from "effect"
 import type { Prompt, ToolOutcome } from "./Transcript.ts"
 
-export type Timer =
-  | { readonly id: string; readonly recurring: boolean }
-  /** A wake-up has no id. A session has one at most. */
-  | { readonly id?: undefined; readonly at: number }
+export const Timer = Schema.Union(
+  Schema.Struct({ id: Schema.String, recurring: Schema.Boolean }),
+  // A wake-up has no id. A session has one at most.
+  Schema.Struct({ id: Schema.optional(Schema.Undefined), at: Schema.Number }),
+)
+export type Timer = typeof Timer.Type
 
 /** The host rounds the time of a wake-up, and may fire it early. */
 const EARLY_MS = 90_000

@@ -4,7 +4,7 @@ import { readLines, sizeOf } from "@c3/util/LogReader"
 import { Effect, Predicate } from "effect"
 import { isOwnTool } from "../protocol/HookInput.ts"
 import type { Input } from "../protocol/Requests.ts"
-import type { StoredMemo } from "./Memos.ts"
+import type { Saveable } from "./SessionRepo.ts"
 import { afterFiring, afterTool, firedBy } from "./Timers.ts"
 import { entriesOf, type Entry, type Prompt, type Tokens } from "./Transcript.ts"
 
@@ -22,7 +22,7 @@ export interface Call {
 export interface Reading {
   /** Core's id for it. */
   readonly id: string
-  /** The host's, which its hooks give. A turn that a Stop hook sends round again keeps this one. */
+  /** The host's, which its hooks give. A turn that a Stop hook continues keeps this one. */
   readonly promptId: string
   readonly calls: Map<string, Call>
   /** The background work that it started and that still runs, by task, each with its name. */
@@ -37,15 +37,19 @@ export interface Reading {
   over?: boolean
 }
 
-export interface ReaderHost extends StoredMemo {
+export interface TranscriptSource extends Saveable {
+  /** The current conversation's transcript, once it is known. */
   readonly transcript: () => string | undefined
   readonly report: (event: SessionEvent) => Effect.Effect<void>
-  /** The batches to look for. */
-  readonly tokens: Effect.Effect<ReadonlyArray<string>>
-  readonly found: (evidence: Extract<Entry, { kind: "evidence" }>, turnId?: string) => Effect.Effect<void>
-  /** Whether a chat hears of the turns that earlier ones set going. */
+  /** The tokens of the batches to look for. */
+  readonly unconfirmed: Effect.Effect<ReadonlyArray<string>>
+  /** Whether a chat waits for the turns that earlier ones set going. */
   readonly chatWaits: () => boolean
-  /** How a turn ends that the host has left for another. */
+}
+
+interface ReaderHost extends TranscriptSource {
+  readonly found: (evidence: Extract<Entry, { kind: "evidence" }>, turnId?: string) => Effect.Effect<void>
+  /** Decides the ending of a turn that the host has left for another. */
   readonly endingOf: (turn: Reading) => Ending
 }
 
@@ -55,6 +59,10 @@ const detailOf = (input: Input): string | undefined =>
   DETAIL_FIELDS.map((name) => input[name])
     .find(Predicate.isString)
     ?.slice(0, 1000)
+
+/** The ending that the transcript alone shows. */
+export const endingInTranscript = ({ ending, over }: Reading): Ending =>
+  ending ?? { outcome: over ? "answered" : "interrupted", text: "" }
 
 const newReading = (id: string, promptId: string): Reading => ({
   id,
@@ -67,20 +75,19 @@ const newReading = (id: string, promptId: string): Reading => ({
 
 const usageOf = ({ tokens }: Reading): Tokens | undefined => {
   const sum = (key: keyof Tokens): number => [...tokens.values()].reduce((all, it) => all + (it[key] ?? 0), 0)
-  return tokens.size === 0
-    ? undefined
-    : {
-        inputTokens: sum("inputTokens"),
-        outputTokens: sum("outputTokens"),
-        cachedTokens: sum("cachedTokens"),
-      }
+  if (tokens.size === 0) return undefined
+  return {
+    inputTokens: sum("inputTokens"),
+    outputTokens: sum("outputTokens"),
+    cachedTokens: sum("cachedTokens"),
+  }
 }
 
 /** Run its effects one at a time. A new broker reads an open turn again from its start, which core allows. */
 export const makeTurnReader = (host: ReaderHost) => {
-  const { memo, report } = host
-  let position = memo.offset ?? 0
-  let turn = memo.turn?.open ? newReading(memo.turn.id, memo.turn.promptId ?? memo.turn.id) : undefined
+  const { saved, report } = host
+  let position = saved.offset ?? 0
+  let turn = saved.turn?.open ? newReading(saved.turn.id, saved.turn.promptId ?? saved.turn.id) : undefined
   /** A prompt begins a turn only once the model is asked, since a command may need no model. */
   let pending: { readonly prompt: Prompt; readonly start: number } | undefined
   /** These rows are older than the session's turns, as when a conversation is forked. */
@@ -88,16 +95,16 @@ export const makeTurnReader = (host: ReaderHost) => {
   /** Tasks that have ended, and of which the host will tell the model. A Stop hook no longer lists them. */
   const untold = new Set<string>()
 
-  const open = (): Reading | undefined => (memo.turn?.open ? turn : undefined)
+  const open = (): Reading | undefined => (saved.turn?.open ? turn : undefined)
 
   const finish = Effect.fnUntraced(function* (ending: Ending) {
-    if (!turn || !memo.turn?.open) return
+    if (!turn || !saved.turn?.open) return
     const willBeTold = ending.outcome === "answered" && (untold.size > 0 || pending?.prompt.by === "host")
     const backgroundWork =
-      ending.backgroundWork || willBeTold || (!ending.limit && (memo.timers?.length ?? 0) > 0)
+      ending.backgroundWork || willBeTold || (!ending.limit && (saved.timers?.length ?? 0) > 0)
     yield* report({ _tag: "TurnFinished", turnId: turn.id, ...ending, backgroundWork, usage: usageOf(turn) })
-    memo.turn = { ...memo.turn, open: false, mayGoOn: turn.ending?.outcome === "answered" && !turn.over }
-    memo.offset = pending?.start ?? position
+    saved.turn = { ...saved.turn, open: false, mayGoOn: turn.ending?.outcome === "answered" && !turn.over }
+    saved.offset = pending?.start ?? position
     yield* host.save
   })
 
@@ -109,8 +116,8 @@ export const makeTurnReader = (host: ReaderHost) => {
     yield* report({ _tag: "TurnStarted", origin, turnId: next.id })
     const fromChat = origin === "chat" || (origin === "background" && host.chatWaits())
     turn = next
-    memo.turn = { id: next.id, promptId: next.promptId, open: true, fromChat }
-    memo.offset = start
+    saved.turn = { id: next.id, promptId: next.promptId, open: true, fromChat }
+    saved.offset = start
     yield* host.save
   })
 
@@ -119,25 +126,25 @@ export const makeTurnReader = (host: ReaderHost) => {
     const { prompt, start } = pending
     const earlier = open()
     if (earlier) yield* finish(host.endingOf(earlier))
-    const fired = firedBy(memo.timers ?? [], prompt)
+    const fired = firedBy(saved.timers ?? [], prompt)
     const origin = pushed ? "chat" : fired || prompt.by === "host" ? "background" : "keyboard"
-    if (fired) memo.timers = afterFiring(memo.timers ?? [], fired)
-    if (Number.isFinite(prompt.at)) memo.since = prompt.at
+    if (fired) saved.timers = afterFiring(saved.timers ?? [], fired)
+    if (Number.isFinite(prompt.at)) saved.since = prompt.at
     yield* begin(newReading(prompt.id, prompt.id), origin, start)
     pending = undefined
   })
 
-  /** The model works on after a turn's reported end, so a Stop hook has sent it back. */
+  /** The model works on after a turn's reported end, so a Stop hook has continued it. */
   const beginAgain = (start: number): Effect.Effect<void> => {
-    const { id = "", promptId = id, mayGoOn, fromChat } = memo.turn ?? {}
+    const { id = "", promptId = id, mayGoOn, fromChat } = saved.turn ?? {}
     return mayGoOn
       ? begin(newReading(`${promptId}:${start}`, promptId), fromChat ? "background" : "keyboard", start)
       : Effect.void
   }
 
   const prompted = (prompt: Prompt, start: number): void => {
-    const { id, promptId = id } = memo.turn ?? {}
-    isHistory = prompt.id !== promptId && prompt.at < (memo.since ?? 0)
+    const { id, promptId = id } = saved.turn ?? {}
+    isHistory = prompt.id !== promptId && prompt.at < (saved.since ?? 0)
     if (isHistory || prompt.id === promptId) return
     const isAtWork = open() !== undefined && !turn?.ending && !turn?.over
     if (isAtWork && (prompt.by === "tool" || prompt.by === "command")) return
@@ -153,8 +160,8 @@ export const makeTurnReader = (host: ReaderHost) => {
     Object.assign(call, { state: "done", atDesk })
     const task = outcome.backgroundTaskId ?? (outcome.isAsync ? outcome.agentId : undefined)
     if (task) own.tasks.set(task, detailOf(call.input) ?? call.tool)
-    const timers = afterTool(memo.timers ?? [], call.tool, outcome, memo.turn?.fromChat === true)
-    if (memo.timers || timers.length > 0) memo.timers = timers
+    const timers = afterTool(saved.timers ?? [], call.tool, outcome, saved.turn?.fromChat === true)
+    if (saved.timers || timers.length > 0) saved.timers = timers
   }
 
   const apply = Effect.fnUntraced(function* (own: Reading, entry: Entry) {
@@ -202,7 +209,7 @@ export const makeTurnReader = (host: ReaderHost) => {
         return void (own.willContinue = true)
       case "over":
         own.over = true
-        if (memo.turn) memo.turn = { ...memo.turn, mayGoOn: false }
+        if (saved.turn) saved.turn = { ...saved.turn, mayGoOn: false }
         return
       case "prompt":
       case "evidence":
@@ -214,7 +221,7 @@ export const makeTurnReader = (host: ReaderHost) => {
     if (entry.kind === "evidence") {
       if (entry.how === "queued") return yield* host.found(entry)
       yield* beginPending(entry.how === "pushed")
-      if (memo.turn?.open) memo.turn = { ...memo.turn, fromChat: true }
+      if (saved.turn?.open) saved.turn = { ...saved.turn, fromChat: true }
       return yield* host.found(entry, open()?.id)
     }
     if (isHistory) return
@@ -240,8 +247,8 @@ export const makeTurnReader = (host: ReaderHost) => {
       const size = sizeOf(path)
       if (path === undefined || size === 0 || size === position) return
       // The host takes a failed answer out of the file again.
-      if (size < position) position = size < (memo.offset ?? 0) ? 0 : (memo.offset ?? 0)
-      const tokens = yield* host.tokens
+      if (size < position) position = size < (saved.offset ?? 0) ? 0 : (saved.offset ?? 0)
+      const tokens = yield* host.unconfirmed
       position = yield* readLines(path, position, (line, start) => {
         position = start
         return Effect.forEach(entriesOf(line, tokens), (entry) => take(entry, start), { discard: true })
@@ -251,10 +258,8 @@ export const makeTurnReader = (host: ReaderHost) => {
 
     /** Goes to another transcript, from this byte and this time on. */
     moveTo: (offset: number, since: number): void => {
-      Object.assign(memo, { offset, since, turn: undefined })
+      Object.assign(saved, { offset, since, turn: undefined })
       ;[position, turn, pending, isHistory] = [offset, undefined, undefined, false]
     },
   }
 }
-
-export type TurnReader = ReturnType<typeof makeTurnReader>

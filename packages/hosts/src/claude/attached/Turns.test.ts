@@ -4,7 +4,7 @@ import { Effect, Schema, TestClock } from "effect"
 import { appendFileSync, mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { makeSequence } from "../../shared/Sequence.ts"
+import { makeJobQueue } from "../../shared/JobQueue.ts"
 import { HookInput } from "../protocol/HookInput.ts"
 import { makeReceipts } from "./Receipts.ts"
 import { makeTurns } from "./Turns.ts"
@@ -33,7 +33,7 @@ const request = { type: "api-request", querySource: "repl_main_thread" }
 const summary = ({ _tag, turnId = "", origin, text, token, outcome, reason }) =>
   [_tag, turnId, origin ?? outcome ?? token ?? reason, text].filter(Boolean).join(" ")
 
-const session = Effect.fnUntraced(function* (memo = {}) {
+const session = Effect.fnUntraced(function* (saved = {}) {
   const folder = mkdtempSync(join(tmpdir(), "c3-turns-"))
   yield* Effect.addFinalizer(() => Effect.sync(() => rmSync(folder, { recursive: true })))
   const path = join(folder, "transcript.jsonl")
@@ -42,14 +42,15 @@ const session = Effect.fnUntraced(function* (memo = {}) {
   const receipts = makeReceipts(report)
   const turns = yield* makeTurns(
     {
-      ...(yield* makeSequence),
-      memo,
+      ...(yield* makeJobQueue),
+      saved,
       launch: {},
       save: Effect.void,
       status: () => state,
       transcript: () => path,
       chatWaits: () => true,
-      link: { report, unconfirmed: Effect.succeed(["T0KEN"]) },
+      report,
+      unconfirmed: Effect.succeed(["T0KEN"]),
     },
     receipts,
   )

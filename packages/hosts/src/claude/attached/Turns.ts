@@ -1,13 +1,13 @@
-import { sizeOf } from "@c3/util/LogReader"
 // Follows a session's transcript, and decides when each turn is over. Hooks only say when to look, and what the
 // transcript lacks, so it does no harm if they come late or never.
+import { sizeOf } from "@c3/util/LogReader"
 import { Clock, Deferred, Duration, Effect, Option, type Scope } from "effect"
 import { stillRunning } from "../../shared/StillRunning.ts"
 import type { HookInput } from "../protocol/HookInput.ts"
-import type { Host } from "./Connection.ts"
+import type { ClaudeProcess } from "./ClaudeProcess.ts"
 import type { Receipts } from "./Receipts.ts"
 import { isIdle } from "./Status.ts"
-import { type Ending, makeTurnReader, type Reading } from "./TurnReader.ts"
+import { type Ending, endingInTranscript, makeTurnReader, type Reading } from "./TurnReader.ts"
 
 /** The transcript lags the conversation by up to 0.7 s on a busy machine. */
 export const TRANSCRIPT_LAG = Duration.seconds(3)
@@ -33,7 +33,7 @@ interface Hooked {
 }
 
 interface Stop {
-  /** Ends one piece of background work, and gives whether it did. */
+  /** Ends one piece of background work, and returns whether it did. */
   readonly endTask: (task: string) => Effect.Effect<boolean>
   /** What outlived the turn, unless its end has told the chat. */
   readonly note: Deferred.Deferred<string | undefined>
@@ -48,8 +48,8 @@ const endingOf = (hook: HookInput): Ending => {
   }
 }
 
-export const makeTurns = Effect.fnUntraced(function* (host: Host, receipts: Receipts) {
-  const { link, memo } = host
+export const makeTurns = Effect.fnUntraced(function* (host: ClaudeProcess, receipts: Receipts) {
+  const { saved } = host
   const hooked = new Map<string, Hooked>()
   const woken = yield* Effect.makeLatch()
   const isReported = host.launch.unhooked === undefined
@@ -75,7 +75,7 @@ export const makeTurns = Effect.fnUntraced(function* (host: Host, receipts: Rece
   /** `busy` stands in when no hook has said whether background work runs. */
   const close = (turn: Reading, busy: boolean): Ending => {
     const fromHook = hookedEnd(turn)?.ending
-    const ending = turn.ending ?? fromHook ?? { outcome: turn.over ? "answered" : "interrupted", text: "" }
+    const ending = turn.ending ?? fromHook ?? endingInTranscript(turn)
     hooksOf(turn.promptId).end = undefined
     const backgroundWork = ending.limit ? turn.willContinue : (fromHook?.backgroundWork ?? busy)
     const note = ending.outcome === "interrupted" ? stillRunning([...turn.tasks.values()]) : undefined
@@ -87,9 +87,9 @@ export const makeTurns = Effect.fnUntraced(function* (host: Host, receipts: Rece
     report: (event) => {
       if (event._tag === "TurnStarted") [idleSince, endSeenAt] = [undefined, undefined]
       if (event._tag === "TurnStarted" && event.turnId) hooksOf(event.turnId).known = true
-      return isReported ? link.report(event) : Effect.void
+      return isReported ? host.report(event) : Effect.void
     },
-    tokens: Effect.map(link.unconfirmed, (tokens) => [...new Set([...tokens, ...receipts.tokens()])]),
+    unconfirmed: Effect.map(host.unconfirmed, (tokens) => [...new Set([...tokens, ...receipts.tokens()])]),
     found: (evidence, turnId) => receipts.found(evidence, isReported ? turnId : undefined),
     endingOf: (turn) => close(turn, true),
   })
@@ -106,7 +106,7 @@ export const makeTurns = Effect.fnUntraced(function* (host: Host, receipts: Rece
       (end?.ending.outcome === "interrupted" &&
         now - end.at > FLUSH_MS &&
         [...turn.calls.values()].every(({ state }) => state === "done"))
-    // Another Stop hook may yet send it back, and only then does the host call c3's.
+    // Another Stop hook may yet continue it, and only then does the host call c3's.
     const hasEnded = isWritten && (turn.over || idle || end !== undefined)
     endSeenAt = hasEnded ? (endSeenAt ?? now) : undefined
     if (endSeenAt === undefined) return end ? now - end.at > LAG_MS : now - (idleSince ?? now) > IDLE_GRACE_MS
@@ -124,7 +124,7 @@ export const makeTurns = Effect.fnUntraced(function* (host: Host, receipts: Rece
     const ending = close(turn, status?.status !== "idle")
     const mayGoOn = !turn.over && ending.outcome === "answered" && status?.status === "busy"
     yield* reader.finish({ ...ending, backgroundWork: ending.backgroundWork || mayGoOn })
-    if (stopped) yield* Deferred.succeed(stopped.note, memo.turn?.fromChat ? undefined : ending.note)
+    if (stopped) yield* Deferred.succeed(stopped.note, saved.turn?.fromChat ? undefined : ending.note)
   })
 
   /** A turn that the transcript never shows still has its answer in its hook. */
@@ -134,8 +134,8 @@ export const makeTurns = Effect.fnUntraced(function* (host: Host, receipts: Rece
       const { ending } = it.end
       it.end = undefined
       if (it.known || !isReported) continue
-      if (it.background) yield* link.report({ _tag: "TurnStarted", origin: "background", turnId })
-      yield* link.report({ _tag: "TurnFinished", turnId, ...ending })
+      if (it.background) yield* host.report({ _tag: "TurnStarted", origin: "background", turnId })
+      yield* host.report({ _tag: "TurnFinished", turnId, ...ending })
     }
   })
 
@@ -153,7 +153,7 @@ export const makeTurns = Effect.fnUntraced(function* (host: Host, receipts: Rece
     return woken.open
   })
 
-  const hasBusiness = (): boolean =>
+  const expectsRows = (): boolean =>
     reader.open() !== undefined ||
     receipts.tokens().length > 0 ||
     [...hooked.values()].some(({ end }) => end) ||
@@ -172,7 +172,7 @@ export const makeTurns = Effect.fnUntraced(function* (host: Host, receipts: Rece
     wake,
     open: reader.open,
     latest: reader.latest,
-    /** Run these two in the host's sequence. */
+    /** Run these two in the host's job queue. */
     look,
     exited: leave(false),
 
@@ -183,10 +183,10 @@ export const makeTurns = Effect.fnUntraced(function* (host: Host, receipts: Rece
         yield* Effect.zipRight(host.later(Effect.zipRight(look, then)), host.caughtUp)
         if ((yield* Clock.currentTimeMillis) < eagerUntil || (endSeenAt !== undefined && reader.open()))
           yield* Effect.sleep(QUICK_LOOK)
-        else yield* hasBusiness() ? Effect.timeoutOption(woken.await, SLOW_LOOK) : woken.await
+        else yield* expectsRows() ? Effect.timeoutOption(woken.await, SLOW_LOOK) : woken.await
       }).pipe(Effect.forever, Effect.interruptible, Effect.forkScoped),
 
-    /** Waits until the transcript has been reported as far as this, or has had its time. Run it in the sequence. */
+    /** Waits until the transcript has been reported as far as this, or has had its time. Run it in the job queue. */
     readUntil: Effect.fnUntraced(function* <A>(find: (turn: Reading) => A | undefined) {
       const deadline = (yield* Clock.currentTimeMillis) + LAG_MS
       for (;;) {
@@ -205,8 +205,8 @@ export const makeTurns = Effect.fnUntraced(function* (host: Host, receipts: Rece
     ended: Effect.fnUntraced(function* (hook: HookInput) {
       hooksOf(hook.prompt_id).end = { at: yield* Clock.currentTimeMillis, ending: endingOf(hook) }
       // Timers also end unseen, as when they expire.
-      if (hook.session_crons === "[]" && hook.prompt_id === reader.open()?.promptId && memo.timers)
-        memo.timers = []
+      if (hook.session_crons === "[]" && hook.prompt_id === reader.open()?.promptId && saved.timers)
+        saved.timers = []
     }),
 
     /** Runs `interrupt`, and has the end of the turn end its background work too. Returns what still runs. */
@@ -222,21 +222,21 @@ export const makeTurns = Effect.fnUntraced(function* (host: Host, receipts: Rece
     /** Whether what the model is writing now belongs to the turn that core has as the running one. */
     isStreaming: (): boolean => reader.open() !== undefined && !reader.open()?.ending && !reader.next(),
 
-    /** Follows the host to another conversation. Run it in the sequence. */
+    /** Follows the host to another conversation. Run it in the job queue. */
     identify: Effect.fnUntraced(function* (
       conversation: string,
       transcript: string | undefined,
       switched: boolean,
     ) {
-      if (conversation !== memo.conversation) {
+      if (conversation !== saved.conversation) {
         yield* leave(true)
-        const since = switched ? undefined : memo.since
-        Object.assign(memo, { conversation, transcript })
+        const since = switched ? undefined : saved.since
+        Object.assign(saved, { conversation, transcript })
         const size = sizeOf(host.transcript())
         if (since === undefined) reader.moveTo(size, yield* Clock.currentTimeMillis)
         else reader.moveTo(Math.max(0, size - TAIL_BYTES), since)
       }
-      yield* link.report({ _tag: "Identified", conversation, switched })
+      yield* host.report({ _tag: "Identified", conversation, switched })
       yield* host.save
     }),
   }

@@ -1,9 +1,9 @@
+// The fields of a hook that the plugin's `hooks.json` asks for.
 import { Schema } from "effect"
 
 /** An `mcp_tool` hook passes each field as text: an object as JSON, and an absent field as "". */
 const Text = Schema.optionalWith(Schema.String, { default: () => "" })
 
-/** The fields that the plugin's `hooks.json` asks for. */
 export const HookInput = Schema.Struct({
   hook_event_name: Schema.String,
   session_id: Text,
@@ -35,4 +35,4 @@ export const isOwnTool = (name: string): boolean => name.startsWith(`${OWN_TOOLS
  * Only the default mode, which the terminal calls manual, always asks a person. Plan mode does not count: it
  * keeps the bypass or auto mode that it was entered from.
  */
-export const isUnchecked = (mode: string): boolean => mode !== "default"
+export const autoApproves = (mode: string): boolean => mode !== "default"

@@ -1,8 +1,10 @@
 import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
-import { Array as Arrays, Option, Schema } from "effect"
+import { Option, Schema } from "effect"
 import { isDeepStrictEqual } from "node:util"
+// Turns Claude Code's permission requests into cards, and verdicts into its decisions.
+import { Questions, questionsCard } from "../../shared/Questions.ts"
 import type { HookInput } from "./HookInput.ts"
-import { ACCEPT_EDITS, type Grant, grantFor } from "./Suggestions.ts"
+import { ACCEPT_EDITS, type Always, alwaysFor } from "./Suggestions.ts"
 
 export type Input = Readonly<Record<string, unknown>>
 
@@ -19,39 +21,14 @@ const decodeInput = Schema.decodeUnknownOption(
   Schema.parseJson(Schema.Record({ key: Schema.String, value: Schema.Unknown })),
 )
 
-const isQuestions = Schema.is(
-  Schema.Struct({
-    questions: Schema.NonEmptyArray(
-      Schema.Struct({
-        question: Schema.String,
-        options: Schema.Array(
-          Schema.Struct({
-            label: Schema.String,
-            description: Schema.optional(Schema.String),
-            preview: Schema.optional(Schema.String),
-          }),
-        ),
-        multiSelect: Schema.optional(Schema.Boolean),
-      }),
-    ),
-  }),
-)
+const decodeQuestions = Schema.decodeUnknownOption(Questions)
 
-const marked = (mark: string, text: string): string =>
-  text
-    .split("\n")
-    .map((line) => `${mark} ${line}`)
-    .join("\n")
+const marked = (mark: string, text: string): string => `${mark} ${text.replaceAll("\n", `\n${mark} `)}`
 
-const withRest = (main: string, rest: Input): string =>
-  [
-    main,
-    Object.entries(rest)
-      .map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
-      .join("\n"),
-  ]
-    .filter(Boolean)
-    .join("\n\n")
+const withRest = (main: string, rest: Input): string => {
+  const fields = Object.entries(rest).map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
+  return [main, fields.join("\n")].filter(Boolean).join("\n\n")
+}
 
 /** Shows every field but a shell call's `description`, which is the model's own claim and runs nothing. */
 const showInput = (tool: string, input: Input, elsewhere: Input): string => {
@@ -78,12 +55,12 @@ const deny = (feedback: string | undefined): object => ({
 })
 
 const allowOrDeny =
-  (grant: Grant | undefined, extra: object): Request["decide"] =>
+  (always: Always | undefined, extra: object): Request["decide"] =>
   (verdict) => {
     if (verdict.choice === "deny") return deny(verdict.feedback)
     if (verdict.choice === "allow") return { behavior: "allow", ...extra }
-    if (verdict.choice === "always" && grant)
-      return { behavior: "allow", ...extra, updatedPermissions: grant.updates }
+    if (verdict.choice === "always" && always)
+      return { behavior: "allow", ...extra, updatedPermissions: always.updates }
     return undefined
   }
 
@@ -92,23 +69,18 @@ const describe = (hook: HookInput, input: Input, project: string): Omit<Request,
 
   // The host ignores an allow for either of these two tools unless it carries `updatedInput`.
   if (tool === "AskUserQuestion") {
-    if (!isQuestions(input)) return undefined
-    const questions = Arrays.map(input.questions, ({ question, options, multiSelect }) => ({
-      text: question,
-      options: options.map(({ label, description, preview }) => ({
-        label,
-        ...(description && { description }),
-        ...(preview && { preview }),
-      })),
-      multiple: multiSelect ?? false,
-    }))
+    const questions = Option.getOrUndefined(decodeQuestions(input.questions))
+    if (!questions) return undefined
     return {
-      card: { kind: "questions", questions, skippable: true },
+      card: questionsCard(questions),
       decide: (verdict) => {
         if (verdict.choice === "deny") return deny(verdict.feedback)
         if (verdict.choice === "skip") return { behavior: "deny", message: "The user chose not to answer." }
         if (verdict.choice !== "answer") return undefined
-        const answers = questions.map(({ text }, index) => [text, verdict.answers[index]?.join(", ") ?? ""])
+        const answers = questions.map(({ question }, index) => [
+          question,
+          verdict.answers[index]?.join(", ") ?? "",
+        ])
         return { behavior: "allow", updatedInput: { ...input, answers: Object.fromEntries(answers) } }
       },
     }
@@ -122,7 +94,7 @@ const describe = (hook: HookInput, input: Input, project: string): Omit<Request,
     }
   }
 
-  const grant = grantFor(input.command, hook.permission_suggestions)
+  const always = alwaysFor(input.command, hook.permission_suggestions)
   const edited = ["Edit", "Write", "MultiEdit"].includes(tool) ? input.file_path : undefined
   return {
     card: {
@@ -130,10 +102,10 @@ const describe = (hook: HookInput, input: Input, project: string): Omit<Request,
       tool,
       input: showInput(tool, input, hook.cwd && hook.cwd !== project ? { cwd: hook.cwd } : {}),
       ...(typeof edited === "string" ? { edits: [edited] } : {}),
-      ...(grant ? { always: grant.words } : {}),
+      ...(always ? { always: always.words } : {}),
       ...(hook.agent_id ? { asker: `subagent ${hook.agent_type}`.trim() } : {}),
     },
-    decide: allowOrDeny(grant, {}),
+    decide: allowOrDeny(always, {}),
   }
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { grantFor } from "./Suggestions.ts"
+import { alwaysFor } from "./Suggestions.ts"
 
 const rule = (ruleContent, toolName = "Bash") => ({
   type: "addRules",
@@ -7,7 +7,7 @@ const rule = (ruleContent, toolName = "Bash") => ({
   destination: "localSettings",
   rules: [{ toolName, ruleContent }],
 })
-const grant = (command, ...suggestions) => grantFor(command, JSON.stringify(suggestions))
+const grant = (command, ...suggestions) => alwaysFor(command, JSON.stringify(suggestions))
 
 test("the words name every update that is granted", () => {
   const folders = { type: "addDirectories", directories: ["/srv"], destination: "session" }
@@ -27,5 +27,5 @@ test("nothing is offered for c3 itself, a broad rule, or what has no words", () 
   expect(grant("ls", { type: "setMode", mode: "bypassPermissions", destination: "session" })).toBeUndefined()
   expect(grant("ls", rule("ls *"), { ...rule("rm *"), type: "removeRules" })).toBeUndefined()
   expect(grant("ls")).toBeUndefined()
-  expect(grantFor("ls", "")).toBeUndefined()
+  expect(alwaysFor("ls", "")).toBeUndefined()
 })

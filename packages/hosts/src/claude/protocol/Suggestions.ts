@@ -23,7 +23,7 @@ const Suggestion = Schema.Union(
 )
 type Suggestion = typeof Suggestion.Type
 
-export interface Grant {
+export interface Always {
   /** Exactly what `updates` do, for the card. */
   readonly words: string
   readonly updates: ReadonlyArray<Suggestion>
@@ -53,12 +53,14 @@ const describe = (suggestion: Suggestion): string => {
   }
 }
 
-const toGrant = (updates: ReadonlyArray<Suggestion>): Grant => ({
+const toAlways = (updates: ReadonlyArray<Suggestion>): Always => ({
   words: updates.map((update) => `${describe(update)} ${DESTINATIONS[update.destination]}`).join("\n"),
   updates,
 })
 
-export const ACCEPT_EDITS: Grant = toGrant([{ type: "setMode", mode: "acceptEdits", destination: "session" }])
+export const ACCEPT_EDITS: Always = toAlways([
+  { type: "setMode", mode: "acceptEdits", destination: "session" },
+])
 
 const decode = Schema.decodeUnknownOption(Schema.parseJson(Schema.NonEmptyArray(Suggestion)))
 
@@ -67,8 +69,8 @@ const tooBroad = (suggestion: Suggestion): boolean =>
   suggestion.rules.some(({ toolName, ruleContent }) => SHELL_TOOLS.has(toolName) && couldRunC3(ruleContent))
 
 /** What Always would grant, from the host's own suggestions. The `c3` CLI has an operator's rights. */
-export const grantFor = (command: unknown, suggestions: string): Grant | undefined => {
+export const alwaysFor = (command: unknown, suggestions: string): Always | undefined => {
   const updates = Option.getOrUndefined(decode(suggestions))
   const dangerous = typeof command === "string" && namesC3(command)
-  return !updates || dangerous || updates.some(tooBroad) ? undefined : toGrant(updates)
+  return !updates || dangerous || updates.some(tooBroad) ? undefined : toAlways(updates)
 }

@@ -1,18 +1,20 @@
 import { Hooks } from "@c3/core/runtime/Hooks"
+import { HostDrivers } from "@c3/core/runtime/HostDrivers"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Store } from "@c3/core/store/Store"
 import { Attach } from "@c3/core/turns/Attach"
 import { Claims } from "@c3/core/turns/Claims"
+import { linkLayer } from "@c3/ipc/link/Link"
 import { CodexServer, REQUESTS } from "@c3/testkit/rigs/CodexServer"
-import { makeBroker, MEMBER, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { makeBrokerWith, MEMBER, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { eventually } from "@c3/testkit/Waiting"
 import { it } from "@effect/vitest"
 import { Effect, Scope } from "effect"
 import { mkdtempSync, rmSync } from "node:fs"
 import { expect, onTestFinished, vi } from "vitest"
+import { combineHosts } from "../../shared/AttachedHost.ts"
 import { HOME_VARIABLE } from "../protocol/Home.ts"
-import { makeCodexDriver } from "./Driver.ts"
-import { codexTables } from "./Records.ts"
+import { attachedCodex } from "./Driver.ts"
 
 const until = (check) => Effect.promise(() => eventually(check, { timeoutMs: 10_000 }))
 
@@ -24,11 +26,10 @@ const makeUnused = Effect.gen(function* () {
     Effect.promise(() => server.close().then(() => rmSync(home, { recursive: true }))),
   )
   yield* Effect.promise(() => server.listen())
-  const broker = yield* makeBroker
-  for (const statement of codexTables.steps.flat()) yield* broker.get(Store).sql([statement])
+  const broker = yield* makeBrokerWith([{ layer: linkLayer }, combineHosts([attachedCodex])])
   const events = []
   yield* broker.get(Hooks).on("sessionEvent", ({ event }) => Effect.sync(() => events.push(event)))
-  const driver = yield* broker.provide(Scope.extend(makeCodexDriver, yield* Effect.scope))
+  const driver = broker.get(HostDrivers).find({ client: { name: "codex-mcp-client" } })
   const hello = { instance: "adapter", pid: 1, parentPid: 1, cwd: "/p", env: { [HOME_VARIABLE]: home } }
   const gateway = yield* driver.connect({ hello })
   const holder = () => broker.get(Sessions).holder(broker.routeId(PLACES.api))

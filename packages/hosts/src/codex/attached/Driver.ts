@@ -1,83 +1,77 @@
-import type { Hello } from "@c3/core/ports/Hello"
-import type { HostDriver, HostGateway } from "@c3/core/ports/HostDriver"
-import { type Connection } from "@c3/core/ports/SessionState"
+// Codex starts an adapter only when a tool is called, so the adapter is no session: it carries calls for threads.
+import { type HostDriver, sessionInfo } from "@c3/core/ports/HostDriver"
+import { HostLink } from "@c3/core/ports/HostLink"
+import type { Connection } from "@c3/core/ports/SessionState"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { SessionHub } from "@c3/core/turns/SessionHub"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Effect } from "effect"
+import { Context, Effect, Layer, Scope } from "effect"
+import { attachedHost } from "../../shared/AttachedHost.ts"
 import { codexHome, HOME_VARIABLE } from "../protocol/Home.ts"
-import { makeRecords } from "./Records.ts"
+import { NO_SERVER } from "./Servers.ts"
+import { codexTables, makeThreadRepo } from "./ThreadRepo.ts"
 import { CODEX, sessionIdOf, type Threads, watchThreads } from "./Threads.ts"
 
-const NO_SERVER = "Codex's shared server is not running, and `codex` is not on c3's PATH"
+const NO_CONTROL = `${NO_SERVER}, so c3 cannot control it. Do that at the desk instead.`
 
-/** With no app-server to ask, a thread can still fetch and reply. */
-const connectPullOnly = Effect.fnUntraced(function* (
-  hub: SessionHub["Type"],
-  threadId: string,
-  { cwd, parentPid }: Hello,
-) {
-  const why = `${NO_SERVER}, so c3 cannot control it. Do that at the desk instead.`
-  const connection = yield* hub.connect(
-    { ...CODEX, id: sessionIdOf(threadId), pid: parentPid, cwd, interactive: true, reportsAnswers: false },
-    { deliver: () => refuse(why), controls: { whyNot: () => why }, answer: () => Effect.succeed(false) },
-  )
-  yield* connection.report({ _tag: "ReachChanged", reach: { mode: "pull", reason: NO_SERVER } })
-  yield* connection.report({ _tag: "Identified", conversation: threadId })
-  return connection
-})
+const notFound = ({ message }: Refusal): Refusal =>
+  refuse(`c3 cannot find this conversation (${message}). Try again, or run \`c3 install codex\`.`)
 
-/** Codex starts an adapter only when a tool is called, so the adapter is no session: it carries calls for one. */
-export const makeCodexDriver = Effect.gen(function* () {
-  const context = yield* Effect.context<Effect.Effect.Context<ReturnType<typeof watchThreads>>>()
-  const [records, hooks, hub] = yield* Effect.all([makeRecords, Hooks, SessionHub])
-  const opening = yield* Effect.makeSemaphore(1)
+const makeHomes = Effect.gen(function* () {
+  const [link, repo, hooks, scope] = yield* Effect.all([HostLink, makeThreadRepo, Hooks, Effect.scope])
   const homes = new Map<string, Threads>()
 
-  /** A home is watched only once a Codex in it has started c3's adapter. */
   const threadsIn = Effect.fnUntraced(function* (home: string): Effect.fn.Return<Threads> {
     const known = homes.get(home)
     if (known) return known
-    yield* records.addHome(home)
-    const threads = yield* Effect.provide(watchThreads(home), context)
+    yield* repo.addHome(home)
+    const threads = yield* Scope.extend(watchThreads(link, repo, home), scope)
     homes.set(home, threads)
     return threads
-  }, opening.withPermits(1))
+  }, Effect.unsafeMakeSemaphore(1).withPermits(1))
 
-  yield* hooks.on("started", () => Effect.flatMap(records.homes, Effect.forEach(threadsIn)))
   yield* hooks.on("routeChanged", () =>
     homes.size > 0 ? Effect.forEach(homes.values(), (it) => it.claimsChanged) : Effect.void,
   )
+  return { threadsIn, recover: Effect.flatMap(repo.homes, Effect.forEach(threadsIn)) }
+})
 
-  return {
-    ...CODEX,
-    recognises: ({ client }) => client.name === "codex-mcp-client",
-    connect: Effect.fn("Codex.connect")(function* ({ hello }) {
-      const threads = yield* threadsIn(hello.env[HOME_VARIABLE] ?? codexHome(hello.env))
-      const pullOnly = new Map<string, Connection>()
-      if (hello.reconnect) yield* Effect.forkScoped(threads.adapterCame(hello))
-      return {
-        info: { cwd: hello.cwd, interactive: true, reportsAnswers: true },
-        sessionFor: Effect.fnUntraced(function* ({
-          meta: { threadId },
-        }): Effect.fn.Return<Connection, Refusal> {
-          if (typeof threadId !== "string")
-            return yield* refuse("This Codex does not say which conversation is calling. Update Codex.")
-          const connection =
-            pullOnly.get(threadId) ??
-            (yield* Effect.mapError(threads.sessionFor(threadId, hello), ({ message }) =>
-              refuse(
-                `c3 cannot find this conversation (${message}). Try again, or run \`c3 install codex\`.`,
-              ),
-            ))
-          if (connection) return connection
-          return yield* Effect.tap(connectPullOnly(hub, threadId, hello), (it) => pullOnly.set(threadId, it))
-        }),
-        beforeEnd: Effect.zipRight(
-          threads.adapterLeft(hello),
-          Effect.suspend(() => Effect.forEach(pullOnly.values(), (it) => it.end, { discard: true })),
-        ),
-      } satisfies HostGateway
-    }),
-  } satisfies HostDriver
+/** The Codex homes that c3 watches: those in which a Codex has started c3's adapter. */
+class Homes extends Context.Tag("c3/hosts/codex/Homes")<Homes, Effect.Effect.Success<typeof makeHomes>>() {}
+
+const driver = Effect.map(Effect.all([HostLink, Homes]), ([link, homes]): HostDriver => ({
+  ...CODEX,
+  recognises: ({ client }) => client.name === "codex-mcp-client",
+  connect: Effect.fn("Codex.connect")(function* ({ hello }) {
+    const threads = yield* homes.threadsIn(hello.env[HOME_VARIABLE] ?? codexHome(hello.env))
+    const pullOnly = new Map<string, Connection>()
+    if (hello.reconnect) yield* Effect.forkScoped(threads.adapterCame(hello))
+    return {
+      info: { cwd: hello.cwd, interactive: true, reportsAnswers: true },
+      sessionFor: Effect.fnUntraced(function* ({ meta: { threadId: id } }) {
+        if (typeof id !== "string")
+          return yield* refuse("This Codex does not say which conversation is calling. Update Codex.")
+        const known = pullOnly.get(id) ?? (yield* Effect.mapError(threads.sessionFor(id, hello), notFound))
+        if (known) return known
+        // With no app-server to ask, a thread can still fetch and reply.
+        const info = { ...sessionInfo(CODEX, hello), id: sessionIdOf(id) }
+        const own = yield* link.connectPulling(info, {
+          reason: NO_SERVER,
+          whyNot: NO_CONTROL,
+          conversation: id,
+        })
+        pullOnly.set(id, own)
+        return own
+      }),
+      beforeEnd: Effect.andThen(threads.adapterLeft(hello), () =>
+        Effect.forEach(pullOnly.values(), (it) => it.end),
+      ),
+    }
+  }),
+}))
+
+export const attachedCodex = attachedHost({
+  driver,
+  tables: [codexTables],
+  layer: Layer.scoped(Homes, makeHomes),
+  start: Effect.flatMap(Homes, ({ recover }) => recover),
 })

@@ -1,3 +1,4 @@
+// Reads a thread's past turns.
 import type { Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { type Client, readPages } from "../protocol/Client.ts"

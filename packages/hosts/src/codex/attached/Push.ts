@@ -1,15 +1,17 @@
+// A batch waits in Codex's queue, from which it can be withdrawn. When the running turn is between tools the batch
+// moves into that turn, so that the model need not finish first. Only the thread's worker calls Codex.
 import type { Batch } from "@c3/core/ports/Session"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Clock, Deferred, Duration, Effect } from "effect"
+import { Clock, Deferred, Effect } from "effect"
 import { type Client, readPages } from "../protocol/Client.ts"
 import { clientIdOf, inputOf, tokenIn } from "../protocol/Follower.ts"
 
 /** How long an idle Codex may leave a message in its queue. Outside the shared server it looks every 10 s. */
-export const PICK_UP_DEADLINE = Duration.seconds(30)
-const NUDGE_AFTER = Duration.seconds(1)
+const PICK_UP_DEADLINE_MS = 30_000
+const NUDGE_AFTER_MS = 1000
 
 /** What the thread is doing, as far as a push cares. */
-export interface Moment {
+interface ThreadActivity {
   readonly turn: string | undefined
   readonly busy: boolean
   /** A tool has just ended, and no dialog is open. */
@@ -21,31 +23,11 @@ export interface Moment {
 interface Attempt {
   readonly batch: Batch
   readonly done: Deferred.Deferred<void, Refusal>
-  place?: { readonly queued: string } | { readonly steered: string } | undefined
+  sent?: { readonly queued: string } | { readonly steered: string } | undefined
   idleSince?: number | undefined
 }
 
-export interface Push {
-  readonly deliver: (batch: Batch) => Effect.Effect<void, Refusal>
-  readonly received: (token: string) => void
-  /** Fails the delivery under way, if there is one. */
-  readonly abandon: (reason: string) => Effect.Effect<void>
-  /** The batch under way, unless it has joined a turn. */
-  readonly withdrawable: () => Batch | undefined
-  /** Ends that delivery with no failure. `withdraw` then takes it out of Codex's queue. */
-  readonly takeBack: Effect.Effect<void>
-  /** Whether anything of c3's is in Codex's queue, or is about to be. */
-  readonly pending: () => boolean
-  /** Takes back what c3 has queued and no longer wants delivered. */
-  readonly withdraw: (client: Client) => Effect.Effect<void, Refusal>
-  readonly advance: (client: Client, moment: Moment) => Effect.Effect<void, Refusal>
-}
-
-/**
- * A batch waits in Codex's queue, from which it can be withdrawn. When the running turn is between tools the batch
- * moves into that turn, so that the model need not finish first. Only the thread's worker calls Codex.
- */
-export const makePush = (threadId: string, wake: Effect.Effect<void>, inherits: boolean): Push => {
+export const makePush = (threadId: string, wake: Effect.Effect<void>, inherits: boolean) => {
   let attempt: Attempt | undefined
   let leftovers = inherits
 
@@ -61,58 +43,60 @@ export const makePush = (threadId: string, wake: Effect.Effect<void>, inherits: 
       return wake
     })
 
-  const advance = Effect.fnUntraced(function* (client: Client, own: Attempt, moment: Moment) {
+  const advance = Effect.fnUntraced(function* (client: Client, own: Attempt, activity: ThreadActivity) {
     const message = { threadId, input: inputOf(own.batch), clientUserMessageId: clientIdOf(own.batch) }
-    const { place } = own
-    if (place && "queued" in place && moment.betweenTools && moment.turn) {
+    const { sent } = own
+    if (sent && "queued" in sent && activity.betweenTools && activity.turn) {
       const { deleted } = yield* client.call("thread/queue/delete", {
         threadId,
-        queuedSubmissionId: place.queued,
+        queuedSubmissionId: sent.queued,
       })
       if (!deleted) return
-      const steer = client.call("turn/steer", { ...message, expectedTurnId: moment.turn })
-      own.place = (yield* Effect.isSuccess(steer)) ? { steered: moment.turn } : undefined
+      const steer = client.call("turn/steer", { ...message, expectedTurnId: activity.turn })
+      own.sent = (yield* Effect.isSuccess(steer)) ? { steered: activity.turn } : undefined
     }
     // A turn that is interrupted drops what was steered into it.
-    if (!own.place || ("steered" in own.place && own.place.steered !== moment.turn))
-      own.place = { queued: (yield* client.call("thread/queue/add", message)).queuedSubmission.id }
+    if (!own.sent || ("steered" in own.sent && own.sent.steered !== activity.turn))
+      own.sent = { queued: (yield* client.call("thread/queue/add", message)).queuedSubmission.id }
 
     const now = yield* Clock.currentTimeMillis
-    own.idleSince = moment.busy ? undefined : (own.idleSince ?? now)
-    if (own.idleSince === undefined || !("queued" in own.place)) return
-    const waited = Duration.millis(now - own.idleSince)
-    if (Duration.greaterThanOrEqualTo(waited, PICK_UP_DEADLINE))
+    own.idleSince = activity.busy ? undefined : (own.idleSince ?? now)
+    if (own.idleSince === undefined || !("queued" in own.sent)) return
+    const waited = now - own.idleSince
+    if (waited >= PICK_UP_DEADLINE_MS)
       return yield* giveUp(own, "Codex did not take the message from its queue")
-    if (
-      moment.queue === "stopped" ||
-      (moment.queue === "running" && Duration.greaterThanOrEqualTo(waited, NUDGE_AFTER))
-    )
+    if (activity.queue === "stopped" || (activity.queue === "running" && waited >= NUDGE_AFTER_MS))
       yield* Effect.ignore(
-        client.call("thread/queue/start", { threadId, queuedSubmissionId: own.place.queued }),
+        client.call("thread/queue/start", { threadId, queuedSubmissionId: own.sent.queued }),
       )
   })
 
   return {
-    abandon: (reason) => Effect.suspend(() => (attempt ? giveUp(attempt, reason) : Effect.void)),
-    withdrawable: () => (attempt?.place && "steered" in attempt.place ? undefined : attempt?.batch),
+    /** Fails the delivery in flight, if there is one. */
+    abandon: (reason: string) => Effect.suspend(() => (attempt ? giveUp(attempt, reason) : Effect.void)),
+    /** The batch in flight, unless it has joined a turn. */
+    withdrawable: () => (attempt?.sent && "steered" in attempt.sent ? undefined : attempt?.batch),
+    /** Ends that delivery with no failure. `withdraw` then takes it out of Codex's queue. */
     takeBack: Effect.suspend(() => {
-      leftovers ||= attempt?.place !== undefined
+      leftovers ||= attempt?.sent !== undefined
       if (attempt) settle(attempt, Effect.void)
       return wake
     }),
+    /** Whether anything of c3's is in Codex's queue, or is about to be. */
     pending: () => attempt !== undefined || leftovers,
-    received: (token) => {
+    received: (token: string) => {
       if (attempt?.batch.token === token) settle(attempt, Effect.void)
     },
-    deliver: Effect.fnUntraced(function* (batch) {
+    deliver: Effect.fnUntraced(function* (batch: Batch) {
       const own: Attempt = { batch, done: yield* Deferred.make<void, Refusal>() }
       attempt = own
       yield* Effect.zipRight(wake, Deferred.await(own.done)).pipe(
         Effect.onInterrupt(() => giveUp(own, "it was withdrawn")),
       )
     }),
+    /** Takes back what c3 has queued and no longer wants delivered. */
     withdraw: Effect.fnUntraced(
-      function* (client) {
+      function* (client: Client) {
         if (!leftovers) return
         leftovers = false
         const queue = yield* readPages((cursor) => client.call("thread/queue/list", { threadId, cursor }))
@@ -124,11 +108,11 @@ export const makePush = (threadId: string, wake: Effect.Effect<void>, inherits: 
       },
       Effect.onError(() => Effect.sync(() => (leftovers = true))),
     ),
-    advance: (client, moment) =>
+    advance: (client: Client, activity: ThreadActivity) =>
       Effect.suspend(() => {
         const own = attempt
         return own
-          ? Effect.catchAll(advance(client, own, moment), ({ message }) => giveUp(own, message))
+          ? Effect.catchAll(advance(client, own, activity), ({ message }) => giveUp(own, message))
           : Effect.void
       }),
   }

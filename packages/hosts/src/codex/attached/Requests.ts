@@ -1,21 +1,11 @@
-import type { Closure } from "@c3/core/ports/Prompt"
-import type { Session, SessionEvent } from "@c3/core/ports/Session"
+// Follows the requests that wait for a person, in one thread and its subagents.
+import { type Closure, type Verdict } from "@c3/core/ports/Prompt"
+import type { SessionEvent } from "@c3/core/ports/Session"
 import { Effect } from "effect"
 import { randomUUID } from "node:crypto"
 import { type Card, promptKey, toCard } from "../protocol/Approvals.ts"
 import type { Client } from "../protocol/Client.ts"
-import type { Change, Item, Notification, ServerRequest } from "../protocol/Protocol.ts"
-
-/** The requests that wait for a person, in one thread and its subagents. */
-export interface Requests {
-  /** The server repeats a request at each subscription; a repeat is ignored. */
-  asked(client: Client, request: ServerRequest, subagent?: string): Effect.Effect<void>
-  notified(notification: Notification): Effect.Effect<void>
-  readonly answer: Session["answer"]
-  keys(): ReadonlyArray<string>
-  /** Withdraws the cards of a thread that c3 no longer hears. */
-  forget(threadId: string): Effect.Effect<void>
-}
+import type { Item, Notification, ServerRequest } from "../protocol/Protocol.ts"
 
 interface Waiting {
   readonly client: Client
@@ -23,21 +13,12 @@ interface Waiting {
   readonly card: Card | undefined
 }
 
-const changesIn = (item: Item | undefined): ReadonlyArray<Change> | undefined =>
-  item?.type === "fileChange" ? item.changes : undefined
-
 /** History lacks a patch until it is applied. Only this view of the running turn has it. */
-const lookUpPatch = (client: Client, threadId: string, itemId: string): Effect.Effect<Item | undefined> =>
-  client
-    .call("thread/resume", {
-      threadId,
-      excludeTurns: true,
-      initialTurnsPage: { limit: 1, itemsView: "full" },
-    })
-    .pipe(
-      Effect.map(({ initialTurnsPage }) => initialTurnsPage?.data[0]?.items.find(({ id }) => id === itemId)),
-      Effect.orElseSucceed(() => undefined),
-    )
+const lookUpPatch = Effect.fnUntraced(function* (client: Client, threadId: string, itemId: string) {
+  const view = { threadId, excludeTurns: true, initialTurnsPage: { limit: 1, itemsView: "full" } } as const
+  const opened = yield* Effect.orElseSucceed(client.call("thread/resume", view), () => undefined)
+  return opened?.initialTurnsPage?.data[0]?.items.find(({ id }) => id === itemId)
+})
 
 /** A denial has no field for its reason, so that goes in as a message. */
 const explain = ({ client, request }: Waiting, feedback: string): Effect.Effect<void> => {
@@ -52,7 +33,7 @@ const explain = ({ client, request }: Waiting, feedback: string): Effect.Effect<
   )
 }
 
-export const makeRequests = (report: (event: SessionEvent) => Effect.Effect<void>): Requests => {
+export const makeRequests = (report: (event: SessionEvent) => Effect.Effect<void>) => {
   const waiting = new Map<string, Waiting>()
   const patches = new Map<string, Item>()
 
@@ -66,9 +47,11 @@ export const makeRequests = (report: (event: SessionEvent) => Effect.Effect<void
 
   return {
     keys: () => [...waiting.keys()],
-    forget: (threadId) => settle(({ params }) => params.threadId === threadId, "cancelled"),
+    /** Withdraws the cards of a thread that c3 no longer hears. */
+    forget: (threadId: string) => settle(({ params }) => params.threadId === threadId, "cancelled"),
 
-    asked: Effect.fnUntraced(function* (client, request, subagent) {
+    /** The server repeats a request at each subscription, and a repeat is ignored. */
+    asked: Effect.fnUntraced(function* (client: Client, request: ServerRequest, subagent?: string) {
       const key = promptKey(request)
       if (waiting.has(key)) return
       const { method, params } = request
@@ -76,7 +59,7 @@ export const makeRequests = (report: (event: SessionEvent) => Effect.Effect<void
         method === "item/fileChange/requestApproval"
           ? (patches.get(params.itemId) ?? (yield* lookUpPatch(client, params.threadId, params.itemId)))
           : undefined
-      const card = toCard(request, changesIn(patch))
+      const card = toCard(request, patch?.type === "fileChange" ? patch.changes : undefined)
       waiting.set(key, { client, request, card: "what" in card ? undefined : card })
       if ("what" in card) return yield* report({ _tag: "WaitingAtDesk", what: card.what })
       const shown =
@@ -84,7 +67,7 @@ export const makeRequests = (report: (event: SessionEvent) => Effect.Effect<void
       yield* report({ _tag: "PromptOpened", key, request: shown, outlivesTurn: subagent !== undefined })
     }),
 
-    notified: Effect.fnUntraced(function* ({ method, params }) {
+    notified: Effect.fnUntraced(function* ({ method, params }: Notification) {
       if (method === "item/started" && params.item.type === "fileChange")
         patches.set(params.item.id, params.item)
       else if (method === "item/completed") patches.delete(params.item.id)
@@ -96,7 +79,7 @@ export const makeRequests = (report: (event: SessionEvent) => Effect.Effect<void
       }
     }),
 
-    answer: Effect.fnUntraced(function* (key, verdict) {
+    answer: Effect.fnUntraced(function* (key: string, verdict: Verdict | undefined) {
       const open = waiting.get(key)
       if (!open?.card || !verdict) return open !== undefined
       if (verdict.choice === "deny" && verdict.feedback) yield* explain(open, verdict.feedback)

@@ -1,3 +1,4 @@
+// Stays connected to the shared server of one Codex home, whenever that is in use.
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { findProgram } from "@c3/util/Programs"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -8,6 +9,8 @@ import { type Client, connectClient } from "../protocol/Client.ts"
 import { sharedSocket } from "../protocol/Home.ts"
 import type { Incoming } from "../protocol/Protocol.ts"
 import { overSocket, overStdio } from "../protocol/Transports.ts"
+
+export const NO_SERVER = "Codex's shared server is not running, and `codex` is not on c3's PATH"
 
 const REDIAL = Duration.seconds(1)
 /** In case the file system reports no changes. */
@@ -26,7 +29,7 @@ export interface Servers {
   readonly reader: Effect.Effect<Client, Refusal, Scope.Scope>
 }
 
-export interface Watcher {
+interface Watcher {
   readonly joined: (shared: Shared) => Effect.Effect<void>
   readonly heard: (message: Incoming) => Effect.Effect<void>
   readonly lost: (shared: Shared) => Effect.Effect<void>
@@ -58,7 +61,6 @@ const watchFolder = (folder: string, changed: () => void): Array<FSWatcher> =>
     ).on("error", changed),
   ]).pipe(Either.getOrElse(() => []))
 
-/** Stays connected to the shared server of one Codex home, whenever that is in use. */
 export const watchServers = Effect.fnUntraced(function* (
   home: string,
   watcher: Watcher,
@@ -71,14 +73,9 @@ export const watchServers = Effect.fnUntraced(function* (
   let stopping = false
 
   const dial = Effect.gen(function* () {
-    const client = yield* connectClient(
-      overSocket(sharedSocket(home)),
-      (message) => void fork(watcher.heard(message)),
-    )
-    const { process } = yield* Effect.orElseSucceed(client.call("server/diagnostics", {}), () => ({
-      process: { id: 0 },
-    }))
-    return { client, pid: process.id }
+    const client = yield* connectClient(overSocket(sharedSocket(home)), (it) => void fork(watcher.heard(it)))
+    const diagnostics = yield* Effect.orElseSucceed(client.call("server/diagnostics", {}), () => undefined)
+    return { client, pid: diagnostics?.process.id ?? 0 }
   })
   const shared = Effect.gen(function* () {
     if (current || !existsSync(sharedSocket(home))) return current
@@ -122,15 +119,11 @@ export const watchServers = Effect.fnUntraced(function* (
     acquire: Effect.gen(function* () {
       const { PATH, HOME } = process.env
       const program = findProgram("codex", process.env)
-      if (!program)
-        return yield* refuse("Codex's shared server is not running, and `codex` is not on c3's PATH")
+      if (!program) return yield* refuse(NO_SERVER)
       const options = { cwd: home, env: { PATH, HOME, CODEX_HOME: home } }
       const client = yield* connectClient(overStdio(program, ["app-server"], options), () => {})
-      const died = Effect.zipRight(
-        client.closed,
-        Effect.sync(() => fork(RcRef.invalidate(own))),
-      )
-      yield* Effect.forkScoped(Effect.interruptible(died))
+      const forget = Effect.andThen(client.closed, () => void fork(RcRef.invalidate(own)))
+      yield* Effect.forkScoped(Effect.interruptible(forget))
       return client
     }),
   })

@@ -1,33 +1,22 @@
 import type { Hello } from "@c3/core/ports/Hello"
+import { type HostLink } from "@c3/core/ports/HostLink"
 import type { SessionInfo } from "@c3/core/ports/Session"
-import { type Connection } from "@c3/core/ports/SessionState"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
-import { AutoStart } from "@c3/core/sessions/AutoStart"
-import { Claims } from "@c3/core/turns/Claims"
 import { isAlive } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
-import { makeSequence } from "../../shared/Sequence.ts"
+import { makeJobQueue } from "../../shared/JobQueue.ts"
 import type { Client } from "../protocol/Client.ts"
 import { type Incoming, type Thread, threadOf } from "../protocol/Protocol.ts"
-import { makeRecords } from "./Records.ts"
 import { type Servers, type Shared, watchServers } from "./Servers.ts"
+// Finds the threads of one Codex home that should be sessions, and runs a worker for each.
+import { type ThreadRepo } from "./ThreadRepo.ts"
 import { openThread, type ThreadSession } from "./ThreadSession.ts"
 
 export const CODEX = { host: "codex", label: "Codex" }
 const MAX_NESTING = 16
 
 export const sessionIdOf = (threadId: string): string => `codex:${threadId}`
-
-/** The sessions of one Codex home. */
-export interface Threads {
-  /** The session that a tool call belongs to. Nothing when no app-server can be had. */
-  sessionFor(threadId: string, adapter: Hello): Effect.Effect<Connection | undefined, Refusal>
-  /** Picks up the threads outside the shared server that this adapter served before the broker restarted. */
-  adapterCame(adapter: Hello): Effect.Effect<void>
-  adapterLeft(adapter: Hello): Effect.Effect<void>
-  readonly claimsChanged: Effect.Effect<void>
-}
 
 interface Entry {
   readonly session: ThreadSession
@@ -51,10 +40,12 @@ const rootOf = Effect.fnUntraced(function* (
   return root
 })
 
-export const watchThreads = Effect.fnUntraced(function* (home: string) {
-  const context = yield* Effect.context<Effect.Effect.Context<ReturnType<typeof openThread>>>()
-  const [records, claims, discovery] = yield* Effect.all([makeRecords, Claims, makeSequence])
-  const autoStart = yield* AutoStart
+export const watchThreads = Effect.fnUntraced(function* (
+  link: HostLink["Type"],
+  repo: ThreadRepo,
+  home: string,
+) {
+  const discovery = yield* makeJobQueue
   const adopting = yield* Effect.makeSemaphore(1)
   const entries = new Map<string, Entry>()
   /** For each open thread that c3 has looked at, its root, and its name if it is a subagent. */
@@ -77,6 +68,7 @@ export const watchThreads = Effect.fnUntraced(function* (home: string) {
       if (joined) yield* discover(consider(joined, id))
       return "idle"
     }),
+    (id) => ({ session: sessionIdOf(id) }),
   )
 
   const adopt = Effect.fnUntraced(
@@ -92,15 +84,15 @@ export const watchThreads = Effect.fnUntraced(function* (home: string) {
         interactive: !thread.ephemeral && (shared || thread.source !== "exec"),
         reportsAnswers: true,
       }
-      const reported = (yield* records.find(thread.id))?.reported ?? null
+      const reported = (yield* repo.find(thread.id))?.reported ?? null
       if (shared && owner !== joined) return yield* refuse("the connection to Codex was lost")
-      const session = yield* openThread({
+      const session = yield* openThread(link, repo, {
         info,
         record: { id: thread.id, home, adapter: shared ? null : owner.pid, reported },
-        live: shared ? owner.client : undefined,
+        shared: shared ? owner.client : undefined,
         reader: servers.reader,
         wake: workers.wake(thread.id),
-      }).pipe(Effect.provide(context))
+      })
       entries.set(thread.id, { session, owner })
       yield* shared && !isLoaded(thread) ? session.close : workers.wake(thread.id)
       return session
@@ -111,8 +103,7 @@ export const watchThreads = Effect.fnUntraced(function* (home: string) {
 
   /** Looks at a thread without subscribing. Only one that has held a topic becomes a session unasked. */
   const consider = Effect.fnUntraced(function* (shared: Shared, id: string): Effect.fn.Return<void, Refusal> {
-    const returns =
-      autoStart.wouldResume(id) || (yield* claims.recorded({ info: CODEX, conversation: id })) !== undefined
+    const returns = link.isManaged(id) || (yield* link.hasTopic(CODEX.host, id))
     if (!returns && (entries.size === 0 || lineage.has(id))) return
     const thread = yield* read(shared.client, id)
     if (!isLoaded(thread)) return
@@ -120,11 +111,10 @@ export const watchThreads = Effect.fnUntraced(function* (home: string) {
     const subagent = root === id ? undefined : (thread.agentNickname ?? "a subagent")
     lineage.set(id, { root, subagent })
     if (root === id) return yield* returns ? Effect.asVoid(adopt(thread, shared)) : Effect.void
-    const changed = {
-      method: "thread/status/changed",
-      params: { threadId: id, status: thread.status },
-    } as const
-    yield* entries.get(root)?.session.hear(changed, subagent) ?? Effect.void
+    const params = { threadId: id, status: thread.status }
+    yield* (
+      entries.get(root)?.session.hear({ method: "thread/status/changed", params }, subagent) ?? Effect.void
+    )
   })
 
   const heard = (message: Incoming): Effect.Effect<void> => {
@@ -138,7 +128,7 @@ export const watchThreads = Effect.fnUntraced(function* (home: string) {
   }
 
   const survey = Effect.fnUntraced(function* (shared: Shared) {
-    for (const { id, adapter } of yield* records.inHome(home))
+    for (const { id, adapter } of yield* repo.inHome(home))
       if (adapter === null || !isAlive(adapter))
         yield* read(shared.client, id).pipe(
           Effect.flatMap((thread) => adopt(thread, shared)),
@@ -166,7 +156,8 @@ export const watchThreads = Effect.fnUntraced(function* (home: string) {
   })
 
   return {
-    sessionFor: Effect.fnUntraced(function* (threadId, adapter) {
+    /** Returns the session that a tool call belongs to, or nothing when there is no app-server to ask. */
+    sessionFor: Effect.fnUntraced(function* (threadId: string, adapter: Hello) {
       const shared = yield* servers.shared
       const client = shared?.client ?? (yield* Effect.orElseSucceed(servers.reader, () => undefined))
       if (!client) return undefined
@@ -177,18 +168,22 @@ export const watchThreads = Effect.fnUntraced(function* (home: string) {
       return session.connection
     }, Effect.scoped),
 
-    adapterCame: (adapter) =>
-      Effect.gen(function* () {
-        for (const { id } of (yield* records.inHome(home)).filter((it) => it.adapter === adapter.pid)) {
+    /** Picks up the threads outside the shared server that this adapter served before the broker restarted. */
+    adapterCame: Effect.fnUntraced(
+      function* (adapter: Hello) {
+        for (const { id } of (yield* repo.inHome(home)).filter((it) => it.adapter === adapter.pid)) {
           yield* servers.shared
           yield* adopt(yield* read(yield* servers.reader, id), adapter)
         }
-      }).pipe(Effect.scoped, Effect.ignore),
-
-    adapterLeft: (adapter) =>
-      Effect.suspend(() => Effect.forEach(ownedBy(adapter), ([, it]) => it.session.close, { discard: true })),
-    claimsChanged: Effect.suspend(() =>
-      Effect.forEach(entries.values(), (it) => it.session.claimChanged, { discard: true }),
+      },
+      Effect.scoped,
+      Effect.ignore,
     ),
-  } satisfies Threads
+
+    adapterLeft: (adapter: Hello) =>
+      Effect.suspend(() => Effect.forEach(ownedBy(adapter), ([, it]) => it.session.close)),
+    claimsChanged: Effect.suspend(() => Effect.forEach(entries.values(), (it) => it.session.claimChanged)),
+  }
 })
+
+export type Threads = Effect.Effect.Success<ReturnType<typeof watchThreads>>

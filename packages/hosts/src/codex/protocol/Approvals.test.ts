@@ -1,6 +1,6 @@
 import { REQUESTS } from "@c3/testkit/rigs/CodexServer"
 import { expect, test } from "vitest"
-import { isUnchecked, toCard } from "./Approvals.ts"
+import { autoApproves, toCard } from "./Approvals.ts"
 
 const cardOf = (request, params = {}, changes?) =>
   toCard({ ...request, params: { ...request.params, ...params } }, changes)
@@ -62,5 +62,5 @@ test.each([
   ["never", "user", "readOnly", true],
   [{ granular: {} }, "user", "readOnly", true],
 ])("%j, reviewed by %s, in %s is unchecked: %s", (approvalPolicy, approvalsReviewer, type, unchecked) => {
-  expect(isUnchecked({ approvalPolicy, approvalsReviewer }, { type })).toBe(unchecked)
+  expect(autoApproves({ approvalPolicy, approvalsReviewer }, { type })).toBe(unchecked)
 })

@@ -1,9 +1,10 @@
+// Turns Codex's requests into cards, and verdicts into its results.
 import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
 import { couldRunC3, namesC3 } from "@c3/guard/Grants"
 import { Array, Option, Schema } from "effect"
 import type { Change, ServerRequest } from "./Protocol.ts"
 
-/** A request as a card, and the way back. */
+/** A request as a card, and the result that each verdict becomes. */
 export interface Card {
   readonly request: PromptRequest
   readonly result: (verdict: Verdict) => object
@@ -178,7 +179,7 @@ export const toCard = (request: ServerRequest, changes?: ReadonlyArray<Change>):
 }
 
 /** Whether the thread can change anything without a person's yes. A setting that c3 does not know counts as that. */
-export const isUnchecked = (
+export const autoApproves = (
   {
     approvalPolicy,
     approvalsReviewer,

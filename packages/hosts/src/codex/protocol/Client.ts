@@ -1,7 +1,9 @@
 import { VERSION } from "@c3/core/runtime/Version"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { Deferred, Duration, Effect, Option, Schema, type Scope } from "effect"
+import { Duration, Effect, Option, Schema, type Scope } from "effect"
+// A typed JSON-RPC client of a Codex app-server.
+import { makeCalls } from "../../shared/JsonRpc.ts"
 import {
   Calls,
   type Incoming,
@@ -16,7 +18,7 @@ import {
 
 const CALL_DEADLINE = Duration.seconds(20)
 
-/** Opens a connection that carries one JSON text at a time, and gives the way to send. The scope closes it. */
+/** Opens a connection that carries one JSON text at a time, and returns a function that sends. The scope closes it. */
 export type Transport = (peer: {
   readonly received: (text: string) => void
   readonly closed: () => void
@@ -25,7 +27,7 @@ export type Transport = (peer: {
 export interface Client {
   call<M extends Method>(method: M, params: Params<M>): Effect.Effect<Result<M>, Refusal>
   /**
-   * Answers a request, and gives false if the connection has gone. There is no way to answer with an error:
+   * Answers a request, and returns false if the connection has gone. There is no way to answer with an error:
    * Codex would take it as a denial, and close the dialog at the desk.
    */
   respond(id: RequestId, result: object): boolean
@@ -54,22 +56,15 @@ const resetOf = ({ params: { rateLimits } }: typeof LimitsUpdate.Type): number |
   return times.length > 0 ? Math.max(...times) : undefined
 }
 
-/** Shakes hands with an app-server. `listen` gets what c3 understands, in order; the rest is dropped. */
+/** Initializes a connection to an app-server. `listen` gets what c3 understands, in order; the rest is dropped. */
 export const connectClient = Effect.fnUntraced(function* (
   transport: Transport,
   listen: (message: Incoming) => void,
 ): Effect.fn.Return<Client, Refusal, Scope.Scope> {
-  const pending = new Map<RequestId, Deferred.Deferred<unknown, Refusal>>()
-  const ended = yield* Effect.makeLatch()
-  const gone = refuse("the connection to Codex was lost")
-  let [open, lastId] = [true, 0]
+  const calls = makeCalls((message) => send(message))
+  const closed = (): void => calls.end(refuse("the connection to Codex was lost"))
   let resetsAt: number | undefined
 
-  const closed = (): void => {
-    open = false
-    for (const waiter of pending.values()) Deferred.unsafeDone(waiter, Effect.fail(gone))
-    ended.unsafeOpen()
-  }
   const received = (text: string): void => {
     const frame = Option.getOrUndefined(decodeJson(text))
     const incoming = decodeIncoming(frame)
@@ -77,32 +72,22 @@ export const connectClient = Effect.fnUntraced(function* (
     const limits = decodeLimits(frame)
     if (Option.isSome(limits)) return void (resetsAt = resetOf(limits.value))
     const response = Option.getOrUndefined(decodeResponse(frame))
-    const waiter = response && pending.get(response.id)
-    if (!waiter) return
-    const { result, error } = response
-    Deferred.unsafeDone(
-      waiter,
-      error ? refuse(`Codex said: ${preview(error.message, 300)}`) : Effect.succeed(result),
-    )
+    if (!response) return
+    const { id, result, error } = response
+    calls.answered(id, error ? refuse(`Codex said: ${preview(error.message, 300)}`) : Effect.succeed(result))
   }
   yield* Effect.addFinalizer(() => Effect.sync(closed))
   const write = yield* transport({ received, closed })
   const send = (frame: object): boolean => {
-    if (open) write(JSON.stringify(frame))
-    return open
+    if (calls.isOpen()) write(JSON.stringify(frame))
+    return calls.isOpen()
   }
 
   const call = Effect.fnUntraced(function* <M extends Method>(method: M, params: Params<M>) {
-    const id = ++lastId
-    const waiter = yield* Deferred.make<unknown, Refusal>()
-    pending.set(id, waiter)
-    const result = yield* (send({ id, method, params }) ? Deferred.await(waiter) : gone).pipe(
-      Effect.timeoutFail({
-        duration: CALL_DEADLINE,
-        onTimeout: () => refuse(`Codex did not answer ${method}`),
-      }),
-      Effect.ensuring(Effect.sync(() => pending.delete(id))),
-    )
+    const result = yield* Effect.timeoutFail(calls.request(method, params), {
+      duration: CALL_DEADLINE,
+      onTimeout: () => refuse(`Codex did not answer ${method}`),
+    })
     return yield* Effect.mapError(
       Schema.decodeUnknown(Calls[method].result as Schema.Schema<Result<M>, unknown>)(result),
       () => refuse(`c3 cannot read Codex's answer to ${method}; update both`),
@@ -118,7 +103,7 @@ export const connectClient = Effect.fnUntraced(function* (
     call,
     respond: (id, result) => send({ id, result }),
     limitResetsAt: () => resetsAt,
-    closed: ended.await,
+    closed: Effect.ignore(calls.lost),
   }
 })
 

@@ -1,5 +1,5 @@
-import type { Batch, SessionEvent } from "@c3/core/ports/Session"
 // Turns a Codex thread's notifications, or its history, into session events.
+import type { Batch, SessionEvent } from "@c3/core/ports/Session"
 import { type Usage } from "@c3/core/ports/Usage"
 import { Effect } from "effect"
 import { SERVER_NAME } from "./Home.ts"
@@ -7,7 +7,7 @@ import type { Input, Item, Notification, TokenUsage, Turn } from "./Protocol.ts"
 
 const OWN = "c3:"
 
-/** Codex gives this id back when the message enters the conversation. That is the receipt. */
+/** Codex returns this id when the message enters the conversation. That is the receipt. */
 export const clientIdOf = ({ token }: Batch): string => OWN + token
 export const tokenIn = (clientId: string | null | undefined): string | undefined =>
   clientId?.startsWith(OWN) ? clientId.slice(OWN.length) : undefined

@@ -1,3 +1,4 @@
+// Codex's home folder, and c3's entry in its config.
 import { homedir } from "node:os"
 import { join, resolve } from "node:path"
 

@@ -1,6 +1,5 @@
-import { Schema } from "effect"
-
 // The part of `codex app-server`'s protocol that c3 uses. A host test compares it with Codex's own schema.
+import { Schema } from "effect"
 
 const { Array: List, Boolean: Flag, Literal, Number: Count, String: Text, Struct, Union, Unknown } = Schema
 const Maybe = <A, I>(schema: Schema.Schema<A, I>) => Schema.optional(Schema.NullOr(schema))

@@ -1,9 +1,10 @@
 import type { Closure, Verdict } from "@c3/core/ports/Prompt"
 import { Deferred, Duration, Effect } from "effect"
 import type { ToolCall } from "../../acp/protocol/Updates.ts"
+// Relays Grok's requests. It shows each at the desk and to c3 at once, and takes the first answer.
+import { type Incoming } from "../protocol/Protocol.ts"
 import { DIALOGS, type GrokDialog } from "../protocol/Requests.ts"
-import type { Joined } from "./Joined.ts"
-import type { Incoming } from "./Leader.ts"
+import type { JoinedConversation } from "./Join.ts"
 
 /** Grok says that a dialog has closed, but not how. The tool's next status shows that, if it comes this soon. */
 const STATUS_WAIT = Duration.millis(500)
@@ -18,15 +19,6 @@ interface Open extends GrokDialog {
   waiting: boolean
 }
 
-/** Grok shows each request at the desk and to c3 at once, and takes the first answer. */
-export interface Dialogs {
-  requested(request: Incoming): Effect.Effect<void>
-  resolved(toolCallId: string): Effect.Effect<void>
-  toolChanged(call: ToolCall, bySubagent: boolean): Effect.Effect<void>
-  turnEnded(interrupted: boolean): Effect.Effect<void>
-  readonly answer: (key: string, verdict: Verdict | undefined) => Effect.Effect<boolean>
-}
-
 export const isDialogKey = (key: string): boolean => key.startsWith(PREFIX)
 
 /** A request keeps its id when it is sent again, and a model may reuse the id of a tool call. */
@@ -39,7 +31,7 @@ const closureOf = ({ status, content }: ToolCall): Closure => {
   return /User cancelled|Failed to request permission/.test(said) ? "cancelled" : "answered-at-desk"
 }
 
-export const makeDialogs = ({ leader, report, fork, later }: Joined): Dialogs => {
+export const makeDialogs = ({ leader, report, fork, later }: JoinedConversation) => {
   const open = new Map<string, Open>()
   const subagentCalls = new Set<string>()
   const about = (toolCallId: string): ReadonlyArray<Open> =>
@@ -52,7 +44,7 @@ export const makeDialogs = ({ leader, report, fork, later }: Joined): Dialogs =>
   })
 
   return {
-    requested: Effect.fnUntraced(function* (message) {
+    requested: Effect.fnUntraced(function* (message: Incoming) {
       const known = DIALOGS.get(message.method)
       const key = dialogKey(message)
       if (!known || message.id === undefined || open.has(key)) return
@@ -64,7 +56,7 @@ export const makeDialogs = ({ leader, report, fork, later }: Joined): Dialogs =>
       yield* report({ _tag: "PromptOpened", key, request: dialog.request, outlivesTurn })
     }),
 
-    resolved: Effect.fnUntraced(function* (toolCallId) {
+    resolved: Effect.fnUntraced(function* (toolCallId: string) {
       for (const dialog of about(toolCallId)) {
         dialog.waiting = false
         const settle = close(dialog, "answered-at-desk")
@@ -72,7 +64,7 @@ export const makeDialogs = ({ leader, report, fork, later }: Joined): Dialogs =>
       }
     }),
 
-    toolChanged: Effect.fnUntraced(function* (call, bySubagent) {
+    toolChanged: Effect.fnUntraced(function* (call: ToolCall, bySubagent: boolean) {
       if (call.status === undefined || call.status === "pending") {
         if (bySubagent) subagentCalls.add(call.toolCallId)
         return
@@ -81,13 +73,13 @@ export const makeDialogs = ({ leader, report, fork, later }: Joined): Dialogs =>
       for (const dialog of about(call.toolCallId)) if (!dialog.waiting) yield* close(dialog, closureOf(call))
     }),
 
-    turnEnded: Effect.fnUntraced(function* (interrupted) {
+    turnEnded: Effect.fnUntraced(function* (interrupted: boolean) {
       for (const dialog of open.values())
         if (!dialog.outlivesTurn)
           yield* close(dialog, interrupted || dialog.waiting ? "cancelled" : "answered-at-desk")
     }),
 
-    answer: Effect.fnUntraced(function* (key, verdict) {
+    answer: Effect.fnUntraced(function* (key: string, verdict: Verdict | undefined) {
       const dialog = open.get(key)
       const result = verdict && dialog?.resultFor(verdict)
       if (!verdict || !dialog?.waiting || !result) return false
@@ -102,3 +94,5 @@ export const makeDialogs = ({ leader, report, fork, later }: Joined): Dialogs =>
     }),
   }
 }
+
+export type Dialogs = ReturnType<typeof makeDialogs>

@@ -1,18 +1,17 @@
-import type { Inbox } from "@c3/core/inbound/Inbox"
 import type { Hello } from "@c3/core/ports/Hello"
-import type { HostDriver, HostGateway } from "@c3/core/ports/HostDriver"
-import type { Session } from "@c3/core/ports/Session"
+import { type HostGateway, pullPort, sessionInfo } from "@c3/core/ports/HostDriver"
+import { HostLink } from "@c3/core/ports/HostLink"
+import { type Session, type SessionInfo } from "@c3/core/ports/Session"
 import { type Connection } from "@c3/core/ports/SessionState"
-import type { Prompts } from "@c3/core/prompts/Prompts"
-import { Sessions } from "@c3/core/sessions/Sessions"
-import { Claims } from "@c3/core/turns/Claims"
-import { SessionHub } from "@c3/core/turns/SessionHub"
-import { pullPort } from "@c3/ipc/mcp/UnknownHost"
 import { isAlive } from "@c3/util/Processes"
 import { refuse } from "@c3/util/Refusal"
-import { Context, Duration, Effect, Fiber, Schedule, type Scope } from "effect"
+import { Duration, Effect, Fiber, Schedule, type Scope } from "effect"
+import { attachedHost } from "../../shared/AttachedHost.ts"
 import { findOpening, grokHome, isLeader, isNewer, leaderSocket, type Opening } from "../protocol/Home.ts"
-import { join, type Live } from "./Join.ts"
+import { join, type JoinedSession } from "./Join.ts"
+// Grok starts an adapter for each conversation, and its leader keeps both alive after the terminal has gone. So
+// the session lasts as long as a terminal has the conversation open, and the adapter only carries its calls.
+import { TRANSPORT } from "./Pushes.ts"
 import { type JoinHazard, makeJoinHazard } from "./Restarts.ts"
 
 const HOST = { host: "grok", label: "Grok Build" }
@@ -27,36 +26,33 @@ const NO_LEADER =
   "leader mode is off: set use_leader = true under [cli] in Grok's config.toml, and start Grok without a sandbox profile"
 const NO_TERMINAL = "no Grok terminal shows this conversation"
 
-type Services = Claims | Inbox | Prompts | SessionHub | Sessions
-
-const pullOnly = (reason: string): Session =>
-  pullPort(HOST.label, `c3 cannot reach Grok Build, as ${reason}. Do that at the terminal instead.`)
+const whyNot = (reason: string): string =>
+  `c3 cannot reach Grok Build, as ${reason}. Do that at the terminal instead.`
 
 /** Moves the claim when a terminal opens another conversation, unless the person has attached several in it. */
-const identify = Effect.fnUntraced(function* (own: Connection, conversation: string, opening?: Opening) {
-  const claims = yield* Claims
+const identify = Effect.fnUntraced(function* (
+  link: HostLink["Type"],
+  own: Connection,
+  conversation: string,
+  opening?: Opening,
+) {
   const { pid, cwd } = own.session.info
-  const [left, another] = (yield* Sessions)
-    .all()
-    .filter(({ info, route }) => route !== null && info.host === HOST.host && info.pid === pid)
+  const [left, another] = link
+    .sessions(HOST.host)
+    .filter(({ info, route }) => route !== null && info.pid === pid)
   const moves = opening && own.session.conversation === null && !another && left?.info.cwd === cwd
   const route = moves && left !== own.session ? left.route : null
-  if (left && route !== null) yield* claims.stepAside(left)
+  if (left && route !== null) yield* link.stepAside(left)
   yield* own.report({ _tag: "Identified", conversation })
   if (opening && route !== null && isNewer(opening, left?.conversation ?? ""))
-    yield* Effect.ignore(claims.claim(own.session, route))
+    yield* link.claim(own.session, route)
 })
 
-/**
- * Grok starts an adapter for each conversation, and its leader keeps both alive after the terminal has gone. So
- * the session lasts as long as a terminal has the conversation open, and the adapter only carries its calls.
- */
 const connect = Effect.fnUntraced(function* (
+  link: HostLink["Type"],
   hello: Hello,
   joinHazard: JoinHazard,
-): Effect.fn.Return<HostGateway, never, Services | Scope.Scope> {
-  const hub = yield* SessionHub
-  const sessions = yield* Sessions
+): Effect.fn.Return<HostGateway, never, Scope.Scope> {
   const { cwd, instance, parentPid } = hello
   const home = grokHome(hello.env)
   const conversation = hello.env.GROK_SESSION_ID ?? instance
@@ -64,27 +60,27 @@ const connect = Effect.fnUntraced(function* (
   const whyNotJoin = inLeader ? yield* joinHazard(hello, conversation) : NO_LEADER
   const settled = yield* Effect.makeLatch()
   let current: Connection | undefined
-  let live: Live | undefined
+  let live: JoinedSession | undefined
 
-  const open = Effect.fnUntraced(function* (pid: number, port: Session, reportsAnswers: boolean) {
-    const info = { ...HOST, id: `${instance}@${pid}`, pid, cwd, interactive: true, reportsAnswers }
-    return (current = yield* hub.connect(info, port))
-  }, Effect.uninterruptible)
+  const infoOf = (pid: number): SessionInfo => ({
+    ...sessionInfo(HOST, hello),
+    id: `${instance}@${pid}`,
+    pid,
+  })
+  const open = (connecting: Effect.Effect<Connection>): Effect.Effect<Connection> =>
+    Effect.uninterruptible(Effect.tap(connecting, (own) => (current = own)))
   const end = Effect.suspend(() => {
     const ending = current
     current = undefined
     return ending?.end ?? Effect.void
   })
-  const pull = Effect.fnUntraced(function* (pid: number, reason: string) {
-    const own = yield* open(pid, pullOnly(reason), false)
-    yield* own.report({ _tag: "ReachChanged", reach: { mode: "pull", reason } })
-    return own
-  })
+  const pull = (pid: number, reason: string): Effect.Effect<Connection> =>
+    open(link.connectPulling(infoOf(pid), { reason, whyNot: whyNot(reason) }))
   /** `grok -p`, or an editor's agent. */
   const withoutTerminal = Effect.tap(pull(parentPid, NO_TERMINAL), settled.open)
 
   const push = Effect.fnUntraced(function* (pid: number, opening: Opening | undefined) {
-    const joining = pullOnly("c3 is still joining its leader")
+    const joining = pullPort(HOST.label, whyNot("c3 is still joining its leader"))
     // A saved verdict may be handed over while the join is still under way.
     const port: Session = {
       // The leader would run it with nobody there.
@@ -98,34 +94,28 @@ const connect = Effect.fnUntraced(function* (
       },
     }
     yield* settled.close
-    const own = yield* open(pid, port, true)
-    const joined = yield* Effect.timeoutFail(join(leaderSocket(home), conversation, own), {
+    const own = yield* open(link.connect({ ...infoOf(pid), reportsAnswers: true }, port))
+    const joined = yield* Effect.timeoutFail(join(link, leaderSocket(home), conversation, own), {
       duration: JOIN_DEADLINE,
       onTimeout: () => refuse("Grok's leader does not answer"),
     })
     live = joined
     yield* Effect.addFinalizer(() => Effect.sync(() => (live = undefined)))
-    yield* identify(own, conversation, opening)
-    yield* joined.announce
+    yield* identify(link, own, conversation, opening)
+    yield* own.report({ _tag: "ReachChanged", reach: { mode: "push", transport: TRANSPORT } })
     yield* settled.open
     return yield* Effect.tapError(joined.lost, () => joined.caughtUp)
   }, Effect.scoped)
 
-  const attend = Effect.fnUntraced(function* (pid: number, opening?: Opening) {
-    const fallBack = (reason: string): Effect.Effect<void, never, Services> =>
-      pull(pid, reason).pipe(
-        Effect.flatMap((own) => identify(own, conversation, opening)),
-        Effect.zipRight(settled.open),
-      )
-    const serve =
-      whyNotJoin === undefined
-        ? Effect.ignore(
-            Effect.retry(
-              Effect.tapError(push(pid, opening), ({ message }) => fallBack(message)),
-              rejoin,
-            ),
-          )
-        : Effect.zipRight(fallBack(whyNotJoin), Effect.never)
+  const serveTerminal = Effect.fnUntraced(function* (pid: number, opening?: Opening) {
+    const fallBack = Effect.fnUntraced(function* (reason: string) {
+      yield* identify(link, yield* pull(pid, reason), conversation, opening)
+      yield* settled.open
+    })
+    const joinOnce = Effect.tapError(push(pid, opening), ({ message }) => fallBack(message))
+    const serve = whyNotJoin
+      ? Effect.zipRight(fallBack(whyNotJoin), Effect.never)
+      : Effect.ignore(Effect.retry(joinOnce, rejoin))
     const quit = Effect.repeat(Effect.void, { schedule: watchTerminal, while: () => isAlive(pid) })
     yield* Effect.raceFirst(serve, quit)
     yield* Effect.zipRight(settled.close, end)
@@ -133,14 +123,14 @@ const connect = Effect.fnUntraced(function* (
 
   const followTerminals = Effect.gen(function* () {
     // After a restart of the broker, the terminal may have opened another conversation beside this one.
-    const before = sessions.all().find(({ info }) => info.id.startsWith(`${instance}@`))?.info.pid
+    const before = link.sessions(HOST.host).find(({ info }) => info.id.startsWith(`${instance}@`))?.info.pid
     if (before === parentPid && inLeader) yield* withoutTerminal
-    else if (before !== undefined && isAlive(before)) yield* attend(before)
+    else if (before !== undefined && isAlive(before)) yield* serveTerminal(before)
     const listed = Effect.flatMap(findOpening(home, conversation), Effect.fromNullable)
     for (;;) {
       const opening = yield* Effect.orDie(Effect.retry(listed, lookForTerminal))
       if (current?.session.info.pid !== opening.pid) yield* end
-      yield* attend(opening.pid, opening)
+      yield* serveTerminal(opening.pid, opening)
     }
   })
   const following = yield* followTerminals.pipe(
@@ -163,15 +153,11 @@ const connect = Effect.fnUntraced(function* (
   }
 })
 
-export const makeGrokDriver = Effect.map(Effect.context<Services>(), (services): HostDriver => {
-  const joinHazard = makeJoinHazard()
-  return {
+export const attachedGrok = attachedHost({
+  driver: Effect.map(Effect.zip(HostLink, Effect.sync(makeJoinHazard)), ([link, joinHazard]) => ({
     ...HOST,
     // The name ends in that of the server's entry.
     recognises: ({ client }) => client.name.startsWith("grok-shell"),
-    connect: ({ hello }) =>
-      Effect.mapInputContext(connect(hello, joinHazard), (own: Context.Context<Scope.Scope>) =>
-        Context.merge(services, own),
-      ),
-  }
+    connect: ({ hello }) => connect(link, hello, joinHazard),
+  })),
 })

@@ -1,27 +1,29 @@
-import { Inbox } from "@c3/core/inbound/Inbox"
 import { type Controls } from "@c3/core/ports/Controls"
+// Joins one conversation in Grok's leader, and catches up on it.
+import { type HostLink } from "@c3/core/ports/HostLink"
 import type { Session } from "@c3/core/ports/Session"
 import { type Connection } from "@c3/core/ports/SessionState"
-import { Prompts } from "@c3/core/prompts/Prompts"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Predicate, Queue, Schema, type Scope } from "effect"
-import { makeSequence } from "../../shared/Sequence.ts"
-import { decodeNotice, Listing, type Notice } from "../protocol/Protocol.ts"
+import { type JobQueue, makeJobQueue } from "../../shared/JobQueue.ts"
+import { decodeNotice, type GrokUpdate, type Incoming, Listing, type Notice } from "../protocol/Protocol.ts"
 import { dialogKey, isDialogKey, makeDialogs } from "./Dialogs.ts"
-import type { Joined } from "./Joined.ts"
-import { dialLeader, type Incoming } from "./Leader.ts"
-import { makePushes, TRANSPORT } from "./Pushes.ts"
-import { makeTurns, Missed } from "./Turns.ts"
+import { dialLeader, type Leader } from "./Leader.ts"
+import { makePushes } from "./Pushes.ts"
+import { latestTurn, makeTurns } from "./Turns.ts"
 
-const PUSH = { _tag: "ReachChanged", reach: { mode: "push", transport: TRANSPORT } } as const
 /** Stands for the last turn of a conversation that had none when c3 joined it. */
 const START = "start"
 /** A load turns Grok's default mode back on, always-approve included, unless told not to. It turns none off. */
 const KEEP_MODE = { yoloMode: false, autoMode: false }
 
-export interface Live extends Session, Pick<Joined, "caughtUp"> {
-  /** Tells core that it may push. */
-  readonly announce: Effect.Effect<void>
+/** What the parts of the driver share about one conversation that c3 has joined in the leader. */
+export interface JoinedConversation extends JobQueue, Pick<Connection, "report"> {
+  readonly sessionId: string
+  readonly leader: Leader
+}
+
+export interface JoinedSession extends Session, Pick<JobQueue, "caughtUp"> {
   readonly lost: Effect.Effect<never, Refusal>
 }
 
@@ -30,14 +32,21 @@ export interface Live extends Session, Pick<Joined, "caughtUp"> {
  * tell of Grok's auto mode, so the session always counts as one that runs tools without asking.
  */
 export const join = Effect.fnUntraced(function* (
+  link: HostLink["Type"],
   socket: string,
   sessionId: string,
   { session, report }: Connection,
-): Effect.fn.Return<Live, Refusal, Scope.Scope | Inbox | Prompts> {
-  const scope = yield* Effect.scope
+): Effect.fn.Return<JoinedSession, Refusal, Scope.Scope> {
   const { lastId } = session.turn
   const isFirstJoin = lastId === null
-  const missed = new Missed((turnId) => isFirstJoin || turnId === lastId)
+  /** The replayed history that core has not been told of, and the turn before it. */
+  let missed: Array<GrokUpdate> = []
+  let reportedTurn: string | undefined
+  const replayed = (update: GrokUpdate): void => {
+    if (update.sessionUpdate === "turn_completed" && (isFirstJoin || update.prompt_id === lastId))
+      [missed, reportedTurn] = [[], update.prompt_id]
+    else missed.push(update)
+  }
   const incoming = yield* Queue.unbounded<Notice | Incoming>()
   const requested = new Set<string>()
 
@@ -50,15 +59,9 @@ export const join = Effect.fnUntraced(function* (
     const notice = decodeNotice(message)
     if (!notice) return
     if (!("update" in notice.params && notice.params._meta?.isReplay)) incoming.unsafeOffer(notice)
-    else if (notice.params.sessionId === sessionId) missed.add(notice.params.update)
+    else if (notice.params.sessionId === sessionId) replayed(notice.params.update)
   })
-  const joined: Joined = {
-    ...(yield* makeSequence),
-    sessionId,
-    leader,
-    report,
-    fork: (job) => Effect.asVoid(Effect.forkIn(Effect.interruptible(job), scope)),
-  }
+  const joined: JoinedConversation = { ...(yield* makeJobQueue), sessionId, leader, report }
   const pushes = yield* makePushes(joined)
   const dialogs = makeDialogs(joined)
   const turns = makeTurns(joined, pushes, dialogs)
@@ -105,18 +108,18 @@ export const join = Effect.fnUntraced(function* (
   })
   // Open requests are sent again straight after the load, so this answer comes after them.
   yield* summary
-  yield* (yield* Prompts).settle(
+  yield* link.closePrompts(
     session.info.id,
-    ({ key }) => isDialogKey(key) && !requested.has(key),
+    (key) => isDialogKey(key) && !requested.has(key),
     "answered-at-desk",
   )
   // This marks the place in the history from which a later broker catches up.
   if (isFirstJoin)
-    yield* report({ _tag: "TurnFinished", turnId: missed.lastTurn ?? START, outcome: "answered", text: "" })
-  else if (lastId !== START && missed.lastTurn === undefined) missed.keepLatestTurn()
-  for (const update of missed.updates.splice(0)) yield* turns.read(update, true)
+    yield* report({ _tag: "TurnFinished", turnId: reportedTurn ?? START, outcome: "answered", text: "" })
+  else if (lastId !== START && reportedTurn === undefined) missed = latestTurn(missed)
+  for (const update of missed.splice(0)) yield* turns.read(update, true)
   yield* joined.fork(Effect.forever(Effect.flatMap(incoming.take, (next) => joined.later(handle(next)))))
-  yield* pushes.withdraw(yield* (yield* Inbox).unconfirmed(session.info.id))
+  yield* pushes.withdraw(yield* link.unconfirmed(session.info.id))
 
   const controls: Controls = {
     interrupt: Effect.gen(function* () {
@@ -140,7 +143,6 @@ export const join = Effect.fnUntraced(function* (
     answer: dialogs.answer,
     controls,
     caughtUp: joined.caughtUp,
-    announce: report(PUSH),
     lost: leader.lost,
   }
 })

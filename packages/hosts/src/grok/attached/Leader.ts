@@ -1,8 +1,11 @@
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { Deferred, Effect, Option, Schema, type Scope } from "effect"
+import { Deferred, Effect, Option, Schema } from "effect"
 import { connect } from "node:net"
 import { maybe } from "../../acp/protocol/Updates.ts"
+import { makeCalls } from "../../shared/JsonRpc.ts"
+// JSON-RPC with Grok's leader, the process that runs the conversations of all its terminals.
+import { type Incoming } from "../protocol/Protocol.ts"
 
 const PROTOCOL_VERSION = 1
 export const MAX_FRAME = 64 * 1024 * 1024
@@ -33,22 +36,6 @@ const decodeFrame = Schema.decodeUnknownOption(
   ),
 )
 
-/** A notification from Grok or, with an id, a request. */
-export interface Incoming {
-  readonly id?: number | string | undefined
-  readonly method: string
-  readonly params: unknown
-}
-
-/** JSON-RPC with the leader. A request gets no reply unless `respond` gives one, as even an error would deny it. */
-export interface Leader {
-  request(method: string, params: object): Effect.Effect<unknown, Refusal>
-  notify(method: string, params: object): Effect.Effect<void>
-  respond(id: number | string, result: object): Effect.Effect<void>
-  /** Fails, with the reason, when the connection has ended. */
-  readonly lost: Effect.Effect<never, Refusal>
-}
-
 export const encodeFrame = (frame: object): Buffer => {
   const body = Buffer.from(JSON.stringify(frame))
   const header = Buffer.alloc(HEADER)
@@ -57,19 +44,17 @@ export const encodeFrame = (frame: object): Buffer => {
 }
 
 /** Registers as one more client of the leader. `heard` gets what Grok sends, in order. */
-export const dialLeader = Effect.fnUntraced(function* (
-  path: string,
-  heard: (message: Incoming) => void,
-): Effect.fn.Return<Leader, Refusal, Scope.Scope> {
+export const dialLeader = Effect.fnUntraced(function* (path: string, heard: (message: Incoming) => void) {
   const ready = yield* Deferred.make<void>()
-  const ended = yield* Deferred.make<never, Refusal>()
-  const calls = new Map<unknown, (result: Effect.Effect<unknown, Refusal>) => void>()
   const socket = yield* Effect.acquireRelease(
     Effect.sync(() => connect(path)),
     (open) => Effect.sync(() => open.destroySoon()),
   )
+  const send = (message: object): void =>
+    void socket.write(encodeFrame({ type: "acp", payload: JSON.stringify({ jsonrpc: "2.0", ...message }) }))
+  const calls = makeCalls(send)
   const giveUp = (reason: string): void => {
-    Deferred.unsafeDone(ended, Effect.fail(refuse(reason)))
+    calls.end(refuse(reason))
     socket.destroy()
   }
 
@@ -77,8 +62,9 @@ export const dialLeader = Effect.fnUntraced(function* (
     if (frame.type === "acp") {
       const { id, method, params, result, error } = frame.payload
       if (method !== undefined) return heard({ id, method, params })
-      return calls.get(id)?.(
-        error ? Effect.fail(refuse(`Grok answered: ${preview(error.message, 200)}`)) : Effect.succeed(result),
+      return calls.answered(
+        id,
+        error ? refuse(`Grok answered: ${preview(error.message, 200)}`) : Effect.succeed(result),
       )
     }
     if (frame.type === "registered" && frame.leader_protocol_version !== PROTOCOL_VERSION)
@@ -102,28 +88,16 @@ export const dialLeader = Effect.fnUntraced(function* (
   socket.on("error", ({ code }: NodeJS.ErrnoException) => giveUp(`Grok's leader cannot be reached (${code})`))
   socket.on("close", () => giveUp("Grok's leader closed the connection"))
 
-  const send = (message: object): void =>
-    void socket.write(encodeFrame({ type: "acp", payload: JSON.stringify({ jsonrpc: "2.0", ...message }) }))
-  const lost = Deferred.await(ended)
   socket.write(encodeFrame({ type: "register", client_type: "c3", mode: "stdio", capabilities: {} }))
-  yield* Effect.raceFirst(Deferred.await(ready), lost)
+  yield* Effect.raceFirst(Deferred.await(ready), calls.lost)
 
-  let lastId = 0
   return {
-    request: (method, params) =>
-      Effect.suspend(() => {
-        const id = ++lastId
-        const reply = Effect.async<unknown, Refusal>((resume) => {
-          calls.set(id, resume)
-          send({ id, method, params })
-        })
-        return Effect.ensuring(
-          Effect.raceFirst(reply, lost),
-          Effect.sync(() => calls.delete(id)),
-        )
-      }),
-    notify: (method, params) => Effect.sync(() => send({ method, params })),
-    respond: (id, result) => Effect.sync(() => send({ id, result })),
-    lost,
+    request: calls.request,
+    notify: (method: string, params: object) => Effect.sync(() => send({ method, params })),
+    /** A request gets no reply but this, since even an error would deny it. */
+    respond: (id: number | string, result: object) => Effect.sync(() => send({ id, result })),
+    lost: calls.lost,
   }
 })
+
+export type Leader = Effect.Effect.Success<ReturnType<typeof dialLeader>>

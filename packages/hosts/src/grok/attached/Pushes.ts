@@ -1,29 +1,20 @@
+// Follows c3's prompts through Grok's queue, to their receipts.
 import type { Batch } from "@c3/core/ports/Session"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Deferred, Duration, Effect, Stream, SubscriptionRef } from "effect"
 import { promptIdOf, tokenOf } from "../protocol/Protocol.ts"
-import type { Joined } from "./Joined.ts"
+import type { JoinedConversation } from "./Join.ts"
 
 export const TRANSPORT = "leader socket"
 /** Grok lists a prompt in its queue at once. It may then wait there for as long as the running turn takes. */
 const QUEUE_DEADLINE = Duration.seconds(20)
 
-export interface Queued {
+interface Queued {
   readonly waiting: ReadonlyArray<string>
   readonly running: string | undefined
 }
 
-/** c3's prompts in Grok's queue. */
-export interface Pushes {
-  deliver(batch: Batch): Effect.Effect<void, Refusal>
-  queueChanged(queue: Queued): Effect.Effect<void>
-  /** Text has entered the conversation. It held these tokens, and belongs to the running prompt. */
-  entered(tokens: ReadonlyArray<string>): Effect.Effect<void>
-  /** Takes back what an earlier connection left waiting, so that core may offer it again with no repeat. */
-  withdraw(tokens: ReadonlyArray<string>): Effect.Effect<void>
-}
-
-export const makePushes = Effect.fnUntraced(function* (joined: Joined) {
+export const makePushes = Effect.fnUntraced(function* (joined: JoinedConversation) {
   const { sessionId, leader, report } = joined
   const queue = yield* SubscriptionRef.make<Queued | undefined>(undefined)
   const receipts = new Map<string, Deferred.Deferred<void>>()
@@ -41,7 +32,7 @@ export const makePushes = Effect.fnUntraced(function* (joined: Joined) {
   yield* Effect.addFinalizer(() => Effect.forEach([...receipts.keys()], remove))
 
   return {
-    deliver: Effect.fnUntraced(function* ({ token, text }) {
+    deliver: Effect.fnUntraced(function* ({ token, text }: Batch) {
       const promptId = promptIdOf(token)
       const receipt = yield* Deferred.make<void>()
       receipts.set(token, receipt)
@@ -60,9 +51,10 @@ export const makePushes = Effect.fnUntraced(function* (joined: Joined) {
       )
     }),
 
-    queueChanged: (now) => SubscriptionRef.set(queue, now),
+    queueChanged: (now: Queued) => SubscriptionRef.set(queue, now),
 
-    entered: Effect.fnUntraced(function* (tokens) {
+    /** Text has entered the conversation. It held these tokens, and belongs to the running prompt. */
+    entered: Effect.fnUntraced(function* (tokens: ReadonlyArray<string>) {
       // Grok may shorten a long prompt, and the token is at its end.
       const running = tokenOf((yield* queue.get)?.running)
       for (const token of new Set(running && running !== confirmed ? [running, ...tokens] : tokens)) {
@@ -72,10 +64,12 @@ export const makePushes = Effect.fnUntraced(function* (joined: Joined) {
         if (receipt) yield* Deferred.succeed(receipt, undefined)
       }
       confirmed = running
+      // Wakes `withdraw`, which also waits for `confirmed`.
       yield* SubscriptionRef.update(queue, (now) => now)
     }),
 
-    withdraw: Effect.fnUntraced(function* (tokens) {
+    /** Takes back what an earlier connection left waiting, so that core may offer it again with no repeat. */
+    withdraw: Effect.fnUntraced(function* (tokens: ReadonlyArray<string>) {
       if (tokens.length === 0) return
       // Grok answers each removal with its queue, even when nothing was removed.
       yield* Effect.forEach(tokens, remove)
@@ -84,5 +78,7 @@ export const makePushes = Effect.fnUntraced(function* (joined: Joined) {
         !waiting.some(isLeft) && (!isLeft(running) || tokenOf(running) === confirmed)
       yield* Effect.ignore(queueShows(settled))
     }),
-  } satisfies Pushes
+  }
 })
+
+export type Pushes = Effect.Effect.Success<ReturnType<typeof makePushes>>

@@ -1,3 +1,5 @@
+// When a client joins, Grok restarts each MCP server whose entry seems changed, and it compares an `env` table in
+// random order. An adapter with such a table would be restarted by its own join, again and again.
 import type { Hello } from "@c3/core/ports/Hello"
 import { Clock, Effect } from "effect"
 
@@ -7,16 +9,12 @@ export const OWN_ENTRY = ["--host", "grok"]
 const WINDOW_MS = 30_000
 const MAX_STARTS = 4
 
-/** Gives the reason why this adapter's conversation must not be joined, if there is one. */
+/** Returns the reason why this adapter's conversation must not be joined, if there is one. */
 export type JoinHazard = (
   hello: Pick<Hello, "args" | "reconnect">,
   conversation: string,
 ) => Effect.Effect<string | undefined>
 
-/**
- * When a client joins, Grok restarts each MCP server whose entry seems changed, and it compares an `env` table in
- * random order. An adapter with such a table would be restarted by its own join, again and again.
- */
 export const makeJoinHazard = (): JoinHazard => {
   let starts: ReadonlyArray<{ readonly conversation: string; readonly at: number }> = []
   return ({ args, reconnect }, conversation) =>

@@ -1,21 +1,16 @@
+// Turns a Grok conversation's updates into session events.
 import type { SessionEvent } from "@c3/core/ports/Session"
 import { Effect, Predicate } from "effect"
 import { makeTurnReader, type ToolCall } from "../../acp/protocol/Updates.ts"
 import { type GrokUpdate, tokensIn } from "../protocol/Protocol.ts"
 import type { Dialogs } from "./Dialogs.ts"
-import type { Joined } from "./Joined.ts"
+import type { JoinedConversation } from "./Join.ts"
 import type { Pushes } from "./Pushes.ts"
-
-export interface Turns {
-  readonly running: () => boolean
-  /** `replayed` updates are history that c3 missed. */
-  read(update: GrokUpdate, replayed: boolean): Effect.Effect<void>
-}
 
 const isOwn = ({ rawInput }: ToolCall): boolean =>
   Predicate.isRecord(rawInput) && String(rawInput.tool_name).startsWith("c3__")
 
-export const makeTurns = ({ report }: Joined, pushes: Pushes, dialogs: Dialogs): Turns => {
+export const makeTurns = ({ report }: JoinedConversation, pushes: Pushes, dialogs: Dialogs) => {
   const reader = makeTurnReader(isOwn)
   const subagents = new Set<string>()
   let running = false
@@ -44,6 +39,7 @@ export const makeTurns = ({ report }: Joined, pushes: Pushes, dialogs: Dialogs):
     yield* pushes.entered(tokens)
   })
 
+  /** `replayed` updates are history that c3 missed. */
   const read = Effect.fnUntraced(function* (update: GrokUpdate, replayed: boolean) {
     if (missedTool && (!replayed || update.sessionUpdate === "turn_completed")) {
       yield* report(missedTool)
@@ -90,29 +86,10 @@ export const makeTurns = ({ report }: Joined, pushes: Pushes, dialogs: Dialogs):
   return { running: () => running, read }
 }
 
-/** The part of a replayed history that core has not been told of. */
-export class Missed {
-  updates: Array<GrokUpdate> = []
-  /** The turn before `updates`. */
-  lastTurn: string | undefined
-  readonly #isReported: (turnId: string) => boolean
-
-  constructor(isReported: (turnId: string) => boolean) {
-    this.#isReported = isReported
-  }
-
-  add(update: GrokUpdate): void {
-    if (update.sessionUpdate !== "turn_completed" || !this.#isReported(update.prompt_id))
-      return void this.updates.push(update)
-    this.updates = []
-    this.lastTurn = update.prompt_id
-  }
-
-  /** For a history that has lost core's last turn, as after a rewind: old answers must not be posted again. */
-  keepLatestTurn(): void {
-    const ends = (update: GrokUpdate, index: number): boolean =>
-      update.sessionUpdate === "turn_completed" &&
-      this.updates.slice(index).some(({ sessionUpdate }) => sessionUpdate === "user_message_chunk")
-    this.updates = this.updates.slice(this.updates.findLastIndex(ends) + 1)
-  }
+/** Drops the turns before the latest, for a history that has lost core's last turn, as after a rewind. */
+export const latestTurn = (updates: ReadonlyArray<GrokUpdate>): Array<GrokUpdate> => {
+  const lastPrompt = updates.findLastIndex(({ sessionUpdate }) => sessionUpdate === "user_message_chunk")
+  return updates.slice(
+    updates.findLastIndex((it, at) => it.sessionUpdate === "turn_completed" && at < lastPrompt) + 1,
+  )
 }

@@ -1,3 +1,4 @@
+// Reads the files in Grok's home folder.
 import { homeOf } from "@c3/util/Files"
 import { readText } from "@c3/util/JsonFile"
 import { isAlive } from "@c3/util/Processes"

@@ -2,28 +2,14 @@ import type { Verdict } from "@c3/core/ports/Prompt"
 import { Option, Predicate, Schema } from "effect"
 import { type Dialog, permissionDialog, PermissionRequest } from "../../acp/protocol/Permissions.ts"
 import { maybe } from "../../acp/protocol/Updates.ts"
+// Turns Grok's requests into cards, and verdicts into its results.
+import { Questions, questionsCard } from "../../shared/Questions.ts"
 
 export interface GrokDialog extends Dialog {
   readonly toolCallId: string
 }
 
-const Questions = Schema.Struct({
-  toolCallId: Schema.String,
-  questions: Schema.NonEmptyArray(
-    Schema.Struct({
-      question: Schema.String,
-      options: Schema.Array(
-        Schema.Struct({
-          label: Schema.String,
-          description: maybe(Schema.String),
-          preview: maybe(Schema.String),
-        }),
-      ),
-      multiSelect: maybe(Schema.Boolean),
-    }),
-  ),
-})
-
+const Asking = Schema.Struct({ toolCallId: Schema.String, questions: Questions })
 const Plan = Schema.Struct({ toolCallId: Schema.String, planContent: maybe(Schema.String) })
 
 /** Grok also offers an `allow_once` that approves everything from then on, so options are picked by id. */
@@ -53,35 +39,24 @@ const permission = ({ toolCall, options, sessionId }: PermissionRequest): GrokDi
   }
 }
 
-const questions = ({ toolCallId, questions: asked }: typeof Questions.Type): GrokDialog => {
-  const toCard = ({ question, options, multiSelect = false }: (typeof asked)[number]) => ({
-    text: question,
-    options,
-    multiple: multiSelect,
-  })
-  return {
-    toolCallId,
-    request: {
-      kind: "questions",
-      questions: [toCard(asked[0]), ...asked.slice(1).map(toCard)],
-      skippable: true,
-    },
-    resultFor: (verdict) => {
-      if (verdict.choice !== "answer") return { outcome: "cancelled" }
-      const given = asked.map(({ question, options }, index) => {
-        const chosen = verdict.answers[index] ?? []
-        const typed = chosen.find((answer) => !options.some(({ label }) => label === answer))
-        return { question, chosen: typed === undefined ? chosen : ["Other"], typed }
-      })
-      const notes = given.flatMap(({ question, typed }) => (typed ? [[question, { notes: typed }]] : []))
-      return {
-        outcome: "accepted",
-        answers: Object.fromEntries(given.map(({ question, chosen }) => [question, chosen])),
-        annotations: Object.fromEntries(notes) as object,
-      }
-    },
-  }
-}
+const questions = ({ toolCallId, questions: asked }: typeof Asking.Type): GrokDialog => ({
+  toolCallId,
+  request: questionsCard(asked),
+  resultFor: (verdict) => {
+    if (verdict.choice !== "answer") return { outcome: "cancelled" }
+    const given = asked.map(({ question, options }, index) => {
+      const chosen = verdict.answers[index] ?? []
+      const typed = chosen.find((answer) => !options.some(({ label }) => label === answer))
+      return { question, chosen: typed === undefined ? chosen : ["Other"], typed }
+    })
+    const notes = given.flatMap(({ question, typed }) => (typed ? [[question, { notes: typed }]] : []))
+    return {
+      outcome: "accepted",
+      answers: Object.fromEntries(given.map(({ question, chosen }) => [question, chosen])),
+      annotations: Object.fromEntries(notes) as object,
+    }
+  },
+})
 
 const plan = ({ toolCallId, planContent }: typeof Plan.Type): GrokDialog => ({
   toolCallId,
@@ -103,7 +78,7 @@ const reading =
 /** The requests for which Grok opens a dialog. One that gives no card is left to the desk. */
 export const DIALOGS = new Map([
   ["session/request_permission", { what: "a permission", read: reading(PermissionRequest, permission) }],
-  ["_x.ai/ask_user_question", { what: "a question", read: reading(Questions, questions) }],
+  ["_x.ai/ask_user_question", { what: "a question", read: reading(Asking, questions) }],
   ["_x.ai/exit_plan_mode", { what: "a plan", read: reading(Plan, plan) }],
   ["_x.ai/mcp/elicit", { what: "an MCP server's form", read: () => undefined }],
 ])

@@ -1,1 +1,0 @@
-export type * from "@c3/core/ports/InboxView"
