@@ -49,7 +49,7 @@ const register = Effect.fnUntraced(function* (operations: ReadonlyArray<Operatio
   }
 })
 
-export interface BrokerOptions {
+interface BrokerOptions {
   /** In place of the state folder's, such as `:memory:`. */
   readonly database?: string
   /** Go on in memory when the database cannot be opened, instead of failing. */

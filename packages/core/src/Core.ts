@@ -1,3 +1,4 @@
+// Builds core's services.
 import { Effect, Layer } from "effect"
 import { Delivery } from "./inbound/Delivery.ts"
 import { Inbox } from "./inbound/Inbox.ts"

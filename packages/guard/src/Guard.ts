@@ -8,7 +8,7 @@ import { readBy, type Reading } from "./Readers.ts"
 import { dangerInWriting, ruleFor } from "./Rules.ts"
 import { ANY_WORDS, isKnown, joinParts, programOf, valueOf, type Words } from "./Words.ts"
 
-export interface GuardContext {
+interface GuardContext {
   /** Where the command starts. */
   readonly cwd: string
   /** The person's own `agents.danger_patterns`. A match is dangerous. */

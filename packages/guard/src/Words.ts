@@ -41,7 +41,7 @@ export const programOf = (word: string): string | undefined => {
 /** Which of a program's options take a value: the letters, then the long names. */
 export type Valued = readonly [letters: string, names?: string]
 
-export interface Options {
+interface Options {
   /** Each as `-x` or `--name`, with its value if it has one. */
   readonly flags: ReadonlyArray<readonly [flag: string, value?: string | undefined]>
   readonly operands: Words

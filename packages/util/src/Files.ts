@@ -1,11 +1,12 @@
-import { Effect, type Scope } from "effect"
-import { existsSync, readFileSync, rmSync, statSync } from "node:fs"
-import { mkdtemp, rm } from "node:fs/promises"
-import { homedir, tmpdir } from "node:os"
 // File operations that fail with a Refusal. They do not use @effect/platform's FileSystem, which is only
 // asynchronous, so two fibers could interleave their reading and rewriting of one file.
-import { join } from "node:path"
+import { Effect, type Scope } from "effect"
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs"
+import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises"
+import { homedir, tmpdir } from "node:os"
+import { dirname, join } from "node:path"
 import { type JsonObject, parseJsonObject, readText, writeText } from "./JsonFile.ts"
+import { randomId } from "./RandomId.ts"
 import { refuse, type Refusal } from "./Refusal.ts"
 
 export const homeOf = (env: NodeJS.ProcessEnv): string => env.HOME || homedir()
@@ -52,3 +53,11 @@ export const removePath = (path: string): Effect.Effect<void, Refusal> =>
     try: () => rmSync(path, { recursive: true, force: true }),
     catch: () => refuse(`Cannot remove ${path}. Delete it by hand.`),
   })
+
+/** Writes a file that only its owner can read, in a folder that it makes. It is on disk when this returns. */
+export const writePrivate = async (path: string, content: Uint8Array): Promise<void> => {
+  const draft = join(dirname(path), `${randomId()}.tmp`)
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 })
+  await writeFile(draft, content, { mode: 0o600, flush: true })
+  await rename(draft, path)
+}

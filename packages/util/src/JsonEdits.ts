@@ -1,7 +1,7 @@
-import { createScanner, type Node, parseTree } from "jsonc-parser"
-import { type JsonObject } from "./JsonFile.ts"
 // Edits JSON with comments in place. jsonc-parser's own `modify` is not used, because it reformats the neighbours
 // of an edit and deletes the comments beside a removal.
+import { createScanner, type Node, parseTree } from "jsonc-parser"
+import type { JsonObject } from "./JsonFile.ts"
 import { endOfLine, splice } from "./SourceText.ts"
 import { valueAt } from "./Values.ts"
 

@@ -1,3 +1,4 @@
+// Reads and writes text files, and parses JSON as people write it.
 import { Effect, Either } from "effect"
 import { parse, type ParseError, printParseErrorCode, visit } from "jsonc-parser"
 import {
@@ -11,7 +12,6 @@ import {
 } from "node:fs"
 import { dirname } from "node:path"
 import { refuse, type Refusal } from "./Refusal.ts"
-// Reads and writes text files, and parses JSON as people write it.
 import { typingMistake } from "./SourceText.ts"
 
 export type JsonObject = Readonly<Record<string, unknown>>

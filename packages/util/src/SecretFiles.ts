@@ -36,7 +36,7 @@ export const hiddenLines = (lines: number): string => `[${count(lines, "line")} 
 const FILE_HEADER = /^(?:---|\+\+\+) "?([^\t"]+)/
 
 /**
- * Gives a function that takes a unified diff, whole or in runs of whole lines, and puts a count in place of the
+ * Returns a function that takes a unified diff, whole or in runs of whole lines, and puts a count in place of the
  * changes to each secret file. `isLast` says that no more follows.
  */
 export const makeDiffHider = (): ((text: string, isLast: boolean) => string) => {

@@ -3,7 +3,7 @@ import { Duration, Effect } from "effect"
 import { readdir, rm, stat } from "node:fs/promises"
 import { join } from "node:path"
 
-export interface Retention {
+interface Retention {
   readonly maxAge: Duration.Duration
   readonly maxBytes?: number
   readonly maxEntries?: number

@@ -1,4 +1,5 @@
 // Lays out text in columns.
+
 /** Rows as aligned columns. */
 export const table = (
   rows: ReadonlyArray<ReadonlyArray<string | number>>,

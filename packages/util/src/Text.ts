@@ -1,4 +1,5 @@
 // Formats counts, ages and excerpts for people.
+
 /** "1 message", "2 messages". */
 export const count = (amount: number, noun: string, plural = `${noun}s`): string =>
   `${amount.toLocaleString("en-US")} ${amount === 1 ? noun : plural}`

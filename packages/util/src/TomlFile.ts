@@ -1,11 +1,11 @@
+// Edits a person's TOML file in place. @decimalturn/toml-patch is not used, because it removes a key together with
+// the comment above it: adding a key after the person's comment and removing it again would delete that comment.
 import { Effect, Either, Predicate } from "effect"
 import { isDeepStrictEqual } from "node:util"
 import { parse, type TomlError } from "smol-toml"
 import { rewriteFile } from "./Files.ts"
 import { readText } from "./JsonFile.ts"
 import { refuse, type Refusal } from "./Refusal.ts"
-// Edits a person's TOML file in place. @decimalturn/toml-patch is not used, because it removes a key together with
-// the comment above it: adding a key after the person's comment and removing it again would delete that comment.
 import { endOfLine, splice, typingMistake } from "./SourceText.ts"
 import { type Key, type Statement, statementsOf, writeKey, writeValue } from "./TomlSyntax.ts"
 import { valueAt } from "./Values.ts"
@@ -22,7 +22,7 @@ export type TomlEdit =
   /** An array that this leaves empty goes too. */
   | { readonly removeFrom: Key; readonly item: unknown }
 
-export interface TomlFile {
+interface TomlFile {
   readonly path: string
   /** Empty when there is no such file. */
   readonly text: string
@@ -76,7 +76,7 @@ const removeKey = (text: string, key: Key): string => {
   return emptied ? removeStatement(rest, emptied) : rest
 }
 
-/** Gives a key this value, or none, by rewriting as little as the file's layout allows. */
+/** Sets or removes a key by rewriting as little as the file's layout allows. */
 const rewrite = (text: string, key: Key, value: unknown): string => {
   const holder = statementsOf(text).find((it) => it.value && startsWith(key, it.key))
   if (!holder?.value) return value === undefined ? removeKey(text, key) : insertKey(text, key, value)

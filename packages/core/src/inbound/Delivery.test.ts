@@ -1,6 +1,6 @@
 import { makeAttached, makeBroker, MEMBER, pass, PLACES, skip } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
-import { Effect, Exit } from "effect"
+import { Effect, Exit, Logger } from "effect"
 import { expect } from "vitest"
 import { Endpoints } from "../runtime/Endpoints.ts"
 import { Store } from "../store/Store.ts"
@@ -229,3 +229,14 @@ it.scoped("takes a backlog that comes in pages as one turn", () =>
     expect(agent.texts()[1]).toEqual(["three"])
   }),
 )
+
+it.scoped("names the route and the session when it logs a failed push", () => {
+  const lines: Array<object> = []
+  const logger = Logger.make(({ annotations }) => lines.push(Object.fromEntries(annotations)))
+  return Effect.gen(function* () {
+    const { agent, say, routeId } = yield* makeAttached
+    agent.behaviour = "fail"
+    yield* say("hello")
+    expect(lines).toEqual([{ route: routeId(PLACES.api), session: "one" }])
+  }).pipe(Effect.provide(Logger.replace(Logger.defaultLogger, logger)))
+})

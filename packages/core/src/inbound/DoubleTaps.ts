@@ -1,4 +1,4 @@
-// Tells the second half of a double tap, which lands on whatever has just moved under the finger, from an answer.
+// Detects the second half of a double tap, which lands on whatever has just moved under the finger.
 import { Clock, Effect } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox } from "../outbound/Outbox.ts"

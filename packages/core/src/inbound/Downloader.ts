@@ -1,3 +1,4 @@
+// Downloads every attachment, or records why it could not, before a session sees its message.
 import { count, preview } from "@c3/util/Text"
 import { Effect, Either, Schedule } from "effect"
 import { DownloadFailed } from "../ports/Channel.ts"
@@ -16,9 +17,11 @@ const downloadBackoff = Schedule.exponential("1 second").pipe(
   Schedule.upTo("1 minute"),
 )
 
+const heldLine = (held: number | undefined): string =>
+  held === undefined ? "" : `\n📨 Held: ${count(held, "message")} queued. Send /status to check.`
+
 const isUntried = ({ path, problem }: Attachment): boolean => path === undefined && problem === undefined
 
-/** Gives every attachment a local path, or the reason why it has none, before a session sees its message. */
 export const registerDownloader = Effect.gen(function* () {
   const downloads = yield* Downloads
   const slots = yield* Effect.makeSemaphore(AT_ONCE)
@@ -53,19 +56,14 @@ export const registerDownloader = Effect.gen(function* () {
         const advice = retry ? "Call download_attachment to try again." : "The sender has been told."
         return { ...attachment, problem: `Not downloaded. ${message} ${advice}` }
       })
-      const attachments = yield* Effect.forEach(original.attachments ?? [], download, {
-        concurrency: AT_ONCE,
-      })
-      const message = { ...original, attachments }
-      if (warnings.length === 0) return { message }
-      return {
-        message,
-        announce: (held) =>
-          say(
-            warnings.join("\n"),
-            held === undefined ? "" : `\n📨 Held: ${count(held, "message")} queued. Send /status to check.`,
-          ),
+      const { attachments = [] } = original
+      const message = {
+        ...original,
+        attachments: yield* Effect.forEach(attachments, download, { concurrency: AT_ONCE }),
       }
+      return warnings.length === 0
+        ? { message }
+        : { message, announce: (held) => say(warnings.join("\n"), heldLine(held)) }
     }),
   })
 })

@@ -1,11 +1,10 @@
 // The folder of files that people sent. A file stays while a queued message names it.
 import { safeName } from "@c3/util/FileNames"
-import { randomId } from "@c3/util/RandomId"
+import { writePrivate } from "@c3/util/Files"
 import { sweep } from "@c3/util/Sweep"
 import { Context, Duration, Effect, Layer } from "effect"
 import { createHash } from "node:crypto"
 import { existsSync } from "node:fs"
-import { mkdir, rename, writeFile } from "node:fs/promises"
 import { basename, extname, join } from "node:path"
 import { Channels } from "../outbound/Channels.ts"
 import { DownloadFailed } from "../ports/Channel.ts"
@@ -57,26 +56,17 @@ const make = Effect.gen(function* () {
   const channels = yield* Channels
   const folder = downloadFolder(yield* Paths)
 
-  const save = (
-    channel: string,
-    attachment: Attachment,
-    bytes: Uint8Array,
-  ): Effect.Effect<string, DownloadFailed> =>
-    Effect.tryPromise({
-      try: async () => {
-        const path = join(folder, fileName(channel, attachment))
-        const draft = join(folder, `${randomId()}.tmp`)
-        await mkdir(folder, { recursive: true, mode: 0o700 })
-        await writeFile(draft, bytes, { mode: 0o600, flush: true })
-        await rename(draft, path)
-        return path
-      },
+  const save = (channel: string, attachment: Attachment, bytes: Uint8Array) => {
+    const path = join(folder, fileName(channel, attachment))
+    return Effect.tryPromise({
+      try: () => writePrivate(path, bytes).then(() => path),
       catch: (error) =>
         new DownloadFailed({
           retry: true,
           message: `c3 cannot write to ${folder}: ${(error as Error).message}`,
         }),
     })
+  }
 
   const hooks = yield* Hooks
   yield* hooks.on(
@@ -90,7 +80,7 @@ const make = Effect.gen(function* () {
   )
 
   return {
-    /** For a channel that is handed the bytes. They are on disk when it returns. */
+    /** For a channel that receives the bytes. They are on disk when it returns. */
     save,
     /** A file that was sent to this route, or drained into it. */
     find: (route: number, fileId: string) => findAttachment(sql, route, fileId),

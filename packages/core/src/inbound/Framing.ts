@@ -1,3 +1,4 @@
+// Writes chat messages as a model reads them.
 import { shorten } from "@c3/util/Text"
 import { type Message, quotable, type Sender } from "../ports/Message.ts"
 import type { Route } from "../ports/Route.ts"

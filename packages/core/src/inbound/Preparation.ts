@@ -1,3 +1,4 @@
+// The registry of preparers: slow work that a message with attachments needs before a session can use it.
 import { Context, type Duration, Effect, Layer } from "effect"
 import type { Content } from "../ports/Content.ts"
 import type { Message } from "../ports/Message.ts"
@@ -12,10 +13,9 @@ export interface Prepared {
   readonly announce?: (held: number | undefined) => Content
 }
 
-/** Slow work that a message with attachments needs before a session can use it. */
 export interface Preparer {
   readonly name: string
-  /** Must be false for what `prepare` gives back: set each attachment's `path` or `problem`. */
+  /** Must be false for what `prepare` returns: set each attachment's `path` or `problem`. */
   wants(message: Message): boolean
   /** What listings show meanwhile. */
   readonly placeholder: string
@@ -25,20 +25,18 @@ export interface Preparer {
   prepare(route: Route, message: Message): Effect.Effect<Prepared>
 }
 
+const make = Effect.sync(() => {
+  const preparers: Array<Preparer> = []
+  return {
+    /** The last one registered that wants a message gets it, so a plugin outranks the plain download. */
+    register: (preparer: Preparer) => Effect.sync(() => void preparers.push(preparer)),
+    preparerFor: (message: Message) => message.attachments && preparers.findLast((it) => it.wants(message)),
+  }
+})
+
 export class Preparation extends Context.Tag("c3/core/Preparation")<
   Preparation,
-  {
-    /** The last one registered that wants a message gets it, so a plugin outranks the plain download. */
-    readonly register: (preparer: Preparer) => Effect.Effect<void>
-    readonly preparerFor: (message: Message) => Preparer | undefined
-  }
+  Effect.Effect.Success<typeof make>
 >() {
-  static readonly layer = Layer.sync(Preparation, () => {
-    const preparers: Array<Preparer> = []
-    return Preparation.of({
-      register: (preparer) => Effect.sync(() => void preparers.push(preparer)),
-      preparerFor: (message) =>
-        message.attachments ? preparers.findLast((it) => it.wants(message)) : undefined,
-    })
-  })
+  static readonly layer = Layer.effect(Preparation, make)
 }

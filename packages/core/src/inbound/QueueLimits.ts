@@ -10,7 +10,7 @@ import { Store } from "../store/Store.ts"
 import { Inbox, type Row } from "./Inbox.ts"
 
 export const MAX_QUEUED = 1000
-export const MAX_AGE = Duration.days(90)
+const MAX_AGE = Duration.days(90)
 /** Within this time a notice is updated rather than repeated. */
 const NOTICE_REUSE = Duration.minutes(10)
 

@@ -1,4 +1,4 @@
-// The registry of channels. Each is handed out behind the filter for secrets, so nothing can go round that.
+// The registry of channels. Callers get each behind the filter for secrets, so nothing can bypass that.
 import { Context, Effect, Layer } from "effect"
 import type { Channel } from "../ports/Channel.ts"
 import type { Content } from "../ports/Content.ts"

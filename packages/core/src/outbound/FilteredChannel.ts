@@ -6,7 +6,7 @@ import { filterContent, unmaskedVersion } from "./secrets/Filter.ts"
 import { mask, maskUnfinished, type Rules } from "./secrets/Masking.ts"
 import type { Secrets } from "./secrets/Secrets.ts"
 
-export interface Prepared {
+interface Rendered {
   /** The channel's parts, as JSON. */
   readonly parts: ReadonlyArray<string>
   /** What they were made from. */
@@ -19,7 +19,7 @@ const UNMASK = commandButton("🔓 Unmask in my DM", "/unmask")
 const rulesFor = (channel: Channel, secrets: Secrets["Type"], content?: Content): Rules =>
   secrets.rules(!channel.isPrivate && !content?.unmasked)
 
-export const prepare = (channel: Channel, secrets: Secrets["Type"], content: Content): Prepared => {
+export const prepare = (channel: Channel, secrets: Secrets["Type"], content: Content): Rendered => {
   const rules = rulesFor(channel, secrets, content)
   const filtered = filterContent(content, rules)
   const isClosedCard = content.isCard && !content.buttons?.length

@@ -1,3 +1,4 @@
+// Decides whether a file that an agent names may leave the machine, and reads it safely.
 import { namesBelow } from "@c3/util/Containment"
 import { refuse, Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
@@ -12,7 +13,7 @@ export const MAX_UPLOAD = 50 * 2 ** 20
 /** How far below c3's folders a file is also recognised under another name. */
 const OWN_DEPTH = 2
 
-export interface Surroundings {
+interface Surroundings {
   readonly folders: Folders
   /** The session's directory. */
   readonly cwd: string

@@ -1,3 +1,4 @@
+// What a progress message shows.
 import { preview } from "@c3/util/Text"
 import { bold, code, type Content, markdown, type Piece, say } from "../ports/Content.ts"
 import { Activity, SessionEvent } from "../ports/Session.ts"

@@ -1,12 +1,11 @@
 // The outbox's own copies of files, kept until their messages are sent.
 import { safeName } from "@c3/util/FileNames"
-import { removePath } from "@c3/util/Files"
+import { removePath, tryFilesAsync, writePrivate } from "@c3/util/Files"
 import { randomId } from "@c3/util/RandomId"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import type { Refusal } from "@c3/util/Refusal"
 import { sweep } from "@c3/util/Sweep"
 import { Context, Duration, Effect, Layer } from "effect"
-import { mkdir, writeFile } from "node:fs/promises"
-import { dirname, join, relative, sep } from "node:path"
+import { join, relative, sep } from "node:path"
 import { Hooks } from "../runtime/Hooks.ts"
 import { Paths } from "../runtime/Paths.ts"
 import { Store } from "../store/Store.ts"
@@ -32,14 +31,10 @@ const make = Effect.gen(function* () {
   )
 
   const write = (path: string, content: Uint8Array): Effect.Effect<string, Refusal> =>
-    Effect.tryPromise({
-      try: async () => {
-        await mkdir(dirname(path), { recursive: true, mode: 0o700 })
-        await writeFile(path, content, { mode: 0o600, flush: true })
-        return path
-      },
-      catch: (error) => refuse(`c3 cannot keep a copy of the file: ${(error as Error).message}`),
-    })
+    Effect.as(
+      tryFilesAsync("keep a copy of the file", () => writePrivate(path, content)),
+      path,
+    )
   const newPath = (name: string): string => join(folder, randomId(), safeName(mask(name, rules(true))))
 
   return {

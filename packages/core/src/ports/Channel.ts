@@ -1,3 +1,4 @@
+// The port for a chat service: what core sends to it, and what arrives from it.
 import type { Refusal } from "@c3/util/Refusal"
 import { type Effect, Schema } from "effect"
 import type { Content } from "./Content.ts"
@@ -55,13 +56,13 @@ export const ChannelHealth = Schema.Struct({
 })
 export type ChannelHealth = typeof ChannelHealth.Type
 
-/** A passing view of a running turn. Nothing in it is stored or repeated, and it yields to all other calls. */
+/** A temporary view of a running turn. Nothing in it is stored or repeated, and it yields to all other calls. */
 export interface ProgressView {
   /** The wait before each `show`, for a channel where showing costs nothing and disturbs nobody. */
   readonly gapMs?: number
   /** Milliseconds until `show` may be called with this id. */
   delay(route: Route, messageId: number | undefined): Effect.Effect<number>
-  /** One silent try. Posts a message, or edits the one it gave before. */
+  /** One silent try. Posts a message, or edits the one whose id it returned before. */
   show(route: Route, content: Content, messageId: number | undefined): Effect.Effect<number, SendFailed>
   remove(route: Route, messageId: number): Effect.Effect<void, SendFailed>
 }
@@ -84,9 +85,9 @@ export interface Channel<Part = unknown> {
   isDeleted?(route: Route): boolean
   /** At least one part. Buttons go on the last, as its `buttons` field, which core may change later. */
   render(content: Content): ReadonlyArray<Part>
-  /** Milliseconds until this chat's limits allow such a call. Reserves nothing: `send` and `edit` spend. */
+  /** Milliseconds until this chat's limits allow such a call. Reserves nothing: only `send` and `edit` count against them. */
   delay(chat: number, call: "send" | "edit", priority: Priority, files?: number): Effect.Effect<number>
-  /** One try, with no waiting. Gives the new message's id. */
+  /** One try, with no waiting. Returns the new message's id. */
   send(route: Route, part: Part, options: SendOptions): Effect.Effect<number, SendFailed>
   /** Replaces text and buttons. An edit that changes nothing succeeds. */
   edit(route: Route, messageId: number, part: Part): Effect.Effect<void, SendFailed>
@@ -111,7 +112,7 @@ export interface Channel<Part = unknown> {
   readonly operatorPlace: Effect.Effect<Place | undefined>
   /** Where a session goes that asks for this channel by name. Without it, the person picks a topic. */
   readonly entrance?: Place
-  /** A session has attached here on request. Gives a sentence for it to pass on, which holds no secret. */
+  /** A session has attached here on request. Returns a sentence for it to pass on, which holds no secret. */
   readonly welcome?: Effect.Effect<string | undefined>
   createTopic(chat: number, name: string): Effect.Effect<Place, Refusal>
   /** Checks that a topic c3 has not seen exists, without posting in it. */
@@ -126,7 +127,7 @@ export interface MessageArrived {
   readonly message: Message
   /** False for captions and forwards, which never run as commands or answer a card. */
   readonly typed: boolean
-  /** More is evidently coming: hold the route's delivery for this long, so that it all makes one turn. */
+  /** More is probably coming: hold the route's delivery for this long, so that it all makes one turn. */
   readonly expectMoreMs?: number
 }
 
@@ -137,7 +138,7 @@ export interface ButtonTapped {
   readonly channel: string
   readonly chat: number
   readonly messageId: number
-  /** Where the message is, if the channel knows. It serves when c3 has no record of that message, yet or still. */
+  /** Where the message is, if the channel knows. It serves when c3 has no record of that message. */
   readonly thread?: number | undefined
   readonly sender: Sender
   readonly data: string

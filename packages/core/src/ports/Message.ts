@@ -1,3 +1,4 @@
+// What people send.
 import { Schema } from "effect"
 
 /** The channel has already checked that this sender is allowed at all. */

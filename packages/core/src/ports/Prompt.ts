@@ -1,3 +1,4 @@
+// What a card asks, and how it ends.
 import { Duration, Schema } from "effect"
 
 export const Question = Schema.Struct({

@@ -1,3 +1,4 @@
+// Conversations, and their addresses.
 import { Schema } from "effect"
 
 /** The `thread` of a conversation that is a whole chat. */

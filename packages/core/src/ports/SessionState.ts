@@ -45,8 +45,6 @@ export const Turn = Schema.Struct({
   note: Schema.NullOr(Schema.String),
 })
 export type Turn = typeof Turn.Type
-export type Origin = NonNullable<Turn["origin"]>
-export type Outcome = NonNullable<Turn["outcome"]>
 
 const UsageLimit = Schema.Struct({
   until: Schema.Number,
@@ -55,7 +53,7 @@ const UsageLimit = Schema.Struct({
   /** When the route was told. */
   toldAt: Schema.optional(Schema.Number),
 })
-export type UsageLimit = typeof UsageLimit.Type
+type UsageLimit = typeof UsageLimit.Type
 
 /** What a session's turns leave for later ones. Stored as JSON, so new fields must be optional. */
 export const Carryover = Schema.Struct({

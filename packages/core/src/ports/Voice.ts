@@ -2,7 +2,7 @@
 import type { Refusal } from "@c3/util/Refusal"
 import { Context, type Effect } from "effect"
 
-export interface Speech {
+interface Speech {
   readonly bytes: Uint8Array
   readonly mime: string
 }

@@ -38,7 +38,7 @@ const CLOSURES: Record<Closure, string> = {
   expired: "⌛ Expired with no answer",
 }
 
-/** c3 sees a grant taken, and never whether the call then ran. */
+/** c3 sees that a grant was used, and never whether the call then ran. */
 const GRANT_STATES: Record<GrantEnd | "armed", string> = {
   armed: "Armed for the next identical call.",
   used: "Used by a retry. c3 cannot tell whether it ran.",
@@ -63,13 +63,8 @@ const verdictLine = (verdict: Verdict, by: string): string => {
 }
 
 /** The card's last line, and the toast for a tap that comes too late. Undefined while it is open. */
-export const outcomeLine = ({
-  request,
-  state,
-  verdict,
-  decidedBy,
-  closure,
-}: PromptRow): string | undefined => {
+export const outcomeLine = (card: PromptRow): string | undefined => {
+  const { request, state, verdict, decidedBy, closure } = card
   const by = preview(decidedBy ?? "", 40)
   const ending = request.kind === "questions" && closure === "allowed-at-desk" ? "answered-at-desk" : closure
   if (ending)
@@ -140,21 +135,14 @@ const bodyOf = (card: PromptRow): ReadonlyArray<Piece> => {
     ]
   }
   if (request.kind === "confirmation") return [...about, "\n\n", block(spellOutInvisible(request.detail))]
-  if (request.kind === "denial")
-    return [
-      request.asker ? ` (${oneLine(request.asker)})` : "",
-      ...about,
-      "\n\n",
-      block(spellOutInvisible(request.input)),
-      "\n\nFolder: ",
-      code(spellOutInvisible(request.cwd)),
-      "\nReason: ",
-      code(preview(spellOutInvisible(request.reason), 500)),
-    ]
+  const intro = ["asker" in request && request.asker ? ` (${oneLine(request.asker)})` : "", ...about, "\n\n"]
+  if (request.kind === "denial") {
+    const folder = ["\n\nFolder: ", code(spellOutInvisible(request.cwd))]
+    const reason = ["\nReason: ", code(preview(spellOutInvisible(request.reason), 500))]
+    return [...intro, block(spellOutInvisible(request.input)), ...folder, ...reason]
+  }
   return [
-    request.kind === "permission" && request.asker ? ` (${oneLine(request.asker)})` : "",
-    ...about,
-    "\n\n",
+    ...intro,
     request.kind === "plan" ? markdown(request.markdown) : inputOf(request),
     request.kind === "permission" && request.warning ? `\n\n⛔ Guarded: ${oneLine(request.warning)}` : "",
     ...(request.always ? ["\n\n", bold("Always: "), spellOutInvisible(request.always)] : []),
@@ -256,9 +244,10 @@ export const renderCard = (card: PromptRow): Content => {
   }
 }
 
-export type Progress = { readonly verdict: Verdict } | { readonly draft: Draft }
+/** What a tap or a reply leads to. */
+export type Answered = { readonly verdict: Verdict } | { readonly draft: Draft }
 
-const answerWith = (total: number, draft: Draft, answer: ReadonlyArray<string>): Progress => {
+const answerWith = (total: number, draft: Draft, answer: ReadonlyArray<string>): Answered => {
   const answers = [...draft.answers, answer]
   return answers.length === total
     ? { verdict: { choice: "answer", answers } }
@@ -266,7 +255,7 @@ const answerWith = (total: number, draft: Draft, answer: ReadonlyArray<string>):
 }
 
 /** What a tap does to an open card. Undefined when the card does not offer that button now. */
-export const applyTap = ({ request, draft }: PromptRow, action: string): Progress | undefined => {
+export const applyTap = ({ request, draft }: PromptRow, action: string): Answered | undefined => {
   if (request.kind !== "questions") {
     if (action === "allow" || action === "deny") return { verdict: { choice: action } }
     return action === "always" && "always" in request && request.always
@@ -288,7 +277,7 @@ export const applyTap = ({ request, draft }: PromptRow, action: string): Progres
 }
 
 /** What a typed reply does to an open card: it answers a question, and denies anything else. */
-export const applyReply = ({ request, draft }: PromptRow, text: string): Progress =>
+export const applyReply = ({ request, draft }: PromptRow, text: string): Answered =>
   request.kind === "questions"
     ? answerWith(request.questions.length, draft, [text])
     : { verdict: { choice: "deny", feedback: text } }

@@ -1,9 +1,9 @@
-import { refuse, type Refusal } from "@c3/util/Refusal"
 // c3's own check, by an operator's tap, before it does something for an agent.
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Duration, Effect, Layer } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import type { Author } from "../outbound/Outbox.ts"
-import { Confirmations } from "../runtime/Operation.ts"
+import { Confirmations, type TapQuestion } from "../runtime/Operation.ts"
 import type { ToolContext } from "../runtime/Tools.ts"
 import { Prompts } from "./Prompts.ts"
 
@@ -38,25 +38,17 @@ export const makeAwaitTap = Effect.map(Prompts, (prompts) =>
   }),
 )
 
-/** The same in the session's topic, or with none in the operator's own chat. */
-export const makeConfirm = Effect.map(Effect.all([makeAwaitTap, Channels]), ([awaitTap, channels]) =>
-  Effect.fnUntraced(function* (context: ToolContext, title: string, detail: string) {
-    const { label, cwd, reportsTo } = context.session.info
-    const route = reportsTo ?? context.session.route ?? (yield* channels.operatorRoute())?.id
-    if (route === undefined)
-      return yield* refuse("This needs an operator's tap, and none is paired. Run c3 setup.")
-    yield* awaitTap(context, {
-      route,
-      title,
-      detail: `Asked by ${label} in ${cwd}\n${detail}`,
-      otherwise: "No operator allowed this, so it was not done.",
-    })
-  }),
-)
-
+/** Asks in the session's topic, or with none in the operator's own chat. */
 export const confirmationsLayer = Layer.effect(
   Confirmations,
-  Effect.map(makeConfirm, (confirm) => ({
-    confirm: (context, { title, detail }) => confirm(context, title, detail),
+  Effect.map(Effect.all([makeAwaitTap, Channels]), ([awaitTap, channels]) => ({
+    confirm: Effect.fnUntraced(function* (context: ToolContext, { title, detail }: TapQuestion) {
+      const { label, cwd, reportsTo } = context.session.info
+      const route = reportsTo ?? context.session.route ?? (yield* channels.operatorRoute())?.id
+      if (route === undefined)
+        return yield* refuse("This needs an operator's tap, and none is paired. Run c3 setup.")
+      const otherwise = "No operator allowed this, so it was not done."
+      yield* awaitTap(context, { route, title, detail: `Asked by ${label} in ${cwd}\n${detail}`, otherwise })
+    }),
   })),
 )

@@ -9,7 +9,7 @@ import { Hooks } from "../runtime/Hooks.ts"
 import { Lifecycle } from "../runtime/Lifecycle.ts"
 import { logAbout, makeWorkers, type Next, type Workers } from "../runtime/Workers.ts"
 import { Store } from "../store/Store.ts"
-import { type Progress, renderCard, renderPreface } from "./Cards.ts"
+import { type Answered, renderCard, renderPreface } from "./Cards.ts"
 import { promptRepo, type PromptRow } from "./PromptRepo.ts"
 
 declare module "../runtime/Hooks.ts" {
@@ -18,7 +18,7 @@ declare module "../runtime/Hooks.ts" {
   }
 }
 
-export interface PromptSpec {
+interface PromptSpec {
   /** Usually a session's id. With `key` it names the prompt across restarts. */
   readonly owner: string
   readonly key: string
@@ -193,7 +193,7 @@ const make = Effect.gen(function* () {
         else yield* close(prompt, closure)
     }, transaction),
     /** Records a person's input on an open prompt. Read the prompt in the same transaction. */
-    advance: (prompt: PromptRow, progress: Progress, { name, role }: Sender) => {
+    advance: (prompt: PromptRow, progress: Answered, { name, role }: Sender) => {
       if ("draft" in progress) return saveAndShow({ ...prompt, ...progress })
       const verdict = role === "member" ? { ...progress.verdict, byMember: name } : progress.verdict
       return Effect.zipRight(

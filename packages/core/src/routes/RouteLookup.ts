@@ -1,3 +1,4 @@
+// Finds the route that a person names.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import type { Route } from "../ports/Route.ts"

@@ -1,3 +1,4 @@
+// Chat commands, their buttons, and their registry.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer } from "effect"
 import type { Button, Content, Shown } from "../ports/Content.ts"

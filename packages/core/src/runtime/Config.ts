@@ -1,9 +1,9 @@
+// Loads, checks and rewrites the config file, and declares core's own keys.
 import { editJson, type JsonEdit } from "@c3/util/JsonEdits"
 import { type JsonObject, parseJsonObject, readText, repeatedKey, writeText } from "@c3/util/JsonFile"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { zoneNamed, zoneOf } from "@c3/util/Zone"
-import { Context, Effect, Either, Layer, Schema } from "effect"
-// Loads, checks and rewrites the config file, and declares core's own keys.
+import { Array as Arrays, Context, Effect, Either, Layer, Schema } from "effect"
 import { deriveSection, key, optionalKey, section, type Section } from "./ConfigKeys.ts"
 import { Hooks } from "./Hooks.ts"
 
@@ -51,7 +51,7 @@ export const coreSection = deriveSection(readCore, (settings) => {
 })
 
 /** Settings that contradict each other. A broker still starts with them, as it would otherwise not survive an update. */
-export const findConflict = (path: string, file: JsonObject): string | undefined => {
+const findConflict = (path: string, file: JsonObject): string | undefined => {
   const { restart_drain_seconds: drain = 0, restart_watchdog_seconds: watchdog = WATCHDOG_SECONDS } =
     Either.getOrUndefined(readCore(file)) ?? {}
   return drain > watchdog
@@ -70,108 +70,87 @@ export const refuseConflict = (
   return conflict === undefined || conflict === findConflict(path, inForce) ? Effect.void : refuse(conflict)
 }
 
-const check = (
+type Sections = ReadonlyArray<Section<unknown>>
+type Edits = (file: JsonObject) => ReadonlyArray<JsonEdit>
+
+/** Completes a sentence that begins with the file's path. */
+const findProblem = (
   path: string,
   text: string,
-  sections: ReadonlyArray<Section<unknown>>,
-): Either.Either<JsonObject, Refusal> =>
-  Either.flatMap(parseJsonObject(path, text), (file) => {
-    if (text.trim() === "")
-      return Either.left(refuse(`${path} is empty. Copy ${path}.bak over it, or delete it and run c3 setup.`))
-    const twice = repeatedKey(text)
-    if (twice)
-      return Either.left(
-        refuse(`${path} has the key "${twice.key}" a second time at line ${twice.line}. Merge the two.`),
-      )
-    if (file.schema_version !== 1)
-      return Either.left(
-        refuse(
-          typeof file.schema_version === "number"
-            ? `${path} has schema_version ${file.schema_version}, and this c3 reads only 1. Update c3.`
-            : `${path} needs "schema_version": 1, with no quotes around the number.`,
-        ),
-      )
-    const problems = [coreSection, ...sections].flatMap((read) => Either.match(read(file), onlyProblems))
-    return problems.length > 0
-      ? Either.left(refuse(`${path} has a bad setting. ${[...new Set(problems)].join("; ")}.`))
-      : Either.right(file)
-  })
+  file: JsonObject,
+  sections: Sections,
+): string | undefined => {
+  if (text.trim() === "") return `is empty. Copy ${path}.bak over it, or delete it and run c3 setup.`
+  const twice = repeatedKey(text)
+  if (twice) return `has the key "${twice.key}" a second time at line ${twice.line}. Merge the two.`
+  const version = file.schema_version
+  if (typeof version !== "number") return 'needs "schema_version": 1, with no quotes around the number.'
+  if (version !== 1) return `has schema_version ${version}, and this c3 reads only 1. Update c3.`
+  const problems = new Set(Arrays.getLefts([coreSection, ...sections].map((read) => read(file))))
+  return problems.size > 0 ? `has a bad setting. ${[...problems].join("; ")}.` : undefined
+}
 
-const onlyProblems = { onLeft: (problem: string) => [problem], onRight: () => [] }
+const check = (path: string, text: string, sections: Sections): Effect.Effect<JsonObject, Refusal> =>
+  Effect.tap(parseJsonObject(path, text), (file) => {
+    const problem = findProblem(path, text, file, sections)
+    return problem === undefined ? Effect.void : refuse(`${path} ${problem}`)
+  })
 
 const EMPTY = '{\n  "schema_version": 1\n}\n'
 
 /** Reads and checks the file. A missing file is an empty config. */
-export const loadConfig = (
-  path: string,
-  sections: ReadonlyArray<Section<unknown>>,
-): Effect.Effect<JsonObject, Refusal> =>
+export const loadConfig = (path: string, sections: Sections): Effect.Effect<JsonObject, Refusal> =>
   readText(path).pipe(
     Effect.flatMap((text) => check(path, text ?? EMPTY, sections)),
-    Effect.mapError(({ message }) => refuse(`${message} Mend it, then check with: c3 validate`)),
+    Effect.mapError(({ message }) => refuse(`${message} Fix it, then check with: c3 validate`)),
   )
+
+const make = Effect.fnUntraced(function* (path: string, sections: Sections) {
+  const hooks = yield* Hooks
+  const writing = yield* Effect.makeSemaphore(1)
+  let file = yield* loadConfig(path, sections)
+  let problem: string | undefined
+
+  const reload = loadConfig(path, sections).pipe(
+    Effect.tap((next) => refuseConflict(path, next, file)),
+    Effect.tapError(({ message }) => Effect.sync(() => (problem = message))),
+    Effect.flatMap((next) => {
+      problem = undefined
+      if (JSON.stringify(next) === JSON.stringify(file)) return Effect.void
+      file = next
+      return hooks.emit("configChanged", undefined)
+    }),
+  )
+
+  const rewrite = Effect.fn("Config.update")(function* (edits: Edits) {
+    const before = yield* readText(path)
+    const after = editJson(before ?? EMPTY, edits(yield* check(path, before ?? EMPTY, sections)))
+    yield* check(path, after, sections)
+    if (before !== undefined) yield* writeText(`${path}.bak`, before)
+    yield* writeText(path, after)
+  })
+
+  const read = <A>(from: Section<A>): A => Either.getOrThrowWith(from(file), (reason) => new Error(reason))
+
+  return {
+    /** The current value. Cheap enough to call for each message. The section must be one given to the layer. */
+    read,
+    /** The person's time zone, in which c3 shows times and counts days. */
+    zone: () => zoneOf(read(coreSection)),
+    /** Rewrites the file, with one `.bak`, and reloads. `edits` sees the file as it is on disk now. */
+    update: (edits: Edits) => Effect.zipRight(writing.withPermits(1)(rewrite(edits)), reload),
+    /** On failure the last good config stays in force. */
+    reload,
+    /** Why the last reload failed, if it did. */
+    problem: () => problem,
+    /** A conflict that the file already had when the broker started. */
+    conflict: () => findConflict(path, file),
+  }
+})
 
 export class Config extends Context.Tag("c3/core/Config")<
   Config,
-  {
-    /** The current value. Cheap enough to call for each message. The section must be one given to the layer. */
-    readonly read: <A>(section: Section<A>) => A
-    /** The person's time zone, in which c3 shows times and counts days. */
-    readonly zone: () => string
-    /** Rewrites the file, with one `.bak`, and reloads. `edits` sees the file as it is on disk now. */
-    readonly update: (edits: (file: JsonObject) => ReadonlyArray<JsonEdit>) => Effect.Effect<void, Refusal>
-    /** On failure the last good config stays in force. */
-    readonly reload: Effect.Effect<void, Refusal>
-    /** Why the last reload failed, if it did. */
-    readonly problem: () => string | undefined
-    /** A conflict that the file already had when the broker started. */
-    readonly conflict: () => string | undefined
-  }
+  Effect.Effect.Success<ReturnType<typeof make>>
 >() {
-  static readonly layer = (
-    path: string,
-    sections: ReadonlyArray<Section<unknown>>,
-  ): Layer.Layer<Config, Refusal, Hooks> =>
-    Layer.effect(
-      Config,
-      Effect.gen(function* () {
-        const hooks = yield* Hooks
-        const writing = yield* Effect.makeSemaphore(1)
-        let file = yield* loadConfig(path, sections)
-        let problem: string | undefined
-
-        const reload = loadConfig(path, sections).pipe(
-          Effect.tap((next) => refuseConflict(path, next, file)),
-          Effect.tapError(({ message }) => Effect.sync(() => (problem = message))),
-          Effect.flatMap((next) => {
-            problem = undefined
-            if (JSON.stringify(next) === JSON.stringify(file)) return Effect.void
-            file = next
-            return hooks.emit("configChanged", undefined)
-          }),
-        )
-
-        const update = Effect.fn("Config.update")(function* (
-          edits: (file: JsonObject) => ReadonlyArray<JsonEdit>,
-        ) {
-          const before = yield* readText(path)
-          const after = editJson(before ?? EMPTY, edits(yield* check(path, before ?? EMPTY, sections)))
-          yield* check(path, after, sections)
-          if (before !== undefined) yield* writeText(`${path}.bak`, before)
-          yield* writeText(path, after)
-        })
-
-        const read = <A>(from: Section<A>): A =>
-          Either.getOrThrowWith(from(file), (reason) => new Error(reason))
-
-        return Config.of({
-          read,
-          zone: () => zoneOf(read(coreSection)),
-          update: (edits) => Effect.zipRight(writing.withPermits(1)(update(edits)), reload),
-          reload,
-          problem: () => problem,
-          conflict: () => findConflict(path, file),
-        })
-      }),
-    )
+  static readonly layer = (...args: Parameters<typeof make>) => Layer.effect(Config, make(...args))
 }

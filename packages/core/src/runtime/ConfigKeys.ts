@@ -92,8 +92,8 @@ const cached = <A>(
 /** The schema describes the whole file, and names only the keys its package reads. Null counts as absent. */
 export const section = <A, I>(schema: Schema.Schema<A, I>): Section<A> => {
   const decode = (file: JsonObject): Either.Either<A, string> => {
-    const [slip] = misspelt(SchemaAST.encodedAST(schema.ast), file, "")
-    if (slip) return Either.left(slip)
+    const [typo] = misspelt(SchemaAST.encodedAST(schema.ast), file, "")
+    if (typo) return Either.left(typo)
     return Either.mapLeft(
       Schema.decodeUnknownEither(schema)(JSON.parse(JSON.stringify(file), (_, value) => value ?? undefined)),
       (error) => {

@@ -1,3 +1,4 @@
+// Schemas for tools' arguments.
 import { Schema } from "effect"
 
 /** A tool's argument, with its description for the model. */

@@ -1,3 +1,4 @@
+// Events for optional observers, and for a module to wake one above it. Required work is called directly.
 import { Context, Effect, Layer } from "effect"
 import type { Route } from "../ports/Route.ts"
 
@@ -17,37 +18,35 @@ export interface HookEvents {
   readonly housekeeping: void
 }
 
-export class Hooks extends Context.Tag("c3/core/Hooks")<
-  Hooks,
-  {
+type Listener<Event> = (event: Event) => Effect.Effect<void>
+
+const make = Effect.sync(() => {
+  const listeners = new Map<keyof HookEvents, Array<Listener<never>>>()
+  return {
     /** Listeners run in the emitter's fiber, so they must be quick. */
-    readonly on: <Name extends keyof HookEvents>(
+    on: <Name extends keyof HookEvents>(
       name: Name,
-      listener: (event: HookEvents[Name]) => Effect.Effect<void>,
-    ) => Effect.Effect<void>
-    /** A listener that crashes is logged, and stops neither the others nor the emitter. */
-    readonly emit: <Name extends keyof HookEvents>(name: Name, event: HookEvents[Name]) => Effect.Effect<void>
-  }
->() {
-  static readonly layer = Layer.sync(Hooks, () => {
-    const listeners = new Map<keyof HookEvents, Array<(event: never) => Effect.Effect<void>>>()
-    return Hooks.of({
-      on: (name, listener) => {
-        const logCrash = (defect: unknown) => Effect.logError(`A listener for ${name} crashed`, defect)
-        const guarded = (event: never): Effect.Effect<void> => {
-          try {
-            const work = listener(event)
-            // Most listeners have nothing to do for most events, and this runs for each message.
-            return work === Effect.void ? work : Effect.catchAllDefect(work, logCrash)
-          } catch (defect) {
-            return logCrash(defect)
-          }
+      listener: Listener<HookEvents[Name]>,
+    ): Effect.Effect<void> => {
+      const logCrash = (defect: unknown) => Effect.logError(`A listener for ${name} crashed`, defect)
+      const guarded: Listener<never> = (event) => {
+        try {
+          const work = listener(event)
+          // Most listeners have nothing to do for most events, and this runs for each message.
+          return work === Effect.void ? work : Effect.catchAllDefect(work, logCrash)
+        } catch (defect) {
+          return logCrash(defect)
         }
-        return Effect.sync(() => void listeners.set(name, [...(listeners.get(name) ?? []), guarded]))
-      },
-      emit: Effect.fnUntraced(function* (name, event) {
-        for (const listener of listeners.get(name) ?? []) yield* listener(event as never)
-      }),
-    })
-  })
+      }
+      return Effect.sync(() => listeners.set(name, [...(listeners.get(name) ?? []), guarded]))
+    },
+    /** A listener that crashes is logged, and stops neither the others nor the emitter. */
+    emit: Effect.fnUntraced(function* <Name extends keyof HookEvents>(name: Name, event: HookEvents[Name]) {
+      for (const listener of listeners.get(name) ?? []) yield* listener(event as never)
+    }),
+  }
+})
+
+export class Hooks extends Context.Tag("c3/core/Hooks")<Hooks, Effect.Effect.Success<typeof make>>() {
+  static readonly layer = Layer.effect(Hooks, make)
 }

@@ -1,15 +1,15 @@
+// Declares an operation once. Its endpoint, chat commands, CLI commands, tools and reference derive from that.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Schema, SchemaAST } from "effect"
 import { type Content, plainText, say } from "../ports/Content.ts"
 import { type CliUsage, json } from "./CliCommand.ts"
 import { type Command, type Invocation, type Shortcut } from "./Commands.ts"
 import { cliEndpoint, describeIssues, type Endpoint, type Handler, handler } from "./Endpoints.ts"
-// Declares an operation once. Its endpoint, chat commands, CLI commands, tools and reference derive from that.
-import { type Subject } from "./Subjects.ts"
+import type { Subject } from "./Subjects.ts"
 import type { Tool, ToolContext } from "./Tools.ts"
 
-export type ChatCaller = Invocation & { readonly via: "chat" }
-export type ToolCaller = ToolContext & { readonly via: "tool" }
+type ChatCaller = Invocation & { readonly via: "chat" }
+type ToolCaller = ToolContext & { readonly via: "tool" }
 export interface CliCaller {
   readonly via: "cli"
   readonly cwd: string
@@ -122,7 +122,7 @@ interface ToolInterface<Input, Output> extends Omit<Tool, "input" | "run"> {
 }
 
 /** Each method returns the same operation, reachable in one more way. */
-export interface OperationBuilder<Input, Output, R> extends Operation<R> {
+interface OperationBuilder<Input, Output, R> extends Operation<R> {
   chat<R1 = never, R2 = never>(
     chat: ChatInterface<Input, Output, R1, R2>,
   ): OperationBuilder<Input, Output, R | R1 | R2>

@@ -1,3 +1,4 @@
+// c3's folders, and the files in them.
 import { Context } from "effect"
 import { join } from "node:path"
 

@@ -7,7 +7,7 @@ import type { SessionState } from "../ports/SessionState.ts"
 import type { Command, Invocation } from "./Commands.ts"
 
 /** What one subject has done about a command. */
-export interface Part {
+interface Part {
   readonly content: Content | undefined
   /** No less specific subject runs. */
   readonly isFinal: boolean
@@ -19,7 +19,7 @@ export const handled = (content: Content | undefined): Part => ({ content, isFin
 /** The less specific subjects run too, and this follows their answers. */
 export const added = (content: Content | undefined): Part => ({ content, isFinal: false })
 
-export interface SubjectCommand<R = never> {
+interface SubjectCommand<R = never> {
   /** The command's name. */
   readonly name: string
   /** The arguments that name this subject, such as `AGENT`. */
@@ -105,7 +105,7 @@ export const runOnSubjects = Effect.fnUntraced(function* (
     const part = yield* Effect.catchAll(step, (refusal) =>
       answers.length === 0
         ? Effect.fail(refusal)
-        : // A report refuses a name that is no topic's, which is no news once another subject has answered to it.
+        : // A report refuses a name that is no topic's, which need not be said once another subject has answered to it.
           Effect.succeed(handled(command.isReport ? undefined : say(`⚠️ ${refusal.message}`))),
     )
     if (part) answers.unshift(part.content)

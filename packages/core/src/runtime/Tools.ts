@@ -1,7 +1,8 @@
+// Agents' tools, and their registry.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer, type Schema } from "effect"
 import type { SessionInfo } from "../ports/Session.ts"
-import { type SessionState } from "../ports/SessionState.ts"
+import type { SessionState } from "../ports/SessionState.ts"
 
 export interface ToolContext {
   readonly session: SessionState

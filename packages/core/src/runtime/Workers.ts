@@ -3,9 +3,7 @@ import { Cause, Duration, Effect, FiberRef, FiberSet, HashMap, Schedule, type Sc
 import { isDiskFault, retryWhileDiskFails } from "./DiskFaults.ts"
 
 /** A crashed worker starts again after 100 ms, doubling up to 30 s, without end. */
-export const restartBackoff = Schedule.exponential("100 millis").pipe(
-  Schedule.union(Schedule.spaced("30 seconds")),
-)
+const restartBackoff = Schedule.exponential("100 millis").pipe(Schedule.union(Schedule.spaced("30 seconds")))
 
 /** What a worker does after one step: another at once, rest until woken, or rest for at most this long. */
 export type Next = "again" | "idle" | Duration.Duration

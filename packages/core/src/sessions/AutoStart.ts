@@ -23,40 +23,32 @@ export interface StartOption {
   readonly button?: Button | undefined
 }
 
+const make = Effect.map(Sessions, (sessions) => {
+  const options = new Map<number, ReadonlyArray<StartOption>>()
+  const handingOver = new Set<number>()
+  const available = (route: number): ReadonlyArray<StartOption> =>
+    (options.get(route) ?? []).filter(
+      (it) => !isAlive(it.lentTo ?? 0) && !sessions.isOpenInTerminal(it.conversation),
+    )
+  const willStart = (route: number): boolean => available(route).some(({ automatic }) => automatic)
+  return {
+    setOptions: (route: number, given: ReadonlyArray<StartOption>): void => void options.set(route, given),
+    /** While a terminal is about to take the route, its messages wait with no Held notice. */
+    setHandingOver: (route: number, is: boolean): void => void handingOver[is ? "add" : "delete"](route),
+    /** Whether a message would start a session here now. */
+    willStart,
+    /** It will start, or a terminal is about to come. */
+    expectsSession: (route: number) => handingOver.has(route) || willStart(route),
+    buttons: (route: number) => available(route).flatMap(({ button }) => button ?? []),
+    /** Whether c3 would resume this conversation, and so must hear of a terminal that opens it. */
+    wouldResume: (conversation: string) =>
+      [...options.values()].flat().some((it) => it.automatic && it.conversation === conversation),
+  }
+})
+
 export class AutoStart extends Context.Tag("c3/core/AutoStart")<
   AutoStart,
-  {
-    readonly setOptions: (route: number, options: ReadonlyArray<StartOption>) => void
-    /** While a terminal is about to take the route, its messages wait with no Held notice. */
-    readonly setHandingOver: (route: number, handingOver: boolean) => void
-    /** Whether a message would start a session here now. */
-    readonly willStart: (route: number) => boolean
-    /** It will start, or a terminal is about to come. */
-    readonly expectsSession: (route: number) => boolean
-    readonly buttons: (route: number) => ReadonlyArray<Button>
-    /** Whether c3 would resume this conversation, and so must hear of a terminal that opens it. */
-    readonly wouldResume: (conversation: string) => boolean
-  }
+  Effect.Effect.Success<typeof make>
 >() {
-  static readonly layer = Layer.effect(
-    AutoStart,
-    Effect.map(Sessions, (sessions) => {
-      const options = new Map<number, ReadonlyArray<StartOption>>()
-      const handingOver = new Set<number>()
-      const available = (route: number): ReadonlyArray<StartOption> =>
-        (options.get(route) ?? []).filter(
-          ({ conversation, lentTo = 0 }) => !isAlive(lentTo) && !sessions.isOpenInTerminal(conversation),
-        )
-      const willStart = (route: number): boolean => available(route).some(({ automatic }) => automatic)
-      return AutoStart.of({
-        setOptions: (route, given) => void options.set(route, given),
-        setHandingOver: (route, is) => void handingOver[is ? "add" : "delete"](route),
-        willStart,
-        expectsSession: (route) => handingOver.has(route) || willStart(route),
-        buttons: (route) => available(route).flatMap(({ button }) => button ?? []),
-        wouldResume: (conversation) =>
-          [...options.values()].flat().some((it) => it.automatic && it.conversation === conversation),
-      })
-    }),
-  )
+  static readonly layer = Layer.effect(AutoStart, make)
 }

@@ -1,6 +1,6 @@
+// How core can reach a session, as a state machine. Only `Sessions` applies these transitions.
 import { Data, Duration } from "effect"
 import type { Reach, Session } from "../ports/Session.ts"
-// How core can reach a session, as a state machine. Only `Sessions` applies these transitions.
 import { type Pushing, ReachState } from "../ports/SessionState.ts"
 
 export type ReachEvent = Data.TaggedEnum<{
@@ -17,7 +17,7 @@ export type ReachEvent = Data.TaggedEnum<{
 export const ReachEvent = Data.taggedEnum<ReachEvent>()
 
 export const FIRST_RETRY = Duration.seconds(60)
-/** A host that gives no receipt may still have read the push, so repeats thin out. */
+/** A host that gives no receipt may still have read the push, so the waits grow. */
 const SLOWEST_RETRY = Duration.minutes(30)
 
 const retryDelay = (failures: number): number =>

@@ -1,10 +1,10 @@
 // Uses a session's controls for a person in chat, and says only what really happened.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Duration, Effect, Layer } from "effect"
-import { type Content, say } from "../ports/Content.ts"
+import { say } from "../ports/Content.ts"
 import { explainMissing } from "../ports/Controls.ts"
 import type { SessionState } from "../ports/SessionState.ts"
-import { makeSessionWait } from "./SessionWait.ts"
+import { Hooks } from "../runtime/Hooks.ts"
 import { TurnRecords } from "./TurnRecords.ts"
 
 const CONTROL_DEADLINE = Duration.seconds(30)
@@ -25,33 +25,49 @@ export const useControl = (
       })
     : refuse(`${label} is reconnecting. Try again in a moment.`)
 
+const make = Effect.gen(function* () {
+  const records = yield* TurnRecords
+  const hooks = yield* Hooks
+  const waiters = new Set<() => void>()
+  const test = Effect.sync(() => waiters.forEach((waiter) => waiter()))
+  for (const event of ["sessionEvent", "sessionEnded"] as const)
+    yield* hooks.on(event, () => (waiters.size > 0 ? test : Effect.void))
+
+  const until = (holds: () => boolean, limit: Duration.Duration): Effect.Effect<boolean> =>
+    Effect.async<boolean>((resume) => {
+      const waiter = (): void => {
+        if (holds() && waiters.delete(waiter)) resume(Effect.succeed(true))
+      }
+      waiters.add(waiter)
+      waiter()
+      return Effect.sync(() => void waiters.delete(waiter))
+    }).pipe(Effect.timeoutTo({ duration: limit, onSuccess: () => true, onTimeout: holds }))
+
+  return {
+    /** Waits until the condition holds, and returns whether it did in time. Each session event tests it again. */
+    until,
+    /** Interrupts the session and waits for its turn to end. Returns what to say in the route that asked, if anything. */
+    stop: Effect.fnUntraced(function* (session: SessionState, route: number) {
+      const { running: before, confirmed: lastReceipt } = session
+      yield* useControl(session, "interrupt")
+      const turn = before ?? session.running
+      const hasEnded = (): boolean =>
+        turn === undefined || !session.working || session.running?.id !== turn.id
+      if (!(yield* until(hasEnded, STOP_DEADLINE)))
+        return say(`⚠️ ${session.info.label} was told to stop, and is still in its turn.`)
+      const ended = turn && (yield* records.get(turn.id))
+      // The end of a chat turn is posted anyway, and a receipt that came meanwhile has made it one.
+      if (ended?.askers.some((asker) => asker.route === route) || session.confirmed !== lastReceipt)
+        return undefined
+      if (ended?.outcome === "answered") return JUST_FINISHED
+      return say("⏹ Stopped.", ended?.note ? `\n\n${ended.note}` : "")
+    }),
+  }
+})
+
 export class TurnStopper extends Context.Tag("c3/core/TurnStopper")<
   TurnStopper,
-  {
-    /** Interrupts the session and waits for its turn to end. Returns what to say in the route that asked, if anything. */
-    readonly stop: (session: SessionState, route: number) => Effect.Effect<Content | undefined, Refusal>
-  }
+  Effect.Effect.Success<typeof make>
 >() {
-  static readonly layer = Layer.effect(
-    TurnStopper,
-    Effect.map(Effect.all([TurnRecords, makeSessionWait]), ([records, until]) =>
-      TurnStopper.of({
-        stop: Effect.fnUntraced(function* (session, route) {
-          const { running: before, confirmed: lastReceipt } = session
-          yield* useControl(session, "interrupt")
-          const turn = before ?? session.running
-          const hasEnded = (): boolean =>
-            turn === undefined || !session.working || session.running?.id !== turn.id
-          if (!(yield* until(hasEnded, STOP_DEADLINE)))
-            return say(`⚠️ ${session.info.label} was told to stop, and is still in its turn.`)
-          const ended = turn && (yield* records.get(turn.id))
-          // The end of a chat turn is posted anyway, and a receipt that came meanwhile has made it one.
-          if (ended?.askers.some((asker) => asker.route === route) || session.confirmed !== lastReceipt)
-            return undefined
-          if (ended?.outcome === "answered") return JUST_FINISHED
-          return say("⏹ Stopped.", ended?.note ? `\n\n${ended.note}` : "")
-        }),
-      }),
-    ),
-  )
+  static readonly layer = Layer.effect(TurnStopper, make)
 }

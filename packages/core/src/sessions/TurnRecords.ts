@@ -38,7 +38,7 @@ const Spent = Schema.Struct({
   cachedTokens: Schema.NullOr(Schema.Number),
   costUsd: Schema.NullOr(Schema.Number),
 })
-export type Spent = typeof Spent.Type
+type Spent = typeof Spent.Type
 
 const turns = rowsOf(
   "turns",

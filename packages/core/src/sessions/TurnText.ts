@@ -1,5 +1,5 @@
-import { clockTime } from "@c3/util/Zone"
 // How a turn's passages and its end read in chat.
+import { clockTime } from "@c3/util/Zone"
 import { block, markdown, type Piece } from "../ports/Content.ts"
 import type { TurnFinished } from "../ports/Session.ts"
 

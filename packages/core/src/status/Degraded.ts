@@ -21,9 +21,7 @@ declare module "../runtime/Hooks.ts" {
   }
 }
 
-export const recoverySchedule = Schedule.exponential("250 millis").pipe(
-  Schedule.union(Schedule.spaced("5 seconds")),
-)
+const recoverySchedule = Schedule.exponential("250 millis").pipe(Schedule.union(Schedule.spaced("5 seconds")))
 const directSendRetry = Schedule.intersect(Schedule.exponential("1 second"), Schedule.recurs(8))
 const successorRetry = Schedule.spaced("30 seconds")
 const HELD_NOTICE_GAP = Duration.minutes(5)
@@ -51,16 +49,15 @@ const make = Effect.gen(function* () {
   const started = yield* Effect.makeLatch()
   const toldHeldAt = new Map<string, number>()
 
-  /** The outbox cannot carry the news that it takes no writes. */
+  /** Bypasses the outbox, which cannot store anything now. */
   const sendDirectly = (place: Place, text: string, replyTo?: number): void => {
     const channel = channels.of(place)
     const route = routes.find(place) ?? { ...place, id: 0, unreachable: null }
     const options = { priority: "notice", replyTo, silent: false, repeat: false } as const
     const send = Effect.forEach(channel.render(say(text)), (part) => channel.send(route, part, options))
     const stillNews = (): boolean => store.trouble() !== undefined
-    fork(
-      Effect.interruptible(Effect.exit(Effect.retry(send, { schedule: directSendRetry, while: stillNews }))),
-    )
+    const sending = Effect.retry(send, { schedule: directSendRetry, while: stillNews })
+    fork(Effect.interruptible(Effect.exit(sending)))
   }
 
   const tell = Effect.fnUntraced(function* (text: string, alert: boolean) {
@@ -82,7 +79,7 @@ const make = Effect.gen(function* () {
     yield* store.whenTroubled
     let told: Trouble["kind"] | undefined
     const attempt = Effect.gen(function* () {
-      // The write that met the trouble decides what kind it is, and this waits for it.
+      // This waits for the write that failed, which decides the kind of trouble.
       yield* store.checkFile
       const trouble = store.trouble()
       if (trouble?.kind === "replaced") return yield* Effect.never

@@ -1,3 +1,4 @@
+// Parses the arguments of `/drain`.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { joinWords, splitWords, type Word } from "@c3/util/Words"
 import { Either } from "effect"
@@ -12,7 +13,7 @@ export type Selector =
   | { readonly kind: "first"; readonly amount: number }
   | { readonly kind: "range"; readonly from: number; readonly to: number }
 
-export interface Drain {
+interface Drain {
   readonly source: Reference
   readonly selector: Selector
   readonly target: Reference | undefined

@@ -1,10 +1,10 @@
+// `/help`, made from the declarations of commands and subjects.
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Array as Arrays, Effect, String as Strings } from "effect"
 import { bold, code, type Content, type Piece, say } from "../ports/Content.ts"
 import { type Command, commandButton, Commands } from "../runtime/Commands.ts"
 import { chatCommand } from "../runtime/Operation.ts"
-// `/help`, made from the declarations of commands and subjects.
 import { type Subject, Subjects, usesOf } from "../runtime/Subjects.ts"
 
 const line = ({ name, summary }: Command): string => `\n/${name} – ${Strings.uncapitalize(summary)}`
@@ -40,7 +40,7 @@ const firstPage = (all: ReadonlyArray<Command>): Content => {
   }
 }
 
-/** A name that is both a page's and a command's gives both. With a slash it is the command alone. */
+/** A name that is both a page's and a command's shows both. With a slash it is the command alone. */
 const helpOn = Effect.fnUntraced(function* (asked: string) {
   const commands = yield* Commands
   const subjects = (yield* Subjects).all()

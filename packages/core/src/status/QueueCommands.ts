@@ -1,4 +1,5 @@
-import { refuse, type Refusal } from "@c3/util/Refusal"
+// `/queue` and `/drain`, for topics.
+import { refuse } from "@c3/util/Refusal"
 import { age, count, preview } from "@c3/util/Text"
 import { splitWords } from "@c3/util/Words"
 import { Clock, Effect } from "effect"
@@ -9,38 +10,36 @@ import { bold, code, say } from "../ports/Content.ts"
 import type { Route } from "../ports/Route.ts"
 import { findByName, visibleFrom } from "../routes/RouteLookup.ts"
 import { Routes } from "../routes/Routes.ts"
-import { type Invocation } from "../runtime/Commands.ts"
-// `/queue` and `/drain`, for topics.
+import type { Invocation } from "../runtime/Commands.ts"
 import { chatCommand } from "../runtime/Operation.ts"
 import { Store } from "../store/Store.ts"
-import { type RouteStatus } from "./Api.ts"
-import { DRAIN_EXAMPLES, parseDrain, type Reference, select, toReference } from "./DrainGrammar.ts"
+import {
+  DRAIN_EXAMPLES,
+  parseDrain,
+  type Reference,
+  select,
+  type Selector,
+  toReference,
+} from "./DrainGrammar.ts"
 import { describeBacklog, Status } from "./Status.ts"
 
 const PAGE = 25
 
-const numbered = (here: Route): Effect.Effect<ReadonlyArray<RouteStatus>, never, Status> =>
-  Effect.map(
-    Effect.flatMap(Status, ({ read }) => read),
-    (all) => visibleFrom(here, all.routes).filter(({ queued, aside }) => queued + aside > 0),
-  )
+const numbered = Effect.fnUntraced(function* (here: Route) {
+  const { routes } = yield* (yield* Status).read
+  return visibleFrom(here, routes).filter(({ queued, aside }) => queued + aside > 0)
+})
 
-const resolve = (
-  here: Route,
-  reference: Reference,
-  among: ReadonlyArray<Route>,
-): Effect.Effect<Route, Refusal, Status> =>
-  "name" in reference
-    ? findByName(among, reference.name)
-    : Effect.flatMap(numbered(here), (queues) =>
-        Effect.mapError(
-          Effect.fromNullable(among.find(({ id }) => id === queues[reference.serial - 1]?.id)),
-          () =>
-            refuse(
-              `/queue lists no queue number ${reference.serial}. For a topic named so, write name:${reference.serial}`,
-            ),
-        ),
-      )
+const resolve = Effect.fnUntraced(function* (here: Route, reference: Reference, among: ReadonlyArray<Route>) {
+  if ("name" in reference) return yield* findByName(among, reference.name)
+  const { serial } = reference
+  const queue = (yield* numbered(here))[serial - 1]
+  const route = among.find(({ id }) => id === queue?.id)
+  return (
+    route ??
+    (yield* refuse(`/queue lists no queue number ${serial}. For a topic named so, write name:${serial}`))
+  )
+})
 
 /** Queued rows, but for those on their way to a session. */
 const waiting = Effect.fnUntraced(function* (route: number) {
@@ -94,26 +93,16 @@ const showQueue = Effect.fnUntraced(function* ({ route: here, args }: Invocation
   const words = splitWords(args)
   const visible = visibleFrom(here, (yield* Routes).all())
   const last = words.length > 1 ? toReference(words.slice(-1)) : undefined
-  const whole = Effect.map(resolve(here, toReference(words), visible), (route) => ({ route, start: 1 }))
-  const { route, start } = yield* last && "serial" in last
-    ? Effect.orElse(whole, () =>
-        Effect.map(resolve(here, toReference(words.slice(0, -1)), visible), (found) => ({
-          route: found,
-          start: Math.max(1, last.serial),
-        })),
-      )
-    : whole
-  return yield* describeQueue(route, start)
+  const page = (name: typeof words, start: number) =>
+    Effect.flatMap(resolve(here, toReference(name), visible), (route) => describeQueue(route, start))
+  if (!last || "name" in last) return yield* page(words, 1)
+  return yield* Effect.orElse(page(words, 1), () => page(words.slice(0, -1), Math.max(1, last.serial)))
 })
 
-const move = Effect.fnUntraced(function* (
-  source: Route,
-  target: Route,
-  pick: (length: number) => ReturnType<typeof select>,
-) {
+const move = Effect.fnUntraced(function* (source: Route, target: Route, selector: Selector) {
   const [inbox, limits] = yield* Effect.all([Inbox, QueueLimits])
   const rows = yield* waiting(source.id)
-  const [from, to] = yield* pick(rows.length)
+  const [from, to] = yield* select(selector, rows.length)
   const moving = rows.slice(from - 1, to)
   yield* inbox.move(moving, target.id, source)
   yield* limits.enforceCount(target.id)
@@ -139,7 +128,7 @@ const drain = Effect.fnUntraced(function* ({ route: here, args }: Invocation) {
   // Numbers shift as queues empty, so the riskier moves need a name.
   if ("serial" in source && (selector.kind === "all" || from.chat !== to.chat))
     return yield* refuse(`For this move, give the queue by name: "${from.name}". Nothing was moved.`)
-  return yield* (yield* Store).transaction(move(from, to, (length) => select(selector, length)))
+  return yield* (yield* Store).transaction(move(from, to, selector))
 })
 
 export const queueCommands = [

@@ -1,10 +1,11 @@
+// `/restart`, and the drain before a restart.
 import { refuse } from "@c3/util/Refusal"
 import { Duration, Effect, Schedule } from "effect"
 import { Delivery } from "../inbound/Delivery.ts"
 import { Intake } from "../inbound/Intake.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import { say } from "../ports/Content.ts"
-import { askingRoutes } from "../ports/SessionState.ts"
+import { askingRoutes, type SessionState } from "../ports/SessionState.ts"
 import { Prompts } from "../prompts/Prompts.ts"
 import { requireAlone } from "../runtime/Commands.ts"
 import { Config, coreSection } from "../runtime/Config.ts"
@@ -15,7 +16,7 @@ import { Sessions } from "../sessions/Sessions.ts"
 import { Store } from "../store/Store.ts"
 import { Turns } from "../turns/Turns.ts"
 
-export const drainPoll = Schedule.spaced("100 millis")
+const drainPoll = Schedule.spaced("100 millis")
 /** Both survive a restart anyway. Finishing them only spares a message marked as a possible repeat. */
 const PUSH_GRACE = Duration.seconds(1)
 const SEND_GRACE = Duration.seconds(1)
@@ -31,44 +32,31 @@ export const drain = Effect.gen(function* () {
   const outbox = yield* Outbox
 
   // An attached session's turn and prompts live in its host, and go on.
-  const blockers = Effect.map(prompts.waiting, (waiting) => [
-    ...lifecycle.blockers(),
-    ...sessions.all().flatMap((session): ReadonlyArray<RestartBlocker> => {
-      const { info, working, route } = session
-      if (
-        !(info.managed && working) &&
-        !(info.forgetsPrompts && waiting.some(({ owner }) => owner === info.id))
-      )
-        return []
-      return [
-        {
-          route: askingRoutes(session).at(-1) ?? info.reportsTo ?? route,
-          what: info.managed
-            ? `the turn that ${info.label} was working on`
-            : `a card. ${info.label} may still be waiting at the desk`,
-          cancel: Effect.zipRight(
-            prompts.settle(info.id, () => true, "cancelled"),
-            // The notice below is this turn's end, so the session's own end must not announce it again.
-            info.managed ? turns.cutOff(session, true) : Effect.void,
-          ),
-        },
-      ]
-    }),
-  ])
-
-  yield* Effect.all(
-    [
-      Effect.timeoutOption((yield* Delivery).idle, PUSH_GRACE),
-      Effect.timeoutOption(
-        Effect.zipRight(
-          (yield* Intake).idle,
-          Effect.repeat(blockers, { schedule: drainPoll, until: (work) => work.length === 0 }),
-        ),
-        Duration.seconds((yield* Config).read(coreSection).restart_drain_seconds),
+  const blockerFor = (session: SessionState): RestartBlocker => {
+    const { id, label, managed, reportsTo } = session.info
+    return {
+      route: askingRoutes(session).at(-1) ?? reportsTo ?? session.route,
+      what: managed
+        ? `the turn that ${label} was working on`
+        : `a card. ${label} may still be waiting at the desk`,
+      cancel: Effect.zipRight(
+        prompts.settle(id, () => true, "cancelled"),
+        // The notice below is this turn's end, so the session's own end must not announce it again.
+        managed ? turns.cutOff(session, true) : Effect.void,
       ),
-    ],
-    { concurrency: 2 },
-  )
+    }
+  }
+  const blockers = Effect.map(prompts.waiting, (waiting) => {
+    const blocks = ({ info, working }: SessionState) =>
+      (info.managed && working) || (info.forgetsPrompts && waiting.some(({ owner }) => owner === info.id))
+    return [...lifecycle.blockers(), ...sessions.all().filter(blocks).map(blockerFor)]
+  })
+
+  const unblocked = Effect.repeat(blockers, { schedule: drainPoll, until: (work) => work.length === 0 })
+  const limit = Duration.seconds((yield* Config).read(coreSection).restart_drain_seconds)
+  const pushes = Effect.timeoutOption((yield* Delivery).idle, PUSH_GRACE)
+  const work = Effect.timeoutOption(Effect.zipRight((yield* Intake).idle, unblocked), limit)
+  yield* Effect.all([pushes, work], { concurrency: 2 })
   const left = yield* blockers
   for (const { route, what, cancel } of left) {
     yield* cancel ?? Effect.void

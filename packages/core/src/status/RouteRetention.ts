@@ -1,3 +1,4 @@
+// Forgets a conversation some time after people have deleted it. One that is only closed stays.
 import { Clock, Duration, Effect, Schema } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import type { Route } from "../ports/Route.ts"
@@ -9,7 +10,6 @@ const KEEP_DELETED = Duration.days(90)
 /** When housekeeping first found the route deleted. */
 export const DELETED_AT = routeSetting("deleted_at", Schema.NumberFromString, undefined)
 
-/** Forgets a conversation some time after people have deleted it. One that is only closed stays. */
 export const forgetDeletedRoutes = Effect.gen(function* () {
   const routes = yield* Routes
   const channels = yield* Channels

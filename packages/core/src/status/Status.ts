@@ -17,7 +17,7 @@ import { Lifecycle } from "../runtime/Lifecycle.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { type BrokerStatus, type RouteStatus, type SessionStatus } from "./Api.ts"
 
-export const describeDelivery = ({ state, confirmed }: SessionState, now: number): string => {
+const describeDelivery = ({ state, confirmed }: SessionState, now: number): string => {
   if (state._tag === "Away" || state._tag === "Starting") return "waiting"
   if (state._tag === "PullOnly" || state._tag === "BackingOff") return `pull-only (${state.reason})`
   return confirmed
@@ -45,7 +45,7 @@ const stateOf = (
   return holder.working ? "working" : "idle"
 }
 
-export type StatusReport = Partial<Pick<BrokerStatus, "problems" | "notes">>
+type StatusReport = Partial<Pick<BrokerStatus, "problems" | "notes">>
 
 const make = Effect.gen(function* () {
   const routes = yield* Routes

@@ -1,10 +1,10 @@
+// `/status`, for topics.
 import { age, count } from "@c3/util/Text"
 import { joinWords, splitWords } from "@c3/util/Words"
 import { Effect, String as Strings } from "effect"
 import { bold, code, type Content, link, type Piece, say } from "../ports/Content.ts"
 import type { Route } from "../ports/Route.ts"
 import { findByName, visibleFrom } from "../routes/RouteLookup.ts"
-// `/status`, for topics.
 import { chatCommand } from "../runtime/Operation.ts"
 import { AutoStart } from "../sessions/AutoStart.ts"
 import { describeSession } from "../turns/Claims.ts"

@@ -1,3 +1,4 @@
+// Opens an SQLite connection, and migrates its tables.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Reactivity } from "@effect/experimental"
 import { SqliteClient } from "@effect/sql-sqlite-node"
@@ -26,12 +27,9 @@ const storeFailed = (cause: unknown): StoreFailed => {
 const fromSqlError = ({ cause }: SqlError): StoreFailed => storeFailed(cause)
 
 /** Brings the database's own defects into the error channel. */
-export const catchStoreFailed = <A, E, R>(
-  effect: Effect.Effect<A, E, R>,
-): Effect.Effect<A, E | StoreFailed, R> =>
-  Effect.catchAllDefect(effect, (defect) =>
-    defect instanceof StoreFailed ? Effect.fail(defect) : Effect.die(defect),
-  )
+export const catchStoreFailed = Effect.catchAllDefect((defect) =>
+  defect instanceof StoreFailed ? Effect.fail(defect) : Effect.die(defect),
+)
 
 /** Opens a file, `:memory:`, or an image of a database as a copy in memory. */
 export const openDatabase = Effect.fnUntraced(function* (
@@ -80,6 +78,6 @@ export const migrate = (
       const pending = steps.slice(applied.find((it) => it.owner === owner)?.version ?? 0)
       if (pending.length === 0) continue
       for (const statement of pending.flat()) yield* run(statement)
-      yield* run("insert or replace into versions values (?, ?)", [owner, steps.length])
+      yield* run("insert or replace into versions (owner, version) values (?, ?)", [owner, steps.length])
     }
   }).pipe(atomically, catchStoreFailed)

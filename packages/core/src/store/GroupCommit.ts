@@ -1,3 +1,4 @@
+// Runs bodies that arrive together in one transaction, so that they share a sync.
 import { afterPendingWork } from "@c3/util/EventLoop"
 import { Deferred, Effect, FiberId } from "effect"
 import { Store } from "./Store.ts"
@@ -5,15 +6,7 @@ import type { Transaction } from "./Transaction.ts"
 
 type Body = Effect.Effect<void, never, Transaction>
 
-export interface GroupCommit<Key> {
-  /** Returns once the body is committed. It waits for an earlier one with this key, whose `afterCommit` it may need. */
-  readonly commit: (key: Key, body: Body) => Effect.Effect<void>
-  /** Returns when this key has nothing waiting for its commit. */
-  readonly settled: (key: Key) => Effect.Effect<void>
-}
-
-/** Runs bodies that arrive together in one transaction, so that they share a sync. */
-export const makeGroupCommit = <Key>(): Effect.Effect<GroupCommit<Key>, never, Store> =>
+export const makeGroupCommit = <Key>() =>
   Effect.map(Store, ({ transaction }) => {
     const waiting = new Map<Key, Deferred.Deferred<void>>()
     let open: { readonly bodies: Map<Key, Body>; readonly done: Deferred.Deferred<void> } | undefined
@@ -42,7 +35,9 @@ export const makeGroupCommit = <Key>(): Effect.Effect<GroupCommit<Key>, never, S
     }
 
     return {
-      commit: (key, body) => Effect.uninterruptible(after(key, () => join(key, body))),
-      settled: (key) => after(key, () => Effect.void),
+      /** Returns once the body is committed. It waits for an earlier one with this key, whose `afterCommit` it may need. */
+      commit: (key: Key, body: Body) => Effect.uninterruptible(after(key, () => join(key, body))),
+      /** Returns when this key has nothing waiting for its commit. */
+      settled: (key: Key) => after(key, () => Effect.void),
     }
   })

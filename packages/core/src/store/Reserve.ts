@@ -7,14 +7,7 @@ import { appendFile, truncate } from "node:fs/promises"
 const SLICE = 1024 * 1024
 export const RESERVE_BYTES = 8 * SLICE
 
-export interface Reserve {
-  /** Frees one slice, unless that would leave less than `keep` bytes. False when it freed nothing. */
-  readonly free: (keep: number) => boolean
-  /** True when the file is whole again, and the disk has a slice to spare. */
-  readonly refill: Effect.Effect<boolean>
-}
-
-export const reserveAt = (path: string): Reserve => {
+export const reserveAt = (path: string) => {
   const size = (): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0
   const grow = async (): Promise<void> => {
     const before = size()
@@ -28,7 +21,8 @@ export const reserveAt = (path: string): Reserve => {
     }
   }
   return {
-    free: (keep) => {
+    /** Frees one slice, unless that would leave less than `keep` bytes. Returns false when it freed nothing. */
+    free: (keep: number): boolean => {
       try {
         if (size() <= keep) return false
         truncateSync(path, Math.max(keep, size() - SLICE))
@@ -37,6 +31,7 @@ export const reserveAt = (path: string): Reserve => {
         return false
       }
     },
+    /** Returns true when the file is whole again, and the disk has a slice to spare. */
     refill: Effect.suspend(() =>
       size() === RESERVE_BYTES ? Effect.succeed(true) : Effect.isSuccess(Effect.tryPromise(grow)),
     ),

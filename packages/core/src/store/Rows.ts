@@ -26,7 +26,7 @@ export const LenientColumn = <A, I>(schema: Schema.Schema<A, I>, fallback: NoInf
 
 type Query<R> = Effect.Effect<ReadonlyArray<unknown>, never, R>
 
-export interface Rows<A> {
+interface Rows<A> {
   /**
    * A row that does not decode is logged and left out. Where it would be selected again and again, as at the head
    * of a queue, move it out of the way in `onBadRow`.

@@ -1,5 +1,5 @@
-import { Effect } from "effect"
 // What callers do when the disk refuses a write: say so, or wait and try again.
+import { Effect } from "effect"
 import { isDiskFault, retryWhileDiskFails, StoreFailed } from "../runtime/DiskFaults.ts"
 import { inTransaction } from "./Transaction.ts"
 
@@ -7,7 +7,7 @@ import { inTransaction } from "./Transaction.ts"
 export const REFUSED_WRITE = "the database is unavailable"
 export const UNAVAILABLE = "c3's database is unavailable, so this was not done. At the desk, run: c3 doctor"
 
-export const isUnavailable = (defect: unknown): boolean =>
+const isUnavailable = (defect: unknown): boolean =>
   isDiskFault(defect) || (defect instanceof StoreFailed && defect.message === REFUSED_WRITE)
 
 /** Says why a request that crashed did nothing, for whoever made it. */

@@ -1,10 +1,10 @@
+// Keeps the database file usable: frees the reserve on a full disk, and writes the file again if it is deleted.
 import { inodeOf } from "@c3/util/Inode"
 import type { Refusal } from "@c3/util/Refusal"
-// Keeps the database file usable: frees the reserve on a full disk, and writes the file again if it is deleted.
 import { Clock, Effect, Exit, Scope } from "effect"
 import { mkdirSync, renameSync, rmSync } from "node:fs"
 import { dirname } from "node:path"
-import { type Tables } from "../ports/Tables.ts"
+import type { Tables } from "../ports/Tables.ts"
 import { FILE_MOVED, isDiskFault, StoreFailed } from "../runtime/DiskFaults.ts"
 import { catchStoreFailed, type Database, migrate, openDatabase } from "./Database.ts"
 import { asideName, publishFile } from "./DatabaseFiles.ts"
@@ -21,7 +21,7 @@ export interface Trouble {
   readonly reason: string
 }
 
-export type Lock = <A, E>(work: Effect.Effect<A, E>) => Effect.Effect<A, E>
+type Lock = <A, E>(work: Effect.Effect<A, E>) => Effect.Effect<A, E>
 
 /** What `Store` runs on. Call `checkInPlace` and `repair` under its lock. */
 export interface Storage {
@@ -35,21 +35,18 @@ export interface Storage {
   readonly recover: (locked: Lock) => Effect.Effect<boolean>
 }
 
-export interface FileEvents {
+interface FileEvents {
   readonly troubled: () => void
   /** The file was deleted, and has been written again. */
   readonly rewritten: () => void
 }
 
-export const openMigrated = (
-  filename: string,
-  tables: ReadonlyArray<Tables>,
-): Effect.Effect<Database, StoreFailed | Refusal, Scope.Scope> =>
+export const openMigrated = (filename: string, tables: ReadonlyArray<Tables>) =>
   Effect.tap(openDatabase(filename), (file) => migrate(file, tables))
 
 /** A real, synced write. */
 export const touch = ({ run }: Database): Effect.Effect<unknown> =>
-  run("insert or replace into state values ('store:probe', hex(randomblob(8)))")
+  run("insert or replace into state (key, value) values ('store:probe', hex(randomblob(8)))")
 
 export const openFile = Effect.fnUntraced(function* (
   filename: string,

@@ -1,6 +1,7 @@
+// Core's migrations.
 import { Effect } from "effect"
-import { type Tables } from "../ports/Tables.ts"
-import { type Database } from "./Database.ts"
+import type { Tables } from "../ports/Tables.ts"
+import type { Database } from "./Database.ts"
 import { restoreCore } from "./RestoreRepo.ts"
 
 export const coreTables: Tables = {

@@ -1,6 +1,6 @@
-import { Context, Effect, Option } from "effect"
 // The open transaction as a service, so that a function's type says whether it needs one.
-import { type SqlValue } from "../ports/Tables.ts"
+import { Context, Effect, Option } from "effect"
+import type { SqlValue } from "../ports/Tables.ts"
 
 /** Values are always bound. Pass a list as `in (select value from json_each(${JSON.stringify(ids)}))`. */
 export type Sql = <Row = never>(

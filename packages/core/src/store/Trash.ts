@@ -1,7 +1,8 @@
+// Keeps what c3 removes or overwrites. An entry is a folder with a manifest, so it needs no broker or database.
 import { isInside } from "@c3/util/Containment"
+import { tryFilesAsync } from "@c3/util/Files"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { copyTree, flush, moveTree, removeTree, statOf } from "@c3/util/Trees"
-// Keeps what c3 removes or overwrites. An entry is a folder with a manifest, so it needs no broker or database.
 import { Clock, Duration, Effect, Option, Schema } from "effect"
 import { randomInt } from "node:crypto"
 import { mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises"
@@ -36,7 +37,7 @@ const Manifest = Schema.Struct({
 
 export type TrashEntry = typeof Manifest.Type & { readonly id: string; readonly folder: string }
 
-export interface TrashRequest {
+interface TrashRequest {
   /** One line for the list, such as "Files as they were before Undo in api". */
   readonly what: string
   /** Absolute paths of files or folders to take away. Missing ones are skipped. */
@@ -55,14 +56,6 @@ export interface TrashRequest {
   readonly route?: number
   /** From `newTrashId`, for a caller that records its intent first. Repeating the request finishes the entry. */
   readonly id?: string
-}
-
-export interface Restored {
-  /** The folder that the files went to. */
-  readonly root: string
-  readonly names: ReadonlyArray<string>
-  /** Holds what was in their place. */
-  readonly displaced: TrashEntry | undefined
 }
 
 type State = Pick<Folders, "state">
@@ -87,8 +80,7 @@ export const restoreCommand = ({ id, restoreWith }: TrashEntry): string =>
 export const howToRestore = (entry: TrashEntry): string =>
   `The trash keeps it for ${TRASH_DAYS} days. To get it back, run: ${restoreCommand(entry)}`
 
-export const onDisk = <A>(what: string, work: () => Promise<A>): Effect.Effect<A, Refusal> =>
-  Effect.tryPromise({ try: work, catch: (error) => refuse(`Cannot ${what}: ${(error as Error).message}`) })
+export const onDisk = tryFilesAsync
 
 export const writeManifest = async ({ id: _id, folder, ...manifest }: TrashEntry): Promise<void> => {
   const draft = join(folder, `${MANIFEST}.${process.pid}.tmp`)
@@ -117,7 +109,7 @@ const readEntry = async (folders: State, id: string): Promise<TrashEntry | undef
 
 /** Newest first. */
 export const listTrash = (folders: State): Effect.Effect<ReadonlyArray<TrashEntry>, Refusal> =>
-  onDisk("read the trash", async () => {
+  tryFilesAsync("read the trash", async () => {
     const entries: Array<TrashEntry | undefined> = []
     const ids = (await statOf(trashFolder(folders))) ? await readdir(trashFolder(folders)) : []
     for (const id of ids) entries.push(await readEntry(folders, id))
@@ -126,7 +118,7 @@ export const listTrash = (folders: State): Effect.Effect<ReadonlyArray<TrashEntr
 
 export const findInTrash = (folders: State, id: string): Effect.Effect<TrashEntry, Refusal> =>
   Effect.flatMap(
-    onDisk("read the trash", () => readEntry(folders, id.trim().toLowerCase().replace(/\.$/, ""))),
+    tryFilesAsync("read the trash", () => readEntry(folders, id.trim().toLowerCase().replace(/\.$/, ""))),
     (entry) =>
       entry ? Effect.succeed(entry) : refuse(`The trash has no entry "${id}". To list it, run: c3 trash`),
   )
@@ -147,7 +139,7 @@ export const putInTrash = Effect.fn("Trash.put")(function* (folders: State, requ
   const trashedAt = yield* Clock.currentTimeMillis
   const folder = join(trashFolder(folders), id)
   const root = removedRoot ?? commonFolder([...move, ...copy])
-  const attempt = <A>(work: () => Promise<A>) => onDisk(`keep a copy in ${trashFolder(folders)}`, work)
+  const attempt = <A>(work: () => Promise<A>) => tryFilesAsync(`keep a copy in ${trashFolder(folders)}`, work)
 
   const entry = yield* attempt(async () => {
     const earlier = await readEntry(folders, id)
@@ -200,7 +192,7 @@ export const putInTrash = Effect.fn("Trash.put")(function* (folders: State, requ
 
 /**
  * Copies an entry's files back, and leaves the entry. Whatever is in their place goes to the trash first.
- * With `to` they go into that folder, where nothing may be in the way.
+ * With `to` they go into that folder, where nothing may be in the way. `displaced` is the entry of what was there.
  */
 export const restoreFromTrash = Effect.fn("Trash.restore")(function* (
   folders: State,
@@ -211,7 +203,7 @@ export const restoreFromTrash = Effect.fn("Trash.restore")(function* (
     return yield* refuse(`To put this back, run: ${entry.restoreWith}\nFor a copy of it, add --to FOLDER.`)
   const inPlace = to === undefined && !entry.rootRemoved
   const root = inPlace ? entry.root : resolve(to ?? join(folders.state, "restored", entry.id))
-  const attempt = <A>(work: () => Promise<A>) => onDisk(`restore ${entry.id}`, work)
+  const attempt = <A>(work: () => Promise<A>) => tryFilesAsync(`restore ${entry.id}`, work)
   const existing = (folder: string, names: ReadonlyArray<string>) =>
     attempt(async () => {
       const found: Array<string> = []
@@ -234,12 +226,12 @@ export const restoreFromTrash = Effect.fn("Trash.restore")(function* (
   yield* attempt(async () => {
     for (const name of names) await copyTree(join(filesOf(entry), name), join(root, name))
   })
-  return { root, names, displaced } satisfies Restored
+  return { root, names, displaced }
 }, Effect.uninterruptible)
 
 /** Deletes an entry for good. It is renamed first, so that a crash leaves no half of one in the list. */
 export const removeFromTrash = ({ id, folder }: TrashEntry): Effect.Effect<void, Refusal> =>
-  onDisk(`delete ${id} from the trash`, async () => {
+  tryFilesAsync(`delete ${id} from the trash`, async () => {
     await rename(folder, `${folder}.deleted`)
     await removeTree(`${folder}.deleted`)
   })

@@ -1,18 +1,11 @@
-import { removeTree, sizeOf, statOf } from "@c3/util/Trees"
 // Keeps the trash within its age and size. Nothing goes before its time unless that was announced.
+import { tryFilesAsync } from "@c3/util/Files"
+import { removeTree, sizeOf, statOf } from "@c3/util/Trees"
 import { Clock, Duration, Effect } from "effect"
 import { readdir } from "node:fs/promises"
 import { basename, join } from "node:path"
 import type { Folders } from "../runtime/Paths.ts"
-import {
-  filesOf,
-  listTrash,
-  onDisk,
-  removeFromTrash,
-  type TrashEntry,
-  trashFolder,
-  writeManifest,
-} from "./Trash.ts"
+import { filesOf, listTrash, removeFromTrash, type TrashEntry, trashFolder, writeManifest } from "./Trash.ts"
 
 export const MAX_TRASH_BYTES = 5 * 2 ** 30
 export const NOTICE_DAYS = 3
@@ -27,7 +20,7 @@ const isRebuildable = async (path: string): Promise<boolean> =>
   (await statOf(join(path, "pyvenv.cfg"))) !== undefined
 
 const revise = (entry: TrashEntry, change: () => Promise<Partial<TrashEntry>>) =>
-  onDisk(`update ${entry.folder}`, async () => {
+  tryFilesAsync(`update ${entry.folder}`, async () => {
     const revised: TrashEntry = { ...entry, ...(await change()) }
     await writeManifest(revised)
     return revised
@@ -49,7 +42,7 @@ const total = (entries: ReadonlyArray<TrashEntry>): number =>
 
 /**
  * Deletes what has expired. Over the limit it drops installed packages and caches, oldest first. If that is not
- * enough, the largest entries get `NOTICE_DAYS` more, provided that `announce` could tell someone.
+ * enough, the largest entries expire in `NOTICE_DAYS`, provided that `announce` could tell someone.
  */
 export const sweepTrash = Effect.fn("Trash.sweep")(function* (
   folders: Pick<Folders, "state">,
@@ -63,7 +56,7 @@ export const sweepTrash = Effect.fn("Trash.sweep")(function* (
     else if (entry.bytes !== undefined) entries.push(entry)
     else if (entry.trashedAt <= now - SETTLED_MS)
       entries.push(yield* revise(entry, async () => ({ bytes: await sizeOf(entry.folder) })))
-  yield* onDisk("tidy the trash", async () => {
+  yield* tryFilesAsync("tidy the trash", async () => {
     for (const name of await readdir(trashFolder(folders)).catch(() => []))
       if (name.endsWith(".deleted")) await removeTree(join(trashFolder(folders), name))
   })

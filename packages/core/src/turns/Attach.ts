@@ -1,6 +1,7 @@
+// Works out which route a session means by "attach", and claims it.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { joinWords, splitWords } from "@c3/util/Words"
-import { Context, Effect, Layer, Schema } from "effect"
+import { Context, Effect, Either, Layer, Schema } from "effect"
 import { basename } from "node:path"
 import { Channels } from "../outbound/Channels.ts"
 import type { Channel, ChatGroup } from "../ports/Channel.ts"
@@ -29,7 +30,7 @@ export interface AttachRequest {
   readonly replay?: boolean | undefined
 }
 
-export interface Suggestion {
+interface Suggestion {
   readonly route: Route
   readonly reason: "this project" | "recent"
 }
@@ -52,9 +53,16 @@ export type AttachResult =
   | { readonly kind: "disambiguate_dm"; readonly route: Route }
   | { readonly kind: "force_steal"; readonly route: Route; readonly holder: SessionInfo }
 
+type Group = ChatGroup & { readonly channel: Channel }
+type Groups = ReadonlyArray<Group>
+/** The route that was asked for, or a choice for the person. */
+type Resolved = Effect.fn.Return<Route | AttachResult, Refusal>
+
 const MAX_NAME = 128
 /** The session that last left a route for another channel. */
 const LEFT_BY = routeSetting("left_by", Schema.String, undefined)
+
+const identify = ({ label, pid, cwd }: SessionInfo): string => `${label}, pid ${pid}\n${cwd}`
 
 const parseExpression = (expr: string): AttachRequest => {
   const words = splitWords(expr)
@@ -75,21 +83,18 @@ const make = Effect.gen(function* () {
   /** Two requests to create one name must not both find it missing. */
   const oneCreation = (yield* Effect.makeSemaphore(1)).withPermits(1)
 
-  type Group = ChatGroup & { readonly channel: Channel }
-  const allGroups: Effect.Effect<ReadonlyArray<Group>> = Effect.suspend(() =>
-    Effect.forEach(channels.all(), (channel) =>
-      Effect.map(channel.groups, (groups) => groups.map((group) => ({ ...group, channel }))),
-    ),
-  ).pipe(Effect.map((lists) => lists.flat()))
+  const allGroups = Effect.gen(function* () {
+    const groups: Array<Group> = []
+    for (const channel of channels.all())
+      for (const group of yield* channel.groups) groups.push({ ...group, channel })
+    return groups
+  })
   const within = (group: Group, route: Route): boolean =>
     route.channel === group.channel.name && route.chat === group.chat
-  const usable = (groups: ReadonlyArray<Group>): ReadonlyArray<Route> =>
+  const usable = (groups: Groups): ReadonlyArray<Route> =>
     routes.all().filter((route) => route.unreachable === null && groups.some((group) => within(group, route)))
 
-  const chooseGroup = (
-    groups: ReadonlyArray<Group>,
-    name: string | undefined,
-  ): Effect.Effect<Group, Refusal> => {
+  const chooseGroup = (groups: Groups, name: string | undefined): Effect.Effect<Group, Refusal> => {
     const group = name
       ? groups.find((it) => sameName(it.name, name))
       : (groups.find((it) => it.isDefault) ?? groups[0])
@@ -99,7 +104,7 @@ const make = Effect.gen(function* () {
       : refuse(`No group is named "${name}". The groups are: ${groups.map((it) => it.name).join(", ")}.`)
   }
 
-  const suggest = (cwd: string, groups: ReadonlyArray<Group>): AttachResult => {
+  const suggest = (cwd: string, groups: Groups): AttachResult => {
     const project = basename(cwd)
     const usedAt = ({ id }: Route): number => routes.setting(id, LAST_ATTACHED_AT) ?? 0
     const isProject = (route: Route): boolean =>
@@ -132,8 +137,8 @@ const make = Effect.gen(function* () {
   const byChannel = Effect.fnUntraced(function* (
     session: SessionState,
     channel: Channel,
-    groups: ReadonlyArray<Group>,
-  ): Effect.fn.Return<Route | AttachResult> {
+    groups: Groups,
+  ): Resolved {
     const current = session.route === null ? undefined : routes.get(session.route)
     const known = current?.channel === channel.name ? current : routeLeftBy(session, channel.name)
     if (known?.unreachable === null) return known
@@ -150,10 +155,10 @@ const make = Effect.gen(function* () {
   })
 
   const byName = Effect.fnUntraced(function* (
-    groups: ReadonlyArray<Group>,
+    groups: Groups,
     name: string,
     request: AttachRequest,
-  ): Effect.fn.Return<Route | AttachResult, Refusal> {
+  ): Resolved {
     const named = usable(groups).filter((route) => sameName(route.name, name))
     if (sameName(name, "dm") && !request.create && !(request.name && named[0]))
       return named[0] ? { kind: "disambiguate_dm", route: named[0] } : yield* directMessage
@@ -176,10 +181,7 @@ const make = Effect.gen(function* () {
       : { kind: "create", name, group: group.name }
   })
 
-  const resolve = Effect.fnUntraced(function* (
-    session: SessionState,
-    request: AttachRequest,
-  ): Effect.fn.Return<Route | AttachResult, Refusal> {
+  const resolve = Effect.fnUntraced(function* (session: SessionState, request: AttachRequest): Resolved {
     const typed = parseExpression(request.expr ?? "")
     const groups = yield* allGroups
     const inUse = yield* channelsInUse
@@ -227,41 +229,29 @@ const make = Effect.gen(function* () {
       session: SessionState,
       request: AttachRequest,
       key: string,
-    ) {
+    ): Effect.fn.Return<AttachResult, Refusal> {
       const route = yield* resolve(session, request)
       if (!("id" in route)) return route
       const holder = sessions.holder(route.id)
       const rival = holder === session || holder?.info.managed || !request.steal ? undefined : holder?.info
-      if (rival)
-        yield* awaitTap(
-          { session, key },
-          {
-            route: route.id,
-            title: `Hand ${route.name} to another session?`,
-            detail: [
-              `From: ${rival.label}, pid ${rival.pid}`,
-              rival.cwd,
-              "",
-              `To: ${session.info.label}, pid ${session.info.pid}`,
-              session.info.cwd,
-            ].join("\n"),
-            otherwise: `No operator allowed taking ${route.name}, so it stays with ${rival.label}.`,
-          },
-        )
+      if (rival) {
+        const question = {
+          route: route.id,
+          title: `Hand ${route.name} to another session?`,
+          detail: `From: ${identify(rival)}\n\nTo: ${identify(session.info)}`,
+          otherwise: `No operator allowed taking ${route.name}, so it stays with ${rival.label}.`,
+        }
+        yield* awaitTap({ session, key }, question)
+      }
       const from = session.route === null ? undefined : routes.get(session.route)
-      const arrive = Effect.gen(function* () {
-        if (from && from.channel !== route.channel) yield* noteDeparture(session, from)
-        const note = request.replay
-          ? undefined
-          : yield* channels.of(route).welcome ?? Effect.succeed(undefined)
-        return { kind: "attached", route, ...(note ? { note } : {}) } as AttachResult
-      })
-      return yield* claims.claim(session, route.id, rival?.id, request.replay && !rival).pipe(
-        Effect.zipRight(arrive),
-        Effect.catchTag("RouteTaken", (taken) =>
-          Effect.succeed<AttachResult>({ kind: "force_steal", route, holder: taken.holder }),
-        ),
+      const claimed = yield* Effect.either(
+        claims.claim(session, route.id, rival?.id, request.replay && !rival),
       )
+      if (Either.isLeft(claimed)) return { kind: "force_steal", route, holder: claimed.left.holder }
+      if (from && from.channel !== route.channel) yield* noteDeparture(session, from)
+      const { welcome } = channels.of(route)
+      const note = !request.replay && welcome && (yield* welcome)
+      return { kind: "attached", route, ...(note ? { note } : {}) }
     }),
     /** The name of the paired group that a route is in. */
     groupOf: (route: Route) =>

@@ -32,7 +32,10 @@ declare module "../runtime/Hooks.ts" {
 
 export const RESUME_WINDOW = Duration.days(30)
 
-export class RouteTaken extends Schema.TaggedError<RouteTaken>()("RouteTaken", { holder: SessionInfo }) {}
+const REPLY_ONLY =
+  "\nThis host does not report its final answer, so only what it sends with the reply tool appears here."
+
+class RouteTaken extends Schema.TaggedError<RouteTaken>()("RouteTaken", { holder: SessionInfo }) {}
 
 export const describeSession = ({ label, cwd }: SessionInfo): ReadonlyArray<Piece> => [
   `${label} in `,
@@ -99,15 +102,9 @@ const make = Effect.gen(function* () {
     yield* routes.setSetting(route, LAST_ATTACHED_AT, yield* Clock.currentTimeMillis)
     if (verb === undefined) return
     const held = yield* inbox.countQueued(route)
-    yield* notice(
-      route,
-      `🔗 ${verb}: `,
-      ...describeSession(session.info),
-      held > 0 ? `\n${count(held, "held message")} waiting for it.` : "",
-      session.info.reportsAnswers
-        ? ""
-        : "\nThis host does not report its final answer, so only what it sends with the reply tool appears here.",
-    )
+    const waiting = held > 0 ? `\n${count(held, "held message")} waiting for it.` : ""
+    const warning = session.info.reportsAnswers ? "" : REPLY_ONLY
+    yield* notice(route, `🔗 ${verb}: `, ...describeSession(session.info), waiting, warning)
   }, transaction)
 
   const resume = Effect.fnUntraced(function* (session: SessionState) {
@@ -117,11 +114,8 @@ const make = Effect.gen(function* () {
     const holder = sessions.holder(route)
     const formerSelf = holder?.port === undefined && holder?.conversation === session.conversation
     if (!holder || holder.info.managed || formerSelf) return yield* take(session, route, "Resumed")
-    yield* notice(
-      route,
-      ...describeSession(session.info),
-      " was resumed, but stays unattached because another session holds this topic now.",
-    )
+    const why = " was resumed, but stays unattached because another session holds this topic now."
+    yield* notice(route, ...describeSession(session.info), why)
   })
 
   yield* hooks.on("housekeeping", () =>

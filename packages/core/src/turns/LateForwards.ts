@@ -1,13 +1,13 @@
+// A chat app sends the comment on a forward first, and the forward a moment later. Waiting after every message would
+// slow them all, so the turn starts at once, and starts again with both if it has done nothing yet.
 import { Duration, Effect } from "effect"
 import { Delivery } from "../inbound/Delivery.ts"
 import type { Message } from "../ports/Message.ts"
-import { type SessionState } from "../ports/SessionState.ts"
-// A chat app sends the comment on a forward first, and the forward a moment later. Waiting after every message would
-// slow them all, so the turn starts at once, and starts again with both if it has done nothing yet.
+import type { SessionState } from "../ports/SessionState.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
+import { TurnStopper } from "../sessions/SessionControls.ts"
 import { Sessions } from "../sessions/Sessions.ts"
-import { makeSessionWait } from "../sessions/SessionWait.ts"
 import { Turns } from "./Turns.ts"
 
 /** A forward sent this soon after a message belongs with it. Chat services date messages to the second. */
@@ -21,7 +21,7 @@ export const watchLateForwards = Effect.gen(function* () {
   const sessions = yield* Sessions
   const delivery = yield* Delivery
   const turns = yield* Turns
-  const until = yield* makeSessionWait
+  const { until } = yield* TurnStopper
   const openings = new Map<number, Opening>()
   const restarts = new Map<number, Opening>()
 
@@ -52,6 +52,7 @@ export const watchLateForwards = Effect.gen(function* () {
       yield* Effect.ensuring(turns.withdrawing(session, Effect.asVoid(bounded)), delivery.resume(route))
       return "idle"
     }),
+    sessions.logContext,
   )
 
   yield* (yield* Hooks).on(

@@ -1,3 +1,4 @@
+// Decides whether, where and when a session's prompt becomes a card.
 import { preview } from "@c3/util/Text"
 import { Duration, Effect } from "effect"
 import { Outbox } from "../outbound/Outbox.ts"
@@ -10,7 +11,6 @@ import { Prompts } from "../prompts/Prompts.ts"
 /** The longest that a card may keep the host's own dialog hidden. */
 const HIDDEN_DIALOG_LIMIT = Duration.minutes(10)
 
-/** Decides whether, where and when a session's prompt becomes a card. */
 export const makePromptRelay = Effect.gen(function* () {
   const prompts = yield* Prompts
   const outbox = yield* Outbox
@@ -44,17 +44,11 @@ export const makePromptRelay = Effect.gen(function* () {
         answer(undefined),
       )
     }
+    const postAfter = asking === undefined ? KEYBOARD_DELAY : undefined
+    const expiresAfter = hidesDialog ? HIDDEN_DIALOG_LIMIT : undefined
+    const from = session.info
     yield* prompts.open(
-      {
-        owner: session.info.id,
-        key,
-        route,
-        request,
-        from: session.info,
-        outlivesTurn,
-        postAfter: asking === undefined ? KEYBOARD_DELAY : undefined,
-        expiresAfter: hidesDialog ? HIDDEN_DIALOG_LIMIT : undefined,
-      },
+      { owner: from.id, key, route, request, from, outlivesTurn, postAfter, expiresAfter },
       receiver,
     )
   })

@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import { hasRows, idsOf } from "../store/Rows.ts"
 import type { Sql } from "../store/Transaction.ts"
 
-export interface Resume {
+interface Resume {
   /** Empty in an imported record that named no host. */
   readonly host: string
   readonly conversation: string

@@ -1,13 +1,14 @@
+// Posts what a turn said, from its record.
 import { Clock, Duration, Effect } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox, type PostOptions } from "../outbound/Outbox.ts"
 import { bold, type Content, type Piece, say } from "../ports/Content.ts"
-// Posts what a turn said, from its record.
 import { type SessionState, type Turn } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { MIRROR } from "../routes/RouteSettings.ts"
 import { type Passage, TurnRecords } from "../sessions/TurnRecords.ts"
 import { comparable, paragraphs, passagePieces } from "../sessions/TurnText.ts"
+import { Store } from "../store/Store.ts"
 import { Transaction } from "../store/Transaction.ts"
 
 /** A turn that has buzzed this recently ends silently. After longer work the person needs telling again. */
@@ -25,10 +26,8 @@ export interface Closing {
   readonly quote?: boolean
 }
 
-const afterCommit = (action: Effect.Effect<void>): Effect.Effect<void, never, Transaction> =>
-  Effect.flatMap(Transaction, (transaction) => transaction.afterCommit(action))
-
 export const makeTurnAnswers = Effect.gen(function* () {
+  const { afterCommit } = yield* Store
   const records = yield* TurnRecords
   const outbox = yield* Outbox
   const routes = yield* Routes
@@ -38,15 +37,16 @@ export const makeTurnAnswers = Effect.gen(function* () {
     outbox.post(route, content, { ...options, byAgent: true, from: session.info })
 
   /** Leaves out what repeats a reply that this route has had. */
-  const newsFor = (
-    route: number,
-    due: ReadonlyArray<Passage>,
-    all: ReadonlyArray<Passage>,
-  ): Array<string> => {
-    const replies = new Set(
-      all.flatMap((it) => (it.kind === "reply" && it.route === route ? comparable(it.text) : [])),
-    )
-    return due.map(({ text }) => text).filter((text) => !replies.has(comparable(text)))
+  const newsFor = (route: number, due: ReadonlyArray<Passage>, all: ReadonlyArray<Passage>) => {
+    const replies = all
+      .filter((it) => it.kind === "reply" && it.route === route)
+      .map((it) => comparable(it.text))
+    return due.map(({ text }) => text).filter((text) => !replies.includes(comparable(text)))
+  }
+
+  const add = (turn: Turn, text: string, key: string | null = null): Effect.Effect<void> => {
+    const state = turn.askers.length > 0 || turn.origin === "chat" ? "due" : "private"
+    return records.addPassage(turn.id, { kind: "passage", key, text, state, route: null })
   }
 
   /** Records a passage, unless it is the turn's last one again, or all of them in one. */
@@ -61,8 +61,7 @@ export const makeTurnAnswers = Effect.gen(function* () {
       if (tail === wanted && (said.at(-1)?.state !== "private" || turn.askers.length === 0)) return
       if (tail.length >= wanted.length) break
     }
-    const state = turn.askers.length > 0 || turn.origin === "chat" ? "due" : "private"
-    yield* records.addPassage(turn.id, { kind: "passage", key, text, state, route: null })
+    yield* add(turn, text, key)
   })
 
   /** Posts what the turn has said so far. It goes out in a card's place in line, so that no card overtakes it. */
@@ -108,15 +107,14 @@ export const makeTurnAnswers = Effect.gen(function* () {
     }
   })
 
-  const showWorking = (id: number, working: boolean): Effect.Effect<void, never, Transaction> =>
+  const showWorking = (id: number, working: boolean): Effect.Effect<void> =>
     afterCommit(channels.of(routes.get(id)).showWorking(routes.get(id), working))
 
   const mark = (
     id: number,
     messages: ReadonlyArray<number>,
     state: "taken" | "answered",
-  ): Effect.Effect<void, never, Transaction> =>
-    afterCommit(channels.of(routes.get(id)).mark(routes.get(id), messages, state))
+  ): Effect.Effect<void> => afterCommit(channels.of(routes.get(id)).mark(routes.get(id), messages, state))
 
-  return { addUnlessSaid, flush, close, showWorking, mark }
+  return { add, addUnlessSaid, flush, close, showWorking, mark }
 })

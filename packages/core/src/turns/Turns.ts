@@ -21,7 +21,7 @@ import { type Closing, makeTurnAnswers } from "./TurnAnswers.ts"
 
 type Event<Tag extends SessionEvent["_tag"]> = Extract<SessionEvent, { _tag: Tag }>
 
-export type Decorator = (
+type Decorator = (
   session: SessionState,
   event: TurnFinished,
   content: Content,
@@ -82,11 +82,8 @@ const make = Effect.gen(function* () {
       ? { ...known, ...change }
       : yield* records.begin(session, { hostId: hostId ?? null, origin: null, askers: [], ...change })
     if (known) yield* records.save(turn)
-    if (turn.outcome === null)
-      yield* sessions.note(session, {
-        running: turn,
-        acted: session.acted && session.running?.id === turn.id,
-      })
+    const acted = session.acted && session.running?.id === turn.id
+    if (turn.outcome === null) yield* sessions.note(session, { running: turn, acted })
     return turn
   })
 
@@ -115,9 +112,8 @@ const make = Effect.gen(function* () {
     const known = yield* find(session, turnId)
     const { askers = [] } = known ?? {}
     const taken = rows.flatMap(({ message }) => quotable(message) ?? [])
-    const messages = [...(askers.find((it) => it.route === route)?.messages ?? []), ...taken].slice(
-      -MAX_MARKED,
-    )
+    const before = askers.find((it) => it.route === route)?.messages ?? []
+    const messages = [...before, ...taken].slice(-MAX_MARKED)
     const turn = yield* store(session, known, turnId, {
       askers: [...askers.filter((it) => it.route !== route), { route, messages }],
       buzzedAt: null,
@@ -148,19 +144,14 @@ const make = Effect.gen(function* () {
   const started = Effect.fnUntraced(function* (session: SessionState, event: Event<"TurnStarted">) {
     const known = yield* find(session, event.turnId)
     if (known?.outcome) return
-    const { label } = session.info
+    const ifSilent = `⚠️ ${session.info.label} went on to something else before it answered this.`
     // A host runs one turn at a time, so any that it began before this one is over.
     for (const other of yield* records.open(session.info.id))
       if (other.id !== known?.id && (other.origin !== null || other.askers.length === 0))
         yield* end(
           session,
           { ...other, outcome: "unknown" },
-          {
-            pieces: [],
-            ifSilent: `⚠️ ${label} went on to something else before it answered this.`,
-            alert: true,
-            quote: true,
-          },
+          { pieces: [], ifSilent, alert: true, quote: true },
         )
     const isAsked = known !== undefined && known.askers.length > 0
     const inherited = event.origin === "background" && !isAsked ? session.turn.followUp : []
@@ -170,7 +161,7 @@ const make = Effect.gen(function* () {
     })
     for (const route of inherited) yield* answers.showWorking(route, true)
     if (event.origin === "keyboard" && !isAsked) yield* carry(session, { hops: 0, heardMember: false })
-  })
+  }, inOrder)
 
   const said = Effect.fnUntraced(function* (session: SessionState, { text, key, turnId }: Event<"Said">) {
     if (text.trim() === "") return
@@ -182,9 +173,8 @@ const make = Effect.gen(function* () {
       return yield* postLate(session, known)
     }
     const turn = yield* store(session, known, turnId)
-    const state = turn.askers.length > 0 || turn.origin === "chat" ? "due" : "private"
-    yield* records.addPassage(turn.id, { kind: "passage", key: key ?? null, text, state, route: null })
-  })
+    yield* answers.add(turn, text, key)
+  }, inOrder)
 
   const meetLimit = Effect.fnUntraced(function* (session: SessionState, turn: Turn, event: TurnFinished) {
     const now = yield* Clock.currentTimeMillis
@@ -236,36 +226,32 @@ const make = Effect.gen(function* () {
       followUp: event.backgroundWork ? [...new Set(waiting)] : [],
       limit: limit ?? (event.outcome === "answered" ? undefined : session.turn.limit),
     })
-  })
+  }, inOrder)
 
   const replied = Effect.fnUntraced(function* (session: SessionState, route: number, text: string) {
     const known = yield* find(session)
     if (!known) return
     yield* records.addPassage(known.id, { kind: "reply", key: null, text, state: "posted", route })
     const asker = known.askers.find((it) => it.route === route)
-    if (session.info.reportsAnswers)
-      return yield* Effect.asVoid(
-        store(session, known, undefined, { buzzedAt: yield* Clock.currentTimeMillis }),
-      )
+    const buzzedAt = yield* Clock.currentTimeMillis
+    if (session.info.reportsAnswers) return void (yield* store(session, known, undefined, { buzzedAt }))
     // With no end of turn to wait for, the reply is the answer.
     if (!asker) return
     if (known.askers.length === 1) return yield* end(session, { ...known, outcome: "answered" })
     yield* store(session, known, undefined, { askers: known.askers.filter((it) => it !== asker) })
     yield* answers.mark(route, asker.messages, "answered")
-  })
+  }, inOrder)
 
   return {
     /** Lets a package add a footer or buttons to the end of a turn. */
     decorate: (decorator: Decorator) => Effect.sync(() => void decorators.push(decorator)),
     received: (session: SessionState, event: Event<"Received">) =>
       untilStored(receipts.commit(session, received(session, event))),
-    started: (session: SessionState, event: Event<"TurnStarted">) =>
-      inOrder(started(session, event), session),
-    said: (session: SessionState, event: Event<"Said">) => inOrder(said(session, event), session),
-    finished: (session: SessionState, event: TurnFinished) => inOrder(finished(session, event), session),
+    started,
+    said,
+    finished,
     /** A tool has posted this text for the agent. */
-    replied: (session: SessionState, route: number, text: string) =>
-      inOrder(replied(session, route, text), session),
+    replied,
     used: Effect.fnUntraced(function* (session: SessionState, { usage }: Event<"Used">) {
       const turn = (yield* find(session)) ?? (yield* store(session, undefined, undefined))
       yield* records.setUsage(turn.id, usage)
@@ -286,7 +272,7 @@ const make = Effect.gen(function* () {
       const turn = yield* find(session)
       if (turn) yield* answers.flush(session, turn, except)
     }, inOrder),
-    /** While `stop` runs, a turn that is interrupted before it has acted gives its messages back, unannounced. */
+    /** While `stop` runs, a turn that is interrupted before it has acted returns its messages to the queue, unannounced. */
     withdrawing: <E>(session: SessionState, stop: Effect.Effect<void, E>) =>
       Effect.acquireUseRelease(
         Effect.sync(() => withdrawn.add(session)),
@@ -296,12 +282,9 @@ const make = Effect.gen(function* () {
     /** Ends any open turn, and posts what it had said. `quietly` leaves saying why to the caller. */
     cutOff: Effect.fnUntraced(function* (session: SessionState, quietly?: boolean) {
       const why = `⚠️ ${session.info.label} ended before it answered. It had taken this in, so it is not queued again.`
+      const closing = { pieces: quietly ? [] : [why], alert: true, quote: true }
       for (const turn of yield* records.open(session.info.id))
-        yield* end(
-          session,
-          { ...turn, outcome: "unknown" },
-          { pieces: quietly ? [] : [why], alert: true, quote: true },
-        )
+        yield* end(session, { ...turn, outcome: "unknown" }, closing)
     }, inOrder),
   }
 })

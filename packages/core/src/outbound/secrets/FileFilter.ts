@@ -18,7 +18,7 @@ const bufferOf = ({ buffer, byteOffset, byteLength }: Uint8Array): Buffer =>
 
 const isText = (bytes: Buffer): boolean => !bytes.subarray(0, 8000).includes(0)
 
-/** Latin-1 gives one character for each byte, so the rest of the file comes back as it was, in any encoding. */
+/** Latin-1 has one character for each byte, so the rest of the file comes back as it was, in any encoding. */
 const read = (bytes: Buffer): string => bytes.toString("latin1")
 
 const findInStretches = Effect.fnUntraced(function* (text: string, rules: Rules) {
@@ -54,7 +54,7 @@ export const filterFile = Effect.fnUntraced(function* (content: Uint8Array, rule
   return masked === whole ? undefined : Buffer.from(masked, "latin1")
 })
 
-/** The worst that a file holds. A file that is not text is searched only for c3's own secrets. */
+/** The most sensitive kind of secret in a file. A file that is not text is searched only for c3's own secrets. */
 export const secretIn = Effect.fnUntraced(function* (content: Uint8Array, rules: Rules) {
   const bytes = bufferOf(content)
   for (const secret of rules.own) {

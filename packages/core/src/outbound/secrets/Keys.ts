@@ -65,7 +65,7 @@ const rangeAtEnd = (match: RegExpExecArray, secret: string, from = 0): Range => 
   return [start, start + secret.length]
 }
 
-/** A rule may report a whole address, or the wrong place. This gives only the secret in it. */
+/** A rule may report a whole address, or the wrong place. This returns only the secret in it. */
 const narrow = (text: string, { message, range }: Report): ReadonlyArray<Range> => {
   const found = Object.values(message.data)[0] ?? ""
   const start = text.indexOf(found, range[0])

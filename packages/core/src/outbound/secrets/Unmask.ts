@@ -1,5 +1,5 @@
-import { refuse } from "@c3/util/Refusal"
 // `/unmask`: sends an operator, in their private chat, what the filter for secrets hid in a message.
+import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { bold, say } from "../../ports/Content.ts"
 import { NO_THREAD } from "../../ports/Route.ts"
