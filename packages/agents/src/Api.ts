@@ -2,7 +2,6 @@
 import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 
-const Name = Schema.Struct({ name: Schema.String })
 const Text = Schema.NullOr(Schema.String)
 
 /** A saved profile from which managed sessions start. */
@@ -35,7 +34,6 @@ export const AgentStatus = Schema.Struct({
 export type AgentStatus = typeof AgentStatus.Type
 
 export const ListAgents = endpoint("agents/list", Empty, Schema.Array(AgentStatus))
-export const RestartAgent = endpoint("agents/restart", Name, Name)
 
 const Login = Schema.Struct({
   runner: Schema.String,

@@ -1,12 +1,17 @@
-// Which agent answers in each route, and on which conversation.
 import { Routes } from "@c3/core/routes/Routes"
 import { routeSetting } from "@c3/core/routes/RouteSettings"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { AutoStart, type StartOption } from "@c3/core/sessions/AutoStart"
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { Store } from "@c3/core/store/Store"
+import { followLinks } from "@c3/util/Folders"
+import { isAlive } from "@c3/util/Processes"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer, Schema } from "effect"
-import { type Agent, Agents } from "./Agents.ts"
+// Which agent answers in each route and on which conversation, and what terminals have open or have left there.
+import { basename } from "node:path"
+import { type Agent, Agents, suggestName } from "./Agents.ts"
 
 const { optional } = Schema
 
@@ -56,6 +61,7 @@ const BINDING = routeSetting("agents", Schema.parseJson(Binding), {})
 
 const make = Effect.gen(function* () {
   const routes = yield* Routes
+  const sessions = yield* Sessions
   const agents = yield* Agents
   const hooks = yield* Hooks
   const autoStart = yield* AutoStart
@@ -125,6 +131,46 @@ const make = Effect.gen(function* () {
     }),
   )
 
+  const terminalAt = (route: number): string | undefined => {
+    const info = sessions.holder(route)?.info
+    return info?.managed ? undefined : info?.label
+  }
+
+  const isAtDesk = (route: number): boolean => {
+    const saved = savedAt(route)
+    return (
+      isAlive(read(route).lentTo ?? 0) || (!saved?.fork && sessions.isOpenInTerminal(saved?.conversation))
+    )
+  }
+
+  const canWake = (route: number): boolean => {
+    const { desk, lentTo = 0 } = read(route)
+    return desk !== undefined && !sessions.isOpenInTerminal(desk.conversation) && !isAlive(lentTo)
+  }
+
+  const continuesByItself = (route: number): boolean => {
+    const { desk, wakesItself } = read(route)
+    return (wakesItself === true || desk?.isLatest === true) && canWake(route)
+  }
+
+  const adopt = Effect.fnUntraced(function* (route: number): Effect.fn.Return<Agent, Refusal> {
+    const { desk } = read(route)
+    if (!desk || !canWake(route))
+      return yield* refuse("That conversation is still open in a terminal. Close it there first.")
+    const cwd = followLinks("/", desk.cwd) ?? desk.cwd
+    // Another topic's agent may be under /auto on, which nobody has chosen for this one.
+    const candidates = [agentAt(route), ...agents.all().filter(({ auto }) => !auto)]
+    const agent =
+      candidates.find((it) => it?.runner === desk.host && it.cwd === cwd) ??
+      (yield* agents.create({ name: suggestName(basename(cwd), agents.all()), cwd, runner: desk.host }))
+    yield* change(route, ({ saved }) => ({
+      saved: { ...saved, [agent.name]: { conversation: desk.conversation } },
+      woken: agent.name,
+      desk: undefined,
+    }))
+    return agent
+  })
+
   return {
     read,
     /** Never call it inside a transaction. */
@@ -140,6 +186,15 @@ const make = Effect.gen(function* () {
         .all()
         .flatMap(({ id }) => (savedAt(id)?.conversation === conversation && !savedAt(id)?.fork ? id : [])),
     save,
+    /** The label of the terminal that holds this route, if one does. */
+    terminalAt,
+    /** Whether a terminal has the conversation of the route's agent. Two programs must never write one. */
+    isAtDesk,
+    /** Whether the next message goes to the last terminal's conversation with no tap. */
+    continuesByItself,
+    /** Hands the route's last terminal conversation to an agent of the same runner and directory, made if need be. */
+    adopt,
+    canWake,
   }
 })
 

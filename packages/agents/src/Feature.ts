@@ -30,13 +30,11 @@ import { agentsSetup } from "./setup/Setup.ts"
 import { withSshAgent } from "./SshAgent.ts"
 import { AgentSupervisor } from "./supervisor/AgentSupervisor.ts"
 import { Handoff, handoffOperations } from "./supervisor/Handoff.ts"
-import { TerminalConversations } from "./supervisor/TerminalConversations.ts"
 import { agentTables } from "./Tables.ts"
 
 /** All but the runners and the MCP gateway, so that a test can bring a scripted runner. */
 export const agentServices = Layer.mergeAll(Handoff.layer, DirectoryOffers.layer, HistoryLists.layer).pipe(
   Layer.provideMerge(AgentSupervisor.layer),
-  Layer.provideMerge(TerminalConversations.layer),
   Layer.provideMerge(Layer.mergeAll(Managed.layer, Bindings.layer)),
   Layer.provideMerge(Layer.mergeAll(Agents.layer, Costs.layer, FolderTrust.layer)),
   Layer.provideMerge(Layer.mergeAll(AuditRepo.layer, AlwaysRepo.layer, NoteRepo.layer, CheckpointRepo.layer)),

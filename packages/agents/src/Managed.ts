@@ -19,7 +19,7 @@ import { untilStored } from "@c3/core/store/StoreFaults"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { randomId } from "@c3/util/RandomId"
 import { refuse } from "@c3/util/Refusal"
-import { Context, Deferred, Duration, Effect, Layer, Option, Queue, type Scope } from "effect"
+import { Context, Deferred, Duration, Effect, Layer, Option, Queue } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
 import { type Access, makeApprovals } from "./Approvals.ts"
 import { FolderTrust } from "./FolderTrust.ts"
@@ -41,8 +41,6 @@ interface SessionSpec {
   readonly agent: Agent
   /** The agent's own directory by default. */
   readonly cwd?: string | undefined
-  /** The agent's own model by default. */
-  readonly model?: string | undefined
   /** A conversation of the same runner and directory. */
   readonly resume?: { readonly conversation: string; readonly fork?: boolean | undefined } | undefined
   /** The route for the cards and `reply` calls of a session that holds none. Its answers are not posted. */
@@ -55,7 +53,7 @@ interface SessionSpec {
   readonly access?: Access
   readonly edits?: EditRecorder | undefined
   /** Runs for each event before core hears of it, so it must be quick. Save `Identified` here. */
-  onEvent?(event: SessionEvent): Effect.Effect<void>
+  readonly onEvent?: ((event: SessionEvent) => Effect.Effect<void>) | undefined
   /** Runs for each event once core has handled it. */
   readonly afterEvent?: ((event: SessionEvent) => Effect.Effect<void>) | undefined
   /** Hears when `open` begins and ends a wait for the tap that trusts the folder. */
@@ -66,39 +64,17 @@ interface SessionSpec {
   readonly port?: Pick<Session, "deliver" | "batchSize"> | undefined
 }
 
-export interface TurnResult extends Pick<TurnEnd, "outcome" | "problem"> {
+export interface TurnResult extends Pick<TurnEnd, "outcome" | "problem" | "capped"> {
   /** All that it said, less remarks such as "Let me look." before the last passage. For `failed`, the error. */
   readonly text: string
   /** The last passage alone. */
   readonly lastText: string
   readonly usage: Usage
-  /** `SessionSpec.budget` ended the turn. */
-  readonly capped?: boolean | undefined
-}
-
-export interface ManagedSession {
-  readonly connection: Connection
-  /** The runner's. After `interrupt`, the running `prompt` returns `interrupted`. */
-  readonly controls: Conversation["controls"]
-  /** The id to resume later. Some runners have none before the first turn. */
-  readonly conversation: () => string | undefined
-  /**
-   * Runs one turn, and any that its background work starts, and returns what they said with the usage of them all.
-   * It fails only if the text was not received; close the scope then. A process that dies later is `failed`,
-   * and a login or usage limit met later is in `problem`. The text never runs as a slash command.
-   */
-  readonly prompt: (text: string) => Effect.Effect<TurnResult, RunnerError>
-  /** Starts a turn and returns on its receipt. A turn `byMember` asks for approvals even under `/auto on`. */
-  readonly send: (input: Input, byMember: boolean) => Effect.Effect<void, RunnerError>
-  /** Ends the running turn, if any, with these words. For when the process is about to be ended. */
-  readonly cut: (outcome: "interrupted" | "failed", text: string) => Effect.Effect<void>
-  /** Returns the reason once the process has ended by itself. */
-  readonly ended: Effect.Effect<string>
 }
 
 const START_DEADLINE = Duration.minutes(2)
 /** Background work may be a server that never ends, so `prompt` gives up on it after this much silence. */
-export const BACKGROUND_PATIENCE = Duration.minutes(10)
+const BACKGROUND_PATIENCE = Duration.minutes(10)
 
 interface Running {
   readonly agent: string
@@ -139,9 +115,7 @@ const make = Effect.gen(function* () {
     ),
   )
 
-  const open = Effect.fn("Managed.open")(function* (
-    spec: SessionSpec,
-  ): Effect.fn.Return<ManagedSession, RunnerError, Scope.Scope> {
+  const open = Effect.fn("Managed.open")(function* (spec: SessionSpec) {
     const { agent, access, reportsTo, cwd = agent.cwd, resume } = spec
     const runner = runners.find(agent.runner)
     if (!runner)
@@ -237,7 +211,7 @@ const make = Effect.gen(function* () {
       yield* spec.afterEvent?.(event) ?? Effect.void
       listener?.unsafeOffer(event)
     }, Effect.uninterruptible)
-    const cut: ManagedSession["cut"] = Effect.fnUntraced(function* (outcome, why) {
+    const cut = Effect.fnUntraced(function* (outcome: "interrupted" | "failed", why: string) {
       const { text } = unfinished
       const usage = unfinished.usage && { ...unfinished.usage, estimated: true }
       if (turn.open && text !== "") yield* report({ _tag: "Said", text })
@@ -257,7 +231,7 @@ const make = Effect.gen(function* () {
       ...approvals,
       report,
       program: withVariables(program, marker),
-      model: spec.model ?? agent.model ?? undefined,
+      model: agent.model ?? undefined,
       budget: spec.budget,
       skipFolderSettings: !trusted,
       persona: access === "none" ? undefined : yield* personaOf(agent),
@@ -283,7 +257,7 @@ const make = Effect.gen(function* () {
       Effect.forkScoped,
     )
 
-    const send: ManagedSession["send"] = (input, byMember) =>
+    const send = (input: Input, byMember: boolean): Effect.Effect<void, RunnerError> =>
       Effect.suspend(() => {
         turn.byMember = byMember
         const text = !input.isCommand && /^\s*\//.test(input.text) ? `Message: ${input.text}` : input.text
@@ -322,11 +296,21 @@ const make = Effect.gen(function* () {
 
     return {
       connection,
+      /** The runner's. After `interrupt`, the running `prompt` returns `interrupted`. */
       controls: { ...started.controls, interrupt },
+      /** The id to resume later. Some runners have none before the first turn. */
       conversation: () => conversation,
+      /**
+       * Runs one turn, and any that its background work starts, and returns what they said with the usage of them all.
+       * It fails only if the text was not received; close the scope then. A process that dies later is `failed`,
+       * and a login or usage limit met later is in `problem`. The text never runs as a slash command.
+       */
       prompt,
+      /** Starts a turn and returns on its receipt. A turn `byMember` asks for approvals even under `/auto on`. */
       send,
+      /** Ends the running turn, if any, with these words. For when the process is about to be ended. */
       cut,
+      /** Returns the reason once the process has ended by itself. */
       ended: Deferred.await(ended),
     }
   })
@@ -354,3 +338,5 @@ const make = Effect.gen(function* () {
 export class Managed extends Context.Tag("c3/agents/Managed")<Managed, Effect.Effect.Success<typeof make>>() {
   static readonly layer = Layer.effect(Managed, make)
 }
+
+export type ManagedSession = Effect.Effect.Success<ReturnType<Managed["Type"]["open"]>>

@@ -16,7 +16,6 @@ import { restartFromChat } from "../operations/Profiles.ts"
 import { isBusy, isRunning } from "../supervisor/AgentState.ts"
 import { AgentSupervisor } from "../supervisor/AgentSupervisor.ts"
 import { retryButton } from "../supervisor/Recovery.ts"
-import { TerminalConversations } from "../supervisor/TerminalConversations.ts"
 import { clearQueueButton } from "../supervisor/TurnNotes.ts"
 import { agentFor } from "./Target.ts"
 
@@ -56,14 +55,14 @@ const onAgent = <R>(
   usage: "AGENT",
   summary,
   run: Effect.fnUntraced(function* (invocation: Invocation) {
-    const [agents, bindings, { terminalAt }] = yield* Effect.all([Agents, Bindings, TerminalConversations])
+    const [agents, bindings] = yield* Effect.all([Agents, Bindings])
     const { route, args } = invocation
     const named = agents.find(args)
     if (named) {
-      const routes = bindings.routesOf(named.name).filter(({ id }) => !terminalAt(id))
+      const routes = bindings.routesOf(named.name).filter(({ id }) => !bindings.terminalAt(id))
       return handled(yield* act(named, routes, invocation))
     }
-    const agent = terminalAt(route.id) ? undefined : bindings.agentAt(route.id)
+    const agent = bindings.terminalAt(route.id) ? undefined : bindings.agentAt(route.id)
     if (!agent) return undefined
     // "/stop please" must still stop.
     if (name !== "stop") yield* requireAlone(name, invocation)

@@ -4,6 +4,7 @@ import type { SavedConversation } from "@c3/core/ports/Runner"
 import { commandButton, type Invocation, requireAlone } from "@c3/core/runtime/Commands"
 // Lists, searches, resumes and forks an agent's saved conversations.
 import { chatCommand } from "@c3/core/runtime/Operation"
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { refuse } from "@c3/util/Refusal"
 import { age, preview } from "@c3/util/Text"
 import { joinWords, splitWords } from "@c3/util/Words"
@@ -13,7 +14,6 @@ import { Bindings } from "../Bindings.ts"
 import { Runners } from "../Runners.ts"
 import { isBusy } from "../supervisor/AgentState.ts"
 import { AgentSupervisor } from "../supervisor/AgentSupervisor.ts"
-import { TerminalConversations } from "../supervisor/TerminalConversations.ts"
 import { agentFor } from "./Target.ts"
 
 const SHOWN = 8
@@ -71,14 +71,16 @@ const list = Effect.fnUntraced(function* (route: Route, text?: string) {
 
 const resume = Effect.fnUntraced(function* ({ route, args }: Invocation) {
   const agent = yield* agentFor(route)
-  const [bindings, supervisor, desk] = yield* Effect.all([Bindings, AgentSupervisor, TerminalConversations])
+  const [bindings, supervisor, sessions] = yield* Effect.all([Bindings, AgentSupervisor, Sessions])
   const last = (yield* HistoryLists).get(route.id)
   const listed = last?.agent.cwd === agent.cwd && last.agent.runner === agent.runner ? last.found : []
   const matches = ({ id }: SavedConversation): boolean => id.slice(0, MAX_ID) === args
   const chosen = listed.find(matches) ?? listed[Number(args) - 1] ?? (yield* search(agent)).find(matches)
   if (!chosen) return yield* refuse("That is not in the latest list. Send /sessions or /find again.")
   const { id: conversation, title } = chosen
-  const fork = desk.isOpen(conversation) || bindings.holding(conversation).some((other) => other !== route.id)
+  const fork =
+    sessions.isOpenInTerminal(conversation) ||
+    bindings.holding(conversation).some((other) => other !== route.id)
   if (fork && !(yield* Runners).find(agent.runner)?.canFork)
     return yield* refuse("That conversation is in use in a terminal or another topic.")
   yield* supervisor.reset(

@@ -7,17 +7,16 @@ import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { Agents } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
-import { TerminalConversations } from "../supervisor/TerminalConversations.ts"
 
 /** The named agent, or else the one that answers in this route. */
 export const agentFor = Effect.fnUntraced(function* (route: Route, name?: string) {
-  const agents = yield* Agents
+  const [agents, bindings] = yield* Effect.all([Agents, Bindings])
   if (name) return yield* agents.get(name)
-  const terminal = (yield* TerminalConversations).terminalAt(route.id)
+  const terminal = bindings.terminalAt(route.id)
   // The command would seem to apply to the session that answers here, and would not.
   if (terminal) return yield* refuse(`${terminal} is attached here from a terminal, so do that at the desk.`)
   const hint = agents.all().length > 0 ? "Choose one with /agents." : "Make one with /create."
-  return (yield* Bindings).agentAt(route.id) ?? (yield* refuse(`No agent answers here. ${hint}`))
+  return bindings.agentAt(route.id) ?? (yield* refuse(`No agent answers here. ${hint}`))
 })
 
 /** After a tap, puts the content in place of the message that was tapped. */

@@ -14,7 +14,6 @@ import { type Agent, Agents } from "../Agents.ts"
 import { describeAgent, statusOf } from "../AgentStatus.ts"
 import { Bindings, passOverDesk } from "../Bindings.ts"
 import { AgentSupervisor } from "../supervisor/AgentSupervisor.ts"
-import { TerminalConversations } from "../supervisor/TerminalConversations.ts"
 
 const PAGE = 12
 
@@ -103,7 +102,7 @@ export const bind = operation({
     }),
     show: Effect.fnUntraced(function* (name, { route }) {
       if (!name) return name === null ? say("No agent answers here now.") : yield* agentList(route)
-      const isHeld = (yield* TerminalConversations).terminalAt(route.id)
+      const isHeld = (yield* Bindings).terminalAt(route.id)
       return say(bold(name), isHeld ? " answers here once the terminal has left." : " answers here.")
     }),
   })

@@ -14,7 +14,7 @@ import { createHash } from "node:crypto"
 import { resolve } from "node:path"
 import { Agents } from "../Agents.ts"
 import { statusOf } from "../AgentStatus.ts"
-import { Agent, AgentStatus, CheckLogins, ListAgents, RestartAgent } from "../Api.ts"
+import { Agent, AgentStatus, CheckLogins, ListAgents } from "../Api.ts"
 import { Bindings } from "../Bindings.ts"
 import { agentFor, inPlace } from "../chat/Target.ts"
 import { FolderTrust } from "../FolderTrust.ts"
@@ -92,14 +92,17 @@ export const restartFromChat = Effect.fnUntraced(function* (agent: Agent, invoca
 
 const getAgent = ({ name }: typeof Named.Type) => Effect.flatMap(Agents, ({ get }) => get(name))
 
-const restart = operation({ ...RestartAgent, run: (input) => Effect.tap(getAgent(input), restartAgent) }).cli(
-  {
-    name: "agents restart",
-    summary: "End an agent's sessions; the next message resumes them",
-    params: { name: word("NAME") },
-    show: ({ name }) => `Restarted ${name}.`,
-  },
-)
+const restart = operation({
+  name: "agents/restart",
+  input: Named,
+  output: Named,
+  run: (input) => Effect.tap(getAgent(input), restartAgent),
+}).cli({
+  name: "agents restart",
+  summary: "End an agent's sessions; the next message resumes them",
+  params: { name: word("NAME") },
+  show: ({ name }) => `Restarted ${name}.`,
+})
 
 /** Tells an agent from a later one of the same name. */
 const profileVersion = ({ cwd, runner, purpose, persona }: Agent): string =>

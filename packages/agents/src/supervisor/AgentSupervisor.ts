@@ -16,7 +16,6 @@ import { NO_BACKOFF } from "./Recovery.ts"
 import { makeRouteAgentFactory, type RouteAgent } from "./RouteAgent.ts"
 import { type RunningAgent, reachOf } from "./RunningAgent.ts"
 import { makeSupervision } from "./Supervision.ts"
-import { TerminalConversations } from "./TerminalConversations.ts"
 
 const agentOf = (state: AgentState): string | undefined =>
   state._tag === "Stopped" ? undefined : (state._tag === "Starting" ? state : state.instance).agent.name
@@ -33,7 +32,6 @@ const make = Effect.gen(function* () {
   const outbox = yield* Outbox
   const sessions = yield* Sessions
   const bindings = yield* Bindings
-  const desk = yield* TerminalConversations
   const { nextAgent, step } = yield* makeSupervision
   const newRouteAgent = yield* makeRouteAgentFactory((route) => workers.wake(route))
   const routeAgents = new Map<number, RouteAgent>()
@@ -175,7 +173,7 @@ const make = Effect.gen(function* () {
     const { route } = routeAgent
     if (!bindings.agentAt(route)) return yield* refuse("No agent answers here. Choose one with /agents.")
     const holder = sessions.holder(route)
-    if (holder ? !holder.info.managed : desk.hasTheirs(route))
+    if (holder ? !holder.info.managed : bindings.isAtDesk(route))
       return yield* refuse("A terminal has this topic now, so do that there.")
     if (lifecycle.phase() !== "running") return yield* refuse("c3 is restarting. Try again in a minute.")
     const agent = runningAgentOf(routeAgent) ? undefined : yield* nextAgent(route)

@@ -7,6 +7,7 @@ import { Hooks } from "@c3/core/runtime/Hooks"
 // Moves one conversation between a terminal and a managed session, in either direction.
 import { chatCommand, operation } from "@c3/core/runtime/Operation"
 import { AutoStart } from "@c3/core/sessions/AutoStart"
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { Claims } from "@c3/core/turns/Claims"
 import { isAlive } from "@c3/util/Processes"
 import { refuse } from "@c3/util/Refusal"
@@ -18,7 +19,6 @@ import { Runners } from "../Runners.ts"
 import { agentsSection } from "../Settings.ts"
 import { AgentSupervisor } from "./AgentSupervisor.ts"
 import { continuedNotice } from "./Supervision.ts"
-import { TerminalConversations } from "./TerminalConversations.ts"
 
 /** How long a terminal may take to open and attach before waiting messages are called held. */
 const HANDOVER_GRACE = Duration.seconds(30)
@@ -33,7 +33,7 @@ const make = Effect.gen(function* () {
   const runners = yield* Runners
   const supervisor = yield* AgentSupervisor
   const autoStart = yield* AutoStart
-  const desk = yield* TerminalConversations
+  const sessions = yield* Sessions
 
   yield* hooks.on("claimEnded", ({ session: { info, conversation, turn, running }, route, successor }) => {
     if (info.managed || successor) return Effect.void
@@ -95,7 +95,7 @@ const make = Effect.gen(function* () {
     const runner = found && runners.find(found.host)
     if (!found || !runner) return yield* refuse(`${name} has no conversation to resume.`)
     if (saved?.fork) return yield* refuse(`The fork in ${name} has no turn yet. Send it a message first.`)
-    if (desk.isOpen(found.conversation))
+    if (sessions.isOpenInTerminal(found.conversation))
       return yield* refuse(`The conversation of ${name} is open in a terminal.`)
     if (!runner.deskArguments) return yield* refuse(`${runner.label} cannot open a conversation by its id.`)
     const { path, leading } = yield* Effect.mapError(runners.locate(runner, found.cwd), (it) =>
@@ -115,7 +115,7 @@ const make = Effect.gen(function* () {
       const [only, ...others] = bindings.routesOf(topic.toLowerCase())
       return only && others.length === 0 ? Effect.succeed(only) : Effect.fail(refusal)
     })
-    if (desk.terminalAt(id) || desk.hasTheirs(id))
+    if (bindings.terminalAt(id) || bindings.isAtDesk(id))
       return yield* refuse(`${name} is already open in a terminal. Close that one first.`)
     autoStart.setHandingOver(id, true)
     return yield* Effect.gen(function* () {
@@ -144,7 +144,7 @@ const wake = chatCommand({
   details:
     "/wake auto does so whenever a message arrives after the terminal has closed. /wake off ends that habit.",
   run: Effect.fnUntraced(function* ({ route: { id }, args, shown }) {
-    const [bindings, supervisor, desk] = yield* Effect.all([Bindings, AgentSupervisor, TerminalConversations])
+    const [bindings, supervisor] = yield* Effect.all([Bindings, AgentSupervisor])
     if (args !== "") {
       const habit = /^auto$/i.test(args) || parseSwitch(args.replace(/^auto\s+/i, ""))
       if (habit === undefined) return yield* refuse("Send /wake, /wake auto or /wake off.")
@@ -156,7 +156,7 @@ const wake = chatCommand({
           : "From now on, messages wait for /wake after the terminal has closed.",
       )
     }
-    const terminal = desk.terminalAt(id)
+    const terminal = bindings.terminalAt(id)
     if (terminal) return yield* refuse(`${terminal} is attached here, so just write to it.`)
     const agent = bindings.agentAt(id)
     const left = bindings.read(id).desk
@@ -165,13 +165,13 @@ const wake = chatCommand({
         "That button is out of date: another terminal has been here since. To continue its conversation, send /wake.",
       )
     if (!left)
-      return agent && !desk.hasTheirs(id)
+      return agent && !bindings.isAtDesk(id)
         ? say(bold(agent.name), " already answers here.")
         : yield* refuse("No closed terminal has left a conversation here. To start an agent, send /create.")
-    if (!desk.canWake(id))
+    if (!bindings.canWake(id))
       return yield* refuse("That conversation is still open in a terminal. Close it there first.")
     return continuedNotice(
-      yield* supervisor.reset(id, "The terminal's conversation was woken.", desk.adopt(id)),
+      yield* supervisor.reset(id, "The terminal's conversation was woken.", bindings.adopt(id)),
     )
   }),
 })

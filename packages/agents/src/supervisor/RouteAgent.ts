@@ -7,7 +7,7 @@ import { Clock, Effect } from "effect"
 import type { Agent } from "../Agents.ts"
 import { isRunning, nextAgentState, AgentEvent, AgentState } from "./AgentState.ts"
 import { NO_BACKOFF, type Backoff } from "./Recovery.ts"
-import { type RunningAgent, makeAgentOpener } from "./RunningAgent.ts"
+import { makeAgentOpener } from "./RunningAgent.ts"
 
 export interface RouteAgent {
   readonly route: number
@@ -21,8 +21,8 @@ export interface RouteAgent {
   readonly urgently: <A, E>(action: Effect.Effect<A, E>) => Effect.Effect<A, E>
   /** Someone waits in `urgently`. The worker is woken once they are done. */
   readonly isGivingWay: () => boolean
-  /** Returns undefined if the start was given up. */
-  readonly start: (agent: Agent) => Effect.Effect<RunningAgent | undefined, RunnerError>
+  /** The state stays `Stopped` if the start is given up. */
+  readonly start: (agent: Agent) => Effect.Effect<void, RunnerError>
   /** A turn that this cuts ends in chat with `why`. */
   readonly close: (why: string) => Effect.Effect<void>
   /** Returns once no session runs. */
@@ -78,11 +78,9 @@ export const makeRouteAgentFactory = Effect.fnUntraced(function* (
       yield* Effect.raceFirst(openAgent(routeAgent, agent), givingWay.await).pipe(
         Effect.ensuring(signal(AgentEvent.Closed())),
       )
-      if (!isRunning(state)) return undefined
-      const { instance } = state
+      if (!isRunning(state)) return
       // A terminal that came meanwhile keeps the route, and the worker's next step closes this.
-      yield* Effect.ignore(claims.claim(instance.session.connection.session, route))
-      return instance
+      yield* Effect.ignore(claims.claim(state.instance.session.connection.session, route))
     })
 
     const routeAgent: RouteAgent = {

@@ -90,17 +90,16 @@ export const makeAgentOpener = Effect.gen(function* () {
       if (!isRunning(state) || state._tag === "Failed" || mustRetire(state)) return yield* Effect.never
       yield* signal(AgentEvent.TurnBegan())
       yield* session.connection.report(reachOf(true))
-      const command = items.map(({ message }) => message).find(isSlashCommand)
-      const roles = items.map(({ message }) => message.sender.role)
-      const input = {
-        token,
-        text: command?.text ?? text,
-        isCommand: command !== undefined,
-        verbatim: items.some(({ message }) => message.sender.role !== "operator" || message.forwardedFrom),
-      }
+      const messages = items.map(({ message }) => message)
+      const command = messages.find(isSlashCommand)
+      const verbatim = messages.some(
+        ({ sender, forwardedFrom }) => sender.role !== "operator" || forwardedFrom,
+      )
+      const byMember = messages.some(({ sender }) => sender.role === "member")
+      const input = { token, text: command?.text ?? text, isCommand: command !== undefined, verbatim }
       sending = true
       yield* showWorking(true)
-      yield* session.send(input, roles.includes("member")).pipe(
+      yield* session.send(input, byMember).pipe(
         Effect.ensuring(Effect.sync(() => (sending = false))),
         Effect.catchAll((error) => Effect.zipRight(fail(error, false), Effect.never)),
       )

@@ -20,7 +20,6 @@ import { isBusy, isRunning, mustRetire, type RunningState } from "./AgentState.t
 import { fromC3, makeRecovery } from "./Recovery.ts"
 import type { RouteAgent } from "./RouteAgent.ts"
 import { reachOf } from "./RunningAgent.ts"
-import { TerminalConversations } from "./TerminalConversations.ts"
 
 /** An idle session with background work is kept this long after its last sign of life. */
 const BACKGROUND_LIMIT = Duration.hours(4)
@@ -45,7 +44,6 @@ export const makeSupervision = Effect.gen(function* () {
   const prompts = yield* Prompts
   const bindings = yield* Bindings
   const autoStart = yield* AutoStart
-  const desk = yield* TerminalConversations
   const recover = yield* makeRecovery
 
   const notice = (route: number, content: Content): Effect.Effect<unknown> =>
@@ -53,8 +51,8 @@ export const makeSupervision = Effect.gen(function* () {
 
   /** The agent to start, which takes on the terminal's conversation if that is the latest here. */
   const nextAgent = Effect.fnUntraced(function* (route: number) {
-    if (desk.continuesByItself(route))
-      yield* Effect.matchEffect(desk.adopt(route), {
+    if (bindings.continuesByItself(route))
+      yield* Effect.matchEffect(bindings.adopt(route), {
         onSuccess: (agent) => notice(route, continuedNotice(agent)),
         onFailure: ({ message }) =>
           Effect.all([
@@ -67,7 +65,7 @@ export const makeSupervision = Effect.gen(function* () {
   })
 
   const yieldToTerminal = Effect.fnUntraced(function* (routeAgent: RouteAgent, state: RunningState) {
-    const same = desk.isOpen(state.instance.session.conversation())
+    const same = sessions.isOpenInTerminal(state.instance.session.conversation())
     yield* routeAgent.close(`A terminal took over ${same ? "this conversation" : "this topic"} in mid-turn.`)
     if (state._tag !== "InTurn" || !same) return
     const text =
@@ -108,7 +106,7 @@ export const makeSupervision = Effect.gen(function* () {
       routeAgent.backoff = yield* recover(route, routeAgent.backoff, state.failure)
       return "again"
     }
-    if (sessions.holder(route) !== connection.session || desk.isOpen(session.conversation()))
+    if (sessions.holder(route) !== connection.session || sessions.isOpenInTerminal(session.conversation()))
       return yield* Effect.as(yieldToTerminal(routeAgent, state), "again" as const)
     const now = yield* Clock.currentTimeMillis
     const busy = isBusy(state)

@@ -81,10 +81,6 @@ export const turnFinished = (end: TurnEnd): TurnFinished => ({
   turnId: randomId(),
 })
 
-/** @deprecated Use `SessionEvent`. */
-export type RunnerEvent = SessionEvent &
-  ({ _tag: Exclude<SessionEvent["_tag"], "ToolStarted"> } | { _tag: "ToolStarted"; use: ToolUse })
-
 /** The most that one process may use, over all its turns and with its subagents. */
 export interface Budget {
   readonly usd: number

@@ -1,6 +1,6 @@
 // Starts an ACP agent, and exchanges JSON-RPC with it through the protocol's SDK.
 import { crashed, runnerError, RunnerError } from "@c3/core/ports/Runner"
-import { Effect, Predicate, type Scope } from "effect"
+import { Effect, Predicate } from "effect"
 import { Readable, Writable } from "node:stream"
 import { setImmediate } from "node:timers/promises"
 import type { Message, Preset, Start } from "./Preset.ts"
@@ -9,15 +9,6 @@ interface Listener {
   readonly notified: (notification: Message) => void
   /** Undefined answers that the method is unknown. `withdrawn` fires when the agent no longer waits. */
   readonly requested: (request: Message, withdrawn: AbortSignal) => Promise<object | undefined>
-}
-
-export interface Connection {
-  readonly capabilities: { readonly load: boolean; readonly list: boolean }
-  /** Returns only after the listener has had all that came before the answer. */
-  readonly request: (method: string, params: object) => Effect.Effect<unknown, RunnerError>
-  notify(method: string, params: object): Effect.Effect<void>
-  isClosed(): boolean
-  readonly exited: Effect.Effect<string>
 }
 
 const AUTH_REQUIRED = -32000
@@ -37,11 +28,7 @@ const explain = ({ label, login }: Preset, method: string, error: unknown): Runn
 }
 
 /** With no file or terminal capability on offer, the agent runs its own tools. */
-export const connect = Effect.fnUntraced(function* (
-  preset: Preset,
-  start: Start,
-  listener?: Listener,
-): Effect.fn.Return<Connection, RunnerError, Scope.Scope> {
+export const connect = Effect.fnUntraced(function* (preset: Preset, start: Start, listener?: Listener) {
   // A broker that runs no such agent never loads it.
   const sdk = yield* Effect.promise(() => import("@agentclientprotocol/sdk"))
   const more = preset.prepare && (yield* preset.prepare(start))
@@ -80,7 +67,12 @@ export const connect = Effect.fnUntraced(function* (
     exited,
     isClosed: () => signal.aborted || process.exitCode !== null || process.signalCode !== null,
     capabilities: { load: can?.loadSession === true, list: Boolean(can?.sessionCapabilities?.list) },
-    request: (method, params) => call(method, () => agent.request(method, params)),
-    notify: (method, params) => Effect.ignore(Effect.tryPromise(() => agent.notify(method, params))),
+    /** Returns only after the listener has had all that came before the answer. */
+    request: (method: string, params: object): Effect.Effect<unknown, RunnerError> =>
+      call(method, () => agent.request(method, params)),
+    notify: (method: string, params: object) =>
+      Effect.ignore(Effect.tryPromise(() => agent.notify(method, params))),
   }
 })
+
+export type Connection = Effect.Effect.Success<ReturnType<typeof connect>>
