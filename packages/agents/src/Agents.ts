@@ -1,3 +1,4 @@
+// The saved profiles of agents, and the checks on what they may hold.
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { expandHome, isDirectory } from "@c3/util/Folders"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -6,7 +7,6 @@ import { Context, Effect, Layer } from "effect"
 import { realpathSync } from "node:fs"
 import { isAbsolute } from "node:path"
 import type { Agent } from "./Api.ts"
-// The saved profiles of agents, and the checks on what they may hold.
 import { makeAgentRepo } from "./repos/AgentRepo.ts"
 import { Runners } from "./Runners.ts"
 

@@ -1,3 +1,4 @@
+// Applies the policy to a session's tool calls, and asks in chat where it calls for that.
 import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
 import type { Decision, Launch, ToolUse } from "@c3/core/ports/Runner"
 import type { Session, SessionEvent } from "@c3/core/ports/Session"
@@ -10,7 +11,6 @@ import { privatePaths } from "./PrivatePaths.ts"
 import { describeRule, AlwaysRepo } from "./repos/AlwaysRepo.ts"
 import { AuditRepo } from "./repos/AuditRepo.ts"
 import { agentsSection } from "./Settings.ts"
-// Applies the policy to a session's tool calls, and asks in chat where it calls for that.
 import { type EditRecorder } from "./undo/EditRecorder.ts"
 
 export type Access = { readonly owns: string } | "none" | undefined

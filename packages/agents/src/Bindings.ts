@@ -1,3 +1,4 @@
+// Which agent answers in each route and on which conversation, and what terminals have open or have left there.
 import { Routes } from "@c3/core/routes/Routes"
 import { routeSetting } from "@c3/core/routes/RouteSettings"
 import { commandButton } from "@c3/core/runtime/Commands"
@@ -9,7 +10,6 @@ import { followLinks } from "@c3/util/Folders"
 import { isAlive } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer, Schema } from "effect"
-// Which agent answers in each route and on which conversation, and what terminals have open or have left there.
 import { basename } from "node:path"
 import { type Agent, Agents, suggestName } from "./Agents.ts"
 

@@ -1,3 +1,4 @@
+// Agents that c3 starts itself.
 import { sameName } from "@c3/core/routes/Routes"
 import { type Section } from "@c3/core/runtime/ConfigKeys"
 import { feature } from "@c3/core/runtime/Feature"
@@ -10,7 +11,6 @@ import { HistoryLists, historyOperations } from "./chat/History.ts"
 import { memory } from "./chat/Memory.ts"
 import { turnOperations } from "./chat/TurnCommands.ts"
 import { undo } from "./chat/Undo.ts"
-// Agents that c3 starts itself.
 import { resume } from "./cli/Resume.ts"
 import { Costs } from "./Costs.ts"
 import { FolderTrust } from "./FolderTrust.ts"

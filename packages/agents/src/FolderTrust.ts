@@ -1,3 +1,4 @@
+// Asks before a host that c3 starts runs the hooks and servers of a folder that the person has not trusted.
 import type { PromptRequest } from "@c3/core/ports/Prompt"
 import { crashed, type Runner, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { Prompts, type Receiver } from "@c3/core/prompts/Prompts"
@@ -6,7 +7,6 @@ import { shortPath } from "@c3/util/Folders"
 import { Context, Duration, Effect, Layer } from "effect"
 import { createHash } from "node:crypto"
 import type { Agent } from "./Agents.ts"
-// Asks before a host that c3 starts runs the hooks and servers of a folder that the person has not trusted.
 import { makeFolderTrustRepo } from "./repos/FolderTrustRepo.ts"
 import { Runners } from "./Runners.ts"
 

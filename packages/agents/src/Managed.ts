@@ -1,3 +1,4 @@
+// Starts a host for an agent, and connects it to core as a session.
 import { type Controls } from "@c3/core/ports/Controls"
 import {
   type Budget,
@@ -25,7 +26,6 @@ import { type Access, makeApprovals } from "./Approvals.ts"
 import { FolderTrust } from "./FolderTrust.ts"
 import { withVariables } from "./Launcher.ts"
 import { AuditRepo, detailOf, UNASKED } from "./repos/AuditRepo.ts"
-// Starts a host for an agent, and connects it to core as a session.
 import { NoteRepo } from "./repos/NoteRepo.ts"
 import { Runners } from "./Runners.ts"
 import { type EditRecorder } from "./undo/EditRecorder.ts"

@@ -1,5 +1,5 @@
-import type { Runner } from "@c3/core/ports/Runner"
 // Finds the person's SSH agent, whose socket a service or a long-lived broker does not inherit.
+import type { Runner } from "@c3/core/ports/Runner"
 import { isListening } from "@c3/util/Listen"
 import { runProgram } from "@c3/util/Processes"
 import { Effect, Option } from "effect"

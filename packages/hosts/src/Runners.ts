@@ -1,8 +1,8 @@
+// The runners of this build.
 import type { Runner } from "@c3/core/ports/Runner"
 import { acpRunner } from "./acp/managed/Acp.ts"
 import { claude } from "./claude/managed/Claude.ts"
 import { codex } from "./codex/managed/Codex.ts"
-// The runners of this build.
 import { cursor } from "./cursor/managed/Cursor.ts"
 import { gemini } from "./gemini/managed/Gemini.ts"
 import { grok } from "./grok/managed/Grok.ts"

@@ -1,3 +1,4 @@
+// Agents as a subject of /status, /queue, /stop, /new, /compact and /restart, and the command /kill.
 import { bold, type Content, plainText, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
 import { findByName, visibleFrom } from "@c3/core/routes/RouteLookup"
@@ -9,7 +10,6 @@ import { describeQueue } from "@c3/core/status/QueueCommands"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Duration, Effect } from "effect"
 import { type Agent, Agents } from "../Agents.ts"
-// Agents as a subject of /status, /queue, /stop, /new, /compact and /restart, and the command /kill.
 import { statusOf, describeAgent } from "../AgentStatus.ts"
 import { Bindings, versionOf } from "../Bindings.ts"
 import { restartFromChat } from "../operations/Profiles.ts"

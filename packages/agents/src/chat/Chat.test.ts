@@ -1,7 +1,8 @@
+import { Tools } from "@c3/core/runtime/Tools"
 import { makeAgentBroker, makeBound } from "@c3/testkit/rigs/AgentBroker"
 import { MEMBER, PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
-import { Effect } from "effect"
+import { Effect, JSONSchema } from "effect"
 import { mkdirSync, rmSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
@@ -183,5 +184,17 @@ it.scoped("the CLI prints costs, Always rules and tool calls", () =>
     expect(yield* json("always", { name: "pear" })).toEqual([{ id: 1, grant: "run make" }])
     expect(yield* cli("always", { name: "pear", revoke: "x" })).toMatch(/^refused/)
     expect(yield* json("always", { name: "pear", revoke: "#1" })).toEqual([])
+  }),
+)
+
+it.scoped("a tool's optional arguments are plain, described values", () =>
+  Effect.gen(function* () {
+    const { get } = yield* makeBound()
+    const tool = get(Tools)
+      .all()
+      .find(({ name }) => name === "create_agent")
+    const { required, properties } = JSONSchema.make(tool.input)
+    expect(required).toEqual(["name", "path"])
+    expect(properties.model).toEqual({ type: "string", description: "A model's name, or default" })
   }),
 )

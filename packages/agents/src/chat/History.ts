@@ -1,8 +1,8 @@
+// Lists, searches, resumes and forks an agent's saved conversations.
 import { bold, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
 import type { SavedConversation } from "@c3/core/ports/Runner"
 import { commandButton, type Invocation, requireAlone } from "@c3/core/runtime/Commands"
-// Lists, searches, resumes and forks an agent's saved conversations.
 import { chatCommand } from "@c3/core/runtime/Operation"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { refuse } from "@c3/util/Refusal"

@@ -1,9 +1,9 @@
+// The chat commands /clear_queue, /commands and /panel.
 import { Delivery } from "@c3/core/inbound/Delivery"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { QueueLimits } from "@c3/core/inbound/QueueLimits"
 import { bold, code, say } from "@c3/core/ports/Content"
 import { commandButton, type Invocation, requireAlone } from "@c3/core/runtime/Commands"
-// The chat commands /clear_queue, /commands and /panel.
 import { chatCommand } from "@c3/core/runtime/Operation"
 import { Store } from "@c3/core/store/Store"
 import { type Refusal } from "@c3/util/Refusal"

@@ -1,3 +1,4 @@
+// Creates an agent.
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, code, link, say } from "@c3/core/ports/Content"
@@ -22,7 +23,6 @@ import { Bindings } from "../Bindings.ts"
 import { inPlace } from "../chat/Target.ts"
 import { FolderTrust } from "../FolderTrust.ts"
 import { bindAgent, newTopic, topicNamed } from "./Bind.ts"
-// Creates an agent.
 import { agentTable, cardLines, fullPath, Named, profileFields, textField } from "./Profiles.ts"
 
 const EXAMPLE = '/create backend ~/projects/api "API development"'

@@ -1,5 +1,5 @@
-import { bold, code, type Piece, say } from "@c3/core/ports/Content"
 // What agents have spent, what Always allows them, and which tools they have called.
+import { bold, code, type Piece, say } from "@c3/core/ports/Content"
 import { option, optionalWord, wholeNumber, word } from "@c3/core/runtime/CliCommand"
 import { commandButton, isOutdated } from "@c3/core/runtime/Commands"
 import { type Caller, operation } from "@c3/core/runtime/Operation"

@@ -1,9 +1,9 @@
+// Each route's latest changes to files that can be undone. Removing a checkpoint removes its button.
 import { Outbox } from "@c3/core/outbound/Outbox"
 import type { Button } from "@c3/core/ports/Content"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Paths, undoFolder } from "@c3/core/runtime/Paths"
-// Each route's latest changes to files that can be undone. Removing a checkpoint removes its button.
 import { idsOf, JsonColumn, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { Context, Effect, Layer, Schema } from "effect"

@@ -1,10 +1,10 @@
+// Moves one conversation between a terminal and a managed session, in either direction.
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, say } from "@c3/core/ports/Content"
 import { findByName } from "@c3/core/routes/RouteLookup"
 import { Routes } from "@c3/core/routes/Routes"
 import { Config, coreSection } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
-// Moves one conversation between a terminal and a managed session, in either direction.
 import { chatCommand, operation } from "@c3/core/runtime/Operation"
 import { AutoStart } from "@c3/core/sessions/AutoStart"
 import { Sessions } from "@c3/core/sessions/Sessions"

@@ -1,6 +1,6 @@
+// Keeps copies of files as they were, and tells whether a file has changed since.
 import { randomId } from "@c3/util/RandomId"
 import { statOf } from "@c3/util/Trees"
-// Keeps copies of files as they were, and tells whether a file has changed since.
 import { Duration, Schema } from "effect"
 import { createHash } from "node:crypto"
 import { constants, createReadStream } from "node:fs"

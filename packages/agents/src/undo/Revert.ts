@@ -1,6 +1,6 @@
+// Puts files back as they were before some checkpoints.
 import { type Folders, undoFolder } from "@c3/core/runtime/Paths"
 import { putInTrash, type TrashEntry } from "@c3/core/store/Trash"
-// Puts files back as they were before some checkpoints.
 import { tryFilesAsync } from "@c3/util/Files"
 import { followLinks } from "@c3/util/Folders"
 import type { Refusal } from "@c3/util/Refusal"

@@ -1,3 +1,4 @@
+// Runs any agent that speaks the Agent Client Protocol.
 import {
   type Conversation,
   type Launch,
@@ -9,7 +10,6 @@ import {
 } from "@c3/core/ports/Runner"
 import { refuse } from "@c3/util/Refusal"
 import { Deferred, Effect, Either, FiberSet, Schema } from "effect"
-// Runs any agent that speaks the Agent Client Protocol.
 import { aborted } from "../../shared/Aborted.ts"
 import { isSpent, refuseAtCap } from "../../shared/Budget.ts"
 import { table } from "../../shared/FolderSettings.ts"

@@ -1,8 +1,8 @@
+// A session's tool calls. An agent describes each in pieces, and may leave most of it out when it asks.
 import { type Action, type Decision, type Launch, toolStarted, type ToolUse } from "@c3/core/ports/Runner"
 import { type SessionEvent } from "@c3/core/ports/Session"
 import { shellWord } from "@c3/util/Programs"
 import { Effect, Option, Predicate, Record, Schema } from "effect"
-// A session's tool calls. An agent describes each in pieces, and may leave most of it out when it asks.
 import { table } from "../../shared/FolderSettings.ts"
 import { diffsIn, hunkOf, pathsIn } from "../protocol/Content.ts"
 import { describeCall, PermissionRequest } from "../protocol/Permissions.ts"

@@ -1,3 +1,4 @@
+// Runs Claude Code as a managed agent, through the Agent SDK.
 import type {
   AccountInfo,
   CanUseTool,
@@ -17,7 +18,6 @@ import { type Refusal, refuse } from "@c3/util/Refusal"
 import { Deferred, Duration, Effect, Fiber, FiberSet, Stream } from "effect"
 import { randomUUID } from "node:crypto"
 import { PassThrough } from "node:stream"
-// Runs Claude Code as a managed agent, through the Agent SDK.
 import { aborted } from "../../shared/Aborted.ts"
 import { checkLogin, models } from "./Account.ts"
 import { history, LEAD_IN } from "./History.ts"

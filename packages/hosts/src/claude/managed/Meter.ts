@@ -1,3 +1,4 @@
+// Counts what Claude Code has used since its last turn ended, subagents included.
 import {
   type ModelUsage,
   type SDKAssistantMessage,
@@ -5,7 +6,6 @@ import {
   type SDKResultMessage,
 } from "@anthropic-ai/claude-agent-sdk"
 import { type Usage } from "@c3/core/ports/Usage"
-// Counts what Claude Code has used since its last turn ended, subagents included.
 import { Number as Numbers, Record } from "effect"
 
 /** The host's totals, which cover the whole conversation, turns at the desk included. */

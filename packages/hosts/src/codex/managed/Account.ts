@@ -1,10 +1,10 @@
+// What Codex says of its login, its models and its limits, and what the person should do when a turn fails on them.
 import { type Program } from "@c3/core/ports/Program"
 import { crashed, looksLikeModelId, type Runner, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { Effect, Predicate } from "effect"
 import { type Table, table } from "../../shared/FolderSettings.ts"
 import { type Client, readPages } from "../protocol/Client.ts"
 import type { Result, Turn } from "../protocol/Protocol.ts"
-// What Codex says of its login, its models and its limits, and what the person should do when a turn fails on them.
 import { accountFault } from "./Errors.ts"
 import { startServer } from "./Server.ts"
 

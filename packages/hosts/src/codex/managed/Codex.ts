@@ -1,3 +1,4 @@
+// Runs Codex as a managed agent, through an app-server of its own.
 import {
   type Conversation,
   crashed,
@@ -24,7 +25,6 @@ import {
   threadOf,
 } from "../protocol/Protocol.ts"
 import { checkLogin, defaultModel, models, problemOf, readAccount } from "./Account.ts"
-// Runs Codex as a managed agent, through an app-server of its own.
 import { isAccountRetry } from "./Errors.ts"
 import { GATE_ARGUMENTS, makeGate, trustGate } from "./Gate.ts"
 import { history } from "./History.ts"

@@ -1,7 +1,7 @@
+// A thread has one writer at a time. c3 is that only while it has to be, so that a terminal can resume the thread.
 import { crashed, type Launch, runnerError } from "@c3/core/ports/Runner"
 import { Duration, Effect, FiberHandle, Schedule } from "effect"
 import type { Client } from "../protocol/Client.ts"
-// A thread has one writer at a time. c3 is that only while it has to be, so that a terminal can resume the thread.
 import { threadError, ThreadTaken } from "./Errors.ts"
 import { PROFILE } from "./Profile.ts"
 import type { Overrides } from "./Settings.ts"

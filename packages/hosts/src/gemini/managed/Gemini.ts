@@ -1,3 +1,4 @@
+// Runs Gemini CLI over ACP, with the person's rules made to ask, and its folder trusted.
 import { type Program } from "@c3/core/ports/Program"
 import { crashed } from "@c3/core/ports/Runner"
 import { isInside } from "@c3/util/Containment"
@@ -8,7 +9,6 @@ import { readdir, writeFile } from "node:fs/promises"
 import { dirname, join, resolve } from "node:path"
 import { parse, stringify } from "smol-toml"
 import { acpRunner } from "../../acp/managed/Acp.ts"
-// Runs Gemini CLI over ACP, with the person's rules made to ask, and its folder trusted.
 import { type Start } from "../../acp/managed/Preset.ts"
 import {
   checkoutOf,

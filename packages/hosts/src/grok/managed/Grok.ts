@@ -1,6 +1,6 @@
+// Runs Grok Build over ACP, with a hook that shows c3 each call first.
 import type { Decision, Launch } from "@c3/core/ports/Runner"
 import { Duration, Effect, Predicate, Schema } from "effect"
-// Runs Grok Build over ACP, with a hook that shows c3 each call first.
 import { acpRunner } from "../../acp/managed/Acp.ts"
 import type { Calls } from "../../acp/managed/Calls.ts"
 import { decodeNotice } from "../protocol/Protocol.ts"

@@ -1,9 +1,9 @@
+// Runs OpenCode over ACP.
 import { type Program } from "@c3/core/ports/Program"
 import { shellWord } from "@c3/util/Programs"
 import { Effect, Schema } from "effect"
 import { readdir } from "node:fs/promises"
 import { join } from "node:path"
-// Runs OpenCode over ACP.
 import { acpRunner } from "../../acp/managed/Acp.ts"
 import {
   type Lines,
