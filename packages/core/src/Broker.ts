@@ -8,7 +8,6 @@ import type { Feature } from "./runtime/Feature.ts"
 import { Hooks } from "./runtime/Hooks.ts"
 import type { Operation } from "./runtime/Operation.ts"
 import { Paths } from "./runtime/Paths.ts"
-import { Subjects } from "./runtime/Subjects.ts"
 import { Tools } from "./runtime/Tools.ts"
 import { supervise } from "./runtime/Workers.ts"
 import { Store } from "./store/Store.ts"
@@ -23,7 +22,7 @@ export type Unmet<List, Have = CoreServices | Paths> = List extends readonly [
 
 /** Makes operations reachable, each with the services that exist now. */
 const register = Effect.fnUntraced(function* (operations: ReadonlyArray<Operation<unknown>>) {
-  const [commands, tools, endpoints, subjects] = yield* Effect.all([Commands, Tools, Endpoints, Subjects])
+  const [commands, tools, endpoints] = yield* Effect.all([Commands, Tools, Endpoints])
   const services = Context.omit(Scope.Scope)(yield* Effect.context<Scope.Scope>()) as Context.Context<unknown>
   const provided =
     <Args extends Array<unknown>, A, E>(run: (...args: Args) => Effect.Effect<A, E, unknown>) =>
@@ -41,7 +40,7 @@ const register = Effect.fnUntraced(function* (operations: ReadonlyArray<Operatio
     for (const it of handlers) yield* endpoints.register(withRun(it))
     if (shortcut) yield* commands.addShortcut(provided(shortcut))
     if (subject)
-      yield* subjects.register({
+      yield* commands.addSubject({
         commands: subject.commands.map((it) => withRun(it)),
         describe: subject.describe && provided(subject.describe),
         stopSession: subject.stopSession && provided(subject.stopSession),
@@ -93,15 +92,10 @@ export const startBroker = Effect.fnUntraced(function* (features: ReadonlyArray<
     // The other features go on while this one is tried again.
     yield* Effect.catchAllDefect(start, () => Effect.forkScoped(Effect.interruptible(supervise(name, start))))
   }
-  yield* hooks.emit("started", undefined)
   // A blank store knows none of the messages on disk, so their files would look unused.
   if ((yield* Store).inMemory) return
-  yield* Effect.forkScoped(
-    Effect.delay(
-      Effect.repeat(hooks.emit("housekeeping", undefined), housekeepingSchedule),
-      FIRST_HOUSEKEEPING,
-    ),
-  )
+  const housekeeping = Effect.repeat(hooks.emit("housekeeping", undefined), housekeepingSchedule)
+  yield* Effect.forkScoped(Effect.delay(housekeeping, FIRST_HOUSEKEEPING))
 })
 
 /** The same broker, started. */

@@ -12,6 +12,7 @@ import { Secrets } from "./outbound/secrets/Secrets.ts"
 import { Uploads } from "./outbound/Uploads.ts"
 import type { Tables } from "./ports/Tables.ts"
 import { confirmationsLayer } from "./prompts/Confirm.ts"
+import { FileApproval } from "./prompts/FileApproval.ts"
 import { Prompts } from "./prompts/Prompts.ts"
 import { Routes } from "./routes/Routes.ts"
 import { Commands } from "./runtime/Commands.ts"
@@ -22,7 +23,6 @@ import { Hooks } from "./runtime/Hooks.ts"
 import { HostDrivers } from "./runtime/HostDrivers.ts"
 import { Lifecycle } from "./runtime/Lifecycle.ts"
 import { configFile, databaseFile, type Folders } from "./runtime/Paths.ts"
-import { Subjects } from "./runtime/Subjects.ts"
 import { Tools } from "./runtime/Tools.ts"
 import { AutoStart } from "./sessions/AutoStart.ts"
 import { TurnStopper } from "./sessions/SessionControls.ts"
@@ -49,7 +49,7 @@ export const coreLayer = (
   Layer.scopedDiscard(Effect.all([watchLateForwards, forgetDeletedRoutes])).pipe(
     Layer.provideMerge(StoreWatch.layer),
     Layer.provideMerge(Layer.mergeAll(Status.layer, SessionHub.layer, Intake.layer)),
-    Layer.provideMerge(Layer.mergeAll(Turns.layer, Attach.layer, confirmationsLayer)),
+    Layer.provideMerge(Layer.mergeAll(Turns.layer, Attach.layer, FileApproval.layer, confirmationsLayer)),
     Layer.provideMerge(Layer.mergeAll(Delivery.layer, Claims.layer)),
     Layer.provideMerge(Layer.mergeAll(Progress.layer, Prompts.layer, QueueLimits.layer)),
     Layer.provideMerge(Outbox.layer),
@@ -63,7 +63,7 @@ export const coreLayer = (
       Layer.mergeAll(
         Hooks.layer,
         Commands.layer,
-        Subjects.layer,
+
         Tools.layer,
         Endpoints.layer,
         HostDrivers.layer,

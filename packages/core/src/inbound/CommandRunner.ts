@@ -9,7 +9,7 @@ import { commandLine, quotable } from "../ports/Message.ts"
 import { Routes } from "../routes/Routes.ts"
 import { buttonVersion, type Command, Commands, type Invocation } from "../runtime/Commands.ts"
 import { Hooks } from "../runtime/Hooks.ts"
-import { runOnSubjects, Subjects } from "../runtime/Subjects.ts"
+import { runOnSubjects } from "../runtime/Subjects.ts"
 import { logAbout, makeWorkers, type Next } from "../runtime/Workers.ts"
 import { JUST_FINISHED, TurnStopper } from "../sessions/SessionControls.ts"
 import { Sessions } from "../sessions/Sessions.ts"
@@ -28,7 +28,6 @@ export const makeCommandRunner = Effect.gen(function* () {
   const routes = yield* Routes
   const hooks = yield* Hooks
   const sessions = yield* Sessions
-  const subjects = yield* Subjects
   const stopper = yield* TurnStopper
   /** The rows that this broker is running. */
   const active = new Set<number>()
@@ -39,7 +38,7 @@ export const makeCommandRunner = Effect.gen(function* () {
   const stopSession = Effect.fnUntraced(function* (id: string, invocation: Invocation) {
     const session = sessions.get(id)
     if (!session?.working) return JUST_FINISHED
-    for (const subject of subjects.all().toReversed()) {
+    for (const subject of commands.subjects().toReversed()) {
       const part = subject.stopSession && (yield* subject.stopSession(session, invocation))
       if (part) return part.content
     }
@@ -55,7 +54,7 @@ export const makeCommandRunner = Effect.gen(function* () {
     const { command, args } = parsed
     if (message.sender.role !== "operator" && !command.forMembers)
       return Effect.succeed(say(`Only an operator can use /${command.name}.`))
-    return runOnSubjects(command, subjects.all(), { ...invocation, args })
+    return runOnSubjects(command, commands.subjects(), { ...invocation, args })
   }
 
   const commandOf = ({ message }: Row): Command | undefined => commands.parse(commandLine(message))?.command

@@ -10,7 +10,8 @@ import { AutoStart } from "../sessions/AutoStart.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { Store } from "../store/Store.ts"
 import { HELD_NOTICE } from "./Delivery.ts"
-import { Inbox, type PendingRow } from "./Inbox.ts"
+import { Inbox } from "./Inbox.ts"
+import type { PendingRow } from "./InboxRepo.ts"
 import { Preparation, type Prepared } from "./Preparation.ts"
 
 export const makePreparationRunner = Effect.gen(function* () {

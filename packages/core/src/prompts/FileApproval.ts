@@ -1,8 +1,8 @@
 // Takes a session's files into the outbox, under the rules for what may leave the machine.
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { isSecretFile } from "@c3/util/SecretFiles"
 import { count } from "@c3/util/Text"
-import { Effect } from "effect"
+import { Context, Effect, Layer } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import type { Author } from "../outbound/Outbox.ts"
 import { checkOutgoing, type Outgoing, readOutgoing, surroundings } from "../outbound/OutgoingFiles.ts"
@@ -11,14 +11,13 @@ import { Secrets } from "../outbound/secrets/Secrets.ts"
 import { Uploads } from "../outbound/Uploads.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Paths } from "../runtime/Paths.ts"
-import { makeAwaitTap } from "./Confirm.ts"
+import { Prompts } from "./Prompts.ts"
 
 const HOLDS_KEY = "it holds what looks like a key or a password"
 
-/** Call `check` for each file, `confirm` for all of them, and then `keep` for each. */
-export const makeFileApproval = Effect.gen(function* () {
+const make = Effect.gen(function* () {
   const paths = yield* Paths
-  const awaitTap = yield* makeAwaitTap
+  const prompts = yield* Prompts
   const uploads = yield* Uploads
   const channels = yield* Channels
   const routes = yield* Routes
@@ -35,11 +34,7 @@ export const makeFileApproval = Effect.gen(function* () {
     return { bytes, holdsKey: secret === "key" }
   })
 
-  const check = Effect.fnUntraced(function* (
-    path: string,
-    route: number,
-    from: Author,
-  ): Effect.fn.Return<Outgoing, Refusal> {
+  const check = Effect.fnUntraced(function* (path: string, route: number, from: Author) {
     const file = yield* checkOutgoing(path, surroundings(paths, from.cwd))
     const reasons = [
       file.needsTap ?? (isSecretFile(file.path) ? "its name is that of a secret file" : undefined),
@@ -49,12 +44,7 @@ export const makeFileApproval = Effect.gen(function* () {
   })
 
   /** Asks an operator about those files that need it. `key` names the card across restarts. */
-  const confirm = (
-    files: ReadonlyArray<Outgoing>,
-    route: number,
-    from: Author,
-    key: string,
-  ): Effect.Effect<void, Refusal> => {
+  const confirm = (files: ReadonlyArray<Outgoing>, route: number, from: Author, key: string) => {
     const guarded = files.filter(({ needsTap }) => needsTap !== undefined)
     if (guarded.length === 0) return Effect.void
     const title = `Send ${count(guarded.length, "file")} from ${from.label} to this chat?`
@@ -66,7 +56,7 @@ export const makeFileApproval = Effect.gen(function* () {
       )
       .join("\n\n")
     const otherwise = "Nothing was sent: no operator allowed that file to leave the machine."
-    return awaitTap({ session: { info: from }, key }, { route, title, detail, otherwise })
+    return prompts.confirm({ session: { info: from }, key }, { route, title, detail, otherwise })
   }
 
   const keep = Effect.fnUntraced(function* (file: Outgoing, route: number) {
@@ -78,3 +68,11 @@ export const makeFileApproval = Effect.gen(function* () {
 
   return { check, confirm, keep }
 })
+
+/** Call `check` for each file, `confirm` for all of them, and then `keep` for each. */
+export class FileApproval extends Context.Tag("c3/core/FileApproval")<
+  FileApproval,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(FileApproval, make)
+}

@@ -7,13 +7,13 @@ import { type Media, say } from "../ports/Content.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { logAbout, makeWorkers, type Next } from "../runtime/Workers.ts"
 import { Store } from "../store/Store.ts"
-import { makeFileApproval } from "./FileApproval.ts"
+import { FileApproval } from "./FileApproval.ts"
 
 const make = Effect.gen(function* () {
   const { sql, transaction } = yield* Store
   const hooks = yield* Hooks
   const outbox = yield* Outbox
-  const approval = yield* makeFileApproval
+  const approval = yield* FileApproval
 
   /** Posts the pictures that may leave freely first. The rest stay in the row, for a second step that asks. */
   const step = Effect.fnUntraced(function* (id: number): Effect.fn.Return<Next> {

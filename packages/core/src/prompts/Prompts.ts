@@ -1,7 +1,8 @@
 // Things that wait for a person, from the card to the hand-over of its verdict.
 import { randomId } from "@c3/util/RandomId"
+import { refuse } from "@c3/util/Refusal"
 import { Clock, Context, Deferred, Duration, Effect, Exit, Layer, Schema } from "effect"
-import { Outbox } from "../outbound/Outbox.ts"
+import { type Author, Outbox } from "../outbound/Outbox.ts"
 import type { Sender } from "../ports/Message.ts"
 import { type Closure, MAX_OPEN_PER_OWNER, PromptRequest, type Verdict } from "../ports/Prompt.ts"
 import type { SessionInfo } from "../ports/Session.ts"
@@ -31,6 +32,16 @@ interface PromptSpec {
   /** Members of an open group may answer too. */
   readonly forMembers?: boolean | undefined
   readonly outlivesTurn?: boolean | undefined
+}
+
+const TAP_WAIT = Duration.minutes(10)
+
+interface Confirmation {
+  readonly route: number
+  readonly title: string
+  readonly detail: string
+  /** What the caller is told if no operator allows it. Any words of theirs follow. */
+  readonly otherwise: string
 }
 
 /** Takes the verdict, or learns why there will be none. Returns false when nobody was waiting for it. */
@@ -155,6 +166,13 @@ const make = Effect.gen(function* () {
     yield* workers.wake(id)
   }, transaction)
 
+  const ask = Effect.fnUntraced(function* (spec: PromptSpec) {
+    const outcome = yield* Deferred.make<Verdict | Closure>()
+    yield* open(spec, (value) => Deferred.succeed(outcome, value))
+    // Once interrupted it takes nothing more, so a later verdict stays saved.
+    return yield* Effect.onInterrupt(Deferred.await(outcome), () => Deferred.interrupt(outcome))
+  })
+
   // The outbox has just forgotten those messages, so each open card among them is posted afresh.
   yield* hooks.on("messagesLost", () => workers.wakeAll(repo.forgetLostCards))
   yield* hooks.on("housekeeping", () => repo.deleteOld)
@@ -163,11 +181,25 @@ const make = Effect.gen(function* () {
     /** Opening a known key again reuses its card, and hands over any verdict it already has. */
     open,
     /** Opens and waits. If the caller is interrupted the card stays, for a repeat of the call to pick up. */
-    ask: Effect.fnUntraced(function* (spec: PromptSpec) {
-      const outcome = yield* Deferred.make<Verdict | Closure>()
-      yield* open(spec, (value) => Deferred.succeed(outcome, value))
-      // Once interrupted it takes nothing more, so a later verdict stays saved.
-      return yield* Effect.onInterrupt(Deferred.await(outcome), () => Deferred.interrupt(outcome))
+    ask,
+    /** c3's own check before it acts for a session: waits for an operator's tap, and refuses without one. */
+    confirm: Effect.fnUntraced(function* (
+      { session: { info }, key }: { readonly session: { readonly info: Author }; readonly key: string },
+      { route, title, detail, otherwise }: Confirmation,
+    ) {
+      const request = { kind: "confirmation", title, detail } as const
+      const outcome = yield* ask({
+        owner: info.id,
+        key,
+        route,
+        request,
+        from: info,
+        expiresAfter: TAP_WAIT,
+        outlivesTurn: true,
+      })
+      if (typeof outcome !== "string" && outcome.choice === "allow") return
+      const feedback = typeof outcome !== "string" && outcome.choice === "deny" && outcome.feedback
+      return yield* refuse(feedback ? `${otherwise} They said: ${feedback}` : otherwise)
     }),
     /**
      * Closes those of an owner's prompts that match. A verdict that was handed over stands, unless the closure

@@ -4,6 +4,7 @@ import { Context, Effect, Layer } from "effect"
 import type { Button, Content, Shown } from "../ports/Content.ts"
 import type { Message } from "../ports/Message.ts"
 import type { Route } from "../ports/Route.ts"
+import type { Subject } from "./Subjects.ts"
 
 export interface Invocation {
   readonly route: Route
@@ -82,37 +83,38 @@ export type Shortcut<R = never> = (
 
 const normalise = (name: string): string => name.toLowerCase().replace(/[-‐‑–—]/g, "_")
 
+const make = Effect.sync(() => {
+  const byName = new Map<string, Command>()
+  const shortcuts: Array<Shortcut> = []
+  const subjects: Array<Subject> = []
+  return {
+    register: (...commands: ReadonlyArray<Command>) =>
+      Effect.sync(() => {
+        for (const command of commands)
+          for (const name of [command.name, ...(command.synonyms ?? [])]) {
+            if (byName.has(name)) throw new Error(`Two commands are named /${name}`)
+            byName.set(name, command)
+          }
+      }),
+    addShortcut: (shortcut: Shortcut) => Effect.sync(() => shortcuts.push(shortcut)),
+    addSubject: (subject: Subject) => Effect.sync(() => subjects.push(subject)),
+    shortcuts: (): ReadonlyArray<Shortcut> => shortcuts,
+    /** The least specific first. */
+    subjects: (): ReadonlyArray<Subject> => subjects,
+    all: (): ReadonlyArray<Command> => [...new Set(byName.values())],
+    /** Undefined for any text that is not a known command, which then goes to the session. */
+    parse: (text: string) => {
+      const [head, name] = /^\s*\/([\w‐‑–—-]{1,40})(?:[.!?]{1,3}\s*$|(?=\s|$))/.exec(text) ?? []
+      const command = name === undefined ? undefined : byName.get(normalise(name))
+      return command && { command, args: text.slice(head?.length).trim() }
+    },
+  }
+})
+
+/** Only `Broker.ts` adds to it, from the features' operations. */
 export class Commands extends Context.Tag("c3/core/Commands")<
   Commands,
-  {
-    readonly register: (...commands: ReadonlyArray<Command>) => Effect.Effect<void>
-    readonly addShortcut: (shortcut: Shortcut) => Effect.Effect<void>
-    readonly shortcuts: () => ReadonlyArray<Shortcut>
-    readonly all: () => ReadonlyArray<Command>
-    /** Undefined for any text that is not a known command, which then goes to the session. */
-    readonly parse: (text: string) => { readonly command: Command; readonly args: string } | undefined
-  }
+  Effect.Effect.Success<typeof make>
 >() {
-  static readonly layer = Layer.sync(Commands, () => {
-    const byName = new Map<string, Command>()
-    const shortcuts: Array<Shortcut> = []
-    return Commands.of({
-      register: (...commands) =>
-        Effect.sync(() => {
-          for (const command of commands)
-            for (const name of [command.name, ...(command.synonyms ?? [])]) {
-              if (byName.has(name)) throw new Error(`Two commands are named /${name}`)
-              byName.set(name, command)
-            }
-        }),
-      addShortcut: (shortcut) => Effect.sync(() => void shortcuts.push(shortcut)),
-      shortcuts: () => shortcuts,
-      all: () => [...new Set(byName.values())],
-      parse: (text) => {
-        const [head, name] = /^\s*\/([\w‐‑–—-]{1,40})(?:[.!?]{1,3}\s*$|(?=\s|$))/.exec(text) ?? []
-        const command = name === undefined ? undefined : byName.get(normalise(name))
-        return command && { command, args: text.slice(head?.length).trim() }
-      },
-    })
-  })
+  static readonly layer = Layer.effect(Commands, make)
 }

@@ -4,8 +4,6 @@ import type { Route } from "../ports/Route.ts"
 
 /** What features can listen for. Packages add their own events by augmenting this interface. */
 export interface HookEvents {
-  /** Every layer is built, and every channel, command and tool registered. Work left from the last run resumes. */
-  readonly started: void
   /** The config file changed and is valid. */
   readonly configChanged: void
   /** Something that decides whether this route's inbox can be delivered has changed. */

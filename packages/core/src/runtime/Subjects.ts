@@ -1,7 +1,7 @@
 // Lets a command act on more than one kind of thing: `/stop` stops this topic's turn, an agent or a task.
 // The command's own `run` is the least specific subject. A later feature's is more specific than an earlier one's.
 import type { Refusal } from "@c3/util/Refusal"
-import { Context, Effect, Layer } from "effect"
+import { Effect } from "effect"
 import { type Content, say } from "../ports/Content.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import type { Command, Invocation } from "./Commands.ts"
@@ -52,20 +52,6 @@ export interface Subject<R = never> {
   readonly stopSession?:
     | ((session: SessionState, invocation: Invocation) => Effect.Effect<Part | undefined, Refusal, R>)
     | undefined
-}
-
-export class Subjects extends Context.Tag("c3/core/Subjects")<
-  Subjects,
-  {
-    readonly register: (subject: Subject) => Effect.Effect<void>
-    /** The least specific first. */
-    readonly all: () => ReadonlyArray<Subject>
-  }
->() {
-  static readonly layer = Layer.sync(Subjects, () => {
-    const all: Array<Subject> = []
-    return Subjects.of({ register: (subject) => Effect.sync(() => void all.push(subject)), all: () => all })
-  })
 }
 
 /** The further ways to use a command, the least specific first. */

@@ -24,30 +24,25 @@ export interface Tool<Args = never, Json = never, R = never> {
   run(args: Args, context: ToolContext): Effect.Effect<string, Refusal, R>
 }
 
-export class Tools extends Context.Tag("c3/core/Tools")<
-  Tools,
-  {
-    readonly register: <Args, Json>(tool: Tool<Args, Json>) => Effect.Effect<void>
-    readonly all: () => ReadonlyArray<Tool<unknown, unknown>>
-    readonly offeredTo: (session: SessionInfo) => ReadonlyArray<Tool<unknown, unknown>>
+const make = Effect.sync(() => {
+  const tools = new Map<string, Tool<unknown, unknown>>()
+  return {
+    /** Only `Broker.ts` calls it. */
+    register: (tool: Tool<unknown, unknown>) => Effect.sync(() => tools.set(tool.name, tool)),
+    all: () => [...tools.values()],
+    offeredTo: (session: SessionInfo) =>
+      [...tools.values()].filter((tool) => tool.offeredTo?.(session) ?? true),
   }
->() {
-  static readonly layer = Layer.sync(Tools, () => {
-    const tools = new Map<string, Tool<unknown, unknown>>()
-    return Tools.of({
-      register: (tool) => Effect.sync(() => void tools.set(tool.name, tool as Tool<unknown, unknown>)),
-      all: () => [...tools.values()],
-      offeredTo: (session) => [...tools.values()].filter((tool) => tool.offeredTo?.(session) ?? true),
-    })
-  })
+})
+
+export class Tools extends Context.Tag("c3/core/Tools")<Tools, Effect.Effect.Success<typeof make>>() {
+  static readonly layer = Layer.effect(Tools, make)
 }
 
 /** The route that a tool acts on. Tools take no destination. */
 export const heldRoute = ({ route }: SessionState): Effect.Effect<number, Refusal> =>
   route === null
-    ? Effect.fail(
-        refuse("This session is not attached to a topic. Ask the user which one, then call attach."),
-      )
+    ? refuse("This session is not attached to a topic. Ask the user which one, then call attach.")
     : Effect.succeed(route)
 
 /** Where a tool's messages and cards go. */

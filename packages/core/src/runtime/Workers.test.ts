@@ -25,7 +25,7 @@ it.scoped("annotates a worker's log lines and the report of its crash, and no ot
     lines.push({ text: [message].flat()[0], ...Object.fromEntries(annotations) }),
   )
   return Effect.gen(function* () {
-    const step = (route: number) =>
+    const step = () =>
       Effect.all([Effect.log("step"), logAbout({ session: "found later" }), Effect.die("bug")]).pipe(
         Effect.as("idle" as const),
       )

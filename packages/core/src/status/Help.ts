@@ -5,7 +5,7 @@ import { Array as Arrays, Effect, String as Strings } from "effect"
 import { bold, code, type Content, type Piece, say } from "../ports/Content.ts"
 import { type Command, commandButton, Commands } from "../runtime/Commands.ts"
 import { chatCommand } from "../runtime/Operation.ts"
-import { type Subject, Subjects, usesOf } from "../runtime/Subjects.ts"
+import { type Subject, usesOf } from "../runtime/Subjects.ts"
 
 const line = ({ name, summary }: Command): string => `\n/${name} – ${Strings.uncapitalize(summary)}`
 
@@ -43,7 +43,7 @@ const firstPage = (all: ReadonlyArray<Command>): Content => {
 /** A name that is both a page's and a command's shows both. With a slash it is the command alone. */
 const helpOn = Effect.fnUntraced(function* (asked: string) {
   const commands = yield* Commands
-  const subjects = (yield* Subjects).all()
+  const subjects = commands.subjects()
   const all = commands.all()
   if (asked === "") return firstPage(all)
   const name = asked.toLowerCase()

@@ -3,10 +3,10 @@ import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { findByName } from "../routes/RouteLookup.ts"
 import { Routes } from "../routes/Routes.ts"
-import { Subjects } from "../runtime/Subjects.ts"
+import { Commands } from "../runtime/Commands.ts"
 
 export const lookUp = Effect.fnUntraced(function* (name: string, view: "status" | "queue") {
-  const describers = (yield* Subjects).all().flatMap(({ describe }) => describe ?? [])
+  const describers = (yield* Commands).subjects().flatMap(({ describe }) => describe ?? [])
   const parts = yield* Effect.forEach(describers, (describe) => describe(name, view))
   const topic = Effect.mapBoth(findByName((yield* Routes).all(), name), {
     onSuccess: ({ id }) => [id],

@@ -8,7 +8,7 @@ import type { Channel, ChatGroup } from "../ports/Channel.ts"
 import type { Route } from "../ports/Route.ts"
 import type { SessionInfo } from "../ports/Session.ts"
 import type { SessionState } from "../ports/SessionState.ts"
-import { makeAwaitTap } from "../prompts/Confirm.ts"
+import { Prompts } from "../prompts/Prompts.ts"
 import { Routes, sameName } from "../routes/Routes.ts"
 import { LAST_ATTACHED_AT, LAST_CWD, routeSetting } from "../routes/RouteSettings.ts"
 import { Sessions } from "../sessions/Sessions.ts"
@@ -79,7 +79,7 @@ const make = Effect.gen(function* () {
   const channels = yield* Channels
   const sessions = yield* Sessions
   const claims = yield* Claims
-  const awaitTap = yield* makeAwaitTap
+  const prompts = yield* Prompts
   /** Two requests to create one name must not both find it missing. */
   const oneCreation = (yield* Effect.makeSemaphore(1)).withPermits(1)
 
@@ -241,7 +241,7 @@ const make = Effect.gen(function* () {
           detail: `From: ${identify(rival)}\n\nTo: ${identify(session.info)}`,
           otherwise: `No operator allowed taking ${route.name}, so it stays with ${rival.label}.`,
         }
-        yield* awaitTap({ session, key }, question)
+        yield* prompts.confirm({ session, key }, question)
       }
       const from = session.route === null ? undefined : routes.get(session.route)
       const claimed = yield* Effect.either(

@@ -234,7 +234,8 @@ const make = Effect.gen(function* () {
     yield* records.addPassage(known.id, { kind: "reply", key: null, text, state: "posted", route })
     const asker = known.askers.find((it) => it.route === route)
     const buzzedAt = yield* Clock.currentTimeMillis
-    if (session.info.reportsAnswers) return void (yield* store(session, known, undefined, { buzzedAt }))
+    if (session.info.reportsAnswers)
+      return yield* Effect.asVoid(store(session, known, undefined, { buzzedAt }))
     // With no end of turn to wait for, the reply is the answer.
     if (!asker) return
     if (known.askers.length === 1) return yield* end(session, { ...known, outcome: "answered" })

@@ -1,7 +1,6 @@
 // The tools that post in a session's topic, and change what they posted.
 import { describePoll } from "@c3/core/inbound/EventInput"
 import { Channels } from "@c3/core/outbound/Channels"
-import { makeRouteFinder } from "@c3/core/outbound/MessageRoutes"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { type Content, markdown, plainText, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
@@ -48,7 +47,7 @@ const orQueued = Effect.fnUntraced(function* (sending: Effect.Effect<string, Ref
 
 /** Refuses the id of another topic's message, which would let an agent act there. */
 const refuseForeign = Effect.fnUntraced(function* (route: Route, id: number) {
-  const found = yield* (yield* makeRouteFinder)(route, id)
+  const found = yield* (yield* Outbox).routeOf(route, id)
   if (found !== undefined && found !== route.id)
     return yield* refuse(`Message ${id} is in another topic. Give the id of one in the attached topic.`)
 })

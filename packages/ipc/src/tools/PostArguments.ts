@@ -1,6 +1,6 @@
 // The buttons, media and polls that an agent may post: their arguments and checks.
 import type { Button, Media, Poll } from "@c3/core/ports/Content"
-import { makeFileApproval } from "@c3/core/prompts/FileApproval"
+import { FileApproval } from "@c3/core/prompts/FileApproval"
 import { Integer, optional, required } from "@c3/core/runtime/Fields"
 import type { ToolContext } from "@c3/core/runtime/Tools"
 import { type Refusal, refuse } from "@c3/util/Refusal"
@@ -95,7 +95,7 @@ export const keepMedia = Effect.fnUntraced(function* (
     return yield* refuse(`Send ${MAX_ITEMS} media items at most, or make an archive.`)
   const problem = items.map(problemWith).find(Boolean)
   if (problem) return yield* refuse(problem)
-  const { check, confirm, keep } = yield* makeFileApproval
+  const { check, confirm, keep } = yield* FileApproval
   const files = yield* Effect.forEach(items, ({ path }) =>
     path ? check(path, route, session.info) : Effect.succeed(undefined),
   )
