@@ -13,6 +13,13 @@ const shared = {
   resolve: { mainFields: ["module", "main"] },
 }
 const comments = { legal: true, jsdoc: false }
+// Each file costs Node time to load, and left alone the features split into some 170. Each group takes what its
+// modules import and no earlier group has. What is only behind another `import()` stays apart.
+const groups = [
+  { name: "base", tags: ["$initial"], test: (id) => !/[\\/](main|printCommands)\.ts$/.test(id) },
+  { name: "commands", test: /ops[\\/]src[\\/](daemon[\\/])?Commands\.ts$/ },
+  { name: "broker", test: /[\\/]packages[\\/].*[\\/](Feature|Daemon)\.ts$/ },
+]
 
 await build({
   ...shared,
@@ -20,7 +27,7 @@ await build({
   plugins: [licenses()],
   // grammY's web build looks at it, and then newer versions of Node print a warning.
   transform: { define: { localStorage: "undefined" } },
-  output: { dir: "dist", entryFileNames: "[name].mjs", chunkFileNames: "[name]-[hash].mjs", comments },
+  output: { dir: "dist", entryFileNames: "[name].mjs", chunkFileNames: "[name]-[hash].mjs", comments, codeSplitting: { groups } },
 })
 writeFileSync("dist/commands.json", execFileSync(process.execPath, ["dist/commands.mjs"], { env: {} }))
 rmSync("dist/commands.mjs")

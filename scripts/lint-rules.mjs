@@ -33,11 +33,12 @@ const PACKAGES = {
   speech: FEATURE,
   // A host reaches core's services only through its `HostLink` or `Launch`. The store is for its own tables.
   hosts: ["util", "guard", "client", "core/ports", "core/runtime", "core/store"],
-  agents: [...FEATURE, "guard", "hosts/Hosts"],
+  agents: [...FEATURE, "guard", "hosts/Hosts", "hosts/Runners"],
   work: [...FEATURE, "agents"],
-  ops: [...FEATURE, "adapter", "ipc", "hosts", "agents", "work", "webchat"],
+  // Setup and the doctor reach features through `Feature`. These are for the sockets, uninstalling and the trash.
+  ops: [...FEATURE, "adapter", "ipc/Feature", "hosts/Installers", "work/Purge", "work/tasks/WorktreeTrash"],
   "import-go": [...FEATURE, "adapter", "hosts", "telegram"],
-  demo: [...FEATURE, "adapter", "fake-telegram", "webchat"],
+  demo: [...FEATURE, "adapter", "fake-telegram", "webchat/Api"],
   web: ["util/markdown", "core/ports", "webchat/Protocol", "hosts/desktop/InboxView"],
 }
 

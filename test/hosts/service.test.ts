@@ -1,5 +1,5 @@
 import { defineService } from "@c3/client/ServiceDefinitions"
-import { HOST_PROGRAMS } from "@c3/hosts/shared/Wiring"
+import { installers } from "@c3/hosts/Installers"
 import { Sandbox } from "@c3/testkit/Sandbox"
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
@@ -42,7 +42,5 @@ test("doctor's tested versions are the pinned ones", () => {
   const pins = Object.values(
     JSON.parse(readFileSync(new URL("package.json", import.meta.url), "utf8")).dependencies,
   )
-  expect(pins).toEqual(
-    expect.arrayContaining(Object.values(HOST_PROGRAMS).flatMap(({ tested }) => tested ?? [])),
-  )
+  expect(pins).toEqual(expect.arrayContaining(installers.flatMap(({ tested }) => tested ?? [])))
 })

@@ -1,109 +1,86 @@
-import { print } from "@c3/client/Output"
+// Reads the arguments, and prints help or runs a command.
+import { runInBroker, type Values } from "@c3/client/BrokerCommand"
+import { fail, print } from "@c3/client/Output"
 import type { CliServices, Param } from "@c3/core/runtime/CliCommand"
 import { VERSION } from "@c3/core/runtime/Version"
-import { Args, CliConfig, Command, CommandDescriptor, HelpDoc, Options } from "@effect/cli"
-import { Console, Effect, Either, Option } from "effect"
+import { parseSwitch } from "@c3/util/Words"
+import { Args, CliConfig, HelpDoc } from "@effect/cli"
+import { Effect, Option, Record } from "effect"
 import { stripVTControlCharacters } from "node:util"
-import { type CommandGroup, type ListedCommand } from "./CommandList.ts"
+import type { CommandGroup, ListedCommand } from "./CommandList.ts"
+import { loadFeature } from "./Features.ts"
 import { commandHelp, commandsUnder, familyHelp, isFlag, overviewHelp, usageLine } from "./Help.ts"
 import { useProxy } from "./Proxy.ts"
-// Reads the arguments, and prints help or runs a command.
-import { runCommand, type Values } from "./RunCommand.ts"
 import { replacementOf, suggestion } from "./Unknown.ts"
 
 const USAGE_ERROR = 2
 
-const fail = (code: number, ...lines: ReadonlyArray<string>): Effect.Effect<void> =>
-  Effect.zipRight(
-    Console.error(lines.join("\n")),
-    Effect.sync(() => void (process.exitCode = code)),
-  )
+const normalize = (typed: string): string => typed.toLowerCase().replaceAll("_", "-")
 
 /** The command with the longest name that starts the arguments. `install-claude` is `install claude`. */
 const findCommand = (
   all: ReadonlyArray<ListedCommand>,
   args: ReadonlyArray<string>,
-): { readonly command: ListedCommand; readonly rest: ReadonlyArray<string> } | undefined => {
+): readonly [command: ListedCommand, rest: Array<string>] | undefined => {
   for (let length = Math.min(3, args.length); length > 0; length--) {
-    const typed = args.slice(0, length).join(" ").toLowerCase().replaceAll("_", "-")
+    const typed = normalize(args.slice(0, length).join(" "))
     const command = all.find(({ name, synonyms = [] }) => name === typed || synonyms.includes(typed))
-    if (command) return { command, rest: args.slice(length) }
+    if (command) return [command, args.slice(length)]
   }
   const [, verb, host] = /^((?:un)?install)-(.+)$/i.exec(args[0] ?? "") ?? []
   return verb && host ? findCommand(all, [verb, host, ...args.slice(1)]) : undefined
 }
 
-/** Puts flags first, each with its value, because the parser takes an unknown flag for a word and a word for a value. */
-const arrange = (
-  command: ListedCommand,
-  args: ReadonlyArray<string>,
-): Either.Either<Array<string>, string> => {
-  const flags = Object.values(command.params).filter(isFlag)
-  const given: Array<string> = []
+const wordParser = ({ kind, name }: Param): Args.Args<string | undefined> => {
+  const word = Args.text({ name })
+  if (kind === "phrase") return Args.map(Args.repeated(word), (words) => words.join(" ") || undefined)
+  return kind === "word" ? word : Args.map(Args.optional(word), Option.getOrUndefined)
+}
+
+/**
+ * @effect/cli binds the words. The flags are read here, as its `Options` take an unknown flag for a word, and the
+ * word after a toggle for its value. A failure is a sentence for the person.
+ */
+const parse = Effect.fnUntraced(function* ({ name: command, params }: ListedCommand, args: Array<string>) {
+  const [positional, flags] = Record.partition(params, isFlag)
+  const values = Record.map(flags, ({ kind }): Values[string] => (kind === "toggle" ? false : undefined))
   const words: Array<string> = []
-  const rest = [...args]
-  for (let arg = rest.shift(); arg !== undefined; arg = rest.shift()) {
-    if (arg === "--") words.push(...rest.splice(0))
+  for (let arg = args.shift(); arg !== undefined && arg !== "--"; arg = args.shift()) {
+    const [, name, inline] = /^(?:--|[–—]-?)([a-z][\w-]*)(?:=(.*))?$/is.exec(arg) ?? []
+    const [key, flag] = Object.entries(flags).find(([, it]) => name && it.name === normalize(name)) ?? []
+    if (name === undefined) words.push(arg)
+    else if (key === undefined) return yield* Effect.fail(`c3 ${command} has no flag --${name}.`)
     else {
-      const [, name, inline] = /^(?:--|[–—]-?)([a-z][\w-]*)(?:=(.*))?$/is.exec(arg) ?? []
-      const flag = flags.find((it) => it.name === name?.toLowerCase().replaceAll("_", "-"))
-      if (name !== undefined && !flag) return Either.left(`c3 ${command.name} has no flag --${name}.`)
-      const value = inline ?? (flag?.kind === "option" ? rest.shift() : "true")
-      if (value === undefined) return Either.left(`--${name} needs a value.`)
-      if (flag) given.push(`--${flag.name}`, value)
-      else words.push(arg)
+      const isToggle = flag?.kind === "toggle"
+      values[key] = isToggle ? parseSwitch(inline ?? "on") : (inline ?? args.shift())
+      if (values[key] === undefined)
+        return yield* Effect.fail(`--${name} needs ${isToggle ? "on or off" : "a value"}.`)
     }
   }
-  return Either.right(words.length > 0 ? [...given, "--", ...words] : given)
-}
-
-const parserOf = ({ kind, name }: Param): Options.Options<unknown> | Args.Args<unknown> => {
-  switch (kind) {
-    case "toggle":
-      return Options.boolean(name)
-    case "option":
-      return Options.text(name).pipe(Options.optional, Options.map(Option.getOrUndefined))
-    case "word":
-      return Args.text({ name })
-    case "optionalWord":
-      return Args.text({ name }).pipe(Args.optional, Args.map(Option.getOrUndefined))
-    case "phrase":
-      return Args.text({ name }).pipe(
-        Args.repeated,
-        Args.map((words) => words.join(" ") || undefined),
-      )
-  }
-}
-
-const execute = Effect.fnUntraced(function* (command: ListedCommand, args: ReadonlyArray<string>) {
-  const misused = (problem: string): Effect.Effect<void> =>
-    fail(USAGE_ERROR, problem, usageLine(command), `More: c3 ${command.name} --help`)
-  const arranged = arrange(command, args)
-  if (Either.isLeft(arranged)) return yield* misused(arranged.left)
-  const parsers = Object.fromEntries(
-    Object.entries(command.params).map(([key, param]) => [key, parserOf(param)]),
-  )
-  const parsed = yield* Effect.either(
-    CommandDescriptor.parse(
-      Command.make("c3", parsers).descriptor,
-      ["c3", ...arranged.right],
-      CliConfig.defaultConfig,
-    ),
-  )
-  if (Either.isLeft(parsed))
-    return yield* misused(
-      stripVTControlCharacters(HelpDoc.toAnsiText(parsed.left.error))
+  const parser = Args.all(Record.map(positional, wordParser))
+  const [[extra], bound] = yield* Effect.mapError(
+    Args.validate(parser, [...words, ...args], CliConfig.defaultConfig),
+    ({ error }) =>
+      stripVTControlCharacters(HelpDoc.toAnsiText(error))
         .trim()
-        .replace(/^Missing argument <(.*)>/, `c3 ${command.name} needs $1.`),
-    )
-  if (parsed.right._tag === "BuiltIn") return yield* misused("Those arguments are not understood.")
-  const [extra] = parsed.right.leftover
-  if (extra !== undefined) return yield* misused(`c3 ${command.name} does not take "${extra}".`)
-  yield* Effect.catchAll(
-    Effect.zipRight(useProxy(process.env), runCommand(command, parsed.right.value as Values)),
-    ({ message }) => fail(1, message),
+        .replace(/^Missing argument <(.*)>/, `c3 ${command} needs $1.`),
   )
+  if (extra !== undefined) return yield* Effect.fail(`c3 ${command} does not take "${extra}".`)
+  return { ...values, ...bound }
 })
+
+const run = Effect.fnUntraced(function* (command: ListedCommand, values: Values) {
+  yield* useProxy(process.env)
+  if (!("feature" in command)) return yield* runInBroker(command, values)
+  for (const it of (yield* loadFeature(command.feature)).localCommands)
+    if (it.name === command.name) yield* it.run(values)
+})
+
+const execute = (command: ListedCommand, args: Array<string>) =>
+  Effect.matchEffect(parse(command, args), {
+    onFailure: (problem) => fail(USAGE_ERROR, problem, usageLine(command), `More: c3 ${command.name} --help`),
+    onSuccess: (values) => Effect.catchAll(run(command, values), ({ message }) => fail(1, message)),
+  })
 
 export const runCli = (
   groups: ReadonlyArray<CommandGroup>,
@@ -124,7 +101,7 @@ export const runCli = (
   if (replacement) return unknown(replacement)
   if (/^(-v|(--|[–—])?version)$/i.test(first)) return print(VERSION)
   const found = findCommand(all, args)
-  if (found) return wantsHelp ? print(...commandHelp(all, found.command)) : execute(found.command, found.rest)
+  if (found) return wantsHelp ? print(...commandHelp(all, found[0])) : execute(...found)
   const family = commandsUnder(all, first.toLowerCase())
   if (family.length === 0) return unknown(suggestion(all, first))
   return wantsHelp

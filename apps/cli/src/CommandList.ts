@@ -1,7 +1,8 @@
-// The CLI's commands as plain data. The build saves this list, so that help and parsing load no feature.
 import type { CliUsage } from "@c3/core/runtime/CliCommand"
 import type { Feature } from "@c3/core/runtime/Feature"
 import type { BrokerCommand } from "@c3/core/runtime/Operation"
+// The CLI's commands as plain data. The build saves this list, so that help and parsing load no feature.
+import { Array as Arrays } from "effect"
 
 /** A local command has the index of its feature. */
 export type ListedCommand = BrokerCommand | (CliUsage & { readonly feature: number })
@@ -26,23 +27,20 @@ const FIRST_STEPS = [
   "import",
 ]
 
+/** Features with the same title share a group. */
 export const listCommands = (features: ReadonlyArray<Feature>): ReadonlyArray<CommandGroup> => {
-  const groups = features.map(({ title, operations, localCommands }, feature): CommandGroup => ({
-    title,
-    commands: [
+  const all = features.flatMap(({ title, operations, localCommands }, feature) =>
+    [
       ...operations.flatMap(({ cliCommands }) => cliCommands),
-      ...localCommands.map((it) => ({ ...it, feature })),
-    ],
-  }))
-  const all = groups.flatMap(({ commands }) => commands)
-  return [
-    {
-      title: "Getting started",
-      commands: FIRST_STEPS.flatMap((first) => all.filter(({ name }) => name === first)),
-    },
-    ...groups.map(({ title, commands }) => ({
-      title,
-      commands: commands.filter(({ name }) => !FIRST_STEPS.includes(name)),
-    })),
-  ].filter(({ commands }) => commands.length > 0)
+      ...localCommands.map(({ flagsOf, params, ...usage }): ListedCommand => {
+        const borrowed = flagsOf?.(features).map((step) => step.params) ?? []
+        return { ...usage, feature, params: Object.assign({}, params, ...borrowed) }
+      }),
+    ].map((command) => ({ ...command, title })),
+  )
+  const rest = all.filter(({ name }) => !FIRST_STEPS.includes(name))
+  return Object.entries({
+    "Getting started": FIRST_STEPS.flatMap((first) => all.filter(({ name }) => name === first)),
+    ...Arrays.groupBy(rest, ({ title }) => title),
+  }).map(([title, commands]) => ({ title, commands }))
 }

@@ -15,10 +15,11 @@ const loaders = [
   async () => (await import("@c3/work/Feature")).work,
   async () => (await import("@c3/work/messaging/Feature")).messaging,
   async () => (await import("@c3/work/jobs/Feature")).jobs,
-  async () => (await import("@c3/ops/daemon/Feature")).daemon,
+  async () => (await import("@c3/ops/daemon/Commands")).brokerCommands,
   async () => (await import("@c3/ops/Feature")).ops,
+  async () => (await import("@c3/ops/Commands")).opsCommands,
   async () => (await import("@c3/import-go/Feature")).importGo,
-  async () => (await import("./commands/FirstSteps.ts")).firstSteps,
+  async () => (await import("@c3/demo/Feature")).demo,
 ] as const
 
 type Loaded<List> = { readonly [At in keyof List]: List[At] extends () => Promise<infer F> ? F : never }
@@ -30,10 +31,6 @@ const checked: [Missing] extends [never] ? ReadonlyArray<unknown> : { missing: M
 export const loadFeature = (index: number): Effect.Effect<Feature> =>
   Effect.promise(checked[index] as () => Promise<Feature>)
 
-export const loadFeatures: Effect.Effect<ReadonlyArray<Feature>> = Effect.forEach(
-  loaders,
-  (_, index) => loadFeature(index),
-  {
-    concurrency: "unbounded",
-  },
+export const loadFeatures: Effect.Effect<ReadonlyArray<Feature>> = Effect.promise(() =>
+  Promise.all(loaders.map((load) => load() as Promise<Feature>)),
 )

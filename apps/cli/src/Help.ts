@@ -1,3 +1,4 @@
+// The text of `--help`. @effect/cli's own has colour codes even in a pipe, and lists nested commands wrongly.
 import type { CliUsage, Param } from "@c3/core/runtime/CliCommand"
 import { VERSION } from "@c3/core/runtime/Version"
 import { table } from "@c3/util/Table"
@@ -30,7 +31,7 @@ const namesOf = (commands: ReadonlyArray<CliUsage>): ReadonlyArray<string> =>
     .match(new RegExp(`\\S.{0,${NAMES_WIDTH}}(,|$)`, "g"))
     ?.map((line) => `  ${line}`) ?? []
 
-/** To be short, it gives only the names of the later groups' commands, unless `inFull`. */
+/** To stay short, it lists the later groups' commands only by name, unless `inFull`. */
 export const overviewHelp = (groups: ReadonlyArray<CommandGroup>, inFull: boolean): ReadonlyArray<string> => [
   `c3 ${VERSION}: every coding agent you run, in one Telegram group.`,
   "New here? Run `c3 demo`, then `c3 setup`.",

@@ -1,3 +1,4 @@
+// Applies the proxy variables, which Node's `fetch` ignores.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
 

@@ -1,3 +1,4 @@
+// What to say about a command that c3 does not have.
 import type { CliUsage } from "@c3/core/runtime/CliCommand"
 import { AutoCorrect, CliConfig } from "@effect/cli"
 
@@ -21,19 +22,19 @@ export const replacementOf = (typed: string): string | undefined => {
   return found && name.replace(...found)
 }
 
-/** A pointer to the command whose name is a slip or two away, or else to the list. */
+/** Suggests a command whose name is at most two edits away, or else the help. */
 export const suggestion = (all: ReadonlyArray<CliUsage>, typed: string): string => {
   const [nearest] = all
     .flatMap(({ name, synonyms = [] }) => [name, ...synonyms])
     .map((name) => name.replace(/ .*/, ""))
     .map((name) => ({
       name,
-      slips: AutoCorrect.levensteinDistance(name, typed.slice(0, 40), CliConfig.defaultConfig),
+      edits: AutoCorrect.levensteinDistance(name, typed.slice(0, 40), CliConfig.defaultConfig),
     }))
-    .filter(({ slips }) => slips <= Math.min(2, typed.length / 2))
+    .filter(({ edits }) => edits <= Math.min(2, typed.length / 2))
     .toSorted(
       (left, right) =>
-        left.slips - right.slips ||
+        left.edits - right.edits ||
         Math.abs(left.name.length - typed.length) - Math.abs(right.name.length - typed.length),
     )
   return nearest ? `Did you mean: c3 ${nearest.name}` : "See: c3 --help"

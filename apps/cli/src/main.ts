@@ -1,6 +1,7 @@
+// The entry of the `c3` program.
 import { resolveFolders } from "@c3/adapter/folders"
 import { lastingLauncher, lastingNode } from "@c3/adapter/lastingPaths"
-import { redact } from "@c3/client/Redact"
+import { fail, redact } from "@c3/client/Output"
 import { Features } from "@c3/core/runtime/Feature"
 import { Paths } from "@c3/core/runtime/Paths"
 import { NodeContext, NodeRuntime } from "@effect/platform-node"
@@ -15,12 +16,7 @@ import { loadFeatures } from "./Features.ts"
 const dist = dirname(fileURLToPath(import.meta.url))
 const folders = resolveFolders(process.env)
 const launcher = lastingLauncher(join(dist, "..", "bin", "c3.cjs"), process.env)
-const paths = {
-  ...folders,
-  dist,
-  launcher,
-  node: lastingNode(folders, process.execPath, launcher, process.env),
-}
+const node = lastingNode(folders, process.execPath, launcher, process.env)
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", () => {})
@@ -28,15 +24,11 @@ process.stdout.on("error", () => {})
 const groups = JSON.parse(readFileSync(join(dist, "commands.json"), "utf8")) as ReadonlyArray<CommandGroup>
 
 runCli(groups, process.argv.slice(2)).pipe(
-  Effect.catchAllDefect((defect) =>
-    Effect.sync(() => {
-      process.exitCode = 1
-      console.error(
-        `c3 failed because of a fault of its own. ${redact(defect instanceof Error ? (defect.stack ?? defect.message) : String(defect))}`,
-      )
-    }),
-  ),
-  Effect.provideService(Paths, paths),
+  Effect.catchAllDefect((defect) => {
+    const detail = defect instanceof Error ? (defect.stack ?? defect.message) : String(defect)
+    return fail(1, `c3 failed because of a fault of its own. ${redact(detail)}`)
+  }),
+  Effect.provideService(Paths, { ...folders, dist, launcher, node }),
   Effect.provideService(Features, loadFeatures),
   Effect.provide(NodeContext.layer),
   NodeRuntime.runMain({ disablePrettyLogger: true }),

@@ -1,3 +1,4 @@
+// Endpoints that the CLI of another version calls during an upgrade, so their names and shapes are fixed.
 import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 

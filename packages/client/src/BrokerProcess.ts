@@ -1,4 +1,5 @@
-import { claimFolder, environmentFile, startLog, stoppedMarker } from "@c3/adapter/folders"
+// Starts, stops and restarts the broker's process.
+import { environmentFile, startLog, stoppedMarker } from "@c3/adapter/folders"
 import {
   ALREADY_RUNNING,
   environmentToRecord,
@@ -11,14 +12,13 @@ import { isListening } from "@c3/util/Listen"
 import { isAlive, ps, runProgram } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Duration, Effect, Schedule, Struct } from "effect"
-import { rmSync, writeFileSync } from "node:fs"
+import { rmSync } from "node:fs"
 import { Restart, Stop } from "./BrokerApi.ts"
 import { callBroker, NotRunning } from "./ControlClient.ts"
 import { installedService } from "./InstalledService.ts"
-import { isLocked } from "./Lock.ts"
+import { holdLock, isLocked, writeInRunFolder } from "./Lock.ts"
 import { keepLastingPaths } from "./NodeShim.ts"
 
-const START_DEADLINE = Duration.seconds(30)
 const STOP_SECONDS = 20
 const socketWait = Schedule.upTo(Schedule.spaced("100 millis"), "3 seconds")
 const readinessPoll = Schedule.spaced("25 millis")
@@ -35,18 +35,19 @@ export const recordEnvironment: Effect.Effect<void, Refusal, Paths> = Effect.sus
   Effect.zipRight(record(environmentToRecord(process.env)), keepLastingPaths),
 )
 
-/** Takes these variables out of the record, and gives those that were in it. */
+/** The variables of a broker that runs in the background, which has none of this shell's. */
+export const brokerEnvironment = Effect.map(Paths, recordedEnvironment)
+
+/** Removes these variables from the record, and returns those that were in it. */
 export const forgetRecorded = Effect.fnUntraced(function* (names: ReadonlyArray<string>) {
-  const recorded = recordedEnvironment(yield* Paths)
+  const recorded = yield* brokerEnvironment
   const found = names.filter((name) => name in recorded)
   if (found.length > 0) yield* record(Struct.omit(recorded, ...found))
   return found
 })
 
-const answersWithin = (time: Duration.DurationInput): Effect.Effect<boolean, never, Paths> =>
-  Effect.isSuccess(
-    Effect.timeout(Effect.repeat(isRunning, { schedule: readinessPoll, until: (running) => running }), time),
-  )
+const untilRunning = Effect.repeat(isRunning, { schedule: readinessPoll, until: (running) => running })
+const comesUpSoon = Effect.isSuccess(Effect.timeout(untilRunning, "5 seconds"))
 
 /** Starts the service or else a detached daemon, unless one runs, and returns when it answers. */
 export const ensureRunning: Effect.Effect<void, Refusal, Paths> = Effect.gen(function* () {
@@ -55,7 +56,7 @@ export const ensureRunning: Effect.Effect<void, Refusal, Paths> = Effect.gen(fun
   const service = yield* installedService
   if (service) {
     rmSync(stoppedMarker(paths), { force: true })
-    if ((yield* Effect.isSuccess(runProgram(service.start))) && (yield* answersWithin("5 seconds"))) return
+    if ((yield* Effect.isSuccess(runProgram(service.start))) && (yield* comesUpSoon)) return
   }
   const logged = (yield* readText(startLog(paths))) ?? ""
   const child = yield* Effect.try({
@@ -72,22 +73,15 @@ export const ensureRunning: Effect.Effect<void, Refusal, Paths> = Effect.gen(fun
       refuse(`c3 could not start. ${(log.startsWith(logged) ? log.slice(logged.length) : log).trim()}`),
     ),
   )
-  yield* Effect.repeat(isRunning, { schedule: readinessPoll, until: (running) => running }).pipe(
-    Effect.raceFirst(died),
-    Effect.timeoutFail({
-      duration: START_DEADLINE,
-      onTimeout: () => refuse("c3 did not answer within 30 seconds. To see why, run: c3 daemon"),
-    }),
-  )
+  yield* Effect.timeoutFail(Effect.raceFirst(untilRunning, died), {
+    duration: "30 seconds",
+    onTimeout: () => refuse("c3 did not answer within 30 seconds. To see why, run: c3 daemon"),
+  })
 })
 
+/** Keeps running adapters from starting another broker. */
 export const markStopped = (folders: Folders): Effect.Effect<void> =>
-  Effect.ignore(
-    Effect.try(() => {
-      claimFolder(folders.run)
-      writeFileSync(stoppedMarker(folders), "")
-    }),
-  )
+  writeInRunFolder(folders, stoppedMarker(folders), "")
 
 const awaitExit = Effect.fnUntraced(function* (pid: number, seconds: number) {
   const paths = yield* Paths
@@ -113,18 +107,12 @@ export const callLockHolder: typeof callBroker = (endpoint, body) =>
 /** The broker that holds the lock, if its pid can be found without asking it. */
 const findLockHolder = Effect.gen(function* () {
   const paths = yield* Paths
-  const read = (path: string) =>
-    Effect.map(
-      Effect.orElseSucceed(readText(path), () => ""),
-      (text = "") => text,
-    )
-  const logged = [...(yield* read(logFile(paths))).matchAll(/^\S+ INFO c3 \S+ started with pid (\d+)$/gm)]
-  const pid = Number((yield* read(pidFile(paths))) || logged.at(-1)?.[1])
-  const isBroker =
-    isAlive(pid) &&
-    /c3(\.cjs)? (daemon|up)$|c3-broker(\.cjs)?( daemon)?$/.test(
-      (yield* ps("-ww", "-o", "args=", "-p", String(pid))).trim(),
-    )
+  const read = (path: string) => Effect.orElseSucceed(readText(path), () => undefined)
+  const log = (yield* read(logFile(paths))) ?? ""
+  const logged = [...log.matchAll(/^\S+ INFO c3 \S+ started with pid (\d+)/gm)].at(-1)?.[1]
+  const pid = Number((yield* read(pidFile(paths))) || logged)
+  const args = isAlive(pid) ? yield* ps("-ww", "-o", "args=", "-p", String(pid)) : ""
+  const isBroker = /c3(\.cjs)? (daemon|up)$|c3-broker(\.cjs)?( daemon)?$/.test(args.trim())
   return isBroker ? pid : undefined
 })
 
@@ -149,11 +137,19 @@ export const stopBroker: Effect.Effect<boolean, Refusal, Paths> = callLockHolder
   Effect.catchTag("NotRunning", () => stopBySignal),
 )
 
-/** Drains the daemon, and returns when its successor answers. */
+/** Drains the daemon, and returns when the next one answers. */
 export const restartBroker: Effect.Effect<void, Refusal | NotRunning, Paths> = Effect.gen(function* () {
   const { pid, watchdogSeconds } = yield* callLockHolder(Restart, {})
   yield* awaitExit(pid, watchdogSeconds + 1)
-  // The daemon or its service starts the successor. Starting one here too is only to learn why that failed.
-  yield* answersWithin("5 seconds")
+  // The daemon or its service starts the next one. Starting one here too is only to learn why that failed.
+  yield* comesUpSoon
   yield* ensureRunning
+})
+
+/** Stops the broker and holds its lock meanwhile, then starts it again if it ran. */
+export const withBrokerStopped = Effect.fnUntraced(function* <A, R>(action: Effect.Effect<A, Refusal, R>) {
+  const wasRunning = yield* stopBroker
+  const result = yield* Effect.either(Effect.scoped(Effect.zipRight(holdLock(yield* Paths), action)))
+  if (wasRunning) yield* ensureRunning
+  return yield* Effect.mapError(result, ({ message }) => refuse(message))
 })

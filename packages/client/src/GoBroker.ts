@@ -1,25 +1,21 @@
+// Detects the Go C3's broker.
 import { type Folders, mcpSocket, pidFile, wireSocket } from "@c3/core/runtime/Paths"
 import { readText } from "@c3/util/JsonFile"
 import { isListening } from "@c3/util/Listen"
 import { isAlive, ps } from "@c3/util/Processes"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { basename } from "node:path"
-
-const programOf = (pid: number): Effect.Effect<string> =>
-  Effect.map(ps("-o", "comm=", "-p", String(pid)), (name) => basename(name.trim()))
 
 /**
  * Fails while the Go broker runs in these folders. It uses our pid file and wire socket, and its `flock` cannot be
  * tested from Node. Ours runs as `node`, and opens its MCP socket before the wire's and closes it after.
  */
-export const refuseBesideGoBroker = Effect.fnUntraced(function* (
-  folders: Folders,
-): Effect.fn.Return<void, Refusal> {
+export const refuseBesideGoBroker = Effect.fnUntraced(function* (folders: Folders) {
   const pid = Number.parseInt((yield* readText(pidFile(folders))) ?? "")
   const alive = pid !== process.pid && isAlive(pid)
   const running =
-    (alive && (yield* programOf(pid)) === "c3-broker") ||
+    (alive && basename((yield* ps("-o", "comm=", "-p", String(pid))).trim()) === "c3-broker") ||
     ((yield* isListening(wireSocket(folders))) && !(yield* isListening(mcpSocket(folders))))
   if (running)
     return yield* refuse(

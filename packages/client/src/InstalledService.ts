@@ -1,3 +1,4 @@
+// Finds the service that starts the broker at login, if there is one.
 import { startLog } from "@c3/adapter/folders"
 import { environmentToRecord } from "@c3/adapter/spawnDaemon"
 import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"

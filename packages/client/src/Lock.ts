@@ -1,10 +1,12 @@
 import { claimFolder } from "@c3/adapter/folders"
-import { type Folders, pidFile } from "@c3/core/runtime/Paths"
+import { configFile, type Folders, pidFile } from "@c3/core/runtime/Paths"
+// The lock that lets one process at a time use the state folder.
+import { tryFiles } from "@c3/util/Files"
 import { inodeOf } from "@c3/util/Inode"
 import { readText } from "@c3/util/JsonFile"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Effect, Option, Schema, type Scope } from "effect"
-import { existsSync, rmSync, writeFileSync } from "node:fs"
+import { Effect, Option, Schema } from "effect"
+import { chmodSync, existsSync, rmSync, writeFileSync } from "node:fs"
 import { createRequire } from "node:module"
 import { join } from "node:path"
 import { refuseBesideGoBroker } from "./GoBroker.ts"
@@ -63,48 +65,44 @@ const takeLock = Effect.fnUntraced(function* (path: string) {
 })
 
 /** Whether another process holds the lock. */
-export const isLocked = (folders: Folders): Effect.Effect<boolean> =>
-  Effect.suspend(() =>
-    existsSync(lockFile(folders))
-      ? Effect.match(
-          Effect.flatMap(takeLock(lockFile(folders)), ({ release }) => release),
-          { onSuccess: () => false, onFailure: ({ _tag }) => _tag === "AlreadyRunning" },
-        )
-      : Effect.succeed(false),
+export const isLocked = Effect.fnUntraced(function* (folders: Folders) {
+  if (!existsSync(lockFile(folders))) return false
+  const taken = yield* Effect.either(Effect.tap(takeLock(lockFile(folders)), ({ release }) => release))
+  return taken._tag === "Left" && taken.left._tag === "AlreadyRunning"
+})
+
+/** A failure is ignored: the broker must start and stop on a full disk, and can do without these files. */
+export const writeInRunFolder = (folders: Folders, path: string, text: string): Effect.Effect<void> =>
+  Effect.ignore(
+    Effect.try(() => {
+      claimFolder(folders.run)
+      writeFileSync(path, text)
+    }),
   )
 
-export interface HeldLock {
-  /** Makes the lock and the pid file again if they were deleted. False if another broker has the lock by now. */
-  readonly renew: Effect.Effect<boolean>
-}
+export type HeldLock = Effect.Effect.Success<ReturnType<typeof holdLock>>
 
-export const holdLock = Effect.fnUntraced(function* (
-  folders: Folders,
-): Effect.fn.Return<HeldLock, Refusal | AlreadyRunning, Scope.Scope> {
+/** Makes c3's folders, private to the user, and holds the lock until the scope closes. */
+export const holdLock = Effect.fnUntraced(function* (folders: Folders) {
+  yield* tryFiles("prepare c3's folders", () => {
+    for (const folder of [folders.config, folders.state, folders.run]) claimFolder(folder)
+    for (const folder of [folders.state, folders.run]) chmodSync(folder, 0o700)
+    if (existsSync(configFile(folders))) chmodSync(configFile(folders), 0o600)
+  })
   const path = lockFile(folders)
   let held = yield* takeLock(path)
   yield* Effect.addFinalizer(() => held.release)
   yield* refuseBesideGoBroker(folders)
-  // The broker must be able to start on a full disk, and it can be found without the pid file.
-  const writePid = Effect.ignore(
-    Effect.try(() => {
-      claimFolder(folders.run)
-      writeFileSync(pidFile(folders), `${process.pid}\n`)
-    }),
-  )
-  const isInPlace = (): boolean => inodeOf(path) === held.inode
-  const pidFileIsOurs = Effect.map(Effect.option(readText(pidFile(folders))), (text) =>
-    ["", `${process.pid}\n`].some((ours) => Option.contains(text, ours)),
-  )
+  const writePid = writeInRunFolder(folders, pidFile(folders), `${process.pid}\n`)
   yield* writePid
   yield* Effect.addFinalizer(() =>
-    Effect.whenEffect(
-      Effect.sync(() => rmSync(pidFile(folders), { force: true })),
-      pidFileIsOurs,
-    ),
+    Effect.map(Effect.option(readText(pidFile(folders))), (text) => {
+      const isOurs = ["", `${process.pid}\n`].some((ours) => Option.contains(text, ours))
+      if (isOurs) rmSync(pidFile(folders), { force: true })
+    }),
   )
   const renew = Effect.gen(function* () {
-    if (!isInPlace()) {
+    if (inodeOf(path) !== held.inode) {
       yield* Effect.try(() => claimFolder(folders.state))
       const old = held
       held = yield* takeLock(path)
@@ -113,6 +111,7 @@ export const holdLock = Effect.fnUntraced(function* (
     if (!existsSync(pidFile(folders))) yield* writePid
   })
   return {
+    /** Makes the lock and the pid file again if they were deleted. False if another broker has the lock by now. */
     renew: Effect.match(renew, { onSuccess: () => true, onFailure: ({ _tag }) => _tag !== "AlreadyRunning" }),
   }
 })

@@ -24,7 +24,7 @@ const otherVersions = (node: string, launcher: string): ReadonlyArray<string> =>
   )
 }
 
-export const shimScript = (node: string, launcher: string, env: NodeJS.ProcessEnv): string =>
+const shimScript = (node: string, launcher: string, env: NodeJS.ProcessEnv): string =>
   `#!/bin/sh
 # Written by c3. It runs the Node that c3 last ran under, or the nearest one once that is gone.
 launcher=${shellWord(launcher)}

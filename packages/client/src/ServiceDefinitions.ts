@@ -1,6 +1,7 @@
+// The files and commands that make the broker a service under systemd, launchd and Windows.
 import { join, win32 } from "node:path"
 
-export interface ServiceSpec {
+interface ServiceSpec {
   readonly node: string
   readonly launcher: string
   /** The daemon's whole environment. */
@@ -12,13 +13,13 @@ export interface ServiceSpec {
   readonly user: { readonly name: string; readonly uid: number }
 }
 
-export type CommandLine = readonly [string, ...Array<string>]
+type CommandLine = readonly [string, ...Array<string>]
 
 /** One system's way to keep a program running. Each only restarts it: the daemon adds the crash backoff. */
 export interface ServiceDefinition {
   readonly kind: string
   readonly files: ReadonlyArray<{ readonly path: string; readonly text: string }>
-  /** How the definition spells these two. */
+  /** The Node and the launcher, quoted as the files have them. */
   readonly commandText: (node: string, launcher: string) => string
   /** Makes the manager read a changed definition. Without it, that happens at the next login. */
   readonly reload?: CommandLine

@@ -1,26 +1,28 @@
-import { claimFolder, resolveFolders } from "@c3/adapter/folders"
+import { resolveFolders } from "@c3/adapter/folders"
 import { holdLock } from "@c3/client/Lock"
+import { print } from "@c3/client/Output"
 import { startedBrokerLayer } from "@c3/core/Broker"
-import { allFeatures, type Features } from "@c3/core/runtime/Feature"
+import { Endpoints } from "@c3/core/runtime/Endpoints"
+import { allFeatures } from "@c3/core/runtime/Feature"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { pairedConfig } from "@c3/fake-telegram/PairedConfig"
 import { StandIn } from "@c3/fake-telegram/StandIn"
-import { refuse, type Refusal } from "@c3/util/Refusal"
-import { ConfigProvider, Console, Effect, Layer, Logger, LogLevel, Scope } from "effect"
+import { refuse } from "@c3/util/Refusal"
+// Runs a broker of its own in a temporary folder, and touches nothing of the person's c3.
+import { MakeLink } from "@c3/webchat/Api"
+import { ConfigProvider, Context, Effect, Layer, Logger, LogLevel, Schema, Scope } from "effect"
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { autoplay } from "./Autoplay.ts"
 import { playPhone } from "./Phone.ts"
 import { startScriptedAgent } from "./ScriptedAgent.ts"
-import type { Stage } from "./Stage.ts"
-import { CLOSING } from "./Story.ts"
 
-export const TOPIC = "orchard"
+const TOPIC = "orchard"
 
 const hangUp = (): never => process.exit(129)
 
-/** It also goes when the terminal is closed, which leaves no time for finalizers. */
+/** It is also removed when the terminal is closed, which leaves no time for finalizers. */
 const privateHome = Effect.gen(function* () {
   const home = yield* Effect.try({
     try: () => mkdtempSync(join(tmpdir(), "c3-demo-")),
@@ -36,21 +38,17 @@ const privateHome = Effect.gen(function* () {
   return home
 }).pipe(Effect.uninterruptible)
 
-/** Gives the services of a broker with this config, in a home of its own. */
-export const startBroker = Effect.fnUntraced(function* (config: object) {
+/** Returns the services of a broker with this config, in a home of its own. */
+const startBroker = Effect.fnUntraced(function* (config: object) {
   const paths = { ...(yield* Paths), ...resolveFolders({ C3_HOME: yield* privateHome }) }
   writeFileSync(configFile(paths), JSON.stringify(config), { mode: 0o600 })
-  for (const folder of [paths.state, paths.run]) claimFolder(folder)
   // Nobody else wants this lock, but taking it explains a broken SQLite addon, and the demo is a first run.
   yield* Effect.catchTag(holdLock(paths), "AlreadyRunning", Effect.die)
-  return yield* Effect.provideService(
-    Layer.build(startedBrokerLayer(yield* allFeatures, { degradable: true })),
-    Paths,
-    paths,
-  )
+  const broker = startedBrokerLayer(yield* allFeatures, { degradable: true })
+  return yield* Effect.provideService(Layer.build(broker), Paths, paths)
 })
 
-const setStage = Effect.gen(function* () {
+const onPhone = Effect.gen(function* () {
   const telegram = yield* Effect.acquireRelease(
     Effect.promise(() => StandIn.start()),
     (standIn) => Effect.promise(() => standIn.close()),
@@ -67,25 +65,31 @@ const setStage = Effect.gen(function* () {
   const startAgent = yield* Effect.once(
     startScriptedAgent(TOPIC).pipe(Effect.provide(broker), Scope.extend(scope)),
   )
-  return { telegram, topic, startAgent } satisfies Stage
-})
+  const isInteractive = process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb"
+  yield* (isInteractive ? playPhone : autoplay)({ telegram, topic, startAgent })
+}).pipe(
+  Effect.scoped,
+  // A signal would otherwise leave the exit code 0, which says that every step happened.
+  Effect.onInterrupt(() => Effect.sync(() => process.once("exit", () => (process.exitCode = 130)))),
+  Effect.zipRight(print("To do this from your own phone, with your own agents, run: c3 setup")),
+)
 
-const atTerminal = (): boolean => process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== "dumb"
+const inBrowser = Effect.gen(function* () {
+  // It takes any free port, so that it can run beside the person's own c3.
+  const broker = yield* startBroker({ schema_version: 1, channels: { web: { listen: "127.0.0.1:0" } } })
+  const answer = yield* Context.get(broker, Endpoints).call(MakeLink.name, { print: true })
+  yield* Effect.provide(startScriptedAgent(TOPIC), broker)
+  yield* print(
+    "The real broker and web chat, with a scripted agent that runs nothing. Open this link and write to it:",
+    `\n  ${Schema.decodeUnknownSync(MakeLink.output)(answer).link}\n`,
+    "Ctrl-C ends the demo. To chat with your own agents, run: c3 setup --web",
+  )
+  return yield* Effect.never
+}).pipe(Effect.scoped)
 
-export const runOnStage = (
-  demo: Effect.Effect<unknown, Refusal, Features | Paths | Scope.Scope>,
-): Effect.Effect<unknown, Refusal, Features | Paths> =>
-  Effect.scoped(demo).pipe(
+export const runDemo = ({ web } = { web: false }) =>
+  Effect.if(web, { onTrue: () => inBrowser, onFalse: () => onPhone }).pipe(
     // A variable such as C3_TELEGRAM_API_URL would point the demo's broker away from the stand-in.
     Effect.withConfigProvider(ConfigProvider.fromMap(new Map())),
     Logger.withMinimumLogLevel(LogLevel.None),
   )
-
-/** Runs a broker of its own in a temporary folder, and touches nothing of the person's c3. */
-export const runDemo: Effect.Effect<void, Refusal, Features | Paths> = setStage.pipe(
-  Effect.flatMap((stage) => (atTerminal() ? playPhone(stage) : autoplay(stage))),
-  runOnStage,
-  // A signal would otherwise give the exit code 0, which says that every step happened.
-  Effect.onInterrupt(() => Effect.sync(() => process.once("exit", () => (process.exitCode = 130)))),
-  Effect.zipRight(Console.log(CLOSING)),
-)

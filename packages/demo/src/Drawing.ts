@@ -1,9 +1,10 @@
+// Draws chat messages in a terminal.
 import type { Shown } from "@c3/fake-telegram/Chat"
 import { styleText } from "node:util"
 
 type Style = Extract<Parameters<typeof styleText>[0], string>
 
-export interface Canvas {
+interface Canvas {
   readonly columns: number
   readonly colour: boolean
 }

@@ -1,9 +1,18 @@
+// Draws the topic on the whole terminal, and lets the person write and tap until they leave.
 import type { Refusal } from "@c3/util/Refusal"
-import { Effect, Stream } from "effect"
+import { Effect } from "effect"
 import { createInterface } from "node:readline"
 import { bubble, canvasOf, paint, paragraph, rule } from "./Drawing.ts"
-import { makeMove, openButtons, type Stage, SUBTITLE, TITLE } from "./Stage.ts"
-import { FREE_PLAY, type Step, STORY } from "./Story.ts"
+import {
+  type DemoChat,
+  FREE_PLAY,
+  makeMove,
+  openButtons,
+  type Step,
+  STORY,
+  SUBTITLE,
+  TITLE,
+} from "./Story.ts"
 
 const ENTER_SCREEN = "\x1b[?1049h"
 const LEAVE_SCREEN = "\x1b[?1049l"
@@ -14,9 +23,8 @@ const CLEAR_REST_OF_LINE = "\x1b[K"
 const buttonFor = (labels: ReadonlyArray<string>, typed: string): string | undefined =>
   labels.find((label, index) => [`${index + 1}`, label.replace(/^\P{L}+/u, "").toLowerCase()].includes(typed))
 
-/** Draws the topic on the whole terminal, and lets the person write and tap until they leave. */
-export const playPhone = Effect.fnUntraced(function* (stage: Stage) {
-  const { telegram, topic } = stage
+export const playPhone = Effect.fnUntraced(function* (demo: DemoChat) {
+  const { telegram, topic } = demo
   const { stdin, stdout } = process
   const input = createInterface({ input: stdin, output: stdout, prompt: "› " })
   const lines = input[Symbol.asyncIterator]()
@@ -51,7 +59,7 @@ export const playPhone = Effect.fnUntraced(function* (stage: Stage) {
   const act = (line: string): Effect.Effect<void, Refusal> => {
     const text = line.trim()
     const step = currentStep()
-    if (text === "") return step ? makeMove(stage, step.move) : Effect.void
+    if (text === "") return step ? makeMove(demo, step.move) : Effect.void
     const button = buttonFor(openButtons(topic), text.toLowerCase())
     return Effect.sync(() => (button ? topic.tap(button) : topic.say(text)))
   }
@@ -67,9 +75,9 @@ export const playPhone = Effect.fnUntraced(function* (stage: Stage) {
   )
 
   draw()
-  yield* Stream.fromAsyncIterable({ [Symbol.asyncIterator]: () => lines }, (error) => error).pipe(
-    Stream.orDie,
-    Stream.takeWhile((line) => !/^\/?(?:quit|exit)$/i.test(line.trim())),
-    Stream.runForEach((line) => Effect.map(act(line), draw)),
-  )
+  while (true) {
+    const { done, value: line } = yield* Effect.promise(() => lines.next())
+    if (done || /^\/?(?:quit|exit)$/i.test(line.trim())) return
+    yield* Effect.map(act(line), draw)
+  }
 }, Effect.scoped)

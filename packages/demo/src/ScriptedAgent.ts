@@ -1,3 +1,4 @@
+// The demo's agent, which asks to run one command in each turn and then answers.
 import { Outbox } from "@c3/core/outbound/Outbox"
 import type { Verdict } from "@c3/core/ports/Prompt"
 import type { Session, SessionEvent } from "@c3/core/ports/Session"
@@ -19,10 +20,7 @@ const answerTo = (verdict: Verdict | undefined, messages: number): string =>
     ...(messages > 1 ? [`This turn took in ${count(messages, "message")}.`] : []),
   ].join("\n\n")
 
-/**
- * Attaches to the topic an agent that meets each turn by asking to run one command, and then answers. It uses
- * the same port as any real host's driver.
- */
+/** It attaches through the same port as a real host's driver. */
 export const startScriptedAgent = Effect.fnUntraced(function* (topic: string) {
   const scope = yield* Effect.scope
   const inOrder = (yield* Effect.makeSemaphore(1)).withPermits(1)

@@ -1,8 +1,12 @@
+// The demo's three steps, and the moves that a person or the autoplay makes on the phone.
 import type { Shown } from "@c3/fake-telegram/Chat"
 import type { Conversation } from "@c3/fake-telegram/Conversation"
+import type { StandIn } from "@c3/fake-telegram/StandIn"
+import type { Refusal } from "@c3/util/Refusal"
+import { Effect } from "effect"
 import { COMMAND } from "./ScriptedAgent.ts"
 
-export const OPENING = "Are the tests passing?"
+const OPENING = "Are the tests passing?"
 
 export interface Step {
   /** What c3 must be seen to do, for the error when it does not. */
@@ -48,4 +52,28 @@ export const STORY: ReadonlyArray<Step> = [
 ]
 
 export const FREE_PLAY = "That is the whole loop. Write again, or try /status, /queue, /stop and /help."
-export const CLOSING = "To do this from your own phone, with your own agents, run: c3 setup"
+
+/** A running broker, seen from the phone. */
+export interface DemoChat {
+  readonly telegram: StandIn
+  readonly topic: Conversation
+  /** Does nothing the second time. */
+  readonly startAgent: Effect.Effect<void, Refusal>
+}
+
+export const TITLE = "c3 demo"
+export const SUBTITLE =
+  "The real broker, a stand-in for Telegram and a scripted agent. Nothing leaves this machine."
+
+/** The labels of the newest card that is still open. */
+export const openButtons = ({ botMessages }: Conversation): ReadonlyArray<string> =>
+  botMessages.findLast(({ buttons }) => buttons.length > 0)?.buttons ?? []
+
+export const makeMove = ({ topic, startAgent }: DemoChat, move: Step["move"]): Effect.Effect<void, Refusal> =>
+  move === "start the agent"
+    ? startAgent
+    : Effect.sync(() => {
+        // With no card open, as after /stop, a new message brings one.
+        if (move === "allow" && openButtons(topic).length > 0) topic.tap("Allow")
+        else topic.say(OPENING)
+      })

@@ -1,4 +1,6 @@
 // Every host that `c3 install` knows.
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { Effect } from "effect"
 import { agyInstaller } from "./agy/Installer.ts"
 import { claudeInstaller } from "./claude/install/Installer.ts"
 import { codexInstaller } from "./codex/install/Installer.ts"
@@ -17,3 +19,12 @@ export const installers: ReadonlyArray<Installer> = [
   dcodeInstaller,
   desktopInstaller,
 ]
+
+export const findInstaller = (name: string): Effect.Effect<Installer, Refusal> => {
+  const typed = name.trim().toLowerCase()
+  const found = installers.find((it) =>
+    [it.host, it.label.toLowerCase().replaceAll(" ", "-")].includes(typed),
+  )
+  const known = installers.map(({ host }) => host).join(", ")
+  return found ? Effect.succeed(found) : refuse(`c3 knows no host "${name}". Choose from: ${known}.`)
+}

@@ -1,14 +1,15 @@
+// The endpoint that has a running broker do the import.
 import { endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 
 /** Where the Go C3's files are. */
-export const Source = Schema.Struct({ state: Schema.String, queue: Schema.String, config: Schema.String })
+const Source = Schema.Struct({ state: Schema.String, queue: Schema.String, config: Schema.String })
 export type Source = typeof Source.Type
 
-export const ImportRequest = Schema.Struct({ source: Source, dryRun: Schema.Boolean })
+const ImportRequest = Schema.Struct({ source: Source, dryRun: Schema.Boolean })
 export type ImportRequest = typeof ImportRequest.Type
 
-export const Unreadable = Schema.Struct({
+const Unreadable = Schema.Struct({
   file: Schema.String,
   line: Schema.optional(Schema.Number),
   reason: Schema.String,
@@ -16,7 +17,7 @@ export const Unreadable = Schema.Struct({
 export type Unreadable = typeof Unreadable.Type
 
 /** The counts are of what this run added, or in a dry run would add. */
-export const Imported = Schema.Struct({
+const Imported = Schema.Struct({
   topics: Schema.Number,
   resumes: Schema.Number,
   mappings: Schema.Number,

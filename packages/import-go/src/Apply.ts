@@ -1,3 +1,4 @@
+// Stores the Go C3's topics, resume records, backlog and offset.
 import { NO_THREAD, type Place, type Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { LAST_ATTACHED_AT, LAST_CWD } from "@c3/core/routes/RouteSettings"
@@ -14,7 +15,7 @@ import { existsSync, statSync } from "node:fs"
 import { join } from "node:path"
 import type { Imported, ImportRequest } from "./Api.ts"
 import { newRows, storeRows } from "./Backlog.ts"
-import { type Attachment, botOf, type GoConfig, readGoConfig } from "./GoConfig.ts"
+import { type LastTopic, botOf, type GoConfig, readGoConfig } from "./GoConfig.ts"
 import { type GoQueue, type GoRow, readGoQueues } from "./GoQueue.ts"
 
 export const OFFSET_FILE = "telegram-offset.json"
@@ -36,7 +37,7 @@ const placeOf = ({ groups, operators, topics }: Settings, { chat, thread, name }
   return { ...whole, kind: "group", name: groups.find((it) => it.chat === chat)?.name ?? `group${chat}` }
 }
 
-/** Trust follows the config that c3 runs with. The web chat's id was its operator's, so its rows go to that DM. */
+/** Roles come from c3's own config. The Go web chat had its operator's id, so its rows go to that DM. */
 const withRoles = ({ channel, rows }: GoQueue, own: GoConfig, guests: ReadonlyArray<number>): Array<GoRow> =>
   rows.map(({ message, ...row }) => {
     const { id } = message.sender
@@ -77,12 +78,10 @@ export const applyImport = Effect.fn("applyImport")(function* ({ source, dryRun 
   const unreadable = [...go.unreadable, ...backlog.unreadable]
   const notes = notesOn(go, own)
 
-  const write = <R>(change: () => Effect.Effect<unknown, never, R>): Effect.Effect<unknown, never, R> =>
-    dryRun ? Effect.void : change()
   const place = (location: Location): Place => placeOf(go.settings, location)
   /** Undefined only in a dry run. */
   const routeOf = (location: Location): Route => routes.find(place(location)) as Route
-  const onTelegram = ({ channel, chat }: Attachment): boolean => channel === CHANNEL && chat !== 0
+  const onTelegram = ({ channel, chat }: LastTopic): boolean => channel === CHANNEL && chat !== 0
   const mappings = go.mappings.filter(onTelegram).toSorted((left, right) => right.usedAt - left.usedAt)
   const recent = go.resumes.filter(({ usedAt }) => usedAt > now - Duration.toMillis(RESUME_WINDOW))
   const resumes = recent.filter((it) => it.detached || onTelegram(it))
@@ -96,24 +95,24 @@ export const applyImport = Effect.fn("applyImport")(function* ({ source, dryRun 
 
   const places = [...go.settings.topics, ...mappings, ...resumes.filter(onTelegram), ...queues].map(place)
   const fresh = places.filter((it) => it.kind === "topic" && !routes.find(it))
-  yield* write(() => Effect.forEach(places, routes.ensure))
+  if (!dryRun) yield* Effect.forEach(places, routes.ensure)
 
   const importMappings = Effect.gen(function* () {
     const newest = new Map(mappings.toReversed().map((it) => [JSON.stringify(place(it)), it]))
     const newer = [...newest.values()].filter(
       (it) => it.usedAt > (routes.setting(routeOf(it)?.id, LAST_ATTACHED_AT) ?? -1),
     )
-    for (const it of newer) {
-      yield* write(() => routes.setSetting(routeOf(it).id, LAST_CWD, it.cwd))
-      yield* write(() => routes.setSetting(routeOf(it).id, LAST_ATTACHED_AT, it.usedAt))
+    for (const it of dryRun ? [] : newer) {
+      yield* routes.setSetting(routeOf(it).id, LAST_CWD, it.cwd)
+      yield* routes.setSetting(routeOf(it).id, LAST_ATTACHED_AT, it.usedAt)
     }
     return newer.length
   })
 
   const importResumes = Effect.gen(function* () {
     const newer = yield* Effect.filter(resumes, (it) => isSuperseded(store.sql, it), { negate: true })
-    for (const it of newer)
-      yield* write(() => saveResume(store.sql, { ...it, route: it.detached ? null : routeOf(it).id }))
+    for (const it of dryRun ? [] : newer)
+      yield* saveResume(store.sql, { ...it, route: it.detached ? null : routeOf(it).id })
     return newer.length
   })
 
@@ -123,7 +122,7 @@ export const applyImport = Effect.fn("applyImport")(function* ({ source, dryRun 
       const rows = yield* newRows(place(queue), withRoles(queue, own, go.guests))
       const isOpen = own.settings.groups.some(({ chat, open }) => open && chat === queue.chat)
       const isAllowed = ({ message }: GoRow): boolean => isOpen || message.sender.role === "operator"
-      if (rows.length > 0) yield* write(() => storeRows(routeOf(queue), rows, isAllowed))
+      if (rows.length > 0 && !dryRun) yield* storeRows(routeOf(queue), rows, isAllowed)
       totals.messages += rows.length
       totals.pendingVoice += rows.filter((row) => row.pendingVoice).length
       totals.setAside += rows.filter((row) => !isAllowed(row)).length
@@ -142,7 +141,7 @@ export const applyImport = Effect.fn("applyImport")(function* ({ source, dryRun 
     else if (now - statSync(offsetFile).mtimeMs > Duration.toMillis(OFFSET_LIFE))
       notes.push("The offset was left out: it is over a week old, and Telegram no longer has those updates.")
     else if (saved > 0 && saved >= Number((yield* store.get(`telegram:offset:${bot}`)) ?? 0)) {
-      yield* write(() => store.set(`telegram:offset:${bot}`, String(saved + 1)))
+      if (!dryRun) yield* store.set(`telegram:offset:${bot}`, String(saved + 1))
       return saved + 1
     }
     return null

@@ -1,3 +1,4 @@
+// Puts the Go C3's queued messages in the inbox.
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { markSeen, wasSeen } from "@c3/core/inbound/SeenRepo"
 import type { Message } from "@c3/core/ports/Message"
@@ -12,18 +13,15 @@ const isLater = (one: Message, other: Message): boolean =>
   one.sentAt > other.sentAt || (one.sentAt === other.sentAt && one.id > other.id)
 
 /** The rows that neither an earlier import nor c3's own poller has brought in. */
-export const newRows = Effect.fnUntraced(function* (place: Place, rows: ReadonlyArray<GoRow>) {
-  const { get } = yield* Store
-  return yield* Effect.filter(
+export const newRows = (place: Place, rows: ReadonlyArray<GoRow>) =>
+  Effect.filter(
     rows,
     Effect.fnUntraced(function* (row) {
       const { message } = row
-      if ((yield* get(marker(row))) !== undefined) return false
-      if (message.edited || message.movedFrom !== undefined) return true
-      return !(yield* wasSeen(place, message))
+      if ((yield* (yield* Store).get(marker(row))) !== undefined) return false
+      return message.edited || message.movedFrom !== undefined || !(yield* wasSeen(place, message))
     }),
   )
-})
 
 /** Stores the rows ahead of any newer ones that a running poller has queued. Needs a transaction. */
 export const storeRows = Effect.fnUntraced(function* (
@@ -40,11 +38,8 @@ export const storeRows = Effect.fnUntraced(function* (
   )
   yield* inbox.remove(newer)
   yield* inbox.add(route.id, [...messages, ...newer.map(({ message }) => message)])
-  yield* inbox.add(
-    route.id,
-    rows.flatMap((row) => (isAllowed(row) ? [] : row.message)),
-    "aside",
-  )
+  const refused = rows.flatMap((row) => (isAllowed(row) ? [] : row.message))
+  yield* inbox.add(route.id, refused, "aside")
   for (const row of rows) {
     const { message } = row
     yield* set(marker(row), "")

@@ -1,3 +1,4 @@
+// Reads the Go C3's mappings.json.
 import { loadConfig } from "@c3/core/runtime/Config"
 import { type Settings, telegramSection } from "@c3/telegram/Settings"
 import type { JsonObject } from "@c3/util/JsonFile"
@@ -7,25 +8,8 @@ import type { Unreadable } from "./Api.ts"
 import { decodeWith, flag, integer, text, timeOf } from "./GoJson.ts"
 
 /** A folder's or a conversation's last topic. */
-export interface Attachment {
-  readonly channel: string
-  readonly chat: number
-  readonly thread: number
-  readonly name: string
-  readonly cwd: string
-  readonly usedAt: number
-  readonly detached: boolean
-}
-
-export interface GoConfig {
-  readonly settings: Settings
-  readonly guests: ReadonlyArray<number>
-  readonly mappings: ReadonlyArray<Attachment>
-  /** `host` is empty in the older form. */
-  readonly resumes: ReadonlyArray<Attachment & { readonly host: string; readonly conversation: string }>
-  readonly unreadable: ReadonlyArray<Unreadable>
-  readonly unknownKeys: ReadonlyArray<string>
-}
+export type LastTopic = GoConfig["mappings"][number]
+export type GoConfig = Effect.Effect.Success<ReturnType<typeof readGoConfig>>
 
 const decodeRecord = decodeWith(
   Schema.Struct({
@@ -87,36 +71,28 @@ const unknownKeys = (file: JsonObject): ReadonlyArray<string> =>
 export const botOf = ({ token }: Settings): string | undefined => token && Redacted.value(token).split(":")[0]
 
 /** A missing file reads as an empty one. */
-export const readGoConfig = (path: string) =>
-  Effect.map(loadConfig(path, [telegramSection]), (file): GoConfig => {
-    const unreadable: Array<Unreadable> = []
-    const records = (pattern: string): ReadonlyArray<readonly [ReadonlyArray<string>, Attachment]> =>
-      select(file, pattern).flatMap(([keys, value]) => {
-        const record = decodeRecord(value)
-        if (Either.isLeft(record)) {
-          unreadable.push({ file: path, reason: `in ${keys.join(".")}, ${record.left}` })
-          return []
-        }
-        const { chat_id: chat, topic_id: thread, last_attached_at: time, ...rest } = record.right
-        return [[keys, { ...rest, chat, thread, usedAt: timeOf(time) ?? 0 }] as const]
-      })
-    return {
-      settings: Either.getOrThrow(telegramSection(file)),
-      guests: entriesOf(valueAt(file, ["allowlist", "guests"])).map(([, id]) => Number(id)),
-      mappings: records("mappings.*").map(([[, cwd = ""], record]) => ({ ...record, cwd })),
-      resumes: [
-        ...records("session_attachments_by_cli.*.*").map(([[, host = "", conversation = ""], record]) => ({
-          ...record,
-          host,
-          conversation,
-        })),
-        ...records("session_attachments.*").map(([[, conversation = ""], record]) => ({
-          ...record,
-          host: "",
-          conversation,
-        })),
-      ],
-      unreadable,
-      unknownKeys: unknownKeys(file),
-    }
-  })
+export const readGoConfig = Effect.fnUntraced(function* (path: string) {
+  const file = yield* loadConfig(path, [telegramSection])
+  const unreadable: Array<Unreadable> = []
+  const records = (pattern: string) =>
+    select(file, pattern).flatMap(([keys, value]) => {
+      const record = decodeRecord(value)
+      if (Either.isLeft(record)) {
+        unreadable.push({ file: path, reason: `in ${keys.join(".")}, ${record.left}` })
+        return []
+      }
+      const { chat_id: chat, topic_id: thread, last_attached_at: time, ...rest } = record.right
+      return [[keys.slice(1), { ...rest, chat, thread, usedAt: timeOf(time) ?? 0 }] as const]
+    })
+  return {
+    settings: Either.getOrThrow(telegramSection(file)),
+    guests: entriesOf(valueAt(file, ["allowlist", "guests"])).map(([, id]) => Number(id)),
+    mappings: records("mappings.*").map(([[cwd = ""], record]) => ({ ...record, cwd })),
+    // The older form has no host.
+    resumes: [...records("session_attachments_by_cli.*.*"), ...records("session_attachments.*")].map(
+      ([keys, record]) => ({ ...record, host: keys.at(-2) ?? "", conversation: keys.at(-1) ?? "" }),
+    ),
+    unreadable,
+    unknownKeys: unknownKeys(file),
+  }
+})

@@ -1,3 +1,4 @@
+// Decodes JSON as Go writes it.
 import { Either, ParseResult, Schema } from "effect"
 
 /** Go writes an empty list or map as null, and reads an absent field as its zero value. */

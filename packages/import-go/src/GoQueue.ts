@@ -1,3 +1,4 @@
+// Reads the Go C3's queue files.
 import { Attachment, type Message } from "@c3/core/ports/Message"
 import { readText } from "@c3/util/JsonFile"
 import { refuse, type Refusal } from "@c3/util/Refusal"

@@ -1,3 +1,4 @@
+// Imports with no broker. It builds only the inbox, so no held message is announced or downloaded before the next start.
 import { holdLock } from "@c3/client/Lock"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { Preparation, type Preparer } from "@c3/core/inbound/Preparation"
@@ -7,7 +8,6 @@ import { allTables } from "@c3/core/runtime/Feature"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { databaseFile, Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"
-import { makePrivate } from "@c3/ops/daemon/Daemon"
 import { Duration, Effect, Layer } from "effect"
 import { existsSync } from "node:fs"
 import type { ImportRequest } from "./Api.ts"
@@ -24,17 +24,14 @@ const marking = (placeholder: string, matches: (attachment: Attachment) => boole
 const markPending = Effect.gen(function* () {
   const { register } = yield* Preparation
   yield* register(marking("[downloading]", () => true))
-  yield* register({
-    ...marking("[transcribing]", ({ kind }) => kind === "voice"),
-    passAfter: Duration.seconds(10),
-  })
+  const voice = marking("[transcribing]", ({ kind }) => kind === "voice")
+  yield* register({ ...voice, passAfter: Duration.seconds(10) })
 })
 
-/** Imports under the broker's lock, with no channel, so nothing is polled or sent before the rows are in. */
 export const importOffline = Effect.fnUntraced(function* (request: ImportRequest) {
   const paths = yield* Paths
   const leaveNoTrace = request.dryRun && !existsSync(databaseFile(paths))
-  if (!leaveNoTrace) yield* Effect.zipRight(makePrivate(paths), holdLock(paths))
+  if (!leaveNoTrace) yield* holdLock(paths)
   const storage = Inbox.layer.pipe(
     Layer.provideMerge(Routes.layer),
     Layer.provideMerge(Store.layer(leaveNoTrace ? ":memory:" : databaseFile(paths), yield* allTables)),

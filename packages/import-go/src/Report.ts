@@ -1,19 +1,14 @@
+// Describes the result of an import.
 import { count } from "@c3/util/Text"
 import type { Imported } from "./Api.ts"
 
 const MAX_LISTED = 20
 
-const listed = (title: string, items: ReadonlyArray<string>): ReadonlyArray<string> =>
-  items.length === 0
-    ? []
-    : [
-        "",
-        title,
-        ...items.slice(0, MAX_LISTED).map((item) => `  ${item}`),
-        ...(items.length > MAX_LISTED
-          ? [`  and ${items.length - MAX_LISTED} more; --json lists them all`]
-          : []),
-      ]
+const listed = (title: string, items: ReadonlyArray<string>) => [
+  items.length > 0 && `\n${title}`,
+  ...items.slice(0, MAX_LISTED).map((item) => `  ${item}`),
+  items.length > MAX_LISTED && `  and ${items.length - MAX_LISTED} more; --json lists them all`,
+]
 
 export const describeImport = (report: Imported, dryRun: boolean): ReadonlyArray<string> => {
   const { topics, resumes, mappings, messages, pendingVoice, setAside, alreadyHere, offset } = report
@@ -40,6 +35,6 @@ export const describeImport = (report: Imported, dryRun: boolean): ReadonlyArray
       "Config keys that are not in the Go C3's format, and that the import ignored:",
       report.unknownKeys,
     ),
-    ...report.notes.flatMap((note) => ["", note]),
+    ...report.notes.map((note) => `\n${note}`),
   ].filter((line) => line !== false)
 }

@@ -4,18 +4,20 @@ import { callBroker } from "@c3/client/ControlClient"
 import { refuseBesideGoBroker } from "@c3/client/GoBroker"
 import { print, printJson } from "@c3/client/Output"
 import { atTerminal, confirm } from "@c3/client/Questions"
-import { type Features } from "@c3/core/runtime/Feature"
 import { configFile, type Folders, Paths } from "@c3/core/runtime/Paths"
 import { readText, writeText } from "@c3/util/JsonFile"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Effect, Either } from "effect"
 import { existsSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
-import { Import, type Imported, type ImportRequest, type Source } from "./Api.ts"
-import { findLeftovers, type Leftover } from "./Leftovers.ts"
+import { Import, type ImportRequest, type Source } from "./Api.ts"
+import { OFFSET_FILE } from "./Apply.ts"
+import { findGoWiring, type GoEntry } from "./GoWiring.ts"
+// `c3 import`, and setup's offer to run it.
+import { importOffline } from "./Offline.ts"
 import { describeImport } from "./Report.ts"
 
-export interface ImportOptions {
+interface ImportOptions {
   readonly stateDir?: string | undefined
   readonly config?: string | undefined
   readonly dryRun?: boolean
@@ -40,38 +42,21 @@ const locate = (own: Folders, { stateDir, config }: ImportOptions): Source => {
 }
 
 const hasState = ({ state, queue }: Source): boolean =>
-  existsSync(queue) || existsSync(join(state, "telegram-offset.json"))
+  existsSync(queue) || existsSync(join(state, OFFSET_FILE))
 
-const store = (request: ImportRequest): Effect.Effect<Imported, Refusal, Features | Paths> => {
+/** Refuses beside the Go broker. Our own broker does the import if it runs, or is starting and so holds the lock. */
+const store = Effect.fnUntraced(function* (request: ImportRequest) {
+  yield* Effect.forEach([yield* Paths, goFolders()], refuseBesideGoBroker)
   const inBroker = callBroker(Import, request)
-  return inBroker.pipe(
-    Effect.catchTag("NotRunning", () =>
-      Effect.flatMap(
-        Effect.promise(() => import("./Offline.ts")),
-        ({ importOffline }) => importOffline(request),
-      ),
-    ),
-    // A broker that is still starting holds the lock.
+  return yield* inBroker.pipe(
+    Effect.catchTag("NotRunning", () => importOffline(request)),
     Effect.catchTag("AlreadyRunning", () => Effect.zipRight(ensureRunning, inBroker)),
-    Effect.mapError(({ message }) => refuse(message)),
   )
-}
+})
 
-const describeLeftovers = (leftovers: ReadonlyArray<Leftover>): ReadonlyArray<string> => [
-  "",
-  "The Go C3 is still wired in, and would start its own broker:",
-  ...leftovers.map(({ what, path }) => `  ${what}: ${path}`),
-]
-
-const afterRemoval = (leftovers: ReadonlyArray<Leftover>): ReadonlyArray<string> => [
-  "Removed. Connect each host to this c3 with: c3 install HOST",
-  ...leftovers
-    .filter(({ kind }) => kind === "shim")
-    .map(
-      ({ path }) =>
-        `${path} is now ${basename(path)}.go-c3. If your shell finds no ${basename(path)} now, install it again.`,
-    ),
-]
+const shimNote = ({ kind, path }: GoEntry): string | false =>
+  kind === "shim" &&
+  `${path} is now ${basename(path)}.go-c3. If your shell finds no ${basename(path)} now, install it again.`
 
 export const runImport = Effect.fnUntraced(function* (options: ImportOptions) {
   const { dryRun = false, removeOld = false, json = false } = options
@@ -85,13 +70,12 @@ export const runImport = Effect.fnUntraced(function* (options: ImportOptions) {
     )
   if (!existsSync(source.config))
     return yield* refuse("The Go C3's mappings.json was not found. Give its path with --config FILE.")
-  yield* Effect.forEach([paths, goFolders()], refuseBesideGoBroker)
 
   const imported = yield* store({ source, dryRun })
   // Last, because a running broker starts to poll as soon as it has a token.
   const needsConfig = !existsSync(configFile(paths))
   if (needsConfig && !dryRun) yield* writeText(configFile(paths), (yield* readText(source.config)) ?? "")
-  const { leftovers, problems } = yield* findLeftovers(process.env)
+  const { entries, problems } = yield* findGoWiring(process.env)
   const notes = [
     ...(needsConfig ? [`${dryRun ? "Would copy" : "Copied"} ${source.config} to ${configFile(paths)}.`] : []),
     ...imported.notes,
@@ -99,41 +83,36 @@ export const runImport = Effect.fnUntraced(function* (options: ImportOptions) {
   ]
   const report = { ...imported, notes }
   if (!json)
-    yield* print(...describeImport(report, dryRun), ...(leftovers[0] ? describeLeftovers(leftovers) : []))
+    yield* print(
+      ...describeImport(report, dryRun),
+      entries.length > 0 && "\nThe Go C3 is still wired in, and would start its own broker:",
+      ...entries.map(({ what, path }) => `  ${what}: ${path}`),
+    )
 
   const removing =
-    leftovers.length > 0 &&
-    !dryRun &&
-    (removeOld || (!json && atTerminal() && (yield* confirm("Remove these?", true))))
-  const [failures, removed] = yield* Effect.partition(removing ? leftovers : [], (it) =>
+    entries.length > 0 && !dryRun && (removeOld || (!json && (yield* confirm("Remove these?", true))))
+  const [failures, removed] = yield* Effect.partition(removing ? entries : [], (it) =>
     Effect.as(it.remove, it),
   )
-  if (json) {
-    const found = leftovers.map((it) => ({
-      kind: it.kind,
-      what: it.what,
-      path: it.path,
-      removed: removed.includes(it),
-    }))
-    yield* printJson({ dryRun, ...report, leftovers: found })
-  } else if (leftovers.length > 0 && failures.length === 0)
-    yield* print(
-      ...(removing ? afterRemoval(leftovers) : ["To remove them, run c3 import with --remove-old."]),
-    )
+  const view = (it: GoEntry) => ({
+    kind: it.kind,
+    what: it.what,
+    path: it.path,
+    removed: removed.includes(it),
+  })
+  if (json) yield* printJson({ dryRun, ...report, leftovers: entries.map(view) })
+  else if (entries.length > 0 && failures.length === 0)
+    yield* removing
+      ? print("Removed. Connect each host to this c3 with: c3 install HOST", ...entries.map(shimNote))
+      : print("To remove them, run c3 import with --remove-old.")
   if (failures.length > 0) return yield* refuse(failures.map(({ message }) => message).join("\n"))
 })
 
 /** For setup, before it starts a broker. It says nothing unless the Go C3 has left something that is not here yet. */
-export const offerImport = Effect.gen(function* () {
-  const paths = yield* Paths
-  const source = locate(paths, {})
+export const offerImport = Effect.fnUntraced(function* () {
+  const source = locate(yield* Paths, {})
   if (!hasState(source) || !existsSync(source.config)) return
-  const plan = yield* Effect.either(
-    Effect.zipRight(
-      Effect.forEach([paths, goFolders()], refuseBesideGoBroker),
-      store({ source, dryRun: true }),
-    ),
-  )
+  const plan = yield* Effect.either(store({ source, dryRun: true }))
   // This c3 may have folders and a bot of its own, so setup goes on.
   if (Either.isLeft(plan))
     return yield* print(`Nothing can be imported from the Go C3 yet. ${plan.left.message}`)

@@ -1,16 +1,62 @@
+// The broker's own operations, and what keeps it well unattended: reports, backups and updates.
+import { Restart, Stop, StoreTrouble } from "@c3/client/BrokerApi"
+import { markStopped } from "@c3/client/BrokerProcess"
+import { Config, coreSection } from "@c3/core/runtime/Config"
+import { Empty } from "@c3/core/runtime/Endpoints"
 import { feature } from "@c3/core/runtime/Feature"
-import { Effect, Layer } from "effect"
-import { opsCommands } from "./Commands.ts"
-import { runHealth } from "./health/Health.ts"
+import { Lifecycle } from "@c3/core/runtime/Lifecycle"
+import { operation } from "@c3/core/runtime/Operation"
+import { Paths } from "@c3/core/runtime/Paths"
+import { Store } from "@c3/core/store/Store"
+import { Effect, Schema } from "effect"
+import { logsInChat, runHealth } from "./health/Health.ts"
 import { opsSection } from "./Settings.ts"
-import { setupCommands } from "./setup/Commands.ts"
-import { trashCommands } from "./TrashCommands.ts"
 import { watchForUpdates } from "./update/Watch.ts"
 
-/** What keeps an unattended broker well: reports, backups and updates. */
+const afterAnswering = (action: Effect.Effect<void>): void => void setImmediate(() => Effect.runSync(action))
+
+const stop = operation({
+  ...Stop,
+  run: Effect.fnUntraced(function* () {
+    yield* markStopped(yield* Paths)
+    afterAnswering((yield* Lifecycle).stop.open)
+    return { pid: process.pid }
+  }),
+})
+
+const restart = operation({
+  ...Restart,
+  run: Effect.fnUntraced(function* () {
+    const [lifecycle, config] = yield* Effect.all([Lifecycle, Config])
+    yield* lifecycle.canRestart
+    afterAnswering(lifecycle.requestRestart)
+    return { pid: process.pid, watchdogSeconds: config.read(coreSection).restart_watchdog_seconds }
+  }),
+})
+
+const storeTrouble = operation({
+  ...StoreTrouble,
+  run: () =>
+    Effect.flatMap(Store, (it) => Effect.map(it.checkFile, () => ({ reason: it.trouble()?.reason }))),
+})
+
+const reload = operation({
+  name: "config/reload",
+  summary: "Read the config again; claims stay",
+  input: Empty,
+  output: Schema.String,
+  run: () => Effect.flatMap(Config, (config) => Effect.as(config.reload, "The config is reloaded.")),
+}).cli({
+  name: "reload",
+  synonyms: ["reload-config"],
+  details: "The broker also does this by itself when the file changes, and on SIGHUP.",
+  params: {},
+  whenStopped: "refuse",
+})
+
 export const ops = feature({
-  title: "Upkeep",
+  title: "The broker",
   sections: [opsSection],
-  layer: Layer.scopedDiscard(Effect.all([runHealth, watchForUpdates])),
-  localCommands: [...setupCommands, ...opsCommands, ...trashCommands],
+  operations: [stop, restart, storeTrouble, reload, logsInChat],
+  start: Effect.all([runHealth, watchForUpdates]),
 })

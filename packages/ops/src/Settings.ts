@@ -1,4 +1,5 @@
-import { section } from "@c3/core/runtime/ConfigKeys"
+// The config keys of the daily report and of updates.
+import { key, optionalKey, section } from "@c3/core/runtime/ConfigKeys"
 import { isPrivateInTransit } from "@c3/util/Urls"
 import { Schema } from "effect"
 
@@ -16,9 +17,23 @@ const ReleaseAddress = Schema.Trim.pipe(
 
 export const opsSection = section(
   Schema.Struct({
-    daily_report: Schema.optionalWith(TimeOfDay, { default: () => "09:00" }),
-    update_url: Schema.optional(ReleaseAddress),
-    update_public_key: Schema.optional(Schema.String),
-    auto_update: Schema.optionalWith(Schema.Boolean, { default: () => false }),
+    daily_report: key(
+      TimeOfDay,
+      "09:00",
+      'When, in your time zone, the broker backs up its database and sends a silent report to your DM. `"off"` keeps only the backup.',
+    ),
+    update_url: optionalKey(
+      ReleaseAddress,
+      "The HTTPS address of a folder with `SHA256SUMS` and `c3-broker-VERSION.tgz`. With it set, the broker checks every 6 hours and tells you once per release.",
+    ),
+    update_public_key: optionalKey(
+      Schema.String,
+      "An Ed25519 key in base64. With it set, a release must have a valid `SHA256SUMS.sig`.",
+    ),
+    auto_update: key(
+      Schema.Boolean,
+      false,
+      "`true` installs a new release and restarts. A release that fails is tried again once a day.",
+    ),
   }),
 )

@@ -1,7 +1,7 @@
-import { print, printJson } from "@c3/client/Output"
-import { type LocalCommand, command, json, option, toggle, word } from "@c3/core/runtime/CliCommand"
-import { Paths } from "@c3/core/runtime/Paths"
 // `c3 trash`. It needs no broker.
+import { print, printJson } from "@c3/client/Output"
+import { command, json, lazy, type LocalCommand, option, toggle, word } from "@c3/core/runtime/CliCommand"
+import { Paths } from "@c3/core/runtime/Paths"
 import {
   filesOf,
   findInTrash,
@@ -16,10 +16,10 @@ import {
 import { refuse } from "@c3/util/Refusal"
 import { table } from "@c3/util/Table"
 import { age, count, preview } from "@c3/util/Text"
-import { restoreBranch } from "@c3/work/tasks/WorktreeTrash"
 import { Clock, Effect, Either } from "effect"
 
 const id = word("ID")
+const restoreBranch = lazy(async () => (await import("@c3/work/tasks/WorktreeTrash")).restoreBranch)
 
 const viewOf = (entry: TrashEntry) => ({
   id: entry.id,

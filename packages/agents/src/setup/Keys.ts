@@ -1,14 +1,15 @@
+import { ensureRunning } from "@c3/client/BrokerProcess"
 import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
-import { atTerminal, confirm } from "@c3/client/Questions"
-import { configFile, Paths } from "@c3/core/runtime/Paths"
-import { ReloadConfig } from "@c3/core/status/Api"
-import { runners } from "@c3/hosts/Runners"
-import { openConfig } from "@c3/telegram/setup/Token"
+import { confirm } from "@c3/client/Questions"
+import { openConfig, startOrReload } from "@c3/client/Setup"
 // A broker in the background has none of this shell's variables, so setup offers to save a runner's API key.
+import { failure, type Findings, ok, warning } from "@c3/core/runtime/Finding"
+import { configFile, Paths } from "@c3/core/runtime/Paths"
+import { runners } from "@c3/hosts/Runners"
 import { setValues } from "@c3/util/JsonEdits"
 import { Effect } from "effect"
-import { CheckLogins } from "../Api.ts"
+import { CheckLogins, ListAgents } from "../Api.ts"
 
 /** A key for a gateway must not go to the vendor's own address. */
 const ADDRESSES: Readonly<Record<string, string>> = {
@@ -18,11 +19,12 @@ const ADDRESSES: Readonly<Record<string, string>> = {
 }
 
 /** The login variables of this runner that this shell has. */
-export const keysInShell = (runner: string): ReadonlyArray<string> =>
+const keysInShell = (runner: string): ReadonlyArray<string> =>
   runners.find(({ name }) => name === runner)?.loginVariables?.filter((name) => process.env[name]) ?? []
 
-/** The broker must be running. With `agreed` it does not ask. */
+/** With `agreed` it does not ask. */
 export const offerKeys = Effect.fnUntraced(function* (agreed: boolean) {
+  yield* ensureRunning
   const hasKeys = runners.some(({ name }) => keysInShell(name).length > 0)
   const logins = hasKeys ? yield* callBroker(CheckLogins, {}) : []
   const wanting = logins.filter(
@@ -33,17 +35,31 @@ export const offerKeys = Effect.fnUntraced(function* (agreed: boolean) {
   for (const { runner, label } of wanting) {
     const names = [...keysInShell(runner), ADDRESSES[runner] ?? ""].filter((name) => process.env[name])
     const question = `${label} has no login but this shell's ${names.join(" and ")}, which agents that c3 starts do not get.`
-    if (!agreed && !(atTerminal() && (yield* confirm(`${question} Save it in ${path}?`, true)))) {
+    if (!agreed && !(yield* confirm(`${question} Save it in ${path}?`, true))) {
       yield* print(`${question} To save it, run: c3 setup keys`)
       continue
     }
-    yield* (yield* openConfig).update((file) =>
-      setValues(
-        file,
-        names.map((name) => [["agents", "runners", runner, "env", name], process.env[name]]),
-      ),
+    const values = names.map(
+      (name) => [["agents", "runners", runner, "env", name], process.env[name]] as const,
     )
-    yield* callBroker(ReloadConfig, {})
+    yield* (yield* openConfig()).update((file) => setValues(file, values))
+    yield* startOrReload
     yield* print(`✓ Saved ${names.join(" and ")} for ${label} in ${path}`)
   }
 })
+
+/** Only the broker can check a login, since it is its environment that counts. The doctor says so if none runs. */
+export const checkLogins = (): Findings =>
+  Effect.zipWith(callBroker(CheckLogins, {}), callBroker(ListAgents, {}), (logins, agents) =>
+    logins.flatMap(({ runner, label, state, detail }) => {
+      const check = `${label} login`
+      const keys = keysInShell(runner)
+      if (state !== "failed") return state === "ok" ? [ok(check, detail)] : []
+      const level = keys.length > 0 || agents.some((it) => it.runner === runner) ? failure : warning
+      const inShell = `Agents that c3 starts do not get this shell's ${keys.join(" and ")}. Run: c3 setup keys`
+      return [level(check, keys.length > 0 ? inShell : detail)]
+    }),
+  ).pipe(
+    Effect.timeout("30 seconds"),
+    Effect.orElseSucceed(() => []),
+  )

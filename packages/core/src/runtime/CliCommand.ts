@@ -1,8 +1,8 @@
 // Declares a command of the `c3` program. The declaration feeds the parser, `--help` and the reference.
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import type { CommandExecutor, FileSystem, Path, Terminal } from "@effect/platform"
+import type { FileSystem, Path, Terminal } from "@effect/platform"
 import { Effect } from "effect"
-import type { Features } from "./Feature.ts"
+import type { Feature, Features } from "./Feature.ts"
 import type { Paths } from "./Paths.ts"
 
 /** A flag or a positional word whose value is an `A`. It is plain data, so the build can list it. */
@@ -48,6 +48,7 @@ export const phrase = (name: string): Param<string | undefined> => ({
 })
 
 export const json: Param<boolean> = toggle("json", "Print JSON")
+export const dryRun: Param<boolean> = toggle("dry-run", "Say what would change, and change nothing")
 
 export interface CliUsage<Values = Record<string, unknown>> {
   /** One or more words, such as `queue list`. */
@@ -58,22 +59,26 @@ export interface CliUsage<Values = Record<string, unknown>> {
   readonly params: Params<Values>
 }
 
-export type CliServices =
-  | Paths
-  | Features
-  | Terminal.Terminal
-  | FileSystem.FileSystem
-  | Path.Path
-  | CommandExecutor.CommandExecutor
+export type CliServices = Paths | Features | Terminal.Terminal | FileSystem.FileSystem | Path.Path
+
+/** A failure's message is printed, and the exit code is 1. */
+export type CliEffect<A = unknown> = Effect.Effect<A, { readonly message: string }, CliServices>
 
 /** Runs in the CLI's own process, since it needs the terminal or must work with no broker. Otherwise write an `operation`. */
 export interface LocalCommand<Values = Record<string, unknown>> extends CliUsage<Values> {
-  /** A failure's message is printed, and the exit code is 1. */
-  run(values: Values): Effect.Effect<unknown, { readonly message: string }, CliServices>
+  /** Other features' steps whose flags the command takes too. */
+  readonly flagsOf?: (features: ReadonlyArray<Feature>) => ReadonlyArray<{ readonly params?: object }>
+  run(values: NoInfer<Values>): CliEffect
 }
 
 export const command = <Values>(declaration: LocalCommand<Values>): LocalCommand =>
   declaration as LocalCommand
+
+/** A function whose module is loaded at the first call, so that the broker and other commands do not pay for it. */
+export const lazy =
+  <Args extends Array<unknown>, A, E, R>(load: () => Promise<(...args: Args) => Effect.Effect<A, E, R>>) =>
+  (...args: Args): Effect.Effect<A, E, R> =>
+    Effect.flatMap(Effect.promise(load), (run) => run(...args))
 
 export const wholeNumber = (flag: string, value: string): Effect.Effect<number, Refusal> =>
   /^\s*-?\d+\s*$/.test(value)

@@ -1,11 +1,11 @@
+// What a package brings to the broker and the CLI. `apps/cli/src/Features.ts` is the one list of them.
 import { Context, Effect, Layer, type Scope } from "effect"
 import type { Tables } from "../ports/Tables.ts"
 import type { LocalCommand } from "./CliCommand.ts"
-// What a package brings to the broker and the CLI. `apps/cli/src/Features.ts` is the one list of them.
 import { type Section } from "./ConfigKeys.ts"
-import type { Check } from "./Finding.ts"
+import type { Checks } from "./Finding.ts"
 import type { Operation } from "./Operation.ts"
-import type { SetupStep } from "./SetupStep.ts"
+import type { SetupSteps } from "./SetupStep.ts"
 
 /** It provides the services `Out`, and needs `In` from core and from the features before it. */
 export interface Feature<Out = never, In = unknown> {
@@ -19,9 +19,9 @@ export interface Feature<Out = never, In = unknown> {
   readonly start: Effect.Effect<unknown, never, In | Out | Scope.Scope>
   readonly localCommands: ReadonlyArray<LocalCommand>
   /** For `c3 doctor`. */
-  readonly checks: ReadonlyArray<Check>
+  readonly checks: Checks
   /** For `c3 setup`. */
-  readonly setup: ReadonlyArray<SetupStep>
+  readonly setup: SetupSteps
 }
 
 type Needs<Ops> = Ops extends ReadonlyArray<infer One> ? (One extends Operation<infer R> ? R : never) : never
@@ -47,8 +47,8 @@ export const feature = <
     operations: [],
     start: Effect.void,
     localCommands: [],
-    checks: [],
-    setup: [],
+    checks: {},
+    setup: {},
     ...given,
   }) as unknown as Feature<Out, In | Exclude<StartIn | Needs<Ops>, Out | Scope.Scope>>
 
@@ -60,12 +60,5 @@ export class Features extends Context.Tag("c3/core/Features")<
 
 export const allFeatures: Effect.Effect<ReadonlyArray<Feature>, never, Features> = Effect.flatten(Features)
 
-export const allSections: Effect.Effect<ReadonlyArray<Section<unknown>>, never, Features> = Effect.map(
-  allFeatures,
-  (all) => all.flatMap(({ sections }) => sections),
-)
-
-export const allTables: Effect.Effect<ReadonlyArray<Tables>, never, Features> = Effect.map(
-  allFeatures,
-  (all) => all.flatMap(({ tables }) => tables),
-)
+export const allSections = Effect.map(allFeatures, (all) => all.flatMap(({ sections }) => sections))
+export const allTables = Effect.map(allFeatures, (all) => all.flatMap(({ tables }) => tables))

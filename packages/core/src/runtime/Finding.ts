@@ -1,3 +1,5 @@
+// What a feature adds to `c3 doctor`.
+import { type JsonObject } from "@c3/util/JsonFile"
 import type { Refusal } from "@c3/util/Refusal"
 import type { Effect } from "effect"
 import { type Features } from "./Feature.ts"
@@ -12,7 +14,21 @@ export interface Finding {
   readonly fix?: Effect.Effect<unknown, Refusal, Paths | Features> | undefined
 }
 
-export type Check = Effect.Effect<ReadonlyArray<Finding>, never, Paths | Features>
+export type Findings = Effect.Effect<ReadonlyArray<Finding>, never, Paths | Features>
+
+export interface Examined {
+  readonly config: JsonObject
+  /** Undefined when no broker runs. */
+  readonly brokerProblems: ReadonlyArray<string> | undefined
+}
+
+/** The doctor lists the findings in this order. */
+export interface Checks {
+  /** Runs only if the config is valid. */
+  readonly channel?: (examined: Examined) => Findings
+  readonly agents?: () => Findings
+  readonly optional?: () => Findings
+}
 
 const finding =
   (level: Finding["level"]) =>

@@ -1,3 +1,4 @@
+// Whether the broker is running, draining for a restart or closing, and what a restart must wait for.
 import type { Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer, type Scope } from "effect"
 
@@ -23,6 +24,8 @@ export class Lifecycle extends Context.Tag("c3/core/Lifecycle")<
     /** Begins the drain. Asking again changes nothing, deadlines included. */
     readonly requestRestart: Effect.Effect<void>
     readonly restartRequested: Effect.Effect<void>
+    /** Open it to stop the broker without a drain. */
+    readonly stop: Effect.Latch
     readonly close: Effect.Effect<void>
     /** A restart waits for this until the scope closes. */
     readonly blockRestart: (blocker: RestartBlocker) => Effect.Effect<void, never, Scope.Scope>
@@ -44,13 +47,12 @@ export class Lifecycle extends Context.Tag("c3/core/Lifecycle")<
         requested.unsafeOpen()
       }),
       restartRequested: requested.await,
+      stop: Effect.unsafeMakeLatch(),
       close: Effect.sync(() => void (phase = "closing")),
       blockRestart: (blocker) =>
-        Effect.asVoid(
-          Effect.acquireRelease(
-            Effect.sync(() => blockers.add(blocker)),
-            () => Effect.sync(() => blockers.delete(blocker)),
-          ),
+        Effect.acquireRelease(
+          Effect.sync(() => void blockers.add(blocker)),
+          () => Effect.sync(() => blockers.delete(blocker)),
         ),
       blockers: () => [...blockers],
     })

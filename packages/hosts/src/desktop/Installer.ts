@@ -3,7 +3,7 @@ import { homeOf } from "@c3/util/Files"
 import { dirname, join, resolve } from "node:path"
 import { fileInstaller, mcpServer } from "../shared/FileInstaller.ts"
 
-const configFile = (env: NodeJS.ProcessEnv): string => {
+export const desktopConfig = (env: NodeJS.ProcessEnv): string => {
   if (env.C3_DESKTOP_CONFIG) return resolve(env.C3_DESKTOP_CONFIG)
   const apps =
     process.platform === "darwin"
@@ -15,7 +15,7 @@ const configFile = (env: NodeJS.ProcessEnv): string => {
 export const desktopInstaller = fileInstaller({
   host: "desktop",
   label: "Claude Desktop",
-  folder: (env) => dirname(configFile(env)),
-  parts: (paths, env) => [mcpServer(configFile(env), paths)],
+  folder: (env) => dirname(desktopConfig(env)),
+  parts: (paths, env) => [mcpServer(desktopConfig(env), paths)],
   afterInstall: ['Quit Claude Desktop completely and start it again. Then tell it to "open the c3 inbox".'],
 })

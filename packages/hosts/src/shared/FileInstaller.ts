@@ -22,7 +22,7 @@ import {
 } from "./Installer.ts"
 
 /** Something that c3 puts in a JSON file of the person's. */
-export interface JsonEntry {
+interface JsonEntry {
   readonly path: string
   readonly keys: ReadonlyArray<string>
   readonly value: unknown
@@ -152,70 +152,52 @@ const commandOf = (entry: unknown): ReadonlyArray<unknown> => {
   )
 }
 
-const repoint = Effect.fnUntraced(function* (
-  parts: ReadonlyArray<Part>,
-  run: string,
-  isStale: (path: string) => boolean,
-) {
-  let changed = false
-  for (const part of parts.filter((it) => "keys" in it)) {
-    const text = (yield* readText(part.path)) ?? ""
-    const entry = [valueAt(yield* parseJsonObject(part.path, text), part.keys)].flat().find(isOurs)
-    const words = commandOf(entry)
-    const isForTheseFolders = words.includes(run) || valueAt(entry, ["env", "C3_RUN_DIR"]) === run
-    if (!isForTheseFolders || !runsStale(words, isStale)) continue
-    yield* rewriteFile(part.path, (yield* add(text, part, new Set())) ?? text)
-    changed = true
-  }
-  return changed
-})
-
-/** Works out the new text of every file before any is written. */
-const planFiles = Effect.fnUntraced(function* (record: string, parts: ReadonlyArray<Part>, rewrite: Rewrite) {
-  const created: Created = new Set((yield* readText(record))?.split("\n"))
-  const changes: Array<Change> = []
-  const notes: Array<string> = []
-  const writes: Array<Effect.Effect<void, Refusal>> = []
-  for (const [path, inFile] of Object.entries(Arrays.groupBy(parts, (part) => part.path))) {
-    const before = yield* readText(path)
-    const after = yield* Effect.reduce(inFile, before, (text, part) => rewrite(text, part, created))
-    if (after !== before) {
-      changes.push([after === undefined ? "remove" : before === undefined ? "write" : "update", path])
-      writes.push(after === undefined ? removePath(path) : rewriteFile(path, after))
-    } else if ("text" in inFile[0] && before?.includes(OWNED_MARK) === false)
-      notes.push(`Kept your own ${path}.`)
-  }
-  return { changes, notes, writes, created, folders: changes.flatMap(([, path]) => foldersAbove(path)) }
-})
-
-export const fileInstaller = ({ parts, afterInstall, ...spec }: FileInstallerSpec): Installer =>
-  makeInstaller({
-    ...spec,
-    install: Effect.fnUntraced(function* (paths, env) {
+export const fileInstaller = ({ parts, afterInstall, ...spec }: FileInstallerSpec): Installer => {
+  /** Works out the new text of every file before any is written. */
+  const plan = (rewrite: Rewrite) =>
+    Effect.fnUntraced(function* (paths: Paths["Type"], env: NodeJS.ProcessEnv) {
       const record = recordFile(paths, spec.host)
-      const { changes, notes, writes, created, folders } = yield* planFiles(record, parts(paths, env), add)
+      const created: Created = new Set((yield* readText(record))?.split("\n"))
+      const ordered = rewrite === add ? parts(paths, env) : parts(paths, env).toReversed()
+      const changes: Array<Change> = []
+      const notes: Array<string> = []
+      const writes: Array<Effect.Effect<void, Refusal>> = []
+      for (const [path, inFile] of Object.entries(Arrays.groupBy(ordered, (part) => part.path))) {
+        const before = yield* readText(path)
+        const after = yield* Effect.reduce(inFile, before, (text, part) => rewrite(text, part, created))
+        if (after !== before) {
+          changes.push([after === undefined ? "remove" : before === undefined ? "write" : "update", path])
+          writes.push(after === undefined ? removePath(path) : rewriteFile(path, after))
+        } else if ("text" in inFile[0] && before?.includes(OWNED_MARK) === false)
+          notes.push(`Kept your own ${path}.`)
+      }
       if (changes.length === 0) return { ...NO_CHANGES, notes }
-      for (const folder of folders) if (!existsSync(folder)) created.add(idOf(folder, []))
-      const apply = Effect.all([writeText(record, [...created].join("\n")), ...writes])
-      return { changes, notes, apply: Effect.as(apply, afterInstall) }
-    }),
-    uninstall: Effect.fnUntraced(function* (paths, env) {
-      const record = recordFile(paths, spec.host)
-      const { changes, notes, writes, created, folders } = yield* planFiles(
-        record,
-        parts(paths, env).toReversed(),
-        remove,
-      )
-      if (changes.length === 0) return { ...NO_CHANGES, notes }
+      const folders = changes.flatMap(([, path]) => foldersAbove(path))
+      if (rewrite === add) {
+        for (const folder of folders) if (!existsSync(folder)) created.add(idOf(folder, []))
+        const apply = Effect.all([writeText(record, [...created].join("\n")), ...writes])
+        return { changes, notes, apply: Effect.as(apply, afterInstall) }
+      }
       // Removal fails for a folder that still holds something.
       const tidy = folders
         .filter((it) => created.has(idOf(it, [])))
         .map((it) => Effect.ignore(Effect.try(() => rmdirSync(it))))
-      return {
-        changes,
-        notes,
-        apply: Effect.all([...writes, removePath(record), ...tidy], { discard: true }),
-      }
-    }),
-    repoint: (paths, env, isStale) => repoint(parts(paths, env), paths.run, isStale),
+      return { changes, notes, apply: Effect.asVoid(Effect.all([...writes, removePath(record), ...tidy])) }
+    })
+
+  const repoint: InstallerSpec["repoint"] = Effect.fnUntraced(function* (paths, env, isStale) {
+    let changed = false
+    for (const part of parts(paths, env).filter((it) => "keys" in it)) {
+      const text = (yield* readText(part.path)) ?? ""
+      const entry = [valueAt(yield* parseJsonObject(part.path, text), part.keys)].flat().find(isOurs)
+      const words = commandOf(entry)
+      const isForTheseFolders = [...words, valueAt(entry, ["env", "C3_RUN_DIR"])].includes(paths.run)
+      if (!isForTheseFolders || !runsStale(words, isStale)) continue
+      yield* rewriteFile(part.path, (yield* add(text, part, new Set())) ?? text)
+      changed = true
+    }
+    return changed
   })
+
+  return makeInstaller({ ...spec, install: plan(add), uninstall: plan(remove), repoint })
+}

@@ -44,6 +44,8 @@ export interface InstallerSpec extends Record<
   readonly label: string
   /** The host is on this machine if its program is on PATH or its folder exists. */
   readonly program?: string
+  /** The version that the tests with the real host run. */
+  readonly tested?: string
   readonly folder?: (env: Env) => string
   /**
    * Replaces a stale path to Node or c3 in the entries that belong to these `paths`. It adds nothing, so what the
@@ -53,14 +55,14 @@ export interface InstallerSpec extends Record<
 }
 
 export const makeInstaller = (spec: InstallerSpec) => {
-  const { host, label, program, folder } = spec
-  const plan = Effect.fnUntraced(function* (direction: Direction, env: Env) {
+  const { host, label, program, tested, folder } = spec
+  const plan = Effect.fnUntraced(function* (direction: Direction, env: Env = process.env) {
     const planned = yield* spec[direction](yield* Paths, env)
     return { ...planned, changes: planned.changes.filter((change) => change !== false) }
   })
   /** Returns the lines to print. */
   const run = (direction: Direction) =>
-    Effect.fnUntraced(function* ({ dryRun, env }: { readonly dryRun: boolean; readonly env: Env }) {
+    Effect.fnUntraced(function* ({ dryRun = false, env = process.env } = {}) {
       const { changes, notes = [], apply } = yield* plan(direction, env)
       return [
         changes.length === 0 && `c3 is ${direction === "install" ? "already" : "not"} installed in ${label}.`,
@@ -72,13 +74,16 @@ export const makeInstaller = (spec: InstallerSpec) => {
   return {
     host,
     label,
-    plan,
+    program,
+    tested,
     install: run("install"),
     uninstall: run("uninstall"),
-    detect: (env: Env) =>
-      Effect.sync(() =>
-        Boolean((program && findProgram(program, env)) || (folder && existsSync(folder(env)))),
-      ),
+    isPresent: () =>
+      Boolean((program && findProgram(program, process.env)) || (folder && existsSync(folder(process.env)))),
+    /** Whether uninstalling would change anything. */
+    isWired: Effect.map(plan("uninstall"), ({ changes }) => changes.length > 0),
+    /** Whether installing would succeed and change nothing. */
+    isCurrent: Effect.isSuccess(Effect.filterOrFail(plan("install"), ({ changes }) => changes.length === 0)),
     repoint: (env: Env, isStale: IsStale) =>
       Effect.flatMap(Paths, (paths) => spec.repoint(paths, env, isStale)),
   }

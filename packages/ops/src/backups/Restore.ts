@@ -1,24 +1,25 @@
 import { claimFolder } from "@c3/adapter/folders"
+import { withBrokerStopped } from "@c3/client/BrokerProcess"
 import { print } from "@c3/client/Output"
 import { requireYes } from "@c3/client/Questions"
-import { withBrokerStopped } from "@c3/client/WithBrokerStopped"
-// Puts a backup in place of the database.
-import { allTables, type Features } from "@c3/core/runtime/Feature"
+import { allTables } from "@c3/core/runtime/Feature"
 import { databaseFile, type Folders, Paths } from "@c3/core/runtime/Paths"
 import { catchStoreFailed, migrate, openDatabase } from "@c3/core/store/Database"
 import { beginRestore } from "@c3/core/store/RestoreRepo"
 import { howToRestore, putInTrash } from "@c3/core/store/Trash"
+// Puts a backup in place of the database.
+import { tryFiles } from "@c3/util/Files"
 import { shellWord } from "@c3/util/Programs"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { age } from "@c3/util/Text"
 import { Clock, Effect } from "effect"
 import { copyFileSync, existsSync, rmSync, statSync } from "node:fs"
 import { join, resolve } from "node:path"
-import { attempt, draftOf, findDamage, listBackups, publish, SIDE_FILES } from "./Backups.ts"
+import { draftOf, findDamage, listBackups, openMigratedCopy, publish, SIDE_FILES } from "./Backups.ts"
 
 /** Makes `draft` a migrated copy of the backup, or says why it cannot be restored. */
-const stage = Effect.fnUntraced(function* (backup: string, draft: string) {
-  yield* attempt(`read ${backup}`, () => {
+const prepareDraft = Effect.fnUntraced(function* (backup: string, draft: string) {
+  yield* tryFiles(`read ${backup}`, () => {
     copyFileSync(backup, draft)
     // A database that was replaced after a crash has its latest commits there.
     if (existsSync(`${backup}-wal`)) copyFileSync(`${backup}-wal`, `${draft}-wal`)
@@ -27,7 +28,7 @@ const stage = Effect.fnUntraced(function* (backup: string, draft: string) {
     const damage = yield* findDamage(draft)
     if (damage) return yield* refuse(damage)
     const database = yield* openDatabase(draft)
-    if ((yield* database.run("select 1 from sqlite_schema where name = 'inbox'")).length === 0)
+    if ((yield* database.run("pragma table_info(inbox)")).length === 0)
       return yield* refuse("it is not c3's database")
     yield* migrate(database, yield* allTables)
   }).pipe(
@@ -39,32 +40,17 @@ const stage = Effect.fnUntraced(function* (backup: string, draft: string) {
   )
 })
 
-/** A migrated copy in memory, or undefined if the file is missing or unfit. */
-const openCurrent = Effect.fnUntraced(
-  function* (path: string) {
-    if (!existsSync(path) || (yield* findDamage(path)) !== undefined) return undefined
-    const copy = yield* openDatabase(
-      yield* Effect.scoped(Effect.flatMap(openDatabase(path), ({ image }) => image)),
-    )
-    yield* migrate(copy, yield* allTables)
-    return copy.run
-  },
-  Effect.orElseSucceed(() => undefined),
-)
-
-/** Hold the lock. */
-const putInPlace = Effect.fnUntraced(function* (
-  folders: Folders,
-  draft: string,
-): Effect.fn.Return<ReadonlyArray<string>, Refusal, Features> {
+/** The caller holds the lock. */
+const putInPlace = Effect.fnUntraced(function* (folders: Folders, draft: string) {
   const path = databaseFile(folders)
   const lines = yield* Effect.gen(function* () {
-    const current = yield* openCurrent(path)
+    const isSound = existsSync(path) && (yield* findDamage(path)) === undefined
+    const current = isSound ? yield* Effect.orElseSucceed(openMigratedCopy(path), () => undefined) : undefined
     const { run, atomically } = yield* openDatabase(draft)
     const now = yield* Clock.currentTimeMillis
     const steps = (yield* allTables).flatMap((tables) => tables.restore ?? [])
     return yield* atomically(
-      Effect.flatMap(beginRestore(run, current, now), (it) => Effect.forEach(steps, (step) => step(it))),
+      Effect.flatMap(beginRestore(run, current?.run, now), (it) => Effect.forEach(steps, (step) => step(it))),
     )
   }).pipe(
     Effect.scoped,
@@ -78,7 +64,7 @@ const putInPlace = Effect.fnUntraced(function* (
         restoreWith: (files) => `c3 restore ${shellWord(join(files, "c3.db"))}`,
       })
     : undefined
-  yield* attempt("put the backup in place", () => {
+  yield* tryFiles("put the backup in place", () => {
     // SQLite would apply a stray log to the new file.
     for (const suffix of SIDE_FILES) rmSync(path + suffix, { force: true })
     publish(draft, path)
@@ -89,7 +75,13 @@ const putInPlace = Effect.fnUntraced(function* (
   ]
 })
 
-export const restore = Effect.fnUntraced(function* (file: string | undefined, yes: boolean) {
+export const restore = Effect.fnUntraced(function* ({
+  file,
+  yes,
+}: {
+  file: string | undefined
+  yes: boolean
+}) {
   const paths = yield* Paths
   const backup = file === undefined ? listBackups(paths).at(-1) : resolve(file)
   if (backup === undefined)
@@ -99,7 +91,7 @@ export const restore = Effect.fnUntraced(function* (file: string | undefined, ye
   yield* Effect.addFinalizer(() =>
     Effect.sync(() => SIDE_FILES.forEach((suffix) => rmSync(draft + suffix, { force: true }))),
   )
-  yield* stage(backup, draft)
+  yield* prepareDraft(backup, draft)
   yield* print(
     `${backup} was written ${age((yield* Clock.currentTimeMillis) - statSync(backup).mtimeMs)} ago.`,
     "Agents, teams and topics' settings go back to that time. Newer messages, tasks, jobs and costs stay.",

@@ -1,29 +1,28 @@
+// The commands that start and stop the broker. They are a feature apart, so that they do not load it.
 import { ensureRunning, restartBroker, stopBroker } from "@c3/client/BrokerProcess"
-import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
-import { type LocalCommand, command, optionalWord, toggle } from "@c3/core/runtime/CliCommand"
+import { command, lazy, optionalWord, toggle } from "@c3/core/runtime/CliCommand"
 import { loadConfig, refuseConflict } from "@c3/core/runtime/Config"
-import { allSections } from "@c3/core/runtime/Feature"
+import { allSections, feature } from "@c3/core/runtime/Feature"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
-import { ReloadConfig } from "@c3/core/status/Api"
 import { refuse } from "@c3/util/Refusal"
 import { valueAt } from "@c3/util/Values"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { resolve } from "node:path"
 
-/** The daemon's code is a chunk of its own, so that short commands do not load it. */
-const loadDaemon = Effect.promise(() => import("./Daemon.ts"))
-export const daemon = Effect.flatMap(loadDaemon, ({ runDaemon }) => runDaemon)
+const runDaemon = lazy(async () => (await import("./Daemon.ts")).runDaemon)
+const checkDaemon = lazy(async () => (await import("./Daemon.ts")).checkDaemon)
+const welcome = lazy(async () => (await import("../setup/Wizard.ts")).welcome)
 
-const stoppedNotice = Effect.gen(function* () {
-  const file = yield* Effect.orElseSucceed(loadConfig(configFile(yield* Paths), []), () => ({}))
-  return valueAt(file, ["channels", "telegram", "bot_token"])
-    ? "c3 has stopped. Telegram keeps new messages for 24 hours; `c3 start` picks them up."
-    : "c3 has stopped. To start it again, run: c3 start"
-})
-
-export const brokerCommands: ReadonlyArray<LocalCommand> = [
+const localCommands = [
+  command({
+    name: "up",
+    summary: "Run the broker, or setup if there is no config yet",
+    details: "With no config and no terminal it runs the demo. `npm start` runs this.",
+    params: {},
+    run: () => Effect.flatMap(Paths, (paths) => (existsSync(configFile(paths)) ? runDaemon() : welcome())),
+  }),
   command({
     name: "start",
     summary: "Start the broker in the background",
@@ -36,35 +35,29 @@ export const brokerCommands: ReadonlyArray<LocalCommand> = [
     summary: "Stop the broker",
     details: "Open sessions do not start it again, but a new one does.",
     params: {},
-    run: () =>
-      Effect.flatMap(stopBroker, (wasRunning) =>
-        wasRunning ? Effect.flatMap(stoppedNotice, (line) => print(line)) : print("c3 is not running."),
-      ),
+    run: Effect.fnUntraced(function* () {
+      if (!(yield* stopBroker)) return yield* print("c3 is not running.")
+      const file = yield* Effect.orElseSucceed(loadConfig(configFile(yield* Paths), []), () => ({}))
+      yield* valueAt(file, ["channels", "telegram", "bot_token"])
+        ? print("c3 has stopped. Telegram keeps new messages for 24 hours; `c3 start` picks them up.")
+        : print("c3 has stopped. To start it again, run: c3 start")
+    }),
   }),
   command({
     name: "restart",
     summary: "Restart the broker; sessions keep their topics",
     details: "It first waits up to 60 seconds for work that a restart would cut off.",
     params: {},
-    run: () =>
-      Effect.zipRight(
-        Effect.catchTag(restartBroker, "NotRunning", () => ensureRunning),
-        print("c3 has restarted."),
-      ),
+    run: Effect.fnUntraced(function* () {
+      yield* Effect.catchTag(restartBroker, "NotRunning", () => ensureRunning)
+      yield* print("c3 has restarted.")
+    }),
   }),
   command({
     name: "daemon",
     summary: "Run the broker in the foreground",
     params: { check: toggle("check", "Only check that it could start") },
-    run: ({ check }) => (check ? Effect.flatMap(loadDaemon, ({ checkDaemon }) => checkDaemon) : daemon),
-  }),
-  command({
-    name: "reload",
-    synonyms: ["reload-config"],
-    summary: "Read the config again; claims stay",
-    details: "The broker also does this by itself when the file changes, and on SIGHUP.",
-    params: {},
-    run: () => Effect.zipRight(callBroker(ReloadConfig, {}), print("The config is reloaded.")),
+    run: ({ check }) => (check ? checkDaemon() : runDaemon()),
   }),
   command({
     name: "validate",
@@ -85,3 +78,5 @@ export const brokerCommands: ReadonlyArray<LocalCommand> = [
     run: () => refuse("Start it as exactly: c3 adapter"),
   }),
 ]
+
+export const brokerCommands = feature({ title: "The broker", localCommands })

@@ -1,40 +1,34 @@
-import { Channels } from "@c3/core/outbound/Channels"
-import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
 import { Config } from "@c3/core/runtime/Config"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { supervise } from "@c3/core/runtime/Workers"
 import { Status } from "@c3/core/status/Status"
-import { Duration, Effect } from "effect"
+import { Effect, Option } from "effect"
 import { existsSync, watch } from "node:fs"
 import { basename } from "node:path"
+// Reloads the config when its file changes or on SIGHUP. A broken file is reported once, and changes nothing.
+import { tellOperator } from "../Notices.ts"
 
 /** Editors save in several steps. */
-const SETTLE = Duration.millis(200)
+const SETTLE = "200 millis"
 
-/** Reloads when the file changes or on SIGHUP. A broken file is reported once, and changes nothing. */
 export const watchConfig = Effect.gen(function* () {
   const paths = yield* Paths
   const config = yield* Config
-  const channels = yield* Channels
-  const outbox = yield* Outbox
   const dirty = yield* Effect.makeLatch()
   const changed = (): void => dirty.unsafeOpen()
 
-  yield* Effect.acquireRelease(
-    Effect.sync(() => process.on("SIGHUP", changed)),
-    () => Effect.sync(() => process.off("SIGHUP", changed)),
-  )
-  yield* Effect.acquireRelease(
+  const watcher = yield* Effect.option(
     Effect.try(() =>
       watch(paths.config, (_, name) => {
         if (name === basename(configFile(paths)) && existsSync(configFile(paths))) changed()
       }).on("error", () => {}),
     ),
-    (watcher) => Effect.sync(() => watcher.close()),
-  ).pipe(
-    Effect.catchAll(() => Effect.logWarning("Cannot watch the config file. After a change, run: c3 reload")),
   )
+  if (Option.isSome(watcher)) yield* Effect.addFinalizer(() => Effect.sync(() => watcher.value.close()))
+  else yield* Effect.logWarning("Cannot watch the config file. After a change, run: c3 reload")
+  process.on("SIGHUP", changed)
+  yield* Effect.addFinalizer(() => Effect.sync(() => process.off("SIGHUP", changed)))
 
   yield* (yield* Status).contribute(Effect.sync(() => ({ problems: [config.conflict() ?? []].flat() })))
 
@@ -46,14 +40,9 @@ export const watchConfig = Effect.gen(function* () {
     reported = problem
     if (problem === undefined) return
     yield* Effect.logWarning(problem)
-    const route = yield* channels.operatorRoute()
     const content = say(`⚠️ The config was not reloaded, so the last good one is still in force. ${problem}`)
-    if (route) yield* outbox.post(route.id, content, { priority: "notice", alert: true })
+    yield* tellOperator(content, { priority: "notice", alert: true })
   })
-  yield* Effect.all([
-    dirty.await,
-    Effect.sleep(SETTLE),
-    dirty.close,
-    supervise("The config reload", reload),
-  ]).pipe(Effect.forever, Effect.forkScoped)
+  const edited = Effect.all([dirty.await, Effect.sleep(SETTLE), dirty.close])
+  yield* Effect.forkScoped(Effect.forever(Effect.zipRight(edited, supervise("The config reload", reload))))
 })

@@ -1,81 +1,78 @@
-import { checkRunners } from "@c3/agents/setup/Checks"
+// `c3 doctor`: runs its own checks and every feature's, and applies the safe fixes.
 import { StoreTrouble } from "@c3/client/BrokerApi"
 import { callLockHolder } from "@c3/client/BrokerProcess"
 import { callBroker } from "@c3/client/ControlClient"
 import { print, printJson } from "@c3/client/Output"
 import { loadConfig, refuseConflict } from "@c3/core/runtime/Config"
-import { allSections } from "@c3/core/runtime/Feature"
-import { type Check, failure, type Finding, ok, warning } from "@c3/core/runtime/Finding"
+import { allFeatures, allSections } from "@c3/core/runtime/Feature"
+import { failure, type Finding, type Findings, ok, warning } from "@c3/core/runtime/Finding"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { GetStatus } from "@c3/core/status/Api"
-import { telegramSection } from "@c3/telegram/Settings"
-import { checkTelegram } from "@c3/telegram/setup/Checks"
 import { refuse } from "@c3/util/Refusal"
 import { table } from "@c3/util/Table"
 import { count } from "@c3/util/Text"
 import { Effect, Either } from "effect"
 import { existsSync } from "node:fs"
-import { checkHosts, checkService, checkSpeech } from "./Extras.ts"
-import { checkDisk, checkModes, checkNode, checkStore } from "./Machine.ts"
+import { checkService } from "../service/Service.ts"
+import { systemChecks } from "./SystemChecks.ts"
 
 const MARKS: Record<Finding["level"], string> = { ok: "✓", warning: "!", failure: "✗" }
 
-const checkConfigAndBroker: Check = Effect.gen(function* () {
+const runAll = (checks: ReadonlyArray<Findings | undefined>): Findings =>
+  Effect.map(
+    Effect.all(
+      checks.filter((it) => it !== undefined),
+      { concurrency: "unbounded" },
+    ),
+    (all) => all.flat(),
+  )
+
+/** `StoreTrouble` makes the broker look at its database file, so that the status is fresh. */
+const askBroker = Effect.timeoutFail(
+  Effect.zipRight(callLockHolder(StoreTrouble, {}), callBroker(GetStatus, {})),
+  {
+    duration: "10 seconds",
+    onTimeout: () => refuse("It does not answer. Run: c3 stop && c3 start"),
+  },
+)
+
+const checkConfigAndBroker: Findings = Effect.gen(function* () {
   const path = configFile(yield* Paths)
-  if (!existsSync(path)) return [failure("Config", `There is no ${path}. Run: c3 setup`)]
-  const file = yield* Effect.either(
-    Effect.tap(loadConfig(path, yield* allSections), (it) => refuseConflict(path, it)),
+  if (!existsSync(path)) return yield* refuse(`There is no ${path}. Run: c3 setup`)
+  const config = yield* loadConfig(path, yield* allSections)
+  yield* refuseConflict(path, config)
+  const status = yield* Effect.either(askBroker)
+  const isStopped = Either.isLeft(status) && status.left._tag === "NotRunning"
+  const brokerProblems = isStopped ? undefined : (Either.getOrUndefined(status)?.problems ?? [])
+  const channels = yield* runAll(
+    (yield* allFeatures).map(({ checks }) => checks.channel?.({ config, brokerProblems })),
   )
-  if (Either.isLeft(file)) return [failure("Config", file.left.message)]
-  const status = yield* Effect.zipRight(callLockHolder(StoreTrouble, {}), callBroker(GetStatus, {})).pipe(
-    Effect.timeoutFail({
-      duration: "10 seconds",
-      onTimeout: () => refuse("It does not answer. Run: c3 stop && c3 start"),
-    }),
-    Effect.either,
-  )
-  const problems = Either.match(status, {
-    onRight: (it) => it.problems,
-    onLeft: ({ _tag }) => (_tag === "NotRunning" ? undefined : []),
-  })
-  const telegram = yield* checkTelegram(Either.getOrThrow(telegramSection(file.right)), problems)
   const broker = Either.match(status, {
-    onLeft: ({ _tag, message }) => [(_tag === "NotRunning" ? warning : failure)("Broker", message)],
-    onRight: ({ pid, routes }) => [
+    onLeft: ({ message }) => [(isStopped ? warning : failure)("Broker", message)],
+    onRight: ({ pid, problems, routes }) => [
       ok("Broker", `running, pid ${pid}`),
-      ...(problems ?? [])
-        .filter((problem) => !telegram.some(({ message }) => message === problem))
-        .map((problem) => failure("Broker", problem)),
+      ...problems.flatMap((it) =>
+        channels.some(({ message }) => message === it) ? [] : failure("Broker", it),
+      ),
       ...routes.flatMap(({ name, unreachable }) =>
-        unreachable ? [warning(`Topic ${name}`, unreachable)] : [],
+        unreachable ? warning(`Topic ${name}`, unreachable) : [],
       ),
     ],
   })
-  return [ok("Config", path), ...telegram, ...broker]
-})
+  return [ok("Config", path), ...channels, ...broker]
+}).pipe(Effect.catchAll(({ message }) => Effect.succeed([failure("Config", message)])))
 
-const examine = Effect.map(
-  Effect.all(
-    [
-      checkNode,
-      checkStore,
-      checkDisk,
-      checkModes,
-      checkConfigAndBroker,
-      checkHosts,
-      checkRunners,
-      checkSpeech,
-      checkService,
-    ],
-    { concurrency: "unbounded" },
-  ),
-  (findings) => findings.flat(),
+const examine = Effect.flatMap(allFeatures, (features) =>
+  runAll([
+    ...systemChecks,
+    checkConfigAndBroker,
+    ...features.map(({ checks }) => checks.agents?.()),
+    ...features.map(({ checks }) => checks.optional?.()),
+    Effect.map(checkService, (finding) => [finding]),
+  ]),
 )
 
-export const runDoctor = Effect.fnUntraced(function* (flags: {
-  readonly fix: boolean
-  readonly json: boolean
-}) {
+export const runDoctor = Effect.fnUntraced(function* (flags: { fix: boolean; json: boolean }) {
   let findings = yield* examine
   const fixes = flags.fix ? findings.filter(({ fix }) => fix) : []
   const tried = yield* Effect.forEach(fixes, ({ check, fix = Effect.void }) =>

@@ -6,7 +6,7 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
 import { dropOldAsides, listBackups, setAside } from "../backups/Backups.ts"
-import { crashBackoff } from "../daemon/Supervised.ts"
+import { crashBackoff } from "../daemon/ServiceLock.ts"
 import { nextOccurrence, runHealth } from "./Health.ts"
 
 it.scoped("reports and backs up once a day, and keeps seven backups", () =>

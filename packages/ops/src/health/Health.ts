@@ -1,9 +1,8 @@
-import { Channels } from "@c3/core/outbound/Channels"
-import { Outbox } from "@c3/core/outbound/Outbox"
 import { block, bold, say } from "@c3/core/ports/Content"
-import { Commands } from "@c3/core/runtime/Commands"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
+// `/logs`, the counters of errors, and the daily backup with its report.
+import { chatCommand } from "@c3/core/runtime/Operation"
 import { Paths } from "@c3/core/runtime/Paths"
 import { supervise } from "@c3/core/runtime/Workers"
 import { describeBacklog, Status } from "@c3/core/status/Status"
@@ -11,18 +10,19 @@ import { channelLines } from "@c3/core/status/StatusCommands"
 import { Store } from "@c3/core/store/Store"
 import { age, count, preview } from "@c3/util/Text"
 import { DAY, momentOf, wallClock } from "@c3/util/Zone"
-import { Clock, Effect, Either, Metric, Schedule } from "effect"
+import { Clock, Effect, Metric, Schedule } from "effect"
 import { statfsSync } from "node:fs"
 import { backUp, dropDrafts, dropOldAsides } from "../backups/Backups.ts"
 import { errorCount, warningCount } from "../daemon/Log.ts"
+import { tellOperator } from "../Notices.ts"
 import { opsSection } from "../Settings.ts"
-import { isTrouble, readLog } from "./LogFile.ts"
+import { isTrouble, readLog } from "./Logs.ts"
 
 export const LOW_DISK_BYTES = 1024 ** 3
 const LAST_RUN = "daily:last"
 const LOG_ENTRIES = 15
-/** Timers stand still while a laptop sleeps, so the clock is looked at instead. */
-export const dailyCheck = Schedule.spaced("10 minutes")
+/** Timers stand still while a laptop sleeps, so this polls the clock. */
+const dailyCheck = Schedule.spaced("10 minutes")
 
 export const freeBytes = (folder: string): number => {
   const { bavail, bsize } = statfsSync(folder)
@@ -42,31 +42,25 @@ const counters = Effect.map(
     `Log: ${count(errors.count, "error")}, ${count(warnings.count, "warning")} since the start`,
 )
 
-/** `/logs`, the error counters, and the daily backup with its report. */
-export const runHealth = Effect.gen(function* () {
-  const paths = yield* Paths
-  const store = yield* Store
-  const config = yield* Config
-  const status = yield* Status
-  const channels = yield* Channels
-  const outbox = yield* Outbox
+export const logsInChat = chatCommand({
+  name: "logs",
+  section: "broker",
+  summary: "Show recent warnings and errors",
+  details: "At the desk, c3 logs shows the whole log.",
+  run: () =>
+    Effect.map(Paths, (paths) => {
+      const entries = readLog(paths).filter(isTrouble).slice(-LOG_ENTRIES)
+      const lines = entries.map((entry) => preview(entry.replace(/^\d{4}-(.{5})T(.{5})\S+/, "$1 $2"), 220))
+      return lines.length === 0
+        ? say("The log has no warnings or errors.")
+        : say("The latest, with times in UTC:\n", block(lines.join("\n")))
+    }),
+})
 
+export const runHealth = Effect.gen(function* () {
+  const [paths, store, config, status] = yield* Effect.all([Paths, Store, Config, Status])
   yield* (yield* Hooks).on("housekeeping", () => Effect.ignore(dropDrafts(paths)))
   yield* status.contribute(Effect.map(counters, (line) => ({ notes: [line] })))
-  yield* (yield* Commands).register({
-    name: "logs",
-    section: "broker",
-    summary: "Show recent warnings and errors",
-    details: "At the desk, c3 logs shows the whole log.",
-    run: () =>
-      Effect.sync(() => {
-        const entries = readLog(paths).filter(isTrouble).slice(-LOG_ENTRIES)
-        const lines = entries.map((entry) => preview(entry.replace(/^\d{4}-(.{5})T(.{5})\S+/, "$1 $2"), 220))
-        return lines.length === 0
-          ? say("The log has no warnings or errors.")
-          : say("The latest, with times in UTC:\n", block(lines.join("\n")))
-      }),
-  })
 
   const report = Effect.fnUntraced(function* (backupProblem: string | undefined) {
     const broker = yield* status.read
@@ -84,12 +78,8 @@ export const runHealth = Effect.gen(function* () {
       ...routes.flatMap((route) => describeBacklog(route, now).map((part) => `${route.name}: ${part}`)),
       ...problems.map((problem) => `⚠️ ${problem}`),
     ]
-    const route = yield* channels.operatorRoute()
-    if (route)
-      yield* outbox.post(route.id, say(bold("🩺 Daily report"), `\n${lines.join("\n")}`), {
-        priority: "notice",
-        alert: problems.length > 0,
-      })
+    const content = say(bold("🩺 Daily report"), `\n${lines.join("\n")}`)
+    yield* tellOperator(content, { priority: "notice", alert: problems.length > 0 })
   })
 
   const daily = Effect.gen(function* () {
@@ -97,14 +87,14 @@ export const runHealth = Effect.gen(function* () {
     const last = yield* store.get(LAST_RUN)
     if (last === undefined) return yield* store.set(LAST_RUN, String(now))
     const [time, hour = 9, minute = 0] = /(\d+):(\d+)/.exec(config.read(opsSection).daily_report) ?? []
-    const zone = config.zone()
-    if (now < nextOccurrence(Number(last), Number(hour), Number(minute), zone)) return
+    if (now < nextOccurrence(Number(last), Number(hour), Number(minute), config.zone())) return
     yield* store.set(LAST_RUN, String(now))
-    const failure = Either.getOrUndefined(
-      Either.flip(yield* Effect.either(Effect.zipRight(backUp(paths, now), dropOldAsides(paths, now)))),
-    )
-    if (failure) yield* Effect.logError(failure.message)
-    if (time ?? failure) yield* report(failure?.message)
+    const problem = yield* Effect.match(Effect.zipRight(backUp(paths), dropOldAsides(paths, now)), {
+      onSuccess: () => undefined,
+      onFailure: ({ message }) => message,
+    })
+    if (problem) yield* Effect.logError(problem)
+    if (time ?? problem) yield* report(problem)
   })
   yield* supervise("The daily report", daily).pipe(Effect.schedule(dailyCheck), Effect.forkScoped)
 })

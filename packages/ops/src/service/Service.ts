@@ -1,5 +1,9 @@
 import { ensureRunning, recordEnvironment, stopBroker } from "@c3/client/BrokerProcess"
 import { installedService, isFromNix, serviceRecord, thisService } from "@c3/client/InstalledService"
+import { print } from "@c3/client/Output"
+import { command, dryRun as dryRunFlag } from "@c3/core/runtime/CliCommand"
+// `c3 service`, which has the system start the broker at login.
+import { ok, warning } from "@c3/core/runtime/Finding"
 import { nodeOf, Paths } from "@c3/core/runtime/Paths"
 import { readText, writeText } from "@c3/util/JsonFile"
 import { runProgram } from "@c3/util/Processes"
@@ -12,14 +16,14 @@ const FROM_NIX = "Home Manager installed the service, so it is left as it is. Ch
 const whatItRuns = Effect.map(Paths, (paths) => `${nodeOf(paths)}\n${paths.launcher}\n`)
 
 /** The Node and the launcher that the service manager runs. Empty if c3 did not install the service. */
-export const serviceCommand = Effect.flatMap(Paths, ({ state }) => readText(serviceRecord(state))).pipe(
+export const installedCommand = Effect.flatMap(Paths, ({ state }) => readText(serviceRecord(state))).pipe(
   Effect.map((text = "") => text.split("\n").filter(Boolean)),
 )
 
 /** Replaces stale paths in the definition, and keeps the environment that it was installed with. */
 export const repointService = Effect.fnUntraced(function* (isStale: (path: string) => boolean) {
   const paths = yield* Paths
-  const [node, launcher] = yield* serviceCommand
+  const [node, launcher] = yield* installedCommand
   if (!node || !launcher || ![node, launcher].some(isStale)) return false
   const { files, commandText, reload } = yield* thisService
   const [before, after] = [commandText(node, launcher), commandText(nodeOf(paths), paths.launcher)]
@@ -27,10 +31,7 @@ export const repointService = Effect.fnUntraced(function* (isStale: (path: strin
   for (const { path } of files) {
     const text = yield* readText(path)
     if (!text?.includes(before)) continue
-    yield* writeText(
-      path,
-      text.replace(before, () => after),
-    )
+    yield* writeText(path, text.split(before).join(after))
     changed = true
   }
   if (!changed || !reload) return changed
@@ -39,7 +40,7 @@ export const repointService = Effect.fnUntraced(function* (isStale: (path: strin
   return true
 })
 
-export const installService = Effect.fnUntraced(function* (dryRun: boolean) {
+const installService = Effect.fnUntraced(function* (dryRun: boolean) {
   const service = yield* thisService
   if (isFromNix(service)) return [FROM_NIX]
   const { kind, files, enable, disable, advice } = service
@@ -73,24 +74,41 @@ export const uninstallService = Effect.fnUntraced(function* (dryRun: boolean) {
   return [`${dryRun ? "Would remove" : "Removed"} the ${service.kind} ${paths[0]}.`]
 })
 
-export const serviceStatus = Effect.gen(function* () {
+export const checkService = Effect.gen(function* () {
   const service = yield* installedService
   if (!service)
-    return {
-      state: "absent",
-      message:
-        "No service is installed, so nothing starts c3 after a reboot until you open an agent. Run: c3 service install",
-    } as const
-  if (!isFromNix(service) && (yield* readText(serviceRecord((yield* Paths).state))) !== (yield* whatItRuns))
-    return {
-      state: "stale",
-      message: `The ${service.kind} runs another copy of Node or c3. Run: c3 service install`,
-    } as const
-  const [line, running] = service.probe
-  return running.test(yield* Effect.orElseSucceed(runProgram(line), () => ""))
-    ? ({ state: "running", message: `The ${service.kind} is installed and running.` } as const)
-    : ({
-        state: "stopped",
-        message: `The ${service.kind} is installed, but not running. Run: c3 start`,
-      } as const)
-})
+    return yield* refuse(
+      "No service is installed, so nothing starts c3 after a reboot until you open an agent. Run: c3 service install",
+    )
+  const { kind, probe } = service
+  if (!isFromNix(service) && (yield* readText(serviceRecord((yield* Paths).state))) !== (yield* whatItRuns)) {
+    const message = `The ${kind} runs another copy of Node or c3. Run: c3 service install`
+    return warning("Service", message, installService(false))
+  }
+  return probe[1].test(yield* Effect.orElseSucceed(runProgram(probe[0]), () => ""))
+    ? ok("Service", `The ${kind} is installed and running.`)
+    : warning("Service", `The ${kind} is installed, but not running. Run: c3 start`)
+}).pipe(Effect.catchAll(({ message }) => Effect.succeed(warning("Service", message))))
+
+export const serviceCommands = [
+  command({
+    name: "service install",
+    summary: "Start the broker at login, and again after a crash",
+    details: "It records your PATH, so run it again when that changes. --dry-run prints the definition.",
+    params: { dryRun: dryRunFlag },
+    run: ({ dryRun }) => Effect.flatMap(installService(dryRun), (lines) => print(...lines)),
+  }),
+  command({
+    name: "service uninstall",
+    summary: "Remove the service",
+    params: { dryRun: dryRunFlag },
+    run: ({ dryRun }) =>
+      Effect.flatMap(uninstallService(dryRun), ([line]) => print(line ?? "The service is not installed.")),
+  }),
+  command({
+    name: "service status",
+    summary: "Say whether the service is installed and running",
+    params: {},
+    run: () => Effect.flatMap(checkService, ({ message }) => print(message)),
+  }),
+]

@@ -1,15 +1,16 @@
 import { databaseFile, type Folders, worktreeFolder } from "@c3/core/runtime/Paths"
-// Deletes c3's own data, and nothing else that is in its folders.
 import { catchStoreFailed, openDatabase } from "@c3/core/store/Database"
 import { countInbox } from "@c3/core/store/Tables"
-import { listTrash, onDisk, trashFolder } from "@c3/core/store/Trash"
+import { listTrash, trashFolder } from "@c3/core/store/Trash"
+// Deletes c3's own data, and nothing else that is in its folders.
+import { tryFilesAsync } from "@c3/util/Files"
 import { count } from "@c3/util/Text"
 import { removeTree } from "@c3/util/Trees"
 import { removeWorktrees, unmergedWork } from "@c3/work/Purge"
 import { Effect } from "effect"
-import { existsSync, readdirSync, rmdirSync } from "node:fs"
+import { existsSync, rmdirSync } from "node:fs"
 import { join } from "node:path"
-import { listBackups } from "../backups/Backups.ts"
+import { listBackups, namesIn } from "../backups/Backups.ts"
 
 // Either folder may be any folder of the person's, so c3's files are known by their names.
 const OWN_CONFIG = /^(mappings\.json(\.bak)?|speech\.env|stt-vocabulary\.txt)$/
@@ -22,7 +23,6 @@ const OWN_INSIDE = {
   web: /^(files|.+\.(pem|crt|key))$/,
 }
 
-const namesIn = (folder: string): ReadonlyArray<string> => (existsSync(folder) ? readdirSync(folder) : [])
 const matching = (folder: string, own: RegExp): ReadonlyArray<string> =>
   namesIn(folder).flatMap((name) => (own.test(name) ? join(folder, name) : []))
 
@@ -32,13 +32,10 @@ export const dataPaths = ({ config, state }: Folders): ReadonlyArray<string> => 
   ...Object.entries(OWN_INSIDE).flatMap(([name, own]) => matching(join(state, name), own)),
 ]
 
-const openIfSound = (folders: Folders) =>
-  existsSync(databaseFile(folders))
-    ? Effect.match(openDatabase(databaseFile(folders)), {
-        onSuccess: ({ run }) => run,
-        onFailure: () => undefined,
-      })
-    : Effect.succeed(undefined)
+const openIfSound = Effect.fnUntraced(function* (folders: Folders) {
+  if (!existsSync(databaseFile(folders))) return undefined
+  return (yield* Effect.orElseSucceed(openDatabase(databaseFile(folders)), () => undefined))?.run
+})
 
 /** What the person should know before they agree. It changes nothing. */
 export const describePurge = Effect.fnUntraced(function* (folders: Folders) {
@@ -47,40 +44,29 @@ export const describePurge = Effect.fnUntraced(function* (folders: Folders) {
   const unmerged = yield* unmergedWork(folders, run)
   return [
     `This deletes for good c3's config, its database with ${count(waiting, "undelivered message")}, ${count(listBackups(folders).length, "backup")}, and the files sent in chat.`,
-    ...(unmerged.length > 0
-      ? [
-          "These tasks are not merged. Their work stays on their branches, and their ignored files go to the trash:",
-          ...unmerged.map(({ line }) => `  ${line}`),
-        ]
-      : []),
+    unmerged.length > 0 &&
+      "These tasks are not merged. Their work stays on their branches, and their ignored files go to the trash:",
+    ...unmerged.map(({ line }) => `  ${line}`),
   ]
 }, Effect.scoped)
 
-/** No broker may run. Gives a line for each thing that it kept. */
+/** No broker may run. Returns a line for each thing that it kept. */
 export const purge = Effect.fnUntraced(function* (folders: Folders) {
   const { state } = folders
   const kept = yield* Effect.scoped(
     Effect.flatMap(openIfSound(folders), (run) => removeWorktrees(folders, run)),
   )
-  for (const path of dataPaths(folders)) yield* onDisk(`remove ${path}`, () => removeTree(path))
+  for (const path of dataPaths(folders)) yield* tryFilesAsync(`remove ${path}`, () => removeTree(path))
   const inTrash = (yield* listTrash(folders)).length
-  const inside = [
-    ...Object.keys(OWN_INSIDE).map((name) => join(state, name)),
-    worktreeFolder(folders),
-    trashFolder(folders),
-  ]
+  const inside = [...Object.keys(OWN_INSIDE).map((name) => join(state, name)), worktreeFolder(folders)]
   // This removes only a folder that is empty.
-  for (const folder of [...inside, state]) yield* Effect.ignore(Effect.try(() => rmdirSync(folder)))
+  for (const folder of [...inside, trashFolder(folders), state])
+    yield* Effect.ignore(Effect.try(() => rmdirSync(folder)))
   const others = namesIn(state).filter((name) => join(state, name) !== trashFolder(folders))
   return [
     ...kept,
-    ...(inTrash > 0
-      ? [
-          `Kept ${trashFolder(folders)}, which holds the only copy of ${count(inTrash, "thing")}. c3 trash lists them. Delete it when you like.`,
-        ]
-      : []),
-    ...(others.length > 0
-      ? [`Kept in ${state}, as c3 did not make all that is in them: ${others.join(", ")}`]
-      : []),
+    inTrash > 0 &&
+      `Kept ${trashFolder(folders)}, which holds the only copy of ${count(inTrash, "thing")}. c3 trash lists them. Delete it when you like.`,
+    others.length > 0 && `Kept in ${state}, as c3 did not make all that is in them: ${others.join(", ")}`,
   ]
 }, Effect.uninterruptible)

@@ -1,34 +1,30 @@
+// `c3 uninstall`.
 import { stopBroker } from "@c3/client/BrokerProcess"
 import { print } from "@c3/client/Output"
 import { requireYes } from "@c3/client/Questions"
 import { Paths } from "@c3/core/runtime/Paths"
-import { installers } from "@c3/hosts/Installers"
-import { wiringOf } from "@c3/hosts/shared/Wiring"
+import { findInstaller, installers } from "@c3/hosts/Installers"
 import { refuse } from "@c3/util/Refusal"
 import { Effect, Either } from "effect"
 import { uninstallService } from "../service/Service.ts"
 import { dataPaths, describePurge, purge as purgeData } from "./Purge.ts"
 
-/** Takes c3 out of every host and the service manager. One that fails does not stop the rest, but keeps the data. */
-export const uninstallEverything = Effect.fnUntraced(function* (
-  purge: boolean,
-  dryRun: boolean,
-  yes: boolean,
-) {
+type Flags = { host: string | undefined } & Record<"purge" | "dryRun" | "yes", boolean>
+
+/** With no host, one step that fails does not stop the rest, but keeps the data. */
+export const uninstall = Effect.fnUntraced(function* ({ host, purge, dryRun, yes }: Flags) {
+  if (host !== undefined) {
+    if (purge) return yield* refuse("--purge deletes all of c3's data, so it takes no host.")
+    return yield* print(...(yield* (yield* findInstaller(host)).uninstall({ dryRun })))
+  }
   const paths = yield* Paths
   if (purge) yield* print(...(yield* describePurge(paths)))
   if (purge && !dryRun) yield* requireYes(yes, "Delete c3's data?")
   const failures: Array<string> = []
-  const { env } = process
-  const steps = [
-    ...installers.map((installer) =>
-      Effect.flatMap(wiringOf(installer, env), (wiring) =>
-        wiring === "absent" ? Effect.succeed([]) : installer.uninstall({ dryRun, env }),
-      ),
-    ),
-    uninstallService(dryRun),
-  ]
-  for (const step of steps) {
+  const steps = installers.map((it) =>
+    Effect.flatMap(it.isWired, (is) => (is ? it.uninstall({ dryRun }) : Effect.succeed([]))),
+  )
+  for (const step of [...steps, uninstallService(dryRun)]) {
     const result = yield* Effect.either(step)
     if (Either.isLeft(result)) failures.push(result.left.message)
     else if (result.right.length > 0) yield* print(...result.right)

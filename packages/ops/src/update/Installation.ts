@@ -47,7 +47,7 @@ const checkStarts = Effect.fnUntraced(function* (folder: string) {
  * Unpacks and tries the new build inside the installed one, where it finds the same `node_modules`. Returns the
  * steps that swap the two. The scope's end removes whichever is not in place.
  */
-export const stage = Effect.fnUntraced(function* (root: string, version: string, tarball: Uint8Array) {
+export const prepareBuild = Effect.fnUntraced(function* (root: string, version: string, tarball: Uint8Array) {
   const work = yield* temporaryFolder(".update-", root)
   const [next, previous] = [join(work, "package"), join(work, "previous")]
   yield* onDisk(() => {

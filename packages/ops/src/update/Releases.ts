@@ -5,21 +5,14 @@ import { isPrivateInTransit } from "@c3/util/Urls"
 import { Effect } from "effect"
 import { createHash, createPublicKey, verify } from "node:crypto"
 
-export interface Source {
+interface Source {
   readonly update_url?: string | undefined
   readonly update_public_key?: string | undefined
-}
-
-export interface Release {
-  readonly version: string
-  readonly url: string
-  readonly sha256: string
 }
 
 const MAX_LIST_BYTES = 1024 ** 2
 const MAX_PACKAGE_BYTES = 100 * 1024 ** 2
 const MAX_REDIRECTS = 5
-const DEADLINE = "5 minutes"
 
 /** Redirects are followed here, so that none leaves HTTPS. */
 const download = (address: string, limit: number): Effect.Effect<Buffer, Refusal> =>
@@ -53,54 +46,42 @@ const download = (address: string, limit: number): Effect.Effect<Buffer, Refusal
     },
   }).pipe(
     Effect.timeoutFail({
-      duration: DEADLINE,
+      duration: "5 minutes",
       onTimeout: () => refuse(`${address} did not answer in time. Try again.`),
     }),
   )
 
-const checkSignature = (list: Buffer, signature: Buffer, key: string): Effect.Effect<void, Refusal> =>
-  Effect.try({
-    try: () =>
-      createPublicKey({
-        format: "jwk",
-        key: { kty: "OKP", crv: "Ed25519", x: Buffer.from(key, "base64").toString("base64url") },
-      }),
+const checkSignature = Effect.fnUntraced(function* (list: Buffer, signature: Buffer, key: string) {
+  const x = Buffer.from(key, "base64").toString("base64url")
+  const publicKey = yield* Effect.try({
+    try: () => createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x } }),
     catch: () => refuse("update_public_key must be an Ed25519 public key: 32 bytes in base64."),
-  }).pipe(
-    Effect.filterOrFail(
-      (publicKey) => verify(null, list, publicKey, Buffer.from(signature.toString(), "base64")),
-      () =>
-        refuse(
-          "SHA256SUMS is not signed by update_public_key, so nothing was installed. Tell whoever publishes it.",
-        ),
-    ),
-    Effect.asVoid,
-  )
+  })
+  if (!verify(null, list, publicKey, Buffer.from(signature.toString(), "base64")))
+    return yield* refuse(
+      "SHA256SUMS is not signed by update_public_key, so nothing was installed. Tell whoever publishes it.",
+    )
+})
 
 const compareVersions = (left: string, right: string): number =>
   left.localeCompare(right, "en", { numeric: true })
 
 /** The newest release that SHA256SUMS lists, if it is newer than this one. Prereleases do not count. */
-export const findNewer = Effect.fnUntraced(function* ({
-  update_url,
-  update_public_key,
-}: Source): Effect.fn.Return<Release | undefined, Refusal> {
-  if (!update_url?.trim())
+export const findNewer = Effect.fnUntraced(function* ({ update_url, update_public_key }: Source) {
+  if (!update_url)
     return yield* refuse(
       "No release address is set. Put the address of a release's folder in the config as update_url.",
     )
-  const base = update_url.trim().replace(/\/+$/, "")
+  const base = update_url.replace(/\/+$/, "")
   const list = yield* download(`${base}/SHA256SUMS`, MAX_LIST_BYTES)
   if (update_public_key !== undefined)
     yield* checkSignature(list, yield* download(`${base}/SHA256SUMS.sig`, MAX_LIST_BYTES), update_public_key)
-  const newest = Array.from(
-    list.toString().matchAll(/^([\da-f]{64}) [ *](c3-broker-(\d+\.\d+\.\d+)\.tgz)\r?$/gim),
-    ([, sha256 = "", name, version = ""]) => ({
-      version,
-      url: `${base}/${name}`,
-      sha256: sha256.toLowerCase(),
-    }),
-  )
+  const lines = list.toString().matchAll(/^([\da-f]{64}) [ *](c3-broker-(\d+\.\d+\.\d+)\.tgz)\r?$/gim)
+  const newest = Array.from(lines, ([, sha256 = "", name, version = ""]) => ({
+    version,
+    url: `${base}/${name}`,
+    sha256,
+  }))
     .sort((left, right) => compareVersions(left.version, right.version))
     .at(-1)
   if (!newest)
@@ -110,12 +91,10 @@ export const findNewer = Effect.fnUntraced(function* ({
   return compareVersions(newest.version, VERSION) > 0 ? newest : undefined
 })
 
-export const fetchPackage = ({ url, sha256 }: Release): Effect.Effect<Buffer, Refusal> =>
-  Effect.filterOrFail(
-    download(url, MAX_PACKAGE_BYTES),
-    (bytes) => createHash("sha256").update(bytes).digest("hex") === sha256,
-    () =>
-      refuse(
-        `${url} does not match its checksum, so nothing was installed. Try again, or tell whoever publishes it.`,
-      ),
+export const fetchPackage = Effect.fnUntraced(function* ({ url, sha256 }: { url: string; sha256: string }) {
+  const bytes = yield* download(url, MAX_PACKAGE_BYTES)
+  if (createHash("sha256").update(bytes).digest("hex") === sha256.toLowerCase()) return bytes
+  return yield* refuse(
+    `${url} does not match its checksum, so nothing was installed. Try again, or tell whoever publishes it.`,
   )
+})

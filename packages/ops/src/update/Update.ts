@@ -1,31 +1,30 @@
-// `c3 update`: installs the newest release, and rolls back if it does not start.
 import { StoreTrouble } from "@c3/client/BrokerApi"
 import { ensureRunning, isRunning, restartBroker, stopBroker } from "@c3/client/BrokerProcess"
 import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
-import { loadConfig } from "@c3/core/runtime/Config"
-import { configFile, databaseFile, Paths } from "@c3/core/runtime/Paths"
+// `c3 update`: installs the newest release, and rolls back if it does not start.
+import { openConfig } from "@c3/client/Setup"
+import { databaseFile, Paths } from "@c3/core/runtime/Paths"
 import { VERSION } from "@c3/core/runtime/Version"
 import { installers } from "@c3/hosts/Installers"
-import { wiringOf } from "@c3/hosts/shared/Wiring"
 import { runProgram } from "@c3/util/Processes"
 import { refuse } from "@c3/util/Refusal"
-import { Clock, Effect } from "effect"
+import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { dirname } from "node:path"
 import { backUp } from "../backups/Backups.ts"
 import { opsSection } from "../Settings.ts"
-import { stage, updatedElsewhere } from "./Installation.ts"
+import { prepareBuild, updatedElsewhere } from "./Installation.ts"
 import { fetchPackage, findNewer } from "./Releases.ts"
 
 /** The new build's installers run, since a plugin or a hook may have changed. */
 const refreshHosts = Effect.gen(function* () {
   const { launcher } = yield* Paths
-  for (const installer of installers)
-    yield* Effect.gen(function* () {
-      if ((yield* wiringOf(installer, process.env)) === "absent") return
-      yield* runProgram([process.execPath, launcher, "install", installer.host], { timeout: 180_000 })
-    }).pipe(Effect.catchAll(({ message }) => print(`${installer.label} keeps its old wiring. ${message}`)))
+  for (const { host, label, isWired } of installers)
+    yield* runProgram([process.execPath, launcher, "install", host], { timeout: 180_000 }).pipe(
+      Effect.whenEffect(isWired),
+      Effect.catchAll(({ message }) => print(`${label} keeps its old wiring. ${message}`)),
+    )
 })
 
 /** A broker whose migration fails still answers, in degraded mode. */
@@ -33,22 +32,19 @@ const requireStore = Effect.flatMap(callBroker(StoreTrouble, {}), ({ reason }) =
   reason === undefined ? Effect.void : Effect.zipRight(stopBroker, refuse(reason)),
 )
 
-export const update = Effect.fnUntraced(function* (onlyCheck: boolean) {
+export const update = Effect.fnUntraced(function* ({ check: onlyCheck }: { check: boolean }) {
   const paths = yield* Paths
   const root = dirname(paths.dist)
   const elsewhere = updatedElsewhere(root)
-  const source = yield* Effect.mapError(
-    opsSection(yield* loadConfig(configFile(paths), [opsSection])),
-    refuse,
-  )
+  const source = (yield* openConfig(opsSection)).read(opsSection)
   if (elsewhere && !(onlyCheck && source.update_url)) return yield* refuse(elsewhere)
   const release = yield* findNewer(source)
   if (!release) return yield* print(`c3 ${VERSION} is up to date.`)
   if (onlyCheck)
     return yield* print(`c3 ${release.version} is out; this is ${VERSION}. ${elsewhere ?? "Run: c3 update"}`)
 
-  const { apply, revert } = yield* stage(root, release.version, yield* fetchPackage(release))
-  if (existsSync(databaseFile(paths))) yield* backUp(paths, yield* Clock.currentTimeMillis)
+  const { apply, revert } = yield* prepareBuild(root, release.version, yield* fetchPackage(release))
+  if (existsSync(databaseFile(paths))) yield* backUp(paths)
   const wasRunning = yield* isRunning
   const rollBack = Effect.fnUntraced(function* ({ message }: { readonly message: string }) {
     yield* revert

@@ -1,6 +1,3 @@
-// The broker's periodic check for a new release.
-import { Channels } from "@c3/core/outbound/Channels"
-import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
 import { Config } from "@c3/core/runtime/Config"
 import { nodeOf, Paths } from "@c3/core/runtime/Paths"
@@ -10,6 +7,8 @@ import { Store } from "@c3/core/store/Store"
 import { Clock, Duration, Effect, Schedule } from "effect"
 import { spawn } from "node:child_process"
 import { dirname } from "node:path"
+// The broker's periodic check for a new release.
+import { tellOperator } from "../Notices.ts"
 import { opsSection } from "../Settings.ts"
 import { updatedElsewhere } from "./Installation.ts"
 import { findNewer } from "./Releases.ts"
@@ -22,25 +21,12 @@ const ATTEMPTED = "update:attempted"
 
 /** With a release address set, says once that a release is out, or with `auto_update` installs it. */
 export const watchForUpdates = Effect.gen(function* () {
-  const paths = yield* Paths
-  const config = yield* Config
-  const store = yield* Store
-  const channels = yield* Channels
-  const outbox = yield* Outbox
-
-  const tell = Effect.fnUntraced(function* (text: string) {
-    const route = yield* channels.operatorRoute()
-    if (route) yield* outbox.post(route.id, say(text), { priority: "notice" })
-  })
+  const [paths, config, store] = yield* Effect.all([Paths, Config, Store])
+  const tell = (text: string) => tellOperator(say(text))
 
   /** Not `execute`: the updater restarts this broker, so it must outlive it. This ends only if it gave up early. */
   const install = Effect.async<void>((resume) => {
-    const updater = spawn(nodeOf(paths), [paths.launcher, "update"], {
-      detached: true,
-      stdio: "ignore",
-      windowsHide: true,
-    })
-    updater
+    spawn(nodeOf(paths), [paths.launcher, "update"], { detached: true, stdio: "ignore", windowsHide: true })
       .on("error", () => resume(Effect.void))
       .on("exit", () => resume(Effect.void))
       .unref()

@@ -1,9 +1,8 @@
-import { recordedEnvironment } from "@c3/adapter/spawnDaemon"
+// Runs `c3 setup stt` and `c3 setup tts`, which edit speech.env.
 import { forgetRecorded } from "@c3/client/BrokerProcess"
 import { installedService } from "@c3/client/InstalledService"
 import { print } from "@c3/client/Output"
 import { askSecret, atTerminal } from "@c3/client/Questions"
-import { Paths } from "@c3/core/runtime/Paths"
 import { writeText } from "@c3/util/JsonFile"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { parseSwitch } from "@c3/util/Words"
@@ -11,19 +10,15 @@ import { Prompt } from "@effect/cli"
 import { Effect, Redacted } from "effect"
 import { findProvider, type Provider, settingOf, splitList, unknownProvider } from "../Chain.ts"
 import { bareValue, editKeyFile, parseKeyFile } from "../KeyFile.ts"
-import { speechReadiness } from "../Readiness.ts"
 import { accessTo, type Service, switchOf } from "../Services.ts"
 import { LANGUAGE_CODE } from "../Settings.ts"
 import { STT_PROVIDERS } from "../stt/Providers.ts"
 import { TTS_PROVIDERS } from "../tts/Providers.ts"
 import { type Direction, keyFile, readPlainText, readVariables, type Variables } from "../Variables.ts"
-import { loadSpeech, readStdin } from "./Use.ts"
+import { brokerReadiness, loadSpeech, readStdin } from "./Use.ts"
 
-type Options = { readonly remove: boolean } & {
-  readonly [Name in "provider" | "key" | "url" | "model" | "voice" | "chain" | "language" | "translate"]?:
-    | string
-    | undefined
-}
+type Flag = "provider" | "key" | "url" | "model" | "voice" | "chain" | "language" | "translate"
+type Options = { readonly remove: boolean } & Partial<Record<Flag, string | undefined>>
 
 /** An empty value removes the name, and `undefined` leaves it. */
 type Changes = Record<string, string | undefined>
@@ -36,10 +31,17 @@ const TRY_IT = {
 
 const stopped = (): Refusal => refuse("Nothing was saved.")
 
-const named = (direction: Direction, typed: string, where: string): Effect.Effect<Provider, Refusal> =>
-  Effect.mapError(Effect.fromNullable(findProvider(PROVIDERS[direction], typed)), () =>
-    refuse(unknownProvider(PROVIDERS[direction], where)),
-  )
+const askAddress = Prompt.text({ message: "Its address, such as http://127.0.0.1:8080" }).pipe(
+  Effect.mapError(stopped),
+)
+
+const named = (direction: Direction, typed: string, where: string): Effect.Effect<Provider, Refusal> => {
+  const found = findProvider(PROVIDERS[direction], typed)
+  return found ? Effect.succeed(found) : refuse(unknownProvider(PROVIDERS[direction], where))
+}
+
+const changesProvider = ({ key, url, model, voice }: Options): boolean =>
+  (key ?? url ?? model ?? voice) !== undefined
 
 const choose = (direction: Direction) => {
   const all = PROVIDERS[direction].filter(({ service }) => service)
@@ -86,15 +88,10 @@ const accessChanges = Effect.fnUntraced(function* (service: Service, options: Op
     ...(service.key && { [service.key]: pasted?.value ?? typed ?? process.env[service.key] }),
   }
   const needed = switchOf(service)
-  const onlyNamed = [options.key, options.url, options.model, options.voice].every((it) => it === undefined)
-  if (!changes[needed] && atTerminal() && (onlyNamed || !variables.source(needed)))
+  if (!changes[needed] && atTerminal() && (!changesProvider(options) || !variables.source(needed)))
     changes[needed] =
-      (service.hosted
-        ? Redacted.value(yield* askSecret(`Paste your ${needed}`))
-        : yield* Effect.mapError(
-            Prompt.text({ message: "Its address, such as http://127.0.0.1:8080" }),
-            stopped,
-          )) || undefined
+      (yield* service.hosted ? Effect.map(askSecret(`Paste your ${needed}`), Redacted.value) : askAddress) ||
+      undefined
   const get = (name: string): string | undefined =>
     bareValue(changes[name] ?? variables.get(name) ?? "") || undefined
   if (!get(needed))
@@ -127,12 +124,12 @@ const providerChanges = Effect.fnUntraced(function* (
 })
 
 export const setUp = Effect.fnUntraced(function* (direction: Direction, options: Options) {
-  const { around, config } = yield* loadSpeech
+  const { around } = yield* loadSpeech
   const general = yield* generalChanges(direction, options)
   const onlyGeneral =
     Object.values(general).some((value) => value !== undefined) &&
     !options.remove &&
-    (options.key ?? options.url ?? options.model ?? options.voice) === undefined
+    !changesProvider(options)
   const provider =
     options.provider !== undefined
       ? yield* named(direction, options.provider, "That")
@@ -155,9 +152,7 @@ export const setUp = Effect.fnUntraced(function* (direction: Direction, options:
   const overruled = yield* forgetRecorded(values.map(([name]) => name))
   const renew = (yield* installedService) ? "c3 service install" : "c3 restart"
 
-  const env = recordedEnvironment(yield* Paths)
-  const { providers, problems } = yield* speechReadiness(direction, { ...around, env }, config)
-  const ready = providers.flatMap(({ name, state }) => (state === "ready" ? [name] : []))
+  const { providers, problems, names: ready } = yield* brokerReadiness(direction)
   const left = providers.some(({ name, state }) => name === provider?.name && state === "not in the chain")
   yield* print(
     `Saved in ${path}.`,

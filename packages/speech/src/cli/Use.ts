@@ -1,5 +1,8 @@
+import { brokerEnvironment } from "@c3/client/BrokerProcess"
 import { print, printJson } from "@c3/client/Output"
 import { loadConfig } from "@c3/core/runtime/Config"
+// Runs `c3 stt`, `c3 tts` and their checks.
+import { type Findings, ok, warning } from "@c3/core/runtime/Finding"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { refuse } from "@c3/util/Refusal"
 import { table } from "@c3/util/Table"
@@ -24,6 +27,24 @@ export const loadSpeech = Effect.gen(function* () {
   const config = yield* Effect.mapError(speechSection(file), refuse)
   return { around: { env: process.env, config: paths.config }, config }
 })
+
+/** What a broker in the background could use, as it has none of this shell's keys. */
+export const brokerReadiness = Effect.fnUntraced(function* (direction: Direction) {
+  const { around, config } = yield* loadSpeech
+  const readiness = yield* speechReadiness(direction, { ...around, env: yield* brokerEnvironment }, config)
+  const names = readiness.providers.flatMap(({ name, state }) => (state === "ready" ? [name] : []))
+  return { ...readiness, names }
+})
+
+const findingFor = (direction: Direction, check: string) =>
+  Effect.map(brokerReadiness(direction), ({ enabled, ready, names, problems }) => {
+    if (!enabled) return ok(check, "switched off in the config")
+    if (ready && problems.length === 0) return ok(check, names.join(", "))
+    return warning(check, problems.join(" ") || `No provider has a saved key. Run: c3 setup ${direction}`)
+  })
+
+export const checkSpeech = (): Findings =>
+  Effect.allSuccesses([findingFor("stt", "Voice in"), findingFor("tts", "Voice out")])
 
 const warn = (warnings: ReadonlyArray<string>): Effect.Effect<void> =>
   Effect.forEach(warnings, (warning) => Console.error(warning), { discard: true })

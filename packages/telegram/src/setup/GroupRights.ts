@@ -1,3 +1,4 @@
+// Tells the person which rights the bot lacks in a group, and waits for them.
 import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
 import { atTerminal, confirm } from "@c3/client/Questions"
@@ -7,7 +8,6 @@ import { GRANT_MANAGE_TOPICS, TURN_ON_TOPICS } from "../Topics.ts"
 
 /** Telegram announces neither that topics were turned on nor every change of rights, so setup asks. */
 const recheck = Schedule.zipRight(Schedule.spaced("1 second"), Schedule.identity<GroupCheck>())
-const PATIENCE = "10 minutes"
 
 const NOT_ADMIN =
   "The bot is not an admin, so Telegram hides most of the group's messages from it. " +
@@ -30,9 +30,8 @@ export const describeGroup = (group: GroupCheck, wantTopics: boolean): string =>
 }
 
 /** Says each fix in turn, and notices when it is done. Gives up quietly after ten minutes. */
-export const waitForRights = Effect.fnUntraced(function* (chat: number | undefined, topicsWanted: boolean) {
+export const waitForRights = Effect.fnUntraced(function* (chat: number, wantTopics: boolean) {
   const check = callBroker(CheckGroup, { chat })
-  let wantTopics = topicsWanted
   let group = yield* check
   while (true) {
     const fix = nextFix(group, wantTopics)
@@ -43,14 +42,11 @@ export const waitForRights = Effect.fnUntraced(function* (chat: number | undefin
       if (!wantTopics) continue
     }
     yield* print("  Waiting for that…")
-    // A refusal passes: while the group is upgraded, or the bot is added anew, Telegram does not answer for it.
+    // Refusals are ignored: Telegram refuses while the group is upgraded or the bot is added again.
     const changed = yield* check.pipe(
       Effect.catchTag("Refusal", () => Effect.succeed(group)),
-      Effect.repeat({
-        schedule: recheck,
-        until: (now) => nextFix(now, wantTopics) !== fix,
-      }),
-      Effect.timeoutOption(PATIENCE),
+      Effect.repeat({ schedule: recheck, until: (now) => nextFix(now, wantTopics) !== fix }),
+      Effect.timeoutOption("10 minutes"),
     )
     if (Option.isNone(changed)) return
     group = changed.value

@@ -1,12 +1,10 @@
 import { print } from "@c3/client/Output"
 import { askSecret, atTerminal, confirm } from "@c3/client/Questions"
-import { Config } from "@c3/core/runtime/Config"
-import { Hooks } from "@c3/core/runtime/Hooks"
-import { configFile, Paths } from "@c3/core/runtime/Paths"
+// Gets a bot token from the person, checks it with Telegram and saves it.
+import { openConfig } from "@c3/client/Setup"
 import { setValues } from "@c3/util/JsonEdits"
 import { refuse } from "@c3/util/Refusal"
-import { webSection } from "@c3/webchat/Settings"
-import { Console, Effect, Either, Layer, Option, Redacted } from "effect"
+import { Console, Effect, Either, Option, Redacted } from "effect"
 import { text } from "node:stream/consumers"
 import { apiUrls, type Call, type CallFailed, makeCall } from "../BotClient.ts"
 import { classify, WEBHOOK_SET } from "../Failures.ts"
@@ -20,18 +18,10 @@ export interface TokenOptions {
   readonly deleteWebhook: boolean
 }
 
-/** The config as it is on disk now. Setup reads it afresh each time, since the broker writes it too. */
-export const openConfig = Effect.flatMap(Paths, (paths) =>
-  Effect.provide(
-    Config,
-    Layer.provide(Config.layer(configFile(paths), [telegramSection, webSection]), Hooks.layer),
-  ),
-)
-
-export const readSettings = Effect.map(openConfig, (config) => config.read(telegramSection))
+export const readSettings = Effect.map(openConfig(telegramSection), (config) => config.read(telegramSection))
 
 /** Finds the token in whatever was pasted: alone, in quotes, or inside BotFather's whole message. */
-export const findToken = (pasted: string): Redacted.Redacted | undefined => {
+const findToken = (pasted: string): Redacted.Redacted | undefined => {
   const found = pasted.slice(0, 10_000).match(/(?<!\d)\d+:[\w-]*[a-z][\w-]*/gi) ?? []
   const [longest] = found.sort((left, right) => right.length - left.length)
   return longest ? Redacted.make(longest) : undefined
@@ -47,7 +37,7 @@ const accept = Effect.fnUntraced(function* (pasted: string) {
     return yield* refuse(
       `That is not a bot token, which is digits, a colon and then letters. ${HOW_TO_GET_ONE}`,
     )
-  const config = yield* openConfig
+  const config = yield* openConfig(telegramSection)
   const settings = config.read(telegramSection)
   const call = makeCall(
     token,
@@ -74,7 +64,7 @@ const clearWebhook = Effect.fnUntraced(function* (call: Call, agreed: boolean) {
   const webhook = yield* Effect.option(call((api, signal) => api.getWebhookInfo(signal), "15 seconds"))
   if (Option.isNone(webhook) || !webhook.value.url) return
   const question = "This bot has a webhook, so another service gets its messages. Remove it?"
-  if (!agreed && !(atTerminal() && (yield* confirm(question, false)))) return yield* refuse(WEBHOOK_SET)
+  if (!agreed && !(yield* confirm(question, false))) return yield* refuse(WEBHOOK_SET)
   yield* explained(call((api, signal) => api.deleteWebhook({}, signal)))
   yield* print("✓ The webhook is removed.")
 })
@@ -84,11 +74,11 @@ const findCall = Effect.fnUntraced(function* ({ token }: TokenOptions, keepSaved
   if (given !== undefined && given !== "-") return yield* accept(given)
   const { token: savedToken } = yield* readSettings
   const saved = savedToken && given === undefined ? Redacted.value(savedToken) : undefined
-  if (atTerminal())
-    return yield* saved && keepSaved
-      ? Effect.catchAll(accept(saved), ({ message }) => Effect.zipRight(print(message), askUntilAccepted))
-      : askUntilAccepted
-  if (saved && keepSaved) return yield* accept(saved)
+  if (saved && keepSaved)
+    return yield* Effect.catchIf(accept(saved), atTerminal, ({ message }) =>
+      Effect.zipRight(print(message), askUntilAccepted),
+    )
+  if (atTerminal()) return yield* askUntilAccepted
   yield* Console.error("Reading the bot token from standard input.")
   const piped = (yield* Effect.promise(() => text(process.stdin))).trim() || saved
   if (piped) return yield* accept(piped)

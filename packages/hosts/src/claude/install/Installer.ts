@@ -68,6 +68,7 @@ export const claudeInstaller = makeInstaller({
   host: "claude",
   label: "Claude Code",
   program: "claude",
+  tested: "2.1.358",
 
   install: Effect.fnUntraced(function* (paths, env) {
     const claude = yield* findClaude(env)

@@ -4,7 +4,7 @@ import { VERSION } from "@c3/core/runtime/Version"
 import { removePath } from "@c3/util/Files"
 import { parseJsonObject, readText, writeText } from "@c3/util/JsonFile"
 import { shellWord } from "@c3/util/Programs"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { createHash, randomUUID } from "node:crypto"
 import { existsSync, readdirSync, statSync } from "node:fs"
@@ -25,17 +25,8 @@ const filesIn = (folder: string): ReadonlyArray<string> =>
     .map((name) => join(folder, name))
     .sort()
 
-export interface MarketplacePlan {
-  /** Differs whenever the plugin's files do, since Claude Code keeps its copy of a plugin by version. */
-  readonly version: string
-  readonly current: boolean
-  readonly write: Effect.Effect<void, Refusal>
-}
-
 /** Compares the folder with the built plugin. The plugin gets c3's absolute paths, as c3 may not be on PATH. */
-export const planMarketplace = Effect.fnUntraced(function* (
-  paths: Paths["Type"],
-): Effect.fn.Return<MarketplacePlan, Refusal> {
+export const planMarketplace = Effect.fnUntraced(function* (paths: Paths["Type"]) {
   const source = join(paths.dist, "claude-plugin")
   const folder = marketplaceFolder(paths)
   const plugin = join(folder, "c3")
@@ -75,10 +66,9 @@ export const planMarketplace = Effect.fnUntraced(function* (
       plugins: [{ name: "c3", source: "./c3" }],
     }),
   )
-  const version = `${VERSION}+${createHash("sha256")
-    .update(json([...files]))
-    .digest("hex")
-    .slice(0, 12)}`
+  // Claude Code keeps its copy of a plugin by version, so the version differs whenever the files do.
+  const hash = createHash("sha256").update(json([...files]))
+  const version = `${VERSION}+${hash.digest("hex").slice(0, 12)}`
   files.set(manifest, json({ ...(yield* parseJsonObject(manifest, files.get(manifest) ?? "")), version }))
 
   // A running Claude Code reloads the mod when its files change, so only those that differ are written.

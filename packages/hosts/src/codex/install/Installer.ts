@@ -19,6 +19,7 @@ export const codexInstaller = makeInstaller({
   host: "codex",
   label: "Codex",
   program: "codex",
+  tested: "0.177.4",
   folder: codexHome,
 
   install: Effect.fnUntraced(function* (paths, env) {

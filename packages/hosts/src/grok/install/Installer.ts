@@ -1,5 +1,5 @@
-import { nodeOf, type Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 // Wires Grok Build to c3, in its config.toml.
+import { nodeOf, type Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { removePath } from "@c3/util/Files"
 import { readText, writeText } from "@c3/util/JsonFile"
 import { planToml, readToml, type TomlEdit, updateToml } from "@c3/util/TomlFile"
@@ -56,6 +56,7 @@ export const grokInstaller = makeInstaller({
   host: "grok",
   label: "Grok Build",
   program: "grok",
+  tested: "1.0.41",
   folder: grokHome,
 
   install: Effect.fnUntraced(function* (paths, env) {

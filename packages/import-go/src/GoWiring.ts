@@ -1,25 +1,26 @@
 import { Paths } from "@c3/core/runtime/Paths"
 import { configFolder } from "@c3/hosts/claude/attached/Launch"
 import { marketplaceFolder } from "@c3/hosts/claude/install/Marketplace"
-import { homeOf } from "@c3/util/Files"
+// Finds what the Go C3 put in hosts and on PATH, and removes it.
+import { desktopConfig } from "@c3/hosts/desktop/Installer"
+import { homeOf, rewriteFile, tryFiles } from "@c3/util/Files"
 import { editJson } from "@c3/util/JsonEdits"
-import { type JsonObject, parseJsonObject, readText, writeText } from "@c3/util/JsonFile"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { type JsonObject, parseJsonObject, readText } from "@c3/util/JsonFile"
+import { type Refusal } from "@c3/util/Refusal"
 import { readToml, updateToml } from "@c3/util/TomlFile"
 import { valueAt } from "@c3/util/Values"
-import { Effect, Either, Predicate } from "effect"
+import { Effect, Predicate } from "effect"
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, statSync } from "node:fs"
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path"
 
-/** Something that the Go C3 put in a host or on PATH. */
-export interface Leftover {
+export interface GoEntry {
   readonly kind: "shim" | "entry" | "plugin"
   readonly path: string
   readonly what: string
-  readonly remove: Effect.Effect<void, Refusal>
+  readonly remove: Effect.Effect<unknown, Refusal>
 }
 
-type Finding = Effect.Effect<ReadonlyArray<Leftover>, Refusal>
+type Search = Effect.Effect<ReadonlyArray<GoEntry>, Refusal>
 
 const GO_PROGRAM = Buffer.from("\xff Go buildinf:", "latin1")
 const GO_MODULE = /andrometiq\/c3(?![\w-])/i
@@ -36,36 +37,29 @@ const goServers = (file: unknown, key: string): ReadonlyArray<string> => {
 
 /** Renames, so that a person can put it back. */
 const moveTo = (path: string, target: string): Effect.Effect<void, Refusal> =>
-  Effect.try({
-    try: () => {
-      mkdirSync(dirname(target), { recursive: true })
-      renameSync(path, existsSync(target) ? `${target}.${Date.now()}` : target)
-    },
-    catch: (error) =>
-      refuse(`Cannot move ${path} away (${(error as NodeJS.ErrnoException).code}). Remove it yourself.`),
+  tryFiles(`move ${path} away`, () => {
+    mkdirSync(dirname(target), { recursive: true })
+    renameSync(path, existsSync(target) ? `${target}.${Date.now()}` : target)
   })
 
 /** A Go program that knows the variable by which the Go C3's shim finds the real CLI. It is read, never run. */
-const isShim = (path: string): boolean =>
-  Either.getOrElse(
-    Either.try(() => {
-      const stats = statSync(path)
-      if (!stats.isFile() || stats.size > MAX_SHIM_BYTES) return false
-      const bytes = readFileSync(path)
-      return bytes.includes(GO_PROGRAM) && bytes.includes(`C3_${basename(path).toUpperCase()}_REAL`)
-    }),
-    () => false,
-  )
+const isShim = (path: string): boolean => {
+  try {
+    const stats = statSync(path)
+    if (!stats.isFile() || stats.size > MAX_SHIM_BYTES) return false
+    const bytes = readFileSync(path)
+    return bytes.includes(GO_PROGRAM) && bytes.includes(`C3_${basename(path).toUpperCase()}_REAL`)
+  } catch {
+    return false
+  }
+}
 
-const shims = (env: NodeJS.ProcessEnv): ReadonlyArray<Leftover> => {
-  const folders = [
-    ...(env.PATH ?? "").split(delimiter),
-    join(homeOf(env), ".local/bin"),
-    join(homeOf(env), "go/bin"),
-  ]
-    .filter((folder) => isAbsolute(folder) && existsSync(folder))
-    .map((folder) => realpathSync(folder))
-  return [...new Set(folders)]
+const shims = (env: NodeJS.ProcessEnv): ReadonlyArray<GoEntry> => {
+  const usual = [".local/bin", "go/bin"].map((folder) => join(homeOf(env), folder))
+  const folders = [...(env.PATH ?? "").split(delimiter), ...usual].filter(
+    (it) => isAbsolute(it) && existsSync(it),
+  )
+  return [...new Set(folders.map((folder) => realpathSync(folder)))]
     .flatMap((folder) => [join(folder, "codex"), join(folder, "claude")])
     .filter(isShim)
     .map((path) => ({
@@ -79,57 +73,45 @@ const shims = (env: NodeJS.ProcessEnv): ReadonlyArray<Leftover> => {
 const readJson = (path: string): Effect.Effect<JsonObject, Refusal> =>
   Effect.flatMap(readText(path), (text) => parseJsonObject(path, text ?? ""))
 
-const removeKeys = Effect.fnUntraced(function* (path: string, keys: ReadonlyArray<ReadonlyArray<string>>) {
+const removeKeys = Effect.fnUntraced(function* (path: string, ...keys: Array<Array<string>>) {
   const text = (yield* readText(path)) ?? ""
   const file = yield* parseJsonObject(path, text)
   const edits = keys.filter((key) => valueAt(file, key) !== undefined).map((key) => [key, undefined] as const)
-  if (edits.length > 0) yield* writeText(path, editJson(text, edits), statSync(path).mode & 0o777)
+  if (edits.length > 0) yield* rewriteFile(path, editJson(text, edits))
 })
 
-const jsonEntries = (path: string): Finding =>
+const server = (path: string, name: string, remove: GoEntry["remove"]): GoEntry => ({
+  kind: "entry",
+  path,
+  what: `the MCP server ${name}`,
+  remove,
+})
+
+const jsonEntries = (path: string): Search =>
   Effect.map(readJson(path), (file) =>
-    goServers(file, "mcpServers").map((name) => ({
-      kind: "entry",
-      path,
-      what: `the MCP server ${name}`,
-      remove: removeKeys(path, [["mcpServers", name]]),
-    })),
+    goServers(file, "mcpServers").map((name) => server(path, name, removeKeys(path, ["mcpServers", name]))),
   )
 
-const tomlEntries = (path: string): Finding =>
-  Effect.map(readToml(path), ({ value }) =>
-    goServers(value, "mcp_servers").map((name) => ({
-      kind: "entry",
-      path,
-      what: `the MCP server ${name}`,
-      remove: Effect.asVoid(
-        Effect.flatMap(readToml(path), (file) =>
-          updateToml(file, [{ remove: ["mcp_servers", name] }], { dryRun: false }),
-        ),
-      ),
-    })),
+const tomlEntries = (path: string): Search => {
+  const remove = (name: string) =>
+    Effect.flatMap(readToml(path), (file) => updateToml(file, [{ remove: ["mcp_servers", name] }]))
+  return Effect.map(readToml(path), ({ value }) =>
+    goServers(value, "mcp_servers").map((name) => server(path, name, remove(name))),
   )
+}
+
+const startsGoAdapter = (path: string) => Effect.map(jsonEntries(path), (found) => found.length > 0)
 
 /** It moves out of the plugins folder, where a host would load it under any name. */
-const antigravityPlugin = (path: string): Finding =>
-  Effect.map(readJson(join(path, "mcp_config.json")), (file) =>
-    goServers(file, "mcpServers").length > 0
-      ? [
-          {
-            kind: "plugin",
-            path,
-            what: "the Antigravity plugin",
-            remove: moveTo(path, join(path, "../../c3-plugin.go-c3")),
-          },
-        ]
-      : [],
+const antigravityPlugin = (path: string): Search => {
+  const remove = moveTo(path, join(path, "../../c3-plugin.go-c3"))
+  return Effect.map(startsGoAdapter(join(path, "mcp_config.json")), (isGo) =>
+    isGo ? [{ kind: "plugin", path, what: "the Antigravity plugin", remove }] : [],
   )
+}
 
 /** Both plugins are `c3@c3`, so the Go C3's is known by where it came from or by what it starts. */
-const claudePlugin = Effect.fnUntraced(function* (
-  folder: string,
-  own: string,
-): Effect.fn.Return<ReadonlyArray<Leftover>, Refusal> {
+const claudePlugin = Effect.fnUntraced(function* (folder: string, own: string) {
   const path = join(folder, "settings.json")
   const known = join(folder, "plugins", "known_marketplaces.json")
   const installed = join(folder, "plugins", "installed_plugins.json")
@@ -142,30 +124,20 @@ const claudePlugin = Effect.fnUntraced(function* (
     .flat()
     .map((it) => valueAt(it, ["installPath"]))
   const startsAdapter = yield* Effect.exists(copies.filter(Predicate.isString), (copy) =>
-    Effect.map(readJson(join(copy, ".mcp.json")), (file) => goServers(file, "mcpServers").length > 0),
+    startsGoAdapter(join(copy, ".mcp.json")),
   )
   if (!startsAdapter && !GO_MODULE.test(JSON.stringify(sources))) return []
-  const remove = Effect.all(
-    [
-      removeKeys(path, [
-        ["enabledPlugins", "c3@c3"],
-        ["extraKnownMarketplaces", "c3"],
-      ]),
-      removeKeys(known, [["c3"]]),
-      removeKeys(installed, [["plugins", "c3@c3"]]),
-    ],
-    { discard: true },
-  )
-  return [{ kind: "plugin", path, what: "the Claude Code plugin c3@c3", remove }]
+  const remove = Effect.all([
+    removeKeys(path, ["enabledPlugins", "c3@c3"], ["extraKnownMarketplaces", "c3"]),
+    removeKeys(known, ["c3"]),
+    removeKeys(installed, ["plugins", "c3@c3"]),
+  ])
+  return [{ kind: "plugin" as const, path, what: "the Claude Code plugin c3@c3", remove }]
 })
 
 /** Looks without running anything. `problems` are the hosts' files that could not be checked. */
-export const findLeftovers = Effect.fnUntraced(function* (env: NodeJS.ProcessEnv) {
+export const findGoWiring = Effect.fnUntraced(function* (env: NodeJS.ProcessEnv) {
   const home = homeOf(env)
-  const desktop =
-    process.platform === "darwin"
-      ? join(home, "Library/Application Support")
-      : env.XDG_CONFIG_HOME || join(home, ".config")
   const [problems, found] = yield* Effect.partition(
     [
       claudePlugin(configFolder(env), marketplaceFolder(yield* Paths)),
@@ -176,9 +148,9 @@ export const findLeftovers = Effect.fnUntraced(function* (env: NodeJS.ProcessEnv
       jsonEntries(join(home, ".deepagents/.mcp.json")),
       jsonEntries(join(home, ".gemini/config/mcp_config.json")),
       antigravityPlugin(join(home, ".gemini/antigravity-cli/plugins/c3")),
-      jsonEntries(join(desktop, "Claude/claude_desktop_config.json")),
+      jsonEntries(desktopConfig(env)),
     ],
-    (finding): Finding => finding,
+    (search): Search => search,
   )
-  return { leftovers: [...shims(env), ...found.flat()], problems: problems.map(({ message }) => message) }
+  return { entries: [...shims(env), ...found.flat()], problems: problems.map(({ message }) => message) }
 })
