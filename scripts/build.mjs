@@ -27,7 +27,13 @@ await build({
   plugins: [licenses()],
   // grammY's web build looks at it, and then newer versions of Node print a warning.
   transform: { define: { localStorage: "undefined" } },
-  output: { dir: "dist", entryFileNames: "[name].mjs", chunkFileNames: "[name]-[hash].mjs", comments, codeSplitting: { groups } },
+  output: {
+    dir: "dist",
+    entryFileNames: "[name].mjs",
+    chunkFileNames: "[name]-[hash].mjs",
+    comments,
+    codeSplitting: { groups },
+  },
 })
 writeFileSync("dist/commands.json", execFileSync(process.execPath, ["dist/commands.mjs"], { env: {} }))
 rmSync("dist/commands.mjs")

@@ -4,9 +4,8 @@ import { fail, print } from "@c3/client/Output"
 import type { CliServices, Param } from "@c3/core/runtime/CliCommand"
 import { VERSION } from "@c3/core/runtime/Version"
 import { parseSwitch } from "@c3/util/Words"
-import { Args, CliConfig, HelpDoc } from "@effect/cli"
+import { Args, CliConfig } from "@effect/cli"
 import { Effect, Option, Record } from "effect"
-import { stripVTControlCharacters } from "node:util"
 import type { CommandGroup, ListedCommand } from "./CommandList.ts"
 import { loadFeature } from "./Features.ts"
 import { commandHelp, commandsUnder, familyHelp, isFlag, overviewHelp, usageLine } from "./Help.ts"
@@ -57,16 +56,13 @@ const parse = Effect.fnUntraced(function* ({ name: command, params }: ListedComm
         return yield* Effect.fail(`--${name} needs ${isToggle ? "on or off" : "a value"}.`)
     }
   }
-  const parser = Args.all(Record.map(positional, wordParser))
-  const [[extra], bound] = yield* Effect.mapError(
-    Args.validate(parser, [...words, ...args], CliConfig.defaultConfig),
-    ({ error }) =>
-      stripVTControlCharacters(HelpDoc.toAnsiText(error))
-        .trim()
-        .replace(/^Missing argument <(.*)>/, `c3 ${command} needs $1.`),
-  )
-  if (extra !== undefined) return yield* Effect.fail(`c3 ${command} does not take "${extra}".`)
-  return { ...values, ...bound }
+  let rest = [...words, ...args]
+  for (const [key, param] of Object.entries(positional))
+    [rest, values[key]] = yield* Effect.mapError(
+      Args.validate(wordParser(param), rest, CliConfig.defaultConfig),
+      () => `c3 ${command} needs ${param.name}.`,
+    )
+  return rest.length > 0 ? yield* Effect.fail(`c3 ${command} does not take "${rest[0]}".`) : values
 })
 
 const run = Effect.fnUntraced(function* (command: ListedCommand, values: Values) {
