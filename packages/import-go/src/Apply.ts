@@ -1,4 +1,7 @@
+import { Inbox } from "@c3/core/inbound/Inbox"
+import { markSeen, wasSeen } from "@c3/core/inbound/SeenRepo"
 // Stores the Go C3's topics, resume records, backlog and offset.
+import { type Message } from "@c3/core/ports/Message"
 import { NO_THREAD, type Place, type Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { LAST_ATTACHED_AT, LAST_CWD } from "@c3/core/routes/RouteSettings"
@@ -14,7 +17,6 @@ import { Clock, Duration, Effect, Option, Schema } from "effect"
 import { existsSync, statSync } from "node:fs"
 import { join } from "node:path"
 import type { Imported, ImportRequest } from "./Api.ts"
-import { newRows, storeRows } from "./Backlog.ts"
 import { type LastTopic, botOf, type GoConfig, readGoConfig } from "./GoConfig.ts"
 import { type GoQueue, type GoRow, readGoQueues } from "./GoQueue.ts"
 
@@ -62,6 +64,47 @@ const notesOn = (go: GoConfig, own: GoConfig): Array<string> => {
       "The Go C3 used another bot, so the attachments of imported messages cannot be downloaded.",
   ].filter((note) => note !== false)
 }
+
+const marker = ({ key }: GoRow): string => `import:row:${key}`
+
+const isLater = (one: Message, other: Message): boolean =>
+  one.sentAt > other.sentAt || (one.sentAt === other.sentAt && one.id > other.id)
+
+/** The rows that neither an earlier import nor c3's own poller has brought in. */
+const newRows = (place: Place, rows: ReadonlyArray<GoRow>) =>
+  Effect.filter(
+    rows,
+    Effect.fnUntraced(function* (row) {
+      const { message } = row
+      if ((yield* (yield* Store).get(marker(row))) !== undefined) return false
+      return message.edited || message.movedFrom !== undefined || !(yield* wasSeen(place, message))
+    }),
+  )
+
+/** Stores the rows ahead of any newer ones that a running poller has queued. Needs a transaction. */
+const storeRows = Effect.fnUntraced(function* (
+  route: Place & { readonly id: number },
+  rows: ReadonlyArray<GoRow>,
+  isAllowed: (row: GoRow) => boolean,
+) {
+  const { set } = yield* Store
+  const inbox = yield* Inbox
+  const messages = rows.filter(isAllowed).map(({ message }) => message)
+  const newest = messages.reduce((best, it) => (best && isLater(best, it) ? best : it), messages[0])
+  const newer = (yield* inbox.list(route.id, "queued")).filter(
+    ({ token, message }) => newest && token === null && isLater(message, newest),
+  )
+  yield* inbox.remove(newer)
+  yield* inbox.add(route.id, [...messages, ...newer.map(({ message }) => message)])
+  const refused = rows.flatMap((row) => (isAllowed(row) ? [] : row.message))
+  yield* inbox.add(route.id, refused, "aside")
+  for (const row of rows) {
+    const { message } = row
+    yield* set(marker(row), "")
+    // Telegram sends again what the Go broker had stored and not yet confirmed.
+    if (message.movedFrom === undefined) yield* markSeen(route, message)
+  }
+})
 
 /** Reads the Go C3's files, and stores in one transaction whatever is not here yet. */
 export const applyImport = Effect.fn("applyImport")(function* ({ source, dryRun }: ImportRequest) {

@@ -7,23 +7,19 @@ import { atTerminal, confirm } from "@c3/client/Questions"
 import { configFile, type Folders, Paths } from "@c3/core/runtime/Paths"
 import { readText, writeText } from "@c3/util/JsonFile"
 import { refuse } from "@c3/util/Refusal"
+import { count } from "@c3/util/Text"
 import { Effect, Either } from "effect"
 import { existsSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
-import { Import, type ImportRequest, type Source } from "./Api.ts"
+import { Import, type Imported, type ImportRequest, type Source } from "./Api.ts"
 import { OFFSET_FILE } from "./Apply.ts"
 import { findGoWiring, type GoEntry } from "./GoWiring.ts"
 // `c3 import`, and setup's offer to run it.
 import { importOffline } from "./Offline.ts"
-import { describeImport } from "./Report.ts"
 
-interface ImportOptions {
-  readonly stateDir?: string | undefined
-  readonly config?: string | undefined
-  readonly dryRun?: boolean
-  readonly removeOld?: boolean
-  readonly json?: boolean
-}
+type ImportOptions = Partial<
+  Record<"stateDir" | "config", string | undefined> & Record<"dryRun" | "removeOld" | "json", boolean>
+>
 
 /** The Go C3 knows only the XDG variables. */
 const goFolders = (): Folders => {
@@ -53,6 +49,43 @@ const store = Effect.fnUntraced(function* (request: ImportRequest) {
     Effect.catchTag("AlreadyRunning", () => Effect.zipRight(ensureRunning, inBroker)),
   )
 })
+
+const MAX_LISTED = 20
+
+const listed = (title: string, items: ReadonlyArray<string>) => [
+  items.length > 0 && `\n${title}`,
+  ...items.slice(0, MAX_LISTED).map((item) => `  ${item}`),
+  items.length > MAX_LISTED && `  and ${items.length - MAX_LISTED} more; --json lists them all`,
+]
+
+const describeImport = (report: Imported, dryRun: boolean): ReadonlyArray<string> => {
+  const { topics, resumes, mappings, messages, pendingVoice, setAside, alreadyHere, offset } = report
+  const added = [
+    topics > 0 && count(topics, "topic"),
+    resumes > 0 && count(resumes, "resume record"),
+    mappings > 0 && count(mappings, "folder mapping"),
+    messages > 0 && count(messages, "message"),
+    offset !== null && "the Telegram offset",
+  ].filter(Boolean)
+  return [
+    added.length > 0
+      ? `${dryRun ? "Would import" : "Imported"} ${added.join(", ")}.`
+      : "There is nothing new to import.",
+    alreadyHere > 0 && `Already here: ${count(alreadyHere, "message")}.`,
+    pendingVoice > 0 && `Still to be transcribed: ${count(pendingVoice, "voice note")}.`,
+    setAside > 0 &&
+      `Set aside, as not from an operator: ${count(setAside, "message")}. Read them with \`c3 queue show\`; \`c3 queue restore\` queues them.`,
+    ...listed(
+      "Could not be read, and not imported:",
+      report.unreadable.map(({ file, line, reason }) => `${file}${line ? `, line ${line}` : ""}: ${reason}`),
+    ),
+    ...listed(
+      "Config keys that are not in the Go C3's format, and that the import ignored:",
+      report.unknownKeys,
+    ),
+    ...report.notes.map((note) => `\n${note}`),
+  ].filter((line) => line !== false)
+}
 
 const shimNote = ({ kind, path }: GoEntry): string | false =>
   kind === "shim" &&

@@ -31,7 +31,7 @@ const localCommands = [
       yes,
       dryRun,
     },
-    run: lazy(async () => (await import("./uninstall/Uninstall.ts")).uninstall),
+    run: lazy(async () => (await import("./setup/Uninstall.ts")).uninstall),
   }),
   command({
     name: "doctor",

@@ -1,6 +1,6 @@
 // `c3 trash`. It needs no broker.
 import { print, printJson } from "@c3/client/Output"
-import { command, json, lazy, type LocalCommand, option, toggle, word } from "@c3/core/runtime/CliCommand"
+import { command, json, lazy, option, toggle, word } from "@c3/core/runtime/CliCommand"
 import { Paths } from "@c3/core/runtime/Paths"
 import {
   filesOf,
@@ -104,4 +104,4 @@ const remove = command({
   }),
 })
 
-export const trashCommands: ReadonlyArray<LocalCommand> = [list, restore, remove]
+export const trashCommands = [list, restore, remove]
