@@ -35,6 +35,8 @@ await build({
     chunkFileNames: "[name]-[hash].mjs",
     comments,
     codeSplitting: { groups },
+    // One emoji would make V8 hold a whole chunk as two bytes a character, which is slower to parse.
+    minify: { compress: false, mangle: false, codegen: { removeWhitespace: false, asciiOnly: true } },
   },
 })
 writeFileSync("dist/commands.json", execFileSync(process.execPath, ["dist/commands.mjs"], { env: {} }))

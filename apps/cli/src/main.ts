@@ -4,7 +4,7 @@ import { lastingLauncher, lastingNode } from "@c3/adapter/lastingPaths"
 import { fail, redact } from "@c3/client/Output"
 import { Features } from "@c3/core/runtime/Feature"
 import { Paths } from "@c3/core/runtime/Paths"
-import { NodeContext, NodeRuntime } from "@effect/platform-node"
+import { NodeFileSystem, NodePath, NodeRuntime, NodeTerminal } from "@effect/platform-node"
 import { Effect } from "effect"
 import { readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
@@ -30,6 +30,6 @@ runCli(groups, process.argv.slice(2)).pipe(
   }),
   Effect.provideService(Paths, { ...folders, dist, launcher, node }),
   Effect.provideService(Features, loadFeatures),
-  Effect.provide(NodeContext.layer),
+  Effect.provide([NodeFileSystem.layer, NodePath.layer, NodeTerminal.layer]),
   NodeRuntime.runMain({ disablePrettyLogger: true }),
 )
