@@ -1,14 +1,15 @@
-// Finds dcode's event socket, and sends events to it.
 import type { Hello } from "@c3/core/ports/Hello"
 import { ancestorPids } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { Duration, Effect, Option, Schema } from "effect"
+import { Duration, Effect, Schema } from "effect"
 import { lstatSync } from "node:fs"
 import { connect } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { createInterface } from "node:readline"
+// Finds dcode's event socket, and sends events to it.
+import { decoder } from "../shared/Decoder.ts"
 
 /** dcode refuses a line over 64 KiB. The rest is room for the envelope. */
 const MAX_PAYLOAD_BYTES = 63 * 1024
@@ -55,7 +56,7 @@ export const promptsFor = (text: string): ReadonlyArray<string> => {
   })
 }
 
-const decodeAck = Schema.decodeUnknownOption(
+const decodeAck = decoder(
   Schema.parseJson(
     Schema.Struct({
       ok: Schema.Boolean,
@@ -65,7 +66,7 @@ const decodeAck = Schema.decodeUnknownOption(
   ),
 )
 
-export interface DcodeEvent {
+interface DcodeEvent {
   readonly kind: "prompt" | "signal"
   readonly payload: string
   readonly correlation_id: string
@@ -73,27 +74,23 @@ export interface DcodeEvent {
 
 /** Returns once dcode has accepted the event. It drops idle connections, so each event has its own. */
 export const sendEvent = (path: string, event: DcodeEvent): Effect.Effect<void, Refusal> =>
-  Effect.acquireUseRelease(
-    Effect.sync(() => connect(path)),
-    (socket) =>
-      Effect.async<void, Refusal>((resume) => {
-        const fail = (reason: string): void => resume(Effect.fail(refuse(reason)))
-        createInterface({ input: socket })
-          .on("error", ({ code }: NodeJS.ErrnoException) =>
-            fail(`dcode's socket cannot be reached (${code})`),
-          )
-          .on("close", () => fail("dcode closed its socket without an answer"))
-          .on("line", (line) => {
-            const ack = Option.getOrUndefined(decodeAck(line))
-            if (ack?.ok === false) fail(`dcode refused it: ${preview(ack.error ?? "no reason given", 200)}`)
-            else if (ack?.correlation_id === event.correlation_id) resume(Effect.void)
-          })
-        socket.on("error", () => {}).write(`${JSON.stringify(event)}\n`)
-      }).pipe(
-        Effect.timeoutFail({
-          duration: ACK_DEADLINE,
-          onTimeout: () => refuse("dcode did not answer within 10 seconds"),
-        }),
-      ),
-    (socket) => Effect.sync(() => socket.destroy()),
+  Effect.async<void, Refusal>((resume) => {
+    const socket = connect(path).on("error", () => {})
+    const close = Effect.sync(() => socket.destroy())
+    const fail = (reason: string): void => resume(Effect.zipRight(close, refuse(reason)))
+    createInterface({ input: socket })
+      .on("error", ({ code }: NodeJS.ErrnoException) => fail(`dcode's socket cannot be reached (${code})`))
+      .on("close", () => fail("dcode closed its socket without an answer"))
+      .on("line", (line) => {
+        const ack = decodeAck(line)
+        if (ack?.ok === false) fail(`dcode refused it: ${preview(ack.error ?? "no reason given", 200)}`)
+        else if (ack?.correlation_id === event.correlation_id) resume(close)
+      })
+    socket.write(`${JSON.stringify(event)}\n`)
+    return close
+  }).pipe(
+    Effect.timeoutFail({
+      duration: ACK_DEADLINE,
+      onTimeout: () => refuse("dcode did not answer within 10 seconds"),
+    }),
   )

@@ -10,7 +10,7 @@ import type { Store } from "@c3/core/store/Store"
 import { Effect, Layer, type Scope } from "effect"
 
 /** All of core that a host may use. The store is for its own tables. */
-export type HostServices = HostLink | Config | Hooks | Paths | Store
+type HostServices = HostLink | Config | Hooks | Paths | Store
 
 type Parts<Out, In> = Pick<Feature<Out, In>, "sections" | "tables" | "layer" | "operations" | "start">
 

@@ -15,7 +15,7 @@ export const AT_TURN_END = "messages wait for the end of a turn, or for fetch_qu
 export const hookCommand = (paths: Paths["Type"], host: string, event: string): string =>
   [nodeOf(paths), paths.launcher, "hook", host, event, paths.run].map(shellWord).join(" ")
 
-export interface HookedDriver<Payload> extends HostDriver {
+interface HookedDriver<Payload> extends HostDriver {
   /** Returns the hook's output. `pid` is the hook's own. */
   onHook(event: string, payload: Payload, pid: number): Effect.Effect<object | undefined>
 }

@@ -1,6 +1,7 @@
-// Shows topics' queues to a host that reads them through the `observe` tool or an inbox panel.
 import { Delivery } from "@c3/core/inbound/Delivery"
 import { frameMessages } from "@c3/core/inbound/Framing"
+// Shows topics' queues to a host that reads them through the `observe` tool or an inbox panel.
+import { Inbox } from "@c3/core/inbound/Inbox"
 import type { Queues } from "@c3/core/ports/HostLink"
 import type { InboxTopic } from "@c3/core/ports/InboxView"
 import { MAX_BATCH } from "@c3/core/ports/Session"
@@ -31,17 +32,19 @@ const toTopic = ({ id, name, group, kind, thread, holder, queued }: RouteStatus,
 
 export const makeQueues = Effect.gen(function* () {
   const [status, routes, store, delivery, turns] = yield* Effect.all([Status, Routes, Store, Delivery, Turns])
-  const observe = yield* makeObserve
+  const [observe, inbox] = yield* Effect.all([makeObserve, Inbox])
   yield* (yield* Hooks).on("sessionEnded", ({ session }) => store.remove(allowedKey(session)))
 
   return {
     describe: Effect.fnUntraced(function* (session, request, key) {
       const seen = yield* observe(session, request, key)
       if (seen.status !== "ok") return yield* refuse(seen.message)
-      const { route, holder, rows, remaining } = seen
+      const { route, holder } = seen
+      const rows = yield* delivery.peek(session, route.id, Math.max(request.limit ?? MAX_BATCH, 0))
+      const queued = yield* inbox.countQueued(route.id, delivery.inFlightTokens(route.id))
       const other = holder ? `${holder.info.label} (pid ${holder.info.pid})` : "nobody"
       const held = `${route.name} is held by ${holder === session ? "this session" : other}.`
-      const shown = `Showing ${rows.length} of ${count(rows.length + remaining, "waiting message")}, left in the queue.`
+      const shown = `Showing ${rows.length} of ${count(queued, "waiting message")}, left in the queue.`
       return `${held} ${shown}\n${frameMessages(route, rows)}`.trim()
     }),
 
@@ -50,13 +53,13 @@ export const makeQueues = Effect.gen(function* () {
       const shown = topics.find(({ id }) => id === (wanted ?? session.route))?.id ?? null
       if (shown === null || !(key || (yield* mayObserve(store, session, shown))))
         return { topics, shown, messages: null }
-      const seen = yield* observe(session, { route: routes.get(shown) }, key ?? "")
-      const rows = seen.status === "ok" ? seen.rows : []
-      const messages = rows.map(({ id, message: { sender, sentAt, text } }) => ({
+      if (key) yield* observe(session, routes.get(shown), key)
+      const rows = yield* delivery.peek(session, shown, MAX_BATCH)
+      const messages = rows.map(({ id, message: it }) => ({
         id,
-        from: sender.name,
-        sentAt,
-        text,
+        from: it.sender.name,
+        sentAt: it.sentAt,
+        text: it.text,
       }))
       return { topics, shown, messages }
     }),

@@ -5,7 +5,7 @@ import { Lifecycle } from "@c3/core/runtime/Lifecycle"
 import { type ToolContext, Tools } from "@c3/core/runtime/Tools"
 import { describeDefect } from "@c3/core/store/StoreFaults"
 import { Turns } from "@c3/core/turns/Turns"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
 
 /** An argument that a tool does not know is an error, never ignored. */

@@ -1,29 +1,14 @@
-// Looks at a topic's queue for a session, and never claims, consumes or creates anything.
-import { Delivery } from "@c3/core/inbound/Delivery"
-import { Inbox, type Row } from "@c3/core/inbound/Inbox"
+// Finds the topic that a session wants to look at, and asks for permission. It never claims, consumes or creates anything.
 import { Channels } from "@c3/core/outbound/Channels"
 import type { ObserveRequest } from "@c3/core/ports/HostLink"
 import type { Route } from "@c3/core/ports/Route"
-import { MAX_BATCH } from "@c3/core/ports/Session"
 import type { SessionState } from "@c3/core/ports/SessionState"
 import { makeAwaitTap } from "@c3/core/prompts/Confirm"
 import { Routes, sameName } from "@c3/core/routes/Routes"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Store } from "@c3/core/store/Store"
 import { Attach } from "@c3/core/turns/Attach"
-import type { Refusal } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
-
-interface Observation {
-  readonly status: "ok"
-  readonly route: Route
-  readonly group: string | undefined
-  readonly holder: SessionState | undefined
-  /** Oldest first. A session that runs tools without asking is not shown members' messages. */
-  readonly rows: ReadonlyArray<Row>
-  /** Waiting messages that are not in `rows`. */
-  readonly remaining: number
-}
 
 interface NotObserved {
   readonly status: "not_found" | "ambiguous" | "dm_unconfigured"
@@ -47,7 +32,7 @@ export const mayObserve = (
 /** A session's first look at a topic that it does not hold waits for an operator's tap, on a card with `key`. */
 export const makeObserve = Effect.gen(function* () {
   const [routes, channels, attach, sessions] = yield* Effect.all([Routes, Channels, Attach, Sessions])
-  const [awaitTap, delivery, inbox, store] = yield* Effect.all([makeAwaitTap, Delivery, Inbox, Store])
+  const [awaitTap, store] = yield* Effect.all([makeAwaitTap, Store])
 
   const find = Effect.fnUntraced(function* (
     session: SessionState,
@@ -78,15 +63,10 @@ export const makeObserve = Effect.gen(function* () {
   const permit = Effect.fnUntraced(function* (session: SessionState, route: Route, key: string) {
     if (yield* mayObserve(store, session, route.id)) return
     const { label, pid, cwd } = session.info
-    yield* awaitTap(
-      { session, key },
-      {
-        route: route.id,
-        title: `Let another session read ${route.name}?`,
-        detail: `${label}, pid ${pid}\n${cwd}\n\nUntil it ends, it could read the messages that wait here.`,
-        otherwise: `No operator allowed this session to read ${route.name}.`,
-      },
-    )
+    const title = `Let another session read ${route.name}?`
+    const detail = `${label}, pid ${pid}\n${cwd}\n\nUntil it ends, it could read the messages that wait here.`
+    const otherwise = `No operator allowed this session to read ${route.name}.`
+    yield* awaitTap({ session, key }, { route: route.id, title, detail, otherwise })
     yield* store.transaction(
       Effect.flatMap(allowedRoutes(store, session), (known) =>
         store.set(allowedKey(session), JSON.stringify([...known, route.id])),
@@ -96,20 +76,12 @@ export const makeObserve = Effect.gen(function* () {
 
   return Effect.fn("observe")(function* (
     session: SessionState,
-    request: ObserveRequest & { readonly route?: Route },
+    request: ObserveRequest | Route,
     key: string,
-  ): Effect.fn.Return<Observation | NotObserved, Refusal> {
-    const route = request.route ?? (yield* find(session, request))
+  ) {
+    const route = "id" in request ? request : yield* find(session, request)
     if ("status" in route) return route
     yield* permit(session, route, key)
-    const rows = yield* delivery.peek(session, route.id, Math.max(request.limit ?? MAX_BATCH, 0))
-    return {
-      status: "ok",
-      route,
-      group: yield* attach.groupOf(route),
-      holder: sessions.holder(route.id),
-      rows,
-      remaining: (yield* inbox.countQueued(route.id, delivery.inFlightTokens(route.id))) - rows.length,
-    }
+    return { status: "ok", route, holder: sessions.holder(route.id) } as const
   })
 })

@@ -1,5 +1,6 @@
+import { Predicate, Schema } from "effect"
 // Reads the paths, diffs and text in an ACP tool call.
-import { Option, Predicate, Schema } from "effect"
+import { decoder } from "../../shared/Decoder.ts"
 import { maybe, type ToolCall } from "./Updates.ts"
 
 const Diff = Schema.Struct({
@@ -8,10 +9,10 @@ const Diff = Schema.Struct({
   oldText: maybe(Schema.String),
   newText: Schema.String,
 })
-const decodeDiff = Schema.decodeUnknownOption(Diff)
+const decodeDiff = decoder(Diff)
 
 export const diffsIn = ({ content = [] }: ToolCall): ReadonlyArray<typeof Diff.Type> =>
-  content.flatMap((it) => Option.toArray(decodeDiff(it)))
+  content.flatMap((it) => decodeDiff(it) ?? [])
 
 const PATH_FIELDS = ["file_path", "filePath", "filepath", "target_file", "target_directory", "path"]
 
@@ -42,10 +43,7 @@ export const hunkOf = ({ oldText = "", newText }: typeof Diff.Type): string => {
 const isText = Schema.is(Schema.Struct({ content: Schema.Struct({ text: Schema.String }) }))
 
 /** A piece of a call's content as a person reads it. A kind that c3 does not know is left as it is. */
-export const readable = (piece: unknown): unknown =>
-  isText(piece)
-    ? piece.content.text
-    : Option.match(decodeDiff(piece), {
-        onNone: () => piece,
-        onSome: (it) => `*** ${it.path}\n${hunkOf(it)}`,
-      })
+export const readable = (piece: unknown): unknown => {
+  const diff = decodeDiff(piece)
+  return isText(piece) ? piece.content.text : diff ? `*** ${diff.path}\n${hunkOf(diff)}` : piece
+}

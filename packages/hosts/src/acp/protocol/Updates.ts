@@ -1,7 +1,8 @@
-// Reads the updates of an ACP session, and adds them up to turns.
 import type { SessionEvent } from "@c3/core/ports/Session"
 import { type Usage } from "@c3/core/ports/Usage"
-import { Option, Predicate, Schema } from "effect"
+import { Predicate, Schema } from "effect"
+// Reads the updates of an ACP session, and adds them up to turns.
+import { decoder } from "../../shared/Decoder.ts"
 
 /** Agents write null, or nothing, for a field that they leave out. */
 export const maybe = <A, I>(schema: Schema.Schema<A, I>) => Schema.optionalWith(schema, { nullable: true })
@@ -30,9 +31,7 @@ export const Update = Schema.Union(
 export type Update = typeof Update.Type
 
 /** Takes the `update` of a `session/update`. Any other kind or shape returns undefined. */
-export const decodeUpdate: (update: unknown) => Update | undefined = (update) =>
-  Option.getOrUndefined(decodeKnown(update))
-const decodeKnown = Schema.decodeUnknownOption(Update)
+export const decodeUpdate = decoder(Update)
 
 const DETAIL_FIELDS = ["command", "file_path", "target_file", "path", "pattern", "query", "url", "tool_name"]
 
@@ -50,15 +49,6 @@ export interface TurnEnd {
   readonly backgroundWork?: boolean | undefined
 }
 
-/** Turns one session's updates into core's events, and keeps the answer that they add up to. */
-export interface TurnReader {
-  read(update: Update): SessionEvent | undefined
-  /** Ends the passage that is arriving, and returns it once. Call it before a `tool_call`, a prompt and `finish`. */
-  flush(): Extract<SessionEvent, { _tag: "Said" }> | undefined
-  /** Returns `TurnFinished`, and is then ready for the next turn. */
-  finish(end: TurnEnd): SessionEvent
-}
-
 const CUT_SHORT: Readonly<Record<string, string>> = {
   max_tokens: "The model reached its limit of tokens.",
   max_turn_requests: "The turn reached its limit of model requests.",
@@ -66,18 +56,19 @@ const CUT_SHORT: Readonly<Record<string, string>> = {
 }
 
 /** `isOwn` picks out calls of c3's tools, which core sees by itself. */
-export const makeTurnReader = (isOwn: (call: ToolCall) => boolean): TurnReader => {
+export const makeTurnReader = (isOwn: (call: ToolCall) => boolean) => {
   /** The last thing that the agent wrote without a tool call in between. */
   let passage = ""
   let fresh = true
   let flushed = false
   return {
-    flush: () => {
+    /** Ends the passage that is arriving, and returns it once. Call it before a `tool_call`, a prompt and `finish`. */
+    flush: (): Extract<SessionEvent, { _tag: "Said" }> | undefined => {
       if (fresh) return undefined
       fresh = flushed = true
       return { _tag: "Said", text: passage }
     },
-    read: (update) => {
+    read: (update: Update): SessionEvent | undefined => {
       if (update.sessionUpdate === "tool_call") {
         fresh = true
         const tool = update.title ?? update.kind ?? "tool"
@@ -91,7 +82,8 @@ export const makeTurnReader = (isOwn: (call: ToolCall) => boolean): TurnReader =
       fresh = flushed = false
       return event
     },
-    finish: ({ stopReason, error, ...rest }) => {
+    /** Returns `TurnFinished`, and is then ready for the next turn. */
+    finish: ({ stopReason, error, ...rest }: TurnEnd): SessionEvent => {
       const said = passage
       passage = ""
       fresh = true
@@ -100,12 +92,8 @@ export const makeTurnReader = (isOwn: (call: ToolCall) => boolean): TurnReader =
         return { _tag: "TurnFinished", outcome, text: said, ...rest }
       }
       const cause = error ?? CUT_SHORT[stopReason] ?? `The turn ended with "${stopReason}".`
-      return {
-        _tag: "TurnFinished",
-        outcome: "failed",
-        text: flushed ? cause : `${said}\n\n${cause}`.trim(),
-        ...rest,
-      }
+      const text = flushed ? cause : `${said}\n\n${cause}`.trim()
+      return { _tag: "TurnFinished", outcome: "failed", text, ...rest }
     },
   }
 }

@@ -12,14 +12,10 @@ import { Clock, Context, Duration, Effect, Layer, Predicate, Schema } from "effe
 import { isDeepStrictEqual } from "node:util"
 import { readKey } from "./Mods.ts"
 
-const bounded = (fallback: number, least: number, most: number, description: string) => {
+const bounded = (fallback: number, [least, most]: [number, number], description: string) => {
   const decode = (value: number): number => Math.min(Math.max(Math.floor(value || fallback), least), most)
   const clamped = Schema.transform(Schema.Number, Schema.Number, { decode, encode: (value) => value })
-  return key(
-    clamped,
-    fallback,
-    `${description} It is kept within ${least} to ${most}, and 0 means the default.`,
-  )
+  return key(clamped, fallback, `${description} Clamped to ${least}–${most}; 0 means the default.`)
 }
 
 const auto_mode_approval = group({
@@ -28,18 +24,12 @@ const auto_mode_approval = group({
     false,
     "Lets an operator tap Allow once on a call that Claude Code's auto mode denied. Everyone in the topic sees the call's input.",
   ),
-  wait_seconds: bounded(
-    300,
-    30,
-    300,
-    "How long the denied call waits for a tap. Esc at the terminal ends the wait.",
-  ),
-  grant_ttl_seconds: bounded(120, 30, 120, "How long an approval waits for the model to retry the call."),
+  wait_seconds: bounded(300, [30, 300], "How long a denied call waits for a tap. Esc ends the wait."),
+  grant_ttl_seconds: bounded(120, [30, 120], "How long an approval waits for the model to retry the call."),
   max_pending: bounded(
     5,
-    1,
-    MAX_OPEN_PER_OWNER,
-    "The most such cards open in a topic. Further denials get none.",
+    [1, MAX_OPEN_PER_OWNER],
+    "Past this many open cards in a topic, a denial gets none.",
   ),
 })
 export const autoModeSection = section(Schema.Struct({ auto_mode_approval }))
@@ -81,7 +71,7 @@ const makeDenials = Effect.gen(function* () {
   const denials = new Map<string, Denial>()
   const settings = () => config.read(autoModeSection).auto_mode_approval
 
-  const stands = ({ session, claim, cancelled }: Denial): boolean =>
+  const isValid = ({ session, claim, cancelled }: Denial): boolean =>
     !cancelled &&
     settings().enabled &&
     session.port === claim.port &&
@@ -94,12 +84,12 @@ const makeDenials = Effect.gen(function* () {
     if (!denial) return "idle"
     const { grant, session } = denial
     if (!grant) {
-      if (!stands(denial)) yield* link.closePrompts(session.info.id, (it) => it === id, "cancelled")
+      if (!isValid(denial)) yield* link.closePrompts(session.info.id, (it) => it === id, "cancelled")
       return "idle"
     }
-    if (stands(denial) && now < grant.expiresAt) return Duration.millis(grant.expiresAt - now)
+    if (isValid(denial) && now < grant.expiresAt) return Duration.millis(grant.expiresAt - now)
     denials.delete(id)
-    if (grant.usedBy === undefined) yield* grant.show(stands(denial) ? "unused" : "cancelled")
+    if (grant.usedBy === undefined) yield* grant.show(isValid(denial) ? "unused" : "cancelled")
     return "idle"
   })
   const workers = yield* makeWorkers("The auto-mode denial", review)
@@ -109,16 +99,18 @@ const makeDenials = Effect.gen(function* () {
       denial.cancelled = true
       return workers.wake(id)
     })
-  const cancelLapsed = (): Effect.Effect<unknown> =>
+  const cancelInvalid = (): Effect.Effect<unknown> =>
     denials.size === 0
       ? Effect.void
       : Effect.forEach(
-          [...denials].filter(([, denial]) => !stands(denial)),
+          [...denials].filter(([, denial]) => !isValid(denial)),
           ([id, denial]) => cancel(id, denial),
         )
-  yield* hooks.on("routeChanged", cancelLapsed)
-  yield* hooks.on("configChanged", cancelLapsed)
-  yield* hooks.on("sessionEvent", ({ event }) => (event._tag === "Identified" ? cancelLapsed() : Effect.void))
+  yield* hooks.on("routeChanged", cancelInvalid)
+  yield* hooks.on("configChanged", cancelInvalid)
+  yield* hooks.on("sessionEvent", ({ event }) =>
+    event._tag === "Identified" ? cancelInvalid() : Effect.void,
+  )
 
   /** Returns the id of the grant that the card offers, or nothing when the denial gets no card. */
   const offer = Effect.fnUntraced(function* ({ pid, call, callId, reason, agentType }: typeof Denied.Type) {
@@ -160,7 +152,7 @@ const makeDenials = Effect.gen(function* () {
     const denial = denials.get(id)
     if (!denial) return false
     yield* Effect.onInterrupt(denial.answered.await, () => cancel(id, denial))
-    return denial.grant !== undefined && stands(denial)
+    return denial.grant !== undefined && isValid(denial)
   })
 
   const use = Effect.fnUntraced(function* ({ pid, call, callId, reason, grants }: typeof Retry.Type) {
@@ -168,7 +160,7 @@ const makeDenials = Effect.gen(function* () {
     const armed = grants.flatMap((id) => {
       const denial = denials.get(id)
       const grant = denial?.grant
-      const live = grant && grant.usedBy === undefined && now < grant.expiresAt && stands(denial)
+      const live = grant && grant.usedBy === undefined && now < grant.expiresAt && isValid(denial)
       return live && denial.session.info.pid === pid ? [{ id, grant, call: denial.call }] : []
     })
     const match = armed.find((it) => isDeepStrictEqual(it.call, call))

@@ -74,14 +74,10 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
   const reportSettled = (key: string, closure: Closure): Effect.Effect<void> =>
     Effect.zipRight(host.report({ _tag: "PromptSettled", key, closure }), remember)
 
-  const settle = (matches: (prompt: Open, key: string) => boolean, closure: Closure): Effect.Effect<void> =>
-    Effect.suspend(() =>
-      Effect.forEach(
-        [...open].filter(([key, prompt]) => matches(prompt, key)),
-        ([key]) => Effect.zipRight(release(key, ""), host.later(reportSettled(key, closure))),
-        { discard: true },
-      ),
-    )
+  const settle = Effect.fnUntraced(function* (matches: (prompt: Open) => boolean, closure: Closure) {
+    for (const [key] of [...open].filter(([, prompt]) => matches(prompt)))
+      yield* Effect.zipRight(release(key, ""), host.later(reportSettled(key, closure)))
+  })
 
   const dialogGone = ({ hidesDialog, openedAt, held }: Open): boolean => {
     const status = host.status()
@@ -165,21 +161,20 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
     review,
 
     /** A tool that asked first has started. Unless chat allowed it, the desk did. */
-    toolRunning: (tool: string, input: Input): Effect.Effect<void> =>
-      Effect.suspend(() => {
-        const fromChat = allowed.findIndex(({ isCall }) => isCall(tool, input))
-        if (fromChat >= 0) return Effect.sync(() => void allowed.splice(fromChat, 1))
-        const asked = [...open.values()].find((it) => !it.hidesDialog && it.request.isCall(tool, input))
-        return asked
-          ? settle((prompt) => prompt === asked, closureFor(asked, "allowed-at-desk"))
-          : Effect.void
-      }),
+    toolRunning: Effect.fnUntraced(function* (tool: string, input: Input) {
+      const fromChat = allowed.findIndex(({ isCall }) => isCall(tool, input))
+      if (fromChat >= 0) return void allowed.splice(fromChat, 1)
+      const asked = [...open.values()].find((it) => !it.hidesDialog && it.request.isCall(tool, input))
+      if (asked) yield* settle((prompt) => prompt === asked, closureFor(asked, "allowed-at-desk"))
+    }),
 
-    turnEnded: (promptId: string, closure: Closure): Effect.Effect<void> =>
-      Effect.suspend(() => {
-        allowed = []
-        return settle((prompt) => !prompt.hidesDialog && prompt.promptId === promptId, closure)
-      }),
+    turnEnded: Effect.fnUntraced(function* (promptId: string, denied: boolean) {
+      allowed = []
+      yield* settle(
+        (it) => !it.hidesDialog && it.promptId === promptId,
+        denied ? "denied-at-desk" : "cancelled",
+      )
+    }),
 
     statusChanged: Effect.gen(function* () {
       const status = host.status()
@@ -233,10 +228,7 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
 
       // A lost connection interrupts this too, and then the card must stay. That also ends the forked job,
       // and the pause lets an Interrupt hook give the true reason first.
-      const withdraw = Effect.delay(
-        settle((_, other) => other === key, "cancelled"),
-        SETTLING,
-      )
+      const withdraw = settle((other) => other === open.get(key), "cancelled").pipe(Effect.delay(SETTLING))
       return yield* Effect.onInterrupt(Deferred.await(output), () =>
         Effect.zipRight(Deferred.interrupt(output), host.fork(withdraw)),
       )
@@ -247,19 +239,16 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
       const prompt = open.get(key)
       if (!prompt || (yield* Deferred.isDone(prompt.output))) return false
       const decision = verdict && prompt.request.decide(verdict)
+      const denied = verdict?.choice === "deny" || verdict?.choice === "skip"
       if (!decision) {
         const waited = (yield* Clock.currentTimeMillis) - prompt.openedAt
-        leftToDesk = {
-          what: nameOf(prompt.request),
-          // Core says so itself when a card expires.
-          told: waited > Duration.toMillis(KEYBOARD_DELAY),
-        }
-      } else if (!prompt.hidesDialog && verdict.choice !== "deny" && verdict.choice !== "skip")
-        allowed.push(prompt.request)
+        // Core says so itself when a card expires.
+        leftToDesk = { what: nameOf(prompt.request), told: waited > Duration.toMillis(KEYBOARD_DELAY) }
+      } else if (!prompt.hidesDialog && !denied) allowed.push(prompt.request)
       const output = { hookSpecificOutput: { hookEventName: "PermissionRequest", decision } }
       const taken = yield* release(key, decision ? JSON.stringify(output) : "")
       if (taken && decision && prompt.call) {
-        handedOver.set(key, { prompt, denied: verdict.choice === "deny" || verdict.choice === "skip" })
+        handedOver.set(key, { prompt, denied })
         yield* turns.wake
       }
       // A hand-over that a crash cuts short must still be settled by the next broker.

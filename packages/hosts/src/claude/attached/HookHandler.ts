@@ -1,7 +1,8 @@
+import type { ToolCall } from "@c3/core/ports/HostDriver"
+import { Effect, Schema } from "effect"
 // Serves Claude Code's hooks. Only a prompt for a person waits for core. There is no hook on tool calls: one before
 // and one after add about 20 ms to each on a busy machine.
-import type { ToolCall } from "@c3/core/ports/HostDriver"
-import { Effect, Option, Schema } from "effect"
+import { decoder } from "../../shared/Decoder.ts"
 import { HookInput, autoApproves } from "../protocol/HookInput.ts"
 import type { ClaudeProcess } from "./ClaudeProcess.ts"
 import type { Dialogs } from "./Dialogs.ts"
@@ -9,7 +10,7 @@ import type { Receipts } from "./Receipts.ts"
 import { isIdle } from "./Status.ts"
 import { TRANSCRIPT_LAG, type Turns } from "./Turns.ts"
 
-const decode = Schema.decodeUnknownOption(HookInput)
+const decode = decoder(HookInput)
 
 const MEMBERS_REFUSED = "Only operators may write to a session that runs tools without asking."
 
@@ -23,26 +24,19 @@ export const makeHookHandler = (host: ClaudeProcess, turns: Turns, dialogs: Dial
   const caughtUp = Effect.asVoid(Effect.timeoutOption(host.caughtUp, TRANSCRIPT_LAG))
   let switching = false
 
-  const follow = (conversation: string, transcript?: string): Effect.Effect<void> =>
-    Effect.suspend(() => {
-      if (conversation === saved.conversation) {
-        saved.transcript = transcript ?? saved.transcript
-        return Effect.void
-      }
-      const switched = switching
-      switching = false
-      return turns.identify(conversation, transcript, switched)
-    })
+  const follow = Effect.fnUntraced(function* (conversation: string, transcript?: string) {
+    if (conversation === saved.conversation) return void (saved.transcript = transcript ?? saved.transcript)
+    const switched = switching
+    switching = false
+    yield* turns.identify(conversation, transcript, switched)
+  })
 
-  const noteMode = (mode: string): Effect.Effect<void> =>
-    Effect.suspend(() => {
-      if (autoApproves(mode) === saved.unchecked) return Effect.void
-      saved.unchecked = autoApproves(mode)
-      return Effect.zipRight(
-        host.report({ _tag: "ApprovalChanged", autoApproves: saved.unchecked }),
-        host.save,
-      )
-    })
+  const noteMode = Effect.fnUntraced(function* (mode: string) {
+    if (autoApproves(mode) === saved.unchecked) return
+    saved.unchecked = autoApproves(mode)
+    yield* host.report({ _tag: "ApprovalChanged", autoApproves: saved.unchecked })
+    yield* host.save
+  })
 
   const prompted = (hook: HookInput): string => {
     const pushed = receipts.mentionedIn(hook.prompt)
@@ -58,7 +52,9 @@ export const makeHookHandler = (host: ClaudeProcess, turns: Turns, dialogs: Dial
     return pushed.transport === "inbox" ? JSON.stringify({ hookSpecificOutput }) : ""
   }
 
-  const handle = Effect.fnUntraced(function* (hook: HookInput, callId: string) {
+  const serveHook = Effect.fnUntraced(function* ({ args, id: callId }: ToolCall) {
+    const hook = decode(args)
+    if (!hook) return ""
     const main = hook.agent_id === ""
     if (hook.hook_event_name === "SessionEnd") {
       switching = hook.reason === "resume"
@@ -77,10 +73,7 @@ export const makeHookHandler = (host: ClaudeProcess, turns: Turns, dialogs: Dial
       case "StopFailure":
       case "Interrupt":
         if (!main) break
-        yield* dialogs.turnEnded(
-          hook.prompt_id,
-          hook.reason === "permission_denied" ? "denied-at-desk" : "cancelled",
-        )
+        yield* dialogs.turnEnded(hook.prompt_id, hook.reason === "permission_denied")
         yield* turns.ended(hook)
     }
     return ""
@@ -90,18 +83,14 @@ export const makeHookHandler = (host: ClaudeProcess, turns: Turns, dialogs: Dial
     follow,
     noteMode,
     /** Core sees its own tools directly, so a call must not overtake the receipts and passages before it. */
-    beforeTool: ({ meta }: ToolCall): Effect.Effect<void> =>
-      Effect.suspend(() => {
-        const id = meta["claudecode/toolUseId"]
-        const status = host.status()
-        const isModels = typeof id === "string" && host.launch.interactive && !(status && isIdle(status))
-        return Effect.zipRight(
-          later(isModels ? turns.readUntil(({ calls }) => calls.get(id)) : turns.look),
-          caughtUp,
-        )
-      }),
+    beforeTool: Effect.fnUntraced(function* ({ meta }: ToolCall) {
+      const id = meta["claudecode/toolUseId"]
+      const status = host.status()
+      const isModels = typeof id === "string" && host.launch.interactive && !(status && isIdle(status))
+      yield* later(isModels ? turns.readUntil(({ calls }) => calls.get(id)) : turns.look)
+      yield* caughtUp
+    }),
     beforeEnd: Effect.zipRight(later(turns.exited), caughtUp),
-    hook: ({ args, id }: ToolCall): Effect.Effect<string> =>
-      Option.match(decode(args), { onNone: () => Effect.succeed(""), onSome: (hook) => handle(hook, id) }),
+    hook: serveHook,
   }
 }

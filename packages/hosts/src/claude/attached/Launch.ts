@@ -41,12 +41,9 @@ const commandLineOf = (pid: number): Effect.Effect<string> =>
 export const readLaunch = Effect.fnUntraced(function* (hello: Hello): Effect.fn.Return<Launch> {
   const project = hello.env.CLAUDE_PROJECT_DIR || hello.cwd
   const managed = yield* peekJson(MANAGED_SETTINGS)
+  const inProject = ["settings.local.json", "settings.json"].map((name) => join(project, ".claude", name))
   const personal = yield* Effect.forEach(
-    [
-      join(project, ".claude", "settings.local.json"),
-      join(project, ".claude", "settings.json"),
-      join(configFolder(hello.env), "settings.json"),
-    ],
+    [...inProject, join(configFolder(hello.env), "settings.json")],
     peekJson,
   )
   const disabled = [managed, ...personal].map((it) => it.disableAllHooks).find((it) => it !== undefined)

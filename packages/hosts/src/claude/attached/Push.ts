@@ -65,15 +65,14 @@ export const makePush = (host: ClaudeProcess, mod: Mod, receipts: Receipts, watc
     return status ? !isIdle(status) : saved.turn?.open === true
   }
 
-  const announce = (transport = transports.find((it) => it.available())?.name): Effect.Effect<void> =>
-    Effect.suspend(() => {
-      if (!started || announced === (transport ?? "pull")) return Effect.void
-      announced = transport ?? "pull"
-      const reach: Reach = transport
-        ? { mode: "push", transport }
-        : { mode: "pull", reason: pullReason ?? "this Claude Code has no mod or inbox; update it" }
-      return host.report({ _tag: "ReachChanged", reach })
-    })
+  const announce = Effect.fnUntraced(function* (used?: string) {
+    const transport = used ?? transports.find((it) => it.available())?.name
+    if (!started || announced === (transport ?? "pull")) return
+    announced = transport ?? "pull"
+    const reason = pullReason ?? "this Claude Code has no mod or inbox; update it"
+    const reach: Reach = transport ? { mode: "push", transport } : { mode: "pull", reason }
+    yield* host.report({ _tag: "ReachChanged", reach })
+  })
 
   /** Returns false once the deadline has passed. */
   const receipt = Effect.fnUntraced(function* (it: Expected, deadline: Duration.Duration) {

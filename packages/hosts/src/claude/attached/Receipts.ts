@@ -1,7 +1,7 @@
 // The batches and fetches that a session has been given and has not yet been seen to take in.
 import { type Connection } from "@c3/core/ports/SessionState"
 import { Clock, Deferred, Effect } from "effect"
-import type { Entry } from "./Transcript.ts"
+import type { Evidence } from "./Transcript.ts"
 
 /** How long a token keeps the transcript watched once nobody waits on it. */
 const LATE_RECEIPT_MS = 60_000
@@ -53,14 +53,12 @@ export const makeReceipts = (report: Connection["report"]) => {
       [...expected.values()].find(({ token }) => text.includes(token)),
 
     /** The transcript has a token, in this turn. */
-    found: ({ token, how }: Extract<Entry, { kind: "evidence" }>, turnId?: string): Effect.Effect<void> =>
-      Effect.suspend(() => {
-        const it = expected.get(token)
-        if (how !== "queued")
-          return confirm(token, how === "fetched" ? "fetch" : (it?.transport ?? "transcript"), turnId)
-        if (it) it.queued = true
-        return Effect.void
-      }),
+    found: Effect.fnUntraced(function* ({ token, how }: Evidence, turnId?: string) {
+      const it = expected.get(token)
+      if (how !== "queued")
+        yield* confirm(token, how === "fetched" ? "fetch" : (it?.transport ?? "transcript"), turnId)
+      else if (it) it.queued = true
+    }),
 
     /**
      * The mod's word counts only where the transcript has stayed silent since `enteredBefore`, and a hook has named

@@ -1,8 +1,9 @@
-// Reads Claude Code's `sessions/<pid>.json`. The file is internal, so every use of it must allow for its absence.
-// It is the one sign of an open dialog that needs neither the mod nor a hook.
 import { Effect, Option, Queue, Schema, type Scope } from "effect"
 import { readFileSync, watch } from "node:fs"
 import { basename, dirname } from "node:path"
+// Reads Claude Code's `sessions/<pid>.json`. The file is internal, so every use of it must allow for its absence.
+// It is the one sign of an open dialog that needs neither the mod nor a hook.
+import { decoder } from "../../shared/Decoder.ts"
 
 export const Status = Schema.Struct({
   sessionId: Schema.String,
@@ -13,11 +14,10 @@ export const Status = Schema.Struct({
 })
 export type Status = typeof Status.Type
 
-const decode = Schema.decodeUnknownOption(Schema.parseJson(Status))
+const decode = decoder(Schema.parseJson(Status))
 const readFile = Option.liftThrowable((path: string) => readFileSync(path, "utf8"))
 
-export const readStatus = (path: string): Status | undefined =>
-  Option.getOrUndefined(Option.flatMap(readFile(path), decode))
+export const readStatus = (path: string): Status | undefined => decode(Option.getOrUndefined(readFile(path)))
 
 export const isIdle = ({ status }: Status): boolean => status === "idle" || status === "shell"
 

@@ -1,8 +1,9 @@
-// What each row of Claude Code's transcript says.
 import { type Usage } from "@c3/core/ports/Usage"
-import { Either, Option, Schema } from "effect"
+import { Either, Schema } from "effect"
 import { existsSync, readdirSync } from "node:fs"
 import { join } from "node:path"
+// What each row of Claude Code's transcript says.
+import { decoder } from "../../shared/Decoder.ts"
 
 /** The format is internal, so a field of an unexpected shape must not spoil its row. */
 const lenient = <A, I>(schema: Schema.Schema<A, I>) =>
@@ -82,7 +83,7 @@ const Row = Schema.Struct({
 })
 type Row = typeof Row.Type
 
-const decodeRow = Schema.decodeUnknownOption(Schema.parseJson(Row))
+const decodeRow = decoder(Schema.parseJson(Row))
 
 const textOf = (content: typeof PlainContent.Type = ""): string =>
   typeof content === "string" ? content : content.flatMap(({ text }) => text ?? []).join("\n")
@@ -127,7 +128,9 @@ export type Entry =
   /** `will-continue`: the host has set itself to go on once its usage limit resets. */
   | { readonly kind: "interrupted" | "will-continue" | "over" }
 
-const evidenceIn = (row: Row, token: string): "queued" | "pushed" | "fetched" | undefined => {
+export type Evidence = Extract<Entry, { kind: "evidence" }>
+
+const evidenceIn = (row: Row, token: string): Evidence["how"] | undefined => {
   if (row.type === "queue-operation")
     return row.operation === "enqueue" && row.content?.includes(token) ? "queued" : undefined
   if (row.attachment?.type === "queued_command" && textOf(row.attachment.prompt).includes(token))
@@ -212,7 +215,7 @@ const ownEntries = (row: Row): ReadonlyArray<Entry> => {
 
 /** What one line says about the main conversation, and about the batches with these tokens. */
 export const entriesOf = (line: string, tokens: ReadonlyArray<string>): ReadonlyArray<Entry> => {
-  const row = Option.getOrUndefined(decodeRow(line))
+  const row = decodeRow(line)
   if (!row || row.isSidechain) return []
   const evidence = tokens.flatMap((token): ReadonlyArray<Entry> => {
     const how = line.includes(token) ? evidenceIn(row, token) : undefined

@@ -6,7 +6,7 @@ import { isOwnTool } from "../protocol/HookInput.ts"
 import type { Input } from "../protocol/Requests.ts"
 import type { Saveable } from "./SessionRepo.ts"
 import { afterFiring, afterTool, firedBy } from "./Timers.ts"
-import { entriesOf, type Entry, type Prompt, type Tokens } from "./Transcript.ts"
+import { entriesOf, type Entry, type Evidence, type Prompt, type Tokens } from "./Transcript.ts"
 
 export type Ending = Pick<TurnFinished, "outcome" | "text" | "limit" | "note" | "backgroundWork">
 
@@ -48,7 +48,7 @@ export interface TranscriptSource extends Saveable {
 }
 
 interface ReaderHost extends TranscriptSource {
-  readonly found: (evidence: Extract<Entry, { kind: "evidence" }>, turnId?: string) => Effect.Effect<void>
+  readonly found: (evidence: Evidence, turnId?: string) => Effect.Effect<void>
   /** Decides the ending of a turn that the host has left for another. */
   readonly endingOf: (turn: Reading) => Ending
 }
@@ -198,8 +198,9 @@ export const makeTurnReader = (host: ReaderHost) => {
       case "result":
         return resulted(own, entry)
       case "task-ended":
-        own.tasks.delete(entry.task)
-        return void (entry.told ? untold.delete(entry.task) : untold.add(entry.task))
+        if (entry.told) untold.delete(entry.task)
+        else untold.add(entry.task)
+        return void own.tasks.delete(entry.task)
       case "failed":
         own.requests = 0
         return void (own.ending = { outcome: "failed", text: entry.text, limit: entry.limit })

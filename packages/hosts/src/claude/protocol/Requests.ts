@@ -1,6 +1,7 @@
 import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
-import { Option, Schema } from "effect"
+import { Schema } from "effect"
 import { isDeepStrictEqual } from "node:util"
+import { decoder } from "../../shared/Decoder.ts"
 // Turns Claude Code's permission requests into cards, and verdicts into its decisions.
 import { Questions, questionsCard } from "../../shared/Questions.ts"
 import type { HookInput } from "./HookInput.ts"
@@ -17,11 +18,9 @@ export interface Request {
   readonly isCall: (tool: string, running: Input) => boolean
 }
 
-const decodeInput = Schema.decodeUnknownOption(
-  Schema.parseJson(Schema.Record({ key: Schema.String, value: Schema.Unknown })),
-)
+const decodeInput = decoder(Schema.parseJson(Schema.Record({ key: Schema.String, value: Schema.Unknown })))
 
-const decodeQuestions = Schema.decodeUnknownOption(Questions)
+const decodeQuestions = decoder(Questions)
 
 const marked = (mark: string, text: string): string => `${mark} ${text.replaceAll("\n", `\n${mark} `)}`
 
@@ -69,7 +68,7 @@ const describe = (hook: HookInput, input: Input, project: string): Omit<Request,
 
   // The host ignores an allow for either of these two tools unless it carries `updatedInput`.
   if (tool === "AskUserQuestion") {
-    const questions = Option.getOrUndefined(decodeQuestions(input.questions))
+    const questions = decodeQuestions(input.questions)
     if (!questions) return undefined
     return {
       card: questionsCard(questions),
@@ -111,7 +110,7 @@ const describe = (hook: HookInput, input: Input, project: string): Omit<Request,
 
 /** Undefined when the input cannot be shown, which leaves the prompt to the terminal. */
 export const readRequest = (hook: HookInput, project: string): Request | undefined => {
-  const input: Input | undefined = Option.getOrUndefined(decodeInput(hook.tool_input))
+  const input = decodeInput(hook.tool_input)
   if (!input) return undefined
   const request = describe(hook, input, project)
   const isCall: Request["isCall"] = (tool, running) =>

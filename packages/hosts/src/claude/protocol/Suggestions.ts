@@ -1,6 +1,7 @@
-// Turns Claude Code's permission suggestions into what the Always button grants.
 import { couldRunC3, namesC3 } from "@c3/guard/Grants"
-import { Option, Schema } from "effect"
+import { Schema } from "effect"
+// Turns Claude Code's permission suggestions into what the Always button grants.
+import { decoder } from "../../shared/Decoder.ts"
 
 const destination = Schema.Literal("session", "localSettings", "projectSettings", "userSettings")
 
@@ -62,7 +63,7 @@ export const ACCEPT_EDITS: Always = toAlways([
   { type: "setMode", mode: "acceptEdits", destination: "session" },
 ])
 
-const decode = Schema.decodeUnknownOption(Schema.parseJson(Schema.NonEmptyArray(Suggestion)))
+const decode = decoder(Schema.parseJson(Schema.NonEmptyArray(Suggestion)))
 
 const tooBroad = (suggestion: Suggestion): boolean =>
   suggestion.type === "addRules" &&
@@ -70,7 +71,7 @@ const tooBroad = (suggestion: Suggestion): boolean =>
 
 /** What Always would grant, from the host's own suggestions. The `c3` CLI has an operator's rights. */
 export const alwaysFor = (command: unknown, suggestions: string): Always | undefined => {
-  const updates = Option.getOrUndefined(decode(suggestions))
+  const updates = decode(suggestions)
   const dangerous = typeof command === "string" && namesC3(command)
   return !updates || dangerous || updates.some(tooBroad) ? undefined : toAlways(updates)
 }

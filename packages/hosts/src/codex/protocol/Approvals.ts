@@ -1,7 +1,8 @@
-// Turns Codex's requests into cards, and verdicts into its results.
 import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
 import { couldRunC3, namesC3 } from "@c3/guard/Grants"
-import { Array, Option, Schema } from "effect"
+import { Array, Schema } from "effect"
+// Turns Codex's requests into cards, and verdicts into its results.
+import { decoder } from "../../shared/Decoder.ts"
 import type { Change, ServerRequest } from "./Protocol.ts"
 
 /** A request as a card, and the result that each verdict becomes. */
@@ -11,7 +12,7 @@ export interface Card {
 }
 
 /** A request that no card can show in full, so that only the desk may answer it. */
-export interface DeskOnly {
+interface DeskOnly {
   readonly what: string
 }
 
@@ -139,7 +140,7 @@ const questionnaire = ({ questions }: ParamsOf<"item/tool/requestUserInput">): C
   }
 }
 
-const decodeToolCall = Schema.decodeUnknownOption(
+const decodeToolCall = decoder(
   Schema.Struct({
     codex_approval_kind: Schema.Literal("mcp_tool_call"),
     tool_name: Schema.optional(Schema.String),
@@ -148,7 +149,7 @@ const decodeToolCall = Schema.decodeUnknownOption(
 )
 
 const elicitation = (params: ParamsOf<"mcpServer/elicitation/request">): Card | DeskOnly => {
-  const call = Option.getOrUndefined(decodeToolCall(params._meta))
+  const call = decodeToolCall(params._meta)
   if (!call || !params.turnId) return { what: `a form from ${params.serverName}` }
   return {
     request: permission([params.serverName, call.tool_name].filter(Boolean).join(": "), [

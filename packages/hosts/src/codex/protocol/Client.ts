@@ -1,7 +1,8 @@
 import { VERSION } from "@c3/core/runtime/Version"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { Duration, Effect, Option, Schema, type Scope } from "effect"
+import { Duration, Effect, Schema, type Scope } from "effect"
+import { decoder } from "../../shared/Decoder.ts"
 // A typed JSON-RPC client of a Codex app-server.
 import { makeCalls } from "../../shared/JsonRpc.ts"
 import {
@@ -36,10 +37,10 @@ export interface Client {
   readonly closed: Effect.Effect<void>
 }
 
-const decodeJson = Schema.decodeUnknownOption(Schema.parseJson())
-const decodeIncoming = Schema.decodeUnknownOption(Schema.Union(ServerRequest, Notification))
-const decodeLimits = Schema.decodeUnknownOption(LimitsUpdate)
-const decodeResponse = Schema.decodeUnknownOption(
+const decodeJson = decoder(Schema.parseJson())
+const decodeIncoming = decoder(Schema.Union(ServerRequest, Notification))
+const decodeLimits = decoder(LimitsUpdate)
+const decodeResponse = decoder(
   Schema.Struct({
     id: RequestId,
     // The two sides count their requests separately, so only this tells a response from a request.
@@ -66,12 +67,12 @@ export const connectClient = Effect.fnUntraced(function* (
   let resetsAt: number | undefined
 
   const received = (text: string): void => {
-    const frame = Option.getOrUndefined(decodeJson(text))
+    const frame = decodeJson(text)
     const incoming = decodeIncoming(frame)
-    if (Option.isSome(incoming)) return listen(incoming.value)
+    if (incoming) return listen(incoming)
     const limits = decodeLimits(frame)
-    if (Option.isSome(limits)) return void (resetsAt = resetOf(limits.value))
-    const response = Option.getOrUndefined(decodeResponse(frame))
+    if (limits) return void (resetsAt = resetOf(limits))
+    const response = decodeResponse(frame)
     if (!response) return
     const { id, result, error } = response
     calls.answered(id, error ? refuse(`Codex said: ${preview(error.message, 300)}`) : Effect.succeed(result))

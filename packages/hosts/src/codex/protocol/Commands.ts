@@ -13,10 +13,8 @@ export const endCommands = Effect.fnUntraced(function* (
   const ended = new Set<string>()
   for (const { itemId, processId } of (yield* list).data) {
     if (!items.has(itemId)) continue
-    const result = yield* Effect.option(
-      client.call("thread/backgroundTerminals/terminate", { threadId, processId }),
-    )
-    if (result._tag === "Some" && result.value.terminated) ended.add(processId)
+    const terminate = client.call("thread/backgroundTerminals/terminate", { threadId, processId })
+    if ((yield* Effect.orElseSucceed(terminate, () => undefined))?.terminated) ended.add(processId)
   }
   return (yield* list).data.flatMap(({ processId, command }) => (ended.has(processId) ? [] : command))
 })

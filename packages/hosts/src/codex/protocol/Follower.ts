@@ -68,17 +68,10 @@ const usageOf = ({ tokens, whole }: OpenTurn): Usage | undefined => {
   }
 }
 
-export interface Follower {
-  running(): Pick<OpenTurn, "id" | "begun" | "commands"> | undefined
-  notified(notification: Notification): Effect.Effect<void>
-  /** Reports a turn from history. What was reported live already does no harm. */
-  replay(turn: Turn, over: boolean): Effect.Effect<void>
-}
-
 export const makeFollower = (
   report: (event: SessionEvent) => Effect.Effect<void>,
-  hasBackgroundWork: () => boolean = () => false,
-): Follower => {
+  hasBackgroundWork: () => boolean,
+) => {
   let running: OpenTurn | undefined
 
   /** Codex starts turn after turn by itself until the goal is met. */
@@ -167,11 +160,14 @@ export const makeFollower = (
     }
   })
 
+  /** Reports a turn from history. What was reported live already does no harm. */
   const replay = Effect.fnUntraced(function* (past: Turn, over: boolean) {
     const turn = enter(past.id)
     for (const item of past.items) yield* note(turn, item, true)
     if (over) yield* finish(turn, past)
   })
 
-  return { running: () => running, notified, replay }
+  return { running: (): Pick<OpenTurn, "id" | "begun" | "commands"> | undefined => running, notified, replay }
 }
+
+export type Follower = ReturnType<typeof makeFollower>

@@ -17,7 +17,7 @@ export type Change = typeof Change.Type
 
 export const KnownItem = Union(
   Struct({ type: Literal("userMessage"), id: Text, clientId: Maybe(Text) }),
-  Struct({ type: Literal("agentMessage", "plan"), id: Text, text: Text, phase: Maybe(Text) }),
+  Struct({ type: Literal("agentMessage", "plan"), id: Text, text: Text }),
   Struct({ type: Literal("commandExecution"), id: Text, command: Text }),
   Struct({ type: Literal("fileChange"), id: Text, changes: List(Change), status: Schema.optional(Text) }),
   Struct({ type: Literal("mcpToolCall"), id: Text, server: Text, tool: Text }),
@@ -52,8 +52,6 @@ export const Thread = Struct({
   status: Status,
   ephemeral: Flag,
   source: Unknown,
-  /** `user` for one that a person opened. */
-  threadSource: Maybe(Text),
   parentThreadId: Maybe(Text),
   agentNickname: Maybe(Text),
 })
@@ -146,10 +144,6 @@ export const Calls = {
   "thread/backgroundTerminals/terminate": call(
     { ...inThread, processId: Text },
     Struct({ terminated: Flag }),
-  ),
-  "mcpServerStatus/list": call(
-    { ...inThread, serverName: Text, detail: Literal("toolsAndAuthOnly") },
-    Page(Struct({ name: Text, httpUrl: Maybe(Text) })),
   ),
   "thread/unsubscribe": call(inThread, Unknown),
   "thread/compact/start": call(inThread, Unknown),

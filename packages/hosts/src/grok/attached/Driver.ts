@@ -58,9 +58,9 @@ const connect = Effect.fnUntraced(function* (
   const conversation = hello.env.GROK_SESSION_ID ?? instance
   const inLeader = yield* isLeader(home, parentPid)
   const whyNotJoin = inLeader ? yield* joinHazard(hello, conversation) : NO_LEADER
-  const settled = yield* Effect.makeLatch()
+  const ready = yield* Effect.makeLatch()
   let current: Connection | undefined
-  let live: JoinedSession | undefined
+  let joined: JoinedSession | undefined
 
   const infoOf = (pid: number): SessionInfo => ({
     ...sessionInfo(HOST, hello),
@@ -77,40 +77,41 @@ const connect = Effect.fnUntraced(function* (
   const pull = (pid: number, reason: string): Effect.Effect<Connection> =>
     open(link.connectPulling(infoOf(pid), { reason, whyNot: whyNot(reason) }))
   /** `grok -p`, or an editor's agent. */
-  const withoutTerminal = Effect.tap(pull(parentPid, NO_TERMINAL), settled.open)
+  const withoutTerminal = Effect.tap(pull(parentPid, NO_TERMINAL), ready.open)
 
   const push = Effect.fnUntraced(function* (pid: number, opening: Opening | undefined) {
     const joining = pullPort(HOST.label, whyNot("c3 is still joining its leader"))
     // A saved verdict may be handed over while the join is still under way.
     const port: Session = {
       // The leader would run it with nobody there.
-      deliver: (batch) => (isAlive(pid) ? (live ?? joining).deliver(batch) : refuse("its terminal has quit")),
+      deliver: (batch) =>
+        isAlive(pid) ? (joined ?? joining).deliver(batch) : refuse("its terminal has quit"),
       answer: (key, verdict) =>
         verdict
-          ? settled.whenOpen(Effect.suspend(() => (live ?? joining).answer(key, verdict)))
+          ? ready.whenOpen(Effect.suspend(() => (joined ?? joining).answer(key, verdict)))
           : Effect.succeed(false),
       get controls() {
-        return (live ?? joining).controls
+        return (joined ?? joining).controls
       },
     }
-    yield* settled.close
+    yield* ready.close
     const own = yield* open(link.connect({ ...infoOf(pid), reportsAnswers: true }, port))
-    const joined = yield* Effect.timeoutFail(join(link, leaderSocket(home), conversation, own), {
+    const session = yield* Effect.timeoutFail(join(link, leaderSocket(home), conversation, own), {
       duration: JOIN_DEADLINE,
       onTimeout: () => refuse("Grok's leader does not answer"),
     })
-    live = joined
-    yield* Effect.addFinalizer(() => Effect.sync(() => (live = undefined)))
+    joined = session
+    yield* Effect.addFinalizer(() => Effect.sync(() => (joined = undefined)))
     yield* identify(link, own, conversation, opening)
     yield* own.report({ _tag: "ReachChanged", reach: { mode: "push", transport: TRANSPORT } })
-    yield* settled.open
-    return yield* Effect.tapError(joined.lost, () => joined.caughtUp)
+    yield* ready.open
+    return yield* Effect.tapError(session.lost, () => session.caughtUp)
   }, Effect.scoped)
 
   const serveTerminal = Effect.fnUntraced(function* (pid: number, opening?: Opening) {
     const fallBack = Effect.fnUntraced(function* (reason: string) {
       yield* identify(link, yield* pull(pid, reason), conversation, opening)
-      yield* settled.open
+      yield* ready.open
     })
     const joinOnce = Effect.tapError(push(pid, opening), ({ message }) => fallBack(message))
     const serve = whyNotJoin
@@ -118,7 +119,7 @@ const connect = Effect.fnUntraced(function* (
       : Effect.ignore(Effect.retry(joinOnce, rejoin))
     const quit = Effect.repeat(Effect.void, { schedule: watchTerminal, while: () => isAlive(pid) })
     yield* Effect.raceFirst(serve, quit)
-    yield* Effect.zipRight(settled.close, end)
+    yield* Effect.zipRight(ready.close, end)
   })
 
   const followTerminals = Effect.gen(function* () {
@@ -142,13 +143,13 @@ const connect = Effect.fnUntraced(function* (
   return {
     info: { cwd, interactive: true, reportsAnswers: whyNotJoin === undefined },
     sessionFor: Effect.fnUntraced(function* () {
-      yield* Effect.timeoutOption(settled.await, LISTING_WAIT)
-      if (current) yield* settled.await
-      yield* live?.caughtUp ?? Effect.void
+      yield* Effect.timeoutOption(ready.await, LISTING_WAIT)
+      if (current) yield* ready.await
+      yield* joined?.caughtUp ?? Effect.void
       return current ?? (yield* withoutTerminal)
     }),
     beforeEnd: Effect.suspend(() =>
-      Effect.all([live?.caughtUp ?? Effect.void, Fiber.interrupt(following), end], { discard: true }),
+      Effect.all([joined?.caughtUp ?? Effect.void, Fiber.interrupt(following), end], { discard: true }),
     ),
   }
 })

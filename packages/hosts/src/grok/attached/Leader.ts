@@ -1,8 +1,9 @@
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { Deferred, Effect, Option, Schema } from "effect"
+import { Deferred, Effect, Schema } from "effect"
 import { connect } from "node:net"
 import { maybe } from "../../acp/protocol/Updates.ts"
+import { decoder } from "../../shared/Decoder.ts"
 import { makeCalls } from "../../shared/JsonRpc.ts"
 // JSON-RPC with Grok's leader, the process that runs the conversations of all its terminals.
 import { type Incoming } from "../protocol/Protocol.ts"
@@ -11,7 +12,7 @@ const PROTOCOL_VERSION = 1
 export const MAX_FRAME = 64 * 1024 * 1024
 const HEADER = 4
 
-const decodeFrame = Schema.decodeUnknownOption(
+const decodeFrame = decoder(
   Schema.parseJson(
     Schema.Union(
       Schema.Struct({
@@ -58,7 +59,8 @@ export const dialLeader = Effect.fnUntraced(function* (path: string, heard: (mes
     socket.destroy()
   }
 
-  const take = (frame: Option.Option.Value<ReturnType<typeof decodeFrame>>): void => {
+  const take = (frame: ReturnType<typeof decodeFrame>): void => {
+    if (!frame) return
     if (frame.type === "acp") {
       const { id, method, params, result, error } = frame.payload
       if (method !== undefined) return heard({ id, method, params })
@@ -80,7 +82,7 @@ export const dialLeader = Effect.fnUntraced(function* (path: string, heard: (mes
       if (length === undefined) length = bytes.readUInt32BE() || undefined
       else {
         length = undefined
-        Option.map(decodeFrame(bytes.toString()), take)
+        take(decodeFrame(bytes.toString()))
       }
       if (length !== undefined && length > MAX_FRAME) return giveUp("Grok's leader sent a frame over 64 MiB")
     }

@@ -1,6 +1,7 @@
-// The part of Grok's extensions to ACP that c3 uses.
-import { Option, Schema } from "effect"
+import { Schema } from "effect"
 import { maybe, Update } from "../../acp/protocol/Updates.ts"
+// The part of Grok's extensions to ACP that c3 uses.
+import { decoder } from "../../shared/Decoder.ts"
 
 const kind = <const Name extends string, Fields extends Schema.Struct.Fields>(name: Name, fields: Fields) =>
   Schema.Struct({ sessionUpdate: Schema.Literal(name), ...fields })
@@ -56,8 +57,6 @@ const Notice = Schema.Union(
 )
 export type Notice = typeof Notice.Type
 
-const decodeKnown = Schema.decodeUnknownOption(Notice)
-
 /** A notification from Grok or, with an id, a request. */
 export interface Incoming {
   readonly id?: number | string | undefined
@@ -65,9 +64,7 @@ export interface Incoming {
   readonly params: unknown
 }
 
-/** Undefined for any notification that c3 does not know. */
-export const decodeNotice = (message: Incoming): Notice | undefined =>
-  Option.getOrUndefined(decodeKnown(message))
+export const decodeNotice = decoder(Notice)
 
 const PREFIX = "c3-"
 

@@ -1,7 +1,8 @@
 import type { Verdict } from "@c3/core/ports/Prompt"
-import { Option, Predicate, Schema } from "effect"
+import { Predicate, Schema } from "effect"
 import { type Dialog, permissionDialog, PermissionRequest } from "../../acp/protocol/Permissions.ts"
 import { maybe } from "../../acp/protocol/Updates.ts"
+import { decoder } from "../../shared/Decoder.ts"
 // Turns Grok's requests into cards, and verdicts into its results.
 import { Questions, questionsCard } from "../../shared/Questions.ts"
 
@@ -72,8 +73,10 @@ const plan = ({ toolCallId, planContent }: typeof Plan.Type): GrokDialog => ({
 
 const reading =
   <A, I>(schema: Schema.Schema<A, I>, toDialog: (params: A) => GrokDialog | undefined) =>
-  (params: unknown): GrokDialog | undefined =>
-    Option.getOrUndefined(Option.map(Schema.decodeUnknownOption(schema)(params), toDialog))
+  (params: unknown): GrokDialog | undefined => {
+    const known = decoder(schema)(params)
+    return known && toDialog(known)
+  }
 
 /** The requests for which Grok opens a dialog. One that gives no card is left to the desk. */
 export const DIALOGS = new Map([
