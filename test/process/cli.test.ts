@@ -30,6 +30,23 @@ test("help and mistakes get plain sentences and the right exit codes", async () 
   expect(bare?.stderr).toMatch(/^c3 install needs HOST\./)
 })
 
+test("a toggle leaves the next word alone, an option needs a value, and -- ends the flags", async () => {
+  const box = new Sandbox()
+  onTestFinished(() => box.close())
+  const [toggle, option, ended, borrowed] = await Promise.all(
+    [
+      ["trash", "delete", "--yes", "on"],
+      ["logs", "--lines"],
+      ["validate", "--", "--json"],
+      ["setup", "--help"],
+    ].map((args) => box.run(args)),
+  )
+  expect(toggle).toMatchObject({ code: 1, stderr: expect.stringContaining('"on"') })
+  expect(option).toMatchObject({ code: 2, stderr: expect.stringContaining("--lines needs a value") })
+  expect(ended).toMatchObject({ code: 1, stderr: expect.stringMatching(/no file \S+--json/) })
+  expect(borrowed?.stdout).toMatch(/--web [^]*--token [^]*--no-topics [^]*--hosts /)
+})
+
 test("one private daemon runs, stays stopped when told to, and refuses a newer database", async () => {
   const world = await World.start()
   onTestFinished(() => world.close())

@@ -2,7 +2,7 @@
 import { allFeatures } from "@c3/core/runtime/Feature"
 import { type Examined, failure, ok, warning } from "@c3/core/runtime/Finding"
 import { Effect, Either } from "effect"
-import { apiUrls, type Call, type CallFailed, makeCall } from "../BotClient.ts"
+import { apiUrls, type Call, type CallFailed, makeCall, method } from "../BotClient.ts"
 import { classify, SECOND_POLLER, WEBHOOK_SET } from "../Failures.ts"
 import { type Group, telegramSection } from "../Settings.ts"
 import { groupFault } from "./GroupRights.ts"
@@ -16,8 +16,8 @@ const checkGroup = Effect.fnUntraced(
   function* (call: Call, user_id: number, { name, chat, paired }: Group) {
     const check = `Group ${name}`
     if (!paired) return warning(check, "It is not paired, so it is ignored. Run: c3 pair group")
-    const member = yield* call((api, signal) => api.getChatMember({ chat_id: chat, user_id }, signal))
-    const hasTopics = !!(yield* call((api, signal) => api.getChat({ chat_id: chat }, signal))).is_forum
+    const member = yield* call(method("getChatMember", { chat_id: chat, user_id }))
+    const hasTopics = !!(yield* call(method("getChat", { chat_id: chat }))).is_forum
     const isAdmin = member.status === "administrator"
     const managesTopics = isAdmin && member.can_manage_topics === true
     const fault = groupFault({ name, chat, isAdmin, hasTopics, managesTopics })
@@ -29,7 +29,7 @@ const checkGroup = Effect.fnUntraced(
 
 /** With no offset, this poll confirms nothing. */
 const hasRival = (call: Call): Effect.Effect<boolean> =>
-  call((api, signal) => api.getUpdates({ timeout: RIVAL_WAIT_SECONDS, limit: 1 }, signal)).pipe(
+  call(method("getUpdates", { timeout: RIVAL_WAIT_SECONDS, limit: 1 })).pipe(
     Effect.match({ onSuccess: () => false, onFailure: ({ code }) => code === 409 }),
   )
 

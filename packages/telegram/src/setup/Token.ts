@@ -6,7 +6,7 @@ import { setValues } from "@c3/util/JsonEdits"
 import { refuse } from "@c3/util/Refusal"
 import { Console, Effect, Either, Option, Redacted } from "effect"
 import { text } from "node:stream/consumers"
-import { apiUrls, type Call, type CallFailed, makeCall } from "../BotClient.ts"
+import { apiUrls, type Call, type CallFailed, makeCall, method } from "../BotClient.ts"
 import { classify, WEBHOOK_SET } from "../Failures.ts"
 import { telegramKey, telegramSection } from "../Settings.ts"
 
@@ -65,7 +65,7 @@ const clearWebhook = Effect.fnUntraced(function* (call: Call, agreed: boolean) {
   if (Option.isNone(webhook) || !webhook.value.url) return
   const question = "This bot has a webhook, so another service gets its messages. Remove it?"
   if (!agreed && !(yield* confirm(question, false))) return yield* refuse(WEBHOOK_SET)
-  yield* explained(call((api, signal) => api.deleteWebhook({}, signal)))
+  yield* explained(call(method("deleteWebhook", {})))
   yield* print("✓ The webhook is removed.")
 })
 
