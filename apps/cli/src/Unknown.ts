@@ -24,18 +24,13 @@ export const replacementOf = (typed: string): string | undefined => {
 
 /** Suggests a command whose name is at most two edits away, or else the help. */
 export const suggestion = (all: ReadonlyArray<CliUsage>, typed: string): string => {
+  const distance = (name: string): number =>
+    AutoCorrect.levensteinDistance(name, typed.slice(0, 40), CliConfig.defaultConfig)
+  const lengthGap = (name: string): number => Math.abs(name.length - typed.length)
   const [nearest] = all
     .flatMap(({ name, synonyms = [] }) => [name, ...synonyms])
     .map((name) => name.replace(/ .*/, ""))
-    .map((name) => ({
-      name,
-      edits: AutoCorrect.levensteinDistance(name, typed.slice(0, 40), CliConfig.defaultConfig),
-    }))
-    .filter(({ edits }) => edits <= Math.min(2, typed.length / 2))
-    .toSorted(
-      (left, right) =>
-        left.edits - right.edits ||
-        Math.abs(left.name.length - typed.length) - Math.abs(right.name.length - typed.length),
-    )
-  return nearest ? `Did you mean: c3 ${nearest.name}` : "See: c3 --help"
+    .filter((name) => distance(name) <= Math.min(2, typed.length / 2))
+    .sort((left, right) => distance(left) - distance(right) || lengthGap(left) - lengthGap(right))
+  return nearest ? `Did you mean: c3 ${nearest}` : "See: c3 --help"
 }

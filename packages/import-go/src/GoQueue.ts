@@ -1,7 +1,8 @@
-// Reads the Go C3's queue files.
 import { Attachment, type Message } from "@c3/core/ports/Message"
+// Reads the Go C3's queue files.
+import { tryFiles } from "@c3/util/Files"
 import { readText } from "@c3/util/JsonFile"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Effect, Either, Schema } from "effect"
 import { createHash } from "node:crypto"
 import { existsSync, readdirSync, statSync } from "node:fs"
@@ -121,11 +122,10 @@ export const parseQueue = (name: string, content: string, consumed: number, fall
 export const readGoQueues = Effect.fnUntraced(function* (folder: string) {
   const queues: Array<GoQueue> = []
   const unreadable: Array<Unreadable> = []
-  const names = yield* Effect.try({
-    try: () => (existsSync(folder) ? readdirSync(folder).sort() : []),
-    catch: () => refuse(`Cannot list ${folder}. Check that it is a folder of yours.`),
-  })
-  const readOne = Effect.fnUntraced(function* (name: string): Effect.fn.Return<void, Refusal> {
+  const names = yield* tryFiles(`list ${folder}`, () =>
+    existsSync(folder) ? readdirSync(folder).sort() : [],
+  )
+  const readOne = Effect.fnUntraced(function* (name: string) {
     const file = join(folder, name)
     const [, channel, chat, thread] = FILE_NAME.exec(name) ?? []
     if (channel !== "telegram" && channel !== "web")

@@ -58,7 +58,7 @@ const listed = (title: string, items: ReadonlyArray<string>) => [
   items.length > MAX_LISTED && `  and ${items.length - MAX_LISTED} more; --json lists them all`,
 ]
 
-const describeImport = (report: Imported, dryRun: boolean): ReadonlyArray<string> => {
+const describeImport = (report: Imported, dryRun: boolean) => {
   const { topics, resumes, mappings, messages, pendingVoice, setAside, alreadyHere, offset } = report
   const added = [
     topics > 0 && count(topics, "topic"),
@@ -84,7 +84,7 @@ const describeImport = (report: Imported, dryRun: boolean): ReadonlyArray<string
       report.unknownKeys,
     ),
     ...report.notes.map((note) => `\n${note}`),
-  ].filter((line) => line !== false)
+  ]
 }
 
 const shimNote = ({ kind, path }: GoEntry): string | false =>

@@ -34,8 +34,7 @@ export const reportNote = Effect.gen(function* () {
 
 /** Returns only when this broker must end: another holds the lock, or another file has replaced its database. */
 export const watchFolders = Effect.fnUntraced(function* (lock: HeldLock) {
-  const paths = yield* Paths
-  const store = yield* Store
+  const [paths, store] = yield* Effect.all([Paths, Store])
   const deleted =
     `c3's database in ${paths.state} was deleted while c3 ran, and c3 has written it again with every message. ` +
     "Anything else that was deleted there, such as downloads, backups and tasks' worktrees, is gone. " +

@@ -68,9 +68,9 @@ export const runHealth = Effect.gen(function* () {
     const free = freeBytes(paths.state)
     const problems = [
       ...broker.problems,
-      ...(backupProblem ? [backupProblem] : []),
-      ...(free < LOW_DISK_BYTES ? ["The disk is nearly full. Free some space."] : []),
-    ]
+      backupProblem,
+      free < LOW_DISK_BYTES && "The disk is nearly full. Free some space.",
+    ].filter(Boolean)
     const lines = [
       `Up ${age(now - startedAt)}, ${count(sessions.length, "session")} open, ${gigabytes(free)} free${backupProblem ? "" : ", backup made"}.`,
       ...channelLines(broker),

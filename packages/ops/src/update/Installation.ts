@@ -58,10 +58,8 @@ export const prepareBuild = Effect.fnUntraced(function* (root: string, version: 
   yield* runProgram(["tar", "-xzf", "release.tgz", "--no-same-owner", "--exclude=package/node_modules"], {
     cwd: work,
   })
-  const [{ version: _, ...needs }, { version: found, ...newNeeds }] = [
-    yield* readManifest(root),
-    yield* readManifest(next),
-  ]
+  const { version: _, ...needs } = yield* readManifest(root)
+  const { version: found, ...newNeeds } = yield* readManifest(next)
   if (found !== version)
     return yield* refuse(`The release says ${version} but holds ${found}, so nothing was installed.`)
   if (JSON.stringify(needs) !== JSON.stringify(newNeeds)) {

@@ -149,27 +149,21 @@ export const setUp = Effect.fnUntraced(function* (direction: Direction, options:
   const path = keyFile(around)
   yield* writeText(path, editKeyFile(yield* readPlainText(path), Object.fromEntries(values)))
 
-  const overruled = yield* forgetRecorded(values.map(([name]) => name))
+  const superseded = yield* forgetRecorded(values.map(([name]) => name))
   const renew = (yield* installedService) ? "c3 service install" : "c3 restart"
 
   const { providers, problems, names: ready } = yield* brokerReadiness(direction)
-  const left = providers.some(({ name, state }) => name === provider?.name && state === "not in the chain")
+  const chosen = providers.find(({ name }) => name === provider?.name)
+  const isWorthSaying = chosen?.state === "ready" || (chosen?.state === "not set up" && !options.remove)
   yield* print(
     `Saved in ${path}.`,
-    ...providers.flatMap(({ name, state, detail }) =>
-      name === provider?.name && (state === "ready" || (state === "not set up" && !options.remove))
-        ? [`${name}: ${detail}`]
-        : [],
-    ),
+    isWorthSaying && `${chosen.name}: ${chosen.detail}`,
     ...problems,
-    ...overruled.map(
+    ...superseded.map(
       (name) => `The broker has an older ${name} from your shell. Unset it there, then run: ${renew}`,
     ),
-    ...(left
-      ? [
-          `The chain leaves it out. To add it: c3 setup ${direction} --chain ${[...ready, provider?.name].join(",")}`,
-        ]
-      : []),
+    chosen?.state === "not in the chain" &&
+      `The chain leaves it out. To add it: c3 setup ${direction} --chain ${[...ready, chosen.name].join(",")}`,
     ready.length > 0 ? `c3 will try: ${ready.join(", ")}. ${TRY_IT[direction]}` : "No provider is ready.",
   )
 })

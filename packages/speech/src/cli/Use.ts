@@ -68,10 +68,8 @@ export const check = Effect.fnUntraced(function* (
     ? printJson({ ...readiness, vocabulary: vocabulary?.terms })
     : print(
         ...table(providers.map(({ name, state, detail }) => [name, state, state === "broken" ? "" : detail])),
-        ...(vocabulary
-          ? [`Vocabulary: ${count(vocabulary.terms.length, "term")} in ${vocabulary.path}`]
-          : []),
-        ...(ffmpeg ? [] : [WITHOUT_FFMPEG[direction]]),
+        vocabulary && `Vocabulary: ${count(vocabulary.terms.length, "term")} in ${vocabulary.path}`,
+        !ffmpeg && WITHOUT_FFMPEG[direction],
         ...unsaved.map(
           ({ name }) =>
             `A broker that an agent starts does not see this shell's variables. Save them: c3 setup ${direction} ${name}`,
@@ -83,11 +81,9 @@ export const check = Effect.fnUntraced(function* (
     return yield* refuse([...problems, ...(judged.ready ? [] : [missing])].join("\n"))
 })
 
-export const transcribe = Effect.fnUntraced(function* (options: {
-  readonly file: string
-  readonly provider: string | undefined
-  readonly json: boolean
-}) {
+type Options = { readonly provider: string | undefined }
+
+export const transcribe = Effect.fnUntraced(function* (options: Options & { file: string; json: boolean }) {
   const { around, config } = yield* loadSpeech
   const transcript = yield* Effect.mapError(
     makeTranscriber(around)({ path: options.file }, config, options.provider),
@@ -98,11 +94,9 @@ export const transcribe = Effect.fnUntraced(function* (options: {
   yield* print(transcript.text)
 })
 
-export const say = Effect.fnUntraced(function* (options: {
-  readonly text: string | undefined
-  readonly out: string | undefined
-  readonly provider: string | undefined
-}) {
+export const say = Effect.fnUntraced(function* (
+  options: Options & Record<"text" | "out", string | undefined>,
+) {
   const { around, config } = yield* loadSpeech
   const text = options.text ?? (process.stdin.isTTY ? "" : yield* readStdin)
   const speech = yield* makeSynthesizer(around)(text, config, options.provider)
