@@ -3,7 +3,7 @@ import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, type Scope } from "effect"
 import type { Hello } from "./Hello.ts"
 import type { Session, SessionInfo } from "./Session.ts"
-import { type Connection } from "./SessionState.ts"
+import type { Connection } from "./SessionState.ts"
 
 export interface ToolCall {
   readonly name: string

@@ -6,8 +6,6 @@ import { Confirmations, type TapQuestion } from "../runtime/Operation.ts"
 import type { ToolContext } from "../runtime/Tools.ts"
 import { Prompts } from "./Prompts.ts"
 
-export const makeAwaitTap = Effect.map(Prompts, ({ confirm }) => confirm)
-
 /** Asks in the session's topic, or with none in the operator's own chat. */
 export const confirmationsLayer = Layer.effect(
   Confirmations,

@@ -1,10 +1,13 @@
-// Listens for adapters, and gives each its own MCP server.
 import { Hello } from "@c3/core/ports/Hello"
+// Listens for adapters, and gives each its own MCP server.
+import { lazy } from "@c3/core/runtime/CliCommand"
 import { mcpSocket, Paths } from "@c3/core/runtime/Paths"
 import { listen } from "@c3/util/Listen"
 import { Effect, FiberSet, Schema } from "effect"
 import { createServer, type Socket } from "node:net"
-import { serveConnection } from "./McpConnection.ts"
+
+/** Keeps the MCP SDK, zod and ajv out of the start-up. */
+const serveConnection = lazy(async () => (await import("./McpConnection.ts")).serveConnection)
 
 const MAX_HELLO = 256 * 1024
 

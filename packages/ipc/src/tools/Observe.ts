@@ -3,7 +3,7 @@ import { Channels } from "@c3/core/outbound/Channels"
 import type { ObserveRequest } from "@c3/core/ports/HostLink"
 import type { Route } from "@c3/core/ports/Route"
 import type { SessionState } from "@c3/core/ports/SessionState"
-import { makeAwaitTap } from "@c3/core/prompts/Confirm"
+import { Prompts } from "@c3/core/prompts/Prompts"
 import { Routes, sameName } from "@c3/core/routes/Routes"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Store } from "@c3/core/store/Store"
@@ -32,7 +32,7 @@ export const mayObserve = (
 /** A session's first look at a topic that it does not hold waits for an operator's tap, on a card with `key`. */
 export const makeObserve = Effect.gen(function* () {
   const [routes, channels, attach, sessions] = yield* Effect.all([Routes, Channels, Attach, Sessions])
-  const [awaitTap, store] = yield* Effect.all([makeAwaitTap, Store])
+  const [prompts, store] = yield* Effect.all([Prompts, Store])
 
   const find = Effect.fnUntraced(function* (
     session: SessionState,
@@ -66,7 +66,7 @@ export const makeObserve = Effect.gen(function* () {
     const title = `Let another session read ${route.name}?`
     const detail = `${label}, pid ${pid}\n${cwd}\n\nUntil it ends, it could read the messages that wait here.`
     const otherwise = `No operator allowed this session to read ${route.name}.`
-    yield* awaitTap({ session, key }, { route: route.id, title, detail, otherwise })
+    yield* prompts.confirm({ session, key }, { route: route.id, title, detail, otherwise })
     yield* store.transaction(
       Effect.flatMap(allowedRoutes(store, session), (known) =>
         store.set(allowedKey(session), JSON.stringify([...known, route.id])),

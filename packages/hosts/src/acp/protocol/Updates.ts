@@ -1,5 +1,5 @@
 import type { SessionEvent } from "@c3/core/ports/Session"
-import { type Usage } from "@c3/core/ports/Usage"
+import type { Usage } from "@c3/core/ports/Usage"
 import { Predicate, Schema } from "effect"
 // Reads the updates of an ACP session, and adds them up to turns.
 import { decoder } from "../../shared/Decoder.ts"

@@ -1,5 +1,5 @@
 import type { ToolCall } from "@c3/core/ports/HostDriver"
-import { Effect, Schema } from "effect"
+import { Effect } from "effect"
 // Serves Claude Code's hooks. Only a prompt for a person waits for core. There is no hook on tool calls: one before
 // and one after add about 20 ms to each on a busy machine.
 import { decoder } from "../../shared/Decoder.ts"

@@ -1,5 +1,5 @@
 // The batches and fetches that a session has been given and has not yet been seen to take in.
-import { type Connection } from "@c3/core/ports/SessionState"
+import type { Connection } from "@c3/core/ports/SessionState"
 import { Clock, Deferred, Effect } from "effect"
 import type { Evidence } from "./Transcript.ts"
 

@@ -1,4 +1,4 @@
-import { type Usage } from "@c3/core/ports/Usage"
+import type { Usage } from "@c3/core/ports/Usage"
 import { Either, Schema } from "effect"
 import { existsSync, readdirSync } from "node:fs"
 import { join } from "node:path"

@@ -1,5 +1,5 @@
 // Follows the requests that wait for a person, in one thread and its subagents.
-import { type Closure, type Verdict } from "@c3/core/ports/Prompt"
+import type { Closure, Verdict } from "@c3/core/ports/Prompt"
 import type { SessionEvent } from "@c3/core/ports/Session"
 import { Effect } from "effect"
 import { randomUUID } from "node:crypto"

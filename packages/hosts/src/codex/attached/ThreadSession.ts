@@ -1,6 +1,6 @@
-import { type Controls } from "@c3/core/ports/Controls"
+import type { Controls } from "@c3/core/ports/Controls"
 // One Codex thread as a session. An event only marks state, and `step` then does what that state calls for.
-import { type HostLink } from "@c3/core/ports/HostLink"
+import type { HostLink } from "@c3/core/ports/HostLink"
 import type { Reach, SessionEvent, SessionInfo, TurnFinished } from "@c3/core/ports/Session"
 import { askingRoutes, type Connection } from "@c3/core/ports/SessionState"
 import type { Next } from "@c3/core/runtime/Workers"
@@ -16,7 +16,7 @@ import { startingPoint, turnsAfter } from "./History.ts"
 import { makePush } from "./Push.ts"
 import { makeRequests } from "./Requests.ts"
 import { makeSubscriptions, type Subscriptions } from "./Subscriptions.ts"
-import { type ThreadRecord, type ThreadRepo } from "./ThreadRepo.ts"
+import type { ThreadRecord, ThreadRepo } from "./ThreadRepo.ts"
 
 const POLL = Duration.seconds(1)
 const RETRY = Duration.seconds(5)
@@ -55,15 +55,17 @@ export const openThread = Effect.fnUntraced(function* (
   const [turnIsStuck, dialogIsUnknown, replayIsOver] = [makeDebounce(), makeDebounce(), makeDebounce()]
   let reach: Reach | undefined
   let route: number | null = null
-  /** `behind`: history may hold what has not been reported. `inherited`: an earlier broker may have left cards. */
   const state = {
+    /** History may hold what has not been reported. */
     behind: true,
+    /** An earlier broker may have left cards. */
     inherited: record.reported !== null,
     closed: false,
     away: false,
     interrupted: false,
+    betweenTools: false,
+    toldOfDialog: false,
   }
-  const moment = { betweenTools: false, toldOfDialog: false }
 
   /** The turn that /stop is ending. `note` says what outlived it, unless its end has told the chat. */
   let stopping:
@@ -88,7 +90,7 @@ export const openThread = Effect.fnUntraced(function* (
     Effect.tap(repo.save({ ...record, reported: turnId }), () => (record.reported = turnId))
   const report = Effect.fnUntraced(function* (event: SessionEvent): Effect.fn.Return<void> {
     if (state.away) return
-    // Such a thread's desk turns are read late, so they may be from before /mirror on.
+    // Outside the shared server, desk turns are read late, so they may be from before /mirror on.
     const isPrivate = !shared && askingRoutes(session).length === 0
     if (event._tag === "TurnFinished")
       yield* connection.report({ ...(yield* complete(event)), ...(isPrivate && { text: "" }) })
@@ -176,7 +178,7 @@ export const openThread = Effect.fnUntraced(function* (
     }
     // History may have run ahead of this.
     if ("turn" in params && params.turn.id <= record.reported) return
-    if (method === "item/completed" && toolOf(params.item)) moment.betweenTools = true
+    if (method === "item/completed" && toolOf(params.item)) state.betweenTools = true
     yield* follower.notified(message)
   })
 
@@ -233,12 +235,13 @@ export const openThread = Effect.fnUntraced(function* (
       return yield* Effect.zipRight(push.takeBack, push.withdraw(client))
     }
     const turn = follower.running()?.id
-    const betweenTools = moment.betweenTools && requests.keys().length === 0
-    moment.betweenTools = false
+    const betweenTools = state.betweenTools && requests.keys().length === 0
+    state.betweenTools = false
     const queue = !shared ? "elsewhere" : state.interrupted ? "stopped" : "running"
     yield* push.advance(client, { turn, busy: turn !== undefined || isActive(), betweenTools, queue })
   })
 
+  /** Returns whether to poll, as no event will show the next change. */
   const follow = Effect.gen(function* () {
     const client = shared ?? (yield* reader)
     const now = yield* Clock.currentTimeMillis
@@ -256,13 +259,13 @@ export const openThread = Effect.fnUntraced(function* (
       state.inherited = false
     }
     const noCard = subscriptions?.waiting() === true && requests.keys().length === 0
-    if (dialogIsUnknown(noCard, now) && !moment.toldOfDialog)
+    if (dialogIsUnknown(noCard, now) && !state.toldOfDialog)
       yield* report({ _tag: "WaitingAtDesk", what: "a dialog that c3 cannot show" })
-    moment.toldOfDialog = dialogIsUnknown(noCard, now)
+    state.toldOfDialog = dialogIsUnknown(noCard, now)
     return (
       state.inherited ||
       unexplained() ||
-      (noCard && !moment.toldOfDialog) ||
+      (noCard && !state.toldOfDialog) ||
       subagents().some((id) => !isJoined(id)) ||
       (shared ? push.pending() && !isActive() : push.pending() || askingRoutes(session).length > 0)
     )

@@ -1,5 +1,5 @@
 import type { Hello } from "@c3/core/ports/Hello"
-import { type HostLink } from "@c3/core/ports/HostLink"
+import type { HostLink } from "@c3/core/ports/HostLink"
 import type { SessionInfo } from "@c3/core/ports/Session"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { isAlive } from "@c3/util/Processes"
@@ -10,7 +10,7 @@ import type { Client } from "../protocol/Client.ts"
 import { type Incoming, type Thread, threadOf } from "../protocol/Protocol.ts"
 import { type Servers, type Shared, watchServers } from "./Servers.ts"
 // Finds the threads of one Codex home that should be sessions, and runs a worker for each.
-import { type ThreadRepo } from "./ThreadRepo.ts"
+import type { ThreadRepo } from "./ThreadRepo.ts"
 import { openThread, type ThreadSession } from "./ThreadSession.ts"
 
 export const CODEX = { host: "codex", label: "Codex" }

@@ -1,6 +1,6 @@
 // Turns a Codex thread's notifications, or its history, into session events.
 import type { Batch, SessionEvent } from "@c3/core/ports/Session"
-import { type Usage } from "@c3/core/ports/Usage"
+import type { Usage } from "@c3/core/ports/Usage"
 import { Effect } from "effect"
 import { SERVER_NAME } from "./Home.ts"
 import type { Input, Item, Notification, TokenUsage, Turn } from "./Protocol.ts"

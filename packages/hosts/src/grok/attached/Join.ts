@@ -1,8 +1,8 @@
-import { type Controls } from "@c3/core/ports/Controls"
+import type { Controls } from "@c3/core/ports/Controls"
 // Joins one conversation in Grok's leader, and catches up on it.
-import { type HostLink } from "@c3/core/ports/HostLink"
+import type { HostLink } from "@c3/core/ports/HostLink"
 import type { Session } from "@c3/core/ports/Session"
-import { type Connection } from "@c3/core/ports/SessionState"
+import type { Connection } from "@c3/core/ports/SessionState"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Predicate, Queue, Schema, type Scope } from "effect"
 import { type JobQueue, makeJobQueue } from "../../shared/JobQueue.ts"

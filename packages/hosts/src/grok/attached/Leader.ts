@@ -6,7 +6,7 @@ import { maybe } from "../../acp/protocol/Updates.ts"
 import { decoder } from "../../shared/Decoder.ts"
 import { makeCalls } from "../../shared/JsonRpc.ts"
 // JSON-RPC with Grok's leader, the process that runs the conversations of all its terminals.
-import { type Incoming } from "../protocol/Protocol.ts"
+import type { Incoming } from "../protocol/Protocol.ts"
 
 const PROTOCOL_VERSION = 1
 export const MAX_FRAME = 64 * 1024 * 1024
