@@ -179,11 +179,5 @@ export const planToml = (file: TomlFile, edits: ReadonlyArray<TomlEdit>) =>
   })
 
 /** Writes the edits, and returns whether they changed anything. */
-export const updateToml = (
-  file: TomlFile,
-  edits: ReadonlyArray<TomlEdit>,
-  { dryRun = false } = {},
-): Effect.Effect<boolean, Refusal> =>
-  Effect.flatMap(planToml(file, edits), ({ changed, write }) =>
-    Effect.as(dryRun ? Effect.void : write, changed),
-  )
+export const updateToml = (file: TomlFile, edits: ReadonlyArray<TomlEdit>): Effect.Effect<boolean, Refusal> =>
+  Effect.flatMap(planToml(file, edits), ({ changed, write }) => Effect.as(write, changed))

@@ -56,32 +56,26 @@ export const handler = <Input, Output, InputJson, OutputJson, R>(
     ),
 })
 
-export class Endpoints extends Context.Tag("c3/core/Endpoints")<
-  Endpoints,
-  {
-    readonly register: (handler: Handler) => Effect.Effect<void>
-    readonly serve: <Input, Output, InputJson, OutputJson>(
-      endpoint: Endpoint<Input, Output, InputJson, OutputJson>,
-      run: (input: Input) => Effect.Effect<NoInfer<Output>, Refusal>,
-    ) => Effect.Effect<void>
-    readonly call: (name: string, body: unknown) => Effect.Effect<unknown, Refusal>
-  }
->() {
-  static readonly layer = Layer.sync(Endpoints, () => {
-    const handlers = new Map<string, Handler>()
-    const register = (it: Handler): Effect.Effect<void> =>
+const make = Effect.sync(() => {
+  const handlers = new Map<string, Handler>()
+  return {
+    /** Only `Broker.ts` calls it. */
+    register: (it: Handler) =>
       Effect.sync(() => {
         if (handlers.has(it.name)) throw new Error(`Two operations are named ${it.name}`)
         handlers.set(it.name, it)
-      })
-    return Endpoints.of({
-      register,
-      serve: (declared, run) => register(handler(declared, run)),
-      call: (name, body) =>
-        handlers.get(name)?.run(body) ??
-        Effect.fail(refuse("The running broker is another version of c3. To load this one, run: c3 restart")),
-    })
-  })
+      }),
+    call: (name: string, body: unknown): Effect.Effect<unknown, Refusal> =>
+      handlers.get(name)?.run(body) ??
+      refuse("The running broker is another version of c3. To load this one, run: c3 restart"),
+  }
+})
+
+export class Endpoints extends Context.Tag("c3/core/Endpoints")<
+  Endpoints,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(Endpoints, make)
 }
 
 /** One line that names each bad field. It quotes values, so it is not for secrets. */

@@ -80,8 +80,6 @@ export const restoreCommand = ({ id, restoreWith }: TrashEntry): string =>
 export const howToRestore = (entry: TrashEntry): string =>
   `The trash keeps it for ${TRASH_DAYS} days. To get it back, run: ${restoreCommand(entry)}`
 
-export const onDisk = tryFilesAsync
-
 export const writeManifest = async ({ id: _id, folder, ...manifest }: TrashEntry): Promise<void> => {
   const draft = join(folder, `${MANIFEST}.${process.pid}.tmp`)
   await writeFile(draft, JSON.stringify(manifest, null, 2), { mode: 0o600, flush: true })
