@@ -89,7 +89,7 @@ export const startBroker = Effect.fnUntraced(function* (features: ReadonlyArray<
   for (const feature of features) {
     const start = feature.start as Effect.Effect<unknown, never, Scope.Scope>
     const name = `The start of "${feature.title}"`
-    // The other features go on while this one is tried again.
+    // The other features go on while this one is retried.
     yield* Effect.catchAllDefect(start, () => Effect.forkScoped(Effect.interruptible(supervise(name, start))))
   }
   // A blank store knows none of the messages on disk, so their files would look unused.

@@ -63,7 +63,6 @@ export const coreLayer = (
       Layer.mergeAll(
         Hooks.layer,
         Commands.layer,
-
         Tools.layer,
         Endpoints.layer,
         HostDrivers.layer,

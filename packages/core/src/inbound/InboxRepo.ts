@@ -3,6 +3,7 @@ import { Clock, Duration, Effect, Option, Schema } from "effect"
 import { Message, type Sender } from "../ports/Message.ts"
 import type { Route } from "../ports/Route.ts"
 import type { Item } from "../ports/Session.ts"
+import type { AnyRow } from "../ports/Tables.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import type { TakenRow } from "../sessions/TurnRepo.ts"
@@ -40,6 +41,7 @@ const StoredRow = Schema.Struct({
   token: Schema.NullOr(Schema.String),
   pending: Schema.NullOr(Schema.String),
 })
+type StoredRow = typeof StoredRow.Type
 const storedRows = rowsOf("inbox", StoredRow)
 const decodeMessage = Schema.decodeOption(JsonColumn(Message))
 
@@ -101,14 +103,28 @@ export const makeInbox = Effect.gen(function* () {
     yield* hooks.emit("rowUnreadable", { route })
   })
 
+  const toRow = ({ id, route, stored_at, token, pending }: StoredRow, message: Message): Row => ({
+    id,
+    route,
+    message,
+    storedAt: stored_at,
+    token,
+    pending,
+    possibleRepeat: token !== null,
+  })
+
   /** Oldest first. A row that does not decode is set aside, or it would hold up those behind it. */
-  const read = Effect.fnUntraced(function* (query: Effect.Effect<ReadonlyArray<unknown>>) {
-    const rows: Array<Row> = []
-    for (const { id, route, message: json, stored_at, token, pending } of yield* storedRows.all(query)) {
-      const message = justAdded.get(id) ?? Option.getOrUndefined(decodeMessage(json))
-      if (!message) yield* setAsideUnreadable(id)
-      else
-        rows.push({ id, route, message, storedAt: stored_at, token, pending, possibleRepeat: token !== null })
+  const read = Effect.fnUntraced(function* (query: Effect.Effect<ReadonlyArray<AnyRow>>) {
+    const [rows, older]: [Array<Row>, Array<AnyRow>] = [[], []]
+    for (const row of yield* query) {
+      const message = justAdded.get(Number(row.id))
+      if (message) rows.push(toRow(row as StoredRow, message))
+      else older.push(row)
+    }
+    for (const row of older.length > 0 ? yield* storedRows.all(Effect.succeed(older)) : []) {
+      const message = decodeMessage(row.message)
+      if (Option.isSome(message)) rows.push(toRow(row, message.value))
+      else yield* setAsideUnreadable(row.id)
     }
     return rows.sort((left, right) => left.id - right.id) as ReadonlyArray<Row>
   })
@@ -128,12 +144,12 @@ export const makeInbox = Effect.gen(function* () {
       message,
       ...pendingState(message, now),
     ])
-    const ids = yield* idsOf(sql`
+    const inserted: ReadonlyArray<AnyRow> = yield* sql`
       insert into inbox (route, message_id, message, pending, pass_at, state, stored_at, aside_at)
       select value ->> 0, value ->> 1, value -> 2, value ->> 3, value ->> 4, ${state}, ${now},
         ${state === "aside" ? now : null}
-      from jsonb_each(${JSON.stringify(rows)}) returning id`)
-    const first = ids.reduce((least, id) => Math.min(least, id))
+      from jsonb_each(${JSON.stringify(rows)}) returning id`
+    const first = inserted.reduce((least, { id }) => Math.min(least, Number(id)), Infinity)
     justAdded = new Map(added.map(({ message }, index) => [first + index, message]))
     if (added.some(({ message }) => message.attachments)) yield* startPreparing
     yield* changed(routesOf(added))

@@ -1,9 +1,10 @@
 // The messages that c3 has taken in lately, by which it recognises one that a channel sends again.
-import { Clock, Duration, Effect, Schema } from "effect"
+import { Clock, Duration, Effect } from "effect"
 import { hash } from "node:crypto"
 import type { Message } from "../ports/Message.ts"
 import { type Address, type Route } from "../ports/Route.ts"
-import { ago, hasRows, rowsOf } from "../store/Rows.ts"
+import type { AnyRow } from "../ports/Tables.ts"
+import { ago, hasRows } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import type { Sql } from "../store/Transaction.ts"
 
@@ -36,8 +37,6 @@ export const markSeen = Effect.fnUntraced(function* (
     values (${route.channel}, ${route.chat}, ${message.id}, ${route.id}, ${digestOf(message)}, ${yield* Clock.currentTimeMillis})`
 })
 
-const newRows = rowsOf("seen", Schema.Struct({ key: Schema.String, rowid: Schema.Number }))
-
 export const seenRepo = (sql: Sql) => ({
   /**
    * Records messages, and returns a test that each new one passes once. Ids start again under a new bot, so a
@@ -52,14 +51,15 @@ export const seenRepo = (sql: Sql) => ({
       digestOf(it),
       it.sentAt,
     ])
-    const added = yield* newRows.all(sql`
+    // These rows have just been written, and there is one for each message, so they are not decoded.
+    const added: ReadonlyArray<AnyRow> = yield* sql`
       insert into seen (channel, chat, message_id, route, digest, at)
       select value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, cast(value ->> 5 as integer)
       from jsonb_each(${JSON.stringify(rows)}) where true
       on conflict do update set digest = excluded.digest, at = excluded.at, route = excluded.route
         where digest <> excluded.digest or excluded.at > at
-      returning route || ':' || message_id as key, rowid`)
-    if (added.some(({ rowid }) => rowid % 1000 === 0))
+      returning route || ':' || message_id as key, rowid`
+    if (added.some(({ rowid }) => Number(rowid) % 1000 === 0))
       yield* sql`delete from seen where rowid < (select max(rowid) from seen) - cast(${KEEP_ROWS} as integer)`
     const keys = new Set(added.map(({ key }) => key))
     return (route: Route, { id }: Message): boolean => keys.delete(`${route.id}:${id}`)

@@ -52,7 +52,7 @@ export const makeSender = Effect.fnUntraced(function* (repo: OutboxRepo, events:
   const scope = yield* Effect.scope
   /** For each row that is still due: its tries with an unknown outcome, and the crashes among those. */
   const failures = new Map<number, { readonly tries: number; readonly crashes: number }>()
-
+  /** Rows that later ones may pass for now. */
   const paused = new Set<number>()
   /** By channel and chat. */
   const noticesInFlight = new Map<string, Effect.Latch>()
@@ -99,7 +99,8 @@ export const makeSender = Effect.fnUntraced(function* (repo: OutboxRepo, events:
   /** A crash may have come after the request left, so its outcome is unknown. */
   const callChannel = (row: Claimed, route: Route): Effect.Effect<number, SendFailed> =>
     Effect.suspend(() => {
-      const [channel, part] = [channels.of(route), row.part]
+      const channel = channels.of(route)
+      const { part } = row
       if (row.message_id !== null) return Effect.as(channel.edit(route, row.message_id, part), row.message_id)
       return channel.send(route, part, {
         priority: PRIORITIES[row.priority] as Priority,

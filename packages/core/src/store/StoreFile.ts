@@ -2,12 +2,11 @@
 import { inodeOf } from "@c3/util/Inode"
 import type { Refusal } from "@c3/util/Refusal"
 import { Clock, Effect, Exit, Scope } from "effect"
-import { mkdirSync, renameSync, rmSync } from "node:fs"
+import { chmodSync, closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync } from "node:fs"
 import { dirname } from "node:path"
 import type { Tables } from "../ports/Tables.ts"
 import { FILE_MOVED, isDiskFault, StoreFailed } from "../runtime/DiskFaults.ts"
 import { catchStoreFailed, type Database, migrate, openDatabase } from "./Database.ts"
-import { asideName, publishFile } from "./DatabaseFiles.ts"
 import { reserveAt } from "./Reserve.ts"
 
 /**
@@ -47,6 +46,19 @@ export const openMigrated = (filename: string, tables: ReadonlyArray<Tables>) =>
 /** A real, synced write. */
 export const touch = ({ run }: Database): Effect.Effect<unknown> =>
   run("insert or replace into state (key, value) values ('store:probe', hex(randomblob(8)))")
+
+/** Where a database goes when another takes its place. Names sort by their time. */
+const asideName = (filename: string, now: number): string =>
+  `${filename}.aside-${new Date(now).toISOString().replace(/[-:]|\.\d+/g, "")}-${process.pid}`
+
+/** Renames a finished draft, whole or not at all. */
+const publishFile = (draft: string, path: string): void => {
+  chmodSync(draft, 0o600)
+  const file = openSync(draft, "r+")
+  fsyncSync(file)
+  closeSync(file)
+  renameSync(draft, path)
+}
 
 export const openFile = Effect.fnUntraced(function* (
   filename: string,
