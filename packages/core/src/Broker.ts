@@ -1,7 +1,7 @@
 // Builds a broker from core's services and a list of features, and starts it.
 import type { Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer, Schedule, Scope } from "effect"
-import { coreLayer, type CoreServices } from "./Core.ts"
+import { coreLayer, type CoreServices, type StoreOptions } from "./Core.ts"
 import { Commands } from "./runtime/Commands.ts"
 import { Endpoints } from "./runtime/Endpoints.ts"
 import type { Feature } from "./runtime/Feature.ts"
@@ -48,17 +48,10 @@ const register = Effect.fnUntraced(function* (operations: ReadonlyArray<Operatio
   }
 })
 
-interface BrokerOptions {
-  /** In place of the state folder's, such as `:memory:`. */
-  readonly database?: string
-  /** Go on in memory when the database cannot be opened, instead of failing. */
-  readonly degradable?: boolean
-}
-
 /** Every service and operation, with nothing resumed and no socket open. `Unmet` checks the list's order. */
 export const brokerLayer = (
   features: ReadonlyArray<Feature>,
-  options: BrokerOptions = {},
+  options: StoreOptions = {},
 ): Layer.Layer<CoreServices, Refusal, Paths> =>
   Layer.unwrapEffect(
     Effect.map(Paths, (paths) =>
@@ -68,13 +61,7 @@ export const brokerLayer = (
             Layer.provideMerge(layer as Layer.Layer<never>),
             Layer.provideMerge(below),
           ),
-        coreLayer(
-          paths,
-          features.flatMap(({ sections }) => sections),
-          features.flatMap(({ tables }) => tables),
-          options.degradable,
-          options.database,
-        ),
+        coreLayer(paths, features, options),
       ),
     ),
   )
@@ -101,6 +88,6 @@ export const startBroker = Effect.fnUntraced(function* (features: ReadonlyArray<
 /** The same broker, started. */
 export const startedBrokerLayer = (
   features: ReadonlyArray<Feature>,
-  options?: BrokerOptions,
+  options?: StoreOptions,
 ): Layer.Layer<CoreServices, Refusal, Paths> =>
   Layer.provideMerge(Layer.scopedDiscard(startBroker(features)), brokerLayer(features, options))

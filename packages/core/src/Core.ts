@@ -10,15 +10,14 @@ import { Outbox } from "./outbound/Outbox.ts"
 import { Progress } from "./outbound/Progress.ts"
 import { Secrets } from "./outbound/secrets/Secrets.ts"
 import { Uploads } from "./outbound/Uploads.ts"
-import type { Tables } from "./ports/Tables.ts"
 import { confirmationsLayer } from "./prompts/Confirm.ts"
 import { FileApproval } from "./prompts/FileApproval.ts"
 import { Prompts } from "./prompts/Prompts.ts"
 import { Routes } from "./routes/Routes.ts"
 import { Commands } from "./runtime/Commands.ts"
 import { Config } from "./runtime/Config.ts"
-import type { Section } from "./runtime/ConfigKeys.ts"
 import { Endpoints } from "./runtime/Endpoints.ts"
+import type { Feature } from "./runtime/Feature.ts"
 import { Hooks } from "./runtime/Hooks.ts"
 import { HostDrivers } from "./runtime/HostDrivers.ts"
 import { Lifecycle } from "./runtime/Lifecycle.ts"
@@ -38,15 +37,18 @@ import { watchLateForwards } from "./turns/LateForwards.ts"
 import { SessionHub } from "./turns/SessionHub.ts"
 import { Turns } from "./turns/Turns.ts"
 
+export interface StoreOptions {
+  /** In place of the state folder's, such as `:memory:`. */
+  readonly database?: string
+  /** Go on in memory when the database cannot be opened, instead of failing. */
+  readonly degradable?: boolean
+}
+
 /** All of core's services, each built on those below it. `Broker.ts` puts the features on top. */
-export const coreLayer = (
-  paths: Folders,
-  sections: ReadonlyArray<Section<unknown>>,
-  tables: ReadonlyArray<Tables>,
-  degradable?: boolean,
-  database = databaseFile(paths),
-) =>
-  Layer.scopedDiscard(Effect.all([watchLateForwards, forgetDeletedRoutes])).pipe(
+export const coreLayer = (paths: Folders, features: ReadonlyArray<Feature>, options: StoreOptions) => {
+  const sections = features.flatMap((it) => it.sections)
+  const tables = features.flatMap((it) => it.tables)
+  return Layer.scopedDiscard(Effect.all([watchLateForwards, forgetDeletedRoutes])).pipe(
     Layer.provideMerge(StoreWatch.layer),
     Layer.provideMerge(Layer.mergeAll(Status.layer, SessionHub.layer, Intake.layer)),
     Layer.provideMerge(Layer.mergeAll(Turns.layer, Attach.layer, FileApproval.layer, confirmationsLayer)),
@@ -56,7 +58,7 @@ export const coreLayer = (
     Layer.provideMerge(Layer.mergeAll(Channels.layer, Inbox.layer, AutoStart.layer, TurnStopper.layer)),
     Layer.provideMerge(Layer.mergeAll(Routes.layer, Sessions.layer, Uploads.layer)),
     Layer.provideMerge(TurnRecords.layer),
-    Layer.provideMerge(Store.layer(database, tables, degradable)),
+    Layer.provideMerge(Store.layer(options.database ?? databaseFile(paths), tables, options.degradable)),
     Layer.provideMerge(Secrets.layer(sections)),
     Layer.provideMerge(Config.layer(configFile(paths), sections)),
     Layer.provideMerge(
@@ -71,5 +73,6 @@ export const coreLayer = (
       ),
     ),
   )
+}
 
 export type CoreServices = Layer.Layer.Success<ReturnType<typeof coreLayer>>

@@ -69,13 +69,13 @@ const make = Effect.gen(function* () {
   const levelOf = (route: number): Level => routes.setting(route, VERBOSE)
   const portOf = (route: number): ProgressView | undefined => channels.of(routes.get(route)).progress
 
-  const audience = (session: SessionState): ReadonlyArray<number> =>
-    session.working && session.info.reportsAnswers
-      ? [
-          ...askingRoutes(session),
-          ...(session.info.reportsTo === undefined ? [] : [session.info.reportsTo]),
-        ].filter((route) => levelOf(route) !== "off" && portOf(route))
-      : []
+  const audience = (session: SessionState): ReadonlyArray<number> => {
+    const { reportsAnswers, reportsTo = [] } = session.info
+    if (!session.working || !reportsAnswers) return []
+    return askingRoutes(session)
+      .concat(reportsTo)
+      .filter((route) => levelOf(route) !== "off" && portOf(route))
+  }
 
   const removers = yield* makeWorkers(
     "Removing progress in route",
@@ -93,14 +93,11 @@ const make = Effect.gen(function* () {
     (route) => ({ route }),
   )
 
-  const end = (matches: (view: View) => boolean): Effect.Effect<void> =>
-    Effect.suspend(() =>
-      Effect.forEach(
-        [...views].filter((view) => matches(view) && views.delete(view)),
-        ({ route }) => Effect.zipRight(removers.wake(route), painters.wake(chatOf(routes.get(route)))),
-        { discard: true },
-      ),
-    )
+  const end = Effect.fnUntraced(function* (matches: (view: View) => boolean): Effect.fn.Return<void> {
+    for (const { route } of [...views].filter((view) => matches(view) && views.delete(view)))
+      yield* Effect.zipRight(removers.wake(route), painters.wake(chatOf(routes.get(route))))
+  })
+  const clear = (route: number): Effect.Effect<void> => end((view) => view.route === route)
 
   const paint = Effect.fnUntraced(function* (view: View, route: Route, port: ProgressView) {
     const { messageId, session } = view
@@ -177,18 +174,13 @@ const make = Effect.gen(function* () {
     }),
   )
   yield* hooks.on("sessionEnded", ({ session }) => end((view) => view.session === session))
-  yield* hooks.on("answerPosted", ({ route }) => end((view) => view.route === route.id))
+  yield* hooks.on("answerPosted", ({ route }) => clear(route.id))
   // In a chat that has moved, those ids name other messages.
-  yield* hooks.on("messagesLost", ({ route }) =>
-    Effect.zipRight(
-      repo.removeAll(route),
-      end((view) => view.route === route),
-    ),
-  )
+  yield* hooks.on("messagesLost", ({ route }) => Effect.zipRight(repo.removeAll(route), clear(route)))
 
   return {
     /** Takes the route's progress messages away now. */
-    clear: (route: number) => end((view) => view.route === route),
+    clear,
     /** Removes the progress messages that the last run left in chat. */
     recover: removers.wakeAll(repo.routes),
     /** The id of the session whose turn this message shows, if it is a progress message. */

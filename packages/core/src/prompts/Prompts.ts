@@ -117,13 +117,8 @@ const make = Effect.gen(function* () {
     if (prompt.verdict && receivers.has(id)) {
       yield* save({ ...prompt, state: "handing" })
       handing.set(id, undefined)
-      return Effect.zipRight(
-        Effect.ensuring(
-          handOver(prompt, prompt.verdict),
-          Effect.sync(() => handing.delete(id)),
-        ),
-        rest,
-      )
+      const forget = Effect.sync(() => handing.delete(id))
+      return Effect.zipRight(Effect.ensuring(handOver(prompt, prompt.verdict), forget), rest)
     }
     if (prompt.verdict) return yield* Effect.as(saveAndShow(prompt), rest)
     if (now >= expiresAt) return yield* Effect.as(close(prompt, "expired"), rest)
@@ -213,16 +208,14 @@ const make = Effect.gen(function* () {
       for (const prompt of closure.endsWith("-at-desk") ? yield* repo.handedTo(owner) : [])
         if (contradicts(prompt.verdict, closure) && matches(prompt))
           yield* saveAndShow({ ...prompt, closure })
-      for (const prompt of (yield* repo.unclosedOf(owner)).filter(matches))
-        if (handing.has(prompt.id))
-          handing.set(
-            prompt.id,
-            contradicts(prompt.verdict, closure) ? closure : (handing.get(prompt.id) ?? closure),
-          )
+      for (const prompt of (yield* repo.unclosedOf(owner)).filter(matches)) {
+        const { id, state, verdict } = prompt
+        const stands = !contradicts(verdict, closure)
+        if (handing.has(id)) handing.set(id, stands ? (handing.get(id) ?? closure) : closure)
         // A crash cut this hand-over short and the host has not asked again, so it did get the verdict.
-        else if (prompt.state === "handing" && !contradicts(prompt.verdict, closure))
-          yield* close(prompt, undefined)
+        else if (state === "handing" && stands) yield* close(prompt, undefined)
         else yield* close(prompt, closure)
+      }
     }, transaction),
     /** Records a person's input on an open prompt. Read the prompt in the same transaction. */
     advance: (prompt: PromptRow, progress: Answered, { name, role }: Sender) => {
