@@ -25,8 +25,6 @@ await build({
   ...shared,
   input: { cli: "apps/cli/src/main.ts", commands: "apps/cli/src/printCommands.ts" },
   plugins: [licenses()],
-  // `import { type A }` leaves a bare import behind, which would load the optional Claude SDK at every start.
-  treeshake: { moduleSideEffects: [{ external: true, sideEffects: false }] },
   // grammY's web build looks at it, and then newer versions of Node print a warning.
   transform: { define: { localStorage: "undefined" } },
   output: {

@@ -33,13 +33,13 @@ const PACKAGES = {
   speech: FEATURE,
   // A host reaches core's services only through its `HostLink` or `Launch`. The store is for its own tables.
   hosts: ["util", "guard", "client", "core/ports", "core/runtime", "core/store"],
-  agents: [...FEATURE, "guard", "hosts/Hosts", "hosts/Runners"],
+  agents: [...FEATURE, "guard", "hosts/Hosts"],
   work: [...FEATURE, "agents"],
   // Setup and the doctor reach features through `Feature`. These are for the sockets, uninstalling and the trash.
-  ops: [...FEATURE, "adapter", "ipc/Feature", "hosts/Installers", "work/Purge", "work/tasks/WorktreeTrash"],
+  ops: [...FEATURE, "adapter", "ipc/Feature", "hosts/Hosts", "work/Purge", "work/tasks/WorktreeTrash"],
   "import-go": [...FEATURE, "adapter", "hosts", "telegram"],
   demo: [...FEATURE, "adapter", "fake-telegram", "webchat/Api"],
-  web: ["util/markdown", "core/ports", "webchat/Protocol", "hosts/desktop/InboxView"],
+  web: ["util/markdown", "core/ports", "webchat/Protocol"],
 }
 
 /** Turns a file into a name such as `core/store/Store`, if it is a package's source. */

@@ -1,5 +1,5 @@
 import { defineService } from "@c3/client/ServiceDefinitions"
-import { installers } from "@c3/hosts/Installers"
+import { installers } from "@c3/hosts/Hosts"
 import { Sandbox } from "@c3/testkit/Sandbox"
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"

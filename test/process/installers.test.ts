@@ -1,5 +1,5 @@
 import { Paths } from "@c3/core/runtime/Paths"
-import { installers } from "@c3/hosts/Installers"
+import { installers } from "@c3/hosts/Hosts"
 import { LAUNCHER, Sandbox } from "@c3/testkit/Sandbox"
 import { Effect } from "effect"
 import {

@@ -6,7 +6,7 @@ import { openConfig, startOrReload } from "@c3/client/Setup"
 // A broker in the background has none of this shell's variables, so setup offers to save a runner's API key.
 import { failure, type Findings, ok, warning } from "@c3/core/runtime/Finding"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
-import { runners } from "@c3/hosts/Runners"
+import { runners } from "@c3/hosts/Hosts"
 import { setValues } from "@c3/util/JsonEdits"
 import { Effect } from "effect"
 import { CheckLogins, ListAgents } from "../Api.ts"

@@ -1,4 +1,5 @@
 // What this feature adds to `c3 setup` and `c3 doctor`.
+import { installers } from "../Hosts.ts"
 import { command, dryRun, lazy, option, word } from "@c3/core/runtime/CliCommand"
 
 const wire = () => import("./Wire.ts")
@@ -8,7 +9,7 @@ export const hostsSetup = {
     command({
       name: "install",
       summary: "Connect a coding agent, such as claude, to c3",
-      details: "HOST is claude, codex, grok, cursor, agy, dcode or desktop.",
+      details: `HOST is one of: ${installers.map(({ host }) => host).join(", ")}.`,
       params: { host: word("HOST"), dryRun },
       run: lazy(async () => (await wire()).install),
     }),

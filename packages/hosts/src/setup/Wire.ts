@@ -1,4 +1,3 @@
-// Wires hosts to c3 for `c3 install` and `c3 setup`, and checks their wiring for `c3 doctor`.
 import { recordEnvironment } from "@c3/client/BrokerProcess"
 import { keepLastingPaths } from "@c3/client/NodeShim"
 import { print } from "@c3/client/Output"
@@ -9,7 +8,8 @@ import { findProgram } from "@c3/util/Programs"
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Effect } from "effect"
-import { findInstaller, installers } from "../Installers.ts"
+// Wires hosts to c3 for `c3 install` and `c3 setup`, and checks their wiring for `c3 doctor`.
+import { findInstaller, installers } from "../Hosts.ts"
 import type { Installer } from "../shared/Installer.ts"
 
 export const install = Effect.fnUntraced(function* ({ host, dryRun }: { host: string; dryRun: boolean }) {

@@ -1,13 +1,12 @@
 import { Hello } from "@c3/core/ports/Hello"
 // Listens for adapters, and gives each its own MCP server.
-import { lazy } from "@c3/core/runtime/CliCommand"
 import { mcpSocket, Paths } from "@c3/core/runtime/Paths"
 import { listen } from "@c3/util/Listen"
 import { Effect, FiberSet, Schema } from "effect"
 import { createServer, type Socket } from "node:net"
 
 /** Keeps the MCP SDK, zod and ajv out of the start-up. */
-const serveConnection = lazy(async () => (await import("./McpConnection.ts")).serveConnection)
+const loadConnection = Effect.promise(() => import("./McpConnection.ts"))
 
 const MAX_HELLO = 256 * 1024
 
@@ -30,6 +29,7 @@ const firstLine = (socket: Socket): Effect.Effect<string> =>
 const serveAdapter = Effect.fnUntraced(
   function* (socket: Socket) {
     const hello = yield* Schema.decode(Schema.parseJson(Hello))(yield* firstLine(socket))
+    const { serveConnection } = yield* loadConnection
     yield* Effect.annotateLogs(serveConnection(socket, hello), { session: hello.instance })
   },
   // The hello may hold a host's token, so the parse error is not logged.
@@ -52,4 +52,6 @@ export const serveMcp = Effect.gen(function* () {
   yield* listen(server, mcpSocket(yield* Paths))
   const fork = yield* FiberSet.makeRuntime<Effect.Effect.Context<ReturnType<typeof serveAdapter>>>()
   accept = (socket) => fork(serveAdapter(socket))
+  // An upgrade may replace the bundle before the first adapter comes.
+  fork(Effect.delay(loadConnection, "1 second"))
 })

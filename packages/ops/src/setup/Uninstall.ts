@@ -5,7 +5,7 @@ import { databaseFile, type Folders, Paths, worktreeFolder } from "@c3/core/runt
 import { catchStoreFailed, openDatabase } from "@c3/core/store/Database"
 import { countInbox } from "@c3/core/store/Tables"
 import { listTrash, trashFolder } from "@c3/core/store/Trash"
-import { findInstaller, installers } from "@c3/hosts/Installers"
+import { findInstaller, installers } from "@c3/hosts/Hosts"
 import { tryFilesAsync } from "@c3/util/Files"
 import { refuse } from "@c3/util/Refusal"
 import { count } from "@c3/util/Text"

@@ -3,7 +3,7 @@ import { it } from "@effect/vitest"
 import { Effect, Queue } from "effect"
 import { tmpdir } from "node:os"
 import { expect } from "vitest"
-import { configuredRunner } from "../../Runners.ts"
+import { configuredRunner } from "../../Hosts.ts"
 
 /** Runs in a process of its own: an agent that c3 has no preset for. */
 const agent = () => {

@@ -13,7 +13,7 @@ import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { parse } from "smol-toml"
 import { expect, onTestFinished } from "vitest"
-import { runners } from "../../Runners.ts"
+import { runners } from "../../Hosts.ts"
 
 const setUp = (name, files) => {
   const home = realpathSync(mkdtempSync(join(tmpdir(), "c3-presets-")))

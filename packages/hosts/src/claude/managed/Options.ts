@@ -1,5 +1,5 @@
 // What c3 lays over the person's own Claude Code settings. It only ever takes permissions away.
-import { type ModelInfo, type Options } from "@anthropic-ai/claude-agent-sdk"
+import type { ModelInfo, Options } from "@anthropic-ai/claude-agent-sdk"
 import type { Launch } from "@c3/core/ports/Runner"
 import { Effect, Predicate } from "effect"
 import { table } from "../../shared/FolderSettings.ts"
