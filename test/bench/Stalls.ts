@@ -1,5 +1,5 @@
-import { freeAddress, LINK, WebClient } from "@c3/testkit/rigs/WebChat"
 // How long large inputs keep the broker from everything else.
+import { freeAddress, LINK, WebClient } from "@c3/testkit/rigs/WebChat"
 import { eventually } from "@c3/testkit/Waiting"
 import { WireClient } from "@c3/testkit/WireClient"
 import { World } from "@c3/testkit/World"

@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync } from "node:fs"
 
 /** Of a call to `reply`. `unserved` is the adapter's own refusal, once no broker has come for 15 s. */
-export type Outcome = "accepted" | "unknown" | "refused" | "unserved"
+type Outcome = "accepted" | "unknown" | "refused" | "unserved"
 
 export type Victim = "broker" | "adapter" | "host"
 

@@ -19,7 +19,7 @@ const HOST_MOMENTS = ["offered", "got", "answering", "asking", "tapped", "verdic
 const BROKER_MOMENTS = [...HOST_MOMENTS, "said", "confirm", "card", "edit"] as const
 export type Moment = (typeof BROKER_MOMENTS)[number]
 
-export const TELEGRAM_FAULTS = [
+const TELEGRAM_FAULTS = [
   "429",
   "5xx",
   "409",

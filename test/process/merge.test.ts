@@ -1,6 +1,6 @@
+// Merge, Discard and the trash on real git. No host is installed, so each task fails and the test plays its agent.
 import { isRunning } from "@c3/testkit/Processes"
 import { folderAt, repositoryAt } from "@c3/testkit/rigs/Repository"
-// Merge, Discard and the trash on real git. No host is installed, so each task fails and the test plays its agent.
 import { LAUNCHER, Running } from "@c3/testkit/Sandbox"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"

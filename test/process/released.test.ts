@@ -1,5 +1,5 @@
-import { freeAddress, WebClient } from "@c3/testkit/rigs/WebChat"
 // Every later build must open what a released one left, and be able to use each thing in it.
+import { freeAddress, WebClient } from "@c3/testkit/rigs/WebChat"
 import { eventually } from "@c3/testkit/Waiting"
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"

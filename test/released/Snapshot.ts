@@ -1,5 +1,5 @@
-import { folderAt } from "@c3/testkit/rigs/Repository"
 // Saves what a released build wrote as text files, and lays them out again in a new sandbox.
+import { folderAt } from "@c3/testkit/rigs/Repository"
 import { CHECKOUT } from "@c3/testkit/Sandbox"
 import { World } from "@c3/testkit/World"
 import Database from "better-sqlite3"

@@ -1,7 +1,7 @@
-import { repositoryAt } from "@c3/testkit/rigs/Repository"
-import { freeAddress, LINK, WebClient } from "@c3/testkit/rigs/WebChat"
 // Uses a released build as a person would, kills it, and saves what it left. It needs the hosts of `test:hosts`.
 // Put that release's `dist` in this checkout, then run: npx vite-node test/released/record.ts VERSION
+import { repositoryAt } from "@c3/testkit/rigs/Repository"
+import { freeAddress, LINK, WebClient } from "@c3/testkit/rigs/WebChat"
 import { eventually } from "@c3/testkit/Waiting"
 import { readdirSync, writeFileSync } from "node:fs"
 import { join, relative } from "node:path"

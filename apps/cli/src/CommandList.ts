@@ -1,7 +1,7 @@
+// The CLI's commands as plain data. The build saves this list, so that help and parsing load no feature.
 import type { CliUsage } from "@c3/core/runtime/CliCommand"
 import type { Feature } from "@c3/core/runtime/Feature"
 import type { BrokerCommand } from "@c3/core/runtime/Operation"
-// The CLI's commands as plain data. The build saves this list, so that help and parsing load no feature.
 import { Array as Arrays } from "effect"
 
 /** A local command has the index of its feature. */

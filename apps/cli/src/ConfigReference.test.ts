@@ -58,6 +58,10 @@ test("docs/reference/config.md is what the declarations say; `npm run docs` writ
     ...features.flatMap(({ title, sections }, index) => {
       const schemas = new Set(sections.flatMap(({ schema }) => (schema ? [schema.ast] : [])))
       const rows = [...schemas].flatMap((ast) => rowsOf(ast, ""))
+      expect(
+        rows.filter((cells) => cells.at(-1) === ""),
+        "keys with no description",
+      ).toEqual([])
       return rows.length === 0
         ? []
         : [

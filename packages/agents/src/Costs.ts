@@ -79,7 +79,7 @@ export const totalCost = (rows: ReadonlyArray<Spending>): number =>
 
 const ALERT_PERCENTS = [100, 80, 50]
 
-export interface MonthlyBudget {
+interface MonthlyBudget {
   readonly spentUsd: number
   readonly budgetUsd: number
 }

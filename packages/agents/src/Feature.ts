@@ -1,7 +1,7 @@
+// Agents that c3 starts itself.
 import { sameName } from "@c3/core/routes/Routes"
 import { type Section } from "@c3/core/runtime/ConfigKeys"
 import { feature } from "@c3/core/runtime/Feature"
-// Agents that c3 starts itself.
 import { configuredRunner, runners } from "@c3/hosts/Hosts"
 import { Effect, Either, Layer } from "effect"
 import { Agents } from "./Agents.ts"

@@ -1,6 +1,6 @@
+// The lock that lets one process at a time use the state folder.
 import { claimFolder } from "@c3/adapter/folders"
 import { configFile, type Folders, pidFile } from "@c3/core/runtime/Paths"
-// The lock that lets one process at a time use the state folder.
 import { tryFiles } from "@c3/util/Files"
 import { inodeOf } from "@c3/util/Inode"
 import { readText } from "@c3/util/JsonFile"
@@ -11,7 +11,7 @@ import { createRequire } from "node:module"
 import { join } from "node:path"
 import { refuseBesideGoBroker } from "./GoBroker.ts"
 
-export class AlreadyRunning extends Schema.TaggedError<AlreadyRunning>()("AlreadyRunning", {}) {
+class AlreadyRunning extends Schema.TaggedError<AlreadyRunning>()("AlreadyRunning", {}) {
   override get message(): string {
     return "c3 is already running. Look at it with `c3 status`, or stop it with `c3 stop`."
   }

@@ -1,3 +1,4 @@
+// Runs a broker of its own in a temporary folder, and touches nothing of the person's c3.
 import { resolveFolders } from "@c3/adapter/folders"
 import { holdLock } from "@c3/client/Lock"
 import { print } from "@c3/client/Output"
@@ -8,7 +9,6 @@ import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { pairedConfig } from "@c3/fake-telegram/PairedConfig"
 import { StandIn } from "@c3/fake-telegram/StandIn"
 import { refuse } from "@c3/util/Refusal"
-// Runs a broker of its own in a temporary folder, and touches nothing of the person's c3.
 import { MakeLink } from "@c3/webchat/Api"
 import { ConfigProvider, Context, Effect, Layer, Logger, LogLevel, Schema, Scope } from "effect"
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"

@@ -1,5 +1,5 @@
-import { Attachment, type Message } from "@c3/core/ports/Message"
 // Reads the Go C3's queue files.
+import { Attachment, type Message } from "@c3/core/ports/Message"
 import { tryFiles } from "@c3/util/Files"
 import { readText } from "@c3/util/JsonFile"
 import { refuse } from "@c3/util/Refusal"

@@ -1,3 +1,4 @@
+// `c3 import`, and setup's offer to run it.
 import { resolveFolders } from "@c3/adapter/folders"
 import { ensureRunning } from "@c3/client/BrokerProcess"
 import { callBroker } from "@c3/client/ControlClient"
@@ -14,7 +15,6 @@ import { basename, dirname, join, resolve } from "node:path"
 import { Import, type Imported, type ImportRequest, type Source } from "./Api.ts"
 import { OFFSET_FILE } from "./Apply.ts"
 import { findGoWiring, type GoEntry } from "./GoWiring.ts"
-// `c3 import`, and setup's offer to run it.
 import { importOffline } from "./Offline.ts"
 
 type ImportOptions = Partial<

@@ -2,13 +2,12 @@
 import { Restart, Stop, StoreTrouble } from "@c3/client/BrokerApi"
 import { markStopped } from "@c3/client/BrokerProcess"
 import { Config, coreSection } from "@c3/core/runtime/Config"
-import { Empty } from "@c3/core/runtime/Endpoints"
 import { feature } from "@c3/core/runtime/Feature"
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
 import { operation } from "@c3/core/runtime/Operation"
 import { Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"
-import { Effect, Schema } from "effect"
+import { Effect } from "effect"
 import { logsInChat, runHealth } from "./health/Health.ts"
 import { opsSection } from "./Settings.ts"
 import { watchForUpdates } from "./update/Watch.ts"
@@ -40,23 +39,9 @@ const storeTrouble = operation({
     Effect.flatMap(Store, (it) => Effect.map(it.checkFile, () => ({ reason: it.trouble()?.reason }))),
 })
 
-const reload = operation({
-  name: "config/reload",
-  summary: "Read the config again; claims stay",
-  input: Empty,
-  output: Schema.String,
-  run: () => Effect.flatMap(Config, (config) => Effect.as(config.reload, "The config is reloaded.")),
-}).cli({
-  name: "reload",
-  synonyms: ["reload-config"],
-  details: "The broker also does this by itself when the file changes, and on SIGHUP.",
-  params: {},
-  whenStopped: "refuse",
-})
-
 export const ops = feature({
   title: "The broker",
   sections: [opsSection],
-  operations: [stop, restart, storeTrouble, reload, logsInChat],
+  operations: [stop, restart, storeTrouble, logsInChat],
   start: Effect.all([runHealth, watchForUpdates]),
 })

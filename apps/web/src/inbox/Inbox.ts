@@ -1,5 +1,5 @@
-import type { InboxTopic, InboxView, Reserved } from "@c3/core/ports/InboxView"
 // What the panel knows and does. It calls `changed` whenever there is something new to draw.
+import type { InboxTopic, InboxView, Reserved } from "@c3/core/ports/InboxView"
 import type { App } from "@modelcontextprotocol/ext-apps"
 
 const LOOK_EVERY_MS = 5000

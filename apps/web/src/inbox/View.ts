@@ -1,5 +1,5 @@
-import type { InboxMessage, InboxTopic } from "@c3/core/ports/InboxView"
 // Draws the inbox panel.
+import type { InboxMessage, InboxTopic } from "@c3/core/ports/InboxView"
 import { type ComponentChild, h } from "preact"
 import { type Inbox, shownTopic } from "./Inbox.ts"
 

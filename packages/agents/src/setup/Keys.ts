@@ -1,9 +1,9 @@
+// A broker in the background has none of this shell's variables, so setup offers to save a runner's API key.
 import { ensureRunning } from "@c3/client/BrokerProcess"
 import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
 import { confirm } from "@c3/client/Questions"
 import { openConfig, startOrReload } from "@c3/client/Setup"
-// A broker in the background has none of this shell's variables, so setup offers to save a runner's API key.
 import { failure, type Findings, ok, warning } from "@c3/core/runtime/Finding"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { runners } from "@c3/hosts/Hosts"

@@ -41,7 +41,7 @@ export interface PostOptions {
   readonly from?: Author | undefined
 }
 
-export interface SentMessage extends Controls {
+interface SentMessage extends Controls {
   readonly id: number
   readonly route: Route
   readonly messageId: number

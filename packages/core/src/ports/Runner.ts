@@ -178,7 +178,7 @@ export interface SavedConversation {
   readonly excerpt?: string | undefined
 }
 
-export interface Models {
+interface Models {
   /** `id` is what `Launch.model` takes. */
   readonly listed: ReadonlyArray<{ readonly id: string; readonly label: string }>
   /** Whether `Launch.model` may be this name. A host can take names that it does not list, such as dated ones. */

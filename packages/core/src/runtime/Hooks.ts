@@ -2,7 +2,8 @@
 import { Context, Effect, Layer } from "effect"
 import type { Route } from "../ports/Route.ts"
 
-/** What features can listen for. Packages add their own events by augmenting this interface. */
+/** What features can listen for. Packages add their own events by augmenting this interface.
+ * @public */
 export interface HookEvents {
   /** The config file changed and is valid. */
   readonly configChanged: void

@@ -5,7 +5,7 @@ import type { Feature } from "./Feature.ts"
 
 type Flags = Record<string, unknown>
 
-export interface AgentsOutcome {
+interface AgentsOutcome {
   readonly failures: ReadonlyArray<string>
   /** The steps that attach a session. `target` is what follows "attach". */
   readonly howToAttach: (target: string) => ReadonlyArray<string>

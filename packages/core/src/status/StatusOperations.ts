@@ -154,6 +154,14 @@ const ping = operation({
 const reload = operation({
   ...ReloadConfig,
   run: () => Effect.flatMap(Config, (config) => Effect.as(config.reload, {})),
+  show: () => "The config is reloaded.",
+}).cli({
+  name: "reload",
+  summary: "Read the config again; claims stay",
+  synonyms: ["reload-config"],
+  details: "The broker also does this by itself when the file changes, and on SIGHUP.",
+  params: {},
+  whenStopped: "refuse",
 })
 
 export const statusOperations = [show, read, sessions, ping, reload]

@@ -10,8 +10,6 @@ import { UNAVAILABLE } from "./StoreFaults.ts"
 import { openFile } from "./StoreFile.ts"
 import { type Sql, Transaction } from "./Transaction.ts"
 
-export type { Sql }
-
 interface Statement {
   readonly text: string
   readonly writes: boolean

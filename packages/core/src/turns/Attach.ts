@@ -14,7 +14,7 @@ import { LAST_ATTACHED_AT, LAST_CWD, routeSetting } from "../routes/RouteSetting
 import { Sessions } from "../sessions/Sessions.ts"
 import { Claims } from "./Claims.ts"
 
-export interface AttachRequest {
+interface AttachRequest {
   /** What the person typed after "attach". */
   readonly expr?: string | undefined
   readonly name?: string | undefined

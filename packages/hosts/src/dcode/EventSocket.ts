@@ -1,3 +1,4 @@
+// Finds dcode's event socket, and sends events to it.
 import type { Hello } from "@c3/core/ports/Hello"
 import { ancestorPids } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -8,7 +9,6 @@ import { connect } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { createInterface } from "node:readline"
-// Finds dcode's event socket, and sends events to it.
 import { decoder } from "../shared/Decoder.ts"
 
 /** dcode refuses a line over 64 KiB. The rest is room for the envelope. */

@@ -1,6 +1,6 @@
 // What this feature adds to `c3 setup` and `c3 doctor`.
-import { installers } from "../Hosts.ts"
 import { command, dryRun, lazy, option, word } from "@c3/core/runtime/CliCommand"
+import { installers } from "../Hosts.ts"
 
 const wire = () => import("./Wire.ts")
 

@@ -1,3 +1,4 @@
+// Wires hosts to c3 for `c3 install` and `c3 setup`, and checks their wiring for `c3 doctor`.
 import { recordEnvironment } from "@c3/client/BrokerProcess"
 import { keepLastingPaths } from "@c3/client/NodeShim"
 import { print } from "@c3/client/Output"
@@ -8,7 +9,6 @@ import { findProgram } from "@c3/util/Programs"
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Effect } from "effect"
-// Wires hosts to c3 for `c3 install` and `c3 setup`, and checks their wiring for `c3 doctor`.
 import { findInstaller, installers } from "../Hosts.ts"
 import type { Installer } from "../shared/Installer.ts"
 

@@ -1,6 +1,6 @@
+// Shows topics' queues to a host that reads them through the `observe` tool or an inbox panel.
 import { Delivery } from "@c3/core/inbound/Delivery"
 import { frameMessages } from "@c3/core/inbound/Framing"
-// Shows topics' queues to a host that reads them through the `observe` tool or an inbox panel.
 import { Inbox } from "@c3/core/inbound/Inbox"
 import type { Queues } from "@c3/core/ports/HostLink"
 import type { InboxTopic } from "@c3/core/ports/InboxView"

@@ -1,5 +1,5 @@
-import { Hello } from "@c3/core/ports/Hello"
 // Listens for adapters, and gives each its own MCP server.
+import { Hello } from "@c3/core/ports/Hello"
 import { mcpSocket, Paths } from "@c3/core/runtime/Paths"
 import { listen } from "@c3/util/Listen"
 import { Effect, FiberSet, Schema } from "effect"

@@ -1,3 +1,4 @@
+// Questions and permission requests. Their cards outlive the connection, and a verdict goes to the next one.
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
 import type { Closure, PromptRequest, Verdict } from "@c3/core/ports/Prompt"
@@ -8,7 +9,6 @@ import { heldRoute } from "@c3/core/runtime/Tools"
 import { randomId } from "@c3/util/RandomId"
 import { Effect, Schema } from "effect"
 import { ASK_WAIT, CLOSED, toQuestion } from "../tools/AskTool.ts"
-// Questions and permission requests. Their cards outlive the connection, and a verdict goes to the next one.
 import { SEND_WAIT } from "../tools/MessageTools.ts"
 import { always, type Answer, field, type Ops, type Peer, withFields } from "./Peer.ts"
 

@@ -1,5 +1,5 @@
-import { print } from "@c3/client/Output"
 // Backups of the database, and databases that were set aside as damaged.
+import { print } from "@c3/client/Output"
 import { allTables } from "@c3/core/runtime/Feature"
 import { databaseFile, type Folders, Paths } from "@c3/core/runtime/Paths"
 import { catchStoreFailed, migrate, openDatabase } from "@c3/core/store/Database"

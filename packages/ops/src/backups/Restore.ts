@@ -1,3 +1,4 @@
+// Puts a backup in place of the database.
 import { claimFolder } from "@c3/adapter/folders"
 import { withBrokerStopped } from "@c3/client/BrokerProcess"
 import { print } from "@c3/client/Output"
@@ -7,7 +8,6 @@ import { databaseFile, type Folders, Paths } from "@c3/core/runtime/Paths"
 import { catchStoreFailed, migrate, openDatabase } from "@c3/core/store/Database"
 import { beginRestore } from "@c3/core/store/RestoreRepo"
 import { howToRestore, putInTrash } from "@c3/core/store/Trash"
-// Puts a backup in place of the database.
 import { tryFiles } from "@c3/util/Files"
 import { shellWord } from "@c3/util/Programs"
 import { refuse } from "@c3/util/Refusal"

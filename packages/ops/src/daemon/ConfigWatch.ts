@@ -1,3 +1,4 @@
+// Reloads the config when its file changes or on SIGHUP. A broken file is reported once, and changes nothing.
 import { say } from "@c3/core/ports/Content"
 import { Config } from "@c3/core/runtime/Config"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
@@ -6,7 +7,6 @@ import { Status } from "@c3/core/status/Status"
 import { Effect, Option } from "effect"
 import { existsSync, watch } from "node:fs"
 import { basename } from "node:path"
-// Reloads the config when its file changes or on SIGHUP. A broken file is reported once, and changes nothing.
 import { tellOperator } from "../Notices.ts"
 
 /** Editors save in several steps. */

@@ -1,3 +1,4 @@
+// `c3 daemon`: runs the broker under its lock until it is stopped.
 import { stoppedMarker } from "@c3/adapter/folders"
 import { isVersioned } from "@c3/adapter/lastingPaths"
 import { ALREADY_RUNNING } from "@c3/adapter/spawnDaemon"
@@ -12,7 +13,6 @@ import { configFile, logFile, Paths } from "@c3/core/runtime/Paths"
 import { VERSION } from "@c3/core/runtime/Version"
 import { close, drain } from "@c3/core/status/Restart"
 import { Store } from "@c3/core/store/Store"
-// `c3 daemon`: runs the broker under its lock until it is stopped.
 import { installers } from "@c3/hosts/Hosts"
 import { openSockets } from "@c3/ipc/Feature"
 import { refuse } from "@c3/util/Refusal"

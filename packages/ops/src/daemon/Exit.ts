@@ -1,5 +1,5 @@
-import { nodesAtHand } from "@c3/adapter/lastingPaths"
 // Ends the broker's process, and for a restart makes sure that another starts.
+import { nodesAtHand } from "@c3/adapter/lastingPaths"
 import { spawnDaemon } from "@c3/adapter/spawnDaemon"
 import { logFile, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { execute } from "@c3/util/Processes"

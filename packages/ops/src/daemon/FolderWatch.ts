@@ -1,3 +1,4 @@
+// Notices when the broker's lock or database is deleted or replaced, and recovers or tells the operator.
 import { recordEnvironment } from "@c3/client/BrokerProcess"
 import type { HeldLock } from "@c3/client/Lock"
 import { say } from "@c3/core/ports/Content"
@@ -10,7 +11,6 @@ import { readText, writeText } from "@c3/util/JsonFile"
 import { Effect } from "effect"
 import { rmSync } from "node:fs"
 import { join } from "node:path"
-// Notices when the broker's lock or database is deleted or replaced, and recovers or tells the operator.
 import { tellOperator } from "../Notices.ts"
 import { reopenLog } from "./Log.ts"
 

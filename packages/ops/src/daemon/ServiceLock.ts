@@ -1,7 +1,7 @@
+// How a broker that a service manager runs takes the lock.
 import { stoppedMarker } from "@c3/adapter/folders"
 import { holdLock } from "@c3/client/Lock"
 import type { Folders } from "@c3/core/runtime/Paths"
-// How a broker that a service manager runs takes the lock.
 import { removePath } from "@c3/util/Files"
 import { readText, writeText } from "@c3/util/JsonFile"
 import { Console, Duration, Effect, Exit } from "effect"

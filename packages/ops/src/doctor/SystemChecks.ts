@@ -1,8 +1,8 @@
+// The doctor's checks of Node, the database, the disk and file modes.
 import { withBrokerStopped } from "@c3/client/BrokerProcess"
 import { openSqlite } from "@c3/client/Lock"
 import { failure, type Findings, ok, warning } from "@c3/core/runtime/Finding"
 import { configFile, databaseFile, Paths } from "@c3/core/runtime/Paths"
-// The doctor's checks of Node, the database, the disk and file modes.
 import { tryFiles } from "@c3/util/Files"
 import { Clock, Effect } from "effect"
 import { accessSync, chmodSync, constants, existsSync, statSync } from "node:fs"

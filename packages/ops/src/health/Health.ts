@@ -1,7 +1,7 @@
+// `/logs`, the counters of errors, and the daily backup with its report.
 import { block, bold, say } from "@c3/core/ports/Content"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
-// `/logs`, the counters of errors, and the daily backup with its report.
 import { chatCommand } from "@c3/core/runtime/Operation"
 import { Paths } from "@c3/core/runtime/Paths"
 import { supervise } from "@c3/core/runtime/Workers"

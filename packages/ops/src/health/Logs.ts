@@ -1,7 +1,7 @@
+// Reads the broker's log, and `c3 logs`.
 import { print } from "@c3/client/Output"
 import { command, option, toggle, wholeNumber } from "@c3/core/runtime/CliCommand"
 import { type Folders, logFile, Paths } from "@c3/core/runtime/Paths"
-// Reads the broker's log, and `c3 logs`.
 import { Effect, Schedule } from "effect"
 import { existsSync, readFileSync, statSync } from "node:fs"
 

@@ -1,8 +1,8 @@
+// `c3 service`, which has the system start the broker at login.
 import { ensureRunning, recordEnvironment, stopBroker } from "@c3/client/BrokerProcess"
 import { installedService, isFromNix, serviceRecord, thisService } from "@c3/client/InstalledService"
 import { print } from "@c3/client/Output"
 import { command, dryRun as dryRunFlag } from "@c3/core/runtime/CliCommand"
-// `c3 service`, which has the system start the broker at login.
 import { ok, warning } from "@c3/core/runtime/Finding"
 import { nodeOf, Paths } from "@c3/core/runtime/Paths"
 import { readText, writeText } from "@c3/util/JsonFile"

@@ -1,3 +1,4 @@
+// `c3 uninstall`. With `--purge` it deletes c3's own data, and nothing else that is in its folders.
 import { stopBroker } from "@c3/client/BrokerProcess"
 import { print } from "@c3/client/Output"
 import { requireYes } from "@c3/client/Questions"
@@ -14,7 +15,6 @@ import { removeWorktrees, unmergedWork } from "@c3/work/Purge"
 import { Effect, Either } from "effect"
 import { existsSync, rmdirSync } from "node:fs"
 import { join } from "node:path"
-// `c3 uninstall`. With `--purge` it deletes c3's own data, and nothing else that is in its folders.
 import { listBackups, namesIn } from "../backups/Backups.ts"
 import { uninstallService } from "../service/Service.ts"
 

@@ -1,8 +1,8 @@
+// `c3 update`: installs the newest release, and rolls back if it does not start.
 import { StoreTrouble } from "@c3/client/BrokerApi"
 import { ensureRunning, isRunning, restartBroker, stopBroker } from "@c3/client/BrokerProcess"
 import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
-// `c3 update`: installs the newest release, and rolls back if it does not start.
 import { openConfig } from "@c3/client/Setup"
 import { databaseFile, Paths } from "@c3/core/runtime/Paths"
 import { VERSION } from "@c3/core/runtime/Version"

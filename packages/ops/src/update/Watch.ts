@@ -1,3 +1,4 @@
+// The broker's periodic check for a new release.
 import { say } from "@c3/core/ports/Content"
 import { Config } from "@c3/core/runtime/Config"
 import { nodeOf, Paths } from "@c3/core/runtime/Paths"
@@ -7,7 +8,6 @@ import { Store } from "@c3/core/store/Store"
 import { Clock, Duration, Effect, Schedule } from "effect"
 import { spawn } from "node:child_process"
 import { dirname } from "node:path"
-// The broker's periodic check for a new release.
 import { tellOperator } from "../Notices.ts"
 import { opsSection } from "../Settings.ts"
 import { updatedElsewhere } from "./Installation.ts"

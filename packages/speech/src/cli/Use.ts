@@ -1,7 +1,7 @@
+// Runs `c3 stt`, `c3 tts` and their checks.
 import { brokerEnvironment } from "@c3/client/BrokerProcess"
 import { print, printJson } from "@c3/client/Output"
 import { loadConfig } from "@c3/core/runtime/Config"
-// Runs `c3 stt`, `c3 tts` and their checks.
 import { type Findings, ok, warning } from "@c3/core/runtime/Finding"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { refuse } from "@c3/util/Refusal"

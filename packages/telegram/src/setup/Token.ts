@@ -1,6 +1,6 @@
+// Gets a bot token from the person, checks it with Telegram and saves it.
 import { print } from "@c3/client/Output"
 import { askSecret, atTerminal, confirm } from "@c3/client/Questions"
-// Gets a bot token from the person, checks it with Telegram and saves it.
 import { openConfig } from "@c3/client/Setup"
 import { setValues } from "@c3/util/JsonEdits"
 import { refuse } from "@c3/util/Refusal"

@@ -23,7 +23,7 @@ export interface ModelRequest {
   readonly transcript: string
 }
 
-export interface Tokens {
+interface Tokens {
   /** Read afresh, so without `cached`. */
   readonly input: number
   readonly output: number
@@ -52,7 +52,7 @@ export type ModelStep =
   | { readonly text?: string; readonly calls?: ReadonlyArray<ToolUse>; readonly tokens?: Tokens }
   | ServiceError
 
-export const NARRATION = "One moment."
+const NARRATION = "One moment."
 
 export const serverError: ServiceError = { status: 500, error: "Internal server error" }
 

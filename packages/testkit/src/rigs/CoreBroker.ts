@@ -1,3 +1,4 @@
+// The real core in the test's own process, with a fake channel and scripted sessions.
 import { startedBrokerLayer } from "@c3/core/Broker"
 import { core } from "@c3/core/Feature"
 import { Inbox } from "@c3/core/inbound/Inbox"
@@ -13,7 +14,6 @@ import { cliEndpoint, Endpoints } from "@c3/core/runtime/Endpoints"
 import { type Feature, feature } from "@c3/core/runtime/Feature"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
-// The real core in the test's own process, with a fake channel and scripted sessions.
 import { Tools } from "@c3/core/runtime/Tools"
 import { Attach } from "@c3/core/turns/Attach"
 import { SessionHub } from "@c3/core/turns/SessionHub"

@@ -1,3 +1,4 @@
+// A runner with no process, whose sessions a test drives by hand. Starting and sending take real time.
 import {
   type Action,
   type Input,
@@ -7,7 +8,6 @@ import {
   turnFinished,
   turnStarted,
 } from "@c3/core/ports/Runner"
-// A runner with no process, whose sessions a test drives by hand. Starting and sending take real time.
 import { type SessionEvent, type TurnFinished } from "@c3/core/ports/Session"
 import { Deferred, Effect } from "effect"
 import { latency, settle } from "../Idle.ts"
@@ -38,7 +38,7 @@ const makeSession = (launch: Launch, conversation: string, ended: Deferred.Defer
   }
 }
 
-export type ScriptedSession = ReturnType<typeof makeSession>
+type ScriptedSession = ReturnType<typeof makeSession>
 
 class Script {
   readonly sessions: Array<ScriptedSession> = []

@@ -10,7 +10,7 @@ import { spentBy, type Task } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { describeCap } from "./TaskText.ts"
 
-export class CapReached extends Data.TaggedError("CapReached")<{ readonly message: string }> {}
+class CapReached extends Data.TaggedError("CapReached")<{ readonly message: string }> {}
 
 export class OverBudget extends Data.TaggedError("OverBudget")<{
   readonly spentUsd: number

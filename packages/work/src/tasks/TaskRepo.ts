@@ -23,7 +23,7 @@ export const Filter = Schema.partial(
 )
 export type Filter = typeof Filter.Type
 
-export type Change = Partial<Task> | ((task: Task) => Partial<Task>)
+type Change = Partial<Task> | ((task: Task) => Partial<Task>)
 type Query = Effect.Effect<ReadonlyArray<unknown>>
 
 const KEEP = Duration.days(90)

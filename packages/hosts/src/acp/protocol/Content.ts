@@ -1,5 +1,5 @@
-import { Predicate, Schema } from "effect"
 // Reads the paths, diffs and text in an ACP tool call.
+import { Predicate, Schema } from "effect"
 import { decoder } from "../../shared/Decoder.ts"
 import { maybe, type ToolCall } from "./Updates.ts"
 

@@ -1,7 +1,7 @@
+// Reads the updates of an ACP session, and adds them up to turns.
 import type { SessionEvent } from "@c3/core/ports/Session"
 import type { Usage } from "@c3/core/ports/Usage"
 import { Predicate, Schema } from "effect"
-// Reads the updates of an ACP session, and adds them up to turns.
 import { decoder } from "../../shared/Decoder.ts"
 
 /** Agents write null, or nothing, for a field that they leave out. */

@@ -1,7 +1,7 @@
-import type { ToolCall } from "@c3/core/ports/HostDriver"
-import { Effect } from "effect"
 // Serves Claude Code's hooks. Only a prompt for a person waits for core. There is no hook on tool calls: one before
 // and one after add about 20 ms to each on a busy machine.
+import type { ToolCall } from "@c3/core/ports/HostDriver"
+import { Effect } from "effect"
 import { decoder } from "../../shared/Decoder.ts"
 import { HookInput, autoApproves } from "../protocol/HookInput.ts"
 import type { ClaudeProcess } from "./ClaudeProcess.ts"

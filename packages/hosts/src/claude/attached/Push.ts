@@ -8,7 +8,7 @@ import type { Expected, Receipts } from "./Receipts.ts"
 import { isIdle } from "./Status.ts"
 
 /** Time spent in the host's queue behind a running turn or a dialog does not count. */
-export const DEADLINE = Duration.seconds(15)
+const DEADLINE = Duration.seconds(15)
 /** Longer than the mod's pause between two tries to reach the broker. */
 const MOD_GRACE = Duration.seconds(3)
 const TICK = Duration.millis(500)

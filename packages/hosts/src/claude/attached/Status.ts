@@ -1,8 +1,8 @@
+// Reads Claude Code's `sessions/<pid>.json`. The file is internal, so every use of it must allow for its absence.
+// It is the one sign of an open dialog that needs neither the mod nor a hook.
 import { Effect, Option, Queue, Schema, type Scope } from "effect"
 import { readFileSync, watch } from "node:fs"
 import { basename, dirname } from "node:path"
-// Reads Claude Code's `sessions/<pid>.json`. The file is internal, so every use of it must allow for its absence.
-// It is the one sign of an open dialog that needs neither the mod nor a hook.
 import { decoder } from "../../shared/Decoder.ts"
 
 export const Status = Schema.Struct({

@@ -1,8 +1,8 @@
+// What each row of Claude Code's transcript says.
 import type { Usage } from "@c3/core/ports/Usage"
 import { Either, Schema } from "effect"
 import { existsSync, readdirSync } from "node:fs"
 import { join } from "node:path"
-// What each row of Claude Code's transcript says.
 import { decoder } from "../../shared/Decoder.ts"
 
 /** The format is internal, so a field of an unexpected shape must not spoil its row. */

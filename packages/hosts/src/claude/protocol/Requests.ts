@@ -1,8 +1,8 @@
+// Turns Claude Code's permission requests into cards, and verdicts into its decisions.
 import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
 import { Schema } from "effect"
 import { isDeepStrictEqual } from "node:util"
 import { decoder } from "../../shared/Decoder.ts"
-// Turns Claude Code's permission requests into cards, and verdicts into its decisions.
 import { Questions, questionsCard } from "../../shared/Questions.ts"
 import type { HookInput } from "./HookInput.ts"
 import { ACCEPT_EDITS, type Always, alwaysFor } from "./Suggestions.ts"

@@ -1,6 +1,6 @@
+// Turns Claude Code's permission suggestions into what the Always button grants.
 import { couldRunC3, namesC3 } from "@c3/guard/Grants"
 import { Schema } from "effect"
-// Turns Claude Code's permission suggestions into what the Always button grants.
 import { decoder } from "../../shared/Decoder.ts"
 
 const destination = Schema.Literal("session", "localSettings", "projectSettings", "userSettings")

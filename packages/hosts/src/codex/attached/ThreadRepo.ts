@@ -1,5 +1,5 @@
-import type { Tables } from "@c3/core/ports/Tables"
 // Stores the Codex homes and threads that the next broker must look at again.
+import type { Tables } from "@c3/core/ports/Tables"
 import { rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { Array, Effect, Schema } from "effect"

@@ -1,5 +1,5 @@
-import type { Controls } from "@c3/core/ports/Controls"
 // One Codex thread as a session. An event only marks state, and `step` then does what that state calls for.
+import type { Controls } from "@c3/core/ports/Controls"
 import type { HostLink } from "@c3/core/ports/HostLink"
 import type { Reach, SessionEvent, SessionInfo, TurnFinished } from "@c3/core/ports/Session"
 import { askingRoutes, type Connection } from "@c3/core/ports/SessionState"

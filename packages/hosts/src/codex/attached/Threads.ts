@@ -1,3 +1,4 @@
+// Finds the threads of one Codex home that should be sessions, and runs a worker for each.
 import type { Hello } from "@c3/core/ports/Hello"
 import type { HostLink } from "@c3/core/ports/HostLink"
 import type { SessionInfo } from "@c3/core/ports/Session"
@@ -9,7 +10,6 @@ import { makeJobQueue } from "../../shared/JobQueue.ts"
 import type { Client } from "../protocol/Client.ts"
 import { type Incoming, type Thread, threadOf } from "../protocol/Protocol.ts"
 import { type Servers, type Shared, watchServers } from "./Servers.ts"
-// Finds the threads of one Codex home that should be sessions, and runs a worker for each.
 import type { ThreadRepo } from "./ThreadRepo.ts"
 import { openThread, type ThreadSession } from "./ThreadSession.ts"
 

@@ -1,7 +1,7 @@
+// Turns Codex's requests into cards, and verdicts into its results.
 import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
 import { couldRunC3, namesC3 } from "@c3/guard/Grants"
 import { Array, Schema } from "effect"
-// Turns Codex's requests into cards, and verdicts into its results.
 import { decoder } from "../../shared/Decoder.ts"
 import type { Change, ServerRequest } from "./Protocol.ts"
 

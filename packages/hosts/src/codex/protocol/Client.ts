@@ -1,9 +1,9 @@
+// A typed JSON-RPC client of a Codex app-server.
 import { VERSION } from "@c3/core/runtime/Version"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Duration, Effect, Schema, type Scope } from "effect"
 import { decoder } from "../../shared/Decoder.ts"
-// A typed JSON-RPC client of a Codex app-server.
 import { makeCalls } from "../../shared/JsonRpc.ts"
 import {
   Calls,

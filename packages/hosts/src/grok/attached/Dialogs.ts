@@ -1,7 +1,7 @@
+// Relays Grok's requests. It shows each at the desk and to c3 at once, and takes the first answer.
 import type { Closure, Verdict } from "@c3/core/ports/Prompt"
 import { Deferred, Duration, Effect } from "effect"
 import type { ToolCall } from "../../acp/protocol/Updates.ts"
-// Relays Grok's requests. It shows each at the desk and to c3 at once, and takes the first answer.
 import type { Incoming } from "../protocol/Protocol.ts"
 import { DIALOGS, type GrokDialog } from "../protocol/Requests.ts"
 import type { JoinedConversation } from "./Join.ts"

@@ -1,3 +1,5 @@
+// Grok starts an adapter for each conversation, and its leader keeps both alive after the terminal has gone. So
+// the session lasts as long as a terminal has the conversation open, and the adapter only carries its calls.
 import type { Hello } from "@c3/core/ports/Hello"
 import { type HostGateway, pullPort, sessionInfo } from "@c3/core/ports/HostDriver"
 import { HostLink } from "@c3/core/ports/HostLink"
@@ -9,8 +11,6 @@ import { Duration, Effect, Fiber, Schedule, type Scope } from "effect"
 import { attachedHost } from "../../shared/AttachedHost.ts"
 import { findOpening, grokHome, isLeader, isNewer, leaderSocket, type Opening } from "../protocol/Home.ts"
 import { join, type JoinedSession } from "./Join.ts"
-// Grok starts an adapter for each conversation, and its leader keeps both alive after the terminal has gone. So
-// the session lasts as long as a terminal has the conversation open, and the adapter only carries its calls.
 import { TRANSPORT } from "./Pushes.ts"
 import { type JoinHazard, makeJoinHazard } from "./Restarts.ts"
 

@@ -1,5 +1,5 @@
-import type { Controls } from "@c3/core/ports/Controls"
 // Joins one conversation in Grok's leader, and catches up on it.
+import type { Controls } from "@c3/core/ports/Controls"
 import type { HostLink } from "@c3/core/ports/HostLink"
 import type { Session } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"

@@ -1,3 +1,4 @@
+// JSON-RPC with Grok's leader, the process that runs the conversations of all its terminals.
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Deferred, Effect, Schema } from "effect"
@@ -5,7 +6,6 @@ import { connect } from "node:net"
 import { maybe } from "../../acp/protocol/Updates.ts"
 import { decoder } from "../../shared/Decoder.ts"
 import { makeCalls } from "../../shared/JsonRpc.ts"
-// JSON-RPC with Grok's leader, the process that runs the conversations of all its terminals.
 import type { Incoming } from "../protocol/Protocol.ts"
 
 const PROTOCOL_VERSION = 1

@@ -1,6 +1,6 @@
+// The part of Grok's extensions to ACP that c3 uses.
 import { Schema } from "effect"
 import { maybe, Update } from "../../acp/protocol/Updates.ts"
-// The part of Grok's extensions to ACP that c3 uses.
 import { decoder } from "../../shared/Decoder.ts"
 
 const kind = <const Name extends string, Fields extends Schema.Struct.Fields>(name: Name, fields: Fields) =>

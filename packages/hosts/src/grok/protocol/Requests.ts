@@ -1,9 +1,9 @@
+// Turns Grok's requests into cards, and verdicts into its results.
 import type { Verdict } from "@c3/core/ports/Prompt"
 import { Predicate, Schema } from "effect"
 import { type Dialog, permissionDialog, PermissionRequest } from "../../acp/protocol/Permissions.ts"
 import { maybe } from "../../acp/protocol/Updates.ts"
 import { decoder } from "../../shared/Decoder.ts"
-// Turns Grok's requests into cards, and verdicts into its results.
 import { Questions, questionsCard } from "../../shared/Questions.ts"
 
 export interface GrokDialog extends Dialog {
