@@ -2,7 +2,7 @@
 import type { CliUsage, Param } from "@c3/core/runtime/CliCommand"
 import { VERSION } from "@c3/core/runtime/Version"
 import { table } from "@c3/util/Table"
-import { type CommandGroup } from "./CommandList.ts"
+import type { CommandGroup } from "./CommandList.ts"
 
 export const isFlag = ({ help }: Param): boolean => help !== undefined
 

@@ -10,7 +10,7 @@ import { readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { runCli } from "./Cli.ts"
-import { type CommandGroup } from "./CommandList.ts"
+import type { CommandGroup } from "./CommandList.ts"
 import { loadFeatures } from "./Features.ts"
 
 const dist = dirname(fileURLToPath(import.meta.url))

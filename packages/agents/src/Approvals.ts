@@ -11,7 +11,7 @@ import { privatePaths } from "./PrivatePaths.ts"
 import { describeRule, AlwaysRepo } from "./repos/AlwaysRepo.ts"
 import { AuditRepo } from "./repos/AuditRepo.ts"
 import { agentsSection } from "./Settings.ts"
-import { type EditRecorder } from "./undo/EditRecorder.ts"
+import type { EditRecorder } from "./undo/EditRecorder.ts"
 
 export type Access = { readonly owns: string } | "none" | undefined
 

@@ -2,7 +2,7 @@
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
-import { type Usage } from "@c3/core/ports/Usage"
+import type { Usage } from "@c3/core/ports/Usage"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { TurnRecords } from "@c3/core/sessions/TurnRecords"

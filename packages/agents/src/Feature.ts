@@ -1,6 +1,6 @@
 // Agents that c3 starts itself.
 import { sameName } from "@c3/core/routes/Routes"
-import { type Section } from "@c3/core/runtime/ConfigKeys"
+import type { Section } from "@c3/core/runtime/ConfigKeys"
 import { feature } from "@c3/core/runtime/Feature"
 import { configuredRunner, runners } from "@c3/hosts/Hosts"
 import { Effect, Either, Layer } from "effect"

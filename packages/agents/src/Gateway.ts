@@ -1,6 +1,6 @@
 // Connects the adapter that a managed agent launches to that agent's session.
 import type { Hello } from "@c3/core/ports/Hello"
-import { type HostDriver } from "@c3/core/ports/HostDriver"
+import type { HostDriver } from "@c3/core/ports/HostDriver"
 import { HostDrivers } from "@c3/core/runtime/HostDrivers"
 import { refuse } from "@c3/util/Refusal"
 import { Duration, Effect, Layer } from "effect"

@@ -1,5 +1,5 @@
 // Starts a runner's processes with a clean environment, and ends each with all its descendants.
-import { type Program } from "@c3/core/ports/Program"
+import type { Program } from "@c3/core/ports/Program"
 import { execute } from "@c3/util/Processes"
 import { ON_WINDOWS } from "@c3/util/Programs"
 import { randomId } from "@c3/util/RandomId"

@@ -1,5 +1,5 @@
 // Starts a host for an agent, and connects it to core as a session.
-import { type Controls } from "@c3/core/ports/Controls"
+import type { Controls } from "@c3/core/ports/Controls"
 import {
   type Budget,
   type Conversation,
@@ -11,7 +11,7 @@ import {
   turnFinished,
 } from "@c3/core/ports/Runner"
 import type { Session, SessionEvent } from "@c3/core/ports/Session"
-import { type Connection } from "@c3/core/ports/SessionState"
+import type { Connection } from "@c3/core/ports/SessionState"
 import { addUsage, type Usage } from "@c3/core/ports/Usage"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
@@ -28,7 +28,7 @@ import { withVariables } from "./Launcher.ts"
 import { AuditRepo, detailOf, UNASKED } from "./repos/AuditRepo.ts"
 import { NoteRepo } from "./repos/NoteRepo.ts"
 import { Runners } from "./Runners.ts"
-import { type EditRecorder } from "./undo/EditRecorder.ts"
+import type { EditRecorder } from "./undo/EditRecorder.ts"
 
 declare module "@c3/core/runtime/Hooks" {
   interface HookEvents {

@@ -7,7 +7,7 @@ import { withinTimeLimit } from "@c3/guard/TimeLimit"
 import { isInside, namesBelow } from "@c3/util/Containment"
 import { followLinks, isDirectory, realPath } from "@c3/util/Folders"
 import { dirname } from "node:path"
-import { type PrivatePaths } from "./PrivatePaths.ts"
+import type { PrivatePaths } from "./PrivatePaths.ts"
 import type { AlwaysRule } from "./repos/AlwaysRepo.ts"
 
 export interface Workspace {

@@ -1,5 +1,5 @@
 // Says which paths an agent must stay out of: c3's own files, and the person's keys and logins.
-import { type Denied } from "@c3/core/ports/Runner"
+import type { Denied } from "@c3/core/ports/Runner"
 import { downloadFolder, type Folders, worktreeFolder } from "@c3/core/runtime/Paths"
 import { isInside } from "@c3/util/Containment"
 import { realPath } from "@c3/util/Folders"

@@ -1,6 +1,6 @@
 // Finds the runners of this build and of the config, and their programs on this machine.
 import { Secrets } from "@c3/core/outbound/secrets/Secrets"
-import { type Program } from "@c3/core/ports/Program"
+import type { Program } from "@c3/core/ports/Program"
 import { type Runner, RunnerError, runnerError } from "@c3/core/ports/Runner"
 import { sameName } from "@c3/core/routes/Routes"
 import { Config } from "@c3/core/runtime/Config"
@@ -11,7 +11,7 @@ import { refuse } from "@c3/util/Refusal"
 import { Context, Duration, Effect, Layer, type Scope } from "effect"
 import { existsSync } from "node:fs"
 import { basename, dirname, isAbsolute } from "node:path"
-import { type Agent, type Login } from "./Api.ts"
+import type { Agent, Login } from "./Api.ts"
 import { cleanEnvironment, makeProgram } from "./Launcher.ts"
 import { agentsSection } from "./Settings.ts"
 

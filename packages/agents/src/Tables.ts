@@ -1,5 +1,5 @@
 // The migrations of this package's tables, and their part in restoring a backup.
-import { type Restore, type Tables } from "@c3/core/ports/Tables"
+import type { Restore, Tables } from "@c3/core/ports/Tables"
 import { count } from "@c3/util/Text"
 import { Effect } from "effect"
 

@@ -2,7 +2,7 @@
 import { Outbox } from "@c3/core/outbound/Outbox"
 import type { Verdict } from "@c3/core/ports/Prompt"
 import type { Session, SessionEvent } from "@c3/core/ports/Session"
-import { type Connection } from "@c3/core/ports/SessionState"
+import type { Connection } from "@c3/core/ports/SessionState"
 import { Attach } from "@c3/core/turns/Attach"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { refuse } from "@c3/util/Refusal"

@@ -1,5 +1,5 @@
 import type { Message, MessageEntity, User } from "grammy/types"
-import { type Truthy, type WaitOptions } from "./Changes.ts"
+import type { Truthy, WaitOptions } from "./Changes.ts"
 import type { Chat, Shown, Thread } from "./Chat.ts"
 import type { Cloud, Tap } from "./Cloud.ts"
 import { replacing } from "./Editing.ts"

@@ -1,7 +1,7 @@
 // Stores the Go C3's topics, resume records, backlog and offset.
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { markSeen, wasSeen } from "@c3/core/inbound/SeenRepo"
-import { type Message } from "@c3/core/ports/Message"
+import type { Message } from "@c3/core/ports/Message"
 import { NO_THREAD, type Place, type Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { LAST_ATTACHED_AT, LAST_CWD } from "@c3/core/routes/RouteSettings"

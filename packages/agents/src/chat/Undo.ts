@@ -1,6 +1,6 @@
 // `/undo`: chooses the checkpoints, reverts their files, and says what it did.
 import { type Button, code, type Content, type Piece, say } from "@c3/core/ports/Content"
-import { type Invocation } from "@c3/core/runtime/Commands"
+import type { Invocation } from "@c3/core/runtime/Commands"
 import { chatCommand } from "@c3/core/runtime/Operation"
 import { Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"

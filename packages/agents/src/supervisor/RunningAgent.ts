@@ -2,7 +2,7 @@
 import { Channels } from "@c3/core/outbound/Channels"
 import type { Message } from "@c3/core/ports/Message"
 import { crashed, RunnerError } from "@c3/core/ports/Runner"
-import { type Batch, type Item, type SessionEvent } from "@c3/core/ports/Session"
+import type { Batch, Item, SessionEvent } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
 import { Clock, Effect, Exit, Scope } from "effect"
 import type { Agent } from "../Agents.ts"

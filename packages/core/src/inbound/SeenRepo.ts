@@ -2,7 +2,7 @@
 import { Clock, Duration, Effect } from "effect"
 import { hash } from "node:crypto"
 import type { Message } from "../ports/Message.ts"
-import { type Address, type Route } from "../ports/Route.ts"
+import type { Address, Route } from "../ports/Route.ts"
 import type { AnyRow } from "../ports/Tables.ts"
 import { ago, hasRows } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"

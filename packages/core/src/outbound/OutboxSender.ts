@@ -8,7 +8,7 @@ import { logAbout, makeWorkers, type Next } from "../runtime/Workers.ts"
 import { Store } from "../store/Store.ts"
 import { untilStored } from "../store/StoreFaults.ts"
 import { Channels } from "./Channels.ts"
-import { type Claimed, type Due, type Head, type OutboxRepo } from "./OutboxRepo.ts"
+import type { Claimed, Due, Head, OutboxRepo } from "./OutboxRepo.ts"
 
 /** After a send that certainly did not happen. A rate limit's own wait comes on top, from the channel. */
 const sendBackoff = Schedule.exponential("250 millis").pipe(Schedule.union(Schedule.spaced("15 seconds")))

@@ -3,7 +3,7 @@ import { withoutSecretEdits } from "@c3/util/SecretFiles"
 import { preview, shorten, spellOutInvisible } from "@c3/util/Text"
 import { block, bold, type Button, code, type Content, markdown, type Piece, say } from "../ports/Content.ts"
 import type { Closure, GrantEnd, PromptRequest, Question, Verdict } from "../ports/Prompt.ts"
-import { type Draft, type PromptRow } from "./PromptRepo.ts"
+import type { Draft, PromptRow } from "./PromptRepo.ts"
 
 const PREFIX = "c3:card:"
 

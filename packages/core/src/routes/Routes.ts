@@ -1,6 +1,6 @@
 // Every conversation c3 knows. Reads come from memory; writes are committed first.
 import { Context, Effect, Layer } from "effect"
-import { type Address, type Place, type Route, type Unreachable } from "../ports/Route.ts"
+import type { Address, Place, Route, Unreachable } from "../ports/Route.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { catchStoreFailed } from "../store/Database.ts"
 import { Store } from "../store/Store.ts"

@@ -2,7 +2,7 @@
 import { Context, Effect, Layer, type Scope } from "effect"
 import type { Tables } from "../ports/Tables.ts"
 import type { LocalCommand } from "./CliCommand.ts"
-import { type Section } from "./ConfigKeys.ts"
+import type { Section } from "./ConfigKeys.ts"
 import type { Checks } from "./Finding.ts"
 import type { Operation } from "./Operation.ts"
 import type { SetupSteps } from "./SetupStep.ts"

@@ -1,8 +1,8 @@
 // What a feature adds to `c3 doctor`.
-import { type JsonObject } from "@c3/util/JsonFile"
+import type { JsonObject } from "@c3/util/JsonFile"
 import type { Refusal } from "@c3/util/Refusal"
 import type { Effect } from "effect"
-import { type Features } from "./Feature.ts"
+import type { Features } from "./Feature.ts"
 import type { Paths } from "./Paths.ts"
 
 export interface Finding {

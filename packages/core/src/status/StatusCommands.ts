@@ -8,7 +8,7 @@ import { findByName, visibleFrom } from "../routes/RouteLookup.ts"
 import { chatCommand } from "../runtime/Operation.ts"
 import { AutoStart } from "../sessions/AutoStart.ts"
 import { describeSession } from "../turns/Claims.ts"
-import { type BrokerStatus, type RouteStatus } from "./Api.ts"
+import type { BrokerStatus, RouteStatus } from "./Api.ts"
 import { describeBacklog, Status } from "./Status.ts"
 
 /** `covered` says that c3 starts a session there by itself. */

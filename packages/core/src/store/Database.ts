@@ -4,7 +4,7 @@ import { Reactivity } from "@effect/experimental"
 import { SqliteClient } from "@effect/sql-sqlite-node"
 import type { SqlError } from "@effect/sql/SqlError"
 import { Effect, Exit, type Scope } from "effect"
-import { type Run, type Tables } from "../ports/Tables.ts"
+import type { Run, Tables } from "../ports/Tables.ts"
 import { StoreFailed } from "../runtime/DiskFaults.ts"
 
 /** One open SQLite connection. Nothing here locks: `Store` does that. */

@@ -1,7 +1,7 @@
 // Brings a backup up to date with the database that it replaces, since the chats and the hosts do not go back in time.
 import { count } from "@c3/util/Text"
 import { Effect } from "effect"
-import { type AnyRow as Row, type Restore, type Run, type SqlValue } from "../ports/Tables.ts"
+import type { AnyRow as Row, Restore, Run, SqlValue } from "../ports/Tables.ts"
 import { hasRows, idsOf, textsOf } from "./Rows.ts"
 
 /** How far counters jump when nothing says how far they had got. Old buttons name things by their numbers. */

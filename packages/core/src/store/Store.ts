@@ -1,7 +1,7 @@
 // The one way to the database: queries, transactions, and the state of the file behind them.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Exit, FiberRef, Layer } from "effect"
-import { type SqlValue, type Tables } from "../ports/Tables.ts"
+import type { SqlValue, Tables } from "../ports/Tables.ts"
 import { isDiskFault, type StoreFailed } from "../runtime/DiskFaults.ts"
 import { RESERVE_BYTES } from "./Reserve.ts"
 import { stateRepo } from "./StateRepo.ts"

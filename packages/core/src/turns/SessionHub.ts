@@ -2,7 +2,7 @@
 import { isAlive } from "@c3/util/Processes"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import type { Session, SessionEvent, SessionInfo } from "../ports/Session.ts"
-import { type Connection, type SessionState } from "../ports/SessionState.ts"
+import type { Connection, SessionState } from "../ports/SessionState.ts"
 import { Prompts } from "../prompts/Prompts.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"

@@ -1,6 +1,6 @@
 // Holds a host to `Launch.budget` where it has no cap of its own.
 import { type Budget, type Launch, turnFinished, turnStarted } from "@c3/core/ports/Runner"
-import { type Usage } from "@c3/core/ports/Usage"
+import type { Usage } from "@c3/core/ports/Usage"
 import { Effect } from "effect"
 
 /** `used` covers all of the process's turns. */

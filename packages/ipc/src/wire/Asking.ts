@@ -2,7 +2,7 @@
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
 import type { Closure, PromptRequest, Verdict } from "@c3/core/ports/Prompt"
-import { type PromptRow } from "@c3/core/prompts/PromptRepo"
+import type { PromptRow } from "@c3/core/prompts/PromptRepo"
 import { Prompts, type Receiver } from "@c3/core/prompts/Prompts"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { heldRoute } from "@c3/core/runtime/Tools"

@@ -1,7 +1,7 @@
 // One adapter's connection, from its hello to its end.
 import { pullPort } from "@c3/core/ports/HostDriver"
 import type { Reach, Session, SessionInfo } from "@c3/core/ports/Session"
-import { type SessionState } from "@c3/core/ports/SessionState"
+import type { SessionState } from "@c3/core/ports/SessionState"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Routes } from "@c3/core/routes/Routes"
 import { LAST_CWD } from "@c3/core/routes/RouteSettings"

@@ -1,6 +1,6 @@
 // Keeps the routes in step with what happens to paired chats and their topics. Each step is safe to repeat.
 import { bold } from "@c3/core/ports/Content"
-import { type Route } from "@c3/core/ports/Route"
+import type { Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { Effect } from "effect"
 import { Chats } from "../Chats.ts"

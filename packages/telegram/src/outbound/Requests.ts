@@ -4,7 +4,7 @@ import { Effect, String as Strings } from "effect"
 import type { Message } from "grammy/types"
 import { InputFile } from "grammy/web"
 import { basename } from "node:path"
-import { type Called, type Params } from "../BotClient.ts"
+import type { Called, Params } from "../BotClient.ts"
 import type { Captioned, MediaItem, Part, TextPart } from "../render/Part.ts"
 import type { ChatCall } from "./ChatApi.ts"
 

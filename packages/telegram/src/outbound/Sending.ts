@@ -3,7 +3,7 @@ import { type Channel, type ProgressView, SendFailed } from "@c3/core/ports/Chan
 import type { Route } from "@c3/core/ports/Route"
 import { Array as Arrays, Effect } from "effect"
 import { readFile } from "node:fs/promises"
-import { type Called, type CallFailed } from "../BotClient.ts"
+import type { Called, CallFailed } from "../BotClient.ts"
 import { Chats } from "../Chats.ts"
 import { classify, unreachable } from "../Failures.ts"
 import { type Captioned, markAsRepeat, type Part, type TextPart, withoutFormatting } from "../render/Part.ts"

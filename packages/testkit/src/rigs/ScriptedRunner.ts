@@ -8,7 +8,7 @@ import {
   turnFinished,
   turnStarted,
 } from "@c3/core/ports/Runner"
-import { type SessionEvent, type TurnFinished } from "@c3/core/ports/Session"
+import type { SessionEvent, TurnFinished } from "@c3/core/ports/Session"
 import { Deferred, Effect } from "effect"
 import { latency, settle } from "../Idle.ts"
 

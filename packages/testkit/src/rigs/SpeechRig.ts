@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { expect, onTestFinished } from "vitest"
-import { type Maker } from "../speech/Exchange.ts"
+import type { Maker } from "../speech/Exchange.ts"
 import { SpeechServer } from "../speech/SpeechServer.ts"
 import { eventually } from "../Waiting.ts"
 

@@ -1,5 +1,5 @@
-import { type Message } from "@c3/core/ports/Message"
-import { type Place } from "@c3/core/ports/Route"
+import type { Message } from "@c3/core/ports/Message"
+import type { Place } from "@c3/core/ports/Route"
 import { work } from "@c3/work/Feature"
 import { jobs } from "@c3/work/jobs/Feature"
 import { Effect } from "effect"
@@ -9,7 +9,7 @@ import { eventually } from "../Waiting.ts"
 import { makeAgentBroker } from "./AgentBroker.ts"
 import { PLACES, type Post } from "./FakeChannel.ts"
 import { folderAt, repositoryAt } from "./Repository.ts"
-import { type TurnEnd } from "./ScriptedRunner.ts"
+import type { TurnEnd } from "./ScriptedRunner.ts"
 
 /** Tasks on real git and a scripted runner, with the agent `pear`. `settings` is the config's `tasks` key. */
 export const makeTaskBroker = Effect.fnUntraced(function* (

@@ -6,7 +6,7 @@ import { stat } from "node:fs/promises"
 import type { OutgoingHttpHeaders } from "node:http"
 import { pipeline } from "node:stream/promises"
 import { safeType } from "../FileTypes.ts"
-import { type Exchange } from "./Requests.ts"
+import type { Exchange } from "./Requests.ts"
 
 export const gone = (): HttpError => reject(404, "That file is no longer kept.")
 

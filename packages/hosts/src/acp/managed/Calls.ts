@@ -1,6 +1,6 @@
 // A session's tool calls. An agent describes each in pieces, and may leave most of it out when it asks.
 import { type Action, type Decision, type Launch, toolStarted, type ToolUse } from "@c3/core/ports/Runner"
-import { type SessionEvent } from "@c3/core/ports/Session"
+import type { SessionEvent } from "@c3/core/ports/Session"
 import { shellWord } from "@c3/util/Programs"
 import { Effect, Option, Predicate, Record, Schema } from "effect"
 import { table } from "../../shared/FolderSettings.ts"

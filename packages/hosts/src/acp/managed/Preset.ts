@@ -1,5 +1,5 @@
 // How to start one ACP agent, and where it departs from the protocol or adds to it.
-import { type Launch, type Runner, type RunnerError } from "@c3/core/ports/Runner"
+import type { Launch, Runner, RunnerError } from "@c3/core/ports/Runner"
 import type { Effect, Scope } from "effect"
 import type { ToolCall, TurnEnd } from "../protocol/Updates.ts"
 import type { Calls } from "./Calls.ts"

@@ -1,6 +1,6 @@
 // Asks Claude Code for its models and its login, in a process that takes no prompt.
 import type { SDKControlInitializeResponse } from "@anthropic-ai/claude-agent-sdk"
-import { type Program } from "@c3/core/ports/Program"
+import type { Program } from "@c3/core/ports/Program"
 import { crashed, looksLikeModelId, type Runner, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { Effect, type Scope } from "effect"
 import { PassThrough } from "node:stream"

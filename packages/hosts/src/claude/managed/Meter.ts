@@ -1,11 +1,11 @@
 // Counts what Claude Code has used since its last turn ended, subagents included.
-import {
-  type ModelUsage,
-  type SDKAssistantMessage,
-  type SDKMessage,
-  type SDKResultMessage,
+import type {
+  ModelUsage,
+  SDKAssistantMessage,
+  SDKMessage,
+  SDKResultMessage,
 } from "@anthropic-ai/claude-agent-sdk"
-import { type Usage } from "@c3/core/ports/Usage"
+import type { Usage } from "@c3/core/ports/Usage"
 import { Number as Numbers, Record } from "effect"
 
 /** The host's totals, which cover the whole conversation, turns at the desk included. */

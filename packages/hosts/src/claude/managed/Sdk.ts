@@ -1,6 +1,6 @@
 // Loads the Claude Agent SDK, and starts the person's own Claude Code through it.
 import type { Options, Query, SDKUserMessage } from "@anthropic-ai/claude-agent-sdk"
-import { type Child, type Program } from "@c3/core/ports/Program"
+import type { Child, Program } from "@c3/core/ports/Program"
 import { crashed, RunnerError, runnerError } from "@c3/core/ports/Runner"
 import { Duration, Effect, type Scope } from "effect"
 

@@ -1,7 +1,7 @@
 // Puts Claude Code's tool calls to the approval policy.
 import type { HookJSONOutput, PermissionResult, PreToolUseHookInput } from "@anthropic-ai/claude-agent-sdk"
 import type { Action, Launch, ToolUse } from "@c3/core/ports/Runner"
-import { type SessionEvent } from "@c3/core/ports/Session"
+import type { SessionEvent } from "@c3/core/ports/Session"
 import { Effect, Schema } from "effect"
 import { stringsOf, table, type Table } from "../../shared/FolderSettings.ts"
 import { HookInput } from "../protocol/HookInput.ts"

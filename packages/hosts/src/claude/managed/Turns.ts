@@ -16,7 +16,7 @@ import {
   turnFinished,
   turnStarted,
 } from "@c3/core/ports/Runner"
-import { type Usage } from "@c3/core/ports/Usage"
+import type { Usage } from "@c3/core/ports/Usage"
 import { Deferred, Duration, Effect, Schema } from "effect"
 import { table } from "../../shared/FolderSettings.ts"
 import { makeBackground } from "./Background.ts"

@@ -1,5 +1,5 @@
 // What Codex says of its login, its models and its limits, and what the person should do when a turn fails on them.
-import { type Program } from "@c3/core/ports/Program"
+import type { Program } from "@c3/core/ports/Program"
 import { crashed, looksLikeModelId, type Runner, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { Effect, Predicate } from "effect"
 import { type Table, table } from "../../shared/FolderSettings.ts"

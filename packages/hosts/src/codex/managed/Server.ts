@@ -1,5 +1,5 @@
 // Starts `codex app-server` for a managed agent.
-import { type Program } from "@c3/core/ports/Program"
+import type { Program } from "@c3/core/ports/Program"
 import { crashed, RunnerError } from "@c3/core/ports/Runner"
 import { Effect, type Scope } from "effect"
 import { type Client, connectClient } from "../protocol/Client.ts"

@@ -1,5 +1,5 @@
 // Runs Cursor over ACP. It runs what its settings allow without asking, so it gets a copy that allows nothing.
-import { type Program } from "@c3/core/ports/Program"
+import type { Program } from "@c3/core/ports/Program"
 import { crashed, runnerError } from "@c3/core/ports/Runner"
 import { homeOf, peekJson, tryFilesAsync } from "@c3/util/Files"
 import { randomId } from "@c3/util/RandomId"
@@ -7,7 +7,7 @@ import { Effect } from "effect"
 import { mkdir, readdir, rename, symlink, writeFile } from "node:fs/promises"
 import { join } from "node:path"
 import { acpRunner } from "../../acp/managed/Acp.ts"
-import { type Start } from "../../acp/managed/Preset.ts"
+import type { Start } from "../../acp/managed/Preset.ts"
 import {
   hookLines,
   type Lines,

@@ -1,5 +1,5 @@
 // Runs Gemini CLI over ACP, with the person's rules made to ask, and its folder trusted.
-import { type Program } from "@c3/core/ports/Program"
+import type { Program } from "@c3/core/ports/Program"
 import { crashed } from "@c3/core/ports/Runner"
 import { isInside } from "@c3/util/Containment"
 import { homeOf, peekJson, temporaryFolder, tryFilesAsync } from "@c3/util/Files"
@@ -9,7 +9,7 @@ import { readdir, writeFile } from "node:fs/promises"
 import { dirname, join, resolve } from "node:path"
 import { parse, stringify } from "smol-toml"
 import { acpRunner } from "../../acp/managed/Acp.ts"
-import { type Start } from "../../acp/managed/Preset.ts"
+import type { Start } from "../../acp/managed/Preset.ts"
 import {
   checkoutOf,
   hookLines,

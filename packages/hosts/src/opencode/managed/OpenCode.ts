@@ -1,5 +1,5 @@
 // Runs OpenCode over ACP.
-import { type Program } from "@c3/core/ports/Program"
+import type { Program } from "@c3/core/ports/Program"
 import { shellWord } from "@c3/util/Programs"
 import { Effect, Schema } from "effect"
 import { readdir } from "node:fs/promises"
