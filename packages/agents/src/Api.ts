@@ -1,4 +1,5 @@
 // The endpoints that `c3 resume`, setup and doctor call, and the profile of an agent.
+import { RouteId } from "@c3/core/ports/Route"
 import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 
@@ -53,7 +54,7 @@ export const LendConversation = endpoint(
   "agents/lend",
   Schema.Struct({ topic: Schema.String, pid: Schema.Number }),
   Schema.Struct({
-    route: Schema.Number,
+    route: RouteId,
     cwd: Schema.String,
     program: Schema.String,
     args: Schema.Array(Schema.String),
@@ -62,6 +63,6 @@ export const LendConversation = endpoint(
 )
 export const ReturnConversation = endpoint(
   "agents/return",
-  Schema.Struct({ route: Schema.Number, pid: Schema.Number }),
+  Schema.Struct({ route: RouteId, pid: Schema.Number }),
   Empty,
 )

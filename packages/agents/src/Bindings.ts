@@ -1,4 +1,5 @@
 // Which agent answers in each route and on which conversation, and what terminals have open or have left there.
+import type { RouteId } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { routeSetting } from "@c3/core/routes/RouteSettings"
 import { commandButton } from "@c3/core/runtime/Commands"
@@ -68,20 +69,20 @@ const make = Effect.gen(function* () {
   const { transaction, afterCommit } = yield* Store
   const exclusively = (yield* Effect.makeSemaphore(1)).withPermits(1)
 
-  const read = (route: number): Binding => routes.setting(route, BINDING)
-  const change = (route: number, apply: (binding: Binding) => Binding): Effect.Effect<void> =>
+  const read = (route: RouteId): Binding => routes.setting(route, BINDING)
+  const change = (route: RouteId, apply: (binding: Binding) => Binding): Effect.Effect<void> =>
     Effect.suspend(() => {
       const changed = { ...read(route), ...apply(read(route)) }
       return Effect.zipRight(routes.setSetting(route, BINDING, changed), afterCommit(publish(route)))
     }).pipe(transaction, exclusively)
-  const agentAt = (route: number): Agent | undefined => {
+  const agentAt = (route: RouteId): Agent | undefined => {
     const { woken, bound } = read(route)
     return agents.find(woken ?? bound ?? "")
   }
-  const savedBy = (route: number, agent: string): Saved | undefined =>
+  const savedBy = (route: RouteId, agent: string): Saved | undefined =>
     new Map(Object.entries(read(route).saved ?? {})).get(agent)
-  const savedAt = (route: number): Saved | undefined => savedBy(route, agentAt(route)?.name ?? "")
-  const save = (route: number, agent: string, saved: Saved | undefined): Effect.Effect<void> =>
+  const savedAt = (route: RouteId): Saved | undefined => savedBy(route, agentAt(route)?.name ?? "")
+  const save = (route: RouteId, agent: string, saved: Saved | undefined): Effect.Effect<void> =>
     change(route, (binding) => ({
       ...passOverDesk(binding),
       saved: { ...binding.saved, [agent]: saved },
@@ -93,7 +94,7 @@ const make = Effect.gen(function* () {
     )
 
   /** Tells core how a session can start here. */
-  const publish = (route: number): Effect.Effect<void> =>
+  const publish = (route: RouteId): Effect.Effect<void> =>
     Effect.sync(() => {
       const { desk, wakesItself, lentTo } = read(route)
       const saved = savedAt(route)
@@ -131,29 +132,29 @@ const make = Effect.gen(function* () {
     }),
   )
 
-  const terminalAt = (route: number): string | undefined => {
+  const terminalAt = (route: RouteId): string | undefined => {
     const info = sessions.holder(route)?.info
     return info?.managed ? undefined : info?.label
   }
 
-  const isAtDesk = (route: number): boolean => {
+  const isAtDesk = (route: RouteId): boolean => {
     const saved = savedAt(route)
     return (
       isAlive(read(route).lentTo ?? 0) || (!saved?.fork && sessions.isOpenInTerminal(saved?.conversation))
     )
   }
 
-  const canWake = (route: number): boolean => {
+  const canWake = (route: RouteId): boolean => {
     const { desk, lentTo = 0 } = read(route)
     return desk !== undefined && !sessions.isOpenInTerminal(desk.conversation) && !isAlive(lentTo)
   }
 
-  const continuesByItself = (route: number): boolean => {
+  const continuesByItself = (route: RouteId): boolean => {
     const { desk, wakesItself } = read(route)
     return (wakesItself === true || desk?.isLatest === true) && canWake(route)
   }
 
-  const adopt = Effect.fnUntraced(function* (route: number): Effect.fn.Return<Agent, Refusal> {
+  const adopt = Effect.fnUntraced(function* (route: RouteId): Effect.fn.Return<Agent, Refusal> {
     const { desk } = read(route)
     if (!desk || !canWake(route))
       return yield* refuse("That conversation is still open in a terminal. Close it there first.")

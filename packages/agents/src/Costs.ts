@@ -2,6 +2,7 @@
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
+import type { RouteId } from "@c3/core/ports/Route"
 import type { Usage } from "@c3/core/ports/Usage"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
@@ -101,7 +102,7 @@ const make = Effect.gen(function* () {
     return budgetUsd === undefined ? undefined : { budgetUsd, spentUsd: totalCost(yield* spent("month")) }
   })
 
-  const alert = Effect.fnUntraced(function* ({ spentUsd, budgetUsd }: MonthlyBudget, route: number) {
+  const alert = Effect.fnUntraced(function* ({ spentUsd, budgetUsd }: MonthlyBudget, route: RouteId) {
     const percent = ALERT_PERCENTS.find((it) => spentUsd >= (budgetUsd * it) / 100)
     const month = localDay(yield* Clock.currentTimeMillis, config.zone()).slice(0, 7)
     const [toldMonth, toldBudget, told] = (yield* store.get("budget_alert"))?.split(",") ?? []

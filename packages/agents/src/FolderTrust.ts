@@ -1,5 +1,6 @@
 // Asks before a host that c3 starts runs the hooks and servers of a folder that the person has not trusted.
 import type { PromptRequest } from "@c3/core/ports/Prompt"
+import type { RouteId } from "@c3/core/ports/Route"
 import { crashed, type Runner, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { Prompts, type Receiver } from "@c3/core/prompts/Prompts"
 import { Store } from "@c3/core/store/Store"
@@ -20,7 +21,7 @@ interface TrustRequest {
   /** Where the host will run: the agent's directory, or a worktree of it. */
   readonly cwd: string
   /** Where the card goes. With none, a folder that needs a card is not trusted. */
-  readonly route: number | undefined
+  readonly route: RouteId | undefined
   readonly subject?: string | undefined
   /** Hears when the wait for a tap begins and ends. */
   readonly onWaiting?: ((waiting: boolean) => Effect.Effect<void>) | undefined
@@ -111,7 +112,7 @@ const make = Effect.gen(function* () {
       }
     }),
     /** Posts the card without waiting. */
-    askAhead: Effect.fnUntraced(function* (agent: Agent, route: number) {
+    askAhead: Effect.fnUntraced(function* (agent: Agent, route: RouteId) {
       const runner = runners.find(agent.runner)
       if (!runner) return
       const request = { agent, runner, cwd: agent.cwd, route }

@@ -1,5 +1,6 @@
 // Starts a host for an agent, and connects it to core as a session.
 import type { Controls } from "@c3/core/ports/Controls"
+import type { RouteId } from "@c3/core/ports/Route"
 import {
   type Budget,
   type Conversation,
@@ -44,7 +45,7 @@ interface SessionSpec {
   /** A conversation of the same runner and directory. */
   readonly resume?: { readonly conversation: string; readonly fork?: boolean | undefined } | undefined
   /** The route for the cards and `reply` calls of a session that holds none. Its answers are not posted. */
-  readonly reportsTo?: number | undefined
+  readonly reportsTo?: RouteId | undefined
   /** What it works on, such as "Task #6". Its cards name this. */
   readonly subject?: string | undefined
   /** The most that the session may spend in all. The turn that reaches it ends with `capped`. */
@@ -59,7 +60,7 @@ interface SessionSpec {
   /** Hears when `open` begins and ends a wait for the tap that trusts the folder. */
   readonly onWaiting?: ((waiting: boolean) => Effect.Effect<void>) | undefined
   /** The route that it will hold once it has started. */
-  readonly willHold?: number | undefined
+  readonly willHold?: RouteId | undefined
   /** For a session that will hold a route. */
   readonly port?: Pick<Session, "deliver" | "batchSize"> | undefined
 }

@@ -2,7 +2,7 @@
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { markSeen, wasSeen } from "@c3/core/inbound/SeenRepo"
 import type { Message } from "@c3/core/ports/Message"
-import { NO_THREAD, type Place, type Route } from "@c3/core/ports/Route"
+import { NO_THREAD, type Place, type Route, type RouteId } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { LAST_ATTACHED_AT, LAST_CWD } from "@c3/core/routes/RouteSettings"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
@@ -83,7 +83,7 @@ const newRows = (place: Place, rows: ReadonlyArray<GoRow>) =>
 
 /** Stores the rows ahead of any newer ones that a running poller has queued. Needs a transaction. */
 const storeRows = Effect.fnUntraced(function* (
-  route: Place & { readonly id: number },
+  route: Place & { readonly id: RouteId },
   rows: ReadonlyArray<GoRow>,
   isAllowed: (row: GoRow) => boolean,
 ) {

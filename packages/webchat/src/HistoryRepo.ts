@@ -1,5 +1,6 @@
 // The tables `web_messages` and `web_files`. Writes join the caller's transaction, and reach browsers once it commits.
 import { Button, plainText, Span } from "@c3/core/ports/Content"
+import { RouteId } from "@c3/core/ports/Route"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Paths } from "@c3/core/runtime/Paths"
 import { idsOf, JsonColumn, rowsOf } from "@c3/core/store/Rows"
@@ -40,7 +41,7 @@ export type Body = typeof Body.Type
 
 const Row = Schema.Struct({
   id: Schema.Number,
-  route: Schema.Number,
+  route: RouteId,
   /** The browser's id for a message of yours. */
   key: Schema.String,
   body: JsonColumn(Body),
@@ -78,7 +79,12 @@ const make = Effect.gen(function* () {
   return {
     /** For copies of the files that agents send. */
     folder,
-    add: Effect.fnUntraced(function* (route: number, key: string, body: Body, kept: ReadonlyArray<KeptFile>) {
+    add: Effect.fnUntraced(function* (
+      route: RouteId,
+      key: string,
+      body: Body,
+      kept: ReadonlyArray<KeptFile>,
+    ) {
       const shown = kept.map(({ id, name, size, shownAs }) => ({ id, name, size, shownAs }))
       const json = JSON.stringify({ ...body, files: shown })
       const row = yield* messages.one(sql`
@@ -89,7 +95,7 @@ const make = Effect.gen(function* () {
       return yield* Effect.tap(Effect.succeed(toMessage(row)), announce)
     }, transaction),
     /** Returns false when the route has no such message. */
-    change: Effect.fnUntraced(function* (route: number, id: number, fields: Partial<Body>) {
+    change: Effect.fnUntraced(function* (route: RouteId, id: number, fields: Partial<Body>) {
       const message = yield* first(sql`
         update web_messages set body = json_patch(body, ${JSON.stringify(fields)}), revision = revision + 1
         where id = ${id} and route = ${route} returning *`)
@@ -98,14 +104,14 @@ const make = Effect.gen(function* () {
     }),
     get: (id: number | undefined) => first(sql`select * from web_messages where id = ${id ?? 0}`),
     byKey: (key: string) => first(sql`select * from web_messages where key = ${key}`),
-    page: Effect.fnUntraced(function* (route: number, before = Number.MAX_SAFE_INTEGER) {
+    page: Effect.fnUntraced(function* (route: RouteId, before = Number.MAX_SAFE_INTEGER) {
       const found = yield* sql`
         select * from web_messages where route = ${route} and id < ${before} order by id desc limit ${PAGE + 1}`
       const rows = yield* messages.all(Effect.succeed(found.slice(0, PAGE)))
       return { messages: rows.map(toMessage).reverse(), hasEarlier: found.length > PAGE } satisfies Page
     }),
     /** The id of the route's newest message, or 0. */
-    latest: (route: number): Effect.Effect<number> =>
+    latest: (route: RouteId): Effect.Effect<number> =>
       Effect.map(
         idsOf(sql`select id from web_messages where route = ${route} order by id desc limit 1`),
         ([id = 0]) => id,

@@ -1,6 +1,6 @@
 // Lists, searches, resumes and forks an agent's saved conversations.
 import { bold, say } from "@c3/core/ports/Content"
-import type { Route } from "@c3/core/ports/Route"
+import type { Route, RouteId } from "@c3/core/ports/Route"
 import type { SavedConversation } from "@c3/core/ports/Runner"
 import { commandButton, type Invocation, requireAlone } from "@c3/core/runtime/Commands"
 import { chatCommand } from "@c3/core/runtime/Operation"
@@ -24,7 +24,7 @@ const MAX_ID = 50
 /** What each route was last shown, with the agent that it was shown for. */
 export class HistoryLists extends Context.Tag("c3/agents/HistoryLists")<
   HistoryLists,
-  Map<number, { readonly agent: Agent; readonly found: ReadonlyArray<SavedConversation> }>
+  Map<RouteId, { readonly agent: Agent; readonly found: ReadonlyArray<SavedConversation> }>
 >() {
   static readonly layer = Layer.sync(HistoryLists, () => new Map())
 }

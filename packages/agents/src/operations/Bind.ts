@@ -1,7 +1,7 @@
 // Chooses the agent that answers in a topic, and lists the agents in chat with their buttons.
 import { Channels } from "@c3/core/outbound/Channels"
 import { bold, say } from "@c3/core/ports/Content"
-import type { Route } from "@c3/core/ports/Route"
+import type { Route, RouteId } from "@c3/core/ports/Route"
 import { findByName } from "@c3/core/routes/RouteLookup"
 import { Routes, sameName } from "@c3/core/routes/Routes"
 import { phrase, word } from "@c3/core/runtime/CliCommand"
@@ -33,7 +33,7 @@ export const agentList = Effect.fnUntraced(function* (route: Route, note: string
   return { ...say(note, ...lines, "\nTap a name to have it answer here."), buttons }
 })
 
-export const bindAgent = Effect.fnUntraced(function* (route: number, agent: Agent | undefined) {
+export const bindAgent = Effect.fnUntraced(function* (route: RouteId, agent: Agent | undefined) {
   const [bindings, supervisor] = yield* Effect.all([Bindings, AgentSupervisor])
   const change = bindings.change(route, (it) => ({
     ...passOverDesk(it),

@@ -1,6 +1,7 @@
 // Each route's latest changes to files that can be undone. Removing a checkpoint removes its button.
 import { Outbox } from "@c3/core/outbound/Outbox"
 import type { Button } from "@c3/core/ports/Content"
+import { RouteId } from "@c3/core/ports/Route"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Paths, undoFolder } from "@c3/core/runtime/Paths"
@@ -14,7 +15,7 @@ export const UNDOABLE_TURNS = 10
 
 const Checkpoint = Schema.Struct({
   id: Schema.Number,
-  route: Schema.Number,
+  route: RouteId,
   conversation: Schema.String,
   /** What changed the files: a `turn`, or an `undo`. `left` holds those that an Undo did not touch. */
   kind: Schema.Literal("turn", "undo", "left"),
@@ -65,7 +66,7 @@ const make = Effect.gen(function* () {
       return added.id
     }, transaction),
     /** Newest first. */
-    list: (route: number) =>
+    list: (route: RouteId) =>
       rows.all(sql`select * from agent_checkpoints where route = ${route} order by id desc`),
     remove,
   }

@@ -2,6 +2,7 @@
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
+import type { RouteId } from "@c3/core/ports/Route"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
 import { makeWorkers, type Workers } from "@c3/core/runtime/Workers"
@@ -34,14 +35,14 @@ const make = Effect.gen(function* () {
   const bindings = yield* Bindings
   const { nextAgent, step } = yield* makeSupervision
   const newRouteAgent = yield* makeRouteAgentFactory((route) => workers.wake(route))
-  const routeAgents = new Map<number, RouteAgent>()
+  const routeAgents = new Map<RouteId, RouteAgent>()
 
-  const routeAgentAt = (route: number): RouteAgent => {
+  const routeAgentAt = (route: RouteId): RouteAgent => {
     const routeAgent = routeAgents.get(route) ?? newRouteAgent(route)
     routeAgents.set(route, routeAgent)
     return routeAgent
   }
-  const review = (route: number): Effect.Effect<void> =>
+  const review = (route: RouteId): Effect.Effect<void> =>
     Effect.zipRight(workers.wake(route), hooks.emit("routeChanged", { route }))
 
   // Added before the workers, so that it runs once they have stopped.
@@ -50,20 +51,20 @@ const make = Effect.gen(function* () {
       concurrency: "unbounded",
     }),
   )
-  const workers: Workers<number> = yield* makeWorkers("The agent of route", (route: number) =>
+  const workers: Workers<RouteId> = yield* makeWorkers("The agent of route", (route: RouteId) =>
     Effect.annotateLogs(routeAgentAt(route).exclusively(step(routeAgentAt(route))), { route }),
   )
 
   const fork = yield* FiberSet.makeRuntime<never>()
 
-  const resetBackoff = (route: number): Effect.Effect<void> =>
+  const resetBackoff = (route: RouteId): Effect.Effect<void> =>
     Effect.suspend(() => {
       routeAgentAt(route).backoff = NO_BACKOFF
       return bindings.change(route, () => ({ limitedUntil: undefined }))
     })
 
   const reset = <A = void, E = never>(
-    route: number,
+    route: RouteId,
     why: string,
     change = Effect.void as Effect.Effect<unknown> as Effect.Effect<A, E>,
   ): Effect.Effect<A, E> =>
@@ -71,7 +72,7 @@ const make = Effect.gen(function* () {
       .urgently(Effect.zipRight(Effect.zipRight(routeAgentAt(route).close(why), resetBackoff(route)), change))
       .pipe(Effect.ensuring(review(route)))
 
-  const halt = Effect.fnUntraced(function* (route: number, why: string) {
+  const halt = Effect.fnUntraced(function* (route: RouteId, why: string) {
     const routeAgent = routeAgentAt(route)
     const state = routeAgent.state()
     const hadNoReceipt =
@@ -94,7 +95,7 @@ const make = Effect.gen(function* () {
       return routeAgent.state()._tag === "Starting" ? routeAgent.urgently(mark) : mark
     })
 
-  const trouble = (route: number): string | undefined => {
+  const trouble = (route: RouteId): string | undefined => {
     const backoff = routeAgents.get(route)?.backoff
     return backoff?.stuckAt === undefined ? undefined : backoff.reason
   }
@@ -182,7 +183,7 @@ const make = Effect.gen(function* () {
   })
 
   const use = Effect.fnUntraced(function* <A>(
-    route: number,
+    route: RouteId,
     action: (it: RunningAgent) => Effect.Effect<A, Refusal>,
   ) {
     const routeAgent = routeAgentAt(route)
@@ -199,7 +200,7 @@ const make = Effect.gen(function* () {
   })
 
   return {
-    state: (route: number): AgentState => routeAgents.get(route)?.state() ?? AgentState.Stopped(),
+    state: (route: RouteId): AgentState => routeAgents.get(route)?.state() ?? AgentState.Stopped(),
     /** Why its agent cannot run, if so. */
     trouble,
     /** Wakes the route's worker, to decide again. */
@@ -207,7 +208,7 @@ const make = Effect.gen(function* () {
     /** Starts the session if need be, and holds messages back while `action` runs. Refuses during a turn. */
     use,
     /** Returns at once. The outcome is posted in the route `tell`. */
-    compact: (route: number, tell: number) =>
+    compact: (route: RouteId, tell: RouteId) =>
       use(route, ({ session, agent, notes }) =>
         (session.controls.compact ?? refuse(`The runner of ${agent.name} cannot compact. Use /new.`)).pipe(
           Effect.zipRight(routeAgentAt(route).signal(AgentEvent.Compacted())),
@@ -222,7 +223,7 @@ const make = Effect.gen(function* () {
         (compacting) => Effect.sync(() => void fork(compacting)),
       ),
     /** Like `use`, for an action that needs no session. */
-    betweenTurns: Effect.fnUntraced(function* <A, R>(route: number, action: Effect.Effect<A, Refusal, R>) {
+    betweenTurns: Effect.fnUntraced(function* <A, R>(route: RouteId, action: Effect.Effect<A, Refusal, R>) {
       const routeAgent = routeAgentAt(route)
       yield* requireIdle(routeAgent)
       return yield* routeAgent.exclusively(inControl(routeAgent, action))
@@ -238,7 +239,7 @@ const make = Effect.gen(function* () {
      */
     halt,
     /** Ends the session once its turn is over, and returns then. */
-    retire: Effect.fnUntraced(function* (route: number) {
+    retire: Effect.fnUntraced(function* (route: RouteId) {
       const { urgently, signal, empty } = routeAgentAt(route)
       yield* urgently(signal(AgentEvent.Retired({ when: "afterTurn" })))
       yield* empty

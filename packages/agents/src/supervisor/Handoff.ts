@@ -1,6 +1,7 @@
 // Moves one conversation between a terminal and a managed session, in either direction.
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, say } from "@c3/core/ports/Content"
+import type { RouteId } from "@c3/core/ports/Route"
 import { findByName } from "@c3/core/routes/RouteLookup"
 import { Routes } from "@c3/core/routes/Routes"
 import { Config, coreSection } from "@c3/core/runtime/Config"
@@ -66,13 +67,13 @@ const make = Effect.gen(function* () {
   )
 
   const graces = yield* FiberMap.make<number>()
-  const endHandover = (route: number): Effect.Effect<void> =>
+  const endHandover = (route: RouteId): Effect.Effect<void> =>
     Effect.suspend(() => {
       autoStart.setHandingOver(route, false)
       return supervisor.review(route)
     })
 
-  const giveBack = (route: number, pid: number): Effect.Effect<void> =>
+  const giveBack = (route: RouteId, pid: number): Effect.Effect<void> =>
     Effect.zipRight(
       bindings.change(route, ({ lentTo }) => ({ lentTo: lentTo === pid ? undefined : lentTo })),
       Effect.zipRight(FiberMap.remove(graces, route), endHandover(route)),
@@ -86,7 +87,7 @@ const make = Effect.gen(function* () {
     }),
   )
 
-  const describe = Effect.fnUntraced(function* (route: number) {
+  const describe = Effect.fnUntraced(function* (route: RouteId) {
     const { name } = routes.get(route)
     const agent = bindings.agentAt(route)
     const saved = bindings.savedAt(route)

@@ -2,7 +2,8 @@
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Button, type Content, say } from "@c3/core/ports/Content"
-import type { Message } from "@c3/core/ports/Message"
+import type { InboxId, Message } from "@c3/core/ports/Message"
+import type { RouteId } from "@c3/core/ports/Route"
 import type { RunnerError } from "@c3/core/ports/Runner"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { Config } from "@c3/core/runtime/Config"
@@ -23,7 +24,7 @@ export interface Backoff {
   readonly crashes: number
   readonly notBefore: number
   /** It stopped with inbox rows up to this one waiting, and starts again only for a later one or when told to. */
-  readonly stuckAt: number | undefined
+  readonly stuckAt: InboxId | undefined
   /** Why it cannot run, for `/status`. */
   readonly reason?: string
 }
@@ -38,16 +39,16 @@ export const fromC3 = (text: string, sentAt: number): Message => ({
 })
 
 /** Its buttons are removed once the agent receives a message again. */
-export const retrySubject = (route: number): string => `setback:${route}`
+export const retrySubject = (route: RouteId): string => `setback:${route}`
 
-export const retryButton = (route: number): Button =>
+export const retryButton = (route: RouteId): Button =>
   commandButton("🔄 Try again", "/agents retry", { subject: retrySubject(route), version: "1" })
 
 const resetOf = ({ resetsAt }: RunnerError, now: number): number | undefined =>
   resetsAt !== undefined && resetsAt > now ? resetsAt : undefined
 
 export const limitNotice = (
-  route: number,
+  route: RouteId,
   agent: string,
   error: RunnerError,
   now: number,
@@ -80,7 +81,7 @@ export const makeRecovery = Effect.gen(function* () {
   const bindings = yield* Bindings
 
   return Effect.fnUntraced(function* (
-    route: number,
+    route: RouteId,
     backoff: Backoff,
     failure: Failure,
   ): Effect.fn.Return<Backoff> {

@@ -1,6 +1,7 @@
 // Owns the state of one route's managed session, and starts and closes its process.
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, say } from "@c3/core/ports/Content"
+import type { RouteId } from "@c3/core/ports/Route"
 import type { RunnerError } from "@c3/core/ports/Runner"
 import { Claims } from "@c3/core/turns/Claims"
 import { Clock, Effect } from "effect"
@@ -10,7 +11,7 @@ import { NO_BACKOFF, type Backoff } from "./Recovery.ts"
 import { makeAgentOpener } from "./RunningAgent.ts"
 
 export interface RouteAgent {
-  readonly route: number
+  readonly route: RouteId
   readonly state: () => AgentState
   readonly signal: (event: AgentEvent) => Effect.Effect<void>
   /** What keeps its agent from starting. It outlives each session. */
@@ -31,13 +32,13 @@ export interface RouteAgent {
 
 /** `changed` wakes the route's worker. */
 export const makeRouteAgentFactory = Effect.fnUntraced(function* (
-  changed: (route: number) => Effect.Effect<void>,
+  changed: (route: RouteId) => Effect.Effect<void>,
 ) {
   const claims = yield* Claims
   const outbox = yield* Outbox
   const openAgent = yield* makeAgentOpener
 
-  return (route: number): RouteAgent => {
+  return (route: RouteId): RouteAgent => {
     let state: AgentState = AgentState.Stopped()
     const exclusively = Effect.unsafeMakeSemaphore(1).withPermits(1)
     const empty = Effect.unsafeMakeLatch(true)

@@ -4,6 +4,7 @@ import { Inbox } from "@c3/core/inbound/Inbox"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, code, type Content, say } from "@c3/core/ports/Content"
 import { quotable } from "@c3/core/ports/Message"
+import type { RouteId } from "@c3/core/ports/Route"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
@@ -46,11 +47,11 @@ export const makeSupervision = Effect.gen(function* () {
   const autoStart = yield* AutoStart
   const recover = yield* makeRecovery
 
-  const notice = (route: number, content: Content): Effect.Effect<unknown> =>
+  const notice = (route: RouteId, content: Content): Effect.Effect<unknown> =>
     outbox.post(route, content, { priority: "notice" })
 
   /** The agent to start, which takes on the terminal's conversation if that is the latest here. */
-  const nextAgent = Effect.fnUntraced(function* (route: number) {
+  const nextAgent = Effect.fnUntraced(function* (route: RouteId) {
     if (bindings.continuesByItself(route))
       yield* Effect.matchEffect(bindings.adopt(route), {
         onSuccess: (agent) => notice(route, continuedNotice(agent)),
@@ -75,7 +76,7 @@ export const makeSupervision = Effect.gen(function* () {
   })
 
   const watchTurn = Effect.fnUntraced(function* (
-    route: number,
+    route: RouteId,
     state: RunningState,
     now: number,
   ): Effect.fn.Return<Next> {

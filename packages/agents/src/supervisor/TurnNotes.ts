@@ -1,8 +1,18 @@
 // What a route is shown beside a managed session's answers. Each kind is one message per turn, kept up to date.
 import type { Row } from "@c3/core/inbound/Inbox"
 import { Outbox } from "@c3/core/outbound/Outbox"
-import { block, bold, type Button, code, type Content, type Piece, say } from "@c3/core/ports/Content"
-import { quotable } from "@c3/core/ports/Message"
+import {
+  block,
+  bold,
+  type Button,
+  code,
+  type Content,
+  type OutboxId,
+  type Piece,
+  say,
+} from "@c3/core/ports/Content"
+import { type InboxId, quotable } from "@c3/core/ports/Message"
+import type { RouteId } from "@c3/core/ports/Route"
 import type { SessionEvent, TurnFinished } from "@c3/core/ports/Session"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { Config } from "@c3/core/runtime/Config"
@@ -27,7 +37,7 @@ const BACKGROUND_LINES = 8
 type Kind = "edits" | "background" | "queue"
 
 /** It clears the rows up to `last`, and none that came later. */
-export const clearQueueButton = (route: number, last: number): Button =>
+export const clearQueueButton = (route: RouteId, last: InboxId): Button =>
   commandButton("🗑 Clear queue", "/clear_queue", { subject: `queue:${route}`, version: String(last) })
 
 /** Empty for an edit that changes no line. */
@@ -47,9 +57,9 @@ export const makeTurnNotes = Effect.gen(function* () {
   const config = yield* Config
   const checkpoints = yield* CheckpointRepo
 
-  return (route: number, { name: agent, cwd }: Agent, recorder: EditRecorder) => {
+  return (route: RouteId, { name: agent, cwd }: Agent, recorder: EditRecorder) => {
     const [turnSubject, contextSubject] = [`turn:${route}`, `context:${route}`]
-    const posted = new Map<Kind, number>()
+    const posted = new Map<Kind, OutboxId>()
     let conversation: string | undefined
     let startedAt = 0
     let warnedOf: number | undefined

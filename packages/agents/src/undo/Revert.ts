@@ -1,4 +1,5 @@
 // Puts files back as they were before some checkpoints.
+import type { RouteId } from "@c3/core/ports/Route"
 import { type Folders, undoFolder } from "@c3/core/runtime/Paths"
 import { putInTrash, type TrashEntry } from "@c3/core/store/Trash"
 import { tryFilesAsync } from "@c3/util/Files"
@@ -36,7 +37,7 @@ const joined = (newestFirst: ReadonlyArray<Checkpoint>): ReadonlyArray<EditedFil
 export const revert = Effect.fn("Undo.revert")(function* (
   folders: Folders,
   newestFirst: ReadonlyArray<Checkpoint>,
-  label: { readonly what: string; readonly route: number },
+  label: { readonly what: string; readonly route: RouteId },
 ): Effect.fn.Return<Reverted, Refusal> {
   const folder = undoFolder(folders)
   const due: Array<EditedFile> = []

@@ -5,7 +5,7 @@ import { Outbox, POSTED_TWICE } from "../outbound/Outbox.ts"
 import type { ButtonTapped } from "../ports/Channel.ts"
 import { link, say } from "../ports/Content.ts"
 import type { Message, Sender } from "../ports/Message.ts"
-import type { Route } from "../ports/Route.ts"
+import type { Route, RouteId } from "../ports/Route.ts"
 import { applyReply, applyTap, outcomeLine, parseCardButton, renderCard } from "../prompts/Cards.ts"
 import type { PromptRow } from "../prompts/PromptRepo.ts"
 import { Prompts } from "../prompts/Prompts.ts"
@@ -24,7 +24,7 @@ export const makeCardInput = Effect.gen(function* () {
   const routes = yield* Routes
   const channels = yield* Channels
   const doubleTaps = yield* makeDoubleTaps
-  const reminded = new Map<number, string>()
+  const reminded = new Map<RouteId, string>()
 
   /** Returns the toast. */
   const tap = Effect.fnUntraced(function* ({ channel, data, chat, messageId, sender }: ButtonTapped) {
@@ -66,7 +66,7 @@ export const makeCardInput = Effect.gen(function* () {
   })
 
   /** A session takes in nothing while it waits on a card, which would look like silence. Said once per card. */
-  const remind = Effect.fnUntraced(function* (newestIn: (route: number) => Message | undefined) {
+  const remind = Effect.fnUntraced(function* (newestIn: (route: RouteId) => Message | undefined) {
     for (const prompt of yield* prompts.waiting) {
       const message = newestIn(prompt.route)
       if (!message || message.event || prompt.card === undefined || reminded.get(prompt.route) === prompt.id)

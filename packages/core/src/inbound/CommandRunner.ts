@@ -5,7 +5,8 @@ import { count, preview } from "@c3/util/Text"
 import { Clock, Duration, Effect } from "effect"
 import { Outbox } from "../outbound/Outbox.ts"
 import { code, type Content, say } from "../ports/Content.ts"
-import { commandLine, quotable } from "../ports/Message.ts"
+import { commandLine, type InboxId, quotable } from "../ports/Message.ts"
+import type { RouteId } from "../ports/Route.ts"
 import { Routes } from "../routes/Routes.ts"
 import { buttonVersion, type Command, Commands, type Invocation } from "../runtime/Commands.ts"
 import { Hooks } from "../runtime/Hooks.ts"
@@ -30,9 +31,9 @@ export const makeCommandRunner = Effect.gen(function* () {
   const sessions = yield* Sessions
   const stopper = yield* TurnStopper
   /** The rows that this broker is running. */
-  const active = new Set<number>()
+  const active = new Set<InboxId>()
   /** Routes whose next command waits for its files. */
-  const waitingForFiles = new Set<number>()
+  const waitingForFiles = new Set<RouteId>()
 
   /** A subject that owns the session, such as a task, stops it in its own way. */
   const stopSession = Effect.fnUntraced(function* (id: string, invocation: Invocation) {
@@ -106,7 +107,7 @@ export const makeCommandRunner = Effect.gen(function* () {
   )
 
   /** Running one again could repeat its effect, so a command that a crash cut short is only reported. */
-  const reportCutShort = Effect.fnUntraced(function* (route: number) {
+  const reportCutShort = Effect.fnUntraced(function* (route: RouteId) {
     for (const row of yield* inbox.list(route, "running")) {
       if (active.has(row.id)) continue
       const line = code(preview(commandLine(row.message)))
@@ -117,7 +118,7 @@ export const makeCommandRunner = Effect.gen(function* () {
 
   const inOrder = yield* makeWorkers(
     "Commands of route",
-    Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
+    Effect.fnUntraced(function* (route: RouteId): Effect.fn.Return<Next> {
       yield* reportCutShort(route)
       waitingForFiles.add(route)
       const [row] = yield* inbox.list(route, "command", 1)
@@ -135,7 +136,7 @@ export const makeCommandRunner = Effect.gen(function* () {
 
   const urgent = yield* makeWorkers(
     "Urgent command",
-    Effect.fnUntraced(function* (id: number): Effect.fn.Return<Next> {
+    Effect.fnUntraced(function* (id: InboxId): Effect.fn.Return<Next> {
       // An earlier command that waits on nothing finishes first, so that `/status` shows its effect.
       yield* afterPendingWork
       const row = yield* inbox.get(id, "urgent")
@@ -144,7 +145,7 @@ export const makeCommandRunner = Effect.gen(function* () {
     }),
   )
 
-  const wake = Effect.fnUntraced(function* (route: number) {
+  const wake = Effect.fnUntraced(function* (route: RouteId) {
     yield* inOrder.wake(route)
     for (const { id } of yield* inbox.list(route, "urgent")) yield* urgent.wake(id)
   })

@@ -8,6 +8,7 @@ import { Channels } from "../outbound/Channels.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import { say } from "../ports/Content.ts"
 import { quotable } from "../ports/Message.ts"
+import type { RouteId } from "../ports/Route.ts"
 import { type Batch, MAX_BATCH, type Session } from "../ports/Session.ts"
 import { isPushable, limitAt, type SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
@@ -57,7 +58,7 @@ const fitting = (rows: ReadonlyArray<Row>): ReadonlyArray<Row> => {
   })
 }
 
-const backlogSubject = (route: number): string => `backlog ${route}`
+const backlogSubject = (route: RouteId): string => `backlog ${route}`
 
 /** A member's text never reaches a session that runs tools without asking. */
 export const mayRead = (session: SessionState, { message }: Row): boolean =>
@@ -75,21 +76,21 @@ const make = Effect.gen(function* () {
   const hooks = yield* Hooks
   const autoStart = yield* AutoStart
   const config = yield* Config
-  const states = new Map<number, RouteState>()
+  const states = new Map<RouteId, RouteState>()
 
-  const stateOf = (route: number): RouteState => {
+  const stateOf = (route: RouteId): RouteState => {
     if (!states.has(route)) states.set(route, { flight: IDLE })
     return states.get(route) as RouteState
   }
-  const inFlightTokens = (route: number): ReadonlyArray<string> => tokensOf(stateOf(route).flight)
-  const endAttempts = (route: number, hasEnded: (attempt: Push | Fetch) => boolean): void => {
+  const inFlightTokens = (route: RouteId): ReadonlyArray<string> => tokensOf(stateOf(route).flight)
+  const endAttempts = (route: RouteId, hasEnded: (attempt: Push | Fetch) => boolean): void => {
     const state = stateOf(route)
     state.flight = without(state.flight, hasEnded)
   }
 
   /** Picks rows and marks them as offered. The transaction makes sure that no row is ever in two attempts. */
   const pick = Effect.fnUntraced(function* (
-    route: number,
+    route: RouteId,
     limit: number,
     attempt: Push | Fetch,
     next: "Offering" | "Pushing" = "Pushing",
@@ -136,7 +137,7 @@ const make = Effect.gen(function* () {
   ): session is SessionState & { port: Session } =>
     session?.state._tag === "Ready" &&
     !limitAt(session, now) &&
-    !stateOf(session.route as number).isPaused &&
+    !stateOf(session.route as RouteId).isPaused &&
     lifecycle.phase() === "running"
   const newPush = (session: SessionState & { port: Session }): Push => ({
     token: randomId(),
@@ -147,7 +148,7 @@ const make = Effect.gen(function* () {
 
   /** Returns false when there was nothing to push. */
   const push = Effect.fnUntraced(
-    function* (route: number, attempt: Push, offered?: Batch) {
+    function* (route: RouteId, attempt: Push, offered?: Batch) {
       const { session, port } = attempt
       const isInFlight = (): boolean => pushOf(stateOf(route).flight) === attempt
       const batch = offered ?? (yield* pick(route, MAX_BATCH, attempt))
@@ -177,7 +178,7 @@ const make = Effect.gen(function* () {
   )
 
   /** Once per backlog episode, which ends when the queue is empty. */
-  const tellHeld = Effect.fnUntraced(function* (route: number, why?: string) {
+  const tellHeld = Effect.fnUntraced(function* (route: RouteId, why?: string) {
     const told = inMemory ? "degraded" : "told"
     if ([told, "degraded"].includes(routes.setting(route, HELD_NOTICE) ?? "")) return
     const waiting = yield* inbox.ready(route, MAX_BATCH, inFlightTokens(route))
@@ -201,13 +202,13 @@ const make = Effect.gen(function* () {
     yield* routes.setSetting(route, HELD_NOTICE, told)
   }, transaction)
 
-  const endBacklogIfEmpty = Effect.fnUntraced(function* (route: number) {
+  const endBacklogIfEmpty = Effect.fnUntraced(function* (route: RouteId) {
     if ((yield* inbox.list(route, "queued", 1)).length > 0) return
     const retiring = outbox.retireButtons(backlogSubject(route))
     yield* transaction(Effect.zipRight(retiring, routes.setSetting(route, HELD_NOTICE, undefined)))
   })
 
-  const step = Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
+  const step = Effect.fnUntraced(function* (route: RouteId): Effect.fn.Return<Next> {
     const state = stateOf(route)
     const { flight } = state
     if (flight._tag === "Offering") return "idle"
@@ -266,7 +267,7 @@ const make = Effect.gen(function* () {
   })
 
   /** Changes a route's state when the effect runs, and wakes its fiber. */
-  const update = (route: number, change: (state: RouteState) => unknown): Effect.Effect<void> =>
+  const update = (route: RouteId, change: (state: RouteState) => unknown): Effect.Effect<void> =>
     Effect.suspend(() => (change(stateOf(route)), workers.wake(route)))
 
   return {
@@ -274,7 +275,7 @@ const make = Effect.gen(function* () {
      * Reserves the oldest rows until their receipt, or for 60 s. `batch` is undefined when nothing was reserved, and
      * `onTheirWay` counts the rows of a push or an earlier fetch.
      */
-    fetch: Effect.fnUntraced(function* (session: SessionState, route: number, limit: number) {
+    fetch: Effect.fnUntraced(function* (session: SessionState, route: RouteId, limit: number) {
       const lapsesAt = (yield* Clock.currentTimeMillis) + Duration.toMillis(FETCH_RESERVATION)
       const attempt = { token: randomId(), session, port: session.port, lapsesAt }
       const batch: Batch | undefined = yield* pick(route, Math.min(limit, MAX_BATCH), attempt)
@@ -284,18 +285,18 @@ const make = Effect.gen(function* () {
       return { batch, remaining, onTheirWay }
     }, transaction),
     /** The rows that `fetch` would return, without reserving them. */
-    peek: (session: SessionState, route: number, limit: number) =>
+    peek: (session: SessionState, route: RouteId, limit: number) =>
       Effect.map(inbox.ready(route, Math.min(limit, MAX_BATCH), inFlightTokens(route)), (rows) =>
         fitting(rows.filter((row) => mayRead(session, row))),
       ),
     /** Ends an attempt, whether or not its rows were retired. */
-    finish: (route: number, token: string) =>
+    finish: (route: RouteId, token: string) =>
       afterCommit(update(route, () => endAttempts(route, (attempt) => attempt.token === token))),
     /**
      * The transaction has stored all of its messages. Unless more are expected, this offers them in the same
      * commit, so that only one sync stands between a message and its push.
      */
-    arrived: Effect.fnUntraced(function* (route: number, added: number, expectMoreMs: number) {
+    arrived: Effect.fnUntraced(function* (route: RouteId, added: number, expectMoreMs: number) {
       const state = stateOf(route)
       const now = yield* Clock.currentTimeMillis
       const { began = now, amount = 0 } = state.gathering ?? {}
@@ -324,12 +325,12 @@ const make = Effect.gen(function* () {
         if (flight._tag === "Offering") yield* update(route, (state) => (state.flight = IDLE))
     }),
     inFlightTokens,
-    isFetch: (route: number, token: string) =>
+    isFetch: (route: RouteId, token: string) =>
       fetchesOf(stateOf(route).flight).some((it) => it.token === token),
     /** Keeps the route's messages back until `resume`. A push that is in flight goes on. */
-    pause: (route: number): void => void (stateOf(route).isPaused = true),
-    isPaused: (route: number) => stateOf(route).isPaused === true,
-    resume: (route: number) => update(route, (state) => (state.isPaused = false)),
+    pause: (route: RouteId): void => void (stateOf(route).isPaused = true),
+    isPaused: (route: RouteId) => stateOf(route).isPaused === true,
+    resume: (route: RouteId) => update(route, (state) => (state.isPaused = false)),
     /** Delivers what the last run left queued. */
     recover: workers.wakeAll(inbox.routesWith("queued")),
     idle: workers.idle,

@@ -2,6 +2,7 @@
 import { Clock, Effect } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox } from "../outbound/Outbox.ts"
+import type { OutboxId } from "../ports/Content.ts"
 import type { Sender } from "../ports/Message.ts"
 import type { Route } from "../ports/Route.ts"
 import type { PromptRow } from "../prompts/PromptRepo.ts"
@@ -9,7 +10,7 @@ import type { PromptRow } from "../prompts/PromptRepo.ts"
 interface Tap {
   readonly at: number
   /** The card's outbox row, and its revision in the chat at the time. */
-  readonly card: number
+  readonly card: OutboxId
   readonly revision: number
   readonly step: number
   readonly action: string
@@ -25,7 +26,7 @@ export const makeDoubleTaps = Effect.gen(function* () {
   const latest = new Map<string, Tap>()
 
   /** Taps carry no time, so those of a backlog all come at once. Then the chat has not changed between them. */
-  const chatChanged = Effect.fnUntraced(function* (last: Tap, card: number) {
+  const chatChanged = Effect.fnUntraced(function* (last: Tap, card: OutboxId) {
     const [earlier, tapped] = [yield* outbox.sentAs(last.card), yield* outbox.sentAs(card)]
     return (earlier?.revision ?? 0) > last.revision || (tapped?.storedAt ?? 0) > last.at
   })

@@ -9,6 +9,7 @@ import { basename, extname, join } from "node:path"
 import { Channels } from "../outbound/Channels.ts"
 import { DownloadFailed } from "../ports/Channel.ts"
 import { Attachment } from "../ports/Message.ts"
+import type { RouteId } from "../ports/Route.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { downloadFolder, Paths } from "../runtime/Paths.ts"
 import { Store } from "../store/Store.ts"
@@ -83,7 +84,7 @@ const make = Effect.gen(function* () {
     /** For a channel that receives the bytes. They are on disk when it returns. */
     save,
     /** A file that was sent to this route, or drained into it. */
-    find: (route: number, fileId: string) => findAttachment(sql, route, fileId),
+    find: (route: RouteId, fileId: string) => findAttachment(sql, route, fileId),
     /** One try. Returns the local path, at once if the file is already there. */
     fetch: Effect.fnUntraced(function* (routeChannel: string, attachment: Attachment) {
       const name = attachment.channel ?? routeChannel

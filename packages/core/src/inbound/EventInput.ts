@@ -4,6 +4,7 @@ import { Outbox } from "../outbound/Outbox.ts"
 import { Progress } from "../outbound/Progress.ts"
 import type { ButtonTapped, EventArrived } from "../ports/Channel.ts"
 import type { Message, MessageEvent, PollResult } from "../ports/Message.ts"
+import type { RouteId } from "../ports/Route.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { buttonCommand } from "../runtime/Commands.ts"
@@ -40,7 +41,7 @@ export const stopRequest = (cause: Message, { info }: SessionState): Message => 
 })
 
 export interface Located {
-  readonly route: number
+  readonly route: RouteId
   readonly message: Message
   /** It is a chat command or a request to stop, not something for the session. */
   readonly isCommand: boolean
@@ -53,7 +54,7 @@ export const makeEventReader = Effect.fnUntraced(function* (seen: SeenRepo) {
   const routes = yield* Routes
 
   /** On a progress message it stops the session that is shown there, and on any other the route's holder. */
-  const sessionToStop = Effect.fnUntraced(function* (route: number, messageId: number) {
+  const sessionToStop = Effect.fnUntraced(function* (route: RouteId, messageId: number) {
     const shown = yield* progress.sessionShownIn(route, messageId)
     const session = shown === undefined ? sessions.holder(route) : sessions.get(shown)
     return session?.working && (session.route ?? session.info.reportsTo) === route ? session : undefined

@@ -1,13 +1,13 @@
 // The inbox table. Every change joins the caller's transaction and wakes the route.
 import { Clock, Duration, Effect, Option, Schema } from "effect"
-import { Message, type Sender } from "../ports/Message.ts"
-import type { Route } from "../ports/Route.ts"
+import { InboxId, Message, type Sender } from "../ports/Message.ts"
+import { type Route, RouteId } from "../ports/Route.ts"
 import type { Item } from "../ports/Session.ts"
 import type { AnyRow } from "../ports/Tables.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import type { TakenRow } from "../sessions/TurnRepo.ts"
-import { hasRows, idsOf, JsonColumn, rowsOf, textsOf } from "../store/Rows.ts"
+import { hasRows, idReader, JsonColumn, routeIdsOf, rowsOf, textsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { Preparation } from "./Preparation.ts"
 
@@ -16,13 +16,13 @@ declare module "../runtime/Hooks.ts" {
     /** There are new rows to prepare. */
     readonly rowsPending: void
     /** A row that does not decode has been set aside. */
-    readonly rowUnreadable: { readonly route: number }
+    readonly rowUnreadable: { readonly route: RouteId }
   }
 }
 
 export interface Row extends Item {
-  readonly id: number
-  readonly route: number
+  readonly id: InboxId
+  readonly route: RouteId
   readonly storedAt: number
   /** The last attempt that offered it. */
   readonly token: string | null
@@ -34,8 +34,8 @@ type RowState = "queued" | "aside" | "command" | "urgent" | "running"
 type Incoming = Pick<Row, "route" | "message">
 
 const StoredRow = Schema.Struct({
-  id: Schema.Number,
-  route: Schema.Number,
+  id: InboxId,
+  route: RouteId,
   message: Schema.String,
   stored_at: Schema.Number,
   token: Schema.NullOr(Schema.String),
@@ -55,7 +55,7 @@ export type PendingRow = typeof PendingRow.Type
 const pendingRows = rowsOf("inbox", PendingRow)
 
 const Tally = Schema.Struct({
-  route: Schema.Number,
+  route: RouteId,
   queued: Schema.Number,
   aside: Schema.Number,
   oldestAt: Schema.NullOr(Schema.Number),
@@ -72,7 +72,7 @@ const untilPending = (rows: ReadonlyArray<Row>): ReadonlyArray<Row> => {
 }
 
 const idList = (rows: ReadonlyArray<Row>): string => JSON.stringify(rows.map(({ id }) => id))
-const routesOf = (rows: ReadonlyArray<Incoming>): ReadonlyArray<number> => rows.map(({ route }) => route)
+const routesOf = (rows: ReadonlyArray<Incoming>): ReadonlyArray<RouteId> => rows.map(({ route }) => route)
 
 // A bare bound LIMIT makes SQLite plan its statement again on every run, so limits are cast.
 export const makeInbox = Effect.gen(function* () {
@@ -83,18 +83,18 @@ export const makeInbox = Effect.gen(function* () {
   /** The latest batch by row id, as it is read back at once for its push and need not be decoded. */
   let justAdded = new Map<number, Message>()
   /** Counting reads every row, so a route is counted again only after it has changed. */
-  const tallies = new Map<number, typeof Tally.Type>()
+  const tallies = new Map<RouteId, typeof Tally.Type>()
   yield* hooks.on("routeChanged", ({ route }) => Effect.sync(() => tallies.delete(route)))
 
-  const announce = Effect.fnUntraced(function* (ids: ReadonlySet<number>) {
+  const announce = Effect.fnUntraced(function* (ids: ReadonlySet<RouteId>) {
     for (const route of ids) yield* hooks.emit("routeChanged", { route })
   })
-  const changed = (ids: ReadonlyArray<number>): Effect.Effect<void> => afterCommit(announce(new Set(ids)))
+  const changed = (ids: ReadonlyArray<RouteId>): Effect.Effect<void> => afterCommit(announce(new Set(ids)))
   /** For a statement that ends in `returning route as id`. Returns the route of each changed row. */
-  const change = (query: Effect.Effect<ReadonlyArray<unknown>>) => Effect.tap(idsOf(query), changed)
+  const change = (query: Effect.Effect<ReadonlyArray<unknown>>) => Effect.tap(routeIdsOf(query), changed)
   const startPreparing = afterCommit(hooks.emit("rowsPending", undefined))
 
-  const setAsideUnreadable = Effect.fnUntraced(function* (id: number) {
+  const setAsideUnreadable = Effect.fnUntraced(function* (id: InboxId) {
     const [route] = yield* change(sql`
       update inbox set state = 'aside', aside_at = ${yield* Clock.currentTimeMillis}, pending = null
       where id = ${id} and (state <> 'aside' or pending is not null) returning route as id`)
@@ -161,7 +161,7 @@ export const makeInbox = Effect.gen(function* () {
     )
 
   return {
-    add: (route: number, messages: ReadonlyArray<Message>, state?: RowState) =>
+    add: (route: RouteId, messages: ReadonlyArray<Message>, state?: RowState) =>
       addAll(
         messages.map((message) => ({ route, message })),
         state,
@@ -169,7 +169,7 @@ export const makeInbox = Effect.gen(function* () {
     /** For several routes in one statement. */
     addAll,
     /** Puts an edit in place of its original, unless that has been offered to a session. */
-    replace: Effect.fnUntraced(function* (route: number, message: Message) {
+    replace: Effect.fnUntraced(function* (route: RouteId, message: Message) {
       const [pending, passAt] = pendingState(message, yield* Clock.currentTimeMillis)
       const replaced = yield* hasRows(sql`
         update inbox set message = ${JSON.stringify(message)}, pending = ${pending}, pass_at = ${passAt}
@@ -181,19 +181,19 @@ export const makeInbox = Effect.gen(function* () {
       if (pending !== null) yield* startPreparing
       return replaced
     }),
-    get: (id: number, state: RowState) =>
+    get: (id: InboxId, state: RowState) =>
       Effect.map(read(sql`select * from inbox where id = ${id} and state = ${state}`), (rows) => rows[0]),
     /** The rows of an album that nothing has been done with yet. */
-    album: (route: number, album: string) =>
+    album: (route: RouteId, album: string) =>
       read(sql`
         select * from inbox where route = ${route} and state in ('queued', 'command') and token is null
           and json_valid(message) and message ->> 'album' = ${album}`),
-    list: (route: number, state: RowState, limit = -1, skip = 0) =>
+    list: (route: RouteId, state: RowState, limit = -1, skip = 0) =>
       read(sql`
         select id, route, message, stored_at, token, pending from inbox where route = ${route} and state = ${state}
         order by id limit cast(${limit} as integer) offset cast(${skip} as integer)`),
     /** Queued rows that no earlier command or pending row holds back, leaving out those under the given tokens. */
-    ready: Effect.fnUntraced(function* (route: number, limit: number, except: ReadonlyArray<string>) {
+    ready: Effect.fnUntraced(function* (route: RouteId, limit: number, except: ReadonlyArray<string>) {
       const rows = yield* read(sql`
         select id, route, message, stored_at, token, pending from inbox where route = ${route} and state = 'queued'
           and id < (select coalesce(min(id), 9e18) from inbox where route = ${route} and state in ('command', 'urgent', 'running'))
@@ -202,7 +202,7 @@ export const makeInbox = Effect.gen(function* () {
         order by id limit cast(${limit} as integer)`)
       return untilPending(rows)
     }),
-    countQueued: (route: number, except: ReadonlyArray<string> = []) => {
+    countQueued: (route: RouteId, except: ReadonlyArray<string> = []) => {
       // Without tokens to leave out, the index alone has the answer.
       const query =
         except.length === 0
@@ -212,13 +212,13 @@ export const makeInbox = Effect.gen(function* () {
               and (token is null or token not in (select value from json_each(${JSON.stringify(except)})))`
       return Effect.map(totals.one(query), ({ total }) => total)
     },
-    hasQueuedFrom: (route: number, { role, id }: Pick<Sender, "role" | "id">) =>
+    hasQueuedFrom: (route: RouteId, { role, id }: Pick<Sender, "role" | "id">) =>
       hasRows(sql`
         select 1 from inbox where route = ${route} and state = 'queued' and json_valid(message)
           and message ->> '$.sender.role' = ${role} and message ->> '$.sender.id' = ${id} limit 1`),
     /** The routes that have a row in one of these states. */
     routesWith: (...states: ReadonlyArray<RowState>) =>
-      idsOf(sql`
+      routeIdsOf(sql`
         select id from routes where exists (
           select 1 from inbox where route = routes.id and state in (select value from json_each(${JSON.stringify(states)})))`),
     tallies: Effect.gen(function* () {
@@ -233,12 +233,12 @@ export const makeInbox = Effect.gen(function* () {
       return routes.all().flatMap(({ id }) => tallies.get(id) ?? [])
     }).pipe(transaction),
 
-    pending: (route: number) =>
+    pending: (route: RouteId) =>
       read(
         sql`select * from inbox indexed by inbox_pending where pending is not null and route = ${route} and state = 'queued'`,
       ),
-    allPending: idsOf(sql`select id from inbox where pending is not null order by id`),
-    findPending: Effect.fnUntraced(function* (id: number) {
+    allPending: idReader(InboxId)(sql`select id from inbox where pending is not null order by id`),
+    findPending: Effect.fnUntraced(function* (id: InboxId) {
       const stored = yield* pendingRows.first(
         sql`select * from inbox where id = ${id} and pending is not null`,
       )
@@ -295,7 +295,7 @@ export const makeInbox = Effect.gen(function* () {
         where id in (select value from json_each(${idList(rows)})) returning route as id`)
     }),
     /** Moves rows to the end of another route's queue, labelled with where they were sent. */
-    move: Effect.fnUntraced(function* (rows: ReadonlyArray<Row>, target: number, source: Route) {
+    move: Effect.fnUntraced(function* (rows: ReadonlyArray<Row>, target: RouteId, source: Route) {
       // After a rollback, these rows could get the ids of that batch.
       justAdded.clear()
       for (const { id, message } of rows) {
@@ -313,7 +313,7 @@ export const makeInbox = Effect.gen(function* () {
     /** For commands that have run. */
     remove,
     /** Each vote brings the whole count, so only the newest is worth a turn. */
-    dropPollResults: (route: number, pollId: string): Effect.Effect<void> => sql`
+    dropPollResults: (route: RouteId, pollId: string): Effect.Effect<void> => sql`
       delete from inbox where route = ${route} and state = 'queued' and token is null
         and json_valid(message) and message ->> '$.event.pollId' = ${pollId}`,
     /** The local paths of every row's files. */
@@ -322,12 +322,12 @@ export const makeInbox = Effect.gen(function* () {
       where text is not null`),
 
     /** Those of these routes that have more than `limit` rows queued. */
-    longerThan: (limit: number, ids: ReadonlyArray<number>) =>
-      idsOf(sql`
+    longerThan: (limit: number, ids: ReadonlyArray<RouteId>) =>
+      routeIdsOf(sql`
         select value as id from json_each(${JSON.stringify(ids)})
         where exists (select 1 from inbox where route = value and state = 'queued' limit 1 offset cast(${limit} as integer))`),
     // The next four return the route of each row that they changed. A restored row is never set aside by them.
-    setAsideExcess: (route: number, keep: number, now: number) =>
+    setAsideExcess: (route: RouteId, keep: number, now: number) =>
       change(sql`
         update inbox set state = 'aside', aside_at = ${now}
         where id in (select id from inbox where route = ${route} and state = 'queued' and restored = 0
@@ -338,7 +338,7 @@ export const makeInbox = Effect.gen(function* () {
         update inbox set state = 'aside', aside_at = ${now}
         where state = 'queued' and restored = 0 and stored_at < ${storedBefore} returning route as id`),
     markWarned: (asideBefore: number, now: number) =>
-      idsOf(sql`
+      routeIdsOf(sql`
         update inbox set warned_at = ${now}
         where state = 'aside' and warned_at is null and aside_at < ${asideBefore} returning route as id`),
     deleteWarned: (asideBefore: number, warnedBy: number) =>

@@ -5,7 +5,7 @@ import { Outbox } from "../outbound/Outbox.ts"
 import type { Arrival, ButtonTapped, MessageArrived } from "../ports/Channel.ts"
 import { say } from "../ports/Content.ts"
 import type { Message } from "../ports/Message.ts"
-import type { Route } from "../ports/Route.ts"
+import type { Route, RouteId } from "../ports/Route.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import { parseCardButton } from "../prompts/Cards.ts"
 import { Routes } from "../routes/Routes.ts"
@@ -26,7 +26,7 @@ import { seenRepo } from "./SeenRepo.ts"
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
     /** New messages for a route's session have been committed, in this order. */
-    readonly messagesStored: { readonly route: number; readonly messages: ReadonlyArray<Message> }
+    readonly messagesStored: { readonly route: RouteId; readonly messages: ReadonlyArray<Message> }
   }
 }
 
@@ -100,10 +100,10 @@ const make = Effect.gen(function* () {
       )
       // A run of ordinary messages goes in with one statement.
       const run: Array<Pick<Located, "route" | "message">> = []
-      const added = new Map<number, { readonly messages: Array<Message>; readonly expectMoreMs: number }>()
+      const added = new Map<RouteId, { readonly messages: Array<Message>; readonly expectMoreMs: number }>()
       const flush = Effect.suspend(() => inbox.addAll(run.splice(0)))
       const storeCommand = Effect.fnUntraced(function* (
-        route: number,
+        route: RouteId,
         message: Message,
         line = message.text,
       ) {
@@ -115,7 +115,7 @@ const make = Effect.gen(function* () {
         else yield* inbox.add(route, [{ ...bare, text: line }], urgent ? "urgent" : "command")
         yield* runner.wake(route)
       })
-      const storeRow = (route: number, message: Message, expectMoreMs = 0): Step => {
+      const storeRow = (route: RouteId, message: Message, expectMoreMs = 0): Step => {
         run.push({ route, message })
         const messages = added.get(route)?.messages ?? []
         messages.push(message)

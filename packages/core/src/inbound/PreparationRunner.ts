@@ -1,7 +1,7 @@
 // Prepares pending inbox rows, each on a fiber of its own.
 import { Clock, Duration, Effect } from "effect"
 import { Outbox } from "../outbound/Outbox.ts"
-import { quotable } from "../ports/Message.ts"
+import { type InboxId, quotable } from "../ports/Message.ts"
 import { isPushable } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Hooks } from "../runtime/Hooks.ts"
@@ -40,7 +40,7 @@ export const makePreparationRunner = Effect.gen(function* () {
     yield* hooks.emit("routeChanged", { route })
   }, Effect.andThen(Effect.never))
 
-  const step = Effect.fnUntraced(function* (id: number): Effect.fn.Return<Next> {
+  const step = Effect.fnUntraced(function* (id: InboxId): Effect.fn.Return<Next> {
     const found = yield* inbox.findPending(id)
     if (!found) return "idle"
     const { stored, message } = found

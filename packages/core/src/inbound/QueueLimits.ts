@@ -2,7 +2,8 @@
 import { count } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { Outbox } from "../outbound/Outbox.ts"
-import { code, say, type Span } from "../ports/Content.ts"
+import { code, type OutboxId, say, type Span } from "../ports/Content.ts"
+import type { RouteId } from "../ports/Route.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { ago } from "../store/Rows.ts"
@@ -20,8 +21,8 @@ const ALERT = { priority: "notice", alert: true } as const
 const UNREADABLE =
   "⚠️ c3 cannot read a message that it had stored here, so it set that aside. Please send it again."
 
-const countEach = (routes: ReadonlyArray<number>): ReadonlyMap<number, number> => {
-  const amounts = new Map<number, number>()
+const countEach = (routes: ReadonlyArray<RouteId>): ReadonlyMap<RouteId, number> => {
+  const amounts = new Map<RouteId, number>()
   for (const route of routes) amounts.set(route, (amounts.get(route) ?? 0) + 1)
   return amounts
 }
@@ -32,12 +33,12 @@ const make = Effect.gen(function* () {
   const outbox = yield* Outbox
   const routes = yield* Routes
   const hooks = yield* Hooks
-  const notices = new Map<number, { id: number; at: number; total: number; reason: string }>()
+  const notices = new Map<RouteId, { id: OutboxId; at: number; total: number; reason: string }>()
 
-  const restoreCommand = (route: number): Span =>
+  const restoreCommand = (route: RouteId): Span =>
     code(`c3 queue restore ${JSON.stringify(routes.get(route).name)}`)
 
-  const announce = Effect.fnUntraced(function* (route: number, amount: number, reason: string) {
+  const announce = Effect.fnUntraced(function* (route: RouteId, amount: number, reason: string) {
     if (amount === 0) return
     const now = yield* Clock.currentTimeMillis
     const last = notices.get(route)
@@ -70,17 +71,17 @@ const make = Effect.gen(function* () {
   yield* hooks.on("housekeeping", () => transaction(enforceAge))
   yield* hooks.on("rowUnreadable", ({ route }) => outbox.post(route, say(UNREADABLE), ALERT))
 
-  const trim = Effect.fnUntraced(function* (route: number) {
+  const trim = Effect.fnUntraced(function* (route: RouteId) {
     const { length } = yield* inbox.setAsideExcess(route, MAX_QUEUED, yield* Clock.currentTimeMillis)
     const reason = `a queue holds ${count(MAX_QUEUED, "message")} at most, and these were the oldest`
     yield* announce(route, length, reason)
   }, transaction)
 
   return {
-    enforceCount: (...ids: ReadonlyArray<number>) =>
+    enforceCount: (...ids: ReadonlyArray<RouteId>) =>
       Effect.flatMap(inbox.longerThan(MAX_QUEUED, ids), Effect.forEach(trim, { discard: true })),
     /** `reason` completes "… set aside because". */
-    setAside: (route: number, rows: ReadonlyArray<Row>, reason: string) =>
+    setAside: (route: RouteId, rows: ReadonlyArray<Row>, reason: string) =>
       transaction(Effect.zipRight(inbox.setState(rows, "aside"), announce(route, rows.length, reason))),
   }
 })

@@ -2,7 +2,7 @@
 import { Clock, Duration, Effect } from "effect"
 import { hash } from "node:crypto"
 import type { Message } from "../ports/Message.ts"
-import type { Address, Route } from "../ports/Route.ts"
+import type { Address, Route, RouteId } from "../ports/Route.ts"
 import type { AnyRow } from "../ports/Tables.ts"
 import { ago, hasRows } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
@@ -29,7 +29,7 @@ export const wasSeen = Effect.fnUntraced(function* ({ channel, chat }: Address, 
 
 /** For a message that reached the inbox without passing intake. */
 export const markSeen = Effect.fnUntraced(function* (
-  route: Address & { readonly id: number },
+  route: Address & { readonly id: RouteId },
   message: Message,
 ) {
   yield* (yield* Store).sql`
@@ -71,7 +71,7 @@ export const seenRepo = (sql: Sql) => ({
       values (${channel}, ${chat}, ${edit.id}, ${id}, ${digestOf(edit)}, ${Math.floor(edit.sentAt)})
       on conflict do update set digest = excluded.digest where digest <> excluded.digest returning 1`),
   /** Returns false for a tap that has arrived before. */
-  addTap: (tapId: string, route: number, at: number) =>
+  addTap: (tapId: string, route: RouteId, at: number) =>
     hasRows(sql`
       insert or ignore into seen (channel, chat, message_id, route, digest, at)
       values (${`tap:${tapId}`}, 0, 0, ${route}, '', ${at}) returning 1`),

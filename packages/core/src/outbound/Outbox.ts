@@ -3,8 +3,17 @@ import { refuse } from "@c3/util/Refusal"
 import { count } from "@c3/util/Text"
 import { Context, Effect, Either, Layer, Option, Schema } from "effect"
 import { PRIORITIES, type Priority, SendFailed } from "../ports/Channel.ts"
-import { bold, type Button, code, type Content, markdownOf, plainText, say } from "../ports/Content.ts"
-import type { Route } from "../ports/Route.ts"
+import {
+  bold,
+  type Button,
+  code,
+  type Content,
+  markdownOf,
+  type OutboxId,
+  plainText,
+  say,
+} from "../ports/Content.ts"
+import type { Route, RouteId } from "../ports/Route.ts"
 import type { SessionInfo } from "../ports/Session.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Hooks } from "../runtime/Hooks.ts"
@@ -22,7 +31,7 @@ import { Uploads } from "./Uploads.ts"
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
     /** An agent's answer has been committed. `row` is its last outbox row, and secrets are masked. */
-    readonly answerPosted: { readonly route: Route; readonly markdown: string; readonly row: number }
+    readonly answerPosted: { readonly route: Route; readonly markdown: string; readonly row: OutboxId }
     /** A row of `pictures` has been added. */
     readonly picturesQueued: { readonly id: number }
   }
@@ -42,7 +51,7 @@ export interface PostOptions {
 }
 
 interface SentMessage extends Controls {
-  readonly id: number
+  readonly id: OutboxId
   readonly route: Route
   readonly messageId: number
   readonly byAgent: boolean
@@ -84,8 +93,8 @@ const make = Effect.gen(function* () {
   const secrets = yield* Secrets
   const uploads = yield* Uploads
   const repo = outboxRepo(sql)
-  const waiters = new Map<number, Set<Effect.Latch>>()
-  const settled = (id: number): Effect.Effect<void> =>
+  const waiters = new Map<OutboxId, Set<Effect.Latch>>()
+  const settled = (id: OutboxId): Effect.Effect<void> =>
     Effect.sync(() => waiters.get(id)?.forEach((latch) => latch.unsafeOpen()))
 
   /** Found without registering it, because a caller may be inside a transaction. */
@@ -109,10 +118,10 @@ const make = Effect.gen(function* () {
     yield* Effect.logWarning(`Gave up on outbox row ${row.id}: ${reason}`)
     if (row.message_id === null && laneFor(row.priority) === "send") yield* tellNotPosted(row.route, reason)
   })
-  const tellNotPosted = (route: number, reason: string): Effect.Effect<unknown> =>
+  const tellNotPosted = (route: RouteId, reason: string): Effect.Effect<unknown> =>
     post(route, notPosted(reason), { priority: "notice", alert: true })
 
-  const post = Effect.fnUntraced(function* (routeId: number, content: Content, options: PostOptions) {
+  const post = Effect.fnUntraced(function* (routeId: RouteId, content: Content, options: PostOptions) {
     const { byAgent, from } = options
     const priority = PRIORITIES.indexOf(options.priority)
     const asked = routes.get(routeId)
@@ -131,7 +140,7 @@ const make = Effect.gen(function* () {
     }
     // What an agent says before a card has the card's priority, and must not pass what it said earlier.
     if (byAgent && options.priority === "card") yield* repo.promoteAnswers(route.id)
-    const ids: Array<number> = []
+    const ids: Array<OutboxId> = []
     for (const part of prepared.parts) {
       const [isFirst, isLast] = [ids.length === 0, ids.length === prepared.parts.length - 1]
       const id = yield* repo.add({
@@ -150,7 +159,7 @@ const make = Effect.gen(function* () {
     }
     yield* sender.wake(route, laneFor(priority))
     if (content.media) yield* sender.wake(route, "upload")
-    const last = ids.at(-1) as number
+    const last = ids.at(-1) as OutboxId
     const pictures = from ? picturesToSend(content) : []
     if (from && pictures.length > 0)
       for (const id of yield* addPictures(sql, { route: routeId, author: from, pictures }))
@@ -165,7 +174,7 @@ const make = Effect.gen(function* () {
   }, transaction)
 
   const overwrite = Effect.fnUntraced(function* (
-    route: number,
+    route: RouteId,
     messageId: number,
     content: Content,
   ): Effect.fn.Return<void> {
@@ -218,7 +227,7 @@ const make = Effect.gen(function* () {
     }
   }
 
-  const delivered = Effect.fnUntraced(function* (id: number) {
+  const delivered = Effect.fnUntraced(function* (id: OutboxId) {
     const latch = Effect.unsafeMakeLatch()
     waiters.set(id, (waiters.get(id) ?? new Set()).add(latch))
     yield* Effect.addFinalizer(() =>
@@ -260,7 +269,7 @@ const make = Effect.gen(function* () {
      */
     post,
     /** Changes a message whether or not it has been sent. Revisions that pile up are merged into one edit. */
-    revise: Effect.fnUntraced(function* (id: number, content: Content) {
+    revise: Effect.fnUntraced(function* (id: OutboxId, content: Content) {
       const row = yield* repo.find(id)
       const prepared = row && (yield* prepare(routes.get(row.route), content))
       if (!prepared) return
@@ -288,7 +297,7 @@ const make = Effect.gen(function* () {
       }
     }, transaction),
     /** The row turns out to have arrived as this message, though its send has not been confirmed. */
-    adopt: (id: number, messageId: number) =>
+    adopt: (id: OutboxId, messageId: number) =>
       Effect.flatMap(repo.adopt(id, messageId), (row) =>
         row ? sender.wake(routes.get(row.route), "edit") : Effect.void,
       ),
@@ -296,7 +305,7 @@ const make = Effect.gen(function* () {
     overwrite,
     /** Waits until the row's latest revision is out, and returns its message id. */
     delivered,
-    sentAs: (id: number) => Effect.map(repo.find(id), asSent),
+    sentAs: (id: OutboxId) => Effect.map(repo.find(id), asSent),
     findSent: (channel: string, chat: number, messageId: number) =>
       Effect.map(repo.findSent({ channel, chat }, messageId), asSent),
     /** The routes of a chat share one series of message ids. This finds any message's route, while c3 remembers it. */

@@ -1,14 +1,15 @@
 // The outbox table. A row is one message or album, and is due while `sent_revision` is behind `revision`.
 import { Clock, Duration, Effect, Schema } from "effect"
-import { Content } from "../ports/Content.ts"
-import type { Address } from "../ports/Route.ts"
+import { Content, OutboxId } from "../ports/Content.ts"
+import { type Address, RouteId } from "../ports/Route.ts"
 import {
   ago,
   hasRows,
-  idsOf,
+  idReader,
   JsonColumn,
   LenientColumn,
   OptionalColumn,
+  routeIdsOf,
   rowsOf,
   textsOf,
   toJson,
@@ -24,8 +25,8 @@ export const Controls = Content.pick("buttons", "poll")
 export type Controls = typeof Controls.Type
 
 const Head = Schema.Struct({
-  id: Schema.Number,
-  route: Schema.Number,
+  id: OutboxId,
+  route: RouteId,
   /** An index into `PRIORITIES`. */
   priority: Schema.Number,
   message_id: Schema.NullOr(Schema.Number),
@@ -66,20 +67,21 @@ const Stored = Schema.Struct({
 })
 export type OutboxRow = typeof Stored.Type
 
+const outboxIdsOf = idReader(OutboxId)
 const heads = rowsOf("outbox", Head)
 const dueRows = rowsOf("outbox", Due)
 const claimedRows = rowsOf("outbox", Claimed)
 const storedRows = rowsOf("outbox", Stored)
 const unsentRows = rowsOf("outbox", Stored.pick("route", "failure", "part"))
 const revisions = rowsOf("outbox", Stored.pick("revision", "message_id"))
-const dueCounts = rowsOf("outbox", Schema.Struct({ route: Schema.Number, total: Schema.Number }))
+const dueCounts = rowsOf("outbox", Schema.Struct({ route: RouteId, total: Schema.Number }))
 
 interface NewRow {
-  readonly route: number
+  readonly route: RouteId
   readonly priority: number
   readonly part: string
   /** The first row of the same post. */
-  readonly firstPart?: number | undefined
+  readonly firstPart?: OutboxId | undefined
   readonly byAgent?: boolean | undefined
   readonly alert?: boolean
   readonly replyTo?: number | undefined
@@ -107,23 +109,23 @@ type Chat = Pick<Address, "channel" | "chat">
 export const outboxRepo = (sql: Sql) => ({
   /** Returns the new row's id. */
   add: Effect.fnUntraced(function* (row: NewRow) {
-    const [id] = yield* idsOf(sql`
+    const [id] = yield* outboxIdsOf(sql`
       insert into outbox (route, first_part, priority, by_agent, silent, reply_to, part, stored_at, files, controls, unmasked, message_id, failure)
       values (${row.route}, ${row.firstPart ?? null}, ${row.priority}, ${row.byAgent ? 1 : 0}, ${row.alert ? 0 : 1},
         ${row.replyTo ?? null}, ${row.part}, ${yield* Clock.currentTimeMillis},
         ${row.files?.length ? JSON.stringify(row.files) : null}, ${controlsJson(row.controls)},
         ${toJson(row.unmasked)}, ${row.messageId ?? null}, ${row.failure ?? null})
       returning id`)
-    return id as number
+    return id as OutboxId
   }),
-  find: (id: number) => storedRows.first(sql`select * from outbox where id = ${id}`),
+  find: (id: OutboxId) => storedRows.first(sql`select * from outbox where id = ${id}`),
   findSent: ({ channel, chat }: Chat, messageId: number) =>
     storedRows.first(sql`
       select outbox.* from outbox cross join routes on routes.id = outbox.route
       where message_id = ${messageId} and channel = ${channel} and chat = ${chat} order by outbox.id`),
   /** The routes that know this message id: as a post, as a person's message, or as a progress message. */
   routesOf: ({ channel, chat }: Chat, messageId: number) =>
-    idsOf(sql`
+    routeIdsOf(sql`
       select route as id from outbox cross join routes on routes.id = route
       where channel = ${channel} and chat = ${chat} and message_id = ${messageId}
       union all select route from seen where channel = ${channel} and chat = ${chat} and message_id = ${messageId}
@@ -145,28 +147,28 @@ export const outboxRepo = (sql: Sql) => ({
       select 1 from outbox indexed by outbox_due cross join routes on routes.id = outbox.route
       where sent_revision < revision and failure is null and files is null
         and channel = ${channel} and chat = ${chat} and unreachable is null limit 1`),
-  stillStored: (ids: ReadonlyArray<number>) =>
-    idsOf(sql`select id from outbox where id in (select value from json_each(${JSON.stringify(ids)}))`),
+  stillStored: (ids: ReadonlyArray<OutboxId>) =>
+    outboxIdsOf(sql`select id from outbox where id in (select value from json_each(${JSON.stringify(ids)}))`),
 
-  revise: (id: number, part: string, controls: Controls) => sql`
+  revise: (id: OutboxId, part: string, controls: Controls) => sql`
     update outbox set part = ${part}, controls = ${controlsJson(controls)}, revision = revision + 1,
       failure = iif(message_id is null, failure, null)
     where id = ${id}`,
-  setUnmasked: (id: number, content: Content | undefined) =>
+  setUnmasked: (id: OutboxId, content: Content | undefined) =>
     sql`update outbox set unmasked = ${toJson(content)} where id = ${id}`,
-  adopt: (id: number, messageId: number) =>
+  adopt: (id: OutboxId, messageId: number) =>
     heads.first(sql`
       update outbox set message_id = ${messageId}, sent_revision = 1, failure = null
       where id = ${id} and message_id is null returning *`),
   /** Gives an agent's unsent answers in this route the priority of a card. */
-  promoteAnswers: (route: number) => sql`
+  promoteAnswers: (route: RouteId) => sql`
     update outbox indexed by outbox_due set priority = 0
     where sent_revision < revision and failure is null and message_id is null
       and route = ${route} and by_agent and files is null and priority = 1`,
-  moveUnsent: (from: number, to: number) => sql`
+  moveUnsent: (from: RouteId, to: RouteId) => sql`
     update outbox set route = ${to}, reply_to = null
     where route = ${from} and message_id is null and sent_revision < revision and failure is null`,
-  deleteSent: (route: number) => sql`delete from outbox where route = ${route} and message_id is not null`,
+  deleteSent: (route: RouteId) => sql`delete from outbox where route = ${route} and message_id is not null`,
 
   nextEdit: ({ channel, chat }: Chat, pausedJson: string) =>
     dueRows.first(sql`
@@ -196,9 +198,9 @@ export const outboxRepo = (sql: Sql) => ({
                 and earlier.id not in (select value from json_each(${pausedJson})))))
       order by priority, outbox.id limit 1`),
   /** Marks the row as in flight, so that after a crash in mid-send the repeat is marked as one. */
-  claim: (id: number, onBadRow: () => Effect.Effect<unknown>) =>
+  claim: (id: OutboxId, onBadRow: () => Effect.Effect<unknown>) =>
     claimedRows.all(sql`update outbox set in_flight = 1 where id = ${id} returning *`, onBadRow),
-  release: (id: number, mayHaveArrived: boolean) =>
+  release: (id: OutboxId, mayHaveArrived: boolean) =>
     sql`update outbox set in_flight = 0, unknown_sends = unknown_sends + ${mayHaveArrived ? 1 : 0} where id = ${id}`,
   /** For the sends that the last run left in flight. */
   releaseAll: sql`
@@ -211,8 +213,8 @@ export const outboxRepo = (sql: Sql) => ({
         sent_revision = iif(message_id <> ${messageId}, sent_revision, ${revision})
       where id = ${id} returning revision, message_id`),
   /** The rest of a card fails with it: a card whose file did not arrive would ask for approval of something unseen. */
-  markFailed: (id: number, reason: string) =>
-    idsOf(sql`
+  markFailed: (id: OutboxId, reason: string) =>
+    outboxIdsOf(sql`
       update outbox set failure = ${reason}, in_flight = 0
       where id = ${id} or (message_id is null and first_part = (
         select coalesce(first_part, id) from outbox where id = ${id} and priority = 0 and not by_agent))

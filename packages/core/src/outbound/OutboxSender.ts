@@ -1,6 +1,7 @@
 // Sends the outbox's rows until they arrive, in an order that lets no row hold up a more urgent one.
 import { Duration, Effect, Either, Schedule } from "effect"
 import { PRIORITIES, type Priority, SendFailed } from "../ports/Channel.ts"
+import type { OutboxId } from "../ports/Content.ts"
 import type { Route } from "../ports/Route.ts"
 import { Routes } from "../routes/Routes.ts"
 import { isDiskFault } from "../runtime/DiskFaults.ts"
@@ -26,7 +27,7 @@ const NOTICE_HEAD_START = Duration.millis(500)
 
 interface SenderEvents {
   /** The row was sent, edited or given up. */
-  readonly settled: (id: number) => Effect.Effect<void>
+  readonly settled: (id: OutboxId) => Effect.Effect<void>
   /** This message is a repeat of a row that was adopted as its first copy meanwhile. */
   readonly sentTwice: (route: Route, messageId: number) => Effect.Effect<void>
   readonly uploaded: (paths: ReadonlyArray<string>) => Effect.Effect<void>
@@ -51,9 +52,9 @@ export const makeSender = Effect.fnUntraced(function* (repo: OutboxRepo, events:
   const channels = yield* Channels
   const scope = yield* Effect.scope
   /** For each row that is still due: its tries with an unknown outcome, and the crashes among those. */
-  const failures = new Map<number, { readonly tries: number; readonly crashes: number }>()
+  const failures = new Map<OutboxId, { readonly tries: number; readonly crashes: number }>()
   /** Rows that later ones may pass for now. */
-  const paused = new Set<number>()
+  const paused = new Set<OutboxId>()
   /** By channel and chat. */
   const noticesInFlight = new Map<string, Effect.Latch>()
 
@@ -63,7 +64,7 @@ export const makeSender = Effect.fnUntraced(function* (repo: OutboxRepo, events:
     for (const id of yield* transaction(failing)) yield* events.settled(id)
   })
 
-  const resumeLater = Effect.fnUntraced(function* (id: number, tries: number): Effect.fn.Return<void> {
+  const resumeLater = Effect.fnUntraced(function* (id: OutboxId, tries: number): Effect.fn.Return<void> {
     yield* Effect.sleep(pauseAfter(tries))
     paused.delete(id)
     // The row may have moved to another route meanwhile.

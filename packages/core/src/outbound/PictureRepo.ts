@@ -1,6 +1,7 @@
 // The pictures that one posted answer points at, until they are posted too.
 import { type Effect, Schema } from "effect"
 import { Media } from "../ports/Content.ts"
+import { RouteId } from "../ports/Route.ts"
 import { SessionInfo } from "../ports/Session.ts"
 import { idsOf, JsonColumn, rowsOf } from "../store/Rows.ts"
 import type { Sql } from "../store/Transaction.ts"
@@ -9,7 +10,7 @@ const Picture = Schema.Struct({ path: Schema.String, kind: Media.fields.kind, ca
 export type Picture = typeof Picture.Type
 
 const PictureRow = Schema.Struct({
-  route: Schema.Number,
+  route: RouteId,
   author: JsonColumn(SessionInfo.pick("id", "label", "cwd", "subject")),
   pictures: JsonColumn(Schema.Array(Picture)),
 })

@@ -4,7 +4,7 @@ import { parseSwitch } from "@c3/util/Words"
 import { Clock, Context, Duration, Effect, Either, Layer } from "effect"
 import type { ProgressView } from "../ports/Channel.ts"
 import { say } from "../ports/Content.ts"
-import type { Route } from "../ports/Route.ts"
+import type { Route, RouteId } from "../ports/Route.ts"
 import type { Activity } from "../ports/Session.ts"
 import { askingRoutes, type SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
@@ -34,7 +34,7 @@ const YIELD_TO_OUTBOX = Duration.seconds(1)
 /** One turn's progress in one route. It lives in memory; only its message's id is stored. */
 interface View {
   readonly session: SessionState
-  readonly route: number
+  readonly route: RouteId
   recent: Recent
   changed: boolean
   notBefore: number
@@ -66,10 +66,10 @@ const make = Effect.gen(function* () {
   const hooks = yield* Hooks
   const views = new Set<View>()
 
-  const levelOf = (route: number): Level => routes.setting(route, VERBOSE)
-  const portOf = (route: number): ProgressView | undefined => channels.of(routes.get(route)).progress
+  const levelOf = (route: RouteId): Level => routes.setting(route, VERBOSE)
+  const portOf = (route: RouteId): ProgressView | undefined => channels.of(routes.get(route)).progress
 
-  const audience = (session: SessionState): ReadonlyArray<number> => {
+  const audience = (session: SessionState): ReadonlyArray<RouteId> => {
     const { reportsAnswers, reportsTo = [] } = session.info
     if (!session.working || !reportsAnswers) return []
     return askingRoutes(session)
@@ -79,7 +79,7 @@ const make = Effect.gen(function* () {
 
   const removers = yield* makeWorkers(
     "Removing progress in route",
-    Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
+    Effect.fnUntraced(function* (route: RouteId): Effect.fn.Return<Next> {
       const isShown = (id: number): boolean =>
         [...views].some((it) => it.route === route && it.messageId === id)
       const stale = (yield* repo.messagesIn(route)).find((id) => !isShown(id))
@@ -97,7 +97,7 @@ const make = Effect.gen(function* () {
     for (const { route } of [...views].filter((view) => matches(view) && views.delete(view)))
       yield* Effect.zipRight(removers.wake(route), painters.wake(chatOf(routes.get(route))))
   })
-  const clear = (route: number): Effect.Effect<void> => end((view) => view.route === route)
+  const clear = (route: RouteId): Effect.Effect<void> => end((view) => view.route === route)
 
   const paint = Effect.fnUntraced(function* (view: View, route: Route, port: ProgressView) {
     const { messageId, session } = view
@@ -145,7 +145,7 @@ const make = Effect.gen(function* () {
 
   const note = Effect.fnUntraced(function* (
     session: SessionState,
-    route: number,
+    route: RouteId,
     event: Activity | Retrying,
   ) {
     const notBefore = (yield* Clock.currentTimeMillis) + (portOf(route)?.gapMs ?? QUIET_MS)
@@ -184,7 +184,7 @@ const make = Effect.gen(function* () {
     /** Removes the progress messages that the last run left in chat. */
     recover: removers.wakeAll(repo.routes),
     /** The id of the session whose turn this message shows, if it is a progress message. */
-    sessionShownIn: (route: number, id: number) => Effect.map(repo.sessionsOf(route, id), (all) => all[0]),
+    sessionShownIn: (route: RouteId, id: number) => Effect.map(repo.sessionsOf(route, id), (all) => all[0]),
   }
 })
 

@@ -97,3 +97,7 @@ export const plainText = (content: Content): string => content.spans.map((span) 
 
 export const markdownOf = ({ spans }: Content): string =>
   spans.flatMap(({ style, text }) => (style === "markdown" ? text : [])).join("\n")
+
+/** A post's row in the outbox, which is not its id in the chat. */
+export const OutboxId = Schema.Number.pipe(Schema.brand("OutboxId"))
+export type OutboxId = typeof OutboxId.Type

@@ -4,6 +4,7 @@ import { Context, type Duration, type Effect } from "effect"
 import type { ToolCall } from "./HostDriver.ts"
 import type { InboxView, Reserved } from "./InboxView.ts"
 import type { Closure, GrantEnd, PromptRequest } from "./Prompt.ts"
+import type { RouteId } from "./Route.ts"
 import type { Session, SessionInfo } from "./Session.ts"
 import type { Connection, SessionState } from "./SessionState.ts"
 
@@ -44,7 +45,7 @@ export interface DenialCards {
     card: {
       readonly owner: string
       readonly key: string
-      readonly route: number
+      readonly route: RouteId
       readonly request: Extract<PromptRequest, { kind: "denial" }>
       readonly expiresAfter: Duration.Duration
       readonly outlivesTurn: boolean
@@ -92,7 +93,7 @@ export class HostLink extends Context.Tag("c3/core/HostLink")<
     /** The person has turned to another conversation. This one returns to its topic when it is resumed. */
     stepAside(session: SessionState): Effect.Effect<void>
     /** Attaches the session, unless another holds the route. */
-    claim(session: SessionState, route: number): Effect.Effect<void>
+    claim(session: SessionState, route: RouteId): Effect.Effect<void>
 
     /** The tokens offered to a session that still lack a receipt. Look for them after a reconnect. */
     unconfirmed(sessionId: string): Effect.Effect<ReadonlyArray<string>>

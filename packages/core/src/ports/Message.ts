@@ -102,3 +102,7 @@ export const quotable = ({ id, movedFrom, event }: Message): number | undefined 
 /** The whole line of a stored command. */
 export const commandLine = ({ command, text }: Message): string =>
   command === undefined ? text : `${command}\n\n${text}`.trim()
+
+/** A message's row in the inbox, which is not its id in the chat. */
+export const InboxId = Schema.Number.pipe(Schema.brand("InboxId"))
+export type InboxId = typeof InboxId.Type

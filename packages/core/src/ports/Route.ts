@@ -30,10 +30,14 @@ export const Unreachable = Schema.Literal(
 )
 export type Unreachable = typeof Unreachable.Type
 
-/** A conversation that c3 knows. Its id is never reused. */
+/** Never reused. */
+export const RouteId = Schema.Number.pipe(Schema.brand("RouteId"))
+export type RouteId = typeof RouteId.Type
+
+/** A conversation that c3 knows. */
 export const Route = Schema.Struct({
   ...Place.fields,
-  id: Schema.Number,
+  id: RouteId,
   /** Null while it works. `Channels.whyUnreachable` puts it in words. */
   unreachable: Schema.NullOr(Unreachable),
 })

@@ -4,6 +4,7 @@ import { type Effect, Schema } from "effect"
 import type { Controls } from "./Controls.ts"
 import { Message } from "./Message.ts"
 import { Closure, PromptRequest, type Verdict } from "./Prompt.ts"
+import { RouteId } from "./Route.ts"
 import { RunnerError, ToolUse } from "./Runner.ts"
 import { Usage } from "./Usage.ts"
 
@@ -26,7 +27,7 @@ export const SessionInfo = Schema.Struct({
   /** It does not open its prompts again after a reconnect, so a restart waits for them. */
   forgetsPrompts: Schema.optional(Schema.Boolean),
   /** For a session that holds no route, such as a task: where its cards and replies go. */
-  reportsTo: Schema.optional(Schema.Number),
+  reportsTo: Schema.optional(RouteId),
   /** What it works on, such as "Task #6", when that is not the topic's conversation. Its cards name this. */
   subject: Schema.optional(Schema.String),
   /** The name that its spending is counted under. */

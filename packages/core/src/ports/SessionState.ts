@@ -1,5 +1,6 @@
 // What core knows of a session, as everyone else may read it. Only `Sessions` changes it.
 import { Data, type Effect, Schema } from "effect"
+import { RouteId } from "./Route.ts"
 import type { Session, SessionEvent, SessionInfo } from "./Session.ts"
 
 export interface Pushing {
@@ -27,10 +28,14 @@ export type ReachState = Data.TaggedEnum<{
 export const ReachState = Data.taggedEnum<ReachState>()
 
 /** A route that waits for a turn's answer, with the ids of its latest messages. */
-const Asker = Schema.Struct({ route: Schema.Number, messages: Schema.Array(Schema.Number) })
+const Asker = Schema.Struct({ route: RouteId, messages: Schema.Array(Schema.Number) })
+
+/** The id of a turn's record. */
+export const TurnId = Schema.Number.pipe(Schema.brand("TurnId"))
+export type TurnId = typeof TurnId.Type
 
 export const Turn = Schema.Struct({
-  id: Schema.Number,
+  id: TurnId,
   /** The host's id for it, once known. */
   hostId: Schema.NullOr(Schema.String),
   /** Null until the host has reported its start. */
@@ -58,7 +63,7 @@ type UsageLimit = typeof UsageLimit.Type
 /** What a session's turns leave for later ones. Stored as JSON, so new fields must be optional. */
 export const Carryover = Schema.Struct({
   /** Routes whose turns left background work running. */
-  followUp: Schema.Array(Schema.Number),
+  followUp: Schema.Array(RouteId),
   /** The host's id for the last turn that ended. A driver catches up from there. */
   lastId: Schema.NullOr(Schema.String),
   /** The most `hops` among what the last chat turn took in. */
@@ -86,7 +91,7 @@ export interface Transient {
 
 export interface Durable {
   readonly conversation: string | null
-  readonly route: number | null
+  readonly route: RouteId | null
   readonly turn: Carryover
 }
 
@@ -120,7 +125,7 @@ export const isPushable = (session: SessionState | undefined): boolean =>
   session?.state._tag === "Ready" || session?.state._tag === "Busy"
 
 /** The routes that wait for the running turn's answer, the latest last. */
-export const askingRoutes = ({ running }: SessionState): ReadonlyArray<number> =>
+export const askingRoutes = ({ running }: SessionState): ReadonlyArray<RouteId> =>
   running?.askers.map(({ route }) => route) ?? []
 
 /** The usage limit that holds its messages back at this time, if any. */

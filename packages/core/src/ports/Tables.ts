@@ -1,5 +1,7 @@
 // What a package stores: its migrations, and its part in restoring a backup.
 import type { Effect } from "effect"
+import type { OutboxId } from "./Content.ts"
+import type { RouteId } from "./Route.ts"
 
 export type SqlValue = string | number | null | Uint8Array
 export type Run = <Row>(text: string, values?: ReadonlyArray<SqlValue>) => Effect.Effect<ReadonlyArray<Row>>
@@ -23,7 +25,7 @@ export interface Restore {
   /** Reads the database that is replaced. One that is missing or damaged has no rows. */
   readonly current: Run
   /** Returns the id in the backup of a route of `current`. */
-  readonly routeOf: (route: SqlValue) => number | null
+  readonly routeOf: (route: SqlValue) => RouteId | null
   /** Returns the row as stored, or undefined if one with its key is there already. */
   readonly insert: (table: string, row: AnyRow) => Effect.Effect<AnyRow | undefined>
   /** Copies the rows of `current` that the backup lacks. */
@@ -33,6 +35,6 @@ export interface Restore {
   /** For a route's switch that sends more out or lets more in: it stays on only where it is on now. */
   readonly keepOnlyIfOn: (setting: { readonly key: string }) => Effect.Effect<void>
   /** Whether this outbox row is the same message in both databases. */
-  readonly isSamePost: (id: number) => Effect.Effect<boolean>
+  readonly isSamePost: (id: OutboxId) => Effect.Effect<boolean>
   readonly now: number
 }

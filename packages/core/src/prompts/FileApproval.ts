@@ -9,6 +9,7 @@ import { checkOutgoing, type Outgoing, readOutgoing, surroundings } from "../out
 import { secretIn } from "../outbound/secrets/FileFilter.ts"
 import { Secrets } from "../outbound/secrets/Secrets.ts"
 import { Uploads } from "../outbound/Uploads.ts"
+import type { RouteId } from "../ports/Route.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Paths } from "../runtime/Paths.ts"
 import { Prompts } from "./Prompts.ts"
@@ -24,7 +25,7 @@ const make = Effect.gen(function* () {
   const { rules } = yield* Secrets
 
   /** A mask would spoil a file unseen, so a file leaves whole or not at all. */
-  const read = Effect.fnUntraced(function* (file: Outgoing, route: number) {
+  const read = Effect.fnUntraced(function* (file: Outgoing, route: RouteId) {
     const bytes = yield* readOutgoing(file)
     const secret = yield* secretIn(bytes, rules(!channels.of(routes.get(route)).isPrivate))
     if (secret === "own")
@@ -34,7 +35,7 @@ const make = Effect.gen(function* () {
     return { bytes, holdsKey: secret === "key" }
   })
 
-  const check = Effect.fnUntraced(function* (path: string, route: number, from: Author) {
+  const check = Effect.fnUntraced(function* (path: string, route: RouteId, from: Author) {
     const file = yield* checkOutgoing(path, surroundings(paths, from.cwd))
     const reasons = [
       file.needsTap ?? (isSecretFile(file.path) ? "its name is that of a secret file" : undefined),
@@ -44,7 +45,7 @@ const make = Effect.gen(function* () {
   })
 
   /** Asks an operator about those files that need it. `key` names the card across restarts. */
-  const confirm = (files: ReadonlyArray<Outgoing>, route: number, from: Author, key: string) => {
+  const confirm = (files: ReadonlyArray<Outgoing>, route: RouteId, from: Author, key: string) => {
     const guarded = files.filter(({ needsTap }) => needsTap !== undefined)
     if (guarded.length === 0) return Effect.void
     const title = `Send ${count(guarded.length, "file")} from ${from.label} to this chat?`
@@ -59,7 +60,7 @@ const make = Effect.gen(function* () {
     return prompts.confirm({ session: { info: from }, key }, { route, title, detail, otherwise })
   }
 
-  const keep = Effect.fnUntraced(function* (file: Outgoing, route: number) {
+  const keep = Effect.fnUntraced(function* (file: Outgoing, route: RouteId) {
     const { bytes, holdsKey } = yield* read(file, route)
     if (holdsKey && !file.needsTap?.includes(HOLDS_KEY))
       return yield* refuse(`${file.path} changed after it was checked, so nothing was sent. Try again.`)

@@ -1,6 +1,8 @@
 // The prompts table. Its JSON is stored, so new fields must be optional.
 import { Clock, Duration, Effect, Schema } from "effect"
+import { OutboxId } from "../ports/Content.ts"
 import { Closure, PromptRequest, Verdict } from "../ports/Prompt.ts"
+import { RouteId } from "../ports/Route.ts"
 import type { AnyRow } from "../ports/Tables.ts"
 import { ago, JsonColumn, LenientColumn, OptionalColumn, rowsOf, textsOf, toJson } from "../store/Rows.ts"
 import type { Sql } from "../store/Transaction.ts"
@@ -29,7 +31,7 @@ const PromptRow = Schema.Struct({
   id: Schema.String,
   owner: Schema.String,
   key: Schema.String,
-  route: Schema.Number,
+  route: RouteId,
   request: JsonColumn(PromptRequest),
   options: JsonColumn(Options),
   state: Schema.Literal("open", "decided", "handing", "closed"),
@@ -40,7 +42,7 @@ const PromptRow = Schema.Struct({
   /** With a verdict, it means that the verdict came too late. */
   closure: OptionalColumn(Closure),
   /** The outbox row of its card, once that is posted. */
-  card: OptionalColumn(Schema.Number),
+  card: OptionalColumn(OutboxId),
 })
 export type PromptRow = typeof PromptRow.Type
 const rows = rowsOf("prompts", PromptRow)
@@ -61,7 +63,7 @@ export const promptRepo = (sql: Sql, onCancelled: (id: string) => Effect.Effect<
     find: (id: string) => first(sql`select * from prompts where id = ${id}`),
     findByKey: (owner: string, key: string) =>
       first(sql`select * from prompts where owner = ${owner} and key = ${key}`),
-    findByCard: (card: number) => first(sql`select * from prompts where card = ${card}`),
+    findByCard: (card: OutboxId) => first(sql`select * from prompts where card = ${card}`),
     waiting: all(sql`select * from prompts where state <> 'closed' and verdict is null`),
     unclosed: all(sql`select * from prompts where state <> 'closed'`),
     unclosedOf: (owner: string) =>

@@ -5,6 +5,7 @@ import { Clock, Context, Deferred, Duration, Effect, Exit, Layer, Schema } from 
 import { type Author, Outbox } from "../outbound/Outbox.ts"
 import type { Sender } from "../ports/Message.ts"
 import { type Closure, MAX_OPEN_PER_OWNER, PromptRequest, type Verdict } from "../ports/Prompt.ts"
+import type { RouteId } from "../ports/Route.ts"
 import type { SessionInfo } from "../ports/Session.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { Lifecycle } from "../runtime/Lifecycle.ts"
@@ -23,7 +24,7 @@ interface PromptSpec {
   /** Usually a session's id. With `key` it names the prompt across restarts. */
   readonly owner: string
   readonly key: string
-  readonly route: number
+  readonly route: RouteId
   readonly request: PromptRequest
   /** The session that asks. If it has a subject, such as a task, the card names that and its folder. */
   readonly from?: Pick<SessionInfo, "subject" | "cwd"> | undefined
@@ -37,7 +38,7 @@ interface PromptSpec {
 const TAP_WAIT = Duration.minutes(10)
 
 interface Confirmation {
-  readonly route: number
+  readonly route: RouteId
   readonly title: string
   readonly detail: string
   /** What the caller is told if no operator allows it. Any words of theirs follow. */

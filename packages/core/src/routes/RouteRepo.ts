@@ -1,13 +1,13 @@
 // The routes and route_settings tables. A change to routes returns the changed rows.
 import { Schema } from "effect"
-import { type Place, Route, type Unreachable } from "../ports/Route.ts"
+import { type Place, Route, RouteId, type Unreachable } from "../ports/Route.ts"
 import { rowsOf } from "../store/Rows.ts"
 import type { Sql } from "../store/Transaction.ts"
 
 const routes = rowsOf("routes", Route)
 const settings = rowsOf(
   "route_settings",
-  Schema.Struct({ route: Schema.Number, key: Schema.String, value: Schema.String }),
+  Schema.Struct({ route: RouteId, key: Schema.String, value: Schema.String }),
 )
 
 export const routeRepo = (sql: Sql) => ({
@@ -16,17 +16,17 @@ export const routeRepo = (sql: Sql) => ({
     routes.all(sql`
       insert into routes (channel, chat, thread, kind, name) values (${channel}, ${chat}, ${thread}, ${kind}, ${name})
       on conflict do update set name = name returning *`),
-  rename: (id: number, name: string) =>
+  rename: (id: RouteId, name: string) =>
     routes.all(sql`update routes set name = ${name} where id = ${id} returning *`),
-  setUnreachable: (id: number, reason: Unreachable | null) =>
+  setUnreachable: (id: RouteId, reason: Unreachable | null) =>
     routes.all(sql`update routes set unreachable = ${reason} where id = ${id} returning *`),
   moveChat: (channel: string, from: number, to: number) =>
     routes.all(
       sql`update or ignore routes set chat = ${to} where channel = ${channel} and chat = ${from} returning *`,
     ),
-  remove: (id: number) => sql`delete from routes where id = ${id}`,
+  remove: (id: RouteId) => sql`delete from routes where id = ${id}`,
   settings: settings.all(sql`select route, key, value from route_settings`),
-  saveSetting: (route: number, key: string, text: string | undefined) =>
+  saveSetting: (route: RouteId, key: string, text: string | undefined) =>
     text === undefined
       ? sql`delete from route_settings where route = ${route} and key = ${key}`
       : sql`insert or replace into route_settings (route, key, value) values (${route}, ${key}, ${text})`,

@@ -1,6 +1,6 @@
 // Every conversation c3 knows. Reads come from memory; writes are committed first.
 import { Context, Effect, Layer } from "effect"
-import type { Address, Place, Route, Unreachable } from "../ports/Route.ts"
+import type { Address, Place, Route, RouteId, Unreachable } from "../ports/Route.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { catchStoreFailed } from "../store/Database.ts"
 import { Store } from "../store/Store.ts"
@@ -17,12 +17,12 @@ const make = Effect.gen(function* () {
   const { sql, afterCommit } = yield* Store
   const repo = routeRepo(sql)
   const hooks = yield* Hooks
-  const byId = new Map<number, Route>()
+  const byId = new Map<RouteId, Route>()
   /** Chats seldom share a thread's number, and a key made of the whole address is slow to build. */
   const byThread = new Map<number, ReadonlyArray<Route>>()
   const settings = new Map<string, { readonly text: string; value?: unknown }>()
   /** They stay in `byId` until the broker ends, for whoever still has an id in memory. */
-  const forgotten = new Set<number>()
+  const forgotten = new Set<RouteId>()
 
   const find = ({ channel, chat, thread }: Address): Route | undefined =>
     byThread.get(thread)?.find((it) => it.chat === chat && it.channel === channel)
@@ -36,7 +36,7 @@ const make = Effect.gen(function* () {
   }
   const write = (query: Effect.Effect<ReadonlyArray<Route>>) =>
     Effect.tap(query, (routes) => afterCommit(Effect.sync(() => remember(routes))))
-  const get = (id: number): Route => byId.get(id) as Route
+  const get = (id: RouteId): Route => byId.get(id) as Route
 
   remember(yield* repo.all)
   for (const { route, key, value } of yield* repo.settings) settings.set(`${route}:${key}`, { text: value })
@@ -52,9 +52,9 @@ const make = Effect.gen(function* () {
       if (!find(place)) yield* outsideTransaction(write(repo.add(place)))
       return find(place) as Route
     }),
-    rename: (id: number, name: string): Effect.Effect<void> => write(repo.rename(id, name)),
+    rename: (id: RouteId, name: string): Effect.Effect<void> => write(repo.rename(id, name)),
     /** `null` marks it as working again. */
-    setUnreachable: Effect.fnUntraced(function* (id: number, reason: Unreachable | null) {
+    setUnreachable: Effect.fnUntraced(function* (id: RouteId, reason: Unreachable | null) {
       if (get(id).unreachable === reason) return
       yield* write(repo.setUnreachable(id, reason))
       if (reason === null)
@@ -68,17 +68,17 @@ const make = Effect.gen(function* () {
       }
     }),
     /** Deletes it with its settings. Nothing happens while another row still refers to it. */
-    forget: Effect.fnUntraced(function* (id: number) {
+    forget: Effect.fnUntraced(function* (id: RouteId) {
       if (!(yield* Effect.isSuccess(catchStoreFailed(repo.remove(id))))) return
       forgotten.add(id)
       byThread.set(get(id).thread, besides(get(id)))
     }),
     /** It is decoded once after each change, so reading is cheap. */
-    setting: <A>(id: number, setting: RouteSetting<A>): A => {
+    setting: <A>(id: RouteId, setting: RouteSetting<A>): A => {
       const stored = settings.get(`${id}:${setting.key}`)
       return stored ? ((stored.value ??= setting.decode(stored.text)) as A) : setting.decode(undefined)
     },
-    setSetting: Effect.fnUntraced(function* <A>(id: number, setting: RouteSetting<A>, value: NoInfer<A>) {
+    setSetting: Effect.fnUntraced(function* <A>(id: RouteId, setting: RouteSetting<A>, value: NoInfer<A>) {
       const [{ key }, text] = [setting, setting.encode(value)]
       if (settings.get(`${id}:${key}`)?.text === text) return
       yield* repo.saveSetting(id, key, text)

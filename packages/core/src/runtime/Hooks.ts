@@ -1,6 +1,6 @@
 // Events for optional observers, and for a module to wake one above it. Required work is called directly.
 import { Context, Effect, Layer } from "effect"
-import type { Route } from "../ports/Route.ts"
+import type { Route, RouteId } from "../ports/Route.ts"
 
 /** What features can listen for. Packages add their own events by augmenting this interface.
  * @public */
@@ -8,11 +8,11 @@ export interface HookEvents {
   /** The config file changed and is valid. */
   readonly configChanged: void
   /** Something that decides whether this route's inbox can be delivered has changed. */
-  readonly routeChanged: { readonly route: number }
+  readonly routeChanged: { readonly route: RouteId }
   /** Messages can be posted to it again, or at its new address. */
   readonly routeReachable: { readonly route: Route }
   /** The messages posted in this route so far can no longer be edited or tapped. */
-  readonly messagesLost: { readonly route: number }
+  readonly messagesLost: { readonly route: RouteId }
   /** Runs soon after the start and then hourly, for retention. */
   readonly housekeeping: void
 }

@@ -1,6 +1,7 @@
 // Whether the broker is running, draining for a restart or closing, and what a restart must wait for.
 import type { Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer, type Scope } from "effect"
+import type { RouteId } from "../ports/Route.ts"
 
 /** It only moves forward. While draining, intake goes on, and pushes and new cards wait for the next broker. */
 export type Phase = "running" | "draining" | "closing"
@@ -8,7 +9,7 @@ export type Phase = "running" | "draining" | "closing"
 /** Work that a restart would cut off. */
 export interface RestartBlocker {
   /** Where to say so if that happens. */
-  readonly route: number | null
+  readonly route: RouteId | null
   /** Completes "c3 restarted, which cancelled …". */
   readonly what: string
   readonly cancel?: Effect.Effect<void>

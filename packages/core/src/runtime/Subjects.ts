@@ -3,6 +3,7 @@
 import type { Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { type Content, say } from "../ports/Content.ts"
+import type { RouteId } from "../ports/Route.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import type { Command, Invocation } from "./Commands.ts"
 
@@ -34,7 +35,7 @@ export interface Description {
   /** Its fields of `--json`, which it has for any name. */
   readonly json: object
   /** If the name is this subject's: the routes to show. */
-  readonly routes?: ReadonlyArray<number> | undefined
+  readonly routes?: ReadonlyArray<RouteId> | undefined
   /** If not: a sentence on the names that it has. */
   readonly hint?: string | undefined
   /** Text above the routes, and below them. */

@@ -1,6 +1,7 @@
 // Agents' tools, and their registry.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer, type Schema } from "effect"
+import type { RouteId } from "../ports/Route.ts"
 import type { SessionInfo } from "../ports/Session.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 
@@ -40,11 +41,11 @@ export class Tools extends Context.Tag("c3/core/Tools")<Tools, Effect.Effect.Suc
 }
 
 /** The route that a tool acts on. Tools take no destination. */
-export const heldRoute = ({ route }: SessionState): Effect.Effect<number, Refusal> =>
+export const heldRoute = ({ route }: SessionState): Effect.Effect<RouteId, Refusal> =>
   route === null
     ? refuse("This session is not attached to a topic. Ask the user which one, then call attach.")
     : Effect.succeed(route)
 
 /** Where a tool's messages and cards go. */
-export const chatRoute = (session: SessionState): Effect.Effect<number, Refusal> =>
+export const chatRoute = (session: SessionState): Effect.Effect<RouteId, Refusal> =>
   session.info.reportsTo === undefined ? heldRoute(session) : Effect.succeed(session.info.reportsTo)

@@ -1,5 +1,6 @@
 // Supervised fibers: one for each key that has work, with a mailbox that holds a wake-up.
 import { Cause, Duration, Effect, FiberRef, FiberSet, HashMap, Schedule, type Scope } from "effect"
+import type { RouteId } from "../ports/Route.ts"
 import { isDiskFault, retryWhileDiskFails } from "./DiskFaults.ts"
 
 /** A crashed worker starts again after 100 ms, doubling up to 30 s, without end. */
@@ -25,7 +26,7 @@ interface Mailbox {
 
 /** What a log line is about. */
 export interface LogContext {
-  readonly route?: number | null | undefined
+  readonly route?: RouteId | null | undefined
   readonly session?: string | undefined
 }
 

@@ -2,12 +2,13 @@
 import { isAlive } from "@c3/util/Processes"
 import { Context, Effect, Layer } from "effect"
 import type { Button } from "../ports/Content.ts"
+import type { RouteId } from "../ports/Route.ts"
 import { Sessions } from "./Sessions.ts"
 
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
     /** Messages wait in a route that `expectsSession`. It comes again whenever delivery finds them waiting. */
-    readonly sessionWanted: { readonly route: number }
+    readonly sessionWanted: { readonly route: RouteId }
   }
 }
 
@@ -24,22 +25,22 @@ export interface StartOption {
 }
 
 const make = Effect.map(Sessions, (sessions) => {
-  const options = new Map<number, ReadonlyArray<StartOption>>()
-  const handingOver = new Set<number>()
-  const available = (route: number): ReadonlyArray<StartOption> =>
+  const options = new Map<RouteId, ReadonlyArray<StartOption>>()
+  const handingOver = new Set<RouteId>()
+  const available = (route: RouteId): ReadonlyArray<StartOption> =>
     (options.get(route) ?? []).filter(
       (it) => !isAlive(it.lentTo ?? 0) && !sessions.isOpenInTerminal(it.conversation),
     )
-  const willStart = (route: number): boolean => available(route).some(({ automatic }) => automatic)
+  const willStart = (route: RouteId): boolean => available(route).some(({ automatic }) => automatic)
   return {
-    setOptions: (route: number, given: ReadonlyArray<StartOption>): void => void options.set(route, given),
+    setOptions: (route: RouteId, given: ReadonlyArray<StartOption>): void => void options.set(route, given),
     /** While a terminal is about to take the route, its messages wait with no Held notice. */
-    setHandingOver: (route: number, is: boolean): void => void handingOver[is ? "add" : "delete"](route),
+    setHandingOver: (route: RouteId, is: boolean): void => void handingOver[is ? "add" : "delete"](route),
     /** Whether a message would start a session here now. */
     willStart,
     /** It will start, or a terminal is about to come. */
-    expectsSession: (route: number) => handingOver.has(route) || willStart(route),
-    buttons: (route: number) => available(route).flatMap(({ button }) => button ?? []),
+    expectsSession: (route: RouteId) => handingOver.has(route) || willStart(route),
+    buttons: (route: RouteId) => available(route).flatMap(({ button }) => button ?? []),
     /** Whether c3 would resume this conversation, and so must hear of a terminal that opens it. */
     wouldResume: (conversation: string) =>
       [...options.values()].flat().some((it) => it.automatic && it.conversation === conversation),

@@ -3,6 +3,7 @@ import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Duration, Effect, Layer } from "effect"
 import { say } from "../ports/Content.ts"
 import { explainMissing } from "../ports/Controls.ts"
+import type { RouteId } from "../ports/Route.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { TurnRecords } from "./TurnRecords.ts"
@@ -47,7 +48,7 @@ const make = Effect.gen(function* () {
     /** Waits until the condition holds, and returns whether it did in time. Each session event tests it again. */
     until,
     /** Interrupts the session and waits for its turn to end. Returns what to say in the route that asked, if anything. */
-    stop: Effect.fnUntraced(function* (session: SessionState, route: number) {
+    stop: Effect.fnUntraced(function* (session: SessionState, route: RouteId) {
       const { running: before, confirmed: lastReceipt } = session
       yield* useControl(session, "interrupt")
       const turn = before ?? session.running

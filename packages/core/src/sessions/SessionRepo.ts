@@ -1,5 +1,6 @@
 // The sessions table.
 import { Effect, Schema } from "effect"
+import { RouteId } from "../ports/Route.ts"
 import { SessionInfo } from "../ports/Session.ts"
 import { Carryover, type Durable } from "../ports/SessionState.ts"
 import { JsonColumn, LenientColumn, rowsOf, toJson } from "../store/Rows.ts"
@@ -10,7 +11,7 @@ export const NOTHING_CARRIED: Carryover = { followUp: [], lastId: null }
 const SessionRow = Schema.Struct({
   info: JsonColumn(SessionInfo),
   conversation: Schema.NullOr(Schema.String),
-  route: Schema.NullOr(Schema.Number),
+  route: Schema.NullOr(RouteId),
   /** It is null until the first turn. */
   turn: LenientColumn(JsonColumn(Carryover), NOTHING_CARRIED),
 })

@@ -1,5 +1,6 @@
 // The sessions that core knows. This module alone changes them; everyone else reads.
 import { Clock, Context, Effect, Layer } from "effect"
+import type { RouteId } from "../ports/Route.ts"
 import type { Session, SessionInfo } from "../ports/Session.ts"
 import {
   type Durable,
@@ -32,7 +33,7 @@ const make = Effect.gen(function* () {
   const repo = sessionRepo(sql)
   const records = yield* TurnRecords
   const byId = new Map<string, SessionState>()
-  const byRoute = new Map<number, SessionState>()
+  const byRoute = new Map<RouteId, SessionState>()
 
   const remember = (info: SessionInfo, stored: Durable, since: number, running?: Turn): SessionState => {
     const snapshot: Snapshot = {
@@ -81,9 +82,9 @@ const make = Effect.gen(function* () {
   return {
     get: (id: string) => byId.get(id),
     all: (): ReadonlyArray<SessionState> => [...byId.values()],
-    holder: (route: number) => byRoute.get(route),
+    holder: (route: RouteId) => byRoute.get(route),
     /** For the log lines of work on this route. */
-    logContext: (route: number): LogContext => ({ route, session: byRoute.get(route)?.info.id }),
+    logContext: (route: RouteId): LogContext => ({ route, session: byRoute.get(route)?.info.id }),
     isOpenInTerminal: (conversation: string | undefined) =>
       [...byId.values()].some((it) => !it.info.managed && it.conversation === conversation),
     /** A known session keeps its claim and its turn. */

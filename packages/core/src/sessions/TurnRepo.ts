@@ -1,8 +1,9 @@
 // The turns and turn_entries tables.
 import { afterPendingWork } from "@c3/util/EventLoop"
 import { Clock, Duration, Effect, Schema } from "effect"
-import { Message } from "../ports/Message.ts"
-import { type SessionState, Turn } from "../ports/SessionState.ts"
+import { InboxId, Message } from "../ports/Message.ts"
+import { RouteId } from "../ports/Route.ts"
+import { type SessionState, Turn, type TurnId } from "../ports/SessionState.ts"
 import type { Usage } from "../ports/Usage.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { ago, hasRows, idsOf, JsonColumn, LenientColumn, rowsOf } from "../store/Rows.ts"
@@ -17,12 +18,12 @@ const Passage = Schema.Struct({
   /** `due` waits to be posted. `private` was said at the desk. */
   state: Schema.Literal("due", "private", "posted"),
   /** Where a reply went. */
-  route: Schema.NullOr(Schema.Number),
+  route: Schema.NullOr(RouteId),
 })
 export type Passage = typeof Passage.Type
 
 /** An inbox row that the turn took in. */
-const TakenRow = Schema.Struct({ id: Schema.Number, route: Schema.Number, message: Message })
+const TakenRow = Schema.Struct({ id: InboxId, route: RouteId, message: Message })
 export type TakenRow = typeof TakenRow.Type
 
 /** What the turns of one account used. A sum that no host reported is null. */
@@ -88,7 +89,7 @@ export const makeTurnRepo = Effect.gen(function* () {
       turns.all(sql`
           select id, host_id as hostId, origin, askers, buzzed_at as buzzedAt, outcome, note
           from turns indexed by turns_open where session = ${session} and outcome is null order by id`),
-    get: (id: number) =>
+    get: (id: TurnId) =>
       turns.first(sql`
           select id, host_id as hostId, origin, askers, buzzed_at as buzzedAt, outcome, note from turns where id = ${id}`),
     findByHostId: (session: string, hostId: string) =>
@@ -114,7 +115,7 @@ export const makeTurnRepo = Effect.gen(function* () {
         where id = ${id}`
     }),
     /** `usage` is all that the turn has used so far. A figure that it lacks stays as it was. */
-    setUsage: (turn: number, { inputTokens, outputTokens, cachedTokens, costUsd, estimated }: Usage) =>
+    setUsage: (turn: TurnId, { inputTokens, outputTokens, cachedTokens, costUsd, estimated }: Usage) =>
       Effect.asVoid(sql`
         update turns set input_tokens = coalesce(${whole(inputTokens)}, input_tokens),
           output_tokens = coalesce(${whole(outputTokens)}, output_tokens),
@@ -122,27 +123,27 @@ export const makeTurnRepo = Effect.gen(function* () {
           estimated = iif(${costUsd ?? null} is null and cost_usd is not null, estimated, ${estimated ? 1 : 0}),
           cost_usd = coalesce(${costUsd ?? null}, cost_usd)
         where id = ${turn}`),
-    addTaken: (turn: number, rows: ReadonlyArray<TakenRow>) =>
+    addTaken: (turn: TurnId, rows: ReadonlyArray<TakenRow>) =>
       Effect.asVoid(sql`
         insert into turn_entries (turn, kind, text, state) values (${turn}, 'messages', ${JSON.stringify(rows)}, 'posted')`),
-    taken: (turn: number) =>
+    taken: (turn: TurnId) =>
       Effect.map(
         takenRows.all(
           sql`select text from turn_entries where turn = ${turn} and kind = 'messages' order by id`,
         ),
         (rows) => rows.flatMap(({ text }) => text),
       ),
-    addPassage: (turn: number, { kind, key, text, state, route }: Omit<Passage, "id">) =>
+    addPassage: (turn: TurnId, { kind, key, text, state, route }: Omit<Passage, "id">) =>
       Effect.asVoid(sql`
         insert into turn_entries (turn, kind, key, text, state, route)
         values (${turn}, ${kind}, ${key}, ${text}, ${state}, ${route})`),
     /** In the order they were said. */
-    passages: (turn: number) =>
+    passages: (turn: TurnId) =>
       passages.all(sql`
         select id, kind, key, text, state, route from turn_entries where turn = ${turn} and kind <> 'messages' order by id`),
-    hasDue: (turn: number) =>
+    hasDue: (turn: TurnId) =>
       hasRows(sql`select 1 from turn_entries where turn = ${turn} and state = 'due' limit 1`),
-    hasKey: (turn: number, key: string) =>
+    hasKey: (turn: TurnId, key: string) =>
       hasRows(sql`select 1 from turn_entries where turn = ${turn} and key = ${key}`),
     markPosted: (posted: ReadonlyArray<Passage>) =>
       Effect.asVoid(sql`

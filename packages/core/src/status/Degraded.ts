@@ -4,7 +4,7 @@ import { Channels } from "../outbound/Channels.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import type { MessageArrived } from "../ports/Channel.ts"
 import { say } from "../ports/Content.ts"
-import type { Place } from "../ports/Route.ts"
+import { type Place, RouteId } from "../ports/Route.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { Lifecycle } from "../runtime/Lifecycle.ts"
@@ -52,7 +52,7 @@ const make = Effect.gen(function* () {
   /** Bypasses the outbox, which cannot store anything now. */
   const sendDirectly = (place: Place, text: string, replyTo?: number): void => {
     const channel = channels.of(place)
-    const route = routes.find(place) ?? { ...place, id: 0, unreachable: null }
+    const route = routes.find(place) ?? { ...place, id: RouteId.make(0), unreachable: null }
     const options = { priority: "notice", replyTo, silent: false, repeat: false } as const
     const send = Effect.forEach(channel.render(say(text)), (part) => channel.send(route, part, options))
     const stillNews = (): boolean => store.trouble() !== undefined

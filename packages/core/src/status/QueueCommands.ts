@@ -7,7 +7,7 @@ import { Delivery } from "../inbound/Delivery.ts"
 import { asListed, Inbox } from "../inbound/Inbox.ts"
 import { QueueLimits } from "../inbound/QueueLimits.ts"
 import { bold, code, say } from "../ports/Content.ts"
-import type { Route } from "../ports/Route.ts"
+import type { Route, RouteId } from "../ports/Route.ts"
 import { findByName, visibleFrom } from "../routes/RouteLookup.ts"
 import { Routes } from "../routes/Routes.ts"
 import type { Invocation } from "../runtime/Commands.ts"
@@ -42,7 +42,7 @@ const resolve = Effect.fnUntraced(function* (here: Route, reference: Reference, 
 })
 
 /** Queued rows, but for those on their way to a session. */
-const waiting = Effect.fnUntraced(function* (route: number) {
+const waiting = Effect.fnUntraced(function* (route: RouteId) {
   const rows = yield* (yield* Inbox).list(route, "queued")
   const inFlight = (yield* Delivery).inFlightTokens(route)
   return rows.filter(({ token }) => token === null || !inFlight.includes(token))

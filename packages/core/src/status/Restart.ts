@@ -5,6 +5,7 @@ import { Delivery } from "../inbound/Delivery.ts"
 import { Intake } from "../inbound/Intake.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import { say } from "../ports/Content.ts"
+import { RouteId } from "../ports/Route.ts"
 import { askingRoutes, type SessionState } from "../ports/SessionState.ts"
 import { Prompts } from "../prompts/Prompts.ts"
 import { requireAlone } from "../runtime/Commands.ts"
@@ -96,6 +97,8 @@ export const announceRestart = Effect.gen(function* () {
   const [store, outbox] = yield* Effect.all([Store, Outbox])
   const route = yield* store.get(ASKED_FROM)
   if (!route) return
-  const notice = outbox.post(Number(route), say(`✅ c3 ${VERSION} is back.`), { priority: "notice" })
+  const notice = outbox.post(RouteId.make(Number(route)), say(`✅ c3 ${VERSION} is back.`), {
+    priority: "notice",
+  })
   yield* store.transaction(Effect.zipRight(notice, store.remove(ASKED_FROM)))
 })

@@ -1,6 +1,8 @@
 // Brings a backup up to date with the database that it replaces, since the chats and the hosts do not go back in time.
 import { count } from "@c3/util/Text"
 import { Effect } from "effect"
+import { OutboxId } from "../ports/Content.ts"
+import { RouteId } from "../ports/Route.ts"
 import type { AnyRow as Row, Restore, Run, SqlValue } from "../ports/Tables.ts"
 import { hasRows, idsOf, textsOf } from "./Rows.ts"
 
@@ -20,7 +22,7 @@ export const beginRestore = Effect.fnUntraced(function* (run: Run, replaced: Run
     const text = `insert or ignore into ${table} (${Object.keys(row).join()}) values (${placeholders(row)}) returning *`
     return Effect.map(run<Row>(text, Object.values(row)), ([stored]) => stored)
   }
-  const routes = new Map<SqlValue, number>()
+  const routes = new Map<SqlValue, RouteId>()
   for (const route of yield* current<Row>("select * from routes")) {
     const { id = null, channel = null, chat = null, thread = null } = route
     const address = [channel, chat, thread]
@@ -30,7 +32,7 @@ export const beginRestore = Effect.fnUntraced(function* (run: Run, replaced: Run
     )
     const stored =
       known ?? (yield* insert("routes", route)) ?? (yield* insert("routes", { ...route, id: null }))
-    routes.set(id, Number(stored?.id))
+    routes.set(id, RouteId.make(Number(stored?.id)))
   }
   for (const { name = null } of yield* run<Row>(
     "select name from sqlite_schema where sql like '%autoincrement%'",
@@ -100,7 +102,8 @@ const carryOutbox = Effect.fnUntraced(function* ({ run, current, insert, routeOf
     const copy = rerouted(routeOf, row)
     // An update keeps what refers to the row.
     const update = `update outbox set (${Object.keys(copy).join()}) = (${placeholders(copy)}) where id = ?`
-    if (yield* isSamePost(Number(row.id))) yield* run(update, [...Object.values(copy), Number(row.id)])
+    if (yield* isSamePost(OutboxId.make(Number(row.id))))
+      yield* run(update, [...Object.values(copy), Number(row.id)])
     else if (!(yield* insert("outbox", copy)) && row.message_id === null)
       yield* insert("outbox", { ...copy, id: null, first_part: null })
   }

@@ -1,6 +1,7 @@
 // Decodes the rows of a query, and their JSON columns, with Schema.
 // @effect/sql's SqlSchema fails a whole query for one bad row, which would block that row's chat.
 import { Clock, Duration, Effect, Either, ParseResult, Schema } from "effect"
+import { RouteId } from "../ports/Route.ts"
 import type { AnyRow } from "../ports/Tables.ts"
 
 /** A text column that holds JSON. Decoding drops unknown fields, and puts the others in the schema's order. */
@@ -76,11 +77,14 @@ export const rowsOf = <A, I>(table: string, schema: Schema.Schema<A, I>): Rows<A
   }
 }
 
-const idRows = rowsOf("ids", Schema.Struct({ id: Schema.Number }))
-
-/** For a query of one numeric column named `id`. */
-export const idsOf = <R>(query: Query<R>): Effect.Effect<ReadonlyArray<number>, never, R> =>
-  Effect.map(idRows.all(query), (rows) => rows.map(({ id }) => id))
+/** Makes a reader for queries of one numeric column named `id`. */
+export const idReader = <Id>(id: Schema.Schema<Id, number>) => {
+  const { all } = rowsOf("ids", Schema.Struct({ id }))
+  return <R>(query: Query<R>): Effect.Effect<ReadonlyArray<Id>, never, R> =>
+    Effect.map(all(query), (rows) => rows.map((row) => row.id))
+}
+export const idsOf = idReader(Schema.Number)
+export const routeIdsOf = idReader(RouteId)
 
 const textRows = rowsOf("texts", Schema.Struct({ text: Schema.String }))
 

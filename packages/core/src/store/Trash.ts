@@ -7,6 +7,7 @@ import { Clock, Duration, Effect, Option, Schema } from "effect"
 import { randomInt } from "node:crypto"
 import { mkdir, readdir, readFile, rename, writeFile } from "node:fs/promises"
 import { dirname, join, relative, resolve } from "node:path"
+import { RouteId } from "../ports/Route.ts"
 import type { Folders } from "../runtime/Paths.ts"
 
 export const TRASH_DAYS = 30
@@ -28,7 +29,7 @@ const Manifest = Schema.Struct({
   restoreWith: Schema.optional(Schema.String),
   /** Its commits are in the entry's bundle. */
   branch: Schema.optional(Branch),
-  route: Schema.optional(Schema.Number),
+  route: Schema.optional(RouteId),
   /** Measured by the sweep. */
   bytes: Schema.optional(Schema.Number),
   /** Folders of installed packages and caches that went when the trash was full. */
@@ -53,7 +54,7 @@ interface TrashRequest {
     | (typeof Branch.Type & { readonly writeBundle: (path: string) => Effect.Effect<unknown, Refusal> })
     | undefined
   /** Where to say so if it must go early. */
-  readonly route?: number
+  readonly route?: RouteId
   /** From `newTrashId`, for a caller that records its intent first. Repeating the request finishes the entry. */
   readonly id?: string
 }

@@ -4,6 +4,7 @@ import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
 import { Inbox } from "../inbound/Inbox.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import { code, type Piece, say } from "../ports/Content.ts"
+import type { RouteId } from "../ports/Route.ts"
 import { SessionInfo } from "../ports/Session.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import type { PromptRow } from "../prompts/PromptRepo.ts"
@@ -24,7 +25,7 @@ declare module "../runtime/Hooks.ts" {
     /** A session no longer holds this route: it left, ended, or was displaced by `successor`. */
     readonly claimEnded: {
       readonly session: SessionState
-      readonly route: number
+      readonly route: RouteId
       readonly successor?: SessionState | undefined
     }
   }
@@ -58,7 +59,7 @@ const make = Effect.gen(function* () {
   const exclusively = <A, E, R>(change: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
     outsideTransaction(lock.withPermits(1)(change))
 
-  const changed = (route: number): Effect.Effect<void> => afterCommit(hooks.emit("routeChanged", { route }))
+  const changed = (route: RouteId): Effect.Effect<void> => afterCommit(hooks.emit("routeChanged", { route }))
   const ended = Effect.fnUntraced(function* (session: SessionState, successor?: SessionState) {
     const { route, info } = session
     if (route === null) return
@@ -70,24 +71,24 @@ const make = Effect.gen(function* () {
     yield* afterCommit(hooks.emit("claimEnded", { session, route, successor }))
     yield* changed(route)
   })
-  const notice = (route: number, ...pieces: ReadonlyArray<Piece>): Effect.Effect<unknown> =>
+  const notice = (route: RouteId, ...pieces: ReadonlyArray<Piece>): Effect.Effect<unknown> =>
     outbox.post(route, say(...pieces), { priority: "notice" })
 
-  const record = Effect.fnUntraced(function* ({ info, conversation }: SessionState, route: number | null) {
+  const record = Effect.fnUntraced(function* ({ info, conversation }: SessionState, route: RouteId | null) {
     if (conversation === null || info.managed) return
     const usedAt = yield* Clock.currentTimeMillis
     yield* saveResume(sql, { host: info.host, conversation, route, cwd: info.cwd, usedAt })
   })
 
-  const recorded = ({ info, conversation }: Resumable): Effect.Effect<number | undefined> =>
+  const recorded = ({ info, conversation }: Resumable): Effect.Effect<RouteId | undefined> =>
     Effect.flatMap(ago(RESUME_WINDOW), (since) => findResumeRoute(sql, info.host, conversation, since))
 
-  const vacate = (session: SessionState, returnTo: number | null): Effect.Effect<void> =>
+  const vacate = (session: SessionState, returnTo: RouteId | null): Effect.Effect<void> =>
     Effect.zipRight(record(session, returnTo), sessions.save(session, { route: null }))
-  const release = (session: SessionState, returnTo: number | null): Effect.Effect<void> =>
+  const release = (session: SessionState, returnTo: RouteId | null): Effect.Effect<void> =>
     transaction(Effect.zipRight(vacate(session, returnTo), ended(session)))
 
-  const take = Effect.fnUntraced(function* (session: SessionState, route: number, verb: string | undefined) {
+  const take = Effect.fnUntraced(function* (session: SessionState, route: RouteId, verb: string | undefined) {
     const holder = sessions.holder(route)
     if (holder) yield* vacate(holder, null)
     yield* sessions.save(session, { route })
@@ -126,7 +127,7 @@ const make = Effect.gen(function* () {
     /** Releases the session's old route. It displaces a managed session, or the one named by `evict`. */
     claim: Effect.fnUntraced(function* (
       session: SessionState,
-      route: number,
+      route: RouteId,
       evict?: string,
       quietly?: boolean,
     ) {

@@ -3,6 +3,7 @@
 import { Duration, Effect } from "effect"
 import { Delivery } from "../inbound/Delivery.ts"
 import type { Message } from "../ports/Message.ts"
+import type { RouteId } from "../ports/Route.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
@@ -22,10 +23,10 @@ export const watchLateForwards = Effect.gen(function* () {
   const delivery = yield* Delivery
   const turns = yield* Turns
   const { until } = yield* TurnStopper
-  const openings = new Map<number, Opening>()
-  const restarts = new Map<number, Opening>()
+  const openings = new Map<RouteId, Opening>()
+  const restarts = new Map<RouteId, Opening>()
 
-  const restart = Effect.fnUntraced(function* (route: number, session: SessionState, message: Opening) {
+  const restart = Effect.fnUntraced(function* (route: RouteId, session: SessionState, message: Opening) {
     const isTaken = (): boolean =>
       session.running?.askers.some((it) => it.route === route && it.messages.includes(message.id)) ?? false
     const isOffered = (): boolean => delivery.inFlightTokens(route).length > 0
@@ -43,7 +44,7 @@ export const watchLateForwards = Effect.gen(function* () {
 
   const workers = yield* makeWorkers(
     "Restarting the turn in route",
-    Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
+    Effect.fnUntraced(function* (route: RouteId): Effect.fn.Return<Next> {
       const opening = restarts.get(route)
       restarts.delete(route)
       const session = sessions.holder(route)

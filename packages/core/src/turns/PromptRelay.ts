@@ -4,6 +4,7 @@ import { Duration, Effect } from "effect"
 import { Outbox } from "../outbound/Outbox.ts"
 import { bold, say } from "../ports/Content.ts"
 import { type Closure, KEYBOARD_DELAY, type Verdict } from "../ports/Prompt.ts"
+import type { RouteId } from "../ports/Route.ts"
 import type { SessionEvent } from "../ports/Session.ts"
 import { askingRoutes, type SessionState } from "../ports/SessionState.ts"
 import { Prompts } from "../prompts/Prompts.ts"
@@ -15,7 +16,7 @@ export const makePromptRelay = Effect.gen(function* () {
   const prompts = yield* Prompts
   const outbox = yield* Outbox
 
-  const tellAtDesk = (route: number, session: SessionState, what: string): Effect.Effect<unknown> =>
+  const tellAtDesk = (route: RouteId, session: SessionState, what: string): Effect.Effect<unknown> =>
     outbox.post(route, say(`🖥 ${session.info.label} is waiting at the desk: `, bold(preview(what, 200))), {
       priority: "notice",
       alert: askingRoutes(session).length > 0,

@@ -1,6 +1,7 @@
 // The route that each conversation last held, to which it returns when it is resumed.
 import { Effect } from "effect"
-import { hasRows, idsOf } from "../store/Rows.ts"
+import type { RouteId } from "../ports/Route.ts"
+import { hasRows, routeIdsOf } from "../store/Rows.ts"
 import type { Sql } from "../store/Transaction.ts"
 
 interface Resume {
@@ -8,7 +9,7 @@ interface Resume {
   readonly host: string
   readonly conversation: string
   /** Null once the conversation has detached. */
-  readonly route: number | null
+  readonly route: RouteId | null
   readonly cwd: string
   readonly usedAt: number
 }
@@ -35,7 +36,7 @@ export const findResumeRoute = Effect.fnUntraced(function* (
   conversation: string | null,
   since: number,
 ) {
-  const [route] = yield* idsOf(sql`
+  const [route] = yield* routeIdsOf(sql`
     select route as id from resumes
     where host = ${host} and conversation = ${conversation} and used_at > ${since} and route is not null`)
   return route

@@ -3,6 +3,7 @@ import { Clock, Duration, Effect } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox, type PostOptions } from "../outbound/Outbox.ts"
 import { bold, type Content, type Piece, say } from "../ports/Content.ts"
+import type { RouteId } from "../ports/Route.ts"
 import type { SessionState, Turn } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { MIRROR } from "../routes/RouteSettings.ts"
@@ -34,11 +35,11 @@ export const makeTurnAnswers = Effect.gen(function* () {
   const routes = yield* Routes
   const channels = yield* Channels
 
-  const post = (session: SessionState, route: number, content: Content, options: PostOptions) =>
+  const post = (session: SessionState, route: RouteId, content: Content, options: PostOptions) =>
     outbox.post(route, content, { ...options, byAgent: true, from: session.info })
 
   /** Leaves out what repeats a reply that this route has had. */
-  const newsFor = (route: number, due: ReadonlyArray<Passage>, all: ReadonlyArray<Passage>) => {
+  const newsFor = (route: RouteId, due: ReadonlyArray<Passage>, all: ReadonlyArray<Passage>) => {
     const replies = all
       .filter((it) => it.kind === "reply" && it.route === route)
       .map((it) => comparable(it.text))
@@ -74,7 +75,7 @@ export const makeTurnAnswers = Effect.gen(function* () {
     const due = all.filter(({ state }) => state === "due")
     yield* records.markPosted(due)
     const fresh = due.filter(({ text }) => comparable(text) !== comparable(repeatOf))
-    for (const route of turn.askers.length > 0 ? turn.askers.map((it) => it.route) : [reportsTo as number]) {
+    for (const route of turn.askers.length > 0 ? turn.askers.map((it) => it.route) : [reportsTo as RouteId]) {
       const pieces = passagePieces(newsFor(route, fresh, all))
       if (pieces.length === 0) continue
       const content = say(...(subject ? [bold(subject), "\n"] : []), ...pieces)
@@ -108,11 +109,11 @@ export const makeTurnAnswers = Effect.gen(function* () {
     }
   })
 
-  const showWorking = (id: number, working: boolean): Effect.Effect<void> =>
+  const showWorking = (id: RouteId, working: boolean): Effect.Effect<void> =>
     afterCommit(channels.of(routes.get(id)).showWorking(routes.get(id), working))
 
   const mark = (
-    id: number,
+    id: RouteId,
     messages: ReadonlyArray<number>,
     state: "taken" | "answered",
   ): Effect.Effect<void> => afterCommit(channels.of(routes.get(id)).mark(routes.get(id), messages, state))

@@ -5,6 +5,7 @@ import { Delivery } from "../inbound/Delivery.ts"
 import { Inbox } from "../inbound/Inbox.ts"
 import type { Content } from "../ports/Content.ts"
 import { quotable } from "../ports/Message.ts"
+import type { RouteId } from "../ports/Route.ts"
 import type { SessionEvent, TurnFinished } from "../ports/Session.ts"
 import type { Carryover, SessionState, Turn } from "../ports/SessionState.ts"
 import { Config } from "../runtime/Config.ts"
@@ -228,7 +229,7 @@ const make = Effect.gen(function* () {
     })
   }, inOrder)
 
-  const replied = Effect.fnUntraced(function* (session: SessionState, route: number, text: string) {
+  const replied = Effect.fnUntraced(function* (session: SessionState, route: RouteId, text: string) {
     const known = yield* find(session)
     if (!known) return
     yield* records.addPassage(known.id, { kind: "reply", key: null, text, state: "posted", route })

@@ -49,8 +49,9 @@ export const makeQueues = Effect.gen(function* () {
     }),
 
     view: Effect.fnUntraced(function* (session, wanted, key) {
-      const topics = (yield* status.read).routes.map((route) => toTopic(route, session.info.id))
-      const shown = topics.find(({ id }) => id === (wanted ?? session.route))?.id ?? null
+      const { routes: all } = yield* status.read
+      const topics = all.map((route) => toTopic(route, session.info.id))
+      const shown = all.find(({ id }) => id === (wanted ?? session.route))?.id ?? null
       if (shown === null || !(key || (yield* mayObserve(store, session, shown))))
         return { topics, shown, messages: null }
       if (key) yield* observe(session, routes.get(shown), key)

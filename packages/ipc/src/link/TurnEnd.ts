@@ -3,6 +3,7 @@
 import { Delivery, FETCH_RESERVATION } from "@c3/core/inbound/Delivery"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import type { TurnEnd } from "@c3/core/ports/HostLink"
+import type { RouteId } from "@c3/core/ports/Route"
 import { MAX_BATCH } from "@c3/core/ports/Session"
 import type { SessionState } from "@c3/core/ports/SessionState"
 import { Turns } from "@c3/core/turns/Turns"
@@ -14,7 +15,7 @@ const lookForReceipt = Schedule.spaced(Duration.millis(250)).pipe(Schedule.upTo(
 
 interface Progress {
   /** The batch that a hook last handed over, until its receipt. */
-  handed?: { readonly route: number; readonly token: string; replied: boolean } | undefined
+  handed?: { readonly route: RouteId; readonly token: string; replied: boolean } | undefined
   transcript?: { readonly path: string; position: number } | undefined
   /** A hand-over got no receipt, so from now on the model is asked to fetch. */
   mustFetch?: boolean

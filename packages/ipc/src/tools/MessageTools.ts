@@ -3,7 +3,7 @@ import { describePoll } from "@c3/core/inbound/EventInput"
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { type Content, markdown, plainText, say } from "@c3/core/ports/Content"
-import type { Route } from "@c3/core/ports/Route"
+import type { Route, RouteId } from "@c3/core/ports/Route"
 import type { SessionState } from "@c3/core/ports/SessionState"
 import { Routes } from "@c3/core/routes/Routes"
 import { Integer, optional, required } from "@c3/core/runtime/Fields"
@@ -55,7 +55,7 @@ const refuseForeign = Effect.fnUntraced(function* (route: Route, id: number) {
 /** Returns the tool's result. */
 const post = Effect.fnUntraced(function* (
   session: SessionState,
-  route: number,
+  route: RouteId,
   content: Content,
   replyTo?: number,
 ) {

@@ -1,7 +1,7 @@
 // Finds the topic that a session wants to look at, and asks for permission. It never claims, consumes or creates anything.
 import { Channels } from "@c3/core/outbound/Channels"
 import type { ObserveRequest } from "@c3/core/ports/HostLink"
-import type { Route } from "@c3/core/ports/Route"
+import { type Route, RouteId } from "@c3/core/ports/Route"
 import type { SessionState } from "@c3/core/ports/SessionState"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Routes, sameName } from "@c3/core/routes/Routes"
@@ -17,15 +17,15 @@ interface NotObserved {
 
 /** Names the stored list of routes that an operator has let this session read. */
 export const allowedKey = (session: SessionState): string => `observe:${session.info.id}`
-const decodeRoutes = Schema.decodeSync(Schema.parseJson(Schema.Array(Schema.Number)))
-const allowedRoutes = (store: Store["Type"], session: SessionState): Effect.Effect<ReadonlyArray<number>> =>
+const decodeRoutes = Schema.decodeSync(Schema.parseJson(Schema.Array(RouteId)))
+const allowedRoutes = (store: Store["Type"], session: SessionState): Effect.Effect<ReadonlyArray<RouteId>> =>
   Effect.map(store.get(allowedKey(session)), (list) => decodeRoutes(list ?? "[]"))
 
 /** Whether the session can observe this route with no tap. */
 export const mayObserve = (
   store: Store["Type"],
   session: SessionState,
-  route: number,
+  route: RouteId,
 ): Effect.Effect<boolean> =>
   Effect.map(allowedRoutes(store, session), (routes) => session.route === route || routes.includes(route))
 

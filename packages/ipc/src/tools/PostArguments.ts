@@ -1,5 +1,6 @@
 // The buttons, media and polls that an agent may post: their arguments and checks.
 import type { Button, Media, Poll } from "@c3/core/ports/Content"
+import type { RouteId } from "@c3/core/ports/Route"
 import { FileApproval } from "@c3/core/prompts/FileApproval"
 import { Integer, optional, required } from "@c3/core/runtime/Fields"
 import type { ToolContext } from "@c3/core/runtime/Tools"
@@ -88,7 +89,7 @@ const problemWith = ({ kind, path, url, caption = "", spoiler }: MediaItem): str
 /** Checks every item, asks an operator where the rules say so, and only then copies the files for the outbox. */
 export const keepMedia = Effect.fnUntraced(function* (
   items: ReadonlyArray<MediaItem>,
-  route: number,
+  route: RouteId,
   { session, key }: ToolContext,
 ) {
   if (items.length > MAX_ITEMS)

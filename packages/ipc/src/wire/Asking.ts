@@ -2,6 +2,7 @@
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
 import type { Closure, PromptRequest, Verdict } from "@c3/core/ports/Prompt"
+import type { RouteId } from "@c3/core/ports/Route"
 import type { PromptRow } from "@c3/core/prompts/PromptRepo"
 import { Prompts, type Receiver } from "@c3/core/prompts/Prompts"
 import { Hooks } from "@c3/core/runtime/Hooks"
@@ -96,7 +97,7 @@ export const makeAsking = Effect.fnUntraced(function* (peer: Peer) {
   }
 
   /** A repeat of a request that is still open shares its card. */
-  const register = Effect.fnUntraced(function* (id: string, route: number, request: PromptRequest) {
+  const register = Effect.fnUntraced(function* (id: string, route: RouteId, request: PromptRequest) {
     const known = (yield* unsettled).find(isNamed(request.kind, id))
     const key = known?.key ?? newKey(id)
     yield* open({ key, route: known?.route ?? route, request })

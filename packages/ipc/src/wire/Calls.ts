@@ -1,5 +1,6 @@
 // The ops `tool_call`, `retranscribe` and `observe`.
 import { Channels } from "@c3/core/outbound/Channels"
+import type { RouteId } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { heldRoute } from "@c3/core/runtime/Tools"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
@@ -30,8 +31,8 @@ export const makeCalls = Effect.gen(function* () {
   const runTool = yield* makeToolRunner
   const observe = yield* makeObserve
 
-  const wantsTyping = new Set<number>()
-  const typing = yield* makeWorkers("Typing on route", (id: number): Effect.Effect<Next> => {
+  const wantsTyping = new Set<RouteId>()
+  const typing = yield* makeWorkers("Typing on route", (id: RouteId): Effect.Effect<Next> => {
     const route = routes.get(id)
     const isTyping = wantsTyping.delete(id)
     return Effect.as(channels.of(route).showWorking(route, isTyping), isTyping ? TYPING : "idle")

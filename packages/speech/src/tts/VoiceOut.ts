@@ -3,7 +3,8 @@ import { Outbox } from "@c3/core/outbound/Outbox"
 import { mask } from "@c3/core/outbound/secrets/Masking"
 import { Secrets } from "@c3/core/outbound/secrets/Secrets"
 import { Uploads } from "@c3/core/outbound/Uploads"
-import { say } from "@c3/core/ports/Content"
+import { OutboxId, say } from "@c3/core/ports/Content"
+import type { RouteId } from "@c3/core/ports/Route"
 import { Voice } from "@c3/core/ports/Voice"
 import { Routes } from "@c3/core/routes/Routes"
 import { routeSetting, routeSwitch } from "@c3/core/routes/RouteSettings"
@@ -23,7 +24,7 @@ import { makeSynthesizer, NO_VOICE, readTtsSetup } from "./Synthesizer.ts"
 const MAX_WAITING = 10
 const TURNED_OFF = "Speech is turned off by plugins.tts.enabled in c3's config."
 
-const Answer = Schema.Struct({ markdown: Schema.String, row: Schema.Number })
+const Answer = Schema.Struct({ markdown: Schema.String, row: OutboxId })
 type Answer = typeof Answer.Type
 
 const SPEAKS = routeSwitch("tts")
@@ -37,12 +38,12 @@ const make = Effect.fnUntraced(function* (around: Surroundings) {
   const uploads = yield* Uploads
   const speaking = yield* Effect.makeSemaphore(2)
   const synthesize = makeSynthesizer(around)
-  const waiting = new Map<number, ReadonlyArray<Answer>>()
+  const waiting = new Map<RouteId, ReadonlyArray<Answer>>()
   /** Routes that were told of a failure, and need not be told again until speech has worked. */
-  const warned = new Set<number>()
+  const warned = new Set<RouteId>()
 
   const enabled = (): boolean => config.read(speechSection).plugins.tts.enabled
-  const isOn = (route: number): boolean => enabled() && routes.setting(route, SPEAKS)
+  const isOn = (route: RouteId): boolean => enabled() && routes.setting(route, SPEAKS)
 
   const speak = Effect.fnUntraced(function* (markdown: string) {
     if (!enabled()) return yield* refuse(TURNED_OFF)
@@ -51,7 +52,7 @@ const make = Effect.fnUntraced(function* (around: Surroundings) {
     return speech
   })
 
-  const addVoiceNote = Effect.fnUntraced(function* (route: number, { markdown, row }: Answer) {
+  const addVoiceNote = Effect.fnUntraced(function* (route: RouteId, { markdown, row }: Answer) {
     const speech = isOn(route) ? yield* speak(markdown) : undefined
     if (!speech || !isOn(route)) return
     const path = yield* uploads.keep(`answer.${speech.format}`, speech.bytes)
@@ -62,7 +63,7 @@ const make = Effect.fnUntraced(function* (around: Surroundings) {
     warned.delete(route)
   })
 
-  const warn = Effect.fnUntraced(function* (route: number, reason: string) {
+  const warn = Effect.fnUntraced(function* (route: RouteId, reason: string) {
     yield* Effect.logWarning(`No voice note. ${reason}`)
     if (warned.has(route)) return
     warned.add(route)
@@ -71,16 +72,16 @@ const make = Effect.fnUntraced(function* (around: Surroundings) {
   })
 
   /** They are stored too, so that an answer just before a restart still gets its note. */
-  const setWaiting = (route: number, answers: ReadonlyArray<Answer>): Effect.Effect<void> => {
+  const setWaiting = (route: RouteId, answers: ReadonlyArray<Answer>): Effect.Effect<void> => {
     waiting.set(route, answers)
     return routes.setSetting(route, UNSPOKEN, answers)
   }
-  const waitingIn = (route: number): ReadonlyArray<Answer> =>
+  const waitingIn = (route: RouteId): ReadonlyArray<Answer> =>
     waiting.get(route) ?? routes.setting(route, UNSPOKEN)
 
   const workers = yield* makeWorkers(
     "Speaking in route",
-    Effect.fnUntraced(function* (route: number): Effect.fn.Return<Next> {
+    Effect.fnUntraced(function* (route: RouteId): Effect.fn.Return<Next> {
       const [answer] = waitingIn(route)
       if (!answer) return "idle"
       yield* Effect.catchAll(addVoiceNote(route, answer), ({ message }) => warn(route, message))
@@ -98,7 +99,7 @@ const make = Effect.fnUntraced(function* (around: Surroundings) {
   )
 
   /** Returns the name of the provider that will speak. */
-  const turnOn = Effect.fnUntraced(function* (route: number) {
+  const turnOn = Effect.fnUntraced(function* (route: RouteId) {
     if (!enabled()) return yield* refuse(TURNED_OFF)
     const { usable, problems } = yield* readTtsSetup(around, config.read(speechSection))
     if (!usable[0]) return yield* refuse([...problems, NO_VOICE].join(" "))

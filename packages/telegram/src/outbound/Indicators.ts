@@ -1,6 +1,6 @@
 // Reactions, typing and toasts. They are best effort, so none is stored or retried.
 import type { Channel } from "@c3/core/ports/Channel"
-import { NO_THREAD, type Route } from "@c3/core/ports/Route"
+import { NO_THREAD, type Route, type RouteId } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { refuse } from "@c3/util/Refusal"
@@ -80,7 +80,7 @@ const makeTyping = Effect.gen(function* () {
   const chats = yield* Chats
   const routes = yield* Routes
   const api = yield* ChatApi
-  const dueAt = new Map<number, number>()
+  const dueAt = new Map<RouteId, number>()
 
   const threadOf = ({ chat, thread }: Route): number => {
     if (thread !== NO_THREAD || chat > 0) return thread

@@ -7,7 +7,7 @@ import { Channels } from "@c3/core/outbound/Channels"
 import type { Arrival } from "@c3/core/ports/Channel"
 import type { Message, Sender } from "@c3/core/ports/Message"
 import type { Verdict } from "@c3/core/ports/Prompt"
-import type { Place } from "@c3/core/ports/Route"
+import { type Place, RouteId } from "@c3/core/ports/Route"
 import type { Batch, SessionEvent, SessionInfo } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
 import { cliEndpoint, Endpoints } from "@c3/core/runtime/Endpoints"
@@ -61,7 +61,7 @@ export const makeBrokerWith = Effect.fnUntraced(function* (
   const get = <I, S>(tag: Context.Tag<I, S>): S => Context.unsafeGet(services, tag)
   const accept = (...arrivals: Array<Arrival>) =>
     Effect.suspend(() => Effect.zipRight(get(Intake).accept(arrivals), settle))
-  const routeId = (place: Place) => get(Routes).find(place)?.id ?? 0
+  const routeId = (place: Place) => get(Routes).find(place)?.id ?? RouteId.make(0)
 
   const arrival = (
     text: string,

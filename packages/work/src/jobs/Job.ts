@@ -2,11 +2,15 @@
 import { preview } from "@c3/util/Text"
 import { Schema } from "effect"
 
+/** The number that people know a job by. */
+export const JobId = Schema.Number.pipe(Schema.brand("JobId"))
+export type JobId = typeof JobId.Type
+
 export const JobKind = Schema.Literal("reminder", "prompt")
 export type JobKind = typeof JobKind.Type
 
 export const Job = Schema.Struct({
-  id: Schema.Number,
+  id: JobId,
   kind: JobKind,
   topic: Schema.String,
   when: Schema.String,
@@ -28,4 +32,4 @@ export const describeAdded = (job: Job): string =>
   `Job ${job.id}: a ${job.kind} in ${job.topic}, ${describeTimes(job)}.\n${preview(job.text, 300)}`
 
 /** The subject of the job's Cancel button. */
-export const subjectOf = (id: number): string => `job:${id}`
+export const subjectOf = (id: JobId): string => `job:${id}`

@@ -1,16 +1,17 @@
 // The tables of jobs, and of the secretaries whose digests are jobs.
 import { Message } from "@c3/core/ports/Message"
+import { RouteId } from "@c3/core/ports/Route"
 import type { Restore, Tables } from "@c3/core/ports/Tables"
 import { JsonColumn, OptionalColumn, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { Context, Effect, Layer, Schema } from "effect"
-import { JobKind } from "./Job.ts"
+import { JobId, JobKind } from "./Job.ts"
 import { Rule } from "./Rule.ts"
 import type { When } from "./When.ts"
 
 const JobRow = Schema.Struct({
-  id: Schema.Number,
-  route: Schema.Number,
+  id: JobId,
+  route: RouteId,
   kind: JobKind,
   words: Schema.String,
   rule: JsonColumn(Rule),
@@ -68,17 +69,17 @@ export const jobTables: Tables = {
 const make = Effect.map(Store, ({ sql }) => ({
   /** Soonest first. */
   all: jobRows.all(sql`select * from jobs order by next_at, id`),
-  has: (id: number) => Effect.map(sql`select 1 from jobs where id = ${id}`, (rows) => rows.length > 0),
+  has: (id: JobId) => Effect.map(sql`select 1 from jobs where id = ${id}`, (rows) => rows.length > 0),
   add: ({ route, kind, when, text, origin, setBy = null, digestOf = null }: NewJob, zone: string) =>
     jobRows.one(sql`
       insert into jobs (route, kind, words, rule, text, set_by, next_at, zone, digest_of, origin)
       values (${route}, ${kind}, ${when.words}, ${JSON.stringify(when.rule)}, ${text.trim()}, ${setBy},
         ${when.first}, ${zone}, ${digestOf}, ${origin ? JSON.stringify(origin) : null})
       returning *`),
-  remove: (id: number) => sql`delete from jobs where id = ${id}`,
-  setNextRun: (id: number, at: number, zone: string) =>
+  remove: (id: JobId) => sql`delete from jobs where id = ${id}`,
+  setNextRun: (id: JobId, at: number, zone: string) =>
     sql`update jobs set next_at = ${at}, zone = ${zone} where id = ${id}`,
-  setBlockedBy: (id: number, why: JobRow["blockedBy"]) =>
+  setBlockedBy: (id: JobId, why: JobRow["blockedBy"]) =>
     sql`update jobs set hindrance = ${why} where id = ${id}`,
   isSecretary: (agent: string) =>
     Effect.map(sql`select 1 from secretaries where agent = ${agent}`, (rows) => rows.length > 0),

@@ -1,4 +1,5 @@
 // Adds, lists and removes jobs. Chat, the CLI and the tools all come through here.
+import type { RouteId } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
@@ -7,14 +8,14 @@ import { refuse } from "@c3/util/Refusal"
 import { count } from "@c3/util/Text"
 import { showTime } from "@c3/util/Zone"
 import { Clock, Context, Effect, Layer } from "effect"
-import type { Job } from "./Job.ts"
+import type { Job, JobId } from "./Job.ts"
 import { JobRepo, type JobRow, type NewJob } from "./JobRepo.ts"
 import { makeScheduler } from "./Scheduler.ts"
 import { jobsSection } from "./Settings.ts"
 
 const MAX_TEXT = 8000
 
-type Visible = (route: number) => boolean
+type Visible = (route: RouteId) => boolean
 
 const make = Effect.gen(function* () {
   const { transaction, requireDisk } = yield* Store
@@ -72,7 +73,7 @@ const make = Effect.gen(function* () {
       yield* check(job)
       return describe(yield* Effect.zipLeft(repo.add(job, config.zone()), scheduler.wake))
     }, transaction),
-    remove: Effect.fnUntraced(function* (id: number, isVisible: Visible) {
+    remove: Effect.fnUntraced(function* (id: JobId, isVisible: Visible) {
       const jobs = yield* list(isVisible)
       const job = jobs.find((it) => it.id === id)
       const hint = jobs.length > 0 ? `There are: ${jobs.map((it) => it.id).join(", ")}.` : "There are none."

@@ -2,6 +2,7 @@
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Content, say } from "@c3/core/ports/Content"
+import type { RouteId } from "@c3/core/ports/Route"
 import { findByName, visibleFrom } from "@c3/core/routes/RouteLookup"
 import { Routes } from "@c3/core/routes/Routes"
 import { option, phrase, word } from "@c3/core/runtime/CliCommand"
@@ -17,7 +18,7 @@ import { table } from "@c3/util/Table"
 import { preview } from "@c3/util/Text"
 import { showTime } from "@c3/util/Zone"
 import { Effect, Schema } from "effect"
-import { describeAdded, describeTimes, Job, JobKind, subjectOf } from "./Job.ts"
+import { describeAdded, describeTimes, Job, JobId, JobKind, subjectOf } from "./Job.ts"
 import type { NewJob } from "./JobRepo.ts"
 import { Jobs } from "./Jobs.ts"
 import { nextRun } from "./Rule.ts"
@@ -39,7 +40,7 @@ const routeFor = Effect.fnUntraced(function* (caller: Caller, topic: string | un
 const visibleTo = Effect.fnUntraced(function* (caller: Caller) {
   const routes = yield* Routes
   const own = caller.via === "tool" ? yield* chatRoute(caller.session) : undefined
-  return (route: number): boolean =>
+  return (route: RouteId): boolean =>
     caller.via === "chat"
       ? visibleFrom(caller.route, [routes.get(route)]).length > 0
       : route === (own ?? route)
@@ -231,7 +232,7 @@ const remove = operation({
   input: Schema.Struct({ id: required(Integer, "From list_jobs") }),
   output: Job,
   run: Effect.fnUntraced(function* ({ id }, caller) {
-    const removal = (yield* Jobs).remove(id, yield* visibleTo(caller))
+    const removal = (yield* Jobs).remove(JobId.make(id), yield* visibleTo(caller))
     return yield* announced(caller, removal, (job, agent) =>
       say(`⏰ ${agent} cancelled job ${job.id} (${job.when}): ${job.text}`),
     )

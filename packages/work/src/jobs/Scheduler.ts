@@ -15,7 +15,7 @@ import { preview, shorten } from "@c3/util/Text"
 import { MINUTE, showTime } from "@c3/util/Zone"
 import { Clock, Duration, Effect } from "effect"
 import { MessagingRepo } from "../messaging/MessagingRepo.ts"
-import { subjectOf } from "./Job.ts"
+import { type JobId, subjectOf } from "./Job.ts"
 import { JobRepo, type JobRow } from "./JobRepo.ts"
 import { nextRun } from "./Rule.ts"
 
@@ -29,7 +29,7 @@ const PROMPT_OWNER = "jobs"
 type Permission = "run" | "wait" | "skip"
 
 const isCardOf =
-  (id: number) =>
+  (id: JobId) =>
   ({ key }: { readonly key: string }): boolean =>
     key.startsWith(`${id}:`)
 
@@ -40,7 +40,7 @@ const makePermission = Effect.fnUntraced(function* (wake: Effect.Effect<void>) {
   const sessions = yield* Sessions
   const bindings = yield* Bindings
   /** For each job, its latest card. Prompts stores the verdict, and reports it again after a restart. */
-  const cards = new Map<number, { readonly key: string; permission: Permission }>()
+  const cards = new Map<JobId, { readonly key: string; permission: Permission }>()
 
   const questionFor = Effect.fnUntraced(function* ({ id, route, blockedBy }: JobRow) {
     if (blockedBy === "restored")
@@ -96,7 +96,7 @@ export const makeScheduler = Effect.gen(function* () {
   const permissionFor = yield* makePermission(wake)
 
   /** Deletes a job, with its Cancel button and any card. */
-  const remove = Effect.fnUntraced(function* (id: number) {
+  const remove = Effect.fnUntraced(function* (id: JobId) {
     yield* repo.remove(id)
     yield* outbox.retireButtons(subjectOf(id))
     yield* prompts.settle(PROMPT_OWNER, isCardOf(id), "cancelled")

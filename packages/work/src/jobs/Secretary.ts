@@ -3,6 +3,7 @@ import { Agents } from "@c3/agents/Agents"
 import { Bindings } from "@c3/agents/Bindings"
 import { agentFor } from "@c3/agents/chat/Target"
 import { Managed } from "@c3/agents/Managed"
+import type { RouteId } from "@c3/core/ports/Route"
 import { findByName } from "@c3/core/routes/RouteLookup"
 import { option, phrase, word } from "@c3/core/runtime/CliCommand"
 import { Config } from "@c3/core/runtime/Config"
@@ -45,7 +46,7 @@ const turnOff = Effect.fnUntraced(function* (name: string) {
   return `${name} is no longer your secretary, and sends no digest. Other jobs stay.`
 })
 
-const turnOn = Effect.fnUntraced(function* (name: string, time: string, route: number) {
+const turnOn = Effect.fnUntraced(function* (name: string, time: string, route: RouteId) {
   const [store, repo, jobs] = yield* Effect.all([Store, JobRepo, Jobs])
   const words = /^(at )?(\d[\d:.]*\s*([ap]\.?m\.?)?|noon)$/i.test(time) ? `daily ${time}` : time
   const when = yield* readWhen(words, yield* jobs.timeContext)

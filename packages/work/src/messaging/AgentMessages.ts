@@ -4,8 +4,8 @@ import { Bindings } from "@c3/agents/Bindings"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { QueueLimits } from "@c3/core/inbound/QueueLimits"
 import { Outbox } from "@c3/core/outbound/Outbox"
-import { bold, type Content, say } from "@c3/core/ports/Content"
-import type { Route } from "@c3/core/ports/Route"
+import { bold, type Content, type OutboxId, say } from "@c3/core/ports/Content"
+import type { Route, RouteId } from "@c3/core/ports/Route"
 import { Routes, sameName } from "@c3/core/routes/Routes"
 import { Config } from "@c3/core/runtime/Config"
 import { Store } from "@c3/core/store/Store"
@@ -66,9 +66,9 @@ const make = Effect.gen(function* () {
   const agents = yield* Agents
   const bindings = yield* Bindings
   const repo = yield* MessagingRepo
-  const notices = new Map<string, { readonly id: number; readonly at: number; readonly total: number }>()
+  const notices = new Map<string, { readonly id: OutboxId; readonly at: number; readonly total: number }>()
 
-  const isOpen = (route: number): boolean => routes.setting(route, OPT_IN)
+  const isOpen = (route: RouteId): boolean => routes.setting(route, OPT_IN)
   const named = (name: string): ReadonlyArray<Route> =>
     routes.all().filter((it) => sameName(it.name, name) || name === `#${it.id}`)
   /** The name by which `find` reaches this route. */
@@ -112,7 +112,7 @@ const make = Effect.gen(function* () {
       yield* limits.enforceCount(route.id)
     }, transaction),
     /** A repeat within five minutes edits the first notice, so that a runaway agent cannot flood a topic. */
-    announceDrop: Effect.fnUntraced(function* (route: number, to: string, reason: string) {
+    announceDrop: Effect.fnUntraced(function* (route: RouteId, to: string, reason: string) {
       const now = yield* Clock.currentTimeMillis
       for (const [key, { at }] of notices) if (now - at >= PAIR_WINDOW) notices.delete(key)
       const key = JSON.stringify([route, to, reason])

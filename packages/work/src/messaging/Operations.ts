@@ -3,6 +3,7 @@ import { Managed } from "@c3/agents/Managed"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
+import type { RouteId } from "@c3/core/ports/Route"
 import type { SessionState } from "@c3/core/ports/SessionState"
 import { findByName } from "@c3/core/routes/RouteLookup"
 import { Routes } from "@c3/core/routes/Routes"
@@ -88,7 +89,7 @@ const addSender = Effect.fnUntraced(function* (request: typeof SendRequest.Type,
   }
 })
 
-const deliver = Effect.fnUntraced(function* (message: AgentMessage, origin: number) {
+const deliver = Effect.fnUntraced(function* (message: AgentMessage, origin: RouteId) {
   const messages = yield* AgentMessages
   yield* (yield* Store).requireDisk
   if (Buffer.byteLength(message.text) > MAX_BYTES) return yield* drop("it is over 64 KB")
@@ -109,7 +110,7 @@ const deliver = Effect.fnUntraced(function* (message: AgentMessage, origin: numb
   return `Sent to ${route.name}.`
 })
 
-const refuseWithNames = Effect.fnUntraced(function* (why: string, origin: number) {
+const refuseWithNames = Effect.fnUntraced(function* (why: string, origin: RouteId) {
   const [{ isOpen, addressOf }, routes, config] = yield* Effect.all([AgentMessages, Routes, Config])
   const open = routes.all().filter(({ id }) => id !== origin && isOpen(id))
   const peers = Array.from(config.read(busSection)?.peers.keys() ?? [], (peer) => `NAME@${peer}`)

@@ -3,7 +3,7 @@ import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { type Channel, SendFailed } from "@c3/core/ports/Channel"
 import { plainText, say } from "@c3/core/ports/Content"
-import { NO_THREAD, type Route } from "@c3/core/ports/Route"
+import { NO_THREAD, type Route, RouteId } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
@@ -33,7 +33,7 @@ const MAX_WAITING = 200
 /** One outbox row. `origin` is the route to tell if it is dropped. The receiver enforces the envelope's limits. */
 const Part = Schema.Struct({
   envelope: Schema.encodedSchema(Envelope),
-  origin: Schema.Number,
+  origin: RouteId,
   expiresAt: Schema.Number,
 })
 type Part = typeof Part.Type
@@ -128,7 +128,7 @@ const make = Effect.gen(function* () {
   })
   yield* hooks.on("configChanged", () => resume)
 
-  const queue = Effect.fnUntraced(function* (peer: Route, envelope: Envelope, origin: number) {
+  const queue = Effect.fnUntraced(function* (peer: Route, envelope: Envelope, origin: RouteId) {
     const address = `${envelope.to}@${peer.name}`
     if (((yield* backlog).find(({ route }) => route === peer.id)?.total ?? 0) >= MAX_WAITING)
       return yield* drop(`${MAX_WAITING} messages already wait for ${peer.name}`)
@@ -143,7 +143,7 @@ const make = Effect.gen(function* () {
   return {
     resume,
     /** Commits the message, and returns its outbox row. */
-    queue: Effect.fnUntraced(function* (bus: Bus, name: string, message: AgentMessage, origin: number) {
+    queue: Effect.fnUntraced(function* (bus: Bus, name: string, message: AgentMessage, origin: RouteId) {
       const envelope = { ...message, id: randomId(), broker: bus.name }
       if (Buffer.byteLength(JSON.stringify(envelope)) > MAX_BYTES) return yield* drop("it is over 64 KB")
       yield* messages.checkHops(message)

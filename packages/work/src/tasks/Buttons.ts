@@ -2,9 +2,9 @@
 import type { Button } from "@c3/core/ports/Content"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { hash } from "node:crypto"
-import { awaitsVerdict, isActive, type Task } from "./Task.ts"
+import { awaitsVerdict, isActive, type Task, type TaskId } from "./Task.ts"
 
-export const subjectOf = (id: number): string => `task:${id}`
+export const subjectOf = (id: TaskId): string => `task:${id}`
 
 /** It stays the same from the queue to the end of a run, so Cancel works throughout. */
 export const versionOf = (task: Task): string => {

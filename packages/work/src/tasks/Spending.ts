@@ -6,7 +6,7 @@ import { Config } from "@c3/core/runtime/Config"
 import { untilStored } from "@c3/core/store/StoreFaults"
 import { Context, Data, Effect, Layer } from "effect"
 import { tasksSection } from "./Settings.ts"
-import { spentBy, type Task } from "./Task.ts"
+import { spentBy, type Task, type TaskId } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { describeCap } from "./TaskText.ts"
 
@@ -27,7 +27,7 @@ const make = Effect.gen(function* () {
   const repo = yield* TaskRepo
 
   /** What is left of the task's cap. */
-  const allowanceOf = Effect.fnUntraced(function* (id: number) {
+  const allowanceOf = Effect.fnUntraced(function* (id: TaskId) {
     const settings = config.read(tasksSection)
     const task = yield* repo.read(id)
     const team = task.parent === undefined ? undefined : yield* repo.find(task.parent)
@@ -52,7 +52,7 @@ const make = Effect.gen(function* () {
   })
 
   /** Call it before each session. It returns what that session may spend. */
-  const authorize = Effect.fnUntraced(function* (id: number) {
+  const authorize = Effect.fnUntraced(function* (id: TaskId) {
     const allowance = yield* allowanceOf(id)
     if (allowance.usd <= 0) return yield* allowance.reached
     const over = (yield* repo.read(id)).mayPassBudget ? undefined : yield* costs.overBudget
@@ -60,7 +60,7 @@ const make = Effect.gen(function* () {
   })
 
   /** Takes one session's events. Figures are stored as they come, so a turn that is cut short still counts. */
-  const meter = (id: number): ((event: SessionEvent) => Effect.Effect<void>) => {
+  const meter = (id: TaskId): ((event: SessionEvent) => Effect.Effect<void>) => {
     let beforeTurn: Usage | undefined
     return Effect.fnUntraced(function* (event) {
       if (event._tag !== "Used" && event._tag !== "TurnFinished") return

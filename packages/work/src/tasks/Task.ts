@@ -1,10 +1,16 @@
 // What a task is, and what follows from its fields. It is stored as JSON, so new fields must be optional.
+import { OutboxId } from "@c3/core/ports/Content"
+import { RouteId } from "@c3/core/ports/Route"
 import { Usage } from "@c3/core/ports/Usage"
 import { preview } from "@c3/util/Text"
 import { Schema } from "effect"
 import { Condition } from "../loops/Condition.ts"
 import { Landing } from "./GitMerge.ts"
 import { Changes, Worktree } from "./Worktree.ts"
+
+/** The number that people know a task by. */
+export const TaskId = Schema.Number.pipe(Schema.brand("TaskId"))
+export type TaskId = typeof TaskId.Type
 
 const Strings = Schema.Array(Schema.String)
 const MaybeString = Schema.optional(Schema.String)
@@ -86,7 +92,7 @@ export const TaskData = Schema.Struct({
   /** The agent's directory when the task was created. */
   directory: Schema.String,
   /** Where its cards and result go. */
-  route: Schema.Number,
+  route: RouteId,
   goal: Schema.String,
   /** `offered` is not yet confirmed, and is listed nowhere. `waiting` is for a person or for a team's members. */
   state: Schema.Literal("offered", "queued", "running", "waiting", ...Ending.literals),
@@ -125,7 +131,7 @@ export const TaskData = Schema.Struct({
   loop: Schema.optional(Loop),
   team: Schema.optional(Team),
   /** The team's task that it is a part of, and that task's round when it created this one. */
-  parent: MaybeNumber,
+  parent: Schema.optional(TaskId),
   teamRound: MaybeNumber,
   endedAt: MaybeNumber,
   /** Why it ended as it did. */
@@ -149,11 +155,11 @@ export const TaskData = Schema.Struct({
   obstacle: MaybeString,
   changes: Schema.optional(Changes),
   /** The outbox row with its latest result's buttons. */
-  result: MaybeNumber,
+  result: Schema.optional(OutboxId),
 })
 export type TaskData = typeof TaskData.Type
 
-export const Task = Schema.Struct({ id: Schema.Number, ...TaskData.fields })
+export const Task = Schema.Struct({ id: TaskId, ...TaskData.fields })
 export type Task = typeof Task.Type
 
 export const isActive = ({ state }: Task): boolean =>

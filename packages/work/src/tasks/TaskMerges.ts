@@ -1,4 +1,5 @@
 // Merge, Discard and Resolve for a task that has ended.
+import type { RouteId } from "@c3/core/ports/Route"
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
 import { refuse } from "@c3/util/Refusal"
 import { preview, shorten } from "@c3/util/Text"
@@ -14,7 +15,7 @@ import {
   prepareMerge,
   resumeLanding,
 } from "./GitMerge.ts"
-import { commitMessageOf, type Task, titleOf } from "./Task.ts"
+import { commitMessageOf, type Task, type TaskId, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { TaskRunner } from "./TaskRunner.ts"
 import { lines, paragraphs } from "./TaskText.ts"
@@ -22,7 +23,7 @@ import type { Worktree } from "./Worktree.ts"
 import { WorktreeCleanup, PARTLY_WRITTEN, WORKTREE_STAYS } from "./WorktreeCleanup.ts"
 
 /** `stop` is absent once the user's branch is being moved, which must finish. */
-type Merge = { readonly route: number; readonly stop?: Effect.Effect<void> }
+type Merge = { readonly route: RouteId; readonly stop?: Effect.Effect<void> }
 
 const UNCHANGED = "is not merged, and nothing was changed."
 
@@ -33,7 +34,7 @@ export const makeTaskMerges = Effect.gen(function* () {
   const runner = yield* TaskRunner
   const cleanup = yield* WorktreeCleanup
   const checkouts = yield* RcMap.make({ lookup: (_path: string) => Effect.makeSemaphore(1) })
-  const merges = new Map<number, Merge>()
+  const merges = new Map<TaskId, Merge>()
 
   /** Git can die with half of the files written. The landing is then finished, since it cannot be safely undone. */
   const landOrResume = Effect.fnUntraced(function* ({ id }: Task, worktree: Worktree, landing: Landing) {
@@ -122,5 +123,5 @@ export const makeTaskMerges = Effect.gen(function* () {
     )
   })
 
-  return { merge, discard, prepareResolve, merges: merges as ReadonlyMap<number, Merge> }
+  return { merge, discard, prepareResolve, merges: merges as ReadonlyMap<TaskId, Merge> }
 })

@@ -1,14 +1,14 @@
 // The table of tasks and of the chat messages that belong to each, and what a restore does with them.
 import { Outbox, type PostOptions } from "@c3/core/outbound/Outbox"
-import { type Content, say } from "@c3/core/ports/Content"
+import { type Content, OutboxId, say } from "@c3/core/ports/Content"
 import type { Restore, Run, Tables } from "@c3/core/ports/Tables"
 import { Prompts } from "@c3/core/prompts/Prompts"
-import { BooleanColumn, idsOf, rowsOf } from "@c3/core/store/Rows"
+import { BooleanColumn, idReader, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { Clock, Context, Duration, Effect, Layer, Queue, Schema } from "effect"
 import { setImmediate } from "node:timers/promises"
 import { subjectOf, versionOf } from "./Buttons.ts"
-import { awaitsVerdict, isActive, type Task, TaskData } from "./Task.ts"
+import { awaitsVerdict, isActive, type Task, TaskData, TaskId } from "./Task.ts"
 import { reportOf } from "./TaskText.ts"
 
 export const Filter = Schema.partial(
@@ -31,11 +31,11 @@ const KEEP_ROWS = 2000
 
 // JSON stores NaN as null, and one such figure from a host must not make its task unreadable.
 const data = Schema.parseJson(TaskData, { reviver: (_, value: unknown) => value ?? undefined })
-const taskRows = rowsOf("tasks", Schema.Struct({ id: Schema.Number, data }))
+const taskRows = rowsOf("tasks", Schema.Struct({ id: TaskId, data }))
 const worktreeRows = rowsOf(
   "tasks",
   Schema.Struct({
-    id: Schema.Number,
+    id: TaskId,
     checkout: Schema.String,
     path: Schema.String,
     branch: Schema.String,
@@ -50,7 +50,7 @@ const decodeTasks = (query: Query): Effect.Effect<ReadonlyArray<Task>> =>
 export const tasksIn = (run: Run): Effect.Effect<ReadonlyArray<Task>> =>
   decodeTasks(run("select id, data from tasks"))
 
-const postRows = rowsOf("task_posts", Schema.Struct({ post: Schema.Number, task: Schema.Number }))
+const postRows = rowsOf("task_posts", Schema.Struct({ post: OutboxId, task: TaskId }))
 
 /** The backup is not always the older of the two, as when a restore is undone. */
 const progressOf = (task: Task): number =>
@@ -114,11 +114,11 @@ const make = Effect.gen(function* () {
     )
   })
   const first = (query: Query): Effect.Effect<Task | undefined> => Effect.map(all(query), ([task]) => task)
-  const find = (id: number) => first(sql`select id, data from tasks where id = ${id}`)
-  const read = (id: number): Effect.Effect<Task> =>
+  const find = (id: TaskId) => first(sql`select id, data from tasks where id = ${id}`)
+  const read = (id: TaskId): Effect.Effect<Task> =>
     Effect.flatMap(find(id), (task) => (task ? Effect.succeed(task) : Effect.dieMessage(`No task ${id}`)))
 
-  const update = Effect.fnUntraced(function* (id: number, change: Change) {
+  const update = Effect.fnUntraced(function* (id: TaskId, change: Change) {
     const before = yield* read(id)
     const fields = typeof change === "function" ? change(before) : change
     const task: Task = { ...before, ...fields, onCard: undefined }
@@ -129,7 +129,7 @@ const make = Effect.gen(function* () {
   }, transaction)
 
   /** A reply to one of these outbox rows goes to the task. */
-  const link = Effect.fnUntraced(function* (id: number, rows: ReadonlyArray<number>) {
+  const link = Effect.fnUntraced(function* (id: TaskId, rows: ReadonlyArray<OutboxId>) {
     const posts = JSON.stringify(yield* outbox.stillStored(rows))
     yield* sql`insert or replace into task_posts (post, task) select value, ${id} from json_each(${posts})`
   }, transaction)
@@ -158,12 +158,12 @@ const make = Effect.gen(function* () {
       return yield* Effect.as(changed, { ...task, id })
     }),
     /** Also edits the task's last report, so that it shows what its buttons act on. */
-    revise: Effect.fnUntraced(function* (id: number, change: Change) {
+    revise: Effect.fnUntraced(function* (id: TaskId, change: Change) {
       const task = yield* update(id, change)
       if (task.result !== undefined) yield* outbox.revise(task.result, reportOf(task))
       return task
     }, transaction),
-    remove: (id: number) => sql`delete from tasks where id = ${id}`,
+    remove: (id: TaskId) => sql`delete from tasks where id = ${id}`,
     /** All that have not ended, offers included, oldest first. */
     open: all(sql`
       select id, data from tasks where state in ('offered', 'queued', 'running', 'waiting') order by id`),
@@ -177,11 +177,11 @@ const make = Effect.gen(function* () {
           and (${loops ? 0 : 1} or data -> 'loop' is not null)
           and (${team === undefined ? 1 : 0} or data ->> '$.team.name' = ${team ?? null})
         order by id desc limit cast(${limit} as integer)`),
-    partsOf: (id: number) =>
+    partsOf: (id: TaskId) =>
       all(sql`select id, data from tasks where id > ${id} and data ->> 'parent' = ${id} order by id`),
     ofSession: (session: string) =>
       first(sql`select id, data from tasks where state = 'running' and data ->> 'session' = ${session}`),
-    ofPost: (row: number) =>
+    ofPost: (row: OutboxId) =>
       first(sql`select id, data from tasks where id = (select task from task_posts where post = ${row})`),
     /** Where each ended task's worktree is or was. There may be thousands, so it does not decode whole tasks. */
     worktrees: worktreeRows.all(sql`
@@ -200,7 +200,7 @@ const make = Effect.gen(function* () {
     /** Keeps every task that still has a worktree, and the parts of a team's open task. */
     deleteOld: Effect.gen(function* () {
       const now = yield* Clock.currentTimeMillis
-      const deleted = yield* idsOf(sql`
+      const deleted = yield* idReader(TaskId)(sql`
         delete from tasks
         where data ->> 'endedAt' is not null and data ->> 'work' is not 'kept' and data ->> 'pending' is null
           and (data ->> 'endedAt' < ${now - Duration.toMillis(KEEP)}

@@ -11,7 +11,16 @@ import { Clock, Context, Data, Deferred, Effect, Either, Layer } from "effect"
 import { realpathSync } from "node:fs"
 import { join } from "node:path"
 import { Spending } from "./Spending.ts"
-import { commitMessageOf, cwdOf, type Ending, isActive, reopened, type Task, titleOf } from "./Task.ts"
+import {
+  commitMessageOf,
+  cwdOf,
+  type Ending,
+  isActive,
+  reopened,
+  type Task,
+  type TaskId,
+  titleOf,
+} from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { detailOf, lines, paragraphs, reportOf } from "./TaskText.ts"
 import {
@@ -109,7 +118,7 @@ const make = Effect.gen(function* () {
   })
 
   /** One turn in a process of its own, so that nothing the agent started is still running afterwards. */
-  const turn = Effect.fnUntraced(function* (id: number, instruction = "") {
+  const turn = Effect.fnUntraced(function* (id: TaskId, instruction = "") {
     const task = yield* repo.read(id)
     const agent = yield* agents.get(task.agent)
     /** It called a tool that may have changed something. */
@@ -171,7 +180,7 @@ const make = Effect.gen(function* () {
   })
 
   /** Changes the state and posts the report, together. It runs no git, so it can join a transaction. */
-  const announce = Effect.fnUntraced(function* (id: number, change: Partial<Task>) {
+  const announce = Effect.fnUntraced(function* (id: TaskId, change: Partial<Task>) {
     const task = yield* repo.update(id, change)
     const alert = task.state !== "cancelled"
     const result = yield* repo.post(task, reportOf(task), { priority: "answer", alert })
@@ -180,7 +189,7 @@ const make = Effect.gen(function* () {
   }, repo.transaction)
 
   /** Saves the work first. Work that cannot be committed stays where it is. */
-  const report = Effect.fnUntraced(function* (id: number, change: Partial<Task>) {
+  const report = Effect.fnUntraced(function* (id: TaskId, change: Partial<Task>) {
     const unsaved = yield* Effect.match(untilStored(save(yield* repo.read(id))), {
       onSuccess: () => undefined,
       onFailure: ({ message }) => `Its files are kept, but c3 could not commit them: ${message}`,
@@ -189,13 +198,13 @@ const make = Effect.gen(function* () {
     yield* untilStored(announce(id, { ...change, reason, ...(unsaved ? { changes: undefined } : {}) }))
   }, Effect.uninterruptible)
 
-  const conclude = (id: number, state: Ending, reason?: string): Effect.Effect<void> =>
+  const conclude = (id: TaskId, state: Ending, reason?: string): Effect.Effect<void> =>
     Effect.flatMap(Clock.currentTimeMillis, (endedAt) =>
       report(id, { state, reason, endedAt, question: undefined, heldUntil: undefined, restored: undefined }),
     )
 
   /** Ends a task with its turn's outcome. */
-  const concludeAs = (id: number, { outcome }: TurnResult, reason?: string): Effect.Effect<void> =>
+  const concludeAs = (id: TaskId, { outcome }: TurnResult, reason?: string): Effect.Effect<void> =>
     outcome === "answered"
       ? conclude(id, "done", reason)
       : conclude(id, "failed", lines(reason, "The agent's turn did not finish."))

@@ -17,7 +17,7 @@ import { makeLoopStep } from "../loops/LoopStep.ts"
 import { makeTeamStep } from "../teams/TeamStep.ts"
 import { tasksSection } from "./Settings.ts"
 import type { OverBudget } from "./Spending.ts"
-import { type Task, titleOf } from "./Task.ts"
+import { type Task, type TaskId, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { TaskRunner } from "./TaskRunner.ts"
 import { detailOf } from "./TaskText.ts"
@@ -39,12 +39,12 @@ export const makeTaskScheduler = Effect.gen(function* () {
   const runner = yield* TaskRunner
   const loopStep = yield* makeLoopStep
   const teamStep = yield* makeTeamStep
-  const locks = yield* RcMap.make({ lookup: (_id: number) => Effect.makeSemaphore(1) })
-  const fibers = new Map<number, Fiber.Fiber<unknown>>()
+  const locks = yield* RcMap.make({ lookup: (_id: TaskId) => Effect.makeSemaphore(1) })
+  const fibers = new Map<TaskId, Fiber.Fiber<unknown>>()
   const asked = new Set<string>()
 
   /** Nothing else starts, stops or removes this task meanwhile. */
-  const exclusively = <A, E>(id: number, work: Effect.Effect<A, E>): Effect.Effect<A, E> =>
+  const exclusively = <A, E>(id: TaskId, work: Effect.Effect<A, E>): Effect.Effect<A, E> =>
     Effect.scoped(
       Effect.flatMap(RcMap.get(locks, id), (lock) => lock.withPermits(1)(Effect.uninterruptible(work))),
     )
@@ -56,7 +56,7 @@ export const makeTaskScheduler = Effect.gen(function* () {
     else yield* runner.concludeAs(task.id, yield* runner.turn(task.id))
   })
 
-  const hold = Effect.fnUntraced(function* (id: number, { resetsAt = 0, message }: RunnerError) {
+  const hold = Effect.fnUntraced(function* (id: TaskId, { resetsAt = 0, message }: RunnerError) {
     const now = yield* Clock.currentTimeMillis
     const announced = (yield* repo.read(id)).heldUntil !== undefined
     const known = resetsAt > now
@@ -72,7 +72,7 @@ export const makeTaskScheduler = Effect.gen(function* () {
     yield* repo.post(task, content, { priority: "answer" })
   }, store.transaction)
 
-  const askAboutBudget = (id: number, { spentUsd, budgetUsd }: OverBudget): Effect.Effect<unknown> =>
+  const askAboutBudget = (id: TaskId, { spentUsd, budgetUsd }: OverBudget): Effect.Effect<unknown> =>
     repo.update(id, (task) => ({
       state: "waiting",
       question: {
@@ -129,7 +129,7 @@ export const makeTaskScheduler = Effect.gen(function* () {
 
   const fork = yield* FiberSet.makeRuntime<Effect.Effect.Context<ReturnType<typeof step>>>()
 
-  const launch = (id: number, from: "queued" | "running") =>
+  const launch = (id: TaskId, from: "queued" | "running") =>
     exclusively(
       id,
       Effect.gen(function* () {
@@ -146,7 +146,7 @@ export const makeTaskScheduler = Effect.gen(function* () {
       }),
     )
 
-  const decide = Effect.fnUntraced(function* (id: number, key: string, outcome: Verdict | Closure) {
+  const decide = Effect.fnUntraced(function* (id: TaskId, key: string, outcome: Verdict | Closure) {
     const task = yield* repo.find(id)
     if (task?.question?.key !== key) return false
     const offered = task.state === "offered"
@@ -217,6 +217,6 @@ export const makeTaskScheduler = Effect.gen(function* () {
       yield* wake
     }),
     /** Ends the task's processes, and returns once they are gone. Call it `exclusively`. */
-    halt: (id: number) => Effect.suspend(() => Fiber.interrupt(fibers.get(id) ?? Fiber.void)),
+    halt: (id: TaskId) => Effect.suspend(() => Fiber.interrupt(fibers.get(id) ?? Fiber.void)),
   }
 })

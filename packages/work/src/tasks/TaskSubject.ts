@@ -4,6 +4,7 @@ import { Bindings } from "@c3/agents/Bindings"
 import { killAgent } from "@c3/agents/chat/AgentSubject"
 import { Inbox } from "@c3/core/inbound/Inbox"
 import { type Content, say } from "@c3/core/ports/Content"
+import type { RouteId } from "@c3/core/ports/Route"
 import type { SessionState } from "@c3/core/ports/SessionState"
 import { sameName } from "@c3/core/routes/Routes"
 import type { Invocation } from "@c3/core/runtime/Commands"
@@ -57,7 +58,7 @@ const queue = {
 }
 
 /** An agent that is still starting has no session yet, only a queued message. */
-const hasTurn = Effect.fnUntraced(function* (route: number) {
+const hasTurn = Effect.fnUntraced(function* (route: RouteId) {
   const session = (yield* Sessions).holder(route)
   if (session?.working || session?.running) return true
   const answers = session ?? (yield* Bindings).agentAt(route)

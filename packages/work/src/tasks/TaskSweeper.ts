@@ -11,14 +11,14 @@ import type { Refusal } from "@c3/util/Refusal"
 import { Array as Arrays, Clock, Duration, Effect, FiberSet } from "effect"
 import { existsSync } from "node:fs"
 import { askGit } from "./Git.ts"
-import { isActive, type Task } from "./Task.ts"
+import { isActive, type Task, type TaskId } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { TaskRunner } from "./TaskRunner.ts"
 import { WorktreeCleanup } from "./WorktreeCleanup.ts"
 
 const KEEP_UNCHANGED = Duration.days(7)
 
-type Exclusively = <A, E>(id: number, work: Effect.Effect<A, E>) => Effect.Effect<A, E>
+type Exclusively = <A, E>(id: TaskId, work: Effect.Effect<A, E>) => Effect.Effect<A, E>
 
 /** Maps c3's branches there to false if the user has one checked out. Undefined if the repository is missing. */
 const branchesIn = Effect.fnUntraced(function* (checkout: string, ours: ReadonlySet<string>) {
@@ -42,7 +42,7 @@ export const makeTaskSweeper = Effect.fnUntraced(function* (exclusively: Exclusi
   const fork = yield* FiberSet.makeRuntime<never>()
   const oneSweep = yield* Effect.makeSemaphore(1)
 
-  const withEnded = (id: number, action: (task: Task) => Effect.Effect<unknown, Refusal>) =>
+  const withEnded = (id: TaskId, action: (task: Task) => Effect.Effect<unknown, Refusal>) =>
     exclusively(
       id,
       Effect.flatMap(repo.find(id), (task) => (task && !isActive(task) ? action(task) : Effect.void)),

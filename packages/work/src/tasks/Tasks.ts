@@ -1,6 +1,7 @@
 // Everything that can be done to a task, a loop or a team's task. Chat, the CLI and the tools all come through here.
 import { Agents } from "@c3/agents/Agents"
 import { Costs } from "@c3/agents/Costs"
+import type { RouteId } from "@c3/core/ports/Route"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
@@ -20,6 +21,7 @@ import {
   reopened,
   type Task,
   type TaskData,
+  TaskId,
   titleOf,
   withLastIteration,
 } from "./Task.ts"
@@ -45,7 +47,7 @@ export interface Request {
 }
 
 /** Returns what to tell the user. */
-type Action = (id: number, request?: Request) => Effect.Effect<string, Refusal>
+type Action = (id: TaskId, request?: Request) => Effect.Effect<string, Refusal>
 
 const requireShown = (task: Task, { shown }: Request): Effect.Effect<void, Refusal> =>
   shown === undefined || shown === versionOf(task)
@@ -87,7 +89,7 @@ const make = Effect.gen(function* () {
   const get = Effect.fnUntraced(function* (given: string | number) {
     const [, digits] = /^#?(\d{1,12})$/.exec(String(given).trim()) ?? []
     if (digits === undefined) return yield* refuse("Give a task's number, such as 42. /history lists them.")
-    const task = yield* repo.find(Number(digits))
+    const task = yield* repo.find(TaskId.make(Number(digits)))
     if (task && task.state !== "offered") return task
     return yield* refuse(`There is no task #${digits}. See /history.`)
   })
@@ -164,7 +166,7 @@ const make = Effect.gen(function* () {
     return `↩️ Rejected iteration ${task.loop?.iterations.length} of ${titleOf(task)}.`
   })
 
-  const addNote = Effect.fnUntraced(function* (id: number, text: string, request: Request) {
+  const addNote = Effect.fnUntraced(function* (id: TaskId, text: string, request: Request) {
     const before = yield* repo.read(id)
     const title = titleOf(before)
     if (isActive(before) && text === "") return yield* refuse(`${title} is already ${before.state}.`)
@@ -228,7 +230,7 @@ const make = Effect.gen(function* () {
       return yield* repo.list({ ...filter, agent: (yield* agents.get(filter.agent)).name })
     }),
     /** Cancels what the agent is running, and returns those tasks. */
-    kill: Effect.fnUntraced(function* (agent: string, route?: number) {
+    kill: Effect.fnUntraced(function* (agent: string, route?: RouteId) {
       const active = yield* repo.list({ agent, active: true })
       const running = active.filter((it) => it.state === "running" && it.route === (route ?? it.route))
       return yield* Effect.filter(running, ({ id }) =>
@@ -247,7 +249,7 @@ const make = Effect.gen(function* () {
       const worktree = yield* worktreeOfEnded(task)
       return yield* merging.merge(yield* saveEdits(task, request), worktree, request.text ?? "")
     }),
-    beingMerged: (route: number) => [...merges.keys()].filter((id) => merges.get(id)?.route === route),
+    beingMerged: (route: RouteId) => [...merges.keys()].filter((id) => merges.get(id)?.route === route),
     discard: action(function* (task, request) {
       const worktree = yield* worktreeOfEnded(task)
       // Files that git cannot commit go to the trash as they are.
@@ -256,7 +258,7 @@ const make = Effect.gen(function* () {
       return yield* merging.discard(task, worktree, yield* cleanup.isMergedAlready(task, worktree))
     }),
     /** With a text that starts with `--resolve`, the agent fixes what blocked the merge. */
-    continue: (id: number, request: Request) =>
+    continue: (id: TaskId, request: Request) =>
       Effect.flatMap(get(id), (task) => (awaitsVerdict(task) ? reject : followUp)(id, request)),
     approve: action(function* (task) {
       yield* requireWaiting(task)

@@ -9,7 +9,7 @@ import { Context, Effect, Either, Layer } from "effect"
 import { existsSync } from "node:fs"
 import { awaitOrphans, statusOf, tipOf } from "./Git.ts"
 import { describeLanding, type Landing, resumeLanding, scratchOf } from "./GitMerge.ts"
-import { type Removal, type Task, titleOf } from "./Task.ts"
+import { type Removal, type Task, type TaskId, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { describeTrash, lines } from "./TaskText.ts"
 import { headOf, removeFolder, removeWorktree, type Worktree } from "./Worktree.ts"
@@ -24,7 +24,7 @@ const isGone = ({ checkout, path, branch }: Worktree): Effect.Effect<boolean> =>
 const make = Effect.gen(function* () {
   const paths = yield* Paths
   const repo = yield* TaskRepo
-  const record = (id: number, change: Partial<Task>): Effect.Effect<Task> =>
+  const record = (id: TaskId, change: Partial<Task>): Effect.Effect<Task> =>
     untilStored(repo.revise(id, change))
 
   const moveToTrash = Effect.fnUntraced(function* (task: Task, worktree: Worktree, removal: Removal) {
@@ -47,7 +47,7 @@ const make = Effect.gen(function* () {
     return yield* record(task.id, { pending: undefined })
   })
 
-  const remove = Effect.fnUntraced(function* (id: number, worktree: Worktree, as: Removal["as"]) {
+  const remove = Effect.fnUntraced(function* (id: TaskId, worktree: Worktree, as: Removal["as"]) {
     const pending: Removal = { step: "trash", as, entry: newTrashId() }
     const task = yield* record(id, { pending, ...(as === "merged" ? { work: as } : {}) })
     return yield* finishRemoval(task, worktree, pending)

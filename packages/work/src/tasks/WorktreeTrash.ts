@@ -1,4 +1,5 @@
 // Puts what exists only in a worktree into the trash, and restores its branch from there.
+import type { RouteId } from "@c3/core/ports/Route"
 import type { Folders } from "@c3/core/runtime/Paths"
 import { bundleOf, putInTrash, type TrashEntry } from "@c3/core/store/Trash"
 import { tryFilesAsync } from "@c3/util/Files"
@@ -53,7 +54,7 @@ const writeBundle = ({ checkout, branch, base }: Worktree, commit: string, file:
 export const trashWork = Effect.fnUntraced(function* (
   folders: Folders,
   worktree: Worktree,
-  entry: { readonly id: string; readonly what: string; readonly route: number; readonly name: string },
+  entry: { readonly id: string; readonly what: string; readonly route: RouteId; readonly name: string },
 ) {
   const { checkout, path } = worktree
   const { commit, names } = yield* Effect.orElse(

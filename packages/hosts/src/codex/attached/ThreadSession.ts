@@ -1,6 +1,7 @@
 // One Codex thread as a session. An event only marks state, and `step` then does what that state calls for.
 import type { Controls } from "@c3/core/ports/Controls"
 import type { HostLink } from "@c3/core/ports/HostLink"
+import type { RouteId } from "@c3/core/ports/Route"
 import type { Reach, SessionEvent, SessionInfo, TurnFinished } from "@c3/core/ports/Session"
 import { askingRoutes, type Connection } from "@c3/core/ports/SessionState"
 import type { Next } from "@c3/core/runtime/Workers"
@@ -54,7 +55,7 @@ export const openThread = Effect.fnUntraced(function* (
   const waiters: Array<Effect.Latch> = []
   const [turnIsStuck, dialogIsUnknown, replayIsOver] = [makeDebounce(), makeDebounce(), makeDebounce()]
   let reach: Reach | undefined
-  let route: number | null = null
+  let route: RouteId | null = null
   const state = {
     /** History may hold what has not been reported. */
     behind: true,
