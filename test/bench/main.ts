@@ -1,4 +1,4 @@
-// npm run bench [-- NAME...]. It needs Linux, for /proc. docs/performance.md describes each measure.
+// npm run bench [-- NAME...]. It needs Linux, for /proc. docs/internals/measuring.md describes each measure.
 import { availableParallelism, cpus, loadavg } from "node:os"
 import { burst, latency, scale, soak } from "./Delivery.ts"
 import { adapter, idle, restart, saturated } from "./Processes.ts"

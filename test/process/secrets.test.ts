@@ -1,4 +1,4 @@
-// The promises of docs/security.md about secrets and about the machine.
+// The promises of docs/reference/security.md about secrets and about the machine.
 import { World } from "@c3/testkit/World"
 import { readdirSync, readFileSync, readlinkSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"

@@ -1,3 +1,4 @@
+// Connects the adapter to the broker, and reconnects.
 import { existsSync } from "node:fs"
 import { connect, type Socket } from "node:net"
 import { claimFolder, type Folders, socketPath, startLog, stoppedMarker } from "./folders.ts"
@@ -21,7 +22,7 @@ const RESPAWN_AFTER_FAILURE_MS = 30_000
 const DOWN_AFTER_MS = 15_000
 
 /**
- * Keeps a connection to the broker, and starts one when none runs. It gives what dials at once after `down`, and
+ * Keeps a connection to the broker, and starts one when none runs. It returns what dials at once after `down`, and
  * leads to `connected` or to `down` again.
  */
 export const keepConnected = (folders: Folders, launcher: string, events: DialerEvents): (() => void) => {

@@ -1,3 +1,4 @@
+// Where c3 keeps its config, state and sockets.
 import { existsSync, mkdirSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { join, resolve } from "node:path"

@@ -1,3 +1,4 @@
+// Reads and writes JSON-RPC frames, one to a line.
 import type { Readable } from "node:stream"
 
 export interface Frame {

@@ -1,3 +1,5 @@
+// What the adapter tells the broker about its host and session.
+
 /** The variables that tell the broker which host and session this is. Keys and the like stay behind. */
 const FORWARDED = new RegExp(
   `^(${[

@@ -1,3 +1,4 @@
+// The adapter's entry point: the MCP server that a host starts, on stdin and stdout.
 import { writeSync } from "node:fs"
 import { keepConnected } from "./dialer.ts"
 import { resolveFolders } from "./folders.ts"

@@ -1,3 +1,4 @@
+// Relays frames between a host and the broker, and answers them itself while there is no broker.
 import { connect, type Socket } from "node:net"
 import type { DialerEvents } from "./dialer.ts"
 import { encode, type Frame, readFrames } from "./frames.ts"

@@ -1,3 +1,4 @@
+// Starts the broker as a detached process, with the environment that was recorded for it.
 import type { ChildProcess } from "node:child_process"
 import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, readFileSync } from "node:fs"
 import { claimFolder, environmentFile, type Folders, startLog } from "./folders.ts"

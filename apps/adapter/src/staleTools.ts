@@ -1,3 +1,4 @@
+// Notices when a host's list of tools is out of date.
 import type { Frame } from "./frames.ts"
 
 const NOTE =

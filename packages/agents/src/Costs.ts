@@ -6,7 +6,7 @@ import type { RouteId } from "@c3/core/ports/Route"
 import type { Usage } from "@c3/core/ports/Usage"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { TurnRecords } from "@c3/core/sessions/TurnRecords"
+import { TurnRepo } from "@c3/core/sessions/TurnRepo"
 import { Store } from "@c3/core/store/Store"
 import { count } from "@c3/util/Text"
 import { localDay, momentOf, wallClock } from "@c3/util/Zone"
@@ -90,7 +90,7 @@ const make = Effect.gen(function* () {
   const config = yield* Config
   const outbox = yield* Outbox
   const channels = yield* Channels
-  const records = yield* TurnRecords
+  const records = yield* TurnRepo
 
   const spent = Effect.fnUntraced(function* (period: Period) {
     const since = periodStart(period, yield* Clock.currentTimeMillis, config.zone())

@@ -1,7 +1,7 @@
 // Finds the person's SSH agent, whose socket a service or a long-lived broker does not inherit.
 import type { Runner } from "@c3/core/ports/Runner"
-import { isListening } from "@c3/util/Listen"
 import { runProgram } from "@c3/util/Processes"
+import { isListening } from "@c3/util/Sockets"
 import { Effect, Option } from "effect"
 import { readdir } from "node:fs/promises"
 import { join } from "node:path"

@@ -1,9 +1,9 @@
 // Detects the Go C3's broker.
 import { type Folders, mcpSocket, pidFile, wireSocket } from "@c3/core/runtime/Paths"
 import { readText } from "@c3/util/JsonFile"
-import { isListening } from "@c3/util/Listen"
 import { isAlive, ps } from "@c3/util/Processes"
 import { refuse } from "@c3/util/Refusal"
+import { isListening } from "@c3/util/Sockets"
 import { Effect } from "effect"
 import { basename } from "node:path"
 

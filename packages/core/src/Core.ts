@@ -1,7 +1,7 @@
 // Builds core's services.
 import { Effect, Layer } from "effect"
 import { Delivery } from "./inbound/Delivery.ts"
-import { Inbox } from "./inbound/Inbox.ts"
+import { InboxRepo } from "./inbound/InboxRepo.ts"
 import { Intake } from "./inbound/Intake.ts"
 import { Preparation } from "./inbound/Preparation.ts"
 import { QueueLimits } from "./inbound/QueueLimits.ts"
@@ -26,7 +26,7 @@ import { Tools } from "./runtime/Tools.ts"
 import { AutoStart } from "./sessions/AutoStart.ts"
 import { TurnStopper } from "./sessions/SessionControls.ts"
 import { Sessions } from "./sessions/Sessions.ts"
-import { TurnRecords } from "./sessions/TurnRecords.ts"
+import { TurnRepo } from "./sessions/TurnRepo.ts"
 import { StoreWatch } from "./status/Degraded.ts"
 import { forgetDeletedRoutes } from "./status/RouteRetention.ts"
 import { Status } from "./status/Status.ts"
@@ -55,9 +55,9 @@ export const coreLayer = (paths: Folders, features: ReadonlyArray<Feature>, opti
     Layer.provideMerge(Layer.mergeAll(Delivery.layer, Claims.layer)),
     Layer.provideMerge(Layer.mergeAll(Progress.layer, Prompts.layer, QueueLimits.layer)),
     Layer.provideMerge(Outbox.layer),
-    Layer.provideMerge(Layer.mergeAll(Channels.layer, Inbox.layer, AutoStart.layer, TurnStopper.layer)),
+    Layer.provideMerge(Layer.mergeAll(Channels.layer, InboxRepo.layer, AutoStart.layer, TurnStopper.layer)),
     Layer.provideMerge(Layer.mergeAll(Routes.layer, Sessions.layer, Uploads.layer)),
-    Layer.provideMerge(TurnRecords.layer),
+    Layer.provideMerge(TurnRepo.layer),
     Layer.provideMerge(Store.layer(options.database ?? databaseFile(paths), tables, options.degradable)),
     Layer.provideMerge(Secrets.layer(sections)),
     Layer.provideMerge(Config.layer(configFile(paths), sections)),

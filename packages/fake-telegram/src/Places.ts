@@ -55,10 +55,6 @@ export class Room extends Conversation {
     return topic
   }
 
-  waitForTopic(name: string): Promise<Topic> {
-    return this.until(() => this.topics.findLast((one) => one.name === name), { what: `the topic ${name}` })
-  }
-
   createTopic(name: string, { from = this.chat.owner }: By = {}): Topic {
     if (!(this.chat.isPrivate ? this.cloud.settings.privateTopics : this.chat.wire.is_forum))
       throw new Error(`${this.name} has no topics`)

@@ -1,5 +1,5 @@
 // Stores the Go C3's topics, resume records, backlog and offset.
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { markSeen, wasSeen } from "@c3/core/inbound/SeenRepo"
 import type { Message } from "@c3/core/ports/Message"
 import { NO_THREAD, type Place, type Route, type RouteId } from "@c3/core/ports/Route"
@@ -88,7 +88,7 @@ const storeRows = Effect.fnUntraced(function* (
   isAllowed: (row: GoRow) => boolean,
 ) {
   const { set } = yield* Store
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const messages = rows.filter(isAllowed).map(({ message }) => message)
   const newest = messages.reduce((best, it) => (best && isLater(best, it) ? best : it), messages[0])
   const newer = (yield* inbox.list(route.id, "queued")).filter(

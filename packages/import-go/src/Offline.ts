@@ -1,6 +1,6 @@
 // Imports with no broker. It builds only the inbox, so no held message is announced or downloaded before the next start.
 import { holdLock } from "@c3/client/Lock"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { Preparation, type Preparer } from "@c3/core/inbound/Preparation"
 import type { Attachment } from "@c3/core/ports/Message"
 import { Routes } from "@c3/core/routes/Routes"
@@ -32,7 +32,7 @@ export const importOffline = Effect.fnUntraced(function* (request: ImportRequest
   const paths = yield* Paths
   const leaveNoTrace = request.dryRun && !existsSync(databaseFile(paths))
   if (!leaveNoTrace) yield* holdLock(paths)
-  const storage = Inbox.layer.pipe(
+  const storage = InboxRepo.layer.pipe(
     Layer.provideMerge(Routes.layer),
     Layer.provideMerge(Store.layer(leaveNoTrace ? ":memory:" : databaseFile(paths), yield* allTables)),
     Layer.provideMerge(Layer.mergeAll(Hooks.layer, Preparation.layer)),

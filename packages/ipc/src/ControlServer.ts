@@ -4,9 +4,9 @@ import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { controlSocket, Paths } from "@c3/core/runtime/Paths"
 import { describeDefect } from "@c3/core/store/StoreFaults"
 import { readBody, reject, requestListener } from "@c3/util/Http"
-import { listen } from "@c3/util/Listen"
 import { Effect } from "effect"
 import { createServer } from "node:http"
+import { listen } from "./Listen.ts"
 
 const MAX_BODY = 16 * 1024 * 1024
 

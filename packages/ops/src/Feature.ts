@@ -1,4 +1,4 @@
-// The broker's own operations, and what keeps it well unattended: reports, backups and updates.
+// The broker's own operations, and what keeps it well unattended: reports, backups, the trash and updates.
 import { Restart, Stop, StoreTrouble } from "@c3/client/BrokerApi"
 import { markStopped } from "@c3/client/BrokerProcess"
 import { Config, coreSection } from "@c3/core/runtime/Config"
@@ -10,6 +10,7 @@ import { Store } from "@c3/core/store/Store"
 import { Effect } from "effect"
 import { logsInChat, runHealth } from "./health/Health.ts"
 import { opsSection } from "./Settings.ts"
+import { watchTrash } from "./TrashSweep.ts"
 import { watchForUpdates } from "./update/Watch.ts"
 
 const afterAnswering = (action: Effect.Effect<void>): void => void setImmediate(() => Effect.runSync(action))
@@ -43,5 +44,5 @@ export const ops = feature({
   title: "The broker",
   sections: [opsSection],
   operations: [stop, restart, storeTrouble, logsInChat],
-  start: Effect.all([runHealth, watchForUpdates]),
+  start: Effect.all([runHealth, watchTrash, watchForUpdates]),
 })

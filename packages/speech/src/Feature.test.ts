@@ -1,4 +1,4 @@
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { DownloadFailed } from "@c3/core/ports/Channel"
 import { Voice } from "@c3/core/ports/Voice"
 import { Config } from "@c3/core/runtime/Config"
@@ -155,7 +155,7 @@ describe("voice in", () => {
     await voice("a", { place: PLACES.web })
     await posted("🎤")
     expect(await run(retranscribe("a"))).toContain("no recording with that file_id")
-    const inbox = broker.get(Inbox)
+    const inbox = broker.get(InboxRepo)
     const rows = await run(inbox.list(broker.routeId(PLACES.web), "queued"))
     await run(broker.get(Store).transaction(inbox.move(rows, broker.routeId(PLACES.api), "web app")))
     expect(await run(retranscribe("a"))).toBe(HEARD)

@@ -29,6 +29,7 @@ export const WEBHOOK_SET =
   "This bot has a webhook, so Telegram sends its messages there and c3 receives none. " +
   "Give c3 a bot of its own, or remove the webhook with: c3 setup token --delete-webhook"
 
+export const RIVAL_CODE = "telegram/secondPoller"
 export const SECOND_POLLER =
   "Another program is polling with this bot token (409 Conflict), and takes some of the messages. " +
   "Stop it (c3 on another machine, or another Telegram bridge or plugin), or give each its own bot."

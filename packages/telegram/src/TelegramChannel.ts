@@ -12,10 +12,10 @@ import { PollingHealth } from "./inbound/PollingHealth.ts"
 import { ChatApi } from "./outbound/ChatApi.ts"
 import { Indicators } from "./outbound/Indicators.ts"
 import { makeSending } from "./outbound/Sending.ts"
+import { linkTo, makeTopics } from "./outbound/Topics.ts"
 import type { Part } from "./render/Part.ts"
 import { render } from "./render/Render.ts"
 import { CHANNEL } from "./Settings.ts"
-import { linkTo, makeTopics } from "./Topics.ts"
 
 /** A double tap, plus the time that its second half takes to arrive. */
 const DOUBLE_TAP_MS = 800
@@ -47,7 +47,7 @@ export const registerChannel = Effect.gen(function* () {
     const { botName, lastPollAt: at } = polling.state()
     const now = yield* Clock.currentTimeMillis
     const lastPoll = at === undefined ? "first poll under way" : `last good poll ${age(now - at)} ago`
-    return report(
+    const found = report(
       botName ? `@${botName}, ${lastPoll}` : "not signed in",
       ...(yield* polling.problems),
       ...(operators.length ? [] : ["No operator is paired, so every message is ignored. Run: c3 pair dm"]),
@@ -55,6 +55,7 @@ export const registerChannel = Effect.gen(function* () {
         paired ? [] : `The group "${name}" is not in allowlist.groups, so it is ignored. Run: c3 pair group`,
       ),
     )
+    return { ...found, codes: polling.codes(now) }
   })
 
   const channel: Channel<Part> = {

@@ -1,6 +1,6 @@
 // The chat commands /clear_queue, /commands and /panel.
 import { Delivery } from "@c3/core/inbound/Delivery"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { QueueLimits } from "@c3/core/inbound/QueueLimits"
 import { bold, code, say } from "@c3/core/ports/Content"
 import { commandButton, type Invocation, requireAlone } from "@c3/core/runtime/Commands"
@@ -23,7 +23,7 @@ const clearQueue = chatCommand({
   run: Effect.fnUntraced(
     function* (invocation: Invocation) {
       yield* requireAlone("clear_queue", invocation)
-      const [inbox, delivery, limits] = yield* Effect.all([Inbox, Delivery, QueueLimits])
+      const [inbox, delivery, limits] = yield* Effect.all([InboxRepo, Delivery, QueueLimits])
       const { id } = invocation.route
       const last = invocation.message.event ? Number(invocation.shown ?? 0) : Infinity
       const rows = (yield* inbox.list(id, "queued")).filter((row) => row.id <= last)
@@ -47,7 +47,7 @@ const hostCommands = chatCommand({
   summary: "Pick one of the agent's own slash commands",
   details: "Use it for a name that c3 has too, such as /commands cost. Any other can be sent as it is.",
   run: Effect.fnUntraced(function* ({ route, args, message: { sender, sentAt } }) {
-    const [{ name }, inbox, supervisor] = yield* Effect.all([agentFor(route), Inbox, AgentSupervisor])
+    const [{ name }, inbox, supervisor] = yield* Effect.all([agentFor(route), InboxRepo, AgentSupervisor])
     if (args !== "") {
       // Straight to the inbox, so that a name which c3 also uses reaches the host.
       yield* inbox.add(route.id, [{ id: 0, sender, sentAt, text: `/${args.replace(/^\//, "")}` }])

@@ -1,5 +1,5 @@
 // Lists, changes, restarts and deletes agents.
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { block, bold, code, say } from "@c3/core/ports/Content"
 import { phrase, word } from "@c3/core/runtime/CliCommand"
 import { commandButton, type Invocation, isOutdated } from "@c3/core/runtime/Commands"
@@ -169,7 +169,7 @@ const manage = chatCommand({
       const supervisor = yield* AgentSupervisor
       if (supervisor.state(route.id)._tag !== "Stopped") return say(bold(agent.name), " is running already.")
       yield* supervisor.reset(route.id, "")
-      return (yield* (yield* Inbox).list(route.id, "queued", 1)).length === 0
+      return (yield* (yield* InboxRepo).list(route.id, "queued", 1)).length === 0
         ? say("No message waits, so ", bold(agent.name), " tries again at your next one.")
         : say("🔄 Trying again.")
     }

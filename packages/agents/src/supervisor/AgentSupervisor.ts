@@ -1,5 +1,5 @@
 // Runs each route's agent: it starts on a message, stops when idle, and gives way to a terminal.
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
 import type { RouteId } from "@c3/core/ports/Route"
@@ -29,7 +29,7 @@ const runningAgentOf = (routeAgent: RouteAgent | undefined): RunningAgent | unde
 const make = Effect.gen(function* () {
   const hooks = yield* Hooks
   const lifecycle = yield* Lifecycle
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const outbox = yield* Outbox
   const sessions = yield* Sessions
   const bindings = yield* Bindings

@@ -1,5 +1,5 @@
 // Decides when a route's agent retries after a failure, and tells the route.
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Button, type Content, say } from "@c3/core/ports/Content"
 import type { InboxId, Message } from "@c3/core/ports/Message"
@@ -77,7 +77,7 @@ export interface Failure {
 export const makeRecovery = Effect.gen(function* () {
   const config = yield* Config
   const outbox = yield* Outbox
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const bindings = yield* Bindings
 
   return Effect.fnUntraced(function* (

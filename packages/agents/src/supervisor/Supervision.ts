@@ -1,6 +1,6 @@
 // Decides, at each step of a route's worker, whether its agent starts, continues or closes.
 import { Delivery } from "@c3/core/inbound/Delivery"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, code, type Content, say } from "@c3/core/ports/Content"
 import { quotable } from "@c3/core/ports/Message"
@@ -38,7 +38,7 @@ export const makeSupervision = Effect.gen(function* () {
   const hooks = yield* Hooks
   const config = yield* Config
   const lifecycle = yield* Lifecycle
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const outbox = yield* Outbox
   const sessions = yield* Sessions
   const delivery = yield* Delivery

@@ -1,5 +1,5 @@
 // What a route is shown beside a managed session's answers. Each kind is one message per turn, kept up to date.
-import type { Row } from "@c3/core/inbound/Inbox"
+import type { Row } from "@c3/core/inbound/InboxRepo"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import {
   block,

@@ -16,7 +16,7 @@ import { JUST_FINISHED, TurnStopper } from "../sessions/SessionControls.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { Store } from "../store/Store.ts"
 import { describeDefect, untilStored } from "../store/StoreFaults.ts"
-import { Inbox, type Row } from "./Inbox.ts"
+import { InboxRepo, type Row } from "./InboxRepo.ts"
 
 /** A command in an album's caption waits this long for each further file. */
 const ALBUM_GAP = Duration.seconds(1)
@@ -24,7 +24,7 @@ const ALBUM_GAP = Duration.seconds(1)
 export const makeCommandRunner = Effect.gen(function* () {
   const { transaction } = yield* Store
   const commands = yield* Commands
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const outbox = yield* Outbox
   const routes = yield* Routes
   const hooks = yield* Hooks

@@ -5,7 +5,7 @@ import { expect } from "vitest"
 import { Endpoints } from "../runtime/Endpoints.ts"
 import { Store } from "../store/Store.ts"
 import { Delivery } from "./Delivery.ts"
-import { Inbox } from "./Inbox.ts"
+import { InboxRepo } from "./InboxRepo.ts"
 import { Intake } from "./Intake.ts"
 
 it.scoped("holds a backlog with one notice per episode, and delivers it on attach", () =>
@@ -157,7 +157,7 @@ it.scoped(
   () =>
     Effect.gen(function* () {
       const { say, posts, get, housekeep, routeId } = yield* makeBroker
-      const aside = Effect.suspend(() => get(Inbox).list(routeId(PLACES.api), "aside"))
+      const aside = Effect.suspend(() => get(InboxRepo).list(routeId(PLACES.api), "aside"))
       const after = (time) => Effect.zipRight(skip(time), housekeep)
       yield* say("old")
       yield* after("91 days")

@@ -24,7 +24,7 @@ import { limitText } from "../sessions/TurnText.ts"
 import { Store } from "../store/Store.ts"
 import { Transaction } from "../store/Transaction.ts"
 import { frameEnd, frameMessages } from "./Framing.ts"
-import { Inbox, type Row } from "./Inbox.ts"
+import { InboxRepo, type Row } from "./InboxRepo.ts"
 import { QueueLimits } from "./QueueLimits.ts"
 import {
   type Attempt,
@@ -68,7 +68,7 @@ const make = Effect.gen(function* () {
   const { transaction, afterCommit, inMemory } = yield* Store
   const lifecycle = yield* Lifecycle
   const channels = yield* Channels
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const outbox = yield* Outbox
   const limits = yield* QueueLimits
   const routes = yield* Routes

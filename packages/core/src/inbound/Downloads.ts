@@ -14,7 +14,7 @@ import { Hooks } from "../runtime/Hooks.ts"
 import { downloadFolder, Paths } from "../runtime/Paths.ts"
 import { Store } from "../store/Store.ts"
 import { deleteOldAttachments, findAttachment } from "./AttachmentRepo.ts"
-import { Inbox } from "./Inbox.ts"
+import { InboxRepo } from "./InboxRepo.ts"
 
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
@@ -53,7 +53,7 @@ const fileName = (channel: string, { kind, fileId, name, mime }: Attachment): st
 
 const make = Effect.gen(function* () {
   const { sql } = yield* Store
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const channels = yield* Channels
   const folder = downloadFolder(yield* Paths)
 

@@ -1,5 +1,5 @@
-// The inbox table. Every change joins the caller's transaction and wakes the route.
-import { Clock, Duration, Effect, Option, Schema } from "effect"
+// The inbox table: each route's queue, oldest first. Every change joins the caller's transaction and wakes the route.
+import { Clock, Context, Duration, Effect, Layer, Option, Schema } from "effect"
 import { InboxId, Message, type Sender } from "../ports/Message.ts"
 import { type Route, RouteId } from "../ports/Route.ts"
 import type { Item } from "../ports/Session.ts"
@@ -75,7 +75,7 @@ const idList = (rows: ReadonlyArray<Row>): string => JSON.stringify(rows.map(({ 
 const routesOf = (rows: ReadonlyArray<Incoming>): ReadonlyArray<RouteId> => rows.map(({ route }) => route)
 
 // A bare bound LIMIT makes SQLite plan its statement again on every run, so limits are cast.
-export const makeInbox = Effect.gen(function* () {
+const make = Effect.gen(function* () {
   const { sql, afterCommit, transaction } = yield* Store
   const routes = yield* Routes
   const hooks = yield* Hooks
@@ -347,3 +347,17 @@ export const makeInbox = Effect.gen(function* () {
         returning route as id`),
   }
 })
+
+export class InboxRepo extends Context.Tag("c3/core/InboxRepo")<
+  InboxRepo,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(InboxRepo, make)
+}
+
+/** The row's message for a listing, with the placeholder if it is not ready. A bare file shows its kind. */
+export const asListed = ({ message, pending }: Row): Message => {
+  if (pending !== null) return { ...message, text: `${pending} ${message.text}`.trim() }
+  const files = message.attachments?.map(({ kind, name }) => `[${name ?? kind}]`) ?? []
+  return { ...message, text: message.text || files.join(" ") }
+}

@@ -18,7 +18,7 @@ import { makeCardInput } from "./CardInput.ts"
 import { makeCommandRunner } from "./CommandRunner.ts"
 import { Delivery } from "./Delivery.ts"
 import { type Located, makeEventReader, stopRequest } from "./EventInput.ts"
-import { Inbox } from "./Inbox.ts"
+import { InboxRepo } from "./InboxRepo.ts"
 import { makePreparationRunner } from "./PreparationRunner.ts"
 import { QueueLimits } from "./QueueLimits.ts"
 import { seenRepo } from "./SeenRepo.ts"
@@ -54,7 +54,7 @@ const isCaption = ({ typed, message }: MessageArrived): boolean =>
 const make = Effect.gen(function* () {
   const { sql, transaction, afterCommit, set, sparingReserve, trouble } = yield* Store
   const routes = yield* Routes
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const outbox = yield* Outbox
   const limits = yield* QueueLimits
   const delivery = yield* Delivery

@@ -10,14 +10,13 @@ import { AutoStart } from "../sessions/AutoStart.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { Store } from "../store/Store.ts"
 import { HELD_NOTICE } from "./Delivery.ts"
-import { Inbox } from "./Inbox.ts"
-import type { PendingRow } from "./InboxRepo.ts"
+import { InboxRepo, type PendingRow } from "./InboxRepo.ts"
 import { Preparation, type Prepared } from "./Preparation.ts"
 
 export const makePreparationRunner = Effect.gen(function* () {
   const { transaction } = yield* Store
   const preparation = yield* Preparation
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const outbox = yield* Outbox
   const routes = yield* Routes
   const sessions = yield* Sessions

@@ -8,7 +8,7 @@ import { Routes } from "../routes/Routes.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { ago } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
-import { Inbox, type Row } from "./Inbox.ts"
+import { InboxRepo, type Row } from "./InboxRepo.ts"
 
 export const MAX_QUEUED = 1000
 const MAX_AGE = Duration.days(90)
@@ -29,7 +29,7 @@ const countEach = (routes: ReadonlyArray<RouteId>): ReadonlyMap<RouteId, number>
 
 const make = Effect.gen(function* () {
   const { transaction, afterCommit } = yield* Store
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const outbox = yield* Outbox
   const routes = yield* Routes
   const hooks = yield* Hooks

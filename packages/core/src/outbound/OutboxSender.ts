@@ -77,7 +77,7 @@ export const makeSender = Effect.fnUntraced(function* (repo: OutboxRepo, events:
     const unknown = failure.kind === "unknown"
     const before = failures.get(row.id) ?? { tries: 0, crashes: 0 }
     const tries = before.tries + (unknown ? 1 : 0)
-    const crashes = before.crashes + (failure.message === CRASHED ? 1 : 0)
+    const crashes = before.crashes + (failure.crashed ? 1 : 0)
     const isFinal = failure.kind === "rejected" || (editing && failure.kind === "unreachable")
     if (isFinal || crashes >= MAX_CRASHES) return yield* giveUp(row, failure.message)
     yield* repo.release(row.id, unknown && !editing)
@@ -117,7 +117,7 @@ export const makeSender = Effect.fnUntraced(function* (repo: OutboxRepo, events:
           ? new SendFailed({ kind: "later", message: defect.message })
           : Effect.zipRight(
               Effect.logError(`Sending outbox row ${row.id} crashed`, defect),
-              new SendFailed({ kind: "unknown", message: CRASHED }),
+              new SendFailed({ kind: "unknown", crashed: true, message: CRASHED }),
             ),
       ),
     )

@@ -19,6 +19,8 @@ export class SendFailed extends Schema.TaggedError<SendFailed>()("SendFailed", {
   kind: Schema.Literal("later", "unknown", "unreachable", "rejected"),
   /** Of an `unreachable` failure. */
   reason: Schema.optional(Unreachable),
+  /** The channel's code threw. Only the outbox sets it. */
+  crashed: Schema.optional(Schema.Boolean),
   /** The cause and the fix, fit to show to an operator. */
   message: Schema.String,
 }) {}
@@ -53,6 +55,8 @@ export const ChannelHealth = Schema.Struct({
   summary: Schema.String,
   /** Each names a cause and its fix. Empty when all is well. */
   problems: Schema.Array(Schema.String),
+  /** For the problems that the channel's doctor check looks for. */
+  codes: Schema.optional(Schema.Array(Schema.String)),
 })
 export type ChannelHealth = typeof ChannelHealth.Type
 

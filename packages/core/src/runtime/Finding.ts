@@ -18,8 +18,8 @@ export type Findings = Effect.Effect<ReadonlyArray<Finding>, never, Paths | Feat
 
 export interface Examined {
   readonly config: JsonObject
-  /** Undefined when no broker runs. */
-  readonly brokerProblems: ReadonlyArray<string> | undefined
+  /** The `codes` of the channels' health. Undefined when no broker runs. */
+  readonly problemCodes: ReadonlyArray<string> | undefined
 }
 
 /** The doctor lists the findings in this order. */

@@ -6,7 +6,7 @@ import { explainMissing } from "../ports/Controls.ts"
 import type { RouteId } from "../ports/Route.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import { Hooks } from "../runtime/Hooks.ts"
-import { TurnRecords } from "./TurnRecords.ts"
+import { TurnRepo } from "./TurnRepo.ts"
 
 const CONTROL_DEADLINE = Duration.seconds(30)
 /** How long a turn may take to end once its host has been told to stop. */
@@ -27,7 +27,7 @@ export const useControl = (
     : refuse(`${label} is reconnecting. Try again in a moment.`)
 
 const make = Effect.gen(function* () {
-  const records = yield* TurnRecords
+  const records = yield* TurnRepo
   const hooks = yield* Hooks
   const waiters = new Set<() => void>()
   const test = Effect.sync(() => waiters.forEach((waiter) => waiter()))

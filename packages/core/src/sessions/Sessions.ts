@@ -14,7 +14,7 @@ import type { LogContext } from "../runtime/Workers.ts"
 import { Store } from "../store/Store.ts"
 import { nextReach, ReachEvent } from "./ReachState.ts"
 import { NOTHING_CARRIED, sessionRepo } from "./SessionRepo.ts"
-import { TurnRecords } from "./TurnRecords.ts"
+import { TurnRepo } from "./TurnRepo.ts"
 
 const derived = ({ state, running, info }: Snapshot): Omit<SessionState, keyof Snapshot> => ({
   port: state._tag === "Away" ? undefined : state.port,
@@ -31,7 +31,7 @@ const update = (session: SessionState, change: Partial<Snapshot>): void => {
 const make = Effect.gen(function* () {
   const { sql, transaction, afterCommit } = yield* Store
   const repo = sessionRepo(sql)
-  const records = yield* TurnRecords
+  const records = yield* TurnRepo
   const byId = new Map<string, SessionState>()
   const byRoute = new Map<RouteId, SessionState>()
 

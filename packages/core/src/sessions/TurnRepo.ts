@@ -1,6 +1,6 @@
-// The turns and turn_entries tables.
+// The record of each turn: the messages it took in, all that it said, what it used and how it ended.
 import { afterPendingWork } from "@c3/util/EventLoop"
-import { Clock, Duration, Effect, Schema } from "effect"
+import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
 import { InboxId, Message } from "../ports/Message.ts"
 import { RouteId } from "../ports/Route.ts"
 import { type SessionState, Turn, type TurnId } from "../ports/SessionState.ts"
@@ -58,7 +58,7 @@ const DELETE_AT_ONCE = 500
 const whole = (amount: number | undefined): number | null =>
   amount === undefined ? null : Math.round(amount)
 
-export const makeTurnRepo = Effect.gen(function* () {
+const make = Effect.gen(function* () {
   const { sql } = yield* Store
 
   const inSteps = (deleteSome: Effect.Effect<ReadonlyArray<unknown>>): Effect.Effect<unknown> =>
@@ -160,3 +160,11 @@ export const makeTurnRepo = Effect.gen(function* () {
         group by account order by costUsd desc, account`),
   }
 })
+
+/** Every method joins the caller's transaction. Only `Turns` writes. */
+export class TurnRepo extends Context.Tag("c3/core/TurnRepo")<
+  TurnRepo,
+  Effect.Effect.Success<typeof make>
+>() {
+  static readonly layer = Layer.effect(TurnRepo, make)
+}

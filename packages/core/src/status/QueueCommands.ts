@@ -4,7 +4,7 @@ import { age, count, preview } from "@c3/util/Text"
 import { splitWords } from "@c3/util/Words"
 import { Clock, Effect } from "effect"
 import { Delivery } from "../inbound/Delivery.ts"
-import { asListed, Inbox } from "../inbound/Inbox.ts"
+import { asListed, InboxRepo } from "../inbound/InboxRepo.ts"
 import { QueueLimits } from "../inbound/QueueLimits.ts"
 import { bold, code, say } from "../ports/Content.ts"
 import type { Route, RouteId } from "../ports/Route.ts"
@@ -43,7 +43,7 @@ const resolve = Effect.fnUntraced(function* (here: Route, reference: Reference, 
 
 /** Queued rows, but for those on their way to a session. */
 const waiting = Effect.fnUntraced(function* (route: RouteId) {
-  const rows = yield* (yield* Inbox).list(route, "queued")
+  const rows = yield* (yield* InboxRepo).list(route, "queued")
   const inFlight = (yield* Delivery).inFlightTokens(route)
   return rows.filter(({ token }) => token === null || !inFlight.includes(token))
 })
@@ -100,7 +100,7 @@ const showQueue = Effect.fnUntraced(function* ({ route: here, args }: Invocation
 })
 
 const move = Effect.fnUntraced(function* (source: Route, target: Route, selector: Selector) {
-  const [inbox, limits] = yield* Effect.all([Inbox, QueueLimits])
+  const [inbox, limits] = yield* Effect.all([InboxRepo, QueueLimits])
   const rows = yield* waiting(source.id)
   const [from, to] = yield* select(selector, rows.length)
   const moving = rows.slice(from - 1, to)

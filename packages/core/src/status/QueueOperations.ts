@@ -3,7 +3,7 @@ import { refuse } from "@c3/util/Refusal"
 import { table } from "@c3/util/Table"
 import { age, count } from "@c3/util/Text"
 import { Clock, Effect, Schema } from "effect"
-import { asListed, Inbox } from "../inbound/Inbox.ts"
+import { asListed, InboxRepo } from "../inbound/InboxRepo.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import { Message } from "../ports/Message.ts"
 import { findByName } from "../routes/RouteLookup.ts"
@@ -34,7 +34,7 @@ const atomically = <A, E, R>(work: Effect.Effect<A, E, R>) =>
   Effect.flatMap(Store, (store) => store.transaction(work))
 
 const readQueued = Effect.fnUntraced(function* (name: string | undefined) {
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const rows: Array<typeof QueuedRow.Type> = []
   for (const route of yield* chosen(name))
     for (const state of ["aside", "queued"] as const)
@@ -66,7 +66,7 @@ const list = operation({
       return yield* refuse("c3 is not running. Start it with: c3 start")
     const routes = yield* Routes
     const subject = name === undefined ? undefined : yield* lookUp(name, "queue")
-    const queues = (yield* (yield* Inbox).tallies)
+    const queues = (yield* (yield* InboxRepo).tallies)
       .filter(({ route, queued, aside }) => queued + aside > 0 && (subject?.routes.includes(route) ?? true))
       .map(({ route, ...tally }) => ({ id: route, name: routes.get(route).name, ...tally }))
     const now = yield* Clock.currentTimeMillis
@@ -132,7 +132,7 @@ const restore = operation({
   input: OneOrAll,
   output: Schema.Struct({ restored: Schema.Number }),
   run: Effect.fnUntraced(function* ({ route }: typeof OneOrAll.Type) {
-    const inbox = yield* Inbox
+    const inbox = yield* InboxRepo
     let restored = 0
     for (const { id } of yield* chosen(route)) {
       const rows = yield* inbox.list(id, "aside")

@@ -3,7 +3,7 @@ import { age } from "@c3/util/Text"
 import { clockTime } from "@c3/util/Zone"
 import { Clock, Context, Effect, Layer } from "effect"
 import { Delivery } from "../inbound/Delivery.ts"
-import { Inbox } from "../inbound/Inbox.ts"
+import { InboxRepo } from "../inbound/InboxRepo.ts"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import type { Channel, ChatGroup } from "../ports/Channel.ts"
@@ -50,7 +50,7 @@ type StatusReport = Partial<Pick<BrokerStatus, "problems" | "notes">>
 const make = Effect.gen(function* () {
   const routes = yield* Routes
   const sessions = yield* Sessions
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const outbox = yield* Outbox
   const prompts = yield* Prompts
   const delivery = yield* Delivery

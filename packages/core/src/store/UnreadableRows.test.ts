@@ -2,7 +2,7 @@ import { makeAttached, makeBroker, PLACES, settle } from "@c3/testkit/rigs/CoreB
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
 import { expect } from "vitest"
-import { Inbox } from "../inbound/Inbox.ts"
+import { InboxRepo } from "../inbound/InboxRepo.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import { say } from "../ports/Content.ts"
 import { Prompts } from "../prompts/Prompts.ts"
@@ -21,7 +21,7 @@ it.scoped.each(DAMAGE)("sets aside an inbox row that holds %s, and delivers the 
     yield* broker.housekeep
     expect(agent.texts()).toEqual([["second", "third"]])
     expect(broker.posts("cannot read a message")).toHaveLength(1)
-    expect(yield* broker.get(Inbox).tallies).toContainEqual(
+    expect(yield* broker.get(InboxRepo).tallies).toContainEqual(
       expect.objectContaining({ route: broker.routeId(PLACES.api), queued: 0, aside: 1 }),
     )
     expect(yield* broker.cli("queue show")).toBe("Nothing is queued.")

@@ -1,7 +1,7 @@
 // Who holds which route, and where a resumed conversation returns to.
 import { count } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
-import { Inbox } from "../inbound/Inbox.ts"
+import { InboxRepo } from "../inbound/InboxRepo.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import { code, type Piece, say } from "../ports/Content.ts"
 import type { RouteId } from "../ports/Route.ts"
@@ -50,7 +50,7 @@ const make = Effect.gen(function* () {
   const { sql, transaction, afterCommit } = yield* Store
   const sessions = yield* Sessions
   const routes = yield* Routes
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const outbox = yield* Outbox
   const prompts = yield* Prompts
   const config = yield* Config

@@ -8,7 +8,7 @@ import { Hooks } from "../runtime/Hooks.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
 import { ReachEvent } from "../sessions/ReachState.ts"
 import { Sessions } from "../sessions/Sessions.ts"
-import { TurnRecords } from "../sessions/TurnRecords.ts"
+import { TurnRepo } from "../sessions/TurnRepo.ts"
 import { untilStored } from "../store/StoreFaults.ts"
 import { Claims } from "./Claims.ts"
 import { makePromptRelay } from "./PromptRelay.ts"
@@ -32,7 +32,7 @@ const make = Effect.gen(function* () {
   const sessions = yield* Sessions
   const claims = yield* Claims
   const turns = yield* Turns
-  const records = yield* TurnRecords
+  const records = yield* TurnRepo
   const prompts = yield* Prompts
   const hooks = yield* Hooks
   const relay = yield* makePromptRelay
@@ -130,7 +130,7 @@ const make = Effect.gen(function* () {
     return "idle"
   })
   const check = (id: string): Effect.Effect<Next> => oneAtATime(id, () => endIfGone(id))
-  const watchers = yield* makeWorkers("The watch on session", check)
+  const watchers = yield* makeWorkers("The watch on session", check, (session) => ({ session }))
 
   return {
     /** Watches the last run's sessions, each of which returns or ends. */

@@ -7,8 +7,7 @@ import type { RouteId } from "../ports/Route.ts"
 import type { SessionState, Turn } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { MIRROR } from "../routes/RouteSettings.ts"
-import { TurnRecords } from "../sessions/TurnRecords.ts"
-import type { Passage } from "../sessions/TurnRepo.ts"
+import { type Passage, TurnRepo } from "../sessions/TurnRepo.ts"
 import { comparable, paragraphs, passagePieces } from "../sessions/TurnText.ts"
 import { Store } from "../store/Store.ts"
 import { Transaction } from "../store/Transaction.ts"
@@ -30,7 +29,7 @@ export interface Closing {
 
 export const makeTurnAnswers = Effect.gen(function* () {
   const { afterCommit } = yield* Store
-  const records = yield* TurnRecords
+  const records = yield* TurnRepo
   const outbox = yield* Outbox
   const routes = yield* Routes
   const channels = yield* Channels

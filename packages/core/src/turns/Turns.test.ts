@@ -2,7 +2,7 @@ import { makeAttached, makeBroker, pass, PLACES, settle } from "@c3/testkit/rigs
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
 import { expect } from "vitest"
-import { TurnRecords } from "../sessions/TurnRecords.ts"
+import { TurnRepo } from "../sessions/TurnRepo.ts"
 import { Turns } from "./Turns.ts"
 
 const said = (text: string, rest = {}) => ({ _tag: "Said" as const, text, ...rest })
@@ -180,7 +180,7 @@ it.scoped("counts what a turn used as it streams, so that a crash loses none of 
     yield* agent.finishTurn("done", { usage: { outputTokens: 10, costUsd: 1 } })
     yield* agent.report({ _tag: "Used", usage: { outputTokens: 3, costUsd: 0.25, estimated: true } })
     yield* restart
-    expect(yield* get(TurnRecords).spentSince(0)).toMatchObject([
+    expect(yield* get(TurnRepo).spentSince(0)).toMatchObject([
       { account: "docs", turns: 2, outputTokens: 13, costUsd: 1.25, estimated: 1 },
     ])
   }),

@@ -2,7 +2,7 @@
 import { preview } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { Delivery } from "../inbound/Delivery.ts"
-import { Inbox } from "../inbound/Inbox.ts"
+import { InboxRepo } from "../inbound/InboxRepo.ts"
 import type { Content } from "../ports/Content.ts"
 import { quotable } from "../ports/Message.ts"
 import type { RouteId } from "../ports/Route.ts"
@@ -12,7 +12,7 @@ import { Config } from "../runtime/Config.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { ReachEvent } from "../sessions/ReachState.ts"
 import { Sessions } from "../sessions/Sessions.ts"
-import { TurnRecords } from "../sessions/TurnRecords.ts"
+import { TurnRepo } from "../sessions/TurnRepo.ts"
 import { limitText, outcomePieces, paragraphs } from "../sessions/TurnText.ts"
 import { makeGroupCommit } from "../store/GroupCommit.ts"
 import { Store } from "../store/Store.ts"
@@ -38,8 +38,8 @@ const CONTINUATION_WAIT = Duration.minutes(5)
 const make = Effect.gen(function* () {
   const { transaction, afterCommit } = yield* Store
   const sessions = yield* Sessions
-  const records = yield* TurnRecords
-  const inbox = yield* Inbox
+  const records = yield* TurnRepo
+  const inbox = yield* InboxRepo
   const delivery = yield* Delivery
   const config = yield* Config
   const hooks = yield* Hooks

@@ -1,6 +1,6 @@
 // Implements `HostLink` on core's services.
 import { Delivery } from "@c3/core/inbound/Delivery"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { say } from "@c3/core/ports/Content"
 import { pullPort } from "@c3/core/ports/HostDriver"
@@ -32,7 +32,7 @@ export const linkLayer = Layer.scoped(
   HostLink,
   Effect.gen(function* () {
     const [hub, sessions, claims, autoStart] = yield* Effect.all([SessionHub, Sessions, Claims, AutoStart])
-    const [inbox, delivery, prompts, outbox] = yield* Effect.all([Inbox, Delivery, Prompts, Outbox])
+    const [inbox, delivery, prompts, outbox] = yield* Effect.all([InboxRepo, Delivery, Prompts, Outbox])
     return HostLink.of({
       connect: hub.connect,
       connectPulling: (info, pulling) => connectPulling(hub, info, pulling),

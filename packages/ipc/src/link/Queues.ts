@@ -1,7 +1,7 @@
 // Shows topics' queues to a host that reads them through the `observe` tool or an inbox panel.
 import { Delivery } from "@c3/core/inbound/Delivery"
 import { frameMessages } from "@c3/core/inbound/Framing"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import type { Queues } from "@c3/core/ports/HostLink"
 import type { InboxTopic } from "@c3/core/ports/InboxView"
 import { MAX_BATCH } from "@c3/core/ports/Session"
@@ -32,7 +32,7 @@ const toTopic = ({ id, name, group, kind, thread, holder, queued }: RouteStatus,
 
 export const makeQueues = Effect.gen(function* () {
   const [status, routes, store, delivery, turns] = yield* Effect.all([Status, Routes, Store, Delivery, Turns])
-  const [observe, inbox] = yield* Effect.all([makeObserve, Inbox])
+  const [observe, inbox] = yield* Effect.all([makeObserve, InboxRepo])
   yield* (yield* Hooks).on("sessionEnded", ({ session }) => store.remove(allowedKey(session)))
 
   return {

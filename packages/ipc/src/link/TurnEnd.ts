@@ -1,7 +1,7 @@
 // Hands messages to a host through its hook at the end of a turn. Printing a batch proves nothing: its receipt is
 // its token in the host's transcript, or in a prompt that the host submits.
 import { Delivery, FETCH_RESERVATION } from "@c3/core/inbound/Delivery"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import type { TurnEnd } from "@c3/core/ports/HostLink"
 import type { RouteId } from "@c3/core/ports/Route"
 import { MAX_BATCH } from "@c3/core/ports/Session"
@@ -24,7 +24,7 @@ interface Progress {
 }
 
 export const makeTurnEnd = Effect.gen(function* () {
-  const [delivery, inbox, turns] = yield* Effect.all([Delivery, Inbox, Turns])
+  const [delivery, inbox, turns] = yield* Effect.all([Delivery, InboxRepo, Turns])
   const watchers = yield* FiberSet.make()
   const known = new WeakMap<SessionState, Progress>()
   const progressOf = (session: SessionState): Progress =>

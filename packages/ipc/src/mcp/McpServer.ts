@@ -1,9 +1,9 @@
 // Listens for adapters, and gives each its own MCP server.
 import { Hello } from "@c3/core/ports/Hello"
 import { mcpSocket, Paths } from "@c3/core/runtime/Paths"
-import { listen } from "@c3/util/Listen"
 import { Effect, FiberSet, Schema } from "effect"
 import { createServer, type Socket } from "node:net"
+import { listen } from "../Listen.ts"
 
 /** Keeps the MCP SDK, zod and ajv out of the start-up. */
 const loadConnection = Effect.promise(() => import("./McpConnection.ts"))

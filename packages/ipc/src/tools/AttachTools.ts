@@ -1,6 +1,6 @@
 // The tools that choose a session's topic: `attach`, `detach` and `topics`.
 import { Delivery } from "@c3/core/inbound/Delivery"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import type { Route } from "@c3/core/ports/Route"
 import type { SessionInfo } from "@c3/core/ports/Session"
 import type { SessionState } from "@c3/core/ports/SessionState"
@@ -40,7 +40,7 @@ const argumentsFor = Effect.fnUntraced(function* (route: Route) {
 
 const describeAttached = Effect.fnUntraced(function* (session: SessionState, route: Route) {
   const head = `Attached to ${describeRoute(route)}.`
-  const held = yield* (yield* Inbox).countQueued(route.id)
+  const held = yield* (yield* InboxRepo).countQueued(route.id)
   if (held === 0) return `${head} Nothing is held.`
   const rows = yield* (yield* Delivery).peek(session, route.id, PREVIEWS)
   return [

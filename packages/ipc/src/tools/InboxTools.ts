@@ -2,7 +2,7 @@
 import { Delivery } from "@c3/core/inbound/Delivery"
 import { Downloads } from "@c3/core/inbound/Downloads"
 import { frameMessages } from "@c3/core/inbound/Framing"
-import { Inbox, type Row } from "@c3/core/inbound/Inbox"
+import { InboxRepo, type Row } from "@c3/core/inbound/InboxRepo"
 import type { Route } from "@c3/core/ports/Route"
 import { MAX_BATCH } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
@@ -72,7 +72,7 @@ const fetchQueue = tool({
     ack: optional(Schema.Boolean, "false only looks, and leaves the messages queued"),
   }),
   run: Effect.fnUntraced(function* ({ limit = DEFAULT_LIMIT, ack = true }, { session, awaitReceipt }) {
-    const [delivery, inbox, routes, sessions] = yield* Effect.all([Delivery, Inbox, Routes, Sessions])
+    const [delivery, inbox, routes, sessions] = yield* Effect.all([Delivery, InboxRepo, Routes, Sessions])
     const route = yield* heldRoute(session)
     const size = String(limit).trim().toLowerCase() === "all" ? MAX_BATCH : Math.floor(Number(limit))
     if (!(size >= 1)) return yield* refuse(`limit must be a number from 1 to ${MAX_BATCH}, or "all".`)

@@ -1,6 +1,6 @@
 // The ops `attach`, `release`, `list_topics` and `recover_session`.
 import { mayRead } from "@c3/core/inbound/Delivery"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import type { Route } from "@c3/core/ports/Route"
 import { Routes, sameName } from "@c3/core/routes/Routes"
 import { Attach, type AttachResult } from "@c3/core/turns/Attach"
@@ -34,7 +34,7 @@ const reachableTopics = Effect.map(Routes, (routes) =>
 )
 
 const addressAndBacklog = Effect.fnUntraced(function* ({ session }: Peer, route: Route) {
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const queued = yield* inbox.countQueued(route.id)
   const oldest = (yield* inbox.list(route.id, "queued", PREVIEWS)).filter((row) => mayRead(session, row))
   const backlog = queued > 0 && { queued_count: queued, queued_summary: oldest.map(toSummary) }

@@ -1,6 +1,6 @@
 // The op `fetch_queue`, and its receipts.
 import { Delivery, mayRead } from "@c3/core/inbound/Delivery"
-import { asListed, Inbox } from "@c3/core/inbound/Inbox"
+import { asListed, InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { MAX_QUEUED } from "@c3/core/inbound/QueueLimits"
 import type { Route } from "@c3/core/ports/Route"
 import type { Item } from "@c3/core/ports/Session"
@@ -26,7 +26,7 @@ export const amountOf = ({ limit, all }: Schema.Struct.Type<typeof amountFields>
 
 /** Looks at a route's oldest waiting rows, as many as fit one frame. One that is not ready shows its placeholder. */
 export const peek = Effect.fnUntraced(function* (session: SessionState, route: Route, amount: number) {
-  const [inbox, routes, delivery] = yield* Effect.all([Inbox, Routes, Delivery])
+  const [inbox, routes, delivery] = yield* Effect.all([InboxRepo, Routes, Delivery])
   const inFlightTokens = delivery.inFlightTokens(route.id)
   const rows: Array<Item> = []
   let size = 0

@@ -1,5 +1,5 @@
 // Pushes batches to an adapter, and turns its acks into receipts.
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import type { Batch, Reach } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -37,7 +37,7 @@ export const pullOnly = (reason: string): Reach => ({
 
 /** `neverPush` overrides any `render_state`. */
 export const makePushes = Effect.fnUntraced(function* (peer: Peer, neverPush: boolean) {
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const routes = yield* Routes
   /** The last push on each route. It is kept past its deadline, since a late ack still counts. */
   const outstanding = new Map<number, Outstanding>()

@@ -1,8 +1,8 @@
 // Serves adapter wire v1, which docs/reference/wire.md specifies.
 import { Paths, wireSocket } from "@c3/core/runtime/Paths"
-import { listen } from "@c3/util/Listen"
 import { Effect, FiberSet } from "effect"
 import { createServer, type Socket } from "node:net"
+import { listen } from "../Listen.ts"
 import { withdrawPermissions } from "./Asking.ts"
 import { makeCalls } from "./Calls.ts"
 import { makeWire } from "./Wire.ts"

@@ -43,9 +43,10 @@ const checkConfigAndBroker: Findings = Effect.gen(function* () {
   yield* refuseConflict(path, config)
   const status = yield* Effect.either(askBroker)
   const isStopped = Either.isLeft(status) && status.left._tag === "NotRunning"
-  const brokerProblems = isStopped ? undefined : (Either.getOrUndefined(status)?.problems ?? [])
+  const health = Either.getOrUndefined(status)?.channels ?? []
+  const problemCodes = isStopped ? undefined : health.flatMap(({ codes = [] }) => codes)
   const channels = yield* runAll(
-    (yield* allFeatures).map(({ checks }) => checks.channel?.({ config, brokerProblems })),
+    (yield* allFeatures).map(({ checks }) => checks.channel?.({ config, problemCodes })),
   )
   const broker = Either.match(status, {
     onLeft: ({ message }) => [(isStopped ? warning : failure)("Broker", message)],
@@ -89,6 +90,6 @@ export const runDoctor = Effect.fnUntraced(function* (flags: { fix: boolean; jso
   if (failures.length === 0) return
   const fixable = flags.fix ? 0 : failures.filter(({ fix }) => fix).length
   return yield* refuse(
-    `\n${count(failures.length, "check")} failed.${fixable > 0 ? ` \`c3 doctor --fix\` mends ${fixable}.` : ""}`,
+    `\n${count(failures.length, "check")} failed.${fixable > 0 ? ` \`c3 doctor --fix\` fixes ${fixable}.` : ""}`,
   )
 })

@@ -99,7 +99,7 @@ export const uninstall = Effect.fnUntraced(function* ({ host, purge, dryRun, yes
   }
   if (!dryRun && (yield* stopBroker)) yield* print("Stopped the broker.")
   if (failures.length > 0)
-    return yield* refuse([...failures, "Your data is kept. Mend that, and run this again."].join("\n"))
+    return yield* refuse([...failures, "Your data is kept. Fix that, and run this again."].join("\n"))
   for (const path of purge && dryRun ? dataPaths(paths) : []) yield* print(`Would delete ${path}`)
   if (dryRun) return yield* print("Would stop the broker, if it runs. Nothing was changed.")
   yield* print(

@@ -1,6 +1,6 @@
 // The tool that transcribes a recording again.
 import { Downloads } from "@c3/core/inbound/Downloads"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { quotable } from "@c3/core/ports/Message"
 import { Routes } from "@c3/core/routes/Routes"
@@ -21,7 +21,7 @@ export const retranscribe = tool({
   }),
   repeatable: true,
   run: Effect.fnUntraced(function* ({ file_id }, { session }) {
-    const [inbox, outbox, routes, stt] = yield* Effect.all([Inbox, Outbox, Routes, Transcription])
+    const [inbox, outbox, routes, stt] = yield* Effect.all([InboxRepo, Outbox, Routes, Transcription])
     const route = yield* heldRoute(session)
     if (!stt.settings().enabled)
       return yield* refuse("Transcription is turned off by plugins.stt.enabled in c3's config.")

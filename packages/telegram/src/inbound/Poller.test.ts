@@ -63,11 +63,13 @@ it("outlasts eight conflicts in a row, tells the operator once, and forgets them
   topic.say("still here")
   expect(texts(await queued(topic))).toEqual(["still here"])
   expect(await problems()).toEqual([expect.stringContaining("409")])
+  expect((await run(channel.health)).codes).toEqual(["telegram/secondPoller"])
   expect((await run(channel.health)).summary).toContain("last good poll 0s ago")
   expect(dm.botMessages).toHaveLength(1)
 
   await adjust(120_000)
   expect((await problems()).join()).not.toContain("409")
+  expect((await run(channel.health)).codes).toEqual([])
 })
 
 it("gives up on a hung poll, and waits out a 429 in full", async () => {

@@ -2,7 +2,7 @@
 import { Clock, Context, Effect, Layer } from "effect"
 import type { CallFailed } from "../BotClient.ts"
 import { Chats } from "../Chats.ts"
-import { classify, SECOND_POLLER, WEBHOOK_SET } from "../Failures.ts"
+import { classify, RIVAL_CODE, SECOND_POLLER, WEBHOOK_SET } from "../Failures.ts"
 
 /** Two pollers take turns, so one good poll does not mean that the other has gone. */
 const CONFLICT_LINGERS_MS = 120_000
@@ -51,6 +51,7 @@ const make = Effect.gen(function* () {
       state = { botName }
       reported.clear()
     },
+    codes: (now: number): ReadonlyArray<string> => (inConflict(now) ? [RIVAL_CODE] : []),
     problems: Effect.map(Clock.currentTimeMillis, (now) => [
       ...(state.problem ? [state.problem] : []),
       ...(inConflict(now) ? [SECOND_POLLER] : []),

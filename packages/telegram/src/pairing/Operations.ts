@@ -7,7 +7,7 @@ import type { CallFailed } from "../BotClient.ts"
 import { Chats } from "../Chats.ts"
 import { classify } from "../Failures.ts"
 import { ChatApi, onceAfterUpgrade } from "../outbound/ChatApi.ts"
-import { AwaitPairing, CheckGroup, OpenPairing } from "../PairingApi.ts"
+import { AwaitPairing, CheckGroup, OpenPairing } from "./Endpoints.ts"
 import { Pairing } from "./Pairing.ts"
 
 const getMe = Effect.flatMap(Bot, ({ call }) => call((api, signal) => api.getMe(signal)))

@@ -14,8 +14,8 @@ import { Chats } from "../Chats.ts"
 import { nameOf, threadOf } from "../inbound/MessageText.ts"
 import { PollingHealth } from "../inbound/PollingHealth.ts"
 import type { Message } from "../inbound/Updates.ts"
-import type { PairingKind, PairingNews } from "../PairingApi.ts"
 import { telegramKey, telegramSection } from "../Settings.ts"
+import type { PairingKind, PairingNews } from "./Endpoints.ts"
 
 const WINDOW_MS = 600_000
 /** A stranger is ignored after a few guesses, so one alone cannot void the code. */

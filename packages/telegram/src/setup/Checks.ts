@@ -3,7 +3,7 @@ import { allFeatures } from "@c3/core/runtime/Feature"
 import { type Examined, failure, ok, warning } from "@c3/core/runtime/Finding"
 import { Effect, Either } from "effect"
 import { apiUrls, type Call, type CallFailed, makeCall, method } from "../BotClient.ts"
-import { classify, SECOND_POLLER, WEBHOOK_SET } from "../Failures.ts"
+import { classify, RIVAL_CODE, SECOND_POLLER, WEBHOOK_SET } from "../Failures.ts"
 import { type Group, telegramSection } from "../Settings.ts"
 import { groupFault } from "./GroupRights.ts"
 
@@ -34,7 +34,7 @@ const hasRival = (call: Call): Effect.Effect<boolean> =>
   )
 
 /** The doctor may poll only when no broker runs. */
-export const checkTelegram = Effect.fnUntraced(function* ({ config, brokerProblems }: Examined) {
+export const checkTelegram = Effect.fnUntraced(function* ({ config, problemCodes }: Examined) {
   const settings = Either.getOrThrow(telegramSection(config))
   const { token } = settings
   if (!settings.enabled) return [ok("Telegram", "switched off in the config")]
@@ -59,7 +59,7 @@ export const checkTelegram = Effect.fnUntraced(function* ({ config, brokerProble
     onRight: ({ url }) => (url ? failure("Webhook", WEBHOOK_SET) : ok("Webhook", "none is set")),
     onLeft: failed("Webhook"),
   })
-  const rival = webhook.level === "ok" && (brokerProblems?.includes(SECOND_POLLER) ?? (yield* hasRival(call)))
+  const rival = webhook.level === "ok" && (problemCodes?.includes(RIVAL_CODE) ?? (yield* hasRival(call)))
   return [
     ok("Token", `@${me.username}`),
     webhook,

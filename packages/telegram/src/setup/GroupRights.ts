@@ -3,8 +3,8 @@ import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
 import { atTerminal, confirm } from "@c3/client/Questions"
 import { Effect, Option, Schedule } from "effect"
-import { CheckGroup, type GroupCheck } from "../PairingApi.ts"
-import { GRANT_MANAGE_TOPICS, TURN_ON_TOPICS } from "../Topics.ts"
+import { GRANT_MANAGE_TOPICS, TURN_ON_TOPICS } from "../outbound/Topics.ts"
+import { CheckGroup, type GroupCheck } from "../pairing/Endpoints.ts"
 
 /** Telegram announces neither that topics were turned on nor every change of rights, so setup asks. */
 const recheck = Schedule.zipRight(Schedule.spaced("1 second"), Schedule.identity<GroupCheck>())

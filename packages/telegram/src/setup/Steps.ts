@@ -9,7 +9,7 @@ import type { ConnectAgents } from "@c3/core/runtime/SetupStep"
 import { refuse } from "@c3/util/Refusal"
 import { count } from "@c3/util/Text"
 import { Clock, Effect } from "effect"
-import { AwaitPairing, CheckGroup, OpenPairing, type PairingKind } from "../PairingApi.ts"
+import { AwaitPairing, CheckGroup, OpenPairing, type PairingKind } from "../pairing/Endpoints.ts"
 import { describeGroup, groupFault, waitForRights } from "./GroupRights.ts"
 import { readSettings, setUpToken, type TokenOptions } from "./Token.ts"
 

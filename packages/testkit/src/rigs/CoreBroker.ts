@@ -1,7 +1,7 @@
 // The real core in the test's own process, with a fake channel and scripted sessions.
 import { startedBrokerLayer } from "@c3/core/Broker"
 import { core } from "@c3/core/Feature"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { Intake } from "@c3/core/inbound/Intake"
 import { Channels } from "@c3/core/outbound/Channels"
 import type { Arrival } from "@c3/core/ports/Channel"
@@ -214,7 +214,7 @@ export const makeBrokerWith = Effect.fnUntraced(function* (
       }),
     posts: (text: string) => channel.posts.filter((post) => post.text.includes(text)),
     queued: (place: Place = PLACES.api) =>
-      Effect.map(get(Inbox).list(routeId(place), "queued"), (rows) =>
+      Effect.map(get(InboxRepo).list(routeId(place), "queued"), (rows) =>
         rows.map(({ message }) => message.text),
       ),
     housekeep: Effect.suspend(() => Effect.zipRight(get(Hooks).emit("housekeeping", undefined), settle)),

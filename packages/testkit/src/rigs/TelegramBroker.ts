@@ -1,6 +1,6 @@
 import { startedBrokerLayer } from "@c3/core/Broker"
 import { core } from "@c3/core/Feature"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { Intake } from "@c3/core/inbound/Intake"
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox, type PostOptions } from "@c3/core/outbound/Outbox"
@@ -85,7 +85,7 @@ export const startBroker = async (options: Options = {}) => {
   })
   const run = runtime.runPromise
   const [routes, inbox, outbox, store, endpoints] = await run(
-    Effect.all([Routes, Inbox, Outbox, Store, Endpoints]),
+    Effect.all([Routes, InboxRepo, Outbox, Store, Endpoints]),
   )
   const channel = (await run(Channels)).of({ channel: "telegram" })
   const route = ({ chatId, topicId = 0 }: Conversation) =>

@@ -1,7 +1,5 @@
-/**
- * Decides which `*`, `_` and `~` are emphasis. CommonMark finds it in `a*b*c`, `COUNT(*)` and globs,
- * and misses it in `**注意：**先`. In doubt a mark stays visible, which loses nothing.
- */
+// Decides which `*`, `_` and `~` are emphasis. CommonMark finds it in `a*b*c`, `COUNT(*)` and globs,
+// and misses it in `**注意：**先`. If unsure, a mark stays visible, which loses nothing.
 
 /** A stretch of the source. */
 export interface Range {

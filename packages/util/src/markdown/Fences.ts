@@ -1,4 +1,4 @@
-/** Corrects the fences of a text before it is parsed: nested ones, and the missing ones around a formula. */
+// Corrects the fences of a text before it is parsed: nested ones, and the missing ones around a formula.
 
 const FENCE = /^([ \t]*)(`{3,})([^`]*)$/
 const FORMULA_ENDS = new Map([

@@ -1,4 +1,4 @@
-/** Reads the emphasis, backslashes and formulas of one paragraph. marked reads the code, links and text between. */
+// Reads the emphasis, backslashes and formulas of one paragraph. marked reads the code, links and text between.
 import type { Token } from "marked"
 import { type Pair, pairEmphasis, type Range } from "./Emphasis.ts"
 

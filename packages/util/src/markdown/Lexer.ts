@@ -1,4 +1,4 @@
-/** marked's lexer, on a budget, and without the rules that would hide what a model wrote. */
+// marked's lexer, on a budget, and without the rules that would hide what a model wrote.
 import { Lexer, type Token, Tokenizer, type Tokens } from "marked"
 import { lexInline } from "./Inline.ts"
 

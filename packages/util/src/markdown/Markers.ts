@@ -1,4 +1,4 @@
-/** Removes what was written for another program to draw: a terminal's colour codes and a model's citation markers. */
+// Removes what was written for another program to draw: a terminal's colour codes and a model's citation markers.
 
 // oxlint-disable no-control-regex
 const COLOUR_CODE = /\u001B(?:\[[\d;:?]{0,40}[A-Za-z]|\(B)/g

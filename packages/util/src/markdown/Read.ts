@@ -1,4 +1,4 @@
-/** Reads a model's Markdown as it was meant. Every channel, and speech, shows the tokens that this returns. */
+// Reads a model's Markdown as it was meant. Every channel, and speech, shows the tokens that this returns.
 import type { MarkedToken, Token, Tokens } from "marked"
 import { withCorrectFences } from "./Fences.ts"
 import { BoundedLexer } from "./Lexer.ts"

@@ -1,7 +1,7 @@
 // Runs the jobs that are due.
 import { Bindings } from "@c3/agents/Bindings"
 import { Costs, dollars } from "@c3/agents/Costs"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { QueueLimits } from "@c3/core/inbound/QueueLimits"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Piece, say } from "@c3/core/ports/Content"
@@ -85,7 +85,7 @@ const makePermission = Effect.fnUntraced(function* (wake: Effect.Effect<void>) {
 /** Call `wake` when the jobs have changed. With no jobs it holds no fiber. */
 export const makeScheduler = Effect.gen(function* () {
   const { transaction } = yield* Store
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const outbox = yield* Outbox
   const limits = yield* QueueLimits
   const rates = yield* MessagingRepo

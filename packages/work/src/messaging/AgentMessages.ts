@@ -1,7 +1,7 @@
 // What one agent's message to another is, and how it reaches this broker's topics.
 import { Agents } from "@c3/agents/Agents"
 import { Bindings } from "@c3/agents/Bindings"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { QueueLimits } from "@c3/core/inbound/QueueLimits"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Content, type OutboxId, say } from "@c3/core/ports/Content"
@@ -60,7 +60,7 @@ const make = Effect.gen(function* () {
   const { transaction, afterCommit } = yield* Store
   const config = yield* Config
   const routes = yield* Routes
-  const inbox = yield* Inbox
+  const inbox = yield* InboxRepo
   const outbox = yield* Outbox
   const limits = yield* QueueLimits
   const agents = yield* Agents

@@ -1,6 +1,6 @@
 // Opening a topic to other agents' messages, and sending one.
 import { Managed } from "@c3/agents/Managed"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import type { RouteId } from "@c3/core/ports/Route"
@@ -65,7 +65,7 @@ const senderOf = Effect.fnUntraced(function* (session: SessionState, to: string)
   const target = Option.getOrUndefined(yield* Effect.option(messages.find(to.trim())))
   if (target?.id === route) return yield* refuse(`${target.name} is your own topic.`)
   // A model can act on a message before its host's receipt arrives, so rows on offer count too.
-  const offered = (yield* (yield* Inbox).offeredTo(info.id)).map(({ message }) => message)
+  const offered = (yield* (yield* InboxRepo).offeredTo(info.id)).map(({ message }) => message)
   return {
     origin,
     from:

@@ -2,7 +2,7 @@
 import { Agents } from "@c3/agents/Agents"
 import { Bindings } from "@c3/agents/Bindings"
 import { killAgent } from "@c3/agents/chat/AgentSubject"
-import { Inbox } from "@c3/core/inbound/Inbox"
+import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { type Content, say } from "@c3/core/ports/Content"
 import type { RouteId } from "@c3/core/ports/Route"
 import type { SessionState } from "@c3/core/ports/SessionState"
@@ -62,7 +62,7 @@ const hasTurn = Effect.fnUntraced(function* (route: RouteId) {
   const session = (yield* Sessions).holder(route)
   if (session?.working || session?.running) return true
   const answers = session ?? (yield* Bindings).agentAt(route)
-  return answers !== undefined && (yield* (yield* Inbox).list(route, "queued", 1)).length > 0
+  return answers !== undefined && (yield* (yield* InboxRepo).list(route, "queued", 1)).length > 0
 })
 
 const offerToCancel = (going: ReadonlyArray<Task>): Content => ({

@@ -1,12 +1,5 @@
-// Reconciles tasks with their repositories at the start, and sweeps old tasks and the trash hourly.
-import { Channels } from "@c3/core/outbound/Channels"
-import { Outbox } from "@c3/core/outbound/Outbox"
-import { say } from "@c3/core/ports/Content"
+// Reconciles tasks with their repositories at the start, and sweeps old tasks hourly.
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { Paths } from "@c3/core/runtime/Paths"
-import { Store } from "@c3/core/store/Store"
-import { restoreCommand, type TrashEntry } from "@c3/core/store/Trash"
-import { MAX_TRASH_BYTES, NOTICE_DAYS, sweepTrash } from "@c3/core/store/TrashSweep"
 import type { Refusal } from "@c3/util/Refusal"
 import { Array as Arrays, Clock, Duration, Effect, FiberSet } from "effect"
 import { existsSync } from "node:fs"
@@ -31,11 +24,7 @@ const branchesIn = Effect.fnUntraced(function* (checkout: string, ours: Readonly
 
 /** Returns the effect that starts the reconciling. */
 export const makeTaskSweeper = Effect.fnUntraced(function* (exclusively: Exclusively) {
-  const store = yield* Store
   const hooks = yield* Hooks
-  const paths = yield* Paths
-  const outbox = yield* Outbox
-  const channels = yield* Channels
   const repo = yield* TaskRepo
   const runner = yield* TaskRunner
   const cleanup = yield* WorktreeCleanup
@@ -72,23 +61,11 @@ export const makeTaskSweeper = Effect.fnUntraced(function* (exclusively: Exclusi
       yield* cleanup.remove(id, worktree, "empty")
   })
 
-  const announce = Effect.fnUntraced(function* (leaving: ReadonlyArray<TrashEntry>) {
-    const route = yield* channels.operatorRoute()
-    if (!route || store.inMemory) return false
-    const content = say(
-      `🗑 The trash holds over ${MAX_TRASH_BYTES / 2 ** 30} GB, so these are deleted in ${NOTICE_DAYS} days. Restore any that you need:`,
-      ...leaving.map((entry) => `\n\n${entry.what}\n${restoreCommand(entry)}`),
-    )
-    yield* outbox.post(route.id, content, { priority: "answer" })
-    return true
-  })
-
   const sweep = Effect.gen(function* () {
     const before = (yield* Clock.currentTimeMillis) - Duration.toMillis(KEEP_UNCHANGED)
     yield* resumePending
     for (const { id } of yield* repo.unchanged(before)) yield* withEnded(id, removeIfEmpty)
     yield* repo.deleteOld
-    yield* Effect.catchAll(sweepTrash(paths, announce), ({ message }) => Effect.logWarning(message))
   })
 
   yield* hooks.on("housekeeping", () => Effect.sync(() => void fork(oneSweep.withPermits(1)(sweep))))

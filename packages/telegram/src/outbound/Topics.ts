@@ -3,10 +3,10 @@ import type { Channel } from "@c3/core/ports/Channel"
 import { NO_THREAD, type Route } from "@c3/core/ports/Route"
 import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
-import type { CallFailed } from "./BotClient.ts"
-import { Chats, GENERAL, supergroupId } from "./Chats.ts"
-import { classify } from "./Failures.ts"
-import { ChatApi, onceAfterUpgrade } from "./outbound/ChatApi.ts"
+import type { CallFailed } from "../BotClient.ts"
+import { Chats, GENERAL, supergroupId } from "../Chats.ts"
+import { classify } from "../Failures.ts"
+import { ChatApi, onceAfterUpgrade } from "./ChatApi.ts"
 
 const MAX_NAME_LENGTH = 128
 

@@ -1,22 +1,15 @@
 // Serves on a Unix socket, and listens again if its file is removed.
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { isListening } from "@c3/util/Sockets"
 import { Effect, Schedule, type Scope } from "effect"
 import { chmodSync, existsSync, mkdirSync, rmSync, statSync } from "node:fs"
-import { connect, Server, type Socket } from "node:net"
+import { Server, type Socket } from "node:net"
 import { dirname } from "node:path"
-import { refuse, type Refusal } from "./Refusal.ts"
 
 /** The smaller of Linux's and macOS's limits. A longer path would be cut without an error. */
 const MAX_SOCKET_PATH = 103
 /** Systems clear runtime folders at logout, and sweep old files from them. */
 const socketCheck = Schedule.spaced("1 second")
-
-export const isListening = (path: string): Effect.Effect<boolean> =>
-  Effect.async((resume) => {
-    const socket = connect(path, () => {
-      socket.destroy()
-      resume(Effect.succeed(true))
-    }).on("error", () => resume(Effect.succeed(false)))
-  })
 
 /** Serves on a Unix socket until the scope closes, and then ends every connection. */
 export const listen = Effect.fnUntraced(function* (

@@ -1,10 +1,13 @@
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { Paths } from "@c3/core/runtime/Paths"
+import { filesOf, listTrash, putInTrash, trashFolder } from "@c3/core/store/Trash"
+import { makeBroker } from "@c3/testkit/rigs/CoreBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect, TestClock } from "effect"
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
-import { filesOf, listTrash, putInTrash, trashFolder } from "./Trash.ts"
-import { sweepTrash } from "./TrashSweep.ts"
+import { sweepTrash, watchTrash } from "./TrashSweep.ts"
 
 const LIMIT = 100_000
 
@@ -26,7 +29,7 @@ const setUp = Effect.gen(function* () {
       }
       return putInTrash({ state }, { what, move: readdirSync(root).map((name) => join(root, name)) })
     },
-    /** Gives what is left. */
+    /** Returns what is left. */
     sweepAfter: Effect.fnUntraced(function* (days: number, canTell = true) {
       yield* TestClock.adjust(`${days} days`)
       const announce = (leaving) =>
@@ -70,5 +73,17 @@ it.scoped("then the largest entry goes, but only three days after someone was to
     expect([yield* sweepAfter(1, false), yield* sweepAfter(5, false)].flat()).toHaveLength(4)
     expect([yield* sweepAfter(1), yield* sweepAfter(2)].flat()).toHaveLength(4)
     expect([yield* sweepAfter(1), announced]).toEqual([["small"], ["video"]])
+  }),
+)
+
+it.scoped("sweeps at housekeeping", () =>
+  Effect.gen(function* () {
+    const { state, put } = yield* setUp
+    yield* put("old", { "a.md": 10 })
+    yield* TestClock.adjust("31 days")
+    const { provide, get } = yield* makeBroker
+    yield* provide(Effect.provideService(watchTrash, Paths, { state }))
+    yield* get(Hooks).emit("housekeeping", undefined)
+    yield* Effect.promise(() => expect.poll(() => readdirSync(trashFolder({ state }))).toEqual([]))
   }),
 )

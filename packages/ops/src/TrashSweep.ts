@@ -1,14 +1,27 @@
 // Keeps the trash within its age and size. Nothing goes before its time unless that was announced.
+import { Channels } from "@c3/core/outbound/Channels"
+import { Outbox } from "@c3/core/outbound/Outbox"
+import { say } from "@c3/core/ports/Content"
+import { Hooks } from "@c3/core/runtime/Hooks"
+import { type Folders, Paths } from "@c3/core/runtime/Paths"
+import { Store } from "@c3/core/store/Store"
+import {
+  filesOf,
+  listTrash,
+  removeFromTrash,
+  restoreCommand,
+  type TrashEntry,
+  trashFolder,
+  writeManifest,
+} from "@c3/core/store/Trash"
 import { tryFilesAsync } from "@c3/util/Files"
 import { removeTree, sizeOf, statOf } from "@c3/util/Trees"
-import { Clock, Duration, Effect } from "effect"
+import { Clock, Duration, Effect, FiberHandle } from "effect"
 import { readdir } from "node:fs/promises"
 import { basename, join } from "node:path"
-import type { Folders } from "../runtime/Paths.ts"
-import { filesOf, listTrash, removeFromTrash, type TrashEntry, trashFolder, writeManifest } from "./Trash.ts"
 
-export const MAX_TRASH_BYTES = 5 * 2 ** 30
-export const NOTICE_DAYS = 3
+const MAX_TRASH_BYTES = 5 * 2 ** 30
+const NOTICE_DAYS = 3
 const NOTICE_MS = Duration.toMillis(Duration.days(NOTICE_DAYS))
 /** A younger entry may still be being written. */
 const SETTLED_MS = Duration.toMillis("1 hour")
@@ -70,4 +83,22 @@ export const sweepTrash = Effect.fn("Trash.sweep")(function* (
   while (total(staying) > maxBytes) leaving.push({ ...(staying.pop() as TrashEntry), expiresAt })
   if (leaving.length > 0 && (yield* announce(leaving)))
     for (const entry of leaving) yield* revise(entry, async () => ({}))
+})
+
+/** Sweeps at each housekeeping, in a fiber of its own because measuring the entries can take long. */
+export const watchTrash = Effect.gen(function* () {
+  const [paths, store, outbox, channels, hooks] = yield* Effect.all([Paths, Store, Outbox, Channels, Hooks])
+  const announce = Effect.fnUntraced(function* (leaving: ReadonlyArray<TrashEntry>) {
+    const route = yield* channels.operatorRoute()
+    if (!route || store.inMemory) return false
+    const content = say(
+      `🗑 The trash holds over ${MAX_TRASH_BYTES / 2 ** 30} GB, so these are deleted in ${NOTICE_DAYS} days. Restore any that you need:`,
+      ...leaving.map((entry) => `\n\n${entry.what}\n${restoreCommand(entry)}`),
+    )
+    yield* outbox.post(route.id, content, { priority: "answer" })
+    return true
+  })
+  const sweep = Effect.catchAll(sweepTrash(paths, announce), ({ message }) => Effect.logWarning(message))
+  const running = yield* FiberHandle.make()
+  yield* hooks.on("housekeeping", () => FiberHandle.run(running, sweep, { onlyIfMissing: true }))
 })
