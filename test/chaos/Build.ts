@@ -7,8 +7,8 @@ import { build } from "rolldown"
 export const PLANTS = {
   /** The poller confirms a batch to Telegram, and commits it after that. */
   "offset-before-commit": [
-    /const isStored = yield\* toArrivals\(fresh,/,
-    "yield* persist(call((api, signal) => api.getUpdates({ offset: next, limit: 1 }, signal))); $&",
+    /const cursor = \{\s+key,\s+value: String\(next\)/,
+    "yield* untilAnswered(call((api, signal) => api.getUpdates({ offset: next, limit: 1 }, signal))); $&",
   ],
   /** A wire v1 push counts as received once it has been written. */
   "retire-before-receipt": [/(delivery_token: token\s*\}\);)/, "$1 return yield* received(token);"],

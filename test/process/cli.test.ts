@@ -1,4 +1,4 @@
-import { Sandbox } from "@c3/testkit/Sandbox"
+import { LAUNCHER, Sandbox } from "@c3/testkit/Sandbox"
 import { World } from "@c3/testkit/World"
 import { execFileSync } from "node:child_process"
 import { readFileSync, statSync, writeFileSync } from "node:fs"
@@ -124,4 +124,26 @@ test("validate names a runner or an update address that could never work", async
   expect(await validate({ agents: { runner: "Codex" }, update_url: " https://example.com/c3" })).toContain(
     "is valid",
   )
+})
+
+test("a command that runs in the broker uses the shell's time zone, and works from a deleted folder", async () => {
+  const world = await World.start()
+  onTestFinished(() => world.close())
+  await world.topic("orchard").ask("Are you there?", /Held/)
+  const [{ message }] = await world.json("queue", "show")
+  const inKolkata = new Date(message.sentAt + 5.5 * 3_600_000).toISOString().slice(11, 19)
+  expect((await world.run(["queue", "show"], { env: { TZ: "Asia/Kolkata" } })).stdout).toContain(inKolkata)
+
+  const fromDeleted = (...args) =>
+    world.spawn("/bin/sh", ["-c", 'rmdir "$PWD"; exec "$@"', "sh", process.execPath, LAUNCHER, ...args], {
+      cwd: world.folder("gone"),
+    }).finished
+  expect(await fromDeleted("status")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("c3 is running"),
+  })
+  expect(await fromDeleted("create", "pear")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("Give a full path"),
+  })
 })

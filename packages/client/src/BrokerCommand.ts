@@ -4,7 +4,7 @@ import { cliEndpoint } from "@c3/core/runtime/Endpoints"
 import type { BrokerCommand } from "@c3/core/runtime/Operation"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { refuse } from "@c3/util/Refusal"
-import { Console, Effect } from "effect"
+import { Console, Effect, Either } from "effect"
 import { existsSync } from "node:fs"
 import { callLockHolder, ensureRunning } from "./BrokerProcess.ts"
 import { callBroker } from "./ControlClient.ts"
@@ -18,7 +18,9 @@ export const runInBroker = Effect.fnUntraced(function* (
   { name, whenStopped }: BrokerCommand,
   values: Values,
 ) {
-  const call = [cliEndpoint(name), { values, cwd: process.cwd(), pid: process.pid }] as const
+  // The shell may stand in a worktree that has just been merged or discarded.
+  const cwd = Either.getOrUndefined(Either.try(() => process.cwd()))
+  const call = [cliEndpoint(name), { values, cwd, timezone: process.env.TZ, pid: process.pid }] as const
   const isSetUp = existsSync(configFile(yield* Paths))
   if (whenStopped === "start") yield* ensureRunning
   const { text, raw } = yield* whenStopped === "offline"

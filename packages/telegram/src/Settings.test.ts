@@ -56,7 +56,7 @@ it.each([
   expect(problem).not.toContain("SECRET")
 })
 
-it("accepts a mapping to another channel that the file has", () => {
-  const file = { channels: { web: {} }, mappings: { "/a": { channel: "web" } } }
+it.each([{}, null])("accepts a mapping to another channel that the file has as %j", (web) => {
+  const file = { channels: { web }, mappings: { "/a": { channel: "web" } } }
   expect(Either.getOrThrow(telegramSection(file))).toMatchObject({ enabled: true, token: undefined })
 })

@@ -1,7 +1,7 @@
 // The config keys of the Telegram channel.
 import { deriveSection, group, key, optionalKey, requiredKey, section } from "@c3/core/runtime/ConfigKeys"
 import { isPrivateInTransit } from "@c3/util/Urls"
-import { Either, Redacted, Schema } from "effect"
+import { Either, Predicate, Redacted, Schema } from "effect"
 
 export const CHANNEL = "telegram"
 export const HOSTED_API = "https://api.telegram.org"
@@ -86,10 +86,9 @@ const File = Schema.Struct({
   }),
   channels: group({ telegram }),
   mappings: key(Mappings, {}, "The Go C3's topic for each folder, which the import reads."),
-  // The other channels' names are kept, to check `mappings` against.
-}).annotations({ parseOptions: { onExcessProperty: "preserve" } })
+})
 
-const unknownName = ({ channels, mappings }: typeof File.Type): string | undefined => {
+const unknownName = ({ channels, mappings }: typeof File.Type, allChannels: unknown): string | undefined => {
   const { groups, default_group, topics } = channels.telegram
   const isUnknown = (name: string | undefined): boolean => !!name && !Object.hasOwn(groups, name)
   const names = Object.keys(groups).map((name) => `"${name}"`)
@@ -97,7 +96,9 @@ const unknownName = ({ channels, mappings }: typeof File.Type): string | undefin
   if (isUnknown(default_group)) return `channels.telegram.default_group: "${default_group}" ${problem}`
   const topic = topics.find((it) => isUnknown(it.group))
   if (topic) return `channels.telegram.topics: "${topic.name}" is in group "${topic.group}", which ${problem}`
-  const stray = Object.entries(mappings).find(([, { channel }]) => channel && !(channel in channels))
+  const stray = Object.entries(mappings).find(
+    ([, { channel }]) => channel && !Predicate.hasProperty(allChannels, channel),
+  )
   return stray && `mappings: ${stray[0]} names the channel "${stray[1].channel}", which is not in channels`
 }
 
@@ -128,8 +129,8 @@ const toSettings = ({ channels: { telegram: keys }, allowlist }: typeof File.Typ
 export type Settings = ReturnType<typeof toSettings>
 export type Group = Settings["groups"][number]
 
-export const telegramSection = deriveSection(section(File), (file) => {
-  const problem = unknownName(file)
+export const telegramSection = deriveSection(section(File), (file, raw) => {
+  const problem = unknownName(file, raw.channels)
   return problem ? Either.left(problem) : Either.right(toSettings(file))
 })
 

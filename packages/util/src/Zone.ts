@@ -66,6 +66,10 @@ export const showTime = (at: number, zone: string): string =>
     .replace(/, 0?/, " ")
     .replace(/:\d\d GMT$/, "")
 
+/** For lists, as in `2027-01-04 08:00:00`. */
+export const showTimestamp = (at: number, zone: string): string =>
+  wallClock(at, zone).toISOString().slice(0, 19).replace("T", " ")
+
 /** The inverse of `wallClock`. A time that occurs twice means the first; a skipped one moves forward by the gap. */
 export const momentOf = (wall: number, zone: string): number => {
   const [before, after] = [wall - DAY, wall + DAY].map(

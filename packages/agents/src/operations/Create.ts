@@ -180,7 +180,7 @@ const create = operation({
     },
     json: true,
     parse: ({ path = ".", words, purpose = words, ...rest }, caller) =>
-      Effect.succeed({ ...rest, purpose, path: fullPath(path, caller) }),
+      Effect.map(fullPath(path, caller), (full) => ({ ...rest, purpose, path: full })),
     show: (agent) => agentTable(agent),
   })
   .tool({

@@ -6,12 +6,12 @@ import { commandButton, type Invocation, isOutdated } from "@c3/core/runtime/Com
 import { optional, required } from "@c3/core/runtime/Fields"
 import { type Caller, chatCommand, type CliCaller, operation } from "@c3/core/runtime/Operation"
 import { expandHome, shortPath } from "@c3/util/Folders"
-import { refuse } from "@c3/util/Refusal"
+import { type Refusal, refuse } from "@c3/util/Refusal"
 import { table } from "@c3/util/Table"
 import { joinWords, parseSwitch, splitWords } from "@c3/util/Words"
 import { Effect, Schema } from "effect"
 import { createHash } from "node:crypto"
-import { resolve } from "node:path"
+import { isAbsolute, resolve } from "node:path"
 import { Agents } from "../Agents.ts"
 import { statusOf } from "../AgentStatus.ts"
 import { Agent, AgentStatus, CheckLogins, ListAgents } from "../Api.ts"
@@ -38,7 +38,10 @@ export const cardLines = (fields: object): string =>
     .join("\n")
 
 /** A relative path starts where the CLI runs, which is not where the broker does. */
-export const fullPath = (path: string, { cwd }: CliCaller): string => resolve(cwd, expandHome(path))
+export const fullPath = (path: string, { cwd }: CliCaller): Effect.Effect<string, Refusal> =>
+  cwd === undefined && !isAbsolute(expandHome(path))
+    ? refuse("The folder that this shell is in has been deleted. Give a full path.")
+    : Effect.succeed(resolve(cwd ?? "/", expandHome(path)))
 
 export const agentTable = (...agents: ReadonlyArray<AgentStatus>): string =>
   table([
@@ -307,7 +310,7 @@ const update = operation({
     name: "cwd",
     summary: "Move an agent to another directory, with fresh conversations",
     params: { name: word("NAME"), path: word("PATH") },
-    parse: ({ name, path }, caller) => Effect.succeed({ name, cwd: fullPath(path, caller) }),
+    parse: ({ name, path }, caller) => Effect.map(fullPath(path, caller), (cwd) => ({ name, cwd })),
   })
   .chat({
     name: "persona",

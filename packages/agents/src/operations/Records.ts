@@ -7,6 +7,7 @@ import { refuse } from "@c3/util/Refusal"
 import { table } from "@c3/util/Table"
 import { age, preview, spellOutInvisible } from "@c3/util/Text"
 import { joinWords, splitWords } from "@c3/util/Words"
+import { showTimestamp, zoneOf } from "@c3/util/Zone"
 import { Array as Arrays, Clock, Effect, Schema } from "effect"
 import { Agents, foldName } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
@@ -227,9 +228,10 @@ const audit = operation({
     json: true,
     parse: ({ name, limit = "50" }) =>
       Effect.map(wholeNumber("--limit", limit), (it) => ({ name, limit: it })),
-    show: (entries) => {
+    show: (entries, _, caller) => {
+      const zone = zoneOf(caller)
       const rows = entries.map((it) => [
-        new Date(it.at).toLocaleString("sv"),
+        showTimestamp(it.at, zone),
         it.agent,
         it.verdict + (it.danger ? " (guarded)" : ""),
         it.tool,

@@ -102,7 +102,7 @@ export const filesInUse = (sql: Sql): Effect.Effect<ReadonlyArray<string>> =>
     select value as text from outbox, json_each(iif(json_valid(files), files, '[]'))
     where files is not null and message_id is null
     union all select value ->> '$.source.path' from outbox, json_each(iif(json_valid(unmasked), unmasked, '{}'), '$.media')
-    where unmasked is not null`)
+    where unmasked is not null and value ->> '$.source.path' is not null`)
 
 type Chat = Pick<Address, "channel" | "chat">
 

@@ -110,5 +110,6 @@ export const section = <A, I>(schema: Schema.Schema<A, I>): Section<A> => {
 /** Makes other settings of a section's, or finds a problem that spans its keys. The reference still lists the keys. */
 export const deriveSection = <A, B>(
   from: Section<A>,
-  derive: (settings: A) => Either.Either<B, string>,
-): Section<B> => cached((file) => Either.flatMap(from(file), derive), from.schema)
+  derive: (settings: A, file: JsonObject) => Either.Either<B, string>,
+): Section<B> =>
+  cached((file) => Either.flatMap(from(file), (settings) => derive(settings, file)), from.schema)

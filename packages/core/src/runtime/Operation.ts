@@ -12,7 +12,10 @@ type ChatCaller = Invocation & { readonly via: "chat" }
 type ToolCaller = ToolContext & { readonly via: "tool" }
 export interface CliCaller {
   readonly via: "cli"
-  readonly cwd: string
+  /** Undefined if the folder has been deleted. */
+  readonly cwd?: string | undefined
+  /** The TZ variable of its shell, for `zoneOf`. */
+  readonly timezone?: string | undefined
   readonly pid: number
 }
 /** Who asked. All but a tool's caller are operators. `socket` is a direct call of the endpoint. */
@@ -112,7 +115,7 @@ interface CliInterface<Input, Output, Values> extends Omit<CliUsage<Values>, "su
   readonly whenStopped?: BrokerCommand["whenStopped"]
   /** By default each value is decoded as the input's field of the same name. */
   readonly parse?: (values: Values, caller: CliCaller) => Result<Input, never>
-  readonly show?: (output: Output, input: Input) => string
+  readonly show?: (output: Output, input: Input, caller: CliCaller) => string
   /** The text is data for another program, so its control characters stay. */
   readonly raw?: boolean
 }
@@ -178,12 +181,15 @@ export const operation = <
   const toCliHandler = (cli: CliInterface<Input, Output, unknown>): Handler<R1 | R3> =>
     handler(
       cliEndpoint(cli.name),
-      Effect.fnUntraced(function* ({ values, cwd, pid }) {
-        const caller: CliCaller = { via: "cli", cwd, pid }
+      Effect.fnUntraced(function* ({ values, ...from }) {
+        const caller: CliCaller = { via: "cli", ...from }
         const input = yield* (cli.parse ?? decodeValues)(values, caller)
         const output = yield* call(input, caller)
         if (!cli.json || !values.json)
-          return { text: asText((cli.show ?? show)(output, input)), raw: cli.raw ?? false }
+          return {
+            text: cli.show?.(output, input, caller) ?? asText(show(output, input)),
+            raw: cli.raw ?? false,
+          }
         const data = cli.json === true ? Schema.encodeSync(declared.output)(output) : cli.json(output)
         return { text: JSON.stringify(data, null, 2), raw: true }
       }),

@@ -2,6 +2,7 @@
 import { refuse } from "@c3/util/Refusal"
 import { table } from "@c3/util/Table"
 import { age, count } from "@c3/util/Text"
+import { showTimestamp, zoneOf } from "@c3/util/Zone"
 import { Clock, Effect, Schema } from "effect"
 import { asListed, InboxRepo } from "../inbound/InboxRepo.ts"
 import { Outbox } from "../outbound/Outbox.ts"
@@ -98,14 +99,19 @@ const show = operation({
   input: OneOrAll,
   output: Schema.Array(QueuedRow),
   run: ({ route }) => readQueued(route),
-  show: (rows) =>
-    rows
-      .map(({ route, state, message: { sender, sentAt, text } }) => {
-        const head = [route, sender.name, new Date(sentAt).toLocaleString(), state === "aside" && "set aside"]
-        return `${head.filter(Boolean).join(" · ")}\n${text.replace(/^/gm, "  ")}`
-      })
-      .join("\n\n") || "Nothing is queued.",
-}).cli({ ...forOneOrAll, name: "queue show", json: true })
+}).cli({
+  ...forOneOrAll,
+  name: "queue show",
+  json: true,
+  show: (rows, _, caller) => {
+    const zone = zoneOf(caller)
+    const entries = rows.map(({ route, state, message: { sender, sentAt, text } }) => {
+      const head = [route, sender.name, showTimestamp(sentAt, zone), state === "aside" && "set aside"]
+      return `${head.filter(Boolean).join(" · ")}\n${text.replace(/^/gm, "  ")}`
+    })
+    return entries.join("\n\n") || "Nothing is queued."
+  },
+})
 
 const exportLines = operation({
   name: "queue/export",
