@@ -18,6 +18,11 @@ const comments = { legal: true, jsdoc: false }
 const groups = [
   { name: "base", tags: ["$initial"], test: (id) => !/[\\/](main|printCommands)\.ts$/.test(id) },
   { name: "commands", test: /ops[\\/]src[\\/](daemon[\\/])?Commands\.ts$/ },
+  // Memory that parsing one large file took is not given back, so the broker comes in several.
+  ...["core", "telegram", "speech", "hosts", "agents", "work"].map((name) => ({
+    name,
+    test: new RegExp(`packages.${name}.src.*Feature\\.ts$`),
+  })),
   { name: "broker", test: /[\\/]packages[\\/].*[\\/](Feature|Daemon)\.ts$/ },
 ]
 

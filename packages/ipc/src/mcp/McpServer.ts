@@ -52,6 +52,6 @@ export const serveMcp = Effect.gen(function* () {
   yield* listen(server, mcpSocket(yield* Paths))
   const fork = yield* FiberSet.makeRuntime<Effect.Effect.Context<ReturnType<typeof serveAdapter>>>()
   accept = (socket) => fork(serveAdapter(socket))
-  // An upgrade may replace the bundle before the first adapter comes.
-  fork(Effect.delay(loadConnection, "1 second"))
+  // An upgrade may replace the bundle before the first adapter comes. The delay lets a backlog go first.
+  fork(Effect.delay(loadConnection, "30 seconds"))
 })
