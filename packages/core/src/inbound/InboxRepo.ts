@@ -9,6 +9,7 @@ import { Hooks } from "../runtime/Hooks.ts"
 import type { TakenRow } from "../sessions/TurnRepo.ts"
 import { hasRows, idReader, JsonColumn, routeIdsOf, rowsOf, textsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
+import { makeMessageCache } from "./MessageCache.ts"
 import { Preparation } from "./Preparation.ts"
 
 declare module "../runtime/Hooks.ts" {
@@ -80,8 +81,7 @@ const make = Effect.gen(function* () {
   const routes = yield* Routes
   const hooks = yield* Hooks
   const preparation = yield* Preparation
-  /** The latest batch by row id, as it is read back at once for its push and need not be decoded. */
-  let justAdded = new Map<number, Message>()
+  const justAdded = makeMessageCache()
   /** Counting reads every row, so a route is counted again only after it has changed. */
   const tallies = new Map<RouteId, typeof Tally.Type>()
   yield* hooks.on("routeChanged", ({ route }) => Effect.sync(() => tallies.delete(route)))
@@ -150,7 +150,7 @@ const make = Effect.gen(function* () {
         ${state === "aside" ? now : null}
       from jsonb_each(${JSON.stringify(rows)}) returning id`
     const first = inserted.reduce((least, { id }) => Math.min(least, Number(id)), Infinity)
-    justAdded = new Map(added.map(({ message }, index) => [first + index, message]))
+    added.forEach(({ message }, index) => justAdded.set(first + index, message))
     if (added.some(({ message }) => message.attachments)) yield* startPreparing
     yield* changed(routesOf(added))
   })
@@ -276,6 +276,7 @@ const make = Effect.gen(function* () {
       const rows = yield* read(sql`
         delete from inbox where token = ${token} and offered_to = ${session}
         returning id, route, message, stored_at, token, pending`)
+      for (const { id } of rows) justAdded.delete(id)
       yield* changed(routesOf(rows))
       return rows.map(({ id, route, message }): TakenRow => ({ id, route, message }))
     }),
@@ -296,7 +297,7 @@ const make = Effect.gen(function* () {
     }),
     /** Moves rows to the end of another route's queue, labelled with where they were sent. */
     move: Effect.fnUntraced(function* (rows: ReadonlyArray<Row>, target: RouteId, source: Route) {
-      // After a rollback, these rows could get the ids of that batch.
+      // After a rollback, these rows could get the ids of cached ones.
       justAdded.clear()
       for (const { id, message } of rows) {
         const attachments = message.attachments?.map((file) => ({ channel: source.channel, ...file }))
