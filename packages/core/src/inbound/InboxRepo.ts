@@ -7,7 +7,7 @@ import type { AnyRow } from "../ports/Tables.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import type { TakenRow } from "../sessions/TurnRepo.ts"
-import { hasRows, idReader, JsonColumn, routeIdsOf, rowsOf, textsOf } from "../store/Rows.ts"
+import { hasRows, idReader, idsOf, JsonColumn, routeIdsOf, rowsOf, textsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { makeMessageCache } from "./MessageCache.ts"
 import { Preparation } from "./Preparation.ts"
@@ -71,6 +71,8 @@ const untilPending = (rows: ReadonlyArray<Row>): ReadonlyArray<Row> => {
   const end = rows.findIndex((row) => row === blocker || (album !== undefined && row.message.album === album))
   return end < 0 ? rows : rows.slice(0, end)
 }
+
+const MIN_CACHED_BATCH = 10
 
 const idList = (rows: ReadonlyArray<Row>): string => JSON.stringify(rows.map(({ id }) => id))
 const routesOf = (rows: ReadonlyArray<Incoming>): ReadonlyArray<RouteId> => rows.map(({ route }) => route)
@@ -144,16 +146,20 @@ const make = Effect.gen(function* () {
       message,
       ...pendingState(message, now),
     ])
-    const inserted: ReadonlyArray<AnyRow> = yield* sql`
+    yield* sql`
       insert into inbox (route, message_id, message, pending, pass_at, state, stored_at, aside_at)
       select value ->> 0, value ->> 1, value -> 2, value ->> 3, value ->> 4, ${state}, ${now},
         ${state === "aside" ? now : null}
-      from jsonb_each(${JSON.stringify(rows)}) returning id`
-    const first = inserted.reduce((least, { id }) => Math.min(least, Number(id)), Infinity)
-    added.forEach(({ message }, index) => justAdded.set(first + index, message))
+      from jsonb_each(${JSON.stringify(rows)})`
+    // Caching a few rows costs more than it saves. After a rollback they could get the ids of cached ones.
+    if (added.length < MIN_CACHED_BATCH) justAdded.clear()
+    else {
+      const [last = 0] = yield* idsOf(sql`select last_insert_rowid() as id`)
+      added.forEach(({ message }, index) => justAdded.set(last - added.length + 1 + index, message))
+    }
     if (added.some(({ message }) => message.attachments)) yield* startPreparing
     yield* changed(routesOf(added))
-  })
+  }, transaction)
 
   const remove = (rows: ReadonlyArray<Row>): Effect.Effect<void> =>
     change(
@@ -275,7 +281,7 @@ const make = Effect.gen(function* () {
     retire: Effect.fnUntraced(function* (token: string, session: string) {
       const rows = yield* read(sql`
         delete from inbox where token = ${token} and offered_to = ${session}
-        returning id, route, message, stored_at, token, pending`)
+        returning id, route, message, 0 as stored_at, null as token, null as pending`)
       for (const { id } of rows) justAdded.delete(id)
       yield* changed(routesOf(rows))
       return rows.map(({ id, route, message }): TakenRow => ({ id, route, message }))

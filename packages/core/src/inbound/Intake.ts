@@ -190,8 +190,11 @@ const make = Effect.gen(function* () {
       })
 
       for (const arrival of arrivals)
-        if (arrival.kind === "message") yield* storeMessage(arrival)
-        else if (arrival.kind === "tap") yield* storeTap(arrival)
+        if (arrival.kind === "message") {
+          // An ordinary message has no step to run, and this loop runs for each one of a backlog.
+          const step = storeMessage(arrival)
+          if (step !== Effect.void) yield* step
+        } else if (arrival.kind === "tap") yield* storeTap(arrival)
         else {
           const row = yield* events.readEvent(arrival)
           if (!row) continue

@@ -62,9 +62,8 @@ export const makeArrivals = Effect.gen(function* () {
 
   const senderOf = (user: User | undefined, chat: number): Sender | undefined => {
     if (!user || user.is_bot || !chats.isPaired(chat)) return undefined
-    const who = { id: user.id, name: nameOf(user) }
-    if (settings().operators.includes(user.id)) return { ...who, role: "operator" }
-    return chats.group(chat)?.open ? { ...who, role: "member" } : undefined
+    const role = settings().operators.includes(user.id) ? "operator" : chats.group(chat)?.open && "member"
+    return role ? { id: user.id, name: nameOf(user), role } : undefined
   }
 
   /** An anonymous admin is most likely the operator, who would otherwise never learn why nothing happens. */
