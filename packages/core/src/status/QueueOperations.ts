@@ -1,4 +1,5 @@
 // The CLI's commands for queues. Looking at a queue should not start a broker, so with none they open the database.
+import { afterPendingWork } from "@c3/util/EventLoop"
 import { refuse } from "@c3/util/Refusal"
 import { table } from "@c3/util/Table"
 import { age, count } from "@c3/util/Text"
@@ -120,6 +121,8 @@ const exportLines = operation({
   output: Schema.String,
   run: Effect.fnUntraced(function* ({ route, unsent }) {
     const rows = unsent ? yield* readUnsent(route) : yield* readQueued(route)
+    // Reading and writing out a long queue each take a while, so other topics run in between.
+    yield* afterPendingWork
     return rows.map((row) => JSON.stringify(row)).join("\n")
   }),
 }).cli({
