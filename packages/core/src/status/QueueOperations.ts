@@ -35,14 +35,22 @@ const chosen = Effect.fnUntraced(function* (name: string | undefined) {
 const atomically = <A, E, R>(work: Effect.Effect<A, E, R>) =>
   Effect.flatMap(Store, (store) => store.transaction(work))
 
+/** Decoding a long queue takes a while, so the event loop gets a turn after each page. */
+const PAGE = 2000
+
 const readQueued = Effect.fnUntraced(function* (name: string | undefined) {
   const inbox = yield* InboxRepo
   const rows: Array<typeof QueuedRow.Type> = []
   for (const route of yield* chosen(name))
     for (const state of ["aside", "queued"] as const)
-      for (const row of yield* inbox.list(route.id, state)) {
-        const { storedAt, possibleRepeat } = row
-        rows.push({ route: route.name, state, storedAt, possibleRepeat, message: asListed(row) })
+      for (let skip = 0; ; skip += PAGE) {
+        const page = yield* inbox.list(route.id, state, PAGE, skip)
+        for (const row of page) {
+          const { storedAt, possibleRepeat } = row
+          rows.push({ route: route.name, state, storedAt, possibleRepeat, message: asListed(row) })
+        }
+        if (page.length > 0) yield* afterPendingWork
+        if (page.length < PAGE) break
       }
   return rows
 }, atomically)
@@ -121,8 +129,6 @@ const exportLines = operation({
   output: Schema.String,
   run: Effect.fnUntraced(function* ({ route, unsent }) {
     const rows = unsent ? yield* readUnsent(route) : yield* readQueued(route)
-    // Reading and writing out a long queue each take a while, so other topics run in between.
-    yield* afterPendingWork
     return rows.map((row) => JSON.stringify(row)).join("\n")
   }),
 }).cli({
