@@ -34,12 +34,16 @@ const PACKAGES = {
   // A host reaches core's services only through its `HostLink` or `Launch`. The store is for its own tables.
   hosts: ["util", "guard", "client", "core/ports", "core/runtime", "core/store"],
   agents: [...FEATURE, "guard", "hosts/Hosts"],
+  controls: [...FEATURE, "agents"],
   work: [...FEATURE, "agents"],
+  review: [...FEATURE, "guard", "agents", "controls", "work"],
+  away: [...FEATURE, "agents", "work"],
+  overview: [...FEATURE, "webchat", "agents", "controls", "work", "review", "away"],
   // Setup and the doctor reach features through `Feature`. These are for the sockets, uninstalling and the trash.
   ops: [...FEATURE, "adapter", "ipc/Feature", "hosts/Hosts", "work/Purge", "work/tasks/WorktreeTrash"],
   "import-go": [...FEATURE, "adapter", "hosts", "telegram"],
   demo: [...FEATURE, "adapter", "fake-telegram", "webchat/Api"],
-  web: ["util/markdown", "core/ports", "webchat/Protocol"],
+  web: ["util/markdown", "core/ports", "webchat/Protocol", "overview/Api", "review/Api"],
 }
 
 /** Turns a file into a name such as `core/store/Store`, if it is a package's source. */

@@ -4,40 +4,29 @@ import type { Section } from "@c3/core/runtime/ConfigKeys"
 import { feature } from "@c3/core/runtime/Feature"
 import { configuredRunner, runners } from "@c3/hosts/Hosts"
 import { Effect, Either, Layer } from "effect"
-import { Agents } from "./Agents.ts"
-import { Bindings } from "./Bindings.ts"
 import { agentSubject, kill } from "./chat/AgentSubject.ts"
 import { HistoryLists, historyOperations } from "./chat/History.ts"
 import { memory } from "./chat/Memory.ts"
 import { turnOperations } from "./chat/TurnCommands.ts"
 import { undo } from "./chat/Undo.ts"
 import { resume } from "./cli/Resume.ts"
-import { Costs } from "./Costs.ts"
 import { FolderTrust } from "./FolderTrust.ts"
 import { gatewayLayer } from "./Gateway.ts"
-import { Managed } from "./Managed.ts"
 import { bind } from "./operations/Bind.ts"
 import { createOperations, DirectoryOffers } from "./operations/Create.ts"
 import { profileOperations } from "./operations/Profiles.ts"
 import { recordOperations } from "./operations/Records.ts"
-import { AlwaysRepo } from "./repos/AlwaysRepo.ts"
-import { AuditRepo } from "./repos/AuditRepo.ts"
-import { CheckpointRepo } from "./repos/CheckpointRepo.ts"
-import { NoteRepo } from "./repos/NoteRepo.ts"
 import { Runners } from "./Runners.ts"
+import { sessionServices } from "./Services.ts"
 import { agentsSection } from "./Settings.ts"
 import { agentsSetup } from "./setup/Setup.ts"
 import { withSshAgent } from "./SshAgent.ts"
-import { AgentSupervisor } from "./supervisor/AgentSupervisor.ts"
-import { Handoff, handoffOperations } from "./supervisor/Handoff.ts"
+import { handoffOperations } from "./supervisor/Handoff.ts"
 import { agentTables } from "./Tables.ts"
 
 /** All but the runners and the MCP gateway, so that a test can bring a scripted runner. */
-export const agentServices = Layer.mergeAll(Handoff.layer, DirectoryOffers.layer, HistoryLists.layer).pipe(
-  Layer.provideMerge(AgentSupervisor.layer),
-  Layer.provideMerge(Layer.mergeAll(Managed.layer, Bindings.layer)),
-  Layer.provideMerge(Layer.mergeAll(Agents.layer, Costs.layer, FolderTrust.layer)),
-  Layer.provideMerge(Layer.mergeAll(AuditRepo.layer, AlwaysRepo.layer, NoteRepo.layer, CheckpointRepo.layer)),
+export const agentServices = Layer.mergeAll(DirectoryOffers.layer, HistoryLists.layer).pipe(
+  Layer.provideMerge(sessionServices),
 )
 
 const defaultRunnerSection: Section<unknown> = (file) =>

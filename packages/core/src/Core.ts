@@ -10,6 +10,7 @@ import { Outbox } from "./outbound/Outbox.ts"
 import { Progress } from "./outbound/Progress.ts"
 import { Secrets } from "./outbound/secrets/Secrets.ts"
 import { Uploads } from "./outbound/Uploads.ts"
+import { CallJudge } from "./prompts/CallJudge.ts"
 import { confirmationsLayer } from "./prompts/Confirm.ts"
 import { FileApproval } from "./prompts/FileApproval.ts"
 import { Prompts } from "./prompts/Prompts.ts"
@@ -64,6 +65,7 @@ export const coreLayer = (paths: Folders, features: ReadonlyArray<Feature>, opti
     Layer.provideMerge(
       Layer.mergeAll(
         Hooks.layer,
+        CallJudge.layer,
         Commands.layer,
         Tools.layer,
         Endpoints.layer,

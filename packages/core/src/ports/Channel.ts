@@ -100,6 +100,8 @@ export interface Channel<Part = unknown> {
   download?(attachment: Attachment): Effect.Effect<Uint8Array, DownloadFailed>
   /** The latest count of a poll of ours. Only a channel that has this is given polls. */
   pollResult?(route: Route, messageId: number): Effect.Effect<PollResult | undefined>
+  /** Pins a message of ours, with no notification. */
+  pin?(route: Route, messageId: number): Effect.Effect<void, Refusal>
   /** Without it, the channel shows no progress. */
   readonly progress?: ProgressView
 

@@ -9,6 +9,8 @@ export const Span = Schema.Struct({
   text: Schema.String,
   /** Makes a plain or bold span a link. */
   url: optional(Schema.String),
+  /** Marks a block as unified hunks of the file with this path. */
+  diffOf: optional(Schema.String),
   /** Replaces the text on a channel whose service can read it, as for the content of a secret file. */
   redacted: optional(Schema.String),
 })

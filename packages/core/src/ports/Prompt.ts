@@ -15,6 +15,17 @@ export const Question = Schema.Struct({
 })
 export type Question = typeof Question.Type
 
+/** What a call would do to one file. */
+export const FileChange = Schema.Struct({
+  /** Relative to the session's folder if the file is inside it. */
+  path: Schema.String,
+  /** Unified hunks, with no file header. `util/Diffs` makes them. */
+  diff: Schema.String,
+  /** Anything else that it does, such as "new file", "deleted", "moved to b.ts" or "every occurrence". */
+  note: Schema.optional(Schema.String),
+})
+export type FileChange = typeof FileChange.Type
+
 /** What a card asks. Stored as JSON, so new fields must be optional. */
 export const PromptRequest = Schema.Union(
   Schema.Struct({
@@ -30,6 +41,10 @@ export const PromptRequest = Schema.Union(
     warning: Schema.optional(Schema.String),
     /** For a call that only changes files: their paths. The card hides the content of the secret ones. */
     edits: Schema.optional(Schema.Array(Schema.String)),
+    /** The card shows these in place of `input`, so give them only if they are all that the call does. */
+    changes: Schema.optional(Schema.Array(FileChange)),
+    /** What the model says the call is for. The card marks it as the model's claim. */
+    description: Schema.optional(Schema.String),
   }),
   Schema.Struct({
     kind: Schema.Literal("plan"),
@@ -60,7 +75,12 @@ export const GrantEnd = Schema.Literal("used", "unused", "cancelled", "blocked")
 export type GrantEnd = typeof GrantEnd.Type
 
 export const Verdict = Schema.Union(
-  Schema.Struct({ choice: Schema.Literal("allow", "always", "skip"), grantEnd: Schema.optional(GrantEnd) }),
+  Schema.Struct({
+    choice: Schema.Literal("allow", "always", "skip"),
+    grantEnd: Schema.optional(GrantEnd),
+    /** It comes from a tap on "Allow this turn", on this card or an earlier one. A host treats it as any allow. */
+    forTurn: Schema.optional(Schema.Boolean),
+  }),
   Schema.Struct({ choice: Schema.Literal("deny"), feedback: Schema.optional(Schema.String) }),
   /** For each question in order, the chosen labels or the one typed answer. */
   Schema.Struct({

@@ -4,7 +4,7 @@ import type { Refusal } from "@c3/util/Refusal"
 import { type Effect, Schema, type Scope } from "effect"
 import type { Controls } from "./Controls.ts"
 import type { Program } from "./Program.ts"
-import type { PromptRequest, Verdict } from "./Prompt.ts"
+import { FileChange, type PromptRequest, type Verdict } from "./Prompt.ts"
 import type { SessionEvent, TurnFinished } from "./Session.ts"
 
 /** Why a runner cannot work now. The message is shown in chat, and says what to do. */
@@ -37,7 +37,13 @@ const Action = Schema.Union(
     kind: Schema.Literal("shell"),
     command: Schema.String,
     sandboxed: Schema.optional(Schema.Boolean),
+    /** With `Launch.sandbox`: whether it will run wholly inside that, or asks to leave it. */
+    confinement: Schema.optional(Schema.Literal("inside", "leaving")),
+    /** The first words of the commands that the host itself would offer to allow for good, such as `npm run`. */
+    prefixes: Schema.optional(Schema.Array(Schema.String)),
   }),
+  /** A command in the sandbox asks to reach this host. */
+  Schema.Struct({ kind: Schema.Literal("network"), host: Schema.String }),
   /** A tool of the server in `Launch.tools`, which does its own checks. */
   Schema.Struct({ kind: Schema.Literal("c3") }),
   /** `lasting` lets the card offer Always for every use of `tool`, so set it only where that name is exact. */
@@ -52,6 +58,9 @@ export const ToolUse = Schema.Struct({
   action: Action,
   /** Everything that will run, literally, for the card. */
   input: Schema.String,
+  /** As on the card. */
+  changes: Schema.optional(Schema.Array(FileChange)),
+  description: Schema.optional(Schema.String),
   /** Who asks, when it is not the main conversation. */
   asker: Schema.optional(Schema.String),
   /** Set when a rule of the person's own makes the host ask, in words for the card. It then always gets one. */
@@ -99,6 +108,12 @@ export interface Launch {
   readonly program: Program
   /** Undefined leaves it to the person's own settings. */
   readonly model: string | undefined
+  readonly effort?: string | undefined
+  /**
+   * Run commands in the host's sandbox, and fail to start without it. It writes only in `writable` and a private
+   * temp folder, reads none of `deniedPaths`, and reaches a network host only after `approve`.
+   */
+  readonly sandbox?: { readonly writable: ReadonlyArray<string> } | undefined
   /** Checked after each request to the model, so the last request can go past it. */
   readonly budget?: Budget | undefined
   /** Leaves out the directory's own settings, and so all that `Runner.untrustedCommands` lists. */
@@ -159,7 +174,15 @@ export interface Conversation {
    * report no `TurnFinished`: the input stays queued, and the scope is closed.
    */
   send(input: Input): Effect.Effect<void, RunnerError>
-  /** Every runner can interrupt. `compact` is never called during a turn. */
+  /**
+   * Adds input to the running turn, and returns once `Received` has been reported. If that turn ends first, the
+   * input starts the next. It is never a command. On a failure the input stays queued, and the conversation goes on.
+   */
+  readonly join?: ((input: Input) => Effect.Effect<void, Refusal>) | undefined
+  /**
+   * Every runner can interrupt. `compact` is never called during a turn. Its modes are `ask`, and `plan` if the host
+   * has that; c3's policy makes the others out of `ask`.
+   */
   readonly controls: Controls & { readonly interrupt: Effect.Effect<void, Refusal> }
   /** Answers the host's hooks, which call the unlisted tool `hook` of `Launch.tools`. */
   hook?(args: unknown): Effect.Effect<string>
@@ -216,6 +239,12 @@ export interface Runner {
   untrustedCommands?(program: Program): Effect.Effect<ReadonlyArray<string>>
   /** Says in a few words how the host is logged in, or fails with what to do. It calls no model. */
   readonly checkLogin?: (program: Program) => Effect.Effect<string, RunnerError, Scope.Scope>
+  /** Succeeds if `Launch.sandbox` works on this machine, or says what to install. Absent if the host has no sandbox. */
+  readonly checkSandbox?: (program: Program) => Effect.Effect<void, Refusal>
+  /** The folders in which the person has used this host, from its own records, the latest first. */
+  readonly recentFolders?: (
+    program: Program,
+  ) => Effect.Effect<ReadonlyArray<{ readonly path: string; readonly usedAt: number }>>
   /** The arguments that make the program open this conversation in a terminal. */
   deskArguments?(conversation: string): ReadonlyArray<string>
 }

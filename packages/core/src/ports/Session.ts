@@ -2,6 +2,7 @@
 import type { Refusal } from "@c3/util/Refusal"
 import { type Effect, Schema } from "effect"
 import type { Controls } from "./Controls.ts"
+import { Facts } from "./Facts.ts"
 import { Message } from "./Message.ts"
 import { Closure, PromptRequest, type Verdict } from "./Prompt.ts"
 import { RouteId } from "./Route.ts"
@@ -87,6 +88,12 @@ export const SessionEvent = Schema.Union(
   }),
   /** Whether the session runs tools without asking anyone. Until this is reported, core assumes that it does. */
   Schema.TaggedStruct("ApprovalChanged", { autoApproves: Schema.Boolean }),
+  /** The fields that it has replace those that core knows. Report all of them after connecting. */
+  Schema.TaggedStruct("FactsChanged", { facts: Facts }),
+  /** Someone has typed at the terminal, or answered a dialog there. A keyboard turn's start says as much. */
+  Schema.TaggedStruct("DeskUsed", {}),
+  /** What was typed at the desk for this turn. It stays private until the person asks for it. */
+  Schema.TaggedStruct("TypedAtDesk", { text: Schema.String, turnId }),
   /**
    * The receipt: the host has received the batch or fetch with this token. It may come late, twice, or after a
    * broker restart. It makes the running turn a chat turn, so report it before that turn's prompts and end.
@@ -111,7 +118,9 @@ export const SessionEvent = Schema.Union(
     /** Only from a runner, for `/audit`. */
     use: Schema.optional(ToolUse),
   }),
-  /** Only from a runner: an edit that was made. `diff` is a unified diff without the file header. */
+  /** Only from a driver, which holds the host back until this returns, so that Undo can copy the files first. */
+  Schema.TaggedStruct("EditComing", { use: ToolUse }),
+  /** An edit that was made. `diff` is a unified diff without the file header. A driver may leave it empty. */
   Schema.TaggedStruct("FileEdited", { path: Schema.String, diff: Schema.String }),
   /** Only from a runner: a subagent or background command starts, makes progress or ends. */
   Schema.TaggedStruct("BackgroundProgress", { text: Schema.String }),
@@ -124,11 +133,13 @@ export const SessionEvent = Schema.Union(
   }),
   /**
    * Report it again after reconnecting: the same `key` reuses the card and any verdict it got meanwhile. A key
-   * must never name two requests.
+   * must never name two requests. If the session holds no route, core keeps it, and posts its card on attach.
    */
   Schema.TaggedStruct("PromptOpened", {
     key: Schema.String,
     request: PromptRequest,
+    /** The call that a permission is for. Without it, "Allow this turn" is not offered and never covers it. */
+    use: Schema.optional(ToolUse),
     /** The host shows no dialog of its own until core answers, so core bounds the wait. */
     hidesDialog: Schema.optional(Schema.Boolean),
     /** It belongs to background work, so it stays open when the turn ends. */
@@ -136,8 +147,9 @@ export const SessionEvent = Schema.Union(
   }),
   /** The host no longer waits for this prompt. Ignored once a verdict has been handed over. */
   Schema.TaggedStruct("PromptSettled", { key: Schema.String, closure: Closure }),
-  /** The host waits on a dialog that has no card. */
+  /** The host waits on a dialog that has no card. `WaitEnded` or the turn's end follows. */
   Schema.TaggedStruct("WaitingAtDesk", { what: Schema.String }),
+  Schema.TaggedStruct("WaitEnded", {}),
   Schema.TaggedStruct("TurnFinished", {
     /** Reporting a turn's end again is safe: only words that are new are posted. */
     turnId: Schema.String,
@@ -148,6 +160,8 @@ export const SessionEvent = Schema.Union(
     note: Schema.optional(Schema.String),
     /** A usage limit failed the turn. Core holds later messages until `resetsAt`, or until the model answers. */
     limit: Schema.optional(Schema.Struct({ resetsAt: Schema.optional(Schema.Number) })),
+    /** The conversation no longer fits the model's context, which failed the turn. */
+    overflow: Schema.optional(Schema.Boolean),
     /** Background work, a timer or the end of a usage limit may start another turn. */
     backgroundWork: Schema.optional(Schema.Boolean),
     usage: Schema.optional(Usage),

@@ -1,5 +1,6 @@
 // What core knows of a session, as everyone else may read it. Only `Sessions` changes it.
 import { Data, type Effect, Schema } from "effect"
+import type { Facts } from "./Facts.ts"
 import { RouteId } from "./Route.ts"
 import type { Session, SessionEvent, SessionInfo } from "./Session.ts"
 
@@ -87,6 +88,9 @@ export interface Transient {
   readonly acted: boolean
   /** Why the host is retrying a request to its model. */
   readonly retrying: string | undefined
+  readonly facts: Facts
+  /** Since when it has waited on a dialog or a card. */
+  readonly waitingSince: number | undefined
 }
 
 export interface Durable {

@@ -19,7 +19,7 @@ export interface CliCaller {
   readonly pid: number
 }
 /** Who asked. All but a tool's caller are operators. `socket` is a direct call of the endpoint. */
-export type Caller = ChatCaller | ToolCaller | CliCaller | { readonly via: "socket" }
+export type Caller = ChatCaller | ToolCaller | CliCaller | { readonly via: "socket" | "web" }
 
 export interface TapQuestion {
   readonly title: string
@@ -130,6 +130,8 @@ interface OperationBuilder<Input, Output, R> extends Operation<R> {
     chat: ChatInterface<Input, Output, R1, R2>,
   ): OperationBuilder<Input, Output, R | R1 | R2>
   cli<Values>(cli: CliInterface<Input, Output, Values>): OperationBuilder<Input, Output, R>
+  /** Lets the web chat's page call it, with its input and output as JSON. The endpoint is `web/NAME`. */
+  web(): OperationBuilder<Input, Output, R>
   /** For a tool whose arguments differ from the input. */
   tool<Args, Json, R1 = never>(
     tool: ToolInterface<Input, Output> & {
@@ -219,10 +221,15 @@ export const operation = <
   // The interface above tracks the services that each step adds, which this loop cannot.
   const builder = (
     built: Operation<unknown>,
-  ): Operation<unknown> & Record<"chat" | "cli" | "tool", unknown> => ({
+  ): Operation<unknown> & Record<"chat" | "cli" | "tool" | "web", unknown> => ({
     ...built,
     chat: (chat: Parameters<typeof toChat>[0]) =>
       builder({ ...built, chatCommands: [...built.chatCommands, toChat(chat)] }),
+    web: () => {
+      const forPage = { ...declared, name: `web/${declared.name}` }
+      const answering = handler(forPage, (input) => call(input, { via: "web" }))
+      return builder({ ...built, handlers: [...built.handlers, answering] })
+    },
     tool: (face: Parameters<typeof toTool>[0]) =>
       builder({ ...built, tools: [...built.tools, toTool(face)] }),
     cli: (cli: CliInterface<Input, Output, Record<string, unknown>>) => {

@@ -45,6 +45,8 @@ const make = Effect.gen(function* () {
       running,
       acted: running !== undefined,
       retrying: undefined,
+      facts: {},
+      waitingSince: undefined,
     }
     const session = { ...snapshot, ...derived(snapshot) }
     byId.set(info.id, session)

@@ -53,6 +53,8 @@ const make = Effect.gen(function* () {
         return yield* claims.identify(session, event.conversation, event.switched ?? false)
       case "ApprovalChanged":
         return yield* sessions.note(session, { autoApproves: event.autoApproves })
+      case "FactsChanged":
+        return yield* sessions.note(session, { facts: { ...session.facts, ...event.facts } })
       case "Received":
         return yield* turns.received(session, event)
       case "TurnStarted":
@@ -86,6 +88,10 @@ const make = Effect.gen(function* () {
           yield* prompts.settle(id, ({ options }) => !options.outlivesTurn, "cancelled")
         return yield* turns.finished(session, event)
       // Only observers use these.
+      case "DeskUsed":
+      case "TypedAtDesk":
+      case "WaitEnded":
+      case "EditComing":
       case "FileEdited":
       case "BackgroundProgress":
         return

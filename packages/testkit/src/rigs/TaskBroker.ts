@@ -1,5 +1,6 @@
 import type { Message } from "@c3/core/ports/Message"
 import type { Place } from "@c3/core/ports/Route"
+import { review } from "@c3/review/Feature"
 import { work } from "@c3/work/Feature"
 import { jobs } from "@c3/work/jobs/Feature"
 import { Effect } from "effect"
@@ -18,7 +19,7 @@ export const makeTaskBroker = Effect.fnUntraced(function* (
 ) {
   vi.stubEnv("GIT_CONFIG_GLOBAL", "/dev/null")
   vi.stubEnv("GIT_CONFIG_NOSYSTEM", "1")
-  const broker = yield* makeAgentBroker(agents, [work, { tables: jobs.tables }], { tasks: settings })
+  const broker = yield* makeAgentBroker(agents, [work, review, { tables: jobs.tables }], { tasks: settings })
   const { channel, script, project } = broker
 
   // Git takes real time, so these wait for what it leads to.

@@ -1,8 +1,7 @@
 // The commands and tools for tasks. Loops and teams reuse the exported parts.
 import { Agents } from "@c3/agents/Agents"
 import { restartAgent } from "@c3/agents/operations/Profiles"
-import { Uploads } from "@c3/core/outbound/Uploads"
-import { block, plainText, say } from "@c3/core/ports/Content"
+import { plainText, say } from "@c3/core/ports/Content"
 import { option, optionalWord, phrase, toggle, wholeNumber, word } from "@c3/core/runtime/CliCommand"
 import type { Invocation } from "@c3/core/runtime/Commands"
 import { Integer, optional, required } from "@c3/core/runtime/Fields"
@@ -30,7 +29,6 @@ import {
 
 export const LISTED = 15
 const TOOL_LISTED = 50
-const INLINE_DIFF = 3000
 const TOOL_DIFF = 40_000
 const section = "tasks"
 
@@ -166,15 +164,6 @@ const ShowRequest = Schema.Struct({
 })
 const byNumber = { usage: "NUMBER", section, parse: ({ args }: Invocation) => Effect.succeed({ id: args }) }
 
-const diffInChat = Effect.fnUntraced(function* (task: Task) {
-  const patch = yield* (yield* Tasks).diff(task.id)
-  const heading = `📄 ${titleOf(task)}`
-  if (patch === "") return say(`${heading} has no changes${task.state === "running" ? " yet" : ""}.`)
-  if (patch.length <= INLINE_DIFF) return say(`${heading}\n`, block(patch))
-  const path = yield* (yield* Uploads).keep(`task-${task.id}.diff`, Buffer.from(`${patch}\n`))
-  return { ...say(heading), media: [{ kind: "file", source: { path } } as const] }
-})
-
 const findTask = Effect.fnUntraced(function* (request: typeof ShowRequest.Type) {
   return { task: yield* (yield* Tasks).get(request.id), diff: request.diff }
 })
@@ -200,18 +189,6 @@ const show = operation({
     name: "task",
     summary: "Show a task, with its buttons",
     show: ({ task }, invocation) => answer(task, reportOf(task), invocation),
-  })
-  .chat({
-    ...byNumber,
-    name: "diff",
-    summary: "Show what a task changed",
-    // It reads the diff itself, so that a reply to a refusal also goes to the task.
-    show: Effect.fnUntraced(function* ({ task }, invocation) {
-      const content = yield* Effect.catchAll(diffInChat(task), ({ message }) =>
-        Effect.succeed(say(`⚠️ ${message}`)),
-      )
-      return yield* answer(task, content, invocation)
-    }),
   })
   .cli({
     name: "task",
