@@ -74,16 +74,26 @@ const checkModelName = (model: string): Effect.Effect<string | null, Refusal> =>
     : refuse(`"${preview(model)}" is not a model's name. Give one word, such as sonnet.`)
 }
 
+const checkEffort = (given: string): Effect.Effect<string | null, Refusal> => {
+  const effort = foldName(given)
+  if (/^(default)?$/.test(effort)) return Effect.succeed(null)
+  return /^[a-z][a-z-]{0,19}$/.test(effort)
+    ? Effect.succeed(effort)
+    : refuse(`"${preview(given)}" is not a level of effort. Give one word, such as high.`)
+}
+
 const checkText = (text: string | null): Effect.Effect<string | null, Refusal> =>
   text && text.length > MAX_TEXT
     ? refuse(`A purpose or persona has at most ${MAX_TEXT} characters.`)
     : Effect.succeed(text?.trim() || null)
 
 /** Returns the given fields as they would be saved. */
-const checkFields = Effect.fnUntraced(function* ({ cwd, model, purpose, persona, auto }: AgentChange) {
+const checkFields = Effect.fnUntraced(function* (change: AgentChange) {
+  const { cwd, model, effort, purpose, persona, auto } = change
   return {
     ...(cwd !== undefined && { cwd: yield* checkDirectory(cwd) }),
     ...(model !== undefined && { model: yield* checkModelName(model?.trim() ?? "") }),
+    ...(effort !== undefined && { effort: yield* checkEffort(effort ?? "") }),
     ...(purpose !== undefined && { purpose: yield* checkText(purpose) }),
     ...(persona !== undefined && { persona: yield* checkText(persona) }),
     ...(auto !== undefined && { auto }),
@@ -117,9 +127,15 @@ const make = Effect.gen(function* () {
   const checkNew = Effect.fnUntraced(function* (given: NewAgent): Effect.fn.Return<Agent, Refusal> {
     const name = yield* checkName(given.name)
     if (byName.has(name)) return yield* refuse(`An agent is already named ${name}. Choose another name.`)
-    const { cwd = given.cwd, model = null, purpose = null, persona = null } = yield* checkFields(given)
+    const {
+      cwd = given.cwd,
+      model = null,
+      effort = null,
+      purpose = null,
+      persona = null,
+    } = yield* checkFields(given)
     const runner = (yield* runners.choose(given.runner)).name
-    return { name, cwd, runner, model, purpose, persona, auto: false }
+    return { name, cwd, runner, model, effort, purpose, persona, auto: false }
   })
 
   // Only the two checks ask the host about a model. They take no lock, so that a slow host never holds up /auto off.

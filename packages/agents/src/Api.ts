@@ -13,6 +13,8 @@ export const Agent = Schema.Struct({
   cwd: Schema.String,
   runner: Schema.String,
   model: Text,
+  /** How hard its model thinks. Null leaves that to the host. */
+  effort: Schema.optionalWith(Text, { default: () => null }),
   purpose: Text,
   persona: Text,
   /** Whether it runs tools without asking, dangerous commands apart. */

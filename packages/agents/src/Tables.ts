@@ -79,6 +79,7 @@ export const agentTables: Tables = {
         id text primary key, runner text not null, folder text not null, commands text not null, verdict text,
         unique (runner, folder, commands)) strict`,
     ],
+    ["alter table agents add column effort text"],
   ],
   restore: restoreAgents,
 }

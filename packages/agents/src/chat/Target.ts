@@ -1,8 +1,5 @@
-// Which agent a chat command is about, and which message its answer goes in.
-import { Outbox } from "@c3/core/outbound/Outbox"
-import type { Content } from "@c3/core/ports/Content"
+// Which agent a chat command is about.
 import type { Route } from "@c3/core/ports/Route"
-import type { Invocation } from "@c3/core/runtime/Commands"
 import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { Agents } from "../Agents.ts"
@@ -17,12 +14,4 @@ export const agentFor = Effect.fnUntraced(function* (route: Route, name?: string
   if (terminal) return yield* refuse(`${terminal} is attached here from a terminal, so do that at the desk.`)
   const hint = agents.all().length > 0 ? "Choose one with /agents." : "Make one with /create."
   return bindings.agentAt(route.id) ?? (yield* refuse(`No agent answers here. ${hint}`))
-})
-
-/** After a tap, puts the content in place of the message that was tapped. */
-export const inPlace = Effect.fnUntraced(function* ({ route, message }: Invocation, content: Content) {
-  const outbox = yield* Outbox
-  const panel = { ...content, single: true }
-  const sent = message.event && (yield* outbox.findSent(route.channel, route.chat, message.id))
-  return sent ? yield* Effect.as(outbox.revise(sent.id, panel), undefined) : panel
 })

@@ -1,4 +1,5 @@
 // What agents have spent, what Always allows them, and which tools they have called.
+import { inPlace } from "@c3/core/outbound/InPlace"
 import { bold, code, type Piece, say } from "@c3/core/ports/Content"
 import { option, optionalWord, wholeNumber, word } from "@c3/core/runtime/CliCommand"
 import { commandButton, isOutdated } from "@c3/core/runtime/Commands"
@@ -11,7 +12,7 @@ import { showTimestamp, zoneOf } from "@c3/util/Zone"
 import { Array as Arrays, Clock, Effect, Schema } from "effect"
 import { Agents, foldName } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
-import { agentFor, inPlace } from "../chat/Target.ts"
+import { agentFor } from "../chat/Target.ts"
 import {
   Costs,
   describeSpending,

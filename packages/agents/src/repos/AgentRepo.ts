@@ -8,10 +8,10 @@ const rows = rowsOf("agents", Schema.Struct({ ...Agent.fields, auto: BooleanColu
 
 export const makeAgentRepo = Effect.map(Store, ({ sql }) => ({
   all: rows.all(sql`select * from agents`),
-  save: ({ name, cwd, runner, model, purpose, persona, auto }: Agent) => sql`
-    insert into agents (name, cwd, runner, model, purpose, persona, auto)
-    values (${name}, ${cwd}, ${runner}, ${model}, ${purpose}, ${persona}, ${Number(auto)})
-    on conflict do update set cwd = excluded.cwd, model = excluded.model, purpose = excluded.purpose,
-      persona = excluded.persona, auto = excluded.auto`,
+  save: ({ name, cwd, runner, model, effort, purpose, persona, auto }: Agent) => sql`
+    insert into agents (name, cwd, runner, model, effort, purpose, persona, auto)
+    values (${name}, ${cwd}, ${runner}, ${model}, ${effort}, ${purpose}, ${persona}, ${Number(auto)})
+    on conflict do update set cwd = excluded.cwd, model = excluded.model, effort = excluded.effort,
+      purpose = excluded.purpose, persona = excluded.persona, auto = excluded.auto`,
   remove: (name: string) => sql`delete from agents where name = ${name}`,
 }))

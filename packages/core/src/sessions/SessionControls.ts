@@ -14,16 +14,23 @@ const STOP_DEADLINE = Duration.seconds(10)
 
 export const JUST_FINISHED = say("The turn had just finished.")
 
+/** Gives up on a host that does not answer, and says that the outcome is unknown. */
+export const confirmedBy = <A, R>(
+  label: string,
+  control: Effect.Effect<A, Refusal, R>,
+): Effect.Effect<A, Refusal, R> =>
+  Effect.timeoutFail(control, {
+    duration: CONTROL_DEADLINE,
+    onTimeout: () => refuse(`${label} has not confirmed that within 30 seconds. It may still happen.`),
+  })
+
 /** Runs a control that takes no arguments, or refuses with the reason why the session cannot. */
 export const useControl = (
   { port, info: { label } }: SessionState,
-  name: "interrupt" | "compact" | "newConversation",
+  name: "interrupt" | "compact" | "newConversation" | "refreshFacts",
 ): Effect.Effect<void, Refusal> =>
   port
-    ? Effect.timeoutFail(port.controls[name] ?? refuse(explainMissing(port.controls, name, label)), {
-        duration: CONTROL_DEADLINE,
-        onTimeout: () => refuse(`${label} has not confirmed that within 30 seconds. It may still happen.`),
-      })
+    ? confirmedBy(label, port.controls[name] ?? refuse(explainMissing(port.controls, name, label)))
     : refuse(`${label} is reconnecting. Try again in a moment.`)
 
 const make = Effect.gen(function* () {
