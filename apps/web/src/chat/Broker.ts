@@ -52,3 +52,16 @@ export const follow = async (
     connection.abort()
   }
 }
+
+interface Declared {
+  readonly input: { readonly Encoded: unknown }
+  readonly output: { readonly Encoded: unknown }
+}
+export type OutputOf<Endpoint extends Declared> = Endpoint["output"]["Encoded"]
+
+/** Runs an operation that is marked `.web()`. Import its endpoint as a type, or the page would bundle Effect. */
+export const operate = <Endpoint extends Declared>(
+  name: string,
+  input: Endpoint["input"]["Encoded"] & object,
+  signal?: AbortSignal,
+): Promise<OutputOf<Endpoint>> => call(`operations/${name}`, input, signal)

@@ -42,10 +42,9 @@ export const decode = <A, I>(schema: Schema.Schema<A, I>, value: unknown): Effec
 export const readJson = <A, I>(
   exchange: Exchange,
   schema: Schema.Schema<A, I>,
+  limit = MAX_JSON_BYTES,
 ): Effect.Effect<A, HttpError> =>
-  Effect.flatMap(readStated(exchange, MAX_JSON_BYTES), (body) =>
-    decode(Schema.parseJson(schema), String(body)),
-  )
+  Effect.flatMap(readStated(exchange, limit), (body) => decode(Schema.parseJson(schema), String(body)))
 
 export const readForm = Effect.fnUntraced(function* (exchange: Exchange, limit: number) {
   const headers = { "content-type": exchange.request.headers["content-type"] ?? "" }

@@ -1,18 +1,18 @@
 // Checks who is asking, and passes each request to its handler.
 import { isDiskFault } from "@c3/core/runtime/DiskFaults"
-import { Paths } from "@c3/core/runtime/Paths"
 import { describeDefect } from "@c3/core/store/StoreFaults"
 import { reject, requestListener } from "@c3/util/Http"
 import { Effect, Schema } from "effect"
 import type { IncomingMessage, ServerResponse } from "node:http"
-import { join } from "node:path"
 import { Audience } from "../Audience.ts"
 import { HistoryRepo } from "../HistoryRepo.ts"
 import { sendLink } from "../Links.ts"
 import { type Login, LOGIN_IDLE, LoginRepo } from "../LoginRepo.ts"
 import { KEY_HEADER } from "../Protocol.ts"
+import { appFileHandler } from "./AppFiles.ts"
 import { chatApi } from "./ChatApi.ts"
 import { gone, headersForUntrusted, sendFile } from "./Files.ts"
+import { operationHandler } from "./PageOperations.ts"
 import { type Exchange, type Handler, makeLimit, notSaved, readJson, requireDisk } from "./Requests.ts"
 import { streamEvents } from "./Streams.ts"
 
@@ -28,17 +28,6 @@ const HEADERS = new Map([
   ["referrer-policy", "same-origin"],
   ["cache-control", "no-store"],
 ])
-
-/** Anyone may load these: they hold no data, and include the login page. */
-const APP_FILES = {
-  "index.html": "text/html; charset=utf-8",
-  "app.js": "text/javascript",
-  "worker.js": "text/javascript",
-  "app.css": "text/css",
-  "app.webmanifest": "application/manifest+json",
-  "icon.svg": "image/svg+xml",
-  "icon.png": "image/png",
-}
 
 const MINUTE = 60_000
 
@@ -65,20 +54,13 @@ export const makeRouter = Effect.fnUntraced(function* (
   authority: string | undefined,
 ) {
   const [logins, history, audience] = yield* Effect.all([LoginRepo, HistoryRepo, Audience])
-  const app = join((yield* Paths).dist, "web")
   const loginLimit = makeLimit(10, MINUTE, "There were too many tries. Wait a minute, then reload.")
   const linkLimit = Effect.zipRight(
     makeLimit(1, MINUTE, "A link was asked for just now. Wait a minute."),
     makeLimit(5, 60 * MINUTE, "Too many links were asked for. At the desk, run: c3 web link"),
   )
 
-  const appFile = ([name, type]: [string, string]): [string, Handler] => [
-    `GET /${name === "index.html" ? "" : name}`,
-    (exchange) => sendFile(exchange, join(app, name), { "content-type": type }),
-  ]
-
   const forAnyone: Record<string, Handler> = {
-    ...Object.fromEntries(Object.entries(APP_FILES).map(appFile)),
     "GET /ca.crt": (exchange) =>
       authority
         ? sendFile(exchange, authority, { "content-type": "application/x-x509-ca-cert" })
@@ -124,7 +106,8 @@ export const makeRouter = Effect.fnUntraced(function* (
     if (!target.startsWith("/")) return yield* reject(400, "That is not a path.")
     const exchange = { request, response, url: new URL(byHost.origin + target) }
     const name = `${method} ${exchange.url.pathname}`
-    if (forAnyone[name]) return yield* forAnyone[name](exchange)
+    const open = forAnyone[name] ?? appFileHandler(name)
+    if (open) return yield* open(exchange)
 
     // A store in memory knows no login, and a browser must not conclude that it was logged out.
     yield* requireDisk
@@ -136,7 +119,9 @@ export const makeRouter = Effect.fnUntraced(function* (
       return yield* file ? sendFile(exchange, file.path, headersForUntrusted(file.name)) : gone()
     }
     if (login !== "whole") return yield* reject(401, "This browser is not logged in.")
-    return yield* forOperator[name]?.(exchange) ?? reject(404, "There is nothing here.")
+    return yield* (
+      (forOperator[name] ?? operationHandler(name))?.(exchange) ?? reject(404, "There is nothing here.")
+    )
   })
 
   return yield* requestListener({

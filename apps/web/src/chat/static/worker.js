@@ -1,5 +1,7 @@
 // Keeps a copy of the app, and of nothing else, so that it opens while the broker is out of reach.
-const APP = ["/", "/app.js", "/app.css", "/icon.svg"]
+// The build fills this in.
+const FIRST_PARTS = []
+const APP = ["/", "/app.js", "/app.css", "/icon.svg", ...FIRST_PARTS]
 
 const freshOrKept = async (request, path) => {
   const cache = await caches.open("app")
@@ -9,8 +11,20 @@ const freshOrKept = async (request, path) => {
   return response
 }
 
-self.addEventListener("install", (event) => event.waitUntil(caches.open("app").then((it) => it.addAll(APP))))
+/** The parts of an earlier version would pile up. */
+const dropOldParts = async () => {
+  const cache = await caches.open("app")
+  for (const request of await cache.keys())
+    if (!APP.includes(new URL(request.url).pathname)) await cache.delete(request)
+}
+
+self.addEventListener("install", (event) => {
+  event.waitUntil(caches.open("app").then((it) => it.addAll(APP)))
+  void self.skipWaiting()
+})
+self.addEventListener("activate", (event) => event.waitUntil(dropOldParts()))
 self.addEventListener("fetch", (event) => {
   const { pathname } = new URL(event.request.url)
-  if (APP.includes(pathname)) event.respondWith(freshOrKept(event.request, pathname))
+  if (APP.includes(pathname) || pathname.startsWith("/part-"))
+    event.respondWith(freshOrKept(event.request, pathname))
 })

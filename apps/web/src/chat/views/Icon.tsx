@@ -1,8 +1,20 @@
-// A button with an icon.
+// Icons, alone and as buttons or links.
 import type { ButtonHTMLAttributes, VNode } from "preact"
 
 const PATHS = {
   menu: "M4 7h16M4 12h16M4 17h16",
+  back: "M15 5l-7 7 7 7",
+  forward: "M9 5l7 7-7 7",
+  more: "M12 5v.01M12 12v.01M12 19v.01",
+  check: "M5 12l5 5 9-10",
+  refresh: "M20 11a8 8 0 1 0-2 6M20 5v6h-6",
+  folder: "M3 6h6l2 2h10v11H3z",
+  file: "M6 3h8l4 4v14H6zM14 3v4h4",
+  diff: "M12 4v9M7.5 8.5h9M7.5 19h9",
+  comment: "M4 5h16v11H9l-5 4z",
+  home: "M4 11l8-7 8 7v9h-5v-6H9v6H4z",
+  terminal: "M3 5h18v14H3zM7 10l3 2-3 2M13 15h4",
+  bell: "M6 16v-5a6 6 0 0 1 12 0v5l2 2H4zM10 21h4",
   close: "M6 6l12 12M18 6L6 18",
   plus: "M12 5v14M5 12h14",
   send: "M12 19V5M6 11l6-6 6 6",
@@ -21,10 +33,25 @@ type Props = ButtonHTMLAttributes<HTMLButtonElement> & {
   readonly look?: string
 }
 
+export const Icon = ({ icon }: Pick<Props, "icon">): VNode => (
+  <svg class="glyph" viewBox="0 0 24 24" aria-hidden="true">
+    <path d={PATHS[icon]} />
+  </svg>
+)
+
 export const IconButton = ({ icon, label, look = "", ...rest }: Props): VNode => (
   <button type="button" class={`icon ${look}`} aria-label={label} title={label} {...rest}>
-    <svg viewBox="0 0 24 24" aria-hidden="true">
-      <path d={PATHS[icon]} />
-    </svg>
+    <Icon icon={icon} />
   </button>
+)
+
+export const IconLink = ({
+  icon,
+  label,
+  look = "",
+  href,
+}: Pick<Props, "icon" | "label" | "look"> & { readonly href: string }): VNode => (
+  <a class={`icon ${look}`} aria-label={label} title={label} href={href}>
+    <Icon icon={icon} />
+  </a>
 )
