@@ -4,6 +4,7 @@ import { Schema } from "effect"
 import { isDeepStrictEqual } from "node:util"
 import { decoder } from "../../shared/Decoder.ts"
 import { Questions, questionsCard } from "../../shared/Questions.ts"
+import { changesOf } from "./Changes.ts"
 import type { HookInput } from "./HookInput.ts"
 import { ACCEPT_EDITS, type Always, alwaysFor } from "./Suggestions.ts"
 
@@ -45,6 +46,13 @@ const showInput = (tool: string, input: Input, elsewhere: Input): string => {
   }
   return JSON.stringify(input, null, 2)
 }
+
+/** What the model says that a shell call is for. */
+export const descriptionOf = (tool: string, { description }: Input): string | undefined =>
+  (["Bash", "PowerShell", "Monitor"].includes(tool) &&
+    typeof description === "string" &&
+    description.trim()) ||
+  undefined
 
 const deny = (feedback: string | undefined): object => ({
   behavior: "deny",
@@ -95,12 +103,15 @@ const describe = (hook: HookInput, input: Input, project: string): Omit<Request,
 
   const always = alwaysFor(input.command, hook.permission_suggestions)
   const edited = ["Edit", "Write", "MultiEdit"].includes(tool) ? input.file_path : undefined
+  const [changes, description] = [changesOf(tool, input, project), descriptionOf(tool, input)]
   return {
     card: {
       kind: "permission",
       tool,
       input: showInput(tool, input, hook.cwd && hook.cwd !== project ? { cwd: hook.cwd } : {}),
       ...(typeof edited === "string" ? { edits: [edited] } : {}),
+      ...(changes && { changes }),
+      ...(description && { description }),
       ...(always ? { always: always.words } : {}),
       ...(hook.agent_id ? { asker: `subagent ${hook.agent_type}`.trim() } : {}),
     },

@@ -2,6 +2,7 @@
 import { couldRunC3, namesC3 } from "@c3/guard/Grants"
 import { Schema } from "effect"
 import { decoder } from "../../shared/Decoder.ts"
+import { listOf } from "../../shared/FolderSettings.ts"
 
 const destination = Schema.Literal("session", "localSettings", "projectSettings", "userSettings")
 
@@ -75,3 +76,12 @@ export const alwaysFor = (command: unknown, suggestions: string): Always | undef
   const dangerous = typeof command === "string" && namesC3(command)
   return !updates || dangerous || updates.some(tooBroad) ? undefined : toAlways(updates)
 }
+
+/** The first words of the commands that the suggestions would allow, such as `npm run`. They may be unsafe. */
+export const prefixesIn = (suggestions: unknown): ReadonlyArray<string> =>
+  listOf(suggestions)
+    .filter(Schema.is(Suggestion))
+    .flatMap((it) => (it.type === "addRules" ? it.rules : []))
+    .flatMap(({ toolName, ruleContent = "" }) =>
+      SHELL_TOOLS.has(toolName) ? (/^([^*]+)[ :]\*$/.exec(ruleContent)?.[1] ?? []) : [],
+    )
