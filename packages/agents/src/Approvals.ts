@@ -1,4 +1,5 @@
 // Applies the policy to a session's tool calls, and asks in chat where it calls for that.
+import { type Mode } from "@c3/core/ports/Facts"
 import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
 import type { Decision, Launch, ToolUse } from "@c3/core/ports/Runner"
 import type { Session, SessionEvent } from "@c3/core/ports/Session"
@@ -8,8 +9,8 @@ import { randomId } from "@c3/util/RandomId"
 import { Deferred, Effect } from "effect"
 import { needsRuling, type Workspace, rule } from "./Policy.ts"
 import { privatePaths } from "./PrivatePaths.ts"
-import { describeRule, AlwaysRepo } from "./repos/AlwaysRepo.ts"
-import { AuditRepo } from "./repos/AuditRepo.ts"
+import { AlwaysRepo, type AlwaysRule, describeRule } from "./repos/AlwaysRepo.ts"
+import { allowedForTurn, AuditRepo, WAITING } from "./repos/AuditRepo.ts"
 import { agentsSection } from "./Settings.ts"
 import type { EditRecorder } from "./undo/EditRecorder.ts"
 
@@ -22,7 +23,7 @@ interface Approver {
   readonly access: Access
   readonly edits: EditRecorder | undefined
   /** Read at each call, so that a change of mode holds at once. */
-  readonly auto: () => boolean
+  readonly mode: () => Mode
   readonly report: (event: SessionEvent) => Effect.Effect<void>
 }
 
@@ -39,24 +40,50 @@ const denial = (verdict: Verdict | undefined): Decision => ({
       : "Nobody approved this, so it was not run.",
 })
 
+const describeGrant = (rule: AlwaysRule): string =>
+  rule.kind === "shell" ? "run this exact command" : describeRule(rule)
+
+const requestFor = (use: ToolUse, always: string | undefined, danger: string | undefined): PromptRequest => {
+  const { action, changes, description, asker } = use
+  return {
+    kind: "permission",
+    ...(action.kind === "network"
+      ? { tool: "Network", input: action.host, warning: "a command in the sandbox wants to reach this host" }
+      : { tool: use.tool, input: use.input }),
+    ...(action.kind === "edit" && { edits: action.paths }),
+    ...(changes && { changes }),
+    ...(description && { description }),
+    ...(always && { always }),
+    ...(asker && { asker }),
+    ...(danger && { warning: danger }),
+  }
+}
+
+/** The policy's view of a folder, from the config as it is now. */
+export const makeWorkspaces = Effect.zipWith(Config, Paths, (config, folders) => (cwd: string): Workspace => {
+  const { danger_patterns: patterns, readable_keys: readable } = config.read(agentsSection)
+  return { cwd, folders, secrets: privatePaths(folders, cwd, readable), patterns }
+})
+
 export const makeApprovals = Effect.gen(function* () {
-  const config = yield* Config
-  const folders = yield* Paths
+  const workspaceAt = yield* makeWorkspaces
   const alwaysRules = yield* AlwaysRepo
   const audit = yield* AuditRepo
 
-  return ({ agent, session, cwd, access, edits, auto, report }: Approver): Approvals => {
+  return ({ agent, session, cwd, access, edits, mode, report }: Approver): Approvals => {
     const waiting = new Map<string, Deferred.Deferred<Verdict | undefined>>()
-    const workspace = (): Workspace => {
-      const { danger_patterns: patterns, readable_keys: readable } = config.read(agentsSection)
-      const secrets = privatePaths(folders, cwd, readable)
-      return { cwd, folders, secrets, patterns }
-    }
+    const workspace = (): Workspace => workspaceAt(cwd)
 
-    const ask = Effect.fnUntraced(function* (key: string, request: PromptRequest, outlivesTurn: boolean) {
+    const ask = Effect.fnUntraced(function* (key: string, request: PromptRequest, use?: ToolUse) {
       const verdict = yield* Deferred.make<Verdict | undefined>()
       waiting.set(key, verdict)
-      return yield* report({ _tag: "PromptOpened", key, request, outlivesTurn }).pipe(
+      return yield* report({
+        _tag: "PromptOpened",
+        key,
+        request,
+        use,
+        outlivesTurn: use?.asker !== undefined,
+      }).pipe(
         Effect.zipRight(Deferred.await(verdict)),
         Effect.ensuring(Effect.sync(() => waiting.delete(key))),
         Effect.onInterrupt(() => report({ _tag: "PromptSettled", key, closure: "cancelled" })),
@@ -72,7 +99,7 @@ export const makeApprovals = Effect.gen(function* () {
       const ruling = rule(use, {
         ...workspace(),
         alwaysRules: yield* alwaysRules.list(agent),
-        auto: auto(),
+        mode: mode(),
         ownFolder: access?.owns,
       })
       if ("allowed" in ruling) return yield* Effect.as(audit.record(call, `allowed ${ruling.allowed}`), ALLOW)
@@ -80,23 +107,25 @@ export const makeApprovals = Effect.gen(function* () {
         yield* audit.record(call, `denied as ${ruling.refused}`)
         return { allow: false, message: `c3 denied this, as ${ruling.refused}. Do not try another way.` }
       }
-      const { danger, always } = ruling
+      const { danger, always = [] } = ruling
       const key = randomId()
-      yield* audit.record(call, "waiting for a tap", key, danger)
-      const grant = always?.kind === "shell" ? "run this exact command" : always && describeRule(always)
-      const request: PromptRequest = {
-        kind: "permission",
-        tool: use.tool,
-        input: use.input,
-        ...(use.action.kind === "edit" && { edits: use.action.paths }),
-        ...(grant && { always: `Let ${agent} ${grant} without asking` }),
-        ...(use.asker && { asker: use.asker }),
-        ...(danger && { warning: danger }),
-      }
-      const verdict = yield* ask(key, request, use.asker !== undefined)
-      if (verdict?.choice === "always" && always) yield* alwaysRules.add(agent, always)
+      yield* audit.record(call, WAITING, key, danger)
+      const grant = always.map(describeGrant).join(", and ")
+      const verdict = yield* ask(
+        key,
+        requestFor(use, grant && `Let ${agent} ${grant} without asking`, danger),
+        use,
+      )
+      if (verdict?.choice === "always") for (const it of always) yield* alwaysRules.add(agent, it)
+      if (verdict?.choice === "allow" && verdict.forTurn) yield* audit.settle(session, key, allowedForTurn())
       return verdict?.choice === "allow" || verdict?.choice === "always" ? ALLOW : denial(verdict)
     })
+
+    /** A host may trust its sandbox, or the person's allow rules for leaving it, where the mode does not. */
+    const dependsOnMode = ({ action }: ToolUse): boolean =>
+      action.kind === "shell" &&
+      mode() !== "auto" &&
+      (action.confinement === "leaving" || (action.confinement === "inside" && mode() !== "sandbox"))
 
     return {
       approve: (use) =>
@@ -104,9 +133,9 @@ export const makeApprovals = Effect.gen(function* () {
           ? Effect.tap(approve(use), ({ allow }) => (allow ? edits.before(use) : edits.denied(use)))
           : approve(use),
       beforeEdit: edits?.before,
-      mustAsk: (use) => access === "none" || needsRuling(use, workspace()),
+      mustAsk: (use) => access === "none" || dependsOnMode(use) || needsRuling(use, workspace()),
       deniedPaths: Effect.suspend(() => workspace().secrets.list),
-      ask: (request) => (access === "none" ? Effect.succeed(undefined) : ask(randomId(), request, false)),
+      ask: (request) => (access === "none" ? Effect.succeed(undefined) : ask(randomId(), request)),
       answer: (key, verdict) =>
         Effect.suspend(() => {
           const waiter = waiting.get(key)

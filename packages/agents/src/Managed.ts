@@ -1,5 +1,6 @@
 // Starts a host for an agent, and connects it to core as a session.
 import type { Controls } from "@c3/core/ports/Controls"
+import { type Mode } from "@c3/core/ports/Facts"
 import type { RouteId } from "@c3/core/ports/Route"
 import {
   type Budget,
@@ -19,13 +20,15 @@ import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { comparable, passagePieces } from "@c3/core/sessions/TurnText"
 import { untilStored } from "@c3/core/store/StoreFaults"
 import { SessionHub } from "@c3/core/turns/SessionHub"
+import { realPath } from "@c3/util/Folders"
 import { randomId } from "@c3/util/RandomId"
 import { refuse } from "@c3/util/Refusal"
 import { Context, Deferred, Duration, Effect, Layer, Option, Queue } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
-import { type Access, makeApprovals } from "./Approvals.ts"
+import { type Access, makeApprovals, makeWorkspaces } from "./Approvals.ts"
 import { FolderTrust } from "./FolderTrust.ts"
 import { withVariables } from "./Launcher.ts"
+import { AlwaysRepo } from "./repos/AlwaysRepo.ts"
 import { AuditRepo, detailOf, UNASKED } from "./repos/AuditRepo.ts"
 import { NoteRepo } from "./repos/NoteRepo.ts"
 import { Runners } from "./Runners.ts"
@@ -52,6 +55,8 @@ interface SessionSpec {
   readonly budget?: Budget | undefined
   /** `owns`: file edits inside that folder need no card. `none`: no tools and no persona, as for a judge. */
   readonly access?: Access
+  /** Commands run in the host's sandbox with no card, and write only in its folder. With no sandbox they get cards. */
+  readonly sandbox?: boolean | undefined
   readonly edits?: EditRecorder | undefined
   /** Runs for each event before core hears of it, so it must be quick. Save `Identified` here. */
   readonly onEvent?: ((event: SessionEvent) => Effect.Effect<void>) | undefined
@@ -97,6 +102,8 @@ const make = Effect.gen(function* () {
   const folderTrust = yield* FolderTrust
   const audit = yield* AuditRepo
   const noteRepo = yield* NoteRepo
+  const alwaysRules = yield* AlwaysRepo
+  const workspaceAt = yield* makeWorkspaces
   const approvalsFor = yield* makeApprovals
   const running = new Map<string, Running>()
   const additions: Array<(agent: Agent) => Effect.Effect<string | undefined>> = []
@@ -134,6 +141,10 @@ const make = Effect.gen(function* () {
     })
     const [id, secret] = [randomId(), randomId()]
     const isAuto = (): boolean => agents.find(agent.name)?.auto ?? false
+    const wantsSandbox = spec.sandbox === true && access !== "none"
+    const sandboxProblem = wantsSandbox ? yield* runners.sandboxProblem(runner) : undefined
+    const isSandboxed = wantsSandbox && sandboxProblem === undefined
+    const mode = (): Mode => (isAuto() ? "auto" : isSandboxed ? "sandbox" : "ask")
     const turn = { open: false, byMember: false }
     /** For `cut`: the passage that is being written, and the usage so far. */
     let unfinished: { text: string; usage?: Usage } = { text: "" }
@@ -147,7 +158,7 @@ const make = Effect.gen(function* () {
       cwd,
       access,
       edits: spec.edits,
-      auto: () => isAuto() && !turn.byMember,
+      mode: () => (turn.byMember ? "ask" : mode()),
       report: (event) => connection.report(event),
     })
     yield* Effect.addFinalizer(() => Effect.sync(() => running.delete(secret)))
@@ -233,6 +244,7 @@ const make = Effect.gen(function* () {
       report,
       program: withVariables(program, marker),
       model: agent.model ?? undefined,
+      sandbox: isSandboxed ? { writable: [realPath(access?.owns ?? cwd)] } : undefined,
       budget: spec.budget,
       skipFolderSettings: !trusted,
       persona: access === "none" ? undefined : yield* personaOf(agent),
@@ -297,6 +309,10 @@ const make = Effect.gen(function* () {
 
     return {
       connection,
+      /** Whether its commands run in a sandbox. */
+      isSandboxed,
+      /** Why they do not although `sandbox` asked for it, with what to install. */
+      sandboxProblem,
       /** The runner's. After `interrupt`, the running `prompt` returns `interrupted`. */
       controls: { ...started.controls, interrupt },
       /** The id to resume later. Some runners have none before the first turn. */
@@ -323,6 +339,17 @@ const make = Effect.gen(function* () {
      * after which nothing restarts it: open it again with `resume`. Never call it inside a transaction.
      */
     open,
+    /** Why this agent's commands cannot run in a sandbox, with what to install. Undefined if they can. */
+    sandboxProblem: (agent: Agent): Effect.Effect<string | undefined> => {
+      const runner = runners.find(agent.runner)
+      return runner ? runners.sandboxProblem(runner) : Effect.succeed(`c3 has no runner "${agent.runner}".`)
+    },
+    /** What a sandbox in `cwd` must not read, and the network hosts that Always has opened to this agent. */
+    sandboxRules: Effect.fnUntraced(function* (agent: Agent, cwd: string) {
+      const rules = yield* alwaysRules.list(agent.name)
+      const hosts = rules.flatMap(({ kind, value }) => (kind === "host" ? value : []))
+      return { denied: yield* workspaceAt(cwd).secrets.list, hosts }
+    }),
     /** Lets a package add to the persona of the sessions that start from now on. */
     addPersona: (addition: (typeof additions)[number]) => Effect.sync(() => void additions.push(addition)),
     /** The agent behind a session's id, if c3 started it. */

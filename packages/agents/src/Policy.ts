@@ -1,7 +1,10 @@
 // The one approval policy of every runner: which calls pass, which need a card, and which are refused.
-import type { ToolUse } from "@c3/core/ports/Runner"
+import { type Mode } from "@c3/core/ports/Facts"
+import { type Action, type ToolUse } from "@c3/core/ports/Runner"
 import type { Folders } from "@c3/core/runtime/Paths"
+import { namesC3 } from "@c3/guard/Grants"
 import { dangerIn } from "@c3/guard/Guard"
+import { isCoveredBy, isSafePrefix } from "@c3/guard/Prefixes"
 import type { Reading } from "@c3/guard/Readers"
 import { withinTimeLimit } from "@c3/guard/TimeLimit"
 import { isInside, namesBelow } from "@c3/util/Containment"
@@ -19,7 +22,7 @@ export interface Workspace {
 }
 
 interface Circumstances extends Workspace {
-  readonly auto: boolean
+  readonly mode: Mode
   /** The session's own to edit, as a task's worktree is. `cwd` lies in it. */
   readonly ownFolder: string | undefined
   readonly alwaysRules: ReadonlyArray<AlwaysRule>
@@ -29,15 +32,16 @@ type Ruling =
   | { readonly allowed: string }
   | { readonly refused: string }
   /** A card is needed. `always` is what it may offer to remember. */
-  | { readonly danger?: string; readonly always?: AlwaysRule }
+  | { readonly danger?: string; readonly always?: ReadonlyArray<AlwaysRule> }
 
 /** Editing these changes what may run without asking, so only `/auto on` or a tap allows it. */
-const POWERFUL = /^\.(git|claude|codex|gemini|grok|cursor|opencode|mcp\.json)$|^opencode\.jsonc?$/i
+export const POWERFUL = /^\.(git|claude|codex|gemini|grok|cursor|opencode|mcp\.json)$|^opencode\.jsonc?$/i
 
 const OWN_FILES = "it touches c3's own files"
+const LEAVES_SANDBOX = "it runs outside the sandbox, with all your rights"
 const TOO_SLOW = "c3 could not check it in time"
 
-const isHidden = (name: string): boolean => name.startsWith(".")
+export const isHidden = (name: string): boolean => name.startsWith(".")
 
 const dangerAt = (secrets: PrivatePaths, path: string, deep: boolean): string | undefined => {
   if (secrets.isC3s(path)) return OWN_FILES
@@ -46,7 +50,10 @@ const dangerAt = (secrets: PrivatePaths, path: string, deep: boolean): string | 
 }
 
 /** What holds whatever the mode, the Always rules and the host's own rules say. */
-const guardOf = ({ action, askRule }: ToolUse, workspace: Workspace): Ruling | undefined => {
+export const guardOf = (
+  { action, askRule }: ToolUse,
+  workspace: Workspace,
+): { readonly refused: string } | { readonly danger: string } | undefined => {
   const { cwd, secrets } = workspace
   let danger: string | undefined
   if (action.kind === "shell") {
@@ -81,38 +88,69 @@ const folderToRead = ([path, other]: ReadonlyArray<string>, secrets: PrivatePath
   return secrets.liesBelow(folder) ? undefined : folder
 }
 
+const BY_ALWAYS: Ruling = { allowed: "by an earlier Always" }
+
+const unlessGranted = (wanted: AlwaysRule, { alwaysRules }: Circumstances): Ruling =>
+  alwaysRules.some(({ kind, value }) => kind === wanted.kind && value === wanted.value)
+    ? BY_ALWAYS
+    : { always: [wanted] }
+
+const ruleOnCommand = (
+  { command, confinement, prefixes = [] }: Extract<Action, { kind: "shell" }>,
+  circumstances: Circumstances,
+): Ruling => {
+  // Always does not reach this far: the command may run what the agent has written unasked.
+  if (confinement === "leaving") return { danger: LEAVES_SANDBOX }
+  if (confinement === "inside" && circumstances.mode === "sandbox") return { allowed: "inside its sandbox" }
+  const exact = unlessGranted({ kind: "shell", value: command }, circumstances)
+  if ("allowed" in exact || namesC3(command)) return exact
+  const granted = circumstances.alwaysRules.flatMap(({ kind, value }) => (kind === "prefix" ? value : []))
+  if (isCoveredBy(granted, command)) return BY_ALWAYS
+  const offered = [...new Set(prefixes)].filter((it) => isSafePrefix(it) && !granted.includes(it))
+  return isCoveredBy([...granted, ...offered], command)
+    ? { always: offered.map((value) => ({ kind: "prefix", value })) }
+    : exact
+}
+
+const HOST_NAME = /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/
+
 const ruleOn = (use: ToolUse, circumstances: Circumstances): Ruling => {
-  const guard = guardOf(use, circumstances)
-  if (guard) return guard
   const { action } = use
+  const { mode, ownFolder, alwaysRules, secrets } = circumstances
+  const guard = guardOf(use, circumstances)
+  const isLeaving = action.kind === "shell" && action.confinement === "leaving"
+  if (guard && isLeaving && "danger" in guard) return { danger: `it leaves the sandbox, and ${guard.danger}` }
+  if (guard) return guard
   if (action.kind === "c3") return { allowed: "as c3's own tool" }
-  const { auto, ownFolder, alwaysRules, secrets } = circumstances
   const root = realPath(ownFolder ?? circumstances.cwd)
   const paths =
     "paths" in action ? action.paths.map((path) => followLinks(circumstances.cwd, path) ?? path) : []
   const isNearby = (path: string): boolean => isOrdinary(root, path, secrets) || secrets.isWorkingFile(path)
   if (action.kind === "read" && paths.every(isNearby)) return { allowed: "as read-only" }
-  if (auto) return { allowed: "by /auto on" }
+  if (mode === "auto") return { allowed: "by /auto on" }
 
-  let always: AlwaysRule | undefined
-  if (action.kind === "shell") always = { kind: "shell", value: action.command }
-  else if (action.kind === "other" && action.lasting) always = { kind: "tool", value: use.tool }
-  else if (action.kind === "read") {
-    const folder = folderToRead(paths, secrets)
-    const granted = alwaysRules.find(
-      ({ kind, value }) => kind === "read" && folder && isInside(value, folder),
-    )
-    always = granted ?? (folder === undefined ? undefined : { kind: "read", value: folder })
-  } else if (action.kind === "edit" && paths.length > 0) {
-    const ordinary = paths.every((path) => isOrdinary(root, path, secrets, POWERFUL))
-    if (ordinary && ownFolder !== undefined) return { allowed: "inside its own directory" }
-    if (ordinary) always = { kind: "edit", value: root }
+  switch (action.kind) {
+    case "shell":
+      return ruleOnCommand(action, circumstances)
+    case "network": {
+      const value = action.host.toLowerCase()
+      return HOST_NAME.test(value) ? unlessGranted({ kind: "host", value }, circumstances) : {}
+    }
+    case "other":
+      return action.lasting ? unlessGranted({ kind: "tool", value: use.tool }, circumstances) : {}
+    case "read": {
+      const folder = folderToRead(paths, secrets)
+      if (folder === undefined) return {}
+      return alwaysRules.some(({ kind, value }) => kind === "read" && isInside(value, folder))
+        ? BY_ALWAYS
+        : { always: [{ kind: "read", value: folder }] }
+    }
+    case "edit":
+      if (paths.length === 0 || !paths.every((path) => isOrdinary(root, path, secrets, POWERFUL))) return {}
+      if (ownFolder !== undefined) return { allowed: "inside its own directory" }
+      if (mode === "edits" || mode === "sandbox") return { allowed: `by /mode ${mode}` }
+      return unlessGranted({ kind: "edit", value: root }, circumstances)
   }
-  if (!always) return {}
-  const { kind, value } = always
-  return alwaysRules.some((it) => it.kind === kind && it.value === value)
-    ? { allowed: "by an earlier Always" }
-    : { always }
 }
 
 export const rule = (use: ToolUse, circumstances: Circumstances): Ruling => {

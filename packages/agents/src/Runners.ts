@@ -27,6 +27,8 @@ const make = Effect.fnUntraced(function* (
   const paths = yield* Paths
   /** Asking a host takes seconds, so a model that it has accepted is not asked about again. */
   const knownModels = new Set<string>()
+  /** Only a success is kept, so that installing what was missing needs no restart. */
+  const withSandbox = new Set<string>()
 
   yield* (yield* Secrets).addSource(() =>
     Object.values(config.read(agentsSection).runners).flatMap(({ env = {} }) =>
@@ -88,8 +90,28 @@ const make = Effect.fnUntraced(function* (
     )
   }
 
+  const askForSandbox = (runner: Runner): Effect.Effect<string | undefined> => {
+    const { label, checkSandbox } = runner
+    if (!checkSandbox) return Effect.succeed(`${label} has no sandbox that c3 can use.`)
+    return Effect.scoped(Effect.flatMap(program(runner, "/"), checkSandbox)).pipe(
+      Effect.match({ onSuccess: () => undefined, onFailure: ({ message }) => message }),
+      Effect.timeout(HOST_WAIT),
+      Effect.orElseSucceed(() => `${label} did not say in time whether its sandbox works.`),
+    )
+  }
+
+  const sandboxProblem = Effect.fnUntraced(function* (runner: Runner) {
+    if (withSandbox.has(runner.name)) return undefined
+    const problem = yield* askForSandbox(runner)
+    if (problem === undefined) withSandbox.add(runner.name)
+    return problem
+  })
+
   return {
     find,
+    /** Why its commands cannot run in a sandbox here, with what to install. Undefined if they can. */
+    sandboxProblem,
+    installed,
     /** `leading` are the arguments from the config, which come first. */
     locate,
     program,

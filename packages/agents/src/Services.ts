@@ -9,12 +9,13 @@ import { AlwaysRepo } from "./repos/AlwaysRepo.ts"
 import { AuditRepo } from "./repos/AuditRepo.ts"
 import { CheckpointRepo } from "./repos/CheckpointRepo.ts"
 import { NoteRepo } from "./repos/NoteRepo.ts"
+import { routineCallsLayer } from "./RoutineCalls.ts"
 import { AgentSupervisor } from "./supervisor/AgentSupervisor.ts"
 import { Handoff } from "./supervisor/Handoff.ts"
 
 export const sessionServices = Handoff.layer.pipe(
   Layer.provideMerge(AgentSupervisor.layer),
-  Layer.provideMerge(Layer.mergeAll(Managed.layer, Bindings.layer)),
+  Layer.provideMerge(Layer.mergeAll(Managed.layer, Bindings.layer, routineCallsLayer)),
   Layer.provideMerge(Layer.mergeAll(Agents.layer, Costs.layer, FolderTrust.layer)),
   Layer.provideMerge(Layer.mergeAll(AuditRepo.layer, AlwaysRepo.layer, NoteRepo.layer, CheckpointRepo.layer)),
 )

@@ -3,9 +3,12 @@ import { idsOf, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { Context, Effect, Layer, Schema } from "effect"
 
-/** One exact command, edits or reads inside one folder, or every use of one tool. */
+/**
+ * One exact command, the commands that start with some words, edits or reads inside one folder, every use of one
+ * tool, or one network host for commands in a sandbox.
+ */
 const AlwaysRule = Schema.Struct({
-  kind: Schema.Literal("shell", "edit", "read", "tool"),
+  kind: Schema.Literal("shell", "prefix", "edit", "read", "tool", "host"),
   value: Schema.String,
 })
 export type AlwaysRule = typeof AlwaysRule.Type
@@ -13,6 +16,8 @@ export type AlwaysRule = typeof AlwaysRule.Type
 export const describeRule = ({ kind, value }: AlwaysRule): string =>
   ({
     shell: `run ${value}`,
+    prefix: `run ${value} with any arguments`,
+    host: `reach ${value} from its sandbox`,
     edit: `edit files inside ${value}`,
     read: `read files inside ${value}`,
     tool: `use ${value} with any input`,

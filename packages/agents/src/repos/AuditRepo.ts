@@ -30,6 +30,8 @@ interface Call {
 /** The host began a call. Unless it then asks c3, it has decided by itself. */
 export const UNASKED = "left to the host's own rules"
 
+export const WAITING = "waiting for a tap"
+
 const KEEP = Duration.days(90)
 const MAX_DETAIL = 2000
 
@@ -37,11 +39,17 @@ const MAX_DETAIL = 2000
 export const detailOf = ({ action, input }: ToolUse): string =>
   action.kind === "shell"
     ? action.command
-    : ("paths" in action && action.paths.join(", ")) || (secretFileIn(input) ?? input)
+    : action.kind === "network"
+      ? action.host
+      : ("paths" in action && action.paths.join(", ")) || (secretFileIn(input) ?? input)
+
+export const allowedForTurn = (by?: string | null): string =>
+  `allowed by "Allow this turn"${by ? `, tapped by ${by}` : ""}`
 
 const outcomeOf = ({ closure, verdict, decidedBy }: PromptRow): string => {
   if (closure !== undefined || !verdict) return "not answered"
   if (verdict.choice === "always") return `allowed always by ${decidedBy}`
+  if (verdict.choice === "allow" && verdict.forTurn) return allowedForTurn(decidedBy)
   return `${verdict.choice === "allow" ? "allowed" : "denied"} by ${decidedBy}`
 }
 
@@ -76,6 +84,9 @@ const make = Effect.gen(function* () {
         on conflict do update set detail = excluded.detail, verdict = excluded.verdict, danger = excluded.danger,
           card = excluded.card where excluded.verdict != ${UNASKED}`
     }),
+    /** For a card that core answered without posting it. One that was posted has its outcome already, or soon. */
+    settle: (session: string, card: string, verdict: string) =>
+      sql`update agent_audit set verdict = ${verdict} where session = ${session} and card = ${card} and verdict = ${WAITING}`,
     /** Oldest first. */
     latest: (agent: string | undefined, limit: number) =>
       rows.all(sql`

@@ -9,6 +9,7 @@ import {
   turnStarted,
 } from "@c3/core/ports/Runner"
 import type { SessionEvent, TurnFinished } from "@c3/core/ports/Session"
+import { refuse } from "@c3/util/Refusal"
 import { Deferred, Effect } from "effect"
 import { latency, settle } from "../Idle.ts"
 
@@ -51,6 +52,8 @@ class Script {
   compacting: Effect.Effect<void> = Effect.void
   /** What the folder's settings would run. */
   folderCommands: Array<string> = []
+  /** If set, the host has no sandbox, for this reason. */
+  sandboxProblem: string | undefined
   /** If set, every turn ends at once with this answer. */
   answer: string | undefined
 
@@ -102,6 +105,7 @@ export const makeScriptedRunner = (): { readonly script: Script; readonly runner
         Effect.map(latency, () =>
           script.sessions.map(({ conversation: id }) => ({ id, title: `About ${id}`, updatedAt: 0 })),
         ),
+      checkSandbox: () => (script.sandboxProblem ? refuse(script.sandboxProblem) : Effect.void),
       untrustedCommands: () => Effect.as(latency, script.folderCommands),
     },
   }
