@@ -1,4 +1,5 @@
 // Taps on cards and replies to them.
+import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox, POSTED_TWICE } from "../outbound/Outbox.ts"
@@ -6,12 +7,16 @@ import type { ButtonTapped } from "../ports/Channel.ts"
 import { link, say } from "../ports/Content.ts"
 import type { Message, Sender } from "../ports/Message.ts"
 import type { Route, RouteId } from "../ports/Route.ts"
-import { applyReply, applyTap, outcomeLine, parseCardButton, renderCard } from "../prompts/Cards.ts"
+import { applyReply, applyTap, parseCardButton } from "../prompts/CardButtons.ts"
+import { outcomeLine, renderCard } from "../prompts/Cards.ts"
 import type { PromptRow } from "../prompts/PromptRepo.ts"
 import { Prompts } from "../prompts/Prompts.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Store } from "../store/Store.ts"
 import { makeDoubleTaps } from "./DoubleTaps.ts"
+
+const TURN_ALLOWED = "Allowed until this turn ends. Anything dangerous will still ask."
+const MOVED_ON = "The card has moved on. Look at it again."
 
 const mayAnswer = (prompt: PromptRow, sender: Sender): boolean =>
   sender.role === "operator" || prompt.options.forMembers === true
@@ -49,7 +54,8 @@ export const makeCardInput = Effect.gen(function* () {
         // The copy is not edited again, so it may show only an end that is final.
         prompt.state === "closed" ? renderCard(prompt) : POSTED_TWICE,
       )
-    return outcome ?? (progress ? "" : "The card has moved on. Look at it again.")
+    if (progress && action === "turn") return TURN_ALLOWED
+    return outcome ?? (progress ? "" : MOVED_ON)
   })
 
   /** True when the message answered a card, and so must not also reach the session. */
@@ -85,3 +91,22 @@ export const makeCardInput = Effect.gen(function* () {
 
   return { tap, reply, remind }
 })
+
+/**
+ * Answers a card from outside its chat, as the web overview does, with a button's data or with typed words. The
+ * sender must be an operator. It refuses with what became of a card that no longer takes this answer.
+ */
+export const answerCard = Effect.fnUntraced(
+  function* (id: string, answer: { readonly data: string } | { readonly text: string }, sender: Sender) {
+    const prompts = yield* Prompts
+    const prompt = yield* prompts.find(id)
+    if (!prompt) return yield* refuse("This card is gone.")
+    const outcome = outcomeLine(prompt)
+    if (outcome) return yield* refuse(outcome)
+    const [ownId, action = ""] = ("data" in answer && parseCardButton(answer.data)) || []
+    const progress =
+      "text" in answer ? applyReply(prompt, answer.text) : ownId === id && applyTap(prompt, action)
+    yield* progress ? prompts.advance(prompt, progress, sender) : refuse(MOVED_ON)
+  },
+  (answering) => Effect.flatMap(Store, ({ transaction }) => transaction(answering)),
+)

@@ -1,17 +1,10 @@
-// What a card shows in each state, and what a tap or a reply does to it.
-import { withoutSecretEdits } from "@c3/util/SecretFiles"
+// What a card shows in each state.
 import { preview, shorten, spellOutInvisible } from "@c3/util/Text"
-import { block, bold, type Button, code, type Content, markdown, type Piece, say } from "../ports/Content.ts"
+import { block, bold, code, type Content, markdown, type Piece, say } from "../ports/Content.ts"
 import type { Closure, GrantEnd, PromptRequest, Question, Verdict } from "../ports/Prompt.ts"
+import { buttonsOf } from "./CardButtons.ts"
+import { changesSummary, permissionBody } from "./PermissionText.ts"
 import type { Draft, PromptRow } from "./PromptRepo.ts"
-
-const PREFIX = "c3:card:"
-
-/** The prompt's id and the action in a card button's data. */
-export const parseCardButton = (data: string): readonly [id: string, action: string] | undefined => {
-  const [id, action] = data.startsWith(PREFIX) ? data.slice(PREFIX.length).split(":") : []
-  return id && action ? [id, action] : undefined
-}
 
 const oneLine = (text: string): string => preview(spellOutInvisible(text), 100)
 
@@ -47,10 +40,15 @@ const GRANT_STATES: Record<GrantEnd | "armed", string> = {
   blocked: "The retry was blocked anyway.",
 }
 
+const planLine = (verdict: Verdict, by: string): string =>
+  verdict.choice === "deny"
+    ? `💬 Sent back by ${by}${verdict.feedback ? `: ${preview(verdict.feedback, 200)}` : ""}`
+    : `✅ Approved by ${by}`
+
 const verdictLine = (verdict: Verdict, by: string): string => {
   switch (verdict.choice) {
     case "allow":
-      return `✅ Allowed by ${by}`
+      return verdict.forTurn ? `✅ Allowed by ${by}, with the rest of this turn` : `✅ Allowed by ${by}`
     case "always":
       return `✅ Always allowed by ${by}`
     case "deny":
@@ -73,7 +71,7 @@ export const outcomeLine = (card: PromptRow): string | undefined => {
   if (state === "closed" && request.kind === "denial" && verdict.choice === "allow")
     return `☝️ Allowed once by ${by}. ${GRANT_STATES[verdict.grantEnd ?? "armed"]}`
   return state === "closed"
-    ? verdictLine(verdict, by)
+    ? (request.kind === "plan" ? planLine : verdictLine)(verdict, by)
     : `⏳ The answer from ${by} is saved and waits for the session`
 }
 
@@ -111,11 +109,6 @@ const answerText = (answer: ReadonlyArray<string>): ReadonlyArray<Piece> => [
   bold(preview(answer.join(", "), 200) || "nothing"),
 ]
 
-const inputOf = ({ input, edits = [] }: Extract<PromptRequest, { kind: "permission" }>): Piece => {
-  const redacted = withoutSecretEdits(input, edits)
-  return { ...block(spellOutInvisible(input)), ...(redacted && { redacted: spellOutInvisible(redacted) }) }
-}
-
 const bodyOf = (card: PromptRow): ReadonlyArray<Piece> => {
   const { request, options } = card
   const about = options.about
@@ -141,41 +134,7 @@ const bodyOf = (card: PromptRow): ReadonlyArray<Piece> => {
     const reason = ["\nReason: ", code(preview(spellOutInvisible(request.reason), 500))]
     return [...intro, block(spellOutInvisible(request.input)), ...folder, ...reason]
   }
-  return [
-    ...intro,
-    request.kind === "plan" ? markdown(request.markdown) : inputOf(request),
-    request.kind === "permission" && request.warning ? `\n\n⛔ Guarded: ${oneLine(request.warning)}` : "",
-    ...(request.always ? ["\n\n", bold("Always: "), spellOutInvisible(request.always)] : []),
-  ]
-}
-
-const buttonsOf = ({ id, request, draft }: PromptRow): ReadonlyArray<ReadonlyArray<Button>> => {
-  const button = (text: string, action: string): Button => ({ text, data: `${PREFIX}${id}:${action}` })
-  if (request.kind !== "questions")
-    return [
-      [
-        { ...button(request.kind === "denial" ? "✅ Allow once" : "✅ Allow", "allow"), tone: "success" },
-        { ...button("❌ Deny", "deny"), tone: "danger" },
-      ],
-      ...("always" in request && request.always ? [[button("♾ Always", "always")]] : []),
-    ]
-  const step = draft.answers.length
-  const question = request.questions[step] as Question
-  const controls = [
-    ...(question.multiple ? [button("✅ Done", `${step}.done`)] : []),
-    ...(request.skippable ? [button("⏭ Skip", "skip")] : []),
-  ]
-  return [
-    // A button names the state it leads to, so a tap that arrives twice does no harm.
-    ...question.options.map(({ label }, index) => {
-      const text = shorten(label.trim() || "(blank)", 60)
-      if (!question.multiple) return [button(text, `${step}.pick.${index}`)]
-      return draft.ticked.includes(index)
-        ? [button(`☑ ${text}`, `${step}.untick.${index}`)]
-        : [button(`☐ ${text}`, `${step}.tick.${index}`)]
-    }),
-    ...(controls.length > 0 ? [controls] : []),
-  ]
+  return [...intro, ...(request.kind === "plan" ? [markdown(request.markdown)] : permissionBody(request))]
 }
 
 const GIST = 100
@@ -199,7 +158,7 @@ const summaryOf = (card: PromptRow): ReadonlyArray<ReadonlyArray<Piece>> => {
   const { request } = card
   switch (request.kind) {
     case "permission":
-      return [[code(gist(request.edits?.join(", ") || request.input))]]
+      return [[code(gist(changesSummary(request) || request.input))]]
     case "denial":
       return [[code(gist(request.input))]]
     case "confirmation":
@@ -229,9 +188,14 @@ const closedText = (card: PromptRow, outcome: string): ReadonlyArray<Piece> => {
   ]
 }
 
+const HINTS: Partial<Record<PromptRequest["kind"], string>> = {
+  questions: "\n\nOr reply to this message with your own answer.",
+  plan: "\n\nTo have the plan changed, reply to this message.",
+}
+
 export const renderCard = (card: PromptRow): Content => {
   const outcome = outcomeLine(card)
-  const hint = card.request.kind === "questions" ? "\n\nOr reply to this message with your own answer." : ""
+  const hint = HINTS[card.request.kind] ?? ""
   const text =
     card.state === "closed" && outcome
       ? closedText(card, outcome)
@@ -243,41 +207,3 @@ export const renderCard = (card: PromptRow): Content => {
     isCard: true,
   }
 }
-
-/** What a tap or a reply leads to. */
-export type Answered = { readonly verdict: Verdict } | { readonly draft: Draft }
-
-const answerWith = (total: number, draft: Draft, answer: ReadonlyArray<string>): Answered => {
-  const answers = [...draft.answers, answer]
-  return answers.length === total
-    ? { verdict: { choice: "answer", answers } }
-    : { draft: { answers, ticked: [] } }
-}
-
-/** What a tap does to an open card. Undefined when the card does not offer that button now. */
-export const applyTap = ({ request, draft }: PromptRow, action: string): Answered | undefined => {
-  if (request.kind !== "questions") {
-    if (action === "allow" || action === "deny") return { verdict: { choice: action } }
-    return action === "always" && "always" in request && request.always
-      ? { verdict: { choice: action } }
-      : undefined
-  }
-  if (action === "skip") return request.skippable ? { verdict: { choice: "skip" } } : undefined
-  const [step, verb, position] = action.split(".")
-  const question = request.questions[draft.answers.length]
-  if (!question || Number(step) !== draft.answers.length) return undefined
-  const labels = (indexes: ReadonlyArray<number>): ReadonlyArray<string> =>
-    question.options.filter((_, index) => indexes.includes(index)).map(({ label }) => label)
-  if (verb === "done") return answerWith(request.questions.length, draft, labels(draft.ticked))
-  const index = Number(position)
-  if (!question.options[index]) return undefined
-  if (verb === "pick") return answerWith(request.questions.length, draft, labels([index]))
-  const others = draft.ticked.filter((ticked) => ticked !== index)
-  return { draft: { ...draft, ticked: verb === "tick" ? [...others, index] : others } }
-}
-
-/** What a typed reply does to an open card: it answers a question, and denies anything else. */
-export const applyReply = ({ request, draft }: PromptRow, text: string): Answered =>
-  request.kind === "questions"
-    ? answerWith(request.questions.length, draft, [text])
-    : { verdict: { choice: "deny", feedback: text } }

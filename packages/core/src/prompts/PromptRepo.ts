@@ -3,8 +3,18 @@ import { Clock, Duration, Effect, Schema } from "effect"
 import { OutboxId } from "../ports/Content.ts"
 import { Closure, PromptRequest, Verdict } from "../ports/Prompt.ts"
 import { RouteId } from "../ports/Route.ts"
+import { TurnId } from "../ports/SessionState.ts"
 import type { AnyRow } from "../ports/Tables.ts"
-import { ago, JsonColumn, LenientColumn, OptionalColumn, rowsOf, textsOf, toJson } from "../store/Rows.ts"
+import {
+  ago,
+  hasRows,
+  JsonColumn,
+  LenientColumn,
+  OptionalColumn,
+  rowsOf,
+  textsOf,
+  toJson,
+} from "../store/Rows.ts"
 import type { Sql } from "../store/Transaction.ts"
 
 const KEEP_CLOSED = Duration.days(7)
@@ -23,6 +33,8 @@ const Options = Schema.Struct({
   expiresAt: Schema.optional(Schema.Number),
   forMembers: Schema.optional(Schema.Boolean),
   outlivesTurn: Schema.optional(Schema.Boolean),
+  /** The turn that "Allow this turn" would cover. Only a routine call has it. */
+  turn: Schema.optional(TurnId),
   /** Work that is not the topic's own conversation, such as a task, and the folder that it runs in. */
   about: Schema.optional(Schema.Struct({ subject: Schema.String, folder: Schema.String })),
 })
@@ -70,6 +82,11 @@ export const promptRepo = (sql: Sql, onCancelled: (id: string) => Effect.Effect<
       all(sql`select * from prompts indexed by prompts_waiting where owner = ${owner} and state <> 'closed'`),
     handedTo: (owner: string) =>
       all(sql`select * from prompts where owner = ${owner} and state = 'closed' and closure is null`),
+    /** Whether an operator has tapped "Allow this turn" in this turn, and not too late. */
+    isTurnAllowed: (owner: string, turn: TurnId) =>
+      hasRows(sql`
+        select 1 from prompts where owner = ${owner} and closure is null and json_valid(options) and json_valid(verdict)
+          and options ->> 'turn' = ${turn} and verdict ->> 'forTurn' limit 1`),
     withoutClosure: (kind: PromptRequest["kind"]) =>
       all(
         sql`select * from prompts where closure is null and json_valid(request) and request ->> 'kind' = ${kind}`,

@@ -7,15 +7,19 @@ import type { Sender } from "../ports/Message.ts"
 import { type Closure, MAX_OPEN_PER_OWNER, PromptRequest, type Verdict } from "../ports/Prompt.ts"
 import type { RouteId } from "../ports/Route.ts"
 import type { SessionInfo } from "../ports/Session.ts"
+import type { TurnId } from "../ports/SessionState.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { Lifecycle } from "../runtime/Lifecycle.ts"
 import { logAbout, makeWorkers, type Next, type Workers } from "../runtime/Workers.ts"
 import { Store } from "../store/Store.ts"
-import { type Answered, renderCard, renderPreface } from "./Cards.ts"
+import { type Answered, FOR_TURN } from "./CardButtons.ts"
+import { renderCard, renderPreface } from "./Cards.ts"
 import { promptRepo, type PromptRow } from "./PromptRepo.ts"
 
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
+    /** A prompt has been opened, or a step of it answered. */
+    readonly promptChanged: { readonly id: string }
     readonly promptClosed: { readonly prompt: PromptRow }
   }
 }
@@ -33,9 +37,15 @@ interface PromptSpec {
   /** Members of an open group may answer too. */
   readonly forMembers?: boolean | undefined
   readonly outlivesTurn?: boolean | undefined
+  /** Its session has left the route that it was first opened in, and still waits for it. */
+  readonly isRenewed?: boolean | undefined
+  /** Offers "Allow this turn", for this turn. */
+  readonly turn?: TurnId | undefined
 }
 
 const TAP_WAIT = Duration.minutes(10)
+/** Someone who has just answered a card is still looking at the chat, so the next one need not buzz. */
+const STILL_LOOKING = Duration.seconds(10)
 
 interface Confirmation {
   readonly route: RouteId
@@ -54,9 +64,16 @@ const contradicts = (verdict: Verdict | undefined, closure: Closure): boolean =>
     ? verdict?.choice !== "allow" && verdict?.choice !== "always"
     : closure === "denied-at-desk" && verdict?.choice !== "deny" && verdict?.choice !== "skip"
 
-/** Encoding puts the keys in one order. `edits` only repeats what the input says, so it does not count. */
+/** Encoding puts the keys in one order. The fields that it leaves out only explain the input. */
 const comparable = (request: PromptRequest): string =>
-  JSON.stringify(Schema.encodeUnknownOption(PromptRequest)({ ...request, edits: undefined }))
+  JSON.stringify(
+    Schema.encodeUnknownOption(PromptRequest)({
+      ...request,
+      edits: undefined,
+      changes: undefined,
+      description: undefined,
+    }),
+  )
 
 const make = Effect.gen(function* () {
   const { sql, transaction, afterCommit } = yield* Store
@@ -66,6 +83,8 @@ const make = Effect.gen(function* () {
   const receivers = new Map<string, Receiver>()
   /** Hand-overs in flight, each with any closure that was reported meanwhile. */
   const handing = new Map<string, Closure | undefined>()
+
+  const answeredAt = new Map<RouteId, number>()
 
   const release = (id: string, closure: Closure | undefined): Effect.Effect<void> =>
     afterCommit(
@@ -126,7 +145,8 @@ const make = Effect.gen(function* () {
     if (prompt.card === undefined && now >= postAt && lifecycle.phase() === "running") {
       const preface = renderPreface(prompt.request)
       if (preface) yield* outbox.post(prompt.route, preface, { priority: "card", alert: false })
-      const { last } = yield* outbox.post(prompt.route, renderCard(prompt), { priority: "card" })
+      const alert = now - (answeredAt.get(prompt.route) ?? -Infinity) > Duration.toMillis(STILL_LOOKING)
+      const { last } = yield* outbox.post(prompt.route, renderCard(prompt), { priority: "card", alert })
       yield* save({ ...prompt, card: last })
     }
     const next = now < postAt ? postAt : expiresAt
@@ -138,11 +158,13 @@ const make = Effect.gen(function* () {
   const open = Effect.fnUntraced(function* (spec: PromptSpec, receiver: Receiver) {
     const tell = (outcome: Verdict | Closure): Effect.Effect<void> =>
       afterCommit(Effect.asVoid(receiver(outcome)))
-    const { owner, key, route, request, from, forMembers, outlivesTurn } = spec
+    const { owner, key, route, request, from, forMembers, outlivesTurn, turn } = spec
     const about = from?.subject === undefined ? undefined : { subject: from.subject, folder: from.cwd }
     let known = yield* repo.findByKey(owner, key)
-    if (known && comparable(known.request) !== comparable(request)) {
-      // A verdict belongs to what its card showed, so this needs a card of its own.
+    // A verdict belongs to what its card showed, so a changed request needs a card of its own. So does one that
+    // was taken back before anyone saw it.
+    const wasUnseen = known?.closure === "cancelled" && known.card === undefined && spec.isRenewed
+    if (known && (wasUnseen || comparable(known.request) !== comparable(request))) {
       receivers.delete(known.id)
       if (known.state !== "closed") yield* close(known, "cancelled")
       yield* repo.freeKey(known.id)
@@ -155,10 +177,11 @@ const make = Effect.gen(function* () {
       const now = yield* Clock.currentTimeMillis
       const postAt = now + Duration.toMillis(spec.postAfter ?? 0)
       const expiresAt = spec.expiresAfter && now + Duration.toMillis(spec.expiresAfter)
-      const options = { postAt, expiresAt, forMembers, outlivesTurn, about }
+      const options = { postAt, expiresAt, forMembers, outlivesTurn, turn, about }
       yield* repo.add({ id, owner, key, route, request, options }, now)
     }
     receivers.set(id, receiver)
+    yield* afterCommit(hooks.emit("promptChanged", { id }))
     yield* workers.wake(id)
   }, transaction)
 
@@ -219,14 +242,23 @@ const make = Effect.gen(function* () {
       }
     }, transaction),
     /** Records a person's input on an open prompt. Read the prompt in the same transaction. */
-    advance: (prompt: PromptRow, progress: Answered, { name, role }: Sender) => {
-      if ("draft" in progress) return saveAndShow({ ...prompt, ...progress })
+    advance: Effect.fnUntraced(function* (prompt: PromptRow, progress: Answered, { name, role }: Sender) {
+      answeredAt.set(prompt.route, yield* Clock.currentTimeMillis)
+      yield* afterCommit(hooks.emit("promptChanged", { id: prompt.id }))
+      if ("draft" in progress) return yield* saveAndShow({ ...prompt, ...progress })
       const verdict = role === "member" ? { ...progress.verdict, byMember: name } : progress.verdict
-      return Effect.zipRight(
-        save({ ...prompt, verdict, state: "decided", decidedBy: name }),
-        workers.wake(prompt.id),
-      )
-    },
+      const isCovered = ({ id, state, options }: PromptRow): boolean =>
+        id !== prompt.id && state === "open" && options.turn === prompt.options.turn
+      const others = verdict === FOR_TURN ? (yield* repo.unclosedOf(prompt.owner)).filter(isCovered) : []
+      for (const decided of [prompt, ...others]) {
+        yield* save({ ...decided, verdict, state: "decided", decidedBy: name })
+        yield* workers.wake(decided.id)
+      }
+    }),
+    /** Whether "Allow this turn" answers a routine call with no card. One that has a card already is answered there. */
+    isCovered: Effect.fnUntraced(function* (owner: string, key: string, turn: TurnId) {
+      return (yield* repo.isTurnAllowed(owner, turn)) && !(yield* repo.findByKey(owner, key))
+    }),
     find,
     findByCard: repo.findByCard,
     /** Those still open for an answer. */

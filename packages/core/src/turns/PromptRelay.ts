@@ -1,13 +1,36 @@
-// Decides whether, where and when a session's prompt becomes a card.
+// Follows the dialogs that sessions wait on, and decides whether, where and when each becomes a card.
 import { preview } from "@c3/util/Text"
-import { Duration, Effect } from "effect"
+import { Clock, Duration, Effect } from "effect"
 import { Outbox } from "../outbound/Outbox.ts"
 import { bold, say } from "../ports/Content.ts"
-import { type Closure, KEYBOARD_DELAY, type Verdict } from "../ports/Prompt.ts"
+import { type Closure, KEYBOARD_DELAY, MAX_OPEN_PER_OWNER, type Verdict } from "../ports/Prompt.ts"
 import type { RouteId } from "../ports/Route.ts"
 import type { SessionEvent } from "../ports/Session.ts"
 import { askingRoutes, type SessionState } from "../ports/SessionState.ts"
+import { CallJudge } from "../prompts/CallJudge.ts"
+import { FOR_TURN } from "../prompts/CardButtons.ts"
 import { Prompts } from "../prompts/Prompts.ts"
+import { Hooks } from "../runtime/Hooks.ts"
+import { Sessions } from "../sessions/Sessions.ts"
+import { Turns } from "./Turns.ts"
+
+declare module "../runtime/Hooks.ts" {
+  interface HookEvents {
+    /** Its `waitingSince` has been set or cleared. */
+    readonly waitingChanged: { readonly session: SessionState }
+  }
+}
+
+type Opened = Extract<SessionEvent, { _tag: "PromptOpened" }>
+
+interface Waits {
+  /** By key. */
+  readonly prompts: Map<string, Opened>
+  /** The keys of those that wait for the session to be attached. */
+  readonly withoutRoute: Set<string>
+  /** It shows a dialog that cannot be a card. */
+  atDesk: boolean
+}
 
 /** The longest that a card may keep the host's own dialog hidden. */
 const HIDDEN_DIALOG_LIMIT = Duration.minutes(10)
@@ -15,6 +38,27 @@ const HIDDEN_DIALOG_LIMIT = Duration.minutes(10)
 export const makePromptRelay = Effect.gen(function* () {
   const prompts = yield* Prompts
   const outbox = yield* Outbox
+  const sessions = yield* Sessions
+  const turns = yield* Turns
+  const hooks = yield* Hooks
+  const { judge } = yield* CallJudge
+  const all = new WeakMap<SessionState, Waits>()
+
+  const update = Effect.fnUntraced(function* (session: SessionState, change: (waits: Waits) => unknown) {
+    const waits = all.get(session) ?? { prompts: new Map(), withoutRoute: new Set(), atDesk: false }
+    all.set(session, waits)
+    change(waits)
+    for (const key of waits.withoutRoute) if (!waits.prompts.has(key)) waits.withoutRoute.delete(key)
+    const isWaiting = waits.prompts.size > 0 || waits.atDesk
+    if (isWaiting === (session.waitingSince !== undefined)) return
+    yield* sessions.note(session, { waitingSince: isWaiting ? yield* Clock.currentTimeMillis : undefined })
+    yield* hooks.emit("waitingChanged", { session })
+  })
+  const forget = (session: SessionState, key: string): Effect.Effect<void> =>
+    update(session, (waits) => waits.prompts.delete(key))
+
+  const answer = (session: SessionState, key: string, verdict?: Verdict): Effect.Effect<boolean> =>
+    Effect.suspend(() => session.port?.answer(key, verdict) ?? Effect.succeed(false))
 
   const tellAtDesk = (route: RouteId, session: SessionState, what: string): Effect.Effect<unknown> =>
     outbox.post(route, say(`🖥 ${session.info.label} is waiting at the desk: `, bold(preview(what, 200))), {
@@ -22,42 +66,105 @@ export const makePromptRelay = Effect.gen(function* () {
       alert: askingRoutes(session).length > 0,
     })
 
-  const opened = Effect.fnUntraced(function* (
-    session: SessionState,
-    { key, request, hidesDialog, outlivesTurn }: Extract<SessionEvent, { _tag: "PromptOpened" }>,
-  ) {
-    const answer = (verdict: Verdict | undefined): Effect.Effect<boolean> =>
-      Effect.suspend(() => session.port?.answer(key, verdict) ?? Effect.succeed(false))
-    const { followUp } = session.turn
+  /** The request with any warning, and the turn that "Allow this turn" would cover if the call is routine. */
+  const judged = ({ info, running, turn }: SessionState, { request, use }: Opened) => {
+    if (request.kind !== "permission" || !use) return { request, turn: undefined }
+    const { isRoutine, warning = request.warning } = judge(use, info.cwd)
+    // A member's words must never reach a turn that runs tools without asking.
+    const isCoverable = isRoutine && !warning && info.reportsAnswers && !turn.heardMember
+    return {
+      request: warning && !request.warning ? { ...request, warning } : request,
+      turn: isCoverable ? running?.id : undefined,
+    }
+  }
+
+  const receiverFor = (session: SessionState, { key, request }: Opened, route: RouteId) =>
+    Effect.fnUntraced(function* (outcome: Verdict | Closure) {
+      if (typeof outcome !== "string") {
+        // Whoever answers from chat has left the desk, and wants to hear how the turn goes on.
+        if (session.route === route && askingRoutes(session).length === 0) yield* adopt(session, route)
+        const taken = yield* answer(session, key, outcome)
+        return yield* Effect.as(taken ? forget(session, key) : Effect.void, taken)
+      }
+      const waits = all.get(session)
+      const hasLeft = session.route !== route && session.info.reportsTo === undefined
+      if (outcome === "cancelled" && hasLeft && waits?.prompts.has(key))
+        return yield* Effect.as(
+          update(session, () => waits.withoutRoute.add(key)),
+          true,
+        )
+      const what = request.kind === "permission" ? `permission for ${request.tool}` : "an answer"
+      if (outcome === "expired") yield* tellAtDesk(route, session, what)
+      else yield* forget(session, key)
+      return yield* answer(session, key)
+    })
+  const adopt = (_session: SessionState, _route: RouteId) => Effect.void
+
+  /** `renewal` is set for a dialog that was open before the session was attached. */
+  const show = Effect.fnUntraced(function* (session: SessionState, event: Opened, renewal?: "now" | "later") {
+    const { key, hidesDialog, outlivesTurn } = event
+    const { info: from } = session
+    const { request, turn } = judged(session, event)
+    if (turn !== undefined && (yield* prompts.isCovered(from.id, key, turn)))
+      return yield* Effect.zipRight(answer(session, key, FOR_TURN), forget(session, key))
+
+    yield* turns.flush(session)
     const asking =
       askingRoutes(session).at(-1) ??
-      session.info.reportsTo ??
-      (outlivesTurn || hidesDialog ? followUp.at(-1) : undefined)
+      from.reportsTo ??
+      (outlivesTurn || hidesDialog ? session.turn.followUp.at(-1) : undefined)
     const route = asking ?? session.route
-    if (route === null || !session.info.interactive || (hidesDialog && asking === undefined))
-      return yield* Effect.asVoid(answer(undefined))
+    const isFull = (all.get(session)?.withoutRoute.size ?? 0) >= MAX_OPEN_PER_OWNER
+    if (!from.interactive || (hidesDialog && asking === undefined) || (route === null && isFull))
+      return yield* Effect.asVoid(answer(session, key))
+    yield* update(session, (waits) => {
+      waits.prompts.set(key, event)
+      waits.withoutRoute[route === null ? "add" : "delete"](key)
+    })
+    if (route === null) return
 
-    const receiver = (outcome: Verdict | Closure): Effect.Effect<boolean> => {
-      if (typeof outcome !== "string") return answer(outcome)
-      const what = request.kind === "permission" ? `permission for ${request.tool}` : "an answer"
-      return Effect.zipRight(
-        outcome === "expired" ? tellAtDesk(route, session, what) : Effect.void,
-        answer(undefined),
-      )
-    }
-    const postAfter = asking === undefined ? KEYBOARD_DELAY : undefined
+    const postAfter = asking === undefined && renewal !== "now" ? KEYBOARD_DELAY : undefined
     const expiresAfter = hidesDialog ? HIDDEN_DIALOG_LIMIT : undefined
-    const from = session.info
+    const isRenewed = renewal !== undefined
     yield* prompts.open(
-      { owner: from.id, key, route, request, from, outlivesTurn, postAfter, expiresAfter },
-      receiver,
+      { owner: from.id, key, route, request, from, outlivesTurn, postAfter, expiresAfter, turn, isRenewed },
+      receiverFor(session, event, route),
     )
   })
 
-  const waitingAtDesk = (session: SessionState, what: string): Effect.Effect<unknown> => {
-    const route = askingRoutes(session).at(-1) ?? session.route
-    return route === null || !session.info.interactive ? Effect.void : tellAtDesk(route, session, what)
+  return {
+    opened: (session: SessionState, event: Opened) => show(session, event),
+    /** Gives cards to the dialogs that the session showed while it had no route. */
+    attached: Effect.fnUntraced(function* (session: SessionState, when: "now" | "later") {
+      const waits = all.get(session)
+      for (const event of waits?.prompts.values() ?? [])
+        if (waits?.withoutRoute.has(event.key)) yield* show(session, event, when)
+    }),
+    settled: (session: SessionState, key: string, closure: Closure) =>
+      Effect.zipRight(
+        forget(session, key),
+        prompts.settle(session.info.id, (it) => it.key === key, closure),
+      ),
+    turnEnded: (session: SessionState) =>
+      Effect.zipRight(
+        update(session, (waits) => {
+          waits.atDesk = false
+          for (const [key, { outlivesTurn }] of waits.prompts) if (!outlivesTurn) waits.prompts.delete(key)
+        }),
+        prompts.settle(session.info.id, ({ options }) => !options.outlivesTurn, "cancelled"),
+      ),
+    /** A driver reports its open dialogs again when it connects. */
+    forgetAll: (session: SessionState) =>
+      update(session, (waits) => {
+        waits.atDesk = false
+        waits.prompts.clear()
+      }),
+    waitingAtDesk: Effect.fnUntraced(function* (session: SessionState, what: string) {
+      if (!session.info.interactive) return
+      yield* update(session, (waits) => (waits.atDesk = true))
+      const route = askingRoutes(session).at(-1) ?? session.route
+      if (route !== null) yield* tellAtDesk(route, session, what)
+    }),
+    waitEnded: (session: SessionState) => update(session, (waits) => (waits.atDesk = false)),
   }
-
-  return { opened, waitingAtDesk }
 })

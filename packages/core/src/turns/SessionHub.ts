@@ -75,22 +75,21 @@ const make = Effect.gen(function* () {
         return yield* turns.retrying(session, event.reason)
       case "PromptOpened":
         yield* turns.active(session, "tool")
-        yield* turns.flush(session)
         return yield* relay.opened(session, event)
       case "PromptSettled":
-        return yield* prompts.settle(id, ({ key }) => key === event.key, event.closure)
+        return yield* relay.settled(session, event.key, event.closure)
       case "WaitingAtDesk":
         yield* turns.flush(session)
         return yield* relay.waitingAtDesk(session, event.what)
+      case "WaitEnded":
+        return yield* relay.waitEnded(session)
       case "TurnFinished":
         // The open cards belong to a later turn if this end is reported late, or again.
-        if (yield* isLatest(session, event.turnId))
-          yield* prompts.settle(id, ({ options }) => !options.outlivesTurn, "cancelled")
+        if (yield* isLatest(session, event.turnId)) yield* relay.turnEnded(session)
         return yield* turns.finished(session, event)
       // Only observers use these.
       case "DeskUsed":
       case "TypedAtDesk":
-      case "WaitEnded":
       case "EditComing":
       case "FileEdited":
       case "BackgroundProgress":
@@ -106,6 +105,7 @@ const make = Effect.gen(function* () {
     ending.add(session)
     yield* sessions.signal(session, ReachEvent.Disconnected({ untilExit: false }))
     yield* hooks.emit("sessionEnding", { session, report: (event) => report(session, event) })
+    yield* relay.forgetAll(session)
     yield* prompts.settle(session.info.id, () => true, "cancelled")
     yield* turns.cutOff(session)
     yield* claims.drop(session)
@@ -154,6 +154,7 @@ const make = Effect.gen(function* () {
     ): Effect.fn.Return<Connection> {
       const session = yield* oneAtATime(info.id, () => sessions.register(info, port))
       ending.delete(session)
+      yield* relay.forgetAll(session)
       yield* changed(session)
       const whileCurrent = (action: () => Effect.Effect<unknown>): Effect.Effect<void> =>
         Effect.suspend(() => (session.port === port ? Effect.asVoid(action()) : Effect.void))

@@ -50,8 +50,9 @@ const literalRuns = (
   }
 }
 
-export const fromSpan = ({ style, text, url }: Span): Styled => {
+export const fromSpan = ({ style, text, url, diffOf }: Span): Styled => {
   const clean = wellFormed(text).replaceAll("\r\n", "\n")
+  if (diffOf !== undefined) return fromRuns([{ text: withoutColours(clean), pre: "diff" }])
   return style === "markdown" ? fromMarkdown(clean) : fromRuns(literalRuns(style, clean, url))
 }
 

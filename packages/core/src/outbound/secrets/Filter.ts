@@ -1,5 +1,5 @@
 // The filter for secrets, applied to every text in a message. `Channels` puts it before each channel.
-import { HIDDEN, makeDiffHider } from "@c3/util/SecretFiles"
+import { HIDDEN, hiddenLines, isSecretFile, makeDiffHider } from "@c3/util/SecretFiles"
 import { existsSync } from "node:fs"
 import {
   type Button,
@@ -15,12 +15,18 @@ import { maskedCopy } from "./FileFilter.ts"
 import { MASK, mask, maskJoined, type Rules } from "./Masking.ts"
 
 const filterSpans = ({ spans, isCard }: Content, rules: Rules): ReadonlyArray<Span> => {
-  const withoutFiles = ({ text, redacted }: Span): string =>
-    rules.keys ? (redacted ?? (isCard ? text : makeDiffHider()(text, true))) : text
+  const withoutFiles = ({ text, redacted, diffOf }: Span): string => {
+    if (!rules.keys) return text
+    if (redacted !== undefined) return redacted
+    if (diffOf !== undefined)
+      return isSecretFile(diffOf) ? hiddenLines(text.match(/^[-+]/gm)?.length ?? 0) : text
+    return isCard ? text : makeDiffHider()(text, true)
+  }
   const texts = maskJoined(spans.map(withoutFiles), rules)
-  return spans.map(({ style, url }, index) => {
+  return spans.map(({ style, url, diffOf }, index) => {
     const text = texts[index] as string
-    if (url === undefined) return { style, text }
+    if (url === undefined)
+      return diffOf === undefined ? { style, text } : { style, text, diffOf: mask(diffOf, rules) }
     const masked = mask(url, rules)
     return masked === url ? { style, text, url } : { style, text: `${text} (${masked})` }
   })
