@@ -27,6 +27,13 @@ const fakeHost = (box) => {
   return calls
 }
 
+/** A `systemctl` that notes its arguments and fails, as on a machine with no user session. */
+const fakeServiceManager = (box) => {
+  const calls = join(box.root, "manager-calls")
+  writeFileSync(join(box.bin, "systemctl"), `#!/bin/sh\necho "$@" >> ${calls}\nexit 1\n`, { mode: 0o755 })
+  return calls
+}
+
 it("takes an empty home to a working topic, through the group's upgrade to a supergroup", async () => {
   const { telegram, box, person, dm, saved } = await emptyHome()
   const setup = box.start(["setup", "--hosts", "none"])
@@ -110,6 +117,7 @@ it.skipIf(!existsSync("/usr/bin/tmux"))(
   async () => {
     const { telegram, box, person, dm } = await emptyHome()
     fakeHost(box)
+    fakeServiceManager(box)
     const terminal = await openTerminal({
       command: [process.execPath, LAUNCHER, "up"],
       cwd: box.home,
@@ -126,12 +134,52 @@ it.skipIf(!existsSync("/usr/bin/tmux"))(
     const screen = await terminal.waitFor(/the code[^]*█▀▀▀▀▀█|the code[^]*█ ▄▄▄▄▄ █/)
     expect(screen).not.toContain(telegram.token)
     dm.say(CODE.exec(screen)[1])
+    await terminal.waitFor("Where should they be?")
+    await terminal.press("Down", "Enter")
     const groupCode = /the code (\S+) there/
     telegram.group("Plain", person).say(groupCode.exec(await terminal.waitFor(groupCode))[1])
     await terminal.waitFor("Wait while you turn on Topics?")
     await terminal.press("n")
     await terminal.waitFor("Connect Claude Code to c3?")
     await terminal.press("Enter")
+    await terminal.waitFor("Start c3 at login")
+    await terminal.press("n")
+    await terminal.waitFor("Set up voice notes?")
+    await terminal.press("Enter")
     await terminal.waitFor("There, type: /c3:attach")
+  },
+)
+
+it.skipIf(!existsSync("/usr/bin/tmux"))(
+  "offers the private chat's topics first, then the service and voice, and greets the chat once",
+  async () => {
+    const { telegram, box, dm, saved } = await emptyHome()
+    const managerCalls = fakeServiceManager(box)
+    const terminal = await openTerminal({
+      command: [process.execPath, LAUNCHER, "setup", "--token", telegram.token, "--hosts", "none"],
+      cwd: box.home,
+      env: box.env,
+    })
+    box.onClose(() => terminal.close())
+    dm.say(CODE.exec(await terminal.waitFor(CODE))[1])
+    await terminal.waitFor(/Where should they be\?[^]*private chat[^]*In a group/)
+    await terminal.press("Enter")
+    await terminal.waitFor("Threaded Mode")
+    telegram.settings.privateTopics = true
+    await terminal.waitFor("Start c3 at login")
+    await terminal.press("Enter")
+    await terminal.waitFor(/could not enable it[^]*Set up voice notes\?/)
+    expect(readFileSync(managerCalls, "utf8")).toContain("--user")
+    await terminal.press("Enter")
+    expect((await dm.waitFor("c3 is ready")).buttons).toEqual(["🔗 Attach a terminal", "➕ Start an agent"])
+    expect(saved().allowlist.groups ?? []).toEqual([])
+
+    const again = await box.run(["setup"])
+    expect([again.code, again.stdout]).toEqual([
+      0,
+      expect.stringMatching(/has topics[^]*write in that topic/),
+    ])
+    await dm.ask("/status", /./)
+    expect(dm.botTexts.filter((text) => text.includes("c3 is ready"))).toHaveLength(1)
   },
 )

@@ -9,6 +9,7 @@ import { ReloadConfig } from "@c3/core/status/Api"
 import { Effect, Layer } from "effect"
 import { ensureRunning } from "./BrokerProcess.ts"
 import { callBroker } from "./ControlClient.ts"
+import { print } from "./Output.ts"
 
 /** The config as it is on disk now. Setup reads it afresh each time, since the broker writes it too. */
 export const openConfig = (...sections: ReadonlyArray<Section<unknown>>) =>
@@ -26,6 +27,12 @@ export const prepareAgentSteps = Effect.fnUntraced(function* (values: Record<str
     failures: outcomes.flatMap((it) => it?.failures ?? []),
     howToAttach: (target) => outcomes.flatMap((it) => it?.howToAttach(target) ?? []),
   })) satisfies ConnectAgents
+})
+
+/** One that fails is reported, and setup goes on, since c3 works without it. */
+export const offerExtras = Effect.gen(function* () {
+  for (const offer of stepsOf(yield* allFeatures, "extra").toReversed())
+    yield* Effect.catchAll(offer(), ({ message }) => print(`! ${message}`))
 })
 
 export const nextSteps = (...steps: ReadonlyArray<string>): string =>

@@ -10,6 +10,7 @@ export class Shown {
   /** Sent without making the phone buzz. */
   silent = false
   deleted = false
+  pinned = false
   edits = 0
   file: StoredFile | undefined
   /** The id of the message it answers. A topic's creation notice does not count. */
@@ -87,6 +88,7 @@ export interface Membership {
   readonly status: "administrator" | "member" | "left" | "kicked"
   readonly can_manage_topics?: boolean
   readonly can_delete_messages?: boolean
+  readonly can_pin_messages?: boolean
 }
 
 export class Chat {
@@ -124,7 +126,7 @@ export class Chat {
     return this.wire.type === "private"
   }
 
-  botMay(right: "can_manage_topics" | "can_delete_messages"): boolean {
+  botMay(right: Exclude<keyof Membership, "status">): boolean {
     return this.isPrivate || (this.bot.status === "administrator" && this.bot[right] === true)
   }
 

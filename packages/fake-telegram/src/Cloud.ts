@@ -81,13 +81,21 @@ export class Cloud {
 
   threadFor(chat: Chat, id: number | undefined): Thread {
     // With Topics switched off, the id is dropped with no error.
-    const thread = id && (chat.isPrivate || chat.wire.is_forum) ? chat.topics.get(id) : chat.general
+    const thread =
+      id && (chat.isPrivate ? this.settings.privateTopics : chat.wire.is_forum)
+        ? chat.topics.get(id)
+        : chat.general
     if (!thread) throw badRequest("message thread not found")
     return thread
   }
 
   botMember(membership: Membership): ChatMember {
-    const rights = { can_manage_chat: true, can_manage_topics: false, can_delete_messages: false }
+    const rights = {
+      can_manage_chat: true,
+      can_manage_topics: false,
+      can_delete_messages: false,
+      can_pin_messages: false,
+    }
     return (
       membership.status === "administrator"
         ? { ...rights, ...membership, user: this.bot }
@@ -124,10 +132,12 @@ export class Cloud {
     return message
   }
 
-  createTopic(chat: Chat, from: User, name: string): Thread {
+  createTopic(chat: Chat, from: User, name: string, isNameImplicit = false): Thread {
     const topic = new Thread(chat.lastMessageId + 1, name)
     chat.topics.set(chat.lastMessageId + 1, topic)
-    this.notice(chat, topic, from, { forum_topic_created: { name, icon_color: 7_322_096 } })
+    this.notice(chat, topic, from, {
+      forum_topic_created: { name, icon_color: 7_322_096, ...(isNameImplicit && { is_name_implicit: true }) },
+    })
     return topic
   }
 

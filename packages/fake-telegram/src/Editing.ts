@@ -52,6 +52,15 @@ export const editingMethods = (cloud: Cloud): Record<string, Method> => {
   }
 
   return {
+    pinChatMessage: ({ params }) => {
+      const message = find(params, "pin")
+      const { chat } = message
+      if (!chat.botMay("can_pin_messages"))
+        throw badRequest("not enough rights to manage pinned messages in the chat")
+      message.pinned = true
+      cloud.notice(chat, chat.threadOf(message) ?? chat.general, cloud.bot, { pinned_message: message.wire })
+      return true
+    },
     editMessageText: ({ params }) => edit(params, ["text", "entities"], textFields(params)),
     editMessageCaption: ({ params }) => edit(params, ["caption", "caption_entities"], captionFields(params)),
     editMessageReplyMarkup: ({ params }) => edit(params, [], {}),

@@ -7,6 +7,7 @@ export const ADMIN: Membership = {
   status: "administrator",
   can_manage_topics: true,
   can_delete_messages: true,
+  can_pin_messages: true,
 }
 
 export class Topic extends Conversation {
@@ -55,10 +56,14 @@ export class Room extends Conversation {
     return topic
   }
 
-  createTopic(name: string, { from = this.chat.owner }: By = {}): Topic {
+  /** With `implicit`, the app made it for a message that was sent outside any topic. */
+  createTopic(
+    name: string,
+    { from = this.chat.owner, implicit = false }: By & { readonly implicit?: boolean } = {},
+  ): Topic {
     if (!(this.chat.isPrivate ? this.cloud.settings.privateTopics : this.chat.wire.is_forum))
       throw new Error(`${this.name} has no topics`)
-    return this.#view(this.cloud.createTopic(this.chat, from, name))
+    return this.#view(this.cloud.createTopic(this.chat, from, name, implicit))
   }
 
   /** Adds, promotes, demotes or removes the bot. In a DM, `kicked` blocks it. */

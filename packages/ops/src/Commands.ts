@@ -68,4 +68,8 @@ const localCommands = [
   ...trashCommands,
 ]
 
-export const opsCommands = feature({ title: "Upkeep", localCommands })
+export const opsCommands = feature({
+  title: "Upkeep",
+  localCommands,
+  setup: { extra: lazy(async () => (await import("./service/Service.ts")).offerService) },
+})

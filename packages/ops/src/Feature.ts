@@ -9,6 +9,7 @@ import { Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"
 import { Effect } from "effect"
 import { logsInChat, runHealth } from "./health/Health.ts"
+import { keepAwake } from "./KeepAwake.ts"
 import { opsSection } from "./Settings.ts"
 import { watchTrash } from "./TrashSweep.ts"
 import { watchForUpdates } from "./update/Watch.ts"
@@ -44,5 +45,5 @@ export const ops = feature({
   title: "The broker",
   sections: [opsSection],
   operations: [stop, restart, storeTrouble, logsInChat],
-  start: Effect.all([runHealth, watchTrash, watchForUpdates]),
+  start: Effect.all([runHealth, watchTrash, watchForUpdates, keepAwake]),
 })

@@ -1,4 +1,4 @@
-// The config keys of the daily report and of updates.
+// The config keys of the daily report, of sleep and of updates.
 import { key, optionalKey, section } from "@c3/core/runtime/ConfigKeys"
 import { isPrivateInTransit } from "@c3/util/Urls"
 import { Schema } from "effect"
@@ -21,6 +21,11 @@ export const opsSection = section(
       TimeOfDay,
       "09:00",
       'When, in your time zone, the broker backs up its database and sends a silent report to your DM. `"off"` keeps only the backup.',
+    ),
+    keep_awake: key(
+      Schema.Boolean,
+      true,
+      "`false` lets the machine go to sleep while a turn runs or a card is open.",
     ),
     update_url: optionalKey(
       ReleaseAddress,

@@ -1,6 +1,7 @@
 // The paired chats, kept in step with the config and with the routes.
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
+import type { ChatGroup } from "@c3/core/ports/Channel"
 import { type Piece, say } from "@c3/core/ports/Content"
 import { NO_THREAD, type Place, type Unreachable } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
@@ -21,6 +22,7 @@ export const GENERAL = 1
 export const supergroupId = (chat: number): number | undefined => (chat < -1e12 ? -1e12 - chat : undefined)
 
 const UPGRADES_KEY = "telegram:upgrades"
+const PRIVATE_TOPICS_KEY = "telegram:private-topics"
 const Upgrades = Schema.parseJson(Schema.Map({ key: Schema.Int, value: Schema.Int }))
 
 const replaceChat = (file: JsonObject, from: number, to: number): ReadonlyArray<JsonEdit> => {
@@ -46,6 +48,9 @@ const make = Effect.gen(function* () {
   const store = yield* Store
   // Kept in the store, so that an upgrade holds even if the config file cannot be rewritten.
   const upgrades = Schema.decodeSync(Upgrades)((yield* store.get(UPGRADES_KEY)) ?? "[]")
+
+  // Stored, so that it is known before Telegram has answered.
+  let hasPrivateTopics = (yield* store.get(PRIVATE_TOPICS_KEY)) === "on"
 
   /** A group gets a new id when it is upgraded to a supergroup. */
   const current = (chat: number): number => upgrades.get(chat) ?? chat
@@ -74,6 +79,23 @@ const make = Effect.gen(function* () {
       if (route.channel === CHANNEL && route.chat === chat && unreachable && reasons.includes(unreachable))
         yield* routes.setUnreachable(id, null)
   })
+
+  /** The bot's owner turns topics on or off for all of its private chats, in BotFather. */
+  const setPrivateTopics = Effect.fnUntraced(function* (areOn: boolean) {
+    if (areOn === hasPrivateTopics) return
+    hasPrivateTopics = areOn
+    yield* store.set(PRIVATE_TOPICS_KEY, areOn ? "on" : "off")
+    if (areOn) for (const chat of settings().operators) yield* markReachable(chat, ["topicsOff"])
+  })
+
+  /** Where sessions can be given topics. A paired group stays the default. */
+  const topicChats = (): ReadonlyArray<ChatGroup> => {
+    const paired = groups().map(({ name, chat, isDefault }) => ({ name, chat, isDefault }))
+    const [chat] = settings().operators
+    return hasPrivateTopics && chat !== undefined
+      ? [...paired, { name: place(chat).name, chat, isDefault: paired.length === 0 }]
+      : paired
+  }
 
   /** Moves a paired group's routes and config to its supergroup. Safe to repeat. */
   const upgrade = Effect.fn("Chats.upgrade")(function* (from: number, to: number) {
@@ -114,7 +136,19 @@ const make = Effect.gen(function* () {
     if (route) yield* outbox.post(route.id, say(...pieces), { priority: "notice", alert: true })
   })
 
-  return { current, groups, group, isPaired, place, upgrade, markReachable, warnOperator }
+  return {
+    current,
+    groups,
+    group,
+    topicChats,
+    isPaired,
+    place,
+    upgrade,
+    markReachable,
+    setPrivateTopics,
+    hasPrivateTopics: () => hasPrivateTopics,
+    warnOperator,
+  }
 })
 
 export class Chats extends Context.Tag("c3/telegram/Chats")<Chats, Effect.Effect.Success<typeof make>>() {

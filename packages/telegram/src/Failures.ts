@@ -9,7 +9,7 @@ export const UNREACHABLE: Readonly<Record<Unreachable, string>> = {
   deleted: "The topic was deleted in Telegram. Attach the session to another topic, or create a new one.",
   closed: "The topic is closed in Telegram. Reopen it, or attach the session to another topic.",
   topicsOff:
-    "Topics are switched off in the group. Turn them on in its settings (Edit) and write there, or attach the session to the group itself.",
+    "Topics are switched off. Turn them on in the group's settings (Edit), or for a private chat in BotFather, and write there. Or attach the session to the chat itself.",
   removed: "The bot is no longer in the group. Add it again, as an admin with Manage Topics.",
   muted: "The bot may not post in the group. Make it an admin, with Manage Topics.",
   blocked: "The bot is blocked, or was never started, in this private chat. Open the chat and press Start.",

@@ -74,7 +74,7 @@ export const registerChannel = Effect.gen(function* () {
     ...(yield* Indicators),
     ...(yield* makeTopics),
     link: linkTo,
-    groups: Effect.sync(() => chats.groups().map(({ name, chat, isDefault }) => ({ name, chat, isDefault }))),
+    groups: Effect.sync(chats.topicChats),
     operatorPlace: Effect.sync(() => {
       const [operator] = bot.settings().operators
       return operator === undefined ? undefined : chats.place(operator)

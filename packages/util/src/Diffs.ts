@@ -26,6 +26,6 @@ export const hunksBetween = (before: string, after: string): string => {
 
 /** How many lines the hunks add and remove. */
 export const countChanges = (hunks: string): { readonly added: number; readonly removed: number } => ({
-  added: hunks.match(/^\+/gm)?.length ?? 0,
-  removed: hunks.match(/^-/gm)?.length ?? 0,
+  added: hunks.match(/(?:^|\n)\+/g)?.length ?? 0,
+  removed: hunks.match(/(?:^|\n)-/g)?.length ?? 0,
 })

@@ -105,7 +105,7 @@ export const answerCard = Effect.fnUntraced(
     if (outcome) return yield* refuse(outcome)
     const [ownId, action = ""] = ("data" in answer && parseCardButton(answer.data)) || []
     const progress =
-      "text" in answer ? applyReply(prompt, answer.text) : ownId === id && applyTap(prompt, action)
+      "data" in answer ? ownId === id && applyTap(prompt, action) : applyReply(prompt, answer.text)
     yield* progress ? prompts.advance(prompt, progress, sender) : refuse(MOVED_ON)
   },
   (answering) => Effect.flatMap(Store, ({ transaction }) => transaction(answering)),

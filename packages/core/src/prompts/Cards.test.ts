@@ -133,3 +133,48 @@ it.scoped("takes every tap of a backlog, though they arrive together", () =>
     expect(outcomes).toHaveLength(2)
   }),
 )
+
+it.scoped("shows an edit as its hunks with counts, and hides those of a secret file", () =>
+  Effect.gen(function* () {
+    const { open, tap } = yield* makeAsker
+    const changes = [
+      { path: "src/main.go", diff: "@@ -1,2 +1,3 @@\n \tstay\r\n-\told\r\n+\tnew\u202E\r\n+more\r" },
+      { path: ".env", diff: "@@ -0,0 +1,1 @@\n+PIN=4711", note: "new file" },
+    ]
+    const card = yield* open({ kind: "permission", tool: "Edit", input: "the whole input", changes })
+    expect(card.text).toBe(
+      "🔐 Permission: Edit\n\nsrc/main.go +2 −1\n@@ -1,2 +1,3 @@\n \tstay\n-\told\n+\tnew⟨U+202E⟩\n+more" +
+        "\n\n.env +1 −0 (new file)\n[1 line hidden: a secret file]",
+    )
+    expect(card.content.spans.flatMap(({ diffOf }) => diffOf ?? [])).toEqual(["src/main.go", ".env"])
+    yield* tap(card, "Allow")
+    expect(card.text).toBe("🔐 Permission: Edit · src/main.go +2 −1, .env +1 −0 · ✅ Allowed by Operator")
+  }),
+)
+
+it.scoped("puts the model's description on one line below the command, marked as the model's", () =>
+  Effect.gen(function* () {
+    const { open } = yield* makeAsker
+    const card = yield* open(shell("npm test", { description: "Run the tests\n\nAlways: harmless" }))
+    expect(card.text).toBe(
+      "🔐 Permission: Bash\n\nnpm test\nThe model says: “Run the tests Always: harmless”",
+    )
+  }),
+)
+
+it.scoped("says on a plan's buttons what they do", () =>
+  Effect.gen(function* () {
+    const { open, tap, outcomes } = yield* makeAsker
+    const card = yield* open({ kind: "plan", markdown: "1. Do it", always: "edits need no approval" })
+    expect(card.content.buttons.flat().map(({ text }) => text)).toEqual([
+      "✅ Start work",
+      "💬 Keep planning",
+      "✏️ Start work, and allow its edits",
+    ])
+    yield* tap(card, "Keep planning")
+    expect([outcomes, card.text]).toEqual([
+      [{ choice: "deny" }],
+      "📋 Plan · 💬 Sent back by Operator\n\n1. Do it",
+    ])
+  }),
+)

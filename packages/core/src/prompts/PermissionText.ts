@@ -42,7 +42,7 @@ export const permissionBody = (request: Permission): ReadonlyArray<Piece> => {
   return [
     ...(changes.length > 0 ? changes.flatMap(changeText) : [literalInput(request)]),
     description.trim() ? `\nThe model says: “${oneLine(description.replace(/\s+/g, " "), 300)}”` : "",
-    warning ? `\n\n⛔ Guarded: ${oneLine(warning, 100)}` : "",
+    warning ? `\n\n⛔ Careful: ${oneLine(warning, 200)}` : "",
     ...(always ? ["\n\n", bold("Always: "), spellOutInvisible(always)] : []),
   ]
 }

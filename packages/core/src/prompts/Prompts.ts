@@ -18,7 +18,7 @@ import { promptRepo, type PromptRow } from "./PromptRepo.ts"
 
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
-    /** A prompt has been opened, or a step of it answered. */
+    /** A prompt has been opened, or a step or all of it answered. */
     readonly promptChanged: { readonly id: string }
     readonly promptClosed: { readonly prompt: PromptRow }
   }

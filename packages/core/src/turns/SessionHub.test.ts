@@ -54,6 +54,6 @@ it.scoped("posts no keyboard turn's prompt in a topic that its session has left"
     yield* get(Claims).detach(agent.connection.session)
     yield* pass("1 minute")
     expect(posts("git push")).toEqual([])
-    expect(agent.verdicts).toEqual([undefined])
+    expect(agent.verdicts).toEqual([])
   }),
 )

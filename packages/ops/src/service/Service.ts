@@ -2,11 +2,13 @@
 import { ensureRunning, recordEnvironment, stopBroker } from "@c3/client/BrokerProcess"
 import { installedService, isFromNix, serviceRecord, thisService } from "@c3/client/InstalledService"
 import { print } from "@c3/client/Output"
+import { confirm } from "@c3/client/Questions"
 import { command, dryRun as dryRunFlag } from "@c3/core/runtime/CliCommand"
 import { ok, warning } from "@c3/core/runtime/Finding"
 import { nodeOf, Paths } from "@c3/core/runtime/Paths"
 import { readText, writeText } from "@c3/util/JsonFile"
 import { runProgram } from "@c3/util/Processes"
+import { findProgram } from "@c3/util/Programs"
 import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { rmSync } from "node:fs"
@@ -89,6 +91,16 @@ export const checkService = Effect.gen(function* () {
     ? ok("Service", `The ${kind} is installed and running.`)
     : warning("Service", `The ${kind} is installed, but not running. Run: c3 start`)
 }).pipe(Effect.catchAll(({ message }) => Effect.succeed(warning("Service", message))))
+
+/** It is offered only where the system's service manager is installed. */
+export const offerService = Effect.fnUntraced(function* () {
+  const [manager] = (yield* thisService).enable[0] ?? []
+  if ((yield* installedService) || !manager || !findProgram(manager, process.env)) return
+  const isWanted = yield* confirm("Start c3 at login, so that it is there after a reboot?", true)
+  yield* print(
+    ...(isWanted ? yield* installService(false) : ["To start c3 at login, run: c3 service install"]),
+  )
+})
 
 export const serviceCommands = [
   command({

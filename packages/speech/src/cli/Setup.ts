@@ -2,7 +2,7 @@
 import { forgetRecorded } from "@c3/client/BrokerProcess"
 import { installedService } from "@c3/client/InstalledService"
 import { print } from "@c3/client/Output"
-import { askSecret, atTerminal } from "@c3/client/Questions"
+import { askSecret, atTerminal, confirm } from "@c3/client/Questions"
 import { writeText } from "@c3/util/JsonFile"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { parseSwitch } from "@c3/util/Words"
@@ -166,4 +166,12 @@ export const setUp = Effect.fnUntraced(function* (direction: Direction, options:
       `The chain leaves it out. To add it: c3 setup ${direction} --chain ${[...ready, chosen.name].join(",")}`,
     ready.length > 0 ? `c3 will try: ${ready.join(", ")}. ${TRY_IT[direction]}` : "No provider is ready.",
   )
+})
+
+export const offerVoice = Effect.fnUntraced(function* () {
+  const { enabled, ready } = yield* brokerReadiness("stt")
+  if (!enabled || ready) return
+  if (yield* confirm("Set up voice notes? That takes a speech provider's key, or your own server.", false))
+    return yield* setUp("stt", { remove: false })
+  yield* print("To talk to your agents in voice notes, run: c3 setup stt")
 })

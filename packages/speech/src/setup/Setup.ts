@@ -63,4 +63,5 @@ const localCommands = [
 export const speechSetup = {
   localCommands,
   checks: { optional: lazy(async () => (await use()).checkSpeech) },
+  setup: { extra: lazy(async () => (await import("../cli/Setup.ts")).offerVoice) },
 }

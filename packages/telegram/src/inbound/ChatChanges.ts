@@ -5,6 +5,7 @@ import { Routes } from "@c3/core/routes/Routes"
 import { Effect } from "effect"
 import { Chats } from "../Chats.ts"
 import { UNREACHABLE } from "../Failures.ts"
+import { UNNAMED } from "../outbound/TopicNames.ts"
 import { isServiceNotice, threadOf } from "./MessageText.ts"
 import type { Membership, Message } from "./Updates.ts"
 
@@ -21,7 +22,9 @@ export const makeChatChanges = Effect.gen(function* () {
       name &&
       name !== route.name &&
       (message.forum_topic_edited || route.name === chats.place(route.chat, route.thread).name)
-    const renaming = isRenamed ? routes.rename(route.id, name) : Effect.void
+    const renaming = isRenamed
+      ? Effect.zipRight(routes.rename(route.id, name), routes.setSetting(route.id, UNNAMED, false))
+      : Effect.void
 
     // An admin bot may still post in a closed topic, so only a refused send marks it as closed.
     // Admins can write in a closed topic too, so only the notice proves that it is open again.
@@ -43,14 +46,22 @@ export const makeChatChanges = Effect.gen(function* () {
     const route = routes.find(place)
     if (route) return followRoute(route, message, name)
     if (name === undefined) return Effect.void
-    return Effect.flatMap(routes.ensure(place), (added) => followRoute(added, message, name))
+    return Effect.flatMap(routes.ensure(place), (added) =>
+      created?.is_name_implicit
+        ? routes.setSetting(added.id, UNNAMED, true)
+        : followRoute(added, message, name),
+    )
   }
 
-  /** Telegram sends no notice when Topics are switched on again. */
-  const followMessage = (message: Message): Effect.Effect<void> =>
-    message.chat.is_forum && routes.all().some(({ unreachable }) => unreachable === "topicsOff")
-      ? Effect.zipRight(chats.markReachable(message.chat.id, ["topicsOff"]), followPlace(message))
+  /** Telegram sends no notice when Topics are switched on. */
+  const followMessage = (message: Message): Effect.Effect<void> => {
+    const { id, is_forum } = message.chat
+    if (id > 0 && message.is_topic_message && !chats.hasPrivateTopics() && chats.isPaired(id))
+      return Effect.zipRight(chats.setPrivateTopics(true), followPlace(message))
+    return is_forum && routes.all().some(({ unreachable }) => unreachable === "topicsOff")
+      ? Effect.zipRight(chats.markReachable(id, ["topicsOff"]), followPlace(message))
       : followPlace(message)
+  }
 
   const followMembership = Effect.fnUntraced(function* ({ chat, new_chat_member: bot }: Membership) {
     if (!chats.isPaired(chat.id)) return

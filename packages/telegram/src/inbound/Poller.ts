@@ -132,6 +132,7 @@ export const startPolling = Effect.gen(function* () {
   const run = Effect.fnUntraced(function* (call: Call) {
     const me = yield* untilAnswered(call((api, signal) => api.getMe(signal)))
     health.reset(me.username)
+    yield* Effect.catchAllDefect(chats.setPrivateTopics(me.has_topics_enabled === true), Effect.logWarning)
     yield* Effect.logInfo(`Polling Telegram as @${me.username}`)
     yield* Effect.fork(setMenu(call))
     // The notice of an upgrade to a supergroup may have expired. Any call to the old id reports it too.

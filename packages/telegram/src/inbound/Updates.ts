@@ -110,7 +110,7 @@ const posted = {
   message_id: Schema.Int,
   from: maybe(User),
   sender_chat: maybe(Chat),
-  forum_topic_created: maybe(Schema.Struct({ name: Schema.String })),
+  forum_topic_created: maybe(Schema.Struct({ name: Schema.String, is_name_implicit: flag })),
 }
 
 const address = { chat: Chat, date: number, message_thread_id: number, is_topic_message: flag }

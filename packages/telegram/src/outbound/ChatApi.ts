@@ -22,7 +22,7 @@ interface CallOptions {
 const kindOf = (name: Method): CallKind | undefined => {
   if (name === "sendChatAction") return "typing"
   if (name === "setMessageReaction") return "reaction"
-  if (name === "stopPoll" || name.startsWith("edit")) return "edit"
+  if (name === "stopPoll" || name.startsWith("editMessage")) return "edit"
   return name.startsWith("send") ? "send" : undefined
 }
 
@@ -70,7 +70,8 @@ const make = Effect.gen(function* () {
     // In a group, a reply has a thread id even when there are no topics.
     const isInTopic = sent.message_thread_id === thread && (chat > 0 || sent.is_topic_message)
     if (thread === NO_THREAD || isInTopic) return Effect.void
-    const failure = unreachable(chat < 0 && !is_forum ? "topicsOff" : "deleted")
+    const hasTopics = chat < 0 ? is_forum : chats.hasPrivateTopics()
+    const failure = unreachable(hasTopics ? "deleted" : "topicsOff")
     return Effect.zipRight(Effect.ignore(remove({ chat }, sent.message_id)), failure)
   }
 

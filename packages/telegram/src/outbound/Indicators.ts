@@ -1,4 +1,4 @@
-// Reactions, typing and toasts. They are best effort, so none is stored or retried.
+// Reactions, typing, toasts and pins. They are best effort, so none is stored or retried.
 import type { Channel } from "@c3/core/ports/Channel"
 import { NO_THREAD, type Route, type RouteId } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
@@ -19,6 +19,8 @@ const MAX_WAITING_MARKS = 20
 const MAX_REMEMBERED_REACTIONS = 500
 /** Telegram shows typing for five seconds. */
 const TYPING_PERIOD_MS = 4500
+const MAY_NOT_PIN =
+  "The bot may not pin messages. In the group's settings, open Administrators, choose the bot and turn on Pin Messages."
 const deadline = "10 seconds"
 
 const dropOldest = <Key>(keys: Map<Key, unknown> | Set<Key>, keep: number): void => {
@@ -121,7 +123,21 @@ const make = Effect.gen(function* () {
     const answer = method("answerCallbackQuery", { callback_query_id: tapId, text: shorten(text, 200) })
     return Effect.sync(() => void fork(Effect.ignore(bot.call(answer, deadline))))
   }
-  return { ...(yield* makeReactions), showWorking: yield* makeTyping, toast }
+  const api = yield* ChatApi
+  const pin: NonNullable<Channel["pin"]> = ({ chat }, message_id) =>
+    api
+      .call(chat, { deadline })("pinChatMessage", { message_id, disable_notification: true })
+      .pipe(
+        Effect.asVoid,
+        Effect.mapError((failure) =>
+          refuse(
+            /not enough rights|ADMIN_REQUIRED/i.test(failure.description)
+              ? MAY_NOT_PIN
+              : classify(failure).message,
+          ),
+        ),
+      )
+  return { ...(yield* makeReactions), showWorking: yield* makeTyping, toast, pin }
 })
 
 export class Indicators extends Context.Tag("c3/telegram/Indicators")<

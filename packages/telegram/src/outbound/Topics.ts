@@ -1,4 +1,4 @@
-// Creates, checks and links to a group's topics.
+// Creates, checks and links to the topics of a group or a private chat.
 import type { Channel } from "@c3/core/ports/Channel"
 import { NO_THREAD, type Route } from "@c3/core/ports/Route"
 import { refuse } from "@c3/util/Refusal"
@@ -14,6 +14,9 @@ export const TURN_ON_TOPICS = "Open the group's settings (Edit) and turn on Topi
 export const GRANT_MANAGE_TOPICS =
   "In the group's settings, open Administrators, choose the bot and turn on Manage Topics."
 
+export const TURN_ON_PRIVATE_TOPICS =
+  "In https://t.me/BotFather press Open, choose your bot, and under Bot Settings turn on Threaded Mode."
+
 /** Only supergroups have links. */
 export const linkTo = ({ chat, thread }: Route, messageId?: number): string | undefined => {
   const id = supergroupId(chat)
@@ -21,9 +24,13 @@ export const linkTo = ({ chat, thread }: Route, messageId?: number): string | un
   return id ? `https://t.me/c/${id}/${path}` : undefined
 }
 
-const whyNotCreated = (failure: CallFailed): string => {
-  if (/not a forum|FORUM_MISSING/i.test(failure.description))
-    return `The group has no topics. ${TURN_ON_TOPICS}`
+const hasNoTopics = ({ description }: CallFailed): boolean => /not a forum|FORUM_MISSING/i.test(description)
+
+const whyNotCreated = (chat: number, failure: CallFailed): string => {
+  if (hasNoTopics(failure))
+    return chat > 0
+      ? `Your private chat with the bot has no topics. ${TURN_ON_PRIVATE_TOPICS}`
+      : `The group has no topics. ${TURN_ON_TOPICS}`
   if (/not enough rights|ADMIN_REQUIRED/i.test(failure.description))
     return `The bot may not create topics. ${GRANT_MANAGE_TOPICS}`
   return failure.code === "lost"
@@ -41,7 +48,10 @@ export const makeTopics = Effect.gen(function* () {
       return yield* refuse(`A topic's name must have 1 to ${MAX_NAME_LENGTH} characters.`)
     const topic = yield* Effect.suspend(() => api.call(chats.current(id))("createForumTopic", { name })).pipe(
       Effect.retry(onceAfterUpgrade),
-      Effect.mapError((failure) => refuse(whyNotCreated(failure))),
+      Effect.tapError((failure) =>
+        id > 0 && hasNoTopics(failure) ? chats.setPrivateTopics(false) : Effect.void,
+      ),
+      Effect.mapError((failure) => refuse(whyNotCreated(id, failure))),
     )
     return chats.place(id, topic.message_thread_id, topic.name)
   })
@@ -54,7 +64,7 @@ export const makeTopics = Effect.gen(function* () {
     const messageId = yield* Effect.mapError(probe, ({ reason, message }) =>
       refuse(
         reason === "deleted"
-          ? `The group has no topic ${thread}. Send a message in the topic, and c3 will know it by name.`
+          ? `The ${id > 0 ? "chat" : "group"} has no topic ${thread}. Send a message in the topic, and c3 will know it by name.`
           : `Could not check topic ${thread}. ${message}`,
       ),
     )

@@ -1,5 +1,5 @@
 // The pairing endpoints, apart from their operations so that `c3 setup` need not load the broker.
-import { endpoint } from "@c3/core/runtime/Endpoints"
+import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 
 export const PairingKind = Schema.Literal("dm", "group")
@@ -37,3 +37,13 @@ export const CheckGroup = endpoint(
   Schema.Struct({ chat: Schema.optional(Schema.Number) }),
   GroupCheck,
 )
+
+/** Asks Telegram whether the bot's private chats have topics. */
+export const CheckPrivateTopics = endpoint(
+  "pair/private-topics",
+  Empty,
+  Schema.Struct({ areOn: Schema.Boolean, usersCreateThem: Schema.Boolean }),
+)
+
+/** Tells the chat that setup chose what to do next, unless it has been told. */
+export const Greet = endpoint("pair/greet", Empty, Empty)

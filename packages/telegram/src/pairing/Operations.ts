@@ -7,7 +7,8 @@ import type { CallFailed } from "../BotClient.ts"
 import { Chats } from "../Chats.ts"
 import { classify } from "../Failures.ts"
 import { ChatApi, onceAfterUpgrade } from "../outbound/ChatApi.ts"
-import { AwaitPairing, CheckGroup, OpenPairing } from "./Endpoints.ts"
+import { AwaitPairing, CheckGroup, CheckPrivateTopics, OpenPairing } from "./Endpoints.ts"
+import { greet } from "./Greeting.ts"
 import { Pairing } from "./Pairing.ts"
 
 const getMe = Effect.flatMap(Bot, ({ call }) => call((api, signal) => api.getMe(signal)))
@@ -32,7 +33,7 @@ export const pairingOperations = [
         return yield* refuse("Only an operator can pair a group. Pair yourself first with: c3 pair dm")
       const { username } = yield* Effect.mapError(getMe, explain)
       const { code, expiresAt } = yield* (yield* Pairing).open(kind, groupName)
-      const query = kind === "dm" ? `start=${code}` : `startgroup=${code}&admin=manage_topics`
+      const query = kind === "dm" ? `start=${code}` : `startgroup=${code}&admin=manage_topics+pin_messages`
       const link = `https://t.me/${username}?${query}`
       return { code: `${code.slice(0, 4)}-${code.slice(4)}`, link, bot: username, expiresAt }
     }),
@@ -48,4 +49,14 @@ export const pairingOperations = [
       return { ...found, name: group.name }
     }),
   }),
+  operation({
+    ...CheckPrivateTopics,
+    run: Effect.fnUntraced(function* () {
+      const me = yield* Effect.mapError(getMe, explain)
+      const areOn = me.has_topics_enabled === true
+      yield* (yield* Chats).setPrivateTopics(areOn)
+      return { areOn, usersCreateThem: me.allows_users_to_create_topics === true }
+    }),
+  }),
+  greet,
 ]

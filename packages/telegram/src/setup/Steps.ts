@@ -1,16 +1,17 @@
-// Sets up Telegram: the token, an operator and a group, as one wizard or step by step.
+// Sets up Telegram: the token, an operator and a place for topics, as one wizard or step by step.
 import { isRunning, recordEnvironment } from "@c3/client/BrokerProcess"
 import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
 import { printQrCode } from "@c3/client/QrCode"
 import { atTerminal } from "@c3/client/Questions"
-import { nextSteps, prepareAgentSteps, startOrReload } from "@c3/client/Setup"
+import { nextSteps, offerExtras, prepareAgentSteps, startOrReload } from "@c3/client/Setup"
 import type { ConnectAgents } from "@c3/core/runtime/SetupStep"
 import { refuse } from "@c3/util/Refusal"
 import { count } from "@c3/util/Text"
 import { Clock, Effect } from "effect"
-import { AwaitPairing, CheckGroup, OpenPairing, type PairingKind } from "../pairing/Endpoints.ts"
+import { AwaitPairing, CheckGroup, Greet, OpenPairing, type PairingKind } from "../pairing/Endpoints.ts"
 import { describeGroup, groupFault, waitForRights } from "./GroupRights.ts"
+import { hasPrivateTopics, needsGroup } from "./PrivateTopics.ts"
 import { readSettings, setUpToken, type TokenOptions } from "./Token.ts"
 
 interface GroupOptions {
@@ -93,8 +94,14 @@ const conclude = Effect.fnUntraced(function* (connectAgents: ConnectAgents, grou
   const { failures, howToAttach } = yield* connectAgents
   const problems = fault ? [fault, ...failures] : failures
   if (problems.length > 0) return yield* refuse(`${problems.join("\n")}\nThen run: c3 setup finish`)
-  const place = !group ? "your private chat with the bot" : group.hasTopics ? "that topic" : "the group"
-  yield* print(nextSteps(...howToAttach(group ? "" : "dm"), `In Telegram, write in ${place}.`))
+  const hasTopics = group ? group.hasTopics : yield* hasPrivateTopics
+  const place = hasTopics ? "that topic" : group ? "the group" : "your private chat with the bot"
+  yield* offerExtras
+  yield* callBroker(Greet, {})
+  yield* print(
+    nextSteps(...howToAttach(group || hasTopics ? "" : "dm"), `In Telegram, write in ${place}.`),
+    "If you have already left the desk, send /attach in Telegram.",
+  )
 })
 
 export const finish = (flags: Record<string, unknown>) =>
@@ -109,8 +116,10 @@ export const setUpTelegram = Effect.fnUntraced(function* (
   const { operators, groups } = yield* readSettings
   if (operators.length === 0) yield* Effect.zipRight(showCode("dm"), waitForCode("dm"))
   else yield* print("✓ An operator is paired.")
-  if (!options.noGroup) {
-    let chat = groups.find(({ paired }) => paired)?.chat
+  let chat = groups.find(({ paired }) => paired)?.chat
+  const asksForGroup = chat !== undefined || options.groupName !== undefined || options.noTopics
+  const usesGroup = !options.noGroup && (asksForGroup || (yield* needsGroup))
+  if (usesGroup) {
     if (chat === undefined) {
       yield* showCode("group", options.groupName)
       yield* print("To use only the private chat, press Ctrl-C and run: c3 setup --no-group")
@@ -118,5 +127,5 @@ export const setUpTelegram = Effect.fnUntraced(function* (
     }
     yield* waitForRights(chat, !options.noTopics)
   }
-  yield* conclude(connectAgents, !options.noGroup)
+  yield* conclude(connectAgents, usesGroup)
 })
