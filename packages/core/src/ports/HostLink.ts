@@ -94,6 +94,13 @@ export class HostLink extends Context.Tag("c3/core/HostLink")<
     stepAside(session: SessionState): Effect.Effect<void>
     /** Attaches the session, unless another holds the route. */
     claim(session: SessionState, route: RouteId): Effect.Effect<void>
+    /**
+     * For a command that the person typed at the terminal, and never for a model's call. It attaches when the choice
+     * is plain, and returns the sentence to show. With undefined, leave the command to the model. It may wait on `askAtDesk`.
+     */
+    attachAtDesk(session: SessionState, words: string): Effect.Effect<string | undefined>
+    detachAtDesk(session: SessionState): Effect.Effect<string>
+    statusAtDesk(session: SessionState): Effect.Effect<string>
 
     /** The tokens offered to a session that still lack a receipt. Look for them after a reconnect. */
     unconfirmed(sessionId: string): Effect.Effect<ReadonlyArray<string>>

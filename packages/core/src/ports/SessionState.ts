@@ -73,6 +73,8 @@ export const Carryover = Schema.Struct({
   heardMember: Schema.optional(Schema.Boolean),
   /** It holds messages back. */
   limit: Schema.optional(UsageLimit),
+  /** Set by `/away`, until someone types at this terminal. Its turns are shown here while it holds no route. */
+  away: Schema.optional(RouteId),
 })
 export type Carryover = typeof Carryover.Type
 

@@ -56,3 +56,5 @@ export const MIRROR = routeSwitch("mirror")
 /** The folder of the last session that attached, and when it did. */
 export const LAST_CWD = routeSetting("last_cwd", Schema.String, undefined)
 export const LAST_ATTACHED_AT = routeSetting("last_attached_at", Schema.NumberFromString, undefined)
+/** The folder whose fresh terminals take this route by themselves. */
+export const HOME_OF = routeSetting("home_of", Schema.String, undefined)

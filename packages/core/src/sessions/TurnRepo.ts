@@ -3,10 +3,10 @@ import { afterPendingWork } from "@c3/util/EventLoop"
 import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
 import { InboxId, Message } from "../ports/Message.ts"
 import { RouteId } from "../ports/Route.ts"
-import { type SessionState, Turn, type TurnId } from "../ports/SessionState.ts"
+import { type SessionState, Turn, TurnId } from "../ports/SessionState.ts"
 import type { Usage } from "../ports/Usage.ts"
 import { Hooks } from "../runtime/Hooks.ts"
-import { ago, hasRows, idsOf, JsonColumn, LenientColumn, rowsOf } from "../store/Rows.ts"
+import { ago, hasRows, idsOf, JsonColumn, LenientColumn, rowsOf, textsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 
 const Passage = Schema.Struct({
@@ -41,6 +41,18 @@ const Spent = Schema.Struct({
 })
 type Spent = typeof Spent.Type
 
+const PastRow = Schema.Struct({
+  id: TurnId,
+  session: Schema.String,
+  route: Schema.NullOr(RouteId),
+  origin: Turn.fields.origin,
+  outcome: Turn.fields.outcome,
+  startedAt: Schema.Number,
+  endedAt: Schema.NullOr(Schema.Number),
+})
+export type PastRow = typeof PastRow.Type
+
+const pastRows = rowsOf("turns", PastRow)
 const turns = rowsOf(
   "turns",
   Schema.Struct({ ...Turn.fields, askers: LenientColumn(JsonColumn(Turn.fields.askers), []) }),
@@ -54,6 +66,8 @@ const KEEP_ENTRIES = 100_000
 const KEEP_SPENDING = Duration.days(730)
 /** Rows are deleted this many at a time, so that other topics go on meanwhile. */
 const DELETE_AT_ONCE = 500
+/** No index covers a look at the latest turns, so it goes back only this many. */
+const LOOK_BACK = 5000
 
 const whole = (amount: number | undefined): number | null =>
   amount === undefined ? null : Math.round(amount)
@@ -140,7 +154,42 @@ const make = Effect.gen(function* () {
     /** In the order they were said. */
     passages: (turn: TurnId) =>
       passages.all(sql`
-        select id, kind, key, text, state, route from turn_entries where turn = ${turn} and kind <> 'messages' order by id`),
+        select id, kind, key, text, state, route from turn_entries where turn = ${turn} and kind in ('passage', 'reply') order by id`),
+    /** Only the first counts, since a driver repeats it after a reconnect. */
+    addTyped: (turn: TurnId, text: string) =>
+      Effect.asVoid(sql`
+        insert into turn_entries (turn, kind, text, state) select ${turn}, 'typed', ${text}, 'private'
+        where not exists (select 1 from turn_entries where turn = ${turn} and kind = 'typed')`),
+    /** What was typed at the desk for this turn. */
+    typed: (turn: TurnId) =>
+      Effect.map(
+        textsOf(sql`select text from turn_entries where turn = ${turn} and kind = 'typed'`),
+        (texts): string | undefined => texts[0],
+      ),
+    /** The last turns of a session or of its conversation, newest first. */
+    latestOf: ({ info, conversation }: SessionState, most: number) =>
+      pastRows.all(sql`
+        select id, session, route, origin, outcome, started_at as startedAt, ended_at as endedAt from turns
+        where id > (select max(id) from turns) - ${LOOK_BACK}
+          and (session = ${info.id} or (host = ${info.host} and conversation = ${conversation}))
+        order by id desc limit cast(${most} as integer)`),
+    /** The last turns of the route's own conversations, newest first. A task's turns have no asker, so they are left out. */
+    latestIn: (route: RouteId, most: number) =>
+      pastRows.all(sql`
+        select id, session, route, origin, outcome, started_at as startedAt, ended_at as endedAt from turns
+        where id > (select max(id) from turns) - ${LOOK_BACK} and route = ${route}
+          and (origin is 'keyboard' or askers <> '[]')
+        order by id desc limit cast(${most} as integer)`),
+    /** Each session's last turn, if that ended after this time. The latest is first. */
+    lastEnded: (since: number) =>
+      pastRows.all(sql`
+        select max(id) as id, session, route, origin, outcome, started_at as startedAt, ended_at as endedAt from turns
+        where id > (select max(id) from turns) - ${LOOK_BACK}
+        group by session having ended_at > ${since} order by ended_at desc`),
+    markDue: (due: ReadonlyArray<Passage>) =>
+      Effect.asVoid(sql`
+        update turn_entries set state = 'due'
+        where id in (select value from json_each(${JSON.stringify(due.map(({ id }) => id))}))`),
     hasDue: (turn: TurnId) =>
       hasRows(sql`select 1 from turn_entries where turn = ${turn} and state = 'due' limit 1`),
     hasKey: (turn: TurnId, key: string) =>

@@ -1,17 +1,20 @@
 // Works out which route a session means by "attach", and claims it.
+import { shortPath } from "@c3/util/Folders"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { joinWords, splitWords } from "@c3/util/Words"
-import { Context, Effect, Either, Layer, Schema } from "effect"
+import { Context, Duration, Effect, Either, Layer, Option, Schema } from "effect"
 import { basename } from "node:path"
 import { Channels } from "../outbound/Channels.ts"
 import type { Channel, ChatGroup } from "../ports/Channel.ts"
+import type { Controls } from "../ports/Controls.ts"
 import type { Route } from "../ports/Route.ts"
 import type { SessionInfo } from "../ports/Session.ts"
-import type { SessionState } from "../ports/SessionState.ts"
+import { askingRoutes, type SessionState } from "../ports/SessionState.ts"
 import { Prompts } from "../prompts/Prompts.ts"
 import { Routes, sameName } from "../routes/Routes.ts"
 import { LAST_ATTACHED_AT, LAST_CWD, routeSetting } from "../routes/RouteSettings.ts"
 import { Sessions } from "../sessions/Sessions.ts"
+import { isTerminal } from "../sessions/Terminals.ts"
 import { Claims } from "./Claims.ts"
 
 interface AttachRequest {
@@ -28,6 +31,8 @@ interface AttachRequest {
   readonly cwd?: string | undefined
   /** It only restores a claim after a reconnect, so the route is not greeted. */
   readonly replay?: boolean | undefined
+  /** Asks the person at the terminal, for a session whose own controls cannot. */
+  readonly askAtDesk?: Controls["askAtDesk"]
 }
 
 interface Suggestion {
@@ -53,7 +58,7 @@ export type AttachResult =
   | { readonly kind: "disambiguate_dm"; readonly route: Route }
   | { readonly kind: "force_steal"; readonly route: Route; readonly holder: SessionInfo }
 
-type Group = ChatGroup & { readonly channel: Channel }
+export type Group = ChatGroup & { readonly channel: Channel }
 type Groups = ReadonlyArray<Group>
 /** The route that was asked for, or a choice for the person. */
 type Resolved = Effect.fn.Return<Route | AttachResult, Refusal>
@@ -62,7 +67,26 @@ const MAX_NAME = 128
 /** The session that last left a route for another channel. */
 const LEFT_BY = routeSetting("left_by", Schema.String, undefined)
 
-const identify = ({ label, pid, cwd }: SessionInfo): string => `${label}, pid ${pid}\n${cwd}`
+/** After this long, nobody is at the desk. */
+const DESK_WAIT = Duration.minutes(2)
+
+const identify = ({ label, cwd }: SessionInfo): string => `${label} in ${shortPath(cwd)}`
+
+/** Whether the person at the desk lets the route move. Undefined when only the phone can say. */
+export const askToMove = Effect.fnUntraced(
+  function* (session: SessionState, holder: SessionState, route: Route, orElse?: Controls["askAtDesk"]) {
+    const isOwnFolder = isTerminal(session) && isTerminal(holder) && holder.info.cwd === session.info.cwd
+    if (!isOwnFolder || askingRoutes(session).length > 0 || session.turn.away !== undefined) return undefined
+    const other = `another terminal in this folder (${holder.info.label}${holder.working ? ", still working" : ""})`
+    const question = `The topic "${route.name}" is attached to ${other}. Move it to this one?`
+    for (const ask of [session.port?.controls.askAtDesk, orElse]) {
+      const answer = ask && (yield* ask(question))
+      if (answer !== undefined) return answer
+    }
+    return undefined
+  },
+  (asking) => Effect.map(Effect.timeoutOption(asking, DESK_WAIT), Option.getOrUndefined),
+)
 
 const parseExpression = (expr: string): AttachRequest => {
   const words = splitWords(expr)
@@ -224,7 +248,7 @@ const make = Effect.gen(function* () {
   })
 
   return {
-    /** Stealing waits for an operator's tap, on a card with the given key. */
+    /** Stealing waits for a yes at the desk, or else for an operator's tap on a card with the given key. */
     attach: Effect.fn("Attach.attach")(function* (
       session: SessionState,
       request: AttachRequest,
@@ -234,7 +258,10 @@ const make = Effect.gen(function* () {
       if (!("id" in route)) return route
       const holder = sessions.holder(route.id)
       const rival = holder === session || holder?.info.managed || !request.steal ? undefined : holder?.info
-      if (rival) {
+      const atDesk = rival && holder && (yield* askToMove(session, holder, route, request.askAtDesk))
+      if (atDesk === false)
+        return yield* refuse(`The user chose to leave ${route.name} with the other terminal.`)
+      if (rival && !atDesk) {
         const question = {
           route: route.id,
           title: `Hand ${route.name} to another session?`,
@@ -245,7 +272,10 @@ const make = Effect.gen(function* () {
       }
       const from = session.route === null ? undefined : routes.get(session.route)
       const claimed = yield* Effect.either(
-        claims.claim(session, route.id, rival?.id, request.replay && !rival),
+        claims.claim(session, route.id, rival?.id, {
+          quietly: request.replay && !rival,
+          by: request.replay ? "resume" : "desk",
+        }),
       )
       if (Either.isLeft(claimed)) return { kind: "force_steal", route, holder: claimed.left.holder }
       if (from && from.channel !== route.channel) yield* noteDeparture(session, from)
@@ -253,6 +283,10 @@ const make = Effect.gen(function* () {
       const note = !request.replay && welcome && (yield* welcome)
       return { kind: "attached", route, ...(note ? { note } : {}) }
     }),
+    /** The paired groups of every channel. */
+    groups: allGroups,
+    /** Runs work that may create a topic, while no other does. */
+    oneCreation,
     /** The name of the paired group that a route is in. */
     groupOf: (route: Route) =>
       Effect.map(allGroups, (groups) => groups.find((group) => within(group, route))?.name),

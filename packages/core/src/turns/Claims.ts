@@ -15,13 +15,19 @@ import { Config, coreSection } from "../runtime/Config.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { ReachEvent } from "../sessions/ReachState.ts"
 import { Sessions } from "../sessions/Sessions.ts"
+import { lastButton, terminalOf } from "../sessions/Terminals.ts"
 import { ago } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { outsideTransaction } from "../store/Transaction.ts"
 import { adoptResume, deleteResumes, findResumeRoute, saveResume } from "./ResumeRepo.ts"
 
+/** Who chose it: an operator in chat, the session itself, a conversation that returns, or c3. */
+type ClaimedBy = "chat" | "desk" | "resume" | "auto"
+
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
+    /** A session now holds this route. It runs under the lock on claims, so a listener must not wait for another claim. */
+    readonly claimBegan: { readonly session: SessionState; readonly route: RouteId; readonly by: ClaimedBy }
     /** A session no longer holds this route: it left, ended, or was displaced by `successor`. */
     readonly claimEnded: {
       readonly session: SessionState
@@ -36,12 +42,20 @@ export const RESUME_WINDOW = Duration.days(30)
 const REPLY_ONLY =
   "\nThis host does not report its final answer, so only what it sends with the reply tool appears here."
 
+const IN_MID_TURN = "\nIt is in the middle of a turn. Its answer will come here."
+
 class RouteTaken extends Schema.TaggedError<RouteTaken>()("RouteTaken", { holder: SessionInfo }) {}
 
 export const describeSession = ({ label, cwd }: SessionInfo): ReadonlyArray<Piece> => [
   `${label} in `,
   code(cwd),
 ]
+
+interface ClaimOptions {
+  /** The route is not greeted. */
+  readonly quietly?: boolean | undefined
+  readonly by?: ClaimedBy | undefined
+}
 
 /** A conversation, which need not be a session yet. */
 type Resumable = Pick<SessionState, "conversation"> & { readonly info: Pick<SessionInfo, "host"> }
@@ -88,7 +102,12 @@ const make = Effect.gen(function* () {
   const release = (session: SessionState, returnTo: RouteId | null): Effect.Effect<void> =>
     transaction(Effect.zipRight(vacate(session, returnTo), ended(session)))
 
-  const take = Effect.fnUntraced(function* (session: SessionState, route: RouteId, verb: string | undefined) {
+  const take = Effect.fnUntraced(function* (
+    session: SessionState,
+    route: RouteId,
+    by: ClaimedBy,
+    quietly = false,
+  ) {
     const holder = sessions.holder(route)
     if (holder) yield* vacate(holder, null)
     yield* sessions.save(session, { route })
@@ -97,15 +116,25 @@ const make = Effect.gen(function* () {
     yield* afterCommit(sessions.signal(session, ReachEvent.RetryDue()))
     yield* ended(session)
     yield* changed(route)
+    yield* afterCommit(hooks.emit("claimBegan", { session, route, by }))
     if (session.info.managed) return
     yield* record(session, route)
     yield* routes.setSetting(route, LAST_CWD, session.info.cwd)
     yield* routes.setSetting(route, LAST_ATTACHED_AT, yield* Clock.currentTimeMillis)
-    if (verb === undefined) return
+    if (quietly) return
     const held = yield* inbox.countQueued(route)
-    const waiting = held > 0 ? `\n${count(held, "held message")} waiting for it.` : ""
-    const warning = session.info.reportsAnswers ? "" : REPLY_ONLY
-    yield* notice(route, `🔗 ${verb}: `, ...describeSession(session.info), waiting, warning)
+    const terminal = by === "chat" && session.info.reportsAnswers && terminalOf(sessions, session)
+    const greeting = say(
+      `🔗 ${by === "resume" ? "Resumed" : "Attached"}: `,
+      ...describeSession(session.info),
+      terminal && session.working ? IN_MID_TURN : "",
+      held > 0 ? `\n${count(held, "held message")} waiting for it.` : "",
+      session.info.reportsAnswers ? "" : REPLY_ONLY,
+    )
+    const buttons = terminal ? { buttons: [[lastButton("Show the last turn", terminal)]] } : {}
+    // The person waits for this one, and it must come before the card or the answer that follows.
+    const priority = by === "chat" ? "card" : "notice"
+    yield* outbox.post(route, { ...greeting, ...buttons }, { priority, alert: false })
   }, transaction)
 
   const resume = Effect.fnUntraced(function* (session: SessionState) {
@@ -114,7 +143,7 @@ const make = Effect.gen(function* () {
     if (route === undefined) return
     const holder = sessions.holder(route)
     const formerSelf = holder?.port === undefined && holder?.conversation === session.conversation
-    if (!holder || holder.info.managed || formerSelf) return yield* take(session, route, "Resumed")
+    if (!holder || holder.info.managed || formerSelf) return yield* take(session, route, "resume")
     const why = " was resumed, but stays unattached because another session holds this topic now."
     yield* notice(route, ...describeSession(session.info), why)
   })
@@ -129,14 +158,14 @@ const make = Effect.gen(function* () {
       session: SessionState,
       route: RouteId,
       evict?: string,
-      quietly?: boolean,
+      { quietly = false, by = session.info.managed ? "auto" : "desk" }: ClaimOptions = {},
     ) {
       const holder = sessions.holder(route)
       if (holder === session || sessions.get(session.info.id) !== session) return
       const outranks = holder?.info.managed && !session.info.managed
       if (holder && holder.info.id !== evict && !outranks)
         return yield* new RouteTaken({ holder: holder.info })
-      yield* take(session, route, quietly ? undefined : "Attached")
+      yield* take(session, route, by, quietly)
     }, exclusively),
     /** The conversation stays unattached when it is resumed. */
     detach: Effect.fnUntraced(

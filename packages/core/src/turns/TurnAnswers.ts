@@ -1,4 +1,5 @@
 // Posts what a turn said, from its record.
+import { shorten } from "@c3/util/Text"
 import { Clock, Duration, Effect } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox, type PostOptions } from "../outbound/Outbox.ts"
@@ -6,7 +7,8 @@ import { bold, type Content, type Piece, say } from "../ports/Content.ts"
 import type { RouteId } from "../ports/Route.ts"
 import type { SessionState, Turn } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
-import { MIRROR } from "../routes/RouteSettings.ts"
+import { awayRoute, mirrorRoute } from "../sessions/Audience.ts"
+import { folderName } from "../sessions/Terminals.ts"
 import { type Passage, TurnRepo } from "../sessions/TurnRepo.ts"
 import { comparable, paragraphs, passagePieces } from "../sessions/TurnText.ts"
 import { Store } from "../store/Store.ts"
@@ -14,6 +16,10 @@ import { Transaction } from "../store/Transaction.ts"
 
 /** A turn that has buzzed this recently ends silently. After longer work the person needs telling again. */
 const BUZZ_LASTS = Duration.minutes(2)
+
+/** How much of what a desk turn had said goes to chat once it is adopted. `/last` has the rest. */
+const MAX_EARLIER = 3000
+const MAX_TYPED = 500
 
 /** What closes a turn in chat. */
 export interface Closing {
@@ -82,13 +88,35 @@ export const makeTurnAnswers = Effect.gen(function* () {
     }
   })
 
+  /** Says whose answer it is where the route does not, and under `/away` what it answers. */
+  const heading = Effect.fnUntraced(function* (
+    { info, route }: SessionState,
+    turn: Turn,
+    isAway: boolean,
+  ): Effect.fn.Return<ReadonlyArray<Piece>> {
+    const typed = isAway ? yield* records.typed(turn.id) : undefined
+    const isUnnamed = route === null && (isAway || turn.origin === "keyboard")
+    return paragraphs(
+      isUnnamed ? [bold(folderName(info.cwd)), ` · ${info.label}`] : [],
+      typed ? [{ style: "quote", text: `🖥 ${shorten(typed, MAX_TYPED)}` }] : [],
+    )
+  })
+
+  /** The latest of a desk turn's words go out with its next ones, which may build on them. */
+  const disclose = Effect.fnUntraced(function* (turn: Turn) {
+    const unseen = (yield* records.passages(turn.id)).filter(({ state }) => state === "private")
+    let size = 0
+    yield* records.markDue(unseen.toReversed().filter(({ text }) => (size += text.length) <= MAX_EARLIER))
+  })
+
   /** Posts the rest of the turn's words, and its closing, to those who asked. */
   const close = Effect.fnUntraced(function* (session: SessionState, turn: Turn, closing: Closing) {
     const all = yield* records.passages(turn.id)
-    const held = session.route
-    const mirrored = turn.askers.length === 0 && held !== null && routes.setting(held, MIRROR)
+    const mirror = turn.askers.length === 0 ? mirrorRoute(routes, session) : undefined
+    const mirrored = mirror !== undefined
+    const isAway = mirrored && awayRoute(session) !== undefined
     const due = all.filter(({ state }) => state === "due" || (mirrored && state === "private"))
-    const audience = mirrored ? [{ route: held, messages: [] }] : turn.askers
+    const audience = mirrored ? [{ route: mirror, messages: [] }] : turn.askers
     if (audience.length === 0) return
     yield* records.markPosted(due)
     const now = yield* Clock.currentTimeMillis
@@ -98,11 +126,12 @@ export const makeTurnAnswers = Effect.gen(function* () {
       if (mirrored && words.length === 0 && turn.outcome !== "failed") continue
       const wasSilent = !all.some((it) => (it.kind === "reply" ? it.route === route : it.state !== "private"))
       const fallback = wasSilent && !mirrored && closing.ifSilent ? [closing.ifSilent] : []
-      const pieces = paragraphs(words, fallback, closing.pieces)
+      const body = paragraphs(words, fallback, closing.pieces)
+      const pieces = body.length > 0 ? paragraphs(yield* heading(session, turn, isAway), body) : body
       const content = yield* closing.decorate?.(say(...pieces)) ?? Effect.succeed(say(...pieces))
       // A footer alone is not worth a message, but a button is.
       if (pieces.length === 0 && !content.buttons?.length) continue
-      const alert = closing.alert && !mirrored && (!buzzed || turn.outcome !== "answered")
+      const alert = closing.alert && (!mirrored || isAway) && (!buzzed || turn.outcome !== "answered")
       const replyTo = closing.quote ? messages.at(-1) : undefined
       yield* post(session, route, content, { priority: "answer", alert, replyTo })
     }
@@ -117,5 +146,5 @@ export const makeTurnAnswers = Effect.gen(function* () {
     state: "taken" | "answered",
   ): Effect.Effect<void> => afterCommit(channels.of(routes.get(id)).mark(routes.get(id), messages, state))
 
-  return { add, addUnlessSaid, flush, close, showWorking, mark }
+  return { add, addUnlessSaid, disclose, flush, close, showWorking, mark }
 })

@@ -1,5 +1,5 @@
 // Follows each session's turns in their record, so that all that a chat turn says ends in chat.
-import { preview } from "@c3/util/Text"
+import { preview, shorten } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { Delivery } from "../inbound/Delivery.ts"
 import { InboxRepo } from "../inbound/InboxRepo.ts"
@@ -20,6 +20,15 @@ import { untilStored } from "../store/StoreFaults.ts"
 import { outsideTransaction, type Transaction } from "../store/Transaction.ts"
 import { type Closing, makeTurnAnswers } from "./TurnAnswers.ts"
 
+declare module "../runtime/Hooks.ts" {
+  interface HookEvents {
+    /** Someone has typed at this session's terminal, or answered a dialog there. */
+    readonly deskUsed: { readonly session: SessionState }
+    /** `/away` has begun or ended for this session. */
+    readonly awayChanged: { readonly session: SessionState }
+  }
+}
+
 type Event<Tag extends SessionEvent["_tag"]> = Extract<SessionEvent, { _tag: Tag }>
 
 type Decorator = (
@@ -30,6 +39,8 @@ type Decorator = (
 
 /** Only the latest messages of a turn get the "answered" reaction. */
 const MAX_MARKED = 20
+/** How much of a prompt typed at the desk is kept. */
+const MAX_TYPED = 4000
 /** How long messages wait at a usage limit whose end the host does not give. */
 const UNKNOWN_LIMIT = Duration.minutes(15)
 /** A message would take the place of the turn that a host has set to go on, so it waits this long for that one. */
@@ -142,9 +153,24 @@ const make = Effect.gen(function* () {
     }
   })
 
+  const deskUsed = (session: SessionState): Effect.Effect<void> =>
+    afterCommit(hooks.emit("deskUsed", { session }))
+
+  const typed = Effect.fnUntraced(function* (session: SessionState, { text, turnId }: Event<"TypedAtDesk">) {
+    const turn = yield* store(session, yield* find(session, turnId), turnId)
+    yield* records.addTyped(turn.id, shorten(text, MAX_TYPED))
+  }, inOrder)
+
+  yield* hooks.on("sessionEvent", ({ session, event }) => {
+    if (event._tag === "TypedAtDesk") return typed(session, event)
+    return event._tag === "DeskUsed" ? deskUsed(session) : Effect.void
+  })
+
   const started = Effect.fnUntraced(function* (session: SessionState, event: Event<"TurnStarted">) {
     const known = yield* find(session, event.turnId)
     if (known?.outcome) return
+    // A driver reports a running turn again after a reconnect.
+    if (event.origin === "keyboard" && !known?.origin) yield* deskUsed(session)
     const ifSilent = `⚠️ ${session.info.label} went on to something else before it answered this.`
     // A host runs one turn at a time, so any that it began before this one is over.
     for (const other of yield* records.open(session.info.id))
@@ -254,6 +280,24 @@ const make = Effect.gen(function* () {
     finished,
     /** A tool has posted this text for the agent. */
     replied,
+    /**
+     * Makes the running desk turn a chat turn of this route. Its latest words so far go out with its next ones,
+     * unless the person has `seen` them. Any other turn stays as it is.
+     */
+    adopt: (session: SessionState, route: RouteId, earlier: "seen" | "unseen" = "unseen") =>
+      inOrder(
+        Effect.gen(function* () {
+          const turn = session.working && session.info.reportsAnswers ? yield* find(session) : undefined
+          if (!turn || turn.askers.length > 0 || session.info.managed) return
+          yield* store(session, turn, undefined, { askers: [{ route, messages: [] }] })
+          if (earlier === "unseen") yield* answers.disclose(turn)
+          yield* answers.showWorking(route, true)
+        }),
+        session,
+      ),
+    /** Turns `/away` on for a session, with the route for its turns while it holds none, or off. */
+    setAway: (session: SessionState, away: RouteId | undefined) =>
+      Effect.zipRight(inOrder(carry(session, { away }), session), hooks.emit("awayChanged", { session })),
     used: Effect.fnUntraced(function* (session: SessionState, { usage }: Event<"Used">) {
       const turn = (yield* find(session)) ?? (yield* store(session, undefined, undefined))
       yield* records.setUsage(turn.id, usage)
@@ -283,10 +327,12 @@ const make = Effect.gen(function* () {
       ),
     /** Ends any open turn, and posts what it had said. `quietly` leaves saying why to the caller. */
     cutOff: Effect.fnUntraced(function* (session: SessionState, quietly?: boolean) {
-      const why = `⚠️ ${session.info.label} ended before it answered. It had taken this in, so it is not queued again.`
-      const closing = { pieces: quietly ? [] : [why], alert: true, quote: true }
-      for (const turn of yield* records.open(session.info.id))
+      for (const turn of yield* records.open(session.info.id)) {
+        const tookIn = turn.askers.some(({ messages }) => messages.length > 0) || turn.origin !== "keyboard"
+        const why = `⚠️ ${session.info.label} ended before it answered.${tookIn ? " It had taken this in, so it is not queued again." : ""}`
+        const closing = { pieces: quietly ? [] : [why], alert: true, quote: true }
         yield* end(session, { ...turn, outcome: "unknown" }, closing)
+      }
     }, inOrder),
   }
 })

@@ -11,6 +11,7 @@ import { Prompts } from "@c3/core/prompts/Prompts"
 import { AutoStart } from "@c3/core/sessions/AutoStart"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Claims } from "@c3/core/turns/Claims"
+import { attachAtDesk, detachAtDesk, statusAtDesk } from "@c3/core/turns/DeskAttach"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { Effect, Layer, Predicate } from "effect"
 import { makeDenialCards } from "./DenialCards.ts"
@@ -33,6 +34,7 @@ export const linkLayer = Layer.scoped(
   Effect.gen(function* () {
     const [hub, sessions, claims, autoStart] = yield* Effect.all([SessionHub, Sessions, Claims, AutoStart])
     const [inbox, delivery, prompts, outbox] = yield* Effect.all([InboxRepo, Delivery, Prompts, Outbox])
+    const services = yield* Effect.context<Effect.Effect.Context<ReturnType<typeof attachAtDesk>>>()
     return HostLink.of({
       connect: hub.connect,
       connectPulling: (info, pulling) => connectPulling(hub, info, pulling),
@@ -42,6 +44,9 @@ export const linkLayer = Layer.scoped(
       isManaged: autoStart.wouldResume,
       stepAside: claims.stepAside,
       claim: (session, route) => Effect.ignore(claims.claim(session, route)),
+      attachAtDesk: (session, words) => Effect.provide(attachAtDesk(session, words), services),
+      detachAtDesk: (session) => Effect.provide(detachAtDesk(session), services),
+      statusAtDesk: (session) => Effect.provide(statusAtDesk(session), services),
       unconfirmed: inbox.unconfirmed,
       passOffers: inbox.passOffers,
       release: ({ route }, token) => (route === null ? Effect.void : delivery.finish(route, token)),

@@ -1,0 +1,118 @@
+// What waits, works and has finished, across terminals, agents and tasks. It holds nothing that a desk turn said.
+import { Bindings } from "@c3/agents/Bindings"
+import { Channels } from "@c3/core/outbound/Channels"
+import { Outbox } from "@c3/core/outbound/Outbox"
+import type { OutboxId } from "@c3/core/ports/Content"
+import type { RouteId } from "@c3/core/ports/Route"
+import type { SessionState } from "@c3/core/ports/SessionState"
+import { Prompts } from "@c3/core/prompts/Prompts"
+import { Routes } from "@c3/core/routes/Routes"
+import { Sessions } from "@c3/core/sessions/Sessions"
+import { activityOf, terminalsOf } from "@c3/core/sessions/Terminals"
+import { type PastRow, TurnRepo } from "@c3/core/sessions/TurnRepo"
+import { ago } from "@c3/core/store/Rows"
+import { preview } from "@c3/util/Text"
+import { awaitsVerdict, isActive, type Task, titleOf } from "@c3/work/tasks/Task"
+import { TaskRepo } from "@c3/work/tasks/TaskRepo"
+import { Duration, Effect } from "effect"
+
+export interface Entry {
+  readonly kind: "terminal" | "agent" | "task"
+  /** A terminal's key, an agent's route, or a task's number. */
+  readonly key: string
+  /** A terminal's folder, an agent's topic, or such as "Task #6 (web)". */
+  readonly name: string
+  /** A terminal's host, an agent's name, or the start of a task's goal. */
+  readonly detail: string
+  readonly state: "waiting" | "working" | "finished" | "idle"
+  /** A word more, such as "failed" or "queued". */
+  readonly note: string | undefined
+  /** When it began to wait, or finished. */
+  readonly since: number | undefined
+  /** Null for a terminal that is not attached. */
+  readonly route: RouteId | null
+  /** Opens its card, its result or its topic, where the channel has links. */
+  readonly link: string | undefined
+}
+
+/** After this long, what has finished is only idle. */
+const FINISHED_LASTS = Duration.hours(24)
+const RECENT_TASKS = 20
+const ORDER: ReadonlyArray<Entry["state"]> = ["waiting", "working", "finished", "idle"]
+
+const NOTES: Partial<Record<string, string>> = {
+  failed: "failed",
+  interrupted: "stopped",
+  cancelled: "stopped",
+  exhausted: "stopped at its limit",
+  unknown: "cut off",
+  queued: "queued",
+}
+
+type Progress = Pick<Entry, "state" | "note" | "since">
+
+const progressOf = (session: SessionState | undefined, last: PastRow | undefined): Progress => {
+  const state = session ? activityOf(session) : "idle"
+  return state === "idle" && last
+    ? { state: "finished", note: NOTES[last.outcome ?? ""], since: last.endedAt ?? undefined }
+    : { state, note: undefined, since: session?.waitingSince }
+}
+
+const progressOfTask = (task: Task): Progress => ({
+  state: isActive(task)
+    ? awaitsVerdict(task) || task.onCard || task.question
+      ? "waiting"
+      : "working"
+    : "finished",
+  note: NOTES[task.state] ?? (task.work === "kept" && !isActive(task) ? "to review" : undefined),
+  since: isActive(task) ? undefined : task.endedAt,
+})
+
+/** The most urgent first, and of those that have finished, the latest. */
+export const readActivities = Effect.gen(function* () {
+  const [sessions, routes, channels, outbox] = yield* Effect.all([Sessions, Routes, Channels, Outbox])
+  const [bindings, taskRepo] = yield* Effect.all([Bindings, TaskRepo])
+  const cutoff = yield* ago(FINISHED_LASTS)
+  const ended = yield* (yield* TurnRepo).lastEnded(cutoff)
+  const cards = yield* (yield* Prompts).waiting
+
+  const cardOf = (owner: string | undefined): OutboxId | undefined =>
+    cards.find((it) => it.owner === owner && it.card !== undefined)?.card
+  const linkTo = Effect.fnUntraced(function* (id: RouteId | null, post: OutboxId | undefined) {
+    const sent = post === undefined ? undefined : yield* outbox.sentAs(post)
+    const route = sent?.route ?? (id === null ? undefined : routes.get(id))
+    return route && channels.of(route).link(route, sent?.messageId)
+  })
+
+  const entries: Array<Entry> = []
+  for (const { session, key, name } of terminalsOf(sessions)) {
+    const { info, route } = session
+    const progress = progressOf(
+      session,
+      ended.find((it) => it.session === info.id),
+    )
+    const link = yield* linkTo(route, cardOf(info.id))
+    entries.push({ kind: "terminal", key, name, detail: info.label, ...progress, route, link })
+  }
+  for (const { id, name } of routes.all()) {
+    const [agent, holder] = [bindings.agentAt(id), sessions.holder(id)]
+    if (!agent || (holder && !holder.info.managed)) continue
+    const last = ended.find(({ route, origin }) => route === id && origin !== "keyboard")
+    const link = yield* linkTo(id, cardOf(holder?.info.id))
+    const progress = progressOf(holder, last)
+    entries.push({ kind: "agent", key: String(id), name, detail: agent.name, ...progress, route: id, link })
+  }
+  const recent = (yield* taskRepo.list({ limit: RECENT_TASKS })).filter(
+    (task) => !isActive(task) && (task.endedAt ?? 0) > cutoff,
+  )
+  for (const task of [...(yield* taskRepo.list({ active: true })).toReversed(), ...recent]) {
+    const link = yield* linkTo(task.route, cardOf(task.session) ?? task.result)
+    const about = { key: String(task.id), name: titleOf(task), detail: preview(task.goal, 40) }
+    entries.push({ kind: "task", ...about, ...progressOfTask(task), route: task.route, link })
+  }
+  const finishedAt = ({ state, since = 0 }: Entry): number => (state === "finished" ? since : 0)
+  return entries.toSorted(
+    (left, right) =>
+      ORDER.indexOf(left.state) - ORDER.indexOf(right.state) || finishedAt(right) - finishedAt(left),
+  )
+})

@@ -1,0 +1,94 @@
+// The sessions that a person has open in a terminal: how chat names them, and the buttons that attach one.
+import { shortPath } from "@c3/util/Folders"
+import { preview } from "@c3/util/Text"
+import { hash } from "node:crypto"
+import { basename, dirname, join } from "node:path"
+import type { Button } from "../ports/Content.ts"
+import type { RouteId } from "../ports/Route.ts"
+import type { SessionState } from "../ports/SessionState.ts"
+import { commandButton } from "../runtime/Commands.ts"
+import type { Sessions } from "./Sessions.ts"
+
+export interface Terminal {
+  readonly session: SessionState
+  /** Stands for it in a button, and never for another. */
+  readonly key: string
+  /** Its folder's name, and as much more as tells it from the others. */
+  readonly name: string
+  readonly activity: Activity
+}
+
+export type Activity = "waiting" | "working" | "idle"
+
+export const ACTIVITY: Record<Activity, { readonly icon: string; readonly text: string }> = {
+  waiting: { icon: "🔔", text: "waiting for you" },
+  working: { icon: "⚙️", text: "working" },
+  idle: { icon: "💤", text: "idle" },
+}
+const URGENCY = Object.keys(ACTIVITY)
+const MAX_NAME = 40
+
+const digest = (text: string): string => hash("sha256", text).slice(0, 12)
+
+export const isTerminal = ({ info }: SessionState): boolean => info.interactive && !info.managed
+
+export const activityOf = ({ waitingSince, working }: SessionState): Activity =>
+  waitingSince === undefined ? (working ? "working" : "idle") : "waiting"
+
+export const folderName = (cwd: string): string =>
+  preview(shortPath(cwd) === "~" ? "home" : basename(cwd), MAX_NAME) || "root"
+
+const nameAmong = (session: SessionState, all: ReadonlyArray<SessionState>): string => {
+  const { cwd, label } = session.info
+  const withParent = (path: string): string =>
+    join(preview(basename(dirname(path)), MAX_NAME), folderName(path))
+  const namesakes = all.filter(({ info }) => folderName(info.cwd) === folderName(cwd))
+  const isOneFolder = namesakes.every(({ info }) => info.cwd === cwd)
+  const folder = isOneFolder ? folderName(cwd) : withParent(cwd)
+  const alike = namesakes.filter(({ info }) => withParent(info.cwd) === withParent(cwd))
+  const twins = alike.filter(({ info }) => info.label === label)
+  const marks = [twins.length < alike.length && label, twins.length > 1 && twins.indexOf(session) + 1]
+  return marks.some(Boolean) ? `${folder} (${marks.filter(Boolean).join(" ")})` : folder
+}
+
+/** The most urgent first. */
+export const terminalsOf = (sessions: Sessions["Type"]): ReadonlyArray<Terminal> => {
+  const all = sessions.all().filter(isTerminal)
+  return all
+    .map((session) => ({
+      session,
+      key: digest(session.info.id),
+      name: nameAmong(session, all),
+      activity: activityOf(session),
+    }))
+    .toSorted((left, right) => URGENCY.indexOf(left.activity) - URGENCY.indexOf(right.activity))
+}
+
+export const terminalOf = (sessions: Sessions["Type"], session: SessionState): Terminal | undefined =>
+  terminalsOf(sessions).find((it) => it.session === session)
+
+/** Whoever would lose something if a terminal took the route. An agent that is not in a turn loses nothing. */
+export const occupantOf = (sessions: Sessions["Type"], route: RouteId): SessionState | undefined => {
+  const holder = sessions.holder(route)
+  return holder?.info.managed && !holder.working ? undefined : holder
+}
+
+/** Differs whenever attaching would take the terminal from another route, or the route from another session. */
+export const moveVersion = ({ route }: SessionState, occupant: SessionState | undefined): string =>
+  digest(`${route} ${occupant?.info.id}`)
+
+/** Attaches the terminal where the button is. Its message must name the `occupant`, and any route that the terminal holds. */
+export const attachHereButton = (text: string, { key, session }: Terminal, occupant?: SessionState): Button =>
+  commandButton(text, `/attach here ${key}`, {
+    subject: `terminal:${key}`,
+    version: moveVersion(session, occupant),
+  })
+
+/** Attaches the terminal to its project's topic. */
+export const attachButton = (text: string, { key, session }: Terminal): Button =>
+  commandButton(text, `/attach ${key}`, {
+    subject: `terminal:${key}`,
+    version: moveVersion(session, undefined),
+  })
+
+export const lastButton = (text: string, { key }: Terminal): Button => commandButton(text, `/last ${key}`)
