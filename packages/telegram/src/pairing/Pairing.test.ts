@@ -87,7 +87,9 @@ it("takes a group's code only from an operator, in the group, under their own na
   const { telegram, operator, dm, group, call, savedConfig } = await startBroker()
   const second = telegram.group("Home", operator)
   const { code, link } = await call("pair/open", GROUP)
-  expect(link).toBe(`https://t.me/${telegram.bot.username}?startgroup=${readCode(code)}&admin=manage_topics+pin_messages`)
+  expect(link).toBe(
+    `https://t.me/${telegram.bot.username}?startgroup=${readCode(code)}&admin=manage_topics+pin_messages`,
+  )
   for (const [send, hint] of [
     [() => second.say(code, { from: telegram.user("Member") }), "not an operator"],
     [() => second.say(code, { anonymous: true }), "Remain Anonymous"],
