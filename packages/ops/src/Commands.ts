@@ -3,7 +3,7 @@ import { command, dryRun, json, lazy, optionalWord, toggle } from "@c3/core/runt
 import { feature } from "@c3/core/runtime/Feature"
 import { channelSteps, stepsOf } from "@c3/core/runtime/SetupStep"
 import { logs } from "./health/Logs.ts"
-import { serviceCommands } from "./service/Service.ts"
+import { offerService, serviceCommands } from "./service/Service.ts"
 import { trashCommands } from "./TrashCommands.ts"
 
 const file = optionalWord("FILE")
@@ -71,5 +71,5 @@ const localCommands = [
 export const opsCommands = feature({
   title: "Upkeep",
   localCommands,
-  setup: { extra: lazy(async () => (await import("./service/Service.ts")).offerService) },
+  setup: { extra: offerService },
 })

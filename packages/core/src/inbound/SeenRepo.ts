@@ -1,16 +1,17 @@
 // The messages that c3 has taken in lately, by which it recognises one that a channel sends again.
-import { Clock, Duration, Effect } from "effect"
+import { Clock, Duration, Effect, Schema } from "effect"
 import { hash } from "node:crypto"
 import type { Message } from "../ports/Message.ts"
 import type { Address, Route, RouteId } from "../ports/Route.ts"
 import type { AnyRow } from "../ports/Tables.ts"
-import { ago, hasRows } from "../store/Rows.ts"
+import { ago, hasRows, rowsOf } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import type { Sql } from "../store/Transaction.ts"
 
 /** How long, and how many, messages are remembered. */
 const KEEP = Duration.days(7)
 const KEEP_ROWS = 50_000
+const TRIM_EVERY = 1000
 
 /** A file's id may change from one update to the next, so a replaced file is recognised by its size and name. */
 const digestOf = ({ text, attachments = [] }: Message): string =>
@@ -37,6 +38,37 @@ export const markSeen = Effect.fnUntraced(function* (
     values (${route.channel}, ${route.chat}, ${message.id}, ${route.id}, ${digestOf(message)}, ${yield* Clock.currentTimeMillis})`
 })
 
+const inserts = rowsOf("seen", Schema.Struct({ added: Schema.Number, last: Schema.Number }))
+
+/** From this many messages on, it pays not to read back a row for each. */
+const LARGE_BATCH = 10
+
+/** Records each message that is new, or whose id has been used anew, and returns their keys. */
+const upsert = (sql: Sql, batch: string): Effect.Effect<ReadonlyArray<AnyRow>> => sql`
+  insert into seen (channel, chat, message_id, route, digest, at)
+  select value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, cast(value ->> 5 as integer)
+  from jsonb_each(${batch}) where true
+  on conflict do update set digest = excluded.digest, at = excluded.at, route = excluded.route
+    where digest <> excluded.digest or excluded.at > at
+  returning route || ':' || message_id as key, rowid`
+
+const trim = (sql: Sql): Effect.Effect<unknown> =>
+  sql`delete from seen where rowid < (select max(rowid) from seen) - cast(${KEEP_ROWS} as integer)`
+
+/** The same for a backlog, in which a repeat is rare. Undefined means that all are new. */
+const upsertMany = Effect.fnUntraced(function* (sql: Sql, batch: string, total: number) {
+  yield* sql`
+    insert or ignore into seen (channel, chat, message_id, route, digest, at)
+    select value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, cast(value ->> 5 as integer)
+    from jsonb_each(${batch})`
+  const { added, last } = yield* inserts.one(sql`select changes() as added, last_insert_rowid() as last`)
+  if (last % TRIM_EVERY < added) yield* trim(sql)
+  if (added === total) return undefined
+  const fresh: ReadonlyArray<AnyRow> = yield* sql`
+    select route || ':' || message_id as key from seen order by rowid desc limit cast(${added} as integer)`
+  return [...fresh, ...(yield* upsert(sql, batch))]
+})
+
 export const seenRepo = (sql: Sql) => ({
   /**
    * Records messages, and returns a test that each new one passes once. Ids start again under a new bot, so a
@@ -51,18 +83,11 @@ export const seenRepo = (sql: Sql) => ({
       digestOf(it),
       it.sentAt,
     ])
-    // These rows have just been written, and there is one for each message, so they are not decoded.
-    const added: ReadonlyArray<AnyRow> = yield* sql`
-      insert into seen (channel, chat, message_id, route, digest, at)
-      select value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, cast(value ->> 5 as integer)
-      from jsonb_each(${JSON.stringify(rows)}) where true
-      on conflict do update set digest = excluded.digest, at = excluded.at, route = excluded.route
-        where digest <> excluded.digest or excluded.at > at
-      returning route || ':' || message_id as key, rowid`
-    if (added.some(({ rowid }) => Number(rowid) % 1000 === 0))
-      yield* sql`delete from seen where rowid < (select max(rowid) from seen) - cast(${KEEP_ROWS} as integer)`
-    const keys = new Set(added.map(({ key }) => key))
-    return (route: Route, { id }: Message): boolean => keys.delete(`${route.id}:${id}`)
+    const batch = JSON.stringify(rows)
+    const added = yield* rows.length < LARGE_BATCH ? upsert(sql, batch) : upsertMany(sql, batch, rows.length)
+    if (added?.some(({ rowid }) => Number(rowid) % TRIM_EVERY === 0)) yield* trim(sql)
+    const keys = added && new Set(added.map(({ key }) => key))
+    return (route: Route, { id }: Message): boolean => keys?.delete(`${route.id}:${id}`) ?? true
   }),
   /** Returns false for an edit that changes nothing. */
   addEdit: ({ channel, chat, id }: Route, edit: Message) =>

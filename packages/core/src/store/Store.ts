@@ -2,26 +2,17 @@
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Exit, FiberRef, Layer } from "effect"
 import type { SqlValue, Tables } from "../ports/Tables.ts"
-import { isDiskFault, type StoreFailed } from "../runtime/DiskFaults.ts"
+import { isDiskFault } from "../runtime/DiskFaults.ts"
 import { RESERVE_BYTES } from "./Reserve.ts"
 import { stateRepo } from "./StateRepo.ts"
 import { openInMemory } from "./StoreFallback.ts"
 import { UNAVAILABLE } from "./StoreFaults.ts"
 import { openFile } from "./StoreFile.ts"
-import { type Sql, Transaction } from "./Transaction.ts"
+import { currentTransaction, type OpenTransaction, type Sql, type Transaction } from "./Transaction.ts"
 
 interface Statement {
   readonly text: string
   readonly writes: boolean
-}
-
-interface OpenTransaction {
-  readonly actions: Array<Effect.Effect<void>>
-  /** What it has written so far, to write again if the disk refuses at first. */
-  readonly writes: Array<Effect.Effect<unknown>>
-  /** SQLite has rolled it back. A body that catches this defect must not go on writing outside a transaction. */
-  failed?: StoreFailed
-  ended: boolean
 }
 
 const statements = new WeakMap<TemplateStringsArray, Statement>()
@@ -43,7 +34,6 @@ const makeStore = Effect.fnUntraced(function* (
 ) {
   const locked = (yield* Effect.makeSemaphore(1)).withPermits(1)
   const troubled = yield* Effect.makeLatch()
-  const current = FiberRef.unsafeMake<OpenTransaction | undefined>(undefined)
   const reserveToKeep = FiberRef.unsafeMake(0)
   let timesDeleted = 0
   const storage = yield* openFile(filename, tables, {
@@ -94,38 +84,37 @@ const makeStore = Effect.fnUntraced(function* (
           },
         )
 
+  const isOpen = (it: OpenTransaction | undefined): it is OpenTransaction =>
+    it?.access === access && !it.ended
+
   const sql: Sql = <Row>(parts: TemplateStringsArray, ...values: ReadonlyArray<SqlValue>) => {
     const { text, writes } = statementOf(parts)
     const query = run<Row>(text, values)
-    return FiberRef.getWith(current, (open) => {
-      if (!open || open.ended)
-        return locked(writes ? withRepair(Effect.zipRight(checkInPlace, query)) : query)
+    return FiberRef.getWith(currentTransaction, (open) => {
+      if (!isOpen(open)) return locked(writes ? withRepair(Effect.zipRight(checkInPlace, query)) : query)
       const result = within(open, query)
       return writes ? Effect.tap(result, () => void open.writes.push(query)) : result
     })
   }
 
   const afterCommit = (action: Effect.Effect<void>): Effect.Effect<void> =>
-    FiberRef.getWith(current, (open) =>
-      open && !open.ended ? Effect.sync(() => void open.actions.push(action)) : action,
+    FiberRef.getWith(currentTransaction, (open) =>
+      isOpen(open) ? Effect.sync(() => void open.actions.push(action)) : action,
     )
+
+  const access: OpenTransaction["access"] = { sql, afterCommit }
 
   // The commit stands, so the caller must not take a crash here for a rollback.
   const runAction = (action: Effect.Effect<void>): Effect.Effect<void> =>
     Effect.catchAllDefect(action, (defect) => Effect.logError("An action after a commit crashed", defect))
 
   const transaction = <A, E, R>(body: Effect.Effect<A, E, R>): Effect.Effect<A, E, Exclude<R, Transaction>> =>
-    FiberRef.getWith(current, (outer) => {
-      // The outer call has provided the service.
-      if (outer && !outer.ended) return body as Effect.Effect<A, E, Exclude<R, Transaction>>
-      const open: OpenTransaction = { actions: [], writes: [], ended: false }
-      const provided = Effect.provideService(body, Transaction, {
-        sql,
-        afterCommit,
-        isOpen: () => !open.ended,
-      })
+    FiberRef.getWith(currentTransaction, (outer) => {
+      const provided = body as Effect.Effect<A, E, Exclude<R, Transaction>>
+      if (isOpen(outer)) return provided
+      const open: OpenTransaction = { access, actions: [], writes: [], ended: false }
       return withRepair(begin).pipe(
-        Effect.zipRight(Effect.locally(provided, current, open)),
+        Effect.zipRight(Effect.locally(provided, currentTransaction, open)),
         Effect.tap(() => within(open, commit)),
         Effect.onExit((exit) => ((open.ended = true), Exit.isSuccess(exit) ? Effect.void : rollBack)),
         locked,

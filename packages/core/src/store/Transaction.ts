@@ -1,6 +1,7 @@
-// The open transaction as a service, so that a function's type says whether it needs one.
-import { Context, Effect, Option } from "effect"
+// The open transaction as a requirement, so that a function's type says whether it needs one.
+import { Effect, FiberRef } from "effect"
 import type { SqlValue } from "../ports/Tables.ts"
+import type { StoreFailed } from "../runtime/DiskFaults.ts"
 
 /** Values are always bound. Pass a list as `in (select value from json_each(${JSON.stringify(ids)}))`. */
 export type Sql = <Row = never>(
@@ -8,21 +9,40 @@ export type Sql = <Row = never>(
   ...values: ReadonlyArray<SqlValue>
 ) => Effect.Effect<ReadonlyArray<Row>>
 
-/** Only `Store.transaction` provides it. Ask for it in a function whose writes must commit with its caller's. */
-export class Transaction extends Context.Tag("c3/core/Transaction")<
-  Transaction,
-  {
-    readonly sql: Sql
-    /** Runs the action after the commit, and never after a rollback. */
-    readonly afterCommit: (action: Effect.Effect<void>) => Effect.Effect<void>
-    /** False once it has ended, which a fiber forked inside it can live to see. */
-    readonly isOpen: () => boolean
-  }
->() {}
+interface Access {
+  readonly sql: Sql
+  /** Runs the action after the commit, and never after a rollback. */
+  readonly afterCommit: (action: Effect.Effect<void>) => Effect.Effect<void>
+}
 
-export const inTransaction: Effect.Effect<boolean> = Effect.map(
-  Effect.serviceOption(Transaction),
-  Option.exists(({ isOpen }) => isOpen()),
+export interface OpenTransaction {
+  /** Its store's. */
+  readonly access: Access
+  readonly actions: Array<Effect.Effect<void>>
+  /** What it has written so far, to write again if the disk refuses at first. */
+  readonly writes: Array<Effect.Effect<unknown>>
+  /** SQLite has rolled it back. A body that catches this defect must not go on writing outside a transaction. */
+  failed?: StoreFailed
+  /** A fiber that was forked inside it can outlive it. */
+  ended: boolean
+}
+
+/** Only `Store` sets it. */
+export const currentTransaction = FiberRef.unsafeMake<OpenTransaction | undefined>(undefined)
+
+/** A requirement that only `Store.transaction` meets. It is no real service, since providing one copies the whole context. */
+export interface Transaction {
+  readonly _tag: "Transaction"
+}
+
+/** Ask for it in a function whose writes must commit with its caller's. */
+export const Transaction: Effect.Effect<Access, never, Transaction> = FiberRef.getWith(
+  currentTransaction,
+  (open) => (open ? Effect.succeed(open.access) : Effect.dieMessage("This must run inside a transaction")),
+)
+
+export const inTransaction: Effect.Effect<boolean> = FiberRef.getWith(currentTransaction, (open) =>
+  Effect.succeed(open?.ended === false),
 )
 
 /** Guards work that waits on the network, a process or a person. Inside a transaction it would stall every query. */

@@ -76,15 +76,12 @@ export const makeArrivals = Effect.gen(function* () {
     yield* outbox.post(route.id, say(ANONYMOUS), { priority: "notice", replyTo: message.message_id })
   })
 
-  const admitMessage = Effect.fnUntraced(function* (
+  const toArrival = (
     message: Message,
     edited: boolean,
     botName: string,
     now: number,
-  ) {
-    if (!edited) yield* changes.followMessage(message)
-    if (isServiceNotice(message) || (yield* pairing.offer(message))) return undefined
-    if ("sender_chat" in message) return yield* Effect.as(explainAnonymous(message, now), undefined)
+  ): Arrival | undefined => {
     const sender = senderOf(message.from, message.chat.id)
     // A live location moves by edits, and each would interrupt the turn.
     if (!sender || (edited && message.location)) return undefined
@@ -113,7 +110,21 @@ export const makeArrivals = Effect.gen(function* () {
       typed,
       ...(expectMoreMs > 0 && { expectMoreMs }),
     } satisfies MessageArrived
-  })
+  }
+
+  const admitMessage = (message: Message, edited: boolean, botName: string, now: number) => {
+    const following = edited ? Effect.void : changes.followMessage(message)
+    if (isServiceNotice(message)) return Effect.as(following, undefined)
+    // This runs for each message of a backlog, and most need no step of their own.
+    if (following === Effect.void && !pairing.isInUse() && !("sender_chat" in message))
+      return Effect.succeed(toArrival(message, edited, botName, now))
+    return Effect.gen(function* () {
+      yield* following
+      if (yield* pairing.offer(message)) return undefined
+      if ("sender_chat" in message) return yield* Effect.as(explainAnonymous(message, now), undefined)
+      return toArrival(message, edited, botName, now)
+    })
+  }
 
   const admitTap = Effect.fnUntraced(function* ({ id, from, data, message }: Tap) {
     if (!message || data === undefined || !chats.isPaired(message.chat.id)) return undefined

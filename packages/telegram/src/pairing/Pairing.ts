@@ -204,11 +204,11 @@ const make = Effect.gen(function* () {
 
   /** Sees every message, even a stranger's. True if it held a code, and so must go no further. */
   const offer = (message: Message): Effect.Effect<boolean> => {
-    const code = windows.size > 0 ? readCode(message.text ?? "") : undefined
+    const code = readCode(message.text ?? "")
     return code === undefined ? Effect.succeed(false) : offerCode(message, code)
   }
 
-  return { open, wait, offer }
+  return { open, wait, offer, isInUse: () => windows.size > 0 }
 })
 
 export class Pairing extends Context.Tag("c3/telegram/Pairing")<
