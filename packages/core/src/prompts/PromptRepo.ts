@@ -101,6 +101,11 @@ export const promptRepo = (sql: Sql, onCancelled: (id: string) => Effect.Effect<
           closed_at = ${state === "closed" ? yield* Clock.currentTimeMillis : null}
         where id = ${id}`
     }),
+    /** Returns the ids of the owner's prompts whose cards were waiting for their time. */
+    bringForward: (owner: string) =>
+      textsOf(sql`
+        update prompts set options = json_set(options, '$.postAt', 0)
+        where owner = ${owner} and state = 'open' and card is null and json_valid(options) returning id as text`),
     freeKey: (id: string) => sql`update prompts set key = id where id = ${id}`,
     /** Returns the ids of the unclosed prompts whose cards the outbox no longer has. */
     forgetLostCards: textsOf(sql`

@@ -259,6 +259,8 @@ const make = Effect.gen(function* () {
     isCovered: Effect.fnUntraced(function* (owner: string, key: string, turn: TurnId) {
       return (yield* repo.isTurnAllowed(owner, turn)) && !(yield* repo.findByKey(owner, key))
     }),
+    /** Posts an owner's cards without waiting for someone at the keyboard. */
+    postNow: (owner: string) => workers.wakeAll(repo.bringForward(owner)),
     find,
     findByCard: repo.findByCard,
     /** Those still open for an answer. */

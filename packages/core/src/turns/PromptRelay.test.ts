@@ -1,10 +1,11 @@
-import { makeAttached, makeBroker, MEMBER, pass } from "@c3/testkit/rigs/CoreBroker"
+import { makeAttached, makeBroker, MEMBER, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { it } from "@effect/vitest"
 import { Effect, Either } from "effect"
 import { expect } from "vitest"
 import { answerCard } from "../inbound/CardInput.ts"
 import { CallJudge } from "../prompts/CallJudge.ts"
 import { Prompts } from "../prompts/Prompts.ts"
+import { Turns } from "./Turns.ts"
 
 const judge = ({ input }) =>
   input.startsWith("rm") ? { isRoutine: false, warning: "it deletes" } : { isRoutine: true }
@@ -43,7 +44,7 @@ it.scoped("lets one tap allow the routine calls of a turn, open ones too, and no
     yield* agent.finishTurn("Done.")
     yield* say("again")
     yield* run(agent, "npm run build")
-    expect([agent.verdicts.length, posts("Permission").length]).toEqual([3, 6])
+    expect([agent.verdicts.filter(Boolean).length, posts("Permission").length]).toEqual([3, 6])
   }),
 )
 
@@ -146,4 +147,26 @@ it.scoped("takes one answer from outside the card's chat, and shows it on the ca
       expect.stringContaining("Denied by Web"),
     ])
   }),
+)
+
+it.scoped(
+  "posts the cards of the desk at once when the person is away, and says whose they are in the DM",
+  () =>
+    Effect.gen(function* () {
+      const { agent, session, posts, get, routeId } = yield* makeAttached
+      const other = yield* session("two", { cwd: "/projects/shop" })
+      for (const it of [agent, other]) {
+        yield* it.report({ _tag: "TurnStarted", origin: "keyboard" })
+        yield* run(it, "npm ci")
+      }
+      expect(posts("Permission")).toEqual([])
+      for (const it of [agent, other]) yield* get(Turns).setAway(it.connection.session, routeId(PLACES.dm))
+      yield* pass("1 second")
+      expect(
+        posts("Permission").map(({ route, text }) => [route, text.includes("Agent in /projects/shop")]),
+      ).toEqual([
+        ["api", false],
+        ["dm", true],
+      ])
+    }),
 )

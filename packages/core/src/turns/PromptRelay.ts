@@ -11,7 +11,9 @@ import { CallJudge } from "../prompts/CallJudge.ts"
 import { FOR_TURN } from "../prompts/CardButtons.ts"
 import { Prompts } from "../prompts/Prompts.ts"
 import { Hooks } from "../runtime/Hooks.ts"
+import { awayRoute } from "../sessions/Audience.ts"
 import { Sessions } from "../sessions/Sessions.ts"
+import { untilStored } from "../store/StoreFaults.ts"
 import { Turns } from "./Turns.ts"
 
 declare module "../runtime/Hooks.ts" {
@@ -82,7 +84,7 @@ export const makePromptRelay = Effect.gen(function* () {
     Effect.fnUntraced(function* (outcome: Verdict | Closure) {
       if (typeof outcome !== "string") {
         // Whoever answers from chat has left the desk, and wants to hear how the turn goes on.
-        if (session.route === route && askingRoutes(session).length === 0) yield* adopt(session, route)
+        if (session.route === route && askingRoutes(session).length === 0) yield* turns.adopt(session, route)
         const taken = yield* answer(session, key, outcome)
         return yield* Effect.as(taken ? forget(session, key) : Effect.void, taken)
       }
@@ -98,7 +100,6 @@ export const makePromptRelay = Effect.gen(function* () {
       else yield* forget(session, key)
       return yield* answer(session, key)
     })
-  const adopt = (_session: SessionState, _route: RouteId) => Effect.void
 
   /** `renewal` is set for a dialog that was open before the session was attached. */
   const show = Effect.fnUntraced(function* (session: SessionState, event: Opened, renewal?: "now" | "later") {
@@ -112,7 +113,8 @@ export const makePromptRelay = Effect.gen(function* () {
     const asking =
       askingRoutes(session).at(-1) ??
       from.reportsTo ??
-      (outlivesTurn || hidesDialog ? session.turn.followUp.at(-1) : undefined)
+      (outlivesTurn || hidesDialog ? session.turn.followUp.at(-1) : undefined) ??
+      awayRoute(session)
     const route = asking ?? session.route
     const isFull = (all.get(session)?.withoutRoute.size ?? 0) >= MAX_OPEN_PER_OWNER
     if (!from.interactive || (hidesDialog && asking === undefined) || (route === null && isFull))
@@ -126,20 +128,39 @@ export const makePromptRelay = Effect.gen(function* () {
     const postAfter = asking === undefined && renewal !== "now" ? KEYBOARD_DELAY : undefined
     const expiresAfter = hidesDialog ? HIDDEN_DIALOG_LIMIT : undefined
     const isRenewed = renewal !== undefined
+    // In a place that is not its own, a card must say whose it is.
+    const subject = from.subject ?? (route === session.route || from.managed ? undefined : from.label)
     yield* prompts.open(
-      { owner: from.id, key, route, request, from, outlivesTurn, postAfter, expiresAfter, turn, isRenewed },
+      {
+        owner: from.id,
+        key,
+        route,
+        request,
+        from: { subject, cwd: from.cwd },
+        outlivesTurn,
+        postAfter,
+        expiresAfter,
+        turn,
+        isRenewed,
+      },
       receiverFor(session, event, route),
     )
   })
 
+  const showKept = Effect.fnUntraced(function* (session: SessionState, when: "now" | "later") {
+    const waits = all.get(session)
+    for (const event of waits?.prompts.values() ?? [])
+      if (waits?.withoutRoute.has(event.key)) yield* untilStored(show(session, event, when))
+  })
+  yield* hooks.on("claimBegan", ({ session, by }) => showKept(session, by === "chat" ? "now" : "later"))
+  yield* hooks.on("awayChanged", ({ session }) =>
+    awayRoute(session) === undefined
+      ? Effect.void
+      : Effect.zipRight(prompts.postNow(session.info.id), showKept(session, "now")),
+  )
+
   return {
     opened: (session: SessionState, event: Opened) => show(session, event),
-    /** Gives cards to the dialogs that the session showed while it had no route. */
-    attached: Effect.fnUntraced(function* (session: SessionState, when: "now" | "later") {
-      const waits = all.get(session)
-      for (const event of waits?.prompts.values() ?? [])
-        if (waits?.withoutRoute.has(event.key)) yield* show(session, event, when)
-    }),
     settled: (session: SessionState, key: string, closure: Closure) =>
       Effect.zipRight(
         forget(session, key),
