@@ -24,6 +24,7 @@ interface Approver {
   readonly edits: EditRecorder | undefined
   /** Read at each call, so that a change of mode holds at once. */
   readonly mode: () => Mode
+  readonly isPlanning: () => boolean
   readonly report: (event: SessionEvent) => Effect.Effect<void>
 }
 
@@ -70,7 +71,7 @@ export const makeApprovals = Effect.gen(function* () {
   const alwaysRules = yield* AlwaysRepo
   const audit = yield* AuditRepo
 
-  return ({ agent, session, cwd, access, edits, mode, report }: Approver): Approvals => {
+  return ({ agent, session, cwd, access, edits, mode, isPlanning, report }: Approver): Approvals => {
     const waiting = new Map<string, Deferred.Deferred<Verdict | undefined>>()
     const workspace = (): Workspace => workspaceAt(cwd)
 
@@ -100,6 +101,7 @@ export const makeApprovals = Effect.gen(function* () {
         ...workspace(),
         alwaysRules: yield* alwaysRules.list(agent),
         mode: mode(),
+        isPlanning: isPlanning(),
         ownFolder: access?.owns,
       })
       if ("allowed" in ruling) return yield* Effect.as(audit.record(call, `allowed ${ruling.allowed}`), ALLOW)

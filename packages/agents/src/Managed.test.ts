@@ -19,7 +19,7 @@ const outcomeOf = ({ script, posts }, action) =>
     if (done) return done.value.allow ? "passes" : "denied"
     const buttons = posts("Permission").at(-1).content.buttons.flat()
     yield* Fiber.interrupt(fiber)
-    return buttons.length === 3 ? "asks, with Always" : "asks"
+    return buttons.some(({ text }) => text.includes("Always")) ? "asks, with Always" : "asks"
   })
 
 it.scoped("asks by default, remembers Always per agent, and forgets it when revoked", () =>

@@ -9,21 +9,19 @@ import {
   type Input,
   runnerError,
   RunnerError,
-  type TurnEnd,
   turnFinished,
 } from "@c3/core/ports/Runner"
 import type { Session, SessionEvent } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"
-import { addUsage, type Usage } from "@c3/core/ports/Usage"
+import { type Usage } from "@c3/core/ports/Usage"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
-import { comparable, passagePieces } from "@c3/core/sessions/TurnText"
 import { untilStored } from "@c3/core/store/StoreFaults"
 import { SessionHub } from "@c3/core/turns/SessionHub"
-import { realPath } from "@c3/util/Folders"
+import { realPath, shortPath } from "@c3/util/Folders"
 import { randomId } from "@c3/util/RandomId"
-import { refuse } from "@c3/util/Refusal"
-import { Context, Deferred, Duration, Effect, Layer, Option, Queue } from "effect"
+import { type Refusal, refuse } from "@c3/util/Refusal"
+import { Context, Deferred, Duration, Effect, Layer, Queue } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
 import { type Access, makeApprovals, makeWorkspaces } from "./Approvals.ts"
 import { FolderTrust } from "./FolderTrust.ts"
@@ -32,6 +30,8 @@ import { AlwaysRepo } from "./repos/AlwaysRepo.ts"
 import { AuditRepo, detailOf, UNASKED } from "./repos/AuditRepo.ts"
 import { NoteRepo } from "./repos/NoteRepo.ts"
 import { Runners } from "./Runners.ts"
+import { makeSessionMode, type ModeChoice, modesWith } from "./SessionMode.ts"
+import { readTurnResult, type TurnResult } from "./TurnResult.ts"
 import type { EditRecorder } from "./undo/EditRecorder.ts"
 
 declare module "@c3/core/runtime/Hooks" {
@@ -40,6 +40,8 @@ declare module "@c3/core/runtime/Hooks" {
     readonly personaChanged: { readonly agent: string }
   }
 }
+
+export type { TurnResult }
 
 interface SessionSpec {
   readonly agent: Agent
@@ -57,6 +59,10 @@ interface SessionSpec {
   readonly access?: Access
   /** Commands run in the host's sandbox with no card, and write only in its folder. With no sandbox they get cards. */
   readonly sandbox?: boolean | undefined
+  /** For a conversation whose mode the person chooses. Otherwise it follows `sandbox` and the agent's `/auto`. */
+  readonly mode?: ModeChoice | undefined
+  /** Added to the agent's persona. */
+  readonly instructions?: string | undefined
   readonly edits?: EditRecorder | undefined
   /** Runs for each event before core hears of it, so it must be quick. Save `Identified` here. */
   readonly onEvent?: ((event: SessionEvent) => Effect.Effect<void>) | undefined
@@ -70,28 +76,17 @@ interface SessionSpec {
   readonly port?: Pick<Session, "deliver" | "batchSize"> | undefined
 }
 
-export interface TurnResult extends Pick<TurnEnd, "outcome" | "problem" | "capped"> {
-  /** All that it said, less remarks such as "Let me look." before the last passage. For `failed`, the error. */
-  readonly text: string
-  /** The last passage alone. */
-  readonly lastText: string
-  readonly usage: Usage
-}
-
 const START_DEADLINE = Duration.minutes(2)
-/** Background work may be a server that never ends, so `prompt` gives up on it after this much silence. */
-const BACKGROUND_PATIENCE = Duration.minutes(10)
-
 interface Running {
   readonly agent: string
   readonly connection: Connection
+  readonly announceMode: Effect.Effect<void>
   runner?: Pick<Conversation, "hook" | "caughtUp">
 }
 
-const withoutNarration = (passages: ReadonlyArray<string>): string =>
-  passagePieces(passages)
-    .flatMap((piece) => (typeof piece !== "string" && piece.style === "markdown" ? piece.text : []))
-    .join("\n\n")
+/** A host takes any text that starts with a slash for a command. */
+const neverMistaken = (input: Input): Input =>
+  !input.isCommand && /^\s*\//.test(input.text) ? { ...input, text: `Message: ${input.text}` } : input
 
 const make = Effect.gen(function* () {
   const hub = yield* SessionHub
@@ -108,20 +103,31 @@ const make = Effect.gen(function* () {
   const running = new Map<string, Running>()
   const additions: Array<(agent: Agent) => Effect.Effect<string | undefined>> = []
 
-  const personaOf = Effect.fnUntraced(function* (agent: Agent) {
+  const personaOf = Effect.fnUntraced(function* (agent: Agent, instructions: string | undefined) {
     const added = yield* Effect.forEach(additions, (addition) => addition(agent))
     const purpose = agent.purpose && `You are the agent "${agent.name}". Your purpose: ${agent.purpose}`
     const notes = (yield* noteRepo.list(agent.name)).map(({ text }) => `\n- ${text}`).join("")
     const memory = notes && `The user has asked you to remember:${notes}`
-    return [purpose, agent.persona, memory, ...added].filter(Boolean).join("\n\n") || undefined
+    return [purpose, agent.persona, memory, ...added, instructions].filter(Boolean).join("\n\n") || undefined
   })
 
   yield* hooks.on("agentChanged", ({ agent }) =>
     Effect.forEach(
       [...running.values()].filter((it) => it.agent === agent.name),
-      ({ connection }) => connection.report({ _tag: "ApprovalChanged", autoApproves: agent.auto }),
+      ({ announceMode }) => announceMode,
     ),
   )
+
+  const whyNoSandbox = (agent: Agent, folder?: string): Effect.Effect<string | undefined> => {
+    if (folder !== undefined && workspaceAt(folder).secrets.liesBelow(folder))
+      return Effect.succeed(
+        `${shortPath(folder)} holds your keys or c3's files, so a sandbox there would protect little. Choose a project's folder with /cwd.`,
+      )
+    const runner = runners.find(agent.runner)
+    return runner
+      ? runners.sandboxProblem(runner)
+      : Effect.succeed(`"${agent.runner}" is no longer in c3's config.`)
+  }
 
   const open = Effect.fn("Managed.open")(function* (spec: SessionSpec) {
     const { agent, access, reportsTo, cwd = agent.cwd, resume } = spec
@@ -140,12 +146,20 @@ const make = Effect.gen(function* () {
       onWaiting: spec.onWaiting,
     })
     const [id, secret] = [randomId(), randomId()]
-    const isAuto = (): boolean => agents.find(agent.name)?.auto ?? false
-    const wantsSandbox = spec.sandbox === true && access !== "none"
-    const sandboxProblem = wantsSandbox ? yield* runners.sandboxProblem(runner) : undefined
+    const ownFolder = realPath(typeof access === "object" ? access.owns : cwd)
+    const wantsSandbox = access !== "none" && (spec.sandbox === true || spec.mode?.get() === "sandbox")
+    const sandboxProblem = wantsSandbox ? yield* whyNoSandbox(agent, ownFolder) : undefined
     const isSandboxed = wantsSandbox && sandboxProblem === undefined
-    const mode = (): Mode => (isAuto() ? "auto" : isSandboxed ? "sandbox" : "ask")
-    const turn = { open: false, byMember: false }
+    const turn = { open: false, byMember: false, backgroundWork: false }
+    const chosen = (): Mode =>
+      spec.mode?.get() ?? (agents.find(agent.name)?.auto ? "auto" : isSandboxed ? "sandbox" : "ask")
+    const mode = makeSessionMode({
+      chosen,
+      store: spec.mode?.store,
+      // An idle process is replaced before the next turn.
+      mayRunUnconfined: () => !isSandboxed && (wantsSandbox || turn.open || turn.backgroundWork),
+      report: (event) => connection.report(event),
+    })
     /** For `cut`: the passage that is being written, and the usage so far. */
     let unfinished: { text: string; usage?: Usage } = { text: "" }
     let conversation = resume?.fork ? undefined : resume?.conversation
@@ -158,7 +172,8 @@ const make = Effect.gen(function* () {
       cwd,
       access,
       edits: spec.edits,
-      mode: () => (turn.byMember ? "ask" : mode()),
+      mode: () => (turn.byMember ? "ask" : chosen()),
+      isPlanning: mode.isPlanning,
       report: (event) => connection.report(event),
     })
     yield* Effect.addFinalizer(() => Effect.sync(() => running.delete(secret)))
@@ -190,9 +205,9 @@ const make = Effect.gen(function* () {
       ),
       ({ end }) => end,
     )
-    const entry: Running = { agent: agent.name, connection }
+    const entry: Running = { agent: agent.name, connection, announceMode: mode.announce }
     running.set(secret, entry)
-    yield* connection.report({ _tag: "ApprovalChanged", autoApproves: isAuto() })
+    yield* mode.announce
 
     /** Notes what the session needs of an event, and returns what core should hear of it. */
     const observe = Effect.fnUntraced(function* (
@@ -207,13 +222,16 @@ const make = Effect.gen(function* () {
         yield* untilStored(audit.record({ agent: agent.name, session: id, use: event.use }, UNASKED))
         return event.use.action.kind === "c3" ? [] : [{ ...event, detail: detailOf(event.use) }]
       }
+      if (event._tag === "FactsChanged") return [{ ...event, facts: yield* mode.translate(event.facts) }]
+      const beginsChatTurn = event._tag === "Received" && !turn.open
       if (event._tag === "Received" || event._tag === "TurnStarted") turn.open = true
       else if (event._tag === "TextStreamed")
         unfinished.text = (event.fresh ? "" : unfinished.text) + event.delta
       else if (event._tag === "Said") unfinished.text = ""
       else if (event._tag === "Used") unfinished.usage = event.usage
-      else if (event._tag === "TurnFinished") [turn.open, unfinished] = [false, { text: "" }]
-      return event._tag === "Received" ? [event, { _tag: "TurnStarted", origin: "chat" }] : [event]
+      else if (event._tag === "TurnFinished")
+        [turn.open, turn.backgroundWork, unfinished] = [false, event.backgroundWork ?? false, { text: "" }]
+      return beginsChatTurn ? [event, { _tag: "TurnStarted", origin: "chat" }] : [event]
     })
     const report = Effect.fnUntraced(function* (event: SessionEvent) {
       if (event._tag === "TurnFinished" && !turn.open) return
@@ -241,25 +259,33 @@ const make = Effect.gen(function* () {
     }
     const starting = runner.start({
       ...approvals,
+      ask: mode.offeringEdits(approvals.ask),
       report,
       program: withVariables(program, marker),
       model: agent.model ?? undefined,
-      sandbox: isSandboxed ? { writable: [realPath(access?.owns ?? cwd)] } : undefined,
+      effort: agent.effort ?? undefined,
+      sandbox: isSandboxed ? { writable: [ownFolder] } : undefined,
       budget: spec.budget,
       skipFolderSettings: !trusted,
-      persona: access === "none" ? undefined : yield* personaOf(agent),
+      persona: access === "none" ? undefined : yield* personaOf(agent, spec.instructions),
       resume: resume && { conversation: resume.conversation, fork: resume.fork ?? false },
       tools: access === "none" ? undefined : adapter,
     })
-    const started = yield* Effect.timeoutFail(Effect.annotateLogs(starting, { session: id }), {
+    const inItsMode = Effect.tap(starting, ({ controls }) =>
+      chosen() === "plan" ? Effect.mapError(mode.setPlanning(controls, true), crashed) : Effect.void,
+    )
+    const started = yield* Effect.timeoutFail(Effect.annotateLogs(inItsMode, { session: id }), {
       duration: START_DEADLINE,
       onTimeout: () => crashed(`${runner.label} did not start within 2 minutes.`),
     })
 
     entry.runner = started
     const interrupt = Effect.tap(started.controls.interrupt, () => listener?.unsafeOffer("over"))
+    const canPlan = started.controls.modes?.includes("plan") ?? false
+    const modes = spec.mode && modesWith(canPlan, runner.checkSandbox !== undefined)
+    const own = { ...started.controls, interrupt, modes, setMode: spec.mode?.change }
     // Messages must wait while it compacts, so that goes through the supervisor.
-    controls = { ...started.controls, interrupt, compact: undefined }
+    controls = { ...own, compact: undefined }
     const ended = yield* Deferred.make<string>()
     yield* started.ended.pipe(
       Effect.map((reason) => `${runner.label} stopped unexpectedly: ${reason}`),
@@ -273,38 +299,16 @@ const make = Effect.gen(function* () {
     const send = (input: Input, byMember: boolean): Effect.Effect<void, RunnerError> =>
       Effect.suspend(() => {
         turn.byMember = byMember
-        const text = !input.isCommand && /^\s*\//.test(input.text) ? `Message: ${input.text}` : input.text
         // The runner knows better why it failed, so it gets a moment to say.
         const unanswered = Effect.flatMap(ended, (message) => Effect.delay(crashed(message), "1 second"))
-        return Effect.raceFirst(started.send({ ...input, text }), unanswered)
+        return Effect.raceFirst(started.send(neverMistaken(input)), unanswered)
       })
 
     const prompt = Effect.fnUntraced(function* (text: string) {
       const events = (listener = yield* Queue.unbounded<SessionEvent | "over">())
       yield* Effect.addFinalizer(() => Effect.sync(() => (listener = undefined)))
       yield* send({ token: randomId(), text, isCommand: false }, false)
-      const passages: Array<string> = []
-      let result: TurnResult | undefined
-      while (true) {
-        const event = Option.getOrUndefined(yield* Effect.timeoutOption(events.take, BACKGROUND_PATIENCE))
-        if (event === undefined || event === "over") {
-          if (result && !turn.open) return result
-        } else if (event._tag === "Said") passages.push(event.text)
-        else if (event._tag === "TurnFinished") {
-          const { outcome, text, problem, capped, usage = {}, backgroundWork } = event
-          if (outcome !== "failed" && !comparable(passages.join("")).endsWith(comparable(text)))
-            passages.push(text)
-          result = {
-            outcome,
-            problem,
-            capped,
-            text: outcome === "failed" ? text : withoutNarration(passages),
-            lastText: passages.at(-1) ?? "",
-            usage: addUsage(result?.usage ?? {}, usage),
-          }
-          if (!backgroundWork || outcome !== "answered") return result
-        }
-      }
+      return yield* readTurnResult(events, () => turn.open)
     }, Effect.scoped)
 
     return {
@@ -314,7 +318,7 @@ const make = Effect.gen(function* () {
       /** Why they do not although `sandbox` asked for it, with what to install. */
       sandboxProblem,
       /** The runner's. After `interrupt`, the running `prompt` returns `interrupted`. */
-      controls: { ...started.controls, interrupt },
+      controls: own,
       /** The id to resume later. Some runners have none before the first turn. */
       conversation: () => conversation,
       /**
@@ -325,6 +329,16 @@ const make = Effect.gen(function* () {
       prompt,
       /** Starts a turn and returns on its receipt. A turn `byMember` asks for approvals even under `/auto on`. */
       send,
+      /** Whether a turn runs that an operator's text can be added to. */
+      takesMore: () => turn.open && !turn.byMember && started.join !== undefined,
+      isInTurn: () => turn.open,
+      /** As `Conversation.join`. */
+      join: (input: Input): Effect.Effect<void, Refusal> =>
+        started.join?.(neverMistaken(input)) ?? refuse(`${runner.label} cannot add to a running turn.`),
+      /** Has the host enter or leave its plan mode. */
+      setPlanning: (wanted: boolean) => mode.setPlanning(started.controls, wanted),
+      /** Call it once `SessionSpec.mode` has changed. */
+      announceMode: mode.announce,
       /** Ends the running turn, if any, with these words. For when the process is about to be ended. */
       cut,
       /** Returns the reason once the process has ended by itself. */
@@ -339,11 +353,8 @@ const make = Effect.gen(function* () {
      * after which nothing restarts it: open it again with `resume`. Never call it inside a transaction.
      */
     open,
-    /** Why this agent's commands cannot run in a sandbox, with what to install. Undefined if they can. */
-    sandboxProblem: (agent: Agent): Effect.Effect<string | undefined> => {
-      const runner = runners.find(agent.runner)
-      return runner ? runners.sandboxProblem(runner) : Effect.succeed(`c3 has no runner "${agent.runner}".`)
-    },
+    /** Why this agent's commands cannot run in a sandbox that writes in `folder`, and what to do. Undefined if they can. */
+    sandboxProblem: whyNoSandbox,
     /** What a sandbox in `cwd` must not read, and the network hosts that Always has opened to this agent. */
     sandboxRules: Effect.fnUntraced(function* (agent: Agent, cwd: string) {
       const rules = yield* alwaysRules.list(agent.name)

@@ -23,6 +23,8 @@ export interface Workspace {
 
 interface Circumstances extends Workspace {
   readonly mode: Mode
+  /** The host is in its plan mode, whatever `mode` is. */
+  readonly isPlanning: boolean
   /** The session's own to edit, as a task's worktree is. `cwd` lies in it. */
   readonly ownFolder: string | undefined
   readonly alwaysRules: ReadonlyArray<AlwaysRule>
@@ -127,6 +129,7 @@ const ruleOn = (use: ToolUse, circumstances: Circumstances): Ruling => {
     "paths" in action ? action.paths.map((path) => followLinks(circumstances.cwd, path) ?? path) : []
   const isNearby = (path: string): boolean => isOrdinary(root, path, secrets) || secrets.isWorkingFile(path)
   if (action.kind === "read" && paths.every(isNearby)) return { allowed: "as read-only" }
+  if (action.kind === "edit" && circumstances.isPlanning) return { danger: "it changes a file in plan mode" }
   if (mode === "auto") return { allowed: "by /auto on" }
 
   switch (action.kind) {

@@ -1,4 +1,5 @@
-// The `agents` section of the config.
+// The `agents` section of the config, and what a topic can prefer.
+import { routeSwitch } from "@c3/core/routes/RouteSettings"
 import { deriveSection, group, key, optionalKey, section } from "@c3/core/runtime/ConfigKeys"
 import { Either, Schema } from "effect"
 import { isAbsolute } from "node:path"
@@ -56,3 +57,6 @@ export const agentsSection = deriveSection(section(Schema.Struct({ agents })), (
   )
   return Either.map(Either.all(patterns), (compiled) => ({ ...settings, danger_patterns: compiled }))
 })
+
+/** Messages wait for the running turn of the topic's agent to end, and do not join it. */
+export const QUEUES_MESSAGES = routeSwitch("queue_messages")

@@ -11,12 +11,17 @@ import { Status } from "@c3/core/status/Status"
 import { Turns } from "@c3/core/turns/Turns"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, FiberSet, Layer } from "effect"
+import { type Agent } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
+import { reachOf } from "./AgentInput.ts"
 import { isBusy, AgentEvent, AgentState } from "./AgentState.ts"
+import { makeModeChanges } from "./ModeChanges.ts"
 import { NO_BACKOFF } from "./Recovery.ts"
 import { makeRouteAgentFactory, type RouteAgent } from "./RouteAgent.ts"
-import { type RunningAgent, reachOf } from "./RunningAgent.ts"
+import { type RunningAgent } from "./RunningAgent.ts"
 import { makeSupervision } from "./Supervision.ts"
+
+const READ_AT_START = ["cwd", "model", "effort", "persona", "purpose"] as const
 
 const agentOf = (state: AgentState): string | undefined =>
   state._tag === "Stopped" ? undefined : (state._tag === "Starting" ? state : state.instance).agent.name
@@ -34,7 +39,12 @@ const make = Effect.gen(function* () {
   const sessions = yield* Sessions
   const bindings = yield* Bindings
   const { nextAgent, step } = yield* makeSupervision
-  const newRouteAgent = yield* makeRouteAgentFactory((route) => workers.wake(route))
+  const newRouteAgent = yield* makeRouteAgentFactory(
+    (route) => workers.wake(route),
+    (route): RouteAgent["setMode"] =>
+      (mode) =>
+        setMode(route, mode),
+  )
   const routeAgents = new Map<RouteId, RouteAgent>()
 
   const routeAgentAt = (route: RouteId): RouteAgent => {
@@ -42,6 +52,7 @@ const make = Effect.gen(function* () {
     routeAgents.set(route, routeAgent)
     return routeAgent
   }
+  const { modesAt, setMode } = yield* makeModeChanges(routeAgentAt)
   const review = (route: RouteId): Effect.Effect<void> =>
     Effect.zipRight(workers.wake(route), hooks.emit("routeChanged", { route }))
 
@@ -88,13 +99,6 @@ const make = Effect.gen(function* () {
   const routeAgentsOf = (agent: string): ReadonlyArray<RouteAgent> =>
     [...routeAgents.values()].filter((routeAgent) => agentOf(routeAgent.state()) === agent)
 
-  /** A start that is under way has the old profile, so it is given up and begins again. */
-  const retire = (routeAgent: RouteAgent, when: "afterWork" | "afterTurn"): Effect.Effect<void> =>
-    Effect.suspend(() => {
-      const mark = routeAgent.signal(AgentEvent.Retired({ when }))
-      return routeAgent.state()._tag === "Starting" ? routeAgent.urgently(mark) : mark
-    })
-
   const trouble = (route: RouteId): string | undefined => {
     const backoff = routeAgents.get(route)?.backoff
     return backoff?.stuckAt === undefined ? undefined : backoff.reason
@@ -120,14 +124,20 @@ const make = Effect.gen(function* () {
     runningAgentOf(routeAgents.get(route)) ? workers.wake(route) : Effect.void,
   )
   yield* hooks.on("personaChanged", ({ agent }) =>
-    Effect.forEach(routeAgentsOf(agent), (routeAgent) => retire(routeAgent, "afterWork")),
+    Effect.forEach(routeAgentsOf(agent), (routeAgent) => routeAgent.retire("afterWork")),
   )
   yield* hooks.on(
     "agentChanged",
     Effect.fnUntraced(function* ({ before, agent }) {
-      if ((["cwd", "model", "persona", "purpose"] as const).every((key) => before[key] === agent[key])) return
-      for (const routeAgent of routeAgentsOf(agent.name))
-        yield* retire(routeAgent, before.cwd === agent.cwd ? "afterWork" : "afterTurn")
+      const changed = READ_AT_START.filter((key) => before[key] !== agent[key])
+      if (changed.length === 0) return
+      for (const routeAgent of routeAgentsOf(agent.name)) {
+        // `/model` changes a running session first, and then the profile.
+        const { model, effort } = runningAgentOf(routeAgent)?.session.connection.session.facts ?? {}
+        const inForce: Partial<Agent> = { ...(model && { model: model.id }), ...(effort && { effort }) }
+        if (changed.some((key) => inForce[key] !== agent[key]))
+          yield* routeAgent.retire(before.cwd === agent.cwd ? "afterWork" : "afterTurn")
+      }
       // The change may be what a stuck agent was waiting for.
       for (const { id } of bindings.routesOf(agent.name))
         yield* Effect.zipRight(resetBackoff(id), workers.wake(id))
@@ -138,7 +148,7 @@ const make = Effect.gen(function* () {
     Effect.fnUntraced(function* ({ agent }) {
       // The agent may be deleting itself with a tool call, so the route's own worker ends the process.
       for (const routeAgent of routeAgentsOf(agent.name)) {
-        yield* retire(routeAgent, "afterTurn")
+        yield* routeAgent.retire("afterTurn")
         yield* runningAgentOf(routeAgent)?.session.cut("interrupted", "The agent was deleted.") ?? Effect.void
         yield* routeAgent.signal(AgentEvent.TurnEnded({ backgroundWork: false, contextPercent: undefined }))
       }
@@ -201,6 +211,10 @@ const make = Effect.gen(function* () {
 
   return {
     state: (route: RouteId): AgentState => routeAgents.get(route)?.state() ?? AgentState.Stopped(),
+    /** The modes that `setMode` takes there. It starts no process. */
+    modesAt,
+    /** As `Controls.setMode`, for an agent that may be asleep. */
+    setMode,
     /** Why its agent cannot run, if so. */
     trouble,
     /** Wakes the route's worker, to decide again. */

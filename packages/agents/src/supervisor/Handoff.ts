@@ -18,6 +18,7 @@ import { LendConversation, ReturnConversation } from "../Api.ts"
 import { Bindings, versionOf } from "../Bindings.ts"
 import { Runners } from "../Runners.ts"
 import { agentsSection } from "../Settings.ts"
+import { TopicModes } from "../TopicModes.ts"
 import { AgentSupervisor } from "./AgentSupervisor.ts"
 import { continuedNotice } from "./Supervision.ts"
 
@@ -171,9 +172,12 @@ const wake = chatCommand({
         : yield* refuse("No closed terminal has left a conversation here. To start an agent, send /create.")
     if (!bindings.canWake(id))
       return yield* refuse("That conversation is still open in a terminal. Close it there first.")
-    return continuedNotice(
-      yield* supervisor.reset(id, "The terminal's conversation was woken.", bindings.adopt(id)),
+    const woken = yield* supervisor.reset(
+      id,
+      "The terminal's conversation took its place.",
+      bindings.adopt(id),
     )
+    return continuedNotice(woken, (yield* TopicModes).at(id))
   }),
 })
 

@@ -6,6 +6,7 @@ import type { RunnerError } from "@c3/core/ports/Runner"
 import { Claims } from "@c3/core/turns/Claims"
 import { Clock, Effect } from "effect"
 import type { Agent } from "../Agents.ts"
+import { type ModeChoice } from "../SessionMode.ts"
 import { isRunning, nextAgentState, AgentEvent, AgentState } from "./AgentState.ts"
 import { NO_BACKOFF, type Backoff } from "./Recovery.ts"
 import { makeAgentOpener } from "./RunningAgent.ts"
@@ -14,6 +15,9 @@ export interface RouteAgent {
   readonly route: RouteId
   readonly state: () => AgentState
   readonly signal: (event: AgentEvent) => Effect.Effect<void>
+  /** Wakes the route's worker, to decide again. */
+  readonly review: Effect.Effect<void>
+  readonly setMode: ModeChoice["change"]
   /** What keeps its agent from starting. It outlives each session. */
   backoff: Backoff
   /** The lock that starting and closing need. */
@@ -26,6 +30,8 @@ export interface RouteAgent {
   readonly start: (agent: Agent) => Effect.Effect<void, RunnerError>
   /** A turn that this cuts ends in chat with `why`. */
   readonly close: (why: string) => Effect.Effect<void>
+  /** Has a new process replace this one. A start that is under way is given up, and begins again. */
+  readonly retire: (when: "afterWork" | "afterTurn") => Effect.Effect<void>
   /** Returns once no session runs. */
   readonly empty: Effect.Effect<void>
 }
@@ -33,6 +39,7 @@ export interface RouteAgent {
 /** `changed` wakes the route's worker. */
 export const makeRouteAgentFactory = Effect.fnUntraced(function* (
   changed: (route: RouteId) => Effect.Effect<void>,
+  setMode: (route: RouteId) => ModeChoice["change"],
 ) {
   const claims = yield* Claims
   const outbox = yield* Outbox
@@ -88,6 +95,8 @@ export const makeRouteAgentFactory = Effect.fnUntraced(function* (
       route,
       state: () => state,
       signal,
+      review: Effect.suspend(() => changed(route)),
+      setMode: setMode(route),
       backoff: NO_BACKOFF,
       exclusively,
       urgently: (action) =>
@@ -102,6 +111,11 @@ export const makeRouteAgentFactory = Effect.fnUntraced(function* (
       isGivingWay: () => urgent > 0,
       start,
       close,
+      retire: (when) =>
+        Effect.suspend(() => {
+          const mark = signal(AgentEvent.Retired({ when }))
+          return state._tag === "Starting" ? routeAgent.urgently(mark) : mark
+        }),
       empty: empty.await,
     }
     return routeAgent

@@ -3,6 +3,7 @@ import { Delivery } from "@c3/core/inbound/Delivery"
 import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, code, type Content, say } from "@c3/core/ports/Content"
+import { type Mode } from "@c3/core/ports/Facts"
 import { quotable } from "@c3/core/ports/Message"
 import type { RouteId } from "@c3/core/ports/Route"
 import { Prompts } from "@c3/core/prompts/Prompts"
@@ -17,21 +18,30 @@ import { Clock, Duration, Effect, Either } from "effect"
 import type { Agent } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
 import { agentsSection } from "../Settings.ts"
+import { TopicModes } from "../TopicModes.ts"
+import { mayJoin, reachOf } from "./AgentInput.ts"
 import { isBusy, isRunning, mustRetire, type RunningState } from "./AgentState.ts"
 import { fromC3, makeRecovery } from "./Recovery.ts"
 import type { RouteAgent } from "./RouteAgent.ts"
-import { reachOf } from "./RunningAgent.ts"
 
 /** An idle session with background work is kept this long after its last sign of life. */
 const BACKGROUND_LIMIT = Duration.hours(4)
 
-export const continuedNotice = (agent: Agent): Content =>
+const IN_MODE: Record<Mode, string> = {
+  plan: "It plans, and changes nothing.",
+  ask: "It asks before it changes anything.",
+  edits: "It edits files without asking.",
+  sandbox: "It works in a sandbox without asking.",
+  auto: "It runs tools without asking.",
+}
+
+export const continuedNotice = (agent: Agent, mode: Mode): Content =>
   say(
     "📱 The terminal's conversation continues here, as the agent ",
     bold(agent.name),
     " in ",
     code(shortPath(agent.cwd)),
-    agent.auto ? ". It runs tools without asking." : ". It asks before it changes anything.",
+    `. ${IN_MODE[mode]}`,
   )
 
 export const makeSupervision = Effect.gen(function* () {
@@ -45,6 +55,7 @@ export const makeSupervision = Effect.gen(function* () {
   const prompts = yield* Prompts
   const bindings = yield* Bindings
   const autoStart = yield* AutoStart
+  const modes = yield* TopicModes
   const recover = yield* makeRecovery
 
   const notice = (route: RouteId, content: Content): Effect.Effect<unknown> =>
@@ -54,7 +65,7 @@ export const makeSupervision = Effect.gen(function* () {
   const nextAgent = Effect.fnUntraced(function* (route: RouteId) {
     if (bindings.continuesByItself(route))
       yield* Effect.matchEffect(bindings.adopt(route), {
-        onSuccess: (agent) => notice(route, continuedNotice(agent)),
+        onSuccess: (agent) => notice(route, continuedNotice(agent, modes.at(route))),
         onFailure: ({ message }) =>
           Effect.all([
             bindings.change(route, () => ({ desk: undefined })),
@@ -85,7 +96,8 @@ export const makeSupervision = Effect.gen(function* () {
     const waiting = delivery.isPaused(route)
       ? []
       : yield* inbox.ready(route, 1000, delivery.inFlightTokens(route))
-    yield* notes.queued(waiting.filter(({ message }) => quotable(message) !== undefined))
+    const joinsNow = state.instance.isJoinable() && waiting.every(({ message }) => mayJoin(message))
+    yield* notes.queued((joinsNow ? [] : waiting).filter(({ message }) => quotable(message) !== undefined))
     if (state._tag !== "InTurn" || notes.hasWarned(state.since)) return "idle"
     const limit = config.read(agentsSection).turn_warning_minutes * 60_000
     if (now < state.since + limit) return Duration.millis(state.since + limit - now)
@@ -118,7 +130,7 @@ export const makeSupervision = Effect.gen(function* () {
       return yield* Effect.as(routeAgent.close(""), "again" as const)
     if (!busy) yield* notes.queued([])
     // A turn may have begun or ended during that write.
-    const isBusyNow = isBusy(routeAgent.state())
+    const isBusyNow = isBusy(routeAgent.state()) && !state.instance.isJoinable()
     if (connection.session.state._tag !== (isBusyNow ? "Busy" : "Ready"))
       yield* connection.report(reachOf(isBusyNow))
     return busy ? yield* watchTurn(route, state, now) : Duration.millis(state.activeAt + patience - now)

@@ -64,6 +64,7 @@ export const makeTurnNotes = Effect.gen(function* () {
     let startedAt = 0
     let warnedOf: number | undefined
     let hasReceived = false
+    let isInTurn = false
     let checkpoint: Button | undefined
     let edits: ReadonlyArray<ReadonlyArray<Piece>> = []
     let editCount = 0
@@ -74,13 +75,18 @@ export const makeTurnNotes = Effect.gen(function* () {
       const row = posted.get(kind)
       const single = { ...content, single: true }
       if (row !== undefined) return yield* outbox.revise(row, single)
-      posted.set(kind, (yield* outbox.post(route, single, { priority: "notice", replyTo })).last)
+      posted.set(
+        kind,
+        (yield* outbox.post(route, single, { priority: kind === "queue" ? "notice" : "progress", replyTo }))
+          .last,
+      )
     })
 
     const observe = Effect.fnUntraced(function* (event: SessionEvent) {
       if (event._tag === "Identified") conversation = event.conversation
       else if (event._tag === "TurnFinished") {
         end = event
+        isInTurn = false
         const files = yield* recorder.finishTurn
         checkpoint =
           files.length > 0 && conversation !== undefined
@@ -91,6 +97,8 @@ export const makeTurnNotes = Effect.gen(function* () {
             : undefined
         if (warnedOf !== undefined) yield* outbox.retireButtons(turnSubject)
       } else if (event._tag === "Received" || event._tag === "TurnStarted") {
+        if (isInTurn) return
+        isInTurn = true
         // An earlier process, or an earlier broker, may have left these.
         if (!hasReceived)
           yield* Effect.forEach([retrySubject(route), turnSubject], (it) => outbox.retireButtons(it))

@@ -223,6 +223,8 @@ export interface Runner {
   /** Variables that this host logs in with. The launcher passes them on, even one that is a speech key too. */
   readonly loginVariables?: ReadonlyArray<string>
   readonly canFork: boolean
+  /** Its conversations have the mode `plan`. This is for when none is running. */
+  readonly canPlan?: boolean | undefined
   /** Returns when it is ready for `send`. Closing the scope ends the whole process tree. */
   start(launch: Launch): Effect.Effect<Conversation, RunnerError, Scope.Scope>
   /** The latest conversations of `program.cwd`, newest first. With `text`, only those that contain it in any case. */

@@ -1,4 +1,5 @@
 // A runner with no process, whose sessions a test drives by hand. Starting and sending take real time.
+import { type Facts, type Mode } from "@c3/core/ports/Facts"
 import {
   type Action,
   type Input,
@@ -9,7 +10,7 @@ import {
   turnStarted,
 } from "@c3/core/ports/Runner"
 import type { SessionEvent, TurnFinished } from "@c3/core/ports/Session"
-import { refuse } from "@c3/util/Refusal"
+import { type Refusal, refuse } from "@c3/util/Refusal"
 import { Deferred, Effect } from "effect"
 import { latency, settle } from "../Idle.ts"
 
@@ -18,6 +19,11 @@ export type TurnEnd = Partial<TurnFinished>
 export const runnerError = (reason: RunnerError["reason"], resetsAt?: number) =>
   new RunnerError({ reason, message: `It is ${reason}.`, resetsAt })
 
+const MODELS = [
+  { id: "small", label: "small" },
+  { id: "large", label: "large", efforts: ["low", "high"] },
+]
+
 const makeSession = (launch: Launch, conversation: string, ended: Deferred.Deferred<string>) => {
   const report = (event: SessionEvent) => Effect.zipRight(launch.report(event), settle)
   let calls = 0
@@ -25,6 +31,10 @@ const makeSession = (launch: Launch, conversation: string, ended: Deferred.Defer
     launch,
     conversation,
     inputs: [] as Array<Input>,
+    /** What has been offered to the running turn. `take` reports its receipt, and `reject` fails it. */
+    joins: [] as Array<Input & Record<"take" | "reject", Effect.Effect<void>>>,
+    /** The host's own mode. */
+    mode: "ask" as Mode,
     open: true,
     report,
     finish: (text: string, rest: TurnEnd = {}) =>
@@ -52,6 +62,8 @@ class Script {
   compacting: Effect.Effect<void> = Effect.void
   /** What the folder's settings would run. */
   folderCommands: Array<string> = []
+  /** Whether the sessions that start from now on can add a message to a running turn. */
+  canJoin = false
   /** If set, the host has no sandbox, for this reason. */
   sandboxProblem: string | undefined
   /** If set, every turn ends at once with this answer. */
@@ -75,6 +87,14 @@ export const makeScriptedRunner = (): { readonly script: Script; readonly runner
     const session = makeSession(launch, conversation, ended)
     script.sessions.push(session)
     yield* Effect.addFinalizer(() => Effect.map(latency, () => (session.open = false)))
+    const tell = (facts: Facts) => report({ _tag: "FactsChanged", facts })
+    const join = Effect.fnUntraced(function* (input: Input) {
+      const done = yield* Deferred.make<void, Refusal>()
+      const take = Effect.all([report(turnStarted(input.token)), Deferred.succeed(done, undefined), settle])
+      const reject = Effect.zipRight(Deferred.fail(done, refuse("It cannot be joined.")), settle)
+      session.joins.push({ ...input, take: Effect.asVoid(take), reject })
+      yield* done
+    })
     return {
       send: Effect.fnUntraced(function* (input: Input) {
         yield* latency
@@ -84,10 +104,19 @@ export const makeScriptedRunner = (): { readonly script: Script; readonly runner
         yield* report(turnStarted(input.token))
         if (script.answer) yield* report(turnFinished({ outcome: "answered", text: script.answer }))
       }),
+      join: script.canJoin ? join : undefined,
       controls: {
+        modes: ["plan", "ask"],
+        setMode: (mode) => Effect.as(tell({ mode: (session.mode = mode) }), undefined),
+        models: Effect.succeed(MODELS),
+        setModel: ({ model, effort }) =>
+          Effect.as(
+            tell({ ...(model && { model: { id: model, label: model } }), ...(effort && { effort }) }),
+            undefined,
+          ),
         interrupt: Effect.zipRight(latency, report(turnFinished({ outcome: "interrupted", text: "" }))),
         compact: Effect.suspend(() => script.compacting),
-        hostCommands: Effect.succeed(["review", "status"]),
+        hostCommands: Effect.succeed(["review", "status", "fix-issue"]),
       },
       ended: Deferred.await(ended),
     }
@@ -100,6 +129,7 @@ export const makeScriptedRunner = (): { readonly script: Script; readonly runner
       program: "sh",
       install: "",
       canFork: true,
+      canPlan: true,
       start,
       history: () =>
         Effect.map(latency, () =>
