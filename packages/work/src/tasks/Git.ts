@@ -9,7 +9,7 @@ import { resolve } from "node:path"
 const SIGNATURE = "c3.unattended=true"
 
 /** A hook in a worktree can be a file that the agent edited. Merge runs the checkout's own hooks itself. */
-const UNATTENDED = [
+export const UNATTENDED = [
   SIGNATURE,
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",
@@ -26,11 +26,16 @@ const DEADLINE_MS = 10 * 60_000
 
 type Options = Pick<RunOptions, "input" | "env">
 
+/** The broker's environment, without c3's secrets or anything that points git at another repository. */
+export const gitEnvironment = (): Record<string, string> => ({
+  ...Record.filter(cleanEnvironment(process.env), (_, name) => !REDIRECTS.test(name)),
+  GIT_TERMINAL_PROMPT: "0",
+})
+
 const executeGit = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>, options: Options) {
-  const inherited = Record.filter(cleanEnvironment(process.env), (_, name) => !REDIRECTS.test(name))
   const { stdout } = yield* execute(["git", "-C", cwd, ...UNATTENDED, ...args], {
     input: options.input,
-    env: { ...inherited, GIT_TERMINAL_PROMPT: "0", ...options.env },
+    env: { ...gitEnvironment(), ...options.env },
     ownGroup: true,
     timeout: DEADLINE_MS,
     maxOutput: 20 * 2 ** 20,

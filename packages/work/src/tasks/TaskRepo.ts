@@ -3,6 +3,7 @@ import { Outbox, type PostOptions } from "@c3/core/outbound/Outbox"
 import { type Content, OutboxId, say } from "@c3/core/ports/Content"
 import type { Restore, Run, Tables } from "@c3/core/ports/Tables"
 import { Prompts } from "@c3/core/prompts/Prompts"
+import { Hooks } from "@c3/core/runtime/Hooks"
 import { BooleanColumn, idReader, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { Clock, Context, Duration, Effect, Layer, Queue, Schema } from "effect"
@@ -10,6 +11,13 @@ import { setImmediate } from "node:timers/promises"
 import { subjectOf, versionOf } from "./Buttons.ts"
 import { awaitsVerdict, isActive, type Task, TaskData, TaskId } from "./Task.ts"
 import { reportOf } from "./TaskText.ts"
+
+declare module "@c3/core/runtime/Hooks" {
+  interface HookEvents {
+    /** A task was added or removed, or something that listings show of it changed, apart from time and cost. */
+    readonly taskChanged: { readonly id: TaskId }
+  }
+}
 
 export const Filter = Schema.partial(
   Schema.Struct({
@@ -28,6 +36,7 @@ type Query = Effect.Effect<ReadonlyArray<unknown>>
 
 const KEEP = Duration.days(90)
 const KEEP_ROWS = 2000
+const ANNOUNCED = ["state", "work", "changes", "result", "awaitsTrust", "loop"] as const
 
 // JSON stores NaN as null, and one such figure from a host must not make its task unreadable.
 const data = Schema.parseJson(TaskData, { reviver: (_, value: unknown) => value ?? undefined })
@@ -102,6 +111,8 @@ const make = Effect.gen(function* () {
   const { sql, transaction, afterCommit } = yield* Store
   const outbox = yield* Outbox
   const prompts = yield* Prompts
+  const hooks = yield* Hooks
+  const announce = (id: TaskId): Effect.Effect<void> => afterCommit(hooks.emit("taskChanged", { id }))
   const changes = yield* Queue.sliding<void>(1)
   const changed = afterCommit(Effect.asVoid(changes.offer()))
 
@@ -125,6 +136,7 @@ const make = Effect.gen(function* () {
     yield* sql`update tasks set state = ${task.state}, data = ${JSON.stringify(task)} where id = ${id}`
     if (versionOf(task) !== versionOf(before)) yield* outbox.retireButtons(subjectOf(id), versionOf(task))
     if (task.state !== before.state) yield* changed
+    if (ANNOUNCED.some((field) => task[field] !== before[field])) yield* announce(id)
     return task
   }, transaction)
 
@@ -155,6 +167,7 @@ const make = Effect.gen(function* () {
       const { id } = yield* taskRows.one(sql`
         insert into tasks (agent, state, data) values (${task.agent}, ${task.state}, ${JSON.stringify(task)})
         returning id, data`)
+      yield* announce(id)
       return yield* Effect.as(changed, { ...task, id })
     }),
     /** Also edits the task's last report, so that it shows what its buttons act on. */
@@ -163,7 +176,7 @@ const make = Effect.gen(function* () {
       if (task.result !== undefined) yield* outbox.revise(task.result, reportOf(task))
       return task
     }, transaction),
-    remove: (id: TaskId) => sql`delete from tasks where id = ${id}`,
+    remove: (id: TaskId) => Effect.zipRight(sql`delete from tasks where id = ${id}`, announce(id)),
     /** All that have not ended, offers included, oldest first. */
     open: all(sql`
       select id, data from tasks where state in ('offered', 'queued', 'running', 'waiting') order by id`),

@@ -96,8 +96,8 @@ const make = Effect.gen(function* () {
 
   /** Runs the body while nothing else acts on the task, after any git step that a crash left unfinished. */
   const action =
-    (body: (task: Task, request: Request) => Effect.fn.Return<string, Refusal>): Action =>
-    (id, request = {}) => {
+    <A>(body: (task: Task, request: Request) => Effect.fn.Return<A, Refusal>) =>
+    (id: TaskId, request: Request = {}): Effect.Effect<A, Refusal> => {
       const run = Effect.gen(function* () {
         const task = yield* cleanup.resume(yield* get(id))
         yield* requireShown(task, request)
@@ -152,6 +152,13 @@ const make = Effect.gen(function* () {
     const isAsShown = task.changes?.head === undefined && (!task.changes || size(task) === size(now))
     if (!isAsShown) yield* requireShown(now, request)
     return now
+  })
+
+  /** A running agent may be using git itself, so its work is as of its last finished turn. */
+  const savedWork = Effect.fnUntraced(function* (task: Task) {
+    const worktree = yield* worktreeOf(task)
+    if (task.state !== "running") yield* runner.save(task)
+    return { task: yield* repo.read(task.id), worktree }
   })
 
   const reject = action(function* (task, request) {
@@ -237,10 +244,12 @@ const make = Effect.gen(function* () {
         Effect.isSuccess(cancel(id, { text: "It was killed." })),
       )
     }),
+    /** Commits what is in the task's worktree, and returns the task as it then is. */
+    saved: action(function* (task) {
+      return yield* savedWork(task)
+    }),
     diff: action(function* (task) {
-      const worktree = yield* worktreeOf(task)
-      // A running agent may be using git itself, so its diff is as of its last finished turn.
-      if (task.state !== "running") yield* runner.save(task)
+      const { worktree } = yield* savedWork(task)
       return yield* Effect.mapError(diffOf(worktree, "--patch"), () =>
         refuse(`c3 cannot show that diff, which may be over 20 MB. Look in ${worktree.path}`),
       )

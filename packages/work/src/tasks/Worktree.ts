@@ -126,12 +126,16 @@ export const commitAll = Effect.fnUntraced(function* (worktree: Worktree, messag
 export const ignoredIn = (path: string): Effect.Effect<ReadonlyArray<string>, Refusal> =>
   Effect.map(git(path, "ls-files", "-z", "-oi", "--exclude-standard", "--directory"), namesIn)
 
-/** What a merge would bring, which leaves out whatever the agent merged in from the target. */
-export const diffOf = Effect.fnUntraced(function* (worktree: Worktree, ...options: ReadonlyArray<string>) {
-  const { path, base, target } = worktree
+/** The commit that the work is measured from, which leaves out whatever the agent merged in from the target. */
+export const forkPointOf = Effect.fnUntraced(function* ({ path, base, target }: Worktree) {
   const newest = target && (yield* tipOf(path, target))
-  const from = (newest && (yield* askGit(path, "merge-base", "HEAD", base, newest))) || base
-  return yield* git(path, "diff-tree", "-r", "--find-renames", ...options, from, "HEAD")
+  return (newest && (yield* askGit(path, "merge-base", "HEAD", base, newest))) || base
+})
+
+/** What a merge would bring. */
+export const diffOf = Effect.fnUntraced(function* (worktree: Worktree, ...options: ReadonlyArray<string>) {
+  const from = yield* forkPointOf(worktree)
+  return yield* git(worktree.path, "diff-tree", "-r", "--find-renames", ...options, from, "HEAD")
 })
 
 export const changesOf = Effect.fnUntraced(function* (worktree: Worktree) {
