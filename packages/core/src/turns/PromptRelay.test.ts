@@ -163,7 +163,9 @@ it.scoped(
       for (const it of [agent, other]) yield* get(Turns).setAway(it.connection.session, routeId(PLACES.dm))
       yield* pass("1 second")
       expect(
-        posts("Permission").map(({ route, text }) => [route, text.includes("Agent in /projects/shop")]),
+        posts("Permission")
+          .map(({ route, text }) => [route, text.includes("Agent in /projects/shop")])
+          .sort(),
       ).toEqual([
         ["api", false],
         ["dm", true],
