@@ -31,7 +31,7 @@ export const runnerRig = (runner, { world, project }, env = {}) => {
             const from = events.findIndex((event) => event.token === token)
             return eventually(() => events.slice(from).find(({ _tag }) => _tag === "TurnFinished"))
           }
-          return Effect.promise(() => use({ events, turn }))
+          return Effect.promise(() => use({ events, turn, conversation }))
         })
       }),
   }

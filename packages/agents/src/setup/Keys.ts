@@ -4,12 +4,11 @@ import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
 import { confirm } from "@c3/client/Questions"
 import { openConfig, startOrReload } from "@c3/client/Setup"
-import { failure, type Findings, ok, warning } from "@c3/core/runtime/Finding"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { runners } from "@c3/hosts/Hosts"
 import { setValues } from "@c3/util/JsonEdits"
 import { Effect } from "effect"
-import { CheckLogins, ListAgents } from "../Api.ts"
+import { CheckLogins } from "../Api.ts"
 
 /** A key for a gateway must not go to the vendor's own address. */
 const ADDRESSES: Readonly<Record<string, string>> = {
@@ -19,7 +18,7 @@ const ADDRESSES: Readonly<Record<string, string>> = {
 }
 
 /** The login variables of this runner that this shell has. */
-const keysInShell = (runner: string): ReadonlyArray<string> =>
+export const keysInShell = (runner: string): ReadonlyArray<string> =>
   runners.find(({ name }) => name === runner)?.loginVariables?.filter((name) => process.env[name]) ?? []
 
 /** With `agreed` it does not ask. */
@@ -47,19 +46,3 @@ export const offerKeys = Effect.fnUntraced(function* (agreed: boolean) {
     yield* print(`✓ Saved ${names.join(" and ")} for ${label} in ${path}`)
   }
 })
-
-/** Only the broker can check a login, since it is its environment that counts. The doctor says so if none runs. */
-export const checkLogins = (): Findings =>
-  Effect.zipWith(callBroker(CheckLogins, {}), callBroker(ListAgents, {}), (logins, agents) =>
-    logins.flatMap(({ runner, label, state, detail }) => {
-      const check = `${label} login`
-      const keys = keysInShell(runner)
-      if (state !== "failed") return state === "ok" ? [ok(check, detail)] : []
-      const level = keys.length > 0 || agents.some((it) => it.runner === runner) ? failure : warning
-      const inShell = `Agents that c3 starts do not get this shell's ${keys.join(" and ")}. Run: c3 setup keys`
-      return [level(check, keys.length > 0 ? inShell : detail)]
-    }),
-  ).pipe(
-    Effect.timeout("30 seconds"),
-    Effect.orElseSucceed(() => []),
-  )

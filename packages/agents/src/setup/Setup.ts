@@ -13,6 +13,6 @@ export const agentsSetup = {
       run: () => offerKeys(true),
     }),
   ],
-  checks: { agents: lazy(async () => (await import("./Keys.ts")).checkLogins) },
+  checks: { agents: lazy(async () => (await import("./Checks.ts")).checkAgents) },
   setup: { agents: { run: () => offerKeys(false) } },
 }

@@ -54,7 +54,20 @@ export const flagged = (call: ToolUse, explanation: string): ToolUse => {
 
 const newId = (prefix: string): string => `${prefix}_${randomUUID().replaceAll("-", "")}`
 
-const stream = (response: ServerResponse, body: Body, { text, calls, tokens }: ModelReply): void => {
+const planHeaders = ([fiveHour, weekly]: NonNullable<ModelReply["planUse"]>): Record<string, string> => {
+  const inHours = (hours: number): string => String(Math.ceil(Date.now() / 1000) + hours * 3600)
+  return {
+    "anthropic-ratelimit-unified-status": "allowed",
+    "anthropic-ratelimit-unified-representative-claim": "five_hour",
+    "anthropic-ratelimit-unified-reset": inHours(1),
+    "anthropic-ratelimit-unified-5h-reset": inHours(1),
+    "anthropic-ratelimit-unified-5h-utilization": String(fiveHour),
+    "anthropic-ratelimit-unified-7d-reset": inHours(24),
+    "anthropic-ratelimit-unified-7d-utilization": String(weekly),
+  }
+}
+
+const stream = (response: ServerResponse, body: Body, { text, calls, tokens, planUse }: ModelReply): void => {
   const send = (type: string, fields: object): void =>
     void response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`)
   const uses = calls.map((call) => ({ ...call, id: newId("toolu"), explanation: explanations.get(call) }))
@@ -77,7 +90,7 @@ const stream = (response: ServerResponse, body: Body, { text, calls, tokens }: M
   ])
   const status = { type: "available", tool_uses: Object.fromEntries(vetted) }
 
-  response.writeHead(200, { "content-type": "text/event-stream" })
+  response.writeHead(200, { "content-type": "text/event-stream", ...(planUse && planHeaders(planUse)) })
   send("message_start", {
     message: {
       id: newId("msg"),

@@ -35,6 +35,8 @@ export interface ModelReply {
   readonly text: string
   readonly calls: ReadonlyArray<ToolUse>
   readonly tokens: Required<Tokens>
+  /** How much of a subscription's 5-hour and weekly limits the service says is used, from 0 to 1. */
+  readonly planUse?: readonly [fiveHour: number, weekly: number] | undefined
 }
 
 export interface ServiceError {
@@ -48,9 +50,7 @@ export interface ServiceError {
  * What the model does next: it speaks and calls tools, or the service refuses the request.
  * Calls with no `text` come with `NARRATION`, as a real model's do. `text: ""` makes them silent.
  */
-export type ModelStep =
-  | { readonly text?: string; readonly calls?: ReadonlyArray<ToolUse>; readonly tokens?: Tokens }
-  | ServiceError
+export type ModelStep = (Partial<Omit<ModelReply, "tokens">> & { readonly tokens?: Tokens }) | ServiceError
 
 const NARRATION = "One moment."
 
@@ -69,8 +69,8 @@ export const together = (...steps: ReadonlyArray<{ readonly calls: ReadonlyArray
 
 export const withDefaults = (step: ModelStep): ModelReply | ServiceError => {
   if ("error" in step) return step
-  const { calls = [], text = calls.length > 0 ? NARRATION : "", tokens } = step
-  return { text, calls, tokens: { input: 10, output: 10, cached: 0, ...tokens } }
+  const { calls = [], text = calls.length > 0 ? NARRATION : "", tokens, planUse } = step
+  return { text, calls, planUse, tokens: { input: 10, output: 10, cached: 0, ...tokens } }
 }
 
 /** Plays the model. `hangUp` fires when the host stops waiting. */

@@ -22,21 +22,24 @@ const greet = Effect.fnUntraced(function* (
   return yield* Effect.tryPromise({ try: () => query.initializationResult(), catch: crashed })
 })
 
+export const modelsIn = ({ models: all, account }: SDKControlInitializeResponse, { env }: Program) => {
+  const names = all.flatMap(({ value, resolvedModel = value }) => [value, resolvedModel])
+  const isGateway =
+    (account.apiProvider ?? "firstParty") !== "firstParty" || env.ANTHROPIC_BASE_URL !== undefined
+  const bare = (name: string): string => name.toLowerCase().replace(/\[1m\]$/, "")
+  return {
+    listed: all.flatMap(({ value, displayName, supportedEffortLevels }) =>
+      value === "default" ? [] : { id: value, label: displayName, efforts: supportedEffortLevels },
+    ),
+    accepts: (name: string): boolean =>
+      names.map(bare).includes(bare(name)) ||
+      UNLISTED.test(bare(name)) ||
+      (isGateway && looksLikeModelId(name)),
+  }
+}
+
 export const models: NonNullable<Runner["models"]> = (program) =>
-  Effect.map(greet(program), ({ models: all, account: { apiProvider = "firstParty" } }) => {
-    const names = all.flatMap(({ value, resolvedModel = value }) => [value, resolvedModel])
-    const isGateway = apiProvider !== "firstParty" || program.env.ANTHROPIC_BASE_URL !== undefined
-    const bare = (name: string): string => name.toLowerCase().replace(/\[1m\]$/, "")
-    return {
-      listed: all.flatMap(({ value, displayName }) =>
-        value === "default" ? [] : { id: value, label: displayName },
-      ),
-      accepts: (name) =>
-        names.map(bare).includes(bare(name)) ||
-        UNLISTED.test(bare(name)) ||
-        (isGateway && looksLikeModelId(name)),
-    }
-  })
+  Effect.map(greet(program), (greeting) => modelsIn(greeting, program))
 
 export const checkLogin: NonNullable<Runner["checkLogin"]> = (program) =>
   Effect.flatMap(greet(program), ({ account }) => {

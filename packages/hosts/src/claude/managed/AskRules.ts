@@ -11,6 +11,9 @@ export const C3_ASKS = "c3 checks this call."
 
 const A_RULE = "an ask rule in your Claude Code settings covers it"
 
+/** For a chain of commands, and for one that leaves the sandbox, the host does not say whether a rule covers it too. */
+const VAGUE_CAUSES = new Set<string | undefined>(["subcommandResults", "sandboxOverride"])
+
 const isListing = Schema.is(
   Schema.Struct({
     state: Schema.Struct({
@@ -52,8 +55,7 @@ export const askRuleOf = Effect.fnUntraced(function* (
   if (matchedAskRule || cause === "rule") return A_RULE
   if (cause === "hook" && !decisionReason?.includes(C3_ASKS))
     return `a hook in your Claude Code settings asks about it${decisionReason ? `: ${decisionReason}` : ""}`
-  if (cause !== "subcommandResults" || typeof command !== "string") return undefined
-  // For a chain of commands it does not say why it asks.
+  if (!VAGUE_CAUSES.has(cause) || typeof command !== "string") return undefined
   const listing = yield* optional(() => query.listPermissionRules())
   if (!isListing(listing)) return "Claude Code did not say whether one of your ask rules covers it"
   const covers = listing.state.rules.some(

@@ -6,25 +6,30 @@ import type {
   SDKMessage,
   SDKUserMessage,
 } from "@anthropic-ai/claude-agent-sdk"
+import { type Facts } from "@c3/core/ports/Facts"
 import {
   type Conversation,
   crashed,
+  type Input,
   type Launch,
   type Runner,
   runnerError,
   RunnerError,
 } from "@c3/core/ports/Runner"
-import { type Refusal, refuse } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Deferred, Duration, Effect, Fiber, FiberSet, Stream } from "effect"
 import { randomUUID } from "node:crypto"
 import { PassThrough } from "node:stream"
 import { aborted } from "../../shared/Aborted.ts"
 import { checkLogin, models } from "./Account.ts"
-import { history, LEAD_IN } from "./History.ts"
+import { makeFactReader } from "./FactReader.ts"
+import { history, LEAD_IN, recentFolders, recentTurns } from "./History.ts"
 import { makeMeter } from "./Meter.ts"
 import { optionsFor, restoreDefaultModel } from "./Options.ts"
-import { ANSWER_WAIT, openQuery, optional } from "./Sdk.ts"
-import { beforeCall, decide } from "./Tools.ts"
+import { checkSandbox, makeSandbox } from "./Sandbox.ts"
+import { ANSWER_WAIT, openQuery, optional, request } from "./Sdk.ts"
+import { makeSteering } from "./Steering.ts"
+import { beforeCall, decide, NETWORK } from "./Tools.ts"
 import { untrustedCommands } from "./Trust.ts"
 import { makeTurns } from "./Turns.ts"
 
@@ -39,14 +44,26 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
   const totalsDue = yield* Effect.makeLatch()
   let account: AccountInfo = {}
   let hasTimers = false
+  let reportModel: Effect.Effect<unknown> = Effect.void
+  const denied = yield* launch.deniedPaths
+  const sandbox = launch.sandbox && (yield* makeSandbox(launch.program, launch.sandbox.writable, denied))
+  const session = { launch, sandbox }
+  const factReader = makeFactReader()
+  const tell = (facts: Facts | undefined): Effect.Effect<void> =>
+    facts ? launch.report({ _tag: "FactsChanged", facts }) : Effect.void
+  const reportContext = optional(() => query.getContextUsage({ detail: "summary" })).pipe(
+    Effect.map((context) => context?.percentage),
+    Effect.tap((contextPercent) => (contextPercent === undefined ? Effect.void : tell({ contextPercent }))),
+  )
 
   const turns = makeTurns(launch.report, {
     account: () => account,
     hasTimers: () => hasTimers,
     stopTask: (id) => optional(() => query.stopTask(id).then(() => true)).pipe(Effect.map(Boolean)),
     measure: Effect.fnUntraced(function* (result) {
-      const context = yield* optional(() => query.getContextUsage({ detail: "summary" }))
-      return { ...meter.finish(result), contextPercent: context?.percentage }
+      // One of the host's own commands may have changed the model.
+      const [contextPercent] = yield* Effect.all([reportContext, reportModel], { concurrency: 2 })
+      return { ...meter.finish(result), contextPercent }
     }),
   })
 
@@ -55,13 +72,15 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     if (hook.hook_event_name !== "PreToolUse") return {}
     // A hook can overtake the messages before it, and a card or a reply belongs after what was said.
     const said = hook.agent_id === undefined ? turns.reported(hook.tool_use_id) : Effect.void
-    return run(Effect.zipRight(said, beforeCall(launch, hook)))
+    return run(Effect.zipRight(said, beforeCall(session, hook)))
   }
   const canUseTool: CanUseTool = (tool, input, details) => {
-    const inTurn = details.agentID === undefined ? turns.running.await : Effect.void
+    const inBackground = tool === NETWORK && !turns.isInTurn()
+    const asker = inBackground ? "background command" : details.agentID && "subagent"
+    const inTurn = asker === undefined ? turns.running.await : Effect.void
     return run(
       Effect.raceFirst(
-        Effect.zipRight(inTurn, decide(launch, query, tool, input, details)),
+        Effect.zipRight(inTurn, decide(session, query, tool, input, details, asker)),
         Effect.as(aborted(details.signal), {
           behavior: "deny",
           message: "The request was withdrawn.",
@@ -70,7 +89,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     )
   }
   const { query, child } = yield* openQuery(launch.program, inputs, {
-    ...optionsFor(launch, (yield* launch.deniedPaths).c3),
+    ...optionsFor(launch, denied.c3, sandbox),
     hooks: { PreToolUse: [{ hooks: [onHook] }], Stop: [{ hooks: [onHook] }] },
     canUseTool,
   })
@@ -85,6 +104,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
   const read = Effect.fnUntraced(function* (message: SDKMessage) {
     const usedMore = meter.note(message)
     yield* turns.read(message)
+    yield* tell(factReader.read(message))
     if (usedMore) yield* Effect.zipRight(reportUsed, totalsDue.open)
   }, inOrder)
   yield* Effect.gen(function* () {
@@ -92,6 +112,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     const answer = yield* totals
     if (!answer) return
     yield* inOrder(Effect.suspend(() => (meter.noteTotals(answer.session), reportUsed)))
+    yield* tell(factReader.readTotals(answer))
     if (answer.rate_limits_available) yield* Effect.sleep(SUBSCRIPTION_PAUSE)
   }).pipe(Effect.forever, Effect.interruptible, Effect.forkScoped)
 
@@ -122,7 +143,9 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     () => died,
   )
   account = greeting.account
+  if (sandbox) yield* sandbox.confirm(query)
   if (launch.resume) meter.start((yield* totals)?.session)
+  if (launch.resume) yield* factReader.resume(launch.program, launch.resume.conversation)
   if (launch.resume && launch.model === undefined)
     yield* Effect.mapError(
       restoreDefaultModel(query, launch, greeting.models),
@@ -133,6 +156,9 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
           `Claude Code cannot switch to the model in your settings (${crashed(cause).message}). Choose another with /model.`,
         ),
     )
+
+  const steering = makeSteering(query, launch, greeting)
+  yield* (reportModel = steering.reportModel)
 
   const write = Effect.fnUntraced(function* (content: string, token: string | undefined, verbatim: boolean) {
     const uuid = randomUUID()
@@ -147,19 +173,30 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     } satisfies SDKUserMessage)
     yield* Effect.raceFirst(Deferred.await(done), died)
   })
-  const request = <A>(call: () => Promise<A>): Effect.Effect<A, Refusal> =>
-    Effect.tryPromise({
-      try: call,
-      catch: (error) => refuse(`Claude Code refused: ${crashed(error).message}`),
-    })
+  // The host leaves a conversation out of its lists when every prompt in it starts with a tag.
+  const send = ({ text, token, verbatim = false }: Input): Effect.Effect<void, RunnerError> =>
+    write(text.replace(/^(?=<)/, LEAD_IN), token, verbatim)
+  const asRefusal = Effect.mapError(({ message }: RunnerError) => refuse(message))
 
   return {
     ended,
-    // The host leaves a conversation out of its lists when every prompt in it starts with a tag.
-    send: ({ text, token, verbatim = false }) => write(text.replace(/^(?=<)/, LEAD_IN), token, verbatim),
+    send,
+    // The host takes it in after the running tool, or else starts the next turn with it.
+    join: (input) => asRefusal(send(input)),
     controls: {
+      ...steering.controls,
+      refreshFacts: Effect.all(
+        [
+          reportModel,
+          reportContext,
+          Effect.flatMap(totals, (answer) => tell(answer && factReader.readTotals(answer))),
+        ],
+        { concurrency: "unbounded", discard: true },
+      ),
+      recentTurns: (most) =>
+        recentTurns(launch.program.cwd, turns.conversation() ?? launch.resume?.conversation, most),
       interrupt: Effect.asVoid(request(() => query.interrupt())),
-      compact: Effect.mapError(write("/compact", undefined, false), ({ message }) => refuse(message)),
+      compact: Effect.zipLeft(asRefusal(write("/compact", undefined, false)), reportContext),
       hostCommands: request(() => query.supportedCommands()).pipe(
         Effect.map((commands) => commands.map(({ name }) => name)),
         Effect.orElseSucceed(() => []),
@@ -175,10 +212,13 @@ export const claude: Runner = {
   install: "Install it with: npm install -g @anthropic-ai/claude-code",
   loginVariables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
   canFork: true,
+  canPlan: true,
   start,
   history,
   models,
   checkLogin,
+  checkSandbox,
+  recentFolders,
   untrustedCommands,
   deskArguments: (conversation) => ["--resume", conversation],
 }

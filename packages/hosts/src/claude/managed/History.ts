@@ -1,8 +1,10 @@
-// Lists and searches Claude Code's saved conversations.
+// Lists, searches and reads Claude Code's saved conversations.
 import { crashed, type Runner, type SavedConversation } from "@c3/core/ports/Runner"
+import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { Effect, Schema } from "effect"
-import { loadSdk } from "./Sdk.ts"
+import { Array as Arrays, Effect, Schema } from "effect"
+import { pastTurnsIn } from "../protocol/PastTurns.ts"
+import { loadSdk, request } from "./Sdk.ts"
 
 /** How many of a directory's latest conversations a search reads. */
 const SEARCHED = 200
@@ -55,3 +57,29 @@ export const history: NonNullable<Runner["history"]> = Effect.fnUntraced(functio
   }
   return found
 })
+
+export const recentTurns = Effect.fnUntraced(function* (
+  dir: string,
+  conversation: string | undefined,
+  most: number,
+) {
+  if (conversation === undefined) return []
+  const sdk = yield* Effect.mapError(loadSdk, ({ message }) => refuse(message))
+  return pastTurnsIn(yield* request(() => sdk.getSessionMessages(conversation, { dir }))).slice(-most)
+})
+
+/** Tasks and other programs' sessions are left out. */
+export const recentFolders: NonNullable<Runner["recentFolders"]> = () =>
+  loadSdk.pipe(
+    Effect.tryMapPromise({
+      try: (sdk) => sdk.listSessions({ limit: SEARCHED, includeProgrammatic: false }),
+      catch: crashed,
+    }),
+    Effect.map((sessions) =>
+      Arrays.dedupeWith(
+        sessions.flatMap(({ cwd, lastModified }) => (cwd ? { path: cwd, usedAt: lastModified } : [])),
+        (left, right) => left.path === right.path,
+      ),
+    ),
+    Effect.orElseSucceed(() => []),
+  )

@@ -1,8 +1,9 @@
 // What c3 lays over the person's own Claude Code settings. It only ever takes permissions away.
 import type { ModelInfo, Options } from "@anthropic-ai/claude-agent-sdk"
 import type { Launch } from "@c3/core/ports/Runner"
-import { Effect, Predicate } from "effect"
+import { Effect, Predicate, Schema } from "effect"
 import { table } from "../../shared/FolderSettings.ts"
+import { type Sandbox } from "./Sandbox.ts"
 import { type HostQuery, optional } from "./Sdk.ts"
 
 /** A rule takes a gitignore pattern, in which `//` starts at the root. */
@@ -12,11 +13,18 @@ const denials = (path: string): ReadonlyArray<string> => {
   return ["Read", "Edit"].flatMap((tool) => [`${tool}(${pattern})`, `${tool}(${pattern}/**)`])
 }
 
+export const isEffort = Schema.is(Schema.Literal("low", "medium", "high", "xhigh", "max"))
+
 export const optionsFor = (
-  { model, persona, resume, tools, budget, skipFolderSettings }: Launch,
+  { program, model, effort, persona, resume, tools, budget, skipFolderSettings }: Launch,
   denied: ReadonlyArray<string>,
+  sandbox: Sandbox | undefined,
 ): Options => ({
   permissionMode: "default",
+  env: {
+    CLAUDE_CODE_ENABLE_TODO_TOOLS: program.env.CLAUDE_CODE_ENABLE_TODO_TOOLS ?? "1",
+    ...sandbox?.variables,
+  },
   includePartialMessages: true,
   // So that `/rewind` at the desk covers turns from the chat too.
   enableFileCheckpointing: true,
@@ -34,7 +42,11 @@ export const optionsFor = (
     // The model enters plan mode by itself, which must not leave approvals to the host's classifier.
     useAutoModeDuringPlan: false,
     permissions: { deny: denied.flatMap(denials) },
+    ...(sandbox && { sandbox: sandbox.settings }),
   },
+  // The sandbox would move with it.
+  ...(sandbox && { disallowedTools: ["EnterWorktree"] }),
+  ...(isEffort(effort) && { effort }),
   ...(model && { model }),
   ...(budget && { maxBudgetUsd: budget.usd }),
   ...(resume && { resume: resume.conversation, forkSession: resume.fork }),

@@ -2,7 +2,10 @@
 import type { Options, Query, SDKUserMessage } from "@anthropic-ai/claude-agent-sdk"
 import type { Child, Program } from "@c3/core/ports/Program"
 import { crashed, RunnerError, runnerError } from "@c3/core/ports/Runner"
+import { homeOf } from "@c3/util/Files"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Duration, Effect, type Scope } from "effect"
+import { join } from "node:path"
 
 type Sdk = typeof import("@anthropic-ai/claude-agent-sdk")
 
@@ -22,6 +25,9 @@ export interface HostQuery extends Query {
   listPermissionRules(): Promise<unknown>
 }
 
+export const configFolder = (env: Program["env"]): string =>
+  env.CLAUDE_CONFIG_DIR || join(homeOf(env), ".claude")
+
 export const ANSWER_WAIT = Duration.seconds(10)
 
 /** A request that c3 can do without. Undefined if it fails or takes too long. */
@@ -30,6 +36,10 @@ export const optional = <A>(request: () => Promise<A>): Effect.Effect<A | undefi
     Effect.timeout(ANSWER_WAIT),
     Effect.orElseSucceed(() => undefined),
   )
+
+/** A request that the person has asked for. */
+export const request = <A>(call: () => Promise<A>): Effect.Effect<A, Refusal> =>
+  Effect.tryPromise({ try: call, catch: (error) => refuse(`Claude Code refused: ${crashed(error).message}`) })
 
 export const openQuery = Effect.fnUntraced(function* (
   program: Program,
@@ -45,7 +55,7 @@ export const openQuery = Effect.fnUntraced(function* (
   const options: Options = {
     ...own,
     cwd: program.cwd,
-    env: { ...program.env },
+    env: { ...program.env, ...own.env },
     pathToClaudeCodeExecutable: program.path,
     // They hold no secret, and older versions can take them in no other way.
     settingsDelivery: "argv",

@@ -1,62 +1,79 @@
 // Puts Claude Code's tool calls to the approval policy.
 import type { HookJSONOutput, PermissionResult, PreToolUseHookInput } from "@anthropic-ai/claude-agent-sdk"
+import { type Verdict } from "@c3/core/ports/Prompt"
 import type { Action, Launch, ToolUse } from "@c3/core/ports/Runner"
 import type { SessionEvent } from "@c3/core/ports/Session"
 import { Effect, Schema } from "effect"
-import { stringsOf, table, type Table } from "../../shared/FolderSettings.ts"
+import { table, type Table } from "../../shared/FolderSettings.ts"
+import { actionOf } from "../protocol/Calls.ts"
 import { HookInput } from "../protocol/HookInput.ts"
 import { readRequest, type Request } from "../protocol/Requests.ts"
+import { prefixesIn } from "../protocol/Suggestions.ts"
 import { askRuleOf, C3_ASKS, type Details } from "./AskRules.ts"
+import { type Sandbox } from "./Sandbox.ts"
 import type { HostQuery } from "./Sdk.ts"
 
-const READERS = new Set(["Read", "Glob", "Grep", "LSP", "WebSearch", "ToolSearch"])
-const EDITORS = new Set(["Edit", "Write", "NotebookEdit"])
+export const NETWORK = "SandboxNetworkAccess"
 
-const actionOf = (tool: string, input: Table): Action => {
-  const paths = stringsOf([input.file_path, input.notebook_path, input.filePath, input.path])
+const managedActionOf = (tool: string, input: Table, sandbox: Sandbox | undefined): Action => {
   if (tool.startsWith("mcp__c3__")) return { kind: "c3" }
-  if ((tool === "Bash" || tool === "Monitor") && typeof input.command === "string")
-    return { kind: "shell", command: input.command }
-  if (READERS.has(tool)) return { kind: "read", paths }
-  if (EDITORS.has(tool)) return { kind: "edit", paths }
-  return { kind: "other", lasting: tool === "WebFetch" || tool.startsWith("mcp__") }
+  if (tool === NETWORK && typeof input.host === "string") return { kind: "network", host: input.host }
+  const action = actionOf(tool, input)
+  if (action.kind !== "shell" || !sandbox) return action
+  const confinement = sandbox.confinementOf(action.command, input)
+  return { ...action, confinement, sandboxed: confinement === "inside" }
 }
 
-/** A terminal's permission hook carries the same request, so both get the same card. */
-const requestOf = (tool: string, input: Table): Request | undefined =>
+/** What the checks of a call need of the session. */
+interface Session {
+  readonly launch: Launch
+  readonly sandbox: Sandbox | undefined
+}
+
+/** A terminal's permission hook carries the same request, so both get the same card. With a folder, it reads the file to be edited. */
+const requestOf = (tool: string, input: Table, folder = ""): Request | undefined =>
   readRequest(
     Schema.decodeSync(HookInput)({
       hook_event_name: "PermissionRequest",
       tool_name: tool,
       tool_input: JSON.stringify(input),
     }),
-    "",
+    folder,
   )
 
-export const toolUse = (id: string, tool: string, input: Table, asker?: string): ToolUse => {
+export const toolUse = (id: string, tool: string, input: Table, sandbox?: Sandbox): ToolUse => {
   const card = requestOf(tool, input)?.card
   const shown = card?.kind === "permission" ? card.input : JSON.stringify(input)
-  return { id, tool, asker, action: actionOf(tool, input), input: shown }
+  return { id, tool, action: managedActionOf(tool, input, sandbox), input: shown }
 }
 
 const UNANSWERED: PermissionResult = { behavior: "deny", message: "Nobody answered this." }
 
 export const decide = Effect.fnUntraced(function* (
-  launch: Launch,
+  { launch, sandbox }: Session,
   query: HostQuery,
   tool: string,
   input: Record<string, unknown>,
   details: Details,
+  asker: string | undefined,
 ): Effect.fn.Return<PermissionResult> {
-  const request = requestOf(tool, input)
+  const request = requestOf(tool, input, launch.program.cwd)
   if (request?.card.kind === "questions" || request?.card.kind === "plan") {
-    // A plan's Always would switch the host to a mode in which it no longer asks c3.
-    const { card } = request
-    const verdict = yield* launch.ask(card.kind === "plan" ? { kind: "plan", markdown: card.markdown } : card)
-    return ((verdict && request.decide(verdict)) as PermissionResult | undefined) ?? UNANSWERED
+    const verdict = yield* launch.ask(request.card)
+    // The host's own Always would switch it to a mode in which it no longer asks c3.
+    const given: Verdict | undefined = verdict?.choice === "always" ? { choice: "allow" } : verdict
+    return ((given && request.decide(given)) as PermissionResult | undefined) ?? UNANSWERED
   }
-  const use = toolUse(details.toolUseID, tool, input, details.agentID && "subagent")
-  const decision = yield* launch.approve({ ...use, askRule: yield* askRuleOf(query, tool, input, details) })
+  const { action, ...use } = toolUse(details.toolUseID, tool, input, sandbox)
+  const card = request?.card.kind === "permission" ? request.card : undefined
+  const decision = yield* launch.approve({
+    ...use,
+    action: action.kind === "shell" ? { ...action, prefixes: prefixesIn(details.suggestions) } : action,
+    asker,
+    changes: card?.changes,
+    description: card?.description,
+    askRule: yield* askRuleOf(query, tool, input, details),
+  })
   return decision.allow
     ? { behavior: "allow", updatedInput: input }
     : { behavior: "deny", message: decision.message }
@@ -79,10 +96,10 @@ const verdict = (permissionDecision: "ask" | "deny", permissionDecisionReason: s
  * person's own rules allow, or a change by a subagent whose definition gives it a looser mode.
  */
 export const beforeCall = Effect.fnUntraced(
-  function* (launch: Launch, hook: PreToolUseHookInput): Effect.fn.Return<HookJSONOutput> {
+  function* ({ launch, sandbox }: Session, hook: PreToolUseHookInput): Effect.fn.Return<HookJSONOutput> {
     const input = table(hook.tool_input)
     if (isTimer(hook.tool_name, input)) return verdict("deny", NO_TIMERS)
-    const use = toolUse(hook.tool_use_id, hook.tool_name, input)
+    const use = toolUse(hook.tool_use_id, hook.tool_name, input, sandbox)
     if (use.action.kind === "edit" && launch.beforeEdit) yield* launch.beforeEdit(use)
     const asksByItself = ["default", "plan", undefined].includes(hook.permission_mode)
     const needsPolicy = use.action.kind !== "other" || use.action.lasting

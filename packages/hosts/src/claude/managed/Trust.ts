@@ -20,6 +20,7 @@ import {
   variableLines,
   withinRepository,
 } from "../../shared/FolderSettings.ts"
+import { configFolder } from "./Sdk.ts"
 
 /** Such as `apiKeyHelper`, `awsAuthRefresh`, `awsCredentialExport` and `processWrapper`. */
 const NAMES_COMMAND = /(Helper|Refresh|Export|Wrapper|Command)$/
@@ -72,7 +73,7 @@ export const untrustedCommands: NonNullable<Runner["untrustedCommands"]> = Effec
 }) {
   const cwd = realPath(given)
   const { projects } = yield* peekJson(join(env.CLAUDE_CONFIG_DIR || homeOf(env), ".claude.json"))
-  const own = realPath(env.CLAUDE_CONFIG_DIR || join(homeOf(env), ".claude"))
+  const own = realPath(configFolder(env))
   return yield* Effect.promise(async () => {
     const near = await withinRepository(cwd)
     const checkout = await checkoutOf(near.at(-1) ?? cwd)

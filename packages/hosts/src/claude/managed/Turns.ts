@@ -19,6 +19,7 @@ import {
 import type { Usage } from "@c3/core/ports/Usage"
 import { Deferred, Duration, Effect, Schema } from "effect"
 import { table } from "../../shared/FolderSettings.ts"
+import { isOverflow } from "../protocol/Overflow.ts"
 import { makeBackground } from "./Background.ts"
 import { accountProblem, isAccountError, limitProblem } from "./Problems.ts"
 import { editIn, toolUse } from "./Tools.ts"
@@ -42,10 +43,10 @@ interface Host {
 }
 
 /** The SDK does not declare this message. */
-const isStarted = Schema.is(
+const isLifecycle = Schema.is(
   Schema.Struct({
     type: Schema.Literal("command_lifecycle"),
-    state: Schema.Literal("started"),
+    state: Schema.String,
     command_uuid: Schema.String,
   }),
 )
@@ -129,8 +130,9 @@ export const makeTurns = (report: Launch["report"], host: Host) => {
     yield* begin(result.session_id)
     yield* identify(result.session_id)
     const usage = yield* host.measure(result)
+    const overflow = result.is_error && (result.terminal_reason === "prompt_too_long" || isOverflow(text))
     if (!capped && !result.terminal_reason?.startsWith("aborted"))
-      return yield* finish({ outcome: result.is_error ? "failed" : "answered", text, usage })
+      return yield* finish({ outcome: result.is_error ? "failed" : "answered", text, usage, overflow })
     const note = yield* background.stopTurn
     yield* finish({ outcome: "interrupted", text: turn?.text ?? "", usage, capped, note })
   })
@@ -138,6 +140,10 @@ export const makeTurns = (report: Launch["report"], host: Host) => {
   const readSystem = Effect.fnUntraced(function* (message: Extract<SDKMessage, { type: "system" }>) {
     const text = background.note(message)
     if (text) yield* report({ _tag: "BackgroundProgress", text })
+    if (message.subtype === "local_command_output") {
+      yield* begin(message.session_id)
+      if (turn) yield* report({ _tag: "Said", text: message.content })
+    }
     if (message.subtype !== "api_retry") return
     const { usage_limit: limit, error, attempt } = message
     if (limit) return yield* giveUp(limitProblem("Claude Code has reached its usage limit.", limit.resets_at))
@@ -170,10 +176,11 @@ export const makeTurns = (report: Launch["report"], host: Host) => {
 
   const read = Effect.fnUntraced(function* (message: SDKMessage) {
     const raw: unknown = message
-    const inputs = isStarted(raw)
-      ? [raw.command_uuid]
-      : ("user_message_uuids" in message && message.user_message_uuids) || []
-    if (pending && inputs.includes(pending.uuid)) pending.started = true
+    const lifecycle = isLifecycle(raw) && raw.command_uuid === pending?.uuid ? raw.state : undefined
+    if (lifecycle === "cancelled" && !pending?.started)
+      yield* settle(crashed("Claude Code dropped the message."))
+    const inputs = ("user_message_uuids" in message && message.user_message_uuids) || []
+    if (pending && (lifecycle === "started" || inputs.includes(pending.uuid))) pending.started = true
 
     if (message.type === "result") yield* readResult(message)
     else if (message.type === "system") yield* readSystem(message)
@@ -199,6 +206,8 @@ export const makeTurns = (report: Launch["report"], host: Host) => {
     read,
     /** Open while a turn runs whose start has been reported. */
     running,
+    isInTurn: () => turn !== undefined,
+    conversation: () => conversation,
     /** Why the host gave up, if it has. */
     problem: () => problem,
     expect: (input: Pending) => void (pending = input),

@@ -1,0 +1,150 @@
+// Confines Claude Code's commands with its own sandbox, and tells which of them would leave it.
+import type { Settings } from "@anthropic-ai/claude-agent-sdk"
+import type { Program } from "@c3/core/ports/Program"
+import { crashed, type Denied, type Runner, type RunnerError, runnerError } from "@c3/core/ports/Runner"
+import { isInside } from "@c3/util/Containment"
+import { homeOf, temporaryFolder } from "@c3/util/Files"
+import { realPath } from "@c3/util/Folders"
+import { refuse } from "@c3/util/Refusal"
+import { Effect } from "effect"
+import { existsSync } from "node:fs"
+import { join, resolve } from "node:path"
+import { checkBubblewrap } from "../../shared/Bubblewrap.ts"
+import {
+  listOf,
+  readSmallFile,
+  stringsOf,
+  table,
+  type Table,
+  withinRepository,
+} from "../../shared/FolderSettings.ts"
+import { mayCover } from "./AskRules.ts"
+import { configFolder, type HostQuery, optional } from "./Sdk.ts"
+
+const MAX_SUBMODULES = 200
+
+export const checkSandbox: NonNullable<Runner["checkSandbox"]> = ({ env }) => {
+  if (process.platform === "darwin") return Effect.void
+  return process.platform === "linux"
+    ? checkBubblewrap(env, ["socat"])
+    : refuse("c3 can use Claude Code's sandbox on Linux and macOS only. On Windows, run c3 in WSL 2.")
+}
+
+/**
+ * What git reads its hooks and settings from, for this folder and its submodules. Git later runs those outside the
+ * sandbox, and the host by itself lets a command in a worktree write to the main repository.
+ */
+const gitPathsOf = async (folder: string): Promise<ReadonlyArray<string>> => {
+  const checkouts = [(await withinRepository(folder)).at(-1) ?? folder]
+  const paths: Array<string> = []
+  for (const checkout of checkouts) {
+    const mark = join(checkout, ".git")
+    if (!existsSync(mark)) continue
+    const named = /^gitdir: (.+)/.exec((await readSmallFile(mark)) ?? "")?.[1]
+    const own = named === undefined ? mark : resolve(checkout, named)
+    paths.push(mark, own, resolve(own, (await readSmallFile(join(own, "commondir")))?.trim() ?? "."))
+    const modules = (await readSmallFile(join(checkout, ".gitmodules"))) ?? ""
+    for (const [, path = ""] of modules.matchAll(/^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]+)/gm))
+      if (checkouts.length < MAX_SUBMODULES) checkouts.push(join(checkout, path.trim()))
+  }
+  return [...new Set(paths.map(realPath))]
+}
+
+const rulesFor = (settings: Table, tools: RegExp): ReadonlyArray<string> =>
+  stringsOf(table(settings.permissions).allow).flatMap((rule) => {
+    const [, tool = "", content] = /^(\w+)\((.*)\)$/s.exec(rule) ?? []
+    return content !== undefined && tools.test(tool) ? content : []
+  })
+
+/** The host's sandbox also writes wherever these let its file tools write. */
+const editableIn = (settings: Table): ReadonlyArray<string> => [
+  ...stringsOf(table(settings.permissions).additionalDirectories),
+  ...rulesFor(settings, /^(Edit|Write)$/).map((pattern) =>
+    pattern.replace(/^\/\//, "/").replace(/[*?[].*/s, ""),
+  ),
+]
+
+/** These cannot open the sandbox, or c3's own settings replace them. */
+const HARMLESS =
+  /^(enabled|failIfUnavailable|autoAllowBashIfSandboxed|allowUnsandboxedCommands|deny(Read|Write)?|deniedDomains)$/
+
+const opensSandbox = (block: unknown): boolean =>
+  Object.entries(table(block)).some(([key, value]) =>
+    key === "filesystem" || key === "network" ? opensSandbox(value) : !HARMLESS.test(key),
+  )
+
+/** The hosts in the local settings are those that the person has allowed at the desk. */
+const widens = ({ source, settings }: Table): boolean =>
+  (source === "projectSettings" || source === "localSettings") &&
+  (opensSandbox(table(settings).sandbox) ||
+    editableIn(table(settings)).length > 0 ||
+    (source === "projectSettings" && rulesFor(table(settings), /^WebFetch$/).length > 0))
+
+export const makeSandbox = Effect.fnUntraced(function* (
+  { env, cwd }: Program,
+  writable: ReadonlyArray<string>,
+  denied: Denied,
+) {
+  const temp = yield* Effect.mapError(temporaryFolder("c3-sandbox-"), crashed)
+  const git = (yield* Effect.promise(() => Promise.all(writable.map(gitPathsOf)))).flat()
+  const isApart = (path: string): boolean =>
+    [...writable, temp].every((it) => !isInside(path, it) && !isInside(it, path))
+  const sharedByDefault = [
+    join(configFolder(env), "debug"),
+    join(homeOf(env), ".npm", "_logs"),
+    "/tmp/claude",
+  ]
+  let excluded: ReadonlyArray<string> = []
+  let mayLeave = false
+
+  const settingsWith = (readOnly: ReadonlyArray<string>): NonNullable<Settings["sandbox"]> => ({
+    enabled: true,
+    failIfUnavailable: true,
+    // It asks c3 about each command, so that the policy and /audit see them all.
+    autoAllowBashIfSandboxed: false,
+    // While this is false, the host ignores all in the repository's settings that would open the sandbox.
+    allowUnsandboxedCommands: mayLeave,
+    allowNestedUserNamespaces: false,
+    network: { allowAllUnixSockets: false },
+    filesystem: {
+      disabled: false,
+      allowWrite: [...writable],
+      denyWrite: [...git, ...[...sharedByDefault, ...readOnly].map(realPath).filter(isApart)],
+      denyRead: [...denied.c3, ...denied.keys],
+    },
+  })
+
+  return {
+    variables: { CLAUDE_CODE_TMPDIR: temp },
+    settings: settingsWith([]),
+    /** Call it before the first prompt. It lets commands ask to leave, unless that would let the repository widen the sandbox. */
+    confirm: Effect.fnUntraced(function* (query: HostQuery): Effect.fn.Return<void, RunnerError> {
+      const { effective, sources: listed } = table(yield* optional(() => query.getSettings()))
+      if (table(table(effective).sandbox).enabled !== true)
+        return yield* runnerError(
+          "missing",
+          "Claude Code did not turn its sandbox on. Update it, and check that your organization's settings allow the sandbox.",
+        )
+      const sources = listOf(listed)
+        .map(table)
+        .filter(({ source }) => source !== "flagSettings")
+      const all = sources.map(({ settings }) => table(settings))
+      mayLeave =
+        !sources.some(widens) && all.every(({ sandbox }) => table(sandbox).allowUnsandboxedCommands !== false)
+      excluded = sources
+        .filter((it) => !widens(it))
+        .flatMap(({ settings }) => stringsOf(table(table(settings).sandbox).excludedCommands))
+      const readOnly = all.flatMap(editableIn).map((it) => it.replace(/^~(?=\/|$)/, () => homeOf(env)))
+      const sandbox = settingsWith(readOnly.map((it) => resolve(cwd, it)))
+      yield* Effect.tryPromise({ try: () => query.applyFlagSettings({ sandbox }), catch: crashed })
+    }),
+    /** Errs towards `leaving`. */
+    confinementOf: (command: string, { dangerouslyDisableSandbox: asks }: Table): "inside" | "leaving" =>
+      (mayLeave && asks !== undefined && asks !== false) ||
+      excluded.some((pattern) => mayCover(`Bash(${pattern})`, "Bash", command))
+        ? "leaving"
+        : "inside",
+  }
+})
+
+export type Sandbox = Effect.Effect.Success<ReturnType<typeof makeSandbox>>
