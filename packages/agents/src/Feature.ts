@@ -7,7 +7,7 @@ import { Effect, Either, Layer } from "effect"
 import { agentSubject, kill } from "./chat/AgentSubject.ts"
 import { HistoryLists, historyOperations } from "./chat/History.ts"
 import { memory } from "./chat/Memory.ts"
-import { turnOperations } from "./chat/TurnCommands.ts"
+import { clearQueue } from "./chat/ClearQueue.ts"
 import { undo } from "./chat/Undo.ts"
 import { resume } from "./cli/Resume.ts"
 import { FolderTrust } from "./FolderTrust.ts"
@@ -52,7 +52,7 @@ export const agents = feature({
     ...createOperations,
     bind,
     ...profileOperations,
-    ...turnOperations,
+    clearQueue,
     undo,
     ...handoffOperations,
     ...historyOperations,

@@ -1,4 +1,5 @@
 // Agents as a subject of /status, /queue, /stop, /new, /compact and /restart, and the command /kill.
+import { BUTTON_OUTDATED } from "@c3/core/sessions/SessionControls"
 import { bold, type Content, plainText, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
 import { findByName, visibleFrom } from "@c3/core/routes/RouteLookup"
@@ -17,7 +18,7 @@ import { isBusy, isRunning } from "../supervisor/AgentState.ts"
 import { AgentSupervisor } from "../supervisor/AgentSupervisor.ts"
 import { retryButton } from "../supervisor/Recovery.ts"
 import { clearQueueButton } from "../supervisor/TurnNotes.ts"
-import { agentFor } from "./Target.ts"
+import { agentFor, agentVersion } from "./Target.ts"
 
 const CONTROL_DEADLINE = Duration.seconds(30)
 
@@ -83,7 +84,7 @@ const halt = Effect.fnUntraced(function* (
   })
   const last = waiting[routes.findIndex(({ id }) => id === here.id)]
   if (last === undefined) return said
-  const queued = say(" It had not taken in your message, which stays queued and goes with your next one.")
+  const queued = say(" It had not read your message, which stays queued and goes with your next one.")
   return {
     spans: [...said.spans, ...queued.spans],
     buttons: [[retryButton(here.id), clearQueueButton(here.id, last)]],
@@ -96,14 +97,14 @@ const stop = onAgent(
   Effect.fnUntraced(function* (agent, routes, { route, shown }) {
     const supervisor = yield* AgentSupervisor
     const here = supervisor.state(route.id)
-    if (shown !== undefined && (here._tag !== "InTurn" || String(here.since) !== shown))
+    if (![undefined, agentVersion(agent), here._tag === "InTurn" && String(here.since)].includes(shown))
       return say("That turn has already ended, so nothing was stopped.")
     const starting = routes.filter(({ id }) => supervisor.state(id)._tag === "Starting")
     const working = routes
       .map(({ id }) => supervisor.state(id))
       .filter(isRunning)
       .filter(isBusy)
-    if (starting.length + working.length === 0) return say(bold(agent.name), " is not in a turn.")
+    if (starting.length + working.length === 0) return say(bold(agent.name), " is not working on anything.")
     const said = yield* halt(starting, route, "", say("⏹ Stopped ", bold(agent.name), "."))
     yield* promptly(Effect.forEach(working, ({ instance }) => instance.session.controls.interrupt))
     // The end of a turn is posted in its own route anyway.
@@ -111,11 +112,18 @@ const stop = onAgent(
   }),
 )
 
+/** Whether the tapped button, if any, showed this agent or its conversation here. */
+const isMeant = Effect.fnUntraced(function* (agent: Agent, { route, shown }: Invocation) {
+  const conversation = (yield* Bindings).savedAt(route.id)?.conversation ?? ""
+  return [undefined, agentVersion(agent), versionOf(conversation)].includes(shown)
+})
+
 const newConversation = onAgent(
   "new",
   "Start a fresh conversation in all of an agent's topics",
-  Effect.fnUntraced(function* (agent, routes) {
+  Effect.fnUntraced(function* (agent, routes, invocation) {
     const [supervisor, bindings] = yield* Effect.all([AgentSupervisor, Bindings])
+    if (!(yield* isMeant(agent, invocation))) return say(BUTTON_OUTDATED)
     for (const { id } of routes)
       yield* supervisor.reset(
         id,
@@ -129,12 +137,12 @@ const newConversation = onAgent(
 const compact = onAgent(
   "compact",
   "Compact an agent's conversations",
-  Effect.fnUntraced(function* (agent, routes, { route, shown }) {
+  Effect.fnUntraced(function* (agent, routes, invocation) {
     const [supervisor, bindings] = yield* Effect.all([AgentSupervisor, Bindings])
-    if (shown !== undefined && shown !== versionOf(bindings.savedAt(route.id)?.conversation ?? ""))
+    if (!(yield* isMeant(agent, invocation)))
       return say("That button was for another conversation. To compact this one, send /compact.")
     const begun = routes.filter(({ id }) => bindings.savedAt(id))
-    for (const { id } of begun) yield* supervisor.compact(id, route.id)
+    for (const { id } of begun) yield* supervisor.compact(id, invocation.route.id)
     return begun.length > 0 ? undefined : say(bold(agent.name), " has no conversation to compact yet.")
   }),
 )
@@ -167,7 +175,7 @@ const queue = {
 const restart = {
   name: "restart",
   usage: "AGENT",
-  summary: "Start an agent's process anew, on the same conversation",
+  summary: "Restart an agent, on the same conversation",
   run: Effect.fnUntraced(function* (invocation: Invocation) {
     const agent = (yield* Agents).find(invocation.args)
     return agent && handled(yield* restartFromChat(agent, invocation))
@@ -202,7 +210,7 @@ export const killAgent = Effect.fnUntraced(function* ({ route, args }: Invocatio
   )
   return routes.length > 0
     ? yield* halt(routes, route, "The agent was killed.", say("💀 Killed ", bold(agent.name), "."))
-    : say(bold(agent.name), " has no session running.")
+    : say(bold(agent.name), " is not running.")
 })
 
 export const kill = chatCommand({

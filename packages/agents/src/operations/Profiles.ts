@@ -1,4 +1,5 @@
 // Lists, changes, restarts and deletes agents.
+import { TopicModes } from "../TopicModes.ts"
 import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { inPlace } from "@c3/core/outbound/InPlace"
 import { block, bold, code, say } from "@c3/core/ports/Content"
@@ -227,6 +228,7 @@ const update = operation({
   ) {
     const isSet = Object.keys(change).length > 0
     const agent = isSet ? yield* (yield* Agents).update(before.name, change) : before
+    if (change.auto !== undefined) yield* (yield* TopicModes).followAgent(agent.name)
     if (caller.via === "chat" && change.cwd) {
       const folderTrust = yield* FolderTrust
       // Naming its own folder is how a person takes back an answer about trusting it.
@@ -241,22 +243,6 @@ const update = operation({
     name: "update_agent",
     description: "Change an agent. Waits for the user's tap in chat, unless it only turns auto off.",
     show: ({ agent }) => JSON.stringify(agent),
-  })
-  .chat({
-    name: "model",
-    synonyms: ["set_model"],
-    usage: "[AGENT] [MODEL|default]",
-    section: "agents",
-    summary: "Show or change an agent's model",
-    parse: (invocation) =>
-      Effect.map(agentAndWord(invocation, "/model backend sonnet"), ([name, model]) => ({ name, model })),
-    show: ({ agent: { name, model }, isSet }) =>
-      say(
-        bold(name),
-        " uses ",
-        model ? code(model) : "its runner's default model",
-        isSet ? " from its next turn." : ".",
-      ),
   })
   .cli({
     name: "set-model",

@@ -56,6 +56,15 @@ export interface Controls {
 
 export type ControlName = Exclude<keyof Controls, "whyNot">
 
+const CANNOT: Partial<Record<ControlName, string>> = {
+  setMode: "gives c3 no way to change its mode",
+  setModel: "gives c3 no way to change its model",
+  hostCommands: "gives c3 no list of its commands",
+}
+
 /** The refusal's text for a control that a session lacks. */
 export const explainMissing = ({ whyNot }: Controls, control: ControlName, label: string): string =>
-  whyNot?.(control) ?? `${label} cannot do that from chat. Do it where it runs.`
+  whyNot?.(control) ??
+  (CANNOT[control]
+    ? `${label} ${CANNOT[control]}. /panel shows what works here.`
+    : `${label} cannot do that from chat. Do it where it runs.`)

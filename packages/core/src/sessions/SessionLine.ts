@@ -16,11 +16,11 @@ export const MODE_WORDS: Record<NonNullable<Facts["mode"]>, string> = {
 /** Each is ready to show. What the host has not confirmed is undefined. */
 export interface SessionParts {
   readonly host: string
-  readonly model: string | undefined
-  readonly effort: string | undefined
-  readonly mode: string | undefined
-  readonly branch: string | undefined
-  readonly contextPercent: number | undefined
+  readonly model?: string | undefined
+  readonly effort?: string | undefined
+  readonly mode?: string | undefined
+  readonly branch?: string | undefined
+  readonly contextPercent?: number | undefined
 }
 
 export const sessionParts = ({ info, facts }: Pick<SessionState, "info" | "facts">): SessionParts => {
@@ -35,8 +35,10 @@ export const sessionParts = ({ info, facts }: Pick<SessionState, "info" | "facts
   }
 }
 
-export const sessionLine = (session: Pick<SessionState, "info" | "facts">): string => {
-  const { host, model, effort, mode, branch, contextPercent } = sessionParts(session)
+export const partsLine = ({ host, model, effort, mode, branch, contextPercent }: SessionParts): string => {
   const context = contextPercent !== undefined && `${contextPercent}% of context`
   return [host, model, effort && `${effort} effort`, mode, branch, context].filter(Boolean).join(" · ")
 }
+
+export const sessionLine = (session: Pick<SessionState, "info" | "facts">): string =>
+  partsLine(sessionParts(session))

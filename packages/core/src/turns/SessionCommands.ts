@@ -7,14 +7,15 @@ import { Routes } from "../routes/Routes.ts"
 import { MIRROR } from "../routes/RouteSettings.ts"
 import { type Invocation, requireAlone } from "../runtime/Commands.ts"
 import { chatCommand } from "../runtime/Operation.ts"
-import { TurnStopper, useControl } from "../sessions/SessionControls.ts"
+import { BUTTON_OUTDATED, terminalVersion, TurnStopper, useControl } from "../sessions/SessionControls.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 
-const holderFor = Effect.fnUntraced(function* ({ route }: Invocation) {
-  return (
+const holderFor = Effect.fnUntraced(function* ({ route, shown }: Invocation) {
+  const session =
     (yield* Sessions).holder(route.id) ??
-    (yield* refuse("No session is attached here. /status says how to attach one."))
-  )
+    (yield* refuse("No session is attached here. Send /attach for a terminal, or /create for an agent."))
+  const isMeant = [undefined, terminalVersion(session), terminalVersion(session, session.conversation)]
+  return isMeant.includes(shown) ? session : yield* refuse(BUTTON_OUTDATED)
 })
 
 const stop = chatCommand({

@@ -1,3 +1,4 @@
+import { controls } from "@c3/controls/Feature"
 import { agents, agentServices } from "@c3/agents/Feature"
 import { Runners } from "@c3/agents/Runners"
 import type { Runner } from "@c3/core/ports/Runner"
@@ -19,7 +20,7 @@ export const agentsOn = (runner: Runner): Partial<Feature> => ({
 })
 
 /**
- * Core and the agents package on a scripted runner. `settings` is the config's `agents` key. `features` go on
+ * Core, agents and their controls on a scripted runner. `settings` is the config's `agents` key. `features` go on
  * top, with their `keys` in the config.
  */
 export const makeAgentBroker = Effect.fnUntraced(function* (
@@ -35,7 +36,7 @@ export const makeAgentBroker = Effect.fnUntraced(function* (
   mkdirSync(project)
   const { script, runner } = makeScriptedRunner()
   const broker = yield* makeBrokerWith(
-    [agentsOn(runner), ...features],
+    [agentsOn(runner), controls, ...features.filter((it) => it !== controls)],
     { agents: settings, ...keys },
     { config: join(root, "config"), state: join(root, "state"), run: join(root, "run") },
   )
