@@ -1,5 +1,7 @@
 // Works out what an agent is doing, and how that reads in chat.
 import { bold, code, type Piece } from "@c3/core/ports/Content"
+import { type Mode } from "@c3/core/ports/Facts"
+import { MODE_WORDS } from "@c3/core/sessions/SessionLine"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { shortPath } from "@c3/util/Folders"
 import { preview } from "@c3/util/Text"
@@ -32,9 +34,10 @@ export const statusOf = Effect.fnUntraced(function* (agent: Agent) {
   return { ...agent, state, topics: own.map(({ name }) => name) } satisfies AgentStatus
 })
 
-export const describeAgent = (agent: AgentStatus): ReadonlyArray<Piece> => [
+/** `mode` is that of one of its topics, which may differ from its own. */
+export const describeAgent = (agent: AgentStatus, mode?: Mode): ReadonlyArray<Piece> => [
   bold(agent.name),
-  `: ${[agent.state === "stopped" ? "asleep" : agent.state, agent.runner, agent.model, agent.auto ? "auto on" : "asks first"].filter(Boolean).join(" · ")}\n`,
+  `: ${[agent.state === "stopped" ? "asleep" : agent.state, agent.runner, agent.model, mode && mode !== "auto" ? MODE_WORDS[mode] : (mode ?? agent.auto) ? "auto on" : MODE_WORDS.ask].filter(Boolean).join(" · ")}\n`,
   code(shortPath(agent.cwd)),
   agent.purpose ? ` · ${preview(agent.purpose)}` : "",
 ]

@@ -5,15 +5,16 @@ import { feature } from "@c3/core/runtime/Feature"
 import { configuredRunner, runners } from "@c3/hosts/Hosts"
 import { Effect, Either, Layer } from "effect"
 import { agentSubject, kill } from "./chat/AgentSubject.ts"
+import { clearQueue } from "./chat/ClearQueue.ts"
+import { FolderOffers } from "./chat/FolderPicker.ts"
 import { HistoryLists, historyOperations } from "./chat/History.ts"
 import { memory } from "./chat/Memory.ts"
-import { clearQueue } from "./chat/ClearQueue.ts"
 import { undo } from "./chat/Undo.ts"
 import { resume } from "./cli/Resume.ts"
 import { FolderTrust } from "./FolderTrust.ts"
 import { gatewayLayer } from "./Gateway.ts"
 import { bind } from "./operations/Bind.ts"
-import { createOperations, DirectoryOffers } from "./operations/Create.ts"
+import { createOperations } from "./operations/Create.ts"
 import { profileOperations } from "./operations/Profiles.ts"
 import { recordOperations } from "./operations/Records.ts"
 import { Runners } from "./Runners.ts"
@@ -23,11 +24,14 @@ import { agentsSetup } from "./setup/Setup.ts"
 import { withSshAgent } from "./SshAgent.ts"
 import { handoffOperations } from "./supervisor/Handoff.ts"
 import { agentTables } from "./Tables.ts"
+import { recordTerminalEdits } from "./undo/TerminalEdits.ts"
 
 /** All but the runners and the MCP gateway, so that a test can bring a scripted runner. */
-export const agentServices = Layer.mergeAll(DirectoryOffers.layer, HistoryLists.layer).pipe(
-  Layer.provideMerge(sessionServices),
-)
+export const agentServices = Layer.mergeAll(
+  FolderOffers.layer,
+  HistoryLists.layer,
+  Layer.effectDiscard(recordTerminalEdits),
+).pipe(Layer.provideMerge(sessionServices))
 
 const defaultRunnerSection: Section<unknown> = (file) =>
   Either.flatMap(agentsSection(file), ({ runner, runners: configured }) => {

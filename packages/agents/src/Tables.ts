@@ -28,11 +28,13 @@ const restoreAgents = Effect.fnUntraced(function* (restore: Restore) {
     "runner, folder, commands",
     "verdict = 'allowed'",
   )
+  const modes = yield* run("delete from route_settings where key = 'agent_mode' returning route")
   yield* run("delete from agent_checkpoints")
   for (const table of ["agent_checkpoints", "agent_audit", "agent_folder_trust"])
     yield* restore.carryRows(table)
   return [
     ...(asking.length > 0 ? [`Auto stays off for: ${asking.map(({ name }) => name).join(", ")}`] : []),
+    ...(modes.length > 0 ? ["Topics' modes are back to their agent's own."] : []),
     ...(grants.length > 0
       ? [`Left out: ${count(grants.length, "Always approval")} that only the backup had.`]
       : []),

@@ -13,4 +13,3 @@ export const buttonFor = (
 export const backToPanel = (target: Target): Button => buttonFor(target, "‹ Panel", "/panel")
 
 export const ticked = (isChosen: boolean, label: string): string => (isChosen ? `✓ ${label}` : label)
-

@@ -1,17 +1,17 @@
 // Lists and runs the host's own slash commands and skills.
-import { backToPanel, buttonFor } from "./Buttons.ts"
-import { preview } from "@c3/util/Text"
-import { refuse } from "@c3/util/Refusal"
-import { chatCommand } from "@c3/core/runtime/Operation"
-import { explainMissing } from "@c3/core/ports/Controls"
-import { bold, code, say } from "@c3/core/ports/Content"
-import { inPlace } from "@c3/core/outbound/InPlace"
 import { pageOf } from "@c3/agents/chat/Paging"
 import { InboxRepo } from "@c3/core/inbound/InboxRepo"
+import { inPlace } from "@c3/core/outbound/InPlace"
+import { bold, code, say } from "@c3/core/ports/Content"
+import { explainMissing } from "@c3/core/ports/Controls"
 import { findHostCommand } from "@c3/core/ports/HostCommands"
 import type { Invocation } from "@c3/core/runtime/Commands"
+import { chatCommand } from "@c3/core/runtime/Operation"
 import { confirmedBy, shortHash } from "@c3/core/sessions/SessionControls"
+import { refuse } from "@c3/util/Refusal"
+import { preview } from "@c3/util/Text"
 import { Array as Arrays, Effect } from "effect"
+import { backToPanel, buttonFor } from "./Buttons.ts"
 import { awake, findTarget, type Target, targetAt } from "./Target.ts"
 
 const commandsOf = Effect.fnUntraced(function* (target: Target) {
@@ -45,7 +45,12 @@ const list = Effect.fnUntraced(function* (target: Target, names: ReadonlyArray<s
   // A name can be longer than a button's data.
   const buttons = items.map((it) => buttonFor(target, `/${preview(it)}`, `/commands run ${shortHash(it)}`))
   return {
-    ...say("The commands of ", bold(target.label), `${place}. To give arguments, send `, code("/commands NAME …")),
+    ...say(
+      "The commands of ",
+      bold(target.label),
+      `${place}. To give arguments, send `,
+      code("/commands NAME …"),
+    ),
     buttons: [
       ...Arrays.chunksOf(buttons, items.some((it) => it.length > 12) ? 2 : 3),
       [backToPanel(target), ...turners],
@@ -62,7 +67,8 @@ export const hostCommands = chatCommand({
   run: Effect.fnUntraced(function* (invocation) {
     const { route, args, shown } = invocation
     const target = yield* targetAt(route.id, shown)
-    if (args !== "" && shown === undefined) return yield* Effect.as(sendToHost(invocation, args.replace(/^\//, "")), undefined)
+    if (args !== "" && shown === undefined)
+      return yield* Effect.as(sendToHost(invocation, args.replace(/^\//, "")), undefined)
     const [verb, value] = args.split(" ")
     const names = yield* commandsOf(target)
     if (verb !== "run") return yield* inPlace(invocation, yield* list(target, names, Number(value ?? 1)))

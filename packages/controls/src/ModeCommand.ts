@@ -2,34 +2,62 @@
 import { inPlace } from "@c3/core/outbound/InPlace"
 import { bold, say } from "@c3/core/ports/Content"
 import type { Mode } from "@c3/core/ports/Facts"
+import { type RouteId } from "@c3/core/ports/Route"
 import type { Invocation } from "@c3/core/runtime/Commands"
 import { chatCommand } from "@c3/core/runtime/Operation"
 import { handled } from "@c3/core/runtime/Subjects"
+import { TurnStopper } from "@c3/core/sessions/SessionControls"
 import { MODE_WORDS } from "@c3/core/sessions/SessionLine"
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { parseSwitch } from "@c3/util/Words"
-import { Array as Arrays, Effect } from "effect"
+import { Array as Arrays, Context, Duration, Effect, FiberMap, Layer } from "effect"
 import { backToPanel, buttonFor, ticked } from "./Buttons.ts"
 import { changeMode, modeOf, MODES, modesOf, parseMode } from "./Modes.ts"
 import { findTarget, type Target, targetAt } from "./Target.ts"
 
-const showModes = Effect.fnUntraced(function* (invocation: Invocation, target: Target, wanted?: Mode) {
-  const note = wanted && (yield* changeMode(target, wanted))
+/** How long a list of modes is kept up to date while the host has yet to make the change. */
+const WATCH_LIMIT = Duration.hours(1)
+
+/** For each topic, the fiber that waits for such a change. */
+export class ModeWatchers extends Context.Tag("c3/controls/ModeWatchers")<
+  ModeWatchers,
+  FiberMap.FiberMap<RouteId>
+>() {
+  static readonly layer = Layer.scoped(ModeWatchers, FiberMap.make<RouteId>())
+}
+
+const picker = Effect.fnUntraced(function* (target: Target, explains: boolean, note?: string) {
   const [offered, current] = [yield* modesOf(target), yield* modeOf(target)]
-  // Someone who typed a mode needs no list of them.
-  const explained = wanted && !invocation.message.event ? [] : offered
-  const choices = offered.map((it) => buttonFor(target, ticked(it === current, MODES[it].label), `/mode ${it}`))
-  return yield* inPlace(invocation, {
+  const choices = offered.map((it) =>
+    buttonFor(target, ticked(it === current, MODES[it].label), `/mode ${it}`),
+  )
+  return {
     ...say(
       bold(target.label),
       current ? ` · ${MODE_WORDS[current]}` : " has not said which mode it is in.",
       note ? `\n${note}` : "",
-      explained.length > 0 ? "\n" : "",
-      ...explained.flatMap((it) => ["\n", bold(MODES[it].label), ` ${MODES[it].hint}.`]),
+      ...(explains
+        ? ["\n", ...offered.flatMap((it) => ["\n", bold(MODES[it].label), ` ${MODES[it].hint}.`])]
+        : []),
     ),
     buttons: [...Arrays.chunksOf(choices, choices.length === 4 ? 2 : 3), [backToPanel(target)]],
-  })
+  }
+})
+
+const showModes = Effect.fnUntraced(function* (invocation: Invocation, target: Target, wanted?: Mode) {
+  const { session, route } = target
+  const isTap = invocation.message.event !== undefined
+  const note = wanted && (yield* changeMode(target, wanted))
+  const watchers = yield* ModeWatchers
+  yield* FiberMap.remove(watchers, route)
+  // Someone who typed a mode needs no list of what each does.
+  const answer = yield* inPlace(invocation, yield* picker(target, isTap || !wanted, note))
+  if (answer || !wanted || !session || session.facts.mode === wanted) return answer
+  const confirmed = (yield* TurnStopper).until(() => session.facts.mode === wanted, WATCH_LIMIT)
+  const tick = Effect.flatMap(picker(target, true), (content) => inPlace(invocation, content))
+  yield* FiberMap.run(watchers, route, Effect.ignore(Effect.whenEffect(tick, confirmed)))
+  return undefined
 })
 
 export const mode = chatCommand({

@@ -22,7 +22,12 @@ const NAMES_SHOWN = 20
 const MAX_ARGUMENTS = 300
 
 /** With no page, it shows the one that has the current model. */
-const picker = (target: Target, { session, models }: ModelControls, note?: string, page?: number): Content => {
+const picker = (
+  target: Target,
+  { session, models }: ModelControls,
+  note?: string,
+  page?: number,
+): Content => {
   const { model, effort } = sessionParts(session)
   const at = models.findIndex(({ id }) => id === session.facts.model?.id)
   const { items, turners, place } = pageOf(models, PAGE, page ?? Math.floor(at / PAGE) + 1, (text, to) =>
@@ -38,7 +43,9 @@ const picker = (target: Target, { session, models }: ModelControls, note?: strin
   return {
     ...say(
       bold(target.label),
-      model ? ` uses ${model}${effort ? `, with ${effort} effort` : ""}.` : " has not said which model it uses.",
+      model
+        ? ` uses ${model}${effort ? `, with ${effort} effort` : ""}.`
+        : " has not said which model it uses.",
       note ? `\n${note}` : "",
       ...(models.length === 0
         ? ["\nTo change it: ", code("/model NAME")]
@@ -78,7 +85,11 @@ const typedLive = Effect.fnUntraced(function* (target: Target, args: string, may
     const names = controls.models.slice(0, NAMES_SHOWN).map(({ id }) => id)
     return yield* refuse(`${target.label} has no model "${preview(name)}". Choose from: ${names.join(", ")}.`)
   }
-  return picker(target, controls, yield* changeModel(target, controls, { model: matches[0]?.id ?? name, effort }))
+  return picker(
+    target,
+    controls,
+    yield* changeModel(target, controls, { model: matches[0]?.id ?? name, effort }),
+  )
 })
 
 /** Changes only what the agent starts with. */

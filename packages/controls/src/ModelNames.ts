@@ -2,7 +2,8 @@
 import type { ModelChoice } from "@c3/core/ports/Controls"
 import { joinWords, splitWords } from "@c3/util/Words"
 
-const EFFORT = /(?:^|\s)(?:with\s+)?(?:effort\s+)?(minimal|low|med(?:ium)?|(?:x|extra)[\s-]?high|high|max)(?:\s+effort)?$/i
+const EFFORT =
+  /(?:^|\s)(?:with\s+)?(?:effort\s+)?(minimal|low|med(?:ium)?|(?:x|extra)[\s-]?high|high|max)(?:\s+effort)?$/i
 const NAMED_EFFORT = /(?:^|\s)(?:--)?effort[\s=:]+([\p{L}-]+)$/iu
 
 const wordsOf = (text: string): ReadonlyArray<string> => text.toLowerCase().match(/\p{L}+|\d+/gu) ?? []
@@ -30,7 +31,9 @@ export interface ModelChange {
 
 /** A last word such as "max" is an effort, unless it ends the name of one of the models. */
 export const parseModelChange = (args: string, models: ReadonlyArray<ModelChoice>): ModelChange => {
-  const text = joinWords(splitWords(args)).replace(/[‐‑–—]/g, "-").replace(/[.!]$/, "")
+  const text = joinWords(splitWords(args))
+    .replace(/[‐‑–—]/g, "-")
+    .replace(/[.!]$/, "")
   if (text.includes(" ") && withExactName(text, models)) return { model: text }
   const [said = "", level] = EFFORT.exec(text) ?? NAMED_EFFORT.exec(text) ?? []
   const model = text.slice(0, text.length - said.length).replace(/,?\s*(--effort)?$/, "")

@@ -8,21 +8,26 @@ import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { awake, type Target } from "./Target.ts"
 
-export const MODES: Record<Mode, { readonly label: string; readonly hint: string; readonly typed: RegExp }> = {
-  plan: { label: "Plan", hint: "reads and plans, and changes nothing", typed: /^(plan(s|ning|sonly)?|readonly)$/ },
-  ask: { label: "Ask", hint: "asks before each change", typed: /^(asks?(first)?|default|normal|manual)$/ },
-  edits: {
-    label: "Edits",
-    hint: "edits files freely, and asks before commands",
-    typed: /^((auto)?(accept)?edits?(freely)?|accept)$/,
-  },
-  sandbox: {
-    label: "Sandbox",
-    hint: "also runs commands freely, inside a sandbox",
-    typed: /^sandbox(ed)?$/,
-  },
-  auto: { label: "Auto", hint: "asks only where it sees a danger", typed: /^auto(matic)?$/ },
-}
+export const MODES: Record<Mode, { readonly label: string; readonly hint: string; readonly typed: RegExp }> =
+  {
+    plan: {
+      label: "Plan",
+      hint: "reads and plans, and changes nothing",
+      typed: /^(plan(s|ning|sonly)?|readonly)$/,
+    },
+    ask: { label: "Ask", hint: "asks before each change", typed: /^(asks?(first)?|default|normal|manual)$/ },
+    edits: {
+      label: "Edits",
+      hint: "edits files freely, and asks before commands",
+      typed: /^((auto)?(accept)?edits?(freely)?|accept)$/,
+    },
+    sandbox: {
+      label: "Sandbox",
+      hint: "also runs commands freely, inside a sandbox",
+      typed: /^sandbox(ed)?$/,
+    },
+    auto: { label: "Auto", hint: "asks only where it sees a danger", typed: /^auto(matic)?$/ },
+  }
 
 /** Takes the hosts' own names too, in any case and spacing. */
 export const parseMode = (text: string): Mode | undefined => {

@@ -11,8 +11,9 @@ import { chatCommand } from "@c3/core/runtime/Operation"
 import { handled } from "@c3/core/runtime/Subjects"
 import { refuse } from "@c3/util/Refusal"
 import { parseSwitch } from "@c3/util/Words"
-import { Array as Arrays, Effect } from "effect"
+import { Array as Arrays, Effect, FiberMap } from "effect"
 import { buttonFor } from "./Buttons.ts"
+import { ModeWatchers } from "./ModeCommand.ts"
 import { describeTarget } from "./Steering.ts"
 import { findTarget, type Target, targetAt } from "./Target.ts"
 
@@ -75,6 +76,8 @@ export const panel = chatCommand({
   alsoIn: "agents",
   summary: "Show the controls for this topic",
   run: Effect.fnUntraced(function* (invocation) {
+    // The message that a watcher would change may be the one that becomes the panel.
+    if (invocation.message.event) yield* FiberMap.remove(yield* ModeWatchers, invocation.route.id)
     // It changes nothing, so an old button shows whatever answers now.
     return yield* inPlace(invocation, yield* panelOf(yield* targetAt(invocation.route.id)))
   }),

@@ -56,7 +56,13 @@ const read = operation({ ...ReadSteering, run: ({ route, choices }) => readSteer
 
 const change = operation({
   ...ChangeSteering,
-  run: Effect.fnUntraced(function* ({ route, version, mode, model, effort }: typeof ChangeSteering.input.Type) {
+  run: Effect.fnUntraced(function* ({
+    route,
+    version,
+    mode,
+    model,
+    effort,
+  }: typeof ChangeSteering.input.Type) {
     const target = yield* targetAt(route, version)
     const notes: Array<string | undefined> = []
     if (model !== undefined || effort !== undefined) {

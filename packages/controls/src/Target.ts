@@ -1,7 +1,7 @@
 // Finds what answers in a topic: a terminal, or an agent that is running or asleep.
-import { agentVersion } from "@c3/agents/chat/Target"
 import type { Agent } from "@c3/agents/Api"
 import { Bindings } from "@c3/agents/Bindings"
+import { agentVersion } from "@c3/agents/chat/Target"
 import { isRunning } from "@c3/agents/supervisor/AgentState"
 import { AgentSupervisor } from "@c3/agents/supervisor/AgentSupervisor"
 import type { RouteId } from "@c3/core/ports/Route"
@@ -24,14 +24,18 @@ export interface Target {
   readonly agent: Agent | undefined
 }
 
-export const findTarget = Effect.fnUntraced(function* (route: RouteId): Effect.fn.Return<
-  Target | undefined,
-  never,
-  Sessions | Bindings | AgentSupervisor
-> {
+export const findTarget = Effect.fnUntraced(function* (
+  route: RouteId,
+): Effect.fn.Return<Target | undefined, never, Sessions | Bindings | AgentSupervisor> {
   const holder = (yield* Sessions).holder(route)
   if (holder && !holder.info.managed)
-    return { route, label: holder.info.label, version: terminalVersion(holder), session: holder, agent: undefined }
+    return {
+      route,
+      label: holder.info.label,
+      version: terminalVersion(holder),
+      session: holder,
+      agent: undefined,
+    }
   const agent = (yield* Bindings).agentAt(route)
   if (!agent) return undefined
   const state = (yield* AgentSupervisor).state(route)
@@ -42,8 +46,7 @@ export const findTarget = Effect.fnUntraced(function* (route: RouteId): Effect.f
 /** With `version`, it refuses if another terminal or agent answers by now. */
 export const targetAt = Effect.fnUntraced(function* (route: RouteId, version?: string) {
   const target = yield* findTarget(route)
-  if (version !== undefined && version !== target?.version)
-    return yield* refuse(BUTTON_OUTDATED)
+  if (version !== undefined && version !== target?.version) return yield* refuse(BUTTON_OUTDATED)
   return (
     target ??
     (yield* refuse("Nothing answers here yet. Send /attach for a terminal, or /create for an agent."))

@@ -1,5 +1,4 @@
 // Agents as a subject of /status, /queue, /stop, /new, /compact and /restart, and the command /kill.
-import { BUTTON_OUTDATED } from "@c3/core/sessions/SessionControls"
 import { bold, type Content, plainText, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
 import { findByName, visibleFrom } from "@c3/core/routes/RouteLookup"
@@ -7,6 +6,7 @@ import { Routes, sameName } from "@c3/core/routes/Routes"
 import { type Invocation, requireAlone } from "@c3/core/runtime/Commands"
 import { chatCommand, subject } from "@c3/core/runtime/Operation"
 import { added, type Description, handled, joinAnswers } from "@c3/core/runtime/Subjects"
+import { BUTTON_OUTDATED } from "@c3/core/sessions/SessionControls"
 import { describeQueue } from "@c3/core/status/QueueCommands"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Duration, Effect } from "effect"
@@ -18,24 +18,31 @@ import { isBusy, isRunning } from "../supervisor/AgentState.ts"
 import { AgentSupervisor } from "../supervisor/AgentSupervisor.ts"
 import { retryButton } from "../supervisor/Recovery.ts"
 import { clearQueueButton } from "../supervisor/TurnNotes.ts"
+import { TopicModes } from "../TopicModes.ts"
 import { agentFor, agentVersion } from "./Target.ts"
 
 const CONTROL_DEADLINE = Duration.seconds(30)
 
-export const promptly = Effect.timeoutFail({
+const promptly = Effect.timeoutFail({
   duration: CONTROL_DEADLINE,
   onTimeout: () =>
-    refuse("The agent has not confirmed that within 30 seconds. To end its process, send /kill."),
+    refuse("The agent has not confirmed that within 30 seconds. To force it to quit, send /kill."),
 })
 
-export const summaryOf = Effect.fnUntraced(function* (agent: Agent, here: Route) {
+const summaryOf = Effect.fnUntraced(function* (agent: Agent, here: Route) {
   const [status, bindings, supervisor] = yield* Effect.all([statusOf(agent), Bindings, AgentSupervisor])
-  const trouble = bindings.agentAt(here.id)?.name === agent.name && supervisor.trouble(here.id)
+  const isHere = bindings.agentAt(here.id)?.name === agent.name
+  const trouble = isHere && supervisor.trouble(here.id)
   const state = supervisor.state(here.id)
-  const percent = isRunning(state) && state.instance.agent.name === agent.name && state.contextPercent
+  const percent =
+    isRunning(state) &&
+    state.instance.agent.name === agent.name &&
+    // The status has a line of its own for what the session itself reports.
+    state.instance.session.connection.session.facts.contextPercent === undefined &&
+    state.contextPercent
   return say(
     "Agent ",
-    ...describeAgent(status),
+    ...describeAgent(status, isHere ? (yield* TopicModes).at(here.id) : undefined),
     percent ? `\nContext: ${Math.round(percent)}% used` : "",
     `\nAnswers in: ${status.topics.join(", ") || "no topic yet"}`,
     trouble ? `\n\n⚠️ It cannot run. ${trouble}` : "",
@@ -217,7 +224,7 @@ export const kill = chatCommand({
   name: "kill",
   usage: "[AGENT]",
   section: "conversation",
-  summary: "End an agent's process and all that it started",
+  summary: "Force an agent to quit, with all that it started",
   details: "The next message resumes the conversation.",
   urgent: true,
   run: killAgent,

@@ -31,4 +31,3 @@ export const clearQueue = chatCommand({
     (clear) => Effect.flatMap(Store, ({ transaction }) => transaction(clear)),
   ),
 })
-

@@ -33,7 +33,8 @@ const search = Effect.fnUntraced(
   function* (agent: Agent, text?: string) {
     const runners = yield* Runners
     const runner = runners.find(agent.runner)
-    if (!runner?.history) return yield* refuse(`The runner of ${agent.name} cannot list its conversations.`)
+    if (!runner?.history)
+      return yield* refuse(`${runner?.label ?? agent.name} gives c3 no list of its conversations.`)
     return yield* runner.history(yield* runners.program(runner, agent.cwd), { limit: SHOWN, text })
   },
   Effect.scoped,
@@ -126,7 +127,7 @@ export const historyOperations = [
       const [bindings, supervisor] = yield* Effect.all([Bindings, AgentSupervisor])
       const saved = bindings.savedAt(route.id)
       if (!(yield* Runners).find(agent.runner)?.canFork)
-        return yield* refuse(`The runner of ${agent.name} cannot fork.`)
+        return yield* refuse(`${agent.name} cannot copy its conversation. For a fresh one, send /new.`)
       if (!saved) return yield* refuse("There is no conversation to fork yet.")
       if (isBusy(supervisor.state(route.id)))
         return yield* refuse(`${agent.name} is busy. Wait for it, or send /stop first.`)

@@ -1,6 +1,6 @@
 // Which agent a chat command is about.
-import { shortHash } from "@c3/core/sessions/SessionControls"
 import type { Route } from "@c3/core/ports/Route"
+import { shortHash } from "@c3/core/sessions/SessionControls"
 import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { type Agent, Agents } from "../Agents.ts"

@@ -1,12 +1,16 @@
 // `/undo`: chooses the checkpoints, reverts their files, and says what it did.
 import { type Button, code, type Content, type Piece, say } from "@c3/core/ports/Content"
-import type { Invocation } from "@c3/core/runtime/Commands"
+import { type Route } from "@c3/core/ports/Route"
+import { Routes } from "@c3/core/routes/Routes"
+import { LAST_CWD } from "@c3/core/routes/RouteSettings"
+import { commandButton, type Invocation } from "@c3/core/runtime/Commands"
 import { chatCommand } from "@c3/core/runtime/Operation"
 import { Paths } from "@c3/core/runtime/Paths"
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { Store } from "@c3/core/store/Store"
 import { howToRestore } from "@c3/core/store/Trash"
 import { isInside } from "@c3/util/Containment"
-import { shortPath } from "@c3/util/Folders"
+import { realPath, shortPath } from "@c3/util/Folders"
 import { refuse } from "@c3/util/Refusal"
 import { count, preview } from "@c3/util/Text"
 import { Effect } from "effect"
@@ -15,14 +19,44 @@ import { Bindings } from "../Bindings.ts"
 import { type Checkpoint, CheckpointRepo, UNDOABLE_TURNS, undoButton } from "../repos/CheckpointRepo.ts"
 import { AgentSupervisor } from "../supervisor/AgentSupervisor.ts"
 import { revert, type Reverted } from "../undo/Revert.ts"
+import { conversationOf } from "../undo/TerminalEdits.ts"
 import { agentFor } from "./Target.ts"
 
 const FILES_SHOWN = 20
 
+/** Whose edits `/undo` is about. */
+interface Editor {
+  readonly cwd: string
+  readonly conversation: string | undefined
+  /** The label of the terminal, if it is one. */
+  readonly terminal: string | undefined
+}
+
+const editorAt = Effect.fnUntraced(function* (route: Route) {
+  const [holder, bindings] = [(yield* Sessions).holder(route.id), yield* Bindings]
+  if (holder && !holder.info.managed) {
+    const { label, cwd } = holder.info
+    if (holder.working) return yield* refuse(`${label} is busy. Wait for it, or send /stop first.`)
+    return { cwd: realPath(cwd), conversation: conversationOf(holder), terminal: label }
+  }
+  const { desk } = bindings.read(route.id)
+  const agent = bindings.agentAt(route.id)
+  if (agent && !desk?.isLatest)
+    return { cwd: agent.cwd, conversation: bindings.savedAt(route.id)?.conversation, terminal: undefined }
+  // The terminal has left, and its last edits can still be undone.
+  const [latest] = yield* (yield* CheckpointRepo).list(route.id)
+  const cwd = (yield* Routes).setting(route.id, LAST_CWD) ?? (yield* agentFor(route)).cwd
+  return {
+    cwd: realPath(cwd),
+    conversation: desk?.conversation ?? latest?.conversation,
+    terminal: "The terminal",
+  }
+})
+
 const describe = (
   { done, changed, failed, trash }: Reverted,
   undone: ReadonlyArray<Checkpoint>,
-  cwd: string,
+  { cwd, terminal }: Editor,
 ): Content => {
   const list = (heading: string, paths: ReadonlyArray<string>): ReadonlyArray<Piece> =>
     paths.length === 0
@@ -52,23 +86,19 @@ const describe = (
     ),
     ...list("\n\nLeft alone, since c3 has no copy of them or cannot write there:", failed),
     trash && !isRedo
-      ? "\n\nWhat shell commands changed is not undone, and the conversation still remembers the edits."
+      ? `\n\nWhat shell commands changed is not undone${terminal ? ", nor are edits from before it was attached" : ""}, and the conversation still remembers the edits.`
       : "",
     trash ? `\n\nWhat this replaced is safe. ${howToRestore(trash)}` : "",
   )
 }
 
 /** Newest first. Undoing a turn undoes the later ones of its conversation too. */
-const choose = Effect.fnUntraced(function* ({ route, args }: Invocation) {
+const choose = Effect.fnUntraced(function* ({ route, args }: Invocation, current: string | undefined) {
   const all = yield* (yield* CheckpointRepo).list(route.id)
-  const current = (yield* Bindings).savedAt(route.id)?.conversation
   const chosen = all.find(({ id, kind, conversation }) =>
     args === "" ? kind === "turn" && conversation === current : String(id) === args,
   )
-  if (!chosen)
-    return yield* refuse(
-      `There is nothing to undo. Undo covers the last ${UNDOABLE_TURNS} turns of this conversation that edited files.`,
-    )
+  if (!chosen) return []
   if (chosen.files.length === 0)
     return yield* refuse(
       "That turn ran before c3 kept its own copies of files. To undo it, open the conversation at the desk with c3 resume, and use /rewind.",
@@ -95,16 +125,27 @@ const record = Effect.fnUntraced(function* (undone: ReadonlyArray<Checkpoint>, {
   return buttons
 })
 
+const nothingToUndo = ({ args }: Invocation, { terminal }: Editor): Content => ({
+  ...say(
+    "There is nothing to undo. ",
+    terminal && args === ""
+      ? `${terminal} has told c3 of no more file edits in this conversation.`
+      : `Undo covers the last ${UNDOABLE_TURNS} turns of this conversation that edited files.`,
+  ),
+  buttons: [[commandButton("📄 Show what has changed", "/diff")]],
+})
+
 const run = Effect.fnUntraced(function* (invocation: Invocation) {
   const { route } = invocation
-  const { cwd } = yield* agentFor(route)
-  const undone = yield* choose(invocation)
+  const editor: Editor = yield* editorAt(route)
+  const undone = yield* choose(invocation, editor.conversation)
+  if (undone.length === 0) return nothingToUndo(invocation, editor)
   const reverted = yield* revert(yield* Paths, undone, {
     what: `Files as they were before Undo in ${route.name}`,
     route: route.id,
   })
   const buttons = yield* (yield* Store).transaction(record(undone, reverted))
-  return { ...describe(reverted, undone, cwd), buttons: buttons.map((button) => [button]) }
+  return { ...describe(reverted, undone, editor), buttons: buttons.map((button) => [button]) }
 })
 
 export const undo = chatCommand({

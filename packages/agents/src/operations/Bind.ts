@@ -22,7 +22,11 @@ export const agentList = Effect.fnUntraced(function* (route: Route, note: string
   const shown = yield* Effect.forEach(all.slice((page - 1) * PAGE, page * PAGE), statusOf)
   const active = (yield* Bindings).agentAt(route.id)?.name
   const mark = (name: string): string => (name === active ? "● " : "○ ")
-  if (all.length === 0) return say(note, "There are no agents yet. Make one with /create.")
+  if (all.length === 0)
+    return {
+      ...say(note, "There are no agents yet."),
+      buttons: [[commandButton("➕ Create an agent", "/create")]],
+    }
   const lines = shown.flatMap((agent) => [mark(agent.name), ...describeAgent(agent), "\n"])
   const buttons = shown.map(({ name }) => [
     commandButton(mark(name) + name, `/agents switch ${name}`),
@@ -54,7 +58,7 @@ export const newTopic = Effect.fnUntraced(function* (name: string, near?: Route)
     if (!group) continue
     const topics = routes.all().filter((it) => it.kind === "topic" && it.chat === group.chat)
     const unused = topics.find((it) => it.unreachable === null && sameName(it.name, name))
-    if (unused && !bindings.agentAt(unused.id)) return unused
+    if (unused && !bindings.agentAt(unused.id) && !bindings.terminalAt(unused.id)) return unused
     return yield* Effect.flatMap(channel.createTopic(group.chat, name), routes.ensure)
   }
   return undefined

@@ -2,40 +2,35 @@
 import { Channels } from "@c3/core/outbound/Channels"
 import { inPlace } from "@c3/core/outbound/InPlace"
 import { Outbox } from "@c3/core/outbound/Outbox"
-import { bold, code, link, say } from "@c3/core/ports/Content"
+import { bold, link, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
-import { Routes } from "@c3/core/routes/Routes"
-import { LAST_ATTACHED_AT, LAST_CWD } from "@c3/core/routes/RouteSettings"
 import { option, optionalWord, phrase, word } from "@c3/core/runtime/CliCommand"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { required } from "@c3/core/runtime/Fields"
 import { chatCommand, operation } from "@c3/core/runtime/Operation"
 import { Sessions } from "@c3/core/sessions/Sessions"
-import { isDirectory, shortPath } from "@c3/util/Folders"
-import { randomId } from "@c3/util/RandomId"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { joinWords, splitWords, type Word } from "@c3/util/Words"
-import { Context, Effect, Either, Layer, Predicate, Record, Schema } from "effect"
+import { Effect, Either, Predicate, Record, Schema } from "effect"
 import { basename } from "node:path"
 import { Agents, suggestName } from "../Agents.ts"
 import { statusOf, describeAgent } from "../AgentStatus.ts"
 import { type Agent, AgentStatus } from "../Api.ts"
 import { Bindings } from "../Bindings.ts"
+import { browseFolder, FolderOffers, type Offer, offerFolders, type Typed } from "../chat/FolderPicker.ts"
 import { FolderTrust } from "../FolderTrust.ts"
 import { bindAgent, newTopic, topicNamed } from "./Bind.ts"
 import { agentTable, cardLines, fullPath, Named, profileFields, textField } from "./Profiles.ts"
 
 const EXAMPLE = '/create backend ~/projects/api "API development"'
 const FLAGS = ["runner", "model", "persona", "purpose", "pick"] as const
-const OFFERED = 8
-const KEPT_OFFERS = 200
-
-type Typed = Partial<Record<(typeof FLAGS)[number] | "name" | "cwd", string | undefined>>
 
 const isPath = (it: Word | undefined): boolean => /^(~|\.{0,2}\/)/.test(it?.text ?? "")
 
-const parse = Effect.fnUntraced(function* (args: string): Effect.fn.Return<Typed, Refusal> {
-  const typed: Typed = {}
+const parse = Effect.fnUntraced(function* (
+  args: string,
+): Effect.fn.Return<Typed & { pick?: string }, Refusal> {
+  const typed: Typed & { pick?: string } = {}
   const words = [...splitWords(args)]
   const rest: Array<Word> = []
   for (let word = words.shift(); word; word = words.shift()) {
@@ -57,53 +52,31 @@ const parse = Effect.fnUntraced(function* (args: string): Effect.fn.Return<Typed
   return { purpose: joinWords(rest) || undefined, ...typed }
 })
 
-/** What each directory button stands for, since its data is too short for a path. */
-export class DirectoryOffers extends Context.Tag("c3/agents/DirectoryOffers")<
-  DirectoryOffers,
-  Map<string, Typed>
->() {
-  static readonly layer = Layer.sync(DirectoryOffers, () => new Map())
-}
-
 const checkTyped = (typed: Typed, cwd: string) =>
   Effect.flatMap(Agents, ({ check, all }) =>
     check({ ...typed, cwd, name: typed.name ?? suggestName(basename(cwd), all()) }),
   )
 
-const offerDirectories = Effect.fnUntraced(function* (typed: Typed) {
-  const [routes, sessions, agents, offers] = yield* Effect.all([Routes, Sessions, Agents, DirectoryOffers])
-  const usedAt = ({ id }: Route): number => routes.setting(id, LAST_ATTACHED_AT) ?? 0
-  const latestFirst = routes.all().toSorted((left, right) => usedAt(right) - usedAt(left))
-  const recent = new Set([
-    ...sessions.all().flatMap(({ info }) => (info.managed ? [] : info.cwd)),
-    ...latestFirst.flatMap(({ id }) => routes.setting(id, LAST_CWD) ?? []),
-    ...agents.all().map(({ cwd }) => cwd),
-  ])
-  const directories = [...recent].filter(isDirectory).slice(0, OFFERED)
-  if (!directories[0]) return yield* refuse(`c3 knows no recent directory yet, so give the path: ${EXAMPLE}`)
-  yield* checkTyped(typed, directories[0])
-  const buttons = directories.map((cwd) => {
-    const key = randomId()
-    offers.set(key, { ...typed, cwd })
-    return [commandButton(`📁 ${shortPath(cwd).slice(-50)}`, `/create --pick ${key}`)]
-  })
-  for (const key of [...offers.keys()].slice(0, -KEPT_OFFERS)) offers.delete(key)
-  return { ...say("Where should the agent work? For another place, send ", code(EXAMPLE)), buttons }
-})
+const ANSWERS_HERE = "It answers here: just write."
 
-const bindHere = (route: Route, agent: Agent) =>
-  Effect.as(bindAgent(route.id, agent), ["It answers here: just write."])
-
-const bindNewTopic = Effect.fnUntraced(function* (here: Route, agent: Agent) {
-  const made = yield* Effect.either(newTopic(agent.name, here))
-  if (Either.isLeft(made)) return [`⚠️ It has no topic: ${made.left.message} Use /bind ${agent.name} in one.`]
-  const topic = made.right
-  if (!topic) return yield* bindHere(here, agent)
-  yield* bindAgent(topic.id, agent)
-  yield* (yield* Outbox).post(topic.id, say(bold(agent.name), " answers here: just write."), {
-    priority: "notice",
-  })
-  return ["It answers in the topic ", link(topic.name, (yield* Channels).of(topic).link(topic)), "."]
+/** Gives a new agent a place to answer in, and says where. It never displaces what answers somewhere already. */
+const giveTopic = Effect.fnUntraced(function* (here: Route, agent: Agent, wasPicked: boolean) {
+  const channel = (yield* Channels).of(here)
+  const isFree = !(yield* Bindings).agentAt(here.id) && !(yield* Sessions).holder(here.id)
+  const hasTopics = (yield* channel.groups).some(({ chat }) => chat === here.chat)
+  const staysHere = isFree && (here.kind === "topic" || (here.kind === "dm" && !wasPicked && !hasTopics))
+  const made = yield* Effect.either(staysHere ? Effect.succeed(undefined) : newTopic(agent.name, here))
+  const topic = Either.getOrUndefined(made)
+  if (topic) {
+    yield* bindAgent(topic.id, agent)
+    const greeting = say(bold(agent.name), " answers here: just write.")
+    yield* (yield* Outbox).post(topic.id, greeting, { priority: "notice" })
+    return say("It answers in the topic ", link(topic.name, channel.link(topic)), ".")
+  }
+  const why = Either.isLeft(made) ? `c3 could not make a topic for it. ${made.left.message}\n` : ""
+  if (isFree) return yield* Effect.as(bindAgent(here.id, agent), say(why, ANSWERS_HERE))
+  const button = commandButton("Have it answer here", `/bind ${agent.name}`)
+  return { ...say(why, "It has no topic yet, and something else answers here."), buttons: [[button]] }
 })
 
 /** Apart from the operation below, since it may only ask for a directory, and it chooses the topic itself. */
@@ -113,27 +86,25 @@ const createInChat = chatCommand({
   usage: '[NAME] [PATH] ["PURPOSE"] [--runner R] [--model M]',
   alsoIn: "agents",
   summary: "Create an agent that c3 runs",
-  details: `For example: ${EXAMPLE}\nWith no path it offers recent directories, and makes a topic for the agent.`,
+  details: `For example: ${EXAMPLE}\nWith no path it offers your recent folders, and lets you browse. The agent gets a topic of its own.`,
   run: Effect.fnUntraced(function* (invocation) {
-    const [bindings, offers] = yield* Effect.all([Bindings, DirectoryOffers])
+    const [bindings, offers] = yield* Effect.all([Bindings, FolderOffers])
     const { route } = invocation
     const { pick, ...given } = yield* parse(invocation.args)
-    const typed = pick === undefined ? given : offers.get(pick)
-    if (!typed) return yield* refuse("That list is too old. Send /create again.")
-    if (typed.cwd === undefined) return yield* offerDirectories(typed)
+    const offer = pick === undefined ? { typed: given } : offers.get(pick)
+    if (!offer) return yield* refuse("That list is too old, or its agent has been made. Send /create again.")
+    const { typed, browse }: Offer = offer
+    if (typed.cwd === undefined) {
+      // A bad name or model is refused now, and not after the taps.
+      if (pick === undefined) yield* checkTyped(typed, "/")
+      return yield* inPlace(invocation, yield* browse ? browseFolder(typed, browse) : offerFolders(typed))
+    }
     const agent = yield* (yield* Agents).create(yield* checkTyped(typed, typed.cwd))
     offers.delete(pick ?? "")
-    const isFree = !bindings.agentAt(route.id) && !(yield* Sessions).holder(route.id)
-    const where = yield* isFree && (route.kind === "topic" || (route.kind === "dm" && !pick))
-      ? bindHere(route, agent)
-      : pick
-        ? bindNewTopic(route, agent)
-        : Effect.succeed(["To talk to it, send ", code(`/bind ${agent.name}`), " here or in a topic."])
+    const where = yield* giveTopic(route, agent, pick !== undefined)
     yield* (yield* FolderTrust).askAhead(agent, (bindings.routesOf(agent.name)[0] ?? route).id)
-    return yield* inPlace(
-      invocation,
-      say("✅ Created ", ...describeAgent(yield* statusOf(agent)), "\n", ...where),
-    )
+    const created = say("✅ Created ", ...describeAgent(yield* statusOf(agent)), "\n", ...where.spans)
+    return yield* inPlace(invocation, { ...where, ...created })
   }),
 })
 

@@ -1,5 +1,4 @@
 // Lists, changes, restarts and deletes agents.
-import { TopicModes } from "../TopicModes.ts"
 import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { inPlace } from "@c3/core/outbound/InPlace"
 import { block, bold, code, say } from "@c3/core/ports/Content"
@@ -22,6 +21,7 @@ import { agentFor } from "../chat/Target.ts"
 import { FolderTrust } from "../FolderTrust.ts"
 import { Runners } from "../Runners.ts"
 import { AgentSupervisor } from "../supervisor/AgentSupervisor.ts"
+import { TopicModes } from "../TopicModes.ts"
 import { agentList, bindAgent } from "./Bind.ts"
 
 /** An optional argument of a tool. Unlike with `optional`, the CLI and chat may pass undefined for it. */
@@ -255,20 +255,30 @@ const update = operation({
     usage: "[AGENT] [on|off]",
     section: "agents",
     summary: "Let an agent run tools without asking",
-    details: "Dangerous commands still need a tap. That check is a guard rail and no sandbox.",
+    details:
+      "Dangerous commands still need a tap. That check can miss one, and is no sandbox. For this topic alone, use /mode.",
     parse: Effect.fnUntraced(function* (invocation) {
       const [name, mode] = yield* agentAndWord(invocation, "/auto backend on")
       if (mode === undefined) return { name }
       return { name, auto: parseSwitch(mode) ?? (yield* refuse("Send /auto on or /auto off.")) }
     }),
-    show: ({ agent: { name, auto } }) =>
-      auto
+    show: Effect.fnUntraced(function* ({ agent: { name, auto } }, { route }) {
+      const isHere = (yield* Bindings).agentAt(route.id)?.name === name
+      const mode = isHere ? (yield* TopicModes).at(route.id) : undefined
+      if (mode && mode !== (auto ? "auto" : "ask"))
+        return say(
+          `Auto is ${auto ? "on" : "off"} for `,
+          bold(name),
+          `, but this topic has its own mode, ${mode}. /mode changes it.`,
+        )
+      return auto
         ? say(
             "Auto is on: ",
             bold(name),
             " runs tools without asking, everywhere it works. Dangerous commands still need a tap.",
           )
-        : say("Auto is off: ", bold(name), " asks before it changes anything."),
+        : say("Auto is off: ", bold(name), " asks before it changes anything.")
+    }),
   })
   .cli({
     name: "auto",
@@ -282,8 +292,8 @@ const update = operation({
     name: "cwd",
     usage: "[PATH]",
     section: "agents",
-    summary: "Show or change the agent's directory",
-    details: "In a new directory, each of its topics starts a fresh conversation.",
+    summary: "Show or change the agent's folder",
+    details: "In a new folder, each of its topics starts a fresh conversation.",
     parse: ({ route, args }) =>
       Effect.map(agentFor(route), ({ name, cwd }) =>
         args === "" ? { name } : { name, cwd: resolve(cwd, expandHome(joinWords(splitWords(args)))) },

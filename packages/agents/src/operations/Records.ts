@@ -79,7 +79,7 @@ const cost = operation({
     section: "agents",
     summary: "See what agents have used",
     details:
-      "Where a runner reports no cost, only tokens are shown. A turn that was cut short counts as far as it got, as an estimate. Turns in a terminal are not counted.",
+      "Where an agent reports no cost, only tokens are shown. A turn that was cut short counts as far as it got, as an estimate. Turns in a terminal are not counted.",
     parse: Effect.fnUntraced(function* ({ args }) {
       const agents = yield* Agents
       const words = splitWords(args).map(({ text }) => text)
@@ -207,7 +207,7 @@ const audit = operation({
     usage: "[AGENT]",
     section: "agents",
     summary: "See the latest tool calls, and who allowed them",
-    details: "⛔ marks a guarded call.",
+    details: "⛔ marks a call that c3 found dangerous.",
     parse: Effect.fnUntraced(function* ({ route, args }) {
       const own = route.kind === "topic" ? (yield* Bindings).agentAt(route.id) : undefined
       return { name: args === "" ? own?.name : joinWords(splitWords(args)), limit: AUDIT_LINES }

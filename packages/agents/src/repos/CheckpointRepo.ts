@@ -5,7 +5,7 @@ import { RouteId } from "@c3/core/ports/Route"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Paths, undoFolder } from "@c3/core/runtime/Paths"
-import { idsOf, JsonColumn, rowsOf } from "@c3/core/store/Rows"
+import { hasRows, idsOf, JsonColumn, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { Context, Effect, Layer, Schema } from "effect"
 import { EditedFile, sweepCopies } from "../undo/Copies.ts"
@@ -65,6 +65,11 @@ const make = Effect.gen(function* () {
       yield* Effect.forEach(older, remove)
       return added.id
     }, transaction),
+    /** Returns false if it is gone. */
+    setFiles: (id: number, files: Checkpoint["files"]) =>
+      hasRows(
+        sql`update agent_checkpoints set files = ${JSON.stringify(files)} where id = ${id} returning id`,
+      ),
     /** Newest first. */
     list: (route: RouteId) =>
       rows.all(sql`select * from agent_checkpoints where route = ${route} order by id desc`),

@@ -80,6 +80,13 @@ export const makeEditRecorder = (folder: string, cwd: string, inUse: Set<string>
         entry.pending.delete(oldest)
         entries.set(path, { ...entry, after: await digestOf(path) })
       }),
+    /** The files whose edits have been reported so far. Unlike `finishTurn`, it counts no other change. */
+    reported: (): ReadonlyArray<EditedFile> =>
+      [...entries].flatMap(([path, { before, after, isMixed }]) =>
+        after === undefined || (after === before.digest && after !== UNKNOWN)
+          ? []
+          : { path, before, after: isMixed ? UNKNOWN : after },
+      ),
     /** Returns the files that the turn changed, and starts afresh. */
     finishTurn: Effect.suspend(() => (entries.size === 0 ? Effect.succeed([]) : step(collect))),
     /** Frees the copies of a turn that never ended. */

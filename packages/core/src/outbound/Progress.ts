@@ -26,8 +26,13 @@ import {
 } from "./ProgressText.ts"
 
 /** A turn that ends sooner than this after its first tool or word costs no message. */
-export const QUIET_MS = 4000
-export const EDIT_GAP_MS = 3000
+export const QUIET_MS = 10_000
+export const EDIT_GAP_MS = 5000
+const CHECKLIST_GAP_MS = 15_000
+/** These waits are multiplied by the number of turns that a chat shows, up to this. */
+const MAX_STRETCH = 8
+/** They are this much longer again, for this long, once the channel has put a call off. */
+const AFTER_REFUSAL = { stretch: 3, forMs: 600_000 }
 const AFTER_FAILURE_MS = 10_000
 const YIELD_TO_OUTBOX = Duration.seconds(1)
 
@@ -37,19 +42,20 @@ interface View {
   readonly route: RouteId
   recent: Recent
   changed: boolean
+  /** When it began, or was last shown. */
+  since: number
   notBefore: number
   messageId: number | undefined
 }
 
-const dueAt = (view: View): number => (view.changed ? view.notBefore : Infinity)
 const chatOf = ({ channel, chat }: Route): string => `${channel}:${chat}`
 
 const VERBOSE = routeChoice("verbose", ["off", "on", "full"], "on")
 
 const LEVELS: Record<Level, string> = {
   off: "Progress is off: only cards and answers are posted here.",
-  on: "Progress is on: a longer turn shows its current tool and its text so far.",
-  full: "Progress is full: a longer turn shows its last six tools and its text so far.",
+  on: "Progress is on: a longer turn shows its todo list, its current tool and its text so far.",
+  full: "Progress is full: a longer turn shows its todo list, its last six tools and its text so far.",
 }
 
 const parseLevel = (word: string): Level | undefined => {
@@ -68,6 +74,23 @@ const make = Effect.gen(function* () {
 
   const levelOf = (route: RouteId): Level => routes.setting(route, VERBOSE)
   const portOf = (route: RouteId): ProgressView | undefined => channels.of(routes.get(route)).progress
+
+  /** By chat. */
+  const slowUntil = new Map<string, number>()
+
+  const stretchAt = (route: RouteId, now: number): number => {
+    const chat = chatOf(routes.get(route))
+    const busy = [...views].filter((it) => chatOf(routes.get(it.route)) === chat).length
+    const isSlow = now < (slowUntil.get(chat) ?? 0)
+    return Math.min(Math.max(busy, 1), MAX_STRETCH) * (isSlow ? AFTER_REFUSAL.stretch : 1)
+  }
+  const gapAt = (route: RouteId, base: number, now: number): number =>
+    portOf(route)?.gapMs ?? base * stretchAt(route, now)
+
+  const dueAt = ({ changed, notBefore, since, route, messageId }: View, now: number): number =>
+    changed
+      ? Math.max(notBefore, since + gapAt(route, messageId === undefined ? QUIET_MS : EDIT_GAP_MS, now))
+      : Infinity
 
   const audience = (session: SessionState): ReadonlyArray<RouteId> => {
     const { reportsAnswers, reportsTo = [] } = session.info
@@ -110,13 +133,14 @@ const make = Effect.gen(function* () {
       const { kind } = result.left
       // A message that may have arrived is not posted again, nor is one that a person deleted.
       const mayRetry = kind === "later" || (kind === "unknown" && messageId !== undefined)
+      if (kind === "later") slowUntil.set(chatOf(route), now + AFTER_REFUSAL.forMs)
       view.changed = true
       view.notBefore = mayRetry ? now + AFTER_FAILURE_MS : Infinity
       return
     }
     const id = result.right
     view.messageId = id
-    view.notBefore = now + (port.gapMs ?? EDIT_GAP_MS)
+    view.since = now
     if (id === messageId || routes.get(route.id).chat !== route.chat) return
     yield* repo.add(route.id, id, session.info.id)
     if (!views.has(view)) yield* removers.wake(route.id)
@@ -127,11 +151,13 @@ const make = Effect.gen(function* () {
     "Progress in chat",
     Effect.fnUntraced(function* (chat: string): Effect.fn.Return<Next> {
       const now = yield* Clock.currentTimeMillis
-      const waiting = [...views].filter((it) => chatOf(routes.get(it.route)) === chat && dueAt(it) < Infinity)
+      const waiting = [...views].filter(
+        (it) => chatOf(routes.get(it.route)) === chat && dueAt(it, now) < Infinity,
+      )
       let rest = Infinity
-      for (const view of waiting.sort((one, other) => dueAt(one) - dueAt(other))) {
+      for (const view of waiting.sort((one, other) => dueAt(one, now) - dueAt(other, now))) {
         const [route, port] = [routes.get(view.route), portOf(view.route) as ProgressView]
-        const wait = Math.max(dueAt(view) - now, yield* port.delay(route, view.messageId))
+        const wait = Math.max(dueAt(view, now) - now, yield* port.delay(route, view.messageId))
         rest = Math.min(rest, wait)
         if (wait > 0) continue
         if (yield* outbox.hasTextDue(route)) return YIELD_TO_OUTBOX
@@ -148,11 +174,12 @@ const make = Effect.gen(function* () {
     route: RouteId,
     event: Activity | Retrying,
   ) {
-    const notBefore = (yield* Clock.currentTimeMillis) + (portOf(route)?.gapMs ?? QUIET_MS)
+    const since = yield* Clock.currentTimeMillis
     const view = [...views].find((it) => it.session === session && it.route === route) ?? {
       session,
       route,
-      notBefore,
+      since,
+      notBefore: 0,
       recent: NOTHING_YET,
       changed: false,
       messageId: undefined,
@@ -179,6 +206,9 @@ const make = Effect.gen(function* () {
   yield* hooks.on("messagesLost", ({ route }) => Effect.zipRight(repo.removeAll(route), clear(route)))
 
   return {
+    isShownIn: (route: RouteId) => levelOf(route) !== "off",
+    /** The least time between two edits of a checklist, which grows with the chat's other work. */
+    checklistGapMs: (route: RouteId, now: number) => gapAt(route, CHECKLIST_GAP_MS, now),
     /** Takes the route's progress messages away now. */
     clear,
     /** Removes the progress messages that the last run left in chat. */

@@ -1,6 +1,6 @@
-import { controls } from "@c3/controls/Feature"
 import { agents, agentServices } from "@c3/agents/Feature"
 import { Runners } from "@c3/agents/Runners"
+import { controls } from "@c3/controls/Feature"
 import type { Runner } from "@c3/core/ports/Runner"
 import type { Feature } from "@c3/core/runtime/Feature"
 import { Effect, Layer } from "effect"

@@ -2,12 +2,20 @@
 import { Message } from "@c3/core/ports/Message"
 import { RouteId } from "@c3/core/ports/Route"
 import type { Restore, Tables } from "@c3/core/ports/Tables"
+import { Hooks } from "@c3/core/runtime/Hooks"
 import { JsonColumn, OptionalColumn, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { Context, Effect, Layer, Schema } from "effect"
 import { JobId, JobKind } from "./Job.ts"
 import { Rule } from "./Rule.ts"
 import type { When } from "./When.ts"
+
+declare module "@c3/core/runtime/Hooks" {
+  interface HookEvents {
+    /** A job was added, changed or removed, and that is committed. */
+    readonly jobsChanged: void
+  }
+}
 
 const JobRow = Schema.Struct({
   id: JobId,
@@ -66,26 +74,34 @@ export const jobTables: Tables = {
   restore: restoreJobs,
 }
 
-const make = Effect.map(Store, ({ sql }) => ({
-  /** Soonest first. */
-  all: jobRows.all(sql`select * from jobs order by next_at, id`),
-  has: (id: JobId) => Effect.map(sql`select 1 from jobs where id = ${id}`, (rows) => rows.length > 0),
-  add: ({ route, kind, when, text, origin, setBy = null, digestOf = null }: NewJob, zone: string) =>
-    jobRows.one(sql`
+const make = Effect.gen(function* () {
+  const { sql, afterCommit } = yield* Store
+  const hooks = yield* Hooks
+  const changing = <A>(write: Effect.Effect<A>): Effect.Effect<A> =>
+    Effect.zipLeft(write, afterCommit(hooks.emit("jobsChanged", undefined)))
+  return {
+    /** Soonest first. */
+    all: jobRows.all(sql`select * from jobs order by next_at, id`),
+    has: (id: JobId) => Effect.map(sql`select 1 from jobs where id = ${id}`, (rows) => rows.length > 0),
+    add: ({ route, kind, when, text, origin, setBy = null, digestOf = null }: NewJob, zone: string) =>
+      changing(
+        jobRows.one(sql`
       insert into jobs (route, kind, words, rule, text, set_by, next_at, zone, digest_of, origin)
       values (${route}, ${kind}, ${when.words}, ${JSON.stringify(when.rule)}, ${text.trim()}, ${setBy},
         ${when.first}, ${zone}, ${digestOf}, ${origin ? JSON.stringify(origin) : null})
       returning *`),
-  remove: (id: JobId) => sql`delete from jobs where id = ${id}`,
-  setNextRun: (id: JobId, at: number, zone: string) =>
-    sql`update jobs set next_at = ${at}, zone = ${zone} where id = ${id}`,
-  setBlockedBy: (id: JobId, why: JobRow["blockedBy"]) =>
-    sql`update jobs set hindrance = ${why} where id = ${id}`,
-  isSecretary: (agent: string) =>
-    Effect.map(sql`select 1 from secretaries where agent = ${agent}`, (rows) => rows.length > 0),
-  addSecretary: (agent: string) => sql`insert into secretaries (agent) values (${agent})`,
-  removeSecretary: (agent: string) => sql`delete from secretaries where agent = ${agent}`,
-}))
+      ),
+    remove: (id: JobId) => changing(sql`delete from jobs where id = ${id}`),
+    setNextRun: (id: JobId, at: number, zone: string) =>
+      changing(sql`update jobs set next_at = ${at}, zone = ${zone} where id = ${id}`),
+    setBlockedBy: (id: JobId, why: JobRow["blockedBy"]) =>
+      changing(sql`update jobs set hindrance = ${why} where id = ${id}`),
+    isSecretary: (agent: string) =>
+      Effect.map(sql`select 1 from secretaries where agent = ${agent}`, (rows) => rows.length > 0),
+    addSecretary: (agent: string) => sql`insert into secretaries (agent) values (${agent})`,
+    removeSecretary: (agent: string) => sql`delete from secretaries where agent = ${agent}`,
+  }
+})
 
 export class JobRepo extends Context.Tag("c3/work/JobRepo")<JobRepo, Effect.Effect.Success<typeof make>>() {
   static readonly layer = Layer.effect(JobRepo, make)

@@ -1,7 +1,9 @@
 // Adding, listing and cancelling jobs. An agent reaches only its own topic's, and the topic is told of each change.
+import { Agents } from "@c3/agents/Agents"
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Content, say } from "@c3/core/ports/Content"
+import { quotable } from "@c3/core/ports/Message"
 import type { RouteId } from "@c3/core/ports/Route"
 import { findByName, visibleFrom } from "@c3/core/routes/RouteLookup"
 import { Routes } from "@c3/core/routes/Routes"
@@ -12,12 +14,14 @@ import { Empty } from "@c3/core/runtime/Endpoints"
 import { Integer, optional, required } from "@c3/core/runtime/Fields"
 import { type Caller, operation } from "@c3/core/runtime/Operation"
 import { chatRoute } from "@c3/core/runtime/Tools"
+import { AutoStart } from "@c3/core/sessions/AutoStart"
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { Store } from "@c3/core/store/Store"
 import { refuse } from "@c3/util/Refusal"
 import { table } from "@c3/util/Table"
 import { preview } from "@c3/util/Text"
 import { showTime } from "@c3/util/Zone"
-import { Effect, Schema } from "effect"
+import { Array as Arrays, Effect, Schema } from "effect"
 import { describeAdded, describeTimes, Job, JobId, JobKind, subjectOf } from "./Job.ts"
 import type { NewJob } from "./JobRepo.ts"
 import { Jobs } from "./Jobs.ts"
@@ -67,6 +71,33 @@ const addedNotice = (job: Job): Content => ({
   buttons: [[commandButton("Cancel", `/unschedule ${job.id}`, { subject: subjectOf(job.id), version: "1" })]],
 })
 
+const Added = Schema.Struct({
+  ...Job.fields,
+  /** It is a prompt for a topic in which nothing answers now. */
+  unanswered: Schema.optional(Schema.Literal(true)),
+})
+
+const isUnanswered = Effect.fnUntraced(function* ({ kind, route }: NewJob) {
+  return kind === "prompt" && !(yield* Sessions).holder(route) && !(yield* AutoStart).willStart(route)
+})
+
+/** The warning is a message of its own, since its buttons replace the message that they are on. */
+const showAdded = Effect.fnUntraced(function* (job: typeof Added.Type, { route, message }: Invocation) {
+  if (!job.unanswered) return addedNotice(job)
+  const options = { priority: "answer", replyTo: quotable(message), alert: false } as const
+  yield* (yield* Outbox).post(route.id, addedNotice(job), options)
+  const buttons = [
+    ...(yield* AutoStart).buttons(route.id),
+    commandButton("➕ Create an agent", "/create"),
+    ...((yield* Agents).all().length > 0 ? [commandButton("Choose an agent", "/agents")] : []),
+    commandButton("Attach a terminal", "/attach"),
+  ]
+  return {
+    ...say("⚠️ Nothing answers here now, so the prompt will wait until something does."),
+    buttons: Arrays.chunksOf(buttons, 2),
+  }
+})
+
 const describeRuns = Effect.fnUntraced(function* ({ when }: NewJob, zone: string) {
   const runs: Array<string> = []
   let at: number | undefined = when.first
@@ -79,7 +110,7 @@ const addInChat = (kind: JobKind) => ({
   section: SECTION,
   takesFiles: true,
   parse: ({ args }: Invocation) => Effect.succeed({ kind, when: args }),
-  show: addedNotice,
+  show: showAdded,
 })
 
 const addInCli = (kind: JobKind) => ({
@@ -128,7 +159,7 @@ const readJob = Effect.fnUntraced(function* (
 const add = operation({
   name: "jobs/add",
   input: AddRequest,
-  output: Job,
+  output: Added,
   prepare: readJob,
   tap: Effect.fnUntraced(function* (job) {
     if (job.kind === "reminder") return undefined
@@ -138,8 +169,15 @@ const add = operation({
       detail: `When: ${job.when.words}\nRuns: ${runs}\n\n${job.text}`,
     }
   }),
-  run: (job, caller) => Effect.flatMap(Jobs, (jobs) => announced(caller, jobs.add(job), addedNotice)),
-  show: describeAdded,
+  run: Effect.fnUntraced(function* (job: NewJob, caller: Caller) {
+    const added = yield* announced(caller, (yield* Jobs).add(job), addedNotice)
+    return (yield* isUnanswered(job)) ? { ...added, unanswered: true as const } : added
+  }),
+  show: (job) =>
+    describeAdded(job) +
+    (job.unanswered
+      ? `\nNothing answers in ${job.topic} now, so the prompt will wait. Attach a terminal there, or run: c3 bind AGENT ${JSON.stringify(job.topic)}`
+      : ""),
 })
   .chat({
     ...addInChat("reminder"),

@@ -127,7 +127,11 @@ export const makeScheduler = Effect.gen(function* () {
   /** False when the occurrence is still due. */
   const prompt = Effect.fnUntraced(function* (job: JobRow, late: string, now: number) {
     if (yield* inbox.hasQueuedFrom(job.route, { role: "schedule", id: job.id })) {
-      yield* block(job, "unread", "is skipped until a session takes in its last prompt.")
+      yield* block(
+        job,
+        "unread",
+        "is skipped, since nothing here has read its last prompt yet. /status says why.",
+      )
       return true
     }
     const excess = yield* rates.admit(`route:${job.route}`)
