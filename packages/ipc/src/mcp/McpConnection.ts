@@ -16,8 +16,10 @@ import {
   ListToolsRequestSchema,
 } from "@modelcontextprotocol/sdk/types.js"
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv"
-import { Effect, FiberSet } from "effect"
+import { Effect, FiberSet, flow } from "effect"
 import type { Socket } from "node:net"
+import { DeskQuestion } from "../tools/DeskQuestion.ts"
+import { askYesOrNo, elicitThrough } from "./Elicitation.ts"
 import { extraCapabilities, serveExtras } from "./Extras.ts"
 import { callId, makeFetchReceipts } from "./FetchReceipts.ts"
 import { instructionsFor, listTool, welcome } from "./Listing.ts"
@@ -56,6 +58,10 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
     initialized.whenOpen(
       Effect.asVoid(Effect.tryPromise({ try: send, catch: (error) => refuse((error as Error).message) })),
     )
+  const elicit = flow(
+    elicitThrough(() => server),
+    (asking) => initialized.whenOpen(asking),
+  )
   const receipts = makeFetchReceipts(toHost(() => server.ping()))
   const promptKey = (id: string): string => `call:${hello.instance}:${id}`
   const closeCards = (calls: Iterable<[id: string, owner: string]>): Effect.Effect<void> =>
@@ -80,13 +86,16 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
     callers.set(call.id, caller.session.info.id)
     const context = { session: caller.session, key: promptKey(call.id), awaitReceipt }
     return yield* Effect.ensuring(
-      runTool(call.name, call.args, context),
+      Effect.provideService(runTool(call.name, call.args, context), DeskQuestion, {
+        ask: askYesOrNo(elicit),
+      }),
       Effect.sync(() => callers.delete(call.id)),
     )
   })
 
   const host: HostGateway = yield* driver.connect({
     hello,
+    elicit,
     notify: (method, params) => Effect.ignore(toHost(() => server.notification({ method, params }))),
     writeAsChild: (path, data) =>
       toHost(() => server.request({ method: "c3/write", params: { path, data } }, EmptyResultSchema)),

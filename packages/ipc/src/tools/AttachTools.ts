@@ -13,6 +13,7 @@ import { Attach, type AttachResult } from "@c3/core/turns/Attach"
 import { Claims } from "@c3/core/turns/Claims"
 import { count, preview } from "@c3/util/Text"
 import { Effect, Schema } from "effect"
+import { DeskQuestion } from "./DeskQuestion.ts"
 
 const PREVIEWS = 3
 
@@ -90,7 +91,7 @@ const describe = Effect.fnUntraced(function* (session: SessionState, result: Att
       ])
     case "force_steal":
       return proposal(result.kind, `${result.route.name} is held by ${describeHolder(result.holder)}.`, [
-        `take it, which an operator must allow in the chat: ${call({ ...(yield* argumentsFor(result.route)), steal: true })}`,
+        `take it, which c3 has the user confirm, at the desk or in the chat: ${call({ ...(yield* argumentsFor(result.route)), steal: true })}`,
         "leave it, and attach to another topic",
       ])
   }
@@ -114,7 +115,11 @@ const attach = tool({
     steal: optional(Schema.Boolean, "Take the topic from another session. Only after the user agreed"),
   }),
   run: Effect.fnUntraced(function* ({ topic_id: topicId, ...request }, { session, key }) {
-    return yield* describe(session, yield* (yield* Attach).attach(session, { ...request, topicId }, key))
+    const { ask: askAtDesk } = yield* DeskQuestion
+    return yield* describe(
+      session,
+      yield* (yield* Attach).attach(session, { ...request, topicId, askAtDesk }, key),
+    )
   }),
 })
 
