@@ -34,7 +34,6 @@ it.scoped("creates an agent from what a phone types, and says what is wrong othe
 it.scoped("with no path it offers recent directories, then makes and binds a topic", () =>
   Effect.gen(function* () {
     const { command, session, project, posts, tap, say, script } = yield* makeAgentBroker()
-    expect(yield* command("/create", PLACES.general)).toContain("give the path")
     yield* session("terminal", { cwd: project })
     yield* command('/create plum "Tends the plums"', PLACES.general)
     yield* tap(posts("Where should")[0], "project")

@@ -1,8 +1,9 @@
 import { makeAttached, OPERATOR, pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
+import { SendFailed } from "../ports/Channel.ts"
 import { Hooks } from "../runtime/Hooks.ts"
-import { QUIET_MS } from "./Progress.ts"
+import { EDIT_GAP_MS, QUIET_MS } from "./Progress.ts"
 
 const showing = Effect.gen(function* () {
   const broker = yield* makeAttached
@@ -65,5 +66,41 @@ it.scoped("takes a stop reaction on the progress message", () =>
     const event = { kind: "reaction", added: ["👎"], removed: [] }
     yield* accept({ kind: "event", channel: "fake", chat: PLACES.api.chat, messageId: 900, sender, event })
     expect(agent.controls).toEqual(["interrupt"])
+  }),
+)
+
+it.scoped("spends less as more of a chat is busy, and after the channel has put a call off", () =>
+  Effect.gen(function* () {
+    const { channel, session, routeId } = yield* makeAttached
+    let [calls, refusals] = [0, 0]
+    channel.progress = {
+      delay: () => Effect.succeed(0),
+      show: (_route, _content, id = 900 + calls) =>
+        refusals-- > 0
+          ? new SendFailed({ kind: "later", message: "Too many." })
+          : Effect.sync(() => (calls++, id)),
+      remove: () => Effect.void,
+    }
+    const busy = []
+    const start = Effect.fnUntraced(function* () {
+      busy.push(yield* session(`task ${busy.length}`, { reportsTo: routeId(PLACES.api) }))
+      yield* busy.at(-1).report({ _tag: "TurnStarted", origin: "chat" })
+    })
+    const callsInMinute = Effect.gen(function* () {
+      const before = calls
+      for (let step = 0; step < 12; step++) {
+        for (const it of busy) yield* it.connection.report({ _tag: "ToolStarted", tool: "Bash" })
+        yield* pass(EDIT_GAP_MS)
+      }
+      return calls - before
+    })
+    yield* start()
+    expect(yield* callsInMinute).toBe(11)
+    refusals = 1
+    expect(yield* callsInMinute).toBe(4)
+    yield* pass("10 minutes")
+    for (let more = 0; more < 7; more++) yield* start()
+    // None of the seven new turns has run for long enough to get a message.
+    expect(yield* callsInMinute).toBeLessThanOrEqual(2)
   }),
 )
