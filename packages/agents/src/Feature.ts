@@ -20,6 +20,7 @@ import { recordOperations } from "./operations/Records.ts"
 import { Runners } from "./Runners.ts"
 import { sessionServices } from "./Services.ts"
 import { agentsSection } from "./Settings.ts"
+import { sandboxes } from "./setup/Sandboxes.ts"
 import { agentsSetup } from "./setup/Setup.ts"
 import { withSshAgent } from "./SshAgent.ts"
 import { handoffOperations } from "./supervisor/Handoff.ts"
@@ -64,6 +65,7 @@ export const agents = feature({
     memory,
     agentSubject,
     kill,
+    sandboxes,
   ],
   start: Effect.flatMap(FolderTrust, ({ recover }) => recover),
   ...agentsSetup,

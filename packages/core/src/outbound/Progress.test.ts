@@ -44,7 +44,7 @@ it.scoped("stops the session that a progress message shows, and not the topic's 
     const task = yield* session("task", { reportsTo: routeId(PLACES.api) })
     yield* task.report({ _tag: "TurnStarted", origin: "keyboard" })
     yield* task.report({ _tag: "ToolStarted", tool: "Edit" })
-    yield* pass(QUIET_MS)
+    yield* pass(2 * QUIET_MS)
     const event = { kind: "reaction", added: ["👎"], removed: [] }
     yield* accept({
       kind: "event",

@@ -1,6 +1,7 @@
 import { Intake } from "@c3/core/inbound/Intake"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { Store } from "@c3/core/store/Store"
+import { labelsOf } from "@c3/testkit/rigs/ControlsBroker"
 import { pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
 import { makeJobsBroker } from "@c3/testkit/rigs/JobsBroker"
 import { expect, it } from "@effect/vitest"
@@ -82,7 +83,7 @@ it.scoped("prompts do not pile up in a held queue, and never run as commands", (
     yield* broker.command("/schedule every 15m|/status")
     yield* pass("2 hours")
     expect(yield* broker.queued()).toEqual(["/status"])
-    expect(broker.posts("is skipped until")).toHaveLength(1)
+    expect(broker.posts("is skipped, since")).toHaveLength(1)
     const agent = yield* attached(broker)
     yield* pass("15 minutes")
     expect(agent.texts()).toEqual([["/status"], ["/status"]])
@@ -189,5 +190,26 @@ it.scoped("past the monthly budget an agent's prompt waits for a tap, and a remi
     yield* pass("1 hour")
     yield* command("/unschedule 1")
     expect(cards()[2].content.buttons ?? []).toEqual([])
+  }),
+)
+
+it.scoped("a prompt for a topic where nothing answers warns, with the buttons that fix it", () =>
+  Effect.gen(function* () {
+    const { command, posts, cli, root, tap } = yield* start()
+    yield* command("/remind 15:00 tea")
+    expect(posts("Nothing answers")).toEqual([])
+    expect(yield* command("/schedule 15:00 sum up")).toContain("Job 2: a prompt in api")
+    expect(labelsOf(posts("Nothing answers")[0])).toEqual(["➕ Create an agent", "Attach a terminal"])
+    expect(yield* cli("schedule", { when: "15:00", text: "sum up", topic: "api" })).toContain(
+      'c3 bind AGENT "api"',
+    )
+
+    yield* command(`/create pear ${root}`, PLACES.web)
+    yield* command("/schedule 16:00 sum up")
+    const warning = posts("Nothing answers")[1]
+    yield* tap(warning, "Choose an agent")
+    yield* tap(warning, "pear")
+    yield* command("/schedule 17:00 sum up")
+    expect([posts("Nothing answers").length, posts("a prompt in api").length]).toEqual([1, 3])
   }),
 )
