@@ -25,6 +25,7 @@ import { Lifecycle } from "./runtime/Lifecycle.ts"
 import { configFile, databaseFile, type Folders } from "./runtime/Paths.ts"
 import { Tools } from "./runtime/Tools.ts"
 import { AutoStart } from "./sessions/AutoStart.ts"
+import { OtherMachines } from "./sessions/OtherMachines.ts"
 import { TurnStopper } from "./sessions/SessionControls.ts"
 import { Sessions } from "./sessions/Sessions.ts"
 import { TurnRepo } from "./sessions/TurnRepo.ts"
@@ -66,6 +67,7 @@ export const coreLayer = (paths: Folders, features: ReadonlyArray<Feature>, opti
       Layer.mergeAll(
         Hooks.layer,
         CallJudge.layer,
+        OtherMachines.layer,
         Commands.layer,
         Tools.layer,
         Endpoints.layer,

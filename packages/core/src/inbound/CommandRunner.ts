@@ -5,13 +5,14 @@ import { count, preview } from "@c3/util/Text"
 import { Clock, Duration, Effect } from "effect"
 import { Outbox } from "../outbound/Outbox.ts"
 import { code, type Content, say } from "../ports/Content.ts"
-import { commandLine, type InboxId, quotable } from "../ports/Message.ts"
+import { commandLine, type InboxId, type Message, quotable } from "../ports/Message.ts"
 import type { RouteId } from "../ports/Route.ts"
 import { Routes } from "../routes/Routes.ts"
 import { buttonVersion, type Command, Commands, type Invocation } from "../runtime/Commands.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { runOnSubjects } from "../runtime/Subjects.ts"
 import { logAbout, makeWorkers, type Next } from "../runtime/Workers.ts"
+import { OtherMachines } from "../sessions/OtherMachines.ts"
 import { JUST_FINISHED, TurnStopper } from "../sessions/SessionControls.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { Store } from "../store/Store.ts"
@@ -30,6 +31,7 @@ export const makeCommandRunner = Effect.gen(function* () {
   const hooks = yield* Hooks
   const sessions = yield* Sessions
   const stopper = yield* TurnStopper
+  const machines = yield* OtherMachines
   /** The rows that this broker is running. */
   const active = new Set<InboxId>()
   /** Routes whose next command waits for its files. */
@@ -46,8 +48,7 @@ export const makeCommandRunner = Effect.gen(function* () {
     return yield* stopper.stop(session, invocation.route.id)
   })
 
-  const dispatch = ({ route, message: stored }: Row): ReturnType<Command["run"]> => {
-    const message = { ...stored, text: commandLine(stored) }
+  const runHere = (route: RouteId, message: Message): ReturnType<Command["run"]> => {
     const invocation = { route: routes.get(route), message, args: "", shown: buttonVersion(message) }
     if (message.stops !== undefined) return stopSession(message.stops, invocation)
     const parsed = commands.parse(message.text)
@@ -56,6 +57,15 @@ export const makeCommandRunner = Effect.gen(function* () {
     if (message.sender.role !== "operator" && !command.forMembers)
       return Effect.succeed(say(`Only an operator can use /${command.name}.`))
     return runOnSubjects(command, commands.subjects(), { ...invocation, args })
+  }
+
+  const dispatch = ({ route, message: stored }: Row): ReturnType<Command["run"]> => {
+    const message = { ...stored, text: commandLine(stored) }
+    const relay = machines.relay()
+    if (!relay?.forward || message.stops !== undefined) return runHere(route, message)
+    return Effect.flatMap(relay.forward(route, message), (text) =>
+      typeof text === "string" ? runHere(route, { ...message, text }) : Effect.succeed(text.answer),
+    )
   }
 
   const commandOf = ({ message }: Row): Command | undefined => commands.parse(commandLine(message))?.command

@@ -92,7 +92,7 @@ export const makeEventReader = Effect.fnUntraced(function* (seen: SeenRepo) {
     const located = yield* readEvent({ ...tap, kind: "event", event }, tap.thread)
     if (!located)
       return [undefined, `This button is too old. ${command ? `Send ${command}` : "Type your answer."}`]
-    const isNew = yield* seen.addTap(tapId, located.route, located.message.sentAt)
+    const isNew = yield* seen.addKey(`tap:${tapId}`, located.route, located.message.sentAt)
     return [isNew ? located : undefined, command ? "" : "Sent"]
   })
 

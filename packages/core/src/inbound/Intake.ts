@@ -1,5 +1,5 @@
 // Where everything from a channel enters.
-import { Array as Arrays, Context, Duration, Effect, Layer } from "effect"
+import { Array as Arrays, Clock, Context, Duration, Effect, Layer } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import type { Arrival, ButtonTapped, MessageArrived } from "../ports/Channel.ts"
@@ -11,6 +11,7 @@ import { parseCardButton } from "../prompts/CardButtons.ts"
 import { Routes } from "../routes/Routes.ts"
 import { Commands } from "../runtime/Commands.ts"
 import { Hooks } from "../runtime/Hooks.ts"
+import { OtherMachines, type Relay } from "../sessions/OtherMachines.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { Store } from "../store/Store.ts"
 import type { Transaction } from "../store/Transaction.ts"
@@ -63,6 +64,7 @@ const make = Effect.gen(function* () {
   const hooks = yield* Hooks
   const cards = yield* makeCardInput
   const sessions = yield* Sessions
+  const machines = yield* OtherMachines
   const seen = seenRepo(sql)
   const events = yield* makeEventReader(seen)
   const runner = yield* makeCommandRunner
@@ -91,8 +93,18 @@ const make = Effect.gen(function* () {
     return undefined
   })
 
+  /** False for what another machine takes, and for a repeat of what the hub has relayed. */
+  const isForHere = (relay: Relay, arrival: Arrival): Effect.Effect<boolean, never, Transaction> => {
+    if (arrival.kind !== "message" || arrival.key === undefined)
+      return relay.divert ? Effect.negate(relay.divert(arrival)) : Effect.succeed(true)
+    const { id } = routes.find(arrival.place) as Route
+    return Effect.flatMap(Clock.currentTimeMillis, (now) => seen.addKey(`relay:${arrival.key}`, id, now))
+  }
+
   const store = Effect.fnUntraced(
-    function* (arrivals: ReadonlyArray<Arrival>, cursor: Cursor | undefined) {
+    function* (given: ReadonlyArray<Arrival>, cursor: Cursor | undefined) {
+      const relay = machines.relay()
+      const arrivals = relay ? yield* Effect.filter(given, (it) => isForHere(relay, it)) : given
       const isNew = yield* seen.addMessages(
         arrivals
           .filter((it): it is MessageArrived => it.kind === "message" && !it.message.edited)
@@ -127,7 +139,7 @@ const make = Effect.gen(function* () {
 
       const storeEdit = Effect.fnUntraced(function* (route: Route, arrival: MessageArrived) {
         const { message, typed, expectMoreMs } = arrival
-        if (!(yield* changesAnything(route, message))) return
+        if (!(yield* changesAnything(route, message)) && arrival.key === undefined) return
         if (typed ? commands.parse(message.text) : isCaption(arrival) && takesFiles(message.text)) {
           const content = say("An edit never runs a command. Send it as a new message.")
           return yield* outbox.post(route.id, content, { priority: "notice", replyTo: message.id })
@@ -174,7 +186,7 @@ const make = Effect.gen(function* () {
         const { place, message, typed, expectMoreMs } = arrival
         const route = routes.find(place) as Route
         if (message.edited) return storeEdit(route, arrival)
-        if (!isNew(route, message)) return Effect.void
+        if (!isNew(route, message) && arrival.key === undefined) return Effect.void
         if (typed && commands.parse(message.text)) return storeCommand(route.id, message)
         if (typed && (message.replyTo ?? route.kind === "dm")) return storeAddressed(route, arrival)
         if (isCaption(arrival)) return storeCaption(route, arrival)

@@ -95,11 +95,11 @@ export const seenRepo = (sql: Sql) => ({
       insert into seen (channel, chat, message_id, route, digest, at)
       values (${channel}, ${chat}, ${edit.id}, ${id}, ${digestOf(edit)}, ${Math.floor(edit.sentAt)})
       on conflict do update set digest = excluded.digest where digest <> excluded.digest returning 1`),
-  /** Returns false for a tap that has arrived before. */
-  addTap: (tapId: string, route: RouteId, at: number) =>
+  /** For what has a key of its own, such as a tap. Returns false if it has arrived before. */
+  addKey: (key: string, route: RouteId, at: number) =>
     hasRows(sql`
       insert or ignore into seen (channel, chat, message_id, route, digest, at)
-      values (${`tap:${tapId}`}, 0, 0, ${route}, '', ${at}) returning 1`),
+      values (${key}, 0, 0, ${route}, '', ${at}) returning 1`),
   knows: ({ channel, chat }: Address, messageId: number) =>
     hasRows(
       sql`select 1 from seen where channel = ${channel} and chat = ${chat} and message_id = ${messageId}`,

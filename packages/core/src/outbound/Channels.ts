@@ -11,7 +11,11 @@ const make = Effect.gen(function* () {
   const routes = yield* Routes
   const secrets = yield* Secrets
   const channels = new Map<string, { readonly bare: Channel; readonly filtered: Channel }>()
-  const all = (): ReadonlyArray<Channel> => [...channels.values()].map(({ filtered }) => filtered)
+  const all = (): ReadonlyArray<Channel> => {
+    const registered = [...channels.values()].map(({ filtered }) => filtered)
+    const only = registered.find((it) => it.isOnly?.())
+    return only ? [only] : registered.filter((it) => !it.isOnly)
+  }
   const find = (name: string): { readonly bare: Channel; readonly filtered: Channel } => {
     const found = channels.get(name)
     if (!found) throw new Error(`No channel named ${name} is registered`)

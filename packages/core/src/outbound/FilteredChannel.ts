@@ -17,7 +17,7 @@ interface Rendered {
 const UNMASK = commandButton("🔓 Unmask in my DM", "/unmask")
 
 const rulesFor = (channel: Channel, secrets: Secrets["Type"], content?: Content): Rules =>
-  secrets.rules(!channel.isPrivate && !content?.unmasked)
+  secrets.rules(!channel.isPrivate && !channel.filtersLater && !content?.unmasked)
 
 export const prepare = (channel: Channel, secrets: Secrets["Type"], content: Content): Rendered => {
   const rules = rulesFor(channel, secrets, content)

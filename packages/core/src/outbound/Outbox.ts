@@ -167,8 +167,10 @@ const make = Effect.gen(function* () {
     const markdown = markdownOf(prepared.shown)
     if (byAgent && markdown !== "") {
       // A private channel has shown keys that a speech provider must not get.
-      const masked = channels.of(route).isPrivate ? mask(markdown, secrets.rules(true)) : markdown
-      yield* afterCommit(hooks.emit("answerPosted", { route, markdown: masked, row: last }))
+      const { isPrivate, filtersLater } = channels.of(route)
+      const masked = isPrivate ? mask(markdown, secrets.rules(true)) : markdown
+      if (!filtersLater)
+        yield* afterCommit(hooks.emit("answerPosted", { route, markdown: masked, row: last }))
     }
     return { ids, last }
   }, transaction)

@@ -79,6 +79,10 @@ export interface Channel<Part = unknown> {
   readonly name: string
   /** No one else's service can read what is sent here, so only c3's own secrets are masked. */
   readonly isPrivate?: boolean
+  /** It hands content to another c3, which applies the rest of the filter for secrets. */
+  readonly filtersLater?: boolean
+  /** For a channel that is either not listed at all, or the only one that is. */
+  isOnly?(): boolean
   /** Two taps this close together may be one double tap. Absent where the client guards against those itself. */
   readonly doubleTapMs?: number
   /** The Held notice while c3's store is out of order, if the channel's service keeps messages meanwhile. */
@@ -133,6 +137,8 @@ export interface MessageArrived {
   readonly message: Message
   /** False for captions and forwards, which never run as commands or answer a card. */
   readonly typed: boolean
+  /** Tells a repeat in place of the message's id, where the same message may rightly come again. */
+  readonly key?: string | undefined
   /** More is probably coming: hold the route's delivery for this long, so that it all makes one turn. */
   readonly expectMoreMs?: number
 }

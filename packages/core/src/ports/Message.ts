@@ -90,6 +90,8 @@ export const Message = Schema.Struct({
   event: Schema.optional(MessageEvent),
   /** How many agents have passed this on, when the sender is one. */
   hops: Schema.optional(Schema.Number),
+  /** On a member: the number under which the hub keeps its copy, to take it back when the topic moves. */
+  relay: Schema.optional(Schema.Number),
   /** The name of the route it was drained from. Its `id` then belongs to that route. */
   movedFrom: Schema.optional(Schema.String),
 })

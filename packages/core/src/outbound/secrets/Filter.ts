@@ -23,10 +23,16 @@ const filterSpans = ({ spans, isCard }: Content, rules: Rules): ReadonlyArray<Sp
     return isCard ? text : makeDiffHider()(text, true)
   }
   const texts = maskJoined(spans.map(withoutFiles), rules)
-  return spans.map(({ style, url, diffOf }, index) => {
+  return spans.map(({ style, url, diffOf, redacted }, index) => {
     const text = texts[index] as string
     if (url === undefined)
-      return diffOf === undefined ? { style, text } : { style, text, diffOf: mask(diffOf, rules) }
+      return {
+        style,
+        text,
+        ...(diffOf !== undefined && { diffOf: mask(diffOf, rules) }),
+        // A hub may yet have to use it.
+        ...(redacted !== undefined && !rules.keys && { redacted: mask(redacted, rules) }),
+      }
     const masked = mask(url, rules)
     return masked === url ? { style, text, url } : { style, text: `${text} (${masked})` }
   })
