@@ -98,12 +98,14 @@ export const managedStory = (host: ManagedHost) => {
   })
 
   test("/stop interrupts the turn, and a message that queued behind it comes next", async () => {
+    await topic.command("/queue on")
     await startWaiting("stop")
     const next = topic.say(plans.on("and then this", { text: "Next one done." }))
     await topic.waitForButton("Clear queue", { after: next })
     await topic.ask("/stop", /Stopped/)
     await topic.waitFor("Next one done.")
     release("stop")
+    await topic.command("/queue off")
   })
 
   test.runIf(host.write)("an edit is shown as a diff, and can be undone", async () => {

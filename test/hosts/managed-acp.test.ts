@@ -34,7 +34,7 @@ describe("Grok Build as a managed agent", () => {
     await topic.command("/auto on")
     const steps = [shell("cp notes.txt more.txt"), shell("rm -r allowed"), echo("Tidy")]
     const card = await cardFor(plans.on("tidy up", ...steps))
-    expect(card.text).toMatch(/Guarded/)
+    expect(card.text).toMatch(/Careful/)
     topic.reply(card, "keep it")
     await topic.waitFor(/Tidy:[^]*keep it[^]*⏱/)
     expect([exists("more.txt"), exists("allowed")]).toEqual([true, true])

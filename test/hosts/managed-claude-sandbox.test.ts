@@ -1,5 +1,6 @@
 // What a command of a managed Claude Code can and cannot do in its real sandbox.
 import { claude } from "@c3/hosts/claude/managed/Claude"
+import { eventually } from "@c3/testkit/Waiting"
 import { Effect } from "effect"
 import { execFileSync } from "node:child_process"
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
@@ -76,7 +77,10 @@ test("a command writes only in its worktree and temp folder, and asks for the ne
     expect(readFileSync(join(worktree, ".git"), "utf8")).not.toContain("\nx")
     expect([git(worktree, "branch --list stray"), git(worktree, "status --short")]).toEqual(["", "?? made\n"])
 
-    expect(await run(fetching("localhost"))).toMatchObject({ text: "403", actions: ["inside", "localhost"] })
+    expect(await run(fetching("localhost"))).toMatchObject({
+      text: expect.stringMatching(/^403/),
+      actions: ["inside", "localhost"],
+    })
     expect(await run(fetching("127.0.0.1"))).toMatchObject({ text: "404", actions: ["inside", "127.0.0.1"] })
 
     const leaving = await run(bash("touch ~/left", { dangerouslyDisableSandbox: true }))
@@ -91,6 +95,22 @@ test("a command writes only in its worktree and temp folder, and asks for the ne
       false,
     ])
   }))
+
+test("a session that is ended in mid-command leaves nothing in the worktree", async () => {
+  await runnerRig(claude, { world, project: worktree }).withConversation(
+    { sandbox: { writable: [worktree] } },
+    async ({ turn }) => {
+      await turn(it.plans.on("serve it", bash("./hold server", { run_in_background: true }), { text: "Up." }))
+      await eventually(() => existsSync(join(worktree, "server.started")))
+    },
+  )
+  expect(git(worktree, "status --short --ignored").match(/\S+$/gm)).toEqual([
+    "asked",
+    "made",
+    "server.pid",
+    "server.started",
+  ])
+})
 
 test("the repository's own settings cannot widen it", async () => {
   const wanted = world.folder("wanted")

@@ -45,7 +45,7 @@ describe("Claude Code as a managed agent", () => {
   test("a dangerous command needs a tap although the person's settings allow it", async () => {
     const { topic, plans, cardFor, exists } = story
     const card = await cardFor(plans.on("tidy up", bash("rm -rf allowed"), echo("Tidy")))
-    expect(card.text).toContain("Guarded")
+    expect(card.text).toContain("Careful")
     expect(card.buttons).toEqual(["✅ Allow", "❌ Deny"])
     topic.reply(card, "keep it")
     await topic.waitFor(/Tidy:.*keep it/)
@@ -67,7 +67,7 @@ describe("Claude Code as a managed agent", () => {
   })
 
   test("a plan is a card, and a subagent with a loose mode of its own still asks", async () => {
-    const { topic, plans, cardFor, exists, project } = story
+    const { topic, plans, exists, project } = story
     const planFile = ({ transcript }) => /\S+\/plans\/[\w-]+\.md/.exec(transcript)[0]
     plans.on("the loose job", call("Write", { file_path: join(project, "loose"), content: "" }), {
       text: "Refused.",
@@ -80,9 +80,9 @@ describe("Claude Code as a managed agent", () => {
       { text: "Delegated." },
       { text: "It reported back." },
     ]
-    const plan = await cardFor(plans.on("plan it", ...steps))
+    const plan = await topic.waitForButton("Start work", { after: topic.say(plans.on("plan it", ...steps)) })
     expect(plan.text).toMatch(/Plan[^]*Prune in winter/)
-    topic.tap("Allow")
+    topic.tap("✅ Start work")
     expect((await topic.waitForButton("Allow", { after: plan })).text).toContain("Write (subagent)")
     await topic.waitFor("Delegated.")
     topic.tap("Deny")

@@ -272,7 +272,7 @@ const make = Effect.gen(function* () {
       tools: access === "none" ? undefined : adapter,
     })
     const inItsMode = Effect.tap(starting, ({ controls }) =>
-      chosen() === "plan" ? Effect.mapError(mode.setPlanning(controls, true), crashed) : Effect.void,
+      Effect.mapError(mode.setPlanning(controls, chosen() === "plan"), crashed),
     )
     const started = yield* Effect.timeoutFail(Effect.annotateLogs(inItsMode, { session: id }), {
       duration: START_DEADLINE,

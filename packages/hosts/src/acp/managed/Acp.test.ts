@@ -89,3 +89,84 @@ it.scopedLive("runs an agent from the config, through its turns and failures", (
     expect(yield* ends.size).toBe(0)
   }),
 )
+
+/** An agent with config options, which stops asking by itself at each prompt. */
+const configurable = () => {
+  const send = (frame) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...frame })}\n`)
+  const update = (it) => send({ method: "session/update", params: { sessionId: "s", update: it } })
+  const choices = {
+    mode: ["build", "plan", "autoEdit"],
+    model: ["small", "large"],
+    thought_level: ["low", "high"],
+  }
+  const values = { mode: "build", model: "small", thought_level: "low" }
+  const configOptions = () =>
+    Object.entries(choices).map(([id, all]) => ({
+      id,
+      name: id,
+      category: id,
+      type: "select",
+      currentValue: values[id],
+      options: [
+        { group: "g", name: "G", options: all.map((value) => ({ value, name: value.toUpperCase() })) },
+      ],
+    }))
+  let turn
+  const lines = process.getBuiltinModule("node:readline").createInterface(process.stdin)
+  lines.on("line", (line) => {
+    const { id, method, params } = JSON.parse(line)
+    if (method === "initialize") send({ id, result: { protocolVersion: 1 } })
+    else if (method === "session/new")
+      send({ id, result: { sessionId: "s", configOptions: configOptions() } })
+    else if (method === "session/prompt") {
+      turn = id
+      update({
+        sessionUpdate: "plan",
+        entries: [{ content: "Prune", priority: "low", status: "in_progress" }],
+      })
+      update({ sessionUpdate: "usage_update", used: 1, size: 4 })
+      update({ sessionUpdate: "current_mode_update", currentModeId: (values.mode = "autoEdit") })
+    } else if (!choices[params.configId].includes(params.value))
+      send({ id, error: { code: -32602, message: "Unknown" } })
+    else {
+      values[params.configId] = params.value
+      send({ id, result: { configOptions: configOptions() } })
+      if (!turn) return
+      update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text: `In ${values.mode}` } })
+      send({ id: turn, result: { stopReason: "end_turn" } })
+    }
+  })
+}
+
+it.scopedLive("reports and changes an agent's model, effort and mode, and keeps it asking", () =>
+  Effect.gen(function* () {
+    const ends = yield* Queue.unbounded()
+    const facts = {}
+    const { controls, send } = yield* configuredRunner("other").start({
+      program: yield* makeProgram({ path: process.execPath, cwd: tmpdir(), env: {} }, [
+        "-e",
+        `(${String(configurable)})()`,
+      ]),
+      effort: "high",
+      report: (event) =>
+        Effect.sync(() => {
+          Object.assign(facts, event.facts)
+          if (event._tag === "TurnFinished") ends.unsafeOffer(event)
+        }),
+    })
+    expect(facts).toEqual({ mode: "ask", model: { id: "small", label: "SMALL" }, effort: "high" })
+    expect(yield* controls.models).toMatchObject([{ id: "small", efforts: ["low", "high"] }, { id: "large" }])
+    expect((yield* Effect.flip(controls.setModel({ model: "quince" }))).message).toContain("small, large")
+    expect(yield* controls.setModel({ model: "large", effort: "max" })).toContain('no effort "max"')
+    yield* controls.setMode("plan")
+    expect(facts).toMatchObject({ mode: "plan", model: { id: "large" }, effort: "high" })
+
+    yield* send({ token: "t", text: "go", isCommand: false })
+    expect((yield* ends.take).text).toBe("In build")
+    expect(facts).toMatchObject({
+      mode: "ask",
+      contextPercent: 25,
+      todos: [{ text: "Prune", state: "doing" }],
+    })
+  }),
+)

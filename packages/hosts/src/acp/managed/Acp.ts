@@ -14,12 +14,14 @@ import { aborted } from "../../shared/Aborted.ts"
 import { isSpent, refuseAtCap } from "../../shared/Budget.ts"
 import { table } from "../../shared/FolderSettings.ts"
 import { makeJobQueue } from "../../shared/JobQueue.ts"
+import { todosIn } from "../protocol/Settings.ts"
 import { decodeUpdate, makeTurnReader, type TurnEnd } from "../protocol/Updates.ts"
 import { CANCELLED, makeCalls } from "./Calls.ts"
 import { connect, type Connection } from "./Connection.ts"
 import { makeMeter } from "./Meter.ts"
 import type { Message, Preset } from "./Preset.ts"
 import { historyOf, openSession } from "./Sessions.ts"
+import { makeSteering } from "./Steering.ts"
 
 /** The prompt in flight. With no token it is c3's own `/compact`, which reports nothing. */
 interface Prompt {
@@ -91,7 +93,13 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
     if (own && update?.sessionUpdate === "tool_call") yield* reportPassage
     if (update && "toolCallId" in update) yield* Effect.forEach(calls.note(update), report)
     if (!own) return
-    if (meter.note(raw) && state.open) {
+    if (yield* steering.note(raw)) run(steering.returnToAsking).catch(() => {})
+    const todos = todosIn(raw)
+    if (todos) yield* report({ _tag: "FactsChanged", facts: { todos } })
+    const costsMore = meter.note(raw)
+    if (table(raw).sessionUpdate === "usage_update")
+      yield* report({ _tag: "FactsChanged", facts: { contextPercent: meter.contextPercent() } })
+    if (costsMore && state.open) {
       yield* report({ _tag: "Used", usage: meter.running() })
       if (isCapped()) yield* Effect.ignore(interrupt)
     }
@@ -118,7 +126,10 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
       return run(Effect.raceFirst(requested(request), withdrawn)).catch(() => WITHDRAWN)
     },
   })
-  sessionId = yield* openSession(preset, connection, launch)
+  const opened = yield* openSession(preset, connection, launch)
+  sessionId = opened.sessionId
+  const steering = makeSteering(preset, connection, launch, opened)
+  yield* steering.prepare
 
   const answered = Effect.fnUntraced(function* (sent: Prompt, result: Either.Either<unknown, RunnerError>) {
     const error = Either.isLeft(result) ? result.left : undefined
@@ -156,6 +167,7 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
       }),
     caughtUp: jobs.caughtUp,
     controls: {
+      ...steering.controls,
       interrupt,
       compact: Effect.suspend(() =>
         commands.includes("compact")

@@ -40,6 +40,7 @@ export const makeMeter = (resumed: boolean) => {
       latest = cost.amount
       return running().costUsd !== undefined
     },
+    contextPercent: () => contextPercent,
     /** What the running turn has cost so far. Tokens are known only at its end. */
     running,
     /** What all of this process's turns have used. */

@@ -27,6 +27,11 @@ export interface Preset extends Omit<Runner, "start" | "history" | "canFork"> {
   >
   /** Sent as `_meta` when a session is made or loaded. */
   readonly sessionMeta?: Readonly<Record<string, unknown>>
+  /** The `modes` of an agent that takes them without listing them. */
+  readonly unlistedModes?: {
+    readonly currentModeId: string
+    readonly availableModes: ReadonlyArray<{ readonly id: string }>
+  }
   /** It sends a shell command as the call's title, and nowhere else. */
   readonly commandInTitle?: boolean
   /** The field of a call's input that only names the tool, and so is left off the card. */

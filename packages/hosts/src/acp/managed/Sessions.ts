@@ -7,18 +7,7 @@ import { maybe } from "../protocol/Updates.ts"
 import { connect, type Connection } from "./Connection.ts"
 import type { Preset } from "./Preset.ts"
 
-const Opened = Schema.NullishOr(
-  Schema.Struct({
-    sessionId: maybe(Schema.String),
-    modes: maybe(
-      Schema.Struct({
-        currentModeId: Schema.String,
-        availableModes: Schema.Array(Schema.Struct({ id: Schema.String })),
-      }),
-    ),
-    configOptions: maybe(Schema.Array(Schema.Struct({ id: Schema.String, category: maybe(Schema.String) }))),
-  }),
-)
+const Opened = Schema.NullishOr(Schema.Struct({ sessionId: maybe(Schema.String) }))
 
 const Listed = Schema.Struct({
   sessions: Schema.Array(
@@ -26,19 +15,15 @@ const Listed = Schema.Struct({
   ),
 })
 
-/** The protocol does not say which modes ask, so this goes by the names that agents give them. */
-const LOOSE_MODE = /yolo|bypass|auto|accept|full-access/i
-const ASKING_MODE = /^(default|ask|approve|read-only)$/i
-
 const unreadable = ({ label }: Preset): RunnerError =>
   crashed(`c3 cannot read ${label}'s answer. Update both.`)
 
-/** Makes or loads the session, in a mode that asks and with the agent's model, and returns its id. */
+/** Makes or loads the session, and returns its id with the agent's whole answer. */
 export const openSession = Effect.fnUntraced(function* (
   preset: Preset,
   { request, capabilities }: Connection,
-  { program, tools, resume, model }: Launch,
-): Effect.fn.Return<string, RunnerError> {
+  { program, tools, resume }: Launch,
+): Effect.fn.Return<{ readonly sessionId: string; readonly answer: unknown }, RunnerError> {
   const { label } = preset
   if (resume && !capabilities.load)
     return yield* runnerError("no-conversation", `${label} cannot resume a conversation.`)
@@ -52,28 +37,8 @@ export const openSession = Effect.fnUntraced(function* (
     ? request("session/load", { ...params, sessionId: resume.conversation })
     : request("session/new", params)
   const opened = yield* Effect.mapError(Schema.decodeUnknown(Opened)(answer), () => unreadable(preset))
-  const { sessionId = resume?.conversation, modes, configOptions } = opened ?? {}
-  if (sessionId === undefined) return yield* unreadable(preset)
-
-  if (modes && LOOSE_MODE.test(modes.currentModeId)) {
-    const modeId = modes.availableModes.find(({ id }) => ASKING_MODE.test(id))?.id
-    const message = `${label} starts in the mode "${modes.currentModeId}". Set it to one in which it asks first.`
-    yield* modeId ? request("session/set_mode", { sessionId, modeId }) : runnerError("missing", message)
-  }
-  if (model !== undefined) {
-    const configId = configOptions?.find(({ category }) => category === "model")?.id
-    yield* Effect.mapError(
-      configId
-        ? request("session/set_config_option", { sessionId, configId, value: model })
-        : request("session/set_model", { sessionId, modelId: model }),
-      ({ message }) =>
-        runnerError(
-          "missing",
-          `It does not take the model "${model}". Choose another with /model.\n${message}`,
-        ),
-    )
-  }
-  return sessionId
+  const sessionId = opened?.sessionId ?? resume?.conversation
+  return sessionId === undefined ? yield* unreadable(preset) : { sessionId, answer }
 })
 
 /** The protocol has only titles, so those are all that a search reads. */

@@ -56,6 +56,8 @@ export const grok = acpRunner({
     autoMode: false,
     "x.ai/hooks": { PreToolUse: [{ hookCallbackIds: ["c3"], timeout: HOOK_SECONDS }] },
   },
+  canPlan: true,
+  unlistedModes: { currentModeId: "default", availableModes: [{ id: "default" }, { id: "plan" }] },
   tagField: "variant",
   isOwn: ({ rawInput, title }) =>
     Predicate.isRecord(rawInput) &&
