@@ -130,7 +130,16 @@ export const addCodex = async (world, { more = "" } = {}) => {
     }
   }
 
+  /** Calls the shared server as one more client. */
+  const ask = (method, params) =>
+    connectClient(overSocket(sharedSocket(home)), () => {}).pipe(
+      Effect.flatMap((client) => client.call(method, params)),
+      Effect.scoped,
+      Effect.runPromise,
+    )
+
   return {
+    ask,
     model,
     plans,
     project,
@@ -138,13 +147,10 @@ export const addCodex = async (world, { more = "" } = {}) => {
     open,
     originators,
     /** Waits until Codex's own queue holds this many messages for the desk's thread. */
-    queued: async ({ thread }, count) => {
-      const look = Effect.gen(function* () {
-        const client = yield* connectClient(overSocket(sharedSocket(home)), () => {})
-        return (yield* client.call("thread/queue/list", { threadId: thread })).data.length === count
-      })
-      await eventually(() => Effect.runPromise(Effect.scoped(look)), { what: `${count} in Codex's queue` })
-    },
+    queued: ({ thread }, count) =>
+      eventually(async () => (await ask("thread/queue/list", { threadId: thread })).data.length === count, {
+        what: `${count} in Codex's queue`,
+      }),
     exists: (name) => existsSync(join(project, name)),
     /** How often the model was given this chat message in the conversation as it stands. */
     timesTold: (text) => model.requests.at(-1).transcript.split(`${text}\n</c3-message>`).length - 1,

@@ -116,7 +116,7 @@ test("every verdict makes a response that Codex's schema accepts", () => {
     const validate = new AjvJsonSchemaValidator().getValidator(
       JSON.parse(JSON.stringify(schema, (key, value) => (key === "format" ? undefined : value))),
     )
-    const card = toCard(request, [{ path: "a", kind: { type: "add" }, diff: "" }])
+    const card = toCard(request, "/p", [{ path: "a", kind: { type: "add" }, diff: "" }])
     for (const verdict of verdicts) expect(validate(card.result(verdict)).errorMessage).toBeUndefined()
   }
 })

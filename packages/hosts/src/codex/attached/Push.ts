@@ -44,7 +44,7 @@ export const makePush = (threadId: string, wake: Effect.Effect<void>, inherits: 
     })
 
   const advance = Effect.fnUntraced(function* (client: Client, own: Attempt, activity: ThreadActivity) {
-    const message = { threadId, input: inputOf(own.batch), clientUserMessageId: clientIdOf(own.batch) }
+    const message = { threadId, input: inputOf(own.batch), clientUserMessageId: clientIdOf(own.batch.token) }
     const { sent } = own
     if (sent && "queued" in sent && activity.betweenTools && activity.turn) {
       const { deleted } = yield* client.call("thread/queue/delete", {

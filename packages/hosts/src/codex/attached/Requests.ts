@@ -2,9 +2,9 @@
 import type { Closure, Verdict } from "@c3/core/ports/Prompt"
 import type { SessionEvent } from "@c3/core/ports/Session"
 import { Effect } from "effect"
-import { randomUUID } from "node:crypto"
 import { type Card, promptKey, toCard } from "../protocol/Approvals.ts"
 import type { Client } from "../protocol/Client.ts"
+import { noteId } from "../protocol/Follower.ts"
 import type { Item, Notification, ServerRequest } from "../protocol/Protocol.ts"
 
 interface Waiting {
@@ -24,7 +24,7 @@ const lookUpPatch = Effect.fnUntraced(function* (client: Client, threadId: strin
 const explain = ({ client, request }: Waiting, feedback: string): Effect.Effect<void> => {
   const { threadId, turnId } = request.params
   const input = [{ type: "text" as const, text: `I denied that: ${feedback}` }]
-  const message = { threadId, input, clientUserMessageId: randomUUID() }
+  const message = { threadId, input, clientUserMessageId: noteId() }
   return client.call("turn/steer", { ...message, expectedTurnId: turnId ?? "" }).pipe(
     Effect.orElse(() => client.call("thread/queue/add", message)),
     Effect.catchAll((error) =>
@@ -33,7 +33,7 @@ const explain = ({ client, request }: Waiting, feedback: string): Effect.Effect<
   )
 }
 
-export const makeRequests = (report: (event: SessionEvent) => Effect.Effect<void>) => {
+export const makeRequests = (report: (event: SessionEvent) => Effect.Effect<void>, folder: string) => {
   const waiting = new Map<string, Waiting>()
   const patches = new Map<string, Item>()
 
@@ -59,12 +59,18 @@ export const makeRequests = (report: (event: SessionEvent) => Effect.Effect<void
         method === "item/fileChange/requestApproval"
           ? (patches.get(params.itemId) ?? (yield* lookUpPatch(client, params.threadId, params.itemId)))
           : undefined
-      const card = toCard(request, patch?.type === "fileChange" ? patch.changes : undefined)
+      const card = toCard(request, folder, patch?.type === "fileChange" ? patch.changes : undefined)
       waiting.set(key, { client, request, card: "what" in card ? undefined : card })
       if ("what" in card) return yield* report({ _tag: "WaitingAtDesk", what: card.what })
       const shown =
         subagent && card.request.kind === "permission" ? { ...card.request, asker: subagent } : card.request
-      yield* report({ _tag: "PromptOpened", key, request: shown, outlivesTurn: subagent !== undefined })
+      yield* report({
+        _tag: "PromptOpened",
+        key,
+        request: shown,
+        use: card.use,
+        outlivesTurn: subagent !== undefined,
+      })
     }),
 
     notified: Effect.fnUntraced(function* ({ method, params }: Notification) {

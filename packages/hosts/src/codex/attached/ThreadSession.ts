@@ -12,8 +12,9 @@ import { autoApproves, KEY_PREFIX } from "../protocol/Approvals.ts"
 import type { Client } from "../protocol/Client.ts"
 import { endCommands } from "../protocol/Commands.ts"
 import { makeFollower, toolOf } from "../protocol/Follower.ts"
+import { startingPoint, turnsAfter } from "../protocol/History.ts"
+import { resetOf } from "../protocol/Limits.ts"
 import { type Incoming, threadOf } from "../protocol/Protocol.ts"
-import { startingPoint, turnsAfter } from "./History.ts"
 import { makePush } from "./Push.ts"
 import { makeRequests } from "./Requests.ts"
 import { makeSubscriptions, type Subscriptions } from "./Subscriptions.ts"
@@ -84,7 +85,7 @@ export const openThread = Effect.fnUntraced(function* (
     const commands = ending ? yield* Effect.orElseSucceed(ending, () => undefined) : undefined
     const note = commands && stillRunning([...commands, ...subagents().map(() => "a subagent")])
     if (stop) yield* Deferred.succeed(stop.note, askingRoutes(session).length > 0 ? undefined : note)
-    return { ...event, note, ...(event.limit && { limit: { resetsAt: shared?.limitResetsAt() } }) }
+    return { ...event, note, ...(event.limit && { limit: { resetsAt: resetOf(shared?.limits()) } }) }
   })
 
   const markReported = (turnId: string | null): Effect.Effect<unknown> =>
@@ -105,7 +106,7 @@ export const openThread = Effect.fnUntraced(function* (
   const isActive = (): boolean => subscriptions?.active().includes(threadId) ?? false
   const isJoined = (id = threadId): boolean => subscriptions?.joined().includes(id) ?? false
   const follower = makeFollower(report, () => subagents().length > 0)
-  const requests = makeRequests(report)
+  const requests = makeRequests(report, info.cwd)
   const push = makePush(threadId, wake, record.reported !== null)
 
   const caughtUp = Effect.suspend(() => {
@@ -132,7 +133,7 @@ export const openThread = Effect.fnUntraced(function* (
         commands: turn.commands,
         note: yield* Deferred.make<string | undefined>(),
       })
-      yield* Effect.tapError(server.call("turn/interrupt", { threadId, turnId: turn.id }), () =>
+      yield* Effect.tapError(server.call("turn/interrupt", { threadId, turnId: turn.runsAs }), () =>
         Effect.sync(() => (stopping = undefined)),
       )
       const left = yield* Deferred.await(note)

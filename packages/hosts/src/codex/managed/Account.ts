@@ -3,8 +3,10 @@ import type { Program } from "@c3/core/ports/Program"
 import { crashed, looksLikeModelId, type Runner, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { Effect, Predicate } from "effect"
 import { type Table, table } from "../../shared/FolderSettings.ts"
-import { type Client, readPages } from "../protocol/Client.ts"
-import type { Result, Turn } from "../protocol/Protocol.ts"
+import type { Client } from "../protocol/Client.ts"
+import { resetOf } from "../protocol/Limits.ts"
+import { catalogOf, choicesIn } from "../protocol/Models.ts"
+import type { Turn } from "../protocol/Protocol.ts"
 import { accountFault } from "./Errors.ts"
 import { startServer } from "./Server.ts"
 
@@ -59,12 +61,6 @@ export const checkLogin: NonNullable<Runner["checkLogin"]> = Effect.fnUntraced(f
   return `Logged in ${(yield* readAccount(client, program)).login}.`
 })
 
-const catalogOf = (client: Client): Effect.Effect<Result<"model/list">["data"], RunnerError> =>
-  Effect.mapError(
-    readPages((cursor) => client.call("model/list", { cursor, includeHidden: true })),
-    crashed,
-  )
-
 /** What a new conversation would get. A resumed one keeps the model that it last had, unless it is given this. */
 export const defaultModel = (
   client: Client,
@@ -72,16 +68,16 @@ export const defaultModel = (
 ): Effect.Effect<string | undefined, RunnerError> =>
   Predicate.isString(model)
     ? Effect.succeed(model)
-    : Effect.map(catalogOf(client), (all) => all.find(({ isDefault }) => isDefault)?.model)
+    : Effect.mapBoth(catalogOf(client), {
+        onFailure: crashed,
+        onSuccess: (all) => all.find(({ isDefault }) => isDefault)?.model,
+      })
 
 export const models: NonNullable<Runner["models"]> = Effect.fnUntraced(function* (program) {
   const { client } = yield* startServer(program)
   const { model: own, model_provider: provider } = yield* configOf(client, program)
-  const all = yield* catalogOf(client)
-  const listed = all.flatMap(({ model, displayName, hidden }) =>
-    hidden ? [] : { id: model, label: displayName },
-  )
-  if (Predicate.isString(own) && !listed.some(({ id }) => id === own)) listed.unshift({ id: own, label: own })
+  const all = yield* Effect.mapError(catalogOf(client), crashed)
+  const listed = choicesIn(all, Predicate.isString(own) ? own : undefined)
   // The list holds only the models that Codex recommends.
   const isUnlisted =
     (provider ?? "openai") === "openai"
@@ -93,15 +89,9 @@ export const models: NonNullable<Runner["models"]> = Effect.fnUntraced(function*
   }
 })
 
-const resetOf = (client: Client): Effect.Effect<number | undefined> =>
+const readReset = (client: Client): Effect.Effect<number | undefined> =>
   client.call("account/rateLimits/read", {}).pipe(
-    Effect.map(({ rateLimits, rateLimitsByLimitId }) => {
-      const limits = [rateLimits, ...Object.values(rateLimitsByLimitId ?? {})]
-      const usedUp = limits
-        .flatMap((it) => [it.primary, it.secondary])
-        .filter((it) => it && it.usedPercent >= 100)
-      return Math.max(0, ...usedUp.map((it) => it?.resetsAt ?? 0)) * 1000 || undefined
-    }),
+    Effect.map((it) => resetOf(it.rateLimits, ...Object.values(it.rateLimitsByLimitId ?? {}))),
     Effect.orElseSucceed(() => undefined),
   )
 
@@ -115,6 +105,6 @@ export const problemOf = Effect.fnUntraced(function* (client: Client, { advice }
       `Codex cannot use its account (${message}). Add credit or raise the spending limit in its billing settings.`,
     )
   if (fault !== "limit") return undefined
-  const resetsAt = client.limitResetsAt() ?? (yield* resetOf(client))
+  const resetsAt = resetOf(client.limits()) ?? (yield* readReset(client))
   return new RunnerError({ reason: "usage-limit", message, resetsAt })
 })

@@ -2,8 +2,8 @@
 import {
   type Conversation,
   crashed,
+  type Input,
   type Launch,
-  restatePersona,
   type Runner,
   RunnerError,
   type TurnEnd,
@@ -11,26 +11,30 @@ import {
   turnStarted,
 } from "@c3/core/ports/Runner"
 import type { SessionEvent } from "@c3/core/ports/Session"
-import { refuse } from "@c3/util/Refusal"
-import { Deferred, Effect, FiberMap } from "effect"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { Deferred, Duration, Effect, FiberHandle, FiberMap } from "effect"
 import { isSpent, refuseAtCap } from "../../shared/Budget.ts"
 import { makeJobQueue } from "../../shared/JobQueue.ts"
-import { type Follower, makeFollower } from "../protocol/Follower.ts"
+import { type Follower, makeFollower, noteId } from "../protocol/Follower.ts"
 import {
   type Incoming,
+  type Item,
   type Notification,
-  type Params,
   type RequestId,
   type ServerRequest,
   threadOf,
 } from "../protocol/Protocol.ts"
 import { checkLogin, defaultModel, models, problemOf, readAccount } from "./Account.ts"
+import { makeControls } from "./Controls.ts"
 import { isAccountRetry } from "./Errors.ts"
-import { GATE_ARGUMENTS, makeGate, trustGate } from "./Gate.ts"
-import { history } from "./History.ts"
+import { gateArguments, makeGate, trustGate } from "./Gate.ts"
+import { history, recentFolders } from "./History.ts"
+import { makeTurnStarter } from "./Input.ts"
+import { makeJoining } from "./Joining.ts"
 import { terminalAsks } from "./LogRepo.ts"
 import { makeMeter } from "./Meter.ts"
-import { SANDBOX_NOTE } from "./Profile.ts"
+import { makePlanCard } from "./PlanCard.ts"
+import { checkSandbox, makeSandbox } from "./Sandbox.ts"
 import { startServer } from "./Server.ts"
 import { databaseFolder, overridesFor } from "./Settings.ts"
 import { type ThreadLock, makeThreadLock } from "./ThreadLock.ts"
@@ -45,11 +49,11 @@ interface Pending {
 
 const TAKEN_OVER = "A terminal is taking over this conversation in mid-turn. Press R there to go on."
 
-/** A resumed thread keeps the instructions that it began with, so these go with the first message. */
-const contextFor = ({ resume, persona, tools }: Launch): Params<"turn/start">["additionalContext"] => ({
-  ...(resume && { persona: { kind: "application", value: restatePersona(persona) } }),
-  ...(tools && { sandbox: { kind: "application", value: SANDBOX_NOTE } }),
-})
+/** Codex takes 2 s to close a thread that has an MCP server, and input that follows an answer must not wait for that. */
+const STAY_OPEN = Duration.seconds(3)
+
+const isModelOutput = ({ type }: Item): boolean => type !== "userMessage" && type !== "enteredReviewMode"
+const asRefusal = ({ message }: RunnerError): Refusal => refuse(message)
 
 const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   const { program, report } = launch
@@ -58,26 +62,34 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   const { client, exited } = yield* startServer(
     program,
     (message) => jobs.add(Effect.flatMap(ready, (handle) => handle(message))),
-    launch.tools ? GATE_ARGUMENTS : [],
+    launch.tools ? gateArguments(launch) : [],
   )
   const account = yield* readAccount(client, program)
   const { config } = account
   const model = launch.model ?? (launch.resume && (yield* defaultModel(client, config)))
   const trust = launch.tools && (yield* trustGate(client, program.cwd))
+  const sandbox = launch.sandbox && launch.tools && (yield* makeSandbox(client, launch.sandbox, jobs))
 
   const exclusively = (yield* Effect.makeSemaphore(1)).withPermits(1)
   const requests = yield* FiberMap.make<RequestId>()
+  const closing = yield* FiberHandle.make()
+  const planCard = makePlanCard(launch)
+  const startTurn = makeTurnStarter(client, launch)
+  const joining = makeJoining(client)
   const work = makeWork(client, report)
   const { subagents } = work
   const meter = makeMeter()
   const isCapped = (): boolean => isSpent(launch.budget, meter.total())
   let pending: Pending | undefined
   /** `open`: a turn's start has been reported. */
-  const state = { open: false, isFirstTurn: true }
+  const state = { open: false }
   let problem: RunnerError | undefined
+  /** What the running turn has proposed. Its card shows it. */
+  let plan: { readonly id: string; readonly text: string } | undefined
 
   const interrupt: Conversation["controls"]["interrupt"] = Effect.suspend(() => {
-    const [threadId, turnId] = [thread.id(), follower.running()?.id]
+    if (planCard.isOpen()) return planCard.withdraw("interrupted")
+    const [threadId, turnId] = [thread.id(), follower.running()?.runsAs]
     return threadId && turnId
       ? Effect.asVoid(client.call("turn/interrupt", { threadId, turnId }))
       : refuse("Codex has not begun a turn yet. Send /kill to end the session.")
@@ -87,10 +99,34 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   const releaseIfIdle: Effect.Effect<void> = exclusively(
     Effect.suspend(() => (isIdle() ? thread.release : Effect.void)),
   )
+  const releaseSoon = FiberHandle.run(
+    closing,
+    Effect.interruptible(Effect.delay(Effect.uninterruptible(releaseIfIdle), STAY_OPEN)),
+  )
+  const { controls, chosen, ...facts } = makeControls(
+    client,
+    launch,
+    { model, effort: launch.effort },
+    {
+      id: () => thread.id(),
+      isWorking: () => follower.running() !== undefined,
+      use: (change) =>
+        exclusively(Effect.flatMap(Effect.mapError(thread.take, asRefusal), change)).pipe(
+          Effect.ensuring(releaseSoon),
+        ),
+    },
+  )
   const settings = Effect.map(launch.deniedPaths, ({ c3, keys }) =>
-    overridesFor({ ...launch, model }, config, trust, [...c3, ...keys]),
+    overridesFor(
+      { ...launch, model: chosen.model, effort: chosen.effort },
+      config,
+      trust,
+      [...c3, ...keys],
+      sandbox,
+    ),
   )
   const thread: ThreadLock = yield* makeThreadLock(client, launch, settings, {
+    opened: facts.opened,
     asks: (threadId) => terminalAsks(databaseFolder(launch, config), threadId),
     giveWay: Effect.orElse(interrupt, () => releaseIfIdle),
   })
@@ -112,11 +148,13 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
 
   const gate = makeGate(
     launch,
+    sandbox,
     Effect.fnUntraced(function* (turn) {
       // The card belongs after what was said before the command.
       yield* jobs.caughtUp
-      if (subagents.size > 0 && turn !== follower.running()?.id) return "subagent"
-      return yield* Effect.as(pending ? begin : Effect.void, undefined)
+      const [subagent] = [...subagents].find(([, id]) => id === turn) ?? []
+      if (subagent) return { threadId: subagent, asker: "subagent" }
+      return yield* Effect.as(pending ? begin : Effect.void, { threadId: thread.id() ?? "" })
     }),
   )
 
@@ -141,21 +179,49 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
         usage: { ...meter.finish(), contextPercent: end.usage?.contextPercent },
         backgroundWork: stops ? subagents.size > 0 : end.backgroundWork,
         problem,
+        overflow: end.overflow,
         capped,
         note,
       }),
     )
+    joining.turnEnded()
   })
   const finishCapped = finish({ outcome: "interrupted", text: "" })
 
+  const goOn = Effect.fnUntraced(function* (text: string, leavesPlanning: boolean) {
+    if (leavesPlanning) yield* controls.setMode("ask")
+    const threadId = yield* exclusively(thread.takeForTurn)
+    const input = [{ type: "text" as const, text }]
+    yield* client.call("turn/start", { threadId, input, clientUserMessageId: noteId() })
+  })
+
+  /** For c3 a turn that ends in a plan goes on, through the plan's card and whatever its answer starts. */
+  const turnEnded = Effect.fnUntraced(function* (end: TurnEnd) {
+    const markdown = plan?.text
+    plan = undefined
+    yield* sandbox?.turnEnded ?? Effect.void
+    if (markdown === undefined) return yield* finish(end)
+    if (end.outcome !== "answered" || joining.isWaiting() || isCapped())
+      return yield* Effect.zipRight(report({ _tag: "Said", text: markdown }), finish(end))
+    const answered = Effect.flatMap(yield* planCard.open(markdown), (answer) =>
+      "end" in answer ? finish({ ...end, ...answer.end }) : goOn(answer.next, answer.isApproved),
+    )
+    yield* jobs.fork(Effect.catchAll(answered, ({ message }) => finish({ outcome: "failed", text: message })))
+  })
+
   const follower: Follower = makeFollower(
     Effect.fnUntraced(function* (event: SessionEvent) {
-      if (event._tag === "TurnFinished") return yield* finish(event)
+      if (event._tag === "TurnFinished") return yield* turnEnded(event)
+      if (event._tag === "Received" && joining.has(event.token)) {
+        yield* Effect.zipRight(begin, report(turnStarted(event.token)))
+        return joining.received(event.token)
+      }
       // A refused login is retried too, and must leave the message queued.
       if (event._tag === "Retrying" && !isAccountRetry(event.reason)) yield* begin
       if (!state.open) return
       if (event._tag === "TextStreamed" || event._tag === "Retrying") yield* report(event)
-      else if (event._tag === "Said") yield* report({ ...event, turnId: undefined })
+      else if (event._tag === "Said" && (!plan || event.key !== plan.id))
+        yield* report({ ...event, turnId: undefined })
     }),
     () => subagents.size > 0,
   )
@@ -163,7 +229,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   const asked = (request: ServerRequest): Effect.Effect<unknown> => {
     const asker = request.params.threadId === thread.id() ? undefined : "subagent"
     const answer = Effect.map(
-      decide({ launch, client, gate, config }, request, work.itemOf(request), asker),
+      decide({ launch, client, gate, sandbox, config }, request, work.itemOf(request), asker),
       (result) => client.respond(request.id, result),
     )
     return Effect.zipRight(asker ? Effect.void : begin, FiberMap.run(requests, request.id, answer))
@@ -184,16 +250,18 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
     if (own && method === "thread/closed") thread.closed.unsafeOpen()
     if (own && method === "turn/started") work.turnBegan()
     if (own && method === "turn/completed") problem = yield* problemOf(client, account, params.turn)
-    if (own && method === "item/started" && params.item.type !== "userMessage" && follower.running())
-      yield* begin
+    if (own && method === "item/started" && isModelOutput(params.item) && follower.running()) yield* begin
+    if (own && method === "item/completed" && params.item.type === "plan") plan = params.item
     if ("item" in params) yield* work.noteItem(params.item, method === "item/completed")
-    if (own) yield* follower.notified(notification)
+    yield* sandbox?.notified(notification) ?? Effect.void
+    if (own) yield* Effect.zipRight(facts.notified(notification), follower.notified(notification))
     else if ("turn" in params) yield* work.noteSubagent(threadId, params.turn)
     if (method === "thread/tokenUsage/updated") {
       const isLive = params.turnId === (own ? follower.running()?.id : subagents.get(threadId))
       if (meter.note(threadId, params.tokenUsage, isLive)) yield* usedMore
     }
-    if (method.endsWith("/completed") && isIdle()) yield* releaseIfIdle
+    if (method.endsWith("/completed") && isIdle())
+      yield* thread.isWanted() ? jobs.fork(releaseIfIdle) : releaseSoon
   })
 
   yield* Deferred.succeed(ready, (message) => ("id" in message ? asked(message) : notified(message)))
@@ -205,7 +273,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   ) {
     const done = yield* Deferred.make<void, RunnerError>()
     pending = { token, done }
-    yield* Effect.flatMap(exclusively(thread.take), (threadId) =>
+    yield* Effect.flatMap(exclusively(thread.takeForTurn), (threadId) =>
       Effect.mapError(request(threadId), crashed),
     ).pipe(
       Effect.zipRight(Deferred.await(done)),
@@ -214,25 +282,32 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
     )
   })
 
+  const send = (input: Input): Effect.Effect<void, RunnerError> =>
+    Effect.suspend(() =>
+      isCapped()
+        ? refuseAtCap(report, input.token)
+        : run(input.token, (threadId) => startTurn(threadId, input)),
+    )
+
+  const join = Effect.fnUntraced(function* (input: Input) {
+    const joins = state.open ? joining.offer(input, thread.id(), follower.running()?.runsAs) : undefined
+    yield* planCard.withdraw("answered")
+    const stopped = Effect.flatMap(ended, (why) => crashed(`Codex stopped: ${why}`))
+    if (!joins || !(yield* Effect.raceFirst(joins, stopped))) yield* send(input)
+  }, Effect.mapError(asRefusal))
+
   return {
     ended,
     hook: gate.hook,
     caughtUp: jobs.caughtUp,
-    send: ({ token, text }) =>
-      Effect.suspend(() => {
-        if (isCapped()) return refuseAtCap(report, token)
-        return run(token, (threadId) => {
-          const additionalContext = state.isFirstTurn ? contextFor(launch) : undefined
-          state.isFirstTurn = false
-          const input = [{ type: "text" as const, text }]
-          return client.call("turn/start", { threadId, input, clientUserMessageId: token, additionalContext })
-        })
-      }),
+    send,
+    join,
     controls: {
+      ...controls,
       interrupt,
       compact: Effect.mapError(
         run(undefined, (threadId) => client.call("thread/compact/start", { threadId })),
-        ({ message }) => refuse(message),
+        asRefusal,
       ),
     },
   } satisfies Conversation
@@ -245,9 +320,12 @@ export const codex: Runner = {
   install: "Install it with: npm install -g @openai/codex",
   loginVariables: ["OPENAI_API_KEY"],
   canFork: true,
+  canPlan: true,
   start,
   history,
   models,
   checkLogin,
+  checkSandbox,
+  recentFolders,
   deskArguments: (conversation) => ["resume", conversation],
 }

@@ -1,4 +1,4 @@
-// Lists and searches Codex's saved conversations.
+// Lists and searches Codex's saved conversations, and the folders that they were in.
 import { crashed, type Runner, type SavedConversation } from "@c3/core/ports/Runner"
 import { preview } from "@c3/util/Text"
 import { Effect } from "effect"
@@ -8,6 +8,7 @@ import type { Result } from "../protocol/Protocol.ts"
 import { startServer } from "./Server.ts"
 
 const PAGE = 100
+const MOST_PAGES_OF_FOLDERS = 3
 
 const saved = (thread: Result<"thread/list">["data"][number]): SavedConversation => ({
   id: thread.id,
@@ -38,3 +39,20 @@ export const history: NonNullable<Runner["history"]> = Effect.fnUntraced(functio
     .slice(0, limit)
     .map(({ thread, snippet }) => ({ ...saved(thread), excerpt: unframed(snippet) }))
 })
+
+export const recentFolders: NonNullable<Runner["recentFolders"]> = Effect.fnUntraced(
+  function* (program) {
+    const { client } = yield* startServer(program)
+    let pages = 0
+    const threads = yield* readPages(
+      (cursor) =>
+        client.call("thread/list", { cursor, limit: PAGE, sortKey: "updated_at", modelProviders: [] }),
+      () => ++pages >= MOST_PAGES_OF_FOLDERS,
+    )
+    const folders = new Map<string, number>()
+    for (const { cwd, updatedAt } of threads) if (!folders.has(cwd)) folders.set(cwd, updatedAt * 1000)
+    return [...folders].map(([path, usedAt]) => ({ path, usedAt }))
+  },
+  Effect.scoped,
+  Effect.orElseSucceed(() => []),
+)

@@ -1,10 +1,11 @@
-// What c3 lays over the person's own Codex settings. It only ever takes permissions away.
+// What c3 lays over the person's own Codex settings.
 import type { Launch } from "@c3/core/ports/Runner"
 import { Predicate, Record } from "effect"
 import { type Table, table } from "../../shared/FolderSettings.ts"
 import { codexHome, SERVER_NAME, TOOL_TIMEOUT_SECONDS } from "../protocol/Home.ts"
 import type { Params } from "../protocol/Protocol.ts"
 import { profileFor, profileName } from "./Profile.ts"
+import { OFFLINE, type Sandbox } from "./Sandbox.ts"
 
 export type Overrides = Omit<Params<"thread/start">, "ephemeral">
 
@@ -33,25 +34,29 @@ const askingServer = (server: unknown): Table => ({
  * before it writes or reaches the network.
  */
 export const overridesFor = (
-  { program, model, persona, tools }: Launch,
+  { program, model, effort, persona, tools }: Launch,
   own: Table,
   trust: object | undefined,
   denied: ReadonlyArray<string>,
+  sandbox: Sandbox | undefined,
 ): Overrides => ({
   cwd: program.cwd,
   model,
   approvalPolicy: "on-request",
   approvalsReviewer: "user",
-  permissions: profileName(own),
+  permissions: sandbox ? OFFLINE : profileName(own),
   developerInstructions:
     persona && [own.developer_instructions, persona].filter(Predicate.isString).join("\n\n"),
   config: {
     permissions: { [profileName(own)]: profileFor(own, denied) },
+    ...(effort && { model_reasoning_effort: effort }),
     ...(tools
       ? {
           // The only way for an approved command to reach the network.
           features: { exec_permission_approvals: true },
           "hooks.state": trust,
+          // Its list is the checklist in chat.
+          ...(!table(own.tools).update_plan && { "tools.update_plan.enabled": true }),
           mcp_servers: {
             ...Record.map(table(own.mcp_servers), askingServer),
             // The installed server has this name too, so there is only ever one.
@@ -70,6 +75,7 @@ export const overridesFor = (
           features: Object.fromEntries(TOOL_FEATURES.map((name) => [name, false])),
           web_search: "disabled",
         }),
+    ...sandbox?.configFrom(profileFor(own, denied)),
   },
 })
 

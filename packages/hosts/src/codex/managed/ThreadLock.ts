@@ -1,7 +1,9 @@
 // A thread has one writer at a time. c3 is that only while it has to be, so that a terminal can resume the thread.
 import { crashed, type Launch, runnerError } from "@c3/core/ports/Runner"
+import type { Refusal } from "@c3/util/Refusal"
 import { Duration, Effect, FiberHandle, Schedule } from "effect"
 import type { Client } from "../protocol/Client.ts"
+import type { Result } from "../protocol/Protocol.ts"
 import { threadError, ThreadTaken } from "./Errors.ts"
 import { PROFILE } from "./Profile.ts"
 import type { Overrides } from "./Settings.ts"
@@ -11,11 +13,14 @@ const WRITER_WAIT = Schedule.spaced("1 second").pipe(Schedule.upTo("75 seconds")
 /** How long a terminal that was turned away has for its second try, before c3 may write again. */
 const TERMINAL_WAIT = Duration.seconds(60)
 const CLOSING_WAIT = Duration.seconds(15)
+const LAST_CALL_WAIT = Duration.millis(500)
 
 const NO_PROFILE = "This Codex does not take c3's permission profile. Update it: npm install -g @openai/codex"
 const TAKEN = 'Its conversation is open in another Codex. Close that one, or say "attach to c3" in it.'
 
-interface Terminal {
+interface Hooks {
+  /** Runs each time that the thread has been started, forked or resumed. */
+  readonly opened: (result: Result<"thread/start">) => Effect.Effect<void, Refusal>
   /** Returns when a terminal asks for the thread while c3 has it. */
   readonly asks: (threadId: string) => Effect.Effect<void>
   /** Runs then. */
@@ -24,15 +29,17 @@ interface Terminal {
 
 export const makeThreadLock = Effect.fnUntraced(function* (
   client: Client,
-  { resume }: Launch,
+  { resume, sandbox }: Launch,
   settings: Effect.Effect<Overrides>,
-  { asks, giveWay }: Terminal,
+  { opened, asks, giveWay }: Hooks,
 ) {
   const closed = Effect.unsafeMakeLatch(true)
   const watch = yield* FiberHandle.make()
   let id = resume?.fork ? undefined : resume?.conversation
   let held = false
   let wanted = false
+  /** Codex saves nothing of a thread before its first turn, so closing it would lose it. */
+  let isBlank = resume === undefined
   const isWanted = (): boolean => wanted
 
   const yieldWhenAsked = Effect.fnUntraced(function* (threadId: string) {
@@ -44,6 +51,9 @@ export const makeThreadLock = Effect.fnUntraced(function* (
     } while (held)
   })
 
+  const watchTerminals = (threadId: string): Effect.Effect<unknown> =>
+    FiberHandle.run(watch, Effect.interruptible(yieldWhenAsked(threadId)))
+
   const open = Effect.fnUntraced(function* (overrides: Overrides) {
     if (isWanted()) return yield* new ThreadTaken()
     const threadId = id ?? resume?.conversation
@@ -54,10 +64,21 @@ export const makeThreadLock = Effect.fnUntraced(function* (
     return yield* Effect.mapError(opening, threadError)
   })
 
+  /** This keeps the profile's denials, and drops its name, which no terminal would know. */
+  const dropProfile = (threadId: string): Effect.Effect<unknown, Refusal> =>
+    client.call("thread/settings/update", { threadId, sandboxPolicy: { type: "readOnly" } })
+  if (sandbox)
+    yield* Effect.addFinalizer(() =>
+      held && id
+        ? Effect.ignore(Effect.timeout(Effect.interruptible(dropProfile(id)), LAST_CALL_WAIT))
+        : Effect.void,
+    )
+
   const release = Effect.gen(function* () {
-    if (!held || !id) return
+    if (!held || !id || isBlank) return
     const running = yield* client.call("thread/backgroundTerminals/list", { threadId: id })
     if (running.data.length > 0 && !isWanted()) return
+    if (sandbox) yield* Effect.ignore(dropProfile(id))
     yield* client.call("thread/unsubscribe", { threadId: id })
     held = false
     yield* Effect.when(FiberHandle.clear(watch), () => !isWanted())
@@ -68,23 +89,21 @@ export const makeThreadLock = Effect.fnUntraced(function* (
     if (held && id) return id
     yield* Effect.ignore(Effect.timeout(closed.await, CLOSING_WAIT))
     const overrides = yield* settings
-    const { thread, activePermissionProfile } = yield* open(overrides).pipe(
+    const result = yield* open(overrides).pipe(
       Effect.retry({ while: ({ _tag }) => _tag === "ThreadTaken", schedule: WRITER_WAIT }),
       Effect.catchTag("ThreadTaken", () => runnerError("missing", TAKEN)),
     )
+    const { thread, activePermissionProfile } = result
     // A Codex from before profiles would run with whatever sandbox its own settings name.
     if (activePermissionProfile?.id !== overrides.permissions)
       return yield* runnerError("missing", NO_PROFILE)
-    // This keeps the profile's denials, and drops its name, which no terminal would know.
-    if (overrides.permissions === PROFILE)
-      yield* client.call("thread/settings/update", {
-        threadId: thread.id,
-        sandboxPolicy: { type: "readOnly" },
-      })
+    if (overrides.permissions === PROFILE) yield* dropProfile(thread.id)
     closed.unsafeClose()
     held = true
-    yield* FiberHandle.run(watch, Effect.interruptible(yieldWhenAsked(thread.id)))
-    return (id = thread.id)
+    id = thread.id
+    yield* opened(result)
+    if (!isBlank) yield* watchTerminals(id)
+    return id
   }).pipe(Effect.catchTag("Refusal", crashed))
 
   return {
@@ -95,6 +114,10 @@ export const makeThreadLock = Effect.fnUntraced(function* (
     isWanted,
     /** Starts, forks or resumes the thread if need be, and returns its id. */
     take,
+    /** The same, for a turn. */
+    takeForTurn: Effect.tap(take, (threadId) =>
+      isBlank ? ((isBlank = false), watchTerminals(threadId)) : Effect.void,
+    ),
     /** Closes the thread, unless that would end a command left running and no terminal waits. */
     release,
   }

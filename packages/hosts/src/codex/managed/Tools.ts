@@ -1,24 +1,20 @@
 // Puts Codex's requests for approval to the policy.
 import type { Action, Launch, ToolUse } from "@c3/core/ports/Runner"
-import { shellWord } from "@c3/util/Programs"
 import { Effect } from "effect"
 import { randomUUID } from "node:crypto"
 import type { Table } from "../../shared/FolderSettings.ts"
-import { toCard } from "../protocol/Approvals.ts"
+import { ASK_RULE, commandFrom, isRuled, pathsOf, toCard } from "../protocol/Approvals.ts"
 import type { Client } from "../protocol/Client.ts"
-import { toolOf } from "../protocol/Follower.ts"
-import type { Change, Item, ServerRequest } from "../protocol/Protocol.ts"
+import { noteId, toolOf } from "../protocol/Follower.ts"
+import type { Item, ServerRequest } from "../protocol/Protocol.ts"
+import { scriptOf } from "../protocol/Shell.ts"
 import type { Gate } from "./Gate.ts"
+import type { Sandbox } from "./Sandbox.ts"
 import { alwaysAsks } from "./Settings.ts"
 
-const edit = (changes: ReadonlyArray<Change>): Action => ({
-  kind: "edit",
-  paths: changes.flatMap(({ path, kind }) => (kind.move_path ? [path, kind.move_path] : [path])),
-})
-
 const actionOf = (item: Item): Action => {
-  if (item.type === "commandExecution") return { kind: "shell", command: item.command }
-  if (item.type === "fileChange") return edit(item.changes)
+  if (item.type === "commandExecution") return { kind: "shell", command: scriptOf(item.command) }
+  if (item.type === "fileChange") return { kind: "edit", paths: pathsOf(item.changes) }
   return item.type === "imageView" ? { kind: "read", paths: [item.path] } : { kind: "other" }
 }
 
@@ -30,13 +26,11 @@ export const useOf = (item: Item): ToolUse | undefined => {
     : undefined
 }
 
-const requested = ({ method, params }: ServerRequest, item: Item | undefined, cwd: string): Action => {
-  if (method === "item/fileChange/requestApproval" && item && !params.grantRoot) return actionOf(item)
-  if (method !== "item/commandExecution/requestApproval" || !params.command) return { kind: "other" }
-  // Always is for a command in one directory.
-  const move = params.cwd && params.cwd !== cwd ? `cd ${shellWord(params.cwd)} && ` : ""
-  return { kind: "shell", command: move + params.command, sandboxed: true }
-}
+/** A command that wants more access, or input to one, is still checked as a command. */
+const requested = ({ method, params }: ServerRequest, cwd: string): Action =>
+  method === "item/commandExecution/requestApproval" && params.command
+    ? { kind: "shell", command: commandFrom(cwd, params.cwd, scriptOf(params.command)) }
+    : { kind: "other" }
 
 /** Nobody sits at this Codex, so what no card can show is turned down. */
 const REFUSALS: Record<ServerRequest["method"], object> = {
@@ -47,62 +41,79 @@ const REFUSALS: Record<ServerRequest["method"], object> = {
   "mcpServer/elicitation/request": { action: "decline", content: null, _meta: null },
 }
 
-/** Codex sends a rule's own words as the reason, ahead of the model's. */
+/** Whether allowing the first has allowed all that the second asks. */
+const covers = ({ action: given }: ToolUse, { action: asked }: ToolUse): boolean => {
+  if (given.kind === "edit" && asked.kind === "edit")
+    return asked.paths.every((it) => given.paths.includes(it))
+  return (
+    given.kind === "shell" &&
+    asked.kind === "shell" &&
+    given.command === asked.command &&
+    (given.confinement === "leaving" || asked.confinement !== "leaving")
+  )
+}
+
 const askRuleOf = (
   { method, params }: ServerRequest,
   item: Item | undefined,
   own: Table,
 ): string | undefined => {
-  const isRuled =
+  const asks =
     method === "item/commandExecution/requestApproval"
-      ? /` requires approval( by policy$|: )/.test(params.reason ?? "")
+      ? isRuled(params.reason)
       : item?.type === "mcpToolCall" && alwaysAsks(own, item.server, item.tool)
-  return isRuled ? "a rule in your Codex settings asks about it" : undefined
+  return asks ? ASK_RULE : undefined
 }
 
 interface Session {
   readonly launch: Launch
   readonly client: Client
   readonly gate: Gate
+  readonly sandbox: Sandbox | undefined
   /** The person's own settings. */
   readonly config: Table
 }
 
 /** Returns the answer to a request about `item`. */
 export const decide = Effect.fnUntraced(function* (
-  { launch, client, gate, config }: Session,
+  { launch, client, gate, sandbox, config }: Session,
   request: ServerRequest,
   item: Item | undefined,
   asker: string | undefined,
 ): Effect.fn.Return<object> {
   const refusal = REFUSALS[request.method]
-  const card = toCard(request, item?.type === "fileChange" ? item.changes : undefined)
+  const card = toCard(request, launch.program.cwd, item?.type === "fileChange" ? item.changes : undefined)
   // More access for a whole turn would let its later commands past the policy.
   if ("what" in card || request.method === "item/permissions/requestApproval") return refusal
   if (card.request.kind === "questions")
     return card.result((yield* launch.ask(card.request)) ?? { choice: "skip" })
   if (card.request.kind !== "permission") return refusal
-  const { tool, input } = card.request
-  const action = requested(request, item, launch.program.cwd)
-  // The gate's card showed the command, and no other directory.
-  const asShown = item && action.kind === "shell" && action.command === toolOf(item)?.detail
-  if (asShown && gate.passed(item.id)) return card.result({ choice: "allow" })
-  const askRule = askRuleOf(request, item, config)
-  const decision = yield* launch.approve({
-    id: item?.id ?? randomUUID(),
-    tool,
-    input,
-    action,
-    asker,
-    askRule,
-  })
-  if (decision.allow) return card.result({ choice: "allow" })
+  const { tool, input, description } = card.request
+  const id = item?.id ?? card.use?.id ?? randomUUID()
+  const seen = gate.take(id)
+  const { action = requested(request, launch.program.cwd), changes } = card.use ?? {}
+  const confinement =
+    sandbox && (seen?.staysInside && card.use && !(yield* sandbox.isOnline) ? "inside" : "leaving")
+  const use: ToolUse = {
+    ...{ id, tool, input, description, changes, asker },
+    action:
+      action.kind === "shell" ? { ...action, sandboxed: true, ...(confinement && { confinement }) } : action,
+    askRule: askRuleOf(request, item, config),
+  }
+  // In a sandbox the gate's yes may have needed no tap, so it does not settle the person's own rule.
+  const isSettled = seen?.allowed && covers(seen.allowed, use) && !(sandbox && use.askRule)
+  const decision = isSettled ? ({ allow: true } as const) : yield* launch.approve(use)
+  if (decision.allow) {
+    if (action.kind === "shell" && confinement === "leaving" && card.use)
+      yield* sandbox?.letOut(request.params.threadId, id) ?? Effect.void
+    return card.result({ choice: "allow" })
+  }
   // A denial has no field for its reason.
   yield* Effect.ignore(
     client.call("turn/steer", {
       threadId: request.params.threadId,
       expectedTurnId: request.params.turnId ?? "",
-      clientUserMessageId: randomUUID(),
+      clientUserMessageId: noteId(),
       input: [{ type: "text", text: decision.message }],
     }),
   )

@@ -3,7 +3,7 @@ import { expect, test } from "vitest"
 import { autoApproves, toCard } from "./Approvals.ts"
 
 const cardOf = (request, params = {}, changes?) =>
-  toCard({ ...request, params: { ...request.params, ...params } }, changes)
+  toCard({ ...request, params: { ...request.params, ...params } }, "/p", changes)
 const offering = (...words) => ({
   availableDecisions: [{ acceptWithExecpolicyAmendment: { execpolicy_amendment: words } }],
 })
@@ -19,13 +19,59 @@ test("Allow grants one use, and Always only the rule that the card names", () =>
   ])
 })
 
+const RULED = "`git push` requires approval by policy"
+
 test.each([
-  ["c3 stop", ["c3", "stop"]],
-  ["bash tidy.sh", ["bash"]],
-])("Always is not offered for %s, whose rule could run c3", (command, words) => {
-  const { request, result } = cardOf(REQUESTS.command, { command, ...offering(...words) })
+  ["runs c3", { command: "c3 stop", ...offering("c3", "stop") }],
+  ["the person's own rule asks about", { reason: RULED }],
+  ["wants more access", { additionalPermissions: { network: { enabled: true } } }],
+])("Always is not offered for a command that %s", (_, params) => {
+  const { request, result } = cardOf(REQUESTS.command, params)
   expect(request.always).toBeUndefined()
   expect(result({ choice: "always" })).toEqual({ decision: "accept" })
+})
+
+test("where the prefix could run anything, Always is for the exact command", () => {
+  const { request, result } = cardOf(REQUESTS.command, { command: "bash tidy.sh", ...offering("bash") })
+  expect(request.always).toContain("This exact command")
+  expect(result({ choice: "always" })).toEqual({ decision: "acceptForSession" })
+})
+
+test("a command's card has the bare script, and tells the model's reason from a rule's", () => {
+  const params = { command: "/bin/bash -lc 'npm test'", proposedExecpolicyAmendment: ["npm", "test"] }
+  expect(cardOf(REQUESTS.command, { ...params, reason: "To check" })).toMatchObject({
+    request: { input: "npm test", description: "To check" },
+    use: { action: { kind: "shell", command: "npm test", prefixes: ["npm test"] }, askRule: undefined },
+  })
+  const { request, use } = cardOf(REQUESTS.command, { ...params, cwd: "/else where", reason: RULED })
+  expect([request.description, use.askRule]).toEqual([undefined, expect.stringContaining("a rule")])
+  expect(use.action.command).toBe("cd '/else where' && npm test")
+  expect(cardOf(REQUESTS.command, { additionalPermissions: { network: {} } }).use).toBeUndefined()
+})
+
+test.each([
+  [`/bin/zsh -c ls`, "ls"],
+  [`/bin/bash -lc "echo 'a' \\"b\\" "'$HOME'`, `echo 'a' "b" $HOME`],
+  [`/bin/bash -lc 'a\nb'`, "a\nb"],
+  [`./bin/bash -lc ls`, undefined],
+  [`/bin/bash -lc ls extra`, undefined],
+  [`/bin/bash -lc 'ls'; rm x`, undefined],
+])("%s is shown as %s", (command, script) => {
+  expect(cardOf(REQUESTS.command, { command }).request.input).toBe(script ?? command)
+})
+
+test("a patch's changes have paths from the session's folder", () => {
+  const files = [
+    { path: "/p/src/new", kind: { type: "add" }, diff: "a\n" },
+    { path: "/p/old", kind: { type: "update", move_path: "/q/x" }, diff: "@@\n-a\n+b\n\n\nMoved to: /q/x" },
+  ]
+  const { request, use } = cardOf(REQUESTS.patch, {}, files)
+  expect(request.changes).toEqual([
+    { path: "src/new", diff: "+a", note: "new file" },
+    { path: "old", diff: "@@\n-a\n+b", note: "moved to /q/x" },
+  ])
+  expect(use.action).toEqual({ kind: "edit", paths: ["/p/src/new", "/p/old", "/q/x"] })
+  expect(cardOf(REQUESTS.patch, { grantRoot: "/p" }, files).request.changes).toBeUndefined()
 })
 
 test("a card shows all that a yes would grant", () => {

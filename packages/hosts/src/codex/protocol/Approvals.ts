@@ -1,13 +1,19 @@
 // Turns Codex's requests into cards, and verdicts into its results.
-import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
+import type { FileChange, PromptRequest, Verdict } from "@c3/core/ports/Prompt"
+import type { Action, ToolUse } from "@c3/core/ports/Runner"
 import { couldRunC3, namesC3 } from "@c3/guard/Grants"
+import { namesBelow } from "@c3/util/Containment"
+import { shellWord } from "@c3/util/Programs"
 import { Array, Schema } from "effect"
 import { decoder } from "../../shared/Decoder.ts"
 import type { Change, ServerRequest } from "./Protocol.ts"
+import { scriptOf } from "./Shell.ts"
 
 /** A request as a card, and the result that each verdict becomes. */
 export interface Card {
   readonly request: PromptRequest
+  /** The call, if it is a plain command or patch. */
+  readonly use?: ToolUse | undefined
   readonly result: (verdict: Verdict) => object
 }
 
@@ -29,18 +35,29 @@ const json = (value: unknown): string => JSON.stringify(value, null, 2)
 const labelled = (label: string, value: string | null | undefined): string =>
   value ? `${label}: ${value}` : ""
 
+type Permission = Extract<PromptRequest, { kind: "permission" }>
+
 const permission = (
   tool: string,
   parts: ReadonlyArray<string>,
-  always?: string,
-  edits?: ReadonlyArray<string>,
-): PromptRequest => ({
+  more: Partial<Permission> = {},
+): Permission => ({
   kind: "permission",
   tool,
   input: parts.filter(Boolean).join("\n\n"),
-  ...(always && { always }),
-  ...(edits && { edits }),
+  ...more,
 })
+
+export const ASK_RULE = "a rule in your Codex settings asks about it"
+
+/** Codex sends a rule's own words as the reason, in place of the model's. */
+export const isRuled = (reason: string | null | undefined): boolean =>
+  /` requires approval( by policy$|: )/.test(reason ?? "")
+const RETRY_REASON = "command failed; retry without sandbox?"
+
+/** A command as it would be typed in the session's own folder. */
+export const commandFrom = (folder: string, cwd: string | null | undefined, script: string): string =>
+  cwd && cwd !== folder ? `cd ${shellWord(cwd)} && ${script}` : script
 
 const isRule = Schema.is(
   Schema.Struct({
@@ -48,28 +65,60 @@ const isRule = Schema.is(
   }),
 )
 
-const command = (params: ParamsOf<"item/commandExecution/requestApproval">): Card | DeskOnly => {
-  const { networkApprovalContext: network, additionalPermissions: extra } = params
-  const [kind, text] = [params.kind ?? "command", params.command ?? ""]
-  if ((kind !== "command" && kind !== "writeStdin") || !(text || network))
+/** What Always would grant: Codex's own prefix rule where that is safe, or else this one command. */
+const grantOf = (
+  { availableDecisions, reason }: ParamsOf<"item/commandExecution/requestApproval">,
+  script: string,
+): { readonly always: string; readonly decision: unknown } | undefined => {
+  if (namesC3(script) || isRuled(reason)) return undefined
+  const rule = availableDecisions?.find(isRule)
+  const prefix = rule?.acceptWithExecpolicyAmendment.execpolicy_amendment.map(shellWord).join(" ")
+  return prefix && !couldRunC3(`${prefix} *`)
+    ? {
+        always: `Every command that starts with ${prefix}, outside the sandbox, in all Codex sessions from now on`,
+        decision: rule,
+      }
+    : { always: "This exact command, for the rest of this Codex session", decision: "acceptForSession" }
+}
+
+const command = (
+  params: ParamsOf<"item/commandExecution/requestApproval">,
+  folder: string,
+): Card | DeskOnly => {
+  const { networkApprovalContext: network, additionalPermissions: extra, cwd, reason } = params
+  const [kind, script] = [params.kind ?? "command", scriptOf(params.command ?? "")]
+  if ((kind !== "command" && kind !== "writeStdin") || !(script || network))
     return { what: "permission for a command" }
-  const rule = params.availableDecisions?.find(isRule)
-  const prefix = rule?.acceptWithExecpolicyAmendment.execpolicy_amendment.join(" ")
-  const always =
-    prefix && !namesC3(text) && !couldRunC3(`${prefix} *`)
-      ? `Every command that starts with ${prefix}, outside the sandbox, in all Codex sessions from now on`
-      : undefined
+  const isPlain = kind === "command" && !network && !extra
+  const grant = isPlain ? grantOf(params, script) : undefined
+  const isModels = !network && !isRuled(reason) && reason !== RETRY_REASON
+  const description = (isModels && reason) || undefined
   const context = [
     labelled("Connects to", network && `${network.host} (${network.protocol})`),
     labelled("With access to", extra ? json(extra) : undefined),
-    labelled("In", params.cwd),
-    labelled("Reason given", params.reason),
+    labelled("In", cwd === folder ? undefined : cwd),
+    labelled("Codex says", isModels ? undefined : reason),
   ]
   const tool = network ? "Network access" : kind === "command" ? "Shell" : "Input to a running command"
+  const request = permission(tool, [script, context.filter(Boolean).join("\n")], {
+    always: grant?.always,
+    description,
+  })
+  const prefix = params.proposedExecpolicyAmendment?.join(" ")
+  const action: Action = {
+    kind: "shell",
+    command: commandFrom(folder, cwd, script),
+    ...(prefix && { prefixes: [prefix] }),
+  }
+  const askRule = isRuled(reason) ? ASK_RULE : undefined
   return {
-    request: permission(tool, [text, context.filter(Boolean).join("\n")], always),
+    request,
+    use: isPlain
+      ? { id: params.itemId, tool, input: request.input, action, description, askRule }
+      : undefined,
     result: (verdict) => ({
-      decision: always && verdict.choice === "always" ? rule : allows(verdict) ? "accept" : "decline",
+      decision:
+        grant && verdict.choice === "always" ? grant.decision : allows(verdict) ? "accept" : "decline",
     }),
   }
 }
@@ -86,33 +135,49 @@ const showChange = (change: Change): string => {
   return `*** ${kind.type} ${path}${kind.move_path ? `, and move it to ${kind.move_path}` : ""}\n${diffOf(change)}`
 }
 
+export const pathsOf = (changes: ReadonlyArray<Change>): ReadonlyArray<string> =>
+  changes.flatMap(({ path, kind }) => (kind.move_path ? [path, kind.move_path] : [path]))
+
+const fileChange = (change: Change, folder: string): FileChange => {
+  const shown = (path: string): string => namesBelow(folder, path)?.join("/") || path
+  const { type, move_path: target } = change.kind
+  const note = target ? `moved to ${shown(target)}` : { add: "new file", delete: "deleted" }[type]
+  // Codex ends the diff of a moved file with a line that says so.
+  const diff = change.diff && diffOf(change).replace(/\n*^Moved to: .*$/m, "")
+  return { path: shown(change.path), diff, ...(note && { note }) }
+}
+
 const patch = (
-  { grantRoot, reason }: ParamsOf<"item/fileChange/requestApproval">,
-  changes: ReadonlyArray<Change>,
-): Card => ({
-  request: permission(
+  { itemId: id, grantRoot, reason }: ParamsOf<"item/fileChange/requestApproval">,
+  files: ReadonlyArray<Change>,
+  folder: string,
+): Card => {
+  const paths = pathsOf(files)
+  const changes = grantRoot ? undefined : files.map((it) => fileChange(it, folder))
+  const request = permission(
     "Patch",
     [
-      ...changes.map(showChange),
+      ...files.map(showChange),
       labelled("Also allows writing, for the rest of the session, in", grantRoot),
-      labelled("Reason given", reason),
+      labelled("Codex says", reason),
     ],
-    "Any further change to these files, for the rest of this session",
-    changes.flatMap(({ path, kind }) => (kind.move_path ? [path, kind.move_path] : [path])),
-  ),
-  result: (verdict) => ({
-    decision: verdict.choice === "always" ? "acceptForSession" : allows(verdict) ? "accept" : "decline",
-  }),
-})
+    { always: "Any further change to these files, for the rest of this session", edits: paths, changes },
+  )
+  return {
+    request,
+    use: changes && { id, tool: "Patch", input: request.input, action: { kind: "edit", paths }, changes },
+    result: (verdict) => ({
+      decision: verdict.choice === "always" ? "acceptForSession" : allows(verdict) ? "accept" : "decline",
+    }),
+  }
+}
 
 const access = ({ permissions, cwd, reason }: ParamsOf<"item/permissions/requestApproval">): Card => {
   const asked = Object.fromEntries(Object.entries(permissions).filter(([, value]) => value !== null))
   return {
-    request: permission("More access for this turn", [
-      json(asked),
-      `In: ${cwd}`,
-      labelled("Reason given", reason),
-    ]),
+    request: permission("More access for this turn", [json(asked), `In: ${cwd}`], {
+      description: reason ?? undefined,
+    }),
     result: (verdict) => ({ permissions: allows(verdict) ? asked : {}, scope: "turn" }),
   }
 }
@@ -164,12 +229,16 @@ const elicitation = (params: ParamsOf<"mcpServer/elicitation/request">): Card | 
 }
 
 /** A patch's request names only its item, so the caller supplies that item's `changes`. */
-export const toCard = (request: ServerRequest, changes?: ReadonlyArray<Change>): Card | DeskOnly => {
+export const toCard = (
+  request: ServerRequest,
+  folder: string,
+  changes?: ReadonlyArray<Change>,
+): Card | DeskOnly => {
   switch (request.method) {
     case "item/commandExecution/requestApproval":
-      return command(request.params)
+      return command(request.params, folder)
     case "item/fileChange/requestApproval":
-      return changes?.length ? patch(request.params, changes) : { what: "permission for a patch" }
+      return changes?.length ? patch(request.params, changes, folder) : { what: "permission for a patch" }
     case "item/permissions/requestApproval":
       return access(request.params)
     case "item/tool/requestUserInput":

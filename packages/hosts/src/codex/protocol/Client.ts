@@ -8,6 +8,7 @@ import { makeCalls } from "../../shared/JsonRpc.ts"
 import {
   Calls,
   type Incoming,
+  type Limits,
   LimitsUpdate,
   type Method,
   Notification,
@@ -32,8 +33,8 @@ export interface Client {
    * Codex would take it as a denial, and close the dialog at the desk.
    */
   respond(id: RequestId, result: object): boolean
-  /** When the usage limit that the server last reported as used up resets, in epoch milliseconds. */
-  limitResetsAt(): number | undefined
+  /** The usage limits as the server last reported them. */
+  limits(): Limits | undefined
   readonly closed: Effect.Effect<void>
 }
 
@@ -50,13 +51,6 @@ const decodeResponse = decoder(
   }),
 )
 
-const resetOf = ({ params: { rateLimits } }: typeof LimitsUpdate.Type): number | undefined => {
-  const times = [rateLimits.primary, rateLimits.secondary].flatMap((window) =>
-    window?.resetsAt && window.usedPercent >= 100 ? window.resetsAt * 1000 : [],
-  )
-  return times.length > 0 ? Math.max(...times) : undefined
-}
-
 /** Initializes a connection to an app-server. `listen` gets what c3 understands, in order; the rest is dropped. */
 export const connectClient = Effect.fnUntraced(function* (
   transport: Transport,
@@ -64,14 +58,14 @@ export const connectClient = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Client, Refusal, Scope.Scope> {
   const calls = makeCalls((message) => send(message))
   const closed = (): void => calls.end(refuse("the connection to Codex was lost"))
-  let resetsAt: number | undefined
+  let limits: Limits | undefined
 
   const received = (text: string): void => {
     const frame = decodeJson(text)
     const incoming = decodeIncoming(frame)
     if (incoming) return listen(incoming)
-    const limits = decodeLimits(frame)
-    if (limits) return void (resetsAt = resetOf(limits))
+    const update = decodeLimits(frame)
+    if (update) return void (limits = update.params.rateLimits)
     const response = decodeResponse(frame)
     if (!response) return
     const { id, result, error } = response
@@ -103,7 +97,7 @@ export const connectClient = Effect.fnUntraced(function* (
   return {
     call,
     respond: (id, result) => send({ id, result }),
-    limitResetsAt: () => resetsAt,
+    limits: () => limits,
     closed: Effect.ignore(calls.lost),
   }
 })

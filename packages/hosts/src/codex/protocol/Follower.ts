@@ -1,16 +1,42 @@
 // Turns a Codex thread's notifications, or its history, into session events.
 import type { Batch, SessionEvent } from "@c3/core/ports/Session"
 import type { Usage } from "@c3/core/ports/Usage"
-import { Effect } from "effect"
+import { Effect, Predicate } from "effect"
+import { randomUUID } from "node:crypto"
+import { table } from "../../shared/FolderSettings.ts"
 import { SERVER_NAME } from "./Home.ts"
 import type { Input, Item, Notification, TokenUsage, Turn } from "./Protocol.ts"
+import { scriptOf } from "./Shell.ts"
 
 const OWN = "c3:"
+const OWN_NOTE = "c3-note:"
+
+/** Starts the shell comments with which c3 writes to a terminal. */
+export const DESK_NOTE = "# c3: "
+
+type UserMessage = Extract<Item, { type: "userMessage" }>
+
+/** `reviewer` is the id under which Codex runs a review. */
+export type RecordedTurn = Turn & { readonly reviewer?: string }
 
 /** Codex returns this id when the message enters the conversation. That is the receipt. */
-export const clientIdOf = ({ token }: Batch): string => OWN + token
+export const clientIdOf = (token: string): string => OWN + token
+/** For words of c3's that need no receipt, such as the reason for a denial. */
+export const noteId = (): string => OWN_NOTE + randomUUID()
 export const tokenIn = (clientId: string | null | undefined): string | undefined =>
   clientId?.startsWith(OWN) ? clientId.slice(OWN.length) : undefined
+
+export const isTyped = ({ clientId }: UserMessage): boolean =>
+  !clientId?.startsWith(OWN) && !clientId?.startsWith(OWN_NOTE)
+
+export const textOf = ({ content = [] }: UserMessage): string =>
+  content
+    .map((part) => table(part).text)
+    .filter(Predicate.isString)
+    .join("\n")
+
+export const contextPercentOf = ({ last, modelContextWindow: size }: TokenUsage): number | undefined =>
+  size ? Math.round((100 * last.totalTokens) / size) : undefined
 
 export const inputOf = ({ text, items }: Batch): ReadonlyArray<Input> => [
   { type: "text", text },
@@ -23,9 +49,13 @@ export const inputOf = ({ text, items }: Batch): ReadonlyArray<Input> => [
 
 const isOwnTool = (item: Item): boolean => item.type === "mcpToolCall" && item.server === SERVER_NAME
 
+/** A `!` command, or a note of c3's. The model did not call it. */
+const isDeskCommand = (item: Item): boolean => item.type === "commandExecution" && item.source === "userShell"
+
 /** Nothing for c3's own tools, which core sees by itself. */
 export const toolOf = (item: Item): { readonly tool: string; readonly detail?: string } | undefined => {
-  if (item.type === "commandExecution") return { tool: "Shell", detail: item.command }
+  if (item.type === "commandExecution")
+    return isDeskCommand(item) ? undefined : { tool: "Shell", detail: scriptOf(item.command) }
   if (item.type === "fileChange")
     return { tool: "Patch", detail: item.changes.map(({ path }) => path).join(", ") }
   if (item.type === "webSearch") return { tool: "Web search", detail: item.query }
@@ -42,9 +72,14 @@ interface OpenTurn {
   /** Its first item has shown who started it. */
   begun: boolean
   fromChat: boolean
+  /** It has run a command of the desk's. With nothing else in it, it is no turn of the agent's. */
+  hasDeskCommand?: boolean
+  /** The id that an interrupt must name. A review runs under a second one. */
+  runsAs: string
+  isReview?: boolean
   /** The latest passage, which may still be arriving. */
   latest?: { readonly id: string; readonly text: string } | undefined
-  /** The passages that have been reported, by item. */
+  /** The passages and typed prompts that have been reported, by item. */
   readonly said: Set<string>
   /** The items of its shell commands. */
   readonly commands: Set<string>
@@ -62,9 +97,7 @@ const usageOf = ({ tokens, whole }: OpenTurn): Usage | undefined => {
       outputTokens: spent("outputTokens"),
       cachedTokens: spent("cachedInputTokens"),
     }),
-    ...(last.modelContextWindow && {
-      contextPercent: Math.round((100 * last.last.totalTokens) / last.modelContextWindow),
-    }),
+    ...(last.modelContextWindow && { contextPercent: contextPercentOf(last) }),
   }
 }
 
@@ -76,10 +109,12 @@ export const makeFollower = (
 
   /** Codex starts turn after turn by itself until the goal is met. */
   let hasGoal = false
+  /** A review takes no id of c3's, so the next one to begin is the receipt for this token. */
+  let reviewToken: string | undefined
 
   const enter = (id: string, whole = false): OpenTurn => {
     if (running?.id !== id)
-      running = { id, whole, begun: false, fromChat: false, said: new Set(), commands: new Set() }
+      running = { id, runsAs: id, whole, begun: false, fromChat: false, said: new Set(), commands: new Set() }
     return running
   }
 
@@ -91,12 +126,24 @@ export const makeFollower = (
 
   const note = Effect.fnUntraced(function* (turn: OpenTurn, item: Item, complete: boolean) {
     if (item.type === "other") return
+    if (item.type === "commandExecution" && isDeskCommand(item)) {
+      turn.hasDeskCommand = true
+      if (!complete && !item.command.includes(DESK_NOTE)) yield* report({ _tag: "DeskUsed" })
+      return
+    }
     const turnId = turn.id
-    const token = item.type === "userMessage" ? tokenIn(item.clientId) : undefined
+    const beginsReview = item.type === "enteredReviewMode" && !turn.isReview
+    turn.isReview ||= beginsReview
+    const token =
+      item.type === "userMessage" ? tokenIn(item.clientId) : beginsReview ? reviewToken : undefined
     if (!turn.begun) {
       turn.begun = true
-      const origin = token ? "chat" : item.type === "userMessage" ? "keyboard" : "background"
+      const origin = token ? "chat" : item.type === "userMessage" || beginsReview ? "keyboard" : "background"
       yield* report({ _tag: "TurnStarted", origin, turnId })
+    }
+    if (beginsReview && token) {
+      reviewToken = undefined
+      yield* report({ _tag: "Received", token, transport: "app-server", turnId })
     }
     if (item.type === "commandExecution") turn.commands.add(item.id)
     if ("text" in item && complete && !turn.said.has(item.id)) {
@@ -106,6 +153,11 @@ export const makeFollower = (
     if (item.type !== "userMessage" || !complete) return
     // A message that joins the turn cuts off the passage that is arriving.
     yield* sayLatest(turn)
+    // A review's message is Codex's own instruction to the reviewer.
+    if (isTyped(item) && !turn.isReview && !turn.said.has(item.id)) {
+      turn.said.add(item.id)
+      yield* report({ _tag: "TypedAtDesk", text: textOf(item), turnId })
+    }
     if (!token) return
     // What was said to the keyboard before this stays private.
     if (!turn.fromChat) turn.latest = undefined
@@ -117,12 +169,14 @@ export const makeFollower = (
     const outcome = status === "completed" ? "answered" : status === "interrupted" ? status : "failed"
     if (outcome === "failed") yield* sayLatest(turn)
     running = undefined
+    if (turn.hasDeskCommand && !turn.begun) return
     yield* report({
       _tag: "TurnFinished",
       turnId: turn.id,
       outcome,
       text: (outcome === "failed" ? error?.message : turn.latest?.text) ?? "",
       ...(error?.codexErrorInfo === "usageLimitExceeded" && { limit: {} }),
+      ...(error?.codexErrorInfo === "contextWindowExceeded" && { overflow: true }),
       backgroundWork: (hasGoal && outcome === "answered") || hasBackgroundWork(),
       usage: usageOf(turn),
     })
@@ -131,7 +185,12 @@ export const makeFollower = (
   const notified = Effect.fnUntraced(function* ({ method, params }: Notification) {
     if (method === "thread/goal/cleared") return void (hasGoal = false)
     if (method === "thread/goal/updated") return void (hasGoal = params.goal.status === "active")
-    if (method === "turn/started") return void enter(params.turn.id, true)
+    if (method === "turn/started") {
+      const { id, rootTurnId } = params.turn
+      return void (running?.isReview && rootTurnId === running.id ? (running.runsAs = id) : enter(id, true))
+    }
+    // Codex announces no turn for a review.
+    if (method === "item/started" && params.item.type === "enteredReviewMode") enter(params.turnId, true)
     if (method === "turn/completed") {
       const turn = enter(params.turn.id)
       for (const item of params.turn.items) if ("text" in item) yield* note(turn, item, true)
@@ -161,13 +220,22 @@ export const makeFollower = (
   })
 
   /** Reports a turn from history. What was reported live already does no harm. */
-  const replay = Effect.fnUntraced(function* (past: Turn, over: boolean) {
+  const replay = Effect.fnUntraced(function* (past: RecordedTurn, over: boolean) {
     const turn = enter(past.id)
+    if (past.reviewer) {
+      turn.runsAs = past.reviewer
+      yield* note(turn, { type: "enteredReviewMode", id: past.id, review: "" }, true)
+    }
     for (const item of past.items) yield* note(turn, item, true)
     if (over) yield* finish(turn, past)
   })
 
-  return { running: (): Pick<OpenTurn, "id" | "begun" | "commands"> | undefined => running, notified, replay }
+  return {
+    running: (): Pick<OpenTurn, "id" | "runsAs" | "begun" | "commands"> | undefined => running,
+    expectReview: (token: string | undefined): void => void (reviewToken = token),
+    notified,
+    replay,
+  }
 }
 
 export type Follower = ReturnType<typeof makeFollower>

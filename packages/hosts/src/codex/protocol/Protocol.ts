@@ -16,9 +16,15 @@ export const Change = Struct({
 export type Change = typeof Change.Type
 
 export const KnownItem = Union(
-  Struct({ type: Literal("userMessage"), id: Text, clientId: Maybe(Text) }),
+  Struct({
+    type: Literal("userMessage"),
+    id: Text,
+    clientId: Maybe(Text),
+    content: Schema.optional(List(Unknown)),
+  }),
+  Struct({ type: Literal("enteredReviewMode"), id: Text, review: Text }),
   Struct({ type: Literal("agentMessage", "plan"), id: Text, text: Text }),
-  Struct({ type: Literal("commandExecution"), id: Text, command: Text }),
+  Struct({ type: Literal("commandExecution"), id: Text, command: Text, source: Schema.optional(Text) }),
   Struct({ type: Literal("fileChange"), id: Text, changes: List(Change), status: Schema.optional(Text) }),
   Struct({ type: Literal("mcpToolCall"), id: Text, server: Text, tool: Text }),
   Struct({ type: Literal("dynamicToolCall", "collabAgentToolCall"), id: Text, tool: Text }),
@@ -36,9 +42,11 @@ export type Item = typeof Item.Type
 export const Turn = Struct({
   /** A UUIDv7, so a later turn's id sorts later. */
   id: Text,
+  rootTurnId: Maybe(Text),
   status: Text,
   items: List(Item),
   error: Maybe(Struct({ message: Text, codexErrorInfo: Schema.optional(Unknown) })),
+  startedAt: Maybe(Count),
   completedAt: Maybe(Count),
 })
 export type Turn = typeof Turn.Type
@@ -54,17 +62,45 @@ export const Thread = Struct({
   source: Unknown,
   parentThreadId: Maybe(Text),
   agentNickname: Maybe(Text),
+  model: Maybe(Text),
+  /** Its record on disk. */
+  path: Maybe(Text),
 })
 export type Thread = typeof Thread.Type
 
-const Sandbox = Struct({ type: Text })
-const policy = { approvalPolicy: Unknown, approvalsReviewer: Maybe(Text) }
-const Started = Struct({ thread: Thread, activePermissionProfile: Maybe(Struct({ id: Text })) })
-const Opened = Struct({ ...Started.fields, sandbox: Sandbox, initialTurnsPage: Maybe(Page(Turn)), ...policy })
+const Sandbox = Struct({
+  type: Text,
+  writableRoots: Schema.optional(List(Text)),
+  networkAccess: Schema.optional(Unknown),
+  excludeTmpdirEnvVar: Schema.optional(Flag),
+  excludeSlashTmp: Schema.optional(Flag),
+})
+const settings = {
+  approvalPolicy: Unknown,
+  approvalsReviewer: Maybe(Text),
+  activePermissionProfile: Maybe(Struct({ id: Text })),
+  model: Schema.optional(Text),
+}
+const Collaboration = Struct({ mode: Text })
+export const ThreadSettings = Struct({
+  ...settings,
+  sandboxPolicy: Sandbox,
+  effort: Maybe(Text),
+  collaborationMode: Schema.optional(Collaboration),
+})
+export type ThreadSettings = typeof ThreadSettings.Type
+
+const Started = Struct({ ...settings, thread: Thread, sandbox: Sandbox, reasoningEffort: Maybe(Text) })
+const Opened = Struct({
+  ...Started.fields,
+  collaborationMode: Maybe(Collaboration),
+  initialTurnsPage: Maybe(Page(Turn)),
+})
 
 export const Input = Union(
   Struct({ type: Literal("text"), text: Text }),
   Struct({ type: Literal("localImage"), path: Text }),
+  Struct({ type: Literal("skill"), name: Text, path: Text }),
 )
 export type Input = typeof Input.Type
 
@@ -86,8 +122,22 @@ const overrides = {
 }
 const Listed = Struct({ id: Text, cwd: Text, name: Maybe(Text), preview: Text, updatedAt: Count })
 const newestFirst = { ...paging, sortKey: Literal("updated_at") }
-const Window = Maybe(Struct({ usedPercent: Count, resetsAt: Maybe(Count) }))
-const Limits = Struct({ primary: Window, secondary: Window })
+const Window = Maybe(Struct({ usedPercent: Count, windowDurationMins: Maybe(Count), resetsAt: Maybe(Count) }))
+const Limits = Struct({ limitId: Maybe(Text), primary: Window, secondary: Window })
+export type Limits = typeof Limits.Type
+
+const Model = Struct({
+  model: Text,
+  displayName: Text,
+  hidden: Flag,
+  isDefault: Flag,
+  supportedReasoningEfforts: List(Struct({ reasoningEffort: Text })),
+  defaultReasoningEffort: Text,
+})
+const ReviewTarget = Union(
+  Struct({ type: Literal("uncommittedChanges") }),
+  Struct({ type: Literal("custom"), instructions: Text }),
+)
 
 const call = <Params extends Schema.Struct.Fields, A, I>(params: Params, result: Schema.Schema<A, I>) => ({
   params: Struct(params),
@@ -111,12 +161,19 @@ export const Calls = {
     {},
     Struct({ rateLimits: Limits, rateLimitsByLimitId: Maybe(Dictionary(Limits)) }),
   ),
-  "model/list": call(
-    { ...paging, includeHidden: Flag },
-    Page(Struct({ model: Text, displayName: Text, hidden: Flag, isDefault: Flag })),
+  "model/list": call({ ...paging, includeHidden: Flag }, Page(Model)),
+  "skills/list": call(
+    { cwds: List(Text), forceReload: Flag },
+    Struct({ data: List(Struct({ skills: List(Struct({ name: Text, path: Text, enabled: Flag })) })) }),
   ),
+  "review/start": call({ ...inThread, target: ReviewTarget }, Unknown),
+  "command/exec": call(
+    { command: List(Text), sandboxPolicy: Struct({ type: Literal("readOnly") }) },
+    Struct({ exitCode: Count, stderr: Text }),
+  ),
+  "thread/shellCommand": call({ ...inThread, command: Text }, Unknown),
   "thread/loaded/list": call({}, Page(Text)),
-  "thread/read": call(inThread, Struct({ thread: Thread })),
+  "thread/read": call({ ...inThread, includeTurns: Schema.optional(Flag) }, Struct({ thread: Thread })),
   "thread/resume": call(
     {
       ...inThread,
@@ -129,10 +186,27 @@ export const Calls = {
   "thread/start": call({ ...overrides, ephemeral: Flag }, Started),
   "thread/fork": call({ ...inThread, ...overrides, excludeTurns: Flag }, Started),
   "thread/settings/update": call(
-    { ...inThread, sandboxPolicy: Struct({ type: Literal("readOnly") }) },
+    {
+      ...inThread,
+      sandboxPolicy: Maybe(Sandbox),
+      permissions: Maybe(Text),
+      approvalPolicy: Maybe(Literal("on-request", "untrusted")),
+      approvalsReviewer: Maybe(Literal("user", "auto_review")),
+      model: Maybe(Text),
+      effort: Maybe(Text),
+      collaborationMode: Maybe(
+        Struct({
+          mode: Literal("plan", "default"),
+          settings: Struct({ model: Text, reasoning_effort: Maybe(Text) }),
+        }),
+      ),
+    },
     Unknown,
   ),
-  "thread/list": call({ ...newestFirst, cwd: Text, modelProviders: List(Text) }, Page(Listed)),
+  "thread/list": call(
+    { ...newestFirst, cwd: Schema.optional(Text), modelProviders: List(Text) },
+    Page(Listed),
+  ),
   "thread/search": call(
     { ...newestFirst, searchTerm: Text },
     Page(Struct({ thread: Listed, snippet: Text })),
@@ -187,10 +261,8 @@ export const Notification = Union(
   frame("thread/started", { thread: Thread }),
   frame("thread/status/changed", { ...inThread, status: Status }),
   frame("thread/closed", inThread),
-  frame("thread/settings/updated", {
-    ...inThread,
-    threadSettings: Struct({ sandboxPolicy: Sandbox, ...policy }),
-  }),
+  frame("thread/settings/updated", { ...inThread, threadSettings: ThreadSettings }),
+  frame("turn/plan/updated", { ...inTurn, plan: List(Struct({ step: Text, status: Text })) }),
   frame("thread/tokenUsage/updated", { ...inTurn, tokenUsage: TokenUsage }),
   frame("thread/goal/updated", { ...inThread, goal: Struct({ status: Text }) }),
   frame("thread/goal/cleared", inThread),
@@ -225,6 +297,7 @@ export const ServerRequest = Union(
     networkApprovalContext: Maybe(Struct({ host: Text, protocol: Text })),
     additionalPermissions: Schema.optional(Unknown),
     availableDecisions: Maybe(List(Unknown)),
+    proposedExecpolicyAmendment: Maybe(List(Text)),
   }),
   request("item/fileChange/requestApproval", { ...approval, grantRoot: Maybe(Text) }),
   request("item/permissions/requestApproval", {
