@@ -7,6 +7,7 @@ import type { RouteId } from "@c3/core/ports/Route"
 import type { SessionState } from "@c3/core/ports/SessionState"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Routes } from "@c3/core/routes/Routes"
+import { Hooks } from "@c3/core/runtime/Hooks"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { activityOf, terminalsOf } from "@c3/core/sessions/Terminals"
 import { type PastRow, TurnRepo } from "@c3/core/sessions/TurnRepo"
@@ -15,6 +16,13 @@ import { preview } from "@c3/util/Text"
 import { awaitsVerdict, isActive, type Task, titleOf } from "@c3/work/tasks/Task"
 import { TaskRepo } from "@c3/work/tasks/TaskRepo"
 import { Duration, Effect } from "effect"
+
+declare module "@c3/core/runtime/Hooks" {
+  interface HookEvents {
+    /** `readActivities` may now give something else. */
+    readonly activitiesChanged: void
+  }
+}
 
 export interface Entry {
   readonly kind: "terminal" | "agent" | "task"
@@ -115,4 +123,26 @@ export const readActivities = Effect.gen(function* () {
     (left, right) =>
       ORDER.indexOf(left.state) - ORDER.indexOf(right.state) || finishedAt(right) - finishedAt(left),
   )
+})
+
+const CAUSES = [
+  "waitingChanged",
+  "awayChanged",
+  "claimBegan",
+  "claimEnded",
+  "sessionEnded",
+  "promptChanged",
+  "promptClosed",
+  "taskChanged",
+  "agentDeleted",
+  "routeRenamed",
+  "housekeeping",
+] as const
+const SESSION_CAUSES = new Set(["ReachChanged", "Received", "TurnStarted", "TurnFinished"])
+
+export const announceActivities = Effect.gen(function* () {
+  const hooks = yield* Hooks
+  const changed = Effect.suspend(() => hooks.emit("activitiesChanged", undefined))
+  for (const cause of CAUSES) yield* hooks.on(cause, () => changed)
+  yield* hooks.on("sessionEvent", ({ event }) => (SESSION_CAUSES.has(event._tag) ? changed : Effect.void))
 })

@@ -11,6 +11,7 @@ import { Pictures } from "./prompts/Pictures.ts"
 import { Prompts } from "./prompts/Prompts.ts"
 import { coreSection } from "./runtime/Config.ts"
 import { feature } from "./runtime/Feature.ts"
+import { attachInChat } from "./status/AttachCommand.ts"
 import { StoreWatch } from "./status/Degraded.ts"
 import { help } from "./status/Help.ts"
 import { queueCommands } from "./status/QueueCommands.ts"
@@ -45,6 +46,7 @@ export const core = feature({
   ),
   operations: [
     statusInChat,
+    attachInChat,
     help,
     ...sessionCommands,
     ...queueCommands,

@@ -33,7 +33,8 @@ export class World extends Sandbox {
     this.forum = telegram.forum("Workshop", this.operator)
     for (const name of topics) this.forum.createTopic(name)
     telegram.updates.dropPending()
-    this.config = pairedConfig(telegram, this.forum)
+    // The board posts by its own clock, so it would take faults and counts that a test means for other messages.
+    this.config = { ...pairedConfig(telegram, this.forum), board: false }
   }
 
   /** Call `close` when done, for example from vitest's `onTestFinished`. */

@@ -46,12 +46,13 @@ it.scoped("keeps rows until the receipt, and lets other topics pass meanwhile", 
 
 it.scoped("says Held when the host stops reading, and tries again by itself, ever more slowly", () =>
   Effect.gen(function* () {
-    const { say, agent, posts, command, queued } = yield* makeAttached
+    const { say, agent, posts, cli, command, queued } = yield* makeAttached
     agent.behaviour = "fail"
     yield* say("one")
     yield* say("two")
     expect(posts("Held")).toHaveLength(1)
-    expect(yield* command("/status")).toMatch(/next push in 1m.*pull-only \(the host took nothing in\)/s)
+    expect(yield* command("/status")).toContain("did not confirm the last message")
+    expect(yield* cli("status", { json: true })).toMatch(/pull-only \(the host took nothing in\).*next push in 1m/s)
     yield* pass("59 seconds")
     expect(agent.batches).toHaveLength(1)
     yield* pass("1 second")

@@ -2,7 +2,6 @@
 import { unlessAlarmed } from "@c3/util/Alarm"
 import { randomId } from "@c3/util/RandomId"
 import { refuse } from "@c3/util/Refusal"
-import { count } from "@c3/util/Text"
 import { Clock, Context, Deferred, Duration, Effect, Either, FiberId, Layer } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox } from "../outbound/Outbox.ts"
@@ -24,6 +23,7 @@ import { limitText } from "../sessions/TurnText.ts"
 import { Store } from "../store/Store.ts"
 import { Transaction } from "../store/Transaction.ts"
 import { frameEnd, frameMessages } from "./Framing.ts"
+import { backlogSubject, makeHeldNotice } from "./HeldNotice.ts"
 import { InboxRepo, type Row } from "./InboxRepo.ts"
 import { QueueLimits } from "./QueueLimits.ts"
 import {
@@ -58,8 +58,6 @@ const fitting = (rows: ReadonlyArray<Row>): ReadonlyArray<Row> => {
   })
 }
 
-const backlogSubject = (route: RouteId): string => `backlog ${route}`
-
 /** A member's text never reaches a session that runs tools without asking. */
 export const mayRead = (session: SessionState, { message }: Row): boolean =>
   message.sender.role !== "member" || !session.autoApproves
@@ -76,6 +74,7 @@ const make = Effect.gen(function* () {
   const hooks = yield* Hooks
   const autoStart = yield* AutoStart
   const config = yield* Config
+  const heldNotice = yield* makeHeldNotice
   const states = new Map<RouteId, RouteState>()
 
   const stateOf = (route: RouteId): RouteState => {
@@ -185,17 +184,8 @@ const make = Effect.gen(function* () {
     // A reaction or a vote expects no answer, so it is not worth a notice.
     if (waiting.every(({ message }) => message.event && message.event.kind !== "tap")) return
     const total = yield* inbox.countQueued(route, inFlightTokens(route))
-    const shows = { subject: backlogSubject(route), version: "1" }
-    const buttons = (sessions.holder(route) ? [] : autoStart.buttons(route)).map((it) => ({
-      ...it,
-      shows,
-    }))
-    const notice = say(
-      (inMemory ? channels.of(routes.get(route)).heldUpstream : undefined) ??
-        why ??
-        `📨 Held — nothing lost. ${count(total, "message")} queued. Send /status to check.`,
-    )
-    yield* outbox.post(route, buttons.length > 0 ? { ...notice, buttons: [buttons] } : notice, {
+    const upstream = inMemory ? channels.of(routes.get(route)).heldUpstream : undefined
+    yield* outbox.post(route, upstream ? say(upstream) : heldNotice(route, total, why), {
       priority: "notice",
       replyTo: waiting.map(({ message }) => quotable(message)).find((id) => id !== undefined),
     })

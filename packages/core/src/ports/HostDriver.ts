@@ -21,11 +21,6 @@ export interface Adapter {
   notify(method: string, params: Record<string, unknown>): Effect.Effect<void>
   /** Has the adapter, which is the host's own child, connect to a Unix socket, write `data` and close. */
   writeAsChild(socketPath: string, data: string): Effect.Effect<void, Refusal>
-  /** Has the host show one of MCP's forms to the person. Returns what they entered, or nothing if they did not. */
-  elicit(
-    message: string,
-    requestedSchema: object,
-  ): Effect.Effect<Readonly<Record<string, unknown>> | undefined>
 }
 
 /** How a driver serves one adapter's calls, which may belong to one session or to several. */

@@ -137,3 +137,7 @@ export const askingRoutes = ({ running }: SessionState): ReadonlyArray<RouteId> 
 /** The usage limit that holds its messages back at this time, if any. */
 export const limitAt = ({ turn: { limit } }: SessionState, now: number): UsageLimit | undefined =>
   limit && limit.until > now ? limit : undefined
+
+/** No message from chat waits for its answer, though a person may have asked to follow it. */
+export const isDeskTurn = ({ askers, origin }: Turn): boolean =>
+  askers.length === 0 || (origin === "keyboard" && askers.every(({ messages }) => messages.length === 0))

@@ -8,6 +8,12 @@ import { outsideTransaction } from "../store/Transaction.ts"
 import { routeRepo } from "./RouteRepo.ts"
 import type { RouteSetting } from "./RouteSettings.ts"
 
+declare module "../runtime/Hooks.ts" {
+  interface HookEvents {
+    readonly routeRenamed: { readonly route: RouteId }
+  }
+}
+
 /** Names match whatever their letter case, spacing or Unicode form. */
 export const sameName = (left: string, right: string): boolean => fold(left) === fold(right)
 const fold = (name: string): string =>
@@ -52,7 +58,8 @@ const make = Effect.gen(function* () {
       if (!find(place)) yield* outsideTransaction(write(repo.add(place)))
       return find(place) as Route
     }),
-    rename: (id: RouteId, name: string): Effect.Effect<void> => write(repo.rename(id, name)),
+    rename: (id: RouteId, name: string): Effect.Effect<void> =>
+      Effect.zipRight(write(repo.rename(id, name)), afterCommit(hooks.emit("routeRenamed", { route: id }))),
     /** `null` marks it as working again. */
     setUnreachable: Effect.fnUntraced(function* (id: RouteId, reason: Unreachable | null) {
       if (get(id).unreachable === reason) return

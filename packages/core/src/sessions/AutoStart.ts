@@ -40,6 +40,8 @@ const make = Effect.map(Sessions, (sessions) => {
     willStart,
     /** It will start, or a terminal is about to come. */
     expectsSession: (route: RouteId) => handingOver.has(route) || willStart(route),
+    /** An agent would answer, if its conversation were not open in a terminal. */
+    isLent: (route: RouteId) => !willStart(route) && (options.get(route) ?? []).some((it) => it.automatic),
     buttons: (route: RouteId) => available(route).flatMap(({ button }) => button ?? []),
     /** Whether c3 would resume this conversation, and so must hear of a terminal that opens it. */
     wouldResume: (conversation: string) =>

@@ -4,8 +4,10 @@ import { preview } from "@c3/util/Text"
 import { hash } from "node:crypto"
 import { basename, dirname, join } from "node:path"
 import type { Button } from "../ports/Content.ts"
-import type { RouteId } from "../ports/Route.ts"
+import type { Route, RouteId } from "../ports/Route.ts"
 import type { SessionState } from "../ports/SessionState.ts"
+import { type Routes, sameName } from "../routes/Routes.ts"
+import { HOME_OF, LAST_CWD } from "../routes/RouteSettings.ts"
 import { commandButton } from "../runtime/Commands.ts"
 import type { Sessions } from "./Sessions.ts"
 
@@ -67,6 +69,21 @@ export const terminalsOf = (sessions: Sessions["Type"]): ReadonlyArray<Terminal>
 export const terminalOf = (sessions: Sessions["Type"], session: SessionState): Terminal | undefined =>
   terminalsOf(sessions).find((it) => it.session === session)
 
+/** Whether the route is the folder's home, was last attached from it, or is named after it. */
+export const isTopicOf = (routes: Routes["Type"], { id, name }: Route, cwd: string): boolean => {
+  const [home, last] = [routes.setting(id, HOME_OF), routes.setting(id, LAST_CWD)]
+  if (home !== undefined) return home === cwd
+  // Two projects may have folders of one name.
+  const isNamesakes = last !== undefined && folderName(last) === folderName(cwd)
+  return last === cwd || (sameName(name, folderName(cwd)) && !isNamesakes)
+}
+
+/** The terminal that a button's key or a typed name stands for. */
+export const findTerminal = (all: ReadonlyArray<Terminal>, words: string): Terminal | undefined =>
+  all.find(({ key, name }) => key === words || sameName(name, words))
+
+export const isTerminalKey = (words: string): boolean => /^[0-9a-f]{12}$/.test(words)
+
 /** Whoever would lose something if a terminal took the route. An agent that is not in a turn loses nothing. */
 export const occupantOf = (sessions: Sessions["Type"], route: RouteId): SessionState | undefined => {
   const holder = sessions.holder(route)
@@ -91,4 +108,5 @@ export const attachButton = (text: string, { key, session }: Terminal): Button =
     version: moveVersion(session, undefined),
   })
 
-export const lastButton = (text: string, { key }: Terminal): Button => commandButton(text, `/last ${key}`)
+export const lastButton = (text: string, { key }: Terminal, turns = 1): Button =>
+  commandButton(text, `/last ${key} ${turns}`)

@@ -177,8 +177,9 @@ const make = Effect.gen(function* () {
     latestIn: (route: RouteId, most: number) =>
       pastRows.all(sql`
         select id, session, route, origin, outcome, started_at as startedAt, ended_at as endedAt from turns
-        where id > (select max(id) from turns) - ${LOOK_BACK} and route = ${route}
-          and (origin is 'keyboard' or askers <> '[]')
+        where id > (select max(id) from turns) - ${LOOK_BACK}
+          and ((route = ${route} and origin is 'keyboard')
+            or (json_valid(askers) and exists (select 1 from json_each(askers) where value ->> 'route' = ${route})))
         order by id desc limit cast(${most} as integer)`),
     /** Each session's last turn, if that ended after this time. The latest is first. */
     lastEnded: (since: number) =>

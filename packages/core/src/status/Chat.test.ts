@@ -24,7 +24,9 @@ it.scoped("lists each topic's state in General, with a link to each open card", 
     expect(channel.posts.at(-1)?.text).not.toContain("far")
     yield* say("go", { place: PLACES.web })
     expect(yield* command("/status", PLACES.dm)).toMatch(/far: held · 1 queued[^]*web app: working/)
-    expect(yield* command("/status “Web App”")).toContain("live: test, confirmed 0s ago")
+    expect(yield* command("/status “Web App”")).toBe(
+      "⚙️ web app: working\nAgent\n/projects/api\nQueue: empty",
+    )
   }),
 )
 

@@ -28,7 +28,7 @@ const firstPage = (all: ReadonlyArray<Command>): Content => {
   const sections = [...new Set(all.flatMap(({ section }) => section ?? []))].toSorted()
   return {
     ...say(
-      "Write in a topic, and its agent answers there.\n",
+      "Write in a topic, and its agent answers there. To begin, send /attach and tap a terminal that is open at your desk.\n",
       ...all.filter(({ name, section }) => section === undefined && name !== "help").map(line),
       "\n\nFor more, tap a page, or send ",
       code("/help COMMAND"),

@@ -1,28 +1,40 @@
-// `/status`, for topics.
+// `/status`, for topics and terminals.
+import { shortPath } from "@c3/util/Folders"
 import { age, count } from "@c3/util/Text"
 import { joinWords, splitWords } from "@c3/util/Words"
 import { Effect, String as Strings } from "effect"
+import { RETRY_BUTTON, whyNotTaking } from "../inbound/HeldNotice.ts"
 import { bold, code, type Content, link, type Piece, say } from "../ports/Content.ts"
 import type { Route } from "../ports/Route.ts"
+import type { SessionState } from "../ports/SessionState.ts"
 import { findByName, visibleFrom } from "../routes/RouteLookup.ts"
+import { Routes } from "../routes/Routes.ts"
+import { HOME_OF } from "../routes/RouteSettings.ts"
 import { chatCommand } from "../runtime/Operation.ts"
 import { AutoStart } from "../sessions/AutoStart.ts"
-import { describeSession } from "../turns/Claims.ts"
+import { sessionLine } from "../sessions/SessionLine.ts"
+import { Sessions } from "../sessions/Sessions.ts"
+import { ACTIVITY, attachButton, attachHereButton, terminalsOf } from "../sessions/Terminals.ts"
 import type { BrokerStatus, RouteStatus } from "./Api.ts"
+import { attachesHere } from "./AttachCommand.ts"
 import { describeBacklog, Status } from "./Status.ts"
+import { terminalButtons, terminalLines } from "./TerminalList.ts"
 
-/** `covered` says that c3 starts a session there by itself. */
-type Listed = RouteStatus & { readonly covered: boolean }
+interface Listed extends RouteStatus {
+  readonly session: SessionState | undefined
+  /** c3 starts a session there by itself. */
+  readonly covered: boolean
+}
 
 /** Most urgent first. */
 const ICONS: Record<RouteStatus["state"], string> = {
-  "waiting for you": "🔔",
+  "waiting for you": ACTIVITY.waiting.icon,
   held: "📨",
-  working: "⚙️",
-  idle: "💤",
+  working: ACTIVITY.working.icon,
+  idle: ACTIVITY.idle.icon,
   "no session": "▫️",
 }
-/** About what fits one message. Topics with an open card are listed however many they are. */
+/** About what fits one message. Topics with an open card or a terminal are listed however many they are. */
 const MAX_LISTED = 30
 const ALL = /^all$/i
 const URGENCY = Object.keys(ICONS)
@@ -33,91 +45,147 @@ const problemLines = ({ problems }: BrokerStatus): ReadonlyArray<Piece> =>
 const cardLines = ({ cards }: RouteStatus): ReadonlyArray<Piece> =>
   cards.flatMap((card) => ["\n    ", link(card.title, card.link)])
 
+/** For the CLI. Chat is shown only a channel's problems. */
 export const channelLines = ({ channels }: BrokerStatus): ReadonlyArray<string> =>
   channels.map(({ channel, summary }) => `${Strings.capitalize(channel)}: ${summary}`)
 
-const detail = (status: BrokerStatus, route: Listed): Content => {
+/** When the next push is due is for the CLI. */
+const delayOf = ({ holder, session }: Listed): string | undefined =>
+  session?.state._tag === "BackingOff" ? undefined : holder?.delay
+
+/** The terminals that are not attached, each with a button if `attaches` says where. */
+const unattached = Effect.fnUntraced(function* (here: Route, attaches: "here" | "project" | undefined) {
+  const free = terminalsOf(yield* Sessions).filter(({ session }) => session.route === null)
+  if (free.length === 0) return { lines: [], buttons: [] }
+  const invitation = {
+    here: ". Tap one to attach it here",
+    project: ". Tap one to give it a topic",
+    none: " (see /attach)",
+  }
+  return {
+    lines: [
+      `\n\nNot attached${invitation[attaches ?? "none"]}:`,
+      ...terminalLines(yield* Routes, free, here),
+    ],
+    buttons: attaches ? terminalButtons(free, attaches === "here" ? attachHereButton : attachButton) : [],
+  }
+})
+
+const detail = Effect.fnUntraced(function* (status: BrokerStatus, route: Listed, here: Route) {
+  const { session } = route
+  const isHere = route.id === here.id
   const backlog = describeBacklog(route, status.now)
-  return say(
+  const trouble = session && !session.info.managed && whyNotTaking(session)
+  const isHome = (yield* Routes).setting(route.id, HOME_OF) !== undefined
+  const free = isHere ? yield* unattached(here, session ? undefined : "here") : { lines: [], buttons: [] }
+  const isEmpty = !session && !route.covered && free.lines.length === 0
+  const content = say(
     `${ICONS[route.state]} `,
     bold(route.name),
-    `: ${[route.state, route.holder?.delay].filter(Boolean).join(", ")}`,
+    `: ${[route.state, delayOf(route)].filter(Boolean).join(", ")}`,
     ...cardLines(route),
-    ...(route.holder
-      ? ["\nSession: ", ...describeSession(route.holder), `\nDelivery: ${route.holder.delivery}`]
-      : route.covered
-        ? []
-        : [
-            "\nTo attach a session, tell the agent in your terminal: ",
-            code(`attach to ${route.name} with c3`),
-            "\nOr have c3 start one: /agents",
-          ]),
+    ...(session ? [`\n${sessionLine(session)}\n`, code(shortPath(session.info.cwd))] : []),
+    trouble ? `\n${trouble}` : "",
+    isEmpty ? "\nTo attach a terminal, send /attach. To have c3 start an agent, send /create." : "",
     `\nQueue: ${backlog.join("; ") || "empty"}`,
     route.mirror ? "\nMirror: on" : "",
+    session?.turn.away === undefined ? "" : "\nAway: on, until someone types at this terminal",
+    isHome ? "\nNew terminals in its folder attach here." : "",
+    ...free.lines,
     route.unreachable ? `\n\n⚠️ ${route.unreachable}` : "",
     ...problemLines(status),
   )
-}
+  const retry = isHere && session?.state._tag === "BackingOff" ? [[RETRY_BUTTON]] : []
+  return { ...content, buttons: [...retry, ...free.buttons] } satisfies Content
+})
 
-const overview = (
+const overview = Effect.fnUntraced(function* (
   status: BrokerStatus,
   here: Route,
   visible: ReadonlyArray<Listed>,
   limit: number,
-): Content => {
+) {
+  const [routes, sessions] = yield* Effect.all([Routes, Sessions])
+  const terminals = terminalsOf(sessions)
+  const terminalIn = ({ id }: Listed) => terminals.find(({ session }) => session.route === id)
   const listed = visible
     .filter(
       ({ kind, state, unreachable }) => (kind === "topic" && unreachable === null) || state !== "no session",
     )
     .toSorted((left, right) => urgency(left) - urgency(right))
-  const shown = listed.filter(({ cards }, index) => index < limit || cards.length > 0)
-  return say(
+  const shown = listed.filter((route, index) => index < limit || route.cards.length > 0 || terminalIn(route))
+  const elsewhere = terminals.filter(
+    ({ session: { route } }) => route !== null && !visible.some(({ id }) => id === route),
+  )
+  const isOnlyPlace = here.kind !== "topic" && (yield* attachesHere(here))
+  const own = visible.find(({ id }) => id === here.id)?.session
+  const free = yield* unattached(here, isOnlyPlace ? (own ? undefined : "here") : "project")
+  const who = (route: Listed): string | undefined => {
+    const terminal = terminalIn(route)
+    return terminal ? `${terminal.session.info.label} in ${terminal.name}` : route.holder?.label
+  }
+  const notes = here.kind === "dm" ? status.notes : []
+  const content = say(
     bold("c3"),
-    ` has run for ${age(status.now - status.startedAt)}, with ${count(status.sessions.length, "session")} open.\n`,
-    ...(listed.length === 0
-      ? ["\nNo topics yet. Tell the agent in your terminal: ", code("attach with c3")]
-      : []),
+    ` has run for ${age(status.now - status.startedAt)}, with ${count(status.sessions.length, "session")} open.`,
+    listed.length + terminals.length === 0
+      ? "\n\nNo topics yet. Open a terminal and send /attach, or send /create."
+      : "",
+    shown.length + elsewhere.length > 0 ? "\n" : "",
     ...shown.flatMap((route) => [
       `\n${ICONS[route.state]} `,
       { ...link(route.name, route.link), style: "bold" } as const,
-      `: ${[route.state, route.holder?.delay, route.holder?.label, ...describeBacklog(route, status.now)].filter(Boolean).join(" · ")}`,
+      `: ${[route.state, delayOf(route), who(route), ...describeBacklog(route, status.now)].filter(Boolean).join(" · ")}`,
       ...cardLines(route),
+      route.session && route.id === here.id ? `\n    ${sessionLine(route.session)}` : "",
     ]),
+    ...terminalLines(routes, elsewhere, here),
     ...(listed.length > shown.length
       ? [`\n…and ${listed.length - shown.length} less urgent. To see them, send `, code("/status all")]
       : []),
-    "\n",
-    ...(here.kind === "dm" ? status.notes : []).map((note) => `\n${note}`),
-    ...channelLines(status).map((line) => `\n${line}`),
+    ...free.lines,
+    notes.length > 0 ? `\n\n${notes.join("\n")}` : "",
     ...problemLines(status),
   )
-}
+  return { ...content, buttons: free.buttons } satisfies Content
+})
 
 export const statusInChat = chatCommand({
   name: "status",
   usage: "[TOPIC|all]",
   summary: "See what is waiting, working or held",
-  details: "In a topic it describes that topic. In General or the DM it lists them, the most urgent first.",
+  details:
+    "In a topic it describes that topic. In General or the DM it lists every topic and open terminal, the most urgent first.",
   urgent: true,
   isReport: true,
   run: Effect.fnUntraced(function* ({ route: here, args }) {
-    const [status, autoStart] = yield* Effect.all([Status, AutoStart])
+    const [status, autoStart, sessions] = yield* Effect.all([Status, AutoStart, Sessions])
     const listed = (route: RouteStatus): Listed => {
-      const covered = !route.holder && autoStart.expectsSession(route.id)
-      return { ...route, covered, state: covered && route.state === "no session" ? "idle" : route.state }
+      const session = sessions.holder(route.id)
+      const covered = !session && autoStart.expectsSession(route.id)
+      // A dialog may have no card, or none yet.
+      if (session?.waitingSince !== undefined) return { ...route, session, covered, state: "waiting for you" }
+      return {
+        ...route,
+        session,
+        covered,
+        state: covered && route.state === "no session" ? "idle" : route.state,
+      }
     }
     if (args === "" && here.kind === "topic") {
       const one = yield* status.readOne(here.id)
-      return detail(one, listed(one.routes[0] as RouteStatus))
+      return yield* detail(one, listed(one.routes[0] as RouteStatus), here)
     }
     const now = yield* status.read
     const visible = visibleFrom(here, now.routes).map(listed)
     const wanted = joinWords(splitWords(args))
     if (ALL.test(wanted) && !visible.some(({ name }) => ALL.test(name)))
-      return overview(now, here, visible, Infinity)
-    if (args !== "") return detail(now, yield* findByName(visible, wanted))
+      return yield* overview(now, here, visible, Infinity)
+    if (args !== "") return yield* detail(now, yield* findByName(visible, wanted), here)
     const own = visible.find(({ id }) => id === here.id) as Listed
-    if (here.kind === "group" && visible.length === 1) return detail(now, own)
-    return overview(now, here, visible, MAX_LISTED)
+    const hasNoTopics = here.kind === "group" && visible.length === 1
+    return yield* hasNoTopics && own.state !== "no session"
+      ? detail(now, own, here)
+      : overview(now, here, visible, MAX_LISTED)
   }),
 })

@@ -157,7 +157,7 @@ const reload = operation({
   show: () => "The config is reloaded.",
 }).cli({
   name: "reload",
-  summary: "Read the config again; claims stay",
+  summary: "Read the config again; sessions stay attached",
   synonyms: ["reload-config"],
   details: "The broker also does this by itself when the file changes, and on SIGHUP.",
   params: {},

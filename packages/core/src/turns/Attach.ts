@@ -183,7 +183,7 @@ const make = Effect.gen(function* () {
     name: string,
     request: AttachRequest,
   ): Resolved {
-    const named = usable(groups).filter((route) => sameName(route.name, name))
+    const named = usable(groups).filter((route) => route.kind !== "dm" && sameName(route.name, name))
     if (sameName(name, "dm") && !request.create && !(request.name && named[0]))
       return named[0] ? { kind: "disambiguate_dm", route: named[0] } : yield* directMessage
     const group = yield* chooseGroup(groups, request.group)

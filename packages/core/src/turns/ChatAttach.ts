@@ -9,7 +9,6 @@ import { occupantOf } from "../sessions/Terminals.ts"
 import { Attach } from "./Attach.ts"
 import { Claims } from "./Claims.ts"
 import { createProjectTopic, defaultGroup, projectTopics } from "./ProjectTopics.ts"
-import { Turns } from "./Turns.ts"
 
 export const TERMINAL_CLOSED = "That terminal has closed. Send /attach to see the open ones."
 
@@ -18,7 +17,7 @@ export const attachTerminal = Effect.fnUntraced(function* (
   session: SessionState,
   route: Route,
   replaced?: SessionState,
-): Effect.fn.Return<void, Refusal, Claims | Turns> {
+): Effect.fn.Return<void, Refusal, Claims> {
   yield* Effect.mapError(
     (yield* Claims).claim(session, route.id, replaced?.info.id, { by: "chat" }),
     ({ holder }) =>
@@ -27,7 +26,6 @@ export const attachTerminal = Effect.fnUntraced(function* (
       ),
   )
   if (session.route !== route.id) return yield* refuse(TERMINAL_CLOSED)
-  yield* (yield* Turns).adopt(session, route.id)
 })
 
 /** The groups in which a request from this route finds or makes a project's topic. */

@@ -6,7 +6,7 @@ import { Outbox } from "../outbound/Outbox.ts"
 import { code, type Piece, say } from "../ports/Content.ts"
 import type { RouteId } from "../ports/Route.ts"
 import { SessionInfo } from "../ports/Session.ts"
-import type { SessionState } from "../ports/SessionState.ts"
+import { isDeskTurn, type SessionState } from "../ports/SessionState.ts"
 import type { PromptRow } from "../prompts/PromptRepo.ts"
 import { Prompts } from "../prompts/Prompts.ts"
 import { Routes } from "../routes/Routes.ts"
@@ -15,11 +15,11 @@ import { Config, coreSection } from "../runtime/Config.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { ReachEvent } from "../sessions/ReachState.ts"
 import { Sessions } from "../sessions/Sessions.ts"
-import { lastButton, terminalOf } from "../sessions/Terminals.ts"
+import { attachHereButton, lastButton, terminalOf } from "../sessions/Terminals.ts"
 import { ago } from "../store/Rows.ts"
 import { Store } from "../store/Store.ts"
 import { outsideTransaction } from "../store/Transaction.ts"
-import { adoptResume, deleteResumes, findResumeRoute, saveResume } from "./ResumeRepo.ts"
+import { adoptResume, deleteResumes, findResumeRoute, hasResume, saveResume } from "./ResumeRepo.ts"
 
 /** Who chose it: an operator in chat, the session itself, a conversation that returns, or c3. */
 type ClaimedBy = "chat" | "desk" | "resume" | "auto"
@@ -127,7 +127,7 @@ const make = Effect.gen(function* () {
     const greeting = say(
       `🔗 ${by === "resume" ? "Resumed" : "Attached"}: `,
       ...describeSession(session.info),
-      terminal && session.working ? IN_MID_TURN : "",
+      terminal && session.working && session.running && isDeskTurn(session.running) ? IN_MID_TURN : "",
       held > 0 ? `\n${count(held, "held message")} waiting for it.` : "",
       session.info.reportsAnswers ? "" : REPLY_ONLY,
     )
@@ -144,8 +144,14 @@ const make = Effect.gen(function* () {
     const holder = sessions.holder(route)
     const formerSelf = holder?.port === undefined && holder?.conversation === session.conversation
     if (!holder || holder.info.managed || formerSelf) return yield* take(session, route, "resume")
-    const why = " was resumed, but stays unattached because another session holds this topic now."
-    yield* notice(route, ...describeSession(session.info), why)
+    const why = " was resumed, but stays unattached, since another terminal is attached here now."
+    const terminal = terminalOf(sessions, session)
+    const buttons = terminal ? [[attachHereButton("Attach it instead", terminal, holder)]] : []
+    yield* outbox.post(
+      route,
+      { ...say(...describeSession(session.info), why), buttons },
+      { priority: "notice" },
+    )
   })
 
   yield* hooks.on("housekeeping", () =>
@@ -201,6 +207,8 @@ const make = Effect.gen(function* () {
     }, exclusively),
     /** The route that this session's conversation last held, if it did not leave it. */
     recorded,
+    /** Whether its conversation has ever held a route. */
+    wasAttached: ({ info, conversation }: SessionState) => hasResume(sql, info.host, conversation),
   }
 })
 

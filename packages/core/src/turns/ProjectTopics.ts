@@ -3,8 +3,8 @@ import type { Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import type { Route } from "../ports/Route.ts"
 import { Routes, sameName } from "../routes/Routes.ts"
-import { HOME_OF, LAST_ATTACHED_AT, LAST_CWD } from "../routes/RouteSettings.ts"
-import { folderName } from "../sessions/Terminals.ts"
+import { HOME_OF, LAST_ATTACHED_AT } from "../routes/RouteSettings.ts"
+import { folderName, isTopicOf } from "../sessions/Terminals.ts"
 import type { Group } from "./Attach.ts"
 
 const topicsIn = (routes: Routes["Type"], groups: ReadonlyArray<Group>): ReadonlyArray<Route> =>
@@ -21,19 +21,12 @@ export const projectTopics = (
   groups: ReadonlyArray<Group>,
   cwd: string,
 ): ReadonlyArray<Route> => {
-  const belongs = ({ id, name }: Route): boolean => {
-    const [home, last] = [routes.setting(id, HOME_OF), routes.setting(id, LAST_CWD)]
-    if (home !== undefined) return home === cwd
-    // Two projects may have folders of one name.
-    const isNamesakes = last !== undefined && folderName(last) === folderName(cwd)
-    return last === cwd || (sameName(name, folderName(cwd)) && !isNamesakes)
-  }
   const rank = ({ id }: Route): number =>
     routes.setting(id, HOME_OF) === cwd
       ? Number.MAX_SAFE_INTEGER
       : (routes.setting(id, LAST_ATTACHED_AT) ?? 0)
   return topicsIn(routes, groups)
-    .filter(belongs)
+    .filter((route) => isTopicOf(routes, route, cwd))
     .toSorted((left, right) => rank(right) - rank(left))
 }
 

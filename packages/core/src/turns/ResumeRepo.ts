@@ -42,6 +42,10 @@ export const findResumeRoute = Effect.fnUntraced(function* (
   return route
 })
 
+/** Whether the conversation has been attached before, even if it has detached since. */
+export const hasResume = (sql: Sql, host: string, conversation: string | null): Effect.Effect<boolean> =>
+  hasRows(sql`select 1 from resumes where host = ${host} and conversation = ${conversation}`)
+
 /** An imported record may name no host. The first to ask adopts it. */
 export const adoptResume = (sql: Sql, host: string, conversation: string): Effect.Effect<void> =>
   sql`update or ignore resumes set host = ${host} where host = '' and conversation = ${conversation}`

@@ -1,5 +1,4 @@
 // Posts what a turn said, from its record.
-import { shorten } from "@c3/util/Text"
 import { Clock, Duration, Effect } from "effect"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox, type PostOptions } from "../outbound/Outbox.ts"
@@ -8,6 +7,7 @@ import type { RouteId } from "../ports/Route.ts"
 import type { SessionState, Turn } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { awayRoute, mirrorRoute } from "../sessions/Audience.ts"
+import { excerpt } from "../sessions/Excerpt.ts"
 import { folderName } from "../sessions/Terminals.ts"
 import { type Passage, TurnRepo } from "../sessions/TurnRepo.ts"
 import { comparable, paragraphs, passagePieces } from "../sessions/TurnText.ts"
@@ -98,7 +98,7 @@ export const makeTurnAnswers = Effect.gen(function* () {
     const isUnnamed = route === null && (isAway || turn.origin === "keyboard")
     return paragraphs(
       isUnnamed ? [bold(folderName(info.cwd)), ` · ${info.label}`] : [],
-      typed ? [{ style: "quote", text: `🖥 ${shorten(typed, MAX_TYPED)}` }] : [],
+      typed ? [{ style: "quote", text: `🖥 ${excerpt(typed, MAX_TYPED)}` }] : [],
     )
   })
 

@@ -1,5 +1,5 @@
 // Follows each session's turns in their record, so that all that a chat turn says ends in chat.
-import { preview, shorten } from "@c3/util/Text"
+import { preview } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { Delivery } from "../inbound/Delivery.ts"
 import { InboxRepo } from "../inbound/InboxRepo.ts"
@@ -7,9 +7,10 @@ import type { Content } from "../ports/Content.ts"
 import { quotable } from "../ports/Message.ts"
 import type { RouteId } from "../ports/Route.ts"
 import type { SessionEvent, TurnFinished } from "../ports/Session.ts"
-import type { Carryover, SessionState, Turn } from "../ports/SessionState.ts"
+import { type Carryover, isDeskTurn, type SessionState, type Turn } from "../ports/SessionState.ts"
 import { Config } from "../runtime/Config.ts"
 import { Hooks } from "../runtime/Hooks.ts"
+import { excerpt } from "../sessions/Excerpt.ts"
 import { ReachEvent } from "../sessions/ReachState.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { TurnRepo } from "../sessions/TurnRepo.ts"
@@ -158,13 +159,30 @@ const make = Effect.gen(function* () {
 
   const typed = Effect.fnUntraced(function* (session: SessionState, { text, turnId }: Event<"TypedAtDesk">) {
     const turn = yield* store(session, yield* find(session, turnId), turnId)
-    yield* records.addTyped(turn.id, shorten(text, MAX_TYPED))
+    yield* records.addTyped(turn.id, excerpt(text, MAX_TYPED))
   }, inOrder)
 
   yield* hooks.on("sessionEvent", ({ session, event }) => {
     if (event._tag === "TypedAtDesk") return typed(session, event)
     return event._tag === "DeskUsed" ? deskUsed(session) : Effect.void
   })
+
+  const adopt = (session: SessionState, route: RouteId, earlier: "seen" | "unseen" = "unseen") =>
+    inOrder(
+      Effect.gen(function* () {
+        const turn = session.working && session.info.reportsAnswers ? yield* find(session) : undefined
+        if (!turn || !isDeskTurn(turn) || session.info.managed) return
+        for (const asker of turn.askers) yield* answers.showWorking(asker.route, false)
+        yield* store(session, turn, undefined, { askers: [{ route, messages: [] }] })
+        if (earlier === "unseen" && turn.askers.length === 0) yield* answers.disclose(turn)
+        yield* answers.showWorking(route, true)
+      }),
+      session,
+    )
+  // This listener is ahead of the one that posts an open dialog, so the words that explain its card come first.
+  yield* hooks.on("claimBegan", ({ session, route, by }) =>
+    by === "chat" ? adopt(session, route) : Effect.void,
+  )
 
   const started = Effect.fnUntraced(function* (session: SessionState, event: Event<"TurnStarted">) {
     const known = yield* find(session, event.turnId)
@@ -284,17 +302,7 @@ const make = Effect.gen(function* () {
      * Makes the running desk turn a chat turn of this route. Its latest words so far go out with its next ones,
      * unless the person has `seen` them. Any other turn stays as it is.
      */
-    adopt: (session: SessionState, route: RouteId, earlier: "seen" | "unseen" = "unseen") =>
-      inOrder(
-        Effect.gen(function* () {
-          const turn = session.working && session.info.reportsAnswers ? yield* find(session) : undefined
-          if (!turn || turn.askers.length > 0 || session.info.managed) return
-          yield* store(session, turn, undefined, { askers: [{ route, messages: [] }] })
-          if (earlier === "unseen") yield* answers.disclose(turn)
-          yield* answers.showWorking(route, true)
-        }),
-        session,
-      ),
+    adopt,
     /** Turns `/away` on for a session, with the route for its turns while it holds none, or off. */
     setAway: (session: SessionState, away: RouteId | undefined) =>
       Effect.zipRight(inOrder(carry(session, { away }), session), hooks.emit("awayChanged", { session })),
@@ -328,7 +336,7 @@ const make = Effect.gen(function* () {
     /** Ends any open turn, and posts what it had said. `quietly` leaves saying why to the caller. */
     cutOff: Effect.fnUntraced(function* (session: SessionState, quietly?: boolean) {
       for (const turn of yield* records.open(session.info.id)) {
-        const tookIn = turn.askers.some(({ messages }) => messages.length > 0) || turn.origin !== "keyboard"
+        const tookIn = !isDeskTurn(turn)
         const why = `⚠️ ${session.info.label} ended before it answered.${tookIn ? " It had taken this in, so it is not queued again." : ""}`
         const closing = { pieces: quietly ? [] : [why], alert: true, quote: true }
         yield* end(session, { ...turn, outcome: "unknown" }, closing)

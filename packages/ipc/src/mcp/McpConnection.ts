@@ -16,10 +16,10 @@ import {
   ListToolsRequestSchema,
 } from "@modelcontextprotocol/sdk/types.js"
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv"
-import { Effect, FiberSet, flow } from "effect"
+import { Effect, FiberSet } from "effect"
 import type { Socket } from "node:net"
 import { DeskQuestion } from "../tools/DeskQuestion.ts"
-import { askYesOrNo, elicitThrough } from "./Elicitation.ts"
+import { askYesOrNo } from "./Elicitation.ts"
 import { extraCapabilities, serveExtras } from "./Extras.ts"
 import { callId, makeFetchReceipts } from "./FetchReceipts.ts"
 import { instructionsFor, listTool, welcome } from "./Listing.ts"
@@ -58,10 +58,6 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
     initialized.whenOpen(
       Effect.asVoid(Effect.tryPromise({ try: send, catch: (error) => refuse((error as Error).message) })),
     )
-  const elicit = flow(
-    elicitThrough(() => server),
-    (asking) => initialized.whenOpen(asking),
-  )
   const receipts = makeFetchReceipts(toHost(() => server.ping()))
   const promptKey = (id: string): string => `call:${hello.instance}:${id}`
   const closeCards = (calls: Iterable<[id: string, owner: string]>): Effect.Effect<void> =>
@@ -87,7 +83,7 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
     const context = { session: caller.session, key: promptKey(call.id), awaitReceipt }
     return yield* Effect.ensuring(
       Effect.provideService(runTool(call.name, call.args, context), DeskQuestion, {
-        ask: askYesOrNo(elicit),
+        ask: (question) => askYesOrNo(server, question),
       }),
       Effect.sync(() => callers.delete(call.id)),
     )
@@ -95,7 +91,6 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
 
   const host: HostGateway = yield* driver.connect({
     hello,
-    elicit,
     notify: (method, params) => Effect.ignore(toHost(() => server.notification({ method, params }))),
     writeAsChild: (path, data) =>
       toHost(() => server.request({ method: "c3/write", params: { path, data } }, EmptyResultSchema)),
