@@ -52,7 +52,9 @@ it.scoped("says Held when the host stops reading, and tries again by itself, eve
     yield* say("two")
     expect(posts("Held")).toHaveLength(1)
     expect(yield* command("/status")).toContain("did not confirm the last message")
-    expect(yield* cli("status", { json: true })).toMatch(/pull-only \(the host took nothing in\).*next push in 1m/s)
+    expect(yield* cli("status", { json: true })).toMatch(
+      /pull-only \(the host took nothing in\).*next push in 1m/s,
+    )
     yield* pass("59 seconds")
     expect(agent.batches).toHaveLength(1)
     yield* pass("1 second")

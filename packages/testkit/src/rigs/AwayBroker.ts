@@ -58,11 +58,18 @@ export const makeAwayBroker = Effect.fnUntraced(function* (keys: object = {}) {
         ...(channel.posts.find(({ replyTo }) => replyTo === id) as Post),
       })),
     /** Taps a button in whichever chat its message is, and returns what was posted since. */
-    press: Effect.fnUntraced(function* (post: Post, label: string, sender?: Parameters<typeof broker.tap>[2]) {
+    press: Effect.fnUntraced(function* (
+      post: Post,
+      label: string,
+      sender?: Parameters<typeof broker.tap>[2],
+    ) {
       if (!labelsOf(post).some((text) => text.includes(label)))
         return yield* Effect.dieMessage(`No button ${label} among: ${labelsOf(post).join(", ")}`)
       const before = channel.posts.length
-      const route = broker.get(Routes).all().find(({ name }) => name === post.route)
+      const route = broker
+        .get(Routes)
+        .all()
+        .find(({ name }) => name === post.route)
       yield* broker.tap(post, label, sender, route?.chat)
       return channel.posts.slice(before)
     }),

@@ -5,6 +5,7 @@ import { InboxRepo } from "@c3/core/inbound/InboxRepo"
 import { Intake } from "@c3/core/inbound/Intake"
 import { Channels } from "@c3/core/outbound/Channels"
 import type { Arrival } from "@c3/core/ports/Channel"
+import type { Controls } from "@c3/core/ports/Controls"
 import type { Message, Sender } from "@c3/core/ports/Message"
 import type { Verdict } from "@c3/core/ports/Prompt"
 import { type Place, RouteId } from "@c3/core/ports/Route"
@@ -83,6 +84,7 @@ export const makeBrokerWith = Effect.fnUntraced(function* (
     id: string,
     info: Partial<SessionInfo> = {},
     first: Array<SessionEvent> = [],
+    controls: Controls = {},
   ) {
     const state = {
       batches: [] as Array<Batch>,
@@ -119,6 +121,7 @@ export const makeBrokerWith = Effect.fnUntraced(function* (
           interrupt: record("interrupt"),
           compact: record("compact"),
           newConversation: record("newConversation"),
+          ...controls,
         },
       },
     )
