@@ -40,42 +40,42 @@ export const watchHomeTopics = Effect.gen(function* () {
     return (yield* claims.wasAttached(session)) && (yield* claims.recorded(session)) !== home.id
   })
 
-  const step = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Next> {
-    const candidate = fresh.get(id)
-    if (!candidate) return "idle"
-    const { session, since } = candidate
-    const wait = since + Duration.toMillis(IDENTIFY_WAIT) - (yield* Clock.currentTimeMillis)
-    if (session.conversation === null && wait > 0) return Duration.millis(wait)
+  const offerHome = Effect.fnUntraced(function* (candidate: Fresh) {
+    const { session } = candidate
     const home = homeOf(session)
-    if (!home || (yield* belongsElsewhere(session, home)) || session.route !== null) {
-      fresh.delete(id)
-      return "idle"
-    }
-    // An agent that answers by itself is better than a terminal that cannot be woken, or one that was sent for.
-    const hasAgent = autoStart.willStart(home.id)
-    if (hasAgent ? !isPushable(session) : autoStart.expectsSession(home.id)) return "idle"
-    if (!occupantOf(sessions, home.id))
-      if (yield* Effect.isSuccess(claims.claim(session, home.id, undefined, { by: "auto" }))) return "idle"
-    if (!candidate.foundTaken)
+    if (!home || (yield* belongsElsewhere(session, home)) || session.route !== null)
+      return void fresh.delete(session.info.id)
+    // An agent that answers by itself is better than a terminal that cannot be woken.
+    if (autoStart.willStart(home.id) && !isPushable(session)) return
+    const isPromised = autoStart.expectsSession(home.id) && !autoStart.willStart(home.id)
+    const isFree = !isPromised && !occupantOf(sessions, home.id)
+    if (isFree && (yield* Effect.isSuccess(claims.claim(session, home.id, undefined, { by: "auto" })))) return
+    if (!candidate.foundTaken && !isPromised)
       yield* display.tell(session, `Not attached: "${preview(home.name)}", this folder's topic, is in use.`)
     candidate.foundTaken = true
+  })
+
+  /** A folder's terminals are served in the order in which they started. */
+  const step = Effect.fnUntraced(function* (folder: string): Effect.fn.Return<Next> {
+    for (const candidate of [...fresh.values()].filter(({ session }) => session.info.cwd === folder)) {
+      const wait = candidate.since + Duration.toMillis(IDENTIFY_WAIT) - (yield* Clock.currentTimeMillis)
+      if (candidate.session.conversation === null && wait > 0) return Duration.millis(wait)
+      if (candidate.session.port) yield* offerHome(candidate)
+    }
     return "idle"
   })
-  const workers = yield* makeWorkers("The home topic of session", step, (session) => ({ session }))
+  const workers = yield* makeWorkers("The home topic of", step)
 
   const wakeFor = ({ route }: SessionState): Effect.Effect<void> => {
-    if (route === null || fresh.size === 0) return Effect.void
-    const waiting = [...fresh].filter(
-      ([, { session }]) => routes.setting(route, HOME_OF) === session.info.cwd,
-    )
-    return workers.wakeAll(Effect.succeed(waiting.map(([id]) => id)))
+    const folder = route === null || fresh.size === 0 ? undefined : routes.setting(route, HOME_OF)
+    return folder === undefined ? Effect.void : workers.wake(folder)
   }
 
   const arrive = Effect.fnUntraced(function* (session: SessionState) {
     if (!known.has(session) && isTerminal(session) && session.route === null && homeOf(session))
       fresh.set(session.info.id, { session, since: yield* Clock.currentTimeMillis, foundTaken: false })
     known.add(session)
-    if (fresh.has(session.info.id)) yield* workers.wake(session.info.id)
+    if (fresh.has(session.info.id)) yield* workers.wake(session.info.cwd)
   })
 
   yield* hooks.on("sessionEvent", ({ session, event: { _tag } }) => {

@@ -36,13 +36,13 @@ const makeBoard = Effect.fnUntraced(function* (keys = {}) {
 
 it.scoped("pins one board once there is something to show, and edits it only when that changes", () =>
   Effect.gen(function* () {
-    const { terminal, chat, texts, boards, posts, restart, housekeep } = yield* makeBoard()
+    const { terminal, chat, texts, boards, posts, say, restart, housekeep } = yield* makeBoard()
     const [api, shop] = [yield* terminal("one", "/src/api"), yield* terminal("two", "/src/shop")]
     yield* api.attach("api")
     yield* pass("1 minute")
     expect(chat.calls).toEqual([])
 
-    yield* Effect.all([api.type("Secret one"), api.askPermission("call-1"), shop.type("Secret two")])
+    yield* Effect.all([say("Secret one"), api.askPermission("call-1"), shop.type("Secret two")])
     yield* pass("30 seconds")
     expect(texts()).toEqual([
       "📌 1 waiting · 1 working\n\n🔔 Waiting for you\napi · Agent\n\n⚙️ Working\nshop · Agent · not attached\n\nTo reach one that is not attached, send /attach.",
@@ -52,7 +52,7 @@ it.scoped("pins one board once there is something to show, and edits it only whe
     )
     expect([chat.pinned.length, new Set(chat.calls)]).toEqual([1, new Set(["home"])])
 
-    yield* Effect.all([api.end("Secret"), shop.end("Secret", "failed"), pass("20 seconds")])
+    yield* Effect.all([api.finishTurn("Secret"), shop.end("Secret", "failed"), pass("20 seconds")])
     expect(texts()[0]).toMatch(/^📌 2 finished.*shop · Agent · failed/s)
     const calls = chat.calls.length
     yield* restart

@@ -17,6 +17,7 @@ import { Hooks } from "../runtime/Hooks.ts"
 import { Lifecycle } from "../runtime/Lifecycle.ts"
 import { makeWorkers, type Next } from "../runtime/Workers.ts"
 import { AutoStart } from "../sessions/AutoStart.ts"
+import { OtherMachines } from "../sessions/OtherMachines.ts"
 import { FIRST_RETRY, ReachEvent } from "../sessions/ReachState.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { limitText } from "../sessions/TurnText.ts"
@@ -74,6 +75,7 @@ const make = Effect.gen(function* () {
   const hooks = yield* Hooks
   const autoStart = yield* AutoStart
   const config = yield* Config
+  const machines = yield* OtherMachines
   const heldNotice = yield* makeHeldNotice
   const states = new Map<RouteId, RouteState>()
 
@@ -216,6 +218,8 @@ const make = Effect.gen(function* () {
 
     if (lifecycle.phase() !== "running") return "idle"
     const session = sessions.holder(route)
+    const relay = !session && machines.holderOf(route) !== undefined && machines.relay()
+    if (relay) return yield* Effect.as(relay.wake(route), "idle" as const)
     const reserved = fetchesOf(state.flight)[0]?.lapsesAt
     const rest = reserved === undefined ? "idle" : Duration.millis(reserved - now)
     if (takesPush(session, now)) return (yield* push(route, newPush(session))) ? "again" : rest

@@ -10,6 +10,8 @@ import type { RouteSetting } from "./RouteSettings.ts"
 
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
+    /** A route has been added, changed or forgotten. */
+    readonly routesChanged: void
     readonly routeRenamed: { readonly route: RouteId }
   }
 }
@@ -40,8 +42,9 @@ const make = Effect.gen(function* () {
       byThread.set(route.thread, [...besides(route), route])
     }
   }
+  const changed = Effect.suspend(() => hooks.emit("routesChanged", undefined))
   const write = (query: Effect.Effect<ReadonlyArray<Route>>) =>
-    Effect.tap(query, (routes) => afterCommit(Effect.sync(() => remember(routes))))
+    Effect.tap(query, (routes) => afterCommit(Effect.suspend(() => (remember(routes), changed))))
   const get = (id: RouteId): Route => byId.get(id) as Route
 
   remember(yield* repo.all)
@@ -79,6 +82,7 @@ const make = Effect.gen(function* () {
       if (!(yield* Effect.isSuccess(catchStoreFailed(repo.remove(id))))) return
       forgotten.add(id)
       byThread.set(get(id).thread, besides(get(id)))
+      yield* afterCommit(changed)
     }),
     /** It is decoded once after each change, so reading is cheap. */
     setting: <A>(id: RouteId, setting: RouteSetting<A>): A => {

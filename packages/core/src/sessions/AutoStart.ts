@@ -3,6 +3,7 @@ import { isAlive } from "@c3/util/Processes"
 import { Context, Effect, Layer } from "effect"
 import type { Button } from "../ports/Content.ts"
 import type { RouteId } from "../ports/Route.ts"
+import { OtherMachines } from "./OtherMachines.ts"
 import { Sessions } from "./Sessions.ts"
 
 declare module "../runtime/Hooks.ts" {
@@ -24,11 +25,11 @@ export interface StartOption {
   readonly button?: Button | undefined
 }
 
-const make = Effect.map(Sessions, (sessions) => {
+const make = Effect.map(Effect.all([Sessions, OtherMachines]), ([sessions, machines]) => {
   const options = new Map<RouteId, ReadonlyArray<StartOption>>()
   const handingOver = new Set<RouteId>()
   const available = (route: RouteId): ReadonlyArray<StartOption> =>
-    (options.get(route) ?? []).filter(
+    ((machines.holderOf(route) === undefined && options.get(route)) || []).filter(
       (it) => !isAlive(it.lentTo ?? 0) && !sessions.isOpenInTerminal(it.conversation),
     )
   const willStart = (route: RouteId): boolean => available(route).some(({ automatic }) => automatic)

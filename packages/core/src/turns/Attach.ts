@@ -13,6 +13,7 @@ import { askingRoutes, type SessionState } from "../ports/SessionState.ts"
 import { Prompts } from "../prompts/Prompts.ts"
 import { Routes, sameName } from "../routes/Routes.ts"
 import { LAST_ATTACHED_AT, LAST_CWD, routeSetting } from "../routes/RouteSettings.ts"
+import { OtherMachines } from "../sessions/OtherMachines.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { isTerminal } from "../sessions/Terminals.ts"
 import { Claims } from "./Claims.ts"
@@ -104,6 +105,7 @@ const make = Effect.gen(function* () {
   const sessions = yield* Sessions
   const claims = yield* Claims
   const prompts = yield* Prompts
+  const machines = yield* OtherMachines
   /** Two requests to create one name must not both find it missing. */
   const oneCreation = (yield* Effect.makeSemaphore(1)).withPermits(1)
 
@@ -256,6 +258,7 @@ const make = Effect.gen(function* () {
     ): Effect.fn.Return<AttachResult, Refusal> {
       const route = yield* resolve(session, request)
       if (!("id" in route)) return route
+      yield* machines.acquire(route.id, false)
       const holder = sessions.holder(route.id)
       const rival = holder === session || holder?.info.managed || !request.steal ? undefined : holder?.info
       const atDesk = rival && holder && (yield* askToMove(session, holder, route, request.askAtDesk))

@@ -4,6 +4,7 @@ import { Effect, Either } from "effect"
 import type { Route } from "../ports/Route.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
+import { OtherMachines } from "../sessions/OtherMachines.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { occupantOf } from "../sessions/Terminals.ts"
 import { Attach } from "./Attach.ts"
@@ -17,7 +18,8 @@ export const attachTerminal = Effect.fnUntraced(function* (
   session: SessionState,
   route: Route,
   replaced?: SessionState,
-): Effect.fn.Return<void, Refusal, Claims> {
+): Effect.fn.Return<void, Refusal, Claims | OtherMachines> {
+  yield* (yield* OtherMachines).acquire(route.id, true)
   yield* Effect.mapError(
     (yield* Claims).claim(session, route.id, replaced?.info.id, { by: "chat" }),
     ({ holder }) =>
@@ -39,9 +41,10 @@ export const groupsFor = Effect.fnUntraced(function* (from: Route) {
  * takes `from` itself, and `whyNoTopic` says why.
  */
 export const attachToProject = Effect.fnUntraced(function* (session: SessionState, from: Route) {
-  const [routes, sessions, attach] = yield* Effect.all([Routes, Sessions, Attach])
+  const [routes, sessions, attach, machines] = yield* Effect.all([Routes, Sessions, Attach, OtherMachines])
   const { cwd } = session.info
-  const isFree = ({ id }: Route): boolean => (occupantOf(sessions, id) ?? session) === session
+  const isFree = ({ id }: Route): boolean =>
+    machines.holderOf(id) === undefined && (occupantOf(sessions, id) ?? session) === session
   const groups = yield* groupsFor(from)
   const group = defaultGroup(groups)
   return yield* attach.oneCreation(

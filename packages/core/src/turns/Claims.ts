@@ -13,6 +13,7 @@ import { Routes } from "../routes/Routes.ts"
 import { LAST_ATTACHED_AT, LAST_CWD } from "../routes/RouteSettings.ts"
 import { Config, coreSection } from "../runtime/Config.ts"
 import { Hooks } from "../runtime/Hooks.ts"
+import { OtherMachines } from "../sessions/OtherMachines.ts"
 import { ReachEvent } from "../sessions/ReachState.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { attachHereButton, lastButton, terminalOf } from "../sessions/Terminals.ts"
@@ -69,6 +70,7 @@ const make = Effect.gen(function* () {
   const prompts = yield* Prompts
   const config = yield* Config
   const hooks = yield* Hooks
+  const machines = yield* OtherMachines
   const lock = yield* Effect.makeSemaphore(1)
   const exclusively = <A, E, R>(change: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
     outsideTransaction(lock.withPermits(1)(change))
@@ -140,7 +142,7 @@ const make = Effect.gen(function* () {
   const resume = Effect.fnUntraced(function* (session: SessionState) {
     if (!session.info.interactive || !config.read(coreSection).auto_attach_on_resume) return
     const route = yield* recorded(session)
-    if (route === undefined) return
+    if (route === undefined || machines.holderOf(route) !== undefined) return
     const holder = sessions.holder(route)
     const formerSelf = holder?.port === undefined && holder?.conversation === session.conversation
     if (!holder || holder.info.managed || formerSelf) return yield* take(session, route, "resume")
@@ -168,6 +170,9 @@ const make = Effect.gen(function* () {
     ) {
       const holder = sessions.holder(route)
       if (holder === session || sessions.get(session.info.id) !== session) return
+      const machine = machines.holderOf(route)
+      if (machine !== undefined)
+        return yield* new RouteTaken({ holder: { ...session.info, id: "", label: `c3 on ${machine}` } })
       const outranks = holder?.info.managed && !session.info.managed
       if (holder && holder.info.id !== evict && !outranks)
         return yield* new RouteTaken({ holder: holder.info })

@@ -7,6 +7,7 @@ import type { Route } from "../ports/Route.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import { Routes, sameName } from "../routes/Routes.ts"
 import { HOME_OF } from "../routes/RouteSettings.ts"
+import { OtherMachines } from "../sessions/OtherMachines.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { folderName } from "../sessions/Terminals.ts"
 import { askToMove, Attach } from "./Attach.ts"
@@ -25,6 +26,7 @@ const describeAttached = Effect.fnUntraced(function* (route: Route) {
 
 /** Undefined when only an operator's tap can move the route. */
 const take = Effect.fnUntraced(function* (session: SessionState, route: Route) {
+  yield* (yield* OtherMachines).acquire(route.id, false)
   const holder = (yield* Sessions).holder(route.id)
   const rival = holder === session || holder?.info.managed ? undefined : holder
   const mayMove = rival ? yield* askToMove(session, rival, route) : true
