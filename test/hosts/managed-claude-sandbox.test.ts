@@ -9,7 +9,7 @@ import { beforeAll, expect, test } from "vitest"
 import { bash, claudeWorld, editJsonFile } from "./ClaudeCode.ts"
 import { runnerRig } from "./RunnerRig.ts"
 
-let it, world, worktree, denied
+let it, world, worktree, denied, sandbox
 const git = (cwd, line) =>
   execFileSync("git", ["-c", "user.name=A", "-c", "user.email=a@example.com", ...line.split(" ")], {
     cwd,
@@ -23,6 +23,7 @@ beforeAll(async () => {
   worktree = join(world.folder("worktrees"), "one")
   for (const line of ["init", "add hold", "commit -m First", `worktree add ${worktree}`])
     git(it.project, line)
+  sandbox = { writable: [worktree], temp: world.folder("private") }
   denied = { c3: [world.folder("c3-own")], keys: [join(world.home, ".netrc")] }
   for (const path of [join(denied.c3[0], "config"), denied.keys[0]]) writeFileSync(path, "quince")
   // Claude Code refuses a command that names them, so only a script gets as far as the sandbox.
@@ -46,7 +47,7 @@ const inSandbox = (story) => {
       asked.push(use)
       return use.action.host === "localhost" ? { allow: false, message: "No." } : { allow: true }
     })
-  const launch = { approve, sandbox: { writable: [worktree] }, deniedPaths: Effect.succeed(denied) }
+  const launch = { approve, sandbox, deniedPaths: Effect.succeed(denied) }
   return runnerRig(claude, { world, project: worktree }).withConversation(launch, ({ turn }) =>
     story(async (step) => {
       asked = []
@@ -71,7 +72,7 @@ test("a command writes only in its worktree and temp folder, and asks for the ne
       ),
     )
     expect([first.actions, first.asked[0].description]).toEqual([["inside"], "Look around"])
-    expect(first.text).toMatch(/temp=\S+\/c3-sandbox-[^]*\?\? made\nFirst[^]*Peeked/)
+    expect(first.text).toMatch(/temp=\S+\/private[^]*\?\? made\nFirst[^]*Peeked/)
     expect(first.text).not.toContain("quince")
     expect(outside.filter((folder) => existsSync(join(folder, "stray")))).toEqual([])
     expect(readFileSync(join(worktree, ".git"), "utf8")).not.toContain("\nx")
@@ -97,13 +98,10 @@ test("a command writes only in its worktree and temp folder, and asks for the ne
   }))
 
 test("a session that is ended in mid-command leaves nothing in the worktree", async () => {
-  await runnerRig(claude, { world, project: worktree }).withConversation(
-    { sandbox: { writable: [worktree] } },
-    async ({ turn }) => {
-      await turn(it.plans.on("serve it", bash("./hold server", { run_in_background: true }), { text: "Up." }))
-      await eventually(() => existsSync(join(worktree, "server.started")))
-    },
-  )
+  await runnerRig(claude, { world, project: worktree }).withConversation({ sandbox }, async ({ turn }) => {
+    await turn(it.plans.on("serve it", bash("./hold server", { run_in_background: true }), { text: "Up." }))
+    await eventually(() => existsSync(join(worktree, "server.started")))
+  })
   expect(git(worktree, "status --short --ignored").match(/\S+$/gm)).toEqual([
     "asked",
     "made",

@@ -18,6 +18,7 @@ import { Hooks } from "@c3/core/runtime/Hooks"
 import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { untilStored } from "@c3/core/store/StoreFaults"
 import { SessionHub } from "@c3/core/turns/SessionHub"
+import { temporaryFolder } from "@c3/util/Files"
 import { realPath, shortPath } from "@c3/util/Folders"
 import { randomId } from "@c3/util/RandomId"
 import { type Refusal, refuse } from "@c3/util/Refusal"
@@ -249,6 +250,8 @@ const make = Effect.gen(function* () {
       yield* report(turnFinished({ outcome, usage, ...words }))
     })
 
+    // Made before the program, so that it is removed after that has ended.
+    const temp = isSandboxed ? yield* Effect.mapError(temporaryFolder("c3-sandbox-"), crashed) : undefined
     const program = yield* runners.program(runner, cwd)
     // In the host's environment too, so that an installed plugin's adapter joins this session and makes no other.
     const marker = { C3_SESSION: secret }
@@ -264,7 +267,7 @@ const make = Effect.gen(function* () {
       program: withVariables(program, marker),
       model: agent.model ?? undefined,
       effort: agent.effort ?? undefined,
-      sandbox: isSandboxed ? { writable: [ownFolder] } : undefined,
+      sandbox: temp === undefined ? undefined : { writable: [ownFolder], temp },
       budget: spec.budget,
       skipFolderSettings: !trusted,
       persona: access === "none" ? undefined : yield* personaOf(agent, spec.instructions),
@@ -329,8 +332,8 @@ const make = Effect.gen(function* () {
       prompt,
       /** Starts a turn and returns on its receipt. A turn `byMember` asks for approvals even under `/auto on`. */
       send,
-      /** Whether a turn runs that an operator's text can be added to. */
-      takesMore: () => turn.open && !turn.byMember && started.join !== undefined,
+      /** Whether an operator's text can be added to the latest turn, for as long as that runs. */
+      takesMore: () => !turn.byMember && started.join !== undefined,
       isInTurn: () => turn.open,
       /** As `Conversation.join`. */
       join: (input: Input): Effect.Effect<void, Refusal> =>

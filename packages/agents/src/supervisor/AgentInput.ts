@@ -45,10 +45,12 @@ export const makeAgentInput = (
       Effect.ensuring(Effect.sync(() => (doing = undefined))),
     )
 
-  const isJoinable = (): boolean => {
+  const letsJoin = (): boolean => {
     const now = state()
     return now._tag === "InTurn" && !mustRetire(now) && route.session().takesMore() && !route.prefersQueue()
   }
+
+  const isJoinable = (): boolean => letsJoin() && route.session().isInTurn()
 
   const send = Effect.fnUntraced(function* (batch: Batch) {
     const [now, session] = [state(), route.session()]
@@ -93,6 +95,8 @@ export const makeAgentInput = (
       ),
     /** Whether an operator's message would now join the running turn. */
     isJoinable,
+    /** The same, or it would once the turn has its receipt. */
+    letsJoin,
     /** A failure of the process then comes as that input's own. */
     isSending: () => doing === "sending",
     /** Call it once core has closed a turn. Input that the turn did not take in starts the next one. */
@@ -101,3 +105,5 @@ export const makeAgentInput = (
     ),
   }
 }
+
+export type AgentInput = ReturnType<typeof makeAgentInput>

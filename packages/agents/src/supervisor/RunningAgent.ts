@@ -10,7 +10,7 @@ import { Managed, type ManagedSession } from "../Managed.ts"
 import { CheckpointRepo } from "../repos/CheckpointRepo.ts"
 import { QUEUES_MESSAGES } from "../Settings.ts"
 import { TopicModes } from "../TopicModes.ts"
-import { makeAgentInput, reachOf } from "./AgentInput.ts"
+import { type AgentInput, makeAgentInput, reachOf } from "./AgentInput.ts"
 import { AgentEvent, isRunning } from "./AgentState.ts"
 import type { RouteAgent } from "./RouteAgent.ts"
 import { makeTurnNotes, type TurnNotes } from "./TurnNotes.ts"
@@ -20,8 +20,7 @@ export interface RunningAgent {
   readonly agent: Agent
   readonly session: ManagedSession
   readonly notes: TurnNotes
-  /** Whether an operator's message would now join its running turn. */
-  readonly isJoinable: () => boolean
+  readonly input: Pick<AgentInput, "isJoinable" | "letsJoin">
   readonly close: Effect.Effect<void>
 }
 
@@ -108,9 +107,7 @@ export const makeAgentOpener = Effect.gen(function* () {
       Effect.onError(() => close),
     )
     yield* showWorking(false)
-    yield* signal(
-      AgentEvent.Started({ instance: { agent, session, notes, isJoinable: input.isJoinable, close } }),
-    )
+    yield* signal(AgentEvent.Started({ instance: { agent, session, notes, input, close } }))
     yield* session.ended.pipe(
       Effect.flatMap((message) => (input.isSending() ? Effect.void : fail(crashed(message), cutShort))),
       Effect.interruptible,

@@ -96,8 +96,8 @@ export const makeSupervision = Effect.gen(function* () {
     const waiting = delivery.isPaused(route)
       ? []
       : yield* inbox.ready(route, 1000, delivery.inFlightTokens(route))
-    const joinsNow = state.instance.isJoinable() && waiting.every(({ message }) => mayJoin(message))
-    yield* notes.queued((joinsNow ? [] : waiting).filter(({ message }) => quotable(message) !== undefined))
+    const willJoin = state.instance.input.letsJoin() && waiting.every(({ message }) => mayJoin(message))
+    yield* notes.queued((willJoin ? [] : waiting).filter(({ message }) => quotable(message) !== undefined))
     if (state._tag !== "InTurn" || notes.hasWarned(state.since)) return "idle"
     const limit = config.read(agentsSection).turn_warning_minutes * 60_000
     if (now < state.since + limit) return Duration.millis(state.since + limit - now)
@@ -130,7 +130,7 @@ export const makeSupervision = Effect.gen(function* () {
       return yield* Effect.as(routeAgent.close(""), "again" as const)
     if (!busy) yield* notes.queued([])
     // A turn may have begun or ended during that write.
-    const isBusyNow = isBusy(routeAgent.state()) && !state.instance.isJoinable()
+    const isBusyNow = isBusy(routeAgent.state()) && !state.instance.input.isJoinable()
     if (connection.session.state._tag !== (isBusyNow ? "Busy" : "Ready"))
       yield* connection.report(reachOf(isBusyNow))
     return busy ? yield* watchTurn(route, state, now) : Duration.millis(state.activeAt + patience - now)

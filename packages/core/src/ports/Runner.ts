@@ -111,9 +111,10 @@ export interface Launch {
   readonly effort?: string | undefined
   /**
    * Run commands in the host's sandbox, and fail to start without it. It writes only in `writable` and a private
-   * temp folder, reads none of `deniedPaths`, and reaches a network host only after `approve`.
+   * temp folder, reads none of `deniedPaths`, and reaches a network host only after `approve`. `temp` is such a
+   * folder, and is removed once the process has ended.
    */
-  readonly sandbox?: { readonly writable: ReadonlyArray<string> } | undefined
+  readonly sandbox?: { readonly writable: ReadonlyArray<string>; readonly temp: string } | undefined
   /** Checked after each request to the model, so the last request can go past it. */
   readonly budget?: Budget | undefined
   /** Leaves out the directory's own settings, and so all that `Runner.untrustedCommands` lists. */

@@ -19,6 +19,7 @@ import {
 import { refuse } from "@c3/util/Refusal"
 import { Deferred, Duration, Effect, Fiber, FiberSet, Stream } from "effect"
 import { randomUUID } from "node:crypto"
+import { join } from "node:path"
 import { PassThrough } from "node:stream"
 import { aborted } from "../../shared/Aborted.ts"
 import { checkLogin, models } from "./Account.ts"
@@ -27,7 +28,7 @@ import { history, LEAD_IN, recentFolders, recentTurns } from "./History.ts"
 import { makeMeter } from "./Meter.ts"
 import { optionsFor, restoreDefaultModel } from "./Options.ts"
 import { checkSandbox, makeSandbox } from "./Sandbox.ts"
-import { ANSWER_WAIT, openQuery, optional, request } from "./Sdk.ts"
+import { ANSWER_WAIT, configFolder, openQuery, optional, request } from "./Sdk.ts"
 import { makeSteering } from "./Steering.ts"
 import { beforeCall, decide, NETWORK } from "./Tools.ts"
 import { untrustedCommands } from "./Trust.ts"
@@ -46,7 +47,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
   let hasTimers = false
   let reportModel: Effect.Effect<unknown> = Effect.void
   const denied = yield* launch.deniedPaths
-  const sandbox = launch.sandbox && (yield* makeSandbox(launch.program, launch.sandbox.writable, denied))
+  const sandbox = launch.sandbox && (yield* makeSandbox(launch.program, launch.sandbox, denied))
   const session = { launch, sandbox }
   const factReader = makeFactReader()
   const tell = (facts: Facts | undefined): Effect.Effect<void> =>
@@ -57,6 +58,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
   )
 
   const turns = makeTurns(launch.report, {
+    plansFolder: join(configFolder(launch.program.env), "plans"),
     account: () => account,
     hasTimers: () => hasTimers,
     stopTask: (id) => optional(() => query.stopTask(id).then(() => true)).pipe(Effect.map(Boolean)),

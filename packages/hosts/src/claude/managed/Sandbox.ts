@@ -1,9 +1,16 @@
 // Confines Claude Code's commands with its own sandbox, and tells which of them would leave it.
 import type { Settings } from "@anthropic-ai/claude-agent-sdk"
 import type { Program } from "@c3/core/ports/Program"
-import { crashed, type Denied, type Runner, type RunnerError, runnerError } from "@c3/core/ports/Runner"
+import {
+  crashed,
+  type Denied,
+  type Launch,
+  type Runner,
+  runnerError,
+  type RunnerError,
+} from "@c3/core/ports/Runner"
 import { isInside } from "@c3/util/Containment"
-import { homeOf, temporaryFolder } from "@c3/util/Files"
+import { homeOf } from "@c3/util/Files"
 import { realPath } from "@c3/util/Folders"
 import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
@@ -82,10 +89,9 @@ const widens = ({ source, settings }: Table): boolean =>
 
 export const makeSandbox = Effect.fnUntraced(function* (
   { env, cwd }: Program,
-  writable: ReadonlyArray<string>,
+  { writable, temp }: NonNullable<Launch["sandbox"]>,
   denied: Denied,
 ) {
-  const temp = yield* Effect.mapError(temporaryFolder("c3-sandbox-"), crashed)
   const git = (yield* Effect.promise(() => Promise.all(writable.map(gitPathsOf)))).flat()
   const isApart = (path: string): boolean =>
     [...writable, temp].every((it) => !isInside(path, it) && !isInside(it, path))

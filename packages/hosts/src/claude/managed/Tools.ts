@@ -139,7 +139,7 @@ const added = (text: string): ReadonlyArray<string> =>
     .map((line) => `+${line}`)
 
 /** The result of an Edit, a Write or a NotebookEdit. A new file has no patch. */
-export const editIn = (result: unknown): SessionEvent | undefined => {
+export const editIn = (result: unknown): Extract<SessionEvent, { _tag: "FileEdited" }> | undefined => {
   if (isNotebookEdit(result) && !result.error)
     return { _tag: "FileEdited", path: result.notebook_path, diff: added(result.new_source).join("\n") }
   if (!isEdit(result)) return undefined

@@ -17,6 +17,7 @@ import {
   turnStarted,
 } from "@c3/core/ports/Runner"
 import type { Usage } from "@c3/core/ports/Usage"
+import { isInside } from "@c3/util/Containment"
 import { Deferred, Duration, Effect, Schema } from "effect"
 import { table } from "../../shared/FolderSettings.ts"
 import { isOverflow } from "../protocol/Overflow.ts"
@@ -37,6 +38,7 @@ interface Pending {
 interface Host {
   readonly measure: (result: SDKResultMessage) => Effect.Effect<Usage>
   readonly stopTask: (id: string) => Effect.Effect<boolean>
+  readonly plansFolder: string
   readonly account: () => AccountInfo
   /** A timer that was set at the desk may still start a turn. */
   readonly hasTimers: () => boolean
@@ -189,7 +191,8 @@ export const makeTurns = (report: Launch["report"], host: Host) => {
       resetsAt = status === "rejected" ? at : undefined
     } else if (message.type === "user") {
       const edit = editIn(message.tool_use_result)
-      if (edit) yield* report(edit)
+      // The plan gets a card of its own, and is nothing to undo.
+      if (edit && !isInside(host.plansFolder, edit.path)) yield* report(edit)
     } else if (message.type === "stream_event" && message.parent_tool_use_id === null) {
       yield* begin(message.session_id)
       const { event } = message
