@@ -1,11 +1,19 @@
 import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 
+/** Packages that name their licence and ship no text of it. */
+const WITHOUT_TEXT = {
+  http_ece:
+    "By Martin Thomson and contributors, under the MIT licence, whose terms stand in this file with other libraries.\n" +
+    "https://github.com/martinthomson/encrypted-content-encoding",
+}
+
 const notice = (folder) => {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"))
   const texts = readdirSync(folder)
     .filter((file) => /^(?:licen[cs]e|copying|notice)/i.test(file))
     .map((file) => readFileSync(join(folder, file), "utf8").trim())
+  if (texts.length === 0 && name in WITHOUT_TEXT) texts.push(WITHOUT_TEXT[name])
   if (texts.length === 0) throw new Error(`${name} is bundled, but has no licence text to ship with it.`)
   return [`${name} ${version} (${license})`, ...texts].join("\n\n")
 }
