@@ -1,9 +1,9 @@
-// Decides whether a file that an agent names may leave the machine, and reads it safely.
+// Decides whether a file may leave the machine, and reads it safely.
 import { namesBelow } from "@c3/util/Containment"
 import { refuse, Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { type BigIntStats, constants } from "node:fs"
-import { open, readdir, readlink, realpath, stat } from "node:fs/promises"
+import { lstat, open, readdir, readlink, realpath, stat } from "node:fs/promises"
 import { homedir, tmpdir } from "node:os"
 import { basename, join, resolve } from "node:path"
 import { buffer } from "node:stream/consumers"
@@ -65,14 +65,18 @@ const holds = async (
   return false
 }
 
-const isOwn = async (path: string, stats: BigIntStats, folders: Folders): Promise<boolean> => {
+const isOwn = async (path: string, stats: BigIntStats | undefined, folders: Folders): Promise<boolean> => {
   const within = async (list: ReadonlyArray<string>): Promise<boolean> =>
     (await Promise.all(list.map(real))).some((folder) => namesBelow(folder, path))
   const [own, shared] = [[folders.config, folders.state], sharedFolders(folders)]
   if ((await within(own)) && !(await within(shared))) return true
-  for (const folder of own) if (await holds(folder, stats, shared, OWN_DEPTH)) return true
+  for (const folder of own) if (stats && (await holds(folder, stats, shared, OWN_DEPTH))) return true
   return false
 }
+
+/** For a path with no symlink among its folders. The file need not exist any more. */
+export const isOwnFile = (path: string, folders: Folders): Effect.Effect<boolean> =>
+  Effect.promise(async () => isOwn(path, await lstat(path, { bigint: true }).catch(() => undefined), folders))
 
 const reasonToAsk = async (
   path: string,
@@ -93,7 +97,7 @@ const reasonToAsk = async (
   if (ways.length === 0) return "it is outside the session's directory"
   if (ways.every((names) => names.some((name) => name.startsWith("."))))
     return "it is a dotfile, or in a dot folder"
-  return stats.nlink > 1n ? "it is a hard link to a file that may be elsewhere" : undefined
+  return stats.isFile() && stats.nlink > 1n ? "it is a hard link to a file that may be elsewhere" : undefined
 }
 
 const attempt = <A>(given: string, action: () => Promise<A>): Effect.Effect<A, Refusal> =>
@@ -122,6 +126,20 @@ export const checkOutgoing = (given: string, around: Surroundings): Effect.Effec
     if (stats.size === 0n) throw refuse(`${asked} is empty, so there is nothing to send.`)
     if (stats.size > MAX_UPLOAD) throw refuse(`${asked} is over 50 MB. Compress it or split it.`)
     return { path, name: basename(asked), stats, needsTap: await reasonToAsk(path, stats, around) }
+  })
+}
+
+/** Decides whether the names in a folder may leave the machine, by the rules for a file in its place. */
+export const checkFolder = (
+  given: string,
+  around: Surroundings,
+): Effect.Effect<Pick<Outgoing, "path" | "needsTap">, Refusal> => {
+  const asked = resolve(around.cwd, given)
+  return attempt(asked, async () => {
+    const path = await realpath(asked)
+    if (await isOwn(path, undefined, around.folders))
+      throw refuse(`${asked} is one of c3's own folders, which are never shown.`)
+    return { path, needsTap: await reasonToAsk(path, await stat(path, { bigint: true }), around) }
   })
 }
 
