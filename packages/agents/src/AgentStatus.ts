@@ -1,6 +1,6 @@
 // Works out what an agent is doing, and how that reads in chat.
 import { bold, code, type Piece } from "@c3/core/ports/Content"
-import { type Mode } from "@c3/core/ports/Facts"
+import type { Mode } from "@c3/core/ports/Facts"
 import { MODE_WORDS } from "@c3/core/sessions/SessionLine"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { shortPath } from "@c3/util/Folders"

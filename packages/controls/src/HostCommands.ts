@@ -39,7 +39,9 @@ const PAGE = 24
 
 const list = Effect.fnUntraced(function* (target: Target, names: ReadonlyArray<string>, page: number) {
   if (names.length === 0) return yield* refuse(`${target.label} lists no commands of its own.`)
-  const { items, turners, place } = pageOf([...new Set(names)].toSorted(), PAGE, page, (text, to) =>
+  // A host marks its internal commands with an underscore, so those go last.
+  const sorted = Arrays.partition([...new Set(names)].toSorted(), (it) => it.startsWith("_")).flat()
+  const { items, turners, place } = pageOf(sorted, PAGE, page, (text, to) =>
     buttonFor(target, text, `/commands page ${to}`),
   )
   // A name can be longer than a button's data.

@@ -2,7 +2,7 @@
 import { inPlace } from "@c3/core/outbound/InPlace"
 import { bold, say } from "@c3/core/ports/Content"
 import type { Mode } from "@c3/core/ports/Facts"
-import { type RouteId } from "@c3/core/ports/Route"
+import type { RouteId } from "@c3/core/ports/Route"
 import type { Invocation } from "@c3/core/runtime/Commands"
 import { chatCommand } from "@c3/core/runtime/Operation"
 import { handled } from "@c3/core/runtime/Subjects"
@@ -38,7 +38,7 @@ const picker = Effect.fnUntraced(function* (target: Target, explains: boolean, n
       current ? ` · ${MODE_WORDS[current]}` : " has not said which mode it is in.",
       note ? `\n${note}` : "",
       ...(explains
-        ? ["\n", ...offered.flatMap((it) => ["\n", bold(MODES[it].label), ` ${MODES[it].hint}.`])]
+        ? ["\n", ...offered.flatMap((it) => ["\n", bold(MODES[it].label), `: ${MODES[it].hint}.`])]
         : []),
     ),
     buttons: [...Arrays.chunksOf(choices, choices.length === 4 ? 2 : 3), [backToPanel(target)]],

@@ -18,7 +18,7 @@ export const MODES: Record<Mode, { readonly label: string; readonly hint: string
     ask: { label: "Ask", hint: "asks before each change", typed: /^(asks?(first)?|default|normal|manual)$/ },
     edits: {
       label: "Edits",
-      hint: "edits files freely, and asks before commands",
+      hint: "changes files freely, and asks before commands",
       typed: /^((auto)?(accept)?edits?(freely)?|accept)$/,
     },
     sandbox: {

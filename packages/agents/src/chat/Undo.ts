@@ -1,6 +1,6 @@
 // `/undo`: chooses the checkpoints, reverts their files, and says what it did.
 import { type Button, code, type Content, type Piece, say } from "@c3/core/ports/Content"
-import { type Route } from "@c3/core/ports/Route"
+import type { Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { LAST_CWD } from "@c3/core/routes/RouteSettings"
 import { commandButton, type Invocation } from "@c3/core/runtime/Commands"
