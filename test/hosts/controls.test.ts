@@ -41,5 +41,4 @@ test("an agent on Claude Code is made with taps, steered from its panel, and sho
   await topic.ask("/usage", /Claude Code[^]*% of this conversation's context/)
   expect(await world.json("agents", "list")).toMatchObject([{ model: "sonnet", effort: "low" }])
   expect(world.log).not.toMatch(/crashed|not handled/)
-  console.log(String(topic))
 })

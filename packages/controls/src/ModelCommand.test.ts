@@ -27,6 +27,7 @@ it.scoped("reads names as people type them, and changes nothing on a doubt", () 
       ["sonnet 4.5, HIGH.", "sonnet", "high"],
       ["low", "sonnet", "low"],
       ["opus with extra high effort", "opus", "xhigh"],
+      ["opus Ultra", "opus", "ultra"],
       ["—effort low", "opus", "low"],
       ["codex max", "gpt-5.1-codex-max", "low"],
       ["claude-opus-4-1", "claude-opus-4-1", "low"],

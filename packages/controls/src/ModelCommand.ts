@@ -11,7 +11,7 @@ import { sessionParts } from "@c3/core/sessions/SessionLine"
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { joinWords, splitWords } from "@c3/util/Words"
-import { Array as Arrays, Effect, Either } from "effect"
+import { Array as Arrays, Effect } from "effect"
 import { backToPanel, buttonFor, ticked } from "./Buttons.ts"
 import { matchModels, type ModelChange, parseModelChange } from "./ModelNames.ts"
 import { changeModel, type ModelControls, modelControlsOf } from "./Models.ts"
@@ -103,7 +103,9 @@ const inProfile = Effect.fnUntraced(function* (agent: Agent, wanted: ModelChange
     " uses ",
     model ? code(model) : "its default model",
     effort ? `, with ${effort} effort` : "",
-    isSet ? `${effort ? "," : ""} from its next turn.` : ".",
+    ...(isSet
+      ? [`${effort ? "," : ""} from its next turn.`]
+      : [".\nTo change it: ", code(`/model ${name} MODEL`)]),
   )
 })
 
@@ -112,12 +114,11 @@ const typedForAgent = Effect.fnUntraced(function* (target: Target, agent: Agent,
   const wanted = parseModelChange(args, [])
   const [live, saved] = [typedLive(target, args, false), inProfile(agent, wanted)]
   if ([wanted.model, wanted.effort].some((it) => it?.toLowerCase() === "default")) return yield* saved
-  if (!target.session && wanted.model && !wanted.effort)
+  // Only the running host can check an effort, or find a model from several words.
+  if (wanted.effort || wanted.model?.includes(" ")) return yield* live
+  if (!target.session && wanted.model)
     return yield* Effect.catchAll(saved, (refusal) => Effect.orElseFail(live, () => refusal))
-  const result = yield* Effect.either(live)
-  if (Either.isRight(result)) return result.right
-  // Only the running host can check an effort.
-  return yield* wanted.effort ? result.left : saved
+  return yield* Effect.orElse(live, () => saved)
 })
 
 const run = Effect.fnUntraced(function* ({ route, args, shown }: Invocation) {

@@ -35,7 +35,9 @@ export const parseModelChange = (args: string, models: ReadonlyArray<ModelChoice
     .replace(/[‐‑–—]/g, "-")
     .replace(/[.!]$/, "")
   if (text.includes(" ") && withExactName(text, models)) return { model: text }
-  const [said = "", level] = EFFORT.exec(text) ?? NAMED_EFFORT.exec(text) ?? []
+  const last = text.split(" ").at(-1) ?? ""
+  const listed = models.some(({ efforts }) => efforts?.includes(last.toLowerCase())) ? [last, last] : []
+  const [said = "", level] = EFFORT.exec(text) ?? NAMED_EFFORT.exec(text) ?? listed
   const model = text.slice(0, text.length - said.length).replace(/,?\s*(--effort)?$/, "")
   const effort = level
     ?.toLowerCase()

@@ -6,13 +6,15 @@ import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Effect } from "effect"
 import type { ModelChange } from "./ModelNames.ts"
-import { awake, type Target } from "./Target.ts"
+import { awake, type Target, tryRefresh } from "./Target.ts"
 
 /** Starts an agent that is asleep. Refuses, with the reason, where the model cannot be changed. */
 export const modelControlsOf = Effect.fnUntraced(function* (target: Target) {
   const { session, controls } = yield* awake(target)
   const { setModel } = controls
   if (!setModel) return yield* refuse(explainMissing(controls, "setModel", target.label))
+  // A host that has just started may name its model only when it is asked.
+  if (!session.facts.model) yield* tryRefresh(session)
   const models: ReadonlyArray<ModelChoice> = controls.models
     ? yield* confirmedBy(target.label, controls.models)
     : []

@@ -11,7 +11,7 @@ import { LAST_CWD } from "@c3/core/routes/RouteSettings"
 import { BUTTON_OUTDATED, confirmedBy, terminalVersion } from "@c3/core/sessions/SessionControls"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { refuse } from "@c3/util/Refusal"
-import { Effect } from "effect"
+import { Duration, Effect } from "effect"
 
 export interface Target {
   readonly route: RouteId
@@ -67,3 +67,9 @@ export const folderOf = Effect.fnUntraced(function* (route: RouteId) {
   const target = yield* findTarget(route)
   return target?.session?.info.cwd ?? target?.agent?.cwd ?? (yield* Routes).setting(route, LAST_CWD)
 })
+
+const REFRESH_WAIT = Duration.seconds(8)
+
+/** If the host cannot answer in time, the last known facts stand. */
+export const tryRefresh = ({ port }: SessionState): Effect.Effect<void> =>
+  Effect.ignore(Effect.timeout(port?.controls.refreshFacts ?? Effect.void, REFRESH_WAIT))

@@ -29,20 +29,20 @@ const promptly = Effect.timeoutFail({
     refuse("The agent has not confirmed that within 30 seconds. To force it to quit, send /kill."),
 })
 
-const summaryOf = Effect.fnUntraced(function* (agent: Agent, here: Route) {
+/** `isBelowTopic`: it follows the topic's own status, which has a running session's model, mode and folder. */
+const summaryOf = Effect.fnUntraced(function* (agent: Agent, here: Route, isBelowTopic: boolean) {
   const [status, bindings, supervisor] = yield* Effect.all([statusOf(agent), Bindings, AgentSupervisor])
   const isHere = bindings.agentAt(here.id)?.name === agent.name
   const trouble = isHere && supervisor.trouble(here.id)
   const state = supervisor.state(here.id)
-  const percent =
-    isRunning(state) &&
-    state.instance.agent.name === agent.name &&
-    // The status has a line of its own for what the session itself reports.
-    state.instance.session.connection.session.facts.contextPercent === undefined &&
-    state.contextPercent
+  const running = isRunning(state) && state.instance.agent.name === agent.name ? state : undefined
+  const shownAbove = isBelowTopic ? running?.instance.session.connection.session.facts : undefined
+  const percent = shownAbove?.contextPercent === undefined && running?.contextPercent
   return say(
     "Agent ",
-    ...describeAgent(status, isHere ? (yield* TopicModes).at(here.id) : undefined),
+    ...(shownAbove
+      ? [bold(agent.name), `: ${status.state}`]
+      : describeAgent(status, isHere ? (yield* TopicModes).at(here.id) : undefined)),
     percent ? `\nContext: ${Math.round(percent)}% used` : "",
     `\nAnswers in: ${status.topics.join(", ") || "no topic yet"}`,
     trouble ? `\n\n⚠️ It cannot run. ${trouble}` : "",
@@ -160,7 +160,7 @@ const status = {
   summary: "See an agent's state and topics",
   run: Effect.fnUntraced(function* ({ route, args }: Invocation) {
     const agent = args === "" ? (yield* Bindings).agentAt(route.id) : (yield* Agents).find(args)
-    return agent && added(yield* summaryOf(agent, route))
+    return agent && added(yield* summaryOf(agent, route, args === ""))
   }),
 }
 

@@ -2,7 +2,6 @@
 import { inPlace } from "@c3/core/outbound/InPlace"
 import { bold, type Piece, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
-import type { SessionState } from "@c3/core/ports/SessionState"
 import { visibleFrom } from "@c3/core/routes/RouteLookup"
 import { Routes } from "@c3/core/routes/Routes"
 import { Config } from "@c3/core/runtime/Config"
@@ -11,14 +10,12 @@ import { Sessions } from "@c3/core/sessions/Sessions"
 import { paragraphs } from "@c3/core/sessions/TurnText"
 import { age } from "@c3/util/Text"
 import { clockTime, MINUTE } from "@c3/util/Zone"
-import { Array as Arrays, Clock, Duration, Effect } from "effect"
+import { Array as Arrays, Clock, Effect } from "effect"
 import { backToPanel, buttonFor } from "../Buttons.ts"
 import { hasControl } from "../Panel.ts"
-import { awake, findTarget, type Target } from "../Target.ts"
+import { awake, findTarget, type Target, tryRefresh } from "../Target.ts"
 import { type KnownLimit, PlanLimits, WARN_PERCENT } from "./PlanLimits.ts"
 
-/** After this the last known figures are shown, with their age. */
-const REFRESH_WAIT = Duration.seconds(8)
 const FRESH_FOR = 5 * MINUTE
 const CONTEXTS_SHOWN = 20
 const OFFER_COMPACT_PERCENT = 50
@@ -51,12 +48,9 @@ const describeHost = Effect.fnUntraced(function* (host: string, label: string) {
   return [bold(label), ...(lines.length > 0 ? lines : ["\nIt has reported no plan limits."])]
 })
 
-const refresh = ({ port }: SessionState): Effect.Effect<void> =>
-  Effect.ignore(Effect.timeout(port?.controls.refreshFacts ?? Effect.void, REFRESH_WAIT))
-
 const ofTopic = Effect.fnUntraced(function* (target: Target) {
   const session = target.session ?? (yield* Effect.orElseSucceed(awake(target), () => undefined))?.session
-  if (session) yield* refresh(session)
+  if (session) yield* tryRefresh(session)
   const host = session?.info.host ?? target.agent?.runner ?? ""
   const percent = session?.facts.contextPercent
   const compacts =
@@ -74,7 +68,7 @@ const ofAll = Effect.fnUntraced(function* (here: Route) {
   const [sessions, routes, limits] = yield* Effect.all([Sessions, Routes, PlanLimits])
   const askable = sessions.all().filter(({ port }) => port?.controls.refreshFacts)
   const onePerHost = new Map(askable.map((it) => [it.info.host, it]))
-  yield* Effect.forEach(onePerHost.values(), refresh, { concurrency: "unbounded" })
+  yield* Effect.forEach(onePerHost.values(), tryRefresh, { concurrency: "unbounded" })
   const hosts = new Map([
     ...sessions.all().map((it) => [it.info.host, limits.labelOf(it)] as const),
     ...(yield* limits.all).map(({ host, label }) => [host, label] as const),

@@ -7,7 +7,7 @@ import { makeAgentBroker } from "./AgentBroker.ts"
 import type { Post } from "./FakeChannel.ts"
 
 const MODELS = [
-  { id: "opus", label: "Opus 4.5", efforts: ["low", "high", "xhigh"] },
+  { id: "opus", label: "Opus 4.5", efforts: ["low", "high", "xhigh", "ultra"] },
   { id: "sonnet", label: "Sonnet 4.5", efforts: ["low", "high"] },
   { id: "haiku", label: "Haiku" },
   { id: "gpt-5.1-codex-max", label: "Codex Max" },
