@@ -63,11 +63,11 @@ export const Summary = Schema.Struct({
 })
 export type Summary = typeof Summary.Type
 
-/** `view` names these very changes in later calls. */
+/** `view` names these very changes in later calls, and `folder` is where their paths start. */
 export const ListChanges = endpoint(
   "review/changes",
   Schema.Struct({ target: Target }),
-  Schema.Struct({ view: Text, summary: Summary, files: Schema.Array(ChangedFile) }),
+  Schema.Struct({ view: Text, folder: Text, summary: Summary, files: Schema.Array(ChangedFile) }),
 )
 
 export const FileDiff = Schema.Struct({

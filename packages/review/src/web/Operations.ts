@@ -28,7 +28,8 @@ const listChanges = operation({
   run: Effect.fnUntraced(function* ({ target }: typeof ListChanges.input.Type) {
     const changes =
       "task" in target ? yield* taskChanges(target.task) : yield* folderChanges(yield* targetFolder(target))
-    return { ...changes, view: yield* saveChanges(changes) }
+    const worktree = "task" in target ? (yield* (yield* Tasks).get(target.task)).worktree : undefined
+    return { ...changes, view: yield* saveChanges(changes), folder: worktree?.path ?? changes.summary.root }
   }),
 }).web()
 
