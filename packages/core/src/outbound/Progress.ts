@@ -228,6 +228,7 @@ export class Progress extends Context.Tag("c3/core/Progress")<
 export const verbose = chatCommand({
   name: "verbose",
   usage: "[off|on|full]",
+  section: "conversation",
   summary: "Choose how much of a running turn is shown",
   details: "It is on at first: the current tool and the text so far. Full shows the last six tools.",
   run: Effect.fnUntraced(function* ({ route, args }) {

@@ -32,7 +32,7 @@ const stop = chatCommand({
 
 const compact = chatCommand({
   name: "compact",
-  alsoIn: "conversation",
+  section: "conversation",
   summary: "Compact the conversation",
   run: Effect.fnUntraced(function* (invocation) {
     yield* requireAlone("compact", invocation)
@@ -57,6 +57,7 @@ const newConversation = chatCommand({
 const mirror = chatCommand({
   name: "mirror",
   usage: "[on|off]",
+  section: "away",
   summary: "Show turns typed at the desk too",
   details: "Their answers are then posted here. It is off at first, so they stay private.",
   run: Effect.fnUntraced(function* ({ route, args }) {
