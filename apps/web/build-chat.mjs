@@ -41,7 +41,9 @@ export const buildChat = async (folder) => {
   cpSync(source("static"), folder, { recursive: true })
   const chunks = output.filter(({ type }) => type === "chunk")
   for (const { fileName, code } of chunks) writeFileSync(join(folder, fileName), code)
-  const styles = ["page", "messages", "composer"].map((name) => readFileSync(source(`styles/${name}.css`)))
+  const styles = ["page", "layout", "messages", "text", "composer", "overview"].map((name) =>
+    readFileSync(source(`styles/${name}.css`)),
+  )
   writeFileSync(join(folder, "app.css"), styles.join("\n"))
 
   // The worker keeps what the first screen needs. A new list also makes browsers install it afresh.

@@ -55,8 +55,11 @@ test("on the go in a browser, with the real Claude Code", async () => {
     await page.keyboard.press("Enter")
   }
   await page.goto(link)
-  await page.getByRole("main").getByText("Claude Code · idle").waitFor()
+  const enter = () => page.getByRole("main").getByRole("link", { name: "web", exact: true }).click()
+  await page.getByRole("heading", { name: "Overview" }).waitFor()
   expect(page.url()).toBe(`${origin}/`)
+  await enter()
+  await page.getByRole("main").getByText("Ready · Claude Code").waitFor()
 
   // A command waits for the card.
   await say(plans.on("make the marker", bash("touch marker"), { text: "| File |\n|--|\n| `marker` |" }))
@@ -146,14 +149,36 @@ test("on the go in a browser, with the real Claude Code", async () => {
   await from("Card", "Denied by operator: not that one").waitFor()
   await eventually(() => thinking)
   await button("Stop the agent").click()
-  await page.getByRole("main").getByText("Claude Code · idle").waitFor()
+  await page.getByRole("main").getByText("Ready · Claude Code").waitFor()
   expect(it.exists("first")).toBe(false)
 
   await terminal.idle()
   plans.on("set to `telegram`", c3Tool("attach", { target: "telegram" }), { text: "Back." })
   await terminal.enter("/c3:off-the-go")
-  await page.getByRole("main").getByText("No session").waitFor()
+  await page.getByRole("main").getByText("No agent", { exact: true }).waitFor()
   await eventually(() => it.topic.botTexts.filter((text) => text.includes("Attached")).length === 2)
+
+  // The overview answers a Telegram topic's card, and then brings the terminal back.
+  await terminal.idle()
+  await page.getByRole("link", { name: /^Overview/ }).click()
+  it.topic.say(plans.on("one from Telegram", bash("touch second"), { text: "Made it." }))
+  const inTelegram = await it.topic.waitFor(/touch second/)
+  await from("Card", /orchard.*Telegram.*touch second/s)
+    .getByRole("button", { name: "✅ Allow", exact: true })
+    .click()
+  await it.topic.waitFor("Made it.")
+  await eventually(() => inTelegram.text.includes("Allowed by operator"))
+  expect(it.exists("second")).toBe(true)
+  await button("Attach a terminal").click()
+  await page
+    .getByRole("dialog")
+    .getByRole("button", { name: /^orchard/ })
+    .click()
+  await page.getByRole("main").getByText("Ready · Claude Code").waitFor()
+  await page
+    .getByTitle("Model and mode")
+    .getByText(/asks first/i)
+    .waitFor()
   expect(faults).toEqual([])
   expect(world.log).not.toContain("crashed")
 })

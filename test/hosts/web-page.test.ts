@@ -29,6 +29,7 @@ beforeAll(async () => {
   page.on("request", (request) => request.url().endsWith("/api/taps") && taps.push(request.postDataJSON()))
   await page.clock.install()
   await page.goto(await newLink())
+  await page.getByRole("main").getByRole("link", { name: "web", exact: true }).click()
   await page.getByRole("textbox", { name: "Message" }).waitFor()
   await page.clock.pauseAt(Date.now() + 10_000)
 })
@@ -129,8 +130,12 @@ test("a reply to a file brings the file", async () => {
   expect(readFileSync(/ path="([^"]+)"/.exec(frame)?.[1], "utf8")).toBe("All green")
 })
 
-test("a very long answer is shown whole", async () => {
+test("a very long answer is folded, and is shown whole on request", async () => {
   await page.clock.resume()
   await host.text("reply", { text: `${"Some **bold** words.\n\n".repeat(2500)}*The very end*` })
+  const unfold = page.getByRole("button", { name: /^Show all 55.014 characters/ })
+  await unfold.waitFor()
+  expect(await page.locator("strong", { hasText: "bold" }).count()).toBeLessThan(600)
+  await unfold.click()
   await page.locator("em", { hasText: "The very end" }).waitFor()
 })

@@ -21,11 +21,15 @@ const make = Effect.gen(function* () {
   )
   const streams = new Set<ServerResponse>()
   const progress = new Map<number, ChatEvent>()
-  let lastList: string | undefined
+  const lastSent = new Map<ChatEvent["type"], string>()
+  const views: Array<Effect.Effect<ChatEvent>> = []
 
   return {
     /** Opens when the list of conversations may have changed. */
     listChanged,
+    /** A view is read along with the list, while a browser is connected, and is sent if it has changed. */
+    addView: (view: Effect.Effect<ChatEvent>): void => void views.push(view),
+    views: Effect.suspend(() => Effect.all(views)),
     size: (): number => streams.size,
     /** Sends events until the scope closes, beginning with the progress of running turns and the list. */
     join: (stream: ServerResponse) =>
@@ -33,16 +37,17 @@ const make = Effect.gen(function* () {
         Effect.suspend(() => {
           for (const event of progress.values()) writeEvent(stream, event)
           streams.add(stream)
-          lastList = undefined
+          lastSent.clear()
           return listChanged.open
         }),
         () => Effect.sync(() => streams.delete(stream.destroy())),
       ),
     tell: (event: ChatEvent): Effect.Effect<void> =>
       Effect.sync(() => {
-        if (event.type === "conversations") {
-          if (lastList === JSON.stringify(event)) return
-          lastList = JSON.stringify(event)
+        if (event.type === "conversations" || event.type === "overview") {
+          const json = JSON.stringify(event)
+          if (lastSent.get(event.type) === json) return
+          lastSent.set(event.type, json)
         }
         if (event.type === "progress" && event.spans) progress.set(event.conversation, event)
         else if (event.type === "progress") progress.delete(event.conversation)

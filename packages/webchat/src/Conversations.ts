@@ -1,7 +1,17 @@
-// Creates the web chat's named conversations.
-import type { Routes } from "@c3/core/routes/Routes"
-import { Effect } from "effect"
+// Creates and names the web chat's conversations, and keeps what is known of each.
+import type { Route } from "@c3/core/ports/Route"
+import { type Routes, sameName } from "@c3/core/routes/Routes"
+import { routeSetting, routeSwitch } from "@c3/core/routes/RouteSettings"
+import { refuse, type Refusal } from "@c3/util/Refusal"
+import { Effect, Schema } from "effect"
 import { CHANNEL, HOME } from "./Settings.ts"
+
+const MAX_NAME = 128
+
+/** It is left out of the lists until something in it needs the person. */
+export const ARCHIVED = routeSwitch("web_archived")
+/** The id of its newest answer that no browser has shown. */
+export const UNREAD = routeSetting("web_unread", Schema.NumberFromString, undefined)
 
 /** Takes the next thread number, and retries if another caller took it first. */
 export const addConversation = Effect.fnUntraced(function* (routes: Routes["Type"], name: string) {
@@ -11,3 +21,20 @@ export const addConversation = Effect.fnUntraced(function* (routes: Routes["Type
     if (route.name === name) return route
   }
 })
+
+export const conversationNamed = (routes: Routes["Type"], name: string): Route | undefined =>
+  routes.all().find((it) => it.channel === CHANNEL && sameName(it.name, name))
+
+export const checkName = (given: string): Effect.Effect<string, Refusal> => {
+  const name = given.trim()
+  return name === "" || name.length > MAX_NAME || /\p{Cc}/u.test(name)
+    ? refuse(`A name is one line of 1 to ${MAX_NAME} characters.`)
+    : Effect.succeed(name)
+}
+
+/** Unquoted, a number would be read as a topic's id, and a leading "create" as a request for a new topic. */
+export const attachWords = ({ kind, name }: Pick<Route, "kind" | "name">): string => {
+  if (kind === "dm") return CHANNEL
+  if (/^(?!(?:create|yes)$)\p{L}[\p{L}\p{N}._-]*$/iu.test(name)) return name
+  return /["“”„«»]/.test(name) ? `'${name}'` : `"${name}"`
+}

@@ -12,6 +12,8 @@ import { HistoryRepo } from "./HistoryRepo.ts"
 import { makeLink, sendLink } from "./Links.ts"
 import { LoginRepo } from "./LoginRepo.ts"
 import { isLocalOnly } from "./Origins.ts"
+import { Alerts } from "./push/Alerts.ts"
+import { Push } from "./push/Push.ts"
 import { webSection } from "./Settings.ts"
 import { webchatSetup } from "./setup/Setup.ts"
 import { Site } from "./Site.ts"
@@ -68,7 +70,8 @@ export const webchat = feature({
   tables: [webTables],
   layer: Layer.effectDiscard(registerChannel).pipe(
     Layer.provideMerge(Site.layer),
-    Layer.provideMerge(Layer.mergeAll(HistoryRepo.layer, LoginRepo.layer)),
+    Layer.provideMerge(Alerts.layer),
+    Layer.provideMerge(Layer.mergeAll(HistoryRepo.layer, LoginRepo.layer, Push.layer)),
     Layer.provideMerge(Audience.layer),
   ),
   operations: [link, logOut, showAuthority],

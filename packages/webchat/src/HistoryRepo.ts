@@ -23,6 +23,8 @@ const ChatFile = Schema.Struct({
   name: Schema.String,
   size: Schema.Number,
   shownAs: Schema.Literal("image", "audio", "video", "file"),
+  /** Markdown. */
+  caption: Schema.optional(Schema.String),
 })
 export type ChatFile = typeof ChatFile.Type
 export type KeptFile = ChatFile & { readonly path: string }
@@ -58,7 +60,8 @@ const toMessage = ({ route, body, ...row }: Row): ChatMessage => ({ ...body, ...
 const first = (query: Effect.Effect<ReadonlyArray<unknown>>): Effect.Effect<ChatMessage | undefined> =>
   Effect.map(messages.first(query), (row) => row && toMessage(row))
 
-export const textOf = ({ spans }: Body): string => plainText({ spans })
+export const textOf = ({ spans, files: attached = [] }: Body): string =>
+  [plainText({ spans }), ...attached.map(({ caption }) => caption)].filter(Boolean).join("\n")
 
 export const quoteOf = (message: ChatMessage | undefined): Body["replyTo"] =>
   message && { id: message.id, text: shorten(textOf(message) || (message.files?.[0]?.name ?? ""), 140) }
@@ -85,7 +88,7 @@ const make = Effect.gen(function* () {
       body: Body,
       kept: ReadonlyArray<KeptFile>,
     ) {
-      const shown = kept.map(({ id, name, size, shownAs }) => ({ id, name, size, shownAs }))
+      const shown = kept.map(({ path: _, ...file }) => file)
       const json = JSON.stringify({ ...body, files: shown })
       const row = yield* messages.one(sql`
         insert into web_messages (route, key, body, at)

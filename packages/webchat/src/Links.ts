@@ -11,12 +11,17 @@ export const makeLink = Effect.fnUntraced(function* ({ origin }: URL) {
   return `${origin}/#login=${yield* (yield* LoginRepo).invite}`
 })
 
+/** The operator's private chat on another channel, if there is one. */
+export const routeForLinks = Effect.flatMap(Channels, (channels) =>
+  Effect.map(channels.operatorRoute(), (route) => (route?.channel === CHANNEL ? undefined : route)),
+)
+
 /** Returns false when there is no other channel. It bypasses the outbox, which would store the secret. */
 export const sendLink = Effect.fnUntraced(
   function* (origin: URL) {
     const channels = yield* Channels
-    const route = yield* channels.operatorRoute()
-    if (!route || route.channel === CHANNEL) return false
+    const route = yield* routeForLinks
+    if (!route) return false
     const channel = channels.of(route)
     const content = say(
       "🔑 Log in to c3's web chat. This link works once, for 10 minutes",

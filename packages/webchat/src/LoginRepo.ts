@@ -21,10 +21,10 @@ export interface Login {
 }
 
 const newSecret = (): string => randomBytes(32).toString("base64url")
-const hash = (secret: string): string => createHash("sha256").update(secret).digest("base64url")
+export const hash = (secret: string): string => createHash("sha256").update(secret).digest("base64url")
 
 const logins = rowsOf("web_logins", Schema.Struct({ key: Schema.String, usedAt: Schema.Number }))
-const oldestLive = Effect.map(Clock.currentTimeMillis, (now) => now - LOGIN_IDLE)
+export const oldestLive = Effect.map(Clock.currentTimeMillis, (now) => now - LOGIN_IDLE)
 
 const make = Effect.gen(function* () {
   const { sql } = yield* Store

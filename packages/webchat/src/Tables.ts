@@ -5,6 +5,7 @@ import { Effect } from "effect"
 /** A restore keeps the chat's later messages, and brings back no login. */
 const restoreWeb = Effect.fnUntraced(function* (restore: Restore) {
   yield* restore.replaceRows("web_logins")
+  yield* restore.replaceRows("web_push")
   yield* restore.carryRows("web_messages")
   // A message whose id or key the backup uses for another was left out, and its files go with it.
   const files = "select web_files.*, key from web_files join web_messages on web_messages.id = message"
@@ -31,6 +32,12 @@ export const webTables: Tables = {
       `create index web_files_by_message on web_files (message)`,
       // Both halves of a login are stored as hashes.
       `create table web_logins (cookie text primary key, key text not null, used_at integer not null) strict`,
+    ],
+    [
+      `create table web_push (
+        login text primary key references web_logins on delete cascade,
+        endpoint text not null unique, p256dh text not null, auth text not null
+      ) strict`,
     ],
   ],
   restore: restoreWeb,

@@ -16,6 +16,7 @@ import { shownAs } from "./FileTypes.ts"
 import { HistoryRepo, type KeptFile, quoteOf } from "./HistoryRepo.ts"
 import { sendLink } from "./Links.ts"
 import { LoginRepo } from "./LoginRepo.ts"
+import { Alerts } from "./push/Alerts.ts"
 import { CHANNEL, HOME } from "./Settings.ts"
 import { Site } from "./Site.ts"
 
@@ -26,22 +27,27 @@ const PROGRESS_GAP_MS = 250
 /** Media at an address becomes a link, since neither c3 nor the page fetches it. */
 const spansOf = ({ spans, media = [] }: Content): ReadonlyArray<Span> => [
   ...spans,
-  ...media.flatMap(({ source, caption }) => [
-    ...("url" in source ? say("\n", link(source.url, source.url)).spans : []),
-    ...(caption ? [markdown(caption)] : []),
-  ]),
+  ...media.flatMap(({ source, caption }) =>
+    "url" in source
+      ? say("\n", link(source.url, source.url), ...(caption ? [markdown(caption)] : [])).spans
+      : [],
+  ),
 ]
 
 const revisable = (content: Content) => ({ spans: spansOf(content), buttons: content.buttons ?? [] })
 
-const keepCopy = (folder: string, source: string): Effect.Effect<KeptFile, SendFailed> =>
+const keepCopy = (
+  folder: string,
+  source: string,
+  caption: string | undefined,
+): Effect.Effect<KeptFile, SendFailed> =>
   Effect.tryPromise({
     try: async () => {
       const [id, name, bytes] = [randomId(), basename(source), await readFile(source)]
       const path = join(folder, id)
       await mkdir(folder, { recursive: true, mode: 0o700 })
       await writeFile(path, bytes, { mode: 0o600, flush: true })
-      return { id, name, path, size: bytes.length, shownAs: shownAs(name) }
+      return { id, name, path, size: bytes.length, shownAs: shownAs(name), caption }
     },
     catch: (error) =>
       new SendFailed({
@@ -53,6 +59,7 @@ const keepCopy = (folder: string, source: string): Effect.Effect<KeptFile, SendF
 export const registerChannel = Effect.gen(function* () {
   const [store, routes, site] = yield* Effect.all([Store, Routes, Site])
   const [audience, history, logins] = yield* Effect.all([Audience, HistoryRepo, LoginRepo])
+  const alerts = yield* Alerts
   const forLinks = yield* Effect.context<Channels | LoginRepo>()
 
   const channel: Channel<Content> = {
@@ -60,18 +67,25 @@ export const registerChannel = Effect.gen(function* () {
     isPrivate: true,
     render: (content) => [content],
     delay: () => Effect.succeed(0),
-    send: Effect.fnUntraced(function* (route, content, { priority, replyTo, key: row, byAgent }) {
+    send: Effect.fnUntraced(function* (route, content, { priority, replyTo, key: row, byAgent, silent }) {
       if (!site.isOn() || store.inMemory)
         return yield* new SendFailed({ kind: "later", message: "The web chat is not running." })
       const key = `outbox:${row ?? randomId()}`
       const earlier = yield* history.byKey(key)
       if (earlier)
         return yield* Effect.as(history.change(route.id, earlier.id, revisable(content)), earlier.id)
-      const paths = (content.media ?? []).flatMap(({ source }) => ("path" in source ? [source.path] : []))
-      const files = yield* Effect.forEach(paths, (path) => keepCopy(history.folder, path))
+      const files: Array<KeptFile> = []
+      for (const { source, caption } of content.media ?? [])
+        if ("path" in source) files.push(yield* keepCopy(history.folder, source.path, caption))
       const author = byAgent ? "agent" : AUTHORS[priority]
       const body = { author, ...revisable(content), replyTo: quoteOf(yield* history.get(replyTo)) } as const
-      return (yield* history.add(route.id, key, body, files)).id
+      return yield* store.transaction(
+        Effect.gen(function* () {
+          const message = yield* history.add(route.id, key, body, files)
+          if (!silent || priority === "card") yield* alerts.raise(route.id, message, silent)
+          return message.id
+        }),
+      )
     }),
     edit: Effect.fnUntraced(function* (route, id, content) {
       if (!(yield* history.change(route.id, id, revisable(content))))

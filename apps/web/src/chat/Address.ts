@@ -12,7 +12,6 @@ export type Address =
   | (Source & {
       readonly screen: "diff" | "files"
       readonly path?: string | undefined
-      readonly line?: number | undefined
     })
 
 export const OVERVIEW: Address = { screen: "overview" }
@@ -35,8 +34,8 @@ export const addressOf = (hash: string): Address => {
   if (screen === "chat" && id !== undefined) return { screen, id }
   if (screen !== "diff" && screen !== "files") return OVERVIEW
   const query = new URLSearchParams(rest)
-  const [route, task, line] = ["route", "task", "line"].map((name) => numberIn(query.get(name)))
-  return { screen, route, task, line, path: query.get("path") ?? undefined }
+  const [route, task] = ["route", "task"].map((name) => numberIn(query.get(name)))
+  return { screen, route, task, path: query.get("path") ?? undefined }
 }
 
 export const go = (address: Address): void => location.assign(hrefOf(address))

@@ -1,7 +1,10 @@
 // Everything that the page shows, and what a person can do to it.
 import type { Span } from "@c3/core/ports/Content"
+import type { Overview } from "@c3/overview/Api"
 import type { ChatCommand, ChatEvent, ChatMessage, Conversation, Page } from "@c3/webchat/Protocol"
+import { type Address, addressOf, go, OVERVIEW } from "./Address.ts"
 import { call, explain, follow, LOGIN_KEY, Refused } from "./Broker.ts"
+import { forgetCompositions } from "./Compositions.ts"
 import { Timeline } from "./Timeline.ts"
 import { type Draft, unsent } from "./Unsent.ts"
 
@@ -17,32 +20,41 @@ class Chat {
   connection: "connecting" | "connected" | "lost" | "logged out" = "connecting"
   /** The last list is kept, so that there is somewhere to write when the app opens offline. */
   conversations = stored<ReadonlyArray<Conversation>>("conversations", [])
-  current: Conversation | undefined
+  address: Address = addressOf(location.hash)
+  /** Undefined until the broker has sent it. */
+  overview: Overview | undefined
   commands: ReadonlyArray<ChatCommand> = []
   drafts: ReadonlyArray<Draft> = []
   toast = ""
   /** Why the broker takes no messages for now. */
   trouble = ""
   readonly progress = new Map<number, ReadonlyArray<Span>>()
-  /** Called for a message that has just been posted to the open conversation. */
-  onNews: (message: ChatMessage) => void = () => {}
+  /** Each is called for a message that c3 or an agent has just posted. */
+  readonly onNews = new Set<(message: ChatMessage) => void>()
   /** Redraws the page. */
   changed = (): void => {}
   readonly #timelines = new Map<number, Timeline>()
-  #read = stored<Record<number, number>>("read", {})
   #stream = new AbortController()
-  #wanted: number | undefined
+  /** Where each review screen was opened from. */
+  readonly #openedFrom = new Map<Address["screen"], Address>()
   #retryNow = (): void => {}
   #sending = Promise.resolve()
   #retryTimer = 0
   #toastTimer = 0
 
+  /** The conversation that the address names. */
+  get current(): Conversation | undefined {
+    const { address } = this
+    return address.screen === "chat" ? this.conversations.find(({ id }) => id === address.id) : undefined
+  }
+
   async run(): Promise<void> {
+    addEventListener("hashchange", () => this.#follow())
     addEventListener("online", () => this.#reconnect())
     addEventListener("offline", () => this.#reconnect())
     document.addEventListener("visibilitychange", () => !document.hidden && this.#retryNow())
     this.drafts = await unsent.all()
-    this.#choose()
+    this.#follow()
     for (let failures = 0; ; failures++) {
       this.#stream = new AbortController()
       const ending = await follow((event) => this.#onEvent(event), this.#stream).catch(
@@ -77,26 +89,40 @@ class Chat {
     return timeline
   }
 
-  hasUnread({ id, latest }: Conversation): boolean {
-    return latest > (this.#read[id] ?? 0)
+  /** It says so if the broker cannot be reached, since the login then still works. */
+  async logOut(): Promise<void> {
+    try {
+      await call("logout", {})
+    } catch (error) {
+      return this.notify(`You are still logged in. ${explain(error)}`)
+    }
+    forgetCompositions()
+    await Promise.all((await unsent.all()).map(({ key }) => this.discard(key)))
   }
 
-  open(id: number): void {
-    this.#wanted = id
-    this.#choose()
+  /** Leaves a review screen for the screen that it was opened from. */
+  close(): void {
+    const route = "route" in this.address ? this.address.route : undefined
+    const own = this.conversations.find(({ id }) => id === route)
+    go(this.#openedFrom.get(this.address.screen) ?? (own ? { screen: "chat", id: own.id } : OVERVIEW))
   }
 
-  showEarlier(id: number): Promise<void> {
+  async showEarlier(id: number): Promise<void> {
     const timeline = this.timeline(id)
+    if (timeline.isExtending || !timeline.isCurrent) return
     const first = timeline.messages[0]
-    return this.attempt(async () => {
+    timeline.isExtending = true
+    await this.attempt(async () => {
       const page = await call<Page>(`messages?conversation=${id}&before=${first?.id}`)
       if (timeline.messages[0]?.id === first?.id) timeline.extend(page)
     })
+    timeline.isExtending = false
   }
 
   create(name: string): Promise<void> {
-    return this.attempt(async () => this.open((await call<{ id: number }>("conversations", { name })).id))
+    return this.attempt(async () =>
+      go({ screen: "chat", ...(await call<{ id: number }>("conversations", { name })) }),
+    )
   }
 
   /** A tap is never queued: by the time it arrived, it might answer something else. */
@@ -135,7 +161,7 @@ class Chat {
   notify(text: string): void {
     this.toast = text
     clearTimeout(this.#toastTimer)
-    if (text && this.connection === "connected")
+    if (text && this.connection !== "logged out" && this.connection !== "connecting")
       this.#toastTimer = window.setTimeout(() => this.notify(""), TOAST_MS)
     this.changed()
   }
@@ -152,7 +178,7 @@ class Chat {
   #forget(): void {
     this.#timelines.clear()
     this.conversations = []
-    this.current = undefined
+    this.overview = undefined
     localStorage.removeItem("conversations")
   }
 
@@ -169,12 +195,14 @@ class Chat {
       case "conversations":
         this.conversations = event.conversations.toSorted((a, b) => b.latest - a.latest || b.id - a.id)
         localStorage.setItem("conversations", JSON.stringify(this.conversations))
-        return this.#choose()
+        return this.#load()
+      case "overview":
+        this.overview = event.overview as Overview
+        break
       case "message": {
         const { conversation, revision, author } = event.message
         this.timeline(conversation).hear(event.message)
-        if (conversation === this.current?.id && revision === 1 && author !== "you")
-          this.onNews(event.message)
+        if (revision === 1 && author !== "you") for (const listener of this.onNews) listener(event.message)
         break
       }
       case "progress":
@@ -187,21 +215,25 @@ class Chat {
     this.changed()
   }
 
-  /** Until the person picks one or there is something to read, it follows the latest conversation. */
-  #choose(): void {
-    const find = (id: number | undefined) => this.conversations.find((it) => it.id === id)
-    const kept =
-      this.current?.latest && this.timeline(this.current.id).messages.length > 0 ? this.current : undefined
-    const current = (this.current = find(this.#wanted) ?? find(kept?.id) ?? this.conversations[0])
+  #follow(): void {
+    const [from, to] = [this.address, addressOf(location.hash)]
+    // Back from a file, the diff must still close to where it was opened from.
+    if (from.screen !== to.screen && from.screen !== "files") this.#openedFrom.set(to.screen, from)
+    this.address = to
+    this.#load()
+  }
+
+  /** Reads the open conversation's newest messages, once on each connection. */
+  #load(): void {
+    const { current } = this
     this.changed()
     if (!current || this.connection !== "connected") return
-    this.#read = { ...this.#read, [current.id]: current.latest }
-    localStorage.setItem("read", JSON.stringify(this.#read))
     const [timeline, stream] = [this.timeline(current.id), this.#stream]
     if (timeline.isCurrent) return
-    call<Page>(`messages?conversation=${current.id}`, undefined, stream.signal).then(
+    const again = JSON.stringify(timeline.mayHaveChanged())
+    call<Page>(`messages?conversation=${current.id}&again=${again}`, undefined, stream.signal).then(
       (page) => {
-        timeline.begin(page)
+        if (!timeline.isCurrent) timeline.begin(page)
         this.changed()
       },
       () => stream.abort(),

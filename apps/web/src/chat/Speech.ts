@@ -1,6 +1,7 @@
 // Voice notes, spoken replies and hands-free mode.
 import { request } from "./Broker.ts"
 import { chat } from "./Chat.ts"
+import { compose, compositionIn, type Recording } from "./Compositions.ts"
 import { Utterances } from "./Utterances.ts"
 
 const TICK_MS = 50
@@ -8,10 +9,8 @@ const LONGEST_NOTE_MS = 15 * 60_000
 const NO_MICROPHONE = "c3 cannot use the microphone. Allow it in this site's settings."
 const TYPES = { "audio/webm": "webm", "audio/mp4": "m4a", "audio/ogg": "ogg" }
 
-interface Recording {
-  readonly file: File
-  readonly seconds: number
-}
+/** `keep` leaves the note in its conversation's message box. */
+type NoteEnd = "send" | "keep" | "discard"
 
 const closeMicrophone = (stream: MediaStream): void => stream.getTracks().forEach((track) => track.stop())
 
@@ -44,15 +43,16 @@ class Speech {
   #audio: AudioContext | undefined
   #waiting: Array<number> = []
   #playback = new AbortController()
-  #finishNote: ((isWanted: boolean) => Promise<void>) | undefined
+  #finishNote: ((end: NoteEnd) => Promise<void>) | undefined
   #endHandsFree = (): void => {}
 
   constructor() {
-    chat.onNews = ({ id, author }) => {
+    chat.onNews.add(({ id, author, conversation }) => {
+      if (conversation !== chat.current?.id) return
       if (author === "notice" || !(this.readsAloud || this.handsFree !== "off")) return
       this.#waiting.push(id)
       this.#playNext()
-    }
+    })
     // A browser lets sound start only from a tap or a key.
     for (const gesture of ["click", "keydown"])
       addEventListener(gesture, () => this.readsAloud && this.#sound())
@@ -83,32 +83,35 @@ class Speech {
     const conversation = chat.current?.id
     const stream = await this.#microphone()
     if (!stream) return
-    if (this.#finishNote) return closeMicrophone(stream)
+    if (this.#finishNote || conversation === undefined || conversation !== chat.current?.id)
+      return closeMicrophone(stream)
     const finish = record(stream)
-    const limit = setTimeout(() => void this.finishNote(true), LONGEST_NOTE_MS)
-    this.#finishNote = async (isWanted) => {
+    const limit = setTimeout(() => void this.finishNote("send"), LONGEST_NOTE_MS)
+    this.#finishNote = async (end) => {
       clearTimeout(limit)
       const recording = await finish()
       closeMicrophone(stream)
-      if (isWanted) await this.#send(conversation, recording)
+      if (end === "send") await this.#send(conversation, recording)
+      if (end === "keep") compose(conversation, { notes: [...compositionIn(conversation).notes, recording] })
     }
     this.recordingSince = Date.now()
     this.stopPlaying()
   }
 
-  async finishNote(isWanted: boolean): Promise<void> {
+  async finishNote(end: NoteEnd): Promise<void> {
     const finish = this.#finishNote
     this.#finishNote = this.recordingSince = undefined
     chat.changed()
-    await finish?.(isWanted)
+    await finish?.(end)
     this.#playNext()
   }
 
   async toggleHandsFree(): Promise<void> {
     if (this.handsFree !== "off") return this.#endHandsFree()
-    const audio = this.#sound()
+    const [audio, conversation] = [this.#sound(), chat.current?.id]
     const stream = await this.#microphone()
     if (!stream) return
+    if (conversation !== chat.current?.id) return closeMicrophone(stream)
     this.#endHandsFree()
     const source = audio.createMediaStreamSource(stream)
     const analyser = source.connect(audio.createAnalyser()) as AnalyserNode
@@ -126,7 +129,7 @@ class Speech {
       if (turn === "began") return this.stopPlaying()
       const recording = finish()
       finish = record(stream)
-      if (turn === "ended") void recording.then((it) => this.#send(chat.current?.id, it))
+      if (turn === "ended") void recording.then((it) => this.#send(conversation, it))
       this.#playNext()
     }, TICK_MS)
 
@@ -143,10 +146,10 @@ class Speech {
     chat.changed()
   }
 
-  /** Releases the microphone and the speaker. */
+  /** Releases the microphone when the person leaves a conversation. */
   stop(): void {
     this.#endHandsFree()
-    if (this.#finishNote) void this.finishNote(true)
+    if (this.#finishNote) void this.finishNote("keep")
   }
 
   #microphone(): Promise<MediaStream | void> {

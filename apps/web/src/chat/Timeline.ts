@@ -1,11 +1,12 @@
 // A run of one conversation's messages with no gap, up to the newest. Copies may come in any order.
-import type { ChatMessage, Page } from "@c3/webchat/Protocol"
+import { type ChatMessage, MAX_ASKED_AGAIN, type Page } from "@c3/webchat/Protocol"
 
 export class Timeline {
   messages: ReadonlyArray<ChatMessage> = []
   hasEarlier = false
   /** False until the newest page has been read on this connection. */
   isCurrent = false
+  isExtending = false
   readonly #heard = new Map<number, ChatMessage>()
 
   /** From the event stream, or the answer to a send. */
@@ -22,10 +23,18 @@ export class Timeline {
     this.isCurrent = false
   }
 
-  /** Takes the newest page. */
-  begin(page: Page): void {
+  /** The ids to read again after a reconnect. It is the messages with buttons that get edited. */
+  mayHaveChanged(): ReadonlyArray<number> {
+    return this.messages.flatMap(({ id, buttons }) => (buttons?.length ? id : [])).slice(-MAX_ASKED_AGAIN)
+  }
+
+  /** Takes the newest page. The older messages on screen stay, unless there would be a gap between. */
+  begin({ messages, hasEarlier, again = [] }: Page): void {
+    const joint = this.messages.findIndex(({ id }) => id === messages[0]?.id)
+    const older = hasEarlier && joint > 0 ? this.messages.slice(0, joint) : []
     this.isCurrent = true
-    this.extend(page)
+    if (older.length === 0) return this.extend({ messages, hasEarlier })
+    this.extend({ messages: [...older, ...again, ...messages], hasEarlier: this.hasEarlier })
   }
 
   /** Takes the page before the first message shown. */

@@ -1,7 +1,8 @@
 // Starts the web chat's page.
 import { render } from "preact"
+import { addressOf, go } from "./Address.ts"
+import { noteAttention, watchAttention } from "./Attention.ts"
 import { chat } from "./Chat.ts"
-import { speech } from "./Speech.ts"
 import { App } from "./views/App.tsx"
 
 const root = document.getElementById("app") as HTMLElement
@@ -12,8 +13,8 @@ chat.changed = () => {
   isDue = true
   queueMicrotask(() => {
     isDue = false
-    if (chat.connection === "logged out") speech.stop()
     render(<App />, root)
+    noteAttention()
   })
 }
 
@@ -27,5 +28,10 @@ const redeemLink = async (): Promise<void> => {
 
 addEventListener("hashchange", () => void redeemLink())
 void navigator.serviceWorker?.register("/worker.js").catch(() => undefined)
+navigator.serviceWorker?.addEventListener("message", ({ data }: MessageEvent<{ hash: string }>) =>
+  go(addressOf(data.hash)),
+)
+navigator.serviceWorker?.startMessages()
+watchAttention()
 await redeemLink()
 void chat.run()

@@ -1,28 +1,25 @@
 // What a logged-in browser can ask for. A message or tap succeeds once it is on disk, and a retry adds nothing.
 import { Downloads } from "@c3/core/inbound/Downloads"
 import { Intake } from "@c3/core/inbound/Intake"
-import { plainText, say } from "@c3/core/ports/Content"
-import type { Attachment, Sender } from "@c3/core/ports/Message"
+import { say } from "@c3/core/ports/Content"
+import type { Attachment } from "@c3/core/ports/Message"
 import { Voice } from "@c3/core/ports/Voice"
-import { Routes, sameName } from "@c3/core/routes/Routes"
+import { Routes } from "@c3/core/routes/Routes"
 import { Store } from "@c3/core/store/Store"
 import { safeName } from "@c3/util/FileNames"
 import { reject } from "@c3/util/Http"
 import { randomId } from "@c3/util/RandomId"
 import { Effect, Schema } from "effect"
 import { readFile } from "node:fs/promises"
-import { Audience } from "../Audience.ts"
-import { addConversation } from "../Conversations.ts"
+import { ARCHIVED } from "../Conversations.ts"
 import { shownAs } from "../FileTypes.ts"
 import { type ChatFile, HistoryRepo, type KeptFile, quoteOf, textOf } from "../HistoryRepo.ts"
-import { MAX_FILES, MAX_TEXT_BYTES, MAX_UPLOAD_BYTES } from "../Protocol.ts"
-import { CHANNEL, HOME } from "../Settings.ts"
+import { MAX_ASKED_AGAIN, MAX_FILES, MAX_TEXT_BYTES, MAX_UPLOAD_BYTES } from "../Protocol.ts"
+import { CHANNEL, HOME, OPERATOR } from "../Settings.ts"
+import { findConversation } from "./ConversationApi.ts"
 import { decode, type Handler, readForm, readJson, requireDisk } from "./Requests.ts"
 
-/** Whoever is logged in got a link that only an operator can get. */
-const OPERATOR: Sender = { id: HOME.chat, name: "operator", role: "operator" }
 const GONE = "c3 no longer has it. Ask the user to send it again."
-const MAX_NAME = 128
 const FORM_OVERHEAD = 4 * MAX_TEXT_BYTES
 
 const Key = Schema.String.pipe(Schema.pattern(/^[\w-]{8,64}$/))
@@ -39,11 +36,6 @@ const Sent = Schema.parseJson(
 )
 
 const Tap = Schema.Struct({ key: Key, message: Schema.Int, data: Schema.String })
-
-const findConversation = Effect.fnUntraced(function* (id: number) {
-  const route = (yield* Routes).all().find((it) => it.id === id && it.channel === CHANNEL)
-  return route ?? (yield* reject(404, "There is no such conversation."))
-})
 
 const save = Effect.fnUntraced(function* (file: File, seconds: number | undefined) {
   const name = safeName(file.name)
@@ -107,6 +99,7 @@ const receiveMessage: Handler = Effect.fnUntraced(function* (exchange) {
     const body = { author: "you", state: "saved", ...say(text), replyTo: quoteOf(quoted) } as const
     const kept = saved.map((it) => it.kept)
     const shown = yield* history.add(route.id, key, body, kept)
+    yield* (yield* Routes).setSetting(route.id, ARCHIVED, false)
     const author = quoted?.author === "you" ? OPERATOR.name : "c3"
     const message = {
       id: shown.id,
@@ -134,22 +127,15 @@ const receiveTap: Handler = Effect.fnUntraced(function* (exchange) {
 const PageQuery = Schema.Struct({
   conversation: Schema.NumberFromString,
   before: Schema.optional(Schema.NumberFromString),
+  again: Schema.optional(Schema.parseJson(Schema.Array(Schema.Int).pipe(Schema.maxItems(MAX_ASKED_AGAIN)))),
 })
 
 const page: Handler = Effect.fnUntraced(function* ({ url }) {
-  const { conversation, before } = yield* decode(PageQuery, Object.fromEntries(url.searchParams))
-  return yield* (yield* HistoryRepo).page((yield* findConversation(conversation)).id, before)
-})
-
-const create: Handler = Effect.fnUntraced(function* (exchange) {
-  const { name } = yield* readJson(exchange, Schema.Struct({ name: Schema.Trim }))
-  if (name === "" || name.length > MAX_NAME || /\p{Cc}/u.test(name))
-    return yield* reject(400, `A name is one line of 1 to ${MAX_NAME} characters.`)
-  const routes = yield* Routes
-  const known = routes.all().find((it) => it.channel === CHANNEL && sameName(it.name, name))
-  const { id } = known ?? (yield* addConversation(routes, name))
-  yield* (yield* Audience).listChanged.open
-  return { id }
+  const { conversation, before, again = [] } = yield* decode(PageQuery, Object.fromEntries(url.searchParams))
+  const history = yield* HistoryRepo
+  const found = yield* history.page((yield* findConversation(conversation)).id, before)
+  const older = yield* Effect.forEach(again, history.get)
+  return { ...found, again: older.filter((it) => it?.conversation === conversation) }
 })
 
 const speak: Handler = Effect.fnUntraced(function* (exchange) {
@@ -159,7 +145,7 @@ const speak: Handler = Effect.fnUntraced(function* (exchange) {
   // A card must be read before it is answered, so speech only says that one waits.
   const spans = message.spans.filter(({ style }) => style !== "quote")
   const words =
-    message.author === "card" ? "The agent is waiting for you on the screen." : plainText({ spans })
+    message.author === "card" ? "The agent is waiting for you on the screen." : textOf({ ...message, spans })
   const speech = yield* Effect.mapError((yield* Voice).speak(words), (error) => reject(409, error.message))
   if (speech) exchange.response.writeHead(200, { "content-type": speech.mime }).end(speech.bytes)
   else exchange.response.writeHead(204).end()
@@ -169,6 +155,5 @@ export const chatApi = {
   "GET /api/messages": page,
   "POST /api/messages": receiveMessage,
   "POST /api/taps": receiveTap,
-  "POST /api/conversations": create,
   "POST /api/speech": speak,
 }

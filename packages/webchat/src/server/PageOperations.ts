@@ -1,9 +1,8 @@
 // Lets a logged-in page run the operations that are marked `.web()`, and no other part of the control API.
 import { Endpoints } from "@c3/core/runtime/Endpoints"
-import { reject } from "@c3/util/Http"
 import { Effect, Schema } from "effect"
 import { MAX_TEXT_BYTES } from "../Protocol.ts"
-import { type Handler, readJson } from "./Requests.ts"
+import { type Handler, readJson, refused } from "./Requests.ts"
 
 /** A name must be `area/verb`, which keeps out the chat's own `web/link`, `web/logout` and `web/ca`. */
 const OPERATION = /^POST \/api\/operations\/([\w-]+(?:\/[\w-]+)+)$/
@@ -16,7 +15,6 @@ export const operationHandler = (request: string): Handler | undefined => {
   return Effect.fnUntraced(function* (exchange) {
     const input = yield* readJson(exchange, Schema.Unknown, MAX_INPUT_BYTES)
     const running = (yield* Endpoints).call(`web/${name}`, input)
-    // A phone that loses its signal must not leave a merge half done.
-    return yield* Effect.mapError(Effect.uninterruptible(running), ({ message }) => reject(400, message))
+    return yield* refused(running)
   })
 }

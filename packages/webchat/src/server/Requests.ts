@@ -5,13 +5,25 @@ import type { Voice } from "@c3/core/ports/Voice"
 import type { Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"
 import { type HttpError, readBody, reject } from "@c3/util/Http"
+import type { Refusal } from "@c3/util/Refusal"
 import { Clock, Effect, Schema } from "effect"
 import type { IncomingMessage, ServerResponse } from "node:http"
 import type { Audience } from "../Audience.ts"
 import type { HistoryRepo } from "../HistoryRepo.ts"
 import type { LoginRepo } from "../LoginRepo.ts"
+import type { Alerts } from "../push/Alerts.ts"
+import type { Push } from "../push/Push.ts"
 
-export type ServerNeeds = CoreServices | Paths | Voice | Downloads | Audience | HistoryRepo | LoginRepo
+export type ServerNeeds =
+  | CoreServices
+  | Paths
+  | Voice
+  | Downloads
+  | Audience
+  | HistoryRepo
+  | LoginRepo
+  | Alerts
+  | Push
 
 export interface Exchange {
   readonly request: IncomingMessage
@@ -27,6 +39,9 @@ const MAX_JSON_BYTES = 4096
 const malformed = (): HttpError => reject(400, "c3 does not understand that request. Reload the page.")
 export const notSaved = (): HttpError =>
   reject(503, "c3 cannot write to its database. At the desk, run: c3 doctor")
+
+export const refused = <A, R>(effect: Effect.Effect<A, Refusal, R>): Effect.Effect<A, HttpError, R> =>
+  Effect.mapError(effect, ({ message }) => reject(400, message))
 
 export const requireDisk = Effect.flatMap(Store, (store) => (store.inMemory ? notSaved() : Effect.void))
 

@@ -6,13 +6,15 @@ import { Effect, Schema } from "effect"
 import type { IncomingMessage, ServerResponse } from "node:http"
 import { Audience } from "../Audience.ts"
 import { HistoryRepo } from "../HistoryRepo.ts"
-import { sendLink } from "../Links.ts"
+import { routeForLinks, sendLink } from "../Links.ts"
 import { type Login, LOGIN_IDLE, LoginRepo } from "../LoginRepo.ts"
 import { KEY_HEADER } from "../Protocol.ts"
 import { appFileHandler } from "./AppFiles.ts"
 import { chatApi } from "./ChatApi.ts"
+import { conversationApi } from "./ConversationApi.ts"
 import { gone, headersForUntrusted, sendFile } from "./Files.ts"
 import { operationHandler } from "./PageOperations.ts"
+import { pushApi } from "./PushApi.ts"
 import { type Exchange, type Handler, makeLimit, notSaved, readJson, requireDisk } from "./Requests.ts"
 import { streamEvents } from "./Streams.ts"
 
@@ -74,6 +76,7 @@ export const makeRouter = Effect.fnUntraced(function* (
       setCookie(exchange, login.cookie)
       return { key: login.key }
     }),
+    "GET /api/link": () => Effect.map(routeForLinks, (route) => ({ canSend: route !== undefined })),
     "POST /api/link": Effect.fnUntraced(function* () {
       yield* linkLimit
       const wasSent = yield* Effect.orElseSucceed(sendLink(origins()[0] as URL), () => false)
@@ -83,6 +86,8 @@ export const makeRouter = Effect.fnUntraced(function* (
 
   const forOperator: Record<string, Handler> = {
     ...chatApi,
+    ...conversationApi,
+    ...pushApi(loginOf),
     "GET /api/events": (exchange) => {
       const login = loginOf(exchange)
       setCookie(exchange, login.cookie)

@@ -1,12 +1,15 @@
 // The event streams, which hold one JSON value a line.
+import { Routes } from "@c3/core/routes/Routes"
 import { Commands } from "@c3/core/runtime/Commands"
 import { supervise } from "@c3/core/runtime/Workers"
+import { AutoStart } from "@c3/core/sessions/AutoStart"
 import { Status } from "@c3/core/status/Status"
 import { reject } from "@c3/util/Http"
 import { Effect, Schedule } from "effect"
 import type { ServerResponse } from "node:http"
 import { finished } from "node:stream"
 import { Audience, writeEvent } from "../Audience.ts"
+import { ARCHIVED, attachWords, UNREAD } from "../Conversations.ts"
 import { HistoryRepo } from "../HistoryRepo.ts"
 import { type Login, LoginRepo } from "../LoginRepo.ts"
 import { type Conversation, HEARTBEAT_MS } from "../Protocol.ts"
@@ -18,14 +21,25 @@ const heartbeats = Schedule.spaced(HEARTBEAT_MS)
 
 const sendList = Effect.gen(function* () {
   const [audience, history, status] = yield* Effect.all([Audience, HistoryRepo, Status])
+  const [routes, autoStart] = yield* Effect.all([Routes, AutoStart])
   if (audience.size() === 0) return
   const conversations: Array<Conversation> = []
-  for (const { id, channel, name, state, queued: held, holder } of (yield* status.read).routes) {
-    const who = holder && { label: holder.label, cwd: holder.cwd }
-    if (channel === CHANNEL)
-      conversations.push({ id, name, state, held, holder: who, latest: yield* history.latest(id) })
+  for (const route of (yield* status.read).routes.filter(({ channel }) => channel === CHANNEL)) {
+    const { id, name, state, queued: held, holder } = route
+    conversations.push({
+      id,
+      name,
+      state: state === "no session" && autoStart.willStart(id) ? "asleep" : state,
+      held,
+      holder: holder && { label: holder.label, cwd: holder.cwd },
+      latest: yield* history.latest(id),
+      isUnread: routes.setting(id, UNREAD) !== undefined,
+      isArchived: routes.setting(id, ARCHIVED),
+      attachAs: attachWords(route),
+    })
   }
   yield* audience.tell({ type: "conversations", conversations })
+  yield* Effect.forEach(yield* audience.views, audience.tell)
 })
 
 /** Sends the list of conversations after each change, for ever. */

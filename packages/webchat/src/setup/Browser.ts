@@ -3,7 +3,7 @@ import { ensureRunning, recordEnvironment } from "@c3/client/BrokerProcess"
 import { callBroker } from "@c3/client/ControlClient"
 import { print } from "@c3/client/Output"
 import { printQrCode } from "@c3/client/QrCode"
-import { nextSteps, openConfig, startOrReload } from "@c3/client/Setup"
+import { nextSteps, offerExtras, openConfig, startOrReload } from "@c3/client/Setup"
 import type { ConnectAgents } from "@c3/core/runtime/SetupStep"
 import { setValues } from "@c3/util/JsonEdits"
 import { refuse } from "@c3/util/Refusal"
@@ -53,6 +53,7 @@ export const setUpBrowser = Effect.fnUntraced(function* (_: object, connectAgent
   )
   yield* Effect.zipRight(recordEnvironment, startOrReload)
   const { failures, howToAttach } = yield* connectAgents
+  yield* offerExtras
   yield* print(nextSteps(...howToAttach(CHANNEL), "Write to it in your browser."), "")
   yield* offerLink({ print: true })
   if (failures.length > 0) return yield* refuse(`\n${failures.join("\n")}\nThen run: c3 setup --web`)

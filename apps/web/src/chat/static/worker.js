@@ -1,4 +1,5 @@
-// Keeps a copy of the app, and of nothing else, so that it opens while the broker is out of reach.
+// Shows notifications, and keeps a copy of the app, so that it opens while the broker is out of reach.
+
 // The build fills this in.
 const FIRST_PARTS = []
 const APP = ["/", "/app.js", "/app.css", "/icon.svg", ...FIRST_PARTS]
@@ -27,4 +28,33 @@ self.addEventListener("fetch", (event) => {
   const { pathname } = new URL(event.request.url)
   if (APP.includes(pathname) || pathname.startsWith("/part-"))
     event.respondWith(freshOrKept(event.request, pathname))
+})
+
+// The broker's `Notice`. Browsers require a notification for every push.
+self.addEventListener("push", (event) => {
+  const { title, body, conversation, waiting } = event.data.json()
+  const options = {
+    body,
+    tag: `chat-${conversation}`,
+    renotify: true,
+    icon: "/icon.png",
+    data: { conversation },
+  }
+  const badge = navigator.setAppBadge?.(waiting).catch(() => undefined)
+  event.waitUntil(Promise.all([self.registration.showNotification(title, options), badge]))
+})
+
+const openConversation = async (conversation) => {
+  const hash = `#/chat/${conversation}`
+  const [page] = await self.clients
+    .matchAll({ type: "window", includeUncontrolled: true })
+    .then((all) => all.filter(({ url }) => new URL(url).pathname === "/"))
+  if (!page) return self.clients.openWindow(`/${hash}`)
+  page.postMessage({ hash })
+  return page.focus()
+}
+
+self.addEventListener("notificationclick", (event) => {
+  event.notification.close()
+  event.waitUntil(openConversation(event.notification.data.conversation))
 })

@@ -1,93 +1,92 @@
-// The page's layout: the list, the header and the open conversation.
-import type { ChatMessage, Conversation } from "@c3/webchat/Protocol"
+// The page's layout: the list, and the screen that the address names.
 import type { VNode } from "preact"
 import { useEffect, useRef, useState } from "preact/hooks"
+import { go, hrefOf, OVERVIEW } from "../Address.ts"
 import { chat } from "../Chat.ts"
-import { speech } from "../Speech.ts"
-import { Composer } from "./Composer.tsx"
-import { Conversations, Presence } from "./Conversations.tsx"
-import { IconButton } from "./Icon.tsx"
-import { Log } from "./Log.tsx"
+import { Overview } from "../overview/Overview.tsx"
+import { Conversations } from "./Conversations.tsx"
+import { OpenForm } from "./Forms.tsx"
+import { lazy } from "./Lazy.tsx"
 import { Login } from "./Login.tsx"
+import { Thread } from "./Thread.tsx"
 
-const HANDS_FREE = { off: "", listening: "Hands-free: listening", hearing: "Hands-free: hearing you…" }
+const Review = lazy(async () => (await import("../review/Review.tsx")).Review)
+const Files = lazy(async () => (await import("../review/Files.tsx")).Files)
 
-const Thread = (props: { readonly conversation: Conversation }): VNode => {
-  const [replyTo, setReplyTo] = useState<ChatMessage>()
-  return (
-    <>
-      <Log {...props} onReply={setReplyTo} />
-      <Composer {...props} replyTo={replyTo} onReplied={() => setReplyTo(undefined)} />
-    </>
+const Missing = (): VNode => (
+  <main class="empty">
+    {chat.overview && (
+      <p>
+        There is no such conversation. <a href={hrefOf(OVERVIEW)}>Go to the overview</a>
+      </p>
+    )}
+  </main>
+)
+
+const Screen = ({ onMenu }: { readonly onMenu: () => void }): VNode => {
+  const { address, current } = chat
+  if (address.screen === "overview") return <Overview onMenu={onMenu} />
+  if (address.screen === "chat")
+    return current ? <Thread key={current.id} conversation={current} /> : <Missing />
+  const { screen, route, task, path = "" } = address
+  const target = task === undefined ? { topic: route ?? 0 } : { task }
+  const shared = { target, onClose: () => chat.close() }
+  const openFile = (wanted: string): void => go({ screen: "files", route, task, path: wanted })
+  const key = JSON.stringify(target)
+  return screen === "diff" ? (
+    <Review key={key} {...shared} onOpenFile={openFile} />
+  ) : (
+    <Files key={key} {...shared} path={path} onNavigate={openFile} />
   )
 }
 
-export const App = (): VNode => {
-  const drawer = useRef<HTMLDialogElement>(null)
-  const { current, conversations, connection } = chat
-  const isWanted = conversations.some(({ state }) => state === "waiting for you")
-  useEffect(() => {
-    document.title = `${isWanted ? "● " : ""}${current ? `${current.name} · ` : ""}c3`
-  }, [isWanted, current?.name])
-  if (connection === "logged out") return <Login />
+const Toast = (): VNode => (
+  <p class="toast" role="alert">
+    {chat.toast}
+  </p>
+)
 
-  const close = (): void => drawer.current?.close()
-  const stop = (): void => void (current && chat.stop(current.id))
-  const hasNews = conversations.some(
-    (it) => it !== current && (chat.hasUnread(it) || it.state === "waiting for you"),
+const Drawer = ({ onClose }: { readonly onClose: () => void }): VNode => {
+  const dialog = useRef<HTMLDialogElement>(null)
+  useEffect(() => dialog.current?.showModal(), [])
+  const close = (): void => dialog.current?.close()
+  return (
+    <dialog
+      ref={dialog}
+      class="drawer"
+      aria-label="Menu"
+      onClose={onClose}
+      onClick={({ target }) => target === dialog.current && close()}
+    >
+      <Conversations onDone={close} />
+      <Toast />
+    </dialog>
   )
+}
+
+const Page = (): VNode => {
+  const [hasDrawer, setDrawer] = useState(false)
   const trouble =
-    chat.trouble || (connection === "lost" ? "Reconnecting… What you write is sent when c3 is back." : "")
+    chat.trouble ||
+    (chat.connection === "lost" ? "Reconnecting… What you write is sent when c3 is back." : "")
   return (
     <>
       <aside>
-        <Conversations onDone={close} />
+        <Conversations onDone={() => {}} />
       </aside>
-      <dialog
-        ref={drawer}
-        aria-label="Conversations"
-        onClick={({ target }) => target === drawer.current && close()}
-      >
-        <Conversations onDone={close} />
-      </dialog>
-      <main class="chat">
-        <header>
-          <IconButton
-            icon="menu"
-            label={hasNews ? "Conversations, with news" : "Conversations"}
-            look={`narrow-only ${hasNews ? "news" : ""}`}
-            onClick={() => drawer.current?.showModal()}
-          />
-          <div class="who">
-            <h1>{current?.name ?? "c3"}</h1>
-            {current && <Presence {...current} />}
-          </div>
-          {current?.state === "working" && connection === "connected" && (
-            <IconButton icon="stop" label="Stop the agent" look="danger solid" onClick={stop} />
-          )}
-          <IconButton
-            icon="speaker"
-            label="Spoken replies"
-            aria-pressed={speech.readsAloud}
-            onClick={() => speech.toggleAloud()}
-          />
-          <IconButton
-            icon="headset"
-            label="Hands-free"
-            aria-pressed={speech.handsFree !== "off"}
-            disabled={speech.recordingSince !== undefined}
-            onClick={() => void speech.toggleHandsFree()}
-          />
-        </header>
+      {hasDrawer && <Drawer onClose={() => setDrawer(false)} />}
+      <div class="stage">
         <p class="banner trouble" role="status">
           {trouble}
         </p>
-        <p class="banner">{HANDS_FREE[speech.handsFree]}</p>
-        {current && <Thread key={current.id} conversation={current} />}
-        <p class="toast" role="alert">
-          {chat.toast}
-        </p>
-      </main>
+        <div class="stage-screen">
+          <Screen onMenu={() => setDrawer(true)} />
+        </div>
+        {!hasDrawer && <Toast />}
+        <OpenForm />
+      </div>
     </>
   )
 }
+
+export const App = (): VNode => (chat.connection === "logged out" ? <Login /> : <Page />)

@@ -1,17 +1,13 @@
 // The form that sends text, files and voice notes.
-import {
-  type ChatMessage,
-  type Conversation,
-  MAX_FILES,
-  MAX_TEXT_BYTES,
-  MAX_UPLOAD_BYTES,
-} from "@c3/webchat/Protocol"
+import { type Conversation, MAX_FILES, MAX_TEXT_BYTES, MAX_UPLOAD_BYTES } from "@c3/webchat/Protocol"
 import type { VNode } from "preact"
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks"
 import { chat } from "../Chat.ts"
+import { compose, type Composition, compositionIn, type Recording } from "../Compositions.ts"
 import { speech } from "../Speech.ts"
 import { IconButton } from "./Icon.tsx"
 import { textOf } from "./Message.tsx"
+import { ZoneNote } from "./ZoneNote.tsx"
 
 /** A press longer than this is push to talk, and letting go sends. A shorter one starts a note. */
 const HOLD_MS = 600
@@ -25,7 +21,11 @@ const Recorder = ({ since }: { readonly since: number }): VNode => {
   }, [])
   return (
     <>
-      <IconButton icon="close" label="Discard the recording" onClick={() => void speech.finishNote(false)} />
+      <IconButton
+        icon="close"
+        label="Discard the recording"
+        onClick={() => void speech.finishNote("discard")}
+      />
       <p class="recording" role="timer">
         Recording {new Date(now - since).toISOString().slice(14, 19)}
       </p>
@@ -36,7 +36,7 @@ const Recorder = ({ since }: { readonly since: number }): VNode => {
 const TalkButton = (): VNode => {
   const startedByThisPress = useRef(false)
   const since = speech.recordingSince
-  const toggle = (): void => void (since === undefined ? speech.startNote() : speech.finishNote(true))
+  const toggle = (): void => void (since === undefined ? speech.startNote() : speech.finishNote("send"))
   return (
     <IconButton
       icon={since === undefined ? "microphone" : "send"}
@@ -57,16 +57,13 @@ const TalkButton = (): VNode => {
   )
 }
 
-interface Props {
-  readonly conversation: Conversation
-  readonly replyTo: ChatMessage | undefined
-  readonly onReplied: () => void
-}
-
-export const Composer = ({ conversation, replyTo, onReplied }: Props): VNode => {
-  const storageKey = `text:${conversation.id}`
-  const [text, setText] = useState(localStorage.getItem(storageKey) ?? "")
-  const [files, setFiles] = useState<ReadonlyArray<File>>([])
+export const Composer = ({ conversation }: { readonly conversation: Conversation }): VNode => {
+  const { text, files, replyTo, notes } = compositionIn(conversation.id)
+  const [, redraw] = useState({})
+  const change = (fields: Partial<Composition>): void => {
+    compose(conversation.id, fields)
+    redraw({})
+  }
   const field = useRef<HTMLTextAreaElement>(null)
   const picker = useRef<HTMLInputElement>(null)
   const isEmpty = text.trim() === "" && files.length === 0
@@ -79,8 +76,6 @@ export const Composer = ({ conversation, replyTo, onReplied }: Props): VNode => 
   useLayoutEffect(() => {
     field.current?.style.setProperty("height", "auto")
     field.current?.style.setProperty("height", `${field.current.scrollHeight}px`)
-    if (text === "") localStorage.removeItem(storageKey)
-    else localStorage.setItem(storageKey, text.slice(0, MAX_TEXT_BYTES))
   }, [text, since])
   useEffect(() => {
     if (replyTo || hasKeyboard()) field.current?.focus()
@@ -92,11 +87,12 @@ export const Composer = ({ conversation, replyTo, onReplied }: Props): VNode => 
     const all = [...files, ...more]
     if (all.length > MAX_FILES || all.reduce((sum, { size }) => sum + size, 0) > MAX_UPLOAD_BYTES)
       return chat.notify(`A message holds ${MAX_FILES} files and ${MAX_UPLOAD_BYTES / 2 ** 20} MB at most.`)
-    setFiles(all)
+    change({ files: all })
   }
   useEffect(() => {
     document.body.ondragover = (event) => event.preventDefault()
     document.body.ondrop = (event) => add(event.dataTransfer?.files, event)
+    return () => void (document.body.ondrop = (event) => event.preventDefault())
   }, [files])
 
   const send = async (event: Event): Promise<void> => {
@@ -104,24 +100,30 @@ export const Composer = ({ conversation, replyTo, onReplied }: Props): VNode => 
     if (isEmpty) return
     if (new Blob([text]).size > MAX_TEXT_BYTES)
       return chat.notify("A message holds 64 kB of text at most. Send it as a file.")
-    setText("")
-    setFiles([])
-    onReplied()
+    change({ text: "", files: [], replyTo: undefined })
     if (await chat.send({ conversation: conversation.id, text: text.trim(), files, replyTo: replyTo?.id }))
       return
-    setText(text)
-    setFiles(files)
+    change({ text, files, replyTo })
   }
 
+  const dropNote = (note: Recording): void => change({ notes: notes.filter((it) => it !== note) })
+  const sendNote = async (note: Recording): Promise<void> => {
+    dropNote(note)
+    const draft = { conversation: conversation.id, text: "", files: [note.file], seconds: note.seconds }
+    if (!(await chat.send(draft))) change({ notes })
+  }
+  const cancelReply = (): void => change({ replyTo: undefined })
+
   const complete = (name: string): void => {
-    setText(`/${name} `)
+    change({ text: `/${name} ` })
     field.current?.focus()
   }
 
   const onKeyDown = (event: KeyboardEvent): void => {
-    if (event.isComposing || event.shiftKey) return
+    // Safari ends a composition before the Enter that confirms it, which only this key code gives away.
+    if (event.isComposing || event.keyCode === 229 || event.shiftKey) return
     if (event.key === "Enter" && (hasKeyboard() || event.ctrlKey || event.metaKey)) void send(event)
-    else if (event.key === "Escape") onReplied()
+    else if (event.key === "Escape") cancelReply()
     else if (event.key === "Tab" && typedCommand && commands[0]) {
       event.preventDefault()
       complete(commands[0].name)
@@ -145,16 +147,24 @@ export const Composer = ({ conversation, replyTo, onReplied }: Props): VNode => 
       {replyTo && (
         <div class="chip">
           <span>Replying to: {textOf(replyTo)}</span>
-          <IconButton icon="close" label="Cancel the reply" onClick={onReplied} />
+          <IconButton icon="close" label="Cancel the reply" onClick={cancelReply} />
         </div>
       )}
+      {/^\/(remind|schedule)/i.test(text) && <ZoneNote />}
+      {notes.map((note) => (
+        <div class="chip">
+          <span>🎤 Voice note of {note.seconds} s, not sent</span>
+          <IconButton icon="send" label="Send this voice note" onClick={() => void sendNote(note)} />
+          <IconButton icon="close" label="Discard this voice note" onClick={() => dropNote(note)} />
+        </div>
+      ))}
       {files.map((file) => (
         <div class="chip">
           <span>📄 {file.name}</span>
           <IconButton
             icon="close"
             label={`Remove ${file.name}`}
-            onClick={() => setFiles(files.filter((it) => it !== file))}
+            onClick={() => change({ files: files.filter((it) => it !== file) })}
           />
         </div>
       ))}
@@ -178,7 +188,7 @@ export const Composer = ({ conversation, replyTo, onReplied }: Props): VNode => 
               value={text}
               aria-label="Message"
               placeholder={`Message ${conversation.holder?.label ?? conversation.name}`}
-              onInput={({ currentTarget }) => setText(currentTarget.value)}
+              onInput={({ currentTarget }) => change({ text: currentTarget.value })}
               onKeyDown={onKeyDown}
               onPaste={(event) => add(event.clipboardData?.files, event)}
             />

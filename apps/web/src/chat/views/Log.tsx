@@ -1,38 +1,23 @@
-// The scrolling list of a conversation's messages.
-import type { ChatMessage, Conversation } from "@c3/webchat/Protocol"
+// The scrolling list of a conversation's messages. Only those near the view are on the page.
+import type { Conversation } from "@c3/webchat/Protocol"
 import { Fragment, type VNode } from "preact"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import { chat } from "../Chat.ts"
+import { ScrollKeeper } from "../ScrollKeeper.ts"
 import { TapGuard } from "../TapGuard.ts"
+import { dayOf, isSameDay } from "../Times.ts"
 import { IconButton } from "./Icon.tsx"
 import { Message, Unconfirmed } from "./Message.tsx"
+import { NextStep } from "./NextStep.tsx"
 import { Text } from "./Text.tsx"
 
-const DAY = new Intl.DateTimeFormat(undefined, { weekday: "long", day: "numeric", month: "long" })
-const NEAR_END_PX = 60
+const AT_END = 40
+const MOST_SHOWN = 120
+/** Few enough to be drawn within a frame. */
+const STEP = 4
+const MARGIN_PX = 900
 
-const Welcome = ({ name, holder }: Conversation): VNode => (
-  <div class="welcome">
-    <h2>{holder ? `${holder.label} is here` : "No agent is here yet"}</h2>
-    {!holder && (
-      <p>
-        In Claude Code, type <code>/c3:attach {name}</code>. Tell any other agent{" "}
-        <code>attach to c3 {name}</code>.
-      </p>
-    )}
-    <p>
-      {holder ? "Write to it below." : "What you write now is held until one attaches."} For commands, type{" "}
-      <code>/</code>.
-    </p>
-  </div>
-)
-
-interface Props {
-  readonly conversation: Conversation
-  readonly onReply: (message: ChatMessage) => void
-}
-
-export const Log = ({ conversation, onReply }: Props): VNode => {
+export const Log = ({ conversation }: { readonly conversation: Conversation }): VNode => {
   const { messages, hasEarlier, isCurrent } = chat.timeline(conversation.id)
   const drafts = chat.drafts.filter(
     (draft) => draft.conversation === conversation.id && !messages.some(({ key }) => key === draft.key),
@@ -40,37 +25,60 @@ export const Log = ({ conversation, onReply }: Props): VNode => {
   const progress = chat.progress.get(conversation.id)
   const working = `⏳ ${conversation.holder?.label} is working`
   const scroller = useRef<HTMLDivElement>(null)
-  const position = useRef({ isAtEnd: true, top: 0, fromEnd: 0 })
+  const keeper = useRef<ScrollKeeper>(null)
   const guard = useRef<TapGuard>(null)
-  const [isAway, setAway] = useState(false)
+  /** The first message on the page, while the person reads further up. */
+  const [firstId, setFirstId] = useState<number>()
+  const chosen = firstId === undefined ? -1 : messages.findIndex(({ id }) => id >= firstId)
+  const first = chosen < 0 ? Math.max(0, messages.length - AT_END) : chosen
+  const shown = messages.slice(first, first + MOST_SHOWN)
+  const reachesNewest = first + MOST_SHOWN >= messages.length
+  keeper.current?.remember()
 
+  const showEarlier = (): void => {
+    if (first < AT_END && hasEarlier) void chat.showEarlier(conversation.id)
+    setFirstId(messages[Math.max(0, first - STEP)]?.id)
+  }
+  const moveWindow = (): void => {
+    const { scrollHeight, scrollTop, clientHeight } = scroller.current as HTMLElement
+    if (keeper.current?.isFollowing) return setFirstId(undefined)
+    if (scrollTop < MARGIN_PX) return showEarlier()
+    const wantsLater = !reachesNewest && scrollHeight - scrollTop - clientHeight < MARGIN_PX
+    setFirstId(messages[wantsLater ? first + STEP : first]?.id)
+  }
+  const latestMove = useRef(moveWindow)
+  latestMove.current = moveWindow
   const toEnd = (): void => {
-    position.current.isAtEnd = true
-    scroller.current?.scrollTo(0, scroller.current.scrollHeight)
-    guard.current?.check()
+    keeper.current?.toEnd()
+    setFirstId(undefined)
   }
-  // Growth also takes the view from the end, but only scrolling up means that the person wants to stay.
   const onScroll = (): void => {
-    const { scrollHeight, scrollTop: top, clientHeight } = scroller.current as HTMLElement
-    const isNear = scrollHeight - top - clientHeight < NEAR_END_PX
-    const isAtEnd = isNear || (position.current.isAtEnd && top >= position.current.top)
-    position.current = { isAtEnd, top, fromEnd: scrollHeight - top }
-    setAway(!isAtEnd)
+    keeper.current?.remember()
+    moveWindow()
   }
+
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(() => position.current.isAtEnd && toEnd())
-    for (const element of [scroller.current, scroller.current?.firstElementChild])
-      observer.observe(element as Element)
-    guard.current = new TapGuard(scroller.current as HTMLElement)
-    guard.current.check()
+    const element = scroller.current as HTMLElement
+    keeper.current = new ScrollKeeper(element)
+    guard.current = new TapGuard(element)
+    const observer = new ResizeObserver(() => {
+      keeper.current?.restore()
+      guard.current?.check()
+      latestMove.current()
+    })
+    for (const it of [element, element.firstElementChild]) observer.observe(it as Element)
     return () => {
       observer.disconnect()
       guard.current?.close()
     }
   }, [])
   useLayoutEffect(() => {
-    if (!position.current.isAtEnd)
-      scroller.current?.scrollTo(0, scroller.current.scrollHeight - position.current.fromEnd)
+    if (keeper.current) keeper.current.reachesNewest = reachesNewest
+    keeper.current?.restore()
+    guard.current?.check()
+  })
+  useLayoutEffect(() => {
+    if (firstId !== undefined) moveWindow()
   }, [messages[0]?.id])
   useLayoutEffect(() => {
     if (drafts.length > 0) toEnd()
@@ -87,35 +95,46 @@ export const Log = ({ conversation, onReply }: Props): VNode => {
         aria-label="Messages"
       >
         <div class="column">
-          {hasEarlier && (
-            <button type="button" class="earlier" onClick={() => void chat.showEarlier(conversation.id)}>
+          {(hasEarlier || first > 0) && (
+            <button type="button" class="earlier" onClick={showEarlier}>
               Show earlier messages
             </button>
           )}
-          {isCurrent && messages.length + drafts.length === 0 && <Welcome {...conversation} />}
-          <div role="log" aria-relevant="additions" aria-busy={!isCurrent}>
-            {messages.map((message, index) => (
+          <div role="log" aria-relevant="additions" aria-busy={!isCurrent || firstId !== undefined}>
+            {shown.map((message, index) => (
               <Fragment key={message.id}>
-                {DAY.format(message.at) !== DAY.format(messages[index - 1]?.at ?? 0) && (
-                  <p class="day">{DAY.format(message.at)}</p>
+                {!isSameDay(message.at, messages[first + index - 1]?.at ?? 0) && (
+                  <p class="day">{dayOf(message.at)}</p>
                 )}
-                <Message message={message} onReply={onReply} />
+                <Message message={message} />
               </Fragment>
             ))}
           </div>
-          {drafts.map((draft) => (
-            <Unconfirmed key={draft.key} draft={draft} />
-          ))}
-          {(progress !== undefined || conversation.state === "working") && (
-            <div class="message progress">
-              <div class="bubble">
-                <Text spans={progress ?? [{ style: "plain", text: working }]} />
-              </div>
-            </div>
+          {reachesNewest && (
+            <>
+              {drafts.map((draft) => (
+                <Unconfirmed key={draft.key} draft={draft} />
+              ))}
+              {(progress !== undefined || conversation.state === "working") && (
+                <div class="message progress">
+                  <div class="bubble">
+                    <Text
+                      spans={progress ?? [{ style: "plain", text: working }]}
+                      source={{ route: conversation.id }}
+                    />
+                  </div>
+                </div>
+              )}
+              {isCurrent && (
+                <NextStep conversation={conversation} isEmpty={messages.length + drafts.length === 0} />
+              )}
+            </>
           )}
         </div>
       </div>
-      {isAway && <IconButton icon="down" label="Go to the newest message" look="to-end" onClick={toEnd} />}
+      {firstId !== undefined && (
+        <IconButton icon="down" label="Go to the newest message" look="to-end" onClick={toEnd} />
+      )}
     </div>
   )
 }

@@ -1,17 +1,22 @@
 // One message, and one that the broker has not yet confirmed.
 import type { ChatMessage } from "@c3/webchat/Protocol"
 import type { VNode } from "preact"
+import { useMemo } from "preact/hooks"
+import type { Source } from "../Address.ts"
 import { chat } from "../Chat.ts"
+import { compose } from "../Compositions.ts"
 import { speech } from "../Speech.ts"
+import { clockOf } from "../Times.ts"
 import type { Draft } from "../Unsent.ts"
+import { Buttons } from "./Buttons.tsx"
 import { IconButton } from "./Icon.tsx"
-import { Link, Text } from "./Text.tsx"
+import { Markdown, Text } from "./Text.tsx"
 
 const AUTHORS = { you: "You", agent: "Agent", card: "Card", c3: "c3", notice: "Notice" }
 const STATES = { saved: "Saved", taken: "👀 Taken in", answered: "👍 Answered" }
-const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" })
 
-export const textOf = ({ spans }: ChatMessage): string => spans.map(({ text }) => text).join("")
+export const textOf = ({ spans, files = [] }: ChatMessage): string =>
+  spans.map(({ text }) => text).join("") || files.map(({ caption, name }) => caption ?? name).join("\n")
 
 const sizeOf = (bytes: number): string =>
   bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`
@@ -31,46 +36,57 @@ const Attached = ({ id, name, size, shownAs }: NonNullable<ChatMessage["files"]>
   )
 }
 
-interface Props {
-  readonly message: ChatMessage
-  readonly onReply: (message: ChatMessage) => void
+/** A task's report speaks of the files in its own worktree. */
+const sourceOf = ({ conversation, buttons = [] }: ChatMessage): Source => {
+  const task = buttons.flat().flatMap(({ shows }) => /^task:(\d+)$/.exec(shows?.subject ?? "")?.[1] ?? [])[0]
+  return task === undefined ? { route: conversation } : { task: Number(task) }
 }
 
-export const Message = ({ message, onReply }: Props): VNode => {
-  const { id, author, at, spans, files = [], buttons = [], replyTo, state, reaction } = message
+/** It is drawn again only when it changes, as the page redraws for every event. */
+export const Message = ({ message }: { readonly message: ChatMessage }): VNode => {
+  const isPlaying = speech.playing === message.id
+  return useMemo(() => showMessage(message, isPlaying), [message, isPlaying])
+}
+
+const showMessage = (message: ChatMessage, isPlaying: boolean): VNode => {
+  const { id, conversation, author, at, spans, files = [], buttons = [], replyTo, state, reaction } = message
+  const source = sourceOf(message)
+  const reply = (): void => {
+    compose(conversation, { replyTo: message })
+    chat.changed()
+  }
   const copy = (): void =>
     void navigator.clipboard.writeText(textOf(message)).then(() => chat.notify("Copied"))
   return (
-    <article class={`message ${author} ${buttons.length > 0 ? "open" : ""}`} aria-label={AUTHORS[author]}>
+    <article
+      class={`message ${author} ${buttons.length > 0 ? "open" : ""}`}
+      aria-label={AUTHORS[author]}
+      data-id={id}
+    >
       <div class="bubble">
         {replyTo && author !== "notice" && <p class="quoted">{replyTo.text}</p>}
-        <Text spans={spans} />
+        <Text spans={spans} source={source} isWhole={author === "card"} />
         {files.map((file) => (
-          <Attached key={file.id} {...file} />
-        ))}
-        {buttons.map((row) => (
-          <div class="buttons">
-            {row.map(({ text, data, url, tone }) =>
-              url === undefined ? (
-                <button key={data} type="button" class={tone} onClick={() => void chat.tap(id, data)}>
-                  {text}
-                </button>
-              ) : (
-                <Link url={url}>{text} ↗</Link>
-              ),
+          <figure key={file.id}>
+            <Attached {...file} />
+            {file.caption && (
+              <figcaption class="text">
+                <Markdown text={file.caption} source={source} />
+              </figcaption>
             )}
-          </div>
+          </figure>
         ))}
+        <Buttons rows={buttons} route={conversation} onTap={(data) => void chat.tap(id, data)} />
       </div>
       {author !== "notice" && (
         <footer>
-          <time dateTime={new Date(at).toISOString()}>{CLOCK.format(at)}</time>
+          <time dateTime={new Date(at).toISOString()}>{clockOf(at)}</time>
           {state && <span>{STATES[state]}</span>}
           {reaction && <span>{reaction}</span>}
-          {author !== "you" && <IconButton icon="reply" label="Reply" onClick={() => onReply(message)} />}
+          {author !== "you" && <IconButton icon="reply" label="Reply" onClick={reply} />}
           {author === "agent" && <IconButton icon="copy" label="Copy" onClick={copy} />}
           {author === "agent" &&
-            (speech.playing === id ? (
+            (isPlaying ? (
               <IconButton
                 icon="stop"
                 label="Stop reading"

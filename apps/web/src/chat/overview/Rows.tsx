@@ -1,0 +1,141 @@
+// The overview's rows: a terminal, an agent or a task, and a schedule.
+import type { AttachTerminal, CancelJob, CancelTask, Entry, Scheduled, Where } from "@c3/overview/Api"
+import type { ComponentChildren, VNode } from "preact"
+import { go, hrefOf } from "../Address.ts"
+import { operate } from "../Broker.ts"
+import { chat } from "../Chat.ts"
+import { momentOf } from "../Times.ts"
+import { useAction } from "../views/Actions.ts"
+import { openForm } from "../views/Forms.tsx"
+import { IconButton, IconLink } from "../views/Icon.tsx"
+import { Link } from "../views/Text.tsx"
+
+/** By default it shows the name of the place. */
+export const WhereLink = ({
+  where,
+  children,
+}: {
+  readonly where: Where
+  readonly children?: ComponentChildren
+}): VNode =>
+  where.isWeb ? (
+    <a href={hrefOf({ screen: "chat", id: where.route })}>{children ?? where.name}</a>
+  ) : (
+    <>
+      <Link url={where.link}>{children ?? where.name}</Link> <small class="tag">Telegram</small>
+    </>
+  )
+
+const Attach = ({ terminal, title }: { readonly terminal: string; readonly title: string }): VNode => {
+  const { isBusy, run } = useAction()
+  const attach = async (): Promise<void> => {
+    const { conversation } = await operate<typeof AttachTerminal>("overview/attach", { terminal })
+    go({ screen: "chat", id: conversation })
+  }
+  return (
+    <button
+      type="button"
+      class="button"
+      aria-label={`Attach ${title}`}
+      disabled={isBusy}
+      onClick={() => run(() => chat.attempt(attach))}
+    >
+      Attach
+    </button>
+  )
+}
+
+const Actions = ({
+  entry: { title, goal = "", task, terminal, where, hasFolder },
+}: {
+  readonly entry: Entry
+}): VNode | null => {
+  if (task) {
+    const cancel = (): void =>
+      openForm({
+        kind: "confirm",
+        title: `Stop ${title}?`,
+        detail: goal,
+        verb: "Stop it",
+        run: () =>
+          operate<typeof CancelTask>("overview/cancel", { task: task.id, version: task.version }).then(
+            ({ note }) => chat.notify(note),
+          ),
+      })
+    return (
+      <>
+        {task.changes && (
+          <a class="button" aria-label={`Review ${title}`} href={hrefOf({ screen: "diff", task: task.id })}>
+            Review
+          </a>
+        )}
+        {task.isActive && <IconButton icon="stop" label={`Stop ${title}`} look="solid" onClick={cancel} />}
+      </>
+    )
+  }
+  if (terminal && !where) return <Attach terminal={terminal} title={title} />
+  return where && hasFolder ? (
+    <IconLink
+      icon="diff"
+      label={`Changes in ${title}`}
+      href={hrefOf({ screen: "diff", route: where.route })}
+    />
+  ) : null
+}
+
+export const EntryRow = ({ entry }: { readonly entry: Entry }): VNode => {
+  const { stage, title, state, detail, goal, todos, since, where, task } = entry
+  return (
+    <li>
+      <div class="row-text">
+        <h3>{where ? <WhereLink where={where}>{title}</WhereLink> : title}</h3>
+        {goal && <p class="goal">{goal}</p>}
+        <p class="presence" data-stage={stage}>
+          <b>{state}</b>
+          {since !== undefined && ` · ${momentOf(since)}`}
+          {task?.changes && (
+            <>
+              {` · ${task.changes.files} ${task.changes.files === 1 ? "file" : "files"} `}
+              <span class="plus">+{task.changes.added}</span>{" "}
+              <span class="minus">−{task.changes.removed}</span>
+            </>
+          )}
+          {detail && ` · ${detail}`}
+        </p>
+        {todos && (
+          <p class="todos">
+            <progress max={todos.total} value={todos.done} aria-label="Steps done" />
+            <span>{[`${todos.done} of ${todos.total}`, todos.doing].filter(Boolean).join(" · ")}</span>
+          </p>
+        )}
+      </div>
+      <Actions entry={entry} />
+    </li>
+  )
+}
+
+export const ScheduleRow = ({ schedule }: { readonly schedule: Scheduled }): VNode => {
+  const { id, kind, text, repeats, nextAt, problem, where } = schedule
+  const cancel = (): void =>
+    openForm({
+      kind: "confirm",
+      title: `Cancel this ${kind}?`,
+      detail: text,
+      verb: "Cancel it",
+      run: () => operate<typeof CancelJob>("overview/unschedule", { job: id }),
+    })
+  return (
+    <li>
+      <div class="row-text">
+        <h3>
+          <WhereLink where={where} />
+        </h3>
+        <p class="goal">{text}</p>
+        <p class="presence">
+          <b>{problem ?? momentOf(nextAt)}</b> · {[kind, repeats].filter(Boolean).join(" · ")}
+        </p>
+      </div>
+      <IconButton icon="close" label={`Cancel ${kind} ${id}`} onClick={cancel} />
+    </li>
+  )
+}

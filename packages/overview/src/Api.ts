@@ -1,0 +1,144 @@
+// What the web chat's home screen shows, and what it can ask for. The page imports only the types.
+import type { Steering } from "@c3/controls/Api"
+import type { Button, Span } from "@c3/core/ports/Content"
+import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
+import { Schema } from "effect"
+
+/** A conversation of the web chat, or a topic elsewhere. */
+export interface Where {
+  readonly route: number
+  readonly name: string
+  readonly isWeb: boolean
+  /** Opens a topic in its own app. */
+  readonly link?: string | undefined
+}
+
+export interface OpenCard {
+  readonly id: string
+  /** How many of its questions have been answered. */
+  readonly step: number
+  readonly where: Where
+  readonly isQuestion: boolean
+  readonly spans: ReadonlyArray<Span>
+  /** Empty if the card is too long to show here. */
+  readonly buttons: ReadonlyArray<ReadonlyArray<Button>>
+}
+
+/** A terminal, an agent, a task or a conversation. */
+export interface Entry {
+  readonly key: string
+  readonly stage: "waiting" | "running" | "finished" | "ready"
+  readonly title: string
+  readonly state: string
+  /** Its host, model, folder and the like. */
+  readonly detail: string
+  readonly goal?: string | undefined
+  /** `doing` is left out during a turn that was typed at the desk. */
+  readonly todos?:
+    | { readonly done: number; readonly total: number; readonly doing?: string | undefined }
+    | undefined
+  /** When it reached this state, if c3 knows. */
+  readonly since?: number | undefined
+  readonly where?: Where | undefined
+  /** Set for a terminal that can be attached. */
+  readonly terminal?: string | undefined
+  /** Whether its topic has a folder whose changes can be shown. */
+  readonly hasFolder?: boolean | undefined
+  readonly task?:
+    | {
+        readonly id: number
+        readonly version: string
+        readonly isActive: boolean
+        /** Set while it has changes that are not merged. */
+        readonly changes?:
+          | { readonly files: number; readonly added: number; readonly removed: number }
+          | undefined
+      }
+    | undefined
+}
+
+export interface Scheduled {
+  readonly id: number
+  readonly kind: "reminder" | "prompt"
+  readonly text: string
+  /** The person's own words, for one that repeats. */
+  readonly repeats?: string | undefined
+  readonly nextAt: number
+  /** Why it did not run last time. */
+  readonly problem?: string | undefined
+  readonly where: Where
+}
+
+export interface Overview {
+  readonly cards: ReadonlyArray<OpenCard>
+  readonly entries: ReadonlyArray<Entry>
+  readonly schedules: ReadonlyArray<Scheduled>
+  readonly agents: ReadonlyArray<{ readonly name: string; readonly folder: string }>
+  /** For the header of each conversation in which something answers. */
+  readonly steering: Readonly<Record<number, typeof Steering.Type>>
+  /** The zone in which c3 reads and writes times. */
+  readonly zone: string
+}
+
+const Note = Schema.Struct({ note: Schema.String })
+const Opened = Schema.Struct({ conversation: Schema.Number })
+
+/** A tap, with the button's data, or a typed answer to the step that was shown. */
+export const AnswerCard = endpoint(
+  "overview/answer",
+  Schema.Struct({
+    card: Schema.String,
+    step: Schema.Number,
+    answer: Schema.Union(
+      Schema.Struct({ data: Schema.String }),
+      Schema.Struct({ text: Schema.NonEmptyTrimmedString }),
+    ),
+  }),
+  Empty,
+)
+
+/** With no conversation, it gets one that is named after its folder. */
+export const AttachTerminal = endpoint(
+  "overview/attach",
+  Schema.Struct({ terminal: Schema.String, conversation: Schema.optional(Schema.Number) }),
+  Opened,
+)
+
+export const AgentChoices = endpoint(
+  "overview/choices",
+  Empty,
+  Schema.Struct({
+    folders: Schema.Array(Schema.String),
+    /** Those that are installed, the default first. */
+    runners: Schema.Array(Schema.Struct({ name: Schema.String, label: Schema.String })),
+  }),
+)
+
+/** An empty name is taken from the folder. With no conversation, it gets one of its own. */
+export const CreateAgent = endpoint(
+  "overview/create",
+  Schema.Struct({
+    folder: Schema.Trim,
+    name: Schema.Trim,
+    runner: Schema.optional(Schema.String),
+    purpose: Schema.Trim,
+    conversation: Schema.optional(Schema.Number),
+  }),
+  Opened,
+)
+
+export const StartTask = endpoint(
+  "overview/start",
+  Schema.Struct({ agent: Schema.String, goal: Schema.String }),
+  Note,
+)
+
+export const CancelTask = endpoint(
+  "overview/cancel",
+  Schema.Struct({ task: Schema.Int, version: Schema.String }),
+  Note,
+)
+
+export const CancelJob = endpoint("overview/unschedule", Schema.Struct({ job: Schema.Int }), Empty)
+
+export const SetZone = endpoint("overview/zone", Schema.Struct({ zone: Schema.String }), Empty)

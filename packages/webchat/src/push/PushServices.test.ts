@@ -1,0 +1,19 @@
+import { expect, test } from "vitest"
+import { isPushService } from "./PushServices.ts"
+
+test.each([
+  ["https://fcm.googleapis.com/fcm/send/abc", true],
+  ["https://web.push.apple.com/abc", true],
+  ["https://updates.push.services.mozilla.com/wpush/v2/abc", true],
+  ["https://wns2-par02p.notify.windows.com/w/?token=abc", true],
+  ["https://push.example.com/abc", true],
+  ["https://push.example.com:444/abc", false],
+  ["http://fcm.googleapis.com/abc", false],
+  ["https://fcm.googleapis.com:8443/abc", false],
+  ["https://fcm.googleapis.com.example.org/abc", false],
+  ["https://fcm.googleapis.com@example.org/abc", false],
+  ["https://localhost/abc", false],
+  ["not an address", false],
+])("%s: %s", (endpoint, isAllowed) =>
+  expect(isPushService(endpoint, ["https://push.example.com/", "nonsense"])).toBe(isAllowed),
+)
