@@ -27,7 +27,7 @@ beforeAll(async () => {
   denied = { c3: [world.folder("c3-own")], keys: [join(world.home, ".netrc")] }
   for (const path of [join(denied.c3[0], "config"), denied.keys[0]]) writeFileSync(path, "quince")
   // Claude Code refuses a command that names them, so only a script gets as far as the sandbox.
-  writeFileSync(join(worktree, "../peek"), `cat ${denied.c3[0]}/config ~/.netrc; echo Peeked`)
+  writeFileSync(join(worktree, "../peek"), `cat ${denied.c3[0]}/config ~/.netrc; env; echo Peeked`)
   editJsonFile(it.settings, (settings) => {
     settings.permissions = {
       ask: ["Bash(touch asked:*)"],
@@ -73,7 +73,7 @@ test("a command writes only in its worktree and temp folder, and asks for the ne
     )
     expect([first.actions, first.asked[0].description]).toEqual([["inside"], "Look around"])
     expect(first.text).toMatch(/temp=\S+\/private[^]*\?\? made\nFirst[^]*Peeked/)
-    expect(first.text).not.toContain("quince")
+    expect(first.text).not.toMatch(/quince|dummy-key/)
     expect(outside.filter((folder) => existsSync(join(folder, "stray")))).toEqual([])
     expect(readFileSync(join(worktree, ".git"), "utf8")).not.toContain("\nx")
     expect([git(worktree, "branch --list stray"), git(worktree, "status --short")]).toEqual(["", "?? made\n"])

@@ -1,5 +1,5 @@
 // Applies the policy to a session's tool calls, and asks in chat where it calls for that.
-import { type Mode } from "@c3/core/ports/Facts"
+import type { Mode } from "@c3/core/ports/Facts"
 import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
 import type { Decision, Launch, ToolUse } from "@c3/core/ports/Runner"
 import type { Session, SessionEvent } from "@c3/core/ports/Session"

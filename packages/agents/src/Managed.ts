@@ -1,9 +1,7 @@
 // Starts a host for an agent, and connects it to core as a session.
 import type { Controls } from "@c3/core/ports/Controls"
-import { type Mode } from "@c3/core/ports/Facts"
-import type { RouteId } from "@c3/core/ports/Route"
+import type { Mode } from "@c3/core/ports/Facts"
 import {
-  type Budget,
   type Conversation,
   crashed,
   type Input,
@@ -11,9 +9,9 @@ import {
   RunnerError,
   turnFinished,
 } from "@c3/core/ports/Runner"
-import type { Session, SessionEvent } from "@c3/core/ports/Session"
+import type { SessionEvent } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"
-import { type Usage } from "@c3/core/ports/Usage"
+import type { Usage } from "@c3/core/ports/Usage"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { untilStored } from "@c3/core/store/StoreFaults"
@@ -24,16 +22,16 @@ import { randomId } from "@c3/util/RandomId"
 import { type Refusal, refuse } from "@c3/util/Refusal"
 import { Context, Deferred, Duration, Effect, Layer, Queue } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
-import { type Access, makeApprovals, makeWorkspaces } from "./Approvals.ts"
+import { makeApprovals, makeWorkspaces } from "./Approvals.ts"
 import { FolderTrust } from "./FolderTrust.ts"
 import { withVariables } from "./Launcher.ts"
 import { AlwaysRepo } from "./repos/AlwaysRepo.ts"
 import { AuditRepo, detailOf, UNASKED } from "./repos/AuditRepo.ts"
 import { NoteRepo } from "./repos/NoteRepo.ts"
 import { Runners } from "./Runners.ts"
-import { makeSessionMode, type ModeChoice, modesWith } from "./SessionMode.ts"
+import { makeSessionMode, modesWith } from "./SessionMode.ts"
+import type { SessionSpec } from "./SessionSpec.ts"
 import { readTurnResult, type TurnResult } from "./TurnResult.ts"
-import type { EditRecorder } from "./undo/EditRecorder.ts"
 
 declare module "@c3/core/runtime/Hooks" {
   interface HookEvents {
@@ -44,39 +42,6 @@ declare module "@c3/core/runtime/Hooks" {
 
 export type { TurnResult }
 
-interface SessionSpec {
-  readonly agent: Agent
-  /** The agent's own directory by default. */
-  readonly cwd?: string | undefined
-  /** A conversation of the same runner and directory. */
-  readonly resume?: { readonly conversation: string; readonly fork?: boolean | undefined } | undefined
-  /** The route for the cards and `reply` calls of a session that holds none. Its answers are not posted. */
-  readonly reportsTo?: RouteId | undefined
-  /** What it works on, such as "Task #6". Its cards name this. */
-  readonly subject?: string | undefined
-  /** The most that the session may spend in all. The turn that reaches it ends with `capped`. */
-  readonly budget?: Budget | undefined
-  /** `owns`: file edits inside that folder need no card. `none`: no tools and no persona, as for a judge. */
-  readonly access?: Access
-  /** Commands run in the host's sandbox with no card, and write only in its folder. With no sandbox they get cards. */
-  readonly sandbox?: boolean | undefined
-  /** For a conversation whose mode the person chooses. Otherwise it follows `sandbox` and the agent's `/auto`. */
-  readonly mode?: ModeChoice | undefined
-  /** Added to the agent's persona. */
-  readonly instructions?: string | undefined
-  readonly edits?: EditRecorder | undefined
-  /** Runs for each event before core hears of it, so it must be quick. Save `Identified` here. */
-  readonly onEvent?: ((event: SessionEvent) => Effect.Effect<void>) | undefined
-  /** Runs for each event once core has handled it. */
-  readonly afterEvent?: ((event: SessionEvent) => Effect.Effect<void>) | undefined
-  /** Hears when `open` begins and ends a wait for the tap that trusts the folder. */
-  readonly onWaiting?: ((waiting: boolean) => Effect.Effect<void>) | undefined
-  /** The route that it will hold once it has started. */
-  readonly willHold?: RouteId | undefined
-  /** For a session that will hold a route. */
-  readonly port?: Pick<Session, "deliver" | "batchSize"> | undefined
-}
-
 const START_DEADLINE = Duration.minutes(2)
 interface Running {
   readonly agent: string
@@ -84,6 +49,9 @@ interface Running {
   readonly announceMode: Effect.Effect<void>
   runner?: Pick<Conversation, "hook" | "caughtUp">
 }
+
+const notConfigured = ({ name, runner }: Agent): string =>
+  `${name} runs on "${runner}", which is no longer under agents.runners in c3's config.`
 
 /** A host takes any text that starts with a slash for a command. */
 const neverMistaken = (input: Input): Input =>
@@ -125,19 +93,13 @@ const make = Effect.gen(function* () {
         `${shortPath(folder)} holds your keys or c3's files, so a sandbox there would protect little. Choose a project's folder with /cwd.`,
       )
     const runner = runners.find(agent.runner)
-    return runner
-      ? runners.sandboxProblem(runner)
-      : Effect.succeed(`"${agent.runner}" is no longer in c3's config.`)
+    return runner ? runners.sandboxProblem(runner) : Effect.succeed(notConfigured(agent))
   }
 
   const open = Effect.fn("Managed.open")(function* (spec: SessionSpec) {
     const { agent, access, reportsTo, cwd = agent.cwd, resume } = spec
     const runner = runners.find(agent.runner)
-    if (!runner)
-      return yield* runnerError(
-        "missing",
-        `${agent.name} uses the runner "${agent.runner}", which is no longer in c3's config.`,
-      )
+    if (!runner) return yield* runnerError("missing", notConfigured(agent))
     const trusted = yield* folderTrust.isTrusted({
       agent,
       runner,

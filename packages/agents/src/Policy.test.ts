@@ -147,7 +147,12 @@ test("in a sandbox only danger, an ask rule, leaving it and a new host need a ca
 })
 
 test("Always offers the host's prefixes where they are safe and cover the command, and else the exact command", () => {
-  const workspace = at("project", { alwaysRules: [{ kind: "prefix", value: "git status" }] })
+  const workspace = at("project", {
+    alwaysRules: [
+      { kind: "prefix", value: "git status" },
+      { kind: "shell", value: "/bin/bash -lc 'make all'" },
+    ],
+  })
   const offer = (line, ...prefixes) => {
     const { always, allowed, danger } = rule(command(line, { prefixes }), workspace)
     return always?.map(({ kind, value }) => `${kind} ${value}`).join(", ") ?? allowed ?? danger
@@ -156,6 +161,7 @@ test("Always offers the host's prefixes where they are safe and cover the comman
   expect(offer("git status && npm test", "npm test", "git status")).toBe("prefix npm test")
   expect(offer("npm run build", "npm run")).toBe("shell npm run build")
   expect(offer("npm test > log", "npm test")).toBe("shell npm test > log")
+  expect([offer("make all"), offer("make all more")]).toEqual(["by an earlier Always", "shell make all more"])
   expect(offer("git status -s")).toBe("by an earlier Always")
   expect(offer("git status; touch a")).toBe("shell git status; touch a")
 })

@@ -1,11 +1,12 @@
 // The one approval policy of every runner: which calls pass, which need a card, and which are refused.
-import { type Mode } from "@c3/core/ports/Facts"
-import { type Action, type ToolUse } from "@c3/core/ports/Runner"
+import type { Mode } from "@c3/core/ports/Facts"
+import type { Action, ToolUse } from "@c3/core/ports/Runner"
 import type { Folders } from "@c3/core/runtime/Paths"
 import { namesC3 } from "@c3/guard/Grants"
 import { dangerIn } from "@c3/guard/Guard"
 import { isCoveredBy, isSafePrefix } from "@c3/guard/Prefixes"
 import type { Reading } from "@c3/guard/Readers"
+import { scriptOf } from "@c3/guard/Scripts"
 import { withinTimeLimit } from "@c3/guard/TimeLimit"
 import { isInside, namesBelow } from "@c3/util/Containment"
 import { followLinks, isDirectory, realPath } from "@c3/util/Folders"
@@ -104,8 +105,15 @@ const ruleOnCommand = (
   // Always does not reach this far: the command may run what the agent has written unasked.
   if (confinement === "leaving") return { danger: LEAVES_SANDBOX }
   if (confinement === "inside" && circumstances.mode === "sandbox") return { allowed: "inside its sandbox" }
-  const exact = unlessGranted({ kind: "shell", value: command }, circumstances)
-  if ("allowed" in exact || namesC3(command)) return exact
+  // Rules that were saved for Codex have its shell around the command.
+  if (
+    circumstances.alwaysRules.some(
+      ({ kind, value }) => kind === "shell" && [value, scriptOf(value)].includes(command),
+    )
+  )
+    return BY_ALWAYS
+  const exact: Ruling = { always: [{ kind: "shell", value: command }] }
+  if (namesC3(command)) return exact
   const granted = circumstances.alwaysRules.flatMap(({ kind, value }) => (kind === "prefix" ? value : []))
   if (isCoveredBy(granted, command)) return BY_ALWAYS
   const offered = [...new Set(prefixes)].filter((it) => isSafePrefix(it) && !granted.includes(it))
@@ -130,7 +138,7 @@ const ruleOn = (use: ToolUse, circumstances: Circumstances): Ruling => {
   const isNearby = (path: string): boolean => isOrdinary(root, path, secrets) || secrets.isWorkingFile(path)
   if (action.kind === "read" && paths.every(isNearby)) return { allowed: "as read-only" }
   if (action.kind === "edit" && circumstances.isPlanning) return { danger: "it changes a file in plan mode" }
-  if (mode === "auto") return { allowed: "by /auto on" }
+  if (mode === "auto") return { allowed: "in auto mode" }
 
   switch (action.kind) {
     case "shell":
@@ -151,7 +159,7 @@ const ruleOn = (use: ToolUse, circumstances: Circumstances): Ruling => {
     case "edit":
       if (paths.length === 0 || !paths.every((path) => isOrdinary(root, path, secrets, POWERFUL))) return {}
       if (ownFolder !== undefined) return { allowed: "inside its own directory" }
-      if (mode === "edits" || mode === "sandbox") return { allowed: `by /mode ${mode}` }
+      if (mode === "edits" || mode === "sandbox") return { allowed: `in ${mode} mode` }
       return unlessGranted({ kind: "edit", value: root }, circumstances)
   }
 }

@@ -41,9 +41,9 @@ it.scoped("queues behind a turn, warns once at ten minutes, and clears the queue
       "⏳ Position 2 in the queue, behind the running turn.",
     ])
     yield* pass("599 seconds")
-    expect(posts("at this turn")).toHaveLength(0)
+    expect(posts("on this turn")).toHaveLength(0)
     yield* pass("1 hour")
-    expect([posts("at this turn for 10m").length, posts("at this turn").length, script.last.open]).toEqual([
+    expect([posts("on this turn for 10m").length, posts("on this turn").length, script.last.open]).toEqual([
       1,
       1,
       true,

@@ -11,14 +11,14 @@ import { Status } from "@c3/core/status/Status"
 import { Turns } from "@c3/core/turns/Turns"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, FiberSet, Layer } from "effect"
-import { type Agent } from "../Agents.ts"
+import type { Agent } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"
 import { reachOf } from "./AgentInput.ts"
 import { isBusy, AgentEvent, AgentState } from "./AgentState.ts"
 import { makeModeChanges } from "./ModeChanges.ts"
 import { NO_BACKOFF } from "./Recovery.ts"
 import { makeRouteAgentFactory, type RouteAgent } from "./RouteAgent.ts"
-import { type RunningAgent } from "./RunningAgent.ts"
+import type { RunningAgent } from "./RunningAgent.ts"
 import { makeSupervision } from "./Supervision.ts"
 
 const READ_AT_START = ["cwd", "model", "effort", "persona", "purpose"] as const
@@ -199,7 +199,7 @@ const make = Effect.gen(function* () {
     const routeAgent = routeAgentAt(route)
     yield* requireIdle(routeAgent)
     const instance = yield* routeAgent.exclusively(started(routeAgent))
-    const closed = Effect.zipRight(routeAgent.empty, refuse("The session ended before that was done."))
+    const closed = Effect.zipRight(routeAgent.empty, refuse("The agent was stopped before that was done."))
     return yield* inControl(
       routeAgent,
       Effect.raceFirst(
@@ -224,7 +224,7 @@ const make = Effect.gen(function* () {
     /** Returns at once. The outcome is posted in the route `tell`. */
     compact: (route: RouteId, tell: RouteId) =>
       use(route, ({ session, agent, notes }) =>
-        (session.controls.compact ?? refuse(`The runner of ${agent.name} cannot compact. Use /new.`)).pipe(
+        (session.controls.compact ?? refuse(`${agent.name} cannot compact. /new starts afresh.`)).pipe(
           Effect.zipRight(routeAgentAt(route).signal(AgentEvent.Compacted())),
           Effect.zipRight(notes.compacted),
         ),

@@ -59,7 +59,7 @@ export const limitNotice = (
     ...say(
       "⏸ ",
       bold(agent),
-      ` has met a usage limit: ${shorten(error.message, 500)}\nMessages stay queued, and `,
+      ` has reached a usage limit: ${shorten(error.message, 500)}\nMessages stay queued, and `,
       reset === undefined ? "c3 tries again every 15 minutes." : `work resumes at ${clockTime(reset, zone)}.`,
     ),
     buttons: [[retryButton(route)]],

@@ -6,7 +6,7 @@ import type { RunnerError } from "@c3/core/ports/Runner"
 import { Claims } from "@c3/core/turns/Claims"
 import { Clock, Effect } from "effect"
 import type { Agent } from "../Agents.ts"
-import { type ModeChoice } from "../SessionMode.ts"
+import type { ModeChoice } from "../SessionMode.ts"
 import { isRunning, nextAgentState, AgentEvent, AgentState } from "./AgentState.ts"
 import { NO_BACKOFF, type Backoff } from "./Recovery.ts"
 import { makeAgentOpener } from "./RunningAgent.ts"
@@ -72,7 +72,10 @@ export const makeRouteAgentFactory = Effect.fnUntraced(function* (
         if (backgroundWork)
           yield* outbox.post(
             route,
-            say("Any background work of ", bold(instance.agent.name), " has ended with its session."),
+            say(
+              bold(instance.agent.name),
+              " was stopped, which ended anything that it ran in the background.",
+            ),
             { priority: "notice" },
           )
       },

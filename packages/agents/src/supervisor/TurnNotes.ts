@@ -133,7 +133,7 @@ export const makeTurnNotes = Effect.gen(function* () {
         return yield* show("queue", { ...content, buttons }, quotable(last.message))
       }
       if (!posted.has("queue")) return
-      yield* show("queue", say("No longer waiting for that turn."))
+      yield* show("queue", say("No longer in the queue."))
       posted.delete("queue")
     })
 
@@ -142,7 +142,7 @@ export const makeTurnNotes = Effect.gen(function* () {
       const content = say(
         "⏱ ",
         bold(agent),
-        ` has been at this turn for ${age((yield* Clock.currentTimeMillis) - since)}.`,
+        ` has been working on this turn for ${age((yield* Clock.currentTimeMillis) - since)}.`,
       )
       const stop = commandButton("⏹ Stop", "/stop", { subject: turnSubject, version: String(since) })
       yield* outbox.post(route, { ...content, buttons: [[stop]] }, { priority: "notice" })

@@ -1,5 +1,5 @@
 // A runner with no process, whose sessions a test drives by hand. Starting and sending take real time.
-import { type Facts, type Mode } from "@c3/core/ports/Facts"
+import type { Facts, Mode } from "@c3/core/ports/Facts"
 import {
   type Action,
   type Input,

@@ -142,7 +142,7 @@ it.scopedLive("reports and changes an agent's model, effort and mode, and keeps 
   Effect.gen(function* () {
     const ends = yield* Queue.unbounded()
     const facts = {}
-    const { controls, send } = yield* configuredRunner("other").start({
+    const conversation = yield* configuredRunner("other").start({
       program: yield* makeProgram({ path: process.execPath, cwd: tmpdir(), env: {} }, [
         "-e",
         `(${String(configurable)})()`,
@@ -154,6 +154,7 @@ it.scopedLive("reports and changes an agent's model, effort and mode, and keeps 
           if (event._tag === "TurnFinished") ends.unsafeOffer(event)
         }),
     })
+    const { controls } = conversation
     expect(facts).toEqual({ mode: "ask", model: { id: "small", label: "SMALL" }, effort: "high" })
     expect(yield* controls.models).toMatchObject([{ id: "small", efforts: ["low", "high"] }, { id: "large" }])
     expect((yield* Effect.flip(controls.setModel({ model: "quince" }))).message).toContain("small, large")
@@ -161,7 +162,7 @@ it.scopedLive("reports and changes an agent's model, effort and mode, and keeps 
     yield* controls.setMode("plan")
     expect(facts).toMatchObject({ mode: "plan", model: { id: "large" }, effort: "high" })
 
-    yield* send({ token: "t", text: "go", isCommand: false })
+    yield* conversation.send({ token: "t", text: "go", isCommand: false })
     expect((yield* ends.take).text).toBe("In build")
     expect(facts).toMatchObject({
       mode: "ask",

@@ -1,5 +1,5 @@
 // Asks Claude Code for its models and its login, in a process that takes no prompt.
-import type { SDKControlInitializeResponse } from "@anthropic-ai/claude-agent-sdk"
+import type { SDKControlInitializeResponse, Settings } from "@anthropic-ai/claude-agent-sdk"
 import type { Program } from "@c3/core/ports/Program"
 import { crashed, looksLikeModelId, type Runner, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { Effect, type Scope } from "effect"
@@ -10,17 +10,19 @@ import { openQuery } from "./Sdk.ts"
 /** Names that it takes and leaves out of its list. */
 const UNLISTED = /^(claude-[\w.@-]+|opusplan|best)$/
 
-const greet = Effect.fnUntraced(function* (
-  program: Program,
-): Effect.fn.Return<SDKControlInitializeResponse, RunnerError, Scope.Scope> {
+/** A process that runs nothing of the person's, and takes no prompt. */
+export const openIdle = Effect.fnUntraced(function* (program: Program, settings: Settings = {}) {
   const { query } = yield* openQuery(program, new PassThrough({ objectMode: true }), {
     settingSources: ["user"],
-    settings: { disableAllHooks: true },
+    settings: { ...settings, disableAllHooks: true },
     strictMcpConfig: true,
     persistSession: false,
   })
-  return yield* Effect.tryPromise({ try: () => query.initializationResult(), catch: crashed })
+  return query
 })
+
+const greet = (program: Program): Effect.Effect<SDKControlInitializeResponse, RunnerError, Scope.Scope> =>
+  Effect.tryMapPromise(openIdle(program), { try: (query) => query.initializationResult(), catch: crashed })
 
 export const modelsIn = ({ models: all, account }: SDKControlInitializeResponse, { env }: Program) => {
   const names = all.flatMap(({ value, resolvedModel = value }) => [value, resolvedModel])

@@ -6,7 +6,7 @@ import type {
   SDKMessage,
   SDKUserMessage,
 } from "@anthropic-ai/claude-agent-sdk"
-import { type Facts } from "@c3/core/ports/Facts"
+import type { Facts } from "@c3/core/ports/Facts"
 import {
   type Conversation,
   crashed,
@@ -27,7 +27,7 @@ import { makeFactReader } from "./FactReader.ts"
 import { history, LEAD_IN, recentFolders, recentTurns } from "./History.ts"
 import { makeMeter } from "./Meter.ts"
 import { optionsFor, restoreDefaultModel } from "./Options.ts"
-import { checkSandbox, makeSandbox } from "./Sandbox.ts"
+import { checkSandbox, LOGIN_VARIABLES, makeSandbox } from "./Sandbox.ts"
 import { ANSWER_WAIT, configFolder, openQuery, optional, request } from "./Sdk.ts"
 import { makeSteering } from "./Steering.ts"
 import { beforeCall, decide, NETWORK } from "./Tools.ts"
@@ -212,7 +212,7 @@ export const claude: Runner = {
   label: "Claude Code",
   program: "claude",
   install: "Install it with: npm install -g @anthropic-ai/claude-code",
-  loginVariables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+  loginVariables: LOGIN_VARIABLES,
   canFork: true,
   canPlan: true,
   start,

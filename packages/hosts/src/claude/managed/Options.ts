@@ -3,7 +3,7 @@ import type { ModelInfo, Options } from "@anthropic-ai/claude-agent-sdk"
 import type { Launch } from "@c3/core/ports/Runner"
 import { Effect, Predicate, Schema } from "effect"
 import { table } from "../../shared/FolderSettings.ts"
-import { type Sandbox } from "./Sandbox.ts"
+import type { Sandbox } from "./Sandbox.ts"
 import { type HostQuery, optional } from "./Sdk.ts"
 
 /** A rule takes a gitignore pattern, in which `//` starts at the root. */

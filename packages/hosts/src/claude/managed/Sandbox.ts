@@ -17,25 +17,40 @@ import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { checkBubblewrap } from "../../shared/Bubblewrap.ts"
-import {
-  listOf,
-  readSmallFile,
-  stringsOf,
-  table,
-  type Table,
-  withinRepository,
-} from "../../shared/FolderSettings.ts"
+import { readSmallFile, stringsOf, table, type Table, withinRepository } from "../../shared/FolderSettings.ts"
+import { openIdle } from "./Account.ts"
 import { mayCover } from "./AskRules.ts"
 import { configFolder, type HostQuery, optional } from "./Sdk.ts"
 
 const MAX_SUBMODULES = 200
 
-export const checkSandbox: NonNullable<Runner["checkSandbox"]> = ({ env }) => {
-  if (process.platform === "darwin") return Effect.void
-  return process.platform === "linux"
-    ? checkBubblewrap(env, ["socat"])
-    : refuse("c3 can use Claude Code's sandbox on Linux and macOS only. On Windows, run c3 in WSL 2.")
-}
+export const LOGIN_VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"]
+
+/** The settings in force, by where each comes from. It fails unless the sandbox is on. */
+const sandboxedSources = Effect.fnUntraced(function* (
+  query: HostQuery,
+): Effect.fn.Return<ReadonlyArray<Table>, RunnerError> {
+  const { effective, sources } = table(yield* optional(() => query.getSettings()))
+  if (table(table(effective).sandbox).enabled === true && Array.isArray(sources))
+    return sources.map(table).filter(({ source }) => source !== "flagSettings")
+  return yield* runnerError(
+    "missing",
+    "Claude Code did not turn its sandbox on. Update it, and check that your organization's settings allow the sandbox.",
+  )
+})
+
+export const checkSandbox: NonNullable<Runner["checkSandbox"]> = Effect.fnUntraced(function* (program) {
+  if (process.platform === "linux") yield* checkBubblewrap(program.env, ["socat"])
+  else if (process.platform !== "darwin")
+    return yield* refuse(
+      "c3 can use Claude Code's sandbox on Linux and macOS only. On Windows, run c3 in WSL 2.",
+    )
+  yield* openIdle(program, { sandbox: { enabled: true, failIfUnavailable: true } }).pipe(
+    Effect.flatMap(sandboxedSources),
+    Effect.mapError(({ message }) => refuse(message)),
+    Effect.scoped,
+  )
+})
 
 /**
  * What git reads its hooks and settings from, for this folder and its submodules. Git later runs those outside the
@@ -112,6 +127,7 @@ export const makeSandbox = Effect.fnUntraced(function* (
     allowUnsandboxedCommands: mayLeave,
     allowNestedUserNamespaces: false,
     network: { allowAllUnixSockets: false },
+    credentials: { envVars: [...LOGIN_VARIABLES, "C3_SESSION"].map((name) => ({ name, mode: "deny" })) },
     filesystem: {
       disabled: false,
       allowWrite: [...writable],
@@ -125,15 +141,7 @@ export const makeSandbox = Effect.fnUntraced(function* (
     settings: settingsWith([]),
     /** Call it before the first prompt. It lets commands ask to leave, unless that would let the repository widen the sandbox. */
     confirm: Effect.fnUntraced(function* (query: HostQuery): Effect.fn.Return<void, RunnerError> {
-      const { effective, sources: listed } = table(yield* optional(() => query.getSettings()))
-      if (table(table(effective).sandbox).enabled !== true)
-        return yield* runnerError(
-          "missing",
-          "Claude Code did not turn its sandbox on. Update it, and check that your organization's settings allow the sandbox.",
-        )
-      const sources = listOf(listed)
-        .map(table)
-        .filter(({ source }) => source !== "flagSettings")
+      const sources = yield* sandboxedSources(query)
       const all = sources.map(({ settings }) => table(settings))
       mayLeave =
         !sources.some(widens) && all.every(({ sandbox }) => table(sandbox).allowUnsandboxedCommands !== false)

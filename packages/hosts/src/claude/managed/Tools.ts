@@ -1,6 +1,6 @@
 // Puts Claude Code's tool calls to the approval policy.
 import type { HookJSONOutput, PermissionResult, PreToolUseHookInput } from "@anthropic-ai/claude-agent-sdk"
-import { type Verdict } from "@c3/core/ports/Prompt"
+import type { Verdict } from "@c3/core/ports/Prompt"
 import type { Action, Launch, ToolUse } from "@c3/core/ports/Runner"
 import type { SessionEvent } from "@c3/core/ports/Session"
 import { Effect, Schema } from "effect"
@@ -10,7 +10,7 @@ import { HookInput } from "../protocol/HookInput.ts"
 import { readRequest, type Request } from "../protocol/Requests.ts"
 import { prefixesIn } from "../protocol/Suggestions.ts"
 import { askRuleOf, C3_ASKS, type Details } from "./AskRules.ts"
-import { type Sandbox } from "./Sandbox.ts"
+import type { Sandbox } from "./Sandbox.ts"
 import type { HostQuery } from "./Sdk.ts"
 
 export const NETWORK = "SandboxNetworkAccess"
