@@ -14,7 +14,9 @@ test("a message is held, fetched by pages, and answered", async () => {
   const first = topic.say("one")
   const host = await world.host()
   const held = await topic.waitFor("Held")
-  expect(held.text).toBe("📨 Held — nothing lost. 1 message queued. Send /status to check.")
+  expect(held.text).toBe(
+    "📨 Held — nothing lost. 1 message queued. Send /status to check.\nNo terminal or agent answers here.",
+  )
   expect(held.wire.reply_to_message?.message_id).toBe(first.id)
   for (const text of ["two", "three", "four"]) topic.say(text)
   await world.telegram.confirmed()

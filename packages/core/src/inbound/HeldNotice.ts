@@ -21,6 +21,8 @@ export const backlogSubject = (route: RouteId): string => `backlog ${route}`
 
 export const RETRY_BUTTON = commandButton("🔄 Try again", "/attach retry")
 
+const clause = (reason: string): string => reason.replace(/\.$/, "")
+
 /** Why a session that holds a route takes no messages now, and what helps. */
 export const whyNotTaking = ({ state, info: { label } }: SessionState): string | undefined => {
   switch (state._tag) {
@@ -29,9 +31,9 @@ export const whyNotTaking = ({ state, info: { label } }: SessionState): string |
     case "Starting":
       return `${label} is still starting. Messages go to it when it is ready.`
     case "PullOnly":
-      return `${label} cannot be woken from here: ${state.reason.replace(/\.$/, "")}. At the desk, ask it to fetch its c3 messages.`
+      return `${label} cannot be woken from here: ${clause(state.reason)}. At the desk, ask it to fetch its c3 messages.`
     case "BackingOff":
-      return `${label} did not confirm the last message. c3 tries again by itself.`
+      return `${label} did not confirm the last message: ${clause(state.reason)}. c3 tries again by itself.`
     default:
       return undefined
   }

@@ -1,5 +1,4 @@
 // Works out which route a session means by "attach", and claims it.
-import { shortPath } from "@c3/util/Folders"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { joinWords, splitWords } from "@c3/util/Words"
 import { Context, Duration, Effect, Either, Layer, Option, Schema } from "effect"
@@ -71,7 +70,7 @@ const LEFT_BY = routeSetting("left_by", Schema.String, undefined)
 /** After this long, nobody is at the desk. */
 const DESK_WAIT = Duration.minutes(2)
 
-const identify = ({ label, cwd }: SessionInfo): string => `${label} in ${shortPath(cwd)}`
+const identify = ({ label, cwd }: SessionInfo): string => `${label}\n${cwd}`
 
 /** Whether the person at the desk lets the route move. Undefined when only the phone can say. */
 export const askToMove = Effect.fnUntraced(

@@ -41,7 +41,7 @@ declare module "../runtime/Hooks.ts" {
 export const RESUME_WINDOW = Duration.days(30)
 
 const REPLY_ONLY =
-  "\nThis host does not report its final answer, so only what it sends with the reply tool appears here."
+  "\nThis host does not report its final answer, so you see only what it chooses to send here."
 
 const IN_MID_TURN = "\nIt is in the middle of a turn. Its answer will come here."
 

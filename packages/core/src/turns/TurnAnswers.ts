@@ -83,7 +83,9 @@ export const makeTurnAnswers = Effect.gen(function* () {
     for (const route of turn.askers.length > 0 ? turn.askers.map((it) => it.route) : [reportsTo as RouteId]) {
       const pieces = passagePieces(newsFor(route, fresh, all))
       if (pieces.length === 0) continue
-      const content = say(...(subject ? [bold(subject), "\n"] : []), ...pieces)
+      const content = subject
+        ? say(bold(subject), "\n", ...pieces)
+        : say(...paragraphs(yield* heading(session, turn, false), pieces))
       yield* post(session, route, content, { priority: "card", alert: false })
     }
   })

@@ -64,7 +64,7 @@ export const makeObserve = Effect.gen(function* () {
     if (yield* mayObserve(store, session, route.id)) return
     const { label, pid, cwd } = session.info
     const title = `Let another session read ${route.name}?`
-    const detail = `${label}, pid ${pid}\n${cwd}\n\nUntil it ends, it could read the messages that wait here.`
+    const detail = `${label}\n${cwd}\n\nUntil it ends, it could read the messages that wait here.`
     const otherwise = `No operator allowed this session to read ${route.name}.`
     yield* prompts.confirm({ session, key }, { route: route.id, title, detail, otherwise })
     yield* store.transaction(
