@@ -22,7 +22,9 @@ test("a terminal is found from General and given a topic, and the pinned board f
   forum.tap("shop", { on: await forum.ask("/attach", "Tap a terminal") })
   const link = await forum.waitFor("shop is attached in shop")
   const topic = forum.topic("shop")
-  expect(link.entities).toContainEqual(expect.objectContaining({ url: expect.stringMatching(`/${topic.topicId}$`) }))
+  expect(link.entities).toContainEqual(
+    expect.objectContaining({ url: expect.stringMatching(`/${topic.topicId}$`) }),
+  )
   await topic.waitFor("Attached")
 
   topic.say("Which branch?")

@@ -187,3 +187,21 @@ it.scoped("the phone confirms a move from another folder, or one that nobody at 
     expect(twin.topic()).toBe("api")
   }),
 )
+
+it.scoped("reads the group from the words that were typed", () =>
+  Effect.gen(function* () {
+    const { terminal } = yield* makeAwayBroker()
+    const shop = yield* terminal("one", "/src/shop")
+    expect(yield* shop.attach("far In Group away")).toMatchObject({
+      kind: "attached",
+      route: { name: "far" },
+    })
+    expect(yield* shop.attach("create “2024” in group away")).toMatchObject({
+      route: { name: "2024", chat: PLACES.far.chat },
+    })
+    expect(yield* shop.attach("“work in group away”")).toMatchObject({
+      kind: "create",
+      name: "work in group away",
+    })
+  }),
+)

@@ -21,7 +21,7 @@ const make = Effect.gen(function* () {
   const show = (session: SessionState, notice = owed.get(session)): Effect.Effect<void> => {
     const { port, route } = session
     if (!isTerminal(session)) return Effect.void
-    if (!port) return Effect.sync(() => void (notice && owed.set(session, notice)))
+    if (!port) return notice === undefined ? Effect.void : Effect.sync(() => void owed.set(session, notice))
     owed.delete(session)
     return port.controls.showAtDesk?.(route === null ? undefined : nameOf(route), notice) ?? Effect.void
   }

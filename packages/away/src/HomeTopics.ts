@@ -86,7 +86,7 @@ export const watchHomeTopics = Effect.gen(function* () {
     Effect.sync(() => void (known.add(session), fresh.delete(session.info.id))),
   )
   yield* hooks.on("deskUsed", ({ session: { info } }) =>
-    Effect.sync(() => void (fresh.get(info.id)?.foundTaken && fresh.delete(info.id))),
+    fresh.get(info.id)?.foundTaken ? Effect.sync(() => void fresh.delete(info.id)) : Effect.void,
   )
   yield* hooks.on("sessionEnded", ({ session }) =>
     Effect.suspend(() => (fresh.delete(session.info.id), wakeFor(session))),

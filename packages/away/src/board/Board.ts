@@ -26,7 +26,7 @@ const AFTER_FAILURE = Duration.toMillis("30 seconds")
 /** A board that may have arrived is not posted again soon. */
 const AFTER_UNKNOWN_POST = Duration.toMillis("10 minutes")
 
-const CANNOT_PIN = "To keep this on top, let the bot pin messages, then send /board."
+const CANNOT_PIN = "This is not pinned. To fix that, let the bot pin messages, then send /board."
 
 export const boardSection = section(
   Schema.Struct({
@@ -188,6 +188,7 @@ const make = Effect.gen(function* () {
     refresh: Effect.fnUntraced(function* (home: Route) {
       const posted = postedIn(home)
       if (posted) yield* routes.setSetting(home.id, POSTED, { ...posted, digest: "", pin: "due" })
+      notBefore.delete(home.id)
       yield* lookIn(0)
     }),
     /** It waits for terminals to reconnect. */

@@ -161,14 +161,20 @@ const make = Effect.gen(function* () {
   yield* hooks.on("deskUsed", ({ session }) =>
     Effect.flatMap(Clock.currentTimeMillis, (now) => ((typedAt = now), used(session))),
   )
-  for (const event of ["waitingChanged", "awayChanged", "claimBegan", "claimEnded", "sessionEnded"] as const)
+  for (const event of ["waitingChanged", "awayChanged", "claimEnded", "sessionEnded"] as const)
     yield* hooks.on(event, ({ session }) => (isTerminal(session) ? look(session) : Effect.void))
+  const seen = (session: SessionState): Effect.Effect<void> =>
+    note(session, { wasSeen: true, ended: undefined })
+  yield* hooks.on("claimBegan", ({ session, by }) => {
+    if (!isTerminal(session)) return Effect.void
+    return by === "chat" ? seen(session) : look(session)
+  })
   const lookAtAll = workers.wakeAll(Effect.sync(() => [...rows.keys()]))
   yield* hooks.on("promptChanged", () => lookAtAll)
 
   return {
     /** The person has read its last turn, so no notice of that is due. */
-    seen: (session: SessionState) => Effect.suspend(() => note(session, { wasSeen: true, ended: undefined })),
+    seen,
     recover: lookAtAll,
   }
 })

@@ -34,7 +34,8 @@ export const whyNotTaking = ({ state, info: { label } }: SessionState): string |
       return `${label} cannot be woken from here: ${clause(state.reason)}. At the desk, ask it to fetch its c3 messages.`
     case "BackingOff":
       return `${label} did not confirm the last message: ${clause(state.reason)}. c3 tries again by itself.`
-    default:
+    case "Ready":
+    case "Busy":
       return undefined
   }
 }

@@ -5,6 +5,7 @@ import { hash } from "node:crypto"
 import { basename, dirname, join } from "node:path"
 import type { Button } from "../ports/Content.ts"
 import type { Route, RouteId } from "../ports/Route.ts"
+import type { SessionInfo } from "../ports/Session.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import { type Routes, sameName } from "../routes/Routes.ts"
 import { HOME_OF, LAST_CWD } from "../routes/RouteSettings.ts"
@@ -40,31 +41,44 @@ export const activityOf = ({ waitingSince, working }: SessionState): Activity =>
 export const folderName = (cwd: string): string =>
   preview(shortPath(cwd) === "~" ? "home" : basename(cwd), MAX_NAME) || "root"
 
-const nameAmong = (session: SessionState, all: ReadonlyArray<SessionState>): string => {
-  const { cwd, label } = session.info
-  const withParent = (path: string): string =>
-    join(preview(basename(dirname(path)), MAX_NAME), folderName(path))
-  const namesakes = all.filter(({ info }) => folderName(info.cwd) === folderName(cwd))
-  const isOneFolder = namesakes.every(({ info }) => info.cwd === cwd)
-  const folder = isOneFolder ? folderName(cwd) : withParent(cwd)
-  const alike = namesakes.filter(({ info }) => withParent(info.cwd) === withParent(cwd))
-  const twins = alike.filter(({ info }) => info.label === label)
-  const marks = [twins.length < alike.length && label, twins.length > 1 && twins.indexOf(session) + 1]
-  return marks.some(Boolean) ? `${folder} (${marks.filter(Boolean).join(" ")})` : folder
+/** Splits sessions into those that share a text. */
+const groupBy = (all: ReadonlyArray<SessionState>, textOf: (info: SessionInfo) => string) => {
+  const groups = new Map<string, Array<SessionState>>()
+  for (const session of all) {
+    const text = textOf(session.info)
+    if (groups.has(text)) groups.get(text)?.push(session)
+    else groups.set(text, [session])
+  }
+  return groups
+}
+
+const withParent = ({ cwd }: SessionInfo): string =>
+  join(preview(basename(dirname(cwd)), MAX_NAME), folderName(cwd))
+
+/** Adds the parent folder, the host and a number, each only where it tells two apart. */
+const namesOf = (all: ReadonlyArray<SessionState>): ReadonlyMap<SessionState, string> => {
+  const names = new Map<SessionState, string>()
+  for (const [folder, namesakes] of groupBy(all, ({ cwd }) => folderName(cwd)))
+    for (const [path, alike] of groupBy(namesakes, withParent))
+      for (const [label, twins] of groupBy(alike, (info) => info.label))
+        for (const [index, session] of twins.entries()) {
+          const base = alike.length < namesakes.length ? path : folder
+          const marks = [twins.length < alike.length && label, twins.length > 1 && index + 1].filter(Boolean)
+          names.set(session, marks.length > 0 ? `${base} (${marks.join(" ")})` : base)
+        }
+  return names
 }
 
 /** The most urgent first. */
-export const terminalsOf = (sessions: Sessions["Type"]): ReadonlyArray<Terminal> => {
-  const all = sessions.all().filter(isTerminal)
-  return all
-    .map((session) => ({
+export const terminalsOf = (sessions: Sessions["Type"]): ReadonlyArray<Terminal> =>
+  [...namesOf(sessions.all().filter(isTerminal))]
+    .map(([session, name]) => ({
       session,
       key: digest(session.info.id),
-      name: nameAmong(session, all),
+      name,
       activity: activityOf(session),
     }))
     .toSorted((left, right) => URGENCY.indexOf(left.activity) - URGENCY.indexOf(right.activity))
-}
 
 export const terminalOf = (sessions: Sessions["Type"], session: SessionState): Terminal | undefined =>
   terminalsOf(sessions).find((it) => it.session === session)

@@ -1,6 +1,6 @@
 // Works out which route a session means by "attach", and claims it.
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { joinWords, splitWords } from "@c3/util/Words"
+import { joinWords, splitWords, type Word } from "@c3/util/Words"
 import { Context, Duration, Effect, Either, Layer, Option, Schema } from "effect"
 import { basename } from "node:path"
 import { Channels } from "../outbound/Channels.ts"
@@ -88,14 +88,22 @@ export const askToMove = Effect.fnUntraced(
   (asking) => Effect.map(Effect.timeoutOption(asking, DESK_WAIT), Option.getOrUndefined),
 )
 
-const parseExpression = (expr: string): AttachRequest => {
-  const words = splitWords(expr)
+const parseTopic = (words: ReadonlyArray<Word>): AttachRequest => {
   const [first, ...rest] = words
   if (!first) return {}
   if (!first.quoted && /^(create|yes|-y|--yes)$/i.test(first.text))
     return { name: joinWords(rest), create: true }
   if (!first.quoted && rest.length === 0 && /^\d+$/.test(first.text)) return { topicId: Number(first.text) }
   return { name: joinWords(words) }
+}
+
+const parseExpression = (expr: string): AttachRequest => {
+  const words = splitWords(expr)
+  const plain = words.map(({ text, quoted }) => (quoted ? "" : text.toLowerCase()))
+  const at = plain.findLastIndex((word, index) => word === "in" && plain[index + 1] === "group")
+  return at > 0 && at + 2 < words.length
+    ? { ...parseTopic(words.slice(0, at)), group: joinWords(words.slice(at + 2)) }
+    : parseTopic(words)
 }
 
 const make = Effect.gen(function* () {
@@ -206,8 +214,9 @@ const make = Effect.gen(function* () {
       : { kind: "create", name, group: group.name }
   })
 
-  const resolve = Effect.fnUntraced(function* (session: SessionState, request: AttachRequest): Resolved {
-    const typed = parseExpression(request.expr ?? "")
+  const resolve = Effect.fnUntraced(function* (session: SessionState, given: AttachRequest): Resolved {
+    const typed = parseExpression(given.expr ?? "")
+    const request = { ...given, group: given.group ?? typed.group }
     const groups = yield* allGroups
     const inUse = yield* channelsInUse
     const channelNamed = (name: string): Channel | undefined => inUse.find((it) => sameName(it.name, name))

@@ -33,7 +33,8 @@ const take = Effect.fnUntraced(function* (session: SessionState, route: Route) {
   if (mayMove === undefined) return undefined
   if (!mayMove) return `The other terminal keeps ${nameOf(route)}.`
   yield* (yield* Claims).claim(session, route.id, rival?.info.id)
-  return yield* describeAttached(route)
+  const note = yield* (yield* Channels).of(route).welcome ?? Effect.succeed(undefined)
+  return [yield* describeAttached(route), note].filter(Boolean).join("\n")
 })
 
 /** The one route that a bare "attach" can mean, if there is only one. */
@@ -61,7 +62,7 @@ export const attachAtDesk = Effect.fnUntraced(
     }
     let result = yield* attach.attach(session, { expr: words }, "desk")
     if (result.kind === "create" && sameName(result.name, folderName(session.info.cwd)))
-      result = yield* attach.attach(session, { name: result.name, create: true }, "desk")
+      result = yield* attach.attach(session, { name: result.name, group: result.group, create: true }, "desk")
     if (result.kind === "force_steal") return yield* take(session, result.route)
     if (result.kind !== "attached") return undefined
     return [yield* describeAttached(result.route), result.note].filter(Boolean).join("\n")

@@ -62,7 +62,7 @@ export const makeObserve = Effect.gen(function* () {
 
   const permit = Effect.fnUntraced(function* (session: SessionState, route: Route, key: string) {
     if (yield* mayObserve(store, session, route.id)) return
-    const { label, pid, cwd } = session.info
+    const { label, cwd } = session.info
     const title = `Let another session read ${route.name}?`
     const detail = `${label}\n${cwd}\n\nUntil it ends, it could read the messages that wait here.`
     const otherwise = `No operator allowed this session to read ${route.name}.`
