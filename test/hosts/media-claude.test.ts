@@ -19,7 +19,8 @@ test("Claude Code reads a file from chat without asking, and its longer turn sho
       { text: "All passed." },
     ),
   )
-  const shown = await topic.waitFor(/🔧 Bash \.\/hold free1\n\nRunning the checks\./)
+  // A turn shows progress only after it has run for a while.
+  const shown = await topic.waitFor(/🔧 Bash \.\/hold free1\n\nRunning the checks\./, { timeoutMs: 40_000 })
   expect(shown.silent).toBe(true)
   release("free1")
   await topic.waitFor("All passed.")

@@ -137,7 +137,7 @@ export const model = chatCommand({
   name: "model",
   synonyms: ["set_model"],
   usage: "[AGENT] [MODEL|default] [EFFORT]",
-  alsoIn: "conversation",
+  section: "conversation",
   summary: "Choose the model, and how hard it thinks",
   details:
     "For example: /model opus high\nA terminal keeps it for this conversation. An agent keeps it in all its topics.",
