@@ -45,7 +45,6 @@ const problemLines = ({ problems }: BrokerStatus): ReadonlyArray<Piece> =>
 const cardLines = ({ cards }: RouteStatus): ReadonlyArray<Piece> =>
   cards.flatMap((card) => ["\n    ", link(card.title, card.link)])
 
-/** For the CLI. Chat is shown only a channel's problems. */
 export const channelLines = ({ channels }: BrokerStatus): ReadonlyArray<string> =>
   channels.map(({ channel, summary }) => `${Strings.capitalize(channel)}: ${summary}`)
 
@@ -124,7 +123,7 @@ const overview = Effect.fnUntraced(function* (
     const terminal = terminalIn(route)
     return terminal ? `${terminal.session.info.label} in ${terminal.name}` : route.holder?.label
   }
-  const notes = here.kind === "dm" ? status.notes : []
+  const notes = here.kind === "dm" ? [...status.notes, ...channelLines(status)] : []
   const content = say(
     bold("c3"),
     ` has run for ${age(status.now - status.startedAt)}, with ${count(status.sessions.length, "session")} open.`,
