@@ -12,6 +12,7 @@ import { Runners } from "./Runners.ts"
 
 declare module "@c3/core/runtime/Hooks" {
   interface HookEvents {
+    readonly agentCreated: { readonly agent: Agent }
     readonly agentChanged: { readonly before: Agent; readonly agent: Agent }
     readonly agentDeleted: { readonly agent: Agent }
   }
@@ -147,7 +148,12 @@ const make = Effect.gen(function* () {
     get,
     /** Returns what `create` would save. */
     check: (given: NewAgent) => Effect.tap(checkNew(given), runners.checkModel),
-    create: (given: NewAgent) => exclusively(Effect.flatMap(checkNew(given), save)),
+    create: (given: NewAgent) =>
+      checkNew(given).pipe(
+        Effect.flatMap(save),
+        Effect.tap((agent) => hooks.emit("agentCreated", { agent })),
+        exclusively,
+      ),
     /** Returns the fields that `update` would save. */
     checkChange: (agent: Agent, change: AgentChange) =>
       Effect.tap(checkFields(change), ({ model = null }) => runners.checkModel({ ...agent, model })),

@@ -23,6 +23,7 @@ const CHANGES = [
   "waitingChanged",
   "sessionEnded",
   "claimEnded",
+  "agentCreated",
   "agentChanged",
   "agentDeleted",
   "jobsChanged",
