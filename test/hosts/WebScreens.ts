@@ -27,7 +27,8 @@ export const useBrowser = (args = []) => {
       ...options,
     })
     const { page, context, faults } = opened
-    onTestFinished(async () => {
+    onTestFinished(async ({ task }) => {
+      if (task.result?.state === "fail") console.error(await page.locator("body").ariaSnapshot())
       await context.close()
       expect(faults).toEqual([])
     })
