@@ -97,7 +97,7 @@ test("a conversation with no agent keeps saying what to do, in words that work",
 
 test("the first load is under 80 kB, compressed", async () => {
   const { page, origin } = await start("phone")
-  await page.getByRole("region", { name: "Ready" }).waitFor()
+  await page.getByRole("region", { name: "Idle" }).waitFor()
   const loaded = await page.evaluate(() =>
     [...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource")]
       .filter(({ name }) => !name.includes("/api/"))

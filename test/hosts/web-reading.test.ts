@@ -69,6 +69,8 @@ test.each(WIDTHS)("on a %s, an answer reads well, and the header steers the agen
   )
   await page.getByText("31% context").waitFor()
   await page.getByRole("main").getByText("Add the cursor").first().waitFor()
+  const checklist = await from("Notice", "Measure it").boundingBox()
+  expect(checklist.height, "the checklist shows every line").toBeGreaterThan(80)
   await inspect("working")
   await run(agent.finish(ANSWER))
 

@@ -33,7 +33,8 @@ export const TaskForm = (): VNode => {
   return (
     <Sheet title="New task" problem={problem}>
       <p class="hint">
-        It works on a copy of the last commit. Your files change only when you merge its work.
+        In a git repository it works on a copy of the last commit. Your files change only when you merge its
+        work.
       </p>
       <form onSubmit={start}>
         <label>

@@ -65,7 +65,7 @@ const Sections = ({ cards, entries, schedules }: Data): VNode => {
       </div>
       <div>
         {section("Running", "running")}
-        {section("Ready", "ready")}
+        {section("Idle", "ready")}
         <Section title="Scheduled" count={schedules.length}>
           <ul class="rows">
             {schedules.map((schedule) => (

@@ -5,6 +5,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks"
 import { chat } from "../Chat.ts"
 import { compose, type Composition, compositionIn, type Recording } from "../Compositions.ts"
 import { speech } from "../Speech.ts"
+import { labelIn } from "./Conversations.tsx"
 import { IconButton } from "./Icon.tsx"
 import { textOf } from "./Message.tsx"
 import { ZoneNote } from "./ZoneNote.tsx"
@@ -187,7 +188,7 @@ export const Composer = ({ conversation }: { readonly conversation: Conversation
               rows={1}
               value={text}
               aria-label="Message"
-              placeholder={`Message ${conversation.holder?.label ?? conversation.name}`}
+              placeholder={`Message ${labelIn(conversation) ?? conversation.name}`}
               onInput={({ currentTarget }) => change({ text: currentTarget.value })}
               onKeyDown={onKeyDown}
               onPaste={(event) => add(event.clipboardData?.files, event)}

@@ -17,10 +17,14 @@ const STATES: Record<Conversation["state"], string> = {
   "no session": "No agent",
 }
 
+/** The name of whoever answers in it, asleep or not. */
+export const labelIn = ({ id, holder }: Conversation): string | undefined =>
+  chat.overview?.steering[id]?.label ?? holder?.label
+
 /** The state comes first, so that a long name cannot push it out of view. */
-export const Presence = ({ id, holder, state }: Conversation): VNode => (
-  <small class="presence" data-state={state} title={holder?.cwd}>
-    {[STATES[state], chat.overview?.steering[id]?.label ?? holder?.label].filter(Boolean).join(" · ")}
+export const Presence = (conversation: Conversation): VNode => (
+  <small class="presence" data-state={conversation.state} title={conversation.holder?.cwd}>
+    {[STATES[conversation.state], labelIn(conversation)].filter(Boolean).join(" · ")}
   </small>
 )
 

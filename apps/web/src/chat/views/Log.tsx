@@ -6,6 +6,7 @@ import { chat } from "../Chat.ts"
 import { ScrollKeeper } from "../ScrollKeeper.ts"
 import { TapGuard } from "../TapGuard.ts"
 import { dayOf, isSameDay } from "../Times.ts"
+import { labelIn } from "./Conversations.tsx"
 import { IconButton } from "./Icon.tsx"
 import { Message, Unconfirmed } from "./Message.tsx"
 import { NextStep } from "./NextStep.tsx"
@@ -23,7 +24,7 @@ export const Log = ({ conversation }: { readonly conversation: Conversation }): 
     (draft) => draft.conversation === conversation.id && !messages.some(({ key }) => key === draft.key),
   )
   const progress = chat.progress.get(conversation.id)
-  const working = `⏳ ${conversation.holder?.label} is working`
+  const working = `⏳ ${labelIn(conversation)} is working`
   const scroller = useRef<HTMLDivElement>(null)
   const keeper = useRef<ScrollKeeper>(null)
   const guard = useRef<TapGuard>(null)

@@ -1,7 +1,7 @@
 // Says what to do in a conversation that is empty, or in which nothing answers.
 import type { Conversation } from "@c3/webchat/Protocol"
 import type { VNode } from "preact"
-import { chat } from "../Chat.ts"
+import { labelIn } from "./Conversations.tsx"
 import { openForm } from "./Forms.tsx"
 
 interface Props {
@@ -9,8 +9,9 @@ interface Props {
   readonly isEmpty: boolean
 }
 
-export const NextStep = ({ conversation: { id, state, holder, attachAs }, isEmpty }: Props): VNode | null => {
-  const label = chat.overview?.steering[id]?.label ?? holder?.label
+export const NextStep = ({ conversation, isEmpty }: Props): VNode | null => {
+  const { id, state, attachAs } = conversation
+  const label = labelIn(conversation)
   if (label !== undefined || state === "asleep")
     return isEmpty ? (
       <div class="welcome">
