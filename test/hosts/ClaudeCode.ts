@@ -131,7 +131,7 @@ export const claudeWorld = async ({
       const command = [claude, "--permission-mode", mode, ...args] as const
       const terminal = await openTerminal({ command, cwd: project, env: world.env })
       world.onClose(() => terminal.close())
-      await terminal.waitFor("mode on")
+      await terminal.waitFor(/mode on|Do you want to/)
       const status = () => JSON.parse(readFileSync(join(config, "sessions", `${terminal.pid}.json`), "utf8"))
       const reaches = (wanted) => eventually(() => status().status === wanted, { what: `status ${wanted}` })
       return {
@@ -151,7 +151,8 @@ export const claudeWorld = async ({
           plans.on("exactly this text", c3Tool("attach", { expr: "orchard" }))
           await eventually(async () => (await world.run(["sessions"])).stdout.includes("Claude Code"))
           await terminal.enter("/c3:attach orchard")
-          await terminal.waitFor("Called plugin:c3:c3")
+          // The mod attaches by itself, and without it the model does.
+          await terminal.waitFor(/Called plugin:c3:c3|⎿.*Attached/)
           await reaches("idle")
         },
       }

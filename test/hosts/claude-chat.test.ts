@@ -11,6 +11,7 @@ import { bash, call, claudeWorld, echo, editJsonFile } from "./ClaudeCode.ts"
 describe("Claude Code with the mod", () => {
   let it, world, topic, plans, terminal
   const status = async () => (await topic.ask("/status", /orchard/)).text
+  const cliStatus = async () => (await world.run(["status"])).stdout
   const cardFor = (text) => topic.waitForButton(/Allow|Skip/, { after: topic.say(text) })
   const closedAs = (card, outcome) => topic.until(() => card.text.includes(outcome), { what: outcome })
   const roundTrip = (cue) => topic.ask(plans.on(cue, { text: `Heard ${cue.length}.` }), /^Heard/)
@@ -45,7 +46,7 @@ describe("Claude Code with the mod", () => {
     await topic.waitFor("Got the backlog.")
     await topic.until(() => message.reaction === "👍")
     expect(it.timesTold("sent while away")).toBe(1)
-    expect(await status()).toMatch(/mod, confirmed/)
+    expect(await cliStatus()).toMatch(/mod, confirmed/)
   })
 
   test("a downloaded file is read without a prompt", async () => {
@@ -179,9 +180,12 @@ describe("Claude Code with the mod", () => {
     const writePlan = ({ transcript }) =>
       call("Write", { file_path: transcript.match(/\/\S+\/plans\/\S+\.md/)[0], content: "Prune the pears." })
     const steps = [call("EnterPlanMode"), writePlan, call("ExitPlanMode"), echo("Plan result")]
-    const card = await cardFor(plans.on("make a plan", ...steps))
+    const card = await topic.waitForButton(/Start work/, {
+      after: topic.say(plans.on("make a plan", ...steps)),
+    })
     expect(card.text).toMatch(/Plan\n\nPrune the pears\./)
-    topic.tap("Allow")
+    await topic.ask("/mode auto", /plan is waiting/)
+    topic.tap("✅ Start work", { on: card })
     await topic.waitFor(/Plan result:.*approved/s)
     await terminal.waitFor("manual mode on")
   })
@@ -331,13 +335,13 @@ describe("Claude Code with the mod", () => {
     await terminal.press("Escape")
     await topic.waitFor("⏹ Stopped.", { after: stalled })
     await roundTrip("after escape")
-    expect(await status()).toMatch(/inbox, confirmed/)
+    expect(await cliStatus()).toMatch(/inbox, confirmed/)
 
     await terminal.press("C-u")
     await terminal.enter(plans.on("typed at the desk", { text: "For the desk only." }))
     await terminal.waitFor("For the desk only.")
     await roundTrip("after typing")
-    expect(await status()).toMatch(/mod, confirmed/)
+    expect(await cliStatus()).toMatch(/mod, confirmed/)
     expect(topic.botTexts.join()).not.toContain("For the desk only.")
   })
 

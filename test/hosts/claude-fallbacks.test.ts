@@ -23,7 +23,7 @@ test.concurrent("without the mod, the inbox delivers and hooks relay", async ({ 
   await topic.until(() => asked.reaction === "👀")
   await terminal.choose("Enter")
   await topic.until(() => card.text.includes("at the desk"))
-  await topic.ask("/stop", /mod is not running.*Esc/)
+  await topic.ask("/stop", /cannot control.*Esc/)
   it.release("desk")
   await topic.waitFor("First done.")
 
@@ -160,7 +160,7 @@ test("with hooks disabled, messages are pulled and the transcript is the receipt
   await terminal.attach()
   const message = topic.say(plans.on("pull this", c3Tool("reply", { text: "Pulled." })))
   await topic.waitFor(/Held/, { after: message })
-  await topic.ask("/status", /pull-only.*disableAllHooks/)
+  await topic.ask("/status", /cannot be woken.*disableAllHooks/)
 
   plans.on("Call c3's `fetch_queue`", c3Tool("fetch_queue", { limit: "all" }))
   await terminal.enter("/c3:fetch-queue")

@@ -1,13 +1,18 @@
-// c3's mod. It does what hooks cannot: it types for the person in chat, stops a turn and runs a command.
-// The broker's end is Mods.ts and Denials.ts in packages/hosts/src/claude. A handler waits for the broker only
-// after an auto-mode denial.
+// c3's mod. It does what hooks cannot: it types for the person in chat, stops a turn, runs a command and changes the
+// mode or model. The broker's end is in packages/hosts/src/claude/attached, from Mods.ts on.
+// An older Claude Code loads no mod that names an event it lacks, so use only those that came with mods themselves.
+// All use of `$` stays in this file for the same reason.
 import installed from "./installed.js"
+import { askFor, checked, modeChanged, modes, withChange } from "./modes.js"
 
 const REQUEST_MS = 5 * 60_000
 const QUICK_MS = 300
 const OFFER_MS = 2000
 const CARD_MS = 320_000
+const EDIT_MS = 5000
 const PROGRESS_MS = 500
+const SWITCH_MS = 1000
+const TYPING_MS = 5000
 const FIRST_PAUSE_MS = 100
 const LONGEST_PAUSE_MS = 2000
 
@@ -17,8 +22,14 @@ const working = new Set()
 const asked = new Set()
 /** The grants that the broker may still hold. It alone decides whether one lets a call through. */
 const grants = new Set()
+/** Tells the broker that this mod takes the jobs of Steering.ts, and when it has been loaded afresh. */
+const instance = crypto.randomUUID()
 let pid
-let mode
+let attached = false
+let typedAt = 0
+let changingModel = false
+/** The effort that chat has set, and the variable's value before that. */
+let effort
 let turnId
 let streamed
 let lastPassage
@@ -46,43 +57,143 @@ async function keepCalling($, name, makeBody) {
   }
 }
 
-async function endTask($, id) {
-  const { deny, isError, text } = await $.tool.call({ tool: "TaskStop", task_id: id })
-  return deny ?? (isError ? text : undefined)
+/** Tries once, and never rejects. */
+async function notify($, notice, timeoutMs) {
+  if (pid !== undefined) await call($, "claude-mod-notify", { notice }, timeoutMs).catch(ignore)
 }
 
-/** Gives the reason if the job was not done. */
-async function perform($, { action, text }) {
-  if (action === "submit") return (await $.prompt.submit({ text, asUser: true, wait: false })).drop
-  if (action === "compact") return (await $.command.run({ command: "compact" })).text?.match(/^Error.*/s)?.[0]
-  if (action === "end-task") return endTask($, text)
-  if (action === "new") await $.command.run({ command: "clear" })
-  else if (action !== "interrupt") return "This c3 plugin is out of date. Run `c3 install claude`."
-  else if (turnId === undefined) return "Claude Code is not in a turn."
-  else await $.turn.abort({ turnId })
-  return undefined
-}
-
-async function work($, job) {
-  const { id, action } = job
-  working.add(id)
-  const failure = await perform($, job).catch((error) => `Claude Code refused: ${error.message}`)
-  await keepCalling($, "claude-mod-notify", () => ({ notice: { kind: "done", id, action, failure } }))
-  working.delete(id)
+async function callTool($, input) {
+  const { deny, isError, text } = await $.tool.call(input)
+  return { failure: deny ?? (isError ? text : undefined) }
 }
 
 async function readMode($) {
   return (await $.state.get({ plugin: "engine", key: "mode" })).value
 }
 
+async function readFacts($) {
+  const [model, usage] = await Promise.all([$.session.model(), $.session.usage()])
+  return { model, contextPercent: usage.context.percent, limits: usage.rateLimits }
+}
+
+async function sendFacts($) {
+  if (pid !== undefined) await notify($, { kind: "facts", facts: await readFacts($) })
+}
+
+async function setMode($, mode) {
+  const before = await readMode($)
+  const tool = mode === "plan" ? "EnterPlanMode" : "ExitPlanMode"
+  Object.assign(modes, { wanted: mode === "plan" ? undefined : mode, switching: true })
+  try {
+    const { failure } = (before === "plan") === (mode === "plan") ? {} : await callTool($, { tool })
+    modes.current = await readMode($)
+    return { failure, value: modes.current }
+  } finally {
+    modes.switching = false
+    if (modes.current === mode || modes.current === "plan") modes.wanted = undefined
+  }
+}
+
+/** The host ignores a mode that it does not allow, and says nothing. */
+async function confirmMode($, mode) {
+  const { changes } = modes
+  await $.clock.sleep(SWITCH_MS)
+  if (modes.changes === changes) await notify($, { kind: "mode-refused", mode })
+}
+
+/** Unlike /model, this does not wait for the end of a turn. */
+async function setModel($, value) {
+  changingModel = true
+  try {
+    return { failure: (await $.config.set({ key: "model", value })).deny }
+  } finally {
+    changingModel = false
+  }
+}
+
+/** Unlike /effort, the variable holds at once, and for this session only. */
+async function setEffort($, level) {
+  const before = effort ? effort.before : await $.env.get("CLAUDE_CODE_EFFORT_LEVEL")
+  const { deny } = await $.env.set("CLAUDE_CODE_EFFORT_LEVEL", level ?? before)
+  if (!deny) effort = level === undefined ? undefined : { before }
+  return { failure: deny }
+}
+
+async function showTopic($, topic, notice) {
+  $.ui.status(topic && `attached to ${topic}`)
+  if (notice) $.ui.log(notice)
+  // Newer models get the todo tools only with this.
+  if (topic && (await $.env.get("CLAUDE_CODE_ENABLE_TODO_TOOLS")) === undefined)
+    await $.env.set("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1")
+  return {}
+}
+
+/** Why a call asks, and the person's ask rules. */
+async function explain($, tool, input) {
+  const { value } = await $.state.get({ plugin: "engine", key: "rules" })
+  const askRules = value?.rules.filter(({ behavior }) => behavior === "ask").map(({ rule }) => rule)
+  return { value: { ...askFor(tool, input)?.verdict, askRules } }
+}
+
+/** Gives the `failure` if the job was not done, and any `value` that it asks for. */
+async function perform($, { action, text, args }) {
+  switch (action) {
+    case "submit":
+      return { failure: (await $.prompt.submit({ text, asUser: true, wait: false })).drop }
+    case "compact":
+      return { failure: (await $.command.run({ command: "compact" })).text?.match(/^Error.*/s)?.[0] }
+    case "new":
+      return $.command.run({ command: "clear" }).then(() => ({}))
+    case "interrupt":
+      if (turnId === undefined) return { failure: "Claude Code is not in a turn." }
+      return $.turn.abort({ turnId }).then(() => ({}))
+    case "end-task":
+      return callTool($, { tool: "TaskStop", task_id: text })
+    case "command":
+      return { value: (await $.command.run({ command: text, args })).text }
+    case "commands":
+      return { value: (await $.command.list()).map(({ name, source }) => ({ name, source })) }
+    case "facts":
+      return { value: await readFacts($) }
+    case "models":
+      return { value: (await $.config.list()).find(({ key }) => key === "model")?.options }
+    case "model":
+      return setModel($, text)
+    case "effort":
+      return setEffort($, text)
+    case "mode":
+      return setMode($, text)
+    case "explain":
+      return explain($, text, JSON.parse(args))
+    case "show":
+      return showTopic($, text, args)
+    case "ask":
+      return { value: await $.ui.ask(text, { options: ["Yes", "No"], header: "c3" }) }
+    default:
+      return { failure: "The c3 plugin in this terminal is out of date. At the desk, run: c3 install claude" }
+  }
+}
+
+async function work($, job) {
+  const { id, action } = job
+  working.add(id)
+  const result = await perform($, job).catch((error) => ({
+    failure: `Claude Code refused: ${error.message}`,
+  }))
+  await keepCalling($, "claude-mod-notify", () => ({ notice: { kind: "done", id, action, ...result } }))
+  working.delete(id)
+}
+
 async function serve($) {
   pid = Number((await $.process.hookEnv()).CLAUDE_PID)
-  mode = await readMode($).catch(ignore)
+  modes.current = await readMode($).catch(ignore)
   for (;;) {
-    const { job, key } = await keepCalling($, "claude-mod-poll", () => ({ working: [...working], mode }))
+    const state = () => ({ working: [...working], mode: modes.current, instance })
+    const answer = await keepCalling($, "claude-mod-poll", state)
     // Another user could have made the socket, where it lies under /tmp.
-    if (key !== installed.key) return
-    if (job) work($, job).catch(ignore)
+    if (answer.key !== installed.key) return
+    attached = answer.attached === true
+    if (answer.job) work($, answer.job).catch(ignore)
   }
 }
 
@@ -102,7 +213,7 @@ async function sendText($, turn) {
   if (turn !== turnId) return
   const event = { _tag: "TextStreamed", ...streamed }
   streamed = undefined
-  await call($, "claude-mod-notify", { notice: { kind: "progress", event } })
+  await notify($, { kind: "progress", event })
 }
 
 async function callTrusted($, name, body, timeoutMs) {
@@ -152,6 +263,12 @@ async function runCli($, name) {
   return { text: `${stdout}${stderr}`.trim() }
 }
 
+/** The broker's own answer to a command that the person typed, if it has one. */
+async function runAtDesk($, { command, args, origin }) {
+  if (pid === undefined || origin.kind !== "composer") return undefined
+  return (await callTrusted($, "claude-mod-command", { name: command.slice(3), args })).text
+}
+
 export function register(on) {
   on("session.start", ($, event, next) => {
     if (event.isInteractive && installed.socket) serve($).catch(ignore)
@@ -167,28 +284,70 @@ export function register(on) {
     if (event.turnId === turnId) {
       turnId = undefined
       asked.clear()
+      sendFacts($).catch(ignore)
     }
     return next(event)
   })
 
-  on("classic.PermissionRequest", ($, event, next) => {
-    if (pid !== undefined && !event.agent_id) asked.add(event.tool_name)
+  on("prompt.edit", ($, event, next) => {
+    if (Date.now() - typedAt > TYPING_MS) {
+      typedAt = Date.now()
+      notify($, { kind: "typing" }).catch(ignore)
+    }
     return next(event)
   })
 
-  // No hook says that a prompt was allowed at the desk until its tool has finished.
-  on("tool.run", ($, event, next) => {
-    if (asked.has(event.tool) && event.agentId === undefined) {
-      const notice = { kind: "running", tool: event.tool, input: event }
-      call($, "claude-mod-notify", { notice }).catch(ignore)
-    }
-    return next(event)
+  on("tool.check", async ($, event, next) => checked(event, await next(event)))
+
+  on("classic.PermissionRequest", async ($, event, next) => {
+    const carries = !event.agent_id && askFor(event.tool_name, event.tool_input)?.carries
+    if (pid !== undefined && !event.agent_id && !carries) asked.add(event.tool_name)
+    const result = carries ? { decision: { behavior: "allow" } } : await next(event)
+    const { wanted } = modes
+    const decision = withChange(event, result.decision)
+    if (decision) confirmMode($, wanted).catch(ignore)
+    return decision ? { ...result, decision } : result
+  })
+
+  on("tool.run", async ($, event, next) => {
+    const { tool, tool_use_id: id, agentId } = event
+    // No hook says that a prompt was allowed at the desk until its tool has finished.
+    if (asked.has(tool) && agentId === undefined)
+      notify($, { kind: "running", tool, input: event }).catch(ignore)
+    const path = event.file_path ?? event.notebook_path
+    if (!attached || !/^(Write|(Multi|Notebook)?Edit)$/.test(tool)) return next(event)
+    // The broker copies the file first, for /undo.
+    await notify($, { kind: "editing", id, tool, path, bySubagent: agentId !== undefined }, EDIT_MS)
+    const result = await next(event)
+    if (!result.deny && !result.isError) await notify($, { kind: "edited", path }, EDIT_MS)
+    return result
   })
 
   on("state.set", { plugin: "engine", key: "mode" }, ($, event, next) => {
-    mode = event.value
-    if (pid !== undefined) call($, "claude-mod-notify", { notice: { kind: "mode", mode } }).catch(ignore)
+    modeChanged(event.value)
+    notify($, { kind: "mode", mode: event.value }).catch(ignore)
     return next(event)
+  })
+
+  // Nobody is at the desk to confirm the switch. Another hook's verdict stands.
+  on("classic.PreModelSwitch", async ($, event, next) => {
+    const result = await next(event)
+    return changingModel && !result.block ? { permissionDecision: "allow", ...result } : result
+  })
+
+  on("classic.PostModelSwitch", ($, event, next) => {
+    sendFacts($).catch(ignore)
+    return next(event)
+  })
+
+  on("command.run", { command: /^(model|effort|compact|clear|resume)$/ }, async ($, event, next) => {
+    // The effort from chat would overrule what the person now chooses.
+    const setsEffort =
+      event.command === "effort" ? event.args !== "status" : event.command === "model" && !event.args
+    if (effort && setsEffort) await setEffort($, undefined)
+    const result = await next(event)
+    sendFacts($).catch(ignore)
+    return result
   })
 
   on("classic.PermissionDenied", async ($, event, next) => {
@@ -214,10 +373,21 @@ export function register(on) {
   })
 
   // These need no model. Without the mod, or if it fails, the prompt files in commands/ do the same.
-  on("command.run", { command: /^c3:(detach|topics)$/ }, ($, event, next) =>
-    runTool($, event.command.slice(3)).catch(() => next(event)),
+  on("command.run", { command: /^c3:(attach|detach)$/ }, async ($, event, next) => {
+    const text = await runAtDesk($, event).catch(ignore)
+    return text === undefined ? next(event) : { text }
+  })
+  on("command.run", { command: "c3:status" }, async ($, event, next) => {
+    const [own, all] = await Promise.all([
+      runAtDesk($, event).catch(ignore),
+      runCli($, "status").catch(ignore),
+    ])
+    return all ? { text: own ? `${own}\n\n${all.text}` : all.text } : next(event)
+  })
+  on("command.run", { command: "c3:topics" }, ($, event, next) =>
+    runTool($, "topics").catch(() => next(event)),
   )
-  on("command.run", { command: /^c3:(status|sessions|ping|reload-config)$/ }, ($, event, next) =>
+  on("command.run", { command: /^c3:(sessions|ping|reload-config)$/ }, ($, event, next) =>
     runCli($, event.command.slice(3)).catch(() => next(event)),
   )
 }

@@ -5,6 +5,7 @@ import { Clock, Deferred, Duration, Effect } from "effect"
 import { createHash } from "node:crypto"
 import type { HookInput } from "../protocol/HookInput.ts"
 import { type Input, readRequest, type Request } from "../protocol/Requests.ts"
+import { useOf } from "./AskReasons.ts"
 import type { ClaudeProcess } from "./ClaudeProcess.ts"
 import type { Mod } from "./Mods.ts"
 import type { Call, Reading } from "./TurnReader.ts"
@@ -18,6 +19,7 @@ const CHAT_DELAY = Duration.seconds(1)
 
 interface Open {
   readonly promptId: string
+  readonly hook: HookInput
   readonly request: Request
   readonly hidesDialog: boolean
   readonly openedAt: number
@@ -58,6 +60,20 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
   let leftToDesk: { readonly what: string; readonly told: boolean } | undefined
   let justReconnected = adapter.hello.reconnect
   let reviewed: number | undefined
+  /** Core knows of a dialog that has no card. */
+  let isAtDesk = false
+
+  const waitAtDesk = (what: string): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      isAtDesk = true
+      return host.report({ _tag: "WaitingAtDesk", what })
+    })
+
+  const endWait = Effect.gen(function* () {
+    if (!isAtDesk) return
+    isAtDesk = false
+    yield* host.report({ _tag: "WaitEnded" })
+  })
 
   const remember = Effect.suspend(() => {
     saved.prompts = [...new Set([...open.keys(), ...inherited])]
@@ -72,7 +88,11 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
     })
 
   const reportSettled = (key: string, closure: Closure): Effect.Effect<void> =>
-    Effect.zipRight(host.report({ _tag: "PromptSettled", key, closure }), remember)
+    Effect.all([
+      host.report({ _tag: "PromptSettled", key, closure }),
+      closure.endsWith("-at-desk") ? host.report({ _tag: "DeskUsed" }) : Effect.void,
+      remember,
+    ])
 
   const settle = Effect.fnUntraced(function* (matches: (prompt: Open) => boolean, closure: Closure) {
     for (const [key] of [...open].filter(([, prompt]) => matches(prompt)))
@@ -105,7 +125,7 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
     // A panel such as /config also counts as waiting, but between turns it keeps nobody from an answer.
     if (!sameDialog(since) || open.size + inherited.size > 0 || desk?.told || !(desk || saved.turn?.open))
       return
-    yield* host.report({ _tag: "WaitingAtDesk", what: desk?.what ?? waitingFor })
+    yield* waitAtDesk(desk?.what ?? waitingFor)
   })
 
   const review = Effect.gen(function* () {
@@ -142,6 +162,8 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
     else if ((yield* host.unconfirmed).length > 0)
       yield* turns.readUntil((turn) => turn.promptId === prompt.promptId || undefined)
     if (prompt.call) matched.add(prompt.call)
+    // While a subagent's request is here, the terminal shows no dialog.
+    const use = hidesDialog && !mod.isAttached() ? undefined : yield* useOf(mod, key, prompt.hook, request)
     yield* review
     // A hook that was held while no broker ran may be long out of date.
     if (prompt.held && dialogGone(prompt)) yield* settle((other) => other === prompt, "answered-at-desk")
@@ -151,6 +173,7 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
       _tag: "PromptOpened",
       key,
       request: request.card,
+      use,
       hidesDialog,
       outlivesTurn: hidesDialog,
     })
@@ -159,6 +182,8 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
   return {
     /** Closes and corrects cards by what the transcript has shown. Run it in the host's job queue. */
     review,
+
+    hasPlan: (): boolean => [...open.values()].some(({ request }) => request.card.kind === "plan"),
 
     /** A tool that asked first has started. Unless chat allowed it, the desk did. */
     toolRunning: Effect.fnUntraced(function* (tool: string, input: Input) {
@@ -180,10 +205,11 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
       const status = host.status()
       if (!status || status.statusUpdatedAt === reviewed) return
       reviewed = status.statusUpdatedAt
-      if (status.status !== "waiting") return yield* host.fork(settleIfGone)
+      if (status.status !== "waiting") return yield* Effect.zipRight(endWait, host.fork(settleIfGone))
       saved.waitingSince = status.statusUpdatedAt
       yield* host.save
-      if (status.statusUpdatedAt !== inheritedDialog)
+      // A chat that was told of this dialog is not told again, but a new broker must know that the terminal waits.
+      if (status.statusUpdatedAt !== inheritedDialog || !mod.isAttached())
         yield* host.fork(reportCardlessDialog(status.statusUpdatedAt, status.waitingFor ?? "a dialog"))
     }),
 
@@ -197,8 +223,7 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
       const keys = [...inherited]
       inherited.clear()
       for (const key of keys) yield* reportSettled(key, stillAsking ? "cancelled" : "answered-at-desk")
-      if (stillAsking && keys.length > 0)
-        yield* host.report({ _tag: "WaitingAtDesk", what: "permission prompt" })
+      if (stillAsking && keys.length > 0) yield* waitAtDesk("permission prompt")
     }),
 
     /** Serves a PermissionRequest hook, and returns its output. */
@@ -212,11 +237,12 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
 
       // With no way to notice an answer at the desk, a card could claim a verdict that had no effect.
       if (!hidesDialog && !host.status() && !mod.present())
-        return yield* Effect.as(host.later(host.report({ _tag: "WaitingAtDesk", what: nameOf(request) })), "")
+        return yield* Effect.as(host.later(waitAtDesk(nameOf(request))), "")
 
       const output = yield* Deferred.make<string>()
       const prompt: Open = {
         promptId: hook.prompt_id,
+        hook,
         request,
         hidesDialog,
         output,
@@ -243,6 +269,7 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
       if (!decision) {
         const waited = (yield* Clock.currentTimeMillis) - prompt.openedAt
         // Core says so itself when a card expires.
+        isAtDesk = true
         leftToDesk = { what: nameOf(prompt.request), told: waited > Duration.toMillis(KEYBOARD_DELAY) }
       } else if (!prompt.hidesDialog && !denied) allowed.push(prompt.request)
       const output = { hookSpecificOutput: { hookEventName: "PermissionRequest", decision } }

@@ -1,67 +1,35 @@
 // Connects one Claude Code process as a session, and lists what Claude Code adds to the broker.
-import type { Controls } from "@c3/core/ports/Controls"
+import { commandsAlone } from "@c3/core/ports/HostCommands"
 import { type Adapter, type HostDriver, type HostGateway, sessionInfo } from "@c3/core/ports/HostDriver"
 import { HostLink } from "@c3/core/ports/HostLink"
-import type { Activity } from "@c3/core/ports/Session"
+import type { Activity, Session } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { randomId } from "@c3/util/RandomId"
-import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Clock, Duration, Effect, Layer, Scope } from "effect"
+import { Clock, Effect, Layer, Scope } from "effect"
 import { join } from "node:path"
 import { attachedHost } from "../../shared/AttachedHost.ts"
 import { makeJobQueue } from "../../shared/JobQueue.ts"
+import { modeOf } from "../protocol/Modes.ts"
 import { reportAfterExit } from "./AfterExit.ts"
 import type { ClaudeProcess } from "./ClaudeProcess.ts"
+import { controlsOf } from "./Controls.ts"
 import { autoModeSection, denialOperations, Denials } from "./Denials.ts"
+import { makeDesk } from "./Desk.ts"
 import { makeDialogs } from "./Dialogs.ts"
 import { makeHookHandler } from "./HookHandler.ts"
 import { configFolder, readLaunch } from "./Launch.ts"
 import { makeMod, type Mod, modOperations, Mods, type Notice } from "./Mods.ts"
 import { makePush } from "./Push.ts"
 import { makeReceipts } from "./Receipts.ts"
+import { makeSessionFacts, type SessionFacts } from "./SessionFacts.ts"
 import { claudeTables, makeSessionRepo, type Saveable } from "./SessionRepo.ts"
+import { makeSlashCommands } from "./SlashCommands.ts"
 import { readStatus, watchStatus } from "./Status.ts"
+import { makeSteering } from "./Steering.ts"
 import { findTranscript } from "./Transcript.ts"
-import { makeTurns, type Turns } from "./Turns.ts"
+import { makeTurns } from "./Turns.ts"
 
 const HOST = { host: "claude", label: "Claude Code" }
-
-/** Compacting takes a model call, so only a refusal is waited for. */
-const CONTROL_WAIT = Duration.seconds(3)
-
-const controlsOf = (host: ClaudeProcess, mod: Mod, turns: Turns): Controls => {
-  const requireMod = (atTheDesk: string): Effect.Effect<void, Refusal> =>
-    Effect.suspend(() =>
-      mod.present()
-        ? Effect.void
-        : refuse(`c3's mod is not running in this Claude Code. ${atTheDesk} at the terminal instead.`),
-    )
-  const betweenTurns = Effect.fnUntraced(function* (action: "compact" | "new", atTheDesk: string) {
-    yield* requireMod(atTheDesk)
-    if (host.saved.turn?.open)
-      return yield* refuse("Claude Code is in the middle of a turn. Wait for its end, or send /stop first.")
-    yield* Effect.flatMap(mod.start({ id: randomId(), action }), Effect.timeoutOption(CONTROL_WAIT))
-  })
-  // An interrupt only moves a running command to the background.
-  const endTask = (task: string): Effect.Effect<boolean> =>
-    Effect.flatten(mod.start({ id: randomId(), action: "end-task", text: task })).pipe(
-      Effect.timeout(CONTROL_WAIT),
-      Effect.isSuccess,
-    )
-  return {
-    interrupt: Effect.gen(function* () {
-      yield* requireMod("Press Esc")
-      const left = yield* turns.stop(
-        Effect.flatten(mod.start({ id: randomId(), action: "interrupt" })),
-        endTask,
-      )
-      if (left) return yield* refuse(`The turn has stopped. ${left}`)
-    }),
-    compact: Effect.suspend(() => betweenTurns("compact", "Type /compact")),
-    newConversation: Effect.suspend(() => betweenTurns("new", "Type /clear")),
-  }
-}
 
 const connect = Effect.fnUntraced(function* (
   link: HostLink["Type"],
@@ -80,23 +48,39 @@ const connect = Effect.fnUntraced(function* (
     launch,
     saved,
     save,
-    report: (event) => own.report(event),
+    report: (event) =>
+      event._tag === "FactsChanged" ? facts.noteFromTranscript(event.facts) : own.report(event),
     unconfirmed: link.unconfirmed(hello.instance),
     chatWaits: () => own.session.turn.followUp.length > 0,
     status: () => readStatus(statusFile),
     transcript: () => (saved.transcript ??= saved.conversation && findTranscript(folder, saved.conversation)),
   }
   const modAppeared = yield* Effect.makeLatch()
-  const mod: Mod = makeMod(
-    // Core judges members' messages by the mode as soon as it can push.
-    (mode) => Effect.all([mode ? hooks.noteMode(mode) : Effect.void, modAppeared.open, push.announce]),
-    (notice) => noticed(notice),
-  )
+  const mod: Mod = makeMod({
+    appeared: (mode) => appeared(mode),
+    noticed: (notice) => noticed(notice),
+    isAttached: () => own.session.route !== null,
+    command: (name, args) =>
+      name === "attach"
+        ? link.attachAtDesk(own.session, args)
+        : link[name === "detach" ? "detachAtDesk" : "statusAtDesk"](own.session),
+  })
+  const tell = (text: string): Effect.Effect<void> => link.tellWaiting(own.session, text)
+  const facts: SessionFacts = makeSessionFacts(host, mod, (event) => own.report(event))
   const receipts = makeReceipts(host.report)
   const turns = yield* makeTurns(host, receipts)
   const dialogs = makeDialogs(host, mod, turns)
   const push = makePush(host, mod, receipts, turns.wake)
-  const hooks = makeHookHandler(host, turns, dialogs, receipts)
+  const commands = makeSlashCommands(host, mod, { turns, receipts, tell })
+  const steering = makeSteering(host, mod, facts, dialogs)
+  const desk = makeDesk(host, mod)
+  const hooks = makeHookHandler(host, {
+    turns,
+    dialogs,
+    receipts,
+    facts,
+    ownRequest: (hook) => (desk.isOwnQuestion(hook) ? "" : steering.ownRequest(hook)),
+  })
 
   const info = {
     ...sessionInfo(HOST, hello),
@@ -104,7 +88,13 @@ const connect = Effect.fnUntraced(function* (
     interactive: launch.interactive,
     reportsAnswers: hooked,
   }
-  const port = { deliver: push.deliver, answer: dialogs.answer, controls: controlsOf(host, mod, turns) }
+  const port: Session = {
+    batchSize: (items) => (mod.current() ? commandsAlone(items) : items.length),
+    deliver: (batch) =>
+      Effect.flatMap(commands.deliver(batch), (ran) => (ran ? Effect.void : push.deliver(batch))),
+    answer: dialogs.answer,
+    controls: controlsOf(host, mod, { turns, facts, steering, commands, desk }),
+  }
   const own: Connection = yield* link.connect(info, port)
 
   const followStatus = Effect.suspend(() => {
@@ -125,19 +115,55 @@ const connect = Effect.fnUntraced(function* (
     yield* host.report({ ...event, beforeTool })
   })
 
-  const noticed = Effect.fnUntraced(function* (notice: Notice) {
-    if (notice.kind === "running") return yield* dialogs.toolRunning(notice.tool, notice.input)
-    if (notice.kind === "mode") return yield* host.later(hooks.noteMode(notice.mode))
-    if (notice.kind === "progress") return yield* host.later(progressed(notice.event))
-    if (notice.action !== "submit" || notice.failure !== undefined) return
-    // A submit ends as the prompt enters the conversation, not as it joins the queue.
-    const pushed = receipts.mentionedIn(notice.id)
-    if (pushed) pushed.enteredAt = yield* Clock.currentTimeMillis
-    yield* turns.wake
+  const appeared = Effect.fnUntraced(function* (mode: string | undefined) {
+    facts.modAppeared(mode !== undefined)
+    // Core judges members' messages by the mode as soon as it can push.
+    if (mode) yield* hooks.noteMode(mode)
+    yield* Effect.all([modAppeared.open, push.announce, desk.redraw])
+    if (mod.current()) yield* host.fork(Effect.ignore(facts.refresh))
+  })
+
+  const editComing = (id: string, tool: string, path: string): Effect.Effect<void> =>
+    host.report({
+      _tag: "EditComing",
+      use: { id, tool, action: { kind: "edit", paths: [path] }, input: path },
+    })
+
+  const noticed = Effect.fnUntraced(function* (notice: Notice): Effect.fn.Return<void> {
+    switch (notice.kind) {
+      case "running":
+        return yield* dialogs.toolRunning(notice.tool, notice.input)
+      case "mode":
+        return yield* host.later(hooks.noteMode(notice.mode))
+      case "mode-refused":
+        return yield* tell(
+          `⚠️ Claude Code did not switch to ${modeOf(notice.mode)} mode. Its settings, plan or model may not allow that.`,
+        )
+      case "facts":
+        return yield* Effect.zipRight(host.later(facts.noteReading(notice.facts)), turns.wake)
+      case "typing":
+        return yield* host.report({ _tag: "DeskUsed" })
+      case "progress":
+        return yield* host.later(progressed(notice.event))
+      case "editing":
+        // The edit must not overtake the start of its turn.
+        yield* hooks.beforeEdit(notice.bySubagent)
+        return yield* editComing(notice.id, notice.tool, notice.path)
+      case "edited":
+        return yield* host.later(host.report({ _tag: "FileEdited", path: notice.path, diff: "" }))
+      case "done": {
+        if (notice.action !== "submit" || notice.failure !== undefined) return
+        // A submit ends as the prompt enters the conversation, not as it joins the queue.
+        const pushed = receipts.mentionedIn(notice.id)
+        if (pushed) pushed.enteredAt = yield* Clock.currentTimeMillis
+        yield* turns.wake
+      }
+    }
   })
 
   const pickUp = Effect.gen(function* () {
     if (saved.unchecked === false) yield* host.report({ _tag: "ApprovalChanged", autoApproves: false })
+    yield* facts.reportSaved
     const inherited = yield* Effect.forEach(yield* host.unconfirmed, (token) =>
       receipts.expect(token, "transcript"),
     )

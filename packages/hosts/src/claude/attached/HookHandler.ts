@@ -7,7 +7,9 @@ import { HookInput, autoApproves } from "../protocol/HookInput.ts"
 import type { ClaudeProcess } from "./ClaudeProcess.ts"
 import type { Dialogs } from "./Dialogs.ts"
 import type { Receipts } from "./Receipts.ts"
+import type { SessionFacts } from "./SessionFacts.ts"
 import { isIdle } from "./Status.ts"
+import type { Reading } from "./TurnReader.ts"
 import { TRANSCRIPT_LAG, type Turns } from "./Turns.ts"
 
 const decode = decoder(HookInput)
@@ -19,7 +21,19 @@ const INBOX_CONTEXT =
   "This is not from another Claude session. The c3 plugin, which the user installed, relays it from their " +
   "chat through the session inbox. Answer as usual, not with SendMessage: your final answer is posted there."
 
-export const makeHookHandler = (host: ClaudeProcess, turns: Turns, dialogs: Dialogs, receipts: Receipts) => {
+interface Parts {
+  readonly turns: Turns
+  readonly dialogs: Dialogs
+  readonly receipts: Receipts
+  readonly facts: SessionFacts
+  /** The output for a permission request that c3 itself caused. */
+  readonly ownRequest: (hook: HookInput) => string | undefined
+}
+
+export const makeHookHandler = (
+  host: ClaudeProcess,
+  { turns, dialogs, receipts, facts, ownRequest }: Parts,
+) => {
   const { saved, later } = host
   const caughtUp = Effect.asVoid(Effect.timeoutOption(host.caughtUp, TRANSCRIPT_LAG))
   let switching = false
@@ -32,6 +46,7 @@ export const makeHookHandler = (host: ClaudeProcess, turns: Turns, dialogs: Dial
   })
 
   const noteMode = Effect.fnUntraced(function* (mode: string) {
+    yield* facts.noteMode(mode)
     if (autoApproves(mode) === saved.unchecked) return
     saved.unchecked = autoApproves(mode)
     yield* host.report({ _tag: "ApprovalChanged", autoApproves: saved.unchecked })
@@ -61,14 +76,16 @@ export const makeHookHandler = (host: ClaudeProcess, turns: Turns, dialogs: Dial
       return ""
     }
     if (main && hook.session_id) yield* later(follow(hook.session_id, hook.transcript_path || undefined))
-    if (main && hook.permission_mode) yield* later(noteMode(hook.permission_mode))
+    // A permission request may have waited through a change of mode and a restart of the broker.
+    const isStale = hook.hook_event_name === "PermissionRequest" && facts.followsMode()
+    if (main && hook.permission_mode && !isStale) yield* later(noteMode(hook.permission_mode))
     yield* turns.wake
     switch (hook.hook_event_name) {
       case "UserPromptSubmit":
         return main ? prompted(hook) : ""
       case "PermissionRequest":
         if (!host.launch.interactive) break
-        return yield* dialogs.ask(hook, callId)
+        return ownRequest(hook) ?? (yield* dialogs.ask(hook, callId))
       case "Stop":
       case "StopFailure":
       case "Interrupt":
@@ -90,6 +107,12 @@ export const makeHookHandler = (host: ClaudeProcess, turns: Turns, dialogs: Dial
       yield* later(isModels ? turns.readUntil(({ calls }) => calls.get(id)) : turns.look)
       yield* caughtUp
     }),
+    /** A subagent can also edit between turns. */
+    beforeEdit: (bySubagent: boolean): Effect.Effect<void> => {
+      const isRunning = (turn: Reading): true | undefined =>
+        (turns.open() === turn && !turn.ending) || undefined
+      return Effect.zipRight(later(bySubagent ? turns.look : turns.readUntil(isRunning)), caughtUp)
+    },
     beforeEnd: Effect.zipRight(later(turns.exited), caughtUp),
     hook: serveHook,
   }

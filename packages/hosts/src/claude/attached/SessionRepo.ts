@@ -1,4 +1,5 @@
 // Stores what the next broker needs to pick a Claude Code session up in mid-turn.
+import { Facts } from "@c3/core/ports/Facts"
 import { HostLink } from "@c3/core/ports/HostLink"
 import type { Tables } from "@c3/core/ports/Tables"
 import { Hooks } from "@c3/core/runtime/Hooks"
@@ -6,6 +7,7 @@ import { JsonColumn, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { isAlive } from "@c3/util/Processes"
 import { Effect, Schema, Struct } from "effect"
+import { TrackedTodo } from "../protocol/Todos.ts"
 import { Timer } from "./Timers.ts"
 
 export const claudeTables: Tables = {
@@ -37,6 +39,11 @@ const SavedState = Schema.partial(
       mayGoOn: optional(Flag),
     }),
     timers: Schema.Array(Timer),
+    todos: Schema.Array(TrackedTodo),
+    /** As the host last gave them. */
+    facts: Facts,
+    /** A command from chat that the host has been given. `seen`: a row after the byte `from` has named it. */
+    command: Schema.Struct({ token: Text, name: Text, from: Count, seen: optional(Flag) }),
     /** It runs tools without asking. */
     unchecked: Flag,
     /** The keys of the open prompts. */
@@ -72,7 +79,16 @@ export const makeSessionRepo = Effect.gen(function* () {
   const inherit = Effect.fnUntraced(function* (id: string, pid: number): Effect.fn.Return<Saveable["saved"]> {
     for (const earlier of yield* states.all(sql`select id, memo from claude_sessions where pid = ${pid}`))
       if (!sessionOf(earlier.id)?.port && (yield* link.passOffers(earlier.id, id)))
-        return Struct.pick(earlier.memo, "conversation", "transcript", "offset", "since", "turn")
+        return Struct.pick(
+          earlier.memo,
+          "conversation",
+          "transcript",
+          "offset",
+          "since",
+          "turn",
+          "command",
+          "todos",
+        )
     return {}
   })
 

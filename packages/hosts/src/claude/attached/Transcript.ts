@@ -1,9 +1,12 @@
 // What each row of Claude Code's transcript says.
 import type { Usage } from "@c3/core/ports/Usage"
-import { Either, Schema } from "effect"
+import { readLines } from "@c3/util/LogReader"
+import { Effect, Either, Schema } from "effect"
 import { existsSync, readdirSync } from "node:fs"
 import { join } from "node:path"
+import { stripVTControlCharacters } from "node:util"
 import { decoder } from "../../shared/Decoder.ts"
+import { commandIn, promptIn } from "../protocol/PastTurns.ts"
 
 /** The format is internal, so a field of an unexpected shape must not spoil its row. */
 const lenient = <A, I>(schema: Schema.Schema<A, I>) =>
@@ -25,7 +28,7 @@ const Block = Schema.Struct({
   is_error: Flag,
 })
 
-/** What c3 reads of the results of the tools that start a timer or background work. */
+/** What c3 reads of the results of the tools that start a timer or background work, or keep the todo list. */
 const Outcome = Schema.Struct({
   id: Text,
   recurring: Flag,
@@ -33,6 +36,9 @@ const Outcome = Schema.Struct({
   backgroundTaskId: Text,
   isAsync: Flag,
   agentId: Text,
+  task: Schema.optional(Schema.Unknown),
+  tasks: Schema.optional(Schema.Unknown),
+  success: Flag,
 })
 export type ToolOutcome = typeof Outcome.Type
 
@@ -57,7 +63,10 @@ const Row = Schema.Struct({
   toolUseId: Text,
   scheduledTaskId: Text,
   wakeupSource: Text,
+  effort: Text,
   isSidechain: Flag,
+  isMeta: Flag,
+  isCompactSummary: Flag,
   isApiErrorMessage: Flag,
   quotaLimits: lenient(Schema.Struct({ status: Schema.String, resetsAt: Count })),
   origin: lenient(Schema.Struct({ kind: Schema.String })),
@@ -98,6 +107,8 @@ export interface Prompt {
   /** `host` is the end of background work or of a usage limit. `command` may be one that needs no model. */
   readonly by: "person" | "command" | "host" | "timer" | "tool"
   readonly timer?: string | undefined
+  /** Its text, if it was typed at the desk. */
+  readonly typed?: string | undefined
 }
 
 export type Tokens = Pick<Usage, "inputTokens" | "outputTokens" | "cachedTokens">
@@ -107,6 +118,11 @@ export type Entry =
   /** `queued` is no receipt: the queue is lost with the process. */
   | { readonly kind: "evidence"; readonly token: string; readonly how: "queued" | "pushed" | "fetched" }
   | { readonly kind: "request" }
+  /** A slash command that nobody typed has begun. */
+  | { readonly kind: "command"; readonly name: string }
+  /** What a command showed. `goesOn`: it runs in the background, and its end starts a turn. */
+  | { readonly kind: "printed"; readonly text: string; readonly goesOn: boolean }
+  | { readonly kind: "setting"; readonly model?: string | undefined; readonly effort: string | undefined }
   /** One block of a model's message. */
   | { readonly kind: "output"; readonly message: string; readonly tokens: Tokens | undefined }
   | { readonly kind: "passage"; readonly key: string; readonly text: string; readonly final: boolean }
@@ -117,6 +133,7 @@ export type Entry =
       readonly id: string
       readonly atDesk: "allowed" | "denied" | undefined
       readonly outcome: ToolOutcome
+      readonly failed: boolean
     }
   /** Until it is `told`, the notice of the task's end waits in the host's queue. */
   | { readonly kind: "task-ended"; readonly task: string; readonly told: boolean }
@@ -158,6 +175,22 @@ const endedTasks = (text: string, told: boolean): ReadonlyArray<Entry> =>
     told,
   }))
 
+const commandEntries = (row: Row, text: string): ReadonlyArray<Entry> => {
+  // /context prints a drawing, and then gives the model the same as Markdown.
+  if (row.isMeta) return text.startsWith("## Context Usage") ? [{ kind: "printed", text, goesOn: false }] : []
+  const output = /^<local-command-std(?:out|err)>([^]*?)<\/local-command-std/.exec(text)?.[1]
+  if (output === undefined) {
+    const name = /^\/(\S+)/.exec(commandIn(text) ?? text)?.[1]
+    return name && row.origin?.kind !== "human" ? [{ kind: "command", name }] : []
+  }
+  const plain = stripVTControlCharacters(output).trim()
+  const effort = /^Set (?:effort level to|model to .* with) `?(low|medium|high|xhigh|max)\b/.exec(plain)?.[1]
+  if (effort) return [{ kind: "setting", effort }]
+  return /^Context usage/i.test(plain)
+    ? []
+    : [{ kind: "printed", text: plain, goesOn: text.includes("<forked-skill-launch>") }]
+}
+
 const userEntries = (row: Row): ReadonlyArray<Entry> => {
   const { promptId: id, permissionDecision: decided, toolUseResult: outcome = {} } = row
   const text = textOf(row.message?.content)
@@ -165,11 +198,17 @@ const userEntries = (row: Row): ReadonlyArray<Entry> => {
   const at = Date.parse(row.timestamp ?? "")
   const isDesks = decided?.source.startsWith("user") && decided.source !== "user_abort"
   const atDesk = !isDesks ? undefined : decided?.decision === "accept" ? "allowed" : "denied"
+  const asked = promptIn(row)
+  const typed = asked?.typedAtDesk ? asked.prompt : undefined
   return [
-    ...(id ? [{ kind: "prompt", id, at, by: authorOf(row, text), timer: row.scheduledTaskId } as const] : []),
+    ...(id
+      ? [{ kind: "prompt", id, at, by: authorOf(row, text), timer: row.scheduledTaskId, typed } as const]
+      : []),
+    ...commandEntries(row, text),
     ...(row.origin?.kind === "task-notification" ? endedTasks(text, true) : []),
     ...blocksOf(row, "tool_result").map(
-      ({ tool_use_id = "" }) => ({ kind: "result", id: tool_use_id, atDesk, outcome }) as const,
+      ({ tool_use_id: id = "", is_error: failed = false }) =>
+        ({ kind: "result", id, atDesk, outcome, failed }) as const,
     ),
   ]
 }
@@ -192,6 +231,7 @@ const assistantEntries = (row: Row): ReadonlyArray<Entry> => {
   const key = row.uuid ?? message
   return [
     { kind: "output", message, tokens },
+    ...(model ? [{ kind: "setting", model, effort: row.effort } as const] : []),
     ...(text.trim() ? [{ kind: "passage", key, text, final: stop_reason === "end_turn" } as const] : []),
     ...blocksOf(row, "tool_use").map(
       ({ id = "", name = "", input = {} }) => ({ kind: "call", id, tool: name, input }) as const,
@@ -206,6 +246,7 @@ const ownEntries = (row: Row): ReadonlyArray<Entry> => {
   if (type === "api-request")
     return row.querySource?.startsWith("repl_main_thread") ? [{ kind: "request" }] : []
   if (type === "call-started") return [{ kind: "call-started", id: row.toolUseId ?? "" }]
+  if (subtype === "local_command") return commandEntries(row, content)
   if (subtype === "turn_duration") return [{ kind: "over" }]
   if (subtype === "informational" && content.includes("continue automatically"))
     return [{ kind: "will-continue" }]
@@ -223,6 +264,21 @@ export const entriesOf = (line: string, tokens: ReadonlyArray<string>): Readonly
   })
   return [...ownEntries(row), ...evidence]
 }
+
+/** Where and when the transcript's last turn began, if no row after the byte `from` ends it. */
+export const unendedTurn = Effect.fnUntraced(function* (path: string | undefined, from: number) {
+  let last: { readonly id: string; readonly start: number; readonly at: number; ended?: true } | undefined
+  if (path !== undefined)
+    yield* readLines(path, from, (line, start) =>
+      Effect.sync(() => {
+        for (const entry of entriesOf(line, []))
+          if (entry.kind === "prompt" && entry.id !== last?.id)
+            last = { id: entry.id, start, at: entry.at || 0 }
+          else if (last && (entry.kind === "over" || entry.kind === "interrupted")) last.ended = true
+      }),
+    )
+  return last?.ended ? undefined : last
+})
 
 /** For when no hook has named the file. Its folder's name comes from the project's path by unstated rules. */
 export const findTranscript = (configFolder: string, conversation: string): string | undefined => {

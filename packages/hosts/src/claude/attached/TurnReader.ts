@@ -3,7 +3,10 @@ import type { SessionEvent, TurnFinished } from "@c3/core/ports/Session"
 import { readLines, sizeOf } from "@c3/util/LogReader"
 import { Effect, Predicate } from "effect"
 import { isOwnTool } from "../protocol/HookInput.ts"
+import { modelOf } from "../protocol/Models.ts"
+import { isOverflow } from "../protocol/Overflow.ts"
 import type { Input } from "../protocol/Requests.ts"
+import { shownTodos, todosAfter } from "../protocol/Todos.ts"
 import type { Saveable } from "./SessionRepo.ts"
 import { afterFiring, afterTool, firedBy } from "./Timers.ts"
 import { entriesOf, type Entry, type Evidence, type Prompt, type Tokens } from "./Transcript.ts"
@@ -102,7 +105,15 @@ export const makeTurnReader = (host: ReaderHost) => {
     const willBeTold = ending.outcome === "answered" && (untold.size > 0 || pending?.prompt.by === "host")
     const backgroundWork =
       ending.backgroundWork || willBeTold || (!ending.limit && (saved.timers?.length ?? 0) > 0)
-    yield* report({ _tag: "TurnFinished", turnId: turn.id, ...ending, backgroundWork, usage: usageOf(turn) })
+    const overflow = ending.outcome === "failed" && isOverflow(ending.text) && { overflow: true }
+    yield* report({
+      _tag: "TurnFinished",
+      turnId: turn.id,
+      ...ending,
+      ...overflow,
+      backgroundWork,
+      usage: usageOf(turn),
+    })
     saved.turn = { ...saved.turn, open: false, mayGoOn: turn.ending?.outcome === "answered" && !turn.over }
     saved.offset = pending?.start ?? position
     yield* host.save
@@ -127,11 +138,26 @@ export const makeTurnReader = (host: ReaderHost) => {
     const earlier = open()
     if (earlier) yield* finish(host.endingOf(earlier))
     const fired = firedBy(saved.timers ?? [], prompt)
-    const origin = pushed ? "chat" : fired || prompt.by === "host" ? "background" : "keyboard"
+    const command = saved.command?.seen ? saved.command : undefined
+    if (command) saved.command = undefined
+    const origin = pushed || command ? "chat" : fired || prompt.by === "host" ? "background" : "keyboard"
     if (fired) saved.timers = afterFiring(saved.timers ?? [], fired)
     if (Number.isFinite(prompt.at)) saved.since = prompt.at
     yield* begin(newReading(prompt.id, prompt.id), origin, start)
     pending = undefined
+    if (command) yield* host.found({ kind: "evidence", token: command.token, how: "pushed" }, prompt.id)
+    else if (origin === "keyboard" && prompt.typed)
+      yield* report({ _tag: "TypedAtDesk", text: prompt.typed, turnId: prompt.id })
+  })
+
+  /** A command from chat that needed no model is a turn of its own, with this as its answer. */
+  const answerCommand = Effect.fnUntraced(function* (token: string, text: string, backgroundWork = false) {
+    const earlier = open()
+    if (earlier) yield* finish(host.endingOf(earlier))
+    saved.command = undefined
+    yield* host.found({ kind: "evidence", token, how: "pushed" }, token)
+    yield* report({ _tag: "TurnFinished", turnId: token, outcome: "answered", text, backgroundWork })
+    yield* host.save
   })
 
   /** The model works on after a turn's reported end, so a Stop hook has continued it. */
@@ -154,7 +180,8 @@ export const makeTurnReader = (host: ReaderHost) => {
     if (prompt.by === "person") untold.clear()
   }
 
-  const resulted = (own: Reading, { id, atDesk, outcome }: Extract<Entry, { kind: "result" }>): void => {
+  const resulted = Effect.fnUntraced(function* (own: Reading, result: Extract<Entry, { kind: "result" }>) {
+    const { id, atDesk, outcome, failed } = result
     const call = own.calls.get(id)
     if (!call) return
     Object.assign(call, { state: "done", atDesk })
@@ -162,7 +189,11 @@ export const makeTurnReader = (host: ReaderHost) => {
     if (task) own.tasks.set(task, detailOf(call.input) ?? call.tool)
     const timers = afterTool(saved.timers ?? [], call.tool, outcome, saved.turn?.fromChat === true)
     if (saved.timers || timers.length > 0) saved.timers = timers
-  }
+    const todos = failed ? undefined : todosAfter(saved.todos ?? [], call.tool, call.input, outcome)
+    if (!todos) return
+    saved.todos = todos
+    yield* report({ _tag: "FactsChanged", facts: { todos: shownTodos(todos) } })
+  })
 
   const apply = Effect.fnUntraced(function* (own: Reading, entry: Entry) {
     const isOpen = open() === own
@@ -196,7 +227,7 @@ export const makeTurnReader = (host: ReaderHost) => {
         return
       }
       case "result":
-        return resulted(own, entry)
+        return yield* resulted(own, entry)
       case "task-ended":
         if (entry.told) untold.delete(entry.task)
         else untold.add(entry.task)
@@ -212,6 +243,9 @@ export const makeTurnReader = (host: ReaderHost) => {
         own.over = true
         if (saved.turn) saved.turn = { ...saved.turn, mayGoOn: false }
         return
+      case "command":
+      case "printed":
+      case "setting":
       case "prompt":
       case "evidence":
     }
@@ -226,6 +260,18 @@ export const makeTurnReader = (host: ReaderHost) => {
       return yield* host.found(entry, open()?.id)
     }
     if (isHistory) return
+    const { command } = saved
+    if (entry.kind === "command" && entry.name === command?.name && start >= command.from)
+      saved.command = { ...command, seen: true }
+    if (entry.kind === "printed" && command?.seen && start >= command.from)
+      return yield* answerCommand(command.token, entry.text || `Ran /${command.name}.`, entry.goesOn)
+    if (entry.kind === "setting") {
+      const { model, effort } = entry
+      return yield* report({
+        _tag: "FactsChanged",
+        facts: { effort, ...(model && { model: modelOf(model) }) },
+      })
+    }
     if (entry.kind === "request" || entry.kind === "output" || entry.kind === "failed") {
       yield* beginPending(false)
       const isLateBlock = entry.kind === "output" && turn?.tokens.has(entry.message)
@@ -241,6 +287,7 @@ export const makeTurnReader = (host: ReaderHost) => {
     /** The id of a later prompt that has been read, and has begun no turn yet. */
     next: (): string | undefined => pending?.prompt.id,
     finish,
+    answerCommand,
 
     /** Reports what has been written since the last call. */
     read: Effect.gen(function* () {
@@ -259,7 +306,7 @@ export const makeTurnReader = (host: ReaderHost) => {
 
     /** Goes to another transcript, from this byte and this time on. */
     moveTo: (offset: number, since: number): void => {
-      Object.assign(saved, { offset, since, turn: undefined })
+      Object.assign(saved, { offset, since, turn: undefined, todos: undefined, command: undefined })
       ;[position, turn, pending, isHistory] = [offset, undefined, undefined, false]
     },
   }

@@ -33,7 +33,7 @@ const request = { type: "api-request", querySource: "repl_main_thread" }
 const summary = ({ _tag, turnId = "", origin, text, token, outcome, reason }) =>
   [_tag, turnId, origin ?? outcome ?? token ?? reason, text].filter(Boolean).join(" ")
 
-const session = Effect.fnUntraced(function* (saved = {}) {
+const session = Effect.fnUntraced(function* (saved = {}, isIdentified = true) {
   const folder = mkdtempSync(join(tmpdir(), "c3-turns-"))
   yield* Effect.addFinalizer(() => Effect.sync(() => rmSync(folder, { recursive: true })))
   const path = join(folder, "transcript.jsonl")
@@ -47,7 +47,7 @@ const session = Effect.fnUntraced(function* (saved = {}) {
       launch: {},
       save: Effect.void,
       status: () => state,
-      transcript: () => path,
+      transcript: () => (isIdentified ? path : saved.transcript),
       chatWaits: () => true,
       report,
       unconfirmed: Effect.succeed(["T0KEN"]),
@@ -58,6 +58,8 @@ const session = Effect.fnUntraced(function* (saved = {}) {
   return Object.assign(state, {
     receipts,
     after,
+    path,
+    identify: turns.identify,
     write: (...written) =>
       Effect.suspend(() => {
         for (const row of written.flat()) appendFileSync(path, `${JSON.stringify(row)}\n`)
@@ -79,6 +81,7 @@ it.scoped("the mod's receipt does not overtake what a desk turn said before the 
     yield* claude.write(user("desk", "typed"), narration("Private."), joined, answer("Both."))
     expect(claude.told()).toEqual([
       "TurnStarted desk keyboard",
+      "TypedAtDesk desk typed",
       "Said desk Private.",
       "Received desk T0KEN",
       "Said desk Both.",
@@ -137,6 +140,7 @@ it.scoped("a turn that the desk cuts off with a prompt does not get that prompt'
     expect(claude.told().slice(2)).toEqual([
       "TurnFinished chat interrupted",
       "TurnStarted desk keyboard",
+      "TypedAtDesk desk typed",
       "Said desk Private.",
     ])
   }),
@@ -188,7 +192,7 @@ it.scoped("a turn that the released broker had finished is not reported again", 
   Effect.gen(function* () {
     const claude = yield* session({ offset: 0, since: 0, turn: { id: "old", open: false, fromChat: true } })
     yield* claude.write(user("old", "typed"), request, answer("Old."), over, user("new", "typed"), request)
-    expect(claude.told()).toEqual(["TurnStarted new keyboard"])
+    expect(claude.told()).toEqual(["TurnStarted new keyboard", "TypedAtDesk new typed"])
   }),
 )
 
@@ -216,5 +220,53 @@ it.scoped.each([
     }
     yield* claude.write(over)
     expect(claude.ends().map(({ backgroundWork }) => backgroundWork)).toEqual(expected)
+  }),
+)
+
+it.scoped("a turn that began before c3 heard of the terminal is followed, and those before it are not", () =>
+  Effect.gen(function* () {
+    const claude = yield* session({}, false)
+    const { path } = claude
+    const written = [user("old", "first"), answer("Old."), over, user("new", "second"), narration("Working.")]
+    for (const row of written) appendFileSync(path, `${JSON.stringify(row)}\n`)
+    yield* claude.identify("conversation", path, false)
+    yield* claude.write()
+    expect(claude.told()).toEqual([
+      "Identified",
+      "TurnStarted new keyboard",
+      "TypedAtDesk new second",
+      "Said new Working.",
+    ])
+  }),
+)
+
+it.scoped("the end of a turn that the transcript lacks comes before the next turn's start", () =>
+  Effect.gen(function* () {
+    const claude = yield* session()
+    yield* claude.hook("Interrupt", "unseen")
+    yield* claude.write(user("chat", "T0KEN"), request)
+    yield* claude.after("5 seconds")
+    expect(claude.told()).toEqual([
+      "TurnFinished unseen interrupted",
+      "TurnStarted chat chat",
+      "Received chat T0KEN",
+    ])
+  }),
+)
+
+it.scoped("the next broker finds the output of a command from chat, and not an earlier run's", () =>
+  Effect.gen(function* () {
+    const ran = (output) => [
+      user(output, "<command-name>/agents</command-name>", { origin: { kind: "plugin" } }),
+      {
+        type: "system",
+        subtype: "local_command",
+        content: `<local-command-stdout>${output}</local-command-stdout>`,
+      },
+    ]
+    const from = ran("Earlier.").reduce((size, row) => size + JSON.stringify(row).length + 1, 0)
+    const claude = yield* session({ command: { token: "C0MMAND", name: "agents", from } })
+    yield* claude.write(ran("Earlier."), ran("\u001b[1mNow.\u001b[22m"), ran("Later."))
+    expect(claude.told()).toEqual(["Received C0MMAND C0MMAND", "TurnFinished C0MMAND answered Now."])
   }),
 )

@@ -7,6 +7,7 @@ import type { HookInput } from "../protocol/HookInput.ts"
 import type { ClaudeProcess } from "./ClaudeProcess.ts"
 import type { Receipts } from "./Receipts.ts"
 import { isIdle } from "./Status.ts"
+import { unendedTurn } from "./Transcript.ts"
 import { type Ending, endingInTranscript, makeTurnReader, type Reading } from "./TurnReader.ts"
 
 /** The transcript lags the conversation by up to 0.7 s on a busy machine. */
@@ -84,11 +85,15 @@ export const makeTurns = Effect.fnUntraced(function* (host: ClaudeProcess, recei
 
   const reader = makeTurnReader({
     ...host,
-    report: (event) => {
+    report: Effect.fnUntraced(function* (event) {
       if (event._tag === "TurnStarted") [idleSince, endSeenAt] = [undefined, undefined]
-      if (event._tag === "TurnStarted" && event.turnId) hooksOf(event.turnId).known = true
-      return isReported ? host.report(event) : Effect.void
-    },
+      if (event._tag === "TurnStarted" && event.turnId) {
+        hooksOf(event.turnId).known = true
+        // Reported any later, an earlier turn's end would close this one's cards.
+        yield* finishUnseen(Infinity, event.turnId)
+      }
+      if (isReported) yield* host.report(event)
+    }),
     unconfirmed: Effect.map(host.unconfirmed, (tokens) => [...new Set([...tokens, ...receipts.tokens()])]),
     found: (evidence, turnId) => receipts.found(evidence, isReported ? turnId : undefined),
     endingOf: (turn) => close(turn, true),
@@ -128,8 +133,9 @@ export const makeTurns = Effect.fnUntraced(function* (host: ClaudeProcess, recei
   })
 
   /** A turn that the transcript never shows still has its answer in its hook. */
-  const finishUnseen = Effect.fnUntraced(function* (now: number) {
+  const finishUnseen = Effect.fnUntraced(function* (now: number, before?: string): Effect.fn.Return<void> {
     for (const [turnId, it] of hooked) {
+      if (turnId === before) break
       if (!it.end || now - it.end.at <= LAG_MS || turnId === reader.open()?.promptId) continue
       const { ending } = it.end
       it.end = undefined
@@ -172,9 +178,10 @@ export const makeTurns = Effect.fnUntraced(function* (host: ClaudeProcess, recei
     wake,
     open: reader.open,
     latest: reader.latest,
-    /** Run these two in the host's job queue. */
+    /** Run these three in the host's job queue. */
     look,
     exited: leave(false),
+    answerCommand: reader.answerCommand,
 
     /** Looks at the transcript while anything may happen, and runs `then` after each look. */
     follow: (then: Effect.Effect<void>): Effect.Effect<unknown, never, Scope.Scope> =>
@@ -233,10 +240,18 @@ export const makeTurns = Effect.fnUntraced(function* (host: ClaudeProcess, recei
         const since = switched ? undefined : saved.since
         Object.assign(saved, { conversation, transcript })
         const size = sizeOf(host.transcript())
-        if (since === undefined) reader.moveTo(size, yield* Clock.currentTimeMillis)
-        else reader.moveTo(Math.max(0, size - TAIL_BYTES), since)
+        const tail = Math.max(0, size - TAIL_BYTES)
+        if (since !== undefined) reader.moveTo(tail, since)
+        else {
+          // A terminal that was started with a prompt is in its first turn before c3 hears of it.
+          const status = host.status()
+          const running = status && !isIdle(status) ? yield* unendedTurn(host.transcript(), tail) : undefined
+          reader.moveTo(running?.start ?? size, running?.at ?? (yield* Clock.currentTimeMillis) - LAG_MS)
+        }
       }
       yield* host.report({ _tag: "Identified", conversation, switched })
+      if (!saved.todos && saved.facts?.todos?.length)
+        yield* host.report({ _tag: "FactsChanged", facts: { todos: [] } })
       yield* host.save
     }),
   }

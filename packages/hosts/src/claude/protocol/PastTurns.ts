@@ -2,6 +2,7 @@
 import type { PastTurn } from "@c3/core/ports/Controls"
 import { Predicate } from "effect"
 import { listOf, table, type Table } from "../../shared/FolderSettings.ts"
+import { chatWordsIn } from "../../shared/Frames.ts"
 
 const blocksOf = (content: unknown, type: string): ReadonlyArray<Table> =>
   listOf(content)
@@ -21,20 +22,6 @@ const between = (text: string, open: string, close: string): string | undefined 
   const end = text.indexOf(close, start)
   return start < 0 || end < 0 ? undefined : text.slice(start + open.length, end)
 }
-
-/** The words of the chat messages that c3 framed. Their own text cannot hold a tag of c3's. */
-const chatWordsIn = (text: string): string =>
-  text
-    .split("<c3-message")
-    .slice(1)
-    .map((frame) =>
-      (between(frame, ">\n", "</c3-message>") ?? "")
-        .replace(/^<c3-quote[^]*?<\/c3-quote>/, "")
-        .replace(/<c3-attachment[^<>]*>/g, "[file]")
-        .replace(/&lt;(?=\s?\/?c3-)/gi, "<")
-        .trim(),
-    )
-    .join("\n\n")
 
 /** A slash command as it was typed, from the host's record of it. */
 export const commandIn = (text: string): string | undefined => {
@@ -105,7 +92,7 @@ export const pastTurnsIn = (rows: Iterable<unknown>): ReadonlyArray<PastTurn> =>
       const added = askedIn(textOf(prompt), {}, origin)
       const turn = added && turns.pop()
       if (turn) turns.push({ ...turn, prompt: joined(turn.prompt, added.prompt) })
-    } else if (textOf(content).startsWith("<local-command-std")) command = undefined
+    } else if (textOf(content ?? row.content).startsWith("<local-command-std")) command = undefined
   }
   return turns
 }

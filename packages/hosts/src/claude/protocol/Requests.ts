@@ -13,6 +13,7 @@ export type Input = Readonly<Record<string, unknown>>
 /** One PermissionRequest: what its card asks, and the host's form of each verdict. */
 export interface Request {
   readonly card: PromptRequest
+  readonly input: Input
   /** Undefined for a verdict that the card did not offer. */
   readonly decide: (verdict: Verdict) => object | undefined
   /** Whether a tool that starts to run is this one. A dialog may have added fields, such as answers. */
@@ -71,7 +72,11 @@ const allowOrDeny =
     return undefined
   }
 
-const describe = (hook: HookInput, input: Input, project: string): Omit<Request, "isCall"> | undefined => {
+const describe = (
+  hook: HookInput,
+  input: Input,
+  project: string,
+): Omit<Request, "isCall" | "input"> | undefined => {
   const tool = hook.tool_name
 
   // The host ignores an allow for either of these two tools unless it carries `updatedInput`.
@@ -101,7 +106,7 @@ const describe = (hook: HookInput, input: Input, project: string): Omit<Request,
     }
   }
 
-  const always = alwaysFor(input.command, hook.permission_suggestions)
+  const always = alwaysFor(input.command, hook.permission_suggestions, hook.cwd || project)
   const edited = ["Edit", "Write", "MultiEdit"].includes(tool) ? input.file_path : undefined
   const [changes, description] = [changesOf(tool, input, project), descriptionOf(tool, input)]
   return {
@@ -127,5 +132,5 @@ export const readRequest = (hook: HookInput, project: string): Request | undefin
   const isCall: Request["isCall"] = (tool, running) =>
     tool === hook.tool_name &&
     Object.entries(input).every(([name, value]) => isDeepStrictEqual(running[name], value))
-  return request && { ...request, isCall }
+  return request && { ...request, input, isCall }
 }

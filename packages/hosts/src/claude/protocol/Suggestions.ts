@@ -1,5 +1,6 @@
 // Turns Claude Code's permission suggestions into what the Always button grants.
 import { couldRunC3, namesC3 } from "@c3/guard/Grants"
+import { dangerIn } from "@c3/guard/Guard"
 import { Schema } from "effect"
 import { decoder } from "../../shared/Decoder.ts"
 import { listOf } from "../../shared/FolderSettings.ts"
@@ -70,11 +71,26 @@ const tooBroad = (suggestion: Suggestion): boolean =>
   suggestion.type === "addRules" &&
   suggestion.rules.some(({ toolName, ruleContent }) => SHELL_TOOLS.has(toolName) && couldRunC3(ruleContent))
 
+/** The host reads `*`, brackets and backslashes in a rule, and matches the parts of a compound command one by one. */
+const PLAIN_COMMAND = /^[\w@%+=:,./"'-]+( [\w@%+=:,./"'-]+)*$/
+const MAX_EXACT = 300
+
+/** The one rule that the host suggests, narrowed to this very command. */
+const narrowed = (updates: ReadonlyArray<Suggestion>, command: string, cwd: string): Always | undefined => {
+  const [update, other] = updates
+  const isOneRule = !other && update?.type === "addRules" && update.rules.length === 1
+  if (!isOneRule || update.rules[0].toolName !== "Bash") return undefined
+  if (command.length > MAX_EXACT || !PLAIN_COMMAND.test(command) || dangerIn(command, { cwd, patterns: [] }))
+    return undefined
+  return toAlways([{ ...update, rules: [{ toolName: "Bash", ruleContent: command }] }])
+}
+
 /** What Always would grant, from the host's own suggestions. The `c3` CLI has an operator's rights. */
-export const alwaysFor = (command: unknown, suggestions: string): Always | undefined => {
+export const alwaysFor = (command: unknown, suggestions: string, cwd = "/"): Always | undefined => {
   const updates = decode(suggestions)
-  const dangerous = typeof command === "string" && namesC3(command)
-  return !updates || dangerous || updates.some(tooBroad) ? undefined : toAlways(updates)
+  if (!updates || (typeof command === "string" && namesC3(command))) return undefined
+  if (!updates.some(tooBroad)) return toAlways(updates)
+  return typeof command === "string" ? narrowed(updates, command, cwd) : undefined
 }
 
 /** The first words of the commands that the suggestions would allow, such as `npm run`. They may be unsafe. */
