@@ -28,7 +28,11 @@ const changedRanges = ({ kind, text, other }: Row): ReadonlyArray<Range> => {
     if (added || removed) ranges.push([last && at - last[1] <= 1 ? (ranges.pop() as Range)[0] : at, end])
     at = end
   }
-  return ranges
+  // The spaces around changed words are marked only where nothing else has changed.
+  return ranges.map(([from, to]) => {
+    const part = text.slice(from, to)
+    return part.trim() === "" ? [from, to] : [to - part.trimStart().length, from + part.trimEnd().length]
+  })
 }
 
 export const piecesOf = (row: Row, tokens: ReadonlyArray<Token> | undefined): ReadonlyArray<Piece> => {

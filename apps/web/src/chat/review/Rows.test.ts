@@ -18,7 +18,7 @@ it("numbers lines, and marks the words that changed in the line that each became
     "same 20 keep",
     "removed 11 const size = 10",
     "added 21 // A limit.",
-    "added 22 const size = [limit ?? ]10",
+    "added 22 const size = [limit ??] 10",
     "note 0 No newline at end of file",
   ])
 })
