@@ -12,6 +12,7 @@ const loaders = [
   async () => (await import("@c3/ipc/Feature")).ipc,
   async () => (await import("@c3/hosts/Feature")).hosts,
   async () => (await import("@c3/agents/Feature")).agents,
+  async () => (await import("@c3/machines/Feature")).machines,
   async () => (await import("@c3/controls/Feature")).controls,
   async () => (await import("@c3/work/Feature")).work,
   async () => (await import("@c3/review/Feature")).review,

@@ -40,7 +40,9 @@ const usualSockets = async ({
 }
 
 /** A socket's file outlives an agent that was killed, so each one is tried. */
-const findSshAgent = Effect.fnUntraced(function* (env: Environment): Effect.fn.Return<string | undefined> {
+export const findSshAgent = Effect.fnUntraced(function* (
+  env: Environment,
+): Effect.fn.Return<string | undefined> {
   if (process.platform === "win32") return undefined
   if (env.SSH_AUTH_SOCK && (yield* isListening(env.SSH_AUTH_SOCK))) return env.SSH_AUTH_SOCK
   const candidates = [yield* fromSession(env), ...(yield* Effect.promise(() => usualSockets(env)))]

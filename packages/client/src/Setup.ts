@@ -29,11 +29,13 @@ export const prepareAgentSteps = Effect.fnUntraced(function* (values: Record<str
   })) satisfies ConnectAgents
 })
 
-/** One that fails is reported, and setup goes on, since c3 works without it. */
-export const offerExtras = Effect.gen(function* () {
-  for (const offer of stepsOf(yield* allFeatures, "extra").toReversed())
-    yield* Effect.catchAll(offer(), ({ message }) => print(`! ${message}`))
+/** An offer that fails is reported, and setup goes on, since c3 works without it. */
+const offer = Effect.fnUntraced(function* (kind: "service" | "extra") {
+  for (const step of stepsOf(yield* allFeatures, kind))
+    yield* Effect.catchAll(step(), ({ message }) => print(`! ${message}`))
 })
+export const offerService = offer("service")
+export const offerExtras = Effect.zipRight(offerService, offer("extra"))
 
 export const nextSteps = (...steps: ReadonlyArray<string>): string =>
   ["\nc3 is set up and running. Next:", ...steps.map((it, at) => `  ${at + 1}. ${it.trim()}`)].join("\n")

@@ -71,5 +71,5 @@ const localCommands = [
 export const opsCommands = feature({
   title: "Upkeep",
   localCommands,
-  setup: { extra: offerService },
+  setup: { service: offerService },
 })

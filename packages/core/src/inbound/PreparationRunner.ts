@@ -7,9 +7,11 @@ import { Routes } from "../routes/Routes.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { logAbout, makeWorkers, type Next } from "../runtime/Workers.ts"
 import { AutoStart } from "../sessions/AutoStart.ts"
+import { OtherMachines } from "../sessions/OtherMachines.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { Store } from "../store/Store.ts"
 import { HELD_NOTICE } from "./Delivery.ts"
+import { makeHeldNotice } from "./HeldNotice.ts"
 import { InboxRepo, type PendingRow } from "./InboxRepo.ts"
 import { Preparation, type Prepared } from "./Preparation.ts"
 
@@ -22,14 +24,24 @@ export const makePreparationRunner = Effect.gen(function* () {
   const sessions = yield* Sessions
   const hooks = yield* Hooks
   const autoStart = yield* AutoStart
+  const machines = yield* OtherMachines
+  const heldNotice = yield* makeHeldNotice
 
   const finish = Effect.fnUntraced(function* (row: PendingRow, { message, announce }: Prepared) {
     if (!(yield* inbox.finishPending(row, message)) || !announce) return
     const { route } = row
     const holder = sessions.holder(route)
-    const isHeld = row.state === "queued" && (holder ? !isPushable(holder) : !autoStart.expectsSession(route))
+    const isTaken = holder
+      ? isPushable(holder)
+      : autoStart.expectsSession(route) || machines.holderOf(route) !== undefined
+    const isHeld = row.state === "queued" && !isTaken
     const content = announce(isHeld ? yield* inbox.countQueued(route) : undefined)
-    yield* outbox.post(route, content, { priority: "notice", replyTo: quotable(message) })
+    const { buttons } = isHeld ? heldNotice(route, 0) : {}
+    yield* outbox.post(
+      route,
+      { ...content, ...(buttons && { buttons }) },
+      { priority: "notice", replyTo: quotable(message) },
+    )
     if (isHeld) yield* routes.setSetting(route, HELD_NOTICE, "told")
   }, transaction)
 

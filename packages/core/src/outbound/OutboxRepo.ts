@@ -49,6 +49,7 @@ const Claimed = Schema.Struct({
   part: Schema.parseJson(),
   revision: Schema.Number,
   unknown_sends: Schema.Number,
+  stored_at: Schema.Number,
   files: Files,
 })
 export type Claimed = typeof Claimed.Type

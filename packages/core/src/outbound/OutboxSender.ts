@@ -109,6 +109,7 @@ export const makeSender = Effect.fnUntraced(function* (repo: OutboxRepo, events:
         silent: row.silent === 1,
         repeat: row.unknown_sends > 0,
         key: row.id,
+        storedAt: row.stored_at,
         byAgent: row.by_agent === 1,
       })
     }).pipe(

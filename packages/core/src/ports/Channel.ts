@@ -39,6 +39,8 @@ export interface SendOptions {
   readonly repeat: boolean
   /** The same on every try of one outbox row, for a channel that can tell a repeat itself. */
   readonly key?: number
+  /** When that row was stored. */
+  readonly storedAt?: number
   /** An agent wrote it, and not c3. */
   readonly byAgent?: boolean
 }

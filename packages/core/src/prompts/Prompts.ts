@@ -18,7 +18,7 @@ import { promptRepo, type PromptRow } from "./PromptRepo.ts"
 
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
-    /** A prompt has been opened, or a step or all of it answered. */
+    /** A prompt has been opened or posted, or a step or all of it answered. */
     readonly promptChanged: { readonly id: string }
     readonly promptClosed: { readonly prompt: PromptRow }
   }
@@ -148,6 +148,7 @@ const make = Effect.gen(function* () {
       const alert = now - (answeredAt.get(prompt.route) ?? -Infinity) > Duration.toMillis(STILL_LOOKING)
       const { last } = yield* outbox.post(prompt.route, renderCard(prompt), { priority: "card", alert })
       yield* save({ ...prompt, card: last })
+      yield* afterCommit(hooks.emit("promptChanged", { id }))
     }
     const next = now < postAt ? postAt : expiresAt
     return next === Infinity ? rest : Effect.succeed(Duration.millis(next - now))

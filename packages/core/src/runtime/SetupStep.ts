@@ -37,6 +37,8 @@ export interface SetupSteps {
     check?(values: Flags): CliEffect
     run(values: Flags): CliEffect<AgentsOutcome | void>
   }
+  /** Offers to start c3 at login. It comes before the extras. */
+  readonly service?: () => CliEffect
   /** Something optional that setup ends by offering. It asks only at a terminal, and says nothing if it is done. */
   readonly extra?: () => CliEffect
   /** What a newcomer may choose in place of a channel. It also runs when there is no terminal to ask at. */

@@ -84,7 +84,8 @@ export const makePromptRelay = Effect.gen(function* () {
     Effect.fnUntraced(function* (outcome: Verdict | Closure) {
       if (typeof outcome !== "string") {
         // Whoever answers from chat has left the desk, and wants to hear how the turn goes on.
-        if (session.route === route && askingRoutes(session).length === 0) yield* turns.adopt(session, route)
+        const isOwn = session.route === route || awayRoute(session) === route
+        if (isOwn && askingRoutes(session).length === 0) yield* turns.adopt(session, route)
         const taken = yield* answer(session, key, outcome)
         return yield* Effect.as(taken ? forget(session, key) : Effect.void, taken)
       }

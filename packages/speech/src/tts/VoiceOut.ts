@@ -124,6 +124,7 @@ export class VoiceOut extends Context.Tag("c3/speech/VoiceOut")<
 
 export const tts = chatCommand({
   name: "tts",
+  section: "conversation",
   usage: "[on|off]",
   summary: "Add a voice note to each answer",
   details: "It applies to this topic only. The text is posted first and never waits.",
