@@ -67,6 +67,20 @@ describe("Grok Build as a managed agent", () => {
     expect((await topic.ask("/sessions", /Tap one/)).text).toContain("(current)")
   })
 
+  test("its plan mode and models are offered, and its todo list is shown", async () => {
+    const { topic, plans } = story
+    await topic.ask("/mode plan", /plans only/)
+    const todos = [{ id: "1", content: "Sharpen the saw", status: "in_progress" }]
+    await topic.ask(
+      plans.on("think first", call("todo_write", { todos }), { text: "Thought." }),
+      /Thought\.[^]*⏱/,
+    )
+    await topic.waitFor(/To do · 0 of 1 done[^]*Sharpen the saw/)
+    expect((await topic.ask("/mode", /plans only/)).buttons.join()).not.toContain("Sandbox")
+    await topic.ask("/mode ask", /asks first/)
+    expect((await topic.ask("/model", /uses mock/)).buttons).toContain("Grok 4.6")
+  })
+
   test("an untrusted folder's servers and hooks do not run", async () => {
     const { plans, world } = story
     const folder = world.folder("cloned")

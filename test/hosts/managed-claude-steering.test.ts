@@ -101,6 +101,7 @@ test("plan mode outlasts a restart, its approval gives edits, and the todo list 
   const list = await topic.waitFor(/Sharpen the saw/)
   const before = list.text
 
+  expect((await world.run(["doctor"])).stdout).toMatch(/Claude Code sandbox.*Tasks run their commands in it/)
   await topic.ask("/mode sandbox", /sandbox/)
   const done = call("TaskUpdate", { taskId: "1", status: "completed" })
   const inside = bash("touch inside ~/outside")

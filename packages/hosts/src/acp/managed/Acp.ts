@@ -44,7 +44,7 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
   const meter = makeMeter(launch.resume !== undefined)
   const reader = makeTurnReader(() => false)
   /** `replaying`: a load sends the whole history as updates, and may go on until the first prompt. */
-  const state = { open: false, replaying: true, backgroundWork: false, personaDue: true }
+  const state = { open: false, replaying: true, backgroundWork: false, personaDue: true, isSpeaking: false }
   let sessionId = ""
   let prompt: Prompt | undefined
   let commands: ReadonlyArray<string> = []
@@ -94,7 +94,8 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
     if (update && "toolCallId" in update) yield* Effect.forEach(calls.note(update), report)
     if (!own) return
     if (yield* steering.note(raw)) run(steering.returnToAsking).catch(() => {})
-    const todos = todosIn(raw)
+    if (update) state.isSpeaking = update.sessionUpdate === "agent_message_chunk"
+    const todos = preset.ticksTodosAtEnd && state.isSpeaking ? undefined : todosIn(raw)
     if (todos) yield* report({ _tag: "FactsChanged", facts: { todos } })
     const costsMore = meter.note(raw)
     if (table(raw).sessionUpdate === "usage_update")

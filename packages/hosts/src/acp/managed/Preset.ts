@@ -32,6 +32,8 @@ export interface Preset extends Omit<Runner, "start" | "history" | "canFork"> {
     readonly currentModeId: string
     readonly availableModes: ReadonlyArray<{ readonly id: string }>
   }
+  /** After its last words in a turn it marks the todos in progress as done, though they are not. */
+  readonly ticksTodosAtEnd?: boolean
   /** It sends a shell command as the call's title, and nowhere else. */
   readonly commandInTitle?: boolean
   /** The field of a call's input that only names the tool, and so is left off the card. */

@@ -22,9 +22,10 @@ import { randomUUID } from "node:crypto"
 import { join } from "node:path"
 import { PassThrough } from "node:stream"
 import { aborted } from "../../shared/Aborted.ts"
+import { recentTurns } from "../attached/RecentTurns.ts"
 import { checkLogin, models } from "./Account.ts"
 import { makeFactReader } from "./FactReader.ts"
-import { history, LEAD_IN, recentFolders, recentTurns } from "./History.ts"
+import { history, LEAD_IN, recentFolders, transcriptOf } from "./History.ts"
 import { makeMeter } from "./Meter.ts"
 import { optionsFor, restoreDefaultModel } from "./Options.ts"
 import { checkSandbox, LOGIN_VARIABLES, makeSandbox } from "./Sandbox.ts"
@@ -196,7 +197,10 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
         { concurrency: "unbounded", discard: true },
       ),
       recentTurns: (most) =>
-        recentTurns(launch.program.cwd, turns.conversation() ?? launch.resume?.conversation, most),
+        Effect.flatMap(
+          transcriptOf(launch.program, turns.conversation() ?? launch.resume?.conversation),
+          (path) => recentTurns(path, most),
+        ),
       interrupt: Effect.asVoid(request(() => query.interrupt())),
       compact: Effect.zipLeft(asRefusal(write("/compact", undefined, false)), reportContext),
       hostCommands: request(() => query.supportedCommands()).pipe(

@@ -1,10 +1,11 @@
 // Lists, searches and reads Claude Code's saved conversations.
+import type { Program } from "@c3/core/ports/Program"
 import { crashed, type Runner, type SavedConversation } from "@c3/core/ports/Runner"
-import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Array as Arrays, Effect, Schema } from "effect"
-import { pastTurnsIn } from "../protocol/PastTurns.ts"
-import { loadSdk, request } from "./Sdk.ts"
+import { readdir, stat } from "node:fs/promises"
+import { join } from "node:path"
+import { configFolder, loadSdk } from "./Sdk.ts"
 
 /** How many of a directory's latest conversations a search reads. */
 const SEARCHED = 200
@@ -58,15 +59,20 @@ export const history: NonNullable<Runner["history"]> = Effect.fnUntraced(functio
   return found
 })
 
-export const recentTurns = Effect.fnUntraced(function* (
-  dir: string,
+/** The folder's name in the host's records cannot be worked out for every path, so each is tried. */
+export const transcriptOf = (
+  { env }: Program,
   conversation: string | undefined,
-  most: number,
-) {
-  if (conversation === undefined) return []
-  const sdk = yield* Effect.mapError(loadSdk, ({ message }) => refuse(message))
-  return pastTurnsIn(yield* request(() => sdk.getSessionMessages(conversation, { dir }))).slice(-most)
-})
+): Effect.Effect<string | undefined> =>
+  Effect.promise(async () => {
+    if (conversation === undefined) return undefined
+    const projects = join(configFolder(env), "projects")
+    const paths = (await readdir(projects).catch(() => [])).map((name) =>
+      join(projects, name, `${conversation}.jsonl`),
+    )
+    const stats = await Promise.all(paths.map((path) => stat(path).catch(() => undefined)))
+    return paths[stats.findIndex(Boolean)]
+  })
 
 /** Tasks and other programs' sessions are left out. */
 export const recentFolders: NonNullable<Runner["recentFolders"]> = () =>

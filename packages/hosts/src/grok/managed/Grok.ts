@@ -58,6 +58,7 @@ export const grok = acpRunner({
   },
   canPlan: true,
   unlistedModes: { currentModeId: "default", availableModes: [{ id: "default" }, { id: "plan" }] },
+  ticksTodosAtEnd: true,
   tagField: "variant",
   isOwn: ({ rawInput, title }) =>
     Predicate.isRecord(rawInput) &&
