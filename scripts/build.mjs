@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process"
-import { cpSync, existsSync, rmSync, writeFileSync } from "node:fs"
+import { appendFileSync, cpSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { build } from "rolldown"
 import { buildChat } from "../apps/web/build-chat.mjs"
 import { buildInbox } from "../apps/web/build-inbox.mjs"
@@ -19,7 +19,7 @@ const groups = [
   { name: "base", tags: ["$initial"], test: (id) => !/[\\/](main|printCommands)\.ts$/.test(id) },
   { name: "commands", test: /ops[\\/]src[\\/](daemon[\\/])?Commands\.ts$/ },
   // Memory that parsing one large file took is not given back, so the broker comes in several.
-  ...["core", "telegram", "speech", "hosts", "agents", "work"].map((name) => ({
+  ...["core", "telegram", "speech", "hosts", "agents", "machines", "work"].map((name) => ({
     name,
     test: new RegExp(`packages.${name}.src.*Feature\\.ts$`),
   })),
@@ -45,13 +45,32 @@ await build({
 writeFileSync("dist/commands.json", execFileSync(process.execPath, ["dist/commands.mjs"], { env: {} }))
 rmSync("dist/commands.mjs")
 // CommonJS spares the adapter the start-up cost of Node's module loader.
-for (const [name, source] of Object.entries({ adapter: "main", hook: "hook" }))
+for (const [name, source] of Object.entries({ adapter: "main", hook: "hook", link: "linkMain" }))
   await build({
     ...shared,
     input: `apps/adapter/src/${source}.ts`,
     output: { file: `dist/${name}.cjs`, format: "cjs", comments },
   })
 await build({ input: "apps/adapter/src/opencode.ts", output: { file: "dist/opencode.mjs", comments } })
+// The sandbox needs node-forge only to look inside TLS, which c3 never asks of it.
+const withoutForge = {
+  name: "without-forge",
+  resolveId: (id) => (id === "node-forge" ? "\0forge" : null),
+  load: (id) => (id === "\0forge" ? "export default {}" : null),
+}
+await build({
+  ...shared,
+  input: "packages/work/src/sandbox/sandbox.mjs",
+  plugins: [withoutForge, licenses()],
+  output: { dir: "dist/sandbox", entryFileNames: "sandbox.mjs", comments, minify: true },
+})
+renameSync("dist/sandbox/sandbox.mjs", "dist/sandbox.mjs")
+appendFileSync("dist/THIRD-PARTY-LICENSES.txt", `\n${readFileSync("dist/sandbox/THIRD-PARTY-LICENSES.txt")}`)
+rmSync("dist/sandbox", { recursive: true })
+// It looks beside itself for the program that blocks Unix sockets on Linux.
+const vendor = new URL("../vendor/seccomp/", import.meta.resolve("@anthropic-ai/sandbox-runtime"))
+for (const arch of ["x64", "arm64"])
+  cpSync(new URL(arch, vendor), `dist/vendor/seccomp/${arch}`, { recursive: true })
 await buildInbox("dist/inbox.html")
 await buildChat("dist/web")
 if (existsSync("apps/claude-plugin/plugin"))

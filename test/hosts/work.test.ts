@@ -14,7 +14,7 @@ const hosts = {}
 const worktreeIn = ({ transcript }) => [...transcript.matchAll(/made for it, (\S+)\. Change/g)].at(-1)[1]
 const STEPS = {
   claude: {
-    shell: bash,
+    shell: (command) => bash(command, { dangerouslyDisableSandbox: true }),
     write: (name, text) => (request) =>
       call("Write", { file_path: join(worktreeIn(request), name), content: `${text}\n` }),
   },
@@ -113,7 +113,7 @@ test.each([RUNNERS, RUNNERS.toReversed()])(
     await world.startDaemon()
     await dm.waitFor(new RegExp(`Task #${task.id} .* failed[^]*c3 restarted[^]*1 file`))
     await dm.waitFor(new RegExp(`interrupted Loop #${loop.id} .*It continues`))
-    await dm.waitFor(new RegExp(`Loop #${loop.id} .* done[^]*1 iteration · 2 files`), { timeoutMs: 60_000 })
+    await dm.waitFor(new RegExp(`Loop #${loop.id} .* done[^]*1 try · 2 files`), { timeoutMs: 60_000 })
     expect(existsSync(join(task.folder.path, "half"))).toBe(true)
     expect(await world.json("history", "--active")).toEqual([])
   },

@@ -19,7 +19,7 @@ test("the CLI and the tools reach tasks, loops and teams, and an agent that cann
   const loop = await world.json("loop", "plum", "fix it", "--done-when", "command:true", "--max", "2")
   expect(loop).toMatchObject({ id: 1, state: "running", iterations: 0 })
   const card = await dm.waitForButton("Allow")
-  expect(card.text).toMatch(/in place\?[^]*command:true[^]*outside any sandbox/)
+  expect(card.text).toMatch(/in place\?[^]*command:true[^]*in a sandbox/)
   expect(await world.json("loop-list", "--active")).toMatchObject([
     { id: 1, state: "waiting", iterations: 0 },
   ])

@@ -8,11 +8,13 @@ import { Effect, Either } from "effect"
 import { existsSync } from "node:fs"
 import { readdir } from "node:fs/promises"
 import { basename, join } from "node:path"
-import { askGit, git, statusOf } from "./tasks/Git.ts"
+import { askGit, branchAt, git } from "./tasks/Git.ts"
 import { titleOf } from "./tasks/Task.ts"
 import { tasksIn } from "./tasks/TaskRepo.ts"
 import { headOf, removeFolder } from "./tasks/Worktree.ts"
 import { snapshotOf, uncommittableIn } from "./tasks/WorktreeTrash.ts"
+import { editsIn } from "./worktrees/Staging.ts"
+import { embedSubmodules } from "./worktrees/Submodules.ts"
 
 const WORKTREE_NAME = /^c3-task-(\d+)-[\w-]{4}$/
 
@@ -26,20 +28,23 @@ const findWorktrees = Effect.fnUntraced(function* (folders: Folders, run: Run | 
   // A damaged database, or one from before the table, has no rows.
   const stored = run ? yield* Effect.catchAllDefect(tasksIn(run), () => Effect.succeed([])) : []
   const tasks = new Map(
-    stored.flatMap((task) => (task.worktree ? [[task.worktree.branch, task] as const] : [])),
+    stored.flatMap((task) => (task.worktree ? [[basename(task.worktree.path), task] as const] : [])),
   )
-  const kept = [...tasks].flatMap(([branch, { work }]) => (work === "kept" ? [branch] : []))
-  const branches = new Set([...names.map((name) => name.replace(/-merge$/, "")), ...kept])
+  const kept = [...tasks].flatMap(([name, { work }]) => (work === "kept" ? [name] : []))
+  const all = new Set([...names.map((name) => name.replace(/-merge$/, "")), ...kept])
   return yield* Effect.forEach(
-    [...branches].filter((name) => WORKTREE_NAME.test(name)),
-    Effect.fnUntraced(function* (branch) {
-      const task = tasks.get(branch)
-      const path = join(folder, branch)
+    [...all].filter((name) => WORKTREE_NAME.test(name)),
+    Effect.fnUntraced(function* (name) {
+      const task = tasks.get(name)
+      const path = join(folder, name)
+      const id = Number(WORKTREE_NAME.exec(name)?.[1])
       const listing =
         existsSync(join(path, ".git")) && (yield* askGit(path, "worktree", "list", "--porcelain"))
       const checkout = task?.worktree?.checkout ?? (listing ? /^worktree (.*)/.exec(listing)?.[1] : undefined)
       const title = task ? `${titleOf(task)} "${preview(task.goal)}"` : basename(path)
-      return { id: Number(WORKTREE_NAME.exec(branch)?.[1]), title, path, branch, checkout }
+      const current = listing ? yield* branchAt(path) : undefined
+      const branch = task?.worktree?.branch ?? (current?.startsWith(`c3-task-${id}-`) ? current : name)
+      return { id, title, path, branch, checkout }
     }),
   )
 })
@@ -60,7 +65,7 @@ export const unmergedWork = Effect.fnUntraced(function* (folders: Folders, run: 
       const repository = yield* Effect.fromNullable(checkout)
       const head = yield* headOf({ checkout: repository, path, branch })
       const commits = head ? yield* ownCommits(repository, branch, head) : 0
-      const edits = isThere && (yield* statusOf(path))
+      const edits = isThere && (yield* editsIn(path)).length > 0
       const ignored = yield* uncommittableIn(path)
       return [
         commits > 0 && `${count(commits, "unmerged commit")} on ${branch} in ${repository}`,
@@ -86,6 +91,7 @@ export const removeWorktrees = Effect.fnUntraced(function* (folders: Folders, ru
       const commit = yield* snapshotOf({ checkout: repository, path, branch })
       const isUnmerged = commit !== undefined && (yield* ownCommits(repository, branch, commit)) > 0
       if (isUnmerged) yield* git(repository, "update-ref", `refs/heads/${branch}`, commit)
+      yield* embedSubmodules(path)
       const move = (yield* uncommittableIn(path)).map((name) => join(path, name))
       if (move.length > 0)
         yield* putInTrash(folders, { what: `Ignored files of ${title}`, move, removedRoot: path })

@@ -1,20 +1,21 @@
 // Checks whether a loop is done. The agent's own word does not count.
 import { Agents } from "@c3/agents/Agents"
-import { cleanEnvironment, makeProgram } from "@c3/agents/Launcher"
 import { Managed } from "@c3/agents/Managed"
 import { Config } from "@c3/core/runtime/Config"
 import { Paths } from "@c3/core/runtime/Paths"
+import { shellWord } from "@c3/util/Programs"
 import { randomId } from "@c3/util/RandomId"
-import { count, shorten } from "@c3/util/Text"
+import { shorten } from "@c3/util/Text"
 import { Duration, Effect, Option } from "effect"
 import { existsSync, mkdirSync } from "node:fs"
 import { readFile, stat } from "node:fs/promises"
 import { join, resolve } from "node:path"
-import { stripVTControlCharacters } from "node:util"
+import { Confinement } from "../sandbox/Confinement.ts"
+import { runShell } from "../sandbox/Shell.ts"
 import { tasksSection } from "../tasks/Settings.ts"
 import { Spending } from "../tasks/Spending.ts"
 import { cwdOf, type Task } from "../tasks/Task.ts"
-import { paragraphs } from "../tasks/TaskText.ts"
+import { lines, paragraphs } from "../tasks/TaskText.ts"
 import { diffOf } from "../tasks/Worktree.ts"
 import type { Condition } from "./Condition.ts"
 
@@ -29,24 +30,25 @@ const MAX_JUDGED_DIFF = 100_000
 
 const notYet = (feedback: string): CheckResult => ({ passed: false, feedback })
 
-const runCommand = Effect.fnUntraced(function* (command: string, cwd: string, seconds: number) {
-  const shell = yield* makeProgram({ path: "/bin/sh", cwd, env: cleanEnvironment(process.env) })
-  const { process: child, exited } = shell.spawn(["-c", command])
-  let output = ""
-  const keep = (text: string): void => void (output = (output + text).slice(-OUTPUT_KEPT))
-  child.stdin.end()
-  child.stdout.setEncoding("utf8").on("data", keep).resume()
-  child.stderr.on("data", keep)
-  const ending = Option.match(yield* Effect.timeoutOption(exited, Duration.seconds(seconds)), {
-    onNone: () => `The check timed out after ${count(seconds, "second")}, and was killed.`,
-    onSome: (how) => `The check ${how.replace(/^it |:[^]*/g, "")}.`,
+/** The person runs it with the project's virtual environment activated. */
+const withEnvironment = (command: string, cwd: string): string => {
+  const folder = [".venv", "venv"].map((it) => join(cwd, it)).find((it) => existsSync(join(it, "pyvenv.cfg")))
+  return folder
+    ? `export VIRTUAL_ENV=${shellWord(folder)} PATH=${shellWord(join(folder, "bin"))}:"$PATH"; ${command}`
+    : command
+}
+
+const runCommand = Effect.fnUntraced(function* (task: Task, command: string, seconds: number) {
+  const cwd = cwdOf(task)
+  const wrapper = yield* (yield* Confinement).wrapperFor(task)
+  const { passed, output, ending } = yield* runShell({
+    command: withEnvironment(command, cwd),
+    cwd,
+    seconds,
+    wrapper,
   })
-  const cut = output.length >= OUTPUT_KEPT ? "…" : ""
-  return {
-    passed: child.exitCode === 0,
-    feedback: `${cut}${stripVTControlCharacters(output).trim()}\n${ending}`.trim(),
-  }
-}, Effect.scoped)
+  return { passed, feedback: lines(output, `The check ${ending}.`), wasConfined: wrapper !== undefined }
+})
 
 const findText = (file: string, path: string, text: string): Effect.Effect<CheckResult> =>
   Effect.tryPromise(async () => {
@@ -108,7 +110,7 @@ export const runCheck = Effect.fnUntraced(function* (
 ) {
   const seconds = (yield* Config).read(tasksSection).check_timeout_seconds
   const cwd = cwdOf(task)
-  if (condition.kind === "command") return yield* runCommand(condition.command, cwd, seconds)
+  if (condition.kind === "command") return yield* runCommand(task, condition.command, seconds)
   if (condition.kind === "llm_judge") {
     const verdict = yield* Effect.timeoutOption(judge(task, condition.rubric), Duration.seconds(seconds))
     return Option.getOrElse(verdict, () => notYet("The judge timed out."))

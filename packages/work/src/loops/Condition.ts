@@ -3,7 +3,7 @@ import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { joinWords, splitWords } from "@c3/util/Words"
 import { Either, Schema } from "effect"
-import { unquote } from "../tasks/Grammar.ts"
+import { unquote, unquoteCommand, withoutTicks } from "../tasks/Grammar.ts"
 
 export const Condition = Schema.Union(
   Schema.Struct({ kind: Schema.Literal("command"), command: Schema.String }),
@@ -15,7 +15,7 @@ export const Condition = Schema.Union(
 export type Condition = typeof Condition.Type
 
 export const RUNS_AGENT_CODE =
-  "The check runs code that the agent has edited, with your rights and outside any sandbox."
+  "The check runs in a sandbox, unless the agent is under /auto on or you tap to let it out."
 
 export const CONDITION_EXAMPLES =
   "command:npm test, file_exists:report.md, file_contains:result.txt:SUCCESS, llm_judge:The API is documented, or manual"
@@ -29,9 +29,6 @@ const EXPLICIT = new RegExp(`^(${KINDS})\\s*(?::([^]*))?$`, "i")
 /** "the build passes" names no program. */
 const PROSE = /^(the|an?|all|every\w*|each|it|this|that|my|our|your|ci|tests?|build|lint|code|unit)$/i
 
-/** People mark code with backticks, which a shell would run and then run the output of. */
-const withoutTicks = (text: string): string => text.trim().replace(/^`([^`]+)`$/, "$1")
-
 /** A path may be quoted, or have `\ ` for a space. */
 const pathOf = (text: string): string => (text.includes("\\ ") ? joinWords(splitWords(text)) : unquote(text))
 
@@ -42,8 +39,7 @@ export const describeCondition = ({ kind, ...values }: Condition): string =>
 const explicit = (kind: string, value: string): Condition | undefined => {
   if (kind === "manual") return { kind, message: unquote(value) }
   if (unquote(value) === "") return undefined
-  // Quotes may be the shell's, around a program's path.
-  if (kind === "command") return { kind, command: /^\W\s*[./~$]/.test(value) ? value : unquote(value) }
+  if (kind === "command") return { kind, command: unquoteCommand(value) }
   if (kind === "file_exists") return { kind, path: pathOf(value) }
   if (kind === "llm_judge") return { kind, rubric: unquote(value) }
   const [path = "", ...rest] = value.split(":")

@@ -1,4 +1,5 @@
 // Reads a request for a loop from the words of /loop, and checks it.
+import { Agents } from "@c3/agents/Agents"
 import { Config } from "@c3/core/runtime/Config"
 import { isInside } from "@c3/util/Containment"
 import { expandHome } from "@c3/util/Folders"
@@ -6,7 +7,7 @@ import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Effect, Schema } from "effect"
 import { relative, resolve } from "node:path"
-import { flag, unquote } from "../tasks/Grammar.ts"
+import { asTyped, flag, unquote } from "../tasks/Grammar.ts"
 import { tasksSection } from "../tasks/Settings.ts"
 import type { TaskData } from "../tasks/Task.ts"
 import { newTask, type Origin, TaskRequest } from "../tasks/TaskRequest.ts"
@@ -46,6 +47,12 @@ const relocated = (condition: Condition, directory: string): Condition => {
   }
 }
 
+export const conditionOf = (
+  { doneWhen = "" }: Pick<LoopRequest, "doneWhen">,
+  example: string,
+): Effect.Effect<Condition, Refusal> =>
+  Effect.mapError(parseCondition(doneWhen), ({ message }) => refuse(`${message}\nFor example: ${example}`))
+
 export const newLoop = Effect.fnUntraced(function* (
   request: LoopRequest,
   origin: Origin,
@@ -53,9 +60,7 @@ export const newLoop = Effect.fnUntraced(function* (
 ) {
   const settings = (yield* Config).read(tasksSection)
   const task = yield* newTask(request, origin, example)
-  const condition = yield* Effect.mapError(parseCondition(request.doneWhen ?? ""), ({ message }) =>
-    refuse(`${message}\nFor example: ${example(task.agent)}`),
-  )
+  const condition = yield* conditionOf(request, example(task.agent))
   const max = yield* amount("max", request.max ?? Math.min(MAX_ITERATIONS, settings.max_iterations))
   if (!Number.isInteger(max) || max > MAX_ITERATIONS)
     return yield* refuse(`--max takes a whole number from 1 to ${MAX_ITERATIONS}, as in --max 5.`)
@@ -66,6 +71,7 @@ export const newLoop = Effect.fnUntraced(function* (
   const byAgent = agentCanCheck && (type === "agent" || (type === "auto" && max <= AGENT_LOOP_MAX))
   return {
     ...task,
+    checkRuns: (yield* Agents).find(task.agent)?.auto ? "freely" : "confined",
     maxMinutes: yield* amount("max-minutes", request.maxMinutes ?? task.maxMinutes),
     loop: {
       condition: relocated(condition, task.directory),
@@ -101,13 +107,6 @@ const takeOptions = (given: string, found: Record<string, string>, flagsOnly = f
   }
   return text
 }
-
-/** Undoes what a phone does to a command line. */
-const asTyped = (text: string): string =>
-  text
-    .replace(/[“”„]/g, '"')
-    .replace(/[‘’]/g, "'")
-    .replace(/(?<=\s)[–—](?=\p{L}|\s|$)/gu, "--")
 
 /** Reads `GOAL until CONDITION max 5` and `GOAL --done-when CONDITION --max 5`. */
 export const parseLoop = (args: string): Omit<LoopRequest, "agent"> => {

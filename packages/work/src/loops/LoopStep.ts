@@ -3,21 +3,33 @@ import { block, say } from "@c3/core/ports/Content"
 import { Config } from "@c3/core/runtime/Config"
 import { count, shorten } from "@c3/util/Text"
 import { Duration, Effect } from "effect"
-import { cancelButton } from "../tasks/Buttons.ts"
+import { causeOf } from "../sandbox/FailureCause.ts"
+import { cancelButton, letOutButtons } from "../tasks/Buttons.ts"
 import { tasksSection } from "../tasks/Settings.ts"
 import { Spending } from "../tasks/Spending.ts"
-import { type Iteration, type Loop, spentBy, type Task, titleOf, withLastIteration } from "../tasks/Task.ts"
+import {
+  type Iteration,
+  type Loop,
+  newIteration,
+  spentBy,
+  type Task,
+  titleOf,
+  withLastIteration,
+} from "../tasks/Task.ts"
 import { TaskRepo } from "../tasks/TaskRepo.ts"
 import { TaskRunner, OutOfTime } from "../tasks/TaskRunner.ts"
-import { paragraphs } from "../tasks/TaskText.ts"
+import { CAUSE_SHOWN, lines, paragraphs } from "../tasks/TaskText.ts"
 import { runCheck } from "./Checks.ts"
 import { type Condition, describeCondition } from "./Condition.ts"
 
 const SUMMARY_KEPT = 1000
-const FEEDBACK_SHOWN = 600
 
-const tail = (text: string): string =>
-  text.length > FEEDBACK_SHOWN ? `…${Array.from(text).slice(-FEEDBACK_SHOWN).join("")}` : text
+/** A judge's reasons, or a person's, are read from the start. */
+const shownOf = ({ kind }: Condition, feedback: string): string => {
+  if (kind !== "command") return shorten(feedback, CAUSE_SHOWN)
+  const ending = feedback.lastIndexOf("\n") + 1
+  return lines(causeOf(feedback.slice(0, ending), CAUSE_SHOWN), feedback.slice(ending))
+}
 
 const describeGoal = (condition: Condition): string => {
   switch (condition.kind) {
@@ -69,39 +81,40 @@ export const makeLoopStep = Effect.gen(function* () {
     const last = recent.at(-1)
     const idleLimit = config.read(tasksSection).max_idle_iterations
     const stop = (why: string): Effect.Effect<void> =>
-      runner.conclude(id, last?.turnFailed ? "failed" : "exhausted", `${why}\n${tail(last?.feedback ?? "")}`)
+      runner.conclude(
+        id,
+        last?.turnFailed ? "failed" : "exhausted",
+        `${why}\n${shownOf(loop.condition, last?.feedback ?? "")}`,
+      )
     if (loop.type === "agent" && last) return yield* stop("The agent stopped, and the check does not pass.")
     if (recent.length >= loop.max)
-      return yield* stop(`It reached its cap of ${count(loop.max, "iteration")}.`)
+      return yield* stop(`It reached its cap of ${count(loop.max, "try", "tries")}.`)
     const allowance = yield* spending.allowanceOf(id)
     if (allowance.usd <= 0) return yield* stop(allowance.reached.message)
     if (isStuck(loop, recent, idleLimit))
-      return yield* stop(`It made no progress: ${count(idleLimit, "iteration")} in a row changed nothing.`)
+      return yield* stop(`It made no progress: ${count(idleLimit, "try", "tries")} in a row changed nothing.`)
     if (from.ms - since.ms >= task.maxMinutes * 60_000) return yield* new OutOfTime()
 
-    const next = {
-      stage: "work",
-      summary: "",
-      feedback: "",
-      changedFiles: false,
-      turnFailed: false,
-      from,
-    } as const
+    const next = newIteration(task, "work")
     const added = repo.update(id, { loop: { ...loop, iterations: [...loop.iterations, next] } })
     if (!last || loop.condition.kind === "manual") return yield* added
+    const letOut = recent.length === 1 ? letOutButtons(task) : []
     const content = {
       ...say(
-        `🔄 ${titleOf(task)} is not done after iteration ${from.iterations} of ${since.iterations + loop.max}.\n`,
-        block(tail(last.feedback)),
+        `🔄 ${titleOf(task)} is not done after try ${from.iterations} of ${since.iterations + loop.max}.\n`,
+        block(shownOf(loop.condition, last.feedback)),
+        letOut[0]
+          ? "\nThe check ran in a sandbox. If it needs the network or other folders, let it out."
+          : "",
       ),
-      buttons: [[cancelButton(task)]],
+      buttons: [letOut, [cancelButton(task)]].filter((row) => row.length > 0),
     }
     yield* repo.transaction(Effect.zipRight(added, repo.post(task, content, { priority: "notice" })))
   })
 
   const work = Effect.fnUntraced(function* (task: Task, loop: Loop) {
     // What the last check wrote is not the agent's progress.
-    const before = (yield* runner.commit(task))?.head
+    const before = (yield* runner.commit(task.id))?.head
     const { text, outcome, acted } = yield* runner.turn(task.id, instructionOf(loop))
     const after = yield* runner.save(task)
     yield* repo.update(task.id, (it) =>
@@ -116,12 +129,14 @@ export const makeLoopStep = Effect.gen(function* () {
 
   const check = Effect.fnUntraced(function* (task: Task, { condition, iterations }: Loop) {
     if (condition.kind === "manual") {
-      const reason = `Iteration ${iterations.length} is ready. ${condition.message}`.trim()
+      const reason = `Try ${iterations.length} is ready. ${condition.message}`.trim()
       return yield* runner.report(task.id, { state: "waiting", reason })
     }
-    const [time, { passed, feedback }] = yield* Effect.timed(runCheck(task, condition))
+    const [time, result] = yield* Effect.timed(runCheck(task, condition))
+    const { passed, feedback } = result
     yield* repo.update(task.id, (it) => ({
       ...withLastIteration(it, { stage: passed ? "passed" : "failed", feedback }),
+      offersLetOut: !passed && !it.letOut && "wasConfined" in result && result.wasConfined === true,
       spentMs: it.spentMs + Math.round(Duration.toMillis(time)),
     }))
   })

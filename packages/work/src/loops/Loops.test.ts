@@ -14,7 +14,7 @@ it.scoped("only the check ends a loop, and each iteration gets its output", () =
     const broker = yield* makeTaskBroker()
     const { ask, work, post } = broker
     expect(yield* ask('/loop pear count --done-when "command:cat n >&2; grep -q 3 n"')).toContain(
-      "outside any sandbox",
+      "The check runs in a sandbox.",
     )
     const first = yield* work({ n: "at 1" }, "DONE. All tests pass.")
     const second = yield* work({ n: "at 2" })
@@ -35,7 +35,7 @@ it.scoped(
       const { ask, work, post, reply, script } = broker
       yield* ask("/loop pear go until file never exists")
       for (let round = 0; round < 10; round++) yield* work({ n: `${round}` })
-      yield* post(/stopped after 10 tries[^]*cap of 10 iterations/)
+      yield* post(/stopped after 10 tries[^]*cap of 10 tries/)
       yield* ask("/loop pear go until file_contains:a.txt:two")
       for (const n of ["1", "2"]) yield* work({ n }, "Spent.", { usage: { costUsd: 6 } })
       const result = yield* post(/stopped after \d+ tr[^]*cost cap of \$10/)
@@ -77,6 +77,8 @@ it.scoped("a check has bounded output, no token, and a timeout that kills all it
     const { ask, work, until, turn } = yield* makeTaskBroker({ check_timeout_seconds: 30 })
     process.env.C3_TELEGRAM_TOKEN = "secret"
     yield* Effect.addFinalizer(() => Effect.sync(() => delete process.env.C3_TELEGRAM_TOKEN))
+    // In the sandbox a process has another id.
+    yield* ask("/auto pear on")
     yield* ask("/loop pear go until command:sh check")
     const check = "seq 200000; echo token=$C3_TELEGRAM_TOKEN.; sleep 600 & echo $! > pid; wait"
     const first = yield* work({ check })
@@ -132,12 +134,12 @@ it.scoped("a manual loop waits for a verdict across a restart, and an old button
     expect(yield* loops(broker)).toEqual(["waiting 1"])
     yield* ask("Reject: 3 tests still fail", PLACES.dm)
     expect((yield* work({ spec: "2" })).told).toContain("The user rejected it. 3 tests still fail")
-    const second = yield* post(/Iteration 2 is ready/)
+    const second = yield* post(/Try 2 is ready/)
     yield* tap(first, "Approve", undefined, 1)
-    yield* post(/That was for iteration 1/)
+    yield* post(/That was for try 1/)
     yield* reply(second, "shorter", PLACES.dm)
     expect((yield* work()).told).toContain("shorter")
-    yield* post(/Iteration 3 is ready/)
+    yield* post(/Try 3 is ready/)
     expect(yield* ask("approve", PLACES.dm)).toContain("Approved")
     expect(yield* loops(broker)).toEqual(["done 3"])
   }),
@@ -147,11 +149,13 @@ it.scoped("an agent loop is one turn that c3 still checks, and auto picks by con
   Effect.gen(function* () {
     const broker = yield* makeTaskBroker()
     const { ask, work, post } = broker
-    expect(yield* ask("/loop pear go until file_exists:b max 5 --type auto")).toContain("agent loop")
+    expect(yield* ask("/loop pear go until file_exists:b max 5 --type auto")).toContain("retries by itself")
     expect((yield* work({}, "It exists now.")).told).toContain("up to 5 attempts")
     yield* post(/stopped after \d+ tr[^]*b does not exist/)
-    expect(yield* ask("/loop pear go until file_exists:b max 6 --type auto")).toContain("bridge loop")
-    expect(yield* ask("/loop pear go until manual max 2 --type auto")).toContain("bridge loop")
+    expect(yield* ask("/loop pear go until file_exists:b max 6 --type auto")).not.toContain(
+      "retries by itself",
+    )
+    expect(yield* ask("/loop pear go until manual max 2 --type auto")).not.toContain("retries by itself")
     expect(yield* loops(broker)).toEqual(["exhausted 1", expect.stringMatching(/^running/), "running 0"])
   }),
 )
@@ -166,7 +170,7 @@ it.scoped(
       for (let restarts = 0; restarts < 3; restarts++) {
         expect((yield* turn(/Iteration 1\./)).told.includes("A restart may have cut")).toBe(restarts > 0)
         yield* broker.restart
-        yield* post(/c3 restarted.*iteration 1\. It continues/)
+        yield* post(/c3 restarted.*try 1\. It continues/)
       }
       yield* turn()
       yield* broker.restart

@@ -7,7 +7,7 @@ import { type Caller, operation } from "@c3/core/runtime/Operation"
 import { refuse } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
 import { answer, controlOperation, withAction } from "../tasks/Control.ts"
-import { flag, parseAddressed, unquote } from "../tasks/Grammar.ts"
+import { flag, unquote } from "../tasks/Grammar.ts"
 import {
   agentArg,
   goalArg,
@@ -26,8 +26,9 @@ import { awaitsVerdict, Task } from "../tasks/Task.ts"
 import { originOf } from "../tasks/TaskRequest.ts"
 import { Tasks } from "../tasks/Tasks.ts"
 import { historyOf, iterationsOf, jsonOf, listOf, reportOf } from "../tasks/TaskText.ts"
+import { addresseeOf } from "../tasks/TopicAgent.ts"
 import { CONDITION_EXAMPLES, RUNS_AGENT_CODE } from "./Condition.ts"
-import { LoopRequest, newLoop, parseLoop } from "./LoopRequest.ts"
+import { conditionOf, LoopRequest, newLoop, parseLoop } from "./LoopRequest.ts"
 
 const section = "loops"
 
@@ -58,15 +59,17 @@ const start = operation({
   .chat({
     ...startingInChat,
     name: "loop",
-    usage: "AGENT GOAL until CONDITION [max N] [--type bridge|agent|auto] [--max-cost USD] [--max-minutes N]",
+    usage:
+      "[AGENT] GOAL until CONDITION [max N] [--type bridge|agent|auto] [--max-cost USD] [--max-minutes N]",
     section,
     details: `For example: ${chatExample("backend")}\nConditions: ${CONDITION_EXAMPLES}.\nWith command: ${RUNS_AGENT_CODE}`,
-    parse: ({ args }) => {
-      const { name, rest, ...flags } = parseAddressed(args)
-      if (name === "")
-        return refuse(`Name an agent, a goal and a condition, as in: ${chatExample("backend")}`)
-      return Effect.succeed({ ...parseLoop(rest), ...flags, agent: name })
-    },
+    parse: Effect.fnUntraced(function* (invocation) {
+      const check = (text: string) => conditionOf(parseLoop(text), chatExample("").replace("  ", " "))
+      const { rest, ...request } = yield* addresseeOf(invocation, check)
+      if (request.agent === "")
+        return yield* refuse(`Give a goal and a condition, as in: ${chatExample("backend")}`)
+      return { ...parseLoop(rest), ...request }
+    }),
   })
   .cli({
     ...startingInCli,
@@ -143,7 +146,7 @@ const status = operation({
     name: "loop_history",
     usage: "[NUMBER]",
     section,
-    summary: "See each iteration of a loop",
+    summary: "See each try of a loop",
     parse: ({ args }) => Effect.succeed({ which: args }),
     show: ([task], invocation) => (task ? answer(task, say(historyOf(task)), invocation) : say(NO_LOOPS)),
   })

@@ -24,6 +24,21 @@ export const resolveButtons = (task: Task): ReadonlyArray<Button> =>
     ? [button(task, "🛠 Resolve", `/continue ${task.id} --resolve`)]
     : []
 
+export const startSubjectOf = (id: TaskId): string => `task-start:${id}`
+
+/** It stays until the worktree goes, since a task may end before the person has read its start. */
+export const bringButtons = ({ id, work, worktree, notice }: Task): ReadonlyArray<Button> => {
+  const { uncommitted, uncommittedVersion: version } = notice ?? {}
+  return work === "kept" && !worktree?.brought && uncommitted && version
+    ? [commandButton("📥 Bring my changes", `/bring ${id}`, { subject: startSubjectOf(id), version })]
+    : []
+}
+
+export const letOutButtons = (task: Task): ReadonlyArray<Button> =>
+  task.offersLetOut && (task.work ?? "kept") === "kept"
+    ? [button(task, "🔓 Run outside the sandbox", `/let_out ${task.id}`)]
+    : []
+
 export const buttonsOf = (task: Task): ReadonlyArray<ReadonlyArray<Button>> => {
   const { id, state, work, loop, changes } = task
   const hasDiff = work === "kept" && changes?.files !== 0
@@ -34,7 +49,7 @@ export const buttonsOf = (task: Task): ReadonlyArray<ReadonlyArray<Button>> => {
       button(task, "✅ Approve", `/loop_approve ${iteration}`),
       button(task, "↩️ Reject", `/loop_reject ${iteration}`),
     ]
-    return [awaitsVerdict(task) ? verdicts : [], [...diff, cancelButton(task)]]
+    return [awaitsVerdict(task) ? verdicts : [], [...diff, cancelButton(task)], letOutButtons(task)]
   }
   const canContinue = state !== "done" && (work ?? "kept") === "kept"
   return [
@@ -43,6 +58,8 @@ export const buttonsOf = (task: Task): ReadonlyArray<ReadonlyArray<Button>> => {
       ...(hasDiff ? [button(task, "🔀 Merge", `/merge ${id}`)] : []),
       ...(work === "kept" ? [button(task, "🗑 Discard", `/discard ${id}`)] : []),
     ],
+    hasDiff && changes?.hasRemote ? [button(task, "🚢 Pull request", `/pr ${id}`)] : [],
+    letOutButtons(task),
     [...resolveButtons(task), ...(canContinue ? [button(task, "▶️ Continue", `/continue ${id}`)] : [])],
   ]
 }

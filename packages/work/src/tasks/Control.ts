@@ -20,7 +20,7 @@ export const Action = Schema.Literal("cancel", "merge", "discard", "continue", "
 
 const ControlRequest = Schema.Struct({
   id: Schema.Union(Schema.String, Schema.Number),
-  action: Action,
+  action: Schema.Literal(...Action.literals, "bring", "letOut"),
   text: Schema.optional(Schema.String),
   /** It is refused unless this is the loop's latest iteration. */
   iteration: Schema.optional(Schema.String),
@@ -42,7 +42,7 @@ export const answer = Effect.fnUntraced(function* (
 
 const act = Effect.fnUntraced(function* ({ task, action, text = "", iteration }: Plan, request: Request) {
   if (iteration !== undefined && Number(iteration) !== task.loop?.iterations.length)
-    return yield* refuse(`That was for iteration ${iteration}. For the latest, send /task ${task.id}`)
+    return yield* refuse(`That was for try ${iteration}. For the latest, send /task ${task.id}`)
   return yield* (yield* Tasks)[action](task.id, { ...request, text })
 })
 
@@ -66,7 +66,7 @@ export const actInChat = Effect.fnUntraced(function* (plan: Plan, invocation: In
   }
   const now = yield* (yield* TaskRepo).read(task.id)
   const refusal = `⚠️ ${done.left.message}`
-  if (shown !== undefined && shown !== versionOf(now)) {
+  if (plan.action !== "bring" && shown !== undefined && shown !== versionOf(now)) {
     const report = reportOf(now)
     return yield* answer(
       now,

@@ -1,12 +1,18 @@
 // Runs git unattended: no prompts, no hooks and no background work.
 import { cleanEnvironment } from "@c3/agents/Launcher"
+import { isInside } from "@c3/util/Containment"
 import { execute, ps, type RunOptions, signalGroup } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Record, Schedule } from "effect"
-import { resolve } from "node:path"
+import { existsSync } from "node:fs"
+import { basename, join, resolve } from "node:path"
+import { readRecord, worktreeAround } from "../worktrees/WorktreeRecord.ts"
 
 /** Marks c3's own git processes, for `awaitOrphans`. */
 const SIGNATURE = "c3.unattended=true"
+
+/** Ends the name of a copy that is being made, and so marks the process that makes it. */
+export const COPY_SUFFIX = ".c3-partial"
 
 /** A hook in a worktree can be a file that the agent edited. Merge runs the checkout's own hooks itself. */
 export const UNATTENDED = [
@@ -24,7 +30,22 @@ export const UNATTENDED = [
 const REDIRECTS = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX)$/
 const DEADLINE_MS = 10 * 60_000
 
-type Options = Pick<RunOptions, "input" | "env">
+type Options = Pick<RunOptions, "input" | "env"> & { readonly encoding?: BufferEncoding }
+
+/**
+ * Git's first arguments for a folder. In a task's worktree the `.git` file is the agent's to edit, and could name a
+ * repository whose settings run a program. So there they name the repository that c3 made.
+ */
+export const gitOptionsFor = (cwd: string): ReadonlyArray<string> => {
+  const path = worktreeAround(cwd)
+  const record = path === undefined ? undefined : readRecord(path)
+  if (path === undefined || !record) return ["-C", cwd, ...UNATTENDED]
+  const { name = "", gitDir = record.gitDir } =
+    record.submodules.findLast((it) => isInside(join(path, it.name), cwd)) ?? {}
+  // The person may have moved the repository.
+  const pinned = existsSync(gitDir) ? [`--git-dir=${gitDir}`, `--work-tree=${join(path, name)}`] : []
+  return ["-C", cwd, ...pinned, ...UNATTENDED, ...record.gitSettings.flatMap((setting) => ["-c", setting])]
+}
 
 /** The broker's environment, without c3's secrets or anything that points git at another repository. */
 export const gitEnvironment = (): Record<string, string> => ({
@@ -33,14 +54,14 @@ export const gitEnvironment = (): Record<string, string> => ({
 })
 
 const executeGit = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>, options: Options) {
-  const { stdout } = yield* execute(["git", "-C", cwd, ...UNATTENDED, ...args], {
+  const { stdout } = yield* execute(["git", ...gitOptionsFor(cwd), ...args], {
     input: options.input,
     env: { ...gitEnvironment(), ...options.env },
     ownGroup: true,
     timeout: DEADLINE_MS,
     maxOutput: 20 * 2 ** 20,
   })
-  return stdout.toString().replace(/\n$/, "")
+  return stdout.toString(options.encoding).replace(/\n$/, "")
 })
 
 /** Returns the output without its last line feed. Interrupting it sends SIGTERM, at which git removes its locks. */
@@ -66,15 +87,19 @@ export const checkoutOf = (cwd: string): Effect.Effect<string, Refusal> =>
 /** Splits what `-z` prints. */
 export const namesIn = (output: string): ReadonlyArray<string> => output.split("\0").filter(Boolean)
 
-/** Lets `awaitOrphans` find a command whose arguments would not name the branch. */
-export const onBehalfOf = (branch: string): ReadonlyArray<string> => ["-c", `c3.branch=${branch}`]
+/** Lets `awaitOrphans` find a command whose arguments would not name the worktree. */
+export const onBehalfOf = (path: string): ReadonlyArray<string> => ["-c", `c3.worktree=${basename(path)}`]
 
 const orphanPoll = Schedule.spaced("200 millis").pipe(Schedule.upTo(DEADLINE_MS))
 
-/** Git outlives a broker that is killed. This waits for what it still does for a branch, or with `stop` ends it. */
-export const awaitOrphans = (branch: string, stop: boolean): Effect.Effect<void, Refusal> =>
+/** Git outlives a broker that is killed. This waits for what it still does for a worktree, or with `stop` ends it. */
+export const awaitOrphans = (path: string, stop: boolean): Effect.Effect<void, Refusal> =>
   Effect.flatMap(ps("-A", "-ww", "-o", "pid=", "-o", "args="), (listing) => {
-    const orphans = listing.split("\n").filter((line) => line.includes(SIGNATURE) && line.includes(branch))
+    const orphans = listing
+      .split("\n")
+      .filter(
+        (line) => (line.includes(SIGNATURE) || line.endsWith(COPY_SUFFIX)) && line.includes(basename(path)),
+      )
     if (stop) for (const line of orphans) signalGroup(Number.parseInt(line), "SIGTERM")
     return orphans.length > 0
       ? refuse("A git process that c3 started earlier is still running.")

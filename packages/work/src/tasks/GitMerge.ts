@@ -7,6 +7,8 @@ import { Data, Effect, Schema } from "effect"
 import { constants, existsSync } from "node:fs"
 import { access, mkdir, readdir, readFile, rm, symlink, writeFile } from "node:fs/promises"
 import { basename, join, resolve } from "node:path"
+import { editedSubmodules } from "../worktrees/Submodules.ts"
+import { overBroughtChanges } from "../worktrees/Uncommitted.ts"
 import { markersAdded, markersInHistory } from "./Conflicts.ts"
 import {
   askGit,
@@ -21,7 +23,15 @@ import {
   runGit,
   tipOf,
 } from "./Git.ts"
-import { diffOf, ignoredIn, isRebasing, removeFolder, type Worktree } from "./Worktree.ts"
+import {
+  describeWork,
+  diffOf,
+  ignoredIn,
+  isRebasing,
+  mergeInto,
+  removeFolder,
+  type Worktree,
+} from "./Worktree.ts"
 
 /** The task's own work blocks the merge, so its agent can fix that. */
 class NeedsWork extends Data.TaggedError("NeedsWork")<{ readonly message: string }> {}
@@ -151,8 +161,8 @@ const combine = (worktree: Worktree, tip: string, head: string, hooks: ReadonlyA
 export const prepareMerge = Effect.fnUntraced(function* (
   worktree: Worktree,
   head: string,
-  /** `given` is the user's own message, which a fast-forward would drop. */
-  messages: Record<"merge" | "squash" | "given", string>,
+  /** `given` is the user's own message, which a fast-forward would drop. `subject` is the agent's. */
+  messages: { readonly given: string; readonly subject: string | undefined },
 ): Effect.fn.Return<Landing, Refusal | NeedsWork> {
   const { checkout, path } = worktree
   if (yield* isRebasing(path)) return yield* new NeedsWork({ message: "It is in the middle of a rebase." })
@@ -161,6 +171,12 @@ export const prepareMerge = Effect.fnUntraced(function* (
     return yield* refuse(
       `${nested} is a repository of its own, whose commits may exist only in ${path}. ` +
         `Push or copy them, then run: git merge ${worktree.branch}`,
+    )
+  const [edited] = yield* editedSubmodules(path)
+  if (edited !== undefined)
+    return yield* refuse(
+      `It changed files in the submodule ${edited}, which Merge cannot bring. ` +
+        `Commit and push them in ${join(path, edited)}, or reply to have the agent take them back.`,
     )
   const destination = yield* destinationOf(worktree)
   const { tip } = destination
@@ -175,7 +191,8 @@ export const prepareMerge = Effect.fnUntraced(function* (
     return { ...destination, result: head, squashed }
   }
 
-  const text = messages.given || (squashed ? messages.squash : messages.merge)
+  const { subject, body } = yield* describeWork(worktree, messages.subject)
+  const text = messages.given || `${squashed ? "" : "Merge: "}${subject}\n\n${body}`.trim()
   const { tree, message } = yield* combine(worktree, tip, head, hooks, text)
   if (squashed && tree === (yield* git(checkout, "rev-parse", `${tip}^{tree}`)))
     return { ...destination, result: tip, squashed }
@@ -183,7 +200,7 @@ export const prepareMerge = Effect.fnUntraced(function* (
   const commit = ["commit-tree", signs ? "--gpg-sign" : "--no-gpg-sign", ...parents, tree]
   const result = yield* runGit(
     checkout,
-    [...onBehalfOf(worktree.branch), ...(yield* identity(checkout)), ...commit],
+    [...onBehalfOf(worktree.path), ...(yield* identity(checkout)), ...commit],
     { input: message },
   ).pipe(
     Effect.mapError((failure) =>
@@ -210,12 +227,13 @@ export const land = Effect.fnUntraced(function* (worktree: Worktree, landing: La
   const { branch, tip, result, checkedOut } = landing
   if (result === tip) return
   yield* requireUnmoved(worktree, landing)
-  const marked = onBehalfOf(worktree.branch)
+  const marked = onBehalfOf(worktree.path)
   // Git refuses this for a branch that any worktree has checked out or is rebasing.
   if (!checkedOut) return yield* git(checkout, ...marked, "branch", "--force", branch as string, result)
   // A fast-forward stops before it overwrites any change or any untracked or ignored file.
   const merge = ["merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"]
-  return yield* Effect.mapError(git(checkout, ...marked, ...merge, result), ({ message }) =>
+  const move = git(checkout, ...marked, ...merge, result)
+  return yield* Effect.mapError(overBroughtChanges(worktree, landing, move), ({ message }) =>
     refuse(`Git would not update ${checkout}. Uncommitted work may be in the way:\n${message}`),
   )
 })
@@ -264,9 +282,5 @@ export const describeLanding = ({ branch = "the detached HEAD", ...landing }: La
 export const mergeDestinationIn = Effect.fnUntraced(function* (worktree: Worktree) {
   const { path } = worktree
   if ((yield* commitOf(path, "MERGE_HEAD")) || (yield* isRebasing(path))) return
-  const { tip } = yield* destinationOf(worktree)
-  const merge = ["merge", "--no-ff", "--no-commit", "--no-verify-signatures", "--no-overwrite-ignore", tip]
-  yield* Effect.catchAll(git(path, ...(yield* identity(path)), ...merge), (failure) =>
-    Effect.flatMap(commitOf(path, "MERGE_HEAD"), (begun) => (begun ? Effect.void : failure)),
-  )
+  yield* mergeInto(path, (yield* destinationOf(worktree)).tip, "--no-ff")
 })

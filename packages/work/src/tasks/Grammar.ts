@@ -38,3 +38,27 @@ export const parseAddressed = (args: string): Addressed => {
     if (word !== undefined) found.name = unquote(word.replace(/[:,]$/, ""))
   }
 }
+
+const LEADING_FLAGS = new RegExp(`^(?:(?:${flag("in-place")}|${flag("confirm")})(?:\\s+|$))*`, "i")
+
+/** Reads `REST`, after any flags. */
+export const parseUnaddressed = (args: string): Omit<Addressed, "name"> => {
+  const flags = LEADING_FLAGS.exec(args.trim())?.[0] ?? ""
+  return { ...parseAddressed(flags), rest: args.trim().slice(flags.length) }
+}
+
+/** Undoes what a phone does to a command line. */
+export const asTyped = (text: string): string =>
+  text
+    .replace(/[“”„]/g, '"')
+    .replace(/[‘’]/g, "'")
+    .replace(/(?<=\s)[–—](?=\p{L}|\s|$)/gu, "--")
+
+/** People mark code with backticks, which a shell would run and then run the output of. */
+export const withoutTicks = (text: string): string => text.trim().replace(/^`([^`]+)`$/, "$1")
+
+/** Takes off quotes around a whole command. Those around a program's path are the shell's. */
+export const unquoteCommand = (given: string): string => {
+  const text = withoutTicks(given)
+  return /^\W\s*[./~$]/.test(text) ? text : unquote(text)
+}

@@ -21,7 +21,7 @@ it.scoped(
       const { id, text } = yield* post(/waiting for you/)
       yield* ask("", PLACES.api, { replyTo: { id, author: "c3", text }, attachments: photo("feedback") })
       expect((yield* work()).told).toMatch(/rejected it[^]*feedback\.jpg/)
-      yield* post(/Iteration 2 is ready/)
+      yield* post(/Try 2 is ready/)
 
       yield* say("dispatch pear look", { place: PLACES.dm, ...pointing("phrase") })
       yield* tap(yield* post(/Start this task\?[^]*TypeError[^]*phrase\.jpg/), "Allow", OPERATOR, 1)
@@ -53,7 +53,7 @@ it.scoped("/stop stops the one task here, and otherwise offers each", () =>
     yield* ask("/loop plum two until manual")
     const sessions = yield* Effect.all([turn(/one$/), turn(/two/)])
     expect(yield* ask("/stop", PLACES.web)).toContain("No session is attached")
-    expect(yield* ask("/stop")).toMatch(/Still going here:\n.*#1.*\n.*#2/)
+    expect(yield* ask("/stop")).toMatch(/Still running here:\n.*#1.*\n.*#2/)
     yield* tap(channel.posts.at(-1), "Cancel #2")
     yield* post(/#2 \(plum\) cancelled/)
 
@@ -64,7 +64,7 @@ it.scoped("/stop stops the one task here, and otherwise offers each", () =>
     yield* desk.finishTurn("", { outcome: "interrupted" })
     yield* say("/stop")
     yield* desk.finishTurn("", { outcome: "interrupted" })
-    expect(labels(yield* post(/Still going here:\n.*#1[^#]*$/))).toEqual(["Cancel #1"])
+    expect(labels(yield* post(/Still running here:\n.*#1[^#]*$/))).toEqual(["Cancel #1"])
     expect([desk.controls, sessions[0].open]).toEqual([["interrupt", "interrupt"], true])
 
     yield* say("/stop")
@@ -84,7 +84,7 @@ it.scoped("a stop reaction on a task's progress message cancels the task", () =>
     yield* ask("/dispatch pear one")
     const session = yield* turn()
     yield* session.report({ _tag: "TextStreamed", delta: "Looking" })
-    yield* pass("5 seconds")
+    yield* pass("10 seconds")
     const event = { kind: "reaction", added: ["👎"], removed: [] }
     yield* accept({
       kind: "event",
@@ -104,7 +104,7 @@ it.scoped("a loop's Cancel buttons go when it ends, and do not stop its next run
     const { ask, work, turn, post, tap, until } = yield* makeTaskBroker()
     yield* ask("/loop pear go until file my\\ report.md exists")
     yield* work({ n: "1" })
-    const notice = yield* post(/not done after iteration 1/)
+    const notice = yield* post(/not done after try 1/)
     const onSlowPhone = { ...notice }
     yield* work({ "my report.md": "2" })
     yield* post(/Loop #1 \(pear\) done/)
@@ -205,7 +205,7 @@ it.scoped("the CLI runs a manual loop, kills an agent's task and manages teams",
     const { cli, work, turn, post, addAgent } = yield* makeTaskBroker()
     yield* cli("loop", { agent: "pear", goal: "draft", doneWhen: "manual", max: "3" })
     yield* work()
-    yield* post(/Iteration 1 is ready/)
+    yield* post(/Try 1 is ready/)
     yield* cli("loop-reject", { id: "1", text: "shorter" })
     expect((yield* turn()).told).toContain("The user rejected it. shorter")
     expect(yield* cli("kill", { agent: "pear" })).toBe("Killed Loop #1 (pear).")

@@ -2,6 +2,7 @@
 import { Agents } from "@c3/agents/Agents"
 import { restartAgent } from "@c3/agents/operations/Profiles"
 import { plainText, say } from "@c3/core/ports/Content"
+import { quotable } from "@c3/core/ports/Message"
 import { option, optionalWord, phrase, toggle, wholeNumber, word } from "@c3/core/runtime/CliCommand"
 import type { Invocation } from "@c3/core/runtime/Commands"
 import { Integer, optional, required } from "@c3/core/runtime/Fields"
@@ -10,10 +11,11 @@ import { refuse } from "@c3/util/Refusal"
 import { shorten } from "@c3/util/Text"
 import { Array as Arrays, Effect, Schema } from "effect"
 import { Action, answer, controlOperation, withAction } from "./Control.ts"
-import { parseAddressed, unquote } from "./Grammar.ts"
+import { unquote } from "./Grammar.ts"
+import { StartNotice } from "./StartNotice.ts"
 import { Task, type TaskData, titleOf } from "./Task.ts"
 import { Filter } from "./TaskRepo.ts"
-import { dispatchExample, hiddenFrom, newTask, originOf, TaskRequest } from "./TaskRequest.ts"
+import { checkText, dispatchExample, hiddenFrom, newTask, originOf, TaskRequest } from "./TaskRequest.ts"
 import { Tasks } from "./Tasks.ts"
 import {
   detailOf,
@@ -26,6 +28,7 @@ import {
   reportOf,
   startQuestion,
 } from "./TaskText.ts"
+import { addresseeOf } from "./TopicAgent.ts"
 
 export const LISTED = 15
 const TOOL_LISTED = 50
@@ -46,15 +49,23 @@ type Started = typeof Started.Type
 export const starting = {
   output: Started,
   tap: (task: TaskData) => Effect.succeed(startQuestion(task)),
-  run: (task: TaskData) => Effect.flatMap(Tasks, (tasks) => tasks.submit(task)),
+  run: (task: TaskData, { via }: Caller) =>
+    Effect.flatMap(Tasks, (tasks) =>
+      tasks.submit({ ...task, notice: { ...task.notice, answersCommand: via === "chat" } }),
+    ),
   show: ({ text }: Started) => `${text}\nThe result is posted in chat, so do not wait for it.`,
 }
 
 export const startingInChat = {
   takesFiles: true,
   // An offer is answered by its card.
-  show: ({ task, text }: Started, invocation: Invocation) =>
-    task.state === "offered" ? undefined : answer(task, say(text), invocation),
+  show: ({ task }: Started, { message }: Invocation) =>
+    task.state === "offered"
+      ? undefined
+      : Effect.as(
+          Effect.flatMap(StartNotice, ({ post }) => post(task.id, quotable(message))),
+          undefined,
+        ),
 }
 
 export const startingInCli = {
@@ -78,14 +89,14 @@ const dispatch = operation({
   .chat({
     ...startingInChat,
     name: "dispatch",
-    usage: "AGENT TASK",
+    usage: "[AGENT] TASK",
     section,
-    details: `It starts from the last commit, and queues if the agent is busy. For example: ${dispatchExample("backend")}`,
-    parse: ({ args }) => {
-      const { name, rest, ...flags } = parseAddressed(args)
-      if (name === "") return refuse(`Name an agent and a task, as in: ${dispatchExample("backend")}`)
-      return Effect.succeed({ ...flags, agent: name, goal: unquote(rest) })
-    },
+    details: `In a topic with a folder it needs no agent's name. It starts from the last commit, and queues if the agent is busy. For example: ${dispatchExample("backend")}`,
+    parse: Effect.fnUntraced(function* (invocation) {
+      const { rest, ...request } = yield* addresseeOf(invocation, checkText)
+      if (request.agent === "") return yield* refuse(`Say what to do, as in: ${dispatchExample("backend")}`)
+      return { ...request, goal: unquote(rest) }
+    }),
   })
   .cli({
     ...startingInCli,
@@ -215,7 +226,7 @@ const show = operation({
   })
 
 /** A chat command whose only argument is the task's number. */
-export const onNumber = (action: typeof Action.Type, quiet = false) => ({
+export const onNumber = (action: typeof Action.Type | "bring" | "letOut", quiet = false) => ({
   usage: "NUMBER",
   section,
   parse: ({ args }: Invocation) => Effect.succeed({ id: args, action, quiet }),
@@ -232,6 +243,7 @@ const onNumberAndText = (action: typeof Action.Type, readText: (text: string) =>
 
 const cancel = { name: "cancel", summary: "Stop a queued or running task, and keep its work" }
 const discard = { name: "discard", summary: "Move a task's worktree and branch to the trash" }
+const bring = { name: "bring", summary: "Give a task your uncommitted changes" }
 const proceed = { name: "continue", summary: "Continue a task" }
 const merge = {
   name: "merge",
@@ -243,6 +255,8 @@ const control = controlOperation("tasks/control")
   .chat({ ...cancel, ...onNumber("cancel", true), urgent: true })
   .chat({ ...merge, ...onNumberAndText("merge", unquote), usage: "NUMBER [MESSAGE]" })
   .chat({ ...discard, ...onNumber("discard") })
+  .chat({ ...bring, ...onNumber("bring") })
+  .chat({ ...onNumber("letOut"), name: "let_out", summary: "Run a loop's failed check outside the sandbox" })
   .chat({
     ...proceed,
     ...onNumberAndText("continue", String),
@@ -251,6 +265,7 @@ const control = controlOperation("tasks/control")
     takesFiles: true,
   })
   .cli({ ...merge, params: { id, text: phrase("MESSAGE") }, parse: withAction("merge") })
+  .cli({ ...bring, params: { id }, parse: (values) => Effect.succeed({ ...values, action: "bring" }) })
   .cli({ ...discard, params: { id }, parse: withAction("discard") })
   .cli({
     ...proceed,

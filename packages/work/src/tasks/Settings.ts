@@ -16,6 +16,7 @@ const tasks = group({
     "Turns the cost cap into tokens where no cost is reported, as by Codex.",
   ),
   max_idle_iterations: key(Whole, 3, "How many iterations in a row with no progress stop a loop."),
+  setup_timeout_seconds: key(Positive, 900, "Time for an agent's setup command."),
   check_timeout_seconds: key(Positive, 600, "Time for a loop's command or judge."),
 })
 

@@ -2,7 +2,6 @@
 import { OutboxId } from "@c3/core/ports/Content"
 import { RouteId } from "@c3/core/ports/Route"
 import { Usage } from "@c3/core/ports/Usage"
-import { preview } from "@c3/util/Text"
 import { Schema } from "effect"
 import { Condition } from "../loops/Condition.ts"
 import { Landing } from "./GitMerge.ts"
@@ -76,8 +75,30 @@ const Question = Schema.Struct({
   title: Schema.String,
   detail: Schema.String,
   /** Absent for an offer, and for permission to run in place. */
-  about: Schema.optional(Schema.Literal("budget")),
+  about: Schema.optional(Schema.Literal("budget", "sandbox")),
 })
+
+/** What the start notice says. Lists of names are stored as they are shown. */
+const Notice = Schema.Struct({
+  post: Schema.optional(OutboxId),
+  /** A chat command posts it as its answer. */
+  answersCommand: MaybeBoolean,
+  /** Such as "is queued behind #3". */
+  wait: MaybeString,
+  remark: MaybeString,
+  /** Why the agent's commands have no sandbox. */
+  noSandbox: MaybeString,
+  isAuto: MaybeBoolean,
+  copied: MaybeString,
+  failed: MaybeString,
+  ignored: MaybeString,
+  uncommitted: MaybeString,
+  uncommittedVersion: MaybeString,
+  /** Submodules and nested repositories with uncommitted changes. */
+  repositories: MaybeString,
+  setup: MaybeString,
+})
+export type Notice = typeof Notice.Type
 
 const Team = Schema.Struct({
   name: Schema.String,
@@ -156,6 +177,23 @@ export const TaskData = Schema.Struct({
   changes: Schema.optional(Changes),
   /** The outbox row with its latest result's buttons. */
   result: Schema.optional(OutboxId),
+  notice: Schema.optional(Notice),
+  /** The setup command has yet to succeed. An `edited` worktree may hold code that the agent wrote. */
+  setupDue: Schema.optional(Schema.Literal("fresh", "edited")),
+  /** A team's parts start with the person's uncommitted changes. */
+  bringsChanges: MaybeBoolean,
+  /** What c3 itself has to tell the agent in its next turn. */
+  briefing: MaybeString,
+  /** The agent's words for the whole change, and for what it has not committed yet. */
+  subject: MaybeString,
+  nextSubject: MaybeString,
+  /** Something that c3 ran for it failed in the sandbox. */
+  offersLetOut: MaybeBoolean,
+  /** An operator let its check, setup command and git filters run outside the sandbox. */
+  letOut: MaybeBoolean,
+  checkRuns: Schema.optional(Schema.Literal("confined", "freely", "after-tap")),
+  /** The changed files that its check is made of, as they are shown. */
+  checkFiles: MaybeString,
 })
 export type TaskData = typeof TaskData.Type
 
@@ -203,4 +241,11 @@ export const withLastIteration = ({ loop }: Task, change: Partial<Iteration>): P
   },
 })
 
-export const commitMessageOf = ({ id, goal }: Task): string => `${preview(goal, 72)}\n\nc3 task ${id}`
+export const newIteration = (task: Task, stage: Iteration["stage"]): Iteration => ({
+  stage,
+  summary: "",
+  feedback: "",
+  changedFiles: false,
+  turnFailed: false,
+  from: spentBy(task),
+})

@@ -88,7 +88,7 @@ it.scoped("merges into the branch it started from, though the checkout has moved
     rmSync(session.path, { recursive: true })
     expect(yield* ask("/merge 1")).toContain("was not touched")
     expect([repo.read("b.txt"), repo.git("show", "main:b.txt")]).toEqual([undefined, "new"])
-    expect(repo.git("log", "-1", "--format=%an %s", "main")).toBe("Set change it")
+    expect(repo.git("log", "-1", "--format=%an %s", "main")).toBe("Set Add b.txt")
   }),
 )
 
@@ -108,14 +108,11 @@ it.scoped("merges into a detached HEAD only while that has the task's start", ()
 
 it.scoped("a diff leaves out what the agent merged in", () =>
   Effect.gen(function* () {
-    const { repo, ask, session, channel } = yield* finished({ "b.txt": "new\n" })
+    const { repo, ask, session } = yield* finished({ "b.txt": "new\n" })
     repo.commit({ "c.txt": "meanwhile\n" })
     session.git("merge", "-q", "--no-edit", "main")
     const diff = yield* ask("/diff 1")
     expect([diff.includes("+new"), diff.includes("meanwhile")]).toEqual([true, false])
-    session.write({ "long.txt": "line\n".repeat(1000) })
-    yield* ask("/diff 1")
-    expect(channel.posts.at(-1).content.media[0].source.path).toMatch(/task-1\.diff$/)
   }),
 )
 

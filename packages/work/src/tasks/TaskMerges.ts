@@ -2,7 +2,7 @@
 import type { RouteId } from "@c3/core/ports/Route"
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
 import { refuse } from "@c3/util/Refusal"
-import { preview, shorten } from "@c3/util/Text"
+import { shorten } from "@c3/util/Text"
 import { Effect, Either, Exit, Fiber, RcMap } from "effect"
 import { unresolvedIn } from "./Conflicts.ts"
 import { statusOf } from "./Git.ts"
@@ -15,7 +15,7 @@ import {
   prepareMerge,
   resumeLanding,
 } from "./GitMerge.ts"
-import { commitMessageOf, type Task, type TaskId, titleOf } from "./Task.ts"
+import { type Task, type TaskId, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { TaskRunner } from "./TaskRunner.ts"
 import { lines, paragraphs } from "./TaskText.ts"
@@ -52,20 +52,15 @@ export const makeTaskMerges = Effect.gen(function* () {
   })
 
   const merge = Effect.fnUntraced(function* (task: Task, worktree: Worktree, given: string) {
-    const { id, route, goal, changes } = task
+    const { id, route, subject, changes } = task
     yield* lifecycle.blockRestart({ route: null, what: `the merge of task #${id}` })
     const lock = yield* RcMap.get(checkouts, worktree.checkout)
     const takeLock = Effect.uninterruptibleMask((restore) =>
       Effect.tap(restore(lock.take(1)), () => Effect.addFinalizer(() => lock.release(1))),
     )
-    const messages = {
-      merge: `Merge c3 task ${id}: ${preview(goal, 50)}`,
-      squash: commitMessageOf(task),
-      given,
-    }
     const prepare = changes?.conflicts?.length
       ? conflictIn(changes.conflicts, "There are unresolved conflict markers")
-      : Effect.zipRight(takeLock, prepareMerge(worktree, changes?.head as string, messages))
+      : Effect.zipRight(takeLock, prepareMerge(worktree, changes?.head as string, { given, subject }))
 
     yield* cleanup.record(id, { pending: { step: "merge" }, obstacle: undefined })
     // On a fiber of its own, so that /stop can end it and a shutdown does not.
@@ -118,7 +113,7 @@ export const makeTaskMerges = Effect.gen(function* () {
       conflicts.length > 0 &&
         `${worktree.target ?? "The user's work"} is being merged into your worktree, with conflicts in:\n${shorten(conflicts.join("\n"), 4000)}\n` +
           "Edit each file so that it keeps the intent of both sides and has no conflict markers. " +
-          "To keep a file as it is, run git add on it. c3 commits the merge.",
+          "To keep a file as it is, run touch on it. c3 commits the merge.",
       task.obstacle && `The user was told:\n${task.obstacle}`,
     )
   })

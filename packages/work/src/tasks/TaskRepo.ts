@@ -8,7 +8,7 @@ import { BooleanColumn, idReader, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { Clock, Context, Duration, Effect, Layer, Queue, Schema } from "effect"
 import { setImmediate } from "node:timers/promises"
-import { subjectOf, versionOf } from "./Buttons.ts"
+import { startSubjectOf, subjectOf, versionOf } from "./Buttons.ts"
 import { awaitsVerdict, isActive, type Task, TaskData, TaskId } from "./Task.ts"
 import { reportOf } from "./TaskText.ts"
 
@@ -135,6 +135,7 @@ const make = Effect.gen(function* () {
     const task: Task = { ...before, ...fields, onCard: undefined }
     yield* sql`update tasks set state = ${task.state}, data = ${JSON.stringify(task)} where id = ${id}`
     if (versionOf(task) !== versionOf(before)) yield* outbox.retireButtons(subjectOf(id), versionOf(task))
+    if (before.work === "kept" && task.work !== "kept") yield* outbox.retireButtons(startSubjectOf(id))
     if (task.state !== before.state) yield* changed
     if (ANNOUNCED.some((field) => task[field] !== before[field])) yield* announce(id)
     return task

@@ -18,6 +18,8 @@ export const TaskRequest = Schema.Struct({
   inPlace: Schema.optional(Schema.Boolean),
   /** It starts only once an operator taps Allow. The card outlives restarts. */
   confirm: Schema.optional(Schema.Boolean),
+  /** A line for the start notice, on how the request was read. */
+  remark: Schema.optional(Schema.String),
 })
 
 export type Origin = Pick<Task, "route" | "context">
@@ -81,5 +83,6 @@ export const newTask = Effect.fnUntraced(function* (
     notes: [],
     summary: "",
     restarts: 0,
+    notice: { remark: request.remark },
   }
 })

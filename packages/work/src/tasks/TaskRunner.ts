@@ -2,95 +2,55 @@
 import { Agents } from "@c3/agents/Agents"
 import { Managed, type TurnResult } from "@c3/agents/Managed"
 import type { SessionEvent } from "@c3/core/ports/Session"
-import { Paths, worktreeFolder } from "@c3/core/runtime/Paths"
 import { untilStored } from "@c3/core/store/StoreFaults"
-import { isDirectory } from "@c3/util/Folders"
-import { randomId } from "@c3/util/RandomId"
-import { refuse } from "@c3/util/Refusal"
-import { Clock, Context, Data, Deferred, Effect, Either, Layer } from "effect"
-import { realpathSync } from "node:fs"
-import { join } from "node:path"
+import { Clock, Context, Data, Deferred, Effect, Layer } from "effect"
+import { changedCheckFiles } from "../loops/CheckFiles.ts"
+import { Confinement } from "../sandbox/Confinement.ts"
+import { readRecord } from "../worktrees/WorktreeRecord.ts"
+import { splitSubject } from "./CommitMessages.ts"
+import { CUT_SHORT, firstPromptOf, standingInstructionsOf } from "./Prompting.ts"
 import { Spending } from "./Spending.ts"
-import {
-  commitMessageOf,
-  cwdOf,
-  type Ending,
-  isActive,
-  reopened,
-  type Task,
-  type TaskId,
-  titleOf,
-} from "./Task.ts"
+import { cwdOf, type Ending, isActive, reopened, type Task, type TaskId, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
-import { detailOf, lines, paragraphs, reportOf } from "./TaskText.ts"
-import {
-  changesOf,
-  commitAll,
-  createWorktree,
-  planWorktree,
-  removeWorktree,
-  restoreWorktree,
-} from "./Worktree.ts"
-import { WorktreeCleanup } from "./WorktreeCleanup.ts"
+import { lines, paragraphs, reportOf, someOf } from "./TaskText.ts"
+import { changesOf, commitAll, headOf } from "./Worktree.ts"
 
 export class OutOfTime extends Data.TaggedError("OutOfTime") {}
 
 const TICK_MS = 5000
-const CUT_SHORT =
-  "A restart may have cut your last turn short. See what is already done before you repeat anything."
-
-const firstPromptOf = ({ id, goal, worktree, context }: Task): string =>
-  lines(
-    `This is unattended task #${id}. Your last message is posted as its result, so end with a short summary.`,
-    worktree &&
-      `You are in a git worktree made for it, ${worktree.path}. Change files only there, never in ${worktree.checkout}. ` +
-        "Stay on its branch. You need not commit: c3 does that, and the user decides whether to merge.",
-    `\nThe task:\n${paragraphs(goal, context?.text)}`,
-  )
 
 const make = Effect.gen(function* () {
   const repo = yield* TaskRepo
   const agents = yield* Agents
   const managed = yield* Managed
   const spending = yield* Spending
-  const cleanup = yield* WorktreeCleanup
-  const paths = yield* Paths
-
-  /** Gives the task a worktree, or has it wait for permission to run in place. */
-  const prepare = Effect.fnUntraced(function* (task: Task) {
-    const { id, directory, worktree: old } = task
-    if (old && task.work === "kept") return yield* restoreWorktree(old)
-    if (!isDirectory(directory)) return yield* refuse(`${directory} no longer exists.`)
-    if (!old && (task.conversation || task.inPlace === "anywhere")) return
-    // Hosts keep conversations by directory, so a task that continues after a merge gets its old path again.
-    const branch = old?.branch ?? `c3-task-${id}-${randomId().slice(0, 4)}`
-    const path =
-      old?.path ?? join(worktreeFolder({ ...paths, state: realpathSync.native(paths.state) }), branch)
-    const planned = yield* Effect.either(planWorktree(directory, path, branch))
-    if (Either.isLeft(planned)) {
-      if (old) return yield* planned.left
-      if (task.inPlace) return
-      const why = `${planned.left.message} Edits would go straight into the directory, with no Diff and no Discard.`
-      const title = `Run #${id} in place?`
-      const question = { key: randomId(), title, detail: paragraphs(why, detailOf(task)) }
-      return yield* repo.update(id, { state: "waiting", question })
-    }
-    if (old) yield* Effect.uninterruptible(cleanup.removeLeftovers(task, old))
-    // A worktree with no `work` is one that was never finished, and the next broker removes it.
-    yield* repo.update(id, { worktree: planned.right, work: undefined, changes: undefined, trash: undefined })
-    yield* Effect.onError(createWorktree(planned.right), () => Effect.ignore(removeWorktree(planned.right)))
-    yield* untilStored(repo.update(id, { work: "kept" }))
-  })
+  const confinement = yield* Confinement
 
   /** Commits the work, unless it has conflicts. Undefined for a task with no worktree. */
-  const commit = (task: Task) =>
-    task.worktree && task.work === "kept"
-      ? Effect.uninterruptible(commitAll(task.worktree, commitMessageOf(task)))
-      : Effect.succeed(undefined)
+  const commit = Effect.fnUntraced(function* (id: TaskId) {
+    const task = yield* repo.read(id)
+    const { worktree, nextSubject } = task
+    if (!worktree || task.work !== "kept") return undefined
+    // Its agent may have been deleted since, and then the rules of its last turn stay.
+    yield* Effect.ignore(confinement.guardGit(task))
+    const before = yield* headOf(worktree)
+    const committed = yield* Effect.tapError(commitAll(worktree, nextSubject), ({ message }) =>
+      /filter/.test(message) && readRecord(worktree.path)?.gitSettings.length
+        ? repo.update(id, { offersLetOut: true })
+        : Effect.void,
+    )
+    if (nextSubject === undefined) return committed
+    const describesTask = committed.head !== before && !/^(merge|resolve)\b/i.test(nextSubject)
+    yield* repo.update(id, {
+      nextSubject: undefined,
+      subject: task.subject ?? (describesTask ? nextSubject : undefined),
+    })
+    return committed
+  }, Effect.uninterruptible)
 
   /** Commits the work and records its size. An ended task's result then shows that. */
   const save = Effect.fnUntraced(function* (task: Task) {
-    const committed = yield* commit(task)
+    const committed = yield* commit(task.id)
     if (!committed || !task.worktree) return undefined
     const changes = { ...(yield* changesOf(task.worktree)), ...committed }
     yield* (isActive(task) ? repo.update : repo.revise)(task.id, { changes })
@@ -121,12 +81,13 @@ const make = Effect.gen(function* () {
   const turn = Effect.fnUntraced(function* (id: TaskId, instruction = "") {
     const task = yield* repo.read(id)
     const agent = yield* agents.get(task.agent)
+    yield* confinement.guardGit(task)
     /** It called a tool that may have changed something. */
     let acted = false
 
     const attempt = Effect.fnUntraced(function* (resume: string | undefined) {
       const { usd, tokens, isShared } = yield* spending.authorize(id)
-      const { notes } = yield* repo.update(id, { awaitsTrust: undefined })
+      const { notes, briefing } = yield* repo.update(id, { awaitsTrust: undefined })
       const meter = spending.meter(id)
       const usedUp = yield* Deferred.make<void>()
       let conversation = resume
@@ -136,7 +97,11 @@ const make = Effect.gen(function* () {
         if (event._tag === "Identified") conversation = event.conversation
         if (event._tag === "Received") {
           received = true
-          yield* repo.update(id, (it) => ({ conversation, notes: it.notes.slice(notes.length) }))
+          yield* repo.update(id, (it) => ({
+            conversation,
+            briefing: undefined,
+            notes: it.notes.slice(notes.length),
+          }))
         } else if (received && event._tag === "Identified") yield* repo.update(id, { conversation })
         yield* meter(event)
         if (isShared && event._tag === "Used" && (yield* spending.allowanceOf(id)).usd <= 0)
@@ -150,14 +115,18 @@ const make = Effect.gen(function* () {
         resume: resume === undefined ? undefined : { conversation: resume },
         reportsTo: task.route,
         access: task.worktree && { owns: task.worktree.path },
+        // In place nothing can be discarded, so changes need the same taps as in a conversation.
+        sandbox: task.worktree !== undefined,
+        instructions: yield* standingInstructionsOf(task),
         onEvent,
         onWaiting: (awaitsTrust) => Effect.asVoid(repo.update(id, { awaitsTrust })),
       })
       yield* repo.update(id, { session: opened.connection.session.info.id })
       yield* Effect.forkScoped(Effect.zipRight(usedUp, Effect.ignore(opened.controls.interrupt)))
       const prompt = paragraphs(
-        !resume && firstPromptOf(task),
+        !resume && firstPromptOf(task, opened.isSandboxed),
         task.restarts > 0 && CUT_SHORT,
+        briefing,
         instruction,
         ...notes.map((it) => `The user adds:\n${it}`),
       )
@@ -174,9 +143,11 @@ const make = Effect.gen(function* () {
     )
     const result = yield* withTimeLimit(task, resumedOrFresh)
     if (result.problem) return yield* result.problem
-    yield* untilStored(repo.update(id, { summary: result.text }))
+    const describes = task.worktree !== undefined && result.outcome === "answered"
+    const { summary = result.text, subject } = describes ? splitSubject(result.text) : {}
+    yield* untilStored(repo.update(id, { summary, nextSubject: subject }))
     if (result.capped) return yield* (yield* spending.allowanceOf(id)).reached
-    return { ...result, acted }
+    return { ...result, text: summary, acted }
   })
 
   /** Changes the state and posts the report, together. It runs no git, so it can join a transaction. */
@@ -195,7 +166,17 @@ const make = Effect.gen(function* () {
       onFailure: ({ message }) => `Its files are kept, but c3 could not commit them: ${message}`,
     })
     const reason = lines(change.reason, unsaved)
-    yield* untilStored(announce(id, { ...change, reason, ...(unsaved ? { changes: undefined } : {}) }))
+    const task = yield* repo.read(id)
+    const condition = task.loop?.condition
+    const hasRun = task.conversation && (task.work ?? "kept") === "kept"
+    const edited =
+      hasRun && condition?.kind === "command"
+        ? changedCheckFiles(task, condition.command)
+        : Effect.succeed([])
+    const checkFiles = someOf(yield* Effect.orElseSucceed(edited, () => [])) || undefined
+    yield* untilStored(
+      announce(id, { ...change, reason, checkFiles, ...(unsaved ? { changes: undefined } : {}) }),
+    )
   }, Effect.uninterruptible)
 
   const conclude = (id: TaskId, state: Ending, reason?: string): Effect.Effect<void> =>
@@ -207,12 +188,12 @@ const make = Effect.gen(function* () {
   const concludeAs = (id: TaskId, { outcome }: TurnResult, reason?: string): Effect.Effect<void> =>
     outcome === "answered"
       ? conclude(id, "done", reason)
-      : conclude(id, "failed", lines(reason, "The agent's turn did not finish."))
+      : conclude(id, "failed", lines(reason, "The agent stopped before it had finished."))
 
-  return { prepare, commit, save, turn, announce, report, conclude, concludeAs }
+  return { commit, save, turn, announce, report, conclude, concludeAs }
 })
 
-/** What every kind of task does: get a worktree, take a turn, save the work and end. */
+/** What every kind of task does: take a turn, save the work and end. */
 export class TaskRunner extends Context.Tag("c3/work/TaskRunner")<
   TaskRunner,
   Effect.Effect.Success<typeof make>

@@ -14,12 +14,15 @@ import { count, preview, shorten } from "@c3/util/Text"
 import { clockTime } from "@c3/util/Zone"
 import { Clock, Duration, Effect, Exit, Fiber, FiberSet, RcMap } from "effect"
 import { makeLoopStep } from "../loops/LoopStep.ts"
+import { type NoSandbox } from "../sandbox/Confinement.ts"
 import { makeTeamStep } from "../teams/TeamStep.ts"
 import { tasksSection } from "./Settings.ts"
 import type { OverBudget } from "./Spending.ts"
+import { StartNotice } from "./StartNotice.ts"
 import { type Task, type TaskId, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { TaskRunner } from "./TaskRunner.ts"
+import { TaskStart } from "./TaskStart.ts"
 import { detailOf } from "./TaskText.ts"
 
 export const PROMPT_OWNER = "tasks"
@@ -30,6 +33,12 @@ const MAX_RESTARTS = 3
 const RETRY = Duration.seconds(30)
 const OFFER_LIFE = Duration.hours(1)
 
+const ANSWERS = {
+  place: { allowed: { inPlace: "here" }, denied: "in place" },
+  budget: { allowed: { mayPassBudget: true }, denied: "past the monthly budget" },
+  sandbox: { allowed: { letOut: true }, denied: "with no sandbox" },
+} as const
+
 export const makeTaskScheduler = Effect.gen(function* () {
   const store = yield* Store
   const config = yield* Config
@@ -37,6 +46,8 @@ export const makeTaskScheduler = Effect.gen(function* () {
   const lifecycle = yield* Lifecycle
   const repo = yield* TaskRepo
   const runner = yield* TaskRunner
+  const start = yield* TaskStart
+  const notice = yield* StartNotice
   const loopStep = yield* makeLoopStep
   const teamStep = yield* makeTeamStep
   const locks = yield* RcMap.make({ lookup: (_id: TaskId) => Effect.makeSemaphore(1) })
@@ -83,11 +94,22 @@ export const makeTaskScheduler = Effect.gen(function* () {
       },
     }))
 
+  const askAboutSandbox = (id: TaskId, { message }: NoSandbox): Effect.Effect<unknown> =>
+    repo.update(id, (task) => ({
+      state: "waiting",
+      question: {
+        key: randomId(),
+        about: "sandbox",
+        title: `Run the ${task.setupDue === "edited" ? "setup command" : "check"} of #${id} with no sandbox?`,
+        detail: `It runs code that the agent has edited, with your rights. ${message}\n\n${detailOf(task)}`,
+      },
+    }))
+
   const run = ({ id, maxMinutes }: Task) =>
     Effect.gen(function* () {
       // It names no route, since the next broker reports what became of the task.
       yield* lifecycle.blockRestart({ route: null, what: `task #${id}` })
-      yield* runner.prepare(yield* repo.read(id))
+      yield* start.prepare(id)
       for (let task = yield* repo.read(id); task.state === "running";) {
         if (lifecycle.phase() !== "running") return yield* repo.update(id, { state: "queued" })
         yield* step(task)
@@ -98,6 +120,7 @@ export const makeTaskScheduler = Effect.gen(function* () {
         OutOfTime: () =>
           runner.conclude(id, "exhausted", `It reached its cap of ${count(maxMinutes, "minute")}.`),
         CapReached: ({ message }) => runner.conclude(id, "exhausted", message),
+        NoSandbox: (missing) => askAboutSandbox(id, missing),
         OverBudget: (over) => askAboutBudget(id, over),
         Refusal: ({ message }) => runner.conclude(id, "failed", message),
         RunnerError: (error) =>
@@ -106,7 +129,7 @@ export const makeTaskScheduler = Effect.gen(function* () {
       Effect.catchAllDefect((defect) =>
         Effect.zipRight(
           Effect.logError(`Task ${id} crashed`, defect),
-          runner.conclude(id, "failed", "c3 met an error of its own. See: c3 logs"),
+          runner.conclude(id, "failed", "Something went wrong in c3 itself. For the cause, run: c3 logs"),
         ),
       ),
       Effect.scoped,
@@ -117,12 +140,13 @@ export const makeTaskScheduler = Effect.gen(function* () {
     const { id, loop, team, restarts } = task
     const fail = (reason: string) => runner.conclude(id, "failed", reason)
     const requeue = repo.update(id, { state: "queued", restarts: restarts + 1 })
-    if (task.restored) return fail("Stopped: c3's database was restored, so this may have run already.")
+    if (task.restored)
+      return fail("It was stopped because a backup of c3 was restored. It may have run already.")
     // Its agent never started.
-    if (task.worktree && task.work === undefined && restarts < MAX_RESTARTS) return requeue
+    if (task.worktree && (task.work === undefined || task.setupDue) && restarts < MAX_RESTARTS) return requeue
     if ((!loop && !team) || restarts >= MAX_RESTARTS)
       return fail("Interrupted: c3 restarted while it ran. Its work so far is kept.")
-    const where = loop?.iterations.length ? ` in iteration ${loop.iterations.length}` : ""
+    const where = loop?.iterations.length ? ` in try ${loop.iterations.length}` : ""
     const text = `🔄 c3 restarted, which interrupted ${titleOf(task)}${where}. It continues, and repeats that step.`
     return store.transaction(Effect.zipRight(requeue, repo.notify(task, text)))
   }
@@ -150,17 +174,20 @@ export const makeTaskScheduler = Effect.gen(function* () {
     const task = yield* repo.find(id)
     if (task?.question?.key !== key) return false
     const offered = task.state === "offered"
-    const isBudget = task.question.about === "budget"
+    const { allowed, denied } = ANSWERS[task.question.about ?? "place"]
     if (typeof outcome !== "string" && outcome.choice === "allow") {
-      const allowed: Partial<Task> = isBudget ? { mayPassBudget: true } : offered ? {} : { inPlace: "here" }
-      yield* repo.update(id, { state: "queued", question: undefined, ...allowed })
-      if (offered) yield* repo.notify(task, `🚀 ${titleOf(task)} is accepted.`)
+      yield* repo.update(id, {
+        state: "queued",
+        question: undefined,
+        ...(offered ? { notice: {} } : allowed),
+      })
+      if (offered) yield* notice.post(id)
     } else if (offered) {
       yield* repo.remove(id)
-      const text = `Nothing was started for "${preview(task.goal)}", and no session got that message. To send it to one, word it differently.`
+      const text = `Nothing was started for "${preview(task.goal)}", and no agent got that message. Send it again in other words.`
       yield* repo.notify(task, text)
     } else {
-      const reason = `It was not allowed to run ${isBudget ? "past the monthly budget" : "in place"}.`
+      const reason = `It was not allowed to run ${denied}.`
       const endedAt = yield* Clock.currentTimeMillis
       yield* runner.announce(id, { state: "cancelled", reason, endedAt, question: undefined })
     }

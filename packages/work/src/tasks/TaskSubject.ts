@@ -66,7 +66,7 @@ const hasTurn = Effect.fnUntraced(function* (route: RouteId) {
 })
 
 const offerToCancel = (going: ReadonlyArray<Task>): Content => ({
-  ...say("Still going here:\n", listOf(going)),
+  ...say("Still running here:\n", listOf(going)),
   buttons: going.slice(0, CANCEL_BUTTONS).map((task) => [cancelButton(task, `⏹ Cancel #${task.id}`)]),
 })
 

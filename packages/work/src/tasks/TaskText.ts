@@ -5,7 +5,8 @@ import type { TapQuestion } from "@c3/core/runtime/Operation"
 import { howToRestore, type TrashEntry } from "@c3/core/store/Trash"
 import { shortPath } from "@c3/util/Folders"
 import { age, count, preview } from "@c3/util/Text"
-import { describeCondition, RUNS_AGENT_CODE } from "../loops/Condition.ts"
+import { describeCondition } from "../loops/Condition.ts"
+import { causeOf } from "../sandbox/FailureCause.ts"
 import { buttonsOf } from "./Buttons.ts"
 import { awaitsVerdict, isActive, kindOf, spentBy, type Task, type TaskData, titleOf } from "./Task.ts"
 
@@ -21,6 +22,8 @@ const ICONS: Record<Task["state"], string> = {
 }
 
 const NAMES_SHOWN = 6
+/** How many characters of a failed command's output a message shows. */
+export const CAUSE_SHOWN = 600
 
 type Parts = ReadonlyArray<string | false | undefined>
 
@@ -38,7 +41,7 @@ export const stateOf = ({ state, question, team, loop, heldUntil, onCard }: Task
     return tries ? `stopped after ${count(tries, "try", "tries")}` : "stopped at its limit"
   if (onCard) return "waiting for you"
   if (state === "waiting") return team && !question ? "waiting for its members" : "waiting for you"
-  return state === "queued" && heldUntil ? "held by a usage limit" : state
+  return state === "queued" && heldUntil ? "waiting for a usage limit to reset" : state
 }
 
 const sizeOf = ({ changes, work }: Task): string | undefined => {
@@ -49,7 +52,7 @@ const sizeOf = ({ changes, work }: Task): string | undefined => {
 
 const figuresOf = (task: Task): ReadonlyArray<string> =>
   [
-    task.loop && count(task.loop.iterations.length, "iteration"),
+    task.loop && count(task.loop.iterations.length, "try", "tries"),
     sizeOf(task),
     (task.spentMs > 0 || !isActive(task)) && duration(task.spentMs),
   ].filter((it) => typeof it === "string")
@@ -67,7 +70,8 @@ export const foreignLineOf = ({ id, agent, state }: Task): string =>
 export const listOf = (tasks: ReadonlyArray<Task>, none = "There are none."): string =>
   tasks.map(lineOf).join("\n") || none
 
-export const IN_PLACE = "It works in place, so there is no Diff and no Discard."
+export const IN_PLACE =
+  "It works in place, in your own folder: the agent has no sandbox and asks as it does in chat, and there is no Diff or Discard."
 
 /** With a rate, it adds the equivalent in tokens. */
 export const describeCap = (usd: number, tokensPerUsd: number | undefined): string =>
@@ -75,7 +79,7 @@ export const describeCap = (usd: number, tokensPerUsd: number | undefined): stri
     ? dollars(usd)
     : `${dollars(usd)}, or ${count(Math.ceil(usd * tokensPerUsd), "token")} where no cost is reported`
 
-const someOf = (names: ReadonlyArray<string>, total = names.length): string => {
+export const someOf = (names: ReadonlyArray<string>, total = names.length): string => {
   const shown = names.slice(0, NAMES_SHOWN).map((it) => preview(it))
   return shown.join(", ") + (total > shown.length ? ` and ${total - shown.length} more` : "")
 }
@@ -99,15 +103,22 @@ export const detailOf = (task: TaskData): string =>
 
 export const startQuestion = (task: TaskData): TapQuestion => ({
   title: `Start this ${kindOf(task)}?`,
-  detail: detailOf(task),
+  detail: paragraphs(task.notice?.remark, detailOf(task)),
 })
 
-export const termsOf = ({ loop, maxMinutes, tokensPerUsd }: TaskData): ReadonlyArray<string> =>
+const CHECK_RUNS = {
+  confined: "The check runs in a sandbox.",
+  freely: "The check runs code that the agent has edited, with your rights and outside any sandbox.",
+  "after-tap": "The check has no sandbox, so it needs your tap.",
+}
+
+export const termsOf = ({ loop, maxMinutes, tokensPerUsd, checkRuns }: TaskData): ReadonlyArray<string> =>
   loop
     ? [
         `Done when: ${describeCondition(loop.condition)}`,
-        ...(loop.condition.kind === "command" ? [RUNS_AGENT_CODE] : []),
-        `Caps: ${count(loop.max, loop.type === "agent" ? "attempt" : "iteration")}, ${count(maxMinutes, "minute")}, ${describeCap(loop.maxCostUsd, tokensPerUsd)} (${loop.type} loop)`,
+        ...(loop.condition.kind === "command" ? [CHECK_RUNS[checkRuns ?? "confined"]] : []),
+        ...(loop.type === "agent" ? ["The agent retries by itself, and c3 checks once at the end."] : []),
+        `Limits: ${count(loop.max, "try", "tries")}, ${count(maxMinutes, "minute")}, ${describeCap(loop.maxCostUsd, tokensPerUsd)}`,
       ]
     : []
 
@@ -129,6 +140,10 @@ const locationOf = ({
     " in ",
     code(shortPath(worktree.path)),
     worktree.leftOut ? "\nIt started from the last commit, without your uncommitted changes." : "",
+    worktree.brought ? "\nIt includes the uncommitted changes that you brought." : "",
+    changes?.submodules?.length
+      ? `\nIt cannot be merged, as it changed files in a submodule: ${someOf(changes.submodules)}`
+      : "",
     ignored ? `\nIgnored by git, so Merge moves them to the trash: ${ignored}` : "",
     conflicts ? `\nIt cannot be merged yet. Unresolved conflicts: ${conflicts}` : "",
   ]
@@ -142,6 +157,7 @@ export const reportOf = (task: Task): Content => ({
     `: ${preview(task.goal, 120)}`,
     task.parent === undefined ? "" : `\nPart of team task #${task.parent}.`,
     task.reason ? `\n${task.reason}` : "",
+    task.checkFiles ? `\n⚠️ It changed the check's own files: ${task.checkFiles}` : "",
     ...(task.summary.trim() ? ["\n\n", markdown(task.summary)] : []),
     `\n\n${[...figuresOf(task), ...describeUsage(task.usage)].join(" · ")}`,
     task.conversation && task.usage.costUsd === undefined ? " · no cost reported" : "",
@@ -206,7 +222,7 @@ export const historyOf = (task: Task): string =>
       lines(
         `${iteration}. ${[outcome, duration(durationMs), ...(costUsd ? [dollars(costUsd)] : [])].join(" · ")}`,
         summary && `Agent: ${preview(summary, 200)}`,
-        feedback && `Check: ${preview(feedback.slice(-200), 200)}`,
+        feedback && `Check: ${preview(causeOf(feedback, 200), 200)}`,
       ),
     ),
   )

@@ -205,7 +205,7 @@ it.scoped("the DM's bare forms wait for a tap, and what only looks like one is n
     yield* tap(yield* post(/Start this task\?[^]*Task: delete it all/), "Deny", OPERATOR, 1)
     yield* post(/Nothing was started for "delete it all"/)
     yield* say("loop pear fix all failing tests until pytest passes max 5", inDm)
-    const card = yield* post(/Done when: command:pytest\n.*outside any sandbox.\nCaps: 5 iterations/)
+    const card = yield* post(/Done when: command:pytest\n.*in a sandbox.\nLimits: 5 tries/)
     expect(yield* list()).toEqual([])
     yield* broker.restart
     yield* tap(card, "Allow", OPERATOR, 1)

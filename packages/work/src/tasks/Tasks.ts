@@ -1,6 +1,7 @@
 // Everything that can be done to a task, a loop or a team's task. Chat, the CLI and the tools all come through here.
 import { Agents } from "@c3/agents/Agents"
 import { Costs } from "@c3/agents/Costs"
+import { plainText } from "@c3/core/ports/Content"
 import type { RouteId } from "@c3/core/ports/Route"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Config } from "@c3/core/runtime/Config"
@@ -14,6 +15,7 @@ import { Context, Effect, FiberSet, Layer } from "effect"
 import { versionOf } from "./Buttons.ts"
 import { flag } from "./Grammar.ts"
 import { tasksSection } from "./Settings.ts"
+import { noticeOf } from "./StartNotice.ts"
 import {
   awaitsVerdict,
   isActive,
@@ -26,11 +28,12 @@ import {
   withLastIteration,
 } from "./Task.ts"
 import { makeTaskMerges } from "./TaskMerges.ts"
+import { makeTaskOffers } from "./TaskOffers.ts"
 import { type Filter, TaskRepo } from "./TaskRepo.ts"
 import { TaskRunner } from "./TaskRunner.ts"
 import { makeTaskScheduler, PROMPT_OWNER } from "./TaskScheduler.ts"
 import { makeTaskSweeper } from "./TaskSweeper.ts"
-import { IN_PLACE, lineOf, lines, paragraphs, startQuestion, stateOf, termsOf } from "./TaskText.ts"
+import { lineOf, lines, paragraphs, startQuestion, stateOf } from "./TaskText.ts"
 import { diffOf } from "./Worktree.ts"
 import { WorktreeCleanup } from "./WorktreeCleanup.ts"
 
@@ -60,7 +63,9 @@ const requireWaiting = (task: Task): Effect.Effect<void, Refusal> =>
 const worktreeOf = (task: Task) => {
   if (task.worktree && task.work === "kept") return Effect.succeed(task.worktree)
   const isClosed = task.work === "merged" || task.work === "discarded"
-  return refuse(`${titleOf(task)} ${isClosed ? `is already ${task.work}` : "has no worktree"}.`)
+  return refuse(
+    `${titleOf(task)} ${isClosed ? `is already ${task.work}` : "has no changes of its own to show, merge or discard"}.`,
+  )
 }
 
 const worktreeOfEnded = (task: Task) =>
@@ -83,6 +88,7 @@ const make = Effect.gen(function* () {
   const cleanup = yield* WorktreeCleanup
   const scheduler = yield* makeTaskScheduler
   const { merges, ...merging } = yield* makeTaskMerges
+  const offers = yield* makeTaskOffers(scheduler.halt)
   const reconcile = yield* makeTaskSweeper(scheduler.exclusively)
 
   /** Takes a number as people write it, such as `#42`. */
@@ -139,7 +145,7 @@ const make = Effect.gen(function* () {
   const cancel: Action = Effect.fnUntraced(function* (id, request) {
     const merge = merges.get(id)
     if (!merge || request?.shown) return yield* cancelRun(id, request)
-    yield* merge.stop ?? refuse(`The merge of #${id} is too far on to stop. It will say when it is done.`)
+    yield* merge.stop ?? refuse(`The merge of #${id} is nearly done, and cannot be stopped now.`)
     return `⏹ Stopping the merge of #${id}. Your branch stays as it was.`
   })
 
@@ -161,6 +167,21 @@ const make = Effect.gen(function* () {
     return { task: yield* repo.read(task.id), worktree }
   })
 
+  /** Its button has the version of the list of files, and not the task's. A team's parts get the changes too. */
+  const bring: Action = Effect.fnUntraced(function* (id, { shown } = {}) {
+    const said = yield* action(function* (task) {
+      return yield* offers.bring(task, yield* worktreeOf(task), shown)
+    })(id)
+    const { directory } = yield* repo.read(id)
+    const parts = (yield* repo.partsOf(id)).filter((it) => it.directory === directory && isActive(it))
+    const problems = yield* Effect.forEach(parts, (part) =>
+      part.work === "kept"
+        ? Effect.match(bring(part.id), { onSuccess: () => undefined, onFailure: ({ message }) => message })
+        : Effect.as(repo.update(part.id, { bringsChanges: true }), undefined),
+    )
+    return lines(said, ...problems)
+  })
+
   const reject = action(function* (task, request) {
     yield* requireWaiting(task)
     const feedback = paragraphs(`The user rejected it. ${request.text ?? ""}`.trim(), request.context?.text)
@@ -170,13 +191,13 @@ const make = Effect.gen(function* () {
       state: "queued",
       reason: undefined,
     })
-    return `↩️ Rejected iteration ${task.loop?.iterations.length} of ${titleOf(task)}.`
+    return `↩️ Rejected try ${task.loop?.iterations.length} of ${titleOf(task)}.`
   })
 
   const addNote = Effect.fnUntraced(function* (id: TaskId, text: string, request: Request) {
     const before = yield* repo.read(id)
     const title = titleOf(before)
-    if (isActive(before) && text === "") return yield* refuse(`${title} is already ${before.state}.`)
+    if (isActive(before) && text === "") return yield* refuse(`${title} is already ${stateOf(before)}.`)
     if (before.notes.length >= MAX_NOTES && text !== "")
       return yield* refuse(`${MAX_NOTES} follow-ups already wait for ${title}.`)
     const task = yield* repo.update(id, {
@@ -218,6 +239,10 @@ const make = Effect.gen(function* () {
     get,
     cancel,
     reject,
+    bring,
+    letOut: action(function* (task) {
+      return yield* offers.letOut(task)
+    }),
     start: Effect.zipRight(scheduler.start, reconcile),
     /** For merges that outlast their chat command. A shutdown waits for them. */
     background: yield* FiberSet.make(),
@@ -226,9 +251,11 @@ const make = Effect.gen(function* () {
       if ((yield* repo.open).length >= MAX_OPEN)
         return yield* refuse(`${MAX_OPEN} tasks are open already. Wait for some, or /cancel them.`)
       const question = data.state === "offered" ? { key: randomId(), ...startQuestion(data) } : undefined
-      const task = yield* repo.add({ ...data, question })
-      const heading = `🚀 ${titleOf(task)} ${(yield* whyWaiting(task)) ?? "is starting"}.`
-      return { task, text: lines(heading, task.inPlace && IN_PLACE, ...termsOf(task)) }
+      const added = yield* repo.add({ ...data, question })
+      const task = yield* repo.update(added.id, {
+        notice: { ...data.notice, wait: yield* whyWaiting(added) },
+      })
+      return { task, text: plainText(noticeOf(task)) }
     }, store.transaction),
     list: Effect.fnUntraced(function* (filter: Filter) {
       // The name is tried as given first, since a deleted agent's tasks may still hold work.
@@ -241,7 +268,7 @@ const make = Effect.gen(function* () {
       const active = yield* repo.list({ agent, active: true })
       const running = active.filter((it) => it.state === "running" && it.route === (route ?? it.route))
       return yield* Effect.filter(running, ({ id }) =>
-        Effect.isSuccess(cancel(id, { text: "It was killed." })),
+        Effect.isSuccess(cancel(id, { text: "You stopped it with /kill." })),
       )
     }),
     /** Commits what is in the task's worktree, and returns the task as it then is. */

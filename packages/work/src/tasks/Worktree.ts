@@ -1,11 +1,18 @@
 // A task's git worktree: making it, committing in it and measuring it.
-import { tryFilesAsync } from "@c3/util/Files"
+import { removePath, tryFilesAsync } from "@c3/util/Files"
+import { isDirectory } from "@c3/util/Folders"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { removeTree } from "@c3/util/Trees"
 import { Effect, Schema } from "effect"
 import { existsSync } from "node:fs"
 import { mkdir } from "node:fs/promises"
 import { join, resolve } from "node:path"
+import { withoutCopies } from "../worktrees/Copies.ts"
+import { dependencyOf } from "../worktrees/LocalFiles.ts"
+import { changesIn, editsIn, gitOnFiles, stage } from "../worktrees/Staging.ts"
+import { editedSubmodules, followSubmodules, submodulesIn } from "../worktrees/Submodules.ts"
+import { copiesIn, outermost, readRecord, recordFileOf, writeRecord } from "../worktrees/WorktreeRecord.ts"
+import { describeCommits, subjectOfDiff } from "./CommitMessages.ts"
 import { unresolvedIn } from "./Conflicts.ts"
 import {
   askGit,
@@ -16,8 +23,8 @@ import {
   gitPath,
   identity,
   namesIn,
+  onBehalfOf,
   runGit,
-  statusOf,
   tipOf,
 } from "./Git.ts"
 
@@ -34,6 +41,8 @@ export const Worktree = Schema.Struct({
   target: Schema.optional(Schema.String),
   /** The checkout had uncommitted changes then. */
   leftOut: Schema.Boolean,
+  /** The commit that holds those changes, once they have been brought. */
+  brought: Schema.optional(Schema.String),
 })
 export type Worktree = typeof Worktree.Type
 
@@ -48,6 +57,10 @@ export const Changes = Schema.Struct({
   head: Schema.optional(Schema.String),
   /** Files with unresolved conflicts in the worktree. Nothing is committed until they are resolved. */
   conflicts: Schema.optional(Schema.Array(Schema.String)),
+  /** Submodules with changed files, which no commit holds. */
+  submodules: Schema.optional(Schema.Array(Schema.String)),
+  /** There is somewhere to push it. */
+  hasRemote: Schema.optional(Schema.Boolean),
 })
 
 const IGNORED_SHOWN = 6
@@ -62,45 +75,96 @@ export const planWorktree = Effect.fnUntraced(function* (directory: string, path
   if ((yield* askGit(checkout, "cat-file", "-e", `${base}:${prefix}`)) === undefined)
     return yield* refuse(`Nothing in it is committed to the repository at ${checkout}.`)
   const target = yield* branchAt(checkout)
-  const leftOut = Boolean(yield* askGit(directory, "--no-optional-locks", "status", "--porcelain", "."))
-  return { checkout, path, cwd: resolve(path, prefix), branch, base, target, leftOut } satisfies Worktree
+  return {
+    checkout,
+    path,
+    cwd: resolve(path, prefix),
+    branch,
+    base,
+    target,
+    leftOut: false,
+  } satisfies Worktree
 })
 
 /** Also clears what a crash left half made. */
-export const removeFolder = (checkout: string, path: string): Effect.Effect<void, Refusal> =>
-  Effect.zipLeft(
-    tryFilesAsync(`remove ${path}`, () => removeTree(path)),
-    askGit(checkout, "worktree", "remove", "--force", "--force", path),
-  )
+export const removeFolder = Effect.fnUntraced(function* (checkout: string, path: string) {
+  yield* tryFilesAsync(`remove ${path}`, () => removeTree(path))
+  yield* askGit(checkout, "worktree", "remove", "--force", "--force", path)
+  yield* removePath(recordFileOf(path))
+})
 
 export const removeWorktree = ({ checkout, path, branch }: Worktree): Effect.Effect<void, Refusal> =>
-  Effect.zipLeft(removeFolder(checkout, path), askGit(checkout, "branch", "-D", branch))
+  Effect.zipLeft(removeFolder(checkout, path), askGit(checkout, ...onBehalfOf(path), "branch", "-D", branch))
+
+/** Notes where git keeps a worktree that has no record. */
+export const ensureRecord = Effect.fnUntraced(function* (
+  { checkout, path }: Worktree,
+  gitSettings: ReadonlyArray<string> = [],
+) {
+  if (readRecord(path)) return
+  const gitDir = yield* git(path, "rev-parse", "--absolute-git-dir")
+  yield* writeRecord(path, { checkout, gitDir, submodules: [], copies: [], gitSettings })
+})
 
 /** After an interruption or a crash, `removeWorktree` clears what it made. */
 export const createWorktree = Effect.fnUntraced(function* (worktree: Worktree) {
   const { checkout, path, cwd, branch, base } = worktree
   yield* runGit(checkout, ["worktree", "add", "--quiet", "-b", branch, path, base])
+  yield* ensureRecord(worktree)
   yield* tryFilesAsync(`make ${cwd}`, () => mkdir(cwd, { recursive: true }))
 })
 
-/** Brings a deleted folder back from its branch. */
-export const restoreWorktree = Effect.fnUntraced(function* ({ checkout, path, branch }: Worktree) {
-  if (!existsSync(path)) yield* git(checkout, "worktree", "add", "--quiet", "--force", path, branch)
+/** Brings a deleted folder back from its branch, without its copies and submodules. */
+export const restoreWorktree = Effect.fnUntraced(function* (worktree: Worktree) {
+  const { checkout, path, branch } = worktree
+  if (!existsSync(path)) {
+    const gitSettings = readRecord(path)?.gitSettings
+    // The files come second, so that the repository's filters run under the record's settings.
+    yield* git(checkout, "worktree", "add", "--quiet", "--force", "--no-checkout", path, branch)
+    yield* removePath(recordFileOf(path))
+    yield* ensureRecord(worktree, gitSettings)
+    yield* Effect.tapError(git(path, "reset", "--quiet", "--hard"), () =>
+      tryFilesAsync(`remove ${path}`, () => removeTree(path)),
+    )
+  }
   // Without this file git would act on whatever repository lies above the folder.
   if (!existsSync(join(path, ".git")))
     return yield* refuse(`${path} has lost its .git file. Run: git -C ${checkout} worktree repair`)
 })
 
-/** Commits the files as they are. It does not sign, since nobody is there to unlock a key. */
-export const commitFiles = Effect.fnUntraced(function* (path: string, message: string) {
+/** Commits the files as they are, apart from copies. It does not sign, since nobody is there to unlock a key. */
+export const commitFiles = Effect.fnUntraced(function* (path: string, subject?: string) {
   const isMerging = (yield* commitOf(path, "MERGE_HEAD")) !== undefined
-  if (isMerging || (yield* statusOf(path)) !== "") {
-    yield* git(path, "add", "--all")
-    const commit = ["commit", "--quiet", "--no-gpg-sign", "--cleanup=whitespace", "-m", message]
-    if (isMerging || (yield* askGit(path, "diff", "--cached", "--quiet")) === undefined)
+  const edits = yield* editsIn(path)
+  if (isMerging || edits.length > 0) {
+    yield* stage(path, edits)
+    // The agent may have staged a copy.
+    const copies = copiesIn(path).map((name) => Buffer.from(name).toString("latin1"))
+    if (!isMerging) yield* gitOnFiles(path, copies, "reset", "--quiet")
+    if (isMerging || (yield* askGit(path, "diff", "--cached", "--quiet")) === undefined) {
+      const message =
+        subject ?? `${isMerging ? "Merge: " : ""}${yield* subjectOfDiff(path, "diff", "--cached")}`
+      const commit = ["commit", "--quiet", "--no-gpg-sign", "--cleanup=whitespace", "-m", message]
       yield* git(path, ...(yield* identity(path)), ...commit)
+    }
   }
   return yield* git(path, "rev-parse", "HEAD")
+})
+
+/** Begins a merge into a worktree, and leaves any conflicts for its agent to resolve by editing files. */
+export const mergeInto = Effect.fnUntraced(function* (path: string, commit: string, how: "--ff" | "--no-ff") {
+  const merge = [
+    "merge",
+    how,
+    "--no-commit",
+    "--no-squash",
+    "--no-verify-signatures",
+    "--no-overwrite-ignore",
+  ]
+  yield* Effect.catchAll(git(path, ...(yield* identity(path)), ...merge, commit), (failure) =>
+    Effect.flatMap(commitOf(path, "MERGE_HEAD"), (begun) => (begun ? Effect.void : failure)),
+  )
+  yield* followSubmodules(path)
 })
 
 export type Location = Pick<Worktree, "checkout" | "path" | "branch">
@@ -113,18 +177,29 @@ export const isRebasing = (cwd: string): Effect.Effect<boolean, Refusal> =>
   Effect.exists(["rebase-merge", "rebase-apply"], (name) => Effect.map(gitPath(cwd, name), existsSync))
 
 /** Commits all that is in the worktree, unless that would commit a conflict. */
-export const commitAll = Effect.fnUntraced(function* (worktree: Worktree, message: string) {
+export const commitAll = Effect.fnUntraced(function* (worktree: Worktree, subject?: string) {
   const { path } = worktree
   yield* restoreWorktree(worktree)
   const conflicts = yield* unresolvedIn(path)
   const mustWait = conflicts.length > 0 || (yield* isRebasing(path))
-  const head = yield* mustWait ? git(path, "rev-parse", "HEAD") : commitFiles(path, message)
+  const head = yield* mustWait ? git(path, "rev-parse", "HEAD") : commitFiles(path, subject)
   return { head, conflicts: conflicts.slice(0, CONFLICTS_KEPT) }
 })
 
 /** A wholly ignored folder counts as one name. */
 export const ignoredIn = (path: string): Effect.Effect<ReadonlyArray<string>, Refusal> =>
   Effect.map(git(path, "ls-files", "-z", "-oi", "--exclude-standard", "--directory"), namesIn)
+
+/** The names in a worktree and its submodules that no commit holds, copies included. */
+export const uncommittedNamesIn = Effect.fnUntraced(function* (path: string) {
+  const names = [[...(yield* ignoredIn(path)), ...copiesIn(path)]]
+  for (const { name } of submodulesIn(path)) {
+    const folder = join(path, name)
+    const changed = (yield* changesIn(folder)).map((it) => it.name)
+    names.push([...(yield* ignoredIn(folder)), ...changed].map((it) => `${name}/${it}`))
+  }
+  return outermost(names.flat())
+})
 
 /** The commit that the work is measured from, which leaves out whatever the agent merged in from the target. */
 export const forkPointOf = Effect.fnUntraced(function* ({ path, base, target }: Worktree) {
@@ -141,12 +216,25 @@ export const diffOf = Effect.fnUntraced(function* (worktree: Worktree, ...option
 export const changesOf = Effect.fnUntraced(function* (worktree: Worktree) {
   const totals = yield* diffOf(worktree, "--shortstat")
   const total = (noun: string): number => Number(new RegExp(`(\\d+) ${noun}`).exec(totals)?.[1] ?? 0)
-  const ignored = yield* ignoredIn(worktree.path)
+  const { checkout, path } = worktree
+  const copies = new Set(copiesIn(path))
+  // Installed packages take long to compare, so that waits until the worktree is removed.
+  const isCopiedPackages = (name: string): boolean =>
+    dependencyOf(path, name) !== undefined &&
+    (copies.has(name) || copies.has(`${name}/pyvenv.cfg`) || readRecord(path)?.setUpAt !== undefined)
+  const names = (yield* uncommittedNamesIn(path)).filter((name) => !isCopiedPackages(name))
+  const ignored = yield* withoutCopies(path, names)
   return {
     files: total("file"),
     added: total("insertion"),
     removed: total("deletion"),
-    ignored: ignored.slice(0, IGNORED_SHOWN),
+    ignored: ignored.slice(0, IGNORED_SHOWN).map((it) => (isDirectory(join(path, it)) ? `${it}/` : it)),
     ignoredCount: ignored.length,
+    submodules: yield* editedSubmodules(path),
+    hasRemote: Boolean(yield* askGit(checkout, "remote")),
   }
 })
+
+/** A subject and a body for all of the task's work, as for one commit or a pull request. */
+export const describeWork = (worktree: Worktree, subject: string | undefined) =>
+  Effect.flatMap(forkPointOf(worktree), (from) => describeCommits(worktree.path, from, subject))

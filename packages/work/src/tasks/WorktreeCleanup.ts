@@ -7,7 +7,8 @@ import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Context, Effect, Either, Layer } from "effect"
 import { existsSync } from "node:fs"
-import { awaitOrphans, statusOf, tipOf } from "./Git.ts"
+import { editsIn } from "../worktrees/Staging.ts"
+import { awaitOrphans, tipOf } from "./Git.ts"
 import { describeLanding, type Landing, resumeLanding, scratchOf } from "./GitMerge.ts"
 import { type Removal, type Task, type TaskId, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
@@ -16,7 +17,7 @@ import { headOf, removeFolder, removeWorktree, type Worktree } from "./Worktree.
 import { isKeptBy, trashWork } from "./WorktreeTrash.ts"
 
 export const PARTLY_WRITTEN = "Some of its files may be in your checkout already: look with git status."
-export const WORKTREE_STAYS = "Its worktree stays for now, and c3 tries again hourly."
+export const WORKTREE_STAYS = "Its folder could not be removed. c3 tries again every hour."
 
 const isGone = ({ checkout, path, branch }: Worktree): Effect.Effect<boolean> =>
   Effect.map(tipOf(checkout, branch), (tip) => tip === undefined && !existsSync(path))
@@ -66,7 +67,7 @@ const make = Effect.gen(function* () {
   const removeLeftovers = Effect.fnUntraced(function* (task: Task, worktree: Worktree) {
     const { work } = task
     if (work === "kept") return undefined
-    yield* awaitOrphans(worktree.branch, true)
+    yield* awaitOrphans(worktree.path, true)
     if (work === undefined) return yield* Effect.as(removeWorktree(worktree), undefined)
     if (yield* isGone(worktree)) return undefined
     return (yield* remove(task.id, worktree, work)).trash
@@ -75,10 +76,10 @@ const make = Effect.gen(function* () {
   const finish = Effect.fnUntraced(function* (task: Task, worktree: Worktree) {
     const { id, pending } = task
     const landing = pending?.step === "merge" ? pending.landing : undefined
-    yield* awaitOrphans(worktree.branch, landing === undefined)
+    yield* awaitOrphans(worktree.path, landing === undefined)
     if (pending && pending.step !== "merge") {
       const { trash } = yield* finishRemoval(task, worktree, pending)
-      const done = { merged: "🔀 Merged", discarded: "🗑 Discarded" }[pending.as as string] ?? "🗑 Tidied away"
+      const done = { merged: "🔀 Merged", discarded: "🗑 Discarded" }[pending.as as string] ?? "🗑 Removed"
       return lines(`${done} ${titleOf(task)}. Its worktree is removed now.`, trash)
     }
     yield* removeFolder(worktree.checkout, scratchOf(worktree))
@@ -109,7 +110,7 @@ const make = Effect.gen(function* () {
     if (!changes?.files || !head || head === base || !(yield* isKeptBy(worktree, head))) return false
     return (
       !existsSync(path) ||
-      (yield* Effect.match(statusOf(path), { onSuccess: (it) => !it, onFailure: () => false }))
+      (yield* Effect.match(editsIn(path), { onSuccess: (it) => it.length === 0, onFailure: () => false }))
     )
   })
 

@@ -7,9 +7,12 @@ import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { readdir, rm } from "node:fs/promises"
-import { join, resolve } from "node:path"
+import { basename, join, resolve } from "node:path"
+import { withoutCopies } from "../worktrees/Copies.ts"
+import { embedSubmodules, hasOwnCommits, submodulesIn } from "../worktrees/Submodules.ts"
+import { outermost } from "../worktrees/WorktreeRecord.ts"
 import { askGit, commitOf, git, identity, isAncestor, namesIn, tipOf } from "./Git.ts"
-import { commitFiles, ignoredIn, type Location, type Worktree } from "./Worktree.ts"
+import { commitFiles, type Location, uncommittedNamesIn, type Worktree } from "./Worktree.ts"
 
 /** One commit with all of the work: uncommitted files, and the branch too if HEAD has left it. */
 export const snapshotOf = Effect.fnUntraced(function* ({ checkout, path, branch }: Location) {
@@ -17,29 +20,37 @@ export const snapshotOf = Effect.fnUntraced(function* ({ checkout, path, branch 
   if (!existsSync(path)) return tip
   // Without this file git would act on whatever repository lies above the folder.
   if (!existsSync(join(path, ".git"))) return yield* refuse(`${path} has lost its .git file.`)
-  const head = yield* commitFiles(path, "Keep uncommitted work")
+  const head = yield* commitFiles(path)
   if (tip === undefined || (yield* isAncestor(path, tip, head))) return head
   const joined = ["commit-tree", "--no-gpg-sign", "-p", head, "-p", tip, "-m", "Keep both lines of work"]
   return yield* git(path, ...(yield* identity(path)), ...joined, `${head}^{tree}`)
 })
 
-/** What no commit holds: ignored files, and repositories within the worktree. */
+/** What exists only in the worktree and no commit of it holds: ignored files, and the work in repositories within it. */
 export const uncommittableIn = Effect.fnUntraced(function* (path: string) {
   if (!existsSync(path)) return []
+  const submodules = submodulesIn(path)
   const nested = namesIn(yield* git(path, "ls-files", "-z", "--stage"))
     .filter((entry) => entry.startsWith("160000 "))
     .map((entry) => entry.slice(entry.indexOf("\t") + 1))
-    .filter((name) => existsSync(join(path, name, ".git")))
-  const names = [...(yield* ignoredIn(path)), ...nested]
-  return names.some((name) => name.includes("\uFFFD")) ? yield* refuse("A file's name is not UTF-8.") : names
+    .filter((name) => existsSync(join(path, name, ".git")) && !submodules.some((it) => it.name === name))
+  const withCommits = yield* Effect.filter(submodules, (it) => hasOwnCommits(path, it))
+  const loose = yield* uncommittedNamesIn(path)
+  if ([...loose, ...nested].some((name) => name.includes("\uFFFD")))
+    return yield* refuse("A file's name is not UTF-8.")
+  return outermost([
+    ...(yield* withoutCopies(path, loose)),
+    ...nested,
+    ...withCommits.map(({ name }) => name),
+  ])
 })
 
 /** Whether the destination branch, or the task's base, contains this commit. */
 export const isKeptBy = ({ checkout, target, base }: Worktree, commit: string): Effect.Effect<boolean> =>
   Effect.exists([target ? `refs/heads/${target}` : "HEAD", base], (it) => isAncestor(checkout, commit, it))
 
-const writeBundle = ({ checkout, branch, base }: Worktree, commit: string, file: string) => {
-  const ref = `refs/c3/${branch}`
+const writeBundle = ({ checkout, path, base }: Worktree, commit: string, file: string) => {
+  const ref = `refs/c3/${basename(path)}`
   return tryFilesAsync(`write ${file}`, () => rm(`${file}.lock`, { force: true })).pipe(
     Effect.zipRight(git(checkout, "update-ref", ref, commit)),
     Effect.zipRight(git(checkout, "bundle", "create", file, ref, `^${base}`)),
@@ -57,6 +68,7 @@ export const trashWork = Effect.fnUntraced(function* (
   entry: { readonly id: string; readonly what: string; readonly route: RouteId; readonly name: string },
 ) {
   const { checkout, path } = worktree
+  yield* embedSubmodules(path)
   const { commit, names } = yield* Effect.orElse(
     Effect.all({ commit: snapshotOf(worktree), names: uncommittableIn(path) }),
     // Where git cannot say what is only here, all of it is kept.

@@ -55,7 +55,16 @@ export const makeTeamStep = Effect.gen(function* () {
       // A card allowed that for the lead's directory only.
       const inPlace = task.inPlace === "anywhere" || data.directory === directory ? task.inPlace : undefined
       const goal = `${data.goal}\n\nThat is your part of a team's job. Others do the rest of it:\n${task.goal}`
-      const added = yield* repo.add({ ...data, goal, inPlace, mayPassBudget, parent: id, teamRound })
+      const bringsChanges = data.directory === directory ? task.bringsChanges : undefined
+      const added = yield* repo.add({
+        ...data,
+        goal,
+        inPlace,
+        bringsChanges,
+        mayPassBudget,
+        parent: id,
+        teamRound,
+      })
       listed.push(`#${added.id} ${added.agent}: ${preview(part, 200)}`)
     }
     yield* repo.update(id, { state: "waiting", summary: "", team: { ...team, stage: "sum-up" } })
