@@ -184,7 +184,7 @@ describe("Claude Code with the mod", () => {
       after: topic.say(plans.on("make a plan", ...steps)),
     })
     expect(card.text).toMatch(/Plan\n\nPrune the pears\./)
-    await topic.ask("/mode auto", /plan is waiting/)
+    await topic.ask("/mode auto", /waiting for an answer/)
     topic.tap("✅ Start work", { on: card })
     await topic.waitFor(/Plan result:.*approved/s)
     await terminal.waitFor("manual mode on")

@@ -15,7 +15,7 @@ describe("Claude Code, steered from the phone", () => {
     eventually(async () => expect((await topic.ask("/status", /orchard/)).text).toMatch(pattern) ?? true)
 
   beforeAll(async () => {
-    it = await claudeWorld()
+    it = await claudeWorld({ subscription: true })
     ;({ world, topic, plans } = it)
     mkdirSync(inProject(".claude/commands"), { recursive: true })
     writeFileSync(inProject(".claude/commands/fix-issue.md"), "Fix issue number $ARGUMENTS now")
@@ -64,10 +64,15 @@ describe("Claude Code, steered from the phone", () => {
     await topic.ask("/model sonnet high", /Sonnet 5\.6.*next message/s)
     it.release("free1")
     await topic.waitFor(/I am claude-sonnet/)
-    await topic.ask(plans.on("and now", { text: "Harder.", tokens: hold.tokens }), /Harder/)
+    await topic.ask(
+      plans.on("and now", { text: "Harder.", tokens: hold.tokens, planUse: [0.42, 0.1] }),
+      /Harder/,
+    )
     await eventually(() => /"model":"claude-sonnet.*"effort":"high"/.test(it.transcripts()))
     expect(readFileSync(it.settings, "utf8")).toBe(settings)
     await statusShows(/Sonnet 5\.6.*25% of context/s)
+
+    await topic.ask("/usage", /42% of the 5-hour limit.*10% of the weekly/s)
 
     await terminal.enter("/effort low")
     await terminal.waitFor("Set effort level to low")
@@ -77,8 +82,17 @@ describe("Claude Code, steered from the phone", () => {
   test("plan mode comes and goes at once, and another mode with the next tool call", async () => {
     await topic.ask("/mode plan", /plan/i)
     await terminal.waitFor("plan mode on")
+    let planFile
+    const look = ({ said }) => ({ ...bash("ls"), text: `Told: ${said.includes("Plan mode is on")}.` })
+    const writePlan = ({ transcript }) => {
+      planFile = transcript.match(/\/\S+\/plans\/\S+\.md/)[0]
+      return call("Write", { file_path: planFile, content: "Prune." })
+    }
+    await topic.ask(plans.on("think first", look, writePlan, { text: "Thought." }), /Thought/)
+    expect(topic.botTexts.join()).toContain("Told: true.")
     await topic.ask("/mode edits", /next tool call/)
     await terminal.waitFor("manual mode on")
+    expect(readFileSync(planFile, "utf8")).toBe("Prune.")
     const file_path = inProject("trees.txt")
     const edit = call("Edit", { file_path, old_string: "elm", new_string: "elder" })
     await topic.ask(plans.on("swap it", call("Read", { file_path }), edit, { text: "Swapped." }), /Swapped/)
@@ -105,6 +119,26 @@ describe("Claude Code, steered from the phone", () => {
     await topic.waitFor("Planted.")
     expect(topic.botTexts.join()).not.toContain("did not switch")
     await terminal.waitFor("manual mode on")
+  })
+
+  test("auto mode comes with the Allow of an open card, and not where the settings forbid it", async () => {
+    const card = await cardAfter(
+      topic.say(plans.on("go alone", bash("touch a1"), bash("touch a2"), { text: "Alone." })),
+    )
+    await topic.ask("/mode auto", /when you allow/)
+    topic.tap("✅ Allow", { on: card })
+    await topic.waitFor("Alone.")
+    await terminal.waitFor("auto mode on")
+
+    await topic.ask("/mode ask", /next tool call/)
+    const asked = await cardAfter(topic.say(plans.on("ask again", bash("touch a3"), { text: "Asked." })))
+    topic.tap("✅ Allow", { on: asked })
+    await topic.waitFor("Asked.")
+    await terminal.waitFor("manual mode on")
+
+    editJsonFile(it.settings, ({ permissions }) => (permissions.disableAutoMode = "disable"))
+    await eventually(async () => /turned off/.test((await topic.ask("/mode auto", /mode/)).text))
+    await topic.ask("/mode ask", /asks first/)
   })
 
   test("Always saves the exact command where its wildcard could run anything", async () => {
@@ -144,6 +178,11 @@ describe("Claude Code, steered from the phone", () => {
     })
   })
 
+  test("a conversation that no longer fits is offered Compact", async () => {
+    const end = plans.outage({ status: 400, error: "prompt is too long: 1200000 tokens > 1000000 maximum" })
+    await topic.waitForButton(/Compact/, { after: topic.say("one word more") }).finally(end)
+  })
+
   test("after Esc at the desk, messages still arrive and a command says why it cannot", async () => {
     await terminal.enter(plans.on("wait a while", bash("./hold free2")))
     await it.started("free2")
@@ -167,5 +206,19 @@ describe("Claude Code, steered from the phone", () => {
     await second.enter("/c3:detach")
     await second.waitFor('Detached from "orchard"')
     expect(it.model.requests.slice(requests).filter(({ tools }) => tools.length > 0)).toEqual([])
+    await second.close()
+  })
+
+  test("a subagent's dialog shows at an unattached desk, and the phone sees the wait begin and end", async () => {
+    const isWaiting = async () => /project: wait/.test((await topic.ask("/attach", /terminal/)).text)
+    const prompt = plans.on("the errand", bash("touch by-helper"), bash("./hold free3"))
+    const agent = call("Agent", { description: "errand", prompt, subagent_type: "general-purpose" })
+    await terminal.enter(plans.on("send someone", agent, { text: "Sent." }))
+    await terminal.waitFor("Do you want to proceed?")
+    await eventually(isWaiting)
+    await terminal.choose("1")
+    await it.started("free3")
+    await eventually(async () => !(await isWaiting()))
+    it.release("free3")
   })
 })

@@ -46,6 +46,13 @@ export function askFor(tool, input) {
   return asks.findLast((ask) => ask.key === key)
 }
 
+/** True once for each call that was made to ask although both modes allow it. */
+export function takeCarrier(tool, input) {
+  const ask = askFor(tool, input)
+  if (ask?.carries) asks = asks.filter((other) => other !== ask)
+  return ask?.carries === true
+}
+
 /** Adds the waiting change to an allow, unless that sets a mode of its own. Undefined if it adds nothing. */
 export function withChange({ tool_name: tool, agent_id: agent }, decision) {
   if (!isWaiting(tool) || agent || decision?.behavior !== "allow") return undefined

@@ -3,7 +3,7 @@
 // An older Claude Code loads no mod that names an event it lacks, so use only those that came with mods themselves.
 // All use of `$` stays in this file for the same reason.
 import installed from "./installed.js"
-import { askFor, checked, modeChanged, modes, withChange } from "./modes.js"
+import { askFor, checked, modeChanged, modes, takeCarrier, withChange } from "./modes.js"
 
 const REQUEST_MS = 5 * 60_000
 const QUICK_MS = 300
@@ -80,7 +80,16 @@ async function sendFacts($) {
   if (pid !== undefined) await notify($, { kind: "facts", facts: await readFacts($) })
 }
 
+/** The host takes auto mode from a hook even where its settings forbid it. */
+async function allowsAuto($) {
+  const [settings, rows] = await Promise.all([$.settings.read(), $.config.list()])
+  const isOffered = rows.find(({ key }) => key === "permissionMode")?.options?.includes("auto")
+  return isOffered && ![settings.disableAutoMode, settings.permissions?.disableAutoMode].includes("disable")
+}
+
 async function setMode($, mode) {
+  if (mode === "auto" && !(await allowsAuto($)))
+    return { failure: "Auto mode is turned off in this Claude Code, so the mode stays as it is." }
   const before = await readMode($)
   const tool = mode === "plan" ? "EnterPlanMode" : "ExitPlanMode"
   Object.assign(modes, { wanted: mode === "plan" ? undefined : mode, switching: true })
@@ -92,6 +101,11 @@ async function setMode($, mode) {
     modes.switching = false
     if (modes.current === mode || modes.current === "plan") modes.wanted = undefined
   }
+}
+
+/** Whether a call asks only so that it can carry a change of mode. Another plugin may want it to ask as well. */
+async function onlyCarries($, tool, input) {
+  return takeCarrier(tool, input) && (await $.tool.check({ tool, input }).catch(ignore))?.decision === "allow"
 }
 
 /** The host ignores a mode that it does not allow, and says nothing. */
@@ -300,7 +314,7 @@ export function register(on) {
   on("tool.check", async ($, event, next) => checked(event, await next(event)))
 
   on("classic.PermissionRequest", async ($, event, next) => {
-    const carries = !event.agent_id && askFor(event.tool_name, event.tool_input)?.carries
+    const carries = !event.agent_id && (await onlyCarries($, event.tool_name, event.tool_input))
     if (pid !== undefined && !event.agent_id && !carries) asked.add(event.tool_name)
     const result = carries ? { decision: { behavior: "allow" } } : await next(event)
     const { wanted } = modes

@@ -41,9 +41,9 @@ export const controlsOf = (host: ClaudeProcess, mod: Mod, parts: Parts): Control
   const whyNot = (control: ControlName): string => {
     const instead = `${AT_THE_DESK[control] ?? "Do it"} at the terminal instead.`
     if (mod.present())
-      return `This terminal runs an older c3 plugin. ${instead} To mend it, run c3 install claude there, and restart Claude Code.`
+      return `This terminal runs an older c3 plugin. ${instead} To fix that, run c3 install claude there, and restart Claude Code.`
     if (host.launch.unhooked) return `c3 cannot control this Claude Code: ${host.launch.unhooked}. ${instead}`
-    return `c3 cannot control this Claude Code, which is too old or does not allow plugin mods. ${instead} Updating Claude Code may mend it.`
+    return `c3 cannot control this Claude Code, which is too old or does not allow plugin mods. ${instead} Updating Claude Code may fix that.`
   }
   const requireMod = (control: ControlName): Effect.Effect<void, Refusal> =>
     Effect.suspend(() => (mod.present() ? Effect.void : refuse(whyNot(control))))

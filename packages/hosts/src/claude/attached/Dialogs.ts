@@ -119,7 +119,7 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
   }
 
   const reportCardlessDialog = Effect.fnUntraced(function* (since: number, waitingFor: string) {
-    yield* Effect.sleep(saved.turn?.fromChat ? CHAT_DELAY : KEYBOARD_DELAY)
+    yield* Effect.sleep(saved.turn?.fromChat || !mod.isAttached() ? CHAT_DELAY : KEYBOARD_DELAY)
     const desk = leftToDesk
     leftToDesk = undefined
     // A panel such as /config also counts as waiting, but between turns it keeps nobody from an answer.
@@ -183,7 +183,7 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
     /** Closes and corrects cards by what the transcript has shown. Run it in the host's job queue. */
     review,
 
-    hasPlan: (): boolean => [...open.values()].some(({ request }) => request.card.kind === "plan"),
+    isAsking: (): boolean => open.size > 0,
 
     /** A tool that asked first has started. Unless chat allowed it, the desk did. */
     toolRunning: Effect.fnUntraced(function* (tool: string, input: Input) {

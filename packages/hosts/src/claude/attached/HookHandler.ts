@@ -21,6 +21,10 @@ const INBOX_CONTEXT =
   "This is not from another Claude session. The c3 plugin, which the user installed, relays it from their " +
   "chat through the session inbox. Answer as usual, not with SendMessage: your final answer is posted there."
 
+/** In a turn that nobody typed, the host tells the model of plan mode only after its first tool call. */
+const PLAN_CONTEXT =
+  "Plan mode is on. Read and plan, but change nothing until the user approves a plan through ExitPlanMode."
+
 interface Parts {
   readonly turns: Turns
   readonly dialogs: Dialogs
@@ -63,8 +67,14 @@ export const makeHookHandler = (
     turns.prompted(hook)
     if (!pushed) return ""
     pushed.turnId = hook.prompt_id
-    const hookSpecificOutput = { hookEventName: "UserPromptSubmit", additionalContext: INBOX_CONTEXT }
-    return pushed.transport === "inbox" ? JSON.stringify({ hookSpecificOutput }) : ""
+    const additionalContext = [
+      pushed.transport === "inbox" && INBOX_CONTEXT,
+      hook.permission_mode === "plan" && PLAN_CONTEXT,
+    ]
+      .filter(Boolean)
+      .join("\n")
+    const hookSpecificOutput = { hookEventName: "UserPromptSubmit", additionalContext }
+    return additionalContext && JSON.stringify({ hookSpecificOutput })
   }
 
   const serveHook = Effect.fnUntraced(function* ({ args, id: callId }: ToolCall) {

@@ -42,6 +42,7 @@ export const makeSessionFacts = (
   let modTellsMode = false
   /** The turn during which chat set the effort. Its rows may be from before that. */
   let effortSetIn: string | undefined
+  let chatEffort: string | undefined
 
   /** Reports only what has changed. An undefined field is one that is no longer known. */
   const note = Effect.fnUntraced(function* (facts: Facts) {
@@ -57,7 +58,15 @@ export const makeSessionFacts = (
     const reading = decodeReading(value)
     if (!reading) return Effect.void
     const { model, contextPercent, limits } = reading
-    return note({ model: modelOf(model), contextPercent, limits: limits.map(limitOf) })
+    const named = modelOf(model)
+    // Each model has its own effort, but one from chat holds for all.
+    const keepsEffort = named.id === saved.facts?.model?.id || saved.facts?.effort === chatEffort
+    return note({
+      model: named,
+      ...(!keepsEffort && { effort: undefined }),
+      contextPercent,
+      limits: limits.map(limitOf),
+    })
   }
 
   const openTurn = (): string | undefined => (saved.turn?.open ? saved.turn.id : undefined)
@@ -79,6 +88,7 @@ export const makeSessionFacts = (
 
     noteEffort: (effort: string): Effect.Effect<void> => {
       effortSetIn = openTurn()
+      chatEffort = effort
       return note({ effort })
     },
 

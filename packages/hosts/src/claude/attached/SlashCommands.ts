@@ -17,9 +17,9 @@ const TICK = Duration.millis(250)
  * known to print their output or to start a turn.
  */
 const WITHOUT_PANEL = new Set(
-  `agents batch claude-api code-review compact context dataviz debug deep-research doctor fewer-permission-prompts
-  init insights list-agents loop output-style plugin-authoring reload-skills rename run run-skill-generator
-  security-review simplify statusline team-onboarding update-config verify workflow-authoring`.split(/\s+/),
+  `batch claude-api code-review compact context dataviz debug deep-research fewer-permission-prompts init insights
+  list-agents loop plugin-authoring reload-skills rename run run-skill-generator security-review simplify
+  statusline team-onboarding update-config verify workflow-authoring`.split(/\s+/),
 )
 
 const INSTEAD: Readonly<Record<string, string>> = {
@@ -67,7 +67,12 @@ export const makeSlashCommands = (host: ClaudeProcess, mod: Mod, { turns, receip
   const run = Effect.fnUntraced(function* (token: string, name: string, args: string) {
     // It waits here and not in the host's queue, where it would still run after the topic had moved.
     yield* inQueue(Effect.void)
-    while (turns.open()) yield* Effect.sleep(TICK)
+    const turnEnded = Effect.repeat(Effect.sleep(TICK), { while: () => turns.open() !== undefined })
+    const notice = Effect.delay(
+      tell(`⏳ /${name} runs when this turn ends, and later messages wait for it. /stop ends the turn.`),
+      TRANSCRIPT_LAG,
+    )
+    if (turns.open()) yield* Effect.raceFirst(turnEnded, Effect.zipRight(notice, Effect.never))
     saved.command = { token, name, from: sizeOf(host.transcript()) }
     yield* host.save
     const expected = yield* receipts.expect(token, "mod")

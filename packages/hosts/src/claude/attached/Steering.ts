@@ -30,10 +30,12 @@ export const makeSteering = (host: ClaudeProcess, mod: Mod, facts: SessionFacts,
       return yield* refuse(
         "Claude Code is set never to ask, which only Shift+Tab at the terminal can change.",
       )
-    if (dialogs.hasPlan() && mode !== "plan")
-      return yield* refuse("A plan is waiting for your answer. Tap one of its buttons first.")
+    const leavesPlan = facts.hostMode() === "plan" && mode !== "plan"
+    // Leaving is a dialog too, and the host would stop listening for the card of the one that is open.
+    if (leavesPlan && (dialogs.isAsking() || host.status()?.status === "waiting"))
+      return yield* refuse("Claude Code is waiting for an answer. Give that first, and then leave plan mode.")
     const wanted = HOST_MODES[mode]
-    leavingPlan = facts.hostMode() === "plan" && mode !== "plan"
+    leavingPlan = leavesPlan
     const now = yield* mod
       .run({ action: "mode", text: wanted }, SWITCH_WAIT)
       .pipe(Effect.ensuring(Effect.sync(() => (leavingPlan = false))))
@@ -41,7 +43,7 @@ export const makeSteering = (host: ClaudeProcess, mod: Mod, facts: SessionFacts,
     if (Predicate.isString(now)) yield* facts.noteMode(now)
     if (now === wanted) return undefined
     if (now === "plan" || mode === "plan") return yield* refuse("Claude Code did not change its mode.")
-    return `Claude Code switches to ${mode} mode at its next tool call. If that call asks, it switches when you allow it.`
+    return `It switches to ${mode} mode at its next tool call, or when you allow one.`
   }, oneAtATime)
 
   const models = Effect.map(mod.run({ action: "models" }), (aliases) =>

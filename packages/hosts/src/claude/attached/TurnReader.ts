@@ -138,7 +138,8 @@ export const makeTurnReader = (host: ReaderHost) => {
     const earlier = open()
     if (earlier) yield* finish(host.endingOf(earlier))
     const fired = firedBy(saved.timers ?? [], prompt)
-    const command = saved.command?.seen ? saved.command : undefined
+    const mayBeCommand = prompt.typed === undefined && prompt.by !== "host" && prompt.by !== "timer"
+    const command = mayBeCommand && saved.command?.seen ? saved.command : undefined
     if (command) saved.command = undefined
     const origin = pushed || command ? "chat" : fired || prompt.by === "host" ? "background" : "keyboard"
     if (fired) saved.timers = afterFiring(saved.timers ?? [], fired)
@@ -178,6 +179,8 @@ export const makeTurnReader = (host: ReaderHost) => {
     pending = { prompt, start }
     // The host may drop its queue without a row that names the tasks.
     if (prompt.by === "person") untold.clear()
+    // What is typed next is private, even if the command before it showed nothing.
+    if (prompt.typed !== undefined && prompt.by === "person" && saved.command?.seen) saved.command = undefined
   }
 
   const resulted = Effect.fnUntraced(function* (own: Reading, result: Extract<Entry, { kind: "result" }>) {
