@@ -8,7 +8,7 @@ import { maybe } from "./Updates.ts"
 const { Array: List, String: Text, Struct } = Schema
 
 /** One thing that can be chosen. `configId` is absent where the agent has only the older request for it. */
-export interface Selector {
+interface Selector {
   readonly configId?: string | undefined
   readonly current: string
   readonly choices: ReadonlyArray<{ readonly id: string; readonly label: string }>
