@@ -80,6 +80,7 @@ test("on a phone: read a checkout's changes, comment, commit, open a pull reques
   await comment("paging.ts", "500", "Make this 100.")
   await page.reload()
   await users.getByText("What if size is negative?").waitFor()
+  await page.getByRole("button", { name: "users.ts" }).first().click()
   await check("phone-comments")
   await button("Send 2 comments").click()
   await check("phone-send")
@@ -89,7 +90,7 @@ test("on a phone: read a checkout's changes, comment, commit, open a pull reques
   expect(JSON.stringify(claude.model.requests)).toContain(
     String.raw`src/routes/paging.ts:1\n> const MAX_SIZE = 500\nMake this 100.\n\nsrc/routes/users.ts:11\n> const { skip, take }`,
   )
-  expect(await page.getByRole("button", { name: /^Send/ }).count()).toBe(0)
+  await button("Send 2 comments").waitFor({ state: "detached" })
 
   const hostile = '<img src=x onerror="alert(1)">'
   repo.write({ [`${hostile}.html`]: `${hostile}\n${"long".repeat(100)}\n` })
@@ -106,7 +107,7 @@ test("on a phone: read a checkout's changes, comment, commit, open a pull reques
   await button("Commit", sheet).click()
   await sheet.getByText(/Committed \w+ on main/).waitFor()
   await button("Done").click()
-  await page.getByText("In 1 commit that origin/main lacks").waitFor()
+  await page.getByText("From 1 commit not in origin/main").waitFor()
   await button("Pull request").click()
   await button("Push and open").click()
   await sheet.getByRole("link", { name: "https://github.com/orchard/api/pull/1" }).waitFor()
@@ -122,7 +123,7 @@ test("on a phone: read a checkout's changes, comment, commit, open a pull reques
   await page.locator(".hljs-keyword").first().waitFor()
   await button("orchard-api").click()
   await button("logo.png").click()
-  await expect.poll(() => page.getByRole("img", { name: "logo.png" }).getAttribute("width")).not.toBeNull()
+  await page.getByRole("img", { name: "logo.png" }).and(page.locator("[width]")).waitFor()
   await go(`files?route=${topicId}&path=src/routes/users.ts:11`)
   await page.locator(".rv-marked").getByText("pageOf").waitFor()
   await check("phone-file")

@@ -53,6 +53,8 @@ export const Summary = Schema.Struct({
   ),
   /** The files are those of these commits, and not uncommitted ones. */
   isCommitted: Schema.Boolean,
+  /** There is a remote, and something to ask a pull for. */
+  canPush: MaybeBoolean,
   /** How many entries are listed, for how many files, and how many more there are past the limit. */
   entries: Count,
   files: Count,

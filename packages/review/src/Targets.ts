@@ -11,6 +11,7 @@ import { forkPointOf, headOf } from "@c3/work/tasks/Worktree"
 import { Effect } from "effect"
 import type { Summary, Target } from "./Api.ts"
 import { type Changes, changesIn, commitsSince, filesBetween, totalsOf } from "./git/Changes.ts"
+import { isWorthPushing } from "./git/Remotes.ts"
 import { repositoryAt, repositoryOf } from "./git/Repository.ts"
 
 const requireFolder = (folder: string) =>
@@ -54,6 +55,7 @@ export const taskChanges = Effect.fnUntraced(function* (number: number | string)
     head,
     ahead: yield* commitsSince(repository, worktree.target ?? from.slice(0, 7), from, head),
     isCommitted: true,
+    canPush: yield* isWorthPushing(repository, worktree.target, true),
     unlisted,
     ...totalsOf(files),
     task: { id: task.id, version: versionOf(task), isActive: isActive(task) },

@@ -187,7 +187,8 @@ it.scoped("it says what state the folder is in", () =>
     expect(yield* ask("/diff")).toMatch(/main · no commits yet[^]*1\. a\.txt {2}\+1 −0 · new\n@@.*\n\+one/)
     repo.commit({})
     addRemote("git@github.com:orchard/api.git")
-    expect(yield* ask("/diff")).toBe("📄 project · main\nNo changes.")
+    const clean = yield* send("/diff")
+    expect([clean.text, ...buttons(clean)]).toEqual(["📄 project · main\nNo changes.", "🔄 Refresh"])
 
     repo.commit({ "a.txt": "ours\n" })
     const unpushed = yield* send("/diff")
@@ -205,7 +206,8 @@ it.scoped("it says what state the folder is in", () =>
 
 it.scoped("a task's diff has its patch and its Merge, and takes replies", () =>
   Effect.gen(function* () {
-    const { ask, work, post, follow, turnTo, reply, turn } = yield* makeReviewBroker()
+    const { ask, work, post, follow, turnTo, reply, turn, addRemote } = yield* makeReviewBroker()
+    addRemote("git@github.com:orchard/api.git")
     yield* ask("/dispatch pear write it")
     yield* work({ "long.txt": numbered(100, String), "b.txt": "b\n" })
     const list = yield* follow(yield* post(/\) done/), "Diff")

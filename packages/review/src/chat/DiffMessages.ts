@@ -61,21 +61,24 @@ const stateOf = (summary: Summary): string => {
 }
 
 const actionsOf = (id: string, { summary, isPreview }: View): ReadonlyArray<ReadonlyArray<Button>> => {
-  const { task, entries, isCommitted, head, ahead } = summary
+  const { task, entries, isCommitted, canPush } = summary
   if (isPreview) return []
   const refresh = commandButton("🔄 Refresh", `/diff fresh ${id}`)
   const patch = isCommitted && entries > 0 ? [commandButton("📎 Patch", `/diff patch ${id}`)] : []
-  const pr = commandButton("🚀 Pull request", `/pr for ${id}`)
+  const pr = canPush ? [commandButton("🚀 Pull request", `/pr for ${id}`)] : []
   if (!task) {
     const commit = !isCommitted && entries > 0 ? [commandButton("✅ Commit", `/commit for ${id}`)] : []
     return [
-      [...commit, ...(head && (ahead || entries === 0) ? [pr] : [])],
+      [...commit, ...pr],
       [...patch, refresh],
     ]
   }
   const shows = { subject: subjectOf(TaskId.make(task.id)), version: task.version }
   const merge = commandButton("🔀 Merge", `/merge ${task.id}`, shows)
-  return [task.isActive || entries === 0 ? [] : [merge, { ...pr, shows }], [...patch, refresh]]
+  return [
+    task.isActive || entries === 0 ? [] : [merge, ...pr.map((it) => ({ ...it, shows }))],
+    [...patch, refresh],
+  ]
 }
 
 /** Each file's hunks, if all of them fit. */

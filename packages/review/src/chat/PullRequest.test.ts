@@ -22,6 +22,7 @@ it.scoped("on the default branch it makes a branch, opens one pull request, and 
     ghIn(gh.folder, [{ head: "stranger:fix-the-cafes-login", url: "https://github.com/orchard/api/pull/1" }])
     commit(repo, "Fix the café’s login\n\nIt timed out.", { "a.txt": "two\n" })
     repo.write({ "draft.txt": "x\n" })
+    repo.write({ ".git/hooks/pre-push": '#!/bin/sh\ntest "$(git branch --show-current)" != main\n' }, 0o755)
 
     const preview = yield* send("/pr")
     expect(preview.text).toMatch(

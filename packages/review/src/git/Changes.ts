@@ -9,7 +9,7 @@ import type { ChangedFile, Summary } from "../Api.ts"
 import { markGenerated } from "./Generated.ts"
 import { type Counts, parseCounts, parseRaw, parseStatus } from "./Listings.ts"
 import { countLines, isBinary, stampOf, startOf, statsOf } from "./OnDisk.ts"
-import { baseOf } from "./Remotes.ts"
+import { baseOf, isWorthPushing } from "./Remotes.ts"
 import { emptyTree, NO_PROGRAMS, type Repository } from "./Repository.ts"
 
 export interface Changes {
@@ -154,8 +154,10 @@ export const changesIn = Effect.fnUntraced(function* (
   const base = head && (yield* baseOf(repository, branch))
   const from = head && base && (yield* repository.ask("merge-base", head, base.ref))
   const ahead = head && base && from ? yield* commitsSince(repository, base.name, from, head) : undefined
-  if (!head || !ahead || files.length > 0 || doing) return { summary: { ...summary, ahead }, files }
+  const canPush =
+    head !== undefined && !doing && (yield* isWorthPushing(repository, branch, ahead !== undefined))
+  if (!head || !ahead || files.length > 0 || doing) return { summary: { ...summary, ahead, canPush }, files }
   const committed = yield* filesBetween(repository, ahead.from, head)
   const totals = { ...totalsOf(committed.files), unlisted: committed.unlisted }
-  return { summary: { ...summary, ...totals, ahead, isCommitted: true }, files: committed.files }
+  return { summary: { ...summary, ...totals, ahead, canPush, isCommitted: true }, files: committed.files }
 })

@@ -1,12 +1,14 @@
 // Pushes a planned branch, and opens its pull request with the person's own gh.
 import type { ProgramFailed } from "@c3/util/Processes"
+import { preview } from "@c3/util/Text"
 import { Effect, Either, Option, Schema } from "effect"
 import type { Outcome } from "../Api.ts"
 import { compareLink, forgeAt, ownerOf, withoutCredentials } from "./Forge.ts"
 import type { PushPlan } from "./PushPlan.ts"
-import { asPerson, commitAt, type Repository } from "./Repository.ts"
+import { asPerson, type Repository } from "./Repository.ts"
 
 const NEEDS_LOGIN = 4
+const STOPPED = "You stopped the push. It may have arrived, but no pull request was opened."
 const GH_UNATTENDED = { GH_PROMPT_DISABLED: "1", GH_NO_UPDATE_NOTIFIER: "1" }
 
 const decodeOpen = Schema.decodeOption(
@@ -36,20 +38,24 @@ const whyNotPushed = ({ remote, branch }: PushPlan, { stdout, message }: Program
   return { isDone: false, text, output: isBehind ? undefined : withoutCredentials(said + message) }
 }
 
-/** Puts the checkout on the branch that was pushed. No file changes. Returns what to tell the person. */
-const followBranch = Effect.fnUntraced(function* (repository: Repository, plan: PushPlan) {
-  const { root, head, remote, branch, checkout } = plan
-  if (!checkout) return []
-  const git = (...args: ReadonlyArray<string>) => Effect.isSuccess(asPerson(root, ["git", ...args]))
-  const isStillThere =
-    (yield* commitAt(repository, "HEAD")) === head &&
-    (yield* repository.ask("branch", "--show-current")) === checkout.branch
-  const hasMoved =
-    checkout.moves && isStillThere && (yield* git("switch", "--quiet", "--no-track", "-c", branch))
-  if (checkout.moves && !hasMoved) return ["The checkout stays on the branch that it was on."]
-  if ((yield* repository.ask("config", "--get", `branch.${branch}.merge`)) === undefined)
-    yield* git("branch", "--quiet", `--set-upstream-to=refs/remotes/${remote}/${branch}`, branch)
-  return hasMoved ? [`The checkout is now on ${branch}.`] : []
+/** Comes before the push, as many hooks refuse one from the default branch. No file changes. */
+const moveToBranch = ({ root, branch, checkout }: PushPlan): Effect.Effect<ReadonlyArray<string>> =>
+  checkout?.moves
+    ? Effect.match(asPerson(root, ["git", "switch", "--quiet", "--no-track", "-c", branch]), {
+        onSuccess: () => [`The checkout is now on ${branch}.`],
+        onFailure: ({ message }) => [
+          `Git had trouble moving the checkout to ${branch}: ${preview(message, 300)}`,
+        ],
+      })
+    : Effect.succeed([])
+
+const trackRemote = Effect.fnUntraced(function* (
+  { ask }: Repository,
+  { root, remote, branch, checkout }: PushPlan,
+) {
+  if (!checkout || (yield* ask("config", "--get", `branch.${branch}.merge`))) return
+  const upstream = `--set-upstream-to=refs/remotes/${remote}/${branch}`
+  yield* Effect.ignore(asPerson(root, ["git", "branch", "--quiet", upstream, branch]))
 })
 
 const open = Effect.fnUntraced(function* (plan: PushPlan): Effect.fn.Return<Omit<Outcome, "isDone">> {
@@ -99,14 +105,13 @@ export const pushAndOpen = Effect.fnUntraced(function* (
   const { root, remote, head, branch } = plan
   const orStopped = <A>(work: Effect.Effect<A>) => Effect.raceFirst(work, Effect.as(stopped, undefined))
   const push = ["push", "--porcelain", "--no-follow-tags", "--", remote, `${head}:refs/heads/${branch}`]
+  const moved = yield* moveToBranch(plan)
   const pushed = yield* orStopped(Effect.either(asPerson(root, ["git", ...push])))
-  if (!pushed)
-    return {
-      isDone: false,
-      text: "You stopped the push. It may have arrived, but no pull request was opened.",
-    }
-  if (Either.isLeft(pushed)) return whyNotPushed(plan, pushed.left)
-  const moved = yield* followBranch(repository, plan)
+  if (!pushed || Either.isLeft(pushed)) {
+    const failure = pushed ? whyNotPushed(plan, pushed.left) : { isDone: false, text: STOPPED }
+    return { ...failure, text: [...moved, failure.text].join("\n") }
+  }
+  yield* trackRemote(repository, plan)
   const opened = (yield* orStopped(open(plan))) ?? {
     text: "You stopped gh, which may have opened the pull request.",
   }

@@ -51,3 +51,14 @@ export const baseOf = Effect.fnUntraced(function* (repository: Repository, branc
   const local = yield* defaultBranchOf(repository, undefined)
   return local === undefined ? undefined : found(`refs/heads/${local}`)
 })
+
+/** False with no remote, and on a default branch that has nothing new. */
+export const isWorthPushing = Effect.fnUntraced(function* (
+  repository: Repository,
+  branch: string | undefined,
+  isAhead: boolean,
+) {
+  const remote = yield* pushRemoteOf(repository, branch)
+  if (remote === undefined) return false
+  return isAhead || (branch !== undefined && branch !== (yield* defaultBranchOf(repository, remote)))
+})

@@ -1,6 +1,6 @@
-import { isRunning } from "@c3/testkit/Processes"
 import { Secrets } from "@c3/core/outbound/secrets/Secrets"
 import { pass } from "@c3/testkit/Idle"
+import { isRunning } from "@c3/testkit/Processes"
 import { MEMBER } from "@c3/testkit/rigs/CoreBroker"
 import { makeReviewBroker } from "@c3/testkit/rigs/ReviewBroker"
 import { expect, it } from "@effect/vitest"
@@ -75,12 +75,8 @@ it.scoped.each([
     }
     expect(isRunning(Number(repo.read("pid")))).toBe(true)
     yield* { Stop: tap(message, "Stop"), "/stop": say(how), "its limit": pass("10 minutes") }[how] ?? restart
-    yield* until(() => message.text.includes(said))
-    expect([message.text.endsWith("\nstarted"), message.content.buttons, isRunning(Number(repo.read("pid")))]).toEqual([
-      true,
-      undefined,
-      false,
-    ])
+    yield* until(() => message.text.includes(said) && !isRunning(Number(repo.read("pid"))))
+    expect([message.text.endsWith("\nstarted"), message.content.buttons]).toEqual([true, undefined])
     expect(channel.posts.some(({ text, silent }) => !silent && text.includes("has ended"))).toBe(
       how === "its limit",
     )

@@ -39,7 +39,7 @@ const Line = (props: Props & { readonly row: Row; readonly pieces: ReadonlyArray
     return <div class={`rv-${kind}`}>{kind === "gap" ? `⋯ ${text}` : text}</div>
   const hanging = hangingOf(text)
   // Dragging over text to copy it also ends in a click.
-  const pick = (): void => void (getSelection()?.isCollapsed !== false && onPick?.(row))
+  const pick = (): void => (getSelection()?.isCollapsed === false ? undefined : onPick?.(row))
   return (
     <div class={`rv-line rv-${kind} ${line === markedLine ? "rv-marked" : ""}`} onClick={pick}>
       {onPick ? (

@@ -39,7 +39,7 @@ export const useDrafts = (target: Target): Drafts => {
   const [saved, setSaved] = useState(() => read(name))
   // Another tab may be writing comments on the same work.
   useEffect(() => {
-    const follow = ({ key }: StorageEvent): void => void (key === name && setSaved(read(name)))
+    const follow = ({ key }: StorageEvent): void => (key === name ? setSaved(read(name)) : undefined)
     addEventListener("storage", follow)
     return () => removeEventListener("storage", follow)
   }, [name])

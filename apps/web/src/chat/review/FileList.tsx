@@ -32,6 +32,7 @@ export const FileList = ({ summary, files, comments, onPick }: Props): VNode => 
       <h2>
         {counted(summary.files + unlisted, "file")} changed <Counts {...summary} />
       </h2>
+      <p class="rv-aside">Tap a line of code to comment on it.</p>
       {task?.isActive && (
         <p class="rv-aside">The task has not ended. This is its work as of its last finished turn.</p>
       )}
@@ -41,8 +42,8 @@ export const FileList = ({ summary, files, comments, onPick }: Props): VNode => 
       {ahead && (
         <details class="rv-aside">
           <summary>
-            {isCommitted ? "In " : "Also "}
-            {counted(ahead.count, "commit")} that {visible(ahead.base)} lacks
+            {isCommitted ? "From " : "Also "}
+            {counted(ahead.count, "commit")} not in {visible(ahead.base)}
           </summary>
           <ul>
             {ahead.subjects.slice(0, SUBJECTS_SHOWN).map((subject) => (

@@ -56,7 +56,8 @@ interface Props {
   readonly index: number
   readonly file: ChangedFile
   readonly drafts: Drafts
-  readonly onOpen: () => void
+  /** `line` is the first that has changed. */
+  readonly onOpen: (line: number | undefined) => void
 }
 
 export const FileSection = ({ view, index, file, drafts, onOpen }: Props): VNode => {
@@ -130,7 +131,13 @@ export const FileSection = ({ view, index, file, drafts, onOpen }: Props): VNode
           {(area === "staged" || area === "conflict") && <span class="rv-tag">{area}</span>}
           <Counts {...file} />
         </button>
-        {status !== "deleted" && <IconButton icon="file" label="Open the whole file" onClick={onOpen} />}
+        {status !== "deleted" && (
+          <IconButton
+            icon="file"
+            label="Open the whole file"
+            onClick={() => onOpen(rows.find((row) => row.kind === "added")?.line)}
+          />
+        )}
       </div>
       {isOpen && !diff.value && (
         <div style={{ minHeight: diff.problem ? "" : `${expected}px` }}>

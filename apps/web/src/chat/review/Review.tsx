@@ -28,14 +28,14 @@ const LABELS = { commit: "Commit", pr: "Pull request", merge: "Merge", discard: 
 const OWN_SCROLLING = ["wheel", "touchstart", "pointerdown", "keydown"]
 
 /** The last is the usual next step. */
-const actionsFor = ({ task, entries, isCommitted, head, ahead }: Summary): ReadonlyArray<Action> => {
-  if (task) return task.isActive ? [] : entries > 0 ? ["discard", "pr", "merge"] : ["discard"]
-  const canCommit = !isCommitted && entries > 0
-  return [
-    ...(head && (ahead || entries === 0) ? ["pr" as const] : []),
-    ...(canCommit ? ["commit" as const] : []),
-  ]
+const actionsFor = ({ task, entries, isCommitted, canPush }: Summary): ReadonlyArray<Action> => {
+  const pr: ReadonlyArray<Action> = canPush ? ["pr"] : []
+  if (task) return task.isActive ? [] : entries > 0 ? ["discard", ...pr, "merge"] : ["discard"]
+  return !isCommitted && entries > 0 ? [...pr, "commit"] : pr
 }
+
+/** The file that was last opened whole, so that Back returns to it. */
+let leftAt: { readonly view: string; readonly index: number } | undefined
 
 const subtitleOf = ({ branch, head, doing }: Summary): string =>
   [
@@ -78,7 +78,10 @@ const Body = ({ view, summary, files, folder, drafts, picked, onPick, onOpenFile
             key={`${view} ${first + at}`}
             {...{ view, file, drafts }}
             index={first + at}
-            onOpen={() => onOpenFile(`${folder}/${file.path}`)}
+            onOpen={(line) => {
+              leftAt = { view, index: first + at }
+              onOpenFile(`${folder}/${file.path}${line === undefined ? "" : `:${line}`}`)
+            }}
           />
         ))}
         <div class="rv-remark">
@@ -90,7 +93,7 @@ const Body = ({ view, summary, files, folder, drafts, picked, onPick, onOpenFile
           <p>
             {files.length > FILES_PER_PAGE
               ? `Files ${first + 1} to ${last} of ${files.length.toLocaleString("en-US")}`
-              : "That is all. Tap a line to comment on it."}
+              : "That was the last file."}
           </p>
           {last < files.length && (
             <button type="button" class="button" onClick={() => onPick(last)}>
@@ -112,6 +115,12 @@ const Screen = ({ target, onClose, onOpenFile }: ReviewProps): VNode => {
   const changes = loaded.value
   const hasDrafts = drafts.comments.length > 0 || drafts.note !== ""
   const actions = changes ? actionsFor(changes.summary) : []
+
+  useLayoutEffect(() => {
+    if (!changes) return
+    if (leftAt?.view === changes.view) setPicked(leftAt)
+    leftAt = undefined
+  }, [changes])
 
   const closeSheet = (outcome?: Outcome): void => {
     setSheet(undefined)

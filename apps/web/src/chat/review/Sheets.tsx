@@ -10,6 +10,7 @@ import type { Drafts } from "./Drafts.ts"
 import { useLoaded } from "./Hooks.ts"
 import { counted, Counts, Sheet, Waiting } from "./Parts.tsx"
 import { visible } from "./Rows.ts"
+import "./sheets.css"
 
 /** Longer than the broker lets hooks run. */
 const PATIENCE_MS = 30 * 60_000
