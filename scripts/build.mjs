@@ -56,7 +56,7 @@ await build({ input: "apps/adapter/src/opencode.ts", output: { file: "dist/openc
 const withoutForge = {
   name: "without-forge",
   resolveId: (id) => (id === "node-forge" ? "\0forge" : null),
-  load: (id) => (id === "\0forge" ? "export default {}" : null),
+  load: (id) => (id === "\0forge" ? "export default { asn1: {}, pki: {} }" : null),
 }
 await build({
   ...shared,

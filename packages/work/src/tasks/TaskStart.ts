@@ -157,13 +157,14 @@ const make = Effect.gen(function* () {
         yield* Effect.sleep(PROGRESS_EVERY)
       }
     })
+    const from = yield* fileTime
     const seconds = config.read(tasksSection).setup_timeout_seconds
     const onOutput = (text: string): void => void (printed = (printed + text).slice(-1000))
     const { passed, output, ending } = yield* runShell({ command, cwd, seconds, wrapper, onOutput }).pipe(
       Effect.raceFirst(Effect.zipRight(progress, Effect.never)),
       Effect.onInterrupt(() => show(`⏹ Setup stopped: ${name}`)),
     )
-    if (setupDue === "fresh") yield* updateRecord(path, { setUpAt: yield* fileTime })
+    if (setupDue === "fresh") yield* updateRecord(path, { setup: { from, to: yield* fileTime } })
     yield* repo.update(id, passed ? { setupDue: undefined } : { offersLetOut: wrapper !== undefined })
     yield* show(passed ? `Set up with: ${name}` : `❌ Setup failed: ${name}`)
     if (!passed)

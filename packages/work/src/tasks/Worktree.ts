@@ -221,7 +221,7 @@ export const changesOf = Effect.fnUntraced(function* (worktree: Worktree) {
   // Installed packages take long to compare, so that waits until the worktree is removed.
   const isCopiedPackages = (name: string): boolean =>
     dependencyOf(path, name) !== undefined &&
-    (copies.has(name) || copies.has(`${name}/pyvenv.cfg`) || readRecord(path)?.setUpAt !== undefined)
+    (copies.has(name) || copies.has(`${name}/pyvenv.cfg`) || readRecord(path)?.setup !== undefined)
   const names = (yield* uncommittedNamesIn(path)).filter((name) => !isCopiedPackages(name))
   const ignored = yield* withoutCopies(path, names)
   return {

@@ -160,7 +160,7 @@ export const withoutCopies = (
   tryFilesAsync(`read ${path}`, async () => {
     const record = readRecord(path)
     if (record?.copiedAt === undefined) return names
-    const { checkout, copiedAt, setUpAt = copiedAt } = record
+    const { checkout, copiedAt, setup } = record
     const copies = new Set(record.copies)
     const holdsCopy = (name: string): boolean => record.copies.some((it) => it.startsWith(`${name}/`))
     const sourceFor = (name: string, stats: Stats): Source =>
@@ -174,10 +174,10 @@ export const withoutCopies = (
       if (!stats || (above && CACHE.test(name))) return []
       const source = above ?? (copies.has(name) ? sourceFor(name, stats) : undefined)
       if (!stats.isDirectory()) {
-        const isFromSetup = stats.ctimeMs > copiedAt && stats.ctimeMs <= setUpAt
+        const isFromSetup = setup && stats.ctimeMs > setup.from && stats.ctimeMs <= setup.to
         return isFromSetup || (source && (await hasOriginal(source, to, stats, copiedAt))) ? [] : [name]
       }
-      if (!source && setUpAt <= copiedAt && !holdsCopy(name)) return [name]
+      if (!source && !setup && !holdsCopy(name)) return [name]
       const entries = await fs.readdir(to, { withFileTypes: true })
       if (entries.some((it) => it.name.includes("\uFFFD"))) return [name]
       const look = ({ name: entry }: Dirent): Promise<ReadonlyArray<string>> =>

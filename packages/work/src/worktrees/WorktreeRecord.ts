@@ -23,8 +23,8 @@ const WorktreeRecord = Schema.Struct({
   copies: Schema.Array(Schema.String),
   /** Absent until all is copied. */
   copiedAt: Schema.optional(Schema.Number),
-  /** When the setup command ended. What changed between the two times is that command's work. */
-  setUpAt: Schema.optional(Schema.Number),
+  /** When the setup command ran. It can make again what it made then. */
+  setup: Schema.optional(Schema.Struct({ from: Schema.Number, to: Schema.Number })),
   /** Settings for each git command in the worktree, as `key=value`. */
   gitSettings: Schema.Array(Schema.String),
 })
