@@ -48,7 +48,7 @@ test.each(WIDTHS)("on a %s, the overview shows all the work, and starts more", a
   await sheet.getByLabel("Name").fill("shop")
   await inspect("new-agent")
   await button("Create").click()
-  await page.getByRole("main").getByText("Ready · shop").waitFor()
+  await page.locator(".thread-top").getByText("Ready", { exact: true }).waitFor()
   await page.getByRole("heading", { name: "shop is ready" }).waitFor()
 
   // A task runs, shows its steps, and then awaits review.

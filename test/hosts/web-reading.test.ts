@@ -137,7 +137,7 @@ test.each(WIDTHS)("on a %s, an answer reads well, and the header steers the agen
   await button("Close").click()
   await say("Now the invoices")
   await button("Stop the agent").click()
-  await page.getByRole("main").getByText("Ready · shop").waitFor()
+  await page.locator(".thread-top").getByText("Ready", { exact: true }).waitFor()
 
   // A name must be free. An archived conversation comes back with its next answer.
   await button("Rename or archive").click()

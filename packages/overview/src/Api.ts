@@ -97,10 +97,14 @@ export const AnswerCard = endpoint(
   Empty,
 )
 
-/** With no conversation, it gets one that is named after its folder. */
+/** `leaves` is the route that the page showed it in. With no conversation, it gets one that is named after its folder. */
 export const AttachTerminal = endpoint(
   "overview/attach",
-  Schema.Struct({ terminal: Schema.String, conversation: Schema.optional(Schema.Number) }),
+  Schema.Struct({
+    terminal: Schema.String,
+    leaves: Schema.optional(Schema.Number),
+    conversation: Schema.optional(Schema.Number),
+  }),
   Opened,
 )
 

@@ -86,3 +86,20 @@ it.scoped(
       expect((yield* read).cards).toMatchObject([{ buttons: [] }])
     }),
 )
+
+it.scoped("Attach refuses a terminal that is no longer where the page showed it", () =>
+  Effect.gen(function* () {
+    const { operate, read, session } = yield* setUp
+    const { terminal, where } = (yield* read).entries.find((entry) => entry.terminal)
+    yield* session.attach("web app")
+    expect((yield* operate("overview/attach", { terminal, leaves: where.route })).json.message).toContain(
+      "has moved",
+    )
+    const { route: leaves } = session.connection.session
+    const { conversation } = (yield* operate("overview/attach", { terminal, leaves })).json
+    expect((yield* read).entries.find((entry) => entry.terminal).where).toMatchObject({
+      route: conversation,
+      isWeb: true,
+    })
+  }),
+)

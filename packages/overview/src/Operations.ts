@@ -68,9 +68,11 @@ const answer = operation({
 
 const attach = operation({
   ...AttachTerminal,
-  run: Effect.fnUntraced(function* ({ terminal, conversation }) {
+  run: Effect.fnUntraced(function* ({ terminal, leaves = null, conversation }) {
     const session = terminalsOf(yield* Sessions).find(({ key }) => key === terminal)?.session
     if (!session) return yield* refuse("That terminal has closed.")
+    if (session.route !== leaves)
+      return yield* refuse("That terminal has moved meanwhile, so nothing changed.")
     if (conversation === undefined) return yield* opened((yield* attachToProject(session, yield* home)).route)
     const route = yield* findConversation(conversation)
     yield* attachTerminal(session, route)

@@ -4,7 +4,7 @@ import { type Routes, sameName } from "@c3/core/routes/Routes"
 import { routeSetting, routeSwitch } from "@c3/core/routes/RouteSettings"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Schema } from "effect"
-import { CHANNEL, HOME } from "./Settings.ts"
+import { CHANNEL, GROUP, HOME } from "./Settings.ts"
 
 const MAX_NAME = 128
 
@@ -33,8 +33,11 @@ export const checkName = (given: string): Effect.Effect<string, Refusal> => {
 }
 
 /** Unquoted, a number would be read as a topic's id, and a leading "create" as a request for a new topic. */
-export const attachWords = ({ kind, name }: Pick<Route, "kind" | "name">): string => {
-  if (kind === "dm") return CHANNEL
+const quoted = (name: string): string => {
   if (/^(?!(?:create|yes)$)\p{L}[\p{L}\p{N}._-]*$/iu.test(name)) return name
   return /["“”„«»]/.test(name) ? `'${name}'` : `"${name}"`
 }
+
+/** What follows "attach". A name alone is looked for in the default group, which may be Telegram's. */
+export const attachWords = ({ kind, name }: Pick<Route, "kind" | "name">, isDefaultGroup: boolean): string =>
+  kind === "dm" ? CHANNEL : quoted(name) + (isDefaultGroup ? "" : ` in group ${GROUP.name}`)

@@ -10,6 +10,8 @@ export const DEFAULT_LISTEN = "127.0.0.1:8371"
 /** The default conversation. Every other one is a topic in the same chat. */
 export const HOME: Place = { channel: CHANNEL, chat: 1, thread: NO_THREAD, kind: "dm", name: CHANNEL }
 
+export const GROUP = { name: "browser", chat: HOME.chat, isDefault: false }
+
 /** Whoever is logged in got a link that only an operator can get. */
 export const OPERATOR: Sender = { id: HOME.chat, name: "operator", role: "operator" }
 

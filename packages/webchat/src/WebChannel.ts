@@ -17,10 +17,9 @@ import { HistoryRepo, type KeptFile, quoteOf } from "./HistoryRepo.ts"
 import { sendLink } from "./Links.ts"
 import { LoginRepo } from "./LoginRepo.ts"
 import { Alerts } from "./push/Alerts.ts"
-import { CHANNEL, HOME } from "./Settings.ts"
+import { CHANNEL, GROUP, HOME } from "./Settings.ts"
 import { Site } from "./Site.ts"
 
-const GROUP = { name: "browser", chat: HOME.chat, isDefault: false }
 const AUTHORS = { card: "card", answer: "c3", notice: "notice", progress: "notice" } as const
 const PROGRESS_GAP_MS = 250
 

@@ -4,6 +4,8 @@ import { Commands } from "@c3/core/runtime/Commands"
 import { supervise } from "@c3/core/runtime/Workers"
 import { AutoStart } from "@c3/core/sessions/AutoStart"
 import { Status } from "@c3/core/status/Status"
+import { Attach } from "@c3/core/turns/Attach"
+import { defaultGroup } from "@c3/core/turns/ProjectTopics"
 import { reject } from "@c3/util/Http"
 import { Effect, Schedule } from "effect"
 import type { ServerResponse } from "node:http"
@@ -23,6 +25,7 @@ const sendList = Effect.gen(function* () {
   const [audience, history, status] = yield* Effect.all([Audience, HistoryRepo, Status])
   const [routes, autoStart] = yield* Effect.all([Routes, AutoStart])
   if (audience.size() === 0) return
+  const isDefaultGroup = defaultGroup(yield* (yield* Attach).groups)?.channel.name === CHANNEL
   const conversations: Array<Conversation> = []
   for (const route of (yield* status.read).routes.filter(({ channel }) => channel === CHANNEL)) {
     const { id, name, state, queued: held, holder } = route
@@ -35,7 +38,7 @@ const sendList = Effect.gen(function* () {
       latest: yield* history.latest(id),
       isUnread: routes.setting(id, UNREAD) !== undefined,
       isArchived: routes.setting(id, ARCHIVED),
-      attachAs: attachWords(route),
+      attachAs: attachWords(route, isDefaultGroup),
     })
   }
   yield* audience.tell({ type: "conversations", conversations })

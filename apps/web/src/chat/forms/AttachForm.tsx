@@ -12,9 +12,13 @@ import { Sheet } from "./Sheet.tsx"
 export const AttachForm = ({ conversation }: { readonly conversation: number | undefined }): VNode => {
   const { isBusy, problem, run } = useAction()
   const terminals = (chat.overview?.entries ?? []).filter(({ terminal, where }) => terminal && !where?.isWeb)
-  const attach = (terminal = ""): void =>
+  const attach = (terminal: string, leaves: number | undefined): void =>
     run(async () => {
-      const opened = await operate<typeof AttachTerminal>("overview/attach", { terminal, conversation })
+      const opened = await operate<typeof AttachTerminal>("overview/attach", {
+        terminal,
+        leaves,
+        conversation,
+      })
       closeForm()
       go({ screen: "chat", id: opened.conversation })
     })
@@ -27,7 +31,13 @@ export const AttachForm = ({ conversation }: { readonly conversation: number | u
       )}
       <div>
         {terminals.map(({ key, title, state, detail, where, terminal }) => (
-          <button key={key} type="button" class="choice" disabled={isBusy} onClick={() => attach(terminal)}>
+          <button
+            key={key}
+            type="button"
+            class="choice"
+            disabled={isBusy}
+            onClick={() => attach(terminal ?? "", where?.route)}
+          >
             <Icon icon="terminal" />
             <span class="who">
               <b>{title}</b>

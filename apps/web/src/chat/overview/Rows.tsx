@@ -90,7 +90,7 @@ export const EntryRow = ({ entry }: { readonly entry: Entry }): VNode => {
       <div class="row-text">
         <h3>{where ? <WhereLink where={where}>{title}</WhereLink> : title}</h3>
         {goal && <p class="goal">{goal}</p>}
-        <p class="presence" data-stage={stage}>
+        <p class="presence" data-stage={stage} data-standing={state}>
           <b>{state}</b>
           {since !== undefined && ` · ${momentOf(since)}`}
           {task?.changes && (

@@ -14,7 +14,7 @@ const Review = lazy(async () => (await import("../review/Review.tsx")).Review)
 const Files = lazy(async () => (await import("../review/Files.tsx")).Files)
 
 const Missing = (): VNode => (
-  <main class="empty">
+  <main class="empty late">
     {chat.overview && (
       <p>
         There is no such conversation. <a href={hrefOf(OVERVIEW)}>Go to the overview</a>

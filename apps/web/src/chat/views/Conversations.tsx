@@ -24,7 +24,9 @@ export const labelIn = ({ id, holder }: Conversation): string | undefined =>
 /** The state comes first, so that a long name cannot push it out of view. */
 export const Presence = (conversation: Conversation): VNode => (
   <small class="presence" data-state={conversation.state} title={conversation.holder?.cwd}>
-    {[STATES[conversation.state], labelIn(conversation)].filter(Boolean).join(" · ")}
+    {[STATES[conversation.state], labelIn(conversation)]
+      .filter((it) => it && it !== conversation.name)
+      .join(" · ")}
   </small>
 )
 

@@ -23,6 +23,9 @@ export const openForm = (form: Form | undefined): void => {
 }
 export const closeForm = (): void => openForm(undefined)
 
+// Back on a phone must not leave a dialog over another screen.
+addEventListener("hashchange", closeForm)
+
 const Dialog = lazy(async () => (await import("../forms/Dialog.tsx")).Dialog)
 
 export const OpenForm = (): VNode | null => (open ? <Dialog key={open.kind} form={open} /> : null)

@@ -51,6 +51,7 @@ export const Message = ({ message }: { readonly message: ChatMessage }): VNode =
 const showMessage = (message: ChatMessage, isPlaying: boolean): VNode => {
   const { id, conversation, author, at, spans, files = [], buttons = [], replyTo, state, reaction } = message
   const source = sourceOf(message)
+  const isList = author === "notice" && textOf(message).split("\n", 3).length > 2
   const reply = (): void => {
     compose(conversation, { replyTo: message })
     chat.changed()
@@ -59,7 +60,7 @@ const showMessage = (message: ChatMessage, isPlaying: boolean): VNode => {
     void navigator.clipboard.writeText(textOf(message)).then(() => chat.notify("Copied"))
   return (
     <article
-      class={`message ${author} ${buttons.length > 0 ? "open" : ""}`}
+      class={`message ${author} ${buttons.length > 0 ? "open" : ""} ${isList ? "list" : ""}`}
       aria-label={AUTHORS[author]}
       data-id={id}
     >
