@@ -8,7 +8,7 @@ import Database from "better-sqlite3"
 import { join } from "node:path"
 
 const MESSAGES = 20_000
-const FRAMES = 1500
+const FRAMES = 600
 /** A brisk flick: 3,600 pixels a second. */
 const PIXELS_PER_FRAME = 60
 
@@ -62,28 +62,30 @@ try {
   await page.goto(`${origin}/#/chat/${route}`)
   await page.getByText(`Step ${MESSAGES - 1} is`).waitFor()
 
-  const report = async (name, step) => {
-    const times = await page.evaluate(scroll, [FRAMES, step])
-    const [median, p95, p99, worst] = [0.5, 0.95, 0.99, 1].map((part) =>
-      times[Math.ceil(part * FRAMES) - 1].toFixed(1),
-    )
-    const first = await page.getByRole("article").first().getAttribute("data-id")
-    console.log(
-      `${name}: frames of ${median} ms, p95 ${p95}, p99 ${p99}, worst ${worst}; now at message ${first}`,
-    )
-  }
-  await report("Up from the newest", -PIXELS_PER_FRAME)
-  await report("Down again", PIXELS_PER_FRAME)
-
-  store(route, [["agent", "Some **bold** words.\n\n".repeat(48_000)]])
   const tools = await context.newCDPSession(page)
   await tools.send("Performance.enable", { timeDomain: "threadTicks" })
+  const cpuMs = async () =>
+    (await tools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration").value *
+    1000
+  const report = async (name, frames, step) => {
+    const before = await cpuMs()
+    const times = await page.evaluate(scroll, [frames, step])
+    const cpu = (((await cpuMs()) - before) / frames).toFixed(1)
+    const [median, p95, p99] = [0.5, 0.95, 0.99].map((part) => times[Math.ceil(part * frames) - 1].toFixed(1))
+    const first = await page.getByRole("article").first().getAttribute("data-id")
+    console.log(
+      `${name}: frames of ${median} ms, p95 ${p95}, p99 ${p99}; ${cpu} ms of page CPU each; now at message ${first}`,
+    )
+  }
+  await report("Up from the newest", FRAMES, -PIXELS_PER_FRAME)
+  await report("Racing to the oldest", 6000, -10 * PIXELS_PER_FRAME)
+  await report("Down again", FRAMES, PIXELS_PER_FRAME)
+
+  store(route, [["agent", "Some **bold** words.\n\n".repeat(48_000)]])
   await page.reload()
   await page.getByText(/^Show all/).waitFor()
-  const { metrics } = await tools.send("Performance.getMetrics")
-  console.log(
-    `Loading with a 1 MB answer: ${Math.round(metrics.find(({ name }) => name === "TaskDuration").value * 1000)} ms of page CPU`,
-  )
+  // A new document starts the count afresh.
+  console.log(`Loading with a 1 MB answer: ${Math.round(await cpuMs())} ms of page CPU`)
 } finally {
   await box.close()
 }

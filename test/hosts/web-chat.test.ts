@@ -84,6 +84,7 @@ test("on the go in a browser, with the real Claude Code", async () => {
   const other = await (await browser.newContext()).newPage()
   await other.goto(link)
   await other.getByText("That link has been used or has expired.").waitFor()
+  await other.getByRole("button", { name: "Send me a link on Telegram" }).waitFor()
   await other.close()
   const foreign = await context.newPage()
   await foreign.goto(elsewhere)

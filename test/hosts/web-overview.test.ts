@@ -57,7 +57,7 @@ test.each(WIDTHS)("on a %s, the overview shows all the work, and starts more", a
     await button("New task").click()
     await sheet.getByLabel("What to do").fill(goal)
     if (broker.script.starts === 0) await inspect("new-task")
-    await button("Start").dblclick()
+    await button("Start").evaluate((it) => [it.click(), it.click()])
     return eventually(() => broker.script.sessions.find(({ inputs }) => inputs[0]?.text.includes(goal)))
   }
   const first = await startTask("Add a coupon field to the checkout")

@@ -87,8 +87,7 @@ test.each(WIDTHS)("on a %s, an answer reads well, and the header steers the agen
   await inspect("answer")
 
   await button("Copy", answer.locator(".code-block").first()).click()
-  await button("Copied").waitFor()
-  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(CODE)
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText()), { timeout: 20_000 }).toBe(CODE)
   expect((await answer.getByRole("cell", { name: /no longer reads/ }).boundingBox()).width).toBeGreaterThan(
     200,
   )

@@ -171,3 +171,13 @@ test("beside Telegram: a taken port, moving between the channels, and HTTPS", as
     text: expect.stringContaining("both a topic"),
   })
 })
+
+test("with no Telegram, neither the login page nor `c3 stop` speaks of it", async () => {
+  const box = new Sandbox()
+  onTestFinished(() => box.close())
+  const listen = await freeAddress()
+  box.writeConfig({ schema_version: 1, channels: { web: { listen } } })
+  await box.startDaemon()
+  expect((await new WebClient(`http://${listen}`).ask("/api/link")).json).toEqual({ canSend: false })
+  expect((await box.run(["stop"])).stdout).toBe("c3 has stopped. To start it again, run: c3 start\n")
+})

@@ -7,7 +7,7 @@ import { idsOf, JsonColumn, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { sweep } from "@c3/util/Sweep"
 import { shorten } from "@c3/util/Text"
-import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
+import { Clock, Context, Duration, Effect, Layer, Schema, Struct } from "effect"
 import { join } from "node:path"
 import { Audience } from "./Audience.ts"
 import type { ChatMessage, Page } from "./Protocol.ts"
@@ -88,7 +88,7 @@ const make = Effect.gen(function* () {
       body: Body,
       kept: ReadonlyArray<KeptFile>,
     ) {
-      const shown = kept.map(({ path: _, ...file }) => file)
+      const shown = kept.map((file) => Struct.omit(file, "path"))
       const json = JSON.stringify({ ...body, files: shown })
       const row = yield* messages.one(sql`
         insert into web_messages (route, key, body, at)

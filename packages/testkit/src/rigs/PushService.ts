@@ -60,7 +60,7 @@ export const startPushService = async () => {
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`
   return {
     origin,
-    close: () => void server.close().closeAllConnections(),
+    close: () => server.close().closeAllConnections(),
     /** Each of `failures` is the status for one push. */
     device: () => {
       const [browser, auth, path] = [createECDH("prime256v1"), randomBytes(16), `/${devices.size}`]
