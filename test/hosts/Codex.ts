@@ -158,7 +158,8 @@ export const addCodex = async (world, { more = "" } = {}) => {
     startServer: async () => {
       const started = Date.now() - 50
       const server = world.spawn(codex, ["app-server", "--listen", "unix://"])
-      world.onClose(() => server.kill("SIGTERM"))
+      // Asked to stop, it would first wait for a turn that a failed test has left running.
+      world.onClose(() => server.kill("SIGKILL"))
       await eventually(() => statSync(sharedSocket(home)).mtimeMs >= started)
       return server
     },

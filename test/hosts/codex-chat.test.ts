@@ -43,7 +43,7 @@ test("a patch's card shows the patch, and outlives a SIGKILL of the broker", asy
   const card = await cardFor("add a note", patch("*** Add File: note.txt\n+pears\n+plums"), {
     text: "Noted.",
   })
-  expect(card.text).toContain(`*** add ${codex.project}/note.txt\n+pears\n+plums`)
+  expect(card.text).toMatch(/(?<!\/)note\.txt.*new file[^]*\+pears\n\+plums/)
   await topic.ask("/mirror", "Mirror is off")
   await world.killDaemon("SIGKILL")
   topic.tap("Allow")
@@ -83,6 +83,13 @@ test("a denial's reason reaches the model, and Always spares the next card", asy
   topic.tap("Always")
   await topic.waitFor("Made twice.")
   expect(codex.exists("again")).toBe(true)
+
+  const exact = escalated("echo $HOME >> homes")
+  const other = await cardFor("log it twice", exact, exact, { text: "Logged twice." })
+  expect(other.text).toContain("This exact command")
+  topic.tap("Always", { on: other })
+  await topic.waitFor("Logged twice.")
+  expect(readFileSync(join(codex.project, "homes"), "utf8")).toBe(`${world.home}\n`.repeat(2))
 })
 
 test("a message joins the running turn when a tool ends", async () => {

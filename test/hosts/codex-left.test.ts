@@ -33,9 +33,9 @@ test.each(["/clear", "/new", "/quit"])(
     const message = topic.say(plans.on("what is the password?", { text: "It is quince." }))
     await topic.waitForButton("Continue here", { after: message })
     expect([
-      await world.json("sessions"),
+      (await world.json("sessions")).map(({ id }) => id).includes(`codex:${desk.thread}`),
       model.requests.some(({ said }) => said.includes("what is the")),
-    ]).toEqual([[], false])
+    ]).toEqual([false, false])
     topic.tap("Continue here")
     await topic.waitFor("It is quince.")
     expect(model.requests.findLast(({ tools }) => tools.length > 0).transcript).toContain(

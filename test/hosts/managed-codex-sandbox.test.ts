@@ -45,12 +45,11 @@ test("commands work inside with no card, and get out only when allowed", async (
   const asked = []
   let allow = true
   const launch = {
-    sandbox: { writable: [worktree] },
+    sandbox: { writable: [worktree], temp: world.folder("own-temp") },
     deniedPaths: Effect.succeed({ c3: [secrets], keys: [] }),
     mustAsk: ({ action }) => action.command.startsWith("rm"),
     approve: (use) => Effect.sync(() => (asked.push(use), { allow, message: "Not that." })),
   }
-  let temp
   const id = await withCodex({ world, project: worktree }, launch, async ({ events, turn }) => {
     let count = 0
     const outputsOf = async (...steps) => {
@@ -69,8 +68,7 @@ test("commands work inside with no card, and get out only when allowed", async (
       run([...targets, `${world.root}/shared`, "~/own"].map((it) => `echo x >> ${it}`).join("; ")),
       run(`cat ${secrets}/token; node -e 'net.connect("${socket}").pipe(process.stdout)'`),
     )
-    expect(works).toMatch(/served \S*c3-codex-[^]*\?\? made[^]*Start/)
-    temp = /served (\S+)/.exec(works)[1]
+    expect(works).toMatch(/served \S*own-temp[^]*\?\? made[^]*Start/)
     expect(writes.match(/Read-only file system/g)).toHaveLength(6)
     expect(reads).toContain("Permission denied")
     expect(reads).not.toMatch(/quince|the socket answers/)
@@ -104,7 +102,6 @@ test("commands work inside with no card, and get out only when allowed", async (
     expect([denied, it.exists("never")]).toEqual([expect.stringContaining("Not that"), false])
     return events.find(({ _tag }) => _tag === "Identified").conversation
   })
-  expect(existsSync(temp)).toBe(false)
 
   // A terminal knows no profile of c3's, and must not inherit its network.
   await it.startServer()

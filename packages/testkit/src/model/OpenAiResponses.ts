@@ -54,13 +54,21 @@ const decode = ({ model, instructions = "", input, tools = [] }: Body): ModelReq
   }
 }
 
+/** A subscription's limits come with every answer. */
+const PLAN_LIMITS = {
+  "x-codex-primary-used-percent": "12.0",
+  "x-codex-primary-window-minutes": "300",
+  "x-codex-secondary-used-percent": "34.0",
+  "x-codex-secondary-window-minutes": "10080",
+}
+
 const stream = (response: ServerResponse, { text, calls, tokens }: ModelReply): void => {
   const send = (type: string, fields: object): void =>
     void response.write(
       `event: response.${type}\ndata: ${JSON.stringify({ type: `response.${type}`, ...fields })}\n\n`,
     )
   const id = `resp_${randomUUID()}`
-  response.writeHead(200, { "content-type": "text/event-stream" })
+  response.writeHead(200, { "content-type": "text/event-stream", ...PLAN_LIMITS })
   send("created", { response: { id } })
   if (text) {
     const phase = calls.length > 0 ? "commentary" : "final_answer"
@@ -86,13 +94,24 @@ const stream = (response: ServerResponse, { text, calls, tokens }: ModelReply): 
   response.end()
 }
 
+/** As a step's `error`, it fails the response in its stream, as the service does when the input is too long. */
+export const CONTEXT_OVERFLOW = "Your input exceeds the context window of this model."
+
+const overflow = (response: ServerResponse): void => {
+  const error = { code: "context_length_exceeded", message: CONTEXT_OVERFLOW }
+  const event = { type: "response.failed", response: { id: `resp_${randomUUID()}`, error } }
+  response.writeHead(200, { "content-type": "text/event-stream" })
+  response.end(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`)
+}
+
 /** The streaming Responses API, as far as Codex uses it. A tool in a namespace is named `namespace.tool`. */
 export const openAiResponses: WireFormat = async (path, body, response, play) => {
   if (path !== "/v1/responses") return false
   // Codex's terminal asks for a title by itself.
   const forTitle = (body as Body).text?.format?.type === "json_schema"
   const step = forTitle ? withDefaults({ text: '{"title":"A title"}' }) : await play(decode(body as Body))
-  if ("error" in step) refuse(response, step)
+  if ("error" in step && step.error === CONTEXT_OVERFLOW) overflow(response)
+  else if ("error" in step) refuse(response, step)
   else stream(response, step)
   return true
 }

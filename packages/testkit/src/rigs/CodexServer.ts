@@ -134,10 +134,10 @@ export class CodexServer {
   }
 
   /** Sets a thread's status, opening or closing it as need be. */
-  status(id: string, type: string, activeFlags: Array<string> = []) {
+  status(id: string, type: string, activeFlags: Array<string> = [], more: Fields = {}) {
     const status = { type, activeFlags }
     const lock = join(this.#home, "thread-writer-locks", `${id}.lock`)
-    this.threads.set(id, { id, cwd: "/p", ephemeral: false, source: "vscode", status })
+    this.threads.set(id, { id, cwd: "/p", ephemeral: false, source: "vscode", status, ...more })
     if (type === "notLoaded") rmSync(lock)
     else writeFileSync(lock, "")
     this.send({ method: "thread/status/changed", params: { threadId: id, status } })

@@ -54,20 +54,43 @@ const makeAttached = Effect.gen(function* () {
   return { ...codex, session, begin, idleFor, posted: (text) => until(() => codex.posts(text)[0]) }
 })
 
-it.scoped("greets the server only after a terminal has, and subscribes to no thread without a topic", () =>
-  Effect.gen(function* () {
-    const { server, call } = yield* makeUnused
-    yield* pass("5 minutes")
-    expect(server.connections).toBe(0)
-    server.status("main", "idle")
-    yield* until(() => server.callsTo("thread/loaded/list")[0])
-    server.startTurn()
-    server.status("other", "active")
-    yield* call("main")
-    expect(server.connections).toBe(1)
-    expect(server.callsTo("thread/resume")).toEqual([])
-    expect((yield* Effect.flip(call(undefined))).message).toContain("Update Codex")
-  }),
+it.scoped(
+  "greets the server only after a terminal has, and lists each terminal without keeping it open",
+  () =>
+    Effect.gen(function* () {
+      const { server, call, get, events } = yield* makeUnused
+      const listed = () =>
+        get(Sessions)
+          .all()
+          .map(({ conversation }) => conversation)
+      yield* pass("5 minutes")
+      expect(server.connections).toBe(0)
+      server.status("main", "idle")
+      yield* until(() => listed()[0] === "main")
+      server.status("title", "active", [], { ephemeral: true })
+      server.status("reviewer", "active", [], { source: { subAgent: "review" } })
+      server.startTurn()
+      yield* until(() => events.some(({ _tag }) => _tag === "TurnStarted"))
+      const [session] = get(Sessions).all()
+      server.status("main", "active", ["waitingOnApproval"])
+      server.send({ ...REQUESTS.tool, params: { ...REQUESTS.tool.params, _meta: null } })
+      yield* until(() => session.waitingSince !== undefined)
+      server.status("main", "active")
+      server.emit("serverRequest/resolved", { requestId: REQUESTS.tool.id })
+      yield* until(() => session.waitingSince === undefined)
+      expect(events.map(({ _tag }) => _tag)).toContain("DeskUsed")
+      server.endTurn("Done")
+      yield* until(() => !session.working && server.subscribed.size === 0)
+
+      yield* call("main")
+      const asked = server.frames.length
+      yield* pass("10 minutes")
+      expect([server.connections, server.frames.length, listed()]).toEqual([1, asked, ["main"]])
+      expect(server.callsTo("thread/resume").filter(({ params }) => params.config)).toEqual([])
+      server.status("main", "notLoaded")
+      yield* until(() => listed().length === 0)
+      expect((yield* Effect.flip(call(undefined))).message).toContain("Update Codex")
+    }),
 )
 
 it.scoped("lets an idle thread close, holds messages then, and returns to the topic on resume", () =>
@@ -145,9 +168,10 @@ it.scoped("reports tools, every passage and what the turn used", () =>
     server.endTurn("Found it.")
     expect((yield* posted("Found")).text).toBe("Looking.\n\nFound it.")
     yield* until(() => events.at(-1)._tag === "TurnFinished")
-    expect(events.slice(-5)).toMatchObject([
+    expect(events.slice(-6)).toMatchObject([
       { _tag: "ToolStarted", tool: "Shell", detail: "ls" },
       { _tag: "TextStreamed", delta: "Fou", fresh: true },
+      { _tag: "FactsChanged", facts: { contextPercent: 10 } },
       { _tag: "Used", usage: { inputTokens: 30, outputTokens: 3 } },
       { _tag: "Said", text: "Found it.", turnId: "turn-001" },
       { usage: { inputTokens: 30, outputTokens: 3, cachedTokens: 6, contextPercent: 10 } },

@@ -3,10 +3,12 @@ import { type HostDriver, sessionInfo } from "@c3/core/ports/HostDriver"
 import { HostLink } from "@c3/core/ports/HostLink"
 import type { Connection } from "@c3/core/ports/SessionState"
 import { Hooks } from "@c3/core/runtime/Hooks"
+import { Paths } from "@c3/core/runtime/Paths"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Effect, Layer, Scope } from "effect"
 import { attachedHost } from "../../shared/AttachedHost.ts"
 import { codexHome, HOME_VARIABLE } from "../protocol/Home.ts"
+import { isUninstalledFrom, untilInstalled } from "./Installed.ts"
 import { NO_SERVER } from "./Servers.ts"
 import { codexTables, makeThreadRepo } from "./ThreadRepo.ts"
 import { CODEX, sessionIdOf, type Threads, watchThreads } from "./Threads.ts"
@@ -17,7 +19,8 @@ const notFound = ({ message }: Refusal): Refusal =>
   refuse(`c3 cannot find this conversation (${message}). Try again, or run \`c3 install codex\`.`)
 
 const makeHomes = Effect.gen(function* () {
-  const [link, repo, hooks, scope] = yield* Effect.all([HostLink, makeThreadRepo, Hooks, Effect.scope])
+  const [link, repo, hooks, paths] = yield* Effect.all([HostLink, makeThreadRepo, Hooks, Paths])
+  const scope = yield* Effect.scope
   const homes = new Map<string, Threads>()
 
   const threadsIn = Effect.fnUntraced(function* (home: string): Effect.fn.Return<Threads> {
@@ -32,10 +35,17 @@ const makeHomes = Effect.gen(function* () {
   yield* hooks.on("routeChanged", () =>
     homes.size > 0 ? Effect.forEach(homes.values(), (it) => it.claimsChanged) : Effect.void,
   )
-  return { threadsIn, recover: Effect.flatMap(repo.homes, Effect.forEach(threadsIn)) }
+  const start = Effect.gen(function* () {
+    for (const home of yield* repo.homes) if (!(yield* isUninstalledFrom(home))) yield* threadsIn(home)
+    const usual = codexHome(process.env)
+    if (homes.has(usual)) return
+    const added = Effect.zipRight(Effect.interruptible(untilInstalled(usual, paths.state)), threadsIn(usual))
+    yield* Effect.forkIn(added, scope)
+  })
+  return { threadsIn, start }
 })
 
-/** The Codex homes that c3 watches: those in which a Codex has started c3's adapter. */
+/** The Codex homes that c3 watches: the usual one if c3 is installed there, and any in which a Codex has started c3's adapter. */
 class Homes extends Context.Tag("c3/hosts/codex/Homes")<Homes, Effect.Effect.Success<typeof makeHomes>>() {}
 
 const driver = Effect.map(Effect.all([HostLink, Homes]), ([link, homes]): HostDriver => ({
@@ -73,5 +83,5 @@ export const attachedCodex = attachedHost({
   driver,
   tables: [codexTables],
   layer: Layer.scoped(Homes, makeHomes),
-  start: Effect.flatMap(Homes, ({ recover }) => recover),
+  start: Effect.flatMap(Homes, ({ start }) => start),
 })

@@ -1,10 +1,12 @@
 // A batch waits in Codex's queue, from which it can be withdrawn. When the running turn is between tools the batch
 // moves into that turn, so that the model need not finish first. Only the thread's worker calls Codex.
+import { slashCommandIn } from "@c3/core/ports/HostCommands"
 import type { Batch } from "@c3/core/ports/Session"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Clock, Deferred, Effect } from "effect"
 import { type Client, readPages } from "../protocol/Client.ts"
 import { clientIdOf, inputOf, tokenIn } from "../protocol/Follower.ts"
+import { findCommand, type HostCommand } from "../protocol/Skills.ts"
 
 /** How long an idle Codex may leave a message in its queue. Outside the shared server it looks every 10 s. */
 const PICK_UP_DEADLINE_MS = 30_000
@@ -23,16 +25,28 @@ interface ThreadActivity {
 interface Attempt {
   readonly batch: Batch
   readonly done: Deferred.Deferred<void, Refusal>
-  sent?: { readonly queued: string } | { readonly steered: string } | undefined
+  /** What the batch asks Codex to run, once that has been looked up. */
+  command?: { readonly found: HostCommand | undefined }
+  sent?: { readonly queued: string } | { readonly steered: string } | { readonly reviews: true } | undefined
   idleSince?: number | undefined
 }
 
-export const makePush = (threadId: string, wake: Effect.Effect<void>, inherits: boolean) => {
+interface Thread {
+  readonly id: string
+  readonly cwd: string
+  readonly wake: Effect.Effect<void>
+  /** Makes the start of the next review the receipt for this token. */
+  readonly expectReview: (token: string | undefined) => void
+}
+
+/** With `inherits`, an earlier broker may have left messages in Codex's queue. */
+export const makePush = ({ id: threadId, cwd, wake, expectReview }: Thread, inherits: boolean) => {
   let attempt: Attempt | undefined
   let leftovers = inherits
 
   const settle = (own: Attempt, result: Effect.Effect<void, Refusal>): void => {
     if (attempt === own) attempt = undefined
+    if (own.sent && "reviews" in own.sent) expectReview(undefined)
     Deferred.unsafeDone(own.done, result)
   }
   const giveUp = (own: Attempt, reason: string): Effect.Effect<void> =>
@@ -43,10 +57,28 @@ export const makePush = (threadId: string, wake: Effect.Effect<void>, inherits: 
       return wake
     })
 
-  const advance = Effect.fnUntraced(function* (client: Client, own: Attempt, activity: ThreadActivity) {
-    const message = { threadId, input: inputOf(own.batch), clientUserMessageId: clientIdOf(own.batch.token) }
-    const { sent } = own
-    if (sent && "queued" in sent && activity.betweenTools && activity.turn) {
+  const commandIn = ({ items: [first, second] }: Batch, client: Client) => {
+    const typed = first && !second ? slashCommandIn(first.message) : undefined
+    return typed ? findCommand(client, cwd, typed) : Effect.succeed(undefined)
+  }
+
+  const send = Effect.fnUntraced(function* (client: Client, own: Attempt, activity: ThreadActivity) {
+    const { batch, sent } = own
+    const { found } = (own.command ??= { found: yield* commandIn(batch, client) })
+    // A review would end the running turn, and only the server that has the thread can start one.
+    if (found && "review" in found && activity.queue !== "elsewhere") {
+      if (sent || activity.busy) return
+      expectReview(batch.token)
+      own.sent = { reviews: true }
+      return yield* Effect.asVoid(client.call("review/start", { threadId, target: found.review }))
+    }
+    const skill = found && "skill" in found ? found.skill : undefined
+    const input = skill
+      ? [...inputOf({ ...batch, text: `$${skill.name}\n${batch.text}` }), skill]
+      : inputOf(batch)
+    const message = { threadId, input, clientUserMessageId: clientIdOf(batch.token) }
+    // A skill gets a turn of its own.
+    if (sent && "queued" in sent && !skill && activity.betweenTools && activity.turn) {
       const { deleted } = yield* client.call("thread/queue/delete", {
         threadId,
         queuedSubmissionId: sent.queued,
@@ -58,13 +90,16 @@ export const makePush = (threadId: string, wake: Effect.Effect<void>, inherits: 
     // A turn that is interrupted drops what was steered into it.
     if (!own.sent || ("steered" in own.sent && own.sent.steered !== activity.turn))
       own.sent = { queued: (yield* client.call("thread/queue/add", message)).queuedSubmission.id }
+  })
 
+  const advance = Effect.fnUntraced(function* (client: Client, own: Attempt, activity: ThreadActivity) {
+    yield* send(client, own, activity)
     const now = yield* Clock.currentTimeMillis
     own.idleSince = activity.busy ? undefined : (own.idleSince ?? now)
-    if (own.idleSince === undefined || !("queued" in own.sent)) return
+    if (own.idleSince === undefined || !own.sent || "steered" in own.sent) return
     const waited = now - own.idleSince
-    if (waited >= PICK_UP_DEADLINE_MS)
-      return yield* giveUp(own, "Codex did not take the message from its queue")
+    if (waited >= PICK_UP_DEADLINE_MS) return yield* giveUp(own, "Codex did not take the message")
+    if (!("queued" in own.sent)) return
     if (activity.queue === "stopped" || (activity.queue === "running" && waited >= NUDGE_AFTER_MS))
       yield* Effect.ignore(
         client.call("thread/queue/start", { threadId, queuedSubmissionId: own.sent.queued }),
@@ -75,7 +110,7 @@ export const makePush = (threadId: string, wake: Effect.Effect<void>, inherits: 
     /** Fails the delivery in flight, if there is one. */
     abandon: (reason: string) => Effect.suspend(() => (attempt ? giveUp(attempt, reason) : Effect.void)),
     /** The batch in flight, unless it has joined a turn. */
-    withdrawable: () => (attempt?.sent && "steered" in attempt.sent ? undefined : attempt?.batch),
+    withdrawable: () => (attempt?.sent && !("queued" in attempt.sent) ? undefined : attempt?.batch),
     /** Ends that delivery with no failure. `withdraw` then takes it out of Codex's queue. */
     takeBack: Effect.suspend(() => {
       leftovers ||= attempt?.sent !== undefined

@@ -36,17 +36,31 @@ const explain = ({ client, request }: Waiting, feedback: string): Effect.Effect<
 export const makeRequests = (report: (event: SessionEvent) => Effect.Effect<void>, folder: string) => {
   const waiting = new Map<string, Waiting>()
   const patches = new Map<string, Item>()
+  /** Codex waits on a dialog for which it sent no request that c3 knows. */
+  let isUnknownDialog = false
+  const waitsAtDesk = (): boolean => isUnknownDialog || [...waiting.values()].some(({ card }) => !card)
 
   const settle = Effect.fnUntraced(function* (
     matches: (request: ServerRequest) => boolean,
     closure: Closure,
   ) {
-    for (const [key, { request }] of waiting)
-      if (matches(request) && waiting.delete(key)) yield* report({ _tag: "PromptSettled", key, closure })
+    const waited = waitsAtDesk()
+    for (const [key, { request, card }] of waiting) {
+      if (!matches(request) || !waiting.delete(key)) continue
+      if (card) yield* report({ _tag: "PromptSettled", key, closure })
+      if (closure === "answered-at-desk") yield* report({ _tag: "DeskUsed" })
+    }
+    if (waited && !waitsAtDesk()) yield* report({ _tag: "WaitEnded" })
   })
 
   return {
     keys: () => [...waiting.keys()],
+    noteUnknownDialog: Effect.fnUntraced(function* (isOpen: boolean) {
+      if (isOpen === isUnknownDialog) return
+      isUnknownDialog = isOpen
+      if (isOpen) yield* report({ _tag: "WaitingAtDesk", what: "a dialog that c3 cannot show" })
+      else if (!waitsAtDesk()) yield* report({ _tag: "WaitEnded" })
+    }),
     /** Withdraws the cards of a thread that c3 no longer hears. */
     forget: (threadId: string) => settle(({ params }) => params.threadId === threadId, "cancelled"),
 

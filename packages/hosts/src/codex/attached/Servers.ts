@@ -13,7 +13,7 @@ import { overSocket, overStdio } from "../protocol/Transports.ts"
 export const NO_SERVER = "Codex's shared server is not running, and `codex` is not on c3's PATH"
 
 const REDIAL = Duration.seconds(1)
-/** In case the file system reports no changes. */
+/** For when the file system cannot be watched, or a server that is in use does not answer. */
 const LOOK_AGAIN = Duration.seconds(60)
 const KEEP_READER = Duration.seconds(30)
 
@@ -105,10 +105,10 @@ export const watchServers = Effect.fnUntraced(function* (
     Effect.fnUntraced(function* (): Effect.fn.Return<Next> {
       unwatch()
       if (current) return "idle"
-      watches = [dirname(sharedSocket(home)), locksOf(home)].flatMap((it) =>
-        watchFolder(it, () => void fork(wake)),
-      )
-      return isInUse(home) && (yield* shared) ? "again" : LOOK_AGAIN
+      const folders = [dirname(sharedSocket(home)), locksOf(home)]
+      watches = folders.flatMap((it) => watchFolder(it, () => void fork(wake)))
+      if (isInUse(home)) return (yield* shared) ? "again" : LOOK_AGAIN
+      return watches.length === folders.length ? "idle" : LOOK_AGAIN
     }),
   )
   const wake: Effect.Effect<void> = workers.wake(home)

@@ -35,16 +35,31 @@ export const makeSubscriptions = (client: Client) => {
     waiting: (): boolean =>
       [...statuses.values()].some((it) => it.activeFlags?.some((flag) => flag.startsWith("waitingOn"))),
 
-    /** Returns nothing for a thread that has closed: subscribing would open it again, with nobody at it. */
-    join: Effect.fnUntraced(function* (threadId: string, closeIfAlone: boolean) {
+    /**
+     * Subscribing to a thread that has closed would open it again, with nobody at it, so this does not. One with no
+     * turn yet is `blank`, and takes a subscriber only once it is on disk. `saves` puts it there.
+     */
+    join: Effect.fnUntraced(function* (threadId: string, { closeIfAlone = false, saves = false } = {}) {
       const { thread } = yield* client.call("thread/read", { threadId })
       note(threadId, thread.status)
-      if (thread.status.type === "notLoaded") return undefined
+      if (thread.status.type === "notLoaded") return { is: "closed" } as const
       const config = closeIfAlone ? CLOSE_IF_ALONE : undefined
-      const opened = yield* client.call("thread/resume", { threadId, excludeTurns: true, config })
+      const resume = Effect.catchIf(
+        client.call("thread/resume", { threadId, excludeTurns: true, config }),
+        ({ message }) => message.includes("no rollout found"),
+        () => Effect.succeed(undefined),
+      )
+      let opened = yield* resume
+      // Codex saves a thread before it reads out its turns.
+      if (!opened && saves)
+        opened = yield* Effect.zipRight(
+          Effect.ignore(client.call("thread/read", { threadId, includeTurns: true })),
+          resume,
+        )
+      if (!opened) return { is: "blank", thread } as const
       joined.add(threadId)
-      note(threadId, opened.thread.status)
-      return opened
+      // Its status is not noted: after a review it says "active" until the next turn.
+      return { is: "joined", opened } as const
     }),
 
     /** Leaves a thread that has been seen to close, and waits until it has closed for good. */

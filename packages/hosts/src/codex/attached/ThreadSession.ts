@@ -1,29 +1,32 @@
 // One Codex thread as a session. An event only marks state, and `step` then does what that state calls for.
-import type { Controls } from "@c3/core/ports/Controls"
+import { commandsAlone } from "@c3/core/ports/HostCommands"
 import type { HostLink } from "@c3/core/ports/HostLink"
-import type { RouteId } from "@c3/core/ports/Route"
-import type { Reach, SessionEvent, SessionInfo, TurnFinished } from "@c3/core/ports/Session"
+import type { Reach, Session, SessionEvent, SessionInfo, TurnFinished } from "@c3/core/ports/Session"
 import { askingRoutes, type Connection } from "@c3/core/ports/SessionState"
 import type { Next } from "@c3/core/runtime/Workers"
-import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Clock, Deferred, Duration, Effect, type Scope } from "effect"
-import { stillRunning } from "../../shared/StillRunning.ts"
+import type { Refusal } from "@c3/util/Refusal"
+import { Clock, Duration, Effect, type Scope } from "effect"
 import { autoApproves, KEY_PREFIX } from "../protocol/Approvals.ts"
 import type { Client } from "../protocol/Client.ts"
-import { endCommands } from "../protocol/Commands.ts"
+import { makeFacts, settingsOf } from "../protocol/Facts.ts"
 import { makeFollower, toolOf } from "../protocol/Follower.ts"
 import { startingPoint, turnsAfter } from "../protocol/History.ts"
 import { resetOf } from "../protocol/Limits.ts"
-import { type Incoming, threadOf } from "../protocol/Protocol.ts"
+import { type Incoming, threadOf, type ThreadSettings } from "../protocol/Protocol.ts"
+import { makeControls } from "./Controls.ts"
+import { makeDeskNotes } from "./DeskNotes.ts"
+import { modeOf } from "./Modes.ts"
 import { makePush } from "./Push.ts"
+import { makeRecordWatch } from "./RecordWatch.ts"
 import { makeRequests } from "./Requests.ts"
+import { makeDebounce } from "./Settling.ts"
 import { makeSubscriptions, type Subscriptions } from "./Subscriptions.ts"
 import type { ThreadRecord, ThreadRepo } from "./ThreadRepo.ts"
 
 const POLL = Duration.seconds(1)
 const RETRY = Duration.seconds(5)
-/** A thread's status, its events and its history agree only after a moment. */
-const SETTLING_MS = 2000
+
+const AFTER_A_PLAN = "To carry out this plan, leave plan mode with /mode, then tell Codex to go ahead."
 
 interface ThreadOptions {
   readonly info: SessionInfo
@@ -33,15 +36,8 @@ interface ThreadOptions {
   readonly reader: Effect.Effect<Client, Refusal, Scope.Scope>
   /** Has `step` called soon, and never twice at once. */
   readonly wake: Effect.Effect<void>
-}
-
-/** Returns a test of whether a condition has held for `SETTLING_MS` without a break. */
-const makeDebounce = (): ((holds: boolean, now: number) => boolean) => {
-  let since: number | undefined
-  return (holds, now) => {
-    since = holds ? (since ?? now) : undefined
-    return now - (since ?? now) >= SETTLING_MS
-  }
+  /** The same, for a callback. */
+  readonly wakeNow: () => void
 }
 
 export const openThread = Effect.fnUntraced(function* (
@@ -56,7 +52,6 @@ export const openThread = Effect.fnUntraced(function* (
   const waiters: Array<Effect.Latch> = []
   const [turnIsStuck, dialogIsUnknown, replayIsOver] = [makeDebounce(), makeDebounce(), makeDebounce()]
   let reach: Reach | undefined
-  let route: RouteId | null = null
   const state = {
     /** History may hold what has not been reported. */
     behind: true,
@@ -66,25 +61,20 @@ export const openThread = Effect.fnUntraced(function* (
     away: false,
     interrupted: false,
     betweenTools: false,
-    toldOfDialog: false,
+    toolBegan: false,
+    hasPlan: false,
+    /** How many controls need to hear the thread. */
+    listeners: 0,
+    /** It had no topic when history was last read, so the turns that have ended since stay private. */
+    wasUnattached: false,
+    isPrivate: false,
   }
-
-  /** The turn that /stop is ending. `note` says what outlived it, unless its end has told the chat. */
-  let stopping:
-    | { readonly commands: ReadonlySet<string>; readonly note: Deferred.Deferred<string | undefined> }
-    | undefined
 
   /** Adds what only the server knows to a turn's end. */
   const complete = Effect.fnUntraced(function* (event: TurnFinished): Effect.fn.Return<TurnFinished> {
-    const stop = stopping
-    stopping = undefined
-    const ending =
-      shared &&
-      (stop || event.outcome === "interrupted") &&
-      endCommands(shared, threadId, stop?.commands ?? new Set())
-    const commands = ending ? yield* Effect.orElseSucceed(ending, () => undefined) : undefined
-    const note = commands && stillRunning([...commands, ...subagents().map(() => "a subagent")])
-    if (stop) yield* Deferred.succeed(stop.note, askingRoutes(session).length > 0 ? undefined : note)
+    const afterPlan = state.hasPlan && event.outcome === "answered" ? AFTER_A_PLAN : undefined
+    const note = (yield* turnEnded(event.outcome === "interrupted")) ?? afterPlan
+    state.hasPlan = false
     return { ...event, note, ...(event.limit && { limit: { resetsAt: resetOf(shared?.limits()) } }) }
   })
 
@@ -93,7 +83,7 @@ export const openThread = Effect.fnUntraced(function* (
   const report = Effect.fnUntraced(function* (event: SessionEvent): Effect.fn.Return<void> {
     if (state.away) return
     // Outside the shared server, desk turns are read late, so they may be from before /mirror on.
-    const isPrivate = !shared && askingRoutes(session).length === 0
+    const isPrivate = (!shared || state.isPrivate) && askingRoutes(session).length === 0
     if (event._tag === "TurnFinished")
       yield* connection.report({ ...(yield* complete(event)), ...(isPrivate && { text: "" }) })
     else if (event._tag !== "Said" || !isPrivate) yield* connection.report(event)
@@ -105,9 +95,17 @@ export const openThread = Effect.fnUntraced(function* (
   const subagents = (): ReadonlyArray<string> => subscriptions?.active().filter((id) => id !== threadId) ?? []
   const isActive = (): boolean => subscriptions?.active().includes(threadId) ?? false
   const isJoined = (id = threadId): boolean => subscriptions?.joined().includes(id) ?? false
-  const follower = makeFollower(report, () => subagents().length > 0)
+  const follower = makeFollower(report, () => subagents().length > 0, markReported)
+  const facts = shared && makeFacts(shared, report, modeOf)
   const requests = makeRequests(report, info.cwd)
-  const push = makePush(threadId, wake, record.reported !== null)
+  const deskNotes = makeDeskNotes(threadId)
+  const recordWatch = makeRecordWatch(() => {
+    if (isJoined() || session.route === null) return
+    state.behind = true
+    options.wakeNow()
+  })
+  const thread = { id: threadId, cwd: info.cwd, wake, ...follower }
+  const push = makePush(thread, record.reported !== null)
 
   const caughtUp = Effect.suspend(() => {
     const latch = Effect.unsafeMakeLatch(state.closed || state.away)
@@ -115,46 +113,35 @@ export const openThread = Effect.fnUntraced(function* (
     return Effect.zipRight(wake, latch.await)
   })
 
-  /** Returns the running turn, if any, and the server that can control it. */
-  const readyToControl = Effect.fnUntraced(function* (atTheDesk: string) {
-    if (!shared)
-      return yield* refuse(
-        `This Codex runs outside its shared server, so c3 cannot control it. ${atTheDesk} at the terminal instead.`,
-      )
-    yield* caughtUp
-    return { server: shared, turn: follower.running() }
+  const listening = Effect.acquireRelease(
+    Effect.sync(() => state.listeners++),
+    () => Effect.suspend(() => (state.listeners--, wake)),
+  )
+  const { controls, turnEnded } = makeControls({
+    ...thread,
+    shared: shared && facts && { client: shared, facts },
+    reader,
+    subagents: () => subagents().length,
+    isAsked: () => askingRoutes(session).length > 0,
+    caughtUp,
+    listen: Effect.map(Effect.zipRight(listening, caughtUp), () => isJoined()),
   })
-
-  const controls: Controls = {
-    interrupt: Effect.gen(function* () {
-      const { server, turn } = yield* readyToControl("Press Esc")
-      if (!turn) return yield* refuse("Codex is not in a turn, so there is nothing to stop.")
-      const { note } = (stopping ??= {
-        commands: turn.commands,
-        note: yield* Deferred.make<string | undefined>(),
-      })
-      yield* Effect.tapError(server.call("turn/interrupt", { threadId, turnId: turn.runsAs }), () =>
-        Effect.sync(() => (stopping = undefined)),
-      )
-      const left = yield* Deferred.await(note)
-      if (left) return yield* refuse(`The turn has stopped. ${left}`)
-    }),
-    compact: Effect.gen(function* () {
-      const { server, turn } = yield* readyToControl("Type /compact")
-      if (turn)
-        return yield* refuse("Codex is in the middle of a turn. Wait for its end, or send /stop first.")
-      yield* server.call("thread/compact/start", { threadId })
-    }),
-    whyNot: (control) =>
-      control === "newConversation"
-        ? "Codex lets only its terminal start a conversation. Type /new there instead, and attach again."
-        : undefined,
-  }
+  const showAtDesk = (_topic: string | undefined, notice?: string): Effect.Effect<void> =>
+    Effect.suspend(() => (notice ? (deskNotes.add(notice), wake) : Effect.void))
 
   yield* repo.save(record)
-  const port = { deliver: push.deliver, answer: requests.answer, controls }
+  const port: Session = {
+    batchSize: commandsAlone,
+    deliver: push.deliver,
+    answer: requests.answer,
+    controls: { ...controls, ...(shared && { showAtDesk }) },
+  }
   const connection: Connection = yield* link.connect(info, port)
   const { session } = connection
+  let { route } = session
+
+  const reportApproval = (settings: ThreadSettings): Effect.Effect<void> =>
+    report({ _tag: "ApprovalChanged", autoApproves: autoApproves(settings, settings.sandboxPolicy) })
 
   const announce = (next: Reach): Effect.Effect<void> =>
     reach?.mode === next.mode ? Effect.void : report({ _tag: "ReachChanged", reach: (reach = next) })
@@ -168,19 +155,19 @@ export const openThread = Effect.fnUntraced(function* (
       const status = "status" in params ? params.status : { type: "notLoaded" }
       if (from === threadId && status.type === "notLoaded") state.closed = true
       if (from === threadId && status.type === "active" && !isJoined()) state.behind = true
+      if (from === threadId && status.type === "idle") deskNotes.becameIdle()
       return subscriptions?.note(from, status)
     }
-    if (from !== threadId || record.reported === null) return
-    if (method === "thread/settings/updated") {
-      const { threadSettings: settings } = params
-      return yield* report({
-        _tag: "ApprovalChanged",
-        autoApproves: autoApproves(settings, settings.sandboxPolicy),
-      })
-    }
+    if (from !== threadId) return
+    if (method === "thread/settings/updated") yield* reportApproval(params.threadSettings)
+    yield* facts?.notified(message) ?? Effect.void
+    if (record.reported === null) return
     // History may have run ahead of this.
-    if ("turn" in params && params.turn.id <= record.reported) return
+    const turnId = "turn" in params ? params.turn.id : "turnId" in params ? params.turnId : undefined
+    if (turnId !== undefined && turnId <= record.reported) return
+    if ("item" in params) state.toolBegan = method === "item/started" && toolOf(params.item) !== undefined
     if (method === "item/completed" && toolOf(params.item)) state.betweenTools = true
+    if (method === "item/completed" && params.item.type === "plan") state.hasPlan = true
     yield* follower.notified(message)
   })
 
@@ -193,9 +180,12 @@ export const openThread = Effect.fnUntraced(function* (
     if (record.reported === null) yield* markReported(after)
     const turns = yield* turnsAfter(client, threadId, after)
     // To another process a running turn looks interrupted. Only the time of its end tells them apart.
-    for (const turn of turns)
-      yield* follower.replay(turn, stuck || state.closed || turn !== turns.at(-1) || !!turn.completedAt)
-    state.behind = false
+    for (const turn of turns) {
+      const isOver = stuck || state.closed || turn !== turns.at(-1) || !!turn.completedAt
+      state.isPrivate = isOver && state.wasUnattached
+      yield* follower.replay(turn, isOver)
+    }
+    Object.assign(state, { behind: false, isPrivate: false, wasUnattached: session.route === null })
   })
 
   /** Closes the cards of requests that were answered while no broker listened. */
@@ -205,24 +195,35 @@ export const openThread = Effect.fnUntraced(function* (
     return link.closePrompts(info.id, isGone, "answered-at-desk")
   }
 
+  const isNeeded = (): boolean => push.pending() || state.listeners > 0 || follower.running() !== undefined
+
   const subscribe = Effect.fnUntraced(function* (to: Subscriptions) {
-    if (!isJoined() && (state.behind || push.pending() || isActive() || follower.running())) {
-      const opened = yield* to.join(threadId, subagents().length === 0)
-      Object.assign(state, { behind: true, closed: !opened })
+    if (!isJoined() && (state.behind || isActive() || isNeeded())) {
+      // A terminal that c3 only lists is left as it is.
+      const isInUse = session.route !== null || isNeeded()
+      const options = { closeIfAlone: isInUse && subagents().length === 0, saves: isInUse || isActive() }
+      const result = yield* to.join(threadId, options)
+      Object.assign(state, { behind: true, closed: result.is === "closed" })
       // Joining closes a thread that its terminal has left, and the server says so before it answers.
       yield* handleHeard
-      if (opened && state.closed) return yield* to.abandon(threadId)
-      if (opened)
-        yield* report({ _tag: "ApprovalChanged", autoApproves: autoApproves(opened, opened.sandbox) })
-      if (opened && state.inherited && !to.waiting()) yield* closeInherited(false)
+      if (result.is === "blank") yield* facts?.tellModel(result.thread.model) ?? Effect.void
+      if (result.is === "joined") {
+        if (state.closed) return yield* to.abandon(threadId)
+        const settings = settingsOf(result.opened)
+        recordWatch.start(result.opened.thread.path)
+        yield* reportApproval(settings)
+        if (facts)
+          yield* Effect.zipRight(facts.note(settings), facts.recallContext(result.opened.thread.path))
+        if (state.inherited && !to.waiting()) yield* closeInherited(false)
+      }
     }
     // A subagent that has only just started refuses; the next step tries again.
-    for (const id of subagents()) if (!isJoined(id)) yield* Effect.ignore(to.join(id, false))
+    for (const id of subagents()) if (!isJoined(id)) yield* Effect.ignore(to.join(id))
   })
 
   const unsubscribe = Effect.fnUntraced(function* (from: Subscriptions) {
     for (const id of from.joined()) {
-      if (from.active().includes(id) || (id === threadId && (follower.running() || push.pending()))) continue
+      if (from.active().includes(id) || (id === threadId && isNeeded())) continue
       yield* from.leave(id)
       yield* requests.forget(id)
     }
@@ -253,7 +254,11 @@ export const openThread = Effect.fnUntraced(function* (
     const stuck = turnIsStuck(unexplained(), now)
     if (state.behind || stuck || !shared) yield* catchUp(client, stuck)
     if (state.closed) return false
-    yield* offer(client)
+    const isIdle = !isActive() && !follower.running() && !push.pending()
+    if (isIdle || state.toolBegan || subscriptions?.waiting())
+      yield* deskNotes.write(client, isIdle ? now : undefined)
+    state.toolBegan = false
+    if (!deskNotes.isWriting(now)) yield* offer(client)
     if (subscriptions) yield* unsubscribe(subscriptions)
 
     if (state.inherited && replayIsOver(true, now)) {
@@ -261,19 +266,20 @@ export const openThread = Effect.fnUntraced(function* (
       state.inherited = false
     }
     const noCard = subscriptions?.waiting() === true && requests.keys().length === 0
-    if (dialogIsUnknown(noCard, now) && !state.toldOfDialog)
-      yield* report({ _tag: "WaitingAtDesk", what: "a dialog that c3 cannot show" })
-    state.toldOfDialog = dialogIsUnknown(noCard, now)
+    const isUnknown = dialogIsUnknown(noCard, now)
+    yield* requests.noteUnknownDialog(isUnknown)
     return (
       state.inherited ||
       unexplained() ||
-      (noCard && !state.toldOfDialog) ||
-      subagents().some((id) => !isJoined(id)) ||
+      (noCard && !isUnknown) ||
+      (subscriptions?.active() ?? []).some((id) => !isJoined(id)) ||
       (shared ? push.pending() && !isActive() : push.pending() || askingRoutes(session).length > 0)
     )
   })
 
+  /** Outside the shared server, following takes a process and polling. */
   const needsFollowing = (): boolean =>
+    (shared !== undefined && info.interactive) ||
     session.route !== null ||
     askingRoutes(session).length > 0 ||
     push.pending() ||
@@ -314,7 +320,9 @@ export const openThread = Effect.fnUntraced(function* (
     return work.pipe(
       Effect.tap((next) => (next === "ended" ? repo.remove(threadId) : Effect.void)),
       Effect.catchAll(failed),
-      Effect.tap((next) => (next === "ended" ? connection.end : Effect.void)),
+      Effect.tap((next) =>
+        next === "ended" ? Effect.zipRight(recordWatch.stop, connection.end) : Effect.void,
+      ),
       Effect.onError(() => Effect.sync(() => (state.behind = true))),
       Effect.ensuring(
         Effect.sync(() => [...due, ...(state.closed ? waiters : [])].forEach((latch) => latch.unsafeOpen())),
@@ -331,7 +339,7 @@ export const openThread = Effect.fnUntraced(function* (
     disconnect: Effect.suspend(() => {
       state.away = true
       for (const latch of waiters) latch.unsafeOpen()
-      return connection.disconnect
+      return Effect.zipRight(recordWatch.stop, connection.disconnect)
     }),
     /** `subagent` names the sender, if that is not the thread itself. */
     hear: (message: Incoming, subagent?: string) =>

@@ -1,11 +1,11 @@
-// Finds the threads of one Codex home that should be sessions, and runs a worker for each.
+// Makes a session of each terminal of one Codex home, and runs a worker for each.
 import type { Hello } from "@c3/core/ports/Hello"
 import type { HostLink } from "@c3/core/ports/HostLink"
 import type { SessionInfo } from "@c3/core/ports/Session"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { isAlive } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Effect } from "effect"
+import { Effect, Predicate } from "effect"
 import { makeJobQueue } from "../../shared/JobQueue.ts"
 import type { Client } from "../protocol/Client.ts"
 import { type Incoming, type Thread, threadOf } from "../protocol/Protocol.ts"
@@ -25,6 +25,9 @@ interface Entry {
 }
 
 const isLoaded = ({ status }: Thread): boolean => status.type !== "notLoaded"
+/** Codex also opens threads for work of its own, such as writing a title. */
+const isAtADesk = ({ ephemeral, source }: Thread): boolean =>
+  !ephemeral && source !== "exec" && !Predicate.hasProperty(source, "subAgent")
 const read = (client: Client, threadId: string): Effect.Effect<Thread, Refusal> =>
   Effect.map(client.call("thread/read", { threadId }), ({ thread }) => thread)
 
@@ -50,6 +53,7 @@ export const watchThreads = Effect.fnUntraced(function* (
   const entries = new Map<string, Entry>()
   /** For each open thread that c3 has looked at, its root, and its name if it is a subagent. */
   const lineage = new Map<string, { readonly root: string; readonly subagent: string | undefined }>()
+  const ignored = new Set<string>()
   let joined: Shared | undefined
 
   const discover = (job: Effect.Effect<unknown, Refusal>): Effect.Effect<void> =>
@@ -92,6 +96,7 @@ export const watchThreads = Effect.fnUntraced(function* (
         shared: shared ? owner.client : undefined,
         reader: servers.reader,
         wake: workers.wake(thread.id),
+        wakeNow: () => discovery.add(workers.wake(thread.id)),
       })
       entries.set(thread.id, { session, owner })
       yield* shared && !isLoaded(thread) ? session.close : workers.wake(thread.id)
@@ -101,16 +106,15 @@ export const watchThreads = Effect.fnUntraced(function* (
     Effect.uninterruptible,
   )
 
-  /** Looks at a thread without subscribing. Only one that has held a topic becomes a session unasked. */
   const consider = Effect.fnUntraced(function* (shared: Shared, id: string): Effect.fn.Return<void, Refusal> {
-    const returns = link.isManaged(id) || (yield* link.hasTopic(CODEX.host, id))
-    if (!returns && (entries.size === 0 || lineage.has(id))) return
+    if (ignored.has(id)) return
     const thread = yield* read(shared.client, id)
     if (!isLoaded(thread)) return
     const root = (yield* rootOf(shared.client, thread)).id
     const subagent = root === id ? undefined : (thread.agentNickname ?? "a subagent")
     lineage.set(id, { root, subagent })
-    if (root === id) return yield* returns ? Effect.asVoid(adopt(thread, shared)) : Effect.void
+    if (root === id)
+      return isAtADesk(thread) ? yield* Effect.asVoid(adopt(thread, shared)) : void ignored.add(id)
     const params = { threadId: id, status: thread.status }
     yield* (
       entries.get(root)?.session.hear({ method: "thread/status/changed", params }, subagent) ?? Effect.void
@@ -121,7 +125,7 @@ export const watchThreads = Effect.fnUntraced(function* (
     const id = threadOf(message)
     const { root = id, subagent } = lineage.get(id) ?? {}
     const entry = entries.get(root)
-    if (message.method === "thread/closed") lineage.delete(id)
+    if (message.method === "thread/closed") [lineage, ignored].forEach((it) => it.delete(id))
     if (entry) return entry.owner === joined ? entry.session.hear(message, subagent) : Effect.void
     const opens = message.method === "thread/started" || message.method === "thread/status/changed"
     return joined && opens ? discover(consider(joined, id)) : Effect.void
@@ -148,6 +152,7 @@ export const watchThreads = Effect.fnUntraced(function* (
     lost: Effect.fnUntraced(function* (shared) {
       if (joined === shared) joined = undefined
       lineage.clear()
+      ignored.clear()
       for (const [id, { session }] of ownedBy(shared)) {
         entries.delete(id)
         yield* session.disconnect

@@ -37,7 +37,10 @@ export const codexInstaller = makeInstaller({
     return {
       changes: [changed && ["write", `c3's MCP server to ${file.path}, with its tools approved`]],
       notes: [isOff && "It is turned off there. Remove `enabled = false` from [mcp_servers.c3] to use it."],
-      apply: Effect.as(write, isOff ? [] : ['Start a new Codex conversation, and say "attach to c3".']),
+      apply: Effect.as(
+        write,
+        isOff ? [] : ['Send /attach in chat to pick a Codex terminal, or say "attach to c3" in a new one.'],
+      ),
     } satisfies Plan
   }),
 

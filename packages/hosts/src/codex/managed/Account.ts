@@ -77,7 +77,7 @@ export const models: NonNullable<Runner["models"]> = Effect.fnUntraced(function*
   const { client } = yield* startServer(program)
   const { model: own, model_provider: provider } = yield* configOf(client, program)
   const all = yield* Effect.mapError(catalogOf(client), crashed)
-  const listed = choicesIn(all, Predicate.isString(own) ? own : undefined)
+  const listed = choicesIn(all, own)
   // The list holds only the models that Codex recommends.
   const isUnlisted =
     (provider ?? "openai") === "openai"

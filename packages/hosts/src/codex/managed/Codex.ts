@@ -127,6 +127,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   )
   const thread: ThreadLock = yield* makeThreadLock(client, launch, settings, {
     opened: facts.opened,
+    endWriting: facts.endWriting,
     asks: (threadId) => terminalAsks(databaseFolder(launch, config), threadId),
     giveWay: Effect.orElse(interrupt, () => releaseIfIdle),
   })

@@ -6,7 +6,7 @@ import { Effect } from "effect"
 import type { Client } from "../protocol/Client.ts"
 import { FROM_NEXT_TURN, isPlanning, makeFacts, planning, settingsOf } from "../protocol/Facts.ts"
 import { recentTurns } from "../protocol/History.ts"
-import { catalogOf, changeModel, choicesIn, type ModelChange } from "../protocol/Models.ts"
+import { changeModel, listModels, type ModelChange } from "../protocol/Models.ts"
 import type { Result } from "../protocol/Protocol.ts"
 import { commandNames } from "../protocol/Skills.ts"
 
@@ -39,7 +39,7 @@ export const makeControls = (client: Client, launch: Launch, first: ModelChange,
   const controls = {
     modes: ["plan", "ask"],
     setMode,
-    models: Effect.map(catalogOf(client), (all) => choicesIn(all, facts.settings()?.model ?? chosen.model)),
+    models: listModels(client, launch.program.cwd, facts),
     setModel: (change) =>
       thread
         .use((threadId) =>
@@ -65,6 +65,12 @@ export const makeControls = (client: Client, launch: Launch, first: ModelChange,
     controls,
     chosen: chosen as Readonly<typeof chosen>,
     notified: facts.notified,
+    endWriting: (threadId: string) =>
+      facts.change(
+        threadId,
+        { sandboxPolicy: { type: "readOnly" } },
+        (it) => it.sandboxPolicy.type === "readOnly",
+      ),
     opened: Effect.fnUntraced(function* (result: Result<"thread/start">) {
       const settings = settingsOf(result)
       const threadId = result.thread.id

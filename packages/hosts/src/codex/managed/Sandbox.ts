@@ -1,14 +1,13 @@
 // Runs a managed Codex's commands in Codex's own sandbox, with the network only while an allowed command runs.
 import { type Launch, type Runner, runnerError } from "@c3/core/ports/Runner"
-import { temporaryFolder } from "@c3/util/Files"
 import { ON_WINDOWS } from "@c3/util/Programs"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Duration, Effect, Record } from "effect"
 import { type Table, table } from "../../shared/FolderSettings.ts"
-import { type JobQueue } from "../../shared/JobQueue.ts"
+import type { JobQueue } from "../../shared/JobQueue.ts"
 import type { Client } from "../protocol/Client.ts"
-import { type Notification } from "../protocol/Protocol.ts"
+import type { Notification } from "../protocol/Protocol.ts"
 import { startServer } from "./Server.ts"
 
 export const OFFLINE = "c3-sandbox"
@@ -44,11 +43,10 @@ export const checkSandbox: NonNullable<Runner["checkSandbox"]> = (program) =>
     Effect.scoped,
   )
 
-/** Fails if the sandbox does not work. The scope removes its temp folder. */
+/** Fails if the sandbox does not work. */
 export const makeSandbox = Effect.fnUntraced(
-  function* (client: Client, { writable }: NonNullable<Launch["sandbox"]>, jobs: JobQueue) {
+  function* (client: Client, { writable, temp }: NonNullable<Launch["sandbox"]>, jobs: JobQueue) {
     yield* probe(client)
-    const temp = yield* temporaryFolder("c3-codex-")
     const inOrder = (yield* Effect.makeSemaphore(1)).withPermits(1)
     /** The allowed commands that still run, and the threads that may have the network. */
     const [commands, online] = [new Set<string>(), new Set<string>()]

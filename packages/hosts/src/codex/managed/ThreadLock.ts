@@ -13,7 +13,7 @@ const WRITER_WAIT = Schedule.spaced("1 second").pipe(Schedule.upTo("75 seconds")
 /** How long a terminal that was turned away has for its second try, before c3 may write again. */
 const TERMINAL_WAIT = Duration.seconds(60)
 const CLOSING_WAIT = Duration.seconds(15)
-const LAST_CALL_WAIT = Duration.millis(500)
+const LAST_CALL_WAIT = Duration.seconds(2)
 
 const NO_PROFILE = "This Codex does not take c3's permission profile. Update it: npm install -g @openai/codex"
 const TAKEN = 'Its conversation is open in another Codex. Close that one, or say "attach to c3" in it.'
@@ -21,6 +21,8 @@ const TAKEN = 'Its conversation is open in another Codex. Close that one, or say
 interface Hooks {
   /** Runs each time that the thread has been started, forked or resumed. */
   readonly opened: (result: Result<"thread/start">) => Effect.Effect<void, Refusal>
+  /** Makes a sandboxed thread read-only, and returns once Codex has done so. */
+  readonly endWriting: (threadId: string) => Effect.Effect<void, Refusal>
   /** Returns when a terminal asks for the thread while c3 has it. */
   readonly asks: (threadId: string) => Effect.Effect<void>
   /** Runs then. */
@@ -31,7 +33,7 @@ export const makeThreadLock = Effect.fnUntraced(function* (
   client: Client,
   { resume, sandbox }: Launch,
   settings: Effect.Effect<Overrides>,
-  { opened, asks, giveWay }: Hooks,
+  { opened, endWriting, asks, giveWay }: Hooks,
 ) {
   const closed = Effect.unsafeMakeLatch(true)
   const watch = yield* FiberHandle.make()
@@ -64,13 +66,11 @@ export const makeThreadLock = Effect.fnUntraced(function* (
     return yield* Effect.mapError(opening, threadError)
   })
 
-  /** This keeps the profile's denials, and drops its name, which no terminal would know. */
-  const dropProfile = (threadId: string): Effect.Effect<unknown, Refusal> =>
-    client.call("thread/settings/update", { threadId, sandboxPolicy: { type: "readOnly" } })
+  // A terminal that resumes the thread knows no profile of c3's, and must not inherit its network.
   if (sandbox)
     yield* Effect.addFinalizer(() =>
       held && id
-        ? Effect.ignore(Effect.timeout(Effect.interruptible(dropProfile(id)), LAST_CALL_WAIT))
+        ? Effect.ignore(Effect.timeout(Effect.interruptible(endWriting(id)), LAST_CALL_WAIT))
         : Effect.void,
     )
 
@@ -78,7 +78,7 @@ export const makeThreadLock = Effect.fnUntraced(function* (
     if (!held || !id || isBlank) return
     const running = yield* client.call("thread/backgroundTerminals/list", { threadId: id })
     if (running.data.length > 0 && !isWanted()) return
-    if (sandbox) yield* Effect.ignore(dropProfile(id))
+    if (sandbox) yield* Effect.ignore(endWriting(id))
     yield* client.call("thread/unsubscribe", { threadId: id })
     held = false
     yield* Effect.when(FiberHandle.clear(watch), () => !isWanted())
@@ -97,7 +97,12 @@ export const makeThreadLock = Effect.fnUntraced(function* (
     // A Codex from before profiles would run with whatever sandbox its own settings name.
     if (activePermissionProfile?.id !== overrides.permissions)
       return yield* runnerError("missing", NO_PROFILE)
-    if (overrides.permissions === PROFILE) yield* dropProfile(thread.id)
+    // This keeps the profile's denials, and drops its name, which no terminal would know.
+    if (overrides.permissions === PROFILE)
+      yield* client.call("thread/settings/update", {
+        threadId: thread.id,
+        sandboxPolicy: { type: "readOnly" },
+      })
     closed.unsafeClose()
     held = true
     id = thread.id

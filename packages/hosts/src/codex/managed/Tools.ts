@@ -1,5 +1,6 @@
 // Puts Codex's requests for approval to the policy.
 import type { Action, Launch, ToolUse } from "@c3/core/ports/Runner"
+import { scriptOf } from "@c3/guard/Scripts"
 import { Effect } from "effect"
 import { randomUUID } from "node:crypto"
 import type { Table } from "../../shared/FolderSettings.ts"
@@ -7,7 +8,6 @@ import { ASK_RULE, commandFrom, isRuled, pathsOf, toCard } from "../protocol/App
 import type { Client } from "../protocol/Client.ts"
 import { noteId, toolOf } from "../protocol/Follower.ts"
 import type { Item, ServerRequest } from "../protocol/Protocol.ts"
-import { scriptOf } from "../protocol/Shell.ts"
 import type { Gate } from "./Gate.ts"
 import type { Sandbox } from "./Sandbox.ts"
 import { alwaysAsks } from "./Settings.ts"
@@ -95,7 +95,12 @@ export const decide = Effect.fnUntraced(function* (
   const confinement =
     sandbox && (seen?.staysInside && card.use && !(yield* sandbox.isOnline) ? "inside" : "leaving")
   const use: ToolUse = {
-    ...{ id, tool, input, description, changes, asker },
+    id,
+    tool,
+    input,
+    description,
+    changes,
+    asker,
     action:
       action.kind === "shell" ? { ...action, sandboxed: true, ...(confinement && { confinement }) } : action,
     askRule: askRuleOf(request, item, config),

@@ -49,17 +49,6 @@ test("a command's card has the bare script, and tells the model's reason from a 
   expect(cardOf(REQUESTS.command, { additionalPermissions: { network: {} } }).use).toBeUndefined()
 })
 
-test.each([
-  [`/bin/zsh -c ls`, "ls"],
-  [`/bin/bash -lc "echo 'a' \\"b\\" "'$HOME'`, `echo 'a' "b" $HOME`],
-  [`/bin/bash -lc 'a\nb'`, "a\nb"],
-  [`./bin/bash -lc ls`, undefined],
-  [`/bin/bash -lc ls extra`, undefined],
-  [`/bin/bash -lc 'ls'; rm x`, undefined],
-])("%s is shown as %s", (command, script) => {
-  expect(cardOf(REQUESTS.command, { command }).request.input).toBe(script ?? command)
-})
-
 test("a patch's changes have paths from the session's folder", () => {
   const files = [
     { path: "/p/src/new", kind: { type: "add" }, diff: "a\n" },

@@ -2,12 +2,12 @@
 import type { FileChange, PromptRequest, Verdict } from "@c3/core/ports/Prompt"
 import type { Action, ToolUse } from "@c3/core/ports/Runner"
 import { couldRunC3, namesC3 } from "@c3/guard/Grants"
+import { scriptOf } from "@c3/guard/Scripts"
 import { namesBelow } from "@c3/util/Containment"
 import { shellWord } from "@c3/util/Programs"
 import { Array, Schema } from "effect"
 import { decoder } from "../../shared/Decoder.ts"
 import type { Change, ServerRequest } from "./Protocol.ts"
-import { scriptOf } from "./Shell.ts"
 
 /** A request as a card, and the result that each verdict becomes. */
 export interface Card {

@@ -114,10 +114,9 @@ export const makeFacts = (
       const confirmed = Effect.gen(function* () {
         while (!isConfirmed()) yield* changed.await
       })
-      yield* Effect.timeoutFail(Effect.interruptible(confirmed), {
-        duration: CONFIRMATION_WAIT,
-        onTimeout: () => refuse("Codex did not confirm the change. Send /status to see where it stands."),
-      })
+      yield* Effect.timeoutOption(Effect.interruptible(confirmed), CONFIRMATION_WAIT)
+      if (!isConfirmed())
+        return yield* refuse("Codex did not confirm the change. Send /status to see where it stands.")
     }),
   }
 }

@@ -1,12 +1,12 @@
 // Turns a Codex thread's notifications, or its history, into session events.
 import type { Batch, SessionEvent } from "@c3/core/ports/Session"
 import type { Usage } from "@c3/core/ports/Usage"
+import { scriptOf } from "@c3/guard/Scripts"
 import { Effect, Predicate } from "effect"
 import { randomUUID } from "node:crypto"
 import { table } from "../../shared/FolderSettings.ts"
 import { SERVER_NAME } from "./Home.ts"
 import type { Input, Item, Notification, TokenUsage, Turn } from "./Protocol.ts"
-import { scriptOf } from "./Shell.ts"
 
 const OWN = "c3:"
 const OWN_NOTE = "c3-note:"
@@ -76,7 +76,6 @@ interface OpenTurn {
   hasDeskCommand?: boolean
   /** The id that an interrupt must name. A review runs under a second one. */
   runsAs: string
-  isReview?: boolean
   /** The latest passage, which may still be arriving. */
   latest?: { readonly id: string; readonly text: string } | undefined
   /** The passages and typed prompts that have been reported, by item. */
@@ -104,6 +103,8 @@ const usageOf = ({ tokens, whole }: OpenTurn): Usage | undefined => {
 export const makeFollower = (
   report: (event: SessionEvent) => Effect.Effect<void>,
   hasBackgroundWork: () => boolean,
+  /** Hears the end of a turn that was only a command of the desk's. */
+  skipped: (turnId: string) => Effect.Effect<unknown> = () => Effect.void,
 ) => {
   let running: OpenTurn | undefined
 
@@ -111,6 +112,8 @@ export const makeFollower = (
   let hasGoal = false
   /** A review takes no id of c3's, so the next one to begin is the receipt for this token. */
   let reviewToken: string | undefined
+  /** The turn of the latest review. */
+  let review: string | undefined
 
   const enter = (id: string, whole = false): OpenTurn => {
     if (running?.id !== id)
@@ -132,8 +135,8 @@ export const makeFollower = (
       return
     }
     const turnId = turn.id
-    const beginsReview = item.type === "enteredReviewMode" && !turn.isReview
-    turn.isReview ||= beginsReview
+    const beginsReview = item.type === "enteredReviewMode" && review !== turnId
+    if (beginsReview) review = turnId
     const token =
       item.type === "userMessage" ? tokenIn(item.clientId) : beginsReview ? reviewToken : undefined
     if (!turn.begun) {
@@ -154,7 +157,7 @@ export const makeFollower = (
     // A message that joins the turn cuts off the passage that is arriving.
     yield* sayLatest(turn)
     // A review's message is Codex's own instruction to the reviewer.
-    if (isTyped(item) && !turn.isReview && !turn.said.has(item.id)) {
+    if (isTyped(item) && review !== turnId && !turn.said.has(item.id)) {
       turn.said.add(item.id)
       yield* report({ _tag: "TypedAtDesk", text: textOf(item), turnId })
     }
@@ -169,7 +172,7 @@ export const makeFollower = (
     const outcome = status === "completed" ? "answered" : status === "interrupted" ? status : "failed"
     if (outcome === "failed") yield* sayLatest(turn)
     running = undefined
-    if (turn.hasDeskCommand && !turn.begun) return
+    if (turn.hasDeskCommand && !turn.begun) return yield* Effect.asVoid(skipped(turn.id))
     yield* report({
       _tag: "TurnFinished",
       turnId: turn.id,
@@ -187,7 +190,9 @@ export const makeFollower = (
     if (method === "thread/goal/updated") return void (hasGoal = params.goal.status === "active")
     if (method === "turn/started") {
       const { id, rootTurnId } = params.turn
-      return void (running?.isReview && rootTurnId === running.id ? (running.runsAs = id) : enter(id, true))
+      if (!review || rootTurnId !== review) enter(id, true)
+      else if (running?.id === review) running.runsAs = id
+      return
     }
     // Codex announces no turn for a review.
     if (method === "item/started" && params.item.type === "enteredReviewMode") enter(params.turnId, true)

@@ -2,7 +2,7 @@
 import type { Controls, ModelChoice } from "@c3/core/ports/Controls"
 import { looksLikeModelId } from "@c3/core/ports/Runner"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Effect } from "effect"
+import { Effect, Predicate } from "effect"
 import { type Client, readPages } from "./Client.ts"
 import type { ThreadFacts } from "./Facts.ts"
 import type { Result } from "./Protocol.ts"
@@ -16,13 +16,22 @@ export const catalogOf = (client: Client): Effect.Effect<Catalog, Refusal> =>
 const effortsOf = (model: Catalog[number]): ReadonlyArray<string> =>
   model.supportedReasoningEfforts.map(({ reasoningEffort }) => reasoningEffort)
 
-/** The models that Codex recommends, after the one in use if that is not among them. */
-export const choicesIn = (catalog: Catalog, inUse: string | undefined): ReadonlyArray<ModelChoice> => {
+/** The models that Codex recommends, after any others that the person uses. */
+export const choicesIn = (catalog: Catalog, ...used: ReadonlyArray<unknown>): ReadonlyArray<ModelChoice> => {
   const listed = catalog
-    .filter(({ hidden, model }) => !hidden || model === inUse)
+    .filter(({ hidden, model }) => !hidden || used.includes(model))
     .map((it) => ({ id: it.model, label: it.displayName, efforts: effortsOf(it) }))
-  return inUse && !listed.some(({ id }) => id === inUse) ? [{ id: inUse, label: inUse }, ...listed] : listed
+  const others = [...new Set(used.filter(Predicate.isString))].filter(
+    (id) => !listed.some((it) => it.id === id),
+  )
+  return [...others.map((id) => ({ id, label: id })), ...listed]
 }
+
+/** The choices for a thread in this folder. */
+export const listModels = Effect.fnUntraced(function* (client: Client, cwd: string, facts: ThreadFacts) {
+  const { config } = yield* client.call("config/read", { cwd })
+  return choicesIn(yield* catalogOf(client), config.model, facts.settings()?.model)
+})
 
 /** Codex takes any name, and only the next turn would fail on a wrong one, so this checks them first. */
 export const changeModel = Effect.fnUntraced(function* (

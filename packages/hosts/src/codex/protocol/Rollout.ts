@@ -18,7 +18,9 @@ const findLast = Effect.fnUntraced(function* <A>(
   let found: A | undefined
   if (path)
     yield* readLines(path, Math.max(0, sizeOf(path) - TAIL_BYTES), (line) =>
-      Effect.sync(() => void (line.includes(mark) && (found = decode(line) ?? found))),
+      Effect.sync(() => {
+        if (line.includes(mark)) found = decode(line) ?? found
+      }),
     )
   return found
 })

@@ -5,7 +5,7 @@ import { Effect } from "effect"
 import type { Client } from "./Client.ts"
 import type { Input, Params } from "./Protocol.ts"
 
-const REVIEW = "review"
+export const REVIEW = "review"
 
 export type HostCommand =
   | { readonly review: Params<"review/start">["target"] }
