@@ -103,6 +103,9 @@ it.scoped("/away mirrors each terminal, across a restart, until someone types at
       { route: "api", text: "🖥 Fix the login\n\nFixed.", silent: false },
     ])
 
+    yield* api.report({ _tag: "TurnStarted", origin: "keyboard", turnId: "timer" })
+    yield* api.finishTurn("A timer is no typing.", { turnId: "timer" })
+    expect(posts("A timer is no typing.")).toHaveLength(1)
     yield* api.type("I am back")
     yield* api.end("Welcome.")
     expect(posts("Welcome.")).toEqual([])

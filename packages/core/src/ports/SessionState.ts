@@ -75,6 +75,8 @@ export const Carryover = Schema.Struct({
   limit: Schema.optional(UsageLimit),
   /** Set by `/away`, until someone types at this terminal. Its turns are shown here while it holds no route. */
   away: Schema.optional(RouteId),
+  /** Its host reports what is typed, so a desk turn with nothing typed was begun by a timer or a hook. */
+  reportsTyping: Schema.optional(Schema.Boolean),
 })
 export type Carryover = typeof Carryover.Type
 

@@ -155,11 +155,11 @@ const make = Effect.gen(function* () {
     passages: (turn: TurnId) =>
       passages.all(sql`
         select id, kind, key, text, state, route from turn_entries where turn = ${turn} and kind in ('passage', 'reply') order by id`),
-    /** Only the first counts, since a driver repeats it after a reconnect. */
+    /** Only the first counts, since a driver repeats it after a reconnect. Returns whether this was the first. */
     addTyped: (turn: TurnId, text: string) =>
-      Effect.asVoid(sql`
+      hasRows(sql`
         insert into turn_entries (turn, kind, text, state) select ${turn}, 'typed', ${text}, 'private'
-        where not exists (select 1 from turn_entries where turn = ${turn} and kind = 'typed')`),
+        where not exists (select 1 from turn_entries where turn = ${turn} and kind = 'typed') returning 1`),
     /** What was typed at the desk for this turn. */
     typed: (turn: TurnId) =>
       Effect.map(

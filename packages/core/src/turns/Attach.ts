@@ -192,7 +192,10 @@ const make = Effect.gen(function* () {
     name: string,
     request: AttachRequest,
   ): Resolved {
-    const named = usable(groups).filter((route) => route.kind !== "dm" && sameName(route.name, name))
+    // A private chat with topics is a group that holds the DM itself, which is not a topic named "dm".
+    const named = usable(groups).filter(
+      (route) => sameName(route.name, name) && !(route.kind === "dm" && sameName(name, "dm")),
+    )
     if (sameName(name, "dm") && !request.create && !(request.name && named[0]))
       return named[0] ? { kind: "disambiguate_dm", route: named[0] } : yield* directMessage
     const group = yield* chooseGroup(groups, request.group)

@@ -4,7 +4,7 @@ import { Channels } from "../outbound/Channels.ts"
 import { Outbox, type PostOptions } from "../outbound/Outbox.ts"
 import { bold, type Content, type Piece, say } from "../ports/Content.ts"
 import type { RouteId } from "../ports/Route.ts"
-import type { SessionState, Turn } from "../ports/SessionState.ts"
+import { isDeskTurn, type SessionState, type Turn } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
 import { awayRoute, mirrorRoute } from "../sessions/Audience.ts"
 import { excerpt } from "../sessions/Excerpt.ts"
@@ -116,7 +116,7 @@ export const makeTurnAnswers = Effect.gen(function* () {
     const all = yield* records.passages(turn.id)
     const mirror = turn.askers.length === 0 ? mirrorRoute(routes, session) : undefined
     const mirrored = mirror !== undefined
-    const isAway = mirrored && awayRoute(session) !== undefined
+    const isAway = isDeskTurn(turn) && awayRoute(session) !== undefined
     const due = all.filter(({ state }) => state === "due" || (mirrored && state === "private"))
     const audience = mirrored ? [{ route: mirror, messages: [] }] : turn.askers
     if (audience.length === 0) return

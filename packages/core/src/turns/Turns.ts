@@ -159,7 +159,8 @@ const make = Effect.gen(function* () {
 
   const typed = Effect.fnUntraced(function* (session: SessionState, { text, turnId }: Event<"TypedAtDesk">) {
     const turn = yield* store(session, yield* find(session, turnId), turnId)
-    yield* records.addTyped(turn.id, excerpt(text, MAX_TYPED))
+    yield* carry(session, { reportsTyping: true })
+    if (yield* records.addTyped(turn.id, excerpt(text, MAX_TYPED))) yield* deskUsed(session)
   }, inOrder)
 
   yield* hooks.on("sessionEvent", ({ session, event }) => {
@@ -188,7 +189,7 @@ const make = Effect.gen(function* () {
     const known = yield* find(session, event.turnId)
     if (known?.outcome) return
     // A driver reports a running turn again after a reconnect.
-    if (event.origin === "keyboard" && !known?.origin) yield* deskUsed(session)
+    if (event.origin === "keyboard" && !known?.origin && !session.turn.reportsTyping) yield* deskUsed(session)
     const ifSilent = `⚠️ ${session.info.label} went on to something else before it answered this.`
     // A host runs one turn at a time, so any that it began before this one is over.
     for (const other of yield* records.open(session.info.id))
