@@ -111,8 +111,8 @@ test("on a phone: read a checkout's changes, comment, commit, open a pull reques
   await button("Pull request").click()
   await button("Push and open").click()
   await sheet.getByRole("link", { name: "https://github.com/orchard/api/pull/1" }).waitFor()
-  expect(gh.pulls()).toMatchObject([{ head: "page-the-list-of-users", title: "Page the list of users" }])
-  expect(remote.git("rev-parse", "page-the-list-of-users")).toBe(repo.git("rev-parse", "HEAD"))
+  expect(gh.pulls()).toMatchObject([{ head: "page-list-of-users", title: "Page the list of users" }])
+  expect(remote.git("rev-parse", "page-list-of-users")).toBe(repo.git("rev-parse", "HEAD"))
   await button("Done").click()
 
   copyFileSync("apps/web/src/chat/static/icon.png", join(repo.path, "logo.png"))

@@ -18,7 +18,7 @@ const SHOW_AFTER = Duration.seconds(1)
 const ALERT_AFTER = Duration.seconds(30)
 const updates = Schedule.exponential("5 seconds").pipe(Schedule.union(Schedule.spaced("1 minute")))
 
-export interface Run<A> {
+interface Run<A> {
   readonly route: RouteId
   /** The message to change. Without one it posts its own. */
   readonly post?: OutboxId | undefined

@@ -111,7 +111,8 @@ const planTask = Effect.fnUntraced(function* (number: number | string) {
     return yield* refuse(`${titleOf(task)} has not ended. Wait for it, or send /cancel ${task.id}`)
   if (task.changes?.conflicts?.length) return yield* refuse(`${titleOf(task)} has unresolved conflicts.`)
   if (head === from) return yield* refuse(`${titleOf(task)} has no changes.`)
-  const plan = yield* planPush(repository, { head, task: task.id, from, target: worktree.target })
+  const { id, goal, subject } = task
+  const plan = yield* planPush(repository, { head, task: id, from, target: worktree.target, goal, subject })
   const earlier = Number((yield* repository.ask("rev-list", "--count", `${plan.from}..${from}`, "--")) ?? 0)
   const notes = [
     earlier > 0 && `⚠️ This includes ${count(earlier, "unpushed commit")} of yours from before the task.`,

@@ -10,7 +10,7 @@ export const sizeOf = (bytes: number): string =>
       ? `${Math.round(bytes / 1024)} kB`
       : `${(bytes / 2 ** 20).toFixed(1)} MB`
 
-export const plusMinus = ({ added = 0, removed = 0 }: Pick<ChangedFile, "added" | "removed">): string =>
+const plusMinus = ({ added = 0, removed = 0 }: Pick<ChangedFile, "added" | "removed">): string =>
   `+${added.toLocaleString("en-US")} −${removed.toLocaleString("en-US")}`
 
 export const totalsLine = (summary: Summary): string =>

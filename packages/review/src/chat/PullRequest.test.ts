@@ -19,30 +19,28 @@ it.scoped("on the default branch it makes a branch, opens one pull request, and 
     const remote = addRemote("https://me:hunter2pass@github.com/orchard/api.git")
     const main = remote.git("rev-parse", "main")
     expect(yield* ask("/pr")).toContain("no commit that origin/main lacks")
-    ghIn(gh.folder, [{ head: "stranger:fix-the-cafes-login", url: "https://github.com/orchard/api/pull/1" }])
+    ghIn(gh.folder, [{ head: "stranger:fix-cafes-login", url: "https://github.com/orchard/api/pull/1" }])
     commit(repo, "Fix the café’s login\n\nIt timed out.", { "a.txt": "two\n" })
     repo.write({ "draft.txt": "x\n" })
     repo.write({ ".git/hooks/pre-push": '#!/bin/sh\ntest "$(git branch --show-current)" != main\n' }, 0o755)
 
     const preview = yield* send("/pr")
     expect(preview.text).toMatch(
-      /Branch fix-the-cafes-login on github\.com\/orchard\/api\nInto main\n[^]*uncommitted changes in 1 file/,
+      /Branch fix-cafes-login on github\.com\/orchard\/api\nInto main\n[^]*uncommitted changes in 1 file/,
     )
     expect(remote.git("branch", "--format=%(refname:short)")).toBe("main")
     yield* turnTo(
       preview,
       "Push",
-      /now on fix-the-cafes-login\.\n.*\nhttps:\/\/github\.com\/orchard\/api\/pull\/2$/,
+      /now on fix-cafes-login\.\n.*\nhttps:\/\/github\.com\/orchard\/api\/pull\/2$/,
     )
     expect(gh.pulls()[1]).toMatchObject({
       base: "main",
-      head: "fix-the-cafes-login",
+      head: "fix-cafes-login",
       title: "Fix the café’s login",
       body: "It timed out.",
     })
-    expect(repo.git("status", "-sb")).toBe(
-      "## fix-the-cafes-login...origin/fix-the-cafes-login\n?? draft.txt",
-    )
+    expect(repo.git("status", "-sb")).toBe("## fix-cafes-login...origin/fix-cafes-login\n?? draft.txt")
     expect(remote.git("rev-parse", "main")).toBe(main)
 
     const again = yield* send("/pr")
@@ -52,7 +50,7 @@ it.scoped("on the default branch it makes a branch, opens one pull request, and 
     const pushed = repo.git("rev-parse", "HEAD")
     repo.git("commit", "-q", "--amend", "-m", "Rewritten")
     yield* turnTo(yield* send("/pr"), "Push", "never forces")
-    expect([remote.git("rev-parse", "fix-the-cafes-login"), gh.pulls().length]).toEqual([pushed, 2])
+    expect([remote.git("rev-parse", "fix-cafes-login"), gh.pulls().length]).toEqual([pushed, 2])
     expect(JSON.stringify(channel.posts)).not.toContain("hunter2pass")
   }),
 )
@@ -95,10 +93,10 @@ it.scoped("a task's work is pushed under the person's hook, and never under its 
     const session = yield* turn()
     expect(yield* ask("/pr 1")).toContain("has not ended")
     session.write({ ...hook(`touch ${root}/agent-ran`), "page.ts": "x\n" })
-    yield* session.finish("Done.")
+    yield* session.finish("Done.\nCommit: Page the list")
     yield* post(/\) done/)
     const preview = yield* send("/pr #1")
-    expect(preview.text).toContain("1 unpushed commit of yours")
+    expect(preview.text).toMatch(/\?\nPage the list\n[^]*1 unpushed commit of yours/)
     yield* turnTo(preview, "Push", /Nothing was pushed[^]*tests failed/)
     repo.write({ "../ready": "" })
     const text = yield* turnTo(yield* follow(preview, "Try again"), "Push", "merge request")

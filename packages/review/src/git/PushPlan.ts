@@ -1,6 +1,7 @@
 // Works out what a pull request would push, where to, and under which name.
 import { refuse } from "@c3/util/Refusal"
 import { preview, shorten } from "@c3/util/Text"
+import { slugOf } from "@c3/work/tasks/CommitMessages"
 import { Effect, Schema } from "effect"
 import { commitsSince } from "./Changes.ts"
 import { forgeAt, withoutCredentials } from "./Forge.ts"
@@ -27,27 +28,19 @@ export const PushPlan = Schema.Struct({
 })
 export type PushPlan = typeof PushPlan.Type
 
-export type Source =
-  | { readonly head: string; readonly branch: string | undefined }
-  | {
-      readonly head: string
-      readonly task: number
-      readonly from: string
-      readonly target: string | undefined
-    }
-
-const MAX_SLUG = 40
-const MAX_BODY = 20_000
-
-/** Such as `fix-login-timeout`, in whole words. */
-export const slugOf = (subject: string): string => {
-  const plain = subject
-    .normalize("NFKD")
-    .replace(/[\p{M}'’]/gu, "")
-    .toLowerCase()
-  const slug = (plain.match(/[a-z\d]+/g) ?? ["changes"]).join("-")
-  return slug.length <= MAX_SLUG ? slug : slug.slice(0, MAX_SLUG + 1).replace(/-[^-]*$/, "")
+interface TaskSource {
+  readonly head: string
+  readonly task: number
+  readonly from: string
+  /** The branch that it started from. */
+  readonly target: string | undefined
+  readonly goal: string
+  /** Its agent's own words for the change. */
+  readonly subject: string | undefined
 }
+type Source = TaskSource | { readonly head: string; readonly branch: string | undefined }
+
+const MAX_BODY = 20_000
 
 /** As it is written, unless that is an abbreviation that only git can expand. */
 const addressOf = Effect.fnUntraced(function* ({ ask }: Repository, remote: string, forPush: boolean) {
@@ -99,7 +92,9 @@ export const planPush = Effect.fnUntraced(function* (repository: Repository, sou
 
   const first = yield* firstCommit(repository, "task" in source ? source.from : from, head)
   const moves = current === undefined || current === base
-  const slug = slugOf(first.subject)
+  // A task's goal never changes, so a later push finds the same branch and its pull request.
+  const slug = slugOf("task" in source ? source.goal : first.subject) || "changes"
+  const subject = ("task" in source && source.subject) || first.subject
   const branch =
     "task" in source ? `${slug}-${source.task}` : moves ? yield* freeName(repository, remote, slug) : current
   const list = commits.subjects.toReversed().map((it) => `- ${it}`)
@@ -115,7 +110,7 @@ export const planPush = Effect.fnUntraced(function* (repository: Repository, sou
     from,
     count: commits.count,
     subjects: commits.subjects,
-    title: preview(first.subject, 200) || branch,
+    title: preview(subject, 200) || branch,
     body: shorten(commits.count === 1 ? first.body : list.join("\n"), MAX_BODY),
   } satisfies PushPlan
 })
