@@ -7,13 +7,11 @@ if (spawnSync("tmux", ["-V"]).error) {
   process.exit(1)
 }
 
-// The hosts in devDependencies are large, and slow to start.
-const scope = process.env.C3_TEST_MORE_HOSTS ? "--include=dev" : "--omit=dev"
-const wanted = `${scope}\n${readFileSync("test/hosts/package-lock.json", "utf8")}`
+const wanted = readFileSync("test/hosts/package-lock.json", "utf8")
 const installed = "test/hosts/node_modules/.installed"
 if (!existsSync(installed) || readFileSync(installed, "utf8") !== wanted) {
   // The tests run each executable from its platform package, so no install script is needed.
-  execFileSync("npm", ["ci", "--prefix=test/hosts", scope, "--ignore-scripts", "--no-audit", "--no-fund"], {
+  execFileSync("npm", ["ci", "--prefix=test/hosts", "--ignore-scripts", "--no-audit", "--no-fund"], {
     stdio: ["ignore", 2, 2],
   })
   writeFileSync(installed, wanted)

@@ -15,7 +15,7 @@ const SETTINGS = {
   general: { defaultApprovalMode: "auto_edit" },
 }
 
-describe.runIf(process.env.C3_TEST_MORE_HOSTS)("Gemini CLI as a managed agent", () => {
+describe("Gemini CLI as a managed agent", () => {
   const story = managedStory({
     runner: "gemini",
     setUp: async () => {

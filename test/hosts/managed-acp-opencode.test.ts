@@ -20,7 +20,7 @@ const OWN_RULES = {
 }
 const shell = (command) => call("bash", { command, description: "A test's command" })
 
-describe.runIf(process.env.C3_TEST_MORE_HOSTS)("OpenCode as a managed agent", () => {
+describe("OpenCode as a managed agent", () => {
   const story = managedStory({
     runner: "opencode",
     setUp: async () => {
