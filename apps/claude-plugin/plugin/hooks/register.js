@@ -1,7 +1,7 @@
 // c3's mod. It does what hooks cannot: it types for the person in chat, stops a turn, runs a command and changes the
 // mode or model. The broker's end is in packages/hosts/src/claude/attached, from Mods.ts on.
 // An older Claude Code loads no mod that names an event it lacks, so use only those that came with mods themselves.
-// All use of `$` stays in this file for the same reason.
+// It also refuses one that passes `$` to an imported function, so all use of `$` stays in this file.
 import installed from "./installed.js"
 import { askFor, checked, modeChanged, modes, takeCarrier, withChange } from "./modes.js"
 
@@ -23,7 +23,7 @@ const asked = new Set()
 /** The grants that the broker may still hold. It alone decides whether one lets a call through. */
 const grants = new Set()
 /** Tells the broker that this mod takes the jobs of Steering.ts, and when it has been loaded afresh. */
-const instance = crypto.randomUUID()
+const instance = `${Date.now()}-${Math.random()}`
 let pid
 let attached = false
 let typedAt = 0

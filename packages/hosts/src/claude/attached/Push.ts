@@ -55,7 +55,7 @@ const transportsOf = ({ adapter, launch }: ClaudeProcess, mod: Mod): Array<Trans
 /** `watch` has the transcript read for receipts. */
 export const makePush = (host: ClaudeProcess, mod: Mod, receipts: Receipts, watch: Effect.Effect<void>) => {
   const { launch, saved } = host
-  const pullReason = launch.interactive ? launch.unhooked : "nobody sits at this session"
+  const pullReason = launch.interactive ? launch.unhooked : "it does not run in a terminal"
   let transports = pullReason === undefined ? transportsOf(host, mod) : []
   let announced: string | undefined
   let started = false
@@ -69,7 +69,7 @@ export const makePush = (host: ClaudeProcess, mod: Mod, receipts: Receipts, watc
     const transport = used ?? transports.find((it) => it.available())?.name
     if (!started || announced === (transport ?? "pull")) return
     announced = transport ?? "pull"
-    const reason = pullReason ?? "this Claude Code has no mod or inbox; update it"
+    const reason = pullReason ?? "this Claude Code is too old; update it"
     const reach: Reach = transport ? { mode: "push", transport } : { mode: "pull", reason }
     yield* host.report({ _tag: "ReachChanged", reach })
   })
@@ -94,7 +94,7 @@ export const makePush = (host: ClaudeProcess, mod: Mod, receipts: Receipts, watc
       return yield* receipts.found({ kind: "evidence", token: it.token, how: "pushed" })
     // A transport that fails in silence costs a whole deadline, so the others go first from now on.
     if (!it.refused) transports = [...transports.filter((other) => other !== transport), transport]
-    return yield* refuse(`No receipt came within ${Duration.toSeconds(DEADLINE)} s.`)
+    return yield* refuse(`Claude Code did not take the message within ${Duration.toSeconds(DEADLINE)} s.`)
   })
 
   return {
@@ -118,7 +118,7 @@ export const makePush = (host: ClaudeProcess, mod: Mod, receipts: Receipts, watc
     deliver: Effect.fn("Claude.deliver")(function* (batch: Batch) {
       const fromMembers = batch.items.some(({ message }) => message.sender.role === "member")
       const it = yield* receipts.expect(batch.token, "mod", fromMembers)
-      const failures: Array<string> = []
+      const failures = new Set<string>()
       for (const transport of transports.filter(({ available }) => available())) {
         const result = yield* Effect.either(attempt(transport, batch, it))
         if (Either.isRight(result) || (yield* Deferred.isDone(it.received)))
@@ -129,9 +129,9 @@ export const makePush = (host: ClaudeProcess, mod: Mod, receipts: Receipts, watc
           yield* host.fork(Effect.delay(announce(), TICK))
           return yield* refuse(it.refused)
         }
-        failures.push(`${transport.name}: ${result.left.message}`)
+        failures.add(result.left.message)
       }
-      return yield* refuse(failures.join(" ") || "No way to push to this session is left.")
+      return yield* refuse([...failures].join(" ") || "c3 has no way left to reach this terminal.")
     }),
   }
 }
