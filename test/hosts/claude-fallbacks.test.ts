@@ -24,6 +24,7 @@ test.concurrent("without the mod, the inbox delivers and hooks relay", async ({ 
   await terminal.choose("Enter")
   await topic.until(() => card.text.includes("at the desk"))
   await topic.ask("/stop", /cannot control.*Esc/)
+  await topic.ask("/mode plan", /cannot control.*Shift\+Tab/)
   it.release("desk")
   await topic.waitFor("First done.")
 

@@ -221,4 +221,18 @@ describe("Claude Code, steered from the phone", () => {
     await eventually(async () => !(await isWaiting()))
     it.release("free3")
   })
+
+  test("a terminal with an earlier c3's plugin still gets cards, and says how to get the rest", async () => {
+    await terminal.close()
+    // An earlier mod is one that polls without an instance.
+    const mod = join(it.plugin, "hooks/register.js")
+    writeFileSync(mod, readFileSync(mod, "utf8").replace(", instance })", " })"))
+    terminal = await it.open()
+    await terminal.attach()
+    const card = await cardAfter(topic.say(plans.on("as before", bash("touch old"), { text: "As before." })))
+    expect(labels(card)).not.toContain("Allow this turn")
+    topic.tap("✅ Allow", { on: card })
+    await topic.waitFor("As before.")
+    await topic.ask("/mode plan", /older c3 plugin.*c3 install claude/)
+  })
 })

@@ -2,6 +2,7 @@
 // mode or model. The broker's end is in packages/hosts/src/claude/attached, from Mods.ts on.
 // An older Claude Code loads no mod that names an event it lacks, so use only those that came with mods themselves.
 // It also refuses one that passes `$` to an imported function, so all use of `$` stays in this file.
+import { denialOf, retryOf } from "./denials.js"
 import installed from "./installed.js"
 import { askFor, checked, modeChanged, modes, takeCarrier, withChange } from "./modes.js"
 
@@ -238,15 +239,8 @@ async function callTrusted($, name, body, timeoutMs) {
 
 /** Whether an operator has allowed one retry of this denied call. */
 async function offerDenial($, event) {
-  const { session_id: conversation, agent_id: agent, cwd, tool_name: tool, tool_input: input } = event
-  const denial = {
-    call: { conversation, agent, cwd, tool, input },
-    callId: event.tool_use_id,
-    reason: event.reason,
-    agentType: event.agent_type,
-  }
   // Two requests, so that a hung broker holds up no denial that has no card.
-  const { grant } = await callTrusted($, "claude-mod-denied", denial, OFFER_MS)
+  const { grant } = await callTrusted($, "claude-mod-denied", denialOf(event), OFFER_MS)
   if (!grant || !(await callTrusted($, "claude-mod-await-grant", { grant }, CARD_MS)).armed) return false
   grants.add(grant)
   return true
@@ -256,12 +250,7 @@ async function offerDenial($, event) {
 async function useGrant($, event, verdict) {
   const held = [...grants]
   const [conversation, cwd] = await Promise.all([$.session.id(), $.session.cwd()])
-  const retry = {
-    call: { conversation, agent: event.agentId, cwd, tool: event.tool, input: event.input },
-    callId: event.tool_use_id,
-    reason: verdict.decision === "deny" ? (verdict.reason ?? "") : undefined,
-    grants: held,
-  }
+  const retry = { ...retryOf(event, verdict, conversation, cwd), grants: held }
   const { allow, armed } = await callTrusted($, "claude-mod-use-grant", retry, QUICK_MS)
   for (const grant of held) if (!armed.includes(grant)) grants.delete(grant)
   return allow

@@ -86,8 +86,9 @@ it.scoped(
       const delivery = yield* host.deliver("A1")
       yield* TestClock.adjust("31 seconds")
       expect((yield* Effect.flip(Fiber.join(delivery))).message).toMatch(
-        /inbox: No receipt.*channel: No receipt/,
+        /^Claude Code did not take the message within 15 s\.$/,
       )
+      expect(host.sent).toEqual(["inbox", expect.stringContaining("channel")])
       expect(host.events).toEqual([])
       host.write(taken("A1"))
       yield* TestClock.adjust("1 second")
