@@ -88,8 +88,6 @@ export class HostLink extends Context.Tag("c3/core/HostLink")<
 
     /** Whether a conversation that is identified would return to a topic that it held. */
     hasTopic(host: string, conversation: string): Effect.Effect<boolean>
-    /** Whether a managed agent would resume this conversation, and so must hear of a terminal that opens it. */
-    isManaged(conversation: string): boolean
     /** The person has turned to another conversation. This one returns to its topic when it is resumed. */
     stepAside(session: SessionState): Effect.Effect<void>
     /** Attaches the session, unless another holds the route. */

@@ -44,9 +44,6 @@ const make = Effect.map(Effect.all([Sessions, OtherMachines]), ([sessions, machi
     /** An agent would answer, if its conversation were not open in a terminal. */
     isLent: (route: RouteId) => !willStart(route) && (options.get(route) ?? []).some((it) => it.automatic),
     buttons: (route: RouteId) => available(route).flatMap(({ button }) => button ?? []),
-    /** Whether c3 would resume this conversation, and so must hear of a terminal that opens it. */
-    wouldResume: (conversation: string) =>
-      [...options.values()].flat().some((it) => it.automatic && it.conversation === conversation),
   }
 })
 

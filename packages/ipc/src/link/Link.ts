@@ -8,7 +8,6 @@ import { HostLink, type Pulling } from "@c3/core/ports/HostLink"
 import type { SessionInfo } from "@c3/core/ports/Session"
 import { askingRoutes, type Connection } from "@c3/core/ports/SessionState"
 import { Prompts } from "@c3/core/prompts/Prompts"
-import { AutoStart } from "@c3/core/sessions/AutoStart"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Claims } from "@c3/core/turns/Claims"
 import { attachAtDesk, detachAtDesk, statusAtDesk } from "@c3/core/turns/DeskAttach"
@@ -32,7 +31,7 @@ export const connectPulling = Effect.fnUntraced(function* (
 export const linkLayer = Layer.scoped(
   HostLink,
   Effect.gen(function* () {
-    const [hub, sessions, claims, autoStart] = yield* Effect.all([SessionHub, Sessions, Claims, AutoStart])
+    const [hub, sessions, claims] = yield* Effect.all([SessionHub, Sessions, Claims])
     const [inbox, delivery, prompts, outbox] = yield* Effect.all([InboxRepo, Delivery, Prompts, Outbox])
     const services = yield* Effect.context<Effect.Effect.Context<ReturnType<typeof attachAtDesk>>>()
     return HostLink.of({
@@ -41,7 +40,6 @@ export const linkLayer = Layer.scoped(
       sessions: (host) => sessions.all().filter(({ info }) => info.host === host),
       hasTopic: (host, conversation) =>
         Effect.map(claims.recorded({ info: { host }, conversation }), Predicate.isNotUndefined),
-      isManaged: autoStart.wouldResume,
       stepAside: claims.stepAside,
       claim: (session, route) => Effect.ignore(claims.claim(session, route)),
       attachAtDesk: (session, words) => Effect.provide(attachAtDesk(session, words), services),
