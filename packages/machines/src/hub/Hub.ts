@@ -52,7 +52,7 @@ const make = Effect.gen(function* () {
 
   const relay: Relay = {
     holderOf: members.holderOf,
-    acquire: (route, asked) => moves.acquire(route, undefined, asked),
+    acquire: (route) => moves.acquire(route, undefined),
     wake: outgoing.wakeRoute,
     divert: routing.divert,
     forward: routing.forward,
@@ -161,7 +161,7 @@ const make = Effect.gen(function* () {
         const name = yield* machine
         const route = directory.find(to)
         if (!route) return yield* refuse("The hub no longer has that topic.")
-        yield* moves.acquire(route.id, name, yield* routing.wasJustAsked(route.id, name))
+        yield* moves.acquire(route.id, name)
         return yield* directory.describe(name)
       }),
       HandBack: ({ relays }) => Effect.flatMap(machine, (name) => outgoing.takeBack(name, relays)),
@@ -220,7 +220,7 @@ const make = Effect.gen(function* () {
     }),
     /** The hub takes its topics, with the messages that wait in them. Its own data stays on it. */
     remove: Effect.fnUntraced(function* (name: string) {
-      for (const route of members.routesOf(name)) yield* moves.acquire(route, undefined, true)
+      for (const route of members.routesOf(name)) yield* moves.seize(route)
       const link = members.linkTo(name)
       if (link) yield* Effect.exit(Effect.timeout(link.client.Dismiss(), "5 seconds"))
       link?.close("the machine was removed")

@@ -67,9 +67,11 @@ const make = Effect.gen(function* () {
   }
 
   return {
-    /** With no machine, the hub takes it. One that is in use moves only if an operator has `asked`, or taps. */
-    acquire: Effect.fnUntraced(function* (route: RouteId, to: string | undefined, asked: boolean) {
-      const obstacle = yield* move(route, to, asked)
+    /** The hub takes it, in use or not. */
+    seize: (route: RouteId) => Effect.asVoid(move(route, undefined, true)),
+    /** With no machine, the hub takes it. One that is in use moves only after an operator's tap. */
+    acquire: Effect.fnUntraced(function* (route: RouteId, to: string | undefined) {
+      const obstacle = yield* move(route, to, false)
       if (obstacle === undefined) return
       const { name } = routes.get(route)
       if (asking.has(route))

@@ -10,7 +10,7 @@ import { type Command, Commands } from "@c3/core/runtime/Commands"
 import { Store } from "@c3/core/store/Store"
 import { randomId } from "@c3/util/RandomId"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Clock, Context, Duration, Effect, Layer } from "effect"
+import { Context, Effect, Layer } from "effect"
 import { foldName } from "../Names.ts"
 import { parseMemberButton } from "./MemberPosts.ts"
 import { Members } from "./Members.ts"
@@ -24,10 +24,6 @@ type Locator = (command: Command, args: string, route: Route) => Effect.Effect<s
 const HUB_COMMANDS = new Set(["help", "machines", "tts", "unmask"])
 /** These are about the route's queue, which is on the hub while its machine is away. */
 const QUEUE_COMMANDS = new Set(["status", "queue", "drain", "clear_queue"])
-
-/** A topic moves with no further tap to the machine that one of these has just been sent to. */
-const TAKING_COMMANDS = /^(attach|bind|create|agents|wake)\b/
-const JUST_ASKED = Duration.minutes(1)
 
 const MAX_TAPS_KEPT = 1000
 const TOO_MUCH = "Too much waits for that machine already. Try again when it is back."
@@ -46,8 +42,6 @@ const make = Effect.gen(function* () {
   const taps = new Map<string, { readonly machine: string; readonly channel: string }>()
   /** Each machine's progress messages, by id. */
   const progress = new Map<string, Map<number, RouteId>>()
-
-  const askedToTake = new Map<RouteId, { readonly machine: string; readonly at: number }>()
 
   const postAt = Effect.fnUntraced(function* (channel: string, chat: number, messageId: number) {
     const sent = yield* outbox.findSent(channel, chat, messageId)
@@ -153,8 +147,6 @@ const make = Effect.gen(function* () {
       const { command: _, ...rest } = message
       const item = { _tag: "Message", message: { ...rest, text }, typed: true, key: randomId() } as const
       if (!(yield* outgoing.add(machine, route, item, true))) return yield* refuse(TOO_MUCH)
-      if (TAKING_COMMANDS.test(parsed.command.name))
-        askedToTake.set(route, { machine, at: yield* Clock.currentTimeMillis })
       if (members.linkTo(machine)) return {}
       return { answer: say(`⏳ ${outgoing.awaySince(machine)}. This runs if it is back within 10 minutes.`) }
     }),
@@ -168,15 +160,6 @@ const make = Effect.gen(function* () {
           : Effect.void
       }),
     trackProgress: (machine: string, shown: Map<number, RouteId>): void => void progress.set(machine, shown),
-    wasJustAsked: (route: RouteId, machine: string) =>
-      Effect.map(Clock.currentTimeMillis, (now) => {
-        const asked = askedToTake.get(route)
-        return (
-          asked?.machine === machine &&
-          askedToTake.delete(route) &&
-          now - asked.at < Duration.toMillis(JUST_ASKED)
-        )
-      }),
   }
 })
 
