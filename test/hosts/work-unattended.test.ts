@@ -174,7 +174,7 @@ setup(name="cart", version="1", packages=["cart"], package_dir={"cart": "lib"},
   await dm.waitFor(/after try 1[^]*assert 2 == 3/, { after })
   expect([run(".venv/bin/cart"), cart.read(".venv/bin/cart")]).toEqual(["total 2\n", script])
   dm.tap("Merge", { on: result })
-  expect((await dm.waitFor("Merged", { after: result })).text).not.toContain(".venv")
+  expect((await dm.waitFor("Merged", { after: result })).text).not.toContain("trash")
   expect([run(".venv/bin/cart"), cart.git("log", "-1", "--format=%s")]).toEqual([
     "total 3\n",
     "Fix the total of a cart",

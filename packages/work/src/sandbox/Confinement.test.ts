@@ -12,7 +12,7 @@ it.scoped("a check cannot write outside or read c3's files until an operator let
     folderAt(root).write({ "config/key": "hush" })
     repo.commit({ "package.json": '{ "scripts": { "test": "sh check.sh" } }', "check.sh": "false" })
     yield* ask("/loop pear go until command:sh check.sh max 2")
-    const check = `cat ${root}/config/key; touch ${repo.path}/mark`
+    const check = `cat ${root}/config/key; touch .claude/settings.json .git; touch ${repo.path}/mark`
     const first = yield* work({ "check.sh": check, "cart.js": "1", "test/cart.js": "2" })
     expect([first.launch.sandbox.writable, first.told]).toEqual([
       [first.path],
@@ -22,7 +22,9 @@ it.scoped("a check cannot write outside or read c3's files until an operator let
       "Run outside the sandbox",
       "Cancel",
     ])
-    const second = yield* turn(/No such file[^]*Read-only file system/)
+    const second = yield* turn(
+      /key: No such file.*\n.*settings.json.: Read-only.*\n.*\.git.: Read-only.*\n.*mark.: Read-only/,
+    )
     yield* second.finish("It needs to write there.")
     const result = yield* post(/stopped after 2 tries[^]*the check's own files: check.sh, test\/cart.js\n/)
     expect([repo.read("mark"), first.git("status", "--porcelain")]).toEqual([undefined, ""])

@@ -21,9 +21,9 @@ const FAILURE = new RegExp(
 /** Stack frames, and what a runner prints of every test. */
 const NOISE = new RegExp(
   [
-    String.raw`^\s+at .*(:\d+|\)|>)( \{)?$|^\s+\S.* \((node:|file:|/).*:\d+\)$|^\s+(async )?(node:|file:)\S+:\d+$`,
+    String.raw`^\s+at .*(:\d+|\)|>)( \{)?$|^\s+\S.* \((node:|file:|\.?/).*:\d+\)$|^\s+(async )?(node:|file:)\S+:\d+$`,
     String.raw`^\s+\d+: +[\w<].*::|^\s*(stack( backtrace)?:( \|-)?|---|\.\.\.|[⎯=_-]{8,}\S*)$`,
-    String.raw`^\s*(duration_ms|failureType|generatedMessage|operator):|^\s*# Subtest:|^note: .*RUST_BACKTRACE`,
+    String.raw`^\s*(duration_ms|failureType|generatedMessage|operator):|^\s*error: \|-$|^\s*# Subtest:|^note: .*RUST_BACKTRACE`,
   ].join("|"),
 )
 const OWN_FRAME = /^(?!.*(node:|node_modules|\/rustc\/))[^/\\]*[/\\].*:\d+/

@@ -37,5 +37,9 @@ export const runShell = Effect.fnUntraced(function* ({
     onNone: () => `timed out after ${count(seconds, "second")}, and was killed`,
     onSome: (how) => how.replace(/^it |:[^]*/g, ""),
   })
-  return { passed: child.exitCode === 0, output: condense(log.text(), OUTPUT_KEPT), ending }
+  return {
+    passed: child.exitCode === 0,
+    output: condense(log.text().replaceAll(`file://${cwd}/`, "./").replaceAll(`${cwd}/`, "./"), OUTPUT_KEPT),
+    ending,
+  }
 }, Effect.scoped)

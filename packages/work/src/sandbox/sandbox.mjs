@@ -4,20 +4,32 @@
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-manager.js"
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { mkdtempSync, realpathSync, rmSync } from "node:fs"
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmdirSync, rmSync } from "node:fs"
 import { constants, tmpdir } from "node:os"
 import { join } from "node:path"
 
 const CANNOT_START = 125
+/** A host obeys the settings in these, so they stay read-only even where they do not exist yet. */
+const HOST_FOLDERS = [".claude", ".codex", ".gemini", ".cursor", ".opencode"]
+/** These make other programs run code. */
+const READ_ONLY = [".git", ".gitmodules", ".mcp.json", ".vscode", ".idea", ...HOST_FOLDERS]
 
 const [rules, command, ...args] = process.argv.slice(2)
 const { writable, unreadable, hosts } = JSON.parse(rules)
 const quote = (word) => `'${word.replaceAll("'", String.raw`'\''`)}'`
-const temp = realpathSync(mkdtempSync(join(tmpdir(), "c3-sandbox-")))
+const cwd = process.cwd()
+const scratch = realpathSync(mkdtempSync(join(tmpdir(), "c3-sandbox-")))
+const temp = join(scratch, "tmp")
+const inProject = (names) =>
+  [...new Set([writable, cwd])].flatMap((it) => names.map((name) => join(it, name)))
+const placeholders = inProject(HOST_FOLDERS).filter((it) => !existsSync(it))
 const blocked = new Set()
 let child
 
 const run = async () => {
+  for (const folder of [temp, ...placeholders]) mkdirSync(folder, { recursive: true })
+  // The library mounts /dev/null on names such as `.bashrc` in its own folder, and pytest fails when it meets those.
+  process.chdir(scratch)
   process.env.CLAUDE_CODE_TMPDIR = temp
   const { errors, warnings } = SandboxManager.checkDependencies()
   // The one warning is that it cannot block Unix sockets, through which a command could leave.
@@ -25,7 +37,11 @@ const run = async () => {
   await SandboxManager.initialize(
     {
       network: { allowedDomains: hosts, deniedDomains: [] },
-      filesystem: { denyRead: unreadable, allowWrite: [writable, temp], denyWrite: [] },
+      filesystem: {
+        denyRead: unreadable,
+        allowWrite: [writable, temp],
+        denyWrite: inProject(READ_ONLY).filter(existsSync),
+      },
     },
     async ({ host }) => (blocked.add(host), false),
   )
@@ -37,6 +53,7 @@ const run = async () => {
     npm_config_cache: join(temp, "npm"),
   }
   child = spawn(`exec ${await SandboxManager.wrapWithSandbox(line)}`, {
+    cwd,
     shell: true,
     stdio: "inherit",
     env: { ...process.env, ...caches },
@@ -51,7 +68,8 @@ const finish = async (code) => {
   SandboxManager.cleanupAfterCommand()
   await SandboxManager.reset().catch(() => {})
   try {
-    rmSync(temp, { recursive: true, force: true })
+    rmSync(scratch, { recursive: true, force: true })
+    for (const folder of placeholders) rmdirSync(folder)
   } finally {
     process.exit(code)
   }

@@ -14,6 +14,9 @@ const SIGNATURE = "c3.unattended=true"
 /** Ends the name of a copy that is being made, and so marks the process that makes it. */
 export const COPY_SUFFIX = ".c3-partial"
 
+/** Starts the command that removes a worktree's files, and so marks its process. */
+export const REMOVE = ["rm", "-rf", "--"] as const
+
 /** A hook in a worktree can be a file that the agent edited. Merge runs the checkout's own hooks itself. */
 export const UNATTENDED = [
   SIGNATURE,
@@ -28,7 +31,7 @@ export const UNATTENDED = [
 ].flatMap((setting) => ["-c", setting])
 
 const REDIRECTS = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|NAMESPACE|PREFIX)$/
-const DEADLINE_MS = 10 * 60_000
+export const DEADLINE_MS = 10 * 60_000
 
 type Options = Pick<RunOptions, "input" | "env"> & { readonly encoding?: BufferEncoding }
 
@@ -98,7 +101,9 @@ export const awaitOrphans = (path: string, stop: boolean): Effect.Effect<void, R
     const orphans = listing
       .split("\n")
       .filter(
-        (line) => (line.includes(SIGNATURE) || line.endsWith(COPY_SUFFIX)) && line.includes(basename(path)),
+        (line) =>
+          [SIGNATURE, COPY_SUFFIX, REMOVE.join(" ")].some((mark) => line.includes(mark)) &&
+          line.includes(basename(path)),
       )
     if (stop) for (const line of orphans) signalGroup(Number.parseInt(line), "SIGTERM")
     return orphans.length > 0

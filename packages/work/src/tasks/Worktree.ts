@@ -1,6 +1,7 @@
 // A task's git worktree: making it, committing in it and measuring it.
 import { removePath, tryFilesAsync } from "@c3/util/Files"
 import { isDirectory } from "@c3/util/Folders"
+import { execute } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { removeTree } from "@c3/util/Trees"
 import { Effect, Schema } from "effect"
@@ -19,11 +20,13 @@ import {
   branchAt,
   checkoutOf,
   commitOf,
+  DEADLINE_MS,
   git,
   gitPath,
   identity,
   namesIn,
   onBehalfOf,
+  REMOVE,
   runGit,
   tipOf,
 } from "./Git.ts"
@@ -88,6 +91,9 @@ export const planWorktree = Effect.fnUntraced(function* (directory: string, path
 
 /** Also clears what a crash left half made. */
 export const removeFolder = Effect.fnUntraced(function* (checkout: string, path: string) {
+  // Far quicker than Node on installed packages. What it cannot remove, or a system without it, is left to Node.
+  if (existsSync(path))
+    yield* Effect.ignore(execute([...REMOVE, path], { ownGroup: true, timeout: DEADLINE_MS }))
   yield* tryFilesAsync(`remove ${path}`, () => removeTree(path))
   yield* askGit(checkout, "worktree", "remove", "--force", "--force", path)
   yield* removePath(recordFileOf(path))

@@ -8,7 +8,7 @@ import { removeTree, statOf } from "@c3/util/Trees"
 import { Array as Arrays, Effect } from "effect"
 import { constants, type Dirent, existsSync, type Stats } from "node:fs"
 import * as fs from "node:fs/promises"
-import { dirname, join } from "node:path"
+import { basename, dirname, join } from "node:path"
 import { COPY_SUFFIX } from "../tasks/Git.ts"
 import { dependencyOf } from "./LocalFiles.ts"
 import {
@@ -36,8 +36,9 @@ const COPY_DEADLINE_MS = 30 * 60_000
 /** Leaves room in Node's thread pool for everything else. */
 const FILES_AT_ONCE = 8
 const MAX_COMPARED_BYTES = 32 * 2 ** 20
-/** What tools write among installed packages as they run, and write again when it is missing. */
-const CACHE = /(^|\/)(__pycache__|node_modules\/\.(cache|vite|vite-temp|vitest))$/
+/** What tools write as they run, and write again when it is missing. */
+const CACHE =
+  /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.claude\/\.cc-writes|node_modules\/\.(cache|vite|vite-temp|vitest))$/
 
 /** Where a name's content is. A name that is a link is copied from its target. */
 const sourceOf = ({ checkout, path }: Places, name: string): Source => {
@@ -92,8 +93,7 @@ const staysLink = (
   wanted: ReadonlySet<string>,
   from: string,
 ): boolean => {
-  if (from === join(realPath(dirname(join(checkout, name))), name.slice(name.lastIndexOf("/") + 1)))
-    return false
+  if (from === join(realPath(dirname(join(checkout, name))), basename(name))) return false
   if (!isInside(checkout, from)) return isDirectory(from) && dependencyOf(checkout, name) === undefined
   const target = from.slice(checkout.length + 1)
   return existsSync(join(path, target)) || isAmong(wanted, target)
@@ -171,13 +171,13 @@ export const withoutCopies = (
     const ownIn = async (name: string, above?: Source): Promise<ReadonlyArray<string>> => {
       const to = join(path, name)
       const stats = await statOf(to)
-      if (!stats || (above && CACHE.test(name))) return []
+      if (!stats || CACHE.test(name)) return []
       const source = above ?? (copies.has(name) ? sourceFor(name, stats) : undefined)
       if (!stats.isDirectory()) {
         const isFromSetup = setup && stats.ctimeMs > setup.from && stats.ctimeMs <= setup.to
         return isFromSetup || (source && (await hasOriginal(source, to, stats, copiedAt))) ? [] : [name]
       }
-      if (!source && !setup && !holdsCopy(name)) return [name]
+      if (!source && !setup && !holdsCopy(name) && basename(name) !== ".claude") return [name]
       const entries = await fs.readdir(to, { withFileTypes: true })
       if (entries.some((it) => it.name.includes("\uFFFD"))) return [name]
       const look = ({ name: entry }: Dirent): Promise<ReadonlyArray<string>> =>

@@ -24,7 +24,7 @@ const HOST_FOLDER = /^\.(claude|codex|gemini|cursor|opencode|agents)$/
 
 /** Not worth a word when it is left out. */
 const CLUTTER =
-  /(^|\/)(\.DS_Store|Thumbs\.db|\.idea|\.vscode|__pycache__|\.\w*cache|\.coverage|\.worktreeinclude|\.claude\/worktrees|[^/]*\.(log|pyc|swp|tsbuildinfo))$/
+  /(^|\/)(\.DS_Store|Thumbs\.db|\.idea|\.vscode|__pycache__|\.\w*cache|\.coverage|\.worktreeinclude|\.claude\/(worktrees|\.cc-writes)|[^/]*\.(log|pyc|swp|tsbuildinfo))$/
 
 const MAX_CANDIDATES = 5000
 

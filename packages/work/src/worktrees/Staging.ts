@@ -72,11 +72,12 @@ export const gitOnFiles = (
 /** What the task has changed in its worktree and not committed. What c3 or a sandbox put there does not count. */
 export const editsIn = Effect.fnUntraced(function* (path: string) {
   const { copies = [], submodules = [] } = readRecord(path) ?? {}
-  return yield* Effect.filter(yield* changesIn(path, copies), ({ code, name }) => {
-    const submodule = submodules.find((it) => it.name === name)
-    if (submodule) return Effect.map(commitOf(join(path, name), "HEAD"), (head) => head !== submodule.commit)
-    const stats =
-      code === "??" && MOUNT_POINT.test(name) && lstatSync(join(path, name), { throwIfNoEntry: false })
-    return Effect.succeed(!stats || stats.size > 0)
-  })
+  const changes = yield* changesIn(path, copies)
+  const unmoved = yield* Effect.filter(
+    submodules.filter(({ name }) => changes.some((it) => it.name === name)),
+    ({ name, commit }) => Effect.map(commitOf(join(path, name), "HEAD"), (head) => head === commit),
+  )
+  const isMountPoint = ({ code, name }: Change): boolean =>
+    code === "??" && MOUNT_POINT.test(name) && !lstatSync(join(path, name), { throwIfNoEntry: false })?.size
+  return changes.filter((it) => !isMountPoint(it) && !unmoved.some(({ name }) => name === it.name))
 })
