@@ -1,5 +1,6 @@
 // A managed Codex in its real sandbox, in a linked worktree.
 import { codex } from "@c3/hosts/codex/managed/Codex"
+import { eventually } from "@c3/testkit/Waiting"
 import { Effect } from "effect"
 import { execSync } from "node:child_process"
 import { once } from "node:events"
@@ -96,6 +97,32 @@ test("commands work inside with no card, and get out only when allowed", async (
     expect(asked).toMatchObject([{ action: { confinement: "leaving" }, description: "To test" }])
     expect(out).toMatch(/status 404[^]*Permission denied/)
     expect([it.exists("out"), after]).toEqual([true, expect.stringContaining("was blocked")])
+
+    // A subagent is confined too, and the network closes again after its command.
+    const seen = []
+    const noting =
+      (step) =>
+      ({ results }) => (seen.push(results[0].text), step)
+    plans.on(
+      "the helper's errand",
+      run(`echo > ${checkout}/helped; ${curl}`),
+      noting(escalated(curl)),
+      noting({ text: "Helped." }),
+    )
+    const afterHelper = async () => {
+      await eventually(() => events.some(({ text }) => text?.includes("subagent has finished")))
+      return run(curl)
+    }
+    asked.length = 0
+    const delegate = call("multi_agent_v1.spawn_agent", { message: "the helper's errand" })
+    await turn(plans.on("delegate it", delegate, afterHelper, noting({ text: "Done." })))
+    expect(seen).toEqual(
+      ["was blocked", "status 404", "was blocked"].map((words) => expect.stringContaining(words)),
+    )
+    expect([it.exists("helped"), asked]).toMatchObject([
+      false,
+      [{ asker: "subagent", action: { confinement: "leaving" } }],
+    ])
 
     allow = false
     const [denied] = await outputsOf(escalated(`echo > ${checkout}/never`))
