@@ -59,8 +59,9 @@ test("one conversation is steered in every way", async () => {
     expect([(await planned).text, facts().mode]).toEqual(["Built.", "ask"])
     expect(events.filter(({ _tag }) => _tag === "Said").map(({ text }) => text)).toEqual(["Built."])
 
-    // A message joins once the tool has ended, and there is one turn.
-    const digging = turn(plans.on("dig a hole", escalated("touch hole")))
+    // The model keeps at work, so the turn ends only once the message has joined it.
+    const work = Array.from({ length: 500 }, () => call("exec_command", { cmd: "true" }))
+    const digging = turn(plans.on("dig a hole", escalated("touch hole"), ...work))
     const card = await nextCard()
     expect(card.request).toMatchObject({
       description: "To test",
@@ -72,6 +73,7 @@ test("one conversation is steered in every way", async () => {
     await joined
     expect(await endAfter(aside)).toBe(await digging)
     expect([(await digging).text, timesTold("make it deeper")]).toEqual(["Deeper.", 1])
+    plans.on("dig a hole")
 
     // An interrupt drops what was steered, which then starts the next turn.
     const stopped = turn(plans.on("dig another", escalated("touch never")))
