@@ -49,7 +49,7 @@ const showInput = (tool: string, input: Input, elsewhere: Input): string => {
 }
 
 /** What the model says that a shell call is for. */
-export const descriptionOf = (tool: string, { description }: Input): string | undefined =>
+const descriptionOf = (tool: string, { description }: Input): string | undefined =>
   (["Bash", "PowerShell", "Monitor"].includes(tool) &&
     typeof description === "string" &&
     description.trim()) ||
