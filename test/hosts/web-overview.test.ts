@@ -143,6 +143,13 @@ test.each(WIDTHS)("on a %s, the overview shows all the work, and starts more", a
   await button("Cancel it").click()
   await section("Scheduled").waitFor({ state: "detached" })
 
+  // A loop that waits for a verdict gets it here.
+  broker.script.answer = "Is this it?"
+  await run(broker.cli("loop", { agent: "shop", goal: "Tune the colours", doneWhen: "I approve" }))
+  await button("Approve Loop #3 (shop)").click()
+  await button("Approve it").click()
+  await row("Finished", "Loop #3").getByText("Done").waitFor()
+
   // Review opens the task's diff, and closes to where it was opened from.
   await page.getByRole("link", { name: "Review Task #1 (shop)" }).click()
   expect(page.url()).toContain("#/diff?task=1")

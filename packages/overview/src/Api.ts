@@ -137,11 +137,11 @@ export const StartTask = endpoint(
   Note,
 )
 
-export const CancelTask = endpoint(
-  "overview/cancel",
-  Schema.Struct({ task: Schema.Int, version: Schema.String }),
-  Note,
-)
+const ShownTask = Schema.Struct({ task: Schema.Int, version: Schema.String })
+
+export const CancelTask = endpoint("overview/cancel", ShownTask, Note)
+
+export const ApproveLoop = endpoint("overview/approve", ShownTask, Note)
 
 export const CancelJob = endpoint("overview/unschedule", Schema.Struct({ job: Schema.Int }), Empty)
 

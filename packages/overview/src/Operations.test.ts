@@ -1,3 +1,5 @@
+import { eventually } from "@c3/testkit/Waiting"
+import { repositoryAt } from "@c3/testkit/rigs/Repository"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { settle } from "@c3/testkit/Idle"
 import { makeWebBroker } from "@c3/testkit/rigs/WebBroker"
@@ -101,5 +103,24 @@ it.scoped("Attach refuses a terminal that is no longer where the page showed it"
       route: conversation,
       isWeb: true,
     })
+  }),
+)
+
+it.scoped("a loop that waits for a verdict needs the person, and can be approved from the overview", () =>
+  Effect.gen(function* () {
+    const { broker, operate, read } = yield* setUp
+    repositoryAt(broker.project)
+    broker.script.answer = "Is this it?"
+    yield* operate("overview/create", { folder: broker.project, name: "", purpose: "" })
+    yield* broker.cli("loop", { agent: "project", goal: "tune the colours", doneWhen: "I approve" })
+    const loop = Effect.map(read, ({ entries }) => entries.find(({ task }) => task))
+    const waiting = yield* Effect.promise(() =>
+      eventually(() => Effect.runPromise(loop).then((found) => found?.stage === "waiting" && found)),
+    )
+    expect(waiting).toMatchObject({ title: "Loop #1 (project)", state: "Waiting for your approval", detail: expect.stringMatching(/^try 1 of/) })
+    for (const name of ["overview/cancel", "overview/approve"])
+      expect((yield* operate(name, { task: 1, version: "older" })).status).toBe(400)
+    expect((yield* operate("overview/approve", { task: 1, version: waiting.task.version })).json.note).toContain("Approved")
+    expect(yield* loop).toMatchObject({ stage: "finished", state: "Done" })
   }),
 )

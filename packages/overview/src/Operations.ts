@@ -28,16 +28,7 @@ import { newTask } from "@c3/work/tasks/TaskRequest"
 import { Tasks } from "@c3/work/tasks/Tasks"
 import { Effect } from "effect"
 import { basename } from "node:path"
-import {
-  AgentChoices,
-  AnswerCard,
-  AttachTerminal,
-  CancelJob,
-  CancelTask,
-  CreateAgent,
-  SetZone,
-  StartTask,
-} from "./Api.ts"
+import { AgentChoices, AnswerCard, ApproveLoop, AttachTerminal, CancelJob, CancelTask, CreateAgent, SetZone, StartTask } from "./Api.ts"
 import { conversationOf, findConversation, home } from "./Places.ts"
 
 const FOLDERS_OFFERED = 6
@@ -141,6 +132,13 @@ const cancel = operation({
   }),
 }).web()
 
+const approve = operation({
+  ...ApproveLoop,
+  run: Effect.fnUntraced(function* ({ task, version }) {
+    return { note: yield* (yield* Tasks).approve(TaskId.make(task), { shown: version }) }
+  }),
+}).web()
+
 const unschedule = operation({
   ...CancelJob,
   run: ({ job }) =>
@@ -159,4 +157,4 @@ const setZone = operation({
   }),
 }).web()
 
-export const overviewOperations = [answer, attach, choices, create, start, cancel, unschedule, setZone]
+export const overviewOperations = [answer, attach, choices, create, start, cancel, approve, unschedule, setZone]

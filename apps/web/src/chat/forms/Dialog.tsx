@@ -10,14 +10,14 @@ import { SteerForm } from "./SteerForm.tsx"
 import { TaskForm } from "./TaskForm.tsx"
 import "./forms.css"
 
-const Confirm = ({ title, detail, verb, run: act }: Extract<Form, { kind: "confirm" }>): VNode => {
+const Confirm = ({ title, detail, verb, isSafe, run: act }: Extract<Form, { kind: "confirm" }>): VNode => {
   const { isBusy, problem, run } = useAction()
   return (
     <Sheet title={title} problem={problem}>
       <p>{detail}</p>
       <button
         type="button"
-        class="button danger"
+        class={`button ${isSafe ? "primary" : "danger"}`}
         disabled={isBusy}
         onClick={() => run(() => act().then(closeForm))}
       >

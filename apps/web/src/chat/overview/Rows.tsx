@@ -1,5 +1,5 @@
 // The overview's rows: a terminal, an agent or a task, and a schedule.
-import type { AttachTerminal, CancelJob, CancelTask, Entry, Scheduled, Where } from "@c3/overview/Api"
+import type { ApproveLoop, AttachTerminal, CancelJob, CancelTask, Entry, Scheduled, Where } from "@c3/overview/Api"
 import type { ComponentChildren, VNode } from "preact"
 import { go, hrefOf } from "../Address.ts"
 import { operate } from "../Broker.ts"
@@ -46,7 +46,7 @@ const Attach = ({ terminal, title }: { readonly terminal: string; readonly title
 }
 
 const Actions = ({
-  entry: { title, goal = "", task, terminal, where, hasFolder },
+  entry: { stage, title, goal = "", task, terminal, where, hasFolder },
 }: {
   readonly entry: Entry
 }): VNode | null => {
@@ -62,8 +62,19 @@ const Actions = ({
             ({ note }) => chat.notify(note),
           ),
       })
+    const approve = (): void =>
+      openForm({
+        kind: "confirm",
+        title: `Approve ${title}?`,
+        detail: `It ends as done: ${goal}`,
+        verb: "Approve it",
+        isSafe: true,
+        run: () =>
+          operate<typeof ApproveLoop>("overview/approve", { task: task.id, version: task.version }).then(({ note }) => chat.notify(note)),
+      })
     return (
       <>
+        {stage === "waiting" && <IconButton icon="check" label={`Approve ${title}`} onClick={approve} />}
         {task.changes && (
           <a class="button" aria-label={`Review ${title}`} href={hrefOf({ screen: "diff", task: task.id })}>
             Review

@@ -12,6 +12,8 @@ export type Form =
       readonly title: string
       readonly detail: string
       readonly verb: string
+      /** It ends nothing that the person may still want. */
+      readonly isSafe?: boolean
       readonly run: () => Promise<unknown>
     }
 
