@@ -1,8 +1,8 @@
-import { eventually } from "@c3/testkit/Waiting"
-import { repositoryAt } from "@c3/testkit/rigs/Repository"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { settle } from "@c3/testkit/Idle"
+import { repositoryAt } from "@c3/testkit/rigs/Repository"
 import { makeWebBroker } from "@c3/testkit/rigs/WebBroker"
+import { eventually } from "@c3/testkit/Waiting"
 import { Audience } from "@c3/webchat/Audience"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
@@ -117,10 +117,16 @@ it.scoped("a loop that waits for a verdict needs the person, and can be approved
     const waiting = yield* Effect.promise(() =>
       eventually(() => Effect.runPromise(loop).then((found) => found?.stage === "waiting" && found)),
     )
-    expect(waiting).toMatchObject({ title: "Loop #1 (project)", state: "Waiting for your approval", detail: expect.stringMatching(/^try 1 of/) })
+    expect(waiting).toMatchObject({
+      title: "Loop #1 (project)",
+      state: "Waiting for your approval",
+      detail: expect.stringMatching(/^try 1 of/),
+    })
     for (const name of ["overview/cancel", "overview/approve"])
       expect((yield* operate(name, { task: 1, version: "older" })).status).toBe(400)
-    expect((yield* operate("overview/approve", { task: 1, version: waiting.task.version })).json.note).toContain("Approved")
+    expect(
+      (yield* operate("overview/approve", { task: 1, version: waiting.task.version })).json.note,
+    ).toContain("Approved")
     expect(yield* loop).toMatchObject({ stage: "finished", state: "Done" })
   }),
 )

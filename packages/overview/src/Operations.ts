@@ -28,7 +28,17 @@ import { newTask } from "@c3/work/tasks/TaskRequest"
 import { Tasks } from "@c3/work/tasks/Tasks"
 import { Effect } from "effect"
 import { basename } from "node:path"
-import { AgentChoices, AnswerCard, ApproveLoop, AttachTerminal, CancelJob, CancelTask, CreateAgent, SetZone, StartTask } from "./Api.ts"
+import {
+  AgentChoices,
+  AnswerCard,
+  ApproveLoop,
+  AttachTerminal,
+  CancelJob,
+  CancelTask,
+  CreateAgent,
+  SetZone,
+  StartTask,
+} from "./Api.ts"
 import { conversationOf, findConversation, home } from "./Places.ts"
 
 const FOLDERS_OFFERED = 6
@@ -157,4 +167,14 @@ const setZone = operation({
   }),
 }).web()
 
-export const overviewOperations = [answer, attach, choices, create, start, cancel, approve, unschedule, setZone]
+export const overviewOperations = [
+  answer,
+  attach,
+  choices,
+  create,
+  start,
+  cancel,
+  approve,
+  unschedule,
+  setZone,
+]

@@ -1,5 +1,13 @@
 // The overview's rows: a terminal, an agent or a task, and a schedule.
-import type { ApproveLoop, AttachTerminal, CancelJob, CancelTask, Entry, Scheduled, Where } from "@c3/overview/Api"
+import type {
+  ApproveLoop,
+  AttachTerminal,
+  CancelJob,
+  CancelTask,
+  Entry,
+  Scheduled,
+  Where,
+} from "@c3/overview/Api"
 import type { ComponentChildren, VNode } from "preact"
 import { go, hrefOf } from "../Address.ts"
 import { operate } from "../Broker.ts"
@@ -70,7 +78,9 @@ const Actions = ({
         verb: "Approve it",
         isSafe: true,
         run: () =>
-          operate<typeof ApproveLoop>("overview/approve", { task: task.id, version: task.version }).then(({ note }) => chat.notify(note)),
+          operate<typeof ApproveLoop>("overview/approve", { task: task.id, version: task.version }).then(
+            ({ note }) => chat.notify(note),
+          ),
       })
     return (
       <>
