@@ -107,8 +107,8 @@ it("relays dialogs, and loses and repeats nothing when the broker is killed", as
   topic.tap("Damson")
   await topic.waitFor(/Heard:.*Damson/)
 
-  await ask("plan it", "Allow", call("enter_plan_mode"), call("exit_plan_mode"), echo("Plan"))
-  topic.tap("Allow")
+  await ask("plan it", "✅ Start work", call("enter_plan_mode"), call("exit_plan_mode"), echo("Plan"))
+  topic.tap("✅ Start work")
   await topic.waitFor(/Plan:.*approved/)
 
   const subagent = {
