@@ -43,10 +43,10 @@ const PACKAGES = {
   hosts: ["util", "guard", "client", "core/ports", "core/runtime", "core/store"],
   agents: [...FEATURE, "guard", "hosts/Hosts"],
   controls: [...FEATURE, "agents"],
-  work: [...FEATURE, "agents"],
+  work: [...FEATURE, "agents", "machines"],
   review: [...FEATURE, "guard", "agents", "controls", "work"],
-  away: [...FEATURE, "agents", "work"],
-  overview: [...FEATURE, "webchat", "agents", "controls", "work", "review", "away"],
+  away: [...FEATURE, "agents", "machines", "work"],
+  overview: [...FEATURE, "webchat", "agents", "controls", "work", "review", "away", "machines"],
   // Setup and the doctor reach features through `Feature`. These are for the sockets, uninstalling and the trash.
   ops: [...FEATURE, "adapter", "ipc/Feature", "hosts/Hosts", "work/Purge", "work/tasks/WorktreeTrash"],
   "import-go": [...FEATURE, "adapter", "hosts", "telegram"],

@@ -8,6 +8,7 @@ import type { SessionState } from "@c3/core/ports/SessionState"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Routes } from "@c3/core/routes/Routes"
 import { Hooks } from "@c3/core/runtime/Hooks"
+import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { activityOf, terminalsOf } from "@c3/core/sessions/Terminals"
 import { type PastRow, TurnRepo } from "@c3/core/sessions/TurnRepo"
@@ -41,6 +42,10 @@ export interface Entry {
   readonly route: RouteId | null
   /** Opens its card, its result or its topic, where the channel has links. */
   readonly link: string | undefined
+  /** The id of that card or result. */
+  readonly messageId?: number | undefined
+  /** Set where there are several. */
+  readonly machine?: string | undefined
 }
 
 /** After this long, what has finished is only idle. */
@@ -89,7 +94,7 @@ export const readActivities = Effect.gen(function* () {
   const linkTo = Effect.fnUntraced(function* (id: RouteId | null, post: OutboxId | undefined) {
     const sent = post === undefined ? undefined : yield* outbox.sentAs(post)
     const route = sent?.route ?? (id === null ? undefined : routes.get(id))
-    return route && channels.of(route).link(route, sent?.messageId)
+    return { link: route && channels.of(route).link(route, sent?.messageId), messageId: sent?.messageId }
   })
 
   const entries: Array<Entry> = []
@@ -100,7 +105,7 @@ export const readActivities = Effect.gen(function* () {
       ended.find((it) => it.session === info.id),
     )
     const link = yield* linkTo(route, cardOf(info.id))
-    entries.push({ kind: "terminal", key, name, detail: info.label, ...progress, route, link })
+    entries.push({ kind: "terminal", key, name, detail: info.label, ...progress, route, ...link })
   }
   for (const { id, name } of routes.all()) {
     const [agent, holder] = [bindings.agentAt(id), sessions.holder(id)]
@@ -108,7 +113,15 @@ export const readActivities = Effect.gen(function* () {
     const last = ended.find(({ route, origin }) => route === id && origin !== "keyboard")
     const link = yield* linkTo(id, cardOf(holder?.info.id))
     const progress = progressOf(holder, last)
-    entries.push({ kind: "agent", key: String(id), name, detail: agent.name, ...progress, route: id, link })
+    entries.push({
+      kind: "agent",
+      key: String(id),
+      name,
+      detail: agent.name,
+      ...progress,
+      route: id,
+      ...link,
+    })
   }
   const recent = (yield* taskRepo.list({ limit: RECENT_TASKS })).filter(
     (task) => !isActive(task) && (task.endedAt ?? 0) > cutoff,
@@ -116,10 +129,15 @@ export const readActivities = Effect.gen(function* () {
   for (const task of [...(yield* taskRepo.list({ active: true })).toReversed(), ...recent]) {
     const link = yield* linkTo(task.route, cardOf(task.session) ?? task.result)
     const about = { key: String(task.id), name: titleOf(task), detail: preview(task.goal, 40) }
-    entries.push({ kind: "task", ...about, ...progressOfTask(task), route: task.route, link })
+    entries.push({ kind: "task", ...about, ...progressOfTask(task), route: task.route, ...link })
   }
   const finishedAt = ({ state, since = 0 }: Entry): number => (state === "finished" ? since : 0)
-  return entries.toSorted(
+  const members = (yield* OtherMachines).members()
+  const remote = (members?.work ?? []).map(({ note, since, ...work }): Entry => {
+    const route = work.route === null ? undefined : routes.get(work.route)
+    return { ...work, note, since, link: route && channels.of(route).link(route, work.messageId) }
+  })
+  return [...entries.map((it) => ({ ...it, machine: members?.ownName })), ...remote].sort(
     (left, right) =>
       ORDER.indexOf(left.state) - ORDER.indexOf(right.state) || finishedAt(right) - finishedAt(left),
   )

@@ -15,12 +15,18 @@ import {
   findTerminal,
   isTerminalKey,
   lastButton,
-  type Terminal,
+  type ListedTerminal,
   terminalOf,
   terminalsOf,
 } from "@c3/core/sessions/Terminals"
 import { paragraphs } from "@c3/core/sessions/TurnText"
-import { beyondButtons, placeName, terminalButtons, terminalLines } from "@c3/core/status/TerminalList"
+import {
+  allTerminals,
+  beyondButtons,
+  placeName,
+  terminalButtons,
+  terminalLines,
+} from "@c3/core/status/TerminalList"
 import { TERMINAL_CLOSED } from "@c3/core/turns/ChatAttach"
 import { Turns } from "@c3/core/turns/Turns"
 import { refuse } from "@c3/util/Refusal"
@@ -127,7 +133,7 @@ export const last = chatCommand({
   run: Effect.fnUntraced(function* ({ route: here, args }) {
     const [routes, sessions] = yield* Effect.all([Routes, Sessions])
     // A group is not shown what belongs to another chat.
-    const isVisible = ({ session: { route } }: Terminal): boolean =>
+    const isVisible = ({ session: { route } }: ListedTerminal): boolean =>
       route === null || visibleFrom(here, [routes.get(route)]).length > 0
     const words = splitWords(args)
     const final = words.at(-1)
@@ -146,7 +152,7 @@ export const last = chatCommand({
       )
     }
     const holder = sessions.holder(here.id)
-    const offered = all.filter(isVisible)
+    const offered = (yield* allTerminals).filter(isVisible)
     const own =
       holder || here.kind === "topic" || offered.length === 0
         ? yield* showTurns(here, holder, number ?? 1)

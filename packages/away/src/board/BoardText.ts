@@ -9,10 +9,10 @@ const SECTIONS = [
   { state: "finished", icon: "✅", title: "Finished", most: 6 },
 ] as const
 
-const line = ({ name, detail, note, route, link: url }: Entry): ReadonlyArray<Piece> => [
+const line = ({ name, detail, note, route, machine, link: url }: Entry): ReadonlyArray<Piece> => [
   "\n",
   { ...link(name, url), style: "bold" },
-  ...[detail !== name && detail, note, route === null && "not attached"]
+  ...[machine && `on ${machine}`, detail !== name && detail, note, route === null && "not attached"]
     .filter(Boolean)
     .map((part) => ` · ${part}`),
 ]

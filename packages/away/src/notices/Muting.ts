@@ -4,11 +4,19 @@ import type { RouteId } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { routeChoice } from "@c3/core/routes/RouteSettings"
 import { commandButton } from "@c3/core/runtime/Commands"
+import { Hooks } from "@c3/core/runtime/Hooks"
 import { chatCommand } from "@c3/core/runtime/Operation"
 import { Store } from "@c3/core/store/Store"
 import { refuse } from "@c3/util/Refusal"
 import { parseSwitch } from "@c3/util/Words"
 import { Effect } from "effect"
+
+declare module "@c3/core/runtime/Hooks" {
+  interface HookEvents {
+    /** An operator has turned notices on or off everywhere. */
+    readonly noticesChosen: { readonly isOn: boolean }
+  }
+}
 
 /** A topic's own choice wins over the one for everywhere. */
 const IN_TOPIC = routeChoice("notices", ["on", "off"], undefined)
@@ -26,6 +34,13 @@ export const makeIsMuted = Effect.map(
       ),
 )
 
+export const setEverywhere = Effect.fnUntraced(function* (isOn: boolean) {
+  const [routes, store] = yield* Effect.all([Routes, Store])
+  const forgetTopics = Effect.forEach(routes.all(), ({ id }) => routes.setSetting(id, IN_TOPIC, undefined))
+  yield* store.transaction(Effect.zipRight(forgetTopics, store.set(EVERYWHERE, isOn ? "on" : "off")))
+  yield* (yield* Hooks).emit("noticesChosen", { isOn })
+})
+
 export const notices = chatCommand({
   name: "notices",
   usage: "[on|off]",
@@ -33,16 +48,13 @@ export const notices = chatCommand({
   summary: "Mute the notices that a terminal waits or has finished",
   details: "In a topic it is for that topic. In General or the DM it is for all.",
   run: Effect.fnUntraced(function* ({ route: here, args }) {
-    const [routes, store, isMuted] = yield* Effect.all([Routes, Store, makeIsMuted])
+    const [routes, isMuted] = yield* Effect.all([Routes, makeIsMuted])
     const isOn = args === "" ? !(yield* isMuted(here.id)) : parseSwitch(args)
     if (isOn === undefined) return yield* refuse("Send /notices on or /notices off.")
-    const choice = isOn ? "on" : "off"
-    const forAll = Effect.zipRight(
-      Effect.forEach(routes.all(), ({ id }) => routes.setSetting(id, IN_TOPIC, undefined)),
-      store.set(EVERYWHERE, choice),
-    )
     if (args !== "")
-      yield* store.transaction(here.kind === "topic" ? routes.setSetting(here.id, IN_TOPIC, choice) : forAll)
+      yield* here.kind === "topic"
+        ? routes.setSetting(here.id, IN_TOPIC, isOn ? "on" : "off")
+        : setEverywhere(isOn)
     const where = here.kind === "topic" ? " in this topic" : ""
     return isOn
       ? {

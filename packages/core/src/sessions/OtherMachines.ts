@@ -11,8 +11,8 @@ import type { Transaction } from "../store/Transaction.ts"
 export interface Relay {
   /** The name of the other machine that holds the route, if one does. No session here may claim it. */
   holderOf(route: RouteId): string | undefined
-  /** Makes this machine the route's holder. It may wait for an operator's tap, unless one has `asked` for it. */
-  acquire(route: RouteId, asked: boolean): Effect.Effect<void, Refusal>
+  /** Makes this machine the route's holder. If it is in use, this waits for an operator's tap, or with `ifFree` refuses. */
+  acquire(route: RouteId, ifFree: boolean): Effect.Effect<void, Refusal>
   /** Delivery has found no session for a route that is held elsewhere. */
   wake(route: RouteId): Effect.Effect<void>
   /** Stores an arrival that is another machine's, and returns whether it did. */
@@ -21,17 +21,48 @@ export interface Relay {
   forward?(route: RouteId, message: Message): Effect.Effect<string | { readonly answer?: Content }, Refusal>
 }
 
+/** A terminal, an agent or a task, as its machine last described it. */
+export interface RemoteWork {
+  readonly machine: string
+  readonly kind: "terminal" | "agent" | "task"
+  /** A terminal's key, or else unique on its machine. */
+  readonly key: string
+  readonly name: string
+  /** A terminal's host, an agent's name, or the start of a task's goal. */
+  readonly detail: string
+  readonly state: "waiting" | "working" | "finished" | "idle"
+  readonly note?: string | undefined
+  readonly since?: number | undefined
+  readonly route: RouteId | null
+  /** Its card, or its result. */
+  readonly messageId?: number | undefined
+  /** For a button that attaches the terminal. */
+  readonly version?: string | undefined
+}
+
+/** What a hub knows of its members. */
+interface Members {
+  readonly ownName: string
+  /** Of those that are connected. */
+  readonly work: ReadonlyArray<RemoteWork>
+  readonly away: ReadonlyArray<string>
+}
+
 const make = Effect.sync(() => {
   let relay: Relay | undefined
+  let members: Members | undefined
   return {
     /** Only the machines feature calls it. */
     set: (given: Relay | undefined): void => void (relay = given),
+    setMembers: (given: Members | undefined): void => void (members = given),
+    /** Undefined unless this is a hub. */
+    members: (): Members | undefined => members,
     relay: (): Relay | undefined => relay,
     holderOf: (route: RouteId): string | undefined => relay?.holderOf(route),
     /** Call it before a session is attached to a route, or an agent bound to one. */
-    acquire: (route: RouteId, asked: boolean): Effect.Effect<void, Refusal> =>
+    acquire: (route: RouteId, ifFree = false): Effect.Effect<void, Refusal> =>
       Effect.suspend(() =>
-        relay?.holderOf(route) === undefined ? Effect.void : relay.acquire(route, asked),
+        relay?.holderOf(route) === undefined ? Effect.void : relay.acquire(route, ifFree),
       ),
   }
 })

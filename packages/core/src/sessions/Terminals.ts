@@ -10,15 +10,23 @@ import type { SessionState } from "../ports/SessionState.ts"
 import { type Routes, sameName } from "../routes/Routes.ts"
 import { HOME_OF, LAST_CWD } from "../routes/RouteSettings.ts"
 import { commandButton } from "../runtime/Commands.ts"
+import type { OtherMachines } from "./OtherMachines.ts"
 import type { Sessions } from "./Sessions.ts"
 
-export interface Terminal {
-  readonly session: SessionState
+/** A terminal as chat lists it, on this machine or another. */
+export interface ListedTerminal {
+  readonly session: Pick<SessionState, "route"> & { readonly info: Pick<SessionInfo, "label"> }
+  /** Only for one on another machine, which alone can tell whether a button is out of date. */
+  readonly remote?: { readonly machine: string; readonly version: string }
   /** Stands for it in a button, and never for another. */
   readonly key: string
   /** Its folder's name, and as much more as tells it from the others. */
   readonly name: string
   readonly activity: Activity
+}
+
+export interface Terminal extends ListedTerminal {
+  readonly session: SessionState
 }
 
 export type Activity = "waiting" | "working" | "idle"
@@ -69,7 +77,10 @@ const namesOf = (all: ReadonlyArray<SessionState>): ReadonlyMap<SessionState, st
   return names
 }
 
-/** The most urgent first. */
+const byUrgency = (left: ListedTerminal, right: ListedTerminal): number =>
+  URGENCY.indexOf(left.activity) - URGENCY.indexOf(right.activity)
+
+/** This machine's, the most urgent first. */
 export const terminalsOf = (sessions: Sessions["Type"]): ReadonlyArray<Terminal> =>
   [...namesOf(sessions.all().filter(isTerminal))]
     .map(([session, name]) => ({
@@ -78,7 +89,29 @@ export const terminalsOf = (sessions: Sessions["Type"]): ReadonlyArray<Terminal>
       name,
       activity: activityOf(session),
     }))
-    .toSorted((left, right) => URGENCY.indexOf(left.activity) - URGENCY.indexOf(right.activity))
+    .toSorted(byUrgency)
+
+/** On a hub it has the members' too, and each name ends in its machine's. */
+export const everyTerminal = (
+  sessions: Sessions["Type"],
+  machines: OtherMachines["Type"],
+): ReadonlyArray<ListedTerminal> => {
+  const members = machines.members()
+  if (!members) return terminalsOf(sessions)
+  const remote = members.work
+    .filter(({ kind }) => kind === "terminal")
+    .map(({ machine, key, name, detail, state, route, version = "" }): ListedTerminal => ({
+      key,
+      name: `${name}@${machine}`,
+      activity: state === "finished" ? "idle" : state,
+      session: { route, info: { label: detail } },
+      remote: { machine, version },
+    }))
+  return [
+    ...terminalsOf(sessions).map((it) => ({ ...it, name: `${it.name}@${members.ownName}` })),
+    ...remote,
+  ].sort(byUrgency)
+}
 
 export const terminalOf = (sessions: Sessions["Type"], session: SessionState): Terminal | undefined =>
   terminalsOf(sessions).find((it) => it.session === session)
@@ -105,22 +138,28 @@ export const occupantOf = (sessions: Sessions["Type"], route: RouteId): SessionS
 }
 
 /** Differs whenever attaching would take the terminal from another route, or the route from another session. */
-export const moveVersion = ({ route }: SessionState, occupant: SessionState | undefined): string =>
-  digest(`${route} ${occupant?.info.id}`)
+export const moveVersion = (
+  { route }: ListedTerminal["session"],
+  occupant: SessionState | undefined,
+): string => digest(`${route} ${occupant?.info.id}`)
 
 /** Attaches the terminal where the button is. Its message must name the `occupant`, and any route that the terminal holds. */
-export const attachHereButton = (text: string, { key, session }: Terminal, occupant?: SessionState): Button =>
+export const attachHereButton = (
+  text: string,
+  { key, session, remote }: ListedTerminal,
+  occupant?: SessionState,
+): Button =>
   commandButton(text, `/attach here ${key}`, {
     subject: `terminal:${key}`,
-    version: moveVersion(session, occupant),
+    version: remote?.version ?? moveVersion(session, occupant),
   })
 
 /** Attaches the terminal to its project's topic. */
-export const attachButton = (text: string, { key, session }: Terminal): Button =>
+export const attachButton = (text: string, { key, session, remote }: ListedTerminal): Button =>
   commandButton(text, `/attach ${key}`, {
     subject: `terminal:${key}`,
-    version: moveVersion(session, undefined),
+    version: remote?.version ?? moveVersion(session, undefined),
   })
 
-export const lastButton = (text: string, { key }: Terminal, turns = 1): Button =>
+export const lastButton = (text: string, { key }: ListedTerminal, turns = 1): Button =>
   commandButton(text, `/last ${key} ${turns}`)

@@ -24,6 +24,11 @@ export const RouteStatus = Schema.Struct({
   group: Schema.NullOr(Schema.String),
   link: Schema.optional(Schema.String),
   state: Schema.Literal("waiting for you", "working", "held", "idle", "no session"),
+  /** The machine that holds it, where there are several. */
+  machine: Schema.optional(Schema.String),
+  machineIsAway: Schema.optional(Schema.Boolean),
+  /** The agent that answers there, if that machine is another. */
+  agent: Schema.optional(Schema.String),
   /** Rows that wait, leaving out those on their way to the session. */
   queued: Schema.Number,
   onTheirWay: Schema.Number,

@@ -6,13 +6,14 @@ import { joinWords, parseSwitch, splitWords } from "@c3/util/Words"
 import { Effect } from "effect"
 import { whyNotTaking } from "../inbound/HeldNotice.ts"
 import { Channels } from "../outbound/Channels.ts"
-import { bold, code, type Content, link, say } from "../ports/Content.ts"
+import { bold, type Button, code, type Content, link, say } from "../ports/Content.ts"
 import type { Route } from "../ports/Route.ts"
 import { Routes } from "../routes/Routes.ts"
 import { HOME_OF, LAST_CWD } from "../routes/RouteSettings.ts"
-import type { Invocation } from "../runtime/Commands.ts"
+import { commandButton, type Invocation } from "../runtime/Commands.ts"
 import { Hooks } from "../runtime/Hooks.ts"
 import { chatCommand } from "../runtime/Operation.ts"
+import { OtherMachines } from "../sessions/OtherMachines.ts"
 import { ReachEvent } from "../sessions/ReachState.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import {
@@ -21,6 +22,7 @@ import {
   findTerminal,
   isTerminalKey,
   isTopicOf,
+  type ListedTerminal,
   moveVersion,
   occupantOf,
   type Terminal,
@@ -29,7 +31,14 @@ import {
 } from "../sessions/Terminals.ts"
 import { Store } from "../store/Store.ts"
 import { attachTerminal, attachToProject, groupsFor, TERMINAL_CLOSED } from "../turns/ChatAttach.ts"
-import { beyondButtons, placeName, terminalButtons, terminalLines } from "./TerminalList.ts"
+import {
+  allTerminals,
+  awayLine,
+  beyondButtons,
+  placeName,
+  terminalButtons,
+  terminalLines,
+} from "./TerminalList.ts"
 
 const NO_TERMINAL =
   "No terminal is open. Start Claude Code or Codex at the desk, or send /create to have c3 start an agent."
@@ -43,6 +52,10 @@ const describeOccupant = Effect.fnUntraced(function* (here: Route) {
   const occupant = occupantOf(sessions, here.id)
   const terminal = occupant && terminalOf(sessions, occupant)
   if (terminal) return [bold(terminal.name), ` (${occupant.info.label}) is attached here.`]
+  const remote = (yield* OtherMachines)
+    .members()
+    ?.work.find((it) => it.route === here.id && it.kind === "terminal")
+  if (remote) return [bold(`${remote.name}@${remote.machine}`), ` (${remote.detail}) is attached here.`]
   return occupant ? [`${occupant.info.label} is at work here.`] : []
 })
 
@@ -50,11 +63,17 @@ const offerHere = Effect.fnUntraced(function* (here: Route, only?: Terminal) {
   const [routes, sessions] = yield* Effect.all([Routes, Sessions])
   const occupant = occupantOf(sessions, here.id)
   const present = yield* describeOccupant(here)
-  const others = only ? [only] : terminalsOf(sessions).filter(({ session }) => session !== occupant)
-  if (others.length === 0) return occupant ? say(...present, " No other terminal is open.") : say(NO_TERMINAL)
-  const invitation = occupant
-    ? " Tap a terminal to put it here instead."
-    : "Tap a terminal to attach it here."
+  const others = only ? [only] : (yield* allTerminals).filter(({ session }) => session.route !== here.id)
+  const isTaken = present.length > 0
+  if (others.length === 0)
+    return say(...present, isTaken ? " No other terminal is open." : NO_TERMINAL, yield* awayLine)
+  const holder = (yield* OtherMachines).holderOf(here.id)
+  // With no version, the machine that holds this topic shows who would be replaced, and asks.
+  const buttonFor = (text: string, it: ListedTerminal): Button =>
+    isTaken && it.remote && it.remote.machine === holder
+      ? commandButton(text, `/attach here ${it.key}`)
+      : attachHereButton(text, it, occupant)
+  const invitation = isTaken ? " Tap a terminal to put it here instead." : "Tap a terminal to attach it here."
   return {
     ...say(
       ...present,
@@ -62,15 +81,16 @@ const offerHere = Effect.fnUntraced(function* (here: Route, only?: Terminal) {
       "\n",
       ...terminalLines(routes, others, here),
       ...beyondButtons(others, "/attach"),
+      only ? "" : yield* awayLine,
     ),
-    buttons: terminalButtons(others, (text, it) => attachHereButton(text, it, occupant)),
+    buttons: terminalButtons(others, buttonFor),
   }
 })
 
 const offerTopics = Effect.fnUntraced(function* (here: Route) {
   const routes = yield* Routes
-  const all = terminalsOf(yield* Sessions)
-  if (all.length === 0) return say(NO_TERMINAL)
+  const all = yield* allTerminals
+  if (all.length === 0) return say(NO_TERMINAL, yield* awayLine)
   const free = all.filter(
     ({ session: { route } }) => route === null || routes.get(route).channel !== here.channel,
   )
@@ -79,7 +99,13 @@ const offerTopics = Effect.fnUntraced(function* (here: Route) {
       ? "Tap a terminal to attach it in its project's topic."
       : "Every open terminal is attached."
   return {
-    ...say(invitation, "\n", ...terminalLines(routes, all, here), ...beyondButtons(free, "/attach")),
+    ...say(
+      invitation,
+      "\n",
+      ...terminalLines(routes, all, here),
+      ...beyondButtons(free, "/attach"),
+      yield* awayLine,
+    ),
     buttons: terminalButtons(free, attachButton),
   }
 })

@@ -7,6 +7,7 @@ import { InboxRepo } from "../inbound/InboxRepo.ts"
 import { Channels } from "../outbound/Channels.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import type { Channel, ChatGroup } from "../ports/Channel.ts"
+import type { RouteId } from "../ports/Route.ts"
 import { isPushable, limitAt, type SessionState } from "../ports/SessionState.ts"
 import { cardTitle } from "../prompts/Cards.ts"
 import { Prompts } from "../prompts/Prompts.ts"
@@ -14,6 +15,7 @@ import { Routes } from "../routes/Routes.ts"
 import { MIRROR } from "../routes/RouteSettings.ts"
 import { Config } from "../runtime/Config.ts"
 import { Lifecycle } from "../runtime/Lifecycle.ts"
+import { OtherMachines } from "../sessions/OtherMachines.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import type { BrokerStatus, RouteStatus, SessionStatus } from "./Api.ts"
 
@@ -45,6 +47,13 @@ const stateOf = (
   return holder.working ? "working" : "idle"
 }
 
+const REMOTE_STATES = {
+  waiting: "waiting for you",
+  working: "working",
+  finished: "idle",
+  idle: "idle",
+} as const
+
 type StatusReport = Partial<Pick<BrokerStatus, "problems" | "notes">>
 
 const make = Effect.gen(function* () {
@@ -57,9 +66,22 @@ const make = Effect.gen(function* () {
   const channels = yield* Channels
   const config = yield* Config
   const lifecycle = yield* Lifecycle
+  const machines = yield* OtherMachines
   const startedAt = yield* Clock.currentTimeMillis
 
   const contributors: Array<Effect.Effect<StatusReport>> = []
+
+  /** What takes the place of this machine's view of a route, where there are several. */
+  const onMachine = (route: RouteId): Partial<RouteStatus> | undefined => {
+    const [members, machine] = [machines.members(), machines.holderOf(route)]
+    if (!members) return machine === undefined ? undefined : { machine }
+    if (machine === undefined) return sessions.holder(route) && { machine: members.ownName }
+    if (members.away.includes(machine)) return { machine, machineIsAway: true }
+    const work = members.work.find((it) => it.route === route && it.machine === machine && it.kind !== "task")
+    return work
+      ? { machine, state: REMOTE_STATES[work.state], ...(work.kind === "agent" && { agent: work.detail }) }
+      : { machine }
+  }
 
   const read = Effect.fnUntraced(function* (only?: number) {
     const now = yield* Clock.currentTimeMillis
@@ -114,6 +136,7 @@ const make = Effect.gen(function* () {
         mirror: routes.setting(route.id, MIRROR),
         holder: holder ? sessionStatus(holder) : null,
         cards,
+        ...onMachine(route.id),
       })
     }
     const health = yield* Effect.forEach(channels.all(), (channel) => channel.health)

@@ -14,11 +14,11 @@ import { chatCommand } from "../runtime/Operation.ts"
 import { AutoStart } from "../sessions/AutoStart.ts"
 import { sessionLine } from "../sessions/SessionLine.ts"
 import { Sessions } from "../sessions/Sessions.ts"
-import { ACTIVITY, attachButton, attachHereButton, terminalsOf } from "../sessions/Terminals.ts"
+import { ACTIVITY, attachButton, attachHereButton } from "../sessions/Terminals.ts"
 import type { BrokerStatus, RouteStatus } from "./Api.ts"
 import { attachesHere } from "./AttachCommand.ts"
 import { describeBacklog, Status } from "./Status.ts"
-import { terminalButtons, terminalLines } from "./TerminalList.ts"
+import { allTerminals, awayLine, terminalButtons, terminalLines } from "./TerminalList.ts"
 
 interface Listed extends RouteStatus {
   readonly session: SessionState | undefined
@@ -54,7 +54,7 @@ const delayOf = ({ holder, session }: Listed): string | undefined =>
 
 /** The terminals that are not attached, each with a button if `attaches` says where. */
 const unattached = Effect.fnUntraced(function* (here: Route, attaches: "here" | "project" | undefined) {
-  const free = terminalsOf(yield* Sessions).filter(({ session }) => session.route === null)
+  const free = (yield* allTerminals).filter(({ session }) => session.route === null)
   if (free.length === 0) return { lines: [], buttons: [] }
   const invitation = {
     here: ". Tap one to attach it here",
@@ -77,13 +77,14 @@ const detail = Effect.fnUntraced(function* (status: BrokerStatus, route: Listed,
   const trouble = session && !session.info.managed && whyNotTaking(session)
   const isHome = (yield* Routes).setting(route.id, HOME_OF) !== undefined
   const free = isHere ? yield* unattached(here, session ? undefined : "here") : { lines: [], buttons: [] }
-  const isEmpty = !session && !route.covered && free.lines.length === 0
+  const isEmpty = !session && !route.machineIsAway && !route.covered && free.lines.length === 0
   const content = say(
     `${ICONS[route.state]} `,
     bold(route.name),
     `: ${[route.state, delayOf(route)].filter(Boolean).join(", ")}`,
     ...cardLines(route),
     ...(session ? [`\n${sessionLine(session)}\n`, code(shortPath(session.info.cwd))] : []),
+    route.machineIsAway ? `\nIt is on ${route.machine}, which is away. See /machines.` : "",
     trouble ? `\n${trouble}` : "",
     isEmpty ? "\nTo attach a terminal, send /attach. To have c3 start an agent, send /create." : "",
     `\nQueue: ${backlog.join("; ") || "empty"}`,
@@ -104,8 +105,7 @@ const overview = Effect.fnUntraced(function* (
   visible: ReadonlyArray<Listed>,
   limit: number,
 ) {
-  const [routes, sessions] = yield* Effect.all([Routes, Sessions])
-  const terminals = terminalsOf(sessions)
+  const [routes, terminals] = yield* Effect.all([Routes, allTerminals])
   const terminalIn = ({ id }: Listed) => terminals.find(({ session }) => session.route === id)
   const listed = visible
     .filter(
@@ -121,12 +121,19 @@ const overview = Effect.fnUntraced(function* (
   const free = yield* unattached(here, isOnlyPlace ? (own ? undefined : "here") : "project")
   const who = (route: Listed): string | undefined => {
     const terminal = terminalIn(route)
-    return terminal ? `${terminal.session.info.label} in ${terminal.name}` : route.holder?.label
+    if (terminal) return `${terminal.session.info.label} in ${terminal.name}`
+    return [
+      route.holder?.label ?? route.agent,
+      route.machine && `on ${route.machine}`,
+      route.machineIsAway && "(away)",
+    ]
+      .filter(Boolean)
+      .join(" ")
   }
   const notes = here.kind === "dm" ? [...status.notes, ...channelLines(status)] : []
   const content = say(
     bold("c3"),
-    ` has run for ${age(status.now - status.startedAt)}, with ${count(status.sessions.length, "session")} open.`,
+    ` has run for ${age(status.now - status.startedAt)}, with ${count(status.sessions.length + terminals.filter((it) => it.remote).length, "session")} open.`,
     listed.length + terminals.length === 0
       ? "\n\nNo topics yet. Open a terminal and send /attach, or send /create."
       : "",
@@ -143,6 +150,7 @@ const overview = Effect.fnUntraced(function* (
       ? [`\n…and ${listed.length - shown.length} less urgent. To see them, send `, code("/status all")]
       : []),
     ...free.lines,
+    yield* awayLine,
     notes.length > 0 ? `\n\n${notes.join("\n")}` : "",
     ...problemLines(status),
   )

@@ -269,7 +269,7 @@ const make = Effect.gen(function* () {
     ): Effect.fn.Return<AttachResult, Refusal> {
       const route = yield* resolve(session, request)
       if (!("id" in route)) return route
-      yield* machines.acquire(route.id, false)
+      yield* machines.acquire(route.id)
       const holder = sessions.holder(route.id)
       const rival = holder === session || holder?.info.managed || !request.steal ? undefined : holder?.info
       const atDesk = rival && holder && (yield* askToMove(session, holder, route, request.askAtDesk))

@@ -1,6 +1,6 @@
 // Attaches a terminal because an operator asked for it in chat.
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Effect, Either } from "effect"
+import { Effect, Either, Option } from "effect"
 import type { Route } from "../ports/Route.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
@@ -19,7 +19,7 @@ export const attachTerminal = Effect.fnUntraced(function* (
   route: Route,
   replaced?: SessionState,
 ): Effect.fn.Return<void, Refusal, Claims | OtherMachines> {
-  yield* (yield* OtherMachines).acquire(route.id, true)
+  yield* (yield* OtherMachines).acquire(route.id)
   yield* Effect.mapError(
     (yield* Claims).claim(session, route.id, replaced?.info.id, { by: "chat" }),
     ({ holder }) =>
@@ -51,13 +51,21 @@ export const attachToProject = Effect.fnUntraced(function* (session: SessionStat
     Effect.gen(function* () {
       if (sessions.get(session.info.id) !== session) return yield* refuse(TERMINAL_CLOSED)
       const own = projectTopics(routes, groups, cwd)
-      const known = own.find(({ id }) => id === session.route) ?? own.find(isFree)
+      const fromOtherMachine = Effect.findFirst(own, ({ id }) =>
+        machines.holderOf(id) === undefined
+          ? Effect.succeed(false)
+          : Effect.isSuccess(machines.acquire(id, true)),
+      )
+      const known =
+        own.find(({ id }) => id === session.route) ??
+        own.find(isFree) ??
+        Option.getOrUndefined(yield* fromOtherMachine)
       const topic = known
         ? Either.right(known)
         : group && (yield* Effect.either(createProjectTopic(group, cwd)))
       const whyNoTopic = topic && Either.isLeft(topic) ? topic.left.message : undefined
       const route = topic && Either.isRight(topic) ? topic.right : from
-      if (route === from && !isFree(from))
+      if (route === from && (occupantOf(sessions, from.id) ?? session) !== session)
         return yield* refuse(
           `It cannot have a topic of its own. ${whyNoTopic ?? "This chat has no topics."}\nTo use it here in place of the other session, send: /attach here`,
         )

@@ -26,7 +26,7 @@ const describeAttached = Effect.fnUntraced(function* (route: Route) {
 
 /** Undefined when only an operator's tap can move the route. */
 const take = Effect.fnUntraced(function* (session: SessionState, route: Route) {
-  yield* (yield* OtherMachines).acquire(route.id, false)
+  yield* (yield* OtherMachines).acquire(route.id)
   const holder = (yield* Sessions).holder(route.id)
   const rival = holder === session || holder?.info.managed ? undefined : holder
   const mayMove = rival ? yield* askToMove(session, rival, route) : true

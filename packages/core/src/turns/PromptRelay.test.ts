@@ -165,7 +165,7 @@ it.scoped(
       expect(
         posts("Permission")
           .map(({ route, text }) => [route, text.includes("Agent in /projects/shop")])
-          .sort(),
+          .sort(([one], [other]) => one.localeCompare(other)),
       ).toEqual([
         ["api", false],
         ["dm", true],

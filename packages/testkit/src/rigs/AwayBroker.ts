@@ -3,6 +3,7 @@ import { away } from "@c3/away/Feature"
 import type { Controls } from "@c3/core/ports/Controls"
 import type { SessionEvent, SessionInfo } from "@c3/core/ports/Session"
 import { Routes } from "@c3/core/routes/Routes"
+import type { Feature } from "@c3/core/runtime/Feature"
 import { work } from "@c3/work/Feature"
 import { Effect } from "effect"
 import { makeAgentBroker } from "./AgentBroker.ts"
@@ -11,8 +12,11 @@ import { PLACES, type Post } from "./FakeChannel.ts"
 export const labelsOf = (post: Post | undefined): ReadonlyArray<string> =>
   post?.content.buttons?.flat().map(({ text }) => text) ?? []
 
-export const makeAwayBroker = Effect.fnUntraced(function* (keys: object = {}) {
-  const broker = yield* makeAgentBroker({}, [work, away], keys)
+export const makeAwayBroker = Effect.fnUntraced(function* (
+  keys: object = {},
+  more: ReadonlyArray<Partial<Feature>> = [],
+) {
+  const broker = yield* makeAgentBroker({}, [work, away, ...more], keys)
   const { channel } = broker
   let turns = 0
 
