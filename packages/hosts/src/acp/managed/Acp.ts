@@ -47,6 +47,8 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
   const state = { open: false, replaying: true, backgroundWork: false, personaDue: true, isSpeaking: false }
   let sessionId = ""
   let prompt: Prompt | undefined
+  /** A chunk that reads as an error. It is one only if nothing follows it. */
+  let suspect: { readonly message: Message; readonly failure: RunnerError } | undefined
   let commands: ReadonlyArray<string> = []
   /** Opens when the requests that have come so far are no longer waited for. */
   let cancelled = Effect.unsafeMakeLatch()
@@ -111,6 +113,16 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
     if (end && state.open && !prompt) yield* finish(end)
   })
 
+  const screened = Effect.fnUntraced(function* (message: Message, replayed: boolean) {
+    const update =
+      preset.failureIn && prompt && !replayed ? decodeUpdate(table(message.params).update) : undefined
+    if (update && suspect) yield* notified(suspect.message, false)
+    const failure =
+      update?.sessionUpdate === "agent_message_chunk" ? preset.failureIn?.(update.content.text) : undefined
+    if (update) suspect = failure && { message, failure }
+    if (!failure) yield* notified(message, replayed)
+  })
+
   const requested = Effect.fnUntraced(function* (request: Message) {
     // Its card belongs after the receipt, and the updates before it may describe the call.
     const heard = yield* Effect.makeLatch()
@@ -121,7 +133,7 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
   })
 
   const connection: Connection = yield* connect(preset, launch, {
-    notified: (message) => jobs.add(notified(message, state.replaying)),
+    notified: (message) => jobs.add(screened(message, state.replaying)),
     requested: (request, signal) => {
       const withdrawn = Effect.as(Effect.race(cancelled.await, aborted(signal)), WITHDRAWN)
       return run(Effect.raceFirst(requested(request), withdrawn)).catch(() => WITHDRAWN)
@@ -133,7 +145,8 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
   yield* steering.prepare
 
   const answered = Effect.fnUntraced(function* (sent: Prompt, result: Either.Either<unknown, RunnerError>) {
-    const error = Either.isLeft(result) ? result.left : undefined
+    const error = Either.isLeft(result) ? result.left : suspect?.failure
+    suspect = undefined
     const problem = error?.reason === "crashed" ? undefined : error
     const value = Either.getOrUndefined(result)
     // An error that any retry would meet again counts as the turn's answer, or it would hold up the queue.

@@ -44,6 +44,8 @@ export interface Preset extends Omit<Runner, "start" | "history" | "canFork"> {
   isOwn?(call: ToolCall): boolean
   /** Answers a request of its own. Undefined for one that it does not know. */
   answer?(request: Message, launch: Launch, calls: Calls): Effect.Effect<object | undefined>
+  /** For an agent that sends its errors as text, and then ends the turn as usual: the error that this chunk is. */
+  failureIn?(chunk: string): RunnerError | undefined
   /** For an agent that takes turns unprompted: how one ended, or whether work goes on that may start one. */
   background?(notification: Message): { readonly end?: TurnEnd; readonly working?: boolean } | undefined
 }

@@ -18,6 +18,7 @@ import {
   table,
   withinRepository,
 } from "../../shared/FolderSettings.ts"
+import { answer, failureIn, LOGIN } from "./Extensions.ts"
 
 const SETTINGS = "cli-config.json"
 /** The other file that can hold an allowlist. */
@@ -81,7 +82,9 @@ export const cursor = acpRunner({
   program: "cursor-agent",
   args: ["acp"],
   install: "Install it from https://cursor.com/cli.",
-  login: "At the desk, run: cursor-agent login",
+  login: LOGIN,
+  answer,
+  failureIn,
   untrustedCommands,
   prepare,
 })
