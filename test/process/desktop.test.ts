@@ -76,3 +76,28 @@ test("with C3_DESKTOP_SESSION the restarted app returns to its topic", async () 
   await open()
   await world.topic().waitFor("Resumed: Claude Desktop")
 })
+
+test("ask returns before the app gives up, and its card brings the answer as a message, even after a crash", async () => {
+  const world = await start()
+  const topic = world.topic()
+  const { mcp } = await startDesktop(world)
+  await mcp.text("attach", { name: "orchard" })
+  const [first, second] = await Promise.all([
+    mcp.text("ask", { question: "Which tree?", options: ["Medlar", "Damson"] }),
+    mcp.text("ask", { question: "Which day?", options: ["Monday", "Friday"] }),
+  ])
+  for (const result of [first, second]) expect(result).toMatch(/stays open.*fetch_queue/)
+
+  const card = await topic.waitFor("Which tree?")
+  topic.tap("Damson", { on: card })
+  await topic.until(() => card.text.includes("Answered by"))
+  await world.killDaemon("SIGKILL")
+  await mcp.text("topics")
+  const other = await topic.waitFor("Which day?")
+  topic.tap("Friday", { on: other })
+  await topic.until(() => other.text.includes("Answered by"))
+  expect((await mcp.text("fetch_queue", { limit: "all" })).match(/Which \w+\?<\/c3-quote>\n\w+/g)).toEqual([
+    "Which tree?</c3-quote>\nDamson",
+    "Which day?</c3-quote>\nFriday",
+  ])
+}, 150_000)

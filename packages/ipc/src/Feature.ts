@@ -7,6 +7,7 @@ import { serveMcp } from "./mcp/McpServer.ts"
 import { askTool } from "./tools/AskTool.ts"
 import { attachTools } from "./tools/AttachTools.ts"
 import { inboxTools } from "./tools/InboxTools.ts"
+import { resumeLateAnswers } from "./tools/LateAnswers.ts"
 import { messageTools } from "./tools/MessageTools.ts"
 import { serveWire } from "./wire/WireServer.ts"
 
@@ -14,6 +15,7 @@ export const ipc = feature({
   title: "Tools for agents",
   layer: linkLayer,
   operations: [...attachTools, ...messageTools, ...inboxTools, askTool],
+  start: resumeLateAnswers,
 })
 
 /** Opens the local sockets. The control socket comes last, so a broker that answers there is ready. */

@@ -1,6 +1,6 @@
 // What a vendor's driver offers core. `HostLink` is the other direction.
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Effect, type Scope } from "effect"
+import { Context, type Duration, Effect, type Scope } from "effect"
 import type { Hello } from "./Hello.ts"
 import type { Session, SessionInfo } from "./Session.ts"
 import type { Connection } from "./SessionState.ts"
@@ -45,6 +45,9 @@ export interface HostGateway {
   /** Runs once the adapter has hung up, but not at a shutdown. End the sessions that die with the adapter here. */
   readonly beforeEnd?: Effect.Effect<void>
 }
+
+/** How long a call may wait for a person, in a host that gives up on longer ones. Provide it in `aroundTool`. */
+export class CallTimeLimit extends Context.Tag("c3/core/CallTimeLimit")<CallTimeLimit, Duration.Duration>() {}
 
 /** A page that the host shows inside its own window. */
 interface McpApp {

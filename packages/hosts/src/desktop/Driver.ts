@@ -1,16 +1,18 @@
 // Claude Desktop. The whole app is one session: it tells a server neither the conversation nor a project.
-import { gatewayTo, type HostDriver, sessionInfo } from "@c3/core/ports/HostDriver"
+import { CallTimeLimit, gatewayTo, type HostDriver, sessionInfo } from "@c3/core/ports/HostDriver"
 import { HostLink } from "@c3/core/ports/HostLink"
 import { Paths } from "@c3/core/runtime/Paths"
 import { readText } from "@c3/util/JsonFile"
 import { refuse } from "@c3/util/Refusal"
-import { Effect } from "effect"
+import { Duration, Effect } from "effect"
 import { join } from "node:path"
 import { attachedHost } from "../shared/AttachedHost.ts"
 import { inboxPanel, observe, openInbox } from "./Tools.ts"
 
 const HOST = { host: "desktop", label: "Claude Desktop" }
 const PANEL = "ui://c3/inbox.html"
+/** The app gives up on a call after 60 seconds. */
+const CALL_LIMIT = Duration.seconds(45)
 
 const driver = Effect.gen(function* () {
   const link = yield* HostLink
@@ -33,7 +35,10 @@ const driver = Effect.gen(function* () {
     },
     connect: ({ hello }) => {
       const conversation = hello.env.C3_DESKTOP_SESSION || hello.instance
-      return Effect.map(link.connectPulling(sessionInfo(HOST, hello), { conversation }), gatewayTo)
+      return Effect.map(link.connectPulling(sessionInfo(HOST, hello), { conversation }), (own) => ({
+        ...gatewayTo(own),
+        aroundTool: (_call, run) => Effect.provideService(run, CallTimeLimit, CALL_LIMIT),
+      }))
     },
   } satisfies HostDriver
 })

@@ -1,4 +1,5 @@
 // The `ask` tool, and the question card that it shares with wire v1's `ask_register`.
+import { CallTimeLimit } from "@c3/core/ports/HostDriver"
 import type { PromptRequest } from "@c3/core/ports/Prompt"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { optional, required } from "@c3/core/runtime/Fields"
@@ -6,10 +7,13 @@ import { tool } from "@c3/core/runtime/Operation"
 import { chatRoute } from "@c3/core/runtime/Tools"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Duration, Effect, Schema } from "effect"
+import { Duration, Effect, Option, Schema } from "effect"
+import { askWithin } from "./LateAnswers.ts"
 
 export const ASK_WAIT = Duration.minutes(10)
 export const CLOSED = "The question was closed before anyone answered."
+const STILL_OPEN =
+  "No answer yet. The question stays open in the chat, so do not ask it again. Its answer will be a message, which fetch_queue reads."
 const MAX_OPTIONS = 20
 
 const Input = Schema.Struct({
@@ -39,7 +43,7 @@ export const askTool = tool({
   input: Input,
   repeatable: true,
   run: Effect.fnUntraced(function* (input, { session, key }) {
-    const outcome = yield* (yield* Prompts).ask({
+    const spec = {
       owner: session.info.id,
       key,
       route: yield* chatRoute(session),
@@ -49,7 +53,10 @@ export const askTool = tool({
       // A subagent's call may outlast the turn. The card closes when the call ends.
       outlivesTurn: true,
       request: yield* toQuestion(input),
-    })
+    }
+    const limit = Option.getOrUndefined(yield* Effect.serviceOption(CallTimeLimit))
+    const outcome = limit ? yield* askWithin(limit, spec) : yield* (yield* Prompts).ask(spec)
+    if (outcome === "later") return STILL_OPEN
     if (outcome === "expired") return "No answer came within 10 minutes. Go on without one, or ask again."
     if (typeof outcome === "string") return yield* refuse(CLOSED)
     if (outcome.choice !== "answer") return "skipped"

@@ -6,7 +6,10 @@ import { FakeAgent, startConfigured } from "./FakeAgent.ts"
 
 const APPS = process.platform === "darwin" ? "Library/Application Support" : ".config"
 
-/** Claude Desktop as c3 meets it: an MCP client with no project and no conversation id. */
+/**
+ * Claude Desktop as c3 meets it: an MCP client with no project and no conversation id.
+ * Like the app, the MCP library cancels a call after 60 seconds.
+ */
 export const startDesktop = async (world: World) => {
   const mcp: McpHost = await startConfigured(
     world,
