@@ -48,3 +48,19 @@ test("conversations of one process hold a topic each, and are handed only their 
   await eventually(async () => (await world.json("sessions")).length === 0)
   expect(await world.json("queue")).toMatchObject([{ queued: 1 }, { queued: 1 }])
 })
+
+test("the latest conversation is attached from chat, and an older build's end of turn brings its messages", async () => {
+  const world = await start()
+  const topic = world.topic()
+  const agy = await FakeAntigravity.start(world)
+  agy.normalEnd = "model_stop"
+  for (const conversation of ["earlier", "latest"]) await agy.stop(conversation)
+  expect(await world.json("sessions")).toHaveLength(1)
+  await topic.ask("/attach here", /project/)
+  topic.tap(/project/)
+  await topic.waitFor("Attached")
+  await topic.ask("/status", "fake-model")
+  await topic.ask("from the phone", "Held")
+  expect(await agy.stop("earlier")).toBeUndefined()
+  expect(await agy.stop("latest")).toContain("from the phone")
+})

@@ -1,8 +1,12 @@
 import { runConformance } from "@c3/testkit/conformance/Suite"
 import { FakeCursor } from "@c3/testkit/fakes/Cursor"
-import { installedWorld } from "@c3/testkit/fakes/FakeAgent"
+import { installedWorld, readJson } from "@c3/testkit/fakes/FakeAgent"
 import { fakeHarness } from "@c3/testkit/fakes/FakeHarness"
 import { Plans } from "@c3/testkit/model/Plans"
+import { posted } from "@c3/testkit/Posted"
+import { eventually } from "@c3/testkit/Waiting"
+import { readdirSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 
 const call = (name, input = {}) => ({ calls: [{ name, input }] })
@@ -25,8 +29,9 @@ test("Cursor conforms", async () => {
   const { world } = await start()
   const can = {
     delivery: "turn-end",
-    finalAnswer: false,
-    approvals: false,
+    finalAnswer: true,
+    approvals: true,
+    hidesDialog: true,
     stop: false,
     resume: true,
   } as const
@@ -58,8 +63,64 @@ test("only the conversation that attached is handed messages, and only after a t
   expect(heard(first)).not.toContain("for the barn")
 })
 
-test("a follow-up retires on its token alone; without one the model is asked to fetch, once", async () => {
+const editJson = (path, change) => {
+  const json = readJson(path)
+  change(json)
+  writeFileSync(path, JSON.stringify(json))
+}
+
+test("a turn at the desk is taken over from chat, and only commands that no rule covers get cards", async () => {
+  const { world, plans, say } = await start()
+  const topic = world.topic()
+  editJson(join(world.home, ".cursor/cli-config.json"), ({ permissions }) =>
+    permissions.allow.push("Shell(mkdir)"),
+  )
+  const cursor = await FakeCursor.start(world)
+  const agent = cursor.conversation("one", plans.script)
+  const shell = (command, more = {}) => call("shell", { command, ...more })
+  const steps = [shell("touch desk"), shell("mkdir listed"), shell("touch boxed", { sandbox: true })]
+  const turn = agent.prompt(
+    plans.on("tidy up", ...steps, shell("mkdir a && touch asked"), shell("touch covered"), {
+      text: "All tidy.",
+    }),
+  )
+  await eventually(() => cursor.dialog.isOpen)
+  await topic.ask("/attach here", /project/)
+  topic.tap(/project/)
+  await topic.waitFor("middle of a turn")
+  await cursor.dialog.answer(true)
+  expect((await topic.waitForButton("Allow this turn")).text).toContain("mkdir a && touch asked")
+  await say(plans.on("and then", { status: 500, error: "Down" }))
+  topic.tap("Allow this turn")
+  await turn
+  await topic.waitFor(posted("All tidy."))
+  await topic.waitFor("ended the turn with an error")
+  expect(readdirSync(world.folder("project")).sort()).toEqual([
+    "a",
+    "asked",
+    "boxed",
+    "covered",
+    "desk",
+    "listed",
+  ])
+  await topic.ask("/status", "fake-model")
+  await topic.ask("/last 2", "tidy up")
+
+  // With no broker the hook says nothing, so Cursor goes by its own rules.
+  await world.run(["stop"])
+  expect(await cursor.hook("beforeShellExecution", "one", { command: "touch never" })).toEqual({})
+  expect(cursor.dialog.asked).toEqual(["touch desk"])
+})
+
+test("as an earlier c3 wired it, a follow-up retires on its token alone; without one the model is asked to fetch, once", async () => {
   const { world, plans, say, attach } = await start()
+  editJson(join(world.home, ".cursor/hooks.json"), ({ hooks }) => {
+    delete hooks.afterAgentResponse
+    delete hooks.beforeShellExecution
+  })
+  expect((await world.run(["doctor"])).stdout).toMatch(
+    /Cursor.*It works, but a new install would add answers/,
+  )
   const cursor = await FakeCursor.start(world)
   cursor.keepsTranscripts = false
   const agent = cursor.conversation("one", plans.script)

@@ -3,7 +3,7 @@ import { downloadFolder } from "@c3/core/runtime/Paths"
 import { homeOf } from "@c3/util/Files"
 import { join } from "node:path"
 import { allowing, fileInstaller, mcpServer } from "../shared/FileInstaller.ts"
-import { hookCommand } from "../shared/TurnEnd.ts"
+import { HOOK_SECONDS, hookCommand } from "../shared/HookedHost.ts"
 
 export const agyInstaller = fileInstaller({
   host: "agy",
@@ -17,7 +17,9 @@ export const agyInstaller = fileInstaller({
         path: join(folder, "hooks.json"),
         keys: ["c3"],
         as: "key",
-        value: { Stop: [{ type: "command", command: hookCommand(paths, "agy", "Stop"), timeout: 10 }] },
+        value: {
+          Stop: [{ type: "command", command: hookCommand(paths, "agy", "Stop"), timeout: HOOK_SECONDS }],
+        },
       },
       ...allowing(
         join(homeOf(env), ".gemini", "antigravity-cli", "settings.json"),

@@ -1,14 +1,14 @@
 // Wires Cursor to c3.
-import { downloadFolder } from "@c3/core/runtime/Paths"
+import { downloadFolder, type Paths } from "@c3/core/runtime/Paths"
 import { homeOf } from "@c3/util/Files"
 import { join } from "node:path"
 import { allowing, fileInstaller, mcpServer, type Part } from "../shared/FileInstaller.ts"
-import { hookCommand } from "../shared/TurnEnd.ts"
+import { CARD_HOOK_SECONDS, HOOK_SECONDS, hookCommand } from "../shared/HookedHost.ts"
 
 export const cursorFile = (env: NodeJS.ProcessEnv, ...names: Array<string>): string =>
   join(homeOf(env), ".cursor", ...names)
 
-const cliConfig = (env: NodeJS.ProcessEnv): string => {
+export const cliConfig = (env: NodeJS.ProcessEnv): string => {
   const underXdg = process.platform !== "darwin" && env.XDG_CONFIG_HOME && join(env.XDG_CONFIG_HOME, "cursor")
   return join(env.CURSOR_CONFIG_DIR || underXdg || cursorFile(env), "cli-config.json")
 }
@@ -23,6 +23,15 @@ const COMMANDS = {
   "c3-topics": "# List the chat topics\n\nCall c3's `topics` tool, and show me the list.",
 }
 
+const hookPart =
+  (paths: Paths["Type"], env: NodeJS.ProcessEnv) =>
+  (event: string, more = {}): Part => ({
+    path: cursorFile(env, "hooks.json"),
+    keys: ["hooks", event],
+    as: "item",
+    value: { command: hookCommand(paths, "cursor", event), timeout: HOOK_SECONDS, ...more },
+  })
+
 export const cursorInstaller = fileInstaller({
   host: "cursor",
   label: "Cursor",
@@ -30,12 +39,7 @@ export const cursorInstaller = fileInstaller({
   folder: cursorFile,
   parts: (paths, env) => {
     const path = cursorFile(env, "hooks.json")
-    const hook = (event: string, more = {}): Part => ({
-      path,
-      keys: ["hooks", event],
-      as: "item",
-      value: { command: hookCommand(paths, "cursor", event), timeout: 10, ...more },
-    })
+    const hook = hookPart(paths, env)
     return [
       mcpServer(cursorFile(env, "mcp.json"), paths),
       { path, keys: ["version"], as: "default", value: 1 },
@@ -50,6 +54,13 @@ export const cursorInstaller = fileInstaller({
         text,
       })),
     ]
+  },
+  newer: {
+    gives: "answers and approvals in chat",
+    parts: (paths, env) => {
+      const hook = hookPart(paths, env)
+      return [hook("afterAgentResponse"), hook("beforeShellExecution", { timeout: CARD_HOOK_SECONDS })]
+    },
   },
   afterInstall: [
     "Approve the server once with `agent mcp enable c3`. Then start Cursor and type /c3-attach.",

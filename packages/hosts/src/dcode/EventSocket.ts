@@ -1,6 +1,5 @@
 // Finds dcode's event socket, and sends events to it.
 import type { Hello } from "@c3/core/ports/Hello"
-import { ancestorPids } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Duration, Effect, Schema } from "effect"
@@ -25,8 +24,8 @@ const isOwnSocket = (path: string): boolean => {
   }
 }
 
-/** The socket is named after the terminal's pid, and the terminal is one of the adapter's ancestors. */
-export const findEventSocket = Effect.fnUntraced(function* ({ env, pid }: Hello) {
+/** The socket is named after the terminal's pid, which is one of `pids`. */
+export const findEventSocket = (env: Hello["env"], pids: ReadonlyArray<number>): string | undefined => {
   const chosen = env.DEEPAGENTS_CODE_EXTERNAL_EVENT_SOCKET_PATH
   // dcode strips these variables from an MCP server's environment, so the broker's own stand in.
   const folders = [
@@ -35,8 +34,8 @@ export const findEventSocket = Effect.fnUntraced(function* ({ env, pid }: Hello)
   ]
   const named = (ancestor: number): ReadonlyArray<string> =>
     folders.map((folder) => join(folder, "deepagents", `events-${ancestor}.sock`))
-  return (chosen ? [chosen] : (yield* ancestorPids(pid)).flatMap(named)).find(isOwnSocket)
-})
+  return (chosen ? [chosen] : pids.flatMap(named)).find(isOwnSocket)
+}
 
 /** A text that does not fit on one line goes as several prompts, which say that they belong together. */
 export const promptsFor = (text: string): ReadonlyArray<string> => {

@@ -1,7 +1,9 @@
 // Wires dcode to c3.
+import type { Paths } from "@c3/core/runtime/Paths"
 import { homeOf } from "@c3/util/Files"
 import { join } from "node:path"
-import { fileInstaller, mcpServer } from "../shared/FileInstaller.ts"
+import { fileInstaller, mcpServer, type Part } from "../shared/FileInstaller.ts"
+import { CARD_HOOK_SECONDS, HOOK_SECONDS, hookCommand, hookWords } from "../shared/HookedHost.ts"
 
 const SKILLS = [
   {
@@ -25,6 +27,25 @@ const SKILLS = [
 
 const folderOf = (env: NodeJS.ProcessEnv): string => join(homeOf(env), ".deepagents")
 
+export const hooksFile = (env: NodeJS.ProcessEnv): string => join(folderOf(env), "hooks.json")
+
+const hooks = (paths: Paths["Type"], env: NodeJS.ProcessEnv): ReadonlyArray<Part> => {
+  const hook = (event: string, handler = {}, group = {}): Part => {
+    // With `argv` no shell comes between, so the hook's parent is dcode itself.
+    const runs = { command: hookCommand(paths, "dcode", event), argv: hookWords(paths, "dcode", event) }
+    const value = { ...group, hooks: [{ type: "command", ...runs, timeout: HOOK_SECONDS, ...handler }] }
+    return { path: hooksFile(env), keys: ["hooks", event], as: "item", value }
+  }
+  return [
+    ...["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"].map((event) => hook(event)),
+    hook("PermissionRequest", {
+      timeout: CARD_HOOK_SECONDS,
+      statusMessage: "Waiting for c3. If it has asked in your chat, answer there, or press Esc to stop",
+    }),
+    hook("Notification", {}, { matcher: "agent_needs_input" }),
+  ]
+}
+
 export const dcodeInstaller = fileInstaller({
   host: "dcode",
   label: "dcode",
@@ -37,8 +58,9 @@ export const dcodeInstaller = fileInstaller({
       text: `---\nname: ${name}\ndescription: ${description}\n---\n\n${steps}\n`,
     })),
   ],
+  newer: { gives: "answers and approvals in chat, and replies that do not wait at the desk", parts: hooks },
   afterInstall: [
     "Start dcode with DEEPAGENTS_CODE_EXTERNAL_EVENT_SOCKET=1, or messages wait until you run /skill:c3-fetch.",
-    "Then attach with /skill:c3-attach.",
+    "Then attach with /skill:c3-attach, or send /attach in the chat.",
   ],
 })

@@ -72,8 +72,12 @@ const checkHost = ({ host, label, program, tested, ...installer }: Installer): F
     if (!(yield* installer.isWired))
       return installer.isPresent() ? [warning(label, `It is here, but not wired to c3. ${run}`)] : []
     const fix = Effect.zipRight(keepLastingPaths, installer.install())
-    if (!(yield* installer.isCurrent))
-      return [failure(label, `Its wiring is incomplete or out of date. ${run}`, fix)]
+    if (!(yield* installer.isCurrent)) {
+      const gain = yield* installer.wouldGain
+      return gain
+        ? [warning(label, `It works, but a new install would add ${gain}. ${run}`)]
+        : [failure(label, `Its wiring is incomplete or out of date. ${run}`, fix)]
+    }
     const path = program && findProgram(program, process.env)
     const version = path && (yield* versionOf(path))
     if (version && tested && version.localeCompare(tested, "en", { numeric: true }) < 0)

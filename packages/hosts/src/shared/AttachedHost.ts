@@ -5,12 +5,14 @@ import type { Config } from "@c3/core/runtime/Config"
 import type { Feature } from "@c3/core/runtime/Feature"
 import type { Hooks } from "@c3/core/runtime/Hooks"
 import { HostDrivers } from "@c3/core/runtime/HostDrivers"
+import type { Lifecycle } from "@c3/core/runtime/Lifecycle"
 import type { Paths } from "@c3/core/runtime/Paths"
+import type { Tools } from "@c3/core/runtime/Tools"
 import type { Store } from "@c3/core/store/Store"
 import { Effect, Layer, type Scope } from "effect"
 
 /** All of core that a host may use. The store is for its own tables. */
-type HostServices = HostLink | Config | Hooks | Paths | Store
+export type HostServices = HostLink | Config | Hooks | Lifecycle | Paths | Store | Tools
 
 type Parts<Out, In> = Pick<Feature<Out, In>, "sections" | "tables" | "layer" | "operations" | "start">
 

@@ -1,6 +1,6 @@
 // The installer for a host that is wired by editing JSON files and adding Markdown ones.
 import { type Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
-import { removePath, rewriteFile } from "@c3/util/Files"
+import { peekJson, removePath, rewriteFile } from "@c3/util/Files"
 import { editJson, type JsonEdit } from "@c3/util/JsonEdits"
 import { parseJsonObject, readText, writeText } from "@c3/util/JsonFile"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -43,6 +43,8 @@ export type Part = JsonEntry | OwnedFile
 
 interface FileInstallerSpec extends Pick<InstallerSpec, "host" | "label" | "program" | "folder"> {
   readonly parts: (paths: Paths["Type"], env: NodeJS.ProcessEnv) => ReadonlyArray<Part>
+  /** Parts that an earlier c3 did not install, and what they give. The host works without them. */
+  readonly newer?: { readonly gives: string; readonly parts: FileInstallerSpec["parts"] }
   /** What the person does next. */
   readonly afterInstall: ReadonlyArray<string>
 }
@@ -63,6 +65,10 @@ const OWNED_MARK = "<!-- Written by `c3 install`. Delete this line to keep your 
 /** Every entry of c3's runs its adapter or its hook, wherever c3 was installed at the time. */
 const isOurs = (value: unknown): boolean =>
   /\/c3\.cjs('? hook |","adapter")/.test(JSON.stringify(value) ?? "")
+
+/** Whether a hooks file runs c3 for this event. */
+export const hasHook = (path: string, event: string): Effect.Effect<boolean> =>
+  Effect.map(peekJson(path), (root) => isOurs(valueAt(root, ["hooks", event])))
 
 /** Leaves the keys that the person has added to an entry of c3's. */
 const differences = (keys: JsonEdit[0], have: unknown, want: unknown): ReadonlyArray<JsonEdit> => {
@@ -152,9 +158,15 @@ const commandOf = (entry: unknown): ReadonlyArray<unknown> => {
   )
 }
 
-export const fileInstaller = ({ parts, afterInstall, ...spec }: FileInstallerSpec): Installer => {
+export const fileInstaller = ({
+  parts: basic,
+  newer,
+  afterInstall,
+  ...spec
+}: FileInstallerSpec): Installer => {
+  const all: typeof basic = (paths, env) => [...basic(paths, env), ...(newer?.parts(paths, env) ?? [])]
   /** Works out the new text of every file before any is written. */
-  const plan = (rewrite: Rewrite) =>
+  const plan = (rewrite: Rewrite, parts = all) =>
     Effect.fnUntraced(function* (paths: Paths["Type"], env: NodeJS.ProcessEnv) {
       const record = recordFile(paths, spec.host)
       const created: Created = new Set((yield* readText(record))?.split("\n"))
@@ -187,11 +199,13 @@ export const fileInstaller = ({ parts, afterInstall, ...spec }: FileInstallerSpe
 
   const repoint: InstallerSpec["repoint"] = Effect.fnUntraced(function* (paths, env, isStale) {
     let changed = false
-    for (const part of parts(paths, env).filter((it) => "keys" in it)) {
+    for (const part of all(paths, env).filter((it) => "keys" in it)) {
       const text = (yield* readText(part.path)) ?? ""
       const entry = [valueAt(yield* parseJsonObject(part.path, text), part.keys)].flat().find(isOurs)
       const words = commandOf(entry)
-      const isForTheseFolders = [...words, valueAt(entry, ["env", "C3_RUN_DIR"])].includes(paths.run)
+      const isForTheseFolders = [...words, valueAt([entry].flat().at(-1), ["env", "C3_RUN_DIR"])].includes(
+        paths.run,
+      )
       if (!isForTheseFolders || !runsStale(words, isStale)) continue
       yield* rewriteFile(part.path, (yield* add(text, part, new Set())) ?? text)
       changed = true
@@ -199,5 +213,11 @@ export const fileInstaller = ({ parts, afterInstall, ...spec }: FileInstallerSpe
     return changed
   })
 
-  return makeInstaller({ ...spec, install: plan(add), uninstall: plan(remove), repoint })
+  return makeInstaller({
+    ...spec,
+    install: plan(add),
+    uninstall: plan(remove),
+    repoint,
+    newer: newer && { gives: newer.gives, without: plan(add, basic) },
+  })
 }

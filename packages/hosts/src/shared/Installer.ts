@@ -47,6 +47,8 @@ export interface InstallerSpec extends Record<
   /** The version that the tests with the real host run. */
   readonly tested?: string
   readonly folder?: (env: Env) => string
+  /** What an earlier c3 did not install, and the plan that leaves it out. A host works without it. */
+  readonly newer?: { readonly gives: string; readonly without: InstallerSpec["install"] } | undefined
   /**
    * Replaces a stale path to Node or c3 in the entries that belong to these `paths`. It adds nothing, so what the
    * person has removed stays removed. Returns whether it changed anything.
@@ -84,6 +86,12 @@ export const makeInstaller = (spec: InstallerSpec) => {
     isWired: Effect.map(plan("uninstall"), ({ changes }) => changes.length > 0),
     /** Whether installing would succeed and change nothing. */
     isCurrent: Effect.isSuccess(Effect.filterOrFail(plan("install"), ({ changes }) => changes.length === 0)),
+    /** What installing again would give a host whose wiring is otherwise sound. */
+    wouldGain: Effect.gen(function* () {
+      if (!spec.newer) return undefined
+      const { changes } = yield* spec.newer.without(yield* Paths, process.env)
+      return changes.some(Boolean) ? undefined : spec.newer.gives
+    }),
     repoint: (env: Env, isStale: IsStale) =>
       Effect.flatMap(Paths, (paths) => spec.repoint(paths, env, isStale)),
   }

@@ -8,6 +8,8 @@ export interface Capabilities {
   /** A chat turn's last text is posted with no `reply` call. */
   readonly finalAnswer: boolean
   readonly approvals: boolean
+  /** It shows no dialog at the desk while a card waits. */
+  readonly hidesDialog?: boolean
   readonly stop: boolean
   /** A resumed conversation returns to its topic, by the end of its first turn at the latest. */
   readonly resume: boolean
@@ -21,7 +23,7 @@ export interface Desk {
   type(line: string): Promise<void>
   /** Settles once no turn is running. */
   idle(): Promise<unknown>
-  /** Allows what the open dialog asks. Needed with `approvals`. */
+  /** Allows what the open dialog asks. Needed with `approvals`, unless `hidesDialog`. */
   readonly allow?: () => Promise<void>
   /** Quits as a person does, and settles once the host has let go of the conversation. */
   quit(): Promise<void>

@@ -197,13 +197,16 @@ const chapters: Record<string, (story: Story) => Promise<unknown>> = {
   async "approvals are answered in chat or at the desk"(story) {
     const { host, topic } = story
     if (!host.can.approvals) return
-    assert.ok(host.runCommand && story.desk.allow, "approvals need runCommand and allow")
+    assert.ok(
+      host.runCommand && (story.desk.allow || host.can.hidesDialog),
+      "approvals need runCommand and allow",
+    )
     const cases = [
       ["allowed-in-chat", () => topic.tap("Allow"), "Allowed by", true],
       ["denied-in-chat", () => topic.tap("Deny"), "Denied by", false],
       ["allowed-at-desk", () => story.desk.allow?.(), "at the desk", true],
     ] as const
-    for (const [file, decide, outcome, runs] of cases) {
+    for (const [file, decide, outcome, runs] of host.can.hidesDialog ? cases.slice(0, 2) : cases) {
       const steps = [
         { ...host.runCommand(`touch ${file}`), text: `Making ${file}.` },
         ...story.answer("The command is settled."),

@@ -10,6 +10,8 @@ const configFile = (world: World, name: string): string => join(world.home, ".ge
 /** Antigravity's CLI as others have reported it: one MCP process for all its conversations. */
 export class FakeAntigravity {
   readonly mcp: McpHost
+  /** Older builds, and its documentation, say `model_stop`. */
+  normalEnd = "NO_TOOL_CALL"
   readonly #world: World
 
   private constructor(world: World, mcp: McpHost) {
@@ -34,7 +36,8 @@ export class FakeAntigravity {
         conversationId,
         workspacePaths: [this.#world.folder("project")],
         transcriptPath: this.#transcript(conversationId),
-        terminationReason: "NO_TOOL_CALL",
+        terminationReason: this.normalEnd,
+        modelName: "fake-model",
         fullyIdle: true,
         ...fields,
       })

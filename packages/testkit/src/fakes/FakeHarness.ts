@@ -1,12 +1,16 @@
 import type { Capabilities, Desk, Harness } from "../conformance/Harness.ts"
 import type { McpHost } from "../McpHost.ts"
 import { Plans } from "../model/Plans.ts"
-import type { Script } from "../model/Script.ts"
+import type { ModelStep, Script } from "../model/Script.ts"
 import type { World } from "../World.ts"
 import { type FakeAgent, fakeModel } from "./FakeAgent.ts"
 
 export interface FakeHost {
-  readonly mcp: McpHost
+  readonly mcp: Pick<McpHost, "close">
+  /** Quits as a person does, where that is more than ending the MCP server. */
+  quit?(): Promise<void>
+  /** Settles once the host has opened the conversation. */
+  opened?(): Promise<unknown>
   conversation(id: string, script: Script, history?: Array<string>): FakeAgent
 }
 
@@ -20,12 +24,22 @@ export const fakeHarness = (
   const open = async (history: Array<string> = []): Promise<Desk> => {
     const host = await start(world)
     const agent = host.conversation("conversation-1", plans.script, history)
+    await host.opened?.()
     return {
       type: async (line) => void agent.prompt(line),
       idle: () => agent.idle(),
-      quit: () => host.mcp.close(),
+      quit: () => host.quit?.() ?? host.mcp.close(),
       resume: () => open(history),
     }
   }
-  return { ...fakeModel, can, world, project: world.folder("project"), plans, open }
+  const runCommand = (command: string): ModelStep => ({ calls: [{ name: "shell", input: { command } }] })
+  return {
+    ...fakeModel,
+    ...(can.approvals && { runCommand }),
+    can,
+    world,
+    project: world.folder("project"),
+    plans,
+    open,
+  }
 }
