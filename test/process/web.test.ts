@@ -105,7 +105,7 @@ test("with no Telegram, setup ends in a chat that only its own logged-in page ca
   database.close()
   await box.startDaemon()
   await web.send({ conversation, text: "/help" })
-  await shows("/attach")
+  await eventually(async () => (await web.history(conversation)).some((it) => it.replyTo?.text === "/help"))
   const texts = (await web.history(conversation)).map(({ text }) => text)
   expect(texts.filter((text) => /^(Here it is|\/status is)|Which fruit/.test(text))).toHaveLength(3)
 
