@@ -76,6 +76,7 @@ test("a conversation with no agent keeps saying what to do, in words that work",
     })
     await page.getByText("No agent is here yet").waitFor({ state: "detached" })
     if (name !== "2024") continue
+    await from("You", "Taken in").waitFor()
 
     const request = {
       kind: "permission",

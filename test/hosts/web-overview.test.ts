@@ -1,4 +1,5 @@
 // The overview and its forms in real Chromium, with scripted sessions and real git.
+import { Sessions } from "@c3/core/sessions/Sessions"
 import { PLACES } from "@c3/testkit/rigs/FakeChannel"
 import { folderAt, repositoryAt } from "@c3/testkit/rigs/Repository"
 import { eventually } from "@c3/testkit/Waiting"
@@ -58,7 +59,13 @@ test.each(WIDTHS)("on a %s, the overview shows all the work, and starts more", a
     await sheet.getByLabel("What to do").fill(goal)
     if (broker.script.starts === 0) await inspect("new-task")
     await button("Start").evaluate((it) => [it.click(), it.click()])
-    return eventually(() => broker.script.sessions.find(({ inputs }) => inputs[0]?.text.includes(goal)))
+    const task = await eventually(() =>
+      broker.script.sessions.find(({ inputs }) => inputs[0]?.text.includes(goal)),
+    )
+    // The runner notes its input before it reports the turn's start.
+    const isAtWork = ({ info, working }) => working && info.cwd === task.launch.program.cwd
+    await eventually(() => broker.get(Sessions).all().some(isAtWork))
+    return task
   }
   const first = await startTask("Add a coupon field to the checkout")
   folderAt(first.launch.program.cwd).write({
@@ -90,7 +97,7 @@ test.each(WIDTHS)("on a %s, the overview shows all the work, and starts more", a
   await run(api.report({ _tag: "FactsChanged", facts: { model: { id: "opus", label: "Opus" } } }))
   await run(broker.command("/remind every weekday at 9am | Look at last night's failed jobs"))
   await run(broker.say("Add pagination to /orders", { place: PLACES.api }))
-  await eventually(() => api.batches.length > 0)
+  await eventually(() => api.connection.session.working)
   await run(api.report(todos(1, "Read", "Cap the page size", "Test")))
   await run(api.askPermission("edit", { request: EDIT }))
   await from("Card", "src/orders.ts").getByText("decode").waitFor()

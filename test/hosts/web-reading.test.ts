@@ -56,7 +56,8 @@ test.each(WIDTHS)("on a %s, an answer reads well, and the header steers the agen
   const route = made.json.conversation
   await page.getByRole("main").getByRole("link", { name: "shop", exact: true }).click()
   await say("Add pagination to /orders")
-  const agent = await eventually(() => broker.script.last?.inputs[0] && broker.script.last)
+  await from("You", "Taken in").waitFor()
+  const agent = broker.script.last
   const todos = ["Read the handler", "Add the cursor", "Measure it"].map((text, at) => ({
     text,
     state: ["done", "doing", "open"][at],
