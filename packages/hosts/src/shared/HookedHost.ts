@@ -33,7 +33,7 @@ const HookCall = Schema.Struct({
   key: Schema.optional(Schema.String),
   payload: Schema.Unknown,
 })
-export type HookCall = Omit<typeof HookCall.Type, "payload">
+type HookCall = Omit<typeof HookCall.Type, "payload">
 
 export interface HookedDriver<Payload> extends HostDriver {
   /** The event in which the hook may wait for a card. Its calls always have a `key`. */
