@@ -65,7 +65,10 @@ await build({
   output: { dir: "dist/sandbox", entryFileNames: "sandbox.mjs", comments, minify: true },
 })
 renameSync("dist/sandbox/sandbox.mjs", "dist/sandbox.mjs")
-appendFileSync("dist/THIRD-PARTY-LICENSES.txt", `\n${readFileSync("dist/sandbox/THIRD-PARTY-LICENSES.txt")}`)
+appendFileSync(
+  "dist/THIRD-PARTY-LICENSES.txt",
+  `\n${readFileSync("dist/sandbox/THIRD-PARTY-LICENSES.txt", "utf8")}`,
+)
 rmSync("dist/sandbox", { recursive: true })
 // It looks beside itself for the program that blocks Unix sockets on Linux.
 const vendor = new URL("../vendor/seccomp/", import.meta.resolve("@anthropic-ai/sandbox-runtime"))

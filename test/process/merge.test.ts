@@ -46,8 +46,8 @@ const project = async (files = { "a.txt": "one\n" }) => {
 
 const taskOf = async (agent, files = {}) => {
   const result = await dm.ask(`/dispatch ${agent} change it`, /\) failed/)
-  const [, id, branch] = /#(\d+)[^]*Branch (\S+)/.exec(result.text)
-  const tree = folderAt(join(world.c3Home, "state/worktrees", branch))
+  const [, id, name] = /#(\d+)[^]*worktrees\/(\S+)/.exec(result.text)
+  const tree = folderAt(join(world.c3Home, "state/worktrees", name))
   tree.write(files)
   return { id, result, tree, merge: () => dm.ask(`/merge ${id}`, /Merged|not merged, and/) }
 }
@@ -202,7 +202,7 @@ test("/stop answers during a slow Merge, and ends a hook but never a checkout", 
   const writing = slowCheckout(repo, "writing", repo.path)
   const after = dm.say(`/merge ${id}`)
   await writing.reached()
-  await dm.ask("/stop", /too far on to stop/)
+  await dm.ask("/stop", /cannot be stopped now/)
   writing.open()
   await dm.waitFor("Merged", { after })
 

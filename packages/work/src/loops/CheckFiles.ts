@@ -71,7 +71,7 @@ const inPlace = Effect.fnUntraced(function* ({ directory, createdAt }: Task, com
   const inRepository = yield* Effect.isSuccess(checkoutOf(directory))
   const candidates = inRepository
     ? namesIn(yield* git(directory, ...listed))
-    : command.split(/\s+/).map(posix.normalize)
+    : command.split(/\s+/).map((it) => posix.normalize(it))
   return yield* Effect.filter(candidates.filter(partOf(command, "")).slice(0, MAX_COMPARED), (name) =>
     Effect.promise(() =>
       statOf(join(directory, name)).then(

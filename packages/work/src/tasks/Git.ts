@@ -39,7 +39,7 @@ type Options = Pick<RunOptions, "input" | "env"> & { readonly encoding?: BufferE
  * Git's first arguments for a folder. In a task's worktree the `.git` file is the agent's to edit, and could name a
  * repository whose settings run a program. So there they name the repository that c3 made.
  */
-export const gitOptionsFor = (cwd: string): ReadonlyArray<string> => {
+const gitOptionsFor = (cwd: string): ReadonlyArray<string> => {
   const path = worktreeAround(cwd)
   const record = path === undefined ? undefined : readRecord(path)
   if (path === undefined || !record) return ["-C", cwd, ...UNATTENDED]
