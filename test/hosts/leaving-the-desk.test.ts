@@ -1,0 +1,107 @@
+// Two terminals are left with nothing prepared, and are then found, read, approved and steered from the phone.
+import { eventually } from "@c3/testkit/Waiting"
+import { expect, onTestFailed, onTestFinished, test } from "vitest"
+import { gate } from "./Codex.ts"
+import { startDesk } from "./Desk.ts"
+
+const MODELS = {
+  claude: { button: /^Sonnet[^(]*$/, shown: /Sonnet/, sent: "sonnet" },
+  codex: { button: /^GPT-5\.5$/, shown: /gpt-5\.5/i, sent: "gpt-5.5" },
+}
+
+/** An answer buzzes. A slow turn's progress may show the same words, but silently. */
+const answerIn = (topic, words) =>
+  topic.waitFor(({ text, silent }) => text.includes(words) && !silent, { what: `the answer "${words}"` })
+
+test.for([
+  { place: "a group", hasGroup: true, onDialog: "claude", atWork: "codex" },
+  { place: "a private chat's topics", hasGroup: false, onDialog: "codex", atWork: "claude" },
+])("in $place, with $onDialog left on a dialog and $atWork in a long turn", async (story) => {
+  const { world, chat, hosts, project } = await startDesk(onTestFinished, story)
+  onTestFailed(() => console.error([chat, ...chat.topics].join("\n"), world.log))
+  const [asker, worker] = [hosts[story.onDialog], hosts[story.atWork]]
+  const [shop, blog] = [project("shop"), project("blog")]
+  const everything = () => [chat, ...chat.topics, world.dm].flatMap(({ botTexts }) => botTexts).join("\n")
+
+  // At the desk.
+  const shopDesk = await asker.open(shop.folder)
+  const pages = Array.from({ length: 10 }, (_, n) => `page${n + 1}.html`)
+  const [first, ...rest] = pages.map((page) => asker.run(`touch ${page}`, "Add an empty page"))
+  await shopDesk.type(
+    asker.plans.on("add the ten pages", { ...first, text: "I will add them one by one." }, ...rest, {
+      text: "All ten pages are there.",
+    }),
+  )
+  await shopDesk.waitFor(asker.dialog)
+  const blogDesk = await worker.open(blog.folder)
+  const longTurn = gate({ ...worker.run("touch feed.xml", "Add the feed"), text: "Only the feed is left." })
+  await blogDesk.type(worker.plans.on("move the old posts", longTurn.step, { text: "The posts are moved." }))
+  await longTurn.reached()
+
+  // Both are found, and nothing that was said at the desk has left it.
+  const status = await eventually(async () => {
+    const answer = await chat.command("/status")
+    return /shop: waiting for you[^]*blog: working/.test(answer.text) && answer
+  })
+  expect(status.text).toContain(`waiting for you · ${asker.label}`)
+  expect(status.text).toContain(`working · ${worker.label}`)
+  expect(everything()).not.toMatch(/pages|posts|touch/)
+  const attach = async (name) => {
+    chat.tap(new RegExp(name), { on: status })
+    await chat.waitFor(`${name} is attached`)
+    return chat.topic(name)
+  }
+
+  // One tap attaches the first, and its open dialog becomes a card. A second tap runs all ten commands.
+  const shopTopic = await attach("shop")
+  const card = await shopTopic.waitForButton("Allow this turn")
+  expect(card.text).toMatch(/touch page1\.html[^]*The model says: “Add an empty page”/)
+  expect(card.silent).toBe(false)
+  await shopDesk.waitFor(/attached to "?shop/i)
+  await shopTopic.ask("/last", /At the desk[^]*add the ten pages/)
+  expect(shop.has(pages[0])).toBe(false)
+  shopTopic.tap("Allow this turn", { on: card })
+  await answerIn(shopTopic, "All ten pages are there.")
+  expect(pages.filter(shop.has)).toEqual(pages)
+  expect(shopTopic.botTexts.filter((text) => text.startsWith("🔐"))).toHaveLength(1)
+  await shopDesk.waitFor("All ten pages are there.")
+
+  // The second is attached in mid-turn, and the rest of that turn comes to the phone.
+  const blogTopic = await attach("blog")
+  await blogTopic.ask("/last", /At the desk[^]*move the old posts/)
+  longTurn.release()
+  const feedCard = await blogTopic.waitForButton("✅ Allow")
+  expect([feedCard.text.includes("touch feed.xml"), blog.has("feed.xml")]).toEqual([true, false])
+  blogTopic.tap("✅ Allow", { on: feedCard })
+  await answerIn(blogTopic, "The posts are moved.")
+  expect(blog.has("feed.xml")).toBe(true)
+  expect(blogTopic.botMessages.find(({ text }) => text === "Only the feed is left.").id).toBeLessThan(
+    feedCard.id,
+  )
+  await blogDesk.waitFor(/attached to "?blog/i)
+
+  // The first changes its model and mode by buttons, and runs a skill with both.
+  const model = MODELS[story.onDialog]
+  const choose = async (command, button) => {
+    const menu = await shopTopic.command(command)
+    const find = () => menu.buttons.find((it) => button.test(it))
+    if (!find()) shopTopic.tap("More", { on: menu })
+    const label = await shopTopic.until(find)
+    shopTopic.tap(label, { on: menu })
+    await shopTopic.until(() => menu.buttons.includes(`✓ ${label}`), { what: `${label} to be ticked` })
+  }
+  await choose("/model", model.button)
+  await choose("/mode", /^Plan$/)
+  await shopDesk.waitFor(/plan mode/i)
+  asker.plans.on("Write a failing test before", { text: "Here is how I would fix it." })
+  const skill = shopTopic.say("/fix_issue 12")
+  await answerIn(shopTopic, "Here is how I would fix it.")
+  await shopTopic.until(() => skill.reaction === "👍")
+  expect(asker.model.requests.findLast(({ tools }) => tools.length > 0).model).toContain(model.sent)
+  const { text: line } = await shopTopic.command("/status")
+  expect(line).toMatch(model.shown)
+  expect(line).toMatch(/plan.*% of context/)
+
+  expect(everything()).not.toContain("Held")
+  expect(world.log).not.toMatch(/crashed|not handled|Cannot follow/)
+})
