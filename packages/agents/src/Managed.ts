@@ -16,6 +16,7 @@ import { Hooks } from "@c3/core/runtime/Hooks"
 import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { untilStored } from "@c3/core/store/StoreFaults"
 import { SessionHub } from "@c3/core/turns/SessionHub"
+import { isInside } from "@c3/util/Containment"
 import { temporaryFolder } from "@c3/util/Files"
 import { realPath, shortPath } from "@c3/util/Folders"
 import { randomId } from "@c3/util/RandomId"
@@ -100,6 +101,10 @@ const make = Effect.gen(function* () {
     const { agent, access, reportsTo, cwd = agent.cwd, resume } = spec
     const runner = runners.find(agent.runner)
     if (!runner) return yield* runnerError("missing", notConfigured(agent))
+    const ownFolder = realPath(typeof access === "object" ? access.owns : cwd)
+    // A host lets its commands write in the folder that it starts in.
+    if (!isInside(ownFolder, realPath(cwd)))
+      return yield* crashed(`${shortPath(cwd)} is now a link that leads out of its worktree.`)
     const trusted = yield* folderTrust.isTrusted({
       agent,
       runner,
@@ -109,7 +114,6 @@ const make = Effect.gen(function* () {
       onWaiting: spec.onWaiting,
     })
     const [id, secret] = [randomId(), randomId()]
-    const ownFolder = realPath(typeof access === "object" ? access.owns : cwd)
     const wantsSandbox = access !== "none" && (spec.sandbox === true || spec.mode?.get() === "sandbox")
     const sandboxProblem = wantsSandbox ? yield* whyNoSandbox(agent, ownFolder) : undefined
     const isSandboxed = wantsSandbox && sandboxProblem === undefined

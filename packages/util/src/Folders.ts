@@ -36,3 +36,7 @@ export const followLinks = (cwd: string, given: string, links = 0): string | und
 }
 
 export const realPath = (path: string): string => followLinks("/", path) ?? path
+
+/** Whether a folder on the way from `root` to this name is a link. The name itself may be one. */
+export const isBehindLink = (root: string, name: string): boolean =>
+  dirname(name) !== "." && followLinks(root, dirname(name)) !== join(realPath(root), dirname(name))

@@ -10,10 +10,11 @@ import { execute } from "@c3/util/Processes"
 import { ON_WINDOWS, shellWord } from "@c3/util/Programs"
 import { preview } from "@c3/util/Text"
 import { Context, Data, Effect, Either, Layer } from "effect"
+import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { askGit, namesIn } from "../tasks/Git.ts"
 import { cwdOf, type Task } from "../tasks/Task.ts"
-import { readRecord, updateRecord } from "../worktrees/WorktreeRecord.ts"
+import { readRecord, submodulesIn, updateRecord } from "../worktrees/WorktreeRecord.ts"
 
 /** The message says why there is none, and what to install. */
 export class NoSandbox extends Data.TaggedError("NoSandbox")<{ readonly message: string }> {}
@@ -53,7 +54,10 @@ const make = Effect.gen(function* () {
     writable: string,
     unreadable: ReadonlyArray<string>,
     hosts: ReadonlyArray<string>,
-  ): Wrapper => [node, SCRIPT, JSON.stringify({ writable, unreadable, hosts })]
+  ): Wrapper => {
+    const readOnly = submodulesIn(writable).map(({ name }) => join(writable, name, ".git"))
+    return [node, SCRIPT, JSON.stringify({ writable, readOnly, unreadable, hosts })]
+  }
 
   const probe = Effect.gen(function* () {
     const cwd = yield* temporaryFolder("c3-probe-")

@@ -15,7 +15,7 @@ const HOST_FOLDERS = [".claude", ".codex", ".gemini", ".cursor", ".opencode"]
 const READ_ONLY = [".git", ".gitmodules", ".mcp.json", ".vscode", ".idea", ...HOST_FOLDERS]
 
 const [rules, command, ...args] = process.argv.slice(2)
-const { writable, unreadable, hosts } = JSON.parse(rules)
+const { writable, readOnly, unreadable, hosts } = JSON.parse(rules)
 const quote = (word) => `'${word.replaceAll("'", String.raw`'\''`)}'`
 const cwd = process.cwd()
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "c3-sandbox-")))
@@ -40,7 +40,7 @@ const run = async () => {
       filesystem: {
         denyRead: unreadable,
         allowWrite: [writable, temp],
-        denyWrite: inProject(READ_ONLY).filter(existsSync),
+        denyWrite: [...inProject(READ_ONLY), ...readOnly].filter(existsSync),
       },
     },
     async ({ host }) => (blocked.add(host), false),

@@ -1,5 +1,6 @@
 // The git side of a merge: build the commit in a scratch worktree, then land it, which moves the user's branch to it.
 import { tryFilesAsync } from "@c3/util/Files"
+import { isBehindLink } from "@c3/util/Folders"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { shorten } from "@c3/util/Text"
 import { statOf } from "@c3/util/Trees"
@@ -104,7 +105,9 @@ const hooksOf = Effect.fnUntraced(function* (checkout: string) {
 
 /** Hooks run the project's installed tools. It links entries, as a linked folder would not match `node_modules/` in .gitignore. */
 const linkDependencies = Effect.fnUntraced(function* (checkout: string, scratch: string) {
-  const folders = (yield* ignoredIn(checkout)).filter((name) => DEPENDENCIES.has(basename(name)))
+  const folders = (yield* ignoredIn(checkout)).filter(
+    (name) => DEPENDENCIES.has(basename(name)) && !isBehindLink(scratch, name),
+  )
   for (const folder of folders)
     yield* tryFilesAsync(`link ${folder}`, async () => {
       await mkdir(join(scratch, folder))

@@ -25,6 +25,8 @@ export const noticeOf = (task: Task): Content => {
         ? `📥 It has your uncommitted changes: ${uncommitted}. Merge commits them with its work.`
         : `Left out, as they are uncommitted: ${uncommitted}`),
     repositories && `Left out: your uncommitted changes inside ${repositories}`,
+    notice.secrets &&
+      `Left out, as they may hold secrets: ${notice.secrets}. To include any, list them in .worktreeinclude.`,
     setup,
   )
   const canStop = isActive(task) && (remark !== undefined || setupDue !== undefined)

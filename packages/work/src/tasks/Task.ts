@@ -96,6 +96,8 @@ const Notice = Schema.Struct({
   uncommittedVersion: MaybeString,
   /** Submodules and nested repositories with uncommitted changes. */
   repositories: MaybeString,
+  /** Untracked secret files that were not copied. */
+  secrets: MaybeString,
   setup: MaybeString,
 })
 export type Notice = typeof Notice.Type

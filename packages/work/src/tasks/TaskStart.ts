@@ -42,10 +42,11 @@ const listed = (names: ReadonlyArray<string>): string | undefined => someOf(name
 
 /** What the start notice says of the checkout's uncommitted changes. */
 export const uncommittedNotice = (worktree: Worktree): Effect.Effect<Notice, Refusal> =>
-  Effect.map(uncommittedIn(worktree), ({ files, repositories, version }) => ({
+  Effect.map(uncommittedIn(worktree), ({ files, repositories, secrets, version }) => ({
     uncommitted: listed(files),
     uncommittedVersion: version,
     repositories: listed(repositories),
+    secrets: listed(secrets),
   }))
 
 /** Named for the goal. The folder's name, which is random, stands in if that is taken or has no words. */

@@ -144,7 +144,7 @@ const locationOf = ({
     changes?.submodules?.length
       ? `\nIt cannot be merged, as it changed files in a submodule: ${someOf(changes.submodules)}`
       : "",
-    ignored ? `\nIgnored by git, so Merge moves them to the trash: ${ignored}` : "",
+    ignored ? `\nNot committed, so Merge moves them to the trash: ${ignored}` : "",
     conflicts ? `\nIt cannot be merged yet. Unresolved conflicts: ${conflicts}` : "",
   ]
 }

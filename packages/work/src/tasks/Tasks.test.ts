@@ -21,7 +21,7 @@ it.scoped("runs in a worktree, where edits need no card, and a reply continues i
     yield* first.finish("Added **b**.", { usage: { costUsd: 0.12 } })
     const result = yield* post(/done/)
     expect(result.text).toMatch(
-      /Added \*\*b\*\*[^]*3 files \+3 −1, not merged · 0s · \$0\.12[^]*Ignored.*out\//,
+      /Added \*\*b\*\*[^]*3 files \+3 −1, not merged · 0s · \$0\.12[^]*Not committed.*out\//,
     )
     expect(labels(result)).toEqual(["Diff", "Merge", "Discard"])
     expect([repo.read("b.txt"), repo.git("status", "--porcelain")]).toEqual([undefined, ""])

@@ -1,18 +1,25 @@
 // A task's git worktree: making it, committing in it and measuring it.
 import { removePath, tryFilesAsync } from "@c3/util/Files"
-import { isDirectory } from "@c3/util/Folders"
+import { isBehindLink, isDirectory } from "@c3/util/Folders"
 import { execute } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { removeTree } from "@c3/util/Trees"
+import { removeTree, statOf } from "@c3/util/Trees"
 import { Effect, Schema } from "effect"
 import { existsSync } from "node:fs"
-import { mkdir } from "node:fs/promises"
+import { mkdir, readdir } from "node:fs/promises"
 import { join, resolve } from "node:path"
 import { withoutCopies } from "../worktrees/Copies.ts"
 import { dependencyOf } from "../worktrees/LocalFiles.ts"
-import { changesIn, editsIn, gitOnFiles, stage } from "../worktrees/Staging.ts"
-import { editedSubmodules, followSubmodules, submodulesIn } from "../worktrees/Submodules.ts"
-import { copiesIn, outermost, readRecord, recordFileOf, writeRecord } from "../worktrees/WorktreeRecord.ts"
+import { changesIn, gitOnFiles, sortedChangesIn, stage } from "../worktrees/Staging.ts"
+import { editedSubmodules, followSubmodules } from "../worktrees/Submodules.ts"
+import {
+  copiesIn,
+  outermost,
+  readRecord,
+  recordFileOf,
+  submodulesIn,
+  writeRecord,
+} from "../worktrees/WorktreeRecord.ts"
 import { describeCommits, subjectOfDiff } from "./CommitMessages.ts"
 import { unresolvedIn } from "./Conflicts.ts"
 import {
@@ -53,7 +60,7 @@ export const Changes = Schema.Struct({
   files: Schema.Number,
   added: Schema.Number,
   removed: Schema.Number,
-  /** The first few of the `ignoredCount` names that git ignores in the worktree. A merge leaves them behind. */
+  /** The first few of the `ignoredCount` names in the worktree that no commit holds. A merge leaves them behind. */
   ignored: Schema.Array(Schema.String),
   ignoredCount: Schema.optional(Schema.Number),
   /** The commit that was measured. */
@@ -141,11 +148,11 @@ export const restoreWorktree = Effect.fnUntraced(function* (worktree: Worktree) 
 /** Commits the files as they are, apart from copies. It does not sign, since nobody is there to unlock a key. */
 export const commitFiles = Effect.fnUntraced(function* (path: string, subject?: string) {
   const isMerging = (yield* commitOf(path, "MERGE_HEAD")) !== undefined
-  const edits = yield* editsIn(path)
+  const { edits, secrets } = yield* sortedChangesIn(path)
   if (isMerging || edits.length > 0) {
     yield* stage(path, edits)
     // The agent may have staged a copy.
-    const copies = copiesIn(path).map((name) => Buffer.from(name).toString("latin1"))
+    const copies = [...copiesIn(path), ...secrets].map((name) => Buffer.from(name).toString("latin1"))
     if (!isMerging) yield* gitOnFiles(path, copies, "reset", "--quiet")
     if (isMerging || (yield* askGit(path, "diff", "--cached", "--quiet")) === undefined) {
       const message =
@@ -196,9 +203,27 @@ export const commitAll = Effect.fnUntraced(function* (worktree: Worktree, subjec
 export const ignoredIn = (path: string): Effect.Effect<ReadonlyArray<string>, Refusal> =>
   Effect.map(git(path, "ls-files", "-z", "-oi", "--exclude-standard", "--directory"), namesIn)
 
-/** The names in a worktree and its submodules that no commit holds, copies included. */
+/** Git does not look into the folder of a submodule that has no `.git`, nor at a link that c3 has redirected. */
+const overlookedIn = Effect.fnUntraced(function* (path: string) {
+  const listing = (yield* askGit(path, "ls-files", "-z", "--stage", "-v")) ?? ""
+  // oxlint-disable-next-line no-control-regex
+  const found = [...listing.matchAll(/(?:^|\0)(?:\w 160000|(h) 120000) \w+ 0\t([^\0]+)/g)]
+  const overlooked = yield* Effect.filter(found, ([, isLink, name = ""]) =>
+    tryFilesAsync(`read ${name}`, async () => {
+      const stats = isBehindLink(path, name) ? undefined : await statOf(join(path, name))
+      if (!stats || stats.isSymbolicLink()) return false
+      const entries = stats.isDirectory() ? await readdir(join(path, name)) : []
+      return isLink !== undefined || (entries.length > 0 && !entries.includes(".git"))
+    }),
+  )
+  return overlooked.map(([, , name = ""]) => name)
+})
+
+/** The names in a worktree and its submodules that no commit holds, copies included. None lies behind a link. */
 export const uncommittedNamesIn = Effect.fnUntraced(function* (path: string) {
-  const names = [[...(yield* ignoredIn(path)), ...copiesIn(path)]]
+  const copies = copiesIn(path).filter((name) => !isBehindLink(path, name))
+  const { secrets } = yield* sortedChangesIn(path)
+  const names = [[...(yield* ignoredIn(path)), ...copies, ...secrets, ...(yield* overlookedIn(path))]]
   for (const { name } of submodulesIn(path)) {
     const folder = join(path, name)
     const changed = (yield* changesIn(folder)).map((it) => it.name)
@@ -216,7 +241,9 @@ export const forkPointOf = Effect.fnUntraced(function* ({ path, base, target }: 
 /** What a merge would bring. */
 export const diffOf = Effect.fnUntraced(function* (worktree: Worktree, ...options: ReadonlyArray<string>) {
   const from = yield* forkPointOf(worktree)
-  return yield* git(worktree.path, "diff-tree", "-r", "--find-renames", ...options, from, "HEAD")
+  // The second option overrules a `.gitmodules` that hides a submodule's moves.
+  const diff = ["diff-tree", "-r", "--ignore-submodules=dirty", "--find-renames"]
+  return yield* git(worktree.path, ...diff, ...options, from, "HEAD")
 })
 
 export const changesOf = Effect.fnUntraced(function* (worktree: Worktree) {

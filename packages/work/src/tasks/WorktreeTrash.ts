@@ -3,14 +3,15 @@ import type { RouteId } from "@c3/core/ports/Route"
 import type { Folders } from "@c3/core/runtime/Paths"
 import { bundleOf, putInTrash, type TrashEntry } from "@c3/core/store/Trash"
 import { tryFilesAsync } from "@c3/util/Files"
+import { isBehindLink } from "@c3/util/Folders"
 import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { readdir, rm } from "node:fs/promises"
 import { basename, join, resolve } from "node:path"
 import { withoutCopies } from "../worktrees/Copies.ts"
-import { embedSubmodules, hasOwnCommits, submodulesIn } from "../worktrees/Submodules.ts"
-import { outermost } from "../worktrees/WorktreeRecord.ts"
+import { embedSubmodules, hasOwnCommits } from "../worktrees/Submodules.ts"
+import { outermost, submodulesIn } from "../worktrees/WorktreeRecord.ts"
 import { askGit, commitOf, git, identity, isAncestor, namesIn, tipOf } from "./Git.ts"
 import { commitFiles, type Location, uncommittedNamesIn, type Worktree } from "./Worktree.ts"
 
@@ -34,6 +35,7 @@ export const uncommittableIn = Effect.fnUntraced(function* (path: string) {
     .filter((entry) => entry.startsWith("160000 "))
     .map((entry) => entry.slice(entry.indexOf("\t") + 1))
     .filter((name) => existsSync(join(path, name, ".git")) && !submodules.some((it) => it.name === name))
+    .filter((name) => !isBehindLink(path, name))
   const withCommits = yield* Effect.filter(submodules, (it) => hasOwnCommits(path, it))
   const loose = yield* uncommittedNamesIn(path)
   if ([...loose, ...nested].some((name) => name.includes("\uFFFD")))

@@ -4,7 +4,8 @@ import { Effect } from "effect"
 import { lstatSync } from "node:fs"
 import { join } from "node:path"
 import { commitOf, namesIn, runGit } from "../tasks/Git.ts"
-import { isAmong, readRecord } from "./WorktreeRecord.ts"
+import { copiesOfSecrets } from "./SecretCopies.ts"
+import { copiesIn, isAmong, submodulesIn } from "./WorktreeRecord.ts"
 
 export interface Change {
   /** The two letters of `git status --porcelain`. */
@@ -69,15 +70,21 @@ export const gitOnFiles = (
         input: Buffer.from(files.join("\0"), "latin1"),
       })
 
-/** What the task has changed in its worktree and not committed. What c3 or a sandbox put there does not count. */
-export const editsIn = Effect.fnUntraced(function* (path: string) {
-  const { copies = [], submodules = [] } = readRecord(path) ?? {}
-  const changes = yield* changesIn(path, copies)
+/** What a task has changed in its worktree, apart from what c3 or a sandbox put there. No commit may hold `secrets`. */
+export const sortedChangesIn = Effect.fnUntraced(function* (path: string) {
+  const changes = yield* changesIn(path, copiesIn(path))
   const unmoved = yield* Effect.filter(
-    submodules.filter(({ name }) => changes.some((it) => it.name === name)),
+    submodulesIn(path).filter(({ name }) => changes.some((it) => it.name === name)),
     ({ name, commit }) => Effect.map(commitOf(join(path, name), "HEAD"), (head) => head === commit),
   )
   const isMountPoint = ({ code, name }: Change): boolean =>
     code === "??" && MOUNT_POINT.test(name) && !lstatSync(join(path, name), { throwIfNoEntry: false })?.size
-  return changes.filter((it) => !isMountPoint(it) && !unmoved.some(({ name }) => name === it.name))
+  const own = changes.filter((it) => !isMountPoint(it) && !unmoved.some(({ name }) => name === it.name))
+  const added = own.filter(({ code }) => /^[?A]/.test(code)).map(({ name }) => name)
+  const secrets = yield* copiesOfSecrets(path, added)
+  return { edits: own.filter(({ name }) => !secrets.includes(name)), secrets }
 })
+
+/** What the task has changed in its worktree, and c3 has yet to commit. */
+export const editsIn = (path: string): Effect.Effect<ReadonlyArray<Change>, Refusal> =>
+  Effect.map(sortedChangesIn(path), ({ edits }) => edits)

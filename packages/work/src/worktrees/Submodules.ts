@@ -8,7 +8,7 @@ import { mkdir, writeFile } from "node:fs/promises"
 import { dirname, join, resolve } from "node:path"
 import { askGit, commitOf, git, gitPath, namesIn, runGit } from "../tasks/Git.ts"
 import { changesIn } from "./Staging.ts"
-import { readRecord, type Submodule, updateRecord } from "./WorktreeRecord.ts"
+import { readRecord, type Submodule, submodulesIn, updateRecord } from "./WorktreeRecord.ts"
 
 /** The commit that a repository's index names for a submodule. */
 const pinnedCommit = (root: string, folder: string): Effect.Effect<string | undefined> =>
@@ -81,10 +81,6 @@ export const addSubmodules = Effect.fnUntraced(function* (
   return { added, missing }
 })
 
-/** Those of c3's submodules whose folder is still a repository, outer ones first. */
-export const submodulesIn = (path: string): ReadonlyArray<Submodule> =>
-  (readRecord(path)?.submodules ?? []).filter(({ name }) => existsSync(join(path, name, ".git")))
-
 /** After a merge into the worktree, checks out the commits that it names. A submodule with edits stays as it is. */
 export const followSubmodules = Effect.fnUntraced(function* (path: string) {
   const all = submodulesIn(path)
@@ -102,10 +98,10 @@ export const followSubmodules = Effect.fnUntraced(function* (path: string) {
   if (all.length > 0) yield* updateRecord(path, { submodules })
 })
 
-/** Whether it has commits that the person's own clone lacks, on any branch or in its stash. */
+/** Whether it has commits that the person's own clone lacks, on any branch or tag or in its stash. */
 export const hasOwnCommits = (path: string, { name, commit }: Submodule): Effect.Effect<boolean, Refusal> =>
   Effect.map(
-    git(join(path, name), "rev-list", "-1", "--all", "--not", commit, "--remotes", "--tags"),
+    git(join(path, name), "rev-list", "-1", "--all", "--not", commit, "--remotes", "--alternate-refs"),
     Boolean,
   )
 

@@ -1,6 +1,7 @@
 // Brings the person's uncommitted changes into a worktree, and lets a merge land on top of those same changes.
 import { temporaryFolder } from "@c3/util/Files"
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { isSecretFile } from "@c3/util/SecretFiles"
 import { Effect } from "effect"
 import { hash } from "node:crypto"
 import { existsSync } from "node:fs"
@@ -10,29 +11,35 @@ import { subjectOfDiff } from "../tasks/CommitMessages.ts"
 import { askGit, branchAt, git, identity, isAncestor, namesIn, runGit } from "../tasks/Git.ts"
 import { mergeInto, type Worktree } from "../tasks/Worktree.ts"
 import { type Change, changesIn, gitOnFiles, stage } from "./Staging.ts"
-import { editedSubmodules, submodulesIn } from "./Submodules.ts"
-import { copiesIn } from "./WorktreeRecord.ts"
+import { editedSubmodules } from "./Submodules.ts"
+import { copiesIn, submodulesIn } from "./WorktreeRecord.ts"
 
-/** A nested repository or a submodule cannot be brought, since no commit of the checkout holds its files. */
+/**
+ * A nested repository or a submodule cannot be brought, since no commit of the checkout holds its files. Nor is an
+ * untracked secret file, since what is brought gets committed.
+ */
 const sortChanges = Effect.fnUntraced(function* ({ checkout, path }: Worktree) {
   const files: Array<Change> = []
   const repositories: Array<string> = []
+  const secrets: Array<string> = []
   for (const [at, change] of (yield* changesIn(checkout, copiesIn(path))).entries()) {
     if (existsSync(join(checkout, change.name, ".git"))) repositories.push(change.name)
+    else if (change.code === "??" && isSecretFile(change.name)) secrets.push(change.name)
     else files.push(change)
     if (at % 1000 === 999) yield* Effect.promise(() => setImmediate())
   }
-  return { files, repositories }
+  return { files, repositories, secrets }
 })
 
 /** What the checkout has not committed. `files` can be brought, and `version` changes with their names. */
 export const uncommittedIn = Effect.fnUntraced(function* (worktree: Worktree) {
-  const { files, repositories } = yield* sortChanges(worktree)
+  const { files, repositories, secrets } = yield* sortChanges(worktree)
   const names = [...new Set(files.map(({ name }) => name))].sort()
   const submodules = submodulesIn(worktree.path).map(({ name }) => name)
   const edited = yield* Effect.orElseSucceed(editedSubmodules(worktree.checkout, submodules), () => [])
   return {
     files: names,
+    secrets,
     repositories: [...new Set([...repositories, ...edited])],
     version: hash("sha256", names.join("\0")).slice(0, 8),
   }

@@ -1,8 +1,9 @@
 // What c3 put into a worktree. It is a file outside the worktree, so no agent can edit it, and it needs no database.
 import { tryFilesAsync, writePrivate } from "@c3/util/Files"
+import { isBehindLink } from "@c3/util/Folders"
 import type { Refusal } from "@c3/util/Refusal"
 import { Effect, Option, Schema } from "effect"
-import { readFileSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
 import { basename, dirname, join } from "node:path"
 import { setTimeout } from "node:timers/promises"
 
@@ -70,6 +71,12 @@ export const fileTime: Effect.Effect<number> = Effect.promise(() =>
 )
 
 export const copiesIn = (path: string): ReadonlyArray<string> => readRecord(path)?.copies ?? []
+
+/** Those of c3's submodules whose folder is still a repository, outer ones first. A link could lead to anyone's. */
+export const submodulesIn = (path: string): ReadonlyArray<Submodule> =>
+  (readRecord(path)?.submodules ?? []).filter(
+    ({ name }) => existsSync(join(path, name, ".git")) && !isBehindLink(path, `${name}/.git`),
+  )
 
 /** Whether the name is one of these, or lies in a folder that is. Names are git's, with `/`. */
 export const isAmong = (names: ReadonlySet<string>, name: string): boolean =>
