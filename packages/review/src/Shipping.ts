@@ -1,9 +1,10 @@
 // Previews a commit or a pull request, and carries out exactly that preview. Chat and the web page both use it.
+import { makeWorkspaces } from "@c3/agents/Approvals"
 import { block, type Content, link, type OutboxId, type Piece, say } from "@c3/core/ports/Content"
 import type { RouteId } from "@c3/core/ports/Route"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { Paths, worktreeFolder } from "@c3/core/runtime/Paths"
-import { isInside } from "@c3/util/Containment"
+import { isInside, namesBelow } from "@c3/util/Containment"
 import { realPath } from "@c3/util/Folders"
 import { randomId } from "@c3/util/RandomId"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -47,6 +48,14 @@ const checkMessage = (message: string): Effect.Effect<string, Refusal> =>
     ? refuse(`A message can have ${count(MAX_MESSAGE, "character")} at most.`)
     : Effect.succeed(message.replaceAll("\0", "").trim())
 
+/** A repository of dotfiles may have c3's own files and the person's keys in it. */
+const choiceIn = Effect.fnUntraced(function* (repository: Repository, all: boolean) {
+  const { root } = repository
+  const { c3, keys } = yield* (yield* makeWorkspaces)(root).secrets.list
+  const privateNames = [...c3, ...keys].flatMap((path) => namesBelow(root, path)?.join("/") ?? [])
+  return yield* chooseFiles(yield* uncommittedIn(repository), all, new Set(privateNames))
+})
+
 /** With an empty message it proposes one. `files` is the view of what goes in. */
 export const previewCommit = Effect.fnUntraced(function* (
   route: RouteId,
@@ -56,7 +65,7 @@ export const previewCommit = Effect.fnUntraced(function* (
 ) {
   const views = yield* ViewRepo
   const repository = yield* ownCheckout(folder)
-  const choice = yield* chooseFiles(yield* uncommittedIn(repository), all)
+  const choice = yield* choiceIn(repository, all)
   const { summary, files, unstaged, withheld, version } = choice
   const written = yield* checkMessage(given)
   const message = written || (yield* messageFor(repository, choice))
@@ -114,16 +123,18 @@ const planTask = Effect.fnUntraced(function* (number: number | string) {
   const { id, goal, subject } = task
   const plan = yield* planPush(repository, { head, task: id, from, target: worktree.target, goal, subject })
   const earlier = Number((yield* repository.ask("rev-list", "--count", `${plan.from}..${from}`, "--")) ?? 0)
+  const edited = task.changes?.submodules ?? []
   const notes = [
     earlier > 0 && `⚠️ This includes ${count(earlier, "unpushed commit")} of yours from before the task.`,
+    edited.length > 0 && `⚠️ Not included: its changes in the submodule ${namesOf(edited)}`,
   ]
   return { repository, plan, notes, task: task.id }
 })
 
-/** Also those that a later commit removed, since the history goes too. */
+/** Also those that a later commit removed, since the history goes too, and those that a merge commit added. */
 const secretsPushed = ({ read }: Repository, { from, head }: PushPlan) =>
   Effect.map(
-    read(["log", "-z", "--format=", "--name-only", "--diff-filter=AMR", `${from}..${head}`, "--"], {
+    read(["log", "-z", "--format=", "--name-only", "-c", "--diff-filter=d", `${from}..${head}`, "--"], {
       upTo: 2 ** 19,
     }),
     (names) => [...new Set(Array.from(fieldsIn(names), nameFrom))].filter(isSecretFile),
@@ -145,6 +156,7 @@ export const previewPush = Effect.fnUntraced(function* (route: RouteId, source: 
     return forge ? `${forge.host}/${forge.project}` : preview(address, 100)
   }
   const [to, into] = [placeOf(plan.address), placeOf(plan.baseAddress)]
+  const others = (plan.otherAddresses ?? []).map((it) => `, and on ${placeOf(it)}`).join("")
   return {
     plan: yield* (yield* ViewRepo).save({ kind: "push", key: randomId(), route, plan, task }),
     head: plan.head,
@@ -152,7 +164,7 @@ export const previewPush = Effect.fnUntraced(function* (route: RouteId, source: 
     message: plan.title,
     items: firstFew(plan.subjects, ITEMS_SHOWN, plan.count),
     notes: [
-      `Branch ${shownName(plan.branch, 80)} on ${to}`,
+      `Branch ${shownName(plan.branch, 80)} on ${to}${others}`,
       `Into ${shownName(plan.base, 80)}${to === into ? "" : ` of ${into}`}`,
       ...notes,
       secret.length > 0 && `⚠️ These commits have what may hold secrets: ${namesOf(secret)}`,
@@ -168,7 +180,7 @@ type Work = (stopped: Effect.Effect<void>) => Effect.Effect<Outcome, Refusal>
 /** Undefined if it would no longer do what was shown. */
 const checkedCommit = Effect.fnUntraced(function* (view: ViewOf<"commit">, message: string) {
   const repository = yield* repositoryAt(view.root)
-  const choice = yield* chooseFiles(yield* uncommittedIn(repository), view.all)
+  const choice = yield* choiceIn(repository, view.all)
   const work: Work = (stopped) => commit(repository, choice, message || view.message, stopped)
   return choice.version === view.version ? work : undefined
 })
@@ -177,8 +189,17 @@ const checkedPush = Effect.fnUntraced(function* ({ plan: shown, task }: ViewOf<"
   const { repository, plan } = yield* planFor(task === undefined ? { folder: shown.root } : { task })
   const work: Work = (stopped) =>
     pushAndOpen(repository, { ...plan, title: preview(title, 200) || plan.title }, stopped)
-  const fields = ["head", "from", "remote", "address", "baseAddress", "branch", "base"] as const
-  return fields.every((name) => plan[name] === shown[name]) ? work : undefined
+  const fields = [
+    "head",
+    "from",
+    "remote",
+    "address",
+    "otherAddresses",
+    "baseAddress",
+    "branch",
+    "base",
+  ] as const
+  return fields.every((name) => String(plan[name]) === String(shown[name])) ? work : undefined
 })
 
 const WORDS = {

@@ -21,11 +21,11 @@ export const isSecretFile = (path: string): boolean => {
   return SECRET_PLACES.test(end) || (!SAMPLE.test(name) && SECRET_NAMES.some((pattern) => pattern.test(name)))
 }
 
-/** The first secret file that the start of a text names. */
+/** The first secret file that the start of a text, such as a shell command, names. */
 export const secretFileIn = (text: string): string | undefined =>
   text
-    .slice(0, 2000)
-    .split(/[\s"']+/)
+    .slice(0, 4000)
+    .split(/[\s"'`;&|()<>{},=:*?]+/)
     .find(isSecretFile)
 
 export const HIDDEN = "hidden: a secret file"

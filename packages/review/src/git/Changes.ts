@@ -77,6 +77,24 @@ const withDiskFacts = Effect.fnUntraced(function* (root: string, files: Readonly
   return batches.flat()
 })
 
+/** The commit that a submodule has checked out. Reading it runs no program of that repository's. */
+export const submoduleHead = ({ ask }: Repository, path: string): Effect.Effect<string | undefined> =>
+  ask(`--git-dir=${path}/.git`, "rev-parse", "-q", "--verify", "HEAD")
+
+export const isMovedSubmodule = ({ kind, area, status }: ChangedFile): boolean =>
+  kind === "submodule" && area === "unstaged" && status !== "deleted"
+
+/** Git's list does not say where a submodule has moved to. */
+const withSubmoduleHeads = Effect.fnUntraced(function* (
+  repository: Repository,
+  files: ReadonlyArray<ChangedFile>,
+) {
+  const heads = new Map<ChangedFile, string | undefined>()
+  for (const file of files.filter(isMovedSubmodule))
+    heads.set(file, yield* submoduleHead(repository, file.path))
+  return files.map((file) => (heads.has(file) ? { ...file, after: heads.get(file) } : file))
+})
+
 /** The commits of `head` since `from`, which `base` names for people. Undefined if there are none. */
 export const commitsSince = Effect.fnUntraced(function* (
   { ask }: Repository,
@@ -131,7 +149,10 @@ export const uncommittedIn = Effect.fnUntraced(function* (repository: Repository
   const counted = AREAS.flatMap((area) => listing.files.filter((it) => it.area === area)).map((file) =>
     file.area === "untracked" ? file : withCounts(file, file.area === "staged" ? staged : unstaged),
   )
-  const files = yield* markGenerated(repository, yield* withDiskFacts(root, counted))
+  const files = yield* markGenerated(
+    repository,
+    yield* withDiskFacts(root, yield* withSubmoduleHeads(repository, counted)),
+  )
   const summary: Summary = {
     root,
     title: basename(root),

@@ -3,13 +3,14 @@ import { temporaryFolder, tryFilesAsync } from "@c3/util/Files"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { isSecretFile } from "@c3/util/SecretFiles"
 import { count, preview } from "@c3/util/Text"
+import { isAmong } from "@c3/work/worktrees/WorktreeRecord"
 import { Effect, Either } from "effect"
 import { hash } from "node:crypto"
 import { existsSync } from "node:fs"
 import { copyFile, readFile, stat, utimes, writeFile } from "node:fs/promises"
 import { join } from "node:path"
 import type { ChangedFile, Outcome } from "../Api.ts"
-import { type Changes, totalsOf } from "./Changes.ts"
+import { type Changes, isMovedSubmodule, submoduleHead, totalsOf } from "./Changes.ts"
 import { proposeMessage } from "./CommitMessage.ts"
 import { MAX_LISTED } from "./Listings.ts"
 import { listOf } from "./Names.ts"
@@ -28,11 +29,18 @@ export interface Choice extends Changes {
 export const isSecret = ({ path, oldPath = path }: ChangedFile): boolean =>
   isSecretFile(path) || isSecretFile(oldPath)
 
-const isWithheld = (file: ChangedFile): boolean =>
-  file.kind === "repository" || (file.status !== "deleted" && isSecret(file))
-
-/** What is staged. With nothing staged, or with `all`, every change but secret files and nested repositories. */
-export const chooseFiles = ({ summary, files }: Changes, all: boolean): Either.Either<Choice, Refusal> => {
+/**
+ * What is staged. With nothing staged, or with `all`, every change but secret files, nested repositories and the
+ * `privateNames`.
+ */
+export const chooseFiles = (
+  { summary, files }: Changes,
+  all: boolean,
+  privateNames: ReadonlySet<string>,
+): Either.Either<Choice, Refusal> => {
+  const isWithheld = (file: ChangedFile): boolean =>
+    file.kind === "repository" ||
+    (file.status !== "deleted" && (isSecret(file) || isAmong(privateNames, file.path)))
   const { doing, unlisted, head, branch } = summary
   const conflicts = files.filter(({ area }) => area === "conflict").length
   if (conflicts > 0)
@@ -98,10 +106,13 @@ const copyIndex = async (from: string, to: string): Promise<void> => {
   await utimes(to, atime, mtime)
 }
 
-const isUnchanged = async (root: string, files: ReadonlyArray<ChangedFile>): Promise<boolean> => {
-  for (const { path, stamp } of files) if (stampOf(await statsOf(root, path)) !== stamp) return false
+const isUnchanged = Effect.fnUntraced(function* (repository: Repository, files: ReadonlyArray<ChangedFile>) {
+  for (const { path, after } of files.filter(isMovedSubmodule))
+    if ((yield* submoduleHead(repository, path)) !== after) return false
+  for (const { path, stamp } of files)
+    if (stampOf(yield* Effect.promise(() => statsOf(repository.root, path))) !== stamp) return false
   return true
-}
+})
 
 export const CHANGED_SINCE = "The files have changed since you saw them, so nothing was committed."
 
@@ -133,7 +144,7 @@ export const commit = Effect.fnUntraced(function* (
       env,
       input,
     })
-    if (!(yield* Effect.promise(() => isUnchanged(root, unstaged)))) return yield* refuse(CHANGED_SINCE)
+    if (!(yield* isUnchanged(repository, unstaged))) return yield* refuse(CHANGED_SINCE)
     shownTree = yield* asPerson(root, ["git", "write-tree"], { env })
     yield* asPerson(root, [
       "git",

@@ -1,6 +1,7 @@
 // The hunks of one changed file, or the words that stand for them.
 import { isOwnFile } from "@c3/core/outbound/OutgoingFiles"
 import { Paths } from "@c3/core/runtime/Paths"
+import { isBehindLink } from "@c3/util/Folders"
 import type { Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { join } from "node:path"
@@ -59,7 +60,9 @@ const read = Effect.fnUntraced(function* (
 ): Effect.fn.Return<FileDiff, Refusal> {
   const upTo = MAX_DIFF + 2 * PIECE
   if (area === "untracked") {
-    const bytes = yield* Effect.promise(async () => startOf(root, path, await statsOf(root, path), upTo))
+    const bytes = isBehindLink(root, path)
+      ? undefined
+      : yield* Effect.promise(async () => startOf(root, path, await statsOf(root, path), upTo))
     return bytes ? wholeFile(bytes, "+") : { hunks: "", note: "It is gone, or cannot be read." }
   }
   if (area === "unstaged" || area === "conflict") {

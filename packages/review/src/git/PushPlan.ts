@@ -16,6 +16,8 @@ export const PushPlan = Schema.Struct({
   /** Where the push goes, and the project that gets the pull request. They differ for a fork. Neither has a password. */
   address: Schema.String,
   baseAddress: Schema.String,
+  /** Git pushes to each address that the remote has. */
+  otherAddresses: Schema.optional(Schema.Array(Schema.String)),
   branch: Schema.String,
   base: Schema.String,
   /** The checkout's branch, and whether it moves to the new one. Absent for a task. */
@@ -48,6 +50,13 @@ const addressOf = Effect.fnUntraced(function* ({ ask }: Repository, remote: stri
   const written = pushed ?? (yield* ask("config", "--get", `remote.${remote}.url`)) ?? ""
   const expanded = forgeAt(written) ? written : yield* ask("remote", "get-url", "--", remote)
   return withoutCredentials(expanded ?? written)
+})
+
+/** All but the last, which is the one that `addressOf` gives. */
+const otherAddressesOf = Effect.fnUntraced(function* ({ ask }: Repository, remote: string) {
+  const all = (key: string) => ask("config", "--get-all", `remote.${remote}.${key}`)
+  const others = ((yield* all("pushurl")) ?? (yield* all("url")) ?? "").split("\n").slice(0, -1)
+  return others.length > 0 ? others.map(withoutCredentials) : undefined
 })
 
 const freeName = Effect.fnUntraced(function* (repository: Repository, remote: string, slug: string) {
@@ -103,6 +112,7 @@ export const planPush = Effect.fnUntraced(function* (repository: Repository, sou
     head,
     remote,
     address: yield* addressOf(repository, remote, true),
+    otherAddresses: yield* otherAddressesOf(repository, remote),
     baseAddress: yield* addressOf(repository, baseRemote, !isFork),
     branch,
     base,
