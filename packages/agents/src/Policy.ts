@@ -13,6 +13,7 @@ import { followLinks, isDirectory, realPath } from "@c3/util/Folders"
 import { dirname } from "node:path"
 import type { PrivatePaths } from "./PrivatePaths.ts"
 import type { AlwaysRule } from "./repos/AlwaysRepo.ts"
+import { isHidden, namesSensitive, POWERFUL } from "./SensitivePaths.ts"
 
 export interface Workspace {
   readonly cwd: string
@@ -37,14 +38,9 @@ type Ruling =
   /** A card is needed. `always` is what it may offer to remember. */
   | { readonly danger?: string; readonly always?: ReadonlyArray<AlwaysRule> }
 
-/** Editing these changes what may run without asking, so only `/auto on` or a tap allows it. */
-export const POWERFUL = /^\.(git|claude|codex|gemini|grok|cursor|opencode|mcp\.json)$|^opencode\.jsonc?$/i
-
 const OWN_FILES = "it touches c3's own files"
 const LEAVES_SANDBOX = "it runs outside the sandbox, with all your rights"
 const TOO_SLOW = "c3 could not check it in time"
-
-export const isHidden = (name: string): boolean => name.startsWith(".")
 
 const dangerAt = (secrets: PrivatePaths, path: string, deep: boolean): string | undefined => {
   if (secrets.isC3s(path)) return OWN_FILES
@@ -113,7 +109,7 @@ const ruleOnCommand = (
   )
     return BY_ALWAYS
   const exact: Ruling = { always: [{ kind: "shell", value: command }] }
-  if (namesC3(command)) return exact
+  if (namesC3(command) || namesSensitive(command, circumstances)) return exact
   const granted = circumstances.alwaysRules.flatMap(({ kind, value }) => (kind === "prefix" ? value : []))
   if (isCoveredBy(granted, command)) return BY_ALWAYS
   const offered = [...new Set(prefixes)].filter((it) => isSafePrefix(it) && !granted.includes(it))

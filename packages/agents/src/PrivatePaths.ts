@@ -4,7 +4,7 @@ import { downloadFolder, type Folders, worktreeFolder } from "@c3/core/runtime/P
 import { isInside } from "@c3/util/Containment"
 import { realPath } from "@c3/util/Folders"
 import { Effect } from "effect"
-import { readdir, stat } from "node:fs/promises"
+import { mkdir, readdir, stat } from "node:fs/promises"
 import { homedir } from "node:os"
 import { basename, dirname, join } from "node:path"
 
@@ -28,6 +28,9 @@ const KEYS = [
   ".gemini/oauth_creds.json",
   ".grok/auth.json",
 ]
+
+/** c3 makes these in its state folder on first use. A running sandbox denies only what was there at its start. */
+const MADE_LATER = ["backups", "trash", "undo", "uploads", "web"]
 
 /** What ssh reads when its keys are in an agent. */
 const PUBLIC_IN_SSH = /^(config(\.d)?|conf\.d|known_hosts.*|allowed_signers|agent|.*\.pub)$/
@@ -86,10 +89,10 @@ export const privatePaths = (folders: Folders, directory: string, readable: Read
     /** Whether something private lies below this folder. */
     liesBelow: (folder: string) =>
       [...own, ...keys].some((path) => isInside(folder, path) && !isInAny(openKeys, path)),
-    list: Effect.promise(async (): Promise<Denied> => ({
-      c3: await existing(own, open),
-      keys: await existing(keys, openKeys),
-    })),
+    list: Effect.promise(async (): Promise<Denied> => {
+      await Promise.allSettled(MADE_LATER.map((name) => mkdir(join(folders.state, name), 0o700)))
+      return { c3: await existing(own, open), keys: await existing(keys, openKeys) }
+    }),
   }
 }
 

@@ -14,15 +14,13 @@ import { homeOf } from "@c3/util/Files"
 import { realPath } from "@c3/util/Folders"
 import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
-import { existsSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { checkBubblewrap } from "../../shared/Bubblewrap.ts"
-import { readSmallFile, stringsOf, table, type Table, withinRepository } from "../../shared/FolderSettings.ts"
+import { stringsOf, table, type Table } from "../../shared/FolderSettings.ts"
+import { protectedPathsOf } from "../../shared/ProtectedPaths.ts"
 import { openIdle } from "./Account.ts"
 import { mayCover } from "./AskRules.ts"
 import { configFolder, type HostQuery, optional } from "./Sdk.ts"
-
-const MAX_SUBMODULES = 200
 
 export const LOGIN_VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"]
 
@@ -51,26 +49,6 @@ export const checkSandbox: NonNullable<Runner["checkSandbox"]> = Effect.fnUntrac
     Effect.scoped,
   )
 })
-
-/**
- * What git reads its hooks and settings from, for this folder and its submodules. Git later runs those outside the
- * sandbox, and the host by itself lets a command in a worktree write to the main repository.
- */
-const gitPathsOf = async (folder: string): Promise<ReadonlyArray<string>> => {
-  const checkouts = [(await withinRepository(folder)).at(-1) ?? folder]
-  const paths: Array<string> = []
-  for (const checkout of checkouts) {
-    const mark = join(checkout, ".git")
-    if (!existsSync(mark)) continue
-    const named = /^gitdir: (.+)/.exec((await readSmallFile(mark)) ?? "")?.[1]
-    const own = named === undefined ? mark : resolve(checkout, named)
-    paths.push(mark, own, resolve(own, (await readSmallFile(join(own, "commondir")))?.trim() ?? "."))
-    const modules = (await readSmallFile(join(checkout, ".gitmodules"))) ?? ""
-    for (const [, path = ""] of modules.matchAll(/^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]+)/gm))
-      if (checkouts.length < MAX_SUBMODULES) checkouts.push(join(checkout, path.trim()))
-  }
-  return [...new Set(paths.map(realPath))]
-}
 
 const rulesFor = (settings: Table, tools: RegExp): ReadonlyArray<string> =>
   stringsOf(table(settings.permissions).allow).flatMap((rule) => {
@@ -107,7 +85,7 @@ export const makeSandbox = Effect.fnUntraced(function* (
   { writable, temp }: NonNullable<Launch["sandbox"]>,
   denied: Denied,
 ) {
-  const git = (yield* Effect.promise(() => Promise.all(writable.map(gitPathsOf)))).flat()
+  const guarded = yield* protectedPathsOf(writable)
   const isApart = (path: string): boolean =>
     [...writable, temp].every((it) => !isInside(path, it) && !isInside(it, path))
   const sharedByDefault = [
@@ -131,7 +109,7 @@ export const makeSandbox = Effect.fnUntraced(function* (
     filesystem: {
       disabled: false,
       allowWrite: [...writable],
-      denyWrite: [...git, ...[...sharedByDefault, ...readOnly].map(realPath).filter(isApart)],
+      denyWrite: [...guarded, ...[...sharedByDefault, ...readOnly].map(realPath).filter(isApart)],
       denyRead: [...denied.c3, ...denied.keys],
     },
   })

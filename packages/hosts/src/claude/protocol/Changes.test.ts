@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll, expect, test } from "vitest"
@@ -45,7 +45,9 @@ test("a file outside the folder is not quoted, even through a link", () => {
   symlinkSync(outside, join(folder, "link"))
   const edit = (file_path) => changesOf("Edit", { file_path, old_string: "old", new_string: "new" }, folder)
   expect(edit(outside)).toEqual([{ path: outside, diff: "@@\n-old\n+new" }])
-  expect(edit(join(folder, "link"))).toEqual([{ path: "link", diff: "@@\n-old\n+new" }])
+  expect(edit(join(folder, "link"))).toEqual([
+    { path: join(realpathSync(root), "private"), diff: "@@\n-old\n+new" },
+  ])
 })
 
 test("a call that may do more than its diff has none", () => {
@@ -53,4 +55,16 @@ test("a call that may do more than its diff has none", () => {
   expect(changesOf("Write", { ...input, mode: "755" }, folder)).toBeUndefined()
   expect(changesOf("Write", { ...input, file_path: "~/n" }, folder)).toBeUndefined()
   expect(changesOf("mcp__files__Write", input, folder)).toBeUndefined()
+})
+
+test("an edit through a link is shown at the file that it changes", () => {
+  const pathOf = (name) =>
+    changesOf("Write", { file_path: join(folder, name), content: "A=2" }, folder)[0].path
+  symlinkSync(file(".env", "A=1"), join(folder, "notes.md"))
+  symlinkSync(join(root, "start-up"), join(folder, "dangling.md"))
+  expect([pathOf("notes.md"), pathOf("dangling.md")]).toEqual([".env", join(realpathSync(root), "start-up")])
+  symlinkSync(file("settings", "A=1"), join(folder, "prod.env"))
+  expect(changesOf("Write", { file_path: join(folder, "prod.env"), content: "A=2" }, folder)).toMatchObject([
+    { path: "prod.env", note: "a link to settings" },
+  ])
 })

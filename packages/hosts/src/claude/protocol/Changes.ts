@@ -1,10 +1,11 @@
 // Works out what a call of Edit, MultiEdit or Write would do to its file.
 import type { FileChange } from "@c3/core/ports/Prompt"
-import { isInside, namesBelow } from "@c3/util/Containment"
+import { isInside } from "@c3/util/Containment"
 import { hunksBetween } from "@c3/util/Diffs"
 import { Option, Schema } from "effect"
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs"
 import { isAbsolute, resolve } from "node:path"
+import { changeAt } from "../../shared/EditedFile.ts"
 
 /** The file is read and compared on the event loop. */
 const MAX_BYTES = 256 * 1024
@@ -74,11 +75,10 @@ export const changesOf = (
   // The host expands `~`, and starts a relative path where its shell last was.
   if (!call || !isAbsolute(call.file_path)) return undefined
   const whole = resolve(call.file_path)
-  const path = (isAbsolute(folder) && namesBelow(folder, whole)?.join("/")) || whole
   const isNew = !existsSync(whole)
   const before = isNew ? "" : readInside(folder, whole)
   const change = (diff: string, note: string | undefined): ReadonlyArray<FileChange> | undefined =>
-    diff || note ? [{ path, diff, ...(note && { note }) }] : undefined
+    diff || note ? [changeAt(folder, whole, diff, note)] : undefined
 
   if ("content" in call) {
     const note = isNew ? "new file" : before === undefined ? "replaces the whole file" : undefined
