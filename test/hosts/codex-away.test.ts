@@ -6,7 +6,7 @@ import { join } from "node:path"
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest"
 import { codexSteps, codexWorld, gate } from "./Codex.ts"
 
-const { c3, call, escalated } = codexSteps
+const { c3, call, escalated, patch } = codexSteps
 const long = gate({ text: "The parser is split." })
 
 let codex, world, plans, orchard, shed, first, second, settings
@@ -125,6 +125,24 @@ test("a skill and a review run from chat, an unknown word stays text, and the pl
   await orchard.ask(plans.on("/banana split", { text: "Just words." }), "Just words.")
   const full = await orchard.ask(plans.on("one more", { status: 400, error: CONTEXT_OVERFLOW }), /context/)
   expect(full.buttons.join()).toContain("Compact")
+})
+
+test("a plan is started by its button, and the patch that follows is undone", async () => {
+  const trees = join(codex.project, "trees.txt")
+  writeFileSync(trees, "apple\nelm\nfir")
+  await orchard.ask("/mode plan", /plan/i)
+  const proposal = { text: "<proposed_plan>\nSwap the elm.\n</proposed_plan>" }
+  const plan = await orchard.waitForButton(/Start work/, {
+    after: orchard.say(plans.on("plan the swap", proposal)),
+  })
+  const swap = patch("*** Update File: trees.txt\n@@\n-elm\n+elder\n*** Add File: gum.txt\n+gum")
+  plans.on("Implement the plan.", swap, { text: "Swapped." })
+  orchard.tap(/sandbox/, { on: plan })
+  const answer = await orchard.waitForButton(/Undo/, { after: plan })
+  expect([readFileSync(trees, "utf8"), codex.exists("gum.txt")]).toEqual(["apple\nelder\nfir\n", true])
+  orchard.tap(/Undo/, { on: answer })
+  await orchard.waitFor("Put 2 files back")
+  expect([readFileSync(trees, "utf8"), codex.exists("gum.txt")]).toEqual(["apple\nelm\nfir", false])
 })
 
 test("a terminal with no turn yet takes a message, and its topic moves after a yes at the desk", async () => {

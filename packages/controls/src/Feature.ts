@@ -6,6 +6,7 @@ import { hostCommands } from "./HostCommands.ts"
 import { autoInTerminal, mode, ModeWatchers } from "./ModeCommand.ts"
 import { model } from "./ModelCommand.ts"
 import { panel, queuePreference } from "./Panel.ts"
+import { offerPlanButtons } from "./PlanButtons.ts"
 import { steeringOperations } from "./Steering.ts"
 import { checklistTables } from "./todos/ChecklistRepo.ts"
 import { Checklists } from "./todos/Checklists.ts"
@@ -21,6 +22,7 @@ export const controls = feature({
     Checklists.layer,
     ModeWatchers.layer,
     Layer.effectDiscard(offerWaysOut),
+    Layer.effectDiscard(offerPlanButtons),
   ),
   start: Effect.flatMap(Checklists, ({ recover }) => recover),
   operations: [

@@ -21,10 +21,12 @@ const commandsOf = Effect.fnUntraced(function* (target: Target) {
 })
 
 /** It goes straight to the inbox, so that a name which c3 also uses reaches the host. */
-const sendToHost = Effect.fnUntraced(function* ({ route, message }: Invocation, line: string) {
+export const sendAsMessage = Effect.fnUntraced(function* ({ route, message }: Invocation, text: string) {
   const { sender, sentAt } = message
-  yield* (yield* InboxRepo).add(route.id, [{ id: 0, sender, sentAt, text: `/${line}`.trim() }])
+  yield* (yield* InboxRepo).add(route.id, [{ id: 0, sender, sentAt, text }])
 })
+
+const sendToHost = (invocation: Invocation, line: string) => sendAsMessage(invocation, `/${line}`.trim())
 
 /** If the topic's host has a command of this name, sends it with `args`. Returns whether it did. */
 export const runIfHostHas = Effect.fnUntraced(function* (invocation: Invocation, name: string, args: string) {

@@ -14,6 +14,7 @@ import { parseSwitch } from "@c3/util/Words"
 import { Array as Arrays, Context, Duration, Effect, FiberMap, Layer } from "effect"
 import { backToPanel, buttonFor, ticked } from "./Buttons.ts"
 import { changeMode, modeOf, MODES, modesOf, parseMode } from "./Modes.ts"
+import { startedIn, startWork } from "./PlanButtons.ts"
 import { findTarget, type Target, targetAt } from "./Target.ts"
 
 /** How long a list of modes is kept up to date while the host has yet to make the change. */
@@ -68,6 +69,8 @@ export const mode = chatCommand({
   details: "It holds for this topic. Alone, it shows the modes that this agent has.",
   run: Effect.fnUntraced(function* (invocation) {
     const { route, args, shown } = invocation
+    const starting = startedIn(invocation)
+    if (starting) return yield* startWork(invocation, starting)
     const target = yield* targetAt(route.id, shown)
     const wanted = parseMode(args)
     if (args === "" || wanted) return yield* showModes(invocation, target, wanted)

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest"
-import { countChanges, hunksBetween } from "./Diffs.ts"
+import { countChanges, hunksBetween, textBefore } from "./Diffs.ts"
 
 const numbered = (total: number, word = "line") =>
   Array.from({ length: total }, (_, at) => `${word} ${at + 1}\n`).join("")
@@ -19,4 +19,22 @@ it("counts every line as changed when too many differ", () => {
 
 it("counts a line that holds a carriage return once", () => {
   expect(countChanges(hunksBetween("", "one\r+two\u2028-three\n"))).toEqual({ added: 1, removed: 0 })
+})
+
+it.each([
+  [numbered(20), numbered(20).replace("line 10\n", "--ten\n++ten\n").replace("line 1\n", "")],
+  ["", "new\n"],
+  ["gone\n", ""],
+  ["one\r\ntwo\r\n", "one\r\n2\r\n"],
+  ["no end", "an end\n"],
+  [numbered(600).trim(), ""],
+  ["", numbered(600).trim()],
+])("works out the text before its hunks (%#)", (before, after) => {
+  expect(textBefore(after, hunksBetween(before, after))).toBe(before)
+})
+
+it("gives no text for hunks that are malformed, or not where they say", () => {
+  const hunks = hunksBetween("a\nb\n", "a\nc\n")
+  for (const after of ["a\nd\n", "first\na\nc\n"]) expect(textBefore(after, hunks)).toBeUndefined()
+  for (const bad of ["", "words", "@@ -1,9 +1,9 @@\n?"]) expect(textBefore("a\n", bad)).toBeUndefined()
 })

@@ -76,7 +76,7 @@ const describe = (
   return say(
     done.length === 0 ? "Nothing was put back." : "",
     ...list(
-      `↩️ Put ${count(done.length, "file")} back as before that ${isRedo ? "Undo" : "turn"}${later}.`,
+      `↩️ Put ${count(done.length, "file")} back as ${done.length === 1 ? "it was" : "they were"} before that ${isRedo ? "Undo" : "turn"}${later}.`,
       done.map(({ path }) => path),
     ),
     done.length + changed.length + failed.length === 0 ? " The files are already as they were." : "",
@@ -86,7 +86,7 @@ const describe = (
     ),
     ...list("\n\nLeft alone, since c3 has no copy of them or cannot write there:", failed),
     trash && !isRedo
-      ? `\n\nWhat shell commands changed is not undone${terminal ? ", nor are edits from before it was attached" : ""}, and the conversation still remembers the edits.`
+      ? `\n\nThe agent is not told. What shell commands changed is not undone${terminal ? ", nor are edits from before it was attached" : ""}.`
       : "",
     trash ? `\n\nWhat this replaced is safe. ${howToRestore(trash)}` : "",
   )
@@ -129,7 +129,7 @@ const nothingToUndo = ({ args }: Invocation, { terminal }: Editor): Content => (
   ...say(
     "There is nothing to undo. ",
     terminal && args === ""
-      ? `${terminal} has told c3 of no more file edits in this conversation.`
+      ? "Undo covers the files that were edited while the terminal was attached, but not by shell commands."
       : `Undo covers the last ${UNDOABLE_TURNS} turns of this conversation that edited files.`,
   ),
   buttons: [[commandButton("📄 Show what has changed", "/diff")]],

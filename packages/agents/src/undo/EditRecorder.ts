@@ -2,7 +2,7 @@
 import type { ToolUse } from "@c3/core/ports/Runner"
 import { followLinks } from "@c3/util/Folders"
 import { Effect } from "effect"
-import { digestOf, type EditedFile, snapshot, UNKNOWN, type Version } from "./Copies.ts"
+import { digestOf, type EditedFile, reconstruct, snapshot, UNKNOWN, type Version } from "./Copies.ts"
 
 interface Entry {
   before: Version
@@ -42,6 +42,14 @@ export const makeEditRecorder = (folder: string, cwd: string, inUse: Set<string>
     entries.set(path, { before, after: undefined, isMixed: false, pending: new Set([call]) })
   }
 
+  const afterUnannounced = async (path: string, hunks: string): Promise<void> => {
+    const entry = entries.get(path)
+    const { before, after } = await reconstruct(path, hunks, entry ? undefined : folder)
+    if (before.copy) inUse.add(before.copy)
+    const isMixed = entry !== undefined && (entry.isMixed || before.digest !== entry.after)
+    entries.set(path, { before: entry?.before ?? before, after, isMixed, pending: new Set() })
+  }
+
   const collect = async (): Promise<ReadonlyArray<EditedFile>> => {
     const files: Array<EditedFile> = []
     for (const [path, { before, after, isMixed, pending }] of entries) {
@@ -67,9 +75,11 @@ export const makeEditRecorder = (folder: string, cwd: string, inUse: Set<string>
           if (entry?.pending.size === 0 && entry.after === undefined) forget(path)
         }
       }),
-    edited: (given: string) =>
+    /** `hunks` stand in for the copy where the host did not wait for one. */
+    edited: (given: string, hunks = "") =>
       step(async () => {
         const path = followLinks(cwd, given) ?? given
+        if (hunks !== "" && !entries.get(path)?.pending.size) return afterUnannounced(path, hunks)
         const entry = entries.get(path) ?? {
           before: { digest: UNKNOWN },
           after: undefined,

@@ -1,8 +1,9 @@
 import { makeControlsBroker, labelsOf } from "@c3/testkit/rigs/ControlsBroker"
 import { eventually } from "@c3/testkit/Waiting"
+import { hunksBetween } from "@c3/util/Diffs"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { existsSync, readFileSync, writeFileSync } from "node:fs"
+import { chmodSync, existsSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 
 const setUp = Effect.gen(function* () {
@@ -27,7 +28,7 @@ const setUp = Effect.gen(function* () {
     yield* action
     return yield* Effect.promise(() => eventually(() => broker.channel.posts[before]))
   })
-  return { ...broker, write, read, announce, edit, answerTo, undo: answerTo(broker.say("/undo")) }
+  return { ...broker, path, write, read, announce, edit, answerTo, undo: answerTo(broker.say("/undo")) }
 })
 
 it.scoped("undoes a desk turn and then a chat turn, and leaves what the person changed", () =>
@@ -36,7 +37,7 @@ it.scoped("undoes a desk turn and then a chat turn, and leaves what the person c
     const one = yield* terminal()
     const none = yield* undo
     expect([none.text, labelsOf(none)]).toEqual([
-      expect.stringContaining("Term has told c3 of no"),
+      expect.stringContaining("while the terminal was attached"),
       ["📄 Show what has changed"],
     ])
     write("a.txt", "old")
@@ -82,5 +83,48 @@ it.scoped("keeps the edits of a turn that a restart cuts in two", () =>
     yield* undo
     yield* undo
     expect(["before.txt", "after.txt"].map(read)).toEqual([undefined, undefined])
+  }),
+)
+
+it.scoped("undoes edits that were not announced, from their hunks, and leaves what those cannot show", () =>
+  Effect.gen(function* () {
+    const { terminal, say, path, write, read, undo } = yield* setUp
+    const one = yield* terminal()
+    const reported = (name, before, after) =>
+      one.report({ _tag: "FileEdited", path: path(name), diff: hunksBetween(before, after) })
+    const patch = (name, after) => {
+      const before = read(name) ?? ""
+      if (after === undefined) rmSync(path(name))
+      else write(name, after)
+      return reported(name, before, after ?? "")
+    }
+    for (const name of ["run.sh", "gone.txt", "shared.txt", "over.txt"]) write(name, "old\n")
+    chmodSync(path("run.sh"), 0o755)
+    yield* say("edit")
+    yield* patch("run.sh", "first\n")
+    yield* patch("run.sh", "second\n")
+    yield* patch("gone.txt", undefined)
+    write("new.txt", "new\n")
+    utimesSync(path("new.txt"), new Date(), statSync(path("new.txt")).birthtime)
+    yield* reported("new.txt", "", "new\n")
+    yield* patch("shared.txt", "first\n")
+    write("shared.txt", "first\nby hand\n")
+    yield* patch("shared.txt", "second\nby hand\n")
+    write("over.txt", "written over\n")
+    utimesSync(path("over.txt"), new Date(), new Date(Date.now() + 60_000))
+    yield* reported("over.txt", "", "written over\n")
+    yield* one.finishTurn("Edited.")
+
+    expect((yield* undo).text).toMatch(
+      /Put 3 files[^]*changed them too:\nshared\.txt[^]*no copy.*\nover\.txt/,
+    )
+    expect(["run.sh", "gone.txt", "new.txt", "shared.txt", "over.txt"].map(read)).toEqual([
+      "old\n",
+      "old\n",
+      undefined,
+      "second\nby hand\n",
+      "written over\n",
+    ])
+    expect(statSync(path("run.sh")).mode & 0o777).toBe(0o755)
   }),
 )

@@ -67,9 +67,14 @@ export const recordTerminalEdits = Effect.gen(function* () {
     (saving) => oneAtATime(saving),
   )
 
-  const edited = Effect.fnUntraced(function* (session: SessionState, route: RouteId, path: string) {
+  const edited = Effect.fnUntraced(function* (
+    session: SessionState,
+    route: RouteId,
+    path: string,
+    hunks: string,
+  ) {
     const edits = yield* editsOf(session, route)
-    yield* edits.recorder.edited(path)
+    yield* edits.recorder.edited(path, hunks)
     yield* untilStored(save(session, edits))
   })
 
@@ -77,7 +82,7 @@ export const recordTerminalEdits = Effect.gen(function* () {
     if (event._tag === "TurnFinished") return close(session)
     if (session.info.managed || session.route === null) return Effect.void
     if (event._tag === "EditComing") return before(session, session.route, event.use)
-    return event._tag === "FileEdited" ? edited(session, session.route, event.path) : Effect.void
+    return event._tag === "FileEdited" ? edited(session, session.route, event.path, event.diff) : Effect.void
   })
   yield* hooks.on("sessionEnded", ({ session }) => close(session))
   yield* (yield* Turns).decorate((session, _, content) =>

@@ -30,6 +30,8 @@ export const Facts = Schema.Struct({
   effort: Schema.optional(Schema.String),
   contextPercent: Schema.optional(Schema.Number),
   limits: Schema.optional(Schema.Array(PlanLimit)),
+  /** The latest turn that ended with a plan, in a host that then waits for a message and asks c3 nothing. */
+  planTurn: Schema.optional(Schema.String),
   /** The whole list, each time. */
   todos: Schema.optional(Schema.Array(Todo)),
 })

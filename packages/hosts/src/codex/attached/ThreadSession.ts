@@ -15,6 +15,7 @@ import { resetOf } from "../protocol/Limits.ts"
 import { type Incoming, threadOf, type ThreadSettings } from "../protocol/Protocol.ts"
 import { makeControls } from "./Controls.ts"
 import { makeDeskNotes } from "./DeskNotes.ts"
+import { editsIn } from "./Edits.ts"
 import { modeOf } from "./Modes.ts"
 import { makePush } from "./Push.ts"
 import { makeRecordWatch } from "./RecordWatch.ts"
@@ -25,8 +26,6 @@ import type { ThreadRecord, ThreadRepo } from "./ThreadRepo.ts"
 
 const POLL = Duration.seconds(1)
 const RETRY = Duration.seconds(5)
-
-const AFTER_A_PLAN = "To carry out this plan, leave plan mode with /mode, then tell Codex to go ahead."
 
 interface ThreadOptions {
   readonly info: SessionInfo
@@ -72,8 +71,9 @@ export const openThread = Effect.fnUntraced(function* (
 
   /** Adds what only the server knows to a turn's end. */
   const complete = Effect.fnUntraced(function* (event: TurnFinished): Effect.fn.Return<TurnFinished> {
-    const afterPlan = state.hasPlan && event.outcome === "answered" ? AFTER_A_PLAN : undefined
-    const note = (yield* turnEnded(event.outcome === "interrupted")) ?? afterPlan
+    if (state.hasPlan && event.outcome === "answered")
+      yield* connection.report({ _tag: "FactsChanged", facts: { planTurn: event.turnId } })
+    const note = yield* turnEnded(event.outcome === "interrupted")
     state.hasPlan = false
     return { ...event, note, ...(event.limit && { limit: { resetsAt: resetOf(shared?.limits()) } }) }
   })
@@ -168,6 +168,7 @@ export const openThread = Effect.fnUntraced(function* (
     if ("item" in params) state.toolBegan = method === "item/started" && toolOf(params.item) !== undefined
     if (method === "item/completed" && toolOf(params.item)) state.betweenTools = true
     if (method === "item/completed" && params.item.type === "plan") state.hasPlan = true
+    if (method === "item/completed") yield* Effect.forEach(editsIn(params.item), report)
     yield* follower.notified(message)
   })
 
