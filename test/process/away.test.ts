@@ -20,7 +20,7 @@ test("a terminal is found from General and given a topic, and the pinned board f
   const host = await McpHost.start(world, { cwd: world.folder("shop") })
   await forum.ask("/status", /Not attached.*shop: idle/s)
   forum.tap("shop", { on: await forum.ask("/attach", "Tap a terminal") })
-  const link = await forum.waitFor("shop is attached in shop")
+  const link = await forum.waitFor("shop is attached in the topic shop")
   const topic = forum.topic("shop")
   expect(link.entities).toContainEqual(
     expect.objectContaining({ url: expect.stringMatching(`/${topic.topicId}$`) }),

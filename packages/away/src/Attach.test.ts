@@ -40,7 +40,9 @@ it.scoped("finds two terminals that were left unattached, and gives each its pro
       [undefined, undefined],
       ["shop", 'Attached to "shop" from the chat.'],
     ])
-    expect((yield* press(menu, "shop")).map(({ text }) => text)).toEqual(["🔗 shop is attached in shop."])
+    expect((yield* press(menu, "shop")).map(({ text }) => text)).toEqual([
+      "🔗 shop is attached in the topic shop.",
+    ])
 
     yield* press(menu, "api")
     expect([api.topic(), channel.nextThread]).toEqual(["api", 501])
@@ -95,7 +97,7 @@ it.scoped("displaces a terminal, or takes one from its topic, only by a button t
     expect(blog.shown.at(-1)).toEqual([undefined, expect.stringContaining("moved to another terminal")])
     expect((yield* press(elsewhere, "shop"))[0].text).toMatch(/out of date.*attached to api/s)
     expect(shop.topic()).toBe("api")
-    expect((yield* ask("/attach nothing")).text).toContain('No one terminal is named "nothing"')
+    expect((yield* ask("/attach nothing")).text).toContain('No open terminal is named exactly "nothing"')
 
     yield* restart
     expect((yield* terminal("one", "/src/shop")).shown).toEqual([["api", undefined]])
@@ -136,6 +138,7 @@ it.scoped("a Held notice says why, and its button gets the message an answer", (
     ])
     yield* press(held, "Attach")
     expect([api.texts(), labelsOf(held)]).toEqual([[["run the tests"]], []])
+    expect(held.text).toMatch(/^📨 Held — nothing lost\. 1 message queued.*\n✔️ No longer held\.$/)
 
     api.behaviour = "fail"
     yield* say("and lint")

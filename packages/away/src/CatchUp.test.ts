@@ -109,7 +109,11 @@ it.scoped("/away mirrors each terminal, across a restart, until someone types at
     yield* api.type("I am back")
     yield* api.end("Welcome.")
     expect(posts("Welcome.")).toEqual([])
+    yield* shop.report({ _tag: "Said", text: "I will push.", turnId: shopTurn })
     yield* shop.askPermission("call-1")
+    const [reason] = posts("I will push.")
+    expect(reason).toMatchObject({ route: "dm", text: "shop · Agent\n\n🖥 Price it\n\nI will push." })
+    expect(reason.id).toBeLessThan(posts("git push")[0].id)
     yield* press(posts("git push")[0], "✅ Allow")
     yield* shop.finishTurn("Priced.", { turnId: shopTurn })
     expect(posts("Priced.")).toMatchObject([
@@ -183,7 +187,7 @@ it.scoped("a dialog with no card gets one notice, which outlives a restart and e
     expect(posts("is waiting for you")).toHaveLength(1)
     yield* press(notice, "Attach")
     expect(posts("git push").at(-1).route).toBe("shop")
-    expect([notice.text, labelsOf(notice)]).toEqual(["shop was waiting. That is a card now.", []])
+    expect([notice.text, labelsOf(notice)]).toEqual(["shop was waiting. Its request has been posted.", []])
     yield* Effect.zipRight(shop.connection.end, settle)
     expect(notice.text).toContain("closed")
   }),

@@ -74,7 +74,7 @@ const describeTurn = (turn: Past, limit: number, now: number, rules: Rules): Rea
     ...facts.filter(Boolean).map((fact) => ` · ${fact}`),
     ...(prompt === "" ? [] : ["\n", { style: "quote", text: excerpt(prompt, MAX_PROMPT) } as const]),
     "\n",
-    answer.trim() === "" ? "(nothing said)" : markdown(endOf(answer, limit, rules)),
+    answer.trim() === "" ? "(no answer so far)" : markdown(endOf(answer, limit, rules)),
   ]
 }
 
@@ -148,7 +148,7 @@ export const last = chatCommand({
       return yield* refuse(
         isTerminalKey(wanted)
           ? TERMINAL_CLOSED
-          : `No one terminal is named "${preview(wanted)}". Send /last, or /last 3 for three turns.`,
+          : `No open terminal is named exactly "${preview(wanted)}". Send /last, or /last 3 for three turns.`,
       )
     }
     const holder = sessions.holder(here.id)

@@ -38,6 +38,10 @@ const summaryOf = Effect.fnUntraced(function* (agent: Agent, here: Route, isBelo
   const running = isRunning(state) && state.instance.agent.name === agent.name ? state : undefined
   const shownAbove = isBelowTopic ? running?.instance.session.connection.session.facts : undefined
   const percent = shownAbove?.contextPercent === undefined && running?.contextPercent
+  const isAsAbove =
+    status.state === (running?.instance.session.connection.session.working ? "working" : "idle")
+  // The topic's own status has said it all.
+  if (shownAbove && isAsAbove && !percent && !trouble && status.topics.length === 1) return undefined
   return say(
     "Agent ",
     ...(shownAbove
@@ -160,7 +164,8 @@ const status = {
   summary: "See an agent's state and topics",
   run: Effect.fnUntraced(function* ({ route, args }: Invocation) {
     const agent = args === "" ? (yield* Bindings).agentAt(route.id) : (yield* Agents).find(args)
-    return agent && added(yield* summaryOf(agent, route, args === ""))
+    const summary = agent && (yield* summaryOf(agent, route, args === ""))
+    return summary && added(summary)
   }),
 }
 

@@ -44,7 +44,7 @@ it.scoped("/status and /kill do not wait for a slow /compact", () =>
     yield* unanswered("/compact")
     expect(yield* command("/status")).toContain("pear: working")
     expect(yield* command("/kill")).toContain("Killed pear")
-    expect([script.last.open, posts("ended before that was done").length, posts("is compacted")]).toEqual([
+    expect([script.last.open, posts("stopped before that was done").length, posts("is compacted")]).toEqual([
       false,
       1,
       [],
@@ -58,13 +58,13 @@ it.scoped("an old button acts on nothing newer than its message", () =>
     yield* say("one")
     yield* say("two")
     yield* pass("11 minutes")
-    const [position, warning] = [{ ...posts("Position")[0] }, { ...posts("at this turn")[0] }]
+    const [position, warning] = [{ ...posts("Position")[0] }, { ...posts("on this turn")[0] }]
     yield* say("three")
     yield* tap(position, "Clear")
     expect(yield* queued()).toEqual(["three"])
 
     yield* script.last.finish("Crowded.", { usage: { contextPercent: 90 } })
-    expect(labels(posts("at this turn")[0])).toEqual([])
+    expect(labels(posts("on this turn")[0])).toEqual([])
     yield* tap(warning, "Stop")
     expect([posts("already ended").length, yield* command("/status")]).toEqual([
       1,

@@ -119,7 +119,7 @@ const make = Effect.gen(function* () {
     else if (hasCard || hasCome((connectedAt.get(port) ?? now) + RECONNECT_GRACE))
       yield* outbox.revise(
         row.waitingPost,
-        retiredNotice(row.name, "was waiting", hasCard ? "That is a card now." : "That is over."),
+        retiredNotice(row.name, "was waiting", hasCard ? "Its request has been posted." : "It no longer is."),
       )
 
     const finished = { ...finishedNotice(terminal, row.outcome), single: true }

@@ -24,7 +24,7 @@ import { limitText } from "../sessions/TurnText.ts"
 import { Store } from "../store/Store.ts"
 import { Transaction } from "../store/Transaction.ts"
 import { frameEnd, frameMessages } from "./Framing.ts"
-import { backlogSubject, makeHeldNotice } from "./HeldNotice.ts"
+import { backlogSubject, HELD_POST, makeHeldNotice, pastHeldNotice } from "./HeldNotice.ts"
 import { InboxRepo, type Row } from "./InboxRepo.ts"
 import { QueueLimits } from "./QueueLimits.ts"
 import {
@@ -187,17 +187,25 @@ const make = Effect.gen(function* () {
     if (waiting.every(({ message }) => message.event && message.event.kind !== "tap")) return
     const total = yield* inbox.countQueued(route, inFlightTokens(route))
     const upstream = inMemory ? channels.of(routes.get(route)).heldUpstream : undefined
-    yield* outbox.post(route, upstream ? say(upstream) : heldNotice(route, total, why), {
+    const { last } = yield* outbox.post(route, upstream ? say(upstream) : heldNotice(route, total, why), {
       priority: "notice",
       replyTo: waiting.map(({ message }) => quotable(message)).find((id) => id !== undefined),
     })
     yield* routes.setSetting(route, HELD_NOTICE, told)
+    yield* routes.setSetting(route, HELD_POST, (upstream ?? why) ? undefined : { post: last, total })
+  }, transaction)
+
+  const endBacklog = Effect.fnUntraced(function* (route: RouteId) {
+    const notice = routes.setting(route, HELD_POST)
+    if (notice) yield* outbox.revise(notice.post, pastHeldNotice(notice.total))
+    yield* outbox.retireButtons(backlogSubject(route))
+    yield* routes.setSetting(route, HELD_POST, undefined)
+    yield* routes.setSetting(route, HELD_NOTICE, undefined)
   }, transaction)
 
   const endBacklogIfEmpty = Effect.fnUntraced(function* (route: RouteId) {
     if ((yield* inbox.list(route, "queued", 1)).length > 0) return
-    const retiring = outbox.retireButtons(backlogSubject(route))
-    yield* transaction(Effect.zipRight(retiring, routes.setSetting(route, HELD_NOTICE, undefined)))
+    yield* endBacklog(route)
   })
 
   const step = Effect.fnUntraced(function* (route: RouteId): Effect.fn.Return<Next> {

@@ -1,10 +1,11 @@
 // Words the Held notice: how many messages wait, why, and the buttons that get them an answer.
 import { count } from "@c3/util/Text"
-import { Effect } from "effect"
-import { type Button, type Content, say } from "../ports/Content.ts"
+import { Effect, Schema } from "effect"
+import { type Button, type Content, OutboxId, say } from "../ports/Content.ts"
 import type { RouteId } from "../ports/Route.ts"
 import type { SessionState } from "../ports/SessionState.ts"
 import { Routes } from "../routes/Routes.ts"
+import { routeSetting } from "../routes/RouteSettings.ts"
 import { commandButton, Commands } from "../runtime/Commands.ts"
 import { AutoStart } from "../sessions/AutoStart.ts"
 import { Sessions } from "../sessions/Sessions.ts"
@@ -19,7 +20,20 @@ interface Cause {
 
 export const backlogSubject = (route: RouteId): string => `backlog ${route}`
 
+/** The notice of the present backlog, and the count that it gave. */
+export const HELD_POST = routeSetting(
+  "held_post",
+  Schema.parseJson(Schema.Struct({ post: OutboxId, total: Schema.Number })),
+  undefined,
+)
+
 export const RETRY_BUTTON = commandButton("🔄 Try again", "/attach retry")
+
+const firstLine = (total: number): string =>
+  `📨 Held — nothing lost. ${count(total, "message")} queued. Send /status to check.`
+
+/** What the notice becomes once the queue is empty, when its cause and its buttons are no longer true. */
+export const pastHeldNotice = (total: number): Content => say(`${firstLine(total)}\n✔️ No longer held.`)
 
 const clause = (reason: string): string => reason.replace(/\.$/, "")
 
@@ -59,8 +73,8 @@ export const makeHeldNotice = Effect.gen(function* () {
         why: "A terminal is open in this project, but it is not attached.",
         buttons: [...attach, ...wake],
       }
-    if (wake.length > 0)
-      return { why: "The terminal that was here has closed.", buttons: [...wake, ...attach] }
+    // Another project's terminal is no place for this one's messages.
+    if (wake.length > 0) return { why: "The terminal that was here has closed.", buttons: wake }
     const create = commands.parse("/create") ? [commandButton("➕ Create an agent", "/create")] : []
     return { why: "No terminal or agent answers here.", buttons: [...attach, ...create] }
   }
@@ -76,7 +90,7 @@ export const makeHeldNotice = Effect.gen(function* () {
   return (route: RouteId, total: number, instead?: string): Content => {
     const { why, buttons } = causeOf(route)
     const shows = { subject: backlogSubject(route), version: "1" }
-    const text = `📨 Held — nothing lost. ${count(total, "message")} queued. Send /status to check.\n${why}`
+    const text = `${firstLine(total)}\n${why}`
     const notice = say(instead ?? text.trim())
     return buttons.length > 0 ? { ...notice, buttons: buttons.map((it) => [{ ...it, shows }]) } : notice
   }

@@ -1,4 +1,5 @@
 // What a card shows in each state.
+import { shortPath } from "@c3/util/Folders"
 import { preview, shorten, spellOutInvisible } from "@c3/util/Text"
 import { block, bold, code, type Content, markdown, type Piece, say } from "../ports/Content.ts"
 import type { Closure, GrantEnd, PromptRequest, Question, Verdict } from "../ports/Prompt.ts"
@@ -112,7 +113,12 @@ const answerText = (answer: ReadonlyArray<string>): ReadonlyArray<Piece> => [
 const bodyOf = (card: PromptRow): ReadonlyArray<Piece> => {
   const { request, options } = card
   const about = options.about
-    ? ["\n", bold(oneLine(options.about.subject)), " in ", code(spellOutInvisible(options.about.folder))]
+    ? [
+        "\n",
+        bold(oneLine(options.about.subject)),
+        " in ",
+        code(spellOutInvisible(shortPath(options.about.folder))),
+      ]
     : []
   if (request.kind === "questions") {
     const answers = answersOf(card)

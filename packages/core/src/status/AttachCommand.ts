@@ -129,7 +129,9 @@ const attachHere = Effect.fnUntraced(function* ({ route: here, shown }: Invocati
 const showWhere = Effect.fnUntraced(function* (here: Route, { name }: Terminal, route: Route) {
   const place = placeName(route, here)
   const url = place === route.name ? (yield* Channels).of(route).link(route) : undefined
-  const content = say("🔗 ", bold(name), " is attached in ", { ...link(place, url), style: "bold" }, ".")
+  const where =
+    route.kind === "topic" && place === route.name ? " is attached in the topic " : " is attached in "
+  const content = say("🔗 ", bold(name), where, { ...link(place, url), style: "bold" }, ".")
   return url ? { ...content, buttons: [[{ text: `Open ${preview(place, 40)}`, data: "", url }]] } : content
 })
 
@@ -216,6 +218,6 @@ export const attachInChat = chatCommand({
     if (terminal)
       return yield* isHere ? attachHere(invocation, terminal) : attachInProject(invocation, terminal)
     if (isTerminalKey(wanted)) return yield* refuse(TERMINAL_CLOSED)
-    return withPreface(`No one terminal is named "${preview(wanted)}".\n`, yield* offer)
+    return withPreface(`No open terminal is named exactly "${preview(wanted)}".\n`, yield* offer)
   }),
 })

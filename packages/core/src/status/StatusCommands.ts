@@ -1,6 +1,6 @@
 // `/status`, for topics and terminals.
 import { shortPath } from "@c3/util/Folders"
-import { age, count } from "@c3/util/Text"
+import { age } from "@c3/util/Text"
 import { joinWords, splitWords } from "@c3/util/Words"
 import { Effect, String as Strings } from "effect"
 import { RETRY_BUTTON, whyNotTaking } from "../inbound/HeldNotice.ts"
@@ -15,6 +15,8 @@ import { AutoStart } from "../sessions/AutoStart.ts"
 import { sessionLine } from "../sessions/SessionLine.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { ACTIVITY, attachButton, attachHereButton } from "../sessions/Terminals.ts"
+import { groupsFor } from "../turns/ChatAttach.ts"
+import { defaultGroup } from "../turns/ProjectTopics.ts"
 import type { BrokerStatus, RouteStatus } from "./Api.ts"
 import { attachesHere } from "./AttachCommand.ts"
 import { describeBacklog, Status } from "./Status.ts"
@@ -99,6 +101,13 @@ const detail = Effect.fnUntraced(function* (status: BrokerStatus, route: Listed,
   return { ...content, buttons: [...retry, ...free.buttons] } satisfies Content
 })
 
+/** Counts what needs the person, or will. */
+const headline = (states: ReadonlyArray<string>): string =>
+  (["waiting", "held", "working"] as const)
+    .map((word) => [states.filter((it) => it.startsWith(word)).length, word] as const)
+    .flatMap(([number, word]) => (number > 0 ? [`${number} ${word}`] : []))
+    .join(" · ") || "Nothing is waiting or working."
+
 const overview = Effect.fnUntraced(function* (
   status: BrokerStatus,
   here: Route,
@@ -121,7 +130,8 @@ const overview = Effect.fnUntraced(function* (
   const free = yield* unattached(here, isOnlyPlace ? (own ? undefined : "here") : "project")
   const who = (route: Listed): string | undefined => {
     const terminal = terminalIn(route)
-    if (terminal) return `${terminal.session.info.label} in ${terminal.name}`
+    if (terminal)
+      return terminal.session.info.label + (terminal.name === route.name ? "" : ` in ${terminal.name}`)
     return [
       route.holder?.label ?? route.agent,
       route.machine && `on ${route.machine}`,
@@ -130,10 +140,20 @@ const overview = Effect.fnUntraced(function* (
       .filter(Boolean)
       .join(" ")
   }
-  const notes = here.kind === "dm" ? [...status.notes, ...channelLines(status)] : []
+  // A direct chat that has the topics is read all day, so there c3's own health waits for `/status all`.
+  const isEveryday = defaultGroup(yield* groupsFor(here))?.chat === here.chat
+  const showsHealth = here.kind === "dm" && (limit === Infinity || !isEveryday)
+  const notes = showsHealth
+    ? [`c3 has run for ${age(status.now - status.startedAt)}.`, ...status.notes, ...channelLines(status)]
+    : []
+  const others = terminals.filter(({ session: { route } }) => !visible.some(({ id }) => id === route))
   const content = say(
-    bold("c3"),
-    ` has run for ${age(status.now - status.startedAt)}, with ${count(status.sessions.length + terminals.filter((it) => it.remote).length, "session")} open.`,
+    bold(
+      headline([
+        ...listed.map(({ state }) => state),
+        ...others.map(({ activity }) => ACTIVITY[activity].text),
+      ]),
+    ),
     listed.length + terminals.length === 0
       ? "\n\nNo topics yet. Open a terminal and send /attach, or send /create."
       : "",

@@ -1,4 +1,5 @@
 // Who holds which route, and where a resumed conversation returns to.
+import { shortPath } from "@c3/util/Folders"
 import { count } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
 import { InboxRepo } from "../inbound/InboxRepo.ts"
@@ -49,7 +50,7 @@ class RouteTaken extends Schema.TaggedError<RouteTaken>()("RouteTaken", { holder
 
 export const describeSession = ({ label, cwd }: SessionInfo): ReadonlyArray<Piece> => [
   `${label} in `,
-  code(cwd),
+  code(shortPath(cwd)),
 ]
 
 interface ClaimOptions {

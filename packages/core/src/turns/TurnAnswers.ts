@@ -74,18 +74,21 @@ export const makeTurnAnswers = Effect.gen(function* () {
   /** Posts what the turn has said so far. It goes out in a card's place in line, so that no card overtakes it. */
   const flush = Effect.fnUntraced(function* (session: SessionState, turn: Turn, repeatOf = "") {
     const { reportsTo, subject } = session.info
-    if (turn.askers.length === 0 && reportsTo === undefined) return
+    const away = turn.askers.length === 0 && isDeskTurn(turn) ? awayRoute(session) : undefined
+    const fallback = reportsTo ?? away
+    if (turn.askers.length === 0 && fallback === undefined) return
+    if (away !== undefined) yield* disclose(turn)
     if (!(yield* records.hasDue(turn.id))) return
     const all = yield* records.passages(turn.id)
     const due = all.filter(({ state }) => state === "due")
     yield* records.markPosted(due)
     const fresh = due.filter(({ text }) => comparable(text) !== comparable(repeatOf))
-    for (const route of turn.askers.length > 0 ? turn.askers.map((it) => it.route) : [reportsTo as RouteId]) {
+    for (const route of turn.askers.length > 0 ? turn.askers.map((it) => it.route) : [fallback as RouteId]) {
       const pieces = passagePieces(newsFor(route, fresh, all))
       if (pieces.length === 0) continue
       const content = subject
         ? say(bold(subject), "\n", ...pieces)
-        : say(...paragraphs(yield* heading(session, turn, false), pieces))
+        : say(...paragraphs(yield* heading(session, turn, away !== undefined), pieces))
       yield* post(session, route, content, { priority: "card", alert: false })
     }
   })
