@@ -13,6 +13,12 @@ const MODELS = {
 const answerIn = (topic, words) =>
   topic.waitFor(({ text, silent }) => text.includes(words) && !silent, { what: `the answer "${words}"` })
 
+const statusShowing = (chat, pattern) =>
+  eventually(async () => {
+    const answer = await chat.command("/status")
+    return pattern.test(answer.text) && answer
+  })
+
 test.for([
   { place: "a group", hasGroup: true, onDialog: "claude", atWork: "codex" },
   { place: "a private chat's topics", hasGroup: false, onDialog: "codex", atWork: "claude" },
@@ -39,10 +45,7 @@ test.for([
   await longTurn.reached()
 
   // Both are found, and nothing that was said at the desk has left it.
-  const status = await eventually(async () => {
-    const answer = await chat.command("/status")
-    return /shop: waiting for you[^]*blog: working/.test(answer.text) && answer
-  })
+  const status = await statusShowing(chat, /shop: waiting for you[^]*blog: working/)
   expect(status.text).toContain(`waiting for you · ${asker.label}`)
   expect(status.text).toContain(`working · ${worker.label}`)
   expect(everything()).not.toMatch(/pages|posts|touch/)
@@ -104,4 +107,20 @@ test.for([
 
   expect(everything()).not.toContain("Held")
   expect(world.log).not.toMatch(/crashed|not handled|Cannot follow/)
+})
+
+test("a long turn at the desk is still found after c3 has restarted", async () => {
+  const { world, chat, hosts, project } = await startDesk(onTestFinished)
+  onTestFailed(() => console.error([chat, ...chat.topics].join("\n"), world.log))
+  const longTurn = gate({ text: "The posts are moved." })
+  const desk = await hosts.claude.open(project("blog").folder)
+  await desk.type(hosts.claude.plans.on("move the old posts", longTurn.step))
+  await longTurn.reached()
+  await statusShowing(chat, /blog: working/)
+
+  expect((await world.run(["restart"])).code).toBe(0)
+  chat.tap(/blog/, { on: await statusShowing(chat, /blog: working/) })
+  await chat.waitFor("blog is attached")
+  longTurn.release()
+  await answerIn(chat.topic("blog"), "The posts are moved.")
 })

@@ -5,6 +5,7 @@ import { HostLink } from "@c3/core/ports/HostLink"
 import type { Activity, Session } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"
 import { Hooks } from "@c3/core/runtime/Hooks"
+import { isInside } from "@c3/util/Containment"
 import { Clock, Effect, Layer, Scope } from "effect"
 import { join } from "node:path"
 import { attachedHost } from "../../shared/AttachedHost.ts"
@@ -130,6 +131,8 @@ const connect = Effect.fnUntraced(function* (
     })
 
   const noticed = Effect.fnUntraced(function* (notice: Notice): Effect.fn.Return<void> {
+    // The plan is nothing to undo.
+    if ("path" in notice && isInside(join(folder, "plans"), notice.path)) return
     switch (notice.kind) {
       case "running":
         return yield* dialogs.toolRunning(notice.tool, notice.input)

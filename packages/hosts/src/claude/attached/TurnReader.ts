@@ -97,6 +97,8 @@ export const makeTurnReader = (host: ReaderHost) => {
   let isHistory = false
   /** Tasks that have ended, and of which the host will tell the model. A Stop hook no longer lists them. */
   const untold = new Set<string>()
+  /** After a restart, core counts a desk turn as running only once it is reported again. */
+  let unannounced = saved.turn?.open && !saved.turn.fromChat ? saved.turn.id : undefined
 
   const open = (): Reading | undefined => (saved.turn?.open ? turn : undefined)
 
@@ -294,6 +296,10 @@ export const makeTurnReader = (host: ReaderHost) => {
 
     /** Reports what has been written since the last call. */
     read: Effect.gen(function* () {
+      const turnId = unannounced
+      unannounced = undefined
+      if (turnId !== undefined && turnId === open()?.id)
+        yield* report({ _tag: "TurnStarted", origin: "keyboard", turnId })
       const path = host.transcript()
       const size = sizeOf(path)
       if (path === undefined || size === 0 || size === position) return

@@ -49,7 +49,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
   let reportModel: Effect.Effect<unknown> = Effect.void
   const denied = yield* launch.deniedPaths
   const sandbox = launch.sandbox && (yield* makeSandbox(launch.program, launch.sandbox, denied))
-  const session = { launch, sandbox }
+  const session = { launch, sandbox, plansFolder: join(configFolder(launch.program.env), "plans") }
   const factReader = makeFactReader()
   const tell = (facts: Facts | undefined): Effect.Effect<void> =>
     facts ? launch.report({ _tag: "FactsChanged", facts }) : Effect.void
@@ -59,7 +59,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
   )
 
   const turns = makeTurns(launch.report, {
-    plansFolder: join(configFolder(launch.program.env), "plans"),
+    plansFolder: session.plansFolder,
     account: () => account,
     hasTimers: () => hasTimers,
     stopTask: (id) => optional(() => query.stopTask(id).then(() => true)).pipe(Effect.map(Boolean)),

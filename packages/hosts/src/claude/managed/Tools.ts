@@ -3,6 +3,7 @@ import type { HookJSONOutput, PermissionResult, PreToolUseHookInput } from "@ant
 import type { Verdict } from "@c3/core/ports/Prompt"
 import type { Action, Launch, ToolUse } from "@c3/core/ports/Runner"
 import type { SessionEvent } from "@c3/core/ports/Session"
+import { isInside } from "@c3/util/Containment"
 import { Effect, Schema } from "effect"
 import { table, type Table } from "../../shared/FolderSettings.ts"
 import { actionOf } from "../protocol/Calls.ts"
@@ -28,6 +29,7 @@ const managedActionOf = (tool: string, input: Table, sandbox: Sandbox | undefine
 interface Session {
   readonly launch: Launch
   readonly sandbox: Sandbox | undefined
+  readonly plansFolder: string
 }
 
 /** A terminal's permission hook carries the same request, so both get the same card. With a folder, it reads the file to be edited. */
@@ -96,11 +98,17 @@ const verdict = (permissionDecision: "ask" | "deny", permissionDecisionReason: s
  * person's own rules allow, or a change by a subagent whose definition gives it a looser mode.
  */
 export const beforeCall = Effect.fnUntraced(
-  function* ({ launch, sandbox }: Session, hook: PreToolUseHookInput): Effect.fn.Return<HookJSONOutput> {
+  function* (
+    { launch, sandbox, plansFolder }: Session,
+    hook: PreToolUseHookInput,
+  ): Effect.fn.Return<HookJSONOutput> {
     const input = table(hook.tool_input)
     if (isTimer(hook.tool_name, input)) return verdict("deny", NO_TIMERS)
     const use = toolUse(hook.tool_use_id, hook.tool_name, input, sandbox)
-    if (use.action.kind === "edit" && launch.beforeEdit) yield* launch.beforeEdit(use)
+    // The plan is nothing to undo.
+    const isEdit =
+      use.action.kind === "edit" && !use.action.paths.every((path) => isInside(plansFolder, path))
+    if (isEdit && launch.beforeEdit) yield* launch.beforeEdit(use)
     const asksByItself = ["default", "plan", undefined].includes(hook.permission_mode)
     const needsPolicy = use.action.kind !== "other" || use.action.lasting
     return launch.mustAsk(use) || (!asksByItself && needsPolicy) ? verdict("ask", C3_ASKS) : {}
