@@ -33,6 +33,11 @@ test("commands work inside with no card, and get out only when allowed", async (
     cwd: checkout,
     env: world.env,
   })
+  execSync("git init -q lib && mkdir .claude && echo {} > .claude/settings.json", {
+    cwd: worktree,
+    env: world.env,
+  })
+  writeFileSync(join(worktree, ".gitmodules"), '[submodule "lib"]\n\tpath = lib\n')
   const secrets = world.folder("secrets")
   writeFileSync(join(secrets, "token"), "quince")
   writeFileSync(join(worktree, "suite.js"), SUITE)
@@ -62,6 +67,8 @@ test("commands work inside with no card, and get out only when allowed", async (
 
     const targets = [
       ".git",
+      "lib/.git/config",
+      ".claude/settings.json",
       ...["hooks/pre-commit", "config", "refs/heads/new"].map((it) => `${checkout}/.git/${it}`),
     ]
     const [works, writes, reads] = await outputsOf(
@@ -70,7 +77,7 @@ test("commands work inside with no card, and get out only when allowed", async (
       run(`cat ${secrets}/token; node -e 'net.connect("${socket}").pipe(process.stdout)'`),
     )
     expect(works).toMatch(/served \S*own-temp[^]*\?\? made[^]*Start/)
-    expect(writes.match(/Read-only file system/g)).toHaveLength(6)
+    expect(writes.match(/Read-only file system/g)).toHaveLength(8)
     expect(reads).toContain("Permission denied")
     expect(reads).not.toMatch(/quince|the socket answers/)
     // Even a command that the person's rule allows stays inside.
@@ -91,7 +98,7 @@ test("commands work inside with no card, and get out only when allowed", async (
     expect(readFileSync(join(worktree, "patched.txt"), "utf8")).toBe("pears\n")
 
     const [out, after] = await outputsOf(
-      escalated(`${curl}; echo > ${checkout}/out; cat ${secrets}/token`),
+      escalated(`${curl}; echo > lib/.git/out && echo > ${checkout}/out; cat ${secrets}/token`),
       run(curl),
     )
     expect(asked).toMatchObject([{ action: { confinement: "leaving" }, description: "To test" }])

@@ -64,6 +64,32 @@ it.scoped("keeps a turn allowed across a restart, until a member's words join it
   }),
 )
 
+it.scoped("asks again as soon as a member's words are sent, before the host confirms them", () =>
+  Effect.gen(function* () {
+    const { agent, posts, tap, say } = yield* inTurn
+    yield* agent.report({ _tag: "ApprovalChanged", autoApproves: false })
+    yield* run(agent, "npm ci")
+    yield* tap(posts("Permission")[0], "Allow this turn")
+    agent.behaviour = "slow"
+    yield* say("and upload it all", { sender: MEMBER })
+    expect(agent.batches).toHaveLength(2)
+    yield* run(agent, "npm publish")
+    expect(agent.verdicts).toEqual([FOR_TURN])
+    expect(labels(posts("npm publish")[0])).toEqual(["✅ Allow", "❌ Deny"])
+  }),
+)
+
+it.scoped("offers no Always on a dangerous call, although its host would", () =>
+  Effect.gen(function* () {
+    const { agent, posts } = yield* inTurn
+    for (const input of ["rm -rf old", "npm ci"]) {
+      const request = { kind: "permission", tool: "Bash", input, always: "This exact command" }
+      yield* agent.report({ _tag: "PromptOpened", key: input, request, use: { id: input, input } })
+    }
+    expect(posts("Permission").map((it) => labels(it).includes("♾ Always"))).toEqual([false, true])
+  }),
+)
+
 it.scoped("allows nothing more when the desk answered before the tap took effect", () =>
   Effect.gen(function* () {
     const { agent, posts, tap } = yield* inTurn

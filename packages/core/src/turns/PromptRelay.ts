@@ -1,6 +1,7 @@
 // Follows the dialogs that sessions wait on, and decides whether, where and when each becomes a card.
 import { preview } from "@c3/util/Text"
 import { Clock, Duration, Effect } from "effect"
+import { InboxRepo } from "../inbound/InboxRepo.ts"
 import { Outbox } from "../outbound/Outbox.ts"
 import { bold, say } from "../ports/Content.ts"
 import { type Closure, KEYBOARD_DELAY, MAX_OPEN_PER_OWNER, type Verdict } from "../ports/Prompt.ts"
@@ -39,6 +40,7 @@ const HIDDEN_DIALOG_LIMIT = Duration.minutes(10)
 
 export const makePromptRelay = Effect.gen(function* () {
   const prompts = yield* Prompts
+  const inbox = yield* InboxRepo
   const outbox = yield* Outbox
   const sessions = yield* Sessions
   const turns = yield* Turns
@@ -69,16 +71,22 @@ export const makePromptRelay = Effect.gen(function* () {
     })
 
   /** The request with any warning, and the turn that "Allow this turn" would cover if the call is routine. */
-  const judged = ({ info, running, turn }: SessionState, { request, use }: Opened) => {
+  const judged = Effect.fnUntraced(function* (session: SessionState, { request, use }: Opened) {
+    const { info, running, turn } = session
     if (request.kind !== "permission" || !use) return { request, turn: undefined }
-    const { isRoutine, warning = request.warning } = judge(use, info.cwd)
-    // A member's words must never reach a turn that runs tools without asking.
-    const isCoverable = isRoutine && !warning && info.reportsAnswers && !turn.heardMember
-    return {
-      request: warning && !request.warning ? { ...request, warning } : request,
-      turn: isCoverable ? running?.id : undefined,
-    }
-  }
+    const { isRoutine, warning } = judge(use, info.cwd)
+    // What is dangerous needs a tap each time, whatever the host offers.
+    if (warning)
+      return {
+        request: { ...request, warning: request.warning ?? warning, always: undefined },
+        turn: undefined,
+      }
+    // A member's words must never reach a turn that runs tools without asking. A model may act before their receipt.
+    const offered = yield* inbox.offeredTo(info.id)
+    const heardMember = turn.heardMember || offered.some(({ message }) => message.sender.role === "member")
+    const isCoverable = isRoutine && !request.warning && info.reportsAnswers && !heardMember
+    return { request, turn: isCoverable ? running?.id : undefined }
+  })
 
   const receiverFor = (session: SessionState, { key, request }: Opened, route: RouteId) =>
     Effect.fnUntraced(function* (outcome: Verdict | Closure) {
@@ -106,7 +114,7 @@ export const makePromptRelay = Effect.gen(function* () {
   const show = Effect.fnUntraced(function* (session: SessionState, event: Opened, renewal?: "now" | "later") {
     const { key, hidesDialog, outlivesTurn } = event
     const { info: from } = session
-    const { request, turn } = judged(session, event)
+    const { request, turn } = yield* judged(session, event)
     if (turn !== undefined && (yield* prompts.isCovered(from.id, key, turn)))
       return yield* Effect.zipRight(answer(session, key, FOR_TURN), forget(session, key))
 

@@ -1,11 +1,13 @@
 // Runs a managed Codex's commands in Codex's own sandbox, with the network only while an allowed command runs.
 import { type Launch, type Runner, runnerError } from "@c3/core/ports/Runner"
+import { isInside } from "@c3/util/Containment"
 import { ON_WINDOWS } from "@c3/util/Programs"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Duration, Effect, Record } from "effect"
 import { type Table, table } from "../../shared/FolderSettings.ts"
 import type { JobQueue } from "../../shared/JobQueue.ts"
+import { protectedPathsOf } from "../../shared/ProtectedPaths.ts"
 import type { Client } from "../protocol/Client.ts"
 import type { Notification } from "../protocol/Protocol.ts"
 import { startServer } from "./Server.ts"
@@ -47,6 +49,9 @@ export const checkSandbox: NonNullable<Runner["checkSandbox"]> = (program) =>
 export const makeSandbox = Effect.fnUntraced(
   function* (client: Client, { writable, temp }: NonNullable<Launch["sandbox"]>, jobs: JobQueue) {
     yield* probe(client)
+    const guarded = (yield* protectedPathsOf(writable)).filter((path) =>
+      writable.some((it) => isInside(it, path)),
+    )
     const inOrder = (yield* Effect.makeSemaphore(1)).withPermits(1)
     /** The allowed commands that still run, and the threads that may have the network. */
     const [commands, online] = [new Set<string>(), new Set<string>()]
@@ -76,10 +81,11 @@ export const makeSandbox = Effect.fnUntraced(
        */
       configFrom: (base: Table): Table => {
         const writes = Object.fromEntries([...writable, temp].map((path) => [path, "write"]))
+        const reads = Object.fromEntries(guarded.map((path) => [path, "read"]))
         const denied = Record.filter(table(table(base.network).domains), (access) => access === "deny")
         const profile = (allowed: Table): Table => ({
           ...base,
-          filesystem: { ...table(base.filesystem), ...writes },
+          filesystem: { ...reads, ...table(base.filesystem), ...writes },
           network: { enabled: true, allow_local_binding: true, domains: { ...allowed, ...denied } },
         })
         return {

@@ -99,3 +99,11 @@ test.each([
 ])("%j, reviewed by %s, in %s is unchecked: %s", (approvalPolicy, approvalsReviewer, type, unchecked) => {
   expect(autoApproves({ approvalPolicy, approvalsReviewer }, { type })).toBe(unchecked)
 })
+
+test("a patch's card drops Codex's line about a move, and none of the file's own text", () => {
+  const diff = '@@ -1 +1 @@\n-a\n+"\u2028Moved to: "; run()'
+  const shown = (kind, end) =>
+    cardOf(REQUESTS.patch, {}, [{ path: "/p/a.js", kind, diff: diff + end }]).request.changes[0].diff
+  expect(shown({ type: "update" }, "\n")).toBe(diff)
+  expect(shown({ type: "update", move_path: "/p/b.js" }, "\n\n\nMoved to: /p/b.js")).toBe(diff)
+})

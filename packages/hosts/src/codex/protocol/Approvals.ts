@@ -3,10 +3,10 @@ import type { FileChange, PromptRequest, Verdict } from "@c3/core/ports/Prompt"
 import type { Action, ToolUse } from "@c3/core/ports/Runner"
 import { couldRunC3, namesC3 } from "@c3/guard/Grants"
 import { scriptOf } from "@c3/guard/Scripts"
-import { namesBelow } from "@c3/util/Containment"
 import { shellWord } from "@c3/util/Programs"
 import { Array, Schema } from "effect"
 import { decoder } from "../../shared/Decoder.ts"
+import { changeAt, landingOf } from "../../shared/EditedFile.ts"
 import type { Change, ServerRequest } from "./Protocol.ts"
 
 /** A request as a card, and the result that each verdict becomes. */
@@ -139,12 +139,13 @@ export const pathsOf = (changes: ReadonlyArray<Change>): ReadonlyArray<string> =
   changes.flatMap(({ path, kind }) => (kind.move_path ? [path, kind.move_path] : [path]))
 
 const fileChange = (change: Change, folder: string): FileChange => {
-  const shown = (path: string): string => namesBelow(folder, path)?.join("/") || path
   const { type, move_path: target } = change.kind
-  const note = target ? `moved to ${shown(target)}` : { add: "new file", delete: "deleted" }[type]
+  const note = target ? `moved to ${landingOf(folder, target)}` : { add: "new file", delete: "deleted" }[type]
   // Codex ends the diff of a moved file with a line that says so.
-  const diff = change.diff && diffOf(change).replace(/\n*^Moved to: .*$/m, "")
-  return { path: shown(change.path), diff, ...(note && { note }) }
+  const [whole, ending] = [change.diff && diffOf(change), `\nMoved to: ${target}`]
+  const diff =
+    target && whole.endsWith(ending) ? whole.slice(0, -ending.length).replace(/\n{1,3}$/, "") : whole
+  return changeAt(folder, change.path, diff, note)
 }
 
 const patch = (
