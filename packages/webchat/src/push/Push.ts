@@ -10,11 +10,9 @@ import { join } from "node:path"
 import type { Notice } from "../Protocol.ts"
 import { webSection } from "../Settings.ts"
 import { pushRepo, type Subscription } from "./PushRepo.ts"
-import { isPushService } from "./PushServices.ts"
+import { contactOf, isPushService } from "./PushServices.ts"
 
 const KEPT_BY_SERVICE_SECONDS = 24 * 60 * 60
-/** Services want a contact, and Apple's refuses a local one. */
-const CONTACT = "mailto:c3@example.com"
 const serviceRetries = Schedule.exponential("5 seconds", 4).pipe(Schedule.intersect(Schedule.recurs(3)))
 
 const Keys = Schema.Struct({ publicKey: Schema.String, privateKey: Schema.String })
@@ -44,7 +42,11 @@ const make = Effect.gen(function* () {
           const { headers, body } = library.generateRequestDetails(
             { endpoint, keys: browserKeys },
             JSON.stringify(notice),
-            { vapidDetails: { subject: CONTACT, ...signer }, TTL: KEPT_BY_SERVICE_SECONDS, urgency: "high" },
+            {
+              vapidDetails: { subject: contactOf(config.read(webSection)), ...signer },
+              TTL: KEPT_BY_SERVICE_SECONDS,
+              urgency: "high",
+            },
           )
           // A redirect could lead anywhere.
           const sent = {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { isPushService } from "./PushServices.ts"
+import { contactOf, isPushService } from "./PushServices.ts"
 
 test.each([
   ["https://fcm.googleapis.com/fcm/send/abc", true],
@@ -16,4 +16,13 @@ test.each([
   ["not an address", false],
 ])("%s: %s", (endpoint, isAllowed) =>
   expect(isPushService(endpoint, ["https://push.example.com/", "nonsense"])).toBe(isAllowed),
+)
+
+test.each([
+  [{ public_url: "https://office.example.ts.net/" }, "https://office.example.ts.net"],
+  [{ listen: "100.64.0.7:8371", tls: true }, "https://100.64.0.7:8371"],
+  [{ tls: true }, "mailto:c3@example.com"],
+  [{}, "mailto:c3@example.com"],
+])("the contact for %j is %s", (given, contact) =>
+  expect(contactOf({ enabled: true, listen: "127.0.0.1:8371", tls: false, ...given })).toBe(contact),
 )
