@@ -1,6 +1,6 @@
 // Opens the web chat in Chromium on a broker in this process. With C3_SCREENSHOTS set to a folder, it saves each screen.
 import { openBrowser } from "@c3/testkit/Browser"
-import { makeWebBroker } from "@c3/testkit/rigs/WebBroker"
+import { makeWebBroker, makeWebHub } from "@c3/testkit/rigs/WebBroker"
 import { axeViolations, openPage, SCREENS } from "@c3/testkit/rigs/WebPage"
 import { Sandbox } from "@c3/testkit/Sandbox"
 import { Effect, Exit, Scope } from "effect"
@@ -16,11 +16,16 @@ export const useBrowser = (args = []) => {
   beforeAll(async () => void (browser = await openBrowser(box, args)))
   afterAll(() => box.close())
 
-  return async (width, { web = {}, config = { timezone: "UTC" }, context: options = {} } = {}) => {
+  return async (
+    width,
+    { web = {}, config = { timezone: "UTC" }, context: options = {}, isHub = false } = {},
+  ) => {
     const scope = Effect.runSync(Scope.make())
     const run = (effect) => Effect.runPromise(Scope.extend(effect, scope))
     onTestFinished(() => run(Scope.close(scope, Exit.void)))
-    const broker = await run(makeWebBroker(web, config))
+    const { hub: broker, addMember } = isHub
+      ? await run(makeWebHub(web, config))
+      : { hub: await run(makeWebBroker(web, config)) }
     const opened = await openPage(browser, await run(broker.link), {
       ...SCREENS[width],
       timezoneId: "UTC",
@@ -37,6 +42,7 @@ export const useBrowser = (args = []) => {
     return {
       ...opened,
       broker,
+      addMember,
       run,
       button,
       box: field,

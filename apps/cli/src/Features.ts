@@ -21,6 +21,7 @@ const loaders = [
   async () => (await import("@c3/away/Feature")).away,
   async () => (await import("@c3/away/machines/Feature")).awayOnMachines,
   async () => (await import("@c3/overview/Feature")).overview,
+  async () => (await import("@c3/overview/machines/Feature")).overviewOnMachines,
   async () => (await import("@c3/ops/daemon/Commands")).brokerCommands,
   async () => (await import("@c3/ops/Feature")).ops,
   async () => (await import("@c3/ops/Commands")).opsCommands,

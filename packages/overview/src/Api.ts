@@ -13,7 +13,13 @@ export interface Where {
   readonly link?: string | undefined
 }
 
-export interface OpenCard {
+/** Ids, keys and versions are each machine's own. */
+interface OnAMachine {
+  /** The member that it is on. Undefined for the machine that serves the page. */
+  readonly machine?: string | undefined
+}
+
+export interface OpenCard extends OnAMachine {
   readonly id: string
   /** How many of its questions have been answered. */
   readonly step: number
@@ -25,7 +31,7 @@ export interface OpenCard {
 }
 
 /** A terminal, an agent, a task or a conversation. */
-export interface Entry {
+export interface Entry extends OnAMachine {
   readonly key: string
   readonly stage: "waiting" | "running" | "finished" | "ready"
   readonly title: string
@@ -57,7 +63,7 @@ export interface Entry {
     | undefined
 }
 
-export interface Scheduled {
+export interface Scheduled extends OnAMachine {
   readonly id: number
   readonly kind: "reminder" | "prompt"
   readonly text: string
@@ -69,15 +75,30 @@ export interface Scheduled {
   readonly where: Where
 }
 
+export interface MemberState {
+  readonly name: string
+  /** An `unreadable` one is connected, but has not described its work. */
+  readonly state: "connected" | "away" | "unreadable"
+  /** When it went away. */
+  readonly since?: number | undefined
+}
+
 export interface Overview {
   readonly cards: ReadonlyArray<OpenCard>
   readonly entries: ReadonlyArray<Entry>
   readonly schedules: ReadonlyArray<Scheduled>
-  readonly agents: ReadonlyArray<{ readonly name: string; readonly folder: string }>
+  readonly agents: ReadonlyArray<OnAMachine & { readonly name: string; readonly folder: string }>
   /** For the header of each conversation in which something answers. */
   readonly steering: Readonly<Record<number, typeof Steering.Type>>
   /** The zone in which c3 reads and writes times. */
   readonly zone: string
+  /** Only on a hub. */
+  readonly machines?: {
+    readonly own: string
+    readonly members: ReadonlyArray<MemberState>
+    /** The member that holds each route, for those that the hub does not. */
+    readonly holders: Readonly<Record<number, string>>
+  }
 }
 
 const Note = Schema.Struct({ note: Schema.String })
@@ -146,3 +167,10 @@ export const ApproveLoop = endpoint("overview/approve", ShownTask, Note)
 export const CancelJob = endpoint("overview/unschedule", Schema.Struct({ job: Schema.Int }), Empty)
 
 export const SetZone = endpoint("overview/zone", Schema.Struct({ zone: Schema.String }), Empty)
+
+/** Runs another of the page's operations on a member. Routes go by the hub's ids. */
+export const OnMachine = endpoint(
+  "overview/on",
+  Schema.Struct({ machine: Schema.String, name: Schema.String, input: Schema.Unknown }),
+  Schema.Unknown,
+)

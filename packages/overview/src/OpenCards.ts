@@ -12,6 +12,7 @@ import { whereIs } from "./Places.ts"
 /** Every card is sent again with each change of the overview. */
 const MAX_LENGTH = 30_000
 const MAX_CARDS = 30
+export const TOO_LONG = "This card is too long to show here. Open its conversation to answer it."
 
 /** The page has a field for that. */
 const asksForReply = ({ style, text }: Span, index: number, all: ReadonlyArray<Span>): boolean =>
@@ -29,9 +30,7 @@ const show = Effect.fnUntraced(function* (prompt: PromptRow) {
     ),
   }
   const fitting =
-    plainText(whole).length <= MAX_LENGTH
-      ? whole
-      : say(bold(cardTitle(request)), "\nIt is too long to show here. Open its conversation to answer it.")
+    plainText(whole).length <= MAX_LENGTH ? whole : say(bold(cardTitle(request)), "\n", TOO_LONG)
   const { spans, buttons = [] } = filterContent(fitting, (yield* Secrets).rules(false))
   const isQuestion = request.kind === "questions"
   return {

@@ -15,7 +15,7 @@ const setUp = Effect.gen(function* () {
       Effect.promise(() => client.ask(`/api/operations/${name}`, input, headers)),
       settle,
     )
-  const read = Effect.suspend(() => Effect.map(broker.get(Audience).views, ([{ overview }]) => overview))
+  const read = Effect.suspend(() => broker.get(Audience).overview)
   const session = yield* broker.session("one")
   yield* session.attach("api")
   yield* broker.say("go on")

@@ -6,11 +6,12 @@ import { bindAgent } from "@c3/agents/operations/Bind"
 import { recentFolders } from "@c3/agents/RecentFolders"
 import { Runners } from "@c3/agents/Runners"
 import { answerCard } from "@c3/core/inbound/CardInput"
-import type { Route } from "@c3/core/ports/Route"
+import { Channels } from "@c3/core/outbound/Channels"
 import { Prompts } from "@c3/core/prompts/Prompts"
-import { Routes } from "@c3/core/routes/Routes"
+import { Routes, sameName } from "@c3/core/routes/Routes"
 import { Config } from "@c3/core/runtime/Config"
 import { operation } from "@c3/core/runtime/Operation"
+import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { terminalsOf } from "@c3/core/sessions/Terminals"
 import { Store } from "@c3/core/store/Store"
@@ -18,9 +19,7 @@ import { attachTerminal, attachToProject } from "@c3/core/turns/ChatAttach"
 import { shortPath } from "@c3/util/Folders"
 import { refuse } from "@c3/util/Refusal"
 import { zoneNamed } from "@c3/util/Zone"
-import { Audience } from "@c3/webchat/Audience"
-import { addConversation, ARCHIVED, conversationNamed } from "@c3/webchat/Conversations"
-import { OPERATOR } from "@c3/webchat/Settings"
+import { CHANNEL, OPERATOR } from "@c3/webchat/Settings"
 import { JobId } from "@c3/work/jobs/Job"
 import { Jobs } from "@c3/work/jobs/Jobs"
 import { TaskId } from "@c3/work/tasks/Task"
@@ -39,16 +38,9 @@ import {
   SetZone,
   StartTask,
 } from "./Api.ts"
-import { conversationOf, findConversation, home } from "./Places.ts"
+import { conversationOf, conversations, findConversation, home, opened, PageChannel } from "./Places.ts"
 
 const FOLDERS_OFFERED = 6
-
-/** The page opens it next, so it must be in the list. */
-const opened = Effect.fnUntraced(function* ({ id }: Route) {
-  yield* (yield* Routes).setSetting(id, ARCHIVED, false)
-  yield* (yield* Audience).listChanged.open
-  return { conversation: id }
-})
 
 const answer = operation({
   ...AnswerCard,
@@ -72,9 +64,16 @@ const attach = operation({
   run: Effect.fnUntraced(function* ({ terminal, leaves = null, conversation }) {
     const session = terminalsOf(yield* Sessions).find(({ key }) => key === terminal)?.session
     if (!session) return yield* refuse("That terminal has closed.")
-    if (session.route !== leaves)
+    const [routes, page] = yield* Effect.all([Routes, PageChannel])
+    // A hub is not shown the topics from before its member joined.
+    const isHidden = page !== CHANNEL && session.route !== null && routes.get(session.route).channel !== page
+    if ((isHidden ? null : session.route) !== leaves)
       return yield* refuse("That terminal has moved meanwhile, so nothing changed.")
-    if (conversation === undefined) return yield* opened((yield* attachToProject(session, yield* home)).route)
+    if (conversation === undefined) {
+      // As a topic it stands for its own group alone, and a member's one channel has Telegram's groups too.
+      const { route } = yield* attachToProject(session, { ...(yield* home), kind: "topic" })
+      return yield* opened(route)
+    }
     const route = yield* findConversation(conversation)
     yield* attachTerminal(session, route)
     return yield* opened(route)
@@ -98,12 +97,20 @@ const choices = operation({
 
 /** The conversation with its name if nothing answers there, or else a new one. */
 const conversationFor = Effect.fnUntraced(function* (agent: string) {
-  const [routes, bindings, sessions] = yield* Effect.all([Routes, Bindings, Sessions])
+  const [routes, bindings, sessions, machines] = yield* Effect.all([
+    Routes,
+    Bindings,
+    Sessions,
+    OtherMachines,
+  ])
+  const [all, entrance] = [yield* conversations, yield* home]
   for (let number = 1; ; number++) {
     const name = number === 1 ? agent : `${agent} ${number}`
-    const known = conversationNamed(routes, name)
-    if (!known) return yield* addConversation(routes, name)
-    if (!bindings.agentAt(known.id) && !sessions.holder(known.id)) return known
+    const known = all.find((it) => sameName(it.name, name))
+    if (!known)
+      return yield* routes.ensure(yield* (yield* Channels).of(entrance).createTopic(entrance.chat, name))
+    const isFreeHere = !bindings.agentAt(known.id) && !sessions.holder(known.id)
+    if (isFreeHere && (yield* Effect.isSuccess(machines.acquire(known.id, true)))) return known
   }
 })
 
@@ -112,6 +119,7 @@ const create = operation({
   run: Effect.fnUntraced(function* ({ folder, name, runner, purpose, conversation }) {
     const agents = yield* Agents
     const wanted = conversation === undefined ? undefined : yield* findConversation(conversation)
+    if (wanted) yield* (yield* OtherMachines).acquire(wanted.id)
     const agent = yield* agents.create({
       name: name || suggestName(basename(folder), agents.all()),
       cwd: folder,

@@ -6,6 +6,7 @@ import { folderOf } from "@c3/controls/Target"
 import type { RouteId } from "@c3/core/ports/Route"
 import { askingRoutes, type SessionState } from "@c3/core/ports/SessionState"
 import { Routes } from "@c3/core/routes/Routes"
+import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import { sessionParts } from "@c3/core/sessions/SessionLine"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { terminalsOf } from "@c3/core/sessions/Terminals"
@@ -14,7 +15,7 @@ import { preview } from "@c3/util/Text"
 import { ARCHIVED, UNREAD } from "@c3/webchat/Conversations"
 import { Effect } from "effect"
 import type { Entry, Where } from "./Api.ts"
-import { conversations, whereIs } from "./Places.ts"
+import { ownConversations, whereIs } from "./Places.ts"
 
 /** Masks c3's own secrets. It must see a text whole, so it comes before any shortening. */
 export type Hide = (text: string) => string
@@ -35,14 +36,19 @@ export const todosOf = (session: SessionState | undefined, hide: Hide): Entry["t
 /** One whose card is shown is not counted a second time among those that wait. */
 export const WITH_CARD: Standing = { stage: "running", state: "Waiting for your answer" }
 
-const standingOf = ({ state, note }: Activity, where: Where | undefined, isUnread: boolean): Standing => {
+const READY: Standing = { stage: "ready", state: "Ready" }
+
+const standingOf = ({ state, note }: Activity): Standing => {
   if (state === "waiting") return { stage: "waiting", state: "Waiting at the desk" }
   if (state === "working") return { stage: "running", state: "Working" }
-  if (isUnread) return { stage: "finished", state: capitalised(note ?? "new answer") }
-  // Only the web chat knows what the person has read.
-  if (state === "finished")
-    return { stage: where?.isWeb ? "ready" : "finished", state: capitalised(note ?? "finished") }
-  return { stage: "ready", state: "Ready" }
+  return state === "finished" ? { stage: "finished", state: capitalised(note ?? "finished") } : READY
+}
+
+/** Only the web chat knows what the person has read. */
+export const asRead = ({ stage, state }: Standing, where: Where | undefined, isUnread: boolean): Standing => {
+  if (stage === "waiting" || stage === "running" || !where?.isWeb) return { stage, state }
+  if (!isUnread) return { stage: "ready", state }
+  return { stage: "finished", state: stage === "ready" || state === "Finished" ? "New answer" : state }
 }
 
 /** `asking` holds the ids of the sessions whose cards are shown. */
@@ -53,14 +59,16 @@ export const sessionEntries = Effect.fnUntraced(function* (asking: ReadonlySet<s
     route !== null && routes.setting(route, UNREAD) !== undefined
   const entries: Array<Entry> = []
 
-  for (const activity of (yield* readActivities).filter(({ kind }) => kind !== "task")) {
+  const ownName = (yield* OtherMachines).members()?.ownName
+  for (const activity of yield* readActivities) {
+    if (activity.kind === "task" || activity.machine !== ownName) continue
     const { kind, key, name, detail, route, since } = activity
     const terminal = kind === "terminal" ? terminals.find((it) => it.key === key) : undefined
     const session = terminal?.session ?? (route === null ? undefined : sessions.holder(route))
     const where = route === null ? undefined : yield* whereIs(route)
     const standing = asking.has(session?.info.id ?? "")
       ? WITH_CARD
-      : standingOf(activity, where, isUnread(route))
+      : asRead(standingOf(activity), where, isUnread(route))
     if (route !== null && standing.stage === "ready" && routes.setting(route, ARCHIVED)) continue
     const title = where?.name ?? name
     const parts = session && sessionParts(session)
@@ -80,7 +88,7 @@ export const sessionEntries = Effect.fnUntraced(function* (asking: ReadonlySet<s
     })
   }
 
-  for (const { id, name } of yield* conversations) {
+  for (const { id, name } of yield* ownConversations) {
     if (routes.setting(id, ARCHIVED) || entries.some(({ where }) => where?.route === id)) continue
     const holder = sessions.holder(id)?.info.label
     entries.push({

@@ -12,7 +12,7 @@ import type { Task } from "@c3/work/tasks/Task"
 import { Effect } from "effect"
 import type { Overview } from "./Api.ts"
 import { postedPrompts, showCards } from "./OpenCards.ts"
-import { conversations } from "./Places.ts"
+import { ownConversations } from "./Places.ts"
 import { sessionEntries } from "./SessionEntries.ts"
 import { readSchedules, readEndedTasks, taskEntries } from "./TaskEntries.ts"
 
@@ -36,7 +36,7 @@ const readOverview = Effect.fnUntraced(function* (tasks: ReadonlyArray<Task>) {
   const hide = (text: string): string => mask(text, rules)
   const prompts = yield* postedPrompts
   const steering: Record<number, Steering> = {}
-  for (const { id } of yield* conversations) {
+  for (const { id } of yield* ownConversations) {
     const found = yield* readSteering(id)
     if (found) steering[id] = found
   }
@@ -53,22 +53,28 @@ const readOverview = Effect.fnUntraced(function* (tasks: ReadonlyArray<Task>) {
   } satisfies Overview
 })
 
-export const followOverview = Effect.gen(function* () {
-  const [audience, hooks] = yield* Effect.all([Audience, Hooks])
+/** Returns the effect that reads this machine's overview. */
+export const makeOverviewReader = Effect.fnUntraced(function* (onChange: Effect.Effect<void>) {
+  const hooks = yield* Hooks
   /** Ended tasks are slow to read and seldom change, while sessions report many events a second. */
   let [tasks, areTasksStale] = [[] as ReadonlyArray<Task>, true]
-  for (const event of CHANGES) yield* hooks.on(event, () => audience.listChanged.open)
+  for (const event of CHANGES) yield* hooks.on(event, () => onChange)
   for (const event of CHANGES_TO_TASKS)
     yield* hooks.on(event, () => {
       areTasksStale = true
-      return audience.listChanged.open
+      return onChange
     })
-  const view = Effect.gen(function* () {
+  const read = Effect.gen(function* () {
     if (areTasksStale) {
       areTasksStale = false
       tasks = yield* readEndedTasks
     }
-    return { type: "overview", overview: yield* readOverview(tasks) } as const
+    return yield* readOverview(tasks)
   })
-  audience.addView(Effect.provide(view, yield* Effect.context<Effect.Effect.Context<typeof view>>()))
+  return Effect.provide(read, yield* Effect.context<Effect.Effect.Context<typeof read>>())
+})
+
+export const followOverview = Effect.gen(function* () {
+  const audience = yield* Audience
+  audience.setOverview(yield* makeOverviewReader(audience.listChanged.open))
 })

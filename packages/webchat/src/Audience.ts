@@ -22,14 +22,17 @@ const make = Effect.gen(function* () {
   const streams = new Set<ServerResponse>()
   const progress = new Map<number, ChatEvent>()
   const lastSent = new Map<ChatEvent["type"], string>()
-  const views: Array<Effect.Effect<ChatEvent>> = []
+  let overview: Effect.Effect<unknown> | undefined
 
   return {
     /** Opens when the list of conversations may have changed. */
     listChanged,
-    /** A view is read along with the list, while a browser is connected, and is sent if it has changed. */
-    addView: (view: Effect.Effect<ChatEvent>): void => void views.push(view),
-    views: Effect.suspend(() => Effect.all(views)),
+    /** The overview is read along with the list, while a browser is connected, and is sent if it has changed. */
+    setOverview: (read: Effect.Effect<unknown>): void => void (overview = read),
+    amendOverview: (amend: (read: unknown) => Effect.Effect<unknown>): void =>
+      void (overview &&= Effect.flatMap(overview, amend)),
+    /** Undefined in a broker that has none. */
+    overview: Effect.suspend(() => overview ?? Effect.void),
     size: (): number => streams.size,
     /** Sends events until the scope closes, beginning with the progress of running turns and the list. */
     join: (stream: ServerResponse) =>

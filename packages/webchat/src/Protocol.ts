@@ -18,7 +18,9 @@ export interface Conversation {
   readonly id: number
   readonly name: string
   /** `asleep` has no session, and a message would start one. */
-  readonly state: "waiting for you" | "working" | "held" | "idle" | "asleep" | "no session"
+  readonly state: "waiting for you" | "working" | "held" | "idle" | "asleep" | "no session" | "away"
+  /** Where there is more than one. It is this machine that can be `away`. */
+  readonly machine?: string | undefined
   readonly held: number
   readonly holder: { readonly label: string; readonly cwd: string } | null
   /** The id of its newest message, or 0. */

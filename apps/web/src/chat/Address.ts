@@ -4,6 +4,8 @@
 export interface Source {
   readonly route?: number | undefined
   readonly task?: number | undefined
+  /** The member that has the task. */
+  readonly machine?: string | undefined
 }
 
 export type Address =
@@ -35,7 +37,8 @@ export const addressOf = (hash: string): Address => {
   if (screen !== "diff" && screen !== "files") return OVERVIEW
   const query = new URLSearchParams(rest)
   const [route, task] = ["route", "task"].map((name) => numberIn(query.get(name)))
-  return { screen, route, task, path: query.get("path") ?? undefined }
+  const [machine, path] = ["machine", "path"].map((name) => query.get(name) ?? undefined)
+  return { screen, route, task, machine, path }
 }
 
 export const go = (address: Address): void => location.assign(hrefOf(address))

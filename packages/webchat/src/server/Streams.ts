@@ -28,11 +28,13 @@ const sendList = Effect.gen(function* () {
   const isDefaultGroup = defaultGroup(yield* (yield* Attach).groups)?.channel.name === CHANNEL
   const conversations: Array<Conversation> = []
   for (const route of (yield* status.read).routes.filter(({ channel }) => channel === CHANNEL)) {
-    const { id, name, state, queued: held, holder } = route
+    const { id, name, queued: held, holder, machine, machineIsAway } = route
+    const state = machineIsAway ? "away" : route.state
     conversations.push({
       id,
       name,
       state: state === "no session" && autoStart.willStart(id) ? "asleep" : state,
+      machine,
       held,
       holder: holder && { label: holder.label, cwd: holder.cwd },
       latest: yield* history.latest(id),
@@ -42,7 +44,8 @@ const sendList = Effect.gen(function* () {
     })
   }
   yield* audience.tell({ type: "conversations", conversations })
-  yield* Effect.forEach(yield* audience.views, audience.tell)
+  const overview = yield* audience.overview
+  if (overview) yield* audience.tell({ type: "overview", overview })
 })
 
 /** Sends the list of conversations after each change, for ever. */

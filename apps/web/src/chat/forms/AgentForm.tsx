@@ -1,22 +1,23 @@
 // The form that creates an agent.
 import type { AgentChoices, CreateAgent } from "@c3/overview/Api"
 import type { VNode } from "preact"
-import { useEffect, useState } from "preact/hooks"
+import { useState } from "preact/hooks"
 import { go } from "../Address.ts"
-import { operate, type OutputOf } from "../Broker.ts"
+import { chat } from "../Chat.ts"
+import { machineOf, operateOn } from "../Machines.ts"
+import { useLoaded } from "../review/Hooks.ts"
 import { submitted, useAction } from "../views/Actions.ts"
 import { closeForm } from "../views/Forms.tsx"
 import { Sheet } from "./Sheet.tsx"
 
 export const AgentForm = ({ conversation }: { readonly conversation: number | undefined }): VNode => {
   const { isBusy, problem, run } = useAction()
-  const [choices, setChoices] = useState<OutputOf<typeof AgentChoices>>()
   const [folder, setFolder] = useState("")
+  const [machine, setMachine] = useState(() => machineOf({ route: conversation }))
+  const machines = chat.overview?.machines
   // The form works without them.
-  useEffect(
-    () => void operate<typeof AgentChoices>("overview/choices", {}).then(setChoices, () => undefined),
-    [],
-  )
+  const choices = useLoaded(() => operateOn(machine)<typeof AgentChoices>("overview/choices", {}), [machine])
+  const { folders = [], runners = [] } = (!choices.isLoading && choices.value) || {}
   const create = submitted((field) =>
     run(async () => {
       const input = {
@@ -26,7 +27,7 @@ export const AgentForm = ({ conversation }: { readonly conversation: number | un
         purpose: field("purpose"),
         conversation,
       }
-      const opened = await operate<typeof CreateAgent>("overview/create", input)
+      const opened = await operateOn(machine)<typeof CreateAgent>("overview/create", input)
       closeForm()
       go({ screen: "chat", id: opened.conversation })
     }),
@@ -37,6 +38,22 @@ export const AgentForm = ({ conversation }: { readonly conversation: number | un
         c3 starts it whenever it has a message or a task. It asks before it changes anything.
       </p>
       <form onSubmit={create}>
+        {machines && (
+          <label>
+            Machine
+            <select
+              value={machine ?? ""}
+              onChange={({ currentTarget }) => setMachine(currentTarget.value || undefined)}
+            >
+              <option value="">{machines.own}</option>
+              {machines.members.map(({ name, state }) => (
+                <option key={name} value={name} disabled={state === "away"}>
+                  {state === "away" ? `${name} (away)` : name}
+                </option>
+              ))}
+            </select>
+          </label>
+        )}
         <label>
           Folder
           <input
@@ -50,7 +67,7 @@ export const AgentForm = ({ conversation }: { readonly conversation: number | un
           />
         </label>
         <div class="pills" role="group" aria-label="Recent folders">
-          {choices?.folders.map((it) => (
+          {folders.map((it) => (
             <button key={it} type="button" aria-pressed={it === folder} onClick={() => setFolder(it)}>
               {it}
             </button>
@@ -60,11 +77,11 @@ export const AgentForm = ({ conversation }: { readonly conversation: number | un
           Name (optional)
           <input name="name" placeholder="The folder's name" autoCapitalize="off" autoComplete="off" />
         </label>
-        {choices && choices.runners.length > 1 && (
+        {runners.length > 1 && (
           <label>
             Coding agent
             <select name="runner">
-              {choices.runners.map(({ name, label }) => (
+              {runners.map(({ name, label }) => (
                 <option value={name}>{label}</option>
               ))}
             </select>

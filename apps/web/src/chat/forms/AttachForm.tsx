@@ -2,8 +2,9 @@
 import type { AttachTerminal } from "@c3/overview/Api"
 import type { VNode } from "preact"
 import { go } from "../Address.ts"
-import { operate } from "../Broker.ts"
 import { chat } from "../Chat.ts"
+import { operateOn } from "../Machines.ts"
+import { MachineTag } from "../overview/Rows.tsx"
 import { useAction } from "../views/Actions.ts"
 import { closeForm } from "../views/Forms.tsx"
 import { Icon } from "../views/Icon.tsx"
@@ -12,9 +13,9 @@ import { Sheet } from "./Sheet.tsx"
 export const AttachForm = ({ conversation }: { readonly conversation: number | undefined }): VNode => {
   const { isBusy, problem, run } = useAction()
   const terminals = (chat.overview?.entries ?? []).filter(({ terminal, where }) => terminal && !where?.isWeb)
-  const attach = (terminal: string, leaves: number | undefined): void =>
+  const attach = (terminal: string, leaves: number | undefined, machine: string | undefined): void =>
     run(async () => {
-      const opened = await operate<typeof AttachTerminal>("overview/attach", {
+      const opened = await operateOn(machine)<typeof AttachTerminal>("overview/attach", {
         terminal,
         leaves,
         conversation,
@@ -30,17 +31,20 @@ export const AttachForm = ({ conversation }: { readonly conversation: number | u
         </p>
       )}
       <div>
-        {terminals.map(({ key, title, state, detail, where, terminal }) => (
+        {terminals.map(({ key, title, state, detail, where, terminal, machine }) => (
           <button
             key={key}
             type="button"
             class="choice"
             disabled={isBusy}
-            onClick={() => attach(terminal ?? "", where?.route)}
+            onClick={() => attach(terminal ?? "", where?.route, machine)}
           >
             <Icon icon="terminal" />
             <span class="who">
-              <b>{title}</b>
+              <b>
+                {title}
+                <MachineTag machine={machine} />
+              </b>
               <small>
                 {state} · {detail}
               </small>

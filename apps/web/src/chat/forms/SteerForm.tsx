@@ -2,8 +2,8 @@
 import type { ChangeSteering, ReadSteering, Steering } from "@c3/controls/Api"
 import type { VNode } from "preact"
 import { useEffect, useState } from "preact/hooks"
-import { operate } from "../Broker.ts"
 import { chat } from "../Chat.ts"
+import { machineOf, operateOn } from "../Machines.ts"
 import { useAction } from "../views/Actions.ts"
 import { Icon } from "../views/Icon.tsx"
 import { Sheet } from "./Sheet.tsx"
@@ -12,15 +12,19 @@ export const SteerForm = ({ route }: { readonly route: number }): VNode => {
   const { isBusy, problem, run } = useAction()
   /** As it was when the choices were read, so that a tap reaches only that session. */
   const [offered, setOffered] = useState<typeof Steering.Type | null>()
+  const [machine] = useState(() => machineOf({ route }))
   const [note, setNote] = useState<string>()
   useEffect(
-    () => run(() => operate<typeof ReadSteering>("controls/read", { route, choices: true }).then(setOffered)),
+    () =>
+      run(() =>
+        operateOn(machine)<typeof ReadSteering>("controls/read", { route, choices: true }).then(setOffered),
+      ),
     [],
   )
   const now = chat.overview?.steering[route] ?? offered
   const change = (wanted: Pick<typeof ChangeSteering.input.Encoded, "mode" | "model" | "effort">): void =>
     run(async () => {
-      const changed = await operate<typeof ChangeSteering>("controls/change", {
+      const changed = await operateOn(machine)<typeof ChangeSteering>("controls/change", {
         route,
         version: offered?.version ?? "",
         ...wanted,

@@ -1,8 +1,8 @@
 // The form that starts a task.
 import type { StartTask } from "@c3/overview/Api"
 import type { VNode } from "preact"
-import { operate } from "../Broker.ts"
 import { chat } from "../Chat.ts"
+import { machineName, operateOn } from "../Machines.ts"
 import { submitted, useAction } from "../views/Actions.ts"
 import { closeForm, openForm } from "../views/Forms.tsx"
 import { Sheet } from "./Sheet.tsx"
@@ -15,7 +15,8 @@ export const TaskForm = (): VNode => {
   const agents = chat.overview?.agents ?? []
   const start = submitted((field) =>
     run(async () => {
-      const { note } = await operate<typeof StartTask>("overview/start", { agent: field("agent"), goal })
+      const [agent, machine] = JSON.parse(field("agent")) as [string, string?]
+      const { note } = await operateOn(machine)<typeof StartTask>("overview/start", { agent, goal })
       goal = ""
       closeForm()
       chat.notify(note)
@@ -40,9 +41,9 @@ export const TaskForm = (): VNode => {
         <label>
           Agent
           <select name="agent">
-            {agents.map(({ name, folder }) => (
-              <option key={name} value={name}>
-                {name} · {folder}
+            {agents.map(({ name, folder, machine }) => (
+              <option key={`${machine}/${name}`} value={JSON.stringify(machine ? [name, machine] : [name])}>
+                {[name, machineName(machine), folder].filter(Boolean).join(" · ")}
               </option>
             ))}
           </select>

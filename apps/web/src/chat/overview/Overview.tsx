@@ -1,9 +1,10 @@
 // The home screen: what needs the person, what has finished, what runs, and what is scheduled.
-import type { Entry, Overview as Data } from "@c3/overview/Api"
+import type { Entry, MemberState, Overview as Data } from "@c3/overview/Api"
 import type { ComponentChildren, VNode } from "preact"
 import { useLayoutEffect, useRef } from "preact/hooks"
 import { chat } from "../Chat.ts"
 import { TapGuard } from "../TapGuard.ts"
+import { momentOf } from "../Times.ts"
 import { openForm } from "../views/Forms.tsx"
 import { Icon, IconButton } from "../views/Icon.tsx"
 import { ZoneNote } from "../views/ZoneNote.tsx"
@@ -37,6 +38,18 @@ const summaryOf = ({ cards, entries }: Data): string => {
   return parts.filter(Boolean).join(" · ")
 }
 
+const MachineNote = ({ name, state, since }: MemberState): VNode | null =>
+  state === "connected" ? null : (
+    <p class="machine-note">
+      <b>{name}</b>{" "}
+      {state === "unreadable"
+        ? "has not said what it is doing. If this lasts, update c3 on both machines."
+        : since === undefined
+          ? "has not connected yet."
+          : `has been away since ${momentOf(since)}. Its work shows when it is back.`}
+    </p>
+  )
+
 const Sections = ({ cards, entries, schedules }: Data): VNode => {
   const section = (title: string, stage: Entry["stage"], first: ReadonlyArray<VNode> = []): VNode => {
     const own = entries.filter((it) => it.stage === stage)
@@ -59,7 +72,7 @@ const Sections = ({ cards, entries, schedules }: Data): VNode => {
         {section(
           "Needs you",
           "waiting",
-          cards.map((card) => <Card key={card.id} card={card} />),
+          cards.map((card) => <Card key={`${card.machine}/${card.id}`} card={card} />),
         )}
         {section("Finished", "finished")}
       </div>
@@ -69,7 +82,7 @@ const Sections = ({ cards, entries, schedules }: Data): VNode => {
         <Section title="Scheduled" count={schedules.length}>
           <ul class="rows">
             {schedules.map((schedule) => (
-              <ScheduleRow key={schedule.id} schedule={schedule} />
+              <ScheduleRow key={`${schedule.machine}/${schedule.id}`} schedule={schedule} />
             ))}
           </ul>
         </Section>
@@ -115,6 +128,9 @@ export const Overview = ({ onMenu }: { readonly onMenu: () => void }): VNode => 
             Attach
           </button>
         </div>
+        {overview?.machines?.members.map((it) => (
+          <MachineNote key={it.name} {...it} />
+        ))}
         <div class="sections">{overview && <Sections {...overview} />}</div>
       </div>
     </main>

@@ -10,8 +10,8 @@ import type {
 } from "@c3/overview/Api"
 import type { ComponentChildren, VNode } from "preact"
 import { go, hrefOf } from "../Address.ts"
-import { operate } from "../Broker.ts"
 import { chat } from "../Chat.ts"
+import { machineName, operateOn } from "../Machines.ts"
 import { momentOf } from "../Times.ts"
 import { useAction } from "../views/Actions.ts"
 import { openForm } from "../views/Forms.tsx"
@@ -34,10 +34,28 @@ export const WhereLink = ({
     </>
   )
 
-const Attach = ({ terminal, title }: { readonly terminal: string; readonly title: string }): VNode => {
+export const MachineTag = ({ machine }: Pick<Entry, "machine">): VNode | null => {
+  const name = machineName(machine)
+  return name === undefined ? null : (
+    <>
+      {" "}
+      <small class="tag machine">{name}</small>
+    </>
+  )
+}
+
+/** Tells two buttons apart where machines have things of one name. */
+const qualified = (title: string, machine: string | undefined): string =>
+  machine ? `${title} on ${machine}` : title
+
+const Attach = ({
+  terminal,
+  title,
+  machine,
+}: Pick<Entry, "title" | "machine"> & { readonly terminal: string }): VNode => {
   const { isBusy, run } = useAction()
   const attach = async (): Promise<void> => {
-    const { conversation } = await operate<typeof AttachTerminal>("overview/attach", { terminal })
+    const { conversation } = await operateOn(machine)<typeof AttachTerminal>("overview/attach", { terminal })
     go({ screen: "chat", id: conversation })
   }
   return (
@@ -53,11 +71,9 @@ const Attach = ({ terminal, title }: { readonly terminal: string; readonly title
   )
 }
 
-const Actions = ({
-  entry: { stage, title, goal = "", task, terminal, where, hasFolder },
-}: {
-  readonly entry: Entry
-}): VNode | null => {
+const Actions = ({ entry }: { readonly entry: Entry }): VNode | null => {
+  const { stage, goal = "", task, terminal, machine, where, hasFolder } = entry
+  const title = qualified(entry.title, machine)
   if (task) {
     const cancel = (): void =>
       openForm({
@@ -66,9 +82,10 @@ const Actions = ({
         detail: goal,
         verb: "Stop it",
         run: () =>
-          operate<typeof CancelTask>("overview/cancel", { task: task.id, version: task.version }).then(
-            ({ note }) => chat.notify(note),
-          ),
+          operateOn(machine)<typeof CancelTask>("overview/cancel", {
+            task: task.id,
+            version: task.version,
+          }).then(({ note }) => chat.notify(note)),
       })
     const approve = (): void =>
       openForm({
@@ -78,15 +95,20 @@ const Actions = ({
         verb: "Approve it",
         isSafe: true,
         run: () =>
-          operate<typeof ApproveLoop>("overview/approve", { task: task.id, version: task.version }).then(
-            ({ note }) => chat.notify(note),
-          ),
+          operateOn(machine)<typeof ApproveLoop>("overview/approve", {
+            task: task.id,
+            version: task.version,
+          }).then(({ note }) => chat.notify(note)),
       })
     return (
       <>
         {stage === "waiting" && <IconButton icon="check" label={`Approve ${title}`} onClick={approve} />}
         {task.changes && (
-          <a class="button" aria-label={`Review ${title}`} href={hrefOf({ screen: "diff", task: task.id })}>
+          <a
+            class="button"
+            aria-label={`Review ${title}`}
+            href={hrefOf({ screen: "diff", task: task.id, machine })}
+          >
             Review
           </a>
         )}
@@ -94,7 +116,7 @@ const Actions = ({
       </>
     )
   }
-  if (terminal && !where) return <Attach terminal={terminal} title={title} />
+  if (terminal && !where) return <Attach terminal={terminal} title={title} machine={machine} />
   return where && hasFolder ? (
     <IconLink
       icon="diff"
@@ -109,7 +131,10 @@ export const EntryRow = ({ entry }: { readonly entry: Entry }): VNode => {
   return (
     <li>
       <div class="row-text">
-        <h3>{where ? <WhereLink where={where}>{title}</WhereLink> : title}</h3>
+        <h3>
+          {where ? <WhereLink where={where}>{title}</WhereLink> : title}
+          <MachineTag machine={entry.machine} />
+        </h3>
         {goal && <p class="goal">{goal}</p>}
         <p class="presence" data-stage={stage} data-standing={state}>
           <b>{state}</b>
@@ -136,27 +161,28 @@ export const EntryRow = ({ entry }: { readonly entry: Entry }): VNode => {
 }
 
 export const ScheduleRow = ({ schedule }: { readonly schedule: Scheduled }): VNode => {
-  const { id, kind, text, repeats, nextAt, problem, where } = schedule
+  const { id, kind, text, repeats, nextAt, problem, machine, where } = schedule
   const cancel = (): void =>
     openForm({
       kind: "confirm",
       title: `Cancel this ${kind}?`,
       detail: text,
       verb: "Cancel it",
-      run: () => operate<typeof CancelJob>("overview/unschedule", { job: id }),
+      run: () => operateOn(machine)<typeof CancelJob>("overview/unschedule", { job: id }),
     })
   return (
     <li>
       <div class="row-text">
         <h3>
           <WhereLink where={where} />
+          <MachineTag machine={machine} />
         </h3>
         <p class="goal">{text}</p>
         <p class="presence">
           <b>{problem ?? momentOf(nextAt)}</b> · {[kind, repeats].filter(Boolean).join(" · ")}
         </p>
       </div>
-      <IconButton icon="close" label={`Cancel ${kind} ${id}`} onClick={cancel} />
+      <IconButton icon="close" label={qualified(`Cancel ${kind} ${id}`, machine)} onClick={cancel} />
     </li>
   )
 }

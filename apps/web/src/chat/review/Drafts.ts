@@ -2,6 +2,7 @@
 import type { Comment, Target } from "@c3/review/Api"
 import { useEffect, useState } from "preact/hooks"
 import { chat } from "../Chat.ts"
+import { shownMachine } from "../Machines.ts"
 
 interface Saved {
   /** Changes with each edit, so that the broker can tell a repeat from a new message. */
@@ -35,7 +36,7 @@ const read = (name: string): Saved => {
 }
 
 export const useDrafts = (target: Target): Drafts => {
-  const name = `review:${"task" in target ? `task ${target.task}` : target.topic}`
+  const name = `review:${"task" in target ? `task ${[target.task, shownMachine()].filter(Boolean).join("@")}` : target.topic}`
   const [saved, setSaved] = useState(() => read(name))
   // Another tab may be writing comments on the same work.
   useEffect(() => {

@@ -2,7 +2,7 @@
 import type { ChangedFile, ReadDiff } from "@c3/review/Api"
 import type { VNode } from "preact"
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks"
-import { operate } from "../Broker.ts"
+import { operateOn, shownMachine } from "../Machines.ts"
 import { Icon, IconButton } from "../views/Icon.tsx"
 import { Code } from "./Code.tsx"
 import { type Drafts, isSameSpot, type Spot } from "./Drafts.ts"
@@ -66,7 +66,7 @@ export const FileSection = ({ view, index, file, drafts, onOpen }: Props): VNode
   const [isOpen, setOpen] = useState(true)
   const [unfold, setUnfold] = useState(false)
   const [editing, setEditing] = useState<Row>()
-  const load = () => operate<typeof ReadDiff>("review/diff", { view, index, unfold })
+  const load = () => operateOn(shownMachine())<typeof ReadDiff>("review/diff", { view, index, unfold })
   const diff = useLoaded(useWasNear(element) ? load : undefined, [unfold])
   const { hunks = "", note, isFolded, isNewer } = diff.value ?? {}
   const rows = useMemo(() => (hunks === "" ? [] : rowsOfHunks(hunks)), [hunks])

@@ -2,7 +2,7 @@
 import type { FolderEntry, OpenPath, Target } from "@c3/review/Api"
 import type { VNode } from "preact"
 import { useEffect, useMemo, useRef, useState } from "preact/hooks"
-import { operate } from "../Broker.ts"
+import { operateOn, shownMachine } from "../Machines.ts"
 import { Icon, IconButton } from "../views/Icon.tsx"
 import { Code } from "./Code.tsx"
 import { useLoaded } from "./Hooks.ts"
@@ -87,7 +87,7 @@ const Screen = ({ target, path: given, onNavigate, onClose }: FilesProps): VNode
   const asked = given.slice(0, given.length - ending.length)
   const [stamp, setStamp] = useState<string>()
   const loaded = useLoaded(
-    () => operate<typeof OpenPath>("review/open", { target, path: asked, stamp }),
+    () => operateOn(shownMachine())<typeof OpenPath>("review/open", { target, path: asked, stamp }),
     [stamp],
   )
   const { folder = "Files", path = asked, opened } = loaded.value ?? {}

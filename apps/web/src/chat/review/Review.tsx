@@ -2,7 +2,8 @@
 import type { ListChanges, Outcome, Summary, Target } from "@c3/review/Api"
 import type { VNode } from "preact"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
-import { operate, type OutputOf } from "../Broker.ts"
+import { type OutputOf } from "../Broker.ts"
+import { machineName, operateOn, shownMachine } from "../Machines.ts"
 import { Icon, IconButton } from "../views/Icon.tsx"
 import { type Drafts, useDrafts } from "./Drafts.ts"
 import { FileList } from "./FileList.tsx"
@@ -108,7 +109,10 @@ const Body = ({ view, summary, files, folder, drafts, picked, onPick, onOpenFile
 
 const Screen = ({ target, onClose, onOpenFile }: ReviewProps): VNode => {
   const main = useRef<HTMLElement>(null)
-  const loaded = useLoaded(() => operate<typeof ListChanges>("review/changes", { target }), [])
+  const loaded = useLoaded(
+    () => operateOn(shownMachine())<typeof ListChanges>("review/changes", { target }),
+    [],
+  )
   const drafts = useDrafts(target)
   const [sheet, setSheet] = useState<Action | "comments">()
   const [picked, setPicked] = useState<{ readonly index: number }>()
@@ -136,7 +140,11 @@ const Screen = ({ target, onClose, onOpenFile }: ReviewProps): VNode => {
         <IconButton icon="back" label="Back" onClick={onClose} />
         <div class="who">
           <h1>{changes ? visible(changes.summary.title) : "Changes"}</h1>
-          {changes && <span class="rv-subtitle">{subtitleOf(changes.summary)}</span>}
+          {changes && (
+            <span class="rv-subtitle">
+              {[machineName(shownMachine()), subtitleOf(changes.summary)].filter(Boolean).join(" · ")}
+            </span>
+          )}
         </div>
         <IconButton icon="menu" label="List of changed files" look="rv-narrow" onClick={toList} />
         <IconButton icon="folder" label="Browse the files" onClick={() => onOpenFile("")} />

@@ -2,8 +2,9 @@
 import type { CloseTask, Outcome, PreviewShipping, SendComments, Ship, Summary, Target } from "@c3/review/Api"
 import type { ComponentChildren, VNode } from "preact"
 import { useState } from "preact/hooks"
-import { explain, operate, Refused } from "../Broker.ts"
+import { explain, Refused } from "../Broker.ts"
 import { chat } from "../Chat.ts"
+import { operateOn, shownMachine } from "../Machines.ts"
 import { IconButton } from "../views/Icon.tsx"
 import { Link } from "../views/Text.tsx"
 import type { Drafts } from "./Drafts.ts"
@@ -83,7 +84,12 @@ export const CommentsSheet = ({
   const { run, isRunning, outcome } = useAction("")
   const send = (): void =>
     run(async () => {
-      const text = await operate<typeof SendComments>("review/comments", { target, key, comments, note })
+      const text = await operateOn(shownMachine())<typeof SendComments>("review/comments", {
+        target,
+        key,
+        comments,
+        note,
+      })
       drafts.forget(drafts)
       chat.notify(text)
       onClose({ isDone: true, text })
@@ -141,7 +147,7 @@ export const ShipSheet = ({
   const [typed, setTyped] = useState<string>()
   const { run, isRunning, outcome } = useAction()
   const loaded = useLoaded(
-    () => operate<typeof PreviewShipping>("review/preview", { target, view, action, all }),
+    () => operateOn(shownMachine())<typeof PreviewShipping>("review/preview", { target, view, action, all }),
     [all],
   )
   if (outcome?.isDone) return <Ended title={title} outcome={outcome} onClose={onClose} />
@@ -150,7 +156,11 @@ export const ShipSheet = ({
   const message = typed ?? preview?.message ?? ""
   const ship = (): void =>
     run(async (signal) => {
-      const ended = await operate<typeof Ship>("review/ship", { plan: preview?.plan ?? "", message }, signal)
+      const ended = await operateOn(shownMachine())<typeof Ship>(
+        "review/ship",
+        { plan: preview?.plan ?? "", message },
+        signal,
+      )
       // A preview works once, so another try needs a new one.
       if (!ended.isDone) loaded.reload()
       return ended
@@ -209,7 +219,7 @@ export const CloseSheet = ({
   const close = (): void =>
     run(async (signal) => ({
       isDone: true,
-      text: await operate<typeof CloseTask>("review/close", { view, action }, signal),
+      text: await operateOn(shownMachine())<typeof CloseTask>("review/close", { view, action }, signal),
     }))
   const actions = (
     <Action look={action === "merge" ? "primary" : "danger"} disabled={isRunning} onClick={close}>

@@ -3,6 +3,7 @@ import type { VNode } from "preact"
 import { useEffect, useRef, useState } from "preact/hooks"
 import { go, hrefOf, OVERVIEW } from "../Address.ts"
 import { chat } from "../Chat.ts"
+import { shownMachine } from "../Machines.ts"
 import { Overview } from "../overview/Overview.tsx"
 import { Conversations } from "./Conversations.tsx"
 import { OpenForm } from "./Forms.tsx"
@@ -28,11 +29,13 @@ const Screen = ({ onMenu }: { readonly onMenu: () => void }): VNode => {
   if (address.screen === "overview") return <Overview onMenu={onMenu} />
   if (address.screen === "chat")
     return current ? <Thread key={current.id} conversation={current} /> : <Missing />
-  const { screen, route, task, path = "" } = address
+  // The overview says which machine to ask.
+  if (!chat.overview) return <Missing />
+  const { screen, route, task, machine, path = "" } = address
   const target = task === undefined ? { topic: route ?? 0 } : { task }
   const shared = { target, onClose: () => chat.close() }
-  const openFile = (wanted: string): void => go({ screen: "files", route, task, path: wanted })
-  const key = JSON.stringify(target)
+  const openFile = (wanted: string): void => go({ screen: "files", route, task, machine, path: wanted })
+  const key = JSON.stringify([target, shownMachine()])
   return screen === "diff" ? (
     <Review key={key} {...shared} onOpenFile={openFile} />
   ) : (

@@ -15,6 +15,7 @@ const STATES: Record<Conversation["state"], string> = {
   idle: "Ready",
   asleep: "Ready",
   "no session": "No agent",
+  away: "Away",
 }
 
 /** The name of whoever answers in it, asleep or not. */
@@ -24,7 +25,7 @@ export const labelIn = ({ id, holder }: Conversation): string | undefined =>
 /** The state comes first, so that a long name cannot push it out of view. */
 export const Presence = (conversation: Conversation): VNode => (
   <small class="presence" data-state={conversation.state} title={conversation.holder?.cwd}>
-    {[STATES[conversation.state], labelIn(conversation)]
+    {[STATES[conversation.state], conversation.machine, labelIn(conversation)]
       .filter((it) => it && it !== conversation.name)
       .join(" · ")}
   </small>

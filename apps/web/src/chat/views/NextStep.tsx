@@ -10,8 +10,15 @@ interface Props {
 }
 
 export const NextStep = ({ conversation, isEmpty }: Props): VNode | null => {
-  const { id, state, attachAs } = conversation
+  const { id, state, machine, attachAs } = conversation
   const label = labelIn(conversation)
+  if (state === "away")
+    return (
+      <div class={`welcome ${isEmpty ? "" : "after"}`}>
+        <h2>{machine} is away</h2>
+        <p>What you write waits until it is back.</p>
+      </div>
+    )
   if (label !== undefined || state === "asleep")
     return isEmpty ? (
       <div class="welcome">
