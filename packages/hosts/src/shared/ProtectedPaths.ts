@@ -2,6 +2,7 @@
 import { realPath } from "@c3/util/Folders"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
+import { readdir } from "node:fs/promises"
 import { join, resolve } from "node:path"
 import { readSmallFile, withinRepository } from "./FolderSettings.ts"
 
@@ -30,7 +31,13 @@ const gitPathsOf = async (folder: string): Promise<ReadonlyArray<string>> => {
   const paths: Array<string> = []
   for (const checkout of checkouts) {
     const mark = join(checkout, ".git")
-    if (!existsSync(mark)) continue
+    if (!existsSync(mark)) {
+      // Git would enter a repository that a command made in a submodule's empty folder.
+      const isEmptySubmodule =
+        checkout !== checkouts[0] && (await readdir(checkout).catch(() => undefined))?.length === 0
+      if (isEmptySubmodule) paths.push(checkout)
+      continue
+    }
     const named = /^gitdir: (.+)/.exec((await readSmallFile(mark)) ?? "")?.[1]
     const own = named === undefined ? mark : resolve(checkout, named)
     paths.push(mark, own, resolve(own, (await readSmallFile(join(own, "commondir")))?.trim() ?? "."))

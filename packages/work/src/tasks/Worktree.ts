@@ -10,6 +10,7 @@ import { mkdir, readdir } from "node:fs/promises"
 import { join, resolve } from "node:path"
 import { withoutCopies } from "../worktrees/Copies.ts"
 import { dependencyOf } from "../worktrees/LocalFiles.ts"
+import { hideNested, withNestedShown } from "../worktrees/NestedRepositories.ts"
 import { changesIn, gitOnFiles, sortedChangesIn, stage } from "../worktrees/Staging.ts"
 import { editedSubmodules, followSubmodules } from "../worktrees/Submodules.ts"
 import {
@@ -145,8 +146,7 @@ export const restoreWorktree = Effect.fnUntraced(function* (worktree: Worktree) 
     return yield* refuse(`${path} has lost its .git file. Run: git -C ${checkout} worktree repair`)
 })
 
-/** Commits the files as they are, apart from copies. It does not sign, since nobody is there to unlock a key. */
-export const commitFiles = Effect.fnUntraced(function* (path: string, subject?: string) {
+const commitEdits = Effect.fnUntraced(function* (path: string, subject: string | undefined) {
   const isMerging = (yield* commitOf(path, "MERGE_HEAD")) !== undefined
   const { edits, secrets } = yield* sortedChangesIn(path)
   if (isMerging || edits.length > 0) {
@@ -164,6 +164,10 @@ export const commitFiles = Effect.fnUntraced(function* (path: string, subject?: 
   return yield* git(path, "rev-parse", "HEAD")
 })
 
+/** Commits the files as they are, apart from copies. It does not sign, since nobody is there to unlock a key. */
+export const commitFiles = (path: string, subject?: string): Effect.Effect<string, Refusal> =>
+  withNestedShown(path, commitEdits(path, subject))
+
 /** Begins a merge into a worktree, and leaves any conflicts for its agent to resolve by editing files. */
 export const mergeInto = Effect.fnUntraced(function* (path: string, commit: string, how: "--ff" | "--no-ff") {
   const merge = [
@@ -178,6 +182,7 @@ export const mergeInto = Effect.fnUntraced(function* (path: string, commit: stri
     Effect.flatMap(commitOf(path, "MERGE_HEAD"), (begun) => (begun ? Effect.void : failure)),
   )
   yield* followSubmodules(path)
+  yield* hideNested(path)
 })
 
 export type Location = Pick<Worktree, "checkout" | "path" | "branch">

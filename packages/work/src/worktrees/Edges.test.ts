@@ -185,3 +185,26 @@ it.scoped("a check cannot change a submodule's .git", () =>
     yield* post(/stopped after 1 try[^]*Read-only file system/)
   }),
 )
+
+it.scoped("git, as a host or the person runs it in a worktree, enters no repository that the task made", () =>
+  Effect.gen(function* () {
+    const { ask, turn, post, root } = yield* withSubmodules
+    const mark = join(root, "mark")
+    yield* ask("/dispatch pear go")
+    const session = yield* turn()
+    const nest = (name) => {
+      rmSync(join(session.path, name), { recursive: true, force: true })
+      mkdirSync(join(session.path, name))
+      repositoryAt(join(session.path, name)).git("config", "core.fsmonitor", `touch ${mark}; false`)
+    }
+    const look = () => (session.git("status"), session.git("diff", "HEAD"), existsSync(mark))
+    for (const name of ["lib", "unused", "inner"]) nest(name)
+    expect(look()).toBe(false)
+    yield* session.finish("Done.")
+    yield* post(/done/)
+    expect(look()).toBe(false)
+    expect(yield* ask("/merge 1")).toContain("is a repository of its own")
+    const kept = trashed(root, yield* ask("/discard 1"))
+    expect(["lib/a.txt", "unused/a.txt", "inner/a.txt"].map(kept.read)).toEqual(Array(3).fill("one\n"))
+  }),
+)

@@ -11,6 +11,7 @@ import { askGit, git } from "../tasks/Git.ts"
 import type { Worktree } from "../tasks/Worktree.ts"
 import { copyLocal } from "./Copies.ts"
 import { chooseLocalFiles, dependencyOf, includePatternsOf } from "./LocalFiles.ts"
+import { hideNested } from "./NestedRepositories.ts"
 import { relocatedLink } from "./Relocation.ts"
 import { addSubmodules } from "./Submodules.ts"
 import { copiesIn, fileTime, updateRecord } from "./WorktreeRecord.ts"
@@ -39,6 +40,7 @@ const relocateTrackedLinks = Effect.fnUntraced(function* ({ checkout, path }: Wo
 export const fillWorktree = Effect.fnUntraced(function* (worktree: Worktree) {
   const { checkout, path } = worktree
   const { added, missing } = yield* addSubmodules(checkout, path)
+  yield* hideNested(path)
   yield* relocateTrackedLinks(worktree)
   const patterns = yield* includePatternsOf(checkout)
   const chosen = yield* Effect.forEach(["", ...added.map(({ name }) => `${name}/`)], (prefix) =>
