@@ -51,7 +51,15 @@ for (const [name, source] of Object.entries({ adapter: "main", hook: "hook", lin
     input: `apps/adapter/src/${source}.ts`,
     output: { file: `dist/${name}.cjs`, format: "cjs", comments },
   })
-await build({ input: "apps/adapter/src/opencode.ts", output: { file: "dist/opencode.mjs", comments } })
+for (const [name, source] of Object.entries({
+  opencode: "opencode",
+  "opencode-terminal": "opencodeTerminal",
+}))
+  await build({
+    ...shared,
+    input: `apps/adapter/src/${source}.ts`,
+    output: { file: `dist/${name}.mjs`, comments },
+  })
 // The sandbox needs node-forge only to look inside TLS, which c3 never asks of it.
 const withoutForge = {
   name: "without-forge",

@@ -1,57 +1,28 @@
-import { chatCompletions } from "@c3/testkit/model/ChatCompletions"
-import { startModelServer } from "@c3/testkit/model/ModelServer"
-import { Plans } from "@c3/testkit/model/Plans"
-import { CHECKOUT } from "@c3/testkit/Sandbox"
 import { World } from "@c3/testkit/World"
 import { existsSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, test } from "vitest"
 import { call, echo } from "./grokBuild.ts"
 import { managedStory } from "./ManagedStory.ts"
+import { addOpenCode, OFFLINE, PROGRAM, shell } from "./OpenCode.ts"
 
-const PROGRAM = join(
-  CHECKOUT,
-  `test/hosts/node_modules/opencode-${process.platform}-${process.arch}/bin/opencode`,
-)
 /** With these, OpenCode by itself would never ask. */
 const OWN_RULES = {
   permission: { "*": "allow", read: { "*.env": "deny" } },
   agent: { build: { permission: { bash: "allow" } } },
 }
-const shell = (command) => call("bash", { command, description: "A test's command" })
 
 describe("OpenCode as a managed agent", () => {
   const story = managedStory({
     runner: "opencode",
     setUp: async () => {
-      const plans = new Plans()
-      // It asks for a title with no tools.
-      const model = await startModelServer(chatCompletions, (request, hangUp) =>
-        request.tools.length > 0 ? plans.script(request, hangUp) : { text: "A side answer" },
-      )
-      const env = {
-        OPENCODE_DISABLE_AUTOUPDATE: "1",
-        OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
-        OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
-        OPENCODE_DISABLE_MODELS_FETCH: "1",
-        // It installs a package for plugins at each start.
-        npm_config_offline: "true",
-      }
       const world = await World.start({
         configure: (config) => {
           config.channels.telegram.rate_limits = false
-          config.agents = { runners: { opencode: { command: [PROGRAM], env } } }
+          config.agents = { runners: { opencode: { command: [PROGRAM], env: OFFLINE } } }
         },
       })
-      world.onClose(() => model.close())
-      const mock = {
-        npm: "@ai-sdk/openai-compatible",
-        options: { baseURL: `${model.url}/v1`, apiKey: "dummy" },
-        models: { mock: { limit: { context: 100_000, output: 4000 } } },
-      }
-      const settings = { model: "mock/mock", enabled_providers: ["mock"], provider: { mock }, ...OWN_RULES }
-      writeFileSync(join(world.folder("home/.config/opencode"), "opencode.json"), JSON.stringify(settings))
-      return { world, plans, model, project: world.folder("project") }
+      return addOpenCode(world, OWN_RULES)
     },
     shell,
     write: (filePath, content) => call("write", { filePath, content }),
@@ -98,6 +69,10 @@ describe("OpenCode as a managed agent", () => {
     await topic.ask("/review the pruning", /⏱/)
     expect(existsSync(join(project, "pruned"))).toBe(false)
     expect(model.requests.some(({ said }) => said.includes("the pruning"))).toBe(true)
+  })
+
+  test("the installed plugin stays out of it", async () => {
+    expect(await story.world.json("sessions")).toHaveLength(1)
   })
 
   test("its conversations are listed", async () => {

@@ -49,11 +49,13 @@ export const spawnDaemon = (
   node = nodesAtHand(folders, launcher)[0] ?? "node",
 ): ChildProcess => {
   claimFolder(folders.state)
+  // OpenCode ends all that its MCP servers have started. `c3 start` exits, which leaves the daemon with no parent.
+  const verb = process.argv.slice(2, 5).join(" ") === "adapter --host opencode" ? "start" : "daemon"
   const log = openSync(startLog(folders), "a", 0o600)
   try {
     if (fstatSync(log).size > MAX_START_LOG) ftruncateSync(log)
     // Loaded here because most adapters never need it, and it would add to every start.
-    const child = process.getBuiltinModule("node:child_process").spawn(node, [launcher, "daemon"], {
+    const child = process.getBuiltinModule("node:child_process").spawn(node, [launcher, verb], {
       cwd: folders.state,
       env,
       detached: true,

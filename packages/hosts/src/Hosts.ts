@@ -22,6 +22,8 @@ import { gemini } from "./gemini/managed/Gemini.ts"
 import { attachedGrok } from "./grok/attached/Driver.ts"
 import { grokInstaller } from "./grok/install/Installer.ts"
 import { grok } from "./grok/managed/Grok.ts"
+import { attachedOpenCode } from "./opencode/attached/Driver.ts"
+import { openCodeInstaller } from "./opencode/install/Installer.ts"
 import { openCode } from "./opencode/managed/OpenCode.ts"
 import type { AttachedHost } from "./shared/AttachedHost.ts"
 import type { Installer } from "./shared/Installer.ts"
@@ -44,7 +46,7 @@ const HOSTS: ReadonlyArray<Host> = [
   { attached: attachedCursor, installer: cursorInstaller, runner: cursor },
   { attached: attachedAgy, installer: agyInstaller },
   { attached: attachedDesktop, installer: desktopInstaller },
-  { runner: openCode },
+  { attached: attachedOpenCode, installer: openCodeInstaller, runner: openCode },
 ]
 
 export const attachedHosts: ReadonlyArray<AttachedHost> = HOSTS.flatMap((it) => it.attached ?? [])

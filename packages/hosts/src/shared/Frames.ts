@@ -18,3 +18,7 @@ export const chatWordsIn = (text: string): string =>
         .trim(),
     )
     .join("\n\n")
+
+/** The tokens of the batches that c3 framed in this text. */
+export const tokensIn = (text: string): ReadonlyArray<string> =>
+  Array.from(text.matchAll(/<c3-delivery id="(\w+)">/g), ([, token]) => token as string)

@@ -72,6 +72,3 @@ const PREFIX = "c3-"
 export const promptIdOf = (token: string): string => PREFIX + token
 export const tokenOf = (promptId: string | undefined): string | undefined =>
   promptId?.startsWith(PREFIX) ? promptId.slice(PREFIX.length) : undefined
-
-export const tokensIn = (text: string): ReadonlyArray<string> =>
-  Array.from(text.matchAll(/<c3-delivery id="(\w+)">/g), ([, token]) => token as string)
