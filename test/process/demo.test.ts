@@ -15,6 +15,8 @@ test("with no terminal the demo plays itself, apart from the person's own c3, an
   expect(stdout).toMatch(
     /tests passing\?.*Held.*👀.*Attached.*Permission: Bash.*\[1 ✅ Allow\].*👍.*Allowed by you.*Thanks.*c3 setup/s,
   )
+  expect(stdout).toContain("Demo agent in /demo/orchard")
+  expect(stdout).not.toContain("Create an agent")
   expect(stdout).not.toContain("\x1b")
   expect(theirs.calls).toEqual([])
   expect(readFileSync(sandbox.configFile, "utf8")).toBe("not even JSON")

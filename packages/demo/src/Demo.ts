@@ -4,7 +4,7 @@ import { holdLock } from "@c3/client/Lock"
 import { print } from "@c3/client/Output"
 import { startedBrokerLayer } from "@c3/core/Broker"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
-import { allFeatures } from "@c3/core/runtime/Feature"
+import { allFeatures, type Feature } from "@c3/core/runtime/Feature"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { pairedConfig } from "@c3/fake-telegram/PairedConfig"
 import { StandIn } from "@c3/fake-telegram/StandIn"
@@ -38,13 +38,22 @@ const privateHome = Effect.gen(function* () {
   return home
 }).pipe(Effect.uninterruptible)
 
+/** An agent that was created here would run the person's real host in their real folders. */
+const withoutRealAgents = (feature: Feature): Feature => ({
+  ...feature,
+  operations: feature.operations.filter(
+    ({ chatCommands, handlers }) =>
+      ![...chatCommands, ...handlers].some(({ name }) => name === "create" || name === "agents/create"),
+  ),
+})
+
 /** Returns the services of a broker with this config, in a home of its own. */
 const startBroker = Effect.fnUntraced(function* (config: object) {
   const paths = { ...(yield* Paths), ...resolveFolders({ C3_HOME: yield* privateHome }) }
   writeFileSync(configFile(paths), JSON.stringify(config), { mode: 0o600 })
   // Nobody else wants this lock, but taking it explains a broken SQLite addon, and the demo is a first run.
   yield* Effect.catchTag(holdLock(paths), "AlreadyRunning", Effect.die)
-  const broker = startedBrokerLayer(yield* allFeatures, { degradable: true })
+  const broker = startedBrokerLayer((yield* allFeatures).map(withoutRealAgents), { degradable: true })
   return yield* Effect.provideService(Layer.build(broker), Paths, paths)
 })
 

@@ -79,7 +79,7 @@ export const startScriptedAgent = Effect.fnUntraced(function* (topic: string) {
       host: "demo",
       label: "Demo agent",
       pid: process.pid,
-      cwd: `~/${topic}`,
+      cwd: `/demo/${topic}`,
       interactive: true,
       reportsAnswers: true,
     },

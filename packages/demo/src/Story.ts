@@ -51,7 +51,7 @@ export const STORY: ReadonlyArray<Step> = [
   },
 ]
 
-export const FREE_PLAY = "That is the whole loop. Write again, or try /status, /queue, /stop and /help."
+export const FREE_PLAY = "That is the whole loop. Write again, or try /status, /last, /stop and /help."
 
 /** A running broker, seen from the phone. */
 export interface DemoChat {
