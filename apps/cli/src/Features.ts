@@ -20,6 +20,7 @@ const loaders = [
   async () => (await import("@c3/work/jobs/Feature")).jobs,
   async () => (await import("@c3/away/Feature")).away,
   async () => (await import("@c3/away/machines/Feature")).awayOnMachines,
+  async () => (await import("@c3/work/machines/Feature")).workOnMachines,
   async () => (await import("@c3/overview/Feature")).overview,
   async () => (await import("@c3/overview/machines/Feature")).overviewOnMachines,
   async () => (await import("@c3/ops/daemon/Commands")).brokerCommands,

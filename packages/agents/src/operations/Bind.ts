@@ -7,6 +7,7 @@ import { Routes, sameName } from "@c3/core/routes/Routes"
 import { phrase, word } from "@c3/core/runtime/CliCommand"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { type Caller, operation } from "@c3/core/runtime/Operation"
+import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import { refuse } from "@c3/util/Refusal"
 import { joinWords, splitWords } from "@c3/util/Words"
 import { Effect, Schema } from "effect"
@@ -37,8 +38,10 @@ export const agentList = Effect.fnUntraced(function* (route: Route, note: string
   return { ...say(note, ...lines, "\nTap a name to have it answer here."), buttons }
 })
 
+/** An agent takes the topic from any other machine first. If it is in use there, that waits for a tap. */
 export const bindAgent = Effect.fnUntraced(function* (route: RouteId, agent: Agent | undefined) {
   const [bindings, supervisor] = yield* Effect.all([Bindings, AgentSupervisor])
+  if (agent) yield* (yield* OtherMachines).acquire(route)
   const change = bindings.change(route, (it) => ({
     ...passOverDesk(it),
     bound: agent?.name,
@@ -50,13 +53,15 @@ export const bindAgent = Effect.fnUntraced(function* (route: RouteId, agent: Age
 
 /** In `near`'s group, or else the default one. Undefined when no group is paired. */
 export const newTopic = Effect.fnUntraced(function* (name: string, near?: Route) {
-  const [routes, channels, bindings] = yield* Effect.all([Routes, Channels, Bindings])
+  const [routes, channels, bindings, others] = yield* Effect.all([Routes, Channels, Bindings, OtherMachines])
   for (const channel of near ? [channels.of(near)] : channels.all()) {
     const groups = yield* channel.groups
     const group =
       groups.find(({ chat }) => chat === near?.chat) ?? groups.find((it) => it.isDefault) ?? groups[0]
     if (!group) continue
-    const topics = routes.all().filter((it) => it.kind === "topic" && it.chat === group.chat)
+    const topics = routes
+      .all()
+      .filter((it) => it.kind === "topic" && it.chat === group.chat && others.holderOf(it.id) === undefined)
     const unused = topics.find((it) => it.unreachable === null && sameName(it.name, name))
     if (unused && !bindings.agentAt(unused.id) && !bindings.terminalAt(unused.id)) return unused
     return yield* Effect.flatMap(channel.createTopic(group.chat, name), routes.ensure)

@@ -8,6 +8,7 @@ import { option, optionalWord, phrase, word } from "@c3/core/runtime/CliCommand"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { required } from "@c3/core/runtime/Fields"
 import { chatCommand, operation } from "@c3/core/runtime/Operation"
+import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { joinWords, splitWords, type Word } from "@c3/util/Words"
@@ -62,9 +63,14 @@ const ANSWERS_HERE = "It answers here: just write."
 /** Gives a new agent a place to answer in, and says where. It never displaces what answers somewhere already. */
 const giveTopic = Effect.fnUntraced(function* (here: Route, agent: Agent, wasPicked: boolean) {
   const channel = (yield* Channels).of(here)
-  const isFree = !(yield* Bindings).agentAt(here.id) && !(yield* Sessions).holder(here.id)
+  const others = yield* OtherMachines
+  const isUnused = !(yield* Bindings).agentAt(here.id) && !(yield* Sessions).holder(here.id)
   const hasTopics = (yield* channel.groups).some(({ chat }) => chat === here.chat)
-  const staysHere = isFree && (here.kind === "topic" || (here.kind === "dm" && !wasPicked && !hasTopics))
+  const suits = here.kind === "topic" || (here.kind === "dm" && !wasPicked && !hasTopics)
+  // If another machine uses the topic, a card asks. Denying it gives the agent a topic of its own.
+  if (isUnused && suits) yield* Effect.ignore(others.acquire(here.id))
+  const isFree = isUnused && others.holderOf(here.id) === undefined
+  const staysHere = isFree && suits
   const made = yield* Effect.either(staysHere ? Effect.succeed(undefined) : newTopic(agent.name, here))
   const topic = Either.getOrUndefined(made)
   if (topic) {
@@ -129,6 +135,7 @@ const create = operation({
     }),
   run: Effect.fnUntraced(function* ({ topic, ...checked }: Agent & { topic: string | undefined }) {
     const route = topic === undefined ? undefined : yield* topicNamed(topic)
+    if (route) yield* (yield* OtherMachines).acquire(route.id)
     const agent = yield* (yield* Agents).create(checked)
     if (route) yield* bindAgent(route.id, agent)
     return yield* statusOf(agent)

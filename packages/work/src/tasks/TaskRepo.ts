@@ -218,7 +218,7 @@ const make = Effect.gen(function* () {
         delete from tasks
         where data ->> 'endedAt' is not null and data ->> 'work' is not 'kept' and data ->> 'pending' is null
           and (data ->> 'endedAt' < ${now - Duration.toMillis(KEEP)}
-            or id < (select max(id) from tasks) - ${KEEP_ROWS})
+            or id < (select id from tasks order by id desc limit 1 offset cast(${KEEP_ROWS} as integer)))
           and coalesce(data ->> 'parent', 0) not in (select id from tasks where data ->> 'endedAt' is null)
         returning id`)
       for (const id of deleted) {

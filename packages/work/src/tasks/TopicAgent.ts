@@ -14,7 +14,7 @@ import { basename } from "node:path"
 import { parseAddressed, parseUnaddressed } from "./Grammar.ts"
 
 /** The folder and host of the topic's terminal, or else of its agent, or else of its last terminal. */
-const placeOf = Effect.fnUntraced(function* ({ id, kind }: Route) {
+export const placeOf = Effect.fnUntraced(function* ({ id, kind }: Route) {
   const bound = (yield* Bindings).agentAt(id)
   const holder = (yield* Sessions).holder(id)?.info
   const terminal = holder?.managed ? undefined : holder

@@ -24,6 +24,13 @@ const ROLE = new RegExp(`(?:^|\\s)(?:${flag("(lead|members?)")})(?:=|\\s|$)`, "i
 
 const splitNames = (text: string): ReadonlyArray<string> => text.split(/[\s,"“”'‘’]+/).filter(Boolean)
 
+export const parseRoster = (args: string): Roster => {
+  const [name = "", ...pairs] = args.split(ROLE)
+  const given = (role: RegExp): ReadonlyArray<string> =>
+    pairs.flatMap((text, at) => (at % 2 === 1 && role.test(pairs[at - 1] ?? "") ? splitNames(text) : []))
+  return { name: unquote(name), lead: given(/lead/i).join(" "), members: given(/member/i) }
+}
+
 const describeRoster = ({ name, lead, members }: Roster): string =>
   `${name}: led by ${lead}, with ${members.join(", ")}`
 
@@ -42,16 +49,7 @@ const create = operation({
     usage: "NAME --lead AGENT --members AGENT,AGENT",
     section,
     details: `For example: ${CREATE_EXAMPLE}`,
-    parse: ({ args }) => {
-      const [name = "", ...pairs] = args.split(ROLE)
-      const given = (role: RegExp): ReadonlyArray<string> =>
-        pairs.flatMap((text, at) => (at % 2 === 1 && role.test(pairs[at - 1] ?? "") ? splitNames(text) : []))
-      return Effect.succeed({
-        name: unquote(name),
-        lead: given(/lead/i).join(" "),
-        members: given(/member/i),
-      })
-    },
+    parse: ({ args }) => Effect.succeed(parseRoster(args)),
   })
   .cli({
     name: "create-team",

@@ -1,10 +1,17 @@
 // The table of saved teams.
 import { Agents, checkName } from "@c3/agents/Agents"
+import { Hooks } from "@c3/core/runtime/Hooks"
 import { JsonColumn, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Context, Effect, Layer, Schema } from "effect"
+
+declare module "@c3/core/runtime/Hooks" {
+  interface HookEvents {
+    readonly teamsChanged: void
+  }
+}
 
 export const CREATE_EXAMPLE = "/create_team fullstack --lead backend --members frontend,docs"
 const MAX_MEMBERS = 11
@@ -23,7 +30,8 @@ const teamRows = rowsOf(
 )
 
 const make = Effect.gen(function* () {
-  const { sql, transaction } = yield* Store
+  const { sql, transaction, afterCommit } = yield* Store
+  const changed = afterCommit((yield* Hooks).emit("teamsChanged", undefined))
   const agents = yield* Agents
   const all = teamRows.all(sql`select name, lead, members from teams order by name`)
 
@@ -76,9 +84,12 @@ const make = Effect.gen(function* () {
     create: Effect.fnUntraced(function* (given: Roster) {
       const { name, lead, members } = yield* check(given)
       yield* sql`insert into teams (name, lead, members) values (${name}, ${lead}, ${JSON.stringify(members)})`
+      yield* changed
     }, transaction),
     remove: (given: string) =>
-      Effect.tap(get(given), ({ name }) => sql`delete from teams where name = ${name}`),
+      Effect.tap(get(given), ({ name }) =>
+        Effect.zipRight(sql`delete from teams where name = ${name}`, changed),
+      ),
   }
 })
 

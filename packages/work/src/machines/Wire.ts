@@ -1,0 +1,54 @@
+// What a hub and its members tell each other of agents and tasks. A new field must be optional.
+import { type Endpoint, endpoint } from "@c3/core/runtime/Endpoints"
+import { type Operation, operation } from "@c3/core/runtime/Operation"
+import type { Refusal } from "@c3/util/Refusal"
+import { Duration, type Effect, Schema } from "effect"
+
+/** For a call that failed although the link is up. A new link is tried at once. */
+export const RETRY_AFTER = Duration.seconds(30)
+
+export const MAX_NAMES = 500
+export const MAX_RANGES = 100
+const MAX_NUMBER = 999_999_999
+
+const Name = Schema.String.pipe(Schema.maxLength(32), Schema.pattern(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]*$/u))
+const Names = Schema.Array(Name).pipe(Schema.maxItems(MAX_NAMES))
+const TaskNumber = Schema.Int.pipe(Schema.between(0, MAX_NUMBER))
+
+export const NumberRange = Schema.Struct({ first: TaskNumber, last: TaskNumber })
+export type NumberRange = typeof NumberRange.Type
+
+/** What a member has. */
+export const Inventory = Schema.Struct({
+  agents: Names,
+  teams: Names,
+  /** They cover its tasks' numbers. */
+  numbers: Schema.Array(NumberRange).pipe(Schema.maxItems(MAX_RANGES)),
+  /** The last number that it has used or skipped. */
+  lastNumber: TaskNumber,
+})
+export type Inventory = typeof Inventory.Type
+
+/** The hub answers with the number that the member should go on from, unless it is past that already. */
+export const SendInventory = endpoint("work/inventory", Inventory, Schema.Struct({ nextNumber: Schema.Int }))
+
+export const Listing = Schema.Literal("agents", "history")
+
+/** The other machines that have something for this listing. */
+export const AskWhoHas = endpoint(
+  "work/who-has",
+  Schema.Struct({ listing: Listing }),
+  Schema.Array(Schema.String),
+)
+
+/** The hub's end of a member's call. `machine` is the name that the link vouches for. */
+export const fromMember = <Input, Output, InputJson, OutputJson, R>(
+  { name, input, output }: Endpoint<Input, Output, InputJson, OutputJson>,
+  run: (machine: string, input: Input) => Effect.Effect<NoInfer<Output>, Refusal, R>,
+): Operation<R> =>
+  operation({
+    name: `member/${name}`,
+    input: Schema.Struct({ machine: Schema.String, body: input }),
+    output,
+    run: ({ machine, body }: { readonly machine: string; readonly body: Input }) => run(machine, body),
+  })
