@@ -24,6 +24,9 @@ const blockOf = (number: number): number => Math.floor(number / BLOCK_SIZE)
 const firstOf = (block: number): number => block * BLOCK_SIZE + 1
 const covers = ({ first, last }: NumberRange, number: number): boolean => first <= number && number <= last
 
+export const sayWhich = (name: string, machines: ReadonlyArray<string>): string =>
+  machines.map((machine) => `${name}@${machine}`).join(" or ")
+
 const make = Effect.gen(function* () {
   const [store, members, hooks] = yield* Effect.all([Store, Members, Hooks])
   const [agents, tasks, teams] = yield* Effect.all([Agents, TaskRepo, TeamRepo])

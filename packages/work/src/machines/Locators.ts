@@ -13,7 +13,7 @@ import { flag, parseAddressed } from "../tasks/Grammar.ts"
 import { TaskRepo } from "../tasks/TaskRepo.ts"
 import { placeOf } from "../tasks/TopicAgent.ts"
 import { parseRoster } from "../teams/Operations.ts"
-import { Inventories } from "./Inventories.ts"
+import { Inventories, sayWhich } from "./Inventories.ts"
 
 const setOf = (names: string): ReadonlySet<string> => new Set(names.split(" "))
 
@@ -47,9 +47,6 @@ const agentIn = (command: string, args: string): string | undefined => {
   const counts = AGENT_FIRST.has(command) || (AGENT_ALONE.has(command) && words.length === 1)
   return counts && !KEYWORDS.test(words[0] ?? "") ? words[0] : undefined
 }
-
-export const sayWhich = (name: string, machines: ReadonlyArray<string>): string =>
-  machines.map((machine) => `${name}@${machine}`).join(" or ")
 
 export const locateCommands = Effect.gen(function* () {
   const [members, routing, inventories] = yield* Effect.all([Members, Routing, Inventories])

@@ -1,8 +1,12 @@
 // What a hub and its members tell each other of agents and tasks. A new field must be optional.
-import { type Endpoint, endpoint } from "@c3/core/runtime/Endpoints"
+import { Place } from "@c3/core/ports/Route"
+import { Empty, type Endpoint, endpoint } from "@c3/core/runtime/Endpoints"
 import { type Operation, operation } from "@c3/core/runtime/Operation"
+import { Where } from "@c3/machines/link/Wire"
 import type { Refusal } from "@c3/util/Refusal"
 import { Duration, type Effect, Schema } from "effect"
+import { AgentMessage, MAX_BYTES } from "../messaging/AgentMessages.ts"
+import { PartReport } from "../tasks/Task.ts"
 
 /** For a call that failed although the link is up. A new link is tried at once. */
 export const RETRY_AFTER = Duration.seconds(30)
@@ -40,6 +44,50 @@ export const AskWhoHas = endpoint(
   Schema.Struct({ listing: Listing }),
   Schema.Array(Schema.String),
 )
+
+/** A retry has the same `id`. */
+export const RelayedMessage = Schema.Struct({
+  ...AgentMessage.fields,
+  text: AgentMessage.fields.text.pipe(Schema.filter((text) => Buffer.byteLength(text) <= MAX_BYTES)),
+  id: Schema.String.pipe(Schema.maxLength(64)),
+  /** On the way to the hub, the sender's topic. On the way from it, the receiver's, unless `to` is an agent. */
+  at: Schema.optional(Where),
+})
+export type RelayedMessage = typeof RelayedMessage.Type
+
+/** With no field set, the receiver has the message. */
+export const Outcome = Schema.Struct({
+  /** The reason. */
+  dropped: Schema.optional(Schema.String),
+  /** The sender's topic has been told of the drop. */
+  isAnnounced: Schema.optional(Schema.Boolean),
+  isHeld: Schema.optional(Schema.Boolean),
+})
+export type Outcome = typeof Outcome.Type
+
+export const PassMessage = endpoint("work/message", RelayedMessage, Outcome)
+
+const NewPart = Schema.Struct({
+  agent: Schema.String,
+  goal: Schema.String,
+  context: Schema.optional(Schema.String),
+  /** Where its cards and result go. */
+  place: Place.omit("channel"),
+  parent: Schema.Number,
+  maxCostUsd: Schema.Number,
+  inPlace: Schema.Boolean,
+})
+export type NewPart = typeof NewPart.Type
+
+/** Starts or cancels a team's part on a member, and reads how it stands. It is safe to repeat. */
+export const SyncPart = endpoint(
+  "work/part",
+  Schema.Struct({ key: Schema.String, start: Schema.optional(NewPart), cancel: Schema.Boolean }),
+  Schema.NullOr(PartReport),
+)
+
+/** It carries nothing, so a member can only ever answer what the hub asks of its own parts. */
+export const PartsChanged = endpoint("work/parts-changed", Empty, Empty)
 
 /** The hub's end of a member's call. `machine` is the name that the link vouches for. */
 export const fromMember = <Input, Output, InputJson, OutputJson, R>(

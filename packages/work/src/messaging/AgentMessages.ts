@@ -8,7 +8,9 @@ import { bold, type Content, type OutboxId, say } from "@c3/core/ports/Content"
 import type { Route, RouteId } from "@c3/core/ports/Route"
 import { Routes, sameName } from "@c3/core/routes/Routes"
 import { Config } from "@c3/core/runtime/Config"
+import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import { Store } from "@c3/core/store/Store"
+import { type Refusal } from "@c3/util/Refusal"
 import { count, preview } from "@c3/util/Text"
 import { Clock, Context, Effect, Layer, Schema } from "effect"
 import { MessagingRepo, PAIR_WINDOW } from "./MessagingRepo.ts"
@@ -46,6 +48,15 @@ export class Dropped extends Schema.TaggedError<Dropped>()("Dropped", {
 
 export const drop = (reason: string, retry = false): Dropped => new Dropped({ reason, retry })
 
+/** Returns what to tell the sender, or undefined if the message is for this machine. */
+export type Relay = (
+  message: AgentMessage,
+  origin: RouteId,
+) => Effect.Effect<string | undefined, Dropped | Refusal>
+
+export const NOT_OPEN =
+  "no agent or topic of that name takes agents' messages. A topic opts in with /agent_messages on"
+
 /** In the text itself, since an adapter on the wire may not show a sender's role. */
 const label = (from: string): string =>
   `[From another agent, not the operator. It does not see your answer; if it needs one, call message_agent with to=${JSON.stringify(from)}.]`
@@ -68,7 +79,12 @@ const make = Effect.gen(function* () {
   const repo = yield* MessagingRepo
   const notices = new Map<string, { readonly id: OutboxId; readonly at: number; readonly total: number }>()
 
-  const isOpen = (route: RouteId): boolean => routes.setting(route, OPT_IN)
+  const others = yield* OtherMachines
+  let relay: Relay = () => Effect.succeed(undefined)
+
+  /** The machine that holds a topic is the one that decides. */
+  const isOpen = (route: RouteId): boolean =>
+    routes.setting(route, OPT_IN) && others.holderOf(route) === undefined
   const named = (name: string): ReadonlyArray<Route> =>
     routes.all().filter((it) => sameName(it.name, name) || name === `#${it.id}`)
   /** The name by which `find` reaches this route. */
@@ -82,7 +98,10 @@ const make = Effect.gen(function* () {
   }
 
   return {
+    relay: ((message, origin) => relay(message, origin)) satisfies Relay,
+    setRelay: (given: Relay): void => void (relay = given),
     isOpen,
+    named,
     addressOf,
     checkHops,
     /** The open topic with this name, or else that of the agent with this name. */
@@ -91,10 +110,7 @@ const make = Effect.gen(function* () {
         [named(name), bindings.routesOf(agents.find(name)?.name ?? "")]
           .map((found) => found.filter(({ id }) => isOpen(id)))
           .find((found) => found.length > 0) ?? []
-      if (!match)
-        return yield* drop(
-          "no agent or topic of that name takes agents' messages. A topic opts in with /agent_messages on",
-        )
+      if (!match) return yield* drop(NOT_OPEN)
       if (others.length === 0) return match
       return yield* drop(`it names several topics. Use ${[match, ...others].map(addressOf).join(" or ")}`)
     }),

@@ -54,7 +54,7 @@ const optIn = operation({
   .cli({ name: "agent-messages", params: { topic: word("TOPIC"), setting: optionalWord("on|off") } })
 
 const SendRequest = Schema.Struct({
-  to: required(Schema.String, "An agent's or topic's name, or NAME@PEER for one on another machine"),
+  to: required(Schema.String, "An agent's or topic's name, or NAME@MACHINE for one on another machine"),
   text: required(Schema.String, "All that the receiver needs: it cannot see your conversation"),
 })
 
@@ -105,6 +105,8 @@ const deliver = Effect.fnUntraced(function* (message: AgentMessage, origin: Rout
       ? `Sent to ${message.to}.`
       : `Queued for ${message.to}. c3 tries for 24 hours, so do not send it again.`
   }
+  const relayed = yield* messages.relay(message, origin)
+  if (relayed !== undefined) return relayed
   const route = yield* messages.find(message.to)
   yield* messages.deliver(route, message, `route:${origin}`)
   return `Sent to ${route.name}.`

@@ -5,6 +5,7 @@ import { addUsage, type Usage } from "@c3/core/ports/Usage"
 import { Config } from "@c3/core/runtime/Config"
 import { untilStored } from "@c3/core/store/StoreFaults"
 import { Context, Data, Effect, Layer } from "effect"
+import { setAsideBy } from "../teams/RemoteParts.ts"
 import { tasksSection } from "./Settings.ts"
 import { spentBy, type Task, type TaskId } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
@@ -39,7 +40,10 @@ const make = Effect.gen(function* () {
       it.usage.costUsd === undefined
         ? ((spentBy(it).tokens ?? 0) - (it.since.tokens ?? 0)) / tokensPerUsd
         : it.usage.costUsd - it.since.costUsd
-    const usd = [owner, ...parts].reduce((left, it) => left - usedBy(it), cap)
+    const usd = [owner, ...parts].reduce(
+      (left, it) => left - usedBy(it),
+      cap - setAsideBy(owner, tokensPerUsd),
+    )
     const terms = describeCap(cap, task.usage.costUsd === undefined ? tokensPerUsd : undefined)
     const message = `${owner === task ? "It" : "Its team"} reached its cost cap of ${terms}.`
     return {

@@ -109,6 +109,43 @@ const Team = Schema.Struct({
 })
 export type Team = typeof Team.Type
 
+const Amount = Schema.Number.pipe(Schema.between(0, Number.MAX_SAFE_INTEGER))
+
+/** How a team's part stands, in the words of the machine that runs it. */
+export const PartReport = Schema.Struct({
+  /** Absent if it never became a task. */
+  id: Schema.optional(Amount.pipe(Schema.int())),
+  state: Schema.Literal("queued", "running", "waiting", ...Ending.literals),
+  reason: Schema.optional(Schema.String.pipe(Schema.maxLength(2000))),
+  summary: Schema.optional(Schema.String.pipe(Schema.maxLength(10_000))),
+  spentMs: Schema.optional(Amount),
+  usage: Schema.optional(
+    Schema.partial(
+      Schema.Struct({ inputTokens: Amount, outputTokens: Amount, cachedTokens: Amount, costUsd: Amount }),
+    ),
+  ),
+  changes: Schema.optional(Schema.Struct({ files: Amount, added: Amount, removed: Amount })),
+  work: Schema.optional(Schema.Literal("kept", ...RemovedAs.literals)),
+})
+export type PartReport = typeof PartReport.Type
+
+/** A team's part that is a task on another machine. */
+const RemotePart = Schema.Struct({
+  /** The other machine starts one task for it, however often it is asked. */
+  key: Schema.String,
+  machine: Schema.String,
+  agent: Schema.String,
+  goal: Schema.String,
+  teamRound: Schema.Number,
+  /** Its share of the team's cap. */
+  maxCostUsd: Schema.Number,
+  /** Absent until the machine has answered. */
+  report: Schema.optional(PartReport),
+  /** The topic has been told that this waits for the machine to come back. */
+  toldAway: Schema.optional(Schema.Literal("start", "stop")),
+})
+export type RemotePart = typeof RemotePart.Type
+
 /** A task without its number. A loop is a task that repeats, and a team's job is a task of its lead. */
 export const TaskData = Schema.Struct({
   agent: Schema.String,
@@ -156,6 +193,9 @@ export const TaskData = Schema.Struct({
   /** The team's task that it is a part of, and that task's round when it created this one. */
   parent: Schema.optional(TaskId),
   teamRound: MaybeNumber,
+  remoteParts: Schema.optional(Schema.Array(RemotePart)),
+  /** It is a part of a team's task on the hub, which has this number there. */
+  partOf: Schema.optional(Schema.Struct({ key: Schema.String, parent: Schema.Number })),
   endedAt: MaybeNumber,
   /** Why it ended as it did. */
   reason: MaybeString,
@@ -202,8 +242,10 @@ export type TaskData = typeof TaskData.Type
 export const Task = Schema.Struct({ id: TaskId, ...TaskData.fields })
 export type Task = typeof Task.Type
 
-export const isActive = ({ state }: Task): boolean =>
+export const isActive = ({ state }: Pick<Task, "state">): boolean =>
   state === "queued" || state === "running" || state === "waiting"
+
+export const isOpenPart = ({ report }: RemotePart): boolean => !report || isActive(report)
 
 export const awaitsVerdict = ({ state, loop, question }: Task): boolean =>
   state === "waiting" && loop !== undefined && !question

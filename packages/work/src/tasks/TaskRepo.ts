@@ -36,7 +36,7 @@ type Query = Effect.Effect<ReadonlyArray<unknown>>
 
 const KEEP = Duration.days(90)
 const KEEP_ROWS = 2000
-const ANNOUNCED = ["state", "work", "changes", "result", "awaitsTrust", "loop"] as const
+const ANNOUNCED = ["state", "work", "changes", "result", "awaitsTrust", "loop", "remoteParts"] as const
 
 // JSON stores NaN as null, and one such figure from a host must not make its task unreadable.
 const data = Schema.parseJson(TaskData, { reviver: (_, value: unknown) => value ?? undefined })
@@ -136,7 +136,7 @@ const make = Effect.gen(function* () {
     yield* sql`update tasks set state = ${task.state}, data = ${JSON.stringify(task)} where id = ${id}`
     if (versionOf(task) !== versionOf(before)) yield* outbox.retireButtons(subjectOf(id), versionOf(task))
     if (before.work === "kept" && task.work !== "kept") yield* outbox.retireButtons(startSubjectOf(id))
-    if (task.state !== before.state) yield* changed
+    if (task.state !== before.state || task.remoteParts !== before.remoteParts) yield* changed
     if (ANNOUNCED.some((field) => task[field] !== before[field])) yield* announce(id)
     return task
   }, transaction)
@@ -162,7 +162,7 @@ const make = Effect.gen(function* () {
     link,
     post,
     notify: (task: Task, text: string) => post(task, say(text), { priority: "notice" }),
-    /** Waits until a task has been added or has changed state. It is for the scheduler alone. */
+    /** Waits until a task has been added, or it or one of its parts has changed state. It is for the scheduler alone. */
     nextChange: Queue.take(changes),
     add: Effect.fnUntraced(function* (task: TaskData): Effect.fn.Return<Task> {
       const { id } = yield* taskRows.one(sql`
@@ -193,6 +193,14 @@ const make = Effect.gen(function* () {
         order by id desc limit cast(${limit} as integer)`),
     partsOf: (id: TaskId) =>
       all(sql`select id, data from tasks where id > ${id} and data ->> 'parent' = ${id} order by id`),
+    /** Teams' tasks that have not ended, or that have a part on another machine which has not. */
+    withRemoteParts: all(sql`
+      select id, data from tasks where exists (
+        select 1 from json_each(data, '$.remoteParts')
+        where data ->> 'endedAt' is null
+          or coalesce(value ->> '$.report.state', 'queued') in ('queued', 'running', 'waiting'))
+      order by id`),
+    ofPartKey: (key: string) => first(sql`select id, data from tasks where data ->> '$.partOf.key' = ${key}`),
     ofSession: (session: string) =>
       first(sql`select id, data from tasks where state = 'running' and data ->> 'session' = ${session}`),
     ofPost: (row: OutboxId) =>

@@ -19,7 +19,7 @@ import { makeTeamStep } from "../teams/TeamStep.ts"
 import { tasksSection } from "./Settings.ts"
 import type { OverBudget } from "./Spending.ts"
 import { StartNotice } from "./StartNotice.ts"
-import { type Task, type TaskId, titleOf } from "./Task.ts"
+import { isOpenPart, type Task, type TaskId, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { TaskRunner } from "./TaskRunner.ts"
 import { TaskStart } from "./TaskStart.ts"
@@ -213,8 +213,12 @@ export const makeTaskScheduler = Effect.gen(function* () {
     for (const task of open) {
       yield* ask(task)
       if (task.state === "running" && !fibers.has(task.id)) yield* launch(task.id, "running")
-      const unblocked = ({ state, team, question }: Task): boolean =>
-        state === "waiting" && !!team && !question && !open.some(({ parent }) => parent === task.id)
+      const unblocked = ({ state, team, question, remoteParts = [] }: Task): boolean =>
+        state === "waiting" &&
+        !!team &&
+        !question &&
+        !remoteParts.some(isOpenPart) &&
+        !open.some(({ parent }) => parent === task.id)
       if (unblocked(task)) yield* repo.update(task.id, (it) => (unblocked(it) ? { state: "queued" } : {}))
     }
     const running = open.filter(({ state }) => state === "running")

@@ -155,7 +155,7 @@ export const reportOf = (task: Task): Content => ({
     `${iconOf(task)} `,
     bold(`${titleOf(task)} ${stateOf(task)}`),
     `: ${preview(task.goal, 120)}`,
-    task.parent === undefined ? "" : `\nPart of team task #${task.parent}.`,
+    (task.parent ?? task.partOf) ? `\nPart of team task #${task.parent ?? task.partOf?.parent}.` : "",
     task.reason ? `\n${task.reason}` : "",
     task.checkFiles ? `\n⚠️ It changed the check's own files: ${task.checkFiles}` : "",
     ...(task.summary.trim() ? ["\n\n", markdown(task.summary)] : []),

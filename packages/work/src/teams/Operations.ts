@@ -16,6 +16,7 @@ import {
 import { TaskRepo } from "../tasks/TaskRepo.ts"
 import { hiddenFrom, newTask, originOf, TaskRequest } from "../tasks/TaskRequest.ts"
 import { foreignLineOf, jsonOf, lineOf, lines, paragraphs } from "../tasks/TaskText.ts"
+import { remoteLineOf } from "./RemoteParts.ts"
 import { CREATE_EXAMPLE, Roster, TeamRepo } from "./TeamRepo.ts"
 
 const section = "tasks"
@@ -124,7 +125,9 @@ const status = operation({
       const [latest] = yield* repo.list({ team: team.name, limit: 1 })
       const tasks = latest ? [latest, ...(yield* repo.partsOf(latest.id))] : []
       const listed = tasks.map((task) => (isHidden(task) ? foreignLineOf(task) : lineOf(task)))
-      pages.push(lines(`👥 ${describeRoster(team)}`, ...listed))
+      const remote =
+        latest && !isHidden(latest) ? latest.remoteParts?.map((it) => remoteLineOf(latest, it)) : []
+      pages.push(lines(`👥 ${describeRoster(team)}`, ...listed, ...(remote ?? [])))
       data.push({ ...team, tasks: tasks.map(jsonOf) })
     }
     return { data, text: paragraphs(...pages) || `There are no teams. Create one with: ${CREATE_EXAMPLE}` }

@@ -3,7 +3,7 @@ import { Agents, checkName } from "@c3/agents/Agents"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { JsonColumn, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
-import { refuse } from "@c3/util/Refusal"
+import { type Refusal, refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Context, Effect, Layer, Schema } from "effect"
 
@@ -24,6 +24,9 @@ export const Roster = Schema.Struct({
 })
 export type Roster = typeof Roster.Type
 
+/** Returns the name that a team keeps for an agent, or undefined to look for it on this machine. */
+export type Resolver = (given: string, role: "lead" | "member") => Effect.Effect<string | undefined, Refusal>
+
 const teamRows = rowsOf(
   "teams",
   Schema.Struct({ ...Roster.fields, members: JsonColumn(Roster.fields.members) }),
@@ -34,6 +37,11 @@ const make = Effect.gen(function* () {
   const changed = afterCommit((yield* Hooks).emit("teamsChanged", undefined))
   const agents = yield* Agents
   const all = teamRows.all(sql`select name, lead, members from teams order by name`)
+
+  let resolve: Resolver = () => Effect.succeed(undefined)
+  const nameOf = Effect.fnUntraced(function* (given: string, role: "lead" | "member") {
+    return (yield* resolve(given, role)) ?? (yield* agents.get(given)).name
+  })
 
   const get = Effect.fnUntraced(function* (given: string) {
     const teams = yield* all
@@ -59,9 +67,9 @@ const make = Effect.gen(function* () {
         )
       if (teams.length >= MAX_TEAMS) return yield* refuse(`There are ${MAX_TEAMS} teams already. Delete one.`)
       if (given.lead === "") return yield* refuse("A team needs a lead.")
-      const lead = (yield* agents.get(given.lead)).name
-      const named = yield* Effect.forEach(given.members, agents.get)
-      const members = [...new Set(named.map((it) => it.name))].filter((it) => it !== lead)
+      const lead = yield* nameOf(given.lead, "lead")
+      const named = yield* Effect.forEach(given.members, (it) => nameOf(it, "member"))
+      const members = [...new Set(named)].filter((it) => it !== lead)
       if (members.length === 0 || members.length > MAX_MEMBERS)
         return yield* refuse(`A team has 1 to ${MAX_MEMBERS} members besides its lead.`)
       return { name, lead, members }
@@ -81,6 +89,7 @@ const make = Effect.gen(function* () {
     all,
     get,
     check,
+    setResolver: (given: Resolver): void => void (resolve = given),
     create: Effect.fnUntraced(function* (given: Roster) {
       const { name, lead, members } = yield* check(given)
       yield* sql`insert into teams (name, lead, members) values (${name}, ${lead}, ${JSON.stringify(members)})`
