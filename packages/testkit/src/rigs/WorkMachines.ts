@@ -31,7 +31,9 @@ export const makeWorkMachines = Effect.gen(function* () {
   const until = <A>(check: () => A) =>
     Effect.promise(() =>
       eventually(check, { timeoutMs: 15_000 }).catch((error: Error) => {
-        throw new Error([error.message, ...posts.map(({ route, text }) => `${route}: ${text}`)].join("\n---\n"))
+        throw new Error(
+          [error.message, ...posts.map(({ route, text }) => `${route}: ${text}`)].join("\n---\n"),
+        )
       }),
     ).pipe(Effect.zipLeft(settle))
   const read = new Set()
@@ -53,7 +55,8 @@ export const makeWorkMachines = Effect.gen(function* () {
       )
     return { ...broker, repo, turn, addAgent }
   })
-  const addMember = (name: string, agent: string) => Effect.flatMap(made.addMember(name), (it) => equip(it, agent))
+  const addMember = (name: string, agent: string) =>
+    Effect.flatMap(made.addMember(name), (it) => equip(it, agent))
   const [hub, devbox] = [yield* equip(made.hub, "pear"), yield* addMember("devbox", "plum")]
 
   return {
@@ -64,7 +67,11 @@ export const makeWorkMachines = Effect.gen(function* () {
     own: hub.get(Members).ownName(),
     /** The first post that matches, of those not given before. */
     post: (pattern: string | RegExp) => next(posts, (it) => it.text.match(pattern)),
-    ask: Effect.fnUntraced(function* (text: string, place: Place = PLACES.api, fields: Partial<Message> = {}) {
+    ask: Effect.fnUntraced(function* (
+      text: string,
+      place: Place = PLACES.api,
+      fields: Partial<Message> = {},
+    ) {
       const { id } = yield* hub.say(text, { place, ...fields })
       return (yield* until(() => posts.find(({ replyTo }) => replyTo === id))).text
     }),

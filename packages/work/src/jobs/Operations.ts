@@ -15,6 +15,7 @@ import { Integer, optional, required } from "@c3/core/runtime/Fields"
 import { type Caller, operation } from "@c3/core/runtime/Operation"
 import { chatRoute } from "@c3/core/runtime/Tools"
 import { AutoStart } from "@c3/core/sessions/AutoStart"
+import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Store } from "@c3/core/store/Store"
 import { refuse } from "@c3/util/Refusal"
@@ -141,6 +142,11 @@ const readJob = Effect.fnUntraced(function* (
 ) {
   const jobs = yield* Jobs
   const route = yield* routeFor(caller, topic)
+  const holder = (yield* OtherMachines).holderOf(route)
+  if (kind === "prompt" && holder !== undefined)
+    return yield* refuse(
+      `A scheduled prompt goes to the topic's agent, and that topic is on ${holder}. Send /schedule in it without naming a machine.`,
+    )
   const context = yield* jobs.timeContext
   const request =
     text === undefined ? yield* readRequest(when, context) : { when: yield* readWhen(when, context), text }

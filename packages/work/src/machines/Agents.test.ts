@@ -1,8 +1,8 @@
+import { Members } from "@c3/machines/hub/Members"
 import { pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { makeWorkMachines } from "@c3/testkit/rigs/WorkMachines"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { Members } from "@c3/machines/hub/Members"
 
 it.scoped("a command goes to the machine that has its agent, and asks where that is unclear", () =>
   Effect.gen(function* () {
@@ -63,7 +63,10 @@ it.scoped("an agent takes a topic first, and the one that it replaces never star
     yield* hub.say("/bind plum")
     yield* hub.tap(yield* post("Move api to devbox"), "Deny")
     yield* post("No operator allowed moving api")
-    expect([holder(), yield* devbox.cli("agents list")]).toEqual([undefined, expect.not.stringMatching(/api$/m)])
+    expect([holder(), yield* devbox.cli("agents list")]).toEqual([
+      undefined,
+      expect.not.stringMatching(/api$/m),
+    ])
 
     yield* hub.say("/bind plum")
     yield* hub.tap(yield* post("Move api to devbox"), "Allow")
@@ -83,24 +86,29 @@ it.scoped("an agent takes a topic first, and the one that it replaces never star
   }),
 )
 
-it.scoped("/create @devbox picks a folder there, and the agent answers in a topic and runs its schedule", () =>
-  Effect.gen(function* () {
-    const { hub, devbox, ask, post } = yield* makeWorkMachines
-    yield* ask("/create @devbox fig", PLACES.general)
-    yield* hub.tap(hub.channel.posts.at(-1), "project")
-    yield* post(/Created fig[^]*It answers in the topic fig/)
-    expect(yield* post("fig answers here")).toMatchObject({ route: "fig" })
+it.scoped(
+  "/create @devbox picks a folder there, and the agent answers in a topic and runs its schedule",
+  () =>
+    Effect.gen(function* () {
+      const { hub, devbox, ask, post } = yield* makeWorkMachines
+      yield* ask("/create @devbox fig", PLACES.general)
+      yield* hub.tap(hub.channel.posts.at(-1), "project")
+      yield* post(/Created fig[^]*It answers in the topic fig/)
+      expect(yield* post("fig answers here")).toMatchObject({ route: "fig" })
 
-    expect(yield* ask(`/create @devbox lime ${devbox.project}`)).toContain("It answers here")
-    yield* ask("/schedule in 5 minutes check the logs")
-    yield* pass("5 minutes")
-    yield* (yield* devbox.turn("check the logs")).finish("The logs are clean.")
-    expect(yield* post("The logs are clean")).toMatchObject({ route: "api" })
+      expect(yield* ask(`/create @devbox lime ${devbox.project}`)).toContain("It answers here")
+      expect(yield* ask("/schedule @devbox in 5 minutes look", PLACES.web)).toContain(
+        "without naming a machine",
+      )
+      yield* ask("/schedule in 5 minutes check the logs")
+      yield* pass("5 minutes")
+      yield* (yield* devbox.turn("check the logs")).finish("The logs are clean.")
+      expect(yield* post("The logs are clean")).toMatchObject({ route: "api" })
 
-    // A topic that is in use stays where it is unless an operator says otherwise.
-    yield* ask("/bind pear", PLACES.web)
-    yield* hub.say(`/create @devbox kiwi ${devbox.project}`, { place: PLACES.web })
-    yield* hub.tap(yield* post("Move web app to devbox"), "Deny")
-    yield* post("It answers in the topic kiwi")
-  }),
+      // A topic that is in use stays where it is unless an operator says otherwise.
+      yield* ask("/bind pear", PLACES.web)
+      yield* hub.say(`/create @devbox kiwi ${devbox.project}`, { place: PLACES.web })
+      yield* hub.tap(yield* post("Move web app to devbox"), "Deny")
+      yield* post("It answers in the topic kiwi")
+    }),
 )

@@ -3,7 +3,7 @@ import { feature } from "@c3/core/runtime/Feature"
 import { Effect, Layer } from "effect"
 import { hearOfParts, HubParts } from "./HubParts.ts"
 import { Inventories } from "./Inventories.ts"
-import { answerWhoHas, extendListings } from "./Listings.ts"
+import { extendListings, listingOperations } from "./Listings.ts"
 import { locateCommands } from "./Locators.ts"
 import { machineWorkTables } from "./MachineWorkRepo.ts"
 import { receiveInventory, sendInventory } from "./MemberInventory.ts"
@@ -28,7 +28,7 @@ export const workOnMachines = feature({
     Layer.provideMerge(Layer.merge(Messages.layer, HubParts.layer)),
     Layer.provideMerge(Inventories.layer),
   ),
-  operations: [receiveInventory, answerWhoHas, ...messageOperations, syncPart, hearOfParts],
+  operations: [receiveInventory, ...listingOperations, ...messageOperations, syncPart, hearOfParts],
   start: Effect.flatMap(Effect.all([Messages, HubParts]), (both) =>
     Effect.forEach(both, ({ resume }) => resume),
   ),

@@ -1,16 +1,19 @@
 // What the hub knows of each machine's agents, teams and tasks, and the blocks of task numbers that it gives out.
 import { Agents } from "@c3/agents/Agents"
+import type { Route } from "@c3/core/ports/Route"
+import { Routes } from "@c3/core/routes/Routes"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Store } from "@c3/core/store/Store"
 import { Members } from "@c3/machines/hub/Members"
+import { whereOf } from "@c3/machines/link/Wire"
 import { foldName } from "@c3/machines/Names"
 import { refuse } from "@c3/util/Refusal"
 import { Context, Effect, Layer } from "effect"
-import { TaskId } from "../tasks/Task.ts"
+import { awaitsVerdict, type Task, TaskId } from "../tasks/Task.ts"
 import { TaskRepo } from "../tasks/TaskRepo.ts"
 import { TeamRepo } from "../teams/TeamRepo.ts"
 import { BLOCK_SIZE, type Lease, machineWorkRepo } from "./MachineWorkRepo.ts"
-import type { Inventory, Listing, NumberRange } from "./Wire.ts"
+import { type Inventory, type Listing, MAX_OPEN, type NumberRange, type OpenTask } from "./Wire.ts"
 
 /** A member gets its next block while it has this many numbers left, so that it does not run out while it is away. */
 const RESERVE = 500
@@ -24,12 +27,24 @@ const blockOf = (number: number): number => Math.floor(number / BLOCK_SIZE)
 const firstOf = (block: number): number => block * BLOCK_SIZE + 1
 const covers = ({ first, last }: NumberRange, number: number): boolean => first <= number && number <= last
 
+/** A team's task stands for its parts. */
+export const openTasksOf = (tasks: ReadonlyArray<Task>, routes: Routes["Type"]): ReadonlyArray<OpenTask> =>
+  tasks
+    .filter(({ state, parent }) => state !== "offered" && !tasks.some(({ id }) => id === parent))
+    .slice(0, MAX_OPEN)
+    .map((task) => ({
+      id: task.id,
+      at: whereOf(routes.get(task.route)),
+      isLoop: task.loop !== undefined,
+      awaitsVerdict: awaitsVerdict(task),
+    }))
+
 export const sayWhich = (name: string, machines: ReadonlyArray<string>): string =>
   machines.map((machine) => `${name}@${machine}`).join(" or ")
 
 const make = Effect.gen(function* () {
   const [store, members, hooks] = yield* Effect.all([Store, Members, Hooks])
-  const [agents, tasks, teams] = yield* Effect.all([Agents, TaskRepo, TeamRepo])
+  const [agents, tasks, teams, routes] = yield* Effect.all([Agents, TaskRepo, TeamRepo, Routes])
   const repo = machineWorkRepo(store)
   const leases = new Map((yield* repo.leases).map((it) => [it.block, it]))
   const known = new Map(
@@ -125,6 +140,16 @@ const make = Effect.gen(function* () {
       return having(
         isOnHub,
         (it, name) => name === owner || it.numbers.some((range) => covers(range, number)),
+      )
+    }),
+    /** A member counts only in a topic where it may post. */
+    openIn: Effect.fnUntraced(function* ({ id, chat, thread }: Route) {
+      const all = [{ machine: members.ownName(), open: openTasksOf(yield* tasks.open, routes) }]
+      for (const [machine, { open }] of known)
+        if (members.holderOf(id) === machine || (yield* members.wasAsked(id, machine)))
+          all.push({ machine, open })
+      return all.flatMap(({ machine, open }) =>
+        open.filter(({ at }) => at.chat === chat && at.thread === thread).map((it) => ({ ...it, machine })),
       )
     }),
     withAny: Effect.fnUntraced(function* (listing: typeof Listing.Type) {

@@ -4,8 +4,8 @@ import type { Message } from "@c3/core/ports/Message"
 import type { Route } from "@c3/core/ports/Route"
 import { Routes, sameName } from "@c3/core/routes/Routes"
 import { Members } from "@c3/machines/hub/Members"
-import { Routing } from "@c3/machines/hub/Routing"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { type Locator, Routing } from "@c3/machines/hub/Routing"
+import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { splitWords } from "@c3/util/Words"
 import { Effect } from "effect"
@@ -19,6 +19,9 @@ const setOf = (names: string): ReadonlySet<string> => new Set(names.split(" "))
 
 const NUMBER_ALONE = setOf("task diff pr stop kill cost loop_status loop_history")
 const NUMBER_FIRST = setOf("merge continue cancel discard bring let_out loop_cancel loop_approve loop_reject")
+const VERDICTS = setOf("loop_approve loop_reject")
+const LOOP_VIEWS = setOf("loop_status loop_history")
+const CHOICES_SHOWN = 8
 const AGENT_ALONE = setOf("status queue stop kill new compact restart bind delete audit history loop_status")
 const AGENT_FIRST = setOf("model auto always")
 const AGENT_ANYWHERE = setOf("cost loop_list")
@@ -29,10 +32,7 @@ const TEAM_FIRST = setOf("team_dispatch team_status delete_team")
 const KEYWORDS = /^(?:on|off|none|all|now|please|default|revoke|today|week|month|\d+|--.*)$/i
 const NUMBER = new RegExp(`^(?:${flag("loop-id")}[=\\s]+)?#?(\\d{1,12})(?:\\.\\d+)?(?=[:\\s]|$)`, "i")
 
-type Located = Effect.Effect<
-  string | { readonly machine: string; readonly args: string } | undefined,
-  Refusal
->
+type Located = ReturnType<Locator>
 
 const numberIn = (command: string, args: string): number | undefined => {
   const [head, digits] = NUMBER.exec(args) ?? []
@@ -80,6 +80,18 @@ export const locateCommands = Effect.gen(function* () {
       : yield* onlyOne(`#${number}`, machines)
   })
 
+  /** With no number, a loop command is about the loop that reports in this topic. */
+  const byLoopHere = Effect.fnUntraced(function* (command: string, route: Route) {
+    const loops = (yield* inventories.openIn(route)).filter((it) =>
+      VERDICTS.has(command) ? it.awaitsVerdict : it.isLoop,
+    )
+    if (new Set(loops.map(({ machine }) => machine)).size <= 1) return loops[0]?.machine
+    const choices = loops
+      .slice(0, CHOICES_SHOWN)
+      .map(({ id, machine }) => `\n/${command} ${id} (on ${machine})`)
+    return yield* refuse(`This topic has loops on more than one machine. Say which:${choices.join("")}`)
+  })
+
   /** Where the words could be meant for the topic's own folder, they leave its machine only when they say so. */
   const byFirstWord = Effect.fnUntraced(function* (args: string, route: Route) {
     const given = parseAddressed(args).name
@@ -106,6 +118,8 @@ export const locateCommands = Effect.gen(function* () {
       if (number !== undefined) return yield* byNumber(number, route, message)
       // A member's own buttons never come this way, so this one is on a message of the hub's.
       if (message.event?.kind === "tap" || command === "message_agent") return members.ownName()
+      if (VERDICTS.has(command) || (LOOP_VIEWS.has(command) && args === ""))
+        return yield* byLoopHere(command, route)
       if (AGENT_OR_TEXT.has(command)) return yield* byFirstWord(args, route)
       if (TEAM_FIRST.has(command)) {
         const { name } = parseAddressed(args)

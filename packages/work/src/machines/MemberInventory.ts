@@ -1,13 +1,15 @@
 // A member tells the hub which agents, teams and tasks it has, and gets the numbers for its next tasks.
 import { Agents } from "@c3/agents/Agents"
+import { Routes } from "@c3/core/routes/Routes"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { Store } from "@c3/core/store/Store"
 import { Member } from "@c3/machines/member/Member"
 import { Membership } from "@c3/machines/member/Membership"
 import { Effect, Option } from "effect"
+import { TaskRepo } from "../tasks/TaskRepo.ts"
 import { TeamRepo } from "../teams/TeamRepo.ts"
-import { Inventories } from "./Inventories.ts"
+import { Inventories, openTasksOf } from "./Inventories.ts"
 import { machineWorkRepo } from "./MachineWorkRepo.ts"
 import { fromMember, type Inventory, MAX_NAMES, RETRY_AFTER, SendInventory } from "./Wire.ts"
 
@@ -18,7 +20,7 @@ const namesOf = (all: ReadonlyArray<{ readonly name: string }>): ReadonlyArray<s
 
 export const sendInventory = Effect.gen(function* () {
   const [member, membership, hooks] = yield* Effect.all([Member, Membership, Hooks])
-  const [agents, teams] = yield* Effect.all([Agents, TeamRepo])
+  const [agents, teams, tasks, routes] = yield* Effect.all([Agents, TeamRepo, TaskRepo, Routes])
   const repo = machineWorkRepo(yield* Store)
   let sent: { readonly link: unknown; readonly json: string } | undefined
 
@@ -31,6 +33,7 @@ export const sendInventory = Effect.gen(function* () {
         agents: namesOf(agents.all()),
         teams: namesOf(yield* teams.all),
         numbers: yield* repo.ranges,
+        open: openTasksOf(yield* tasks.open, routes),
         lastNumber: yield* repo.lastNumber,
       }
       const json = JSON.stringify(inventory)

@@ -1,9 +1,9 @@
+import { whereOf } from "@c3/machines/link/Wire"
+import { Member } from "@c3/machines/member/Member"
 import { pass, PLACES, skip } from "@c3/testkit/rigs/CoreBroker"
 import { makeWorkMachines } from "@c3/testkit/rigs/WorkMachines"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { Member } from "@c3/machines/member/Member"
-import { whereOf } from "@c3/machines/link/Wire"
 import { PassMessage } from "./Wire.ts"
 
 /** A terminal on the hub in `api`, and one on devbox in `web app`. Both are open to messages. */
@@ -17,7 +17,11 @@ const start = Effect.gen(function* () {
   return { ...rig, api, web, send }
 })
 
-const received = (session) => session.texts().flat().map((text) => text.split("\n").at(-1))
+const received = (session) =>
+  session
+    .texts()
+    .flat()
+    .map((text) => text.split("\n").at(-1))
 
 it.scoped("agents on two machines talk by topic or agent, until the hop limit", () =>
   Effect.gen(function* () {
@@ -53,7 +57,8 @@ it.scoped("messages wait in order for a link, and arrive once when an answer is 
     yield* ask("/agent_messages on")
 
     yield* Effect.all([laptop.cut, devbox.cut])
-    for (const text of ["one", "two"]) expect(yield* send(devbox, web, "api", text)).toContain("Queued for api")
+    for (const text of ["one", "two"])
+      expect(yield* send(devbox, web, "api", text)).toContain("Queued for api")
     yield* devbox.restart
     yield* devbox.connect
     yield* devbox.cut
@@ -63,7 +68,9 @@ it.scoped("messages wait in order for a link, and arrive once when an answer is 
 
     laptop.faults().lose = (line) => line.includes('"Exit"')
     yield* hub.say("/message_agent api three", { place: PLACES.dm })
+    expect([received(far).at(-1), hub.posts("Sent to api")]).toEqual(["three", []])
     yield* Effect.all([laptop.cut, laptop.connect])
+    yield* post("Sent to api")
     expect(received(far)).toEqual(["one", "two", "three"])
 
     yield* laptop.cut
@@ -77,14 +84,30 @@ it.scoped("a member cannot write in another's name, or past the rate limit", () 
   Effect.gen(function* () {
     const { devbox, api } = yield* start
     const send = (id, fields = {}) =>
-      devbox.get(Member).request(PassMessage, { id, from: "pear", to: "api", text: "hi", hops: 1, at: whereOf(PLACES.web), ...fields })
+      devbox.get(Member).request(PassMessage, {
+        id,
+        from: "pear",
+        to: "api",
+        text: "hi",
+        hops: 1,
+        at: whereOf(PLACES.web),
+        ...fields,
+      })
     yield* send("a")
     yield* send("a")
     yield* send("b", { at: whereOf(PLACES.far), from: "far" })
     yield* send("c", { from: "plum" })
     yield* pass("1 second")
-    expect(api.texts().flat().map((text) => /to="(.*)"/.exec(text)[1])).toEqual(["web app@devbox", "dm@devbox", "plum@devbox"])
-    const outcomes = yield* Effect.forEach([..."0123456789"], (id) => send(id, { from: id }))
-    expect(outcomes.map(({ dropped }) => dropped)).toEqual([...Array(9), expect.stringContaining("rate limit")])
+    expect(
+      api
+        .texts()
+        .flat()
+        .map((text) => /to="(.*)"/.exec(text)[1]),
+    ).toEqual(["web app@devbox", "dm@devbox", "plum@devbox"])
+    const outcomes = yield* Effect.forEach("0123456789".split(""), (id) => send(id, { from: id }))
+    expect(outcomes.map(({ dropped }) => dropped)).toEqual([
+      ...Array(9),
+      expect.stringContaining("rate limit"),
+    ])
   }),
 )

@@ -1,10 +1,10 @@
+import { Store } from "@c3/core/store/Store"
 import { Members } from "@c3/machines/hub/Members"
+import { Member } from "@c3/machines/member/Member"
 import { PLACES } from "@c3/testkit/rigs/CoreBroker"
 import { makeWorkMachines } from "@c3/testkit/rigs/WorkMachines"
 import { expect, it } from "@effect/vitest"
 import { Effect, Schema } from "effect"
-import { Store } from "@c3/core/store/Store"
-import { Member } from "@c3/machines/member/Member"
 import { TaskRepo } from "../tasks/TaskRepo.ts"
 import { machineWorkRepo } from "./MachineWorkRepo.ts"
 import { SendInventory } from "./Wire.ts"
@@ -27,16 +27,24 @@ it.scoped("a member's task and loop report where they were asked, and their numb
     expect(yield* ask("/merge 1001 Add a page", PLACES.web)).toContain("Merged")
     expect([devbox.repo.read("page.txt"), hub.repo.read("page.txt")]).toEqual(["page\n", undefined])
 
-    expect(yield* ask("/loop —in-place plum@devbox polish it until manual", PLACES.web)).toContain("Loop #1002")
+    expect(yield* ask("/loop —in-place plum@devbox polish it until manual", PLACES.web)).toContain(
+      "Loop #1002",
+    )
     yield* (yield* devbox.turn("polish it")).finish("First try.")
     expect(yield* post(/Loop #1002 \(plum\) waiting for you/)).toMatchObject({ route: "web app" })
-    expect(yield* ask("/loop_reject 1002.1: more")).toContain("Rejected try 1")
+    expect(yield* ask("/loop_history", PLACES.web)).toContain("First try.")
+    expect(yield* ask("/loop_reject more", PLACES.web)).toContain("Rejected try 1")
+    expect(yield* ask("/loop_approve 1002.1")).toMatch(/devbox\n⚠️/)
+    expect(yield* ask("/stop", PLACES.web)).toContain("#1002 on devbox: /stop 1002")
     yield* devbox.turn("more")
     expect(yield* ask("/stop #1002", PLACES.dm)).toContain("Cancelled Loop #1002")
 
     yield* ask("/bind plum")
-    expect(yield* ask("/dispatch pear@" + hub.get(Members).ownName() + " tidy up")).toContain("Task #1 (pear)")
+    expect(yield* ask("/dispatch pear@" + hub.get(Members).ownName() + " tidy up")).toContain(
+      "Task #1 (pear)",
+    )
     yield* hub.turn("tidy up")
+    expect(yield* ask("/status")).toMatch(/#1 on .*: \/task 1$/)
     expect(yield* ask("/stop 1")).toContain("Cancelled Task #1 (pear)")
   }),
 )
@@ -52,7 +60,9 @@ it.scoped("no number is used twice, through restarts and with the link down", ()
     })
     yield* devbox.cut
     yield* devbox.restart
-    expect([yield* start(devbox, "plum"), yield* start(laptop, "fig"), yield* start(hub, "pear")]).toEqual([1001, 2001, 1])
+    expect([yield* start(devbox, "plum"), yield* start(laptop, "fig"), yield* start(hub, "pear")]).toEqual([
+      1001, 2001, 1,
+    ])
     yield* hub.restart
     expect(yield* ask("/task 1001")).toContain("devbox has been away")
 
@@ -72,41 +82,52 @@ it.scoped("no number is used twice, through restarts and with the link down", ()
   }),
 )
 
-it.scoped("a member's earlier tasks stay reachable, and a number that two machines have is never guessed", () =>
-  Effect.gen(function* () {
-    const { hub, devbox, ask, post, own } = yield* makeWorkMachines
-    yield* ask("/bind plum")
-    yield* ask(`/dispatch pear@${own} the hub's`)
-    const turn = yield* hub.turn()
-    turn.write({ "hub.txt": "hub\n" })
-    yield* turn.finish("Done.")
-    const result = yield* post(/#1 \(pear\) done/)
+it.scoped(
+  "a member's earlier tasks stay reachable, and a number that two machines have is never guessed",
+  () =>
+    Effect.gen(function* () {
+      const { hub, devbox, ask, post, own } = yield* makeWorkMachines
+      yield* ask("/bind plum")
+      yield* ask(`/dispatch pear@${own} the hub's`)
+      const turn = yield* hub.turn()
+      turn.write({ "hub.txt": "hub\n" })
+      yield* turn.finish("Done.")
+      const result = yield* post(/#1 \(pear\) done/)
 
-    yield* devbox.cut
-    yield* devbox.get(Store).sql`delete from sqlite_sequence where name = 'tasks'`
-    for (const id of ["1", "2"]) {
-      yield* devbox.cli("dispatch", { agent: "plum", goal: "an earlier one" })
-      yield* devbox.cli("cancel", { id })
-    }
-    yield* devbox.connect
-    expect(yield* ask("/merge 1")).toContain(`Say which: #1@${own} or #1@devbox`)
-    expect(yield* ask("/task #1@devbox")).toContain("an earlier one")
-    expect(yield* ask("/task 2", PLACES.web)).toContain("an earlier one")
+      yield* devbox.cut
+      yield* devbox.get(Store).sql`delete from sqlite_sequence where name = 'tasks'`
+      for (const id of ["1", "2"]) {
+        yield* devbox.cli("dispatch", { agent: "plum", goal: "an earlier one" })
+        yield* devbox.cli("cancel", { id })
+      }
+      yield* devbox.connect
+      expect(yield* ask("/merge 1")).toContain(`Say which: #1@${own} or #1@devbox`)
+      expect(yield* ask("/task #1@devbox")).toContain("an earlier one")
+      expect(yield* ask("/task 2", PLACES.web)).toContain("an earlier one")
 
-    expect(yield* ask("and more", PLACES.api, { replyTo: { id: result.id, author: "c3", text: "" } })).toContain(
-      "Continuing Task #1 (pear)",
-    )
-    yield* (yield* hub.turn("and more")).finish("Done.")
-    yield* hub.tap(yield* post(/#1 \(pear\) done/), "Merge")
-    yield* post("Merged")
-    expect(hub.repo.read("hub.txt")).toBe("hub\n")
-    expect(yield* hub.cli("dispatch", { agent: "pear", goal: "next" })).toContain("#3 ")
-    yield* hub.cli("cancel", { id: "3" })
+      expect(
+        yield* ask("and more", PLACES.api, { replyTo: { id: result.id, author: "c3", text: "" } }),
+      ).toContain("Continuing Task #1 (pear)")
+      yield* (yield* hub.turn("and more")).finish("Done.")
+      yield* hub.tap(yield* post(/#1 \(pear\) done/), "Merge")
+      yield* post("Merged")
+      expect(hub.repo.read("hub.txt")).toBe("hub\n")
+      expect(yield* hub.cli("dispatch", { agent: "pear", goal: "next" })).toContain("#3 ")
+      yield* hub.cli("cancel", { id: "3" })
 
-    const send = (fields) =>
-      Effect.isSuccess(
-        devbox.get(Member).request({ ...SendInventory, input: Schema.Any }, { agents: [], teams: [], numbers: [], lastNumber: 0, ...fields }),
-      )
-    expect(yield* Effect.forEach([{}, { agents: ["two\nlines"] }, { lastNumber: 1e15 }], send)).toEqual([true, false, false])
-  }),
+      const send = (fields) =>
+        Effect.isSuccess(
+          devbox
+            .get(Member)
+            .request(
+              { ...SendInventory, input: Schema.Any },
+              { agents: [], teams: [], numbers: [], open: [], lastNumber: 0, ...fields },
+            ),
+        )
+      expect(yield* Effect.forEach([{}, { agents: ["two\nlines"] }, { lastNumber: 1e15 }], send)).toEqual([
+        true,
+        false,
+        false,
+      ])
+    }),
 )

@@ -13,6 +13,7 @@ export const RETRY_AFTER = Duration.seconds(30)
 
 export const MAX_NAMES = 500
 export const MAX_RANGES = 100
+export const MAX_OPEN = 200
 const MAX_NUMBER = 999_999_999
 
 const Name = Schema.String.pipe(Schema.maxLength(32), Schema.pattern(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]*$/u))
@@ -22,12 +23,23 @@ const TaskNumber = Schema.Int.pipe(Schema.between(0, MAX_NUMBER))
 export const NumberRange = Schema.Struct({ first: TaskNumber, last: TaskNumber })
 export type NumberRange = typeof NumberRange.Type
 
+/** A task that has not ended. */
+const OpenTask = Schema.Struct({
+  id: TaskNumber,
+  /** Where it reports. */
+  at: Where,
+  isLoop: Schema.Boolean,
+  awaitsVerdict: Schema.Boolean,
+})
+export type OpenTask = typeof OpenTask.Type
+
 /** What a member has. */
 export const Inventory = Schema.Struct({
   agents: Names,
   teams: Names,
   /** They cover its tasks' numbers. */
   numbers: Schema.Array(NumberRange).pipe(Schema.maxItems(MAX_RANGES)),
+  open: Schema.Array(OpenTask).pipe(Schema.maxItems(MAX_OPEN)),
   /** The last number that it has used or skipped. */
   lastNumber: TaskNumber,
 })
@@ -43,6 +55,13 @@ export const AskWhoHas = endpoint(
   "work/who-has",
   Schema.Struct({ listing: Listing }),
   Schema.Array(Schema.String),
+)
+
+/** Every machine's open tasks that report in this topic. */
+export const AskWhatRuns = endpoint(
+  "work/what-runs",
+  Where,
+  Schema.Array(Schema.Struct({ id: Schema.Number, machine: Schema.String })),
 )
 
 /** A retry has the same `id`. */
