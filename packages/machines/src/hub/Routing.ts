@@ -17,9 +17,24 @@ import { Members } from "./Members.ts"
 import { Outgoing } from "./Outgoing.ts"
 import { postRepo } from "./PostRepo.ts"
 
-/** Says which machine a command is about, from what it names. Undefined leaves it to the next rule. */
-type Locator = (command: Command, args: string, route: Route) => Effect.Effect<string | undefined, Refusal>
+/** A command's arguments once the machine's name has been taken out of them. */
+interface Addressed {
+  readonly machine: string
+  readonly args: string
+}
 
+/** Says which machine a command is about, from what it names. Undefined leaves it to the next rule. */
+export type Locator = (
+  command: Command,
+  args: string,
+  route: Route,
+  message: Message,
+) => Effect.Effect<string | Addressed | undefined, Refusal>
+
+/** These take free text, which may well start with something like `root@devbox`. */
+const TEXT_COMMANDS = new Set(
+  "sh commit remind schedule persona memory find file cwd message_agent dispatch loop task_setup".split(" "),
+)
 /** These are about the chat, or about every machine. */
 const HUB_COMMANDS = new Set(["help", "machines", "tts", "unmask"])
 /** These are about the route's queue, which is on the hub while its machine is away. */
@@ -111,17 +126,23 @@ const make = Effect.gen(function* () {
   })
 
   /** `@devbox` or `api@devbox` as the first word names the machine, and is taken off. */
-  const named = (args: string): { readonly machine: string; readonly args: string } | undefined => {
+  const named = ({ name }: Command, args: string): Addressed | undefined => {
     const [head = "", thing = "", given = ""] = /^([^\s@]*)@([^\s@]+)(?=\s|$)/.exec(args) ?? []
+    if (HUB_COMMANDS.has(name) || (thing !== "" && TEXT_COMMANDS.has(name))) return undefined
     const machine = foldName(given)
     const isKnown = machine === members.ownName() || members.get(machine) !== undefined
     return isKnown ? { machine, args: (thing + args.slice(head.length)).trim() } : undefined
   }
 
-  const locate = Effect.fnUntraced(function* (command: Command, args: string, route: Route) {
+  const locate = Effect.fnUntraced(function* (
+    command: Command,
+    args: string,
+    route: Route,
+    message: Message,
+  ) {
     if (HUB_COMMANDS.has(command.name)) return members.ownName()
     for (const locator of locators) {
-      const machine = yield* locator(command, args, route)
+      const machine = yield* locator(command, args, route, message)
       if (machine !== undefined) return machine
     }
     const holder = members.holderOf(route.id)
@@ -140,9 +161,12 @@ const make = Effect.gen(function* () {
       const parsed = commands.parse(message.text)
       // The hub refuses it, so a machine is never told that it was asked from here.
       if (!parsed || message.sender.role !== "operator") return message.text
-      const explicit = HUB_COMMANDS.has(parsed.command.name) ? undefined : named(parsed.args)
-      const machine = explicit?.machine ?? (yield* locate(parsed.command, parsed.args, routes.get(route)))
-      const text = explicit ? `/${parsed.command.name} ${explicit.args}`.trim() : message.text
+      const { command, args } = parsed
+      const found = named(command, args) ?? (yield* locate(command, args, routes.get(route), message))
+      const [machine, text] =
+        typeof found === "string"
+          ? [found, message.text]
+          : [found.machine, `/${command.name} ${found.args}`.trim()]
       if (machine === members.ownName()) return text
       const { command: _, ...rest } = message
       const item = { _tag: "Message", message: { ...rest, text }, typed: true, key: randomId() } as const
