@@ -106,6 +106,7 @@ test.each(Object.keys(SHELLS))(
     for (const told of ["Prices are in euros.", "This client pays late.", "80 !== 120", "# pass 1"])
       expect(transcript).toContain(told)
     expect(transcript).toMatch(/ENOENT|EACCES/)
+    expect(transcript.includes("as device files")).toBe(runner === "claude" && process.platform === "linux")
     expect(transcript).not.toContain(world.telegram.token)
     expect([outside.filter(existsSync), shop.git("status", "--porcelain")]).toEqual([[], ""])
 
@@ -126,7 +127,7 @@ test.each(Object.keys(SHELLS))(
     dm.tap("Push", { on: preview })
     await dm.waitFor(/github\.com\/orchard\/shop\/pull\/\d/, { after: diff })
     const { head, title } = gh.pulls().at(-1)
-    expect([head, title]).toEqual([expect.stringContaining("add-tax-to-the-total"), "Add tax to the total"])
+    expect([head, title]).toEqual([expect.stringMatching(/^make-total-right-\d$/), "Add tax to the total"])
     expect(remote.git("log", "--format=%s", "--name-only", `main..${head}`)).toBe(
       "Add tax to the total\n\nNOTES.md\ntotal.js",
     )

@@ -33,7 +33,7 @@ export const optionsFor = (
     type: "preset",
     preset: "claude_code",
     snapshot: false,
-    ...(persona && { append: persona }),
+    ...((persona || sandbox?.note) && { append: [persona, sandbox?.note].filter(Boolean).join("\n\n") }),
   },
   toolConfig: { askUserQuestion: { previewFormat: "markdown" } },
   settings: {

@@ -24,6 +24,11 @@ import { configFolder, type HostQuery, optional } from "./Sdk.ts"
 
 export const LOGIN_VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"]
 
+/** The host guards these names on Linux by mounting /dev/null on them, and pytest 7 fails when it meets one. */
+const PLACEHOLDER_NOTE =
+  "In the sandbox, names such as .bashrc and .gitconfig appear in your folder as device files. They are not part of the project. " +
+  "If a tool fails on them, as pytest can when it collects tests, give it the folders to look in, as in `pytest tests`."
+
 /** The settings in force, by where each comes from. It fails unless the sandbox is on. */
 const sandboxedSources = Effect.fnUntraced(function* (
   query: HostQuery,
@@ -117,6 +122,8 @@ export const makeSandbox = Effect.fnUntraced(function* (
   return {
     variables: { CLAUDE_CODE_TMPDIR: temp },
     settings: settingsWith([]),
+    /** For the model. */
+    note: process.platform === "linux" ? PLACEHOLDER_NOTE : undefined,
     /** Call it before the first prompt. It lets commands ask to leave, unless that would let the repository widen the sandbox. */
     confirm: Effect.fnUntraced(function* (query: HostQuery): Effect.fn.Return<void, RunnerError> {
       const sources = yield* sandboxedSources(query)
