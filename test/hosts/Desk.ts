@@ -25,7 +25,7 @@ const claudeAt = ({ world, plans, model }) => ({
     const terminal = await openTerminal({ command, cwd, env: world.env })
     world.onClose(() => terminal.close())
     await terminal.waitFor("mode on")
-    return { ...terminal, type: terminal.enter }
+    return { ...terminal, type: (line) => terminal.enter(line) }
   },
 })
 

@@ -88,7 +88,9 @@ describe("Claude Code, steered from the phone", () => {
       planFile = transcript.match(/\/\S+\/plans\/\S+\.md/)[0]
       return call("Write", { file_path: planFile, content: "Prune." })
     }
-    await topic.ask(plans.on("think first", look, writePlan, { text: "Thought." }), /Thought/)
+    const thought = await topic.ask(plans.on("think first", look, writePlan, { text: "Thought." }), /Thought/)
+    // The plan's own file is nothing to undo.
+    expect(thought.buttons).toEqual([])
     expect(topic.botTexts.join()).toContain("Told: true.")
     await topic.ask("/mode edits", /next tool call/)
     await terminal.waitFor("manual mode on")
