@@ -5,7 +5,7 @@ import { Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"
 import { readText, writeText } from "@c3/util/JsonFile"
 import { refuse } from "@c3/util/Refusal"
-import { Context, Data, Effect, Layer, Option, Schedule, Schema } from "effect"
+import { Context, Data, Effect, Layer, Option, Record, Schedule, Schema } from "effect"
 import { join } from "node:path"
 import type { Notice } from "../Protocol.ts"
 import { webSection } from "../Settings.ts"
@@ -48,11 +48,12 @@ const make = Effect.gen(function* () {
               urgency: "high",
             },
           )
-          // A redirect could lead anywhere.
           const sent = {
             method: "POST",
-            headers,
+            // Node's fetch adds a length of its own, and the undici that c3 loads refuses a request with two.
+            headers: Record.remove(headers as Record<string, string>, "Content-Length"),
             body: new Uint8Array(body),
+            // A redirect could lead anywhere.
             redirect: "manual",
             signal,
           } as const
