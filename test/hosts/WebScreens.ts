@@ -82,3 +82,14 @@ export const useBrowser = (args = []) => {
     }
   }
 }
+
+/** Run it in the page. The browser's own push service is out of reach, so it is given this subscription. */
+export const standInForService = (subscription) => {
+  let current = null
+  const made = { ...subscription, toJSON: () => subscription, unsubscribe: async () => (current = null) }
+  PushManager.prototype.getSubscription = async () => current
+  PushManager.prototype.subscribe = async ({ applicationServerKey }) => {
+    window.serverKey = applicationServerKey
+    return (current = made)
+  }
+}

@@ -37,6 +37,7 @@ test.each(WIDTHS)("on a %s, the overview shows all the work, and starts more", a
   const home = () => page.evaluate(() => location.assign("#/"))
   vi.stubEnv("HOME", broker.root)
   const repo = repositoryAt(folderAt(broker.project).path, { "README.md": "# Shop\n" })
+  await page.getByText("Your work will show here.").waitFor()
   await inspect("empty")
 
   // A form makes an agent, and says what is wrong with a folder.
@@ -46,6 +47,7 @@ test.each(WIDTHS)("on a %s, the overview shows all the work, and starts more", a
   await button("Create").click()
   await sheet.getByRole("alert").filter({ hasText: "nowhere" }).waitFor()
   await sheet.getByLabel("Folder", { exact: true }).fill("~/project")
+  await sheet.getByRole("alert").waitFor({ state: "detached" })
   await sheet.getByLabel("Name").fill("shop")
   await inspect("new-agent")
   await button("Create").click()

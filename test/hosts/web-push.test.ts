@@ -4,19 +4,9 @@ import { say } from "@c3/core/ports/Content"
 import { startPushService } from "@c3/testkit/rigs/PushService"
 import { eventually } from "@c3/testkit/Waiting"
 import { expect, onTestFinished, test } from "vitest"
-import { useBrowser, WIDTHS } from "./WebScreens.ts"
+import { standInForService, useBrowser, WIDTHS } from "./WebScreens.ts"
 
 const start = useBrowser()
-
-const standInForService = (subscription) => {
-  let current = null
-  const made = { ...subscription, toJSON: () => subscription, unsubscribe: async () => (current = null) }
-  PushManager.prototype.getSubscription = async () => current
-  PushManager.prototype.subscribe = async ({ applicationServerKey }) => {
-    window.serverKey = applicationServerKey
-    return (current = made)
-  }
-}
 
 test.each(WIDTHS)(
   "on a %s, a device opts in, is notified, and a tap opens the conversation",

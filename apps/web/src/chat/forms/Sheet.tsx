@@ -1,17 +1,22 @@
 // A dialog, which rises from the bottom of a phone's screen.
 import type { ComponentChildren, VNode } from "preact"
-import { useLayoutEffect, useRef } from "preact/hooks"
+import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import { closeForm } from "../views/Forms.tsx"
 import { IconButton } from "../views/Icon.tsx"
 
 interface Props {
   readonly title: string
   readonly problem?: string
+  /** It stays in view, however long the dialog is. */
+  readonly note?: string | undefined
   readonly children: ComponentChildren
 }
 
-export const Sheet = ({ title, problem, children }: Props): VNode => {
+export const Sheet = ({ title, problem, note, children }: Props): VNode => {
   const dialog = useRef<HTMLDialogElement>(null)
+  /** Once a field changes, the problem may no longer be so. */
+  const [isEdited, setEdited] = useState(false)
+  useLayoutEffect(() => setEdited(false), [problem])
   useLayoutEffect(() => {
     const element = dialog.current
     const opener = document.activeElement as HTMLElement | null
@@ -25,6 +30,7 @@ export const Sheet = ({ title, problem, children }: Props): VNode => {
       class="sheet"
       aria-label={title}
       onClose={closeForm}
+      onInput={() => setEdited(true)}
       onMouseDown={({ target }) => target === dialog.current && closeForm()}
     >
       <div class="sheet-top">
@@ -32,7 +38,12 @@ export const Sheet = ({ title, problem, children }: Props): VNode => {
         <IconButton icon="close" label="Close" onClick={closeForm} />
       </div>
       <div class="sheet-body">{children}</div>
-      {problem && (
+      {note && !problem && (
+        <p class="sheet-note" role="status">
+          {note}
+        </p>
+      )}
+      {problem && !isEdited && (
         <p class="problem" role="alert">
           {problem}
         </p>

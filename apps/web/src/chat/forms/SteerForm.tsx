@@ -49,7 +49,7 @@ export const SteerForm = ({ route }: { readonly route: number }): VNode => {
   )
   const efforts = offered?.models.find(({ id }) => id === now?.model?.id)?.efforts ?? []
   return (
-    <Sheet title={now?.label ?? "Model and mode"} problem={problem}>
+    <Sheet title={now?.label ?? "Model and mode"} problem={problem} note={note}>
       {now?.contextPercent !== undefined && (
         <label>
           {now.contextPercent}% of its context is used
@@ -92,7 +92,6 @@ export const SteerForm = ({ route }: { readonly route: number }): VNode => {
           )}
         </>
       )}
-      {note && <p role="status">{note}</p>}
     </Sheet>
   )
 }

@@ -40,7 +40,7 @@ const summaryOf = ({ cards, entries }: Data): string => {
 
 const MachineNote = ({ name, state, since }: MemberState): VNode | null =>
   state === "connected" ? null : (
-    <p class="machine-note">
+    <p class="overview-note">
       <b>{name}</b>{" "}
       {state === "unreadable"
         ? "has not said what it is doing. If this lasts, update c3 on both machines."
@@ -86,6 +86,12 @@ const Sections = ({ cards, entries, schedules }: Data): VNode => {
             ))}
           </ul>
         </Section>
+        {entries.every(({ state }) => state === "No agent") && (
+          <p class="overview-note">
+            Your work will show here. Start a coding agent in a terminal and it appears by itself, or tap New
+            agent.
+          </p>
+        )}
         <ZoneNote />
       </div>
     </>
