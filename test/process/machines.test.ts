@@ -1,6 +1,7 @@
 import { McpHost } from "@c3/testkit/McpHost"
 import { Sandbox } from "@c3/testkit/Sandbox"
 import { installForLogin, makeKey, serveSsh } from "@c3/testkit/SshServer"
+import { linkBrokers } from "@c3/testkit/TwoMachines"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
 import { readFileSync, writeFileSync } from "node:fs"
@@ -38,6 +39,15 @@ it.each(["join", "machine add"])(
     await host.text("reply", { text: "Hello from the member" })
     await topic.waitFor("Hello from the member")
     await hub.dm.ask("/machines", /devbox: connected · orchard/)
+    const findings = async (box) =>
+      JSON.parse((await box.run(["doctor", "--json"])).stdout).map(
+        (it) => `${it.level} ${it.check}: ${it.message}`,
+      )
+    const status = async (box) => (await box.run(["status"])).stdout
+    const healthy = await findings(member)
+    expect(await status(member)).toContain("Hub: connected to")
+    expect(healthy).toContainEqual(expect.stringMatching(/^ok Hub: connected/))
+    expect(healthy.filter((it) => /^failure (Token|Broker|Config)/.test(it))).toEqual([])
 
     // From here on only the key that allows nothing but the link lets it in.
     const [, restricted] = readFileSync(ssh.authorizedKeys, "utf8").split("\n")
@@ -45,6 +55,13 @@ it.each(["join", "machine add"])(
     writeFileSync(ssh.authorizedKeys, `${restricted}\n`)
     ssh.setDown(true)
     await eventually(async () => (await stateOf(hub)) === "away")
+    expect(await status(hub)).toMatch(/devbox.*away/)
+    expect(await findings(hub)).toContainEqual(
+      expect.stringMatching(/^warning Machine devbox: It has been away/),
+    )
+    expect(await findings(member)).toContainEqual(
+      expect.stringMatching(/^failure Broker: This machine cannot reach/),
+    )
     topic.say("Sent while it was away")
     await hub.telegram.confirmed()
     await hub.restartDaemon("SIGKILL")
@@ -58,6 +75,37 @@ it.each(["join", "machine add"])(
     await topic.ask("Back on the hub", "Held")
   },
 )
+
+it("keeps a member's open card and waiting messages through a restore of either machine", async () => {
+  const { hub, member } = await twoMachines()
+  await member.startDaemon()
+  await linkBrokers(hub, member, "devbox")
+  const restore = async (box) => {
+    const { code, stderr } = await box.run(["restore", join(box.home, "backup.db"), "--yes"])
+    expect([code, stderr]).toEqual([0, ""])
+  }
+  for (const box of [hub, member]) await box.run(["backup", join(box.home, "backup.db")])
+  const topic = hub.topic("orchard")
+  const host = await McpHost.start(member)
+  await host.text("attach", { name: "orchard" })
+  await topic.ask("Waiting on the member", "Held")
+  const asked = host.text("ask", { question: "Which tree?", options: ["Medlar", "Damson"] })
+  const card = await topic.waitForButton("Damson")
+
+  await restore(hub)
+  topic.tap("Damson", { on: card })
+  expect(await asked).toContain("Damson")
+  await topic.until(() => card.text.includes("Answered by"))
+
+  await host.close()
+  await eventually(async () => (await member.json("sessions")).length === 0)
+  await restore(member)
+  await eventually(async () => (await member.run(["machine", "list"])).stdout.includes("connected"))
+  const local = await hub.host()
+  await local.text("attach", { name: "orchard" })
+  expect(await local.text("fetch_queue")).toContain("Waiting on the member")
+  expect(topic.botTexts.filter((text) => text.includes("Which tree?"))).toHaveLength(1)
+})
 
 it("names the cause and the fix when it cannot join", async () => {
   const { hub, member } = await twoMachines()

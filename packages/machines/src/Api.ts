@@ -1,5 +1,5 @@
 // The endpoints that `c3 join` and `c3 machine add` call, on this machine and through `c3 link enrol` on the other.
-import { endpoint } from "@c3/core/runtime/Endpoints"
+import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 import { Dial } from "./Dial.ts"
 
@@ -30,3 +30,19 @@ export const AwaitLink = endpoint(
   Schema.Struct({ name: Schema.optional(Schema.String) }),
   Schema.Struct({}),
 )
+
+const Machine = Schema.Struct({
+  name: Schema.String,
+  role: Schema.Literal("hub", "member"),
+  state: Schema.Literal("this machine", "connected", "away"),
+  version: Schema.NullOr(Schema.String),
+  /** How long it has been away, in milliseconds. */
+  awayFor: Schema.NullOr(Schema.Number),
+  /** The names of the topics that a member holds. */
+  topics: Schema.Array(Schema.String),
+  /** Why it cannot be reached, if this machine dials it. */
+  problem: Schema.NullOr(Schema.String),
+})
+export type Machine = typeof Machine.Type
+
+export const ListMachines = endpoint("machines/list", Empty, Schema.Array(Machine))

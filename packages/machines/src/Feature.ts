@@ -1,7 +1,7 @@
 // Several machines in one chat.
 import { feature } from "@c3/core/runtime/Feature"
 import { Effect } from "effect"
-import { machineCommands } from "./cli/Commands.ts"
+import { machineChecks, machineCommands } from "./cli/Commands.ts"
 import { Outgoing } from "./hub/Outgoing.ts"
 import { machineTables } from "./hub/Tables.ts"
 import { Links } from "./Links.ts"
@@ -14,6 +14,7 @@ export const machines = feature({
   layer: machineServices,
   operations: machineOperations,
   localCommands: machineCommands,
+  checks: machineChecks,
   start: Effect.flatMap(Effect.all([Outgoing, Links]), ([{ recover }, { start }]) =>
     Effect.zipRight(recover, start),
   ),

@@ -2,13 +2,16 @@
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Paths } from "@c3/core/runtime/Paths"
 import { supervise } from "@c3/core/runtime/Workers"
+import { Status } from "@c3/core/status/Status"
 import { Store } from "@c3/core/store/Store"
 import type {} from "@c3/ipc/ControlServer"
 import type { Refusal } from "@c3/util/Refusal"
-import { Context, Effect, FiberMap, FiberSet, Layer } from "effect"
+import { age } from "@c3/util/Text"
+import { Clock, Context, Effect, FiberMap, FiberSet, Layer } from "effect"
 import type { Duplex } from "node:stream"
 import type { Dial } from "./Dial.ts"
 import { Hub } from "./hub/Hub.ts"
+import type { MachineRow } from "./hub/MachineRepo.ts"
 import { Members } from "./hub/Members.ts"
 import { Member } from "./member/Member.ts"
 import { Membership } from "./member/Membership.ts"
@@ -79,10 +82,18 @@ const make = Effect.gen(function* () {
   )
   yield* hooks.on("machineChanged", ({ name }) => followMember(name))
   yield* hooks.on("membershipChanged", followHub)
+  const describe = ({ name, seenAt }: MachineRow, now: number): string => {
+    if (members.linkTo(name)) return `Machine ${name}: connected`
+    const since = seenAt === undefined ? "has not connected yet" : `away for ${age(now - seenAt)}`
+    return `Machine ${name}: ${since}. ${troubles.get(name)?.message ?? ""}`.trim()
+  }
+  yield* (yield* Status).contribute(
+    Effect.map(Clock.currentTimeMillis, (now) => ({ notes: members.all().map((it) => describe(it, now)) })),
+  )
 
   return {
     start: Effect.suspend(() =>
-      Effect.all([followHub(), ...members.all().map(({ name }) => followMember(name))]),
+      Effect.all([hub.recover, followHub(), ...members.all().map(({ name }) => followMember(name))]),
     ),
     /** Why the last try to reach this machine failed, if this one dials it. */
     troubleWith: (name: string) => troubles.get(name),

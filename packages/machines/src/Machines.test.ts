@@ -5,7 +5,7 @@ import { say } from "@c3/core/ports/Content"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { OPERATOR, pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
 import { GROUP } from "@c3/testkit/rigs/FakeChannel"
-import { makeHub } from "@c3/testkit/rigs/Machines"
+import { makeAttachedMember } from "@c3/testkit/rigs/Machines"
 import { it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { readFileSync } from "node:fs"
@@ -14,25 +14,9 @@ import { Hub } from "./hub/Hub.ts"
 import { Members } from "./hub/Members.ts"
 import { Membership } from "./member/Membership.ts"
 
-/** A terminal on the member devbox holds the topic api. */
-const attached = Effect.gen(function* () {
-  const { hub, addMember } = yield* makeHub()
-  const devbox = yield* addMember("devbox")
-  const agent = yield* devbox.session("one")
-  yield* agent.attach("api")
-  const post = (content, place = PLACES.api, options = {}) =>
-    Effect.zipLeft(
-      devbox
-        .get(Outbox)
-        .post(devbox.routeId(devbox.here(place)), content, { priority: "answer", ...options }),
-      settle,
-    )
-  return { hub, addMember, devbox, agent, post }
-})
-
 it.scoped("carries a message, a card, its tap, an answer and a command between the chat and a member", () =>
   Effect.gen(function* () {
-    const { hub, agent } = yield* attached
+    const { hub, agent } = yield* makeAttachedMember
     expect(hub.posts("now on devbox")).toHaveLength(1)
     const { id } = yield* hub.say("push it")
     expect([agent.texts(), hub.channel.marks.get(id)]).toEqual([[["push it"]], "taken"])
@@ -60,7 +44,7 @@ it.scoped("carries a message, a card, its tap, an answer and a command between t
 
 it.scoped("stops a member's turn on a reaction", () =>
   Effect.gen(function* () {
-    const { hub, agent } = yield* attached
+    const { hub, agent } = yield* makeAttachedMember
     const { id } = yield* hub.say("go")
     const event = { kind: "reaction", added: ["👎"], removed: [] }
     yield* hub.accept({ kind: "event", channel: "fake", chat: GROUP, messageId: id, sender: OPERATOR, event })
@@ -72,7 +56,7 @@ it.scoped(
   "holds what is sent while a member sleeps, says so once, and carries both ways when it is back",
   () =>
     Effect.gen(function* () {
-      const { hub, devbox, agent } = yield* attached
+      const { hub, devbox, agent } = yield* makeAttachedMember
       yield* hub.say("start")
       yield* agent.askPermission("answered at the desk")
       devbox.faults().silence = true
@@ -103,7 +87,7 @@ it.scoped(
 
 it.scoped("commits each message and each post once when their confirmations are lost", () =>
   Effect.gen(function* () {
-    const { hub, devbox, agent } = yield* attached
+    const { hub, devbox, agent } = yield* makeAttachedMember
     devbox.faults().lose = (line) => line.includes('"_tag":"Exit"')
     yield* hub.say("once")
     yield* agent.finishTurn("Only once.")
@@ -120,7 +104,7 @@ it.scoped(
   "moves a topic with its waiting messages in order, there and back, and asks when it is in use",
   () =>
     Effect.gen(function* () {
-      const { hub, addMember, devbox, agent } = yield* attached
+      const { hub, addMember, devbox, agent } = yield* makeAttachedMember
       const laptop = yield* addMember("laptop")
       yield* agent.report({ _tag: "ReachChanged", reach: { mode: "pull", reason: "it is busy" } })
       yield* Effect.forEach(["one", "two"], (text) => hub.say(text))
@@ -149,7 +133,7 @@ it.scoped(
 
 it.scoped("keeps a machine that was away from acting on a topic that it has lost", () =>
   Effect.gen(function* () {
-    const { hub, devbox, agent } = yield* attached
+    const { hub, devbox, agent } = yield* makeAttachedMember
     yield* hub.say("long job")
     yield* agent.report({ _tag: "ReachChanged", reach: { mode: "pull", reason: "it is busy" } })
     yield* hub.say("stuck there")
@@ -172,7 +156,7 @@ it.scoped("keeps a machine that was away from acting on a topic that it has lost
 
 it.scoped("passes files both ways, and leaves masking keys to the hub's channel", () =>
   Effect.gen(function* () {
-    const { hub, devbox, agent, post } = yield* attached
+    const { hub, devbox, agent, post } = yield* makeAttachedMember
     const bytes = Buffer.alloc(700_000, "picture")
     const attachment = { kind: "document", fileId: "file-1", name: "big.bin" }
     const path = yield* hub.get(Downloads).save("fake", attachment, bytes)
@@ -201,7 +185,7 @@ it.scoped(
   "lets a member neither answer the hub's card, run its commands, read its files nor speak as an operator",
   () =>
     Effect.gen(function* () {
-      const { hub, devbox, post } = yield* attached
+      const { hub, devbox, post } = yield* makeAttachedMember
       const local = yield* hub.session("local")
       yield* local.attach("web app")
       yield* hub.say("secret plan", { place: PLACES.web })
@@ -243,7 +227,7 @@ it.scoped(
 
 it.scoped("sends a command to the machine that it names, and labels the answer", () =>
   Effect.gen(function* () {
-    const { hub } = yield* attached
+    const { hub } = yield* makeAttachedMember
     expect(yield* hub.command("/mirror @DevBox on", PLACES.web)).toMatch(/^🖥 devbox\nMirror is on/)
     expect(yield* hub.command("/mirror", PLACES.web)).toMatch(/^Mirror is off/)
   }),
@@ -251,7 +235,7 @@ it.scoped("sends a command to the machine that it names, and labels the answer",
 
 it.scoped("takes a removed machine's topics and messages, and admits it no more", () =>
   Effect.gen(function* () {
-    const { hub, devbox, agent } = yield* attached
+    const { hub, devbox, agent } = yield* makeAttachedMember
     yield* agent.report({ _tag: "ReachChanged", reach: { mode: "pull", reason: "it is busy" } })
     yield* hub.say("waiting")
     yield* hub.get(Hub).remove("devbox")

@@ -3,21 +3,19 @@ import { bold, type Piece, say } from "@c3/core/ports/Content"
 import { Routes } from "@c3/core/routes/Routes"
 import { word } from "@c3/core/runtime/CliCommand"
 import { Config } from "@c3/core/runtime/Config"
-import { Empty } from "@c3/core/runtime/Endpoints"
 import { operation } from "@c3/core/runtime/Operation"
 import { VERSION } from "@c3/core/runtime/Version"
 import { Store } from "@c3/core/store/Store"
-import { setValues } from "@c3/util/JsonEdits"
 import { randomId } from "@c3/util/RandomId"
 import { refuse } from "@c3/util/Refusal"
 import { age, count } from "@c3/util/Text"
-import { valueAt } from "@c3/util/Values"
 import { Clock, Effect, Schedule, Schema } from "effect"
-import { AddMember, AwaitLink, Identify, JoinHub } from "./Api.ts"
+import { AddMember, AwaitLink, Identify, JoinHub, ListMachines, type Machine } from "./Api.ts"
 import { Hub } from "./hub/Hub.ts"
 import { Members } from "./hub/Members.ts"
 import { Links, TO_HUB } from "./Links.ts"
 import { Membership } from "./member/Membership.ts"
+import { allowSetup, switchOffChannels } from "./member/OwnChannels.ts"
 import { checkName, foldName } from "./Names.ts"
 
 const ID_KEY = "machines:id"
@@ -62,31 +60,6 @@ const addMember = operation({
   }),
 })
 
-/** One bot token allows one poller, and a member has the hub as its only channel. */
-const switchOffChannels = Effect.gen(function* () {
-  const notes: Array<string> = []
-  yield* (yield* Config).update((file) => {
-    const inUse = ["telegram", "web"].filter((name) => {
-      const keys = valueAt(file, ["channels", name])
-      const isSetUp = name === "web" ? keys : valueAt(file, ["channels", name, "bot_token"])
-      return isSetUp && valueAt(file, ["channels", name, "enabled"]) !== false
-    })
-    notes.splice(
-      0,
-      notes.length,
-      ...inUse.map(
-        (name) =>
-          `channels.${name}.enabled is now false on the member, which chats through the hub. Its agents, tasks and queues stay.`,
-      ),
-    )
-    return setValues(
-      file,
-      inUse.map((name) => [["channels", name, "enabled"], false] as const),
-    )
-  })
-  return notes
-})
-
 const joinHub = operation({
   ...JoinHub,
   run: Effect.fnUntraced(function* ({ hub, name: wanted, dial }: typeof JoinHub.input.Type) {
@@ -116,20 +89,6 @@ const awaitLink = operation({
     return isUp() ? {} : yield* refuse(`${links.troubleWith(name)?.message}\nc3 keeps trying.`)
   }),
 })
-
-const Machine = Schema.Struct({
-  name: Schema.String,
-  role: Schema.Literal("hub", "member"),
-  state: Schema.Literal("this machine", "connected", "away"),
-  version: Schema.NullOr(Schema.String),
-  /** How long it has been away, in milliseconds. */
-  awayFor: Schema.NullOr(Schema.Number),
-  /** The names of the topics that a member holds. */
-  topics: Schema.Array(Schema.String),
-  /** Why it cannot be reached, if this machine dials it. */
-  problem: Schema.NullOr(Schema.String),
-})
-type Machine = typeof Machine.Type
 
 const listMachines = Effect.gen(function* () {
   const [members, membership, links, routes] = yield* Effect.all([Members, Membership, Links, Routes])
@@ -185,10 +144,8 @@ const lineOf = ({ name, role, state, version, awayFor, topics, problem }: Machin
 }
 
 const list = operation({
-  name: "machines/list",
+  ...ListMachines,
   summary: "List the machines, and which are connected",
-  input: Empty,
-  output: Schema.Array(Machine),
   run: () => listMachines,
   show: (all) => (all.length === 0 ? ALONE : say(...all.flatMap((it) => ["\n", ...lineOf(it)]).slice(1))),
 })
@@ -217,8 +174,8 @@ const remove = operation({
         names.length > 0 ? `No machine is named ${name}. There are: ${names.join(", ")}.` : ALONE,
       )
     if (joined) {
-      yield* membership.setJoined(undefined)
-      return `This machine has left ${names[0]}, and keeps its data. There, run: c3 machine remove ${joined.name}\nTo chat from here, run: c3 setup`
+      yield* Effect.zipRight(membership.setJoined(undefined), allowSetup(yield* Config))
+      return `This machine has left ${names[0]}, and keeps its data. There, run: c3 machine remove ${joined.name}\nTo chat from here, run c3 setup, or set channels.telegram.enabled back to true if it had a bot.`
     }
     yield* hub.remove(name)
     return `Removed ${name}. Its topics are the hub's again, and its data stays on it.\nIf ~/.ssh/authorized_keys has a line for it, on either machine, delete that.`

@@ -1,6 +1,6 @@
 // A real OpenSSH server on loopback, whose logins land in a sandbox with a bare PATH.
 import { execFileSync, spawn } from "node:child_process"
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
 import { type AddressInfo, createServer, type Socket } from "node:net"
 import { userInfo } from "node:os"
 import { join } from "node:path"
@@ -25,12 +25,12 @@ export const installForLogin = (box: Sandbox) => {
  * freeze what passes it. `ssh` is the value for `--ssh`, and `target` the host's name in that config.
  */
 export const serveSsh = async (server: Sandbox, client: Sandbox, { wrap = [] as Array<string> } = {}) => {
-  const [theirs, ours] = [server.folder("sshd"), client.folder("ssh")]
+  const [theirs, ours] = [mkdtempSync(join(server.root, "sshd-")), client.folder("ssh")]
   const authorizedKeys = join(server.home, ".ssh", "authorized_keys")
   mkdirSync(join(server.home, ".ssh"), { recursive: true, mode: 0o700 })
   if (process.getuid?.() === 0) mkdirSync("/run/sshd", { recursive: true })
   const hostKey = makeKey(join(theirs, "host"))
-  writeFileSync(authorizedKeys, makeKey(join(ours, "id")))
+  writeFileSync(authorizedKeys, makeKey(join(ours, "id")), { flag: "a" })
   const variables = Object.entries({ ...server.env, PATH: "/usr/bin:/bin" }).map((pair) => pair.join("="))
   writeFileSync(
     join(theirs, "config"),

@@ -104,7 +104,9 @@ const make = Effect.gen(function* () {
   const store = Effect.fnUntraced(
     function* (given: ReadonlyArray<Arrival>, cursor: Cursor | undefined) {
       const relay = machines.relay()
-      const arrivals = relay ? yield* Effect.filter(given, (it) => isForHere(relay, it)) : given
+      // `Effect.filter` runs from the last to the first, and the first tap must win.
+      const areHere = relay && (yield* Effect.forEach(given, (it) => isForHere(relay, it)))
+      const arrivals = areHere ? given.filter((_, at) => areHere[at]) : given
       const isNew = yield* seen.addMessages(
         arrivals
           .filter((it): it is MessageArrived => it.kind === "message" && !it.message.edited)

@@ -97,9 +97,14 @@ const make = Effect.gen(function* () {
   const settled = (id: OutboxId): Effect.Effect<void> =>
     Effect.sync(() => waiters.get(id)?.forEach((latch) => latch.unsafeOpen()))
 
+  /** Its channel is out of use, since this machine has joined or left a hub. */
+  const isLeftBehind = ({ kind, channel }: Route): boolean =>
+    kind !== "peer" && !channels.all().some(({ name }) => name === channel)
+
   /** Found without registering it, because a caller may be inside a transaction. */
   const fallbackFor = Effect.fnUntraced(function* (route: Route) {
-    const place = yield* channels.of(route).operatorPlace
+    const candidates = isLeftBehind(route) ? channels.all() : [channels.of(route)]
+    const place = (yield* Effect.forEach(candidates, (it) => it.operatorPlace)).find(Boolean)
     const fallback = place && routes.find(place)
     return fallback?.unreachable === null && fallback.id !== route.id ? fallback : undefined
   })
@@ -125,7 +130,8 @@ const make = Effect.gen(function* () {
     const { byAgent, from } = options
     const priority = PRIORITIES.indexOf(options.priority)
     const asked = routes.get(routeId)
-    const fallback = asked.unreachable === null ? undefined : yield* fallbackFor(asked)
+    const fallback =
+      asked.unreachable === null && !isLeftBehind(asked) ? undefined : yield* fallbackFor(asked)
     const route = fallback ?? asked
     const spans = fallback
       ? [...say(bold(`For ${asked.name}:`), "\n").spans, ...content.spans]

@@ -110,6 +110,7 @@ const make = Effect.fnUntraced(function* (path: string, sections: Sections) {
   const writing = yield* Effect.makeSemaphore(1)
   let file = yield* loadConfig(path, sections)
   let problem: string | undefined
+  let hubZone: string | undefined
 
   const reload = loadConfig(path, sections).pipe(
     Effect.tap((next) => refuseConflict(path, next, file)),
@@ -136,7 +137,12 @@ const make = Effect.fnUntraced(function* (path: string, sections: Sections) {
     /** The current value. Cheap enough to call for each message. The section must be one given to the layer. */
     read,
     /** The person's time zone, in which c3 shows times and counts days. */
-    zone: () => zoneOf(read(coreSection)),
+    zone: () => zoneOf({ timezone: read(coreSection).timezone ?? hubZone }),
+    /** A member whose file names no zone follows its hub's. */
+    followZone: (zone: string | undefined): Effect.Effect<void> =>
+      Effect.suspend(() =>
+        zone === hubZone ? Effect.void : ((hubZone = zone), hooks.emit("configChanged", undefined)),
+      ),
     /** Rewrites the file, with one `.bak`, and reloads. `edits` sees the file as it is on disk now. */
     update: (edits: Edits) => Effect.zipRight(writing.withPermits(1)(rewrite(edits)), reload),
     /** On failure the last good config stays in force. */

@@ -15,6 +15,8 @@ export interface Relay {
   acquire(route: RouteId, ifFree: boolean): Effect.Effect<void, Refusal>
   /** Delivery has found no session for a route that is held elsewhere. */
   wake(route: RouteId): Effect.Effect<void>
+  /** Has the hub, which has the speech keys, transcribe a recording again. */
+  transcribe?(fileId: string): Effect.Effect<string, Refusal>
   /** Stores an arrival that is another machine's, and returns whether it did. */
   divert?(arrival: Arrival): Effect.Effect<boolean, never, Transaction>
   /** Passes on a command that is another machine's. Otherwise it returns the line to run here. */

@@ -147,7 +147,8 @@ const topics = tool({
   run: Effect.fnUntraced(function* (_, { session }) {
     const lines = (yield* (yield* Status).read).routes.map(({ group, holder, queued, ...route }) => {
       const who = holder?.id === session.info.id ? "this session" : holder && describeHolder(holder)
-      const state = route.unreachable ? "unreachable" : who ? `held by ${who}` : "free"
+      const unheld = route.machine ? `on the machine ${route.machine}` : "free"
+      const state = route.unreachable ? "unreachable" : who ? `held by ${who}` : unheld
       return `${group ? `${group} / ` : ""}${describeRoute(route)}: ${state}${queued > 0 ? `, ${queued} queued` : ""}`
     })
     return lines.join("\n") || "There are no topics yet. If c3 is not set up, the user should run: c3 setup"

@@ -1,5 +1,6 @@
 // The commands that join two machines.
 import { command, lazy, option, toggle, word } from "@c3/core/runtime/CliCommand"
+import type { Checks } from "@c3/core/runtime/Finding"
 import { stepsOf } from "@c3/core/runtime/SetupStep"
 
 const joining = () => import("./Join.ts")
@@ -37,3 +38,7 @@ export const machineCommands = [
     run: lazy(async () => (await import("./Enrol.ts")).enrol),
   }),
 ]
+
+export const machineChecks: Checks = {
+  channel: lazy(async () => (await import("./Checks.ts")).checkMachines),
+}

@@ -1,27 +1,28 @@
 // The hub's end of each link: admits a member, answers its calls, and keeps it told of the routes.
-import { Downloads } from "@c3/core/inbound/Downloads"
 import { Channels } from "@c3/core/outbound/Channels"
-import { type Channel, DownloadFailed, SendFailed } from "@c3/core/ports/Channel"
+import type { Outbox } from "@c3/core/outbound/Outbox"
+import { type Channel, SendFailed } from "@c3/core/ports/Channel"
 import type { Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { VERSION } from "@c3/core/runtime/Version"
-import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { OtherMachines, type Relay } from "@c3/core/sessions/OtherMachines"
 import { catchStoreFailed } from "@c3/core/store/Database"
 import { Store } from "@c3/core/store/Store"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Clock, Context, Deferred, Duration, Effect, Layer, Stream } from "effect"
+import { Context, Deferred, Duration, Effect, Layer, Stream } from "effect"
 import type { Duplex } from "node:stream"
 import type { Dial } from "../Dial.ts"
 import type { Connection } from "../link/Connection.ts"
-import { piecesOf } from "../link/Files.ts"
 import type { HubHandlers, MemberClient } from "../link/Rpcs.ts"
 import { type Greeting, PROTOCOL, type Where, whereOf } from "../link/Wire.ts"
 import { checkName } from "../Names.ts"
+import { makeAllowance } from "./Allowance.ts"
 import { makeDirectory } from "./Directory.ts"
+import { makeMemberFiles } from "./MemberFiles.ts"
 import { makeMemberPosts } from "./MemberPosts.ts"
+import { makeMemberProgress } from "./MemberProgress.ts"
 import { Members } from "./Members.ts"
 import { makeMemberSignals } from "./MemberSignals.ts"
 import { Moves } from "./Moves.ts"
@@ -42,19 +43,24 @@ const asTemporary = <A>(call: Effect.Effect<A, SendFailed>): Effect.Effect<A, Se
 const make = Effect.gen(function* () {
   const { sql, transaction } = yield* Store
   const [members, outgoing, moves, routing] = yield* Effect.all([Members, Outgoing, Moves, Routing])
-  const [routes, channels, downloads] = yield* Effect.all([Routes, Channels, Downloads])
+  const [routes, channels] = yield* Effect.all([Routes, Channels])
   const [hooks, endpoints, others] = yield* Effect.all([Hooks, Endpoints, OtherMachines])
-  const services = yield* Effect.context<Channels | Routes>()
+  const services = yield* Effect.context<Channels | Outbox | Routes>()
   const directory = yield* makeDirectory
   const posts = yield* makeMemberPosts
   const queue = queueRepo(sql)
-  const createdAt = new Map<string, ReadonlyArray<number>>()
+  const files = yield* makeMemberFiles
+  const progress = yield* makeMemberProgress
+  const topicAllowance = makeAllowance(TOPICS_AN_HOUR)
 
   const relay: Relay = {
     holderOf: members.holderOf,
-    acquire: (route) => moves.acquire(route, undefined),
+    acquire: (route, ifFree) => moves.acquire(route, undefined, ifFree),
     wake: outgoing.wakeRoute,
-    divert: routing.divert,
+    divert: (arrival) =>
+      arrival.kind === "tap"
+        ? Effect.zipRight(posts.noteTap(arrival), routing.divert(arrival))
+        : routing.divert(arrival),
     forward: routing.forward,
   }
   const followMembers = (): void => {
@@ -63,18 +69,6 @@ const make = Effect.gen(function* () {
   }
   followMembers()
   yield* hooks.on("machineChanged", () => Effect.sync(followMembers))
-
-  const updates = yield* makeWorkers(
-    "Updating machine",
-    Effect.fnUntraced(function* (name: string): Effect.fn.Return<Next> {
-      const link = members.linkTo(name)
-      if (link) yield* Effect.exit(link.client.Update({ directory: yield* directory.describe(name) }))
-      return "idle"
-    }),
-  )
-  const updateAll = () => Effect.forEach(members.all(), ({ name }) => updates.wake(name))
-  for (const event of ["routesChanged", "holderChanged", "configChanged"] as const)
-    yield* hooks.on(event, updateAll)
 
   const admit = Effect.fnUntraced(function* (
     { protocol, id, name: wanted, version }: Greeting,
@@ -102,13 +96,10 @@ const make = Effect.gen(function* () {
     )
 
   /** Both creating a topic and looking for one post in the chat. */
-  const spendTopic = Effect.fnUntraced(function* (name: string) {
-    const now = yield* Clock.currentTimeMillis
-    const recent = (createdAt.get(name) ?? []).filter((at) => now - at < Duration.toMillis("1 hour"))
-    if (recent.length >= TOPICS_AN_HOUR)
-      return yield* refuse(`A machine can make ${TOPICS_AN_HOUR} topics an hour.`)
-    createdAt.set(name, [...recent, now])
-  })
+  const spendTopic = (name: string): Effect.Effect<void, Refusal> =>
+    Effect.flatMap(topicAllowance(name), (isLeft) =>
+      isLeft ? Effect.void : refuse(`A machine can make ${TOPICS_AN_HOUR} topics an hour.`),
+    )
 
   /** Serves one link until it ends, and returns why it did. `pinned` is the name that SSH has vouched for. */
   const serve = Effect.fnUntraced(function* (stream: Duplex, pinned?: string) {
@@ -118,6 +109,7 @@ const make = Effect.gen(function* () {
     /** Every call but `Hello` waits for that. */
     const machine = Effect.catchAll(admitted, () => Effect.interrupt)
     let refusal: Refusal | undefined
+    let hasGreeted = false
     const shown = new Map<number, Route["id"]>()
     const allowed = Effect.fnUntraced(function* (to: Where) {
       const route = directory.find(to)
@@ -128,14 +120,18 @@ const make = Effect.gen(function* () {
     })
 
     const handlers: HubHandlers = {
-      ...(yield* Effect.provide(makeMemberSignals(allowed, shown), services)),
+      ...(yield* Effect.provide(makeMemberSignals(allowed, shown, progress), services)),
       Hello: Effect.fnUntraced(function* (greeting) {
-        if (yield* Deferred.isDone(admitted)) return yield* refuse("This link has said hello already.")
-        const row = yield* Effect.tapError(admit(greeting, pinned), (it) => Effect.sync(() => (refusal = it)))
-        yield* outgoing.dropOldCommands(row.name)
+        if (hasGreeted) return yield* refuse("This link has said hello already.")
+        hasGreeted = true
+        const admitting = Effect.tapError(admit(greeting, pinned), (it) => Effect.sync(() => (refusal = it)))
+        yield* outgoing.dropOldCommands((yield* admitting).name)
+        // Meanwhile the link may have ended, or the machine have been removed.
+        const [link, row] = [yield* ready, yield* admitting]
+        if (!link.isOpen()) return yield* refuse("The link has dropped.")
         routing.trackProgress(row.name, shown)
         yield* Deferred.succeed(admitted, row.name)
-        yield* members.connected(row, yield* ready)
+        yield* members.connected(row, link)
         return yield* directory.describe(row.name)
       }, Effect.uninterruptible),
       Post: Effect.fnUntraced(function* (posting) {
@@ -147,8 +143,10 @@ const make = Effect.gen(function* () {
       Toast: ({ tapId, text }) => Effect.flatMap(machine, (name) => routing.toast(name, tapId, text)),
       CreateTopic: Effect.fnUntraced(function* ({ chat, name: wanted }) {
         const name = yield* Effect.tap(machine, spendTopic)
-        const route = yield* routes.ensure(yield* inChat(chat, (it) => it.createTopic(chat, wanted)))
-        yield* members.setHolder(route.id, name)
+        const place = yield* inChat(chat, (it) => it.createTopic(chat, wanted))
+        const isNew = routes.find(place) === undefined
+        const route = yield* routes.ensure(place)
+        if (isNew) yield* members.setHolder(route.id, name)
         return yield* found(route)
       }),
       FindTopic: Effect.fnUntraced(function* ({ chat, thread }) {
@@ -157,48 +155,39 @@ const make = Effect.gen(function* () {
         yield* routes.setUnreachable(route.id, null)
         return yield* found(route)
       }),
-      Hold: Effect.fnUntraced(function* ({ to }) {
+      Hold: Effect.fnUntraced(function* ({ to, ifFree }) {
         const name = yield* machine
         const route = directory.find(to)
         if (!route) return yield* refuse("The hub no longer has that topic.")
-        yield* moves.acquire(route.id, name)
+        yield* moves.acquire(route.id, name, ifFree)
         return yield* directory.describe(name)
       }),
-      HandBack: ({ relays }) => Effect.flatMap(machine, (name) => outgoing.takeBack(name, relays)),
-      Download: ({ fileId }) =>
-        Effect.gen(function* () {
-          const [route] = yield* queue.routesWithFile(yield* machine, fileId)
-          const file = route === undefined ? undefined : yield* downloads.find(route, fileId)
-          if (route === undefined || !file)
-            return yield* new DownloadFailed({ retry: false, message: "The hub no longer has the file." })
-          const path = yield* downloads.fetch(routes.get(route).channel, file.attachment)
-          return Stream.mapError(
-            piecesOf(path),
-            ({ message }) => new DownloadFailed({ retry: true, message }),
-          )
-        }).pipe(Stream.unwrap),
+      HandBack: ({ relays, offered = [] }) =>
+        Effect.flatMap(machine, (name) => outgoing.takeBack(name, relays, offered)),
+      Download: ({ fileId }) => Stream.flatMap(machine, (name) => files.download(name, fileId)),
+      Transcribe: ({ fileId }) => Effect.flatMap(machine, (name) => files.transcribe(name, fileId)),
       Request: ({ name, body }) =>
         Effect.flatMap(machine, (from) => endpoints.call(`member/${name}`, { machine: from, body })),
     }
 
     const link = yield* connectToMember(stream, handlers)
     yield* Deferred.succeed(ready, link)
+    yield* Effect.addFinalizer(() => {
+      link.close("c3 is stopping")
+      return Effect.ignoreLogged(catchStoreFailed(members.left(link)))
+    })
     const greeted = yield* Effect.raceFirst(
       Effect.option(Effect.timeout(admitted, HELLO_DEADLINE)),
       link.ended,
     )
-    if (typeof greeted === "string" || greeted._tag === "None")
-      return refusal
-        ? yield* refusal
-        : typeof greeted === "string"
-          ? greeted
-          : "the other end did not say hello"
-    yield* Effect.addFinalizer(() => Effect.ignoreLogged(catchStoreFailed(members.left(greeted.value, link))))
-    return yield* link.ended
+    if (typeof greeted !== "string" && greeted._tag === "Some") return yield* link.ended
+    if (refusal) return yield* refusal
+    return typeof greeted === "string" ? greeted : "the other end did not say hello"
   }, Effect.scoped)
 
   return {
     serve,
+    recover: Effect.zipRight(progress.recover, moves.recover),
     /** Lets a machine of this name connect. With `dial`, the hub is the one that dials. */
     add: Effect.fnUntraced(function* (
       given: string,
@@ -228,8 +217,18 @@ const make = Effect.gen(function* () {
         queue.routesDue(name),
         Effect.forEach((route) => outgoing.recall(name, route)),
       )
+      // It may have taken a topic meanwhile.
+      const takeAll = Effect.suspend(() =>
+        Effect.forEach(members.routesOf(name), (route) => members.setHolder(route, undefined)),
+      )
       yield* transaction(
-        Effect.all([recallAll, queue.removeAll(name), postRepo(sql).removeAll(name), members.forget(name)]),
+        Effect.all([
+          takeAll,
+          recallAll,
+          queue.removeAll(name),
+          postRepo(sql).removeAll(name),
+          members.forget(name),
+        ]),
       )
     }),
   }

@@ -76,9 +76,10 @@ const make = Effect.gen(function* () {
       links.set(machine.name, link)
       yield* save({ ...machine, seenAt: yield* Clock.currentTimeMillis })
     }),
-    left: Effect.fnUntraced(function* (name: string, link: Connection<MemberClient>) {
+    left: Effect.fnUntraced(function* (link: Connection<MemberClient>) {
+      const [name] = [...links].find(([, it]) => it === link) ?? []
+      if (name === undefined) return
       const machine = known.get(name)
-      if (links.get(name) !== link) return
       links.delete(name)
       if (machine) yield* save({ ...machine, seenAt: yield* Clock.currentTimeMillis })
     }),

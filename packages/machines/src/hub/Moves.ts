@@ -11,10 +11,14 @@ import { preview } from "@c3/util/Text"
 import { Context, Duration, Effect, Layer } from "effect"
 import { whereOf } from "../link/Wire.ts"
 import { makeRouteUse } from "../RouteUse.ts"
+import { makeAllowance } from "./Allowance.ts"
+import { makeLocks } from "./Locks.ts"
 import { Members } from "./Members.ts"
 import { Outgoing } from "./Outgoing.ts"
 
 const RELEASE_DEADLINE = Duration.seconds(10)
+/** Each posts a notice or a card. */
+const MOVES_AN_HOUR = 120
 
 const make = Effect.gen(function* () {
   const { transaction } = yield* Store
@@ -24,7 +28,8 @@ const make = Effect.gen(function* () {
   const outbox = yield* Outbox
   const prompts = yield* Prompts
   const here = yield* makeRouteUse
-  const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
+  const oneAtATime = makeLocks<RouteId>()
+  const spendMove = makeAllowance(MOVES_AN_HOUR)
   /** Routes with a card that asks whether to move them. */
   const asking = new Set<RouteId>()
   const nameOf = (machine: string | undefined): string => machine ?? members.ownName()
@@ -34,7 +39,7 @@ const make = Effect.gen(function* () {
     const holder = members.holderOf(route)
     if (holder === undefined) return { inUse: yield* here.release(route, force), hasAnswered: true }
     const call = members.linkTo(holder)?.client.Release({ to: whereOf(routes.get(route)), force })
-    const answer = call && (yield* Effect.exit(Effect.timeout(call, RELEASE_DEADLINE)))
+    const answer = call && (yield* Effect.exit(Effect.timeout(Effect.interruptible(call), RELEASE_DEADLINE)))
     if (answer?._tag === "Success")
       return { inUse: answer.value === null ? undefined : preview(answer.value, 200), hasAnswered: true }
     return { inUse: force ? undefined : outgoing.awaySince(holder), hasAnswered: false }
@@ -61,22 +66,36 @@ const make = Effect.gen(function* () {
           yield* outbox.post(route, content, { priority: "card", alert: false })
         }),
       )
+      // A session here may have claimed it before that commit.
+      if (from === undefined) yield* here.release(route, true)
       return undefined
     })
-    return oneAtATime(outgoing.whilePaused(route, Effect.uninterruptible(moving)))
+    return oneAtATime(route, outgoing.whilePaused(route, Effect.uninterruptible(moving)))
   }
 
+  const ownerOf = (machine: string | undefined): string => `machine:${nameOf(machine)}`
+
   return {
+    /** Closes the cards that the last run left open, since nothing waits for their answers. */
+    recover: Effect.suspend(() => {
+      const names = members.all().map(({ name }) => name)
+      return Effect.forEach(names.length > 0 ? [undefined, ...names] : [], (name) =>
+        prompts.settle(ownerOf(name), ({ route }) => !asking.has(route), "cancelled"),
+      )
+    }),
     /** The hub takes it, in use or not. */
     seize: (route: RouteId) => Effect.asVoid(move(route, undefined, true)),
-    /** With no machine, the hub takes it. One that is in use moves only after an operator's tap. */
-    acquire: Effect.fnUntraced(function* (route: RouteId, to: string | undefined) {
+    /** With no machine, the hub takes it. One that is in use moves only after an operator's tap, and never with `ifFree`. */
+    acquire: Effect.fnUntraced(function* (route: RouteId, to: string | undefined, ifFree = false) {
+      if (to !== undefined && members.holderOf(route) !== to && !(yield* spendMove(to)))
+        return yield* refuse(`A machine can take ${MOVES_AN_HOUR} topics an hour. Try again later.`)
       const obstacle = yield* move(route, to, false)
       if (obstacle === undefined) return
+      if (ifFree) return yield* refuse(obstacle)
       const { name } = routes.get(route)
       if (asking.has(route))
         return yield* refuse(`A card in ${name} already asks whether to move it. Answer that first.`)
-      const owner = { id: `machine:${nameOf(to)}`, label: nameOf(to), cwd: "" }
+      const owner = { id: ownerOf(to), label: nameOf(to), cwd: "" }
       const key = randomId()
       asking.add(route)
       yield* prompts

@@ -8,7 +8,8 @@ import { Clock, Duration, Effect, Schema } from "effect"
 const KEEP = Duration.days(30)
 /** A task's result keeps its buttons until the task is merged or discarded. */
 const KEEP_WITH_BUTTONS = Duration.days(180)
-const KEEP_ROWS = 50_000
+/** For each machine, so that none can push out another's buttons. */
+const KEEP_ROWS = 20_000
 
 const PostRow = Schema.Struct({
   id: Schema.Number,
@@ -69,6 +70,8 @@ export const postRepo = (sql: Sql) => ({
     yield* sql`
       delete from machine_posts
       where used_at < iif(buttons = '{}', ${yield* ago(KEEP)}, ${yield* ago(KEEP_WITH_BUTTONS)})
-        or id < (select max(id) from machine_posts) - ${KEEP_ROWS}`
+        or id in (
+          select id from (select id, row_number() over (partition by machine order by id desc) as place from machine_posts)
+          where place > ${KEEP_ROWS})`
   }),
 })

@@ -1,5 +1,6 @@
 // The machine_queue table: what waits to go to each member, in order. A message's row stays after it has gone, so
-// that a member can hand it back by its number, and can never put words in an operator's mouth.
+// that a member can hand it back by its number, and can never put words in an operator's mouth. `sent` is 0 while a
+// row is due, 1 once the member has it, 2 once it is taken back, and 3 once the member has had its chance to hand it back.
 import { InboxId } from "@c3/core/ports/Message"
 import { RouteId } from "@c3/core/ports/Route"
 import { ago, idsOf, JsonColumn, OptionalColumn, routeIdsOf, rowsOf } from "@c3/core/store/Rows"
@@ -17,6 +18,7 @@ const Queued = Schema.Struct({
   item: JsonColumn(Item),
   /** The place that a message had in the hub's inbox. */
   inboxId: OptionalColumn(InboxId),
+  storedAt: Schema.Number,
 })
 export type Queued = typeof Queued.Type
 const queued = rowsOf("machine_queue", Queued)
@@ -40,7 +42,7 @@ export const queueRepo = (sql: Sql) => ({
   due: (machine: string, limit: number) =>
     queued.all(
       sql`
-        select id, route, item, inbox_id as inboxId from machine_queue where machine = ${machine} and not sent
+        select id, route, item, inbox_id as inboxId, stored_at as storedAt from machine_queue where machine = ${machine} and not sent
         order by id limit cast(${limit} as integer)`,
       ({ id = null }) => sql`update machine_queue set sent = 1 where id = ${id}`,
     ),
@@ -57,20 +59,24 @@ export const queueRepo = (sql: Sql) => ({
   takeOldCommands: (machine: string, before: number) =>
     queued.all(sql`
       delete from machine_queue where machine = ${machine} and not sent and is_command and stored_at < ${before}
-      returning id, route, item, inbox_id as inboxId`),
+      returning id, route, item, inbox_id as inboxId, stored_at as storedAt`),
   /** Takes back the messages of a route that the machine has not confirmed. */
   takeUnsent: (machine: string, route: RouteId) =>
     queued.all(sql`
       update machine_queue set sent = 2
       where machine = ${machine} and route = ${route} and not sent and not is_command and item ->> '_tag' = 'Message'
-      returning id, route, item, inbox_id as inboxId`),
-  /** Takes back these messages of the machine's. `sent` is 2 from then on, so each is returned only once. */
-  takeBack: (machine: string, ids: ReadonlyArray<number>) =>
+      returning id, route, item, inbox_id as inboxId, stored_at as storedAt`),
+  /** Takes back these messages of the machine's, each only once: those that `close` has passed, or the others. */
+  takeBack: (machine: string, ids: ReadonlyArray<number>, areClosed: boolean) =>
     queued.all(sql`
       update machine_queue set sent = 2
-      where machine = ${machine} and sent < 2 and not is_command and item ->> '_tag' = 'Message'
-        and id in (select value from json_each(${JSON.stringify(ids)}))
-      returning id, route, item, inbox_id as inboxId`),
+      where machine = ${machine} and iif(${areClosed ? 1 : 0}, sent = 3, sent < 2) and not is_command
+        and item ->> '_tag' = 'Message' and id in (select value from json_each(${JSON.stringify(ids)}))
+      returning id, route, item, inbox_id as inboxId, stored_at as storedAt`),
+  /** The machine has handed back all that waited in any route but these. */
+  close: (machine: string, held: ReadonlyArray<RouteId>) => sql`
+    update machine_queue indexed by machine_queue_sent set sent = 3
+    where machine = ${machine} and sent = 1 and route not in (select value from json_each(${JSON.stringify(held)}))`,
   unknown: (machine: string, ids: ReadonlyArray<number>) =>
     idsOf(sql`
       select value as id from json_each(${JSON.stringify(ids)})

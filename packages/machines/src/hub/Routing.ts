@@ -36,7 +36,7 @@ const TEXT_COMMANDS = new Set(
   "sh commit remind schedule persona memory find file cwd message_agent dispatch loop task_setup".split(" "),
 )
 /** These are about the chat, or about every machine. */
-const HUB_COMMANDS = new Set(["help", "machines", "tts", "unmask"])
+const HUB_COMMANDS = new Set(["help", "machines", "timezone", "tts", "unmask"])
 /** These are about the route's queue, which is on the hub while its machine is away. */
 const QUEUE_COMMANDS = new Set(["status", "queue", "drain", "clear_queue"])
 

@@ -1,7 +1,7 @@
 // Runs calls in both directions over one byte stream, a line of JSON each. Nothing that the other end sends is trusted.
 import { LineSplitter, MAX_FRAME } from "@c3/ipc/wire/Frames"
 import { type Rpc, RpcClient, RpcClientError, type RpcGroup, type RpcMessage, RpcServer } from "@effect/rpc"
-import { Deferred, Duration, Effect, Either, Mailbox, Option, Schedule, Schema, type Scope } from "effect"
+import { Deferred, Duration, Effect, Either, Mailbox, Schedule, Schema, type Scope } from "effect"
 import type { Duplex } from "node:stream"
 import {
   type HubClient,
@@ -17,6 +17,8 @@ const heartbeat = Schedule.spaced(Duration.seconds(4))
 const MISSED_BEATS = 3
 const MAX_CALLS_IN_FLIGHT = 512
 const MAX_UNSENT_BYTES = 16 * MAX_FRAME
+/** Of the calls in flight, and again of the frames that wait to be handled. */
+const MAX_HELD_BYTES = 4 * MAX_FRAME
 
 const Frame = Schema.Struct({
   _tag: Schema.String,
@@ -31,6 +33,7 @@ export interface Connection<Client> {
   /** Returns the reason once the link has ended. Calls in flight then fail. */
   readonly ended: Effect.Effect<string>
   readonly close: (reason: string) => void
+  readonly isOpen: () => boolean
 }
 
 const connect = Effect.fnUntraced(function* <Ours extends Rpc.Any, Theirs extends Rpc.Any>(
@@ -52,7 +55,8 @@ const connect = Effect.fnUntraced(function* <Ours extends Rpc.Any, Theirs extend
     if (stream.writable) stream.write(`${JSON.stringify(frame)}\n`)
   }
 
-  const frames = yield* Mailbox.make<typeof Frame.Type>()
+  const frames = yield* Mailbox.make<readonly [frame: typeof Frame.Type, size: number]>()
+  let unhandledBytes = 0
   const lines = new LineSplitter()
   let silentBeats = 0
   stream
@@ -61,18 +65,21 @@ const connect = Effect.fnUntraced(function* <Ours extends Rpc.Any, Theirs extend
       for (const { text } of lines.push(chunk)) {
         const frame = Either.getOrUndefined(Either.try((): unknown => JSON.parse(text)))
         if (!isFrame(frame)) return close("the other end sent something that is not c3's")
-        frames.unsafeOffer(frame)
+        frames.unsafeOffer([frame, text.length])
+        unhandledBytes += text.length + MAX_HELD_BYTES / MAX_CALLS_IN_FLIGHT
       }
       if (lines.overflowed) close("the other end sent too long a line")
       // Reading goes on once these are handled.
-      else if (Option.getOrElse(frames.unsafeSize(), () => 0) > MAX_CALLS_IN_FLIGHT) stream.pause()
+      else if (unhandledBytes > MAX_HELD_BYTES) stream.pause()
     })
     .on("error", ({ message }) => close(message))
     .on("end", () => close("the other end hung up"))
     .on("close", () => close("the connection closed"))
     .resume()
 
-  const inFlight = new Set<string>()
+  /** The size of each call, by its id. */
+  const inFlight = new Map<string, number>()
+  let inFlightBytes = 0
   let toServer: (clientId: number, data: RpcMessage.FromClientEncoded) => Effect.Effect<void>
   let toClient: (data: RpcMessage.FromServerEncoded) => Effect.Effect<void>
   const disconnects = yield* Mailbox.make<number>()
@@ -82,7 +89,10 @@ const connect = Effect.fnUntraced(function* <Ours extends Rpc.Any, Theirs extend
       disconnects,
       send: (_, response) =>
         Effect.sync(() => {
-          if (response._tag === "Exit") inFlight.delete(response.requestId)
+          if (response._tag === "Exit") {
+            inFlightBytes -= inFlight.get(response.requestId) ?? 0
+            inFlight.delete(response.requestId)
+          }
           write(response)
         }),
       end: () => Effect.void,
@@ -113,7 +123,7 @@ const connect = Effect.fnUntraced(function* <Ours extends Rpc.Any, Theirs extend
     clientSide,
   )
 
-  const receive = (frame: typeof Frame.Type): Effect.Effect<void> => {
+  const receive = (frame: typeof Frame.Type, size: number): Effect.Effect<void> => {
     switch (frame._tag) {
       case "Request": {
         const { id = "", tag = "" } = frame
@@ -122,7 +132,12 @@ const connect = Effect.fnUntraced(function* <Ours extends Rpc.Any, Theirs extend
           const cause = { _tag: "Die", defect: `This version of c3 has no call ${tag.slice(0, 40)}` }
           return Effect.sync(() => write({ _tag: "Exit", requestId: id, exit: { _tag: "Failure", cause } }))
         }
-        if (inFlight.has(id) || inFlight.add(id).size > MAX_CALLS_IN_FLIGHT)
+        inFlightBytes += size
+        if (
+          inFlight.has(id) ||
+          inFlight.set(id, size).size > MAX_CALLS_IN_FLIGHT ||
+          inFlightBytes > MAX_HELD_BYTES
+        )
           return Effect.sync(() => close("the other end made too many calls at once"))
         return toServer(0, frame as RpcMessage.FromClientEncoded)
       }
@@ -138,7 +153,9 @@ const connect = Effect.fnUntraced(function* <Ours extends Rpc.Any, Theirs extend
     }
   }
   const reading = Effect.gen(function* () {
-    for (const frame of (yield* frames.takeAll)[0]) yield* receive(frame)
+    const [taken] = yield* frames.takeAll
+    unhandledBytes = 0
+    for (const [frame, size] of taken) yield* receive(frame, size)
     stream.resume()
   })
   yield* Effect.forever(reading).pipe(
@@ -158,7 +175,12 @@ const connect = Effect.fnUntraced(function* <Ours extends Rpc.Any, Theirs extend
       failCalls,
     ),
   )
-  return { client, close, ended: Effect.zipLeft(Deferred.await(ended), failCalls) }
+  return {
+    client,
+    close,
+    isOpen: () => !stream.destroyed,
+    ended: Effect.zipLeft(Deferred.await(ended), failCalls),
+  }
 })
 
 /** The hub's end. */

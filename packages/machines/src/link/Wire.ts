@@ -1,6 +1,5 @@
 // What a hub and a member send each other. They may differ by a release, so a new field must be optional.
 import { PRIORITIES } from "@c3/core/ports/Channel"
-import { Content } from "@c3/core/ports/Content"
 import { Message, MessageEvent, Sender } from "@c3/core/ports/Message"
 import { Place, Unreachable } from "@c3/core/ports/Route"
 import { Schema } from "effect"
@@ -45,12 +44,20 @@ export const Directory = Schema.Struct({
     Schema.Struct({ name: Schema.String, chat: Schema.Number, isDefault: Schema.Boolean }),
   ),
   operator: Schema.optional(Where),
+  zone: Schema.optional(Schema.String),
+  /** The longest that any of the hub's channels has. */
+  doubleTapMs: Schema.optional(Schema.Number),
 })
 export type Directory = typeof Directory.Type
 
 /** Something that a person did, on its way to a member. The hub stores it as JSON. */
 export const Item = Schema.Union(
-  Schema.TaggedStruct("Message", { message: Message, typed: Schema.Boolean, key: Schema.String }),
+  Schema.TaggedStruct("Message", {
+    message: Message,
+    typed: Schema.Boolean,
+    key: Schema.String,
+    possibleRepeat: Schema.optional(Schema.Boolean),
+  }),
   Schema.TaggedStruct("Tap", {
     tapId: Schema.String,
     messageId: Schema.Number,
@@ -61,7 +68,12 @@ export const Item = Schema.Union(
 )
 export type Item = typeof Item.Type
 
-export const Addressed = Schema.Struct({ place: Place.omit("channel"), item: Item })
+export const Addressed = Schema.Struct({
+  place: Place.omit("channel"),
+  item: Item,
+  /** The same on every try. */
+  key: Schema.String,
+})
 export type Addressed = typeof Addressed.Type
 
 const Short = Schema.String.pipe(Schema.maxLength(200))
@@ -75,8 +87,14 @@ export const Offer = Schema.Struct({
 })
 export type Offer = typeof Offer.Type
 
-/** In its media, a `path` is the handle of an offer. Content that is too long for a frame is an offer itself. */
-export const Parcel = Schema.Struct({ content: Schema.Union(Content, Short), offers: Schema.Array(Offer) })
+/**
+ * A `Content`, in whose media a `path` is the handle of an offer. One that is too long for a frame is an offer itself.
+ * The hub decodes it apart from the call, so that it can refuse for good what a newer release has written.
+ */
+export const Parcel = Schema.Struct({
+  content: Schema.Unknown,
+  offers: Schema.Array(Offer).pipe(Schema.maxItems(100)),
+})
 export type Parcel = typeof Parcel.Type
 
 export const Posting = Schema.Struct({

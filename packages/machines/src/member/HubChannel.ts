@@ -92,6 +92,9 @@ export const makeHubChannel = Effect.fnUntraced(function* (offered: Map<string, 
     name: CHANNEL,
     filtersLater: true,
     isOnly: () => membership.joined() !== undefined,
+    get doubleTapMs() {
+      return membership.directory()?.doubleTapMs ?? 0
+    },
     explainUnreachable: () => "The topic has been deleted.",
     render: (content) => [content],
     delay: () => Effect.sync(() => (membership.link() ? 0 : WHILE_DOWN_MS)),
@@ -101,7 +104,7 @@ export const makeHubChannel = Effect.fnUntraced(function* (offered: Map<string, 
       { key: row, storedAt, priority, replyTo, silent, byAgent = false },
     ) {
       // Row ids start again after a restore, so the key also holds the time at which the row was stored.
-      const key = `${row}:${storedAt}`
+      const key = row === undefined ? randomId() : `${row}:${storedAt}`
       const posting = {
         key,
         to: whereOf(route),
@@ -160,7 +163,7 @@ export const makeHubChannel = Effect.fnUntraced(function* (offered: Map<string, 
         else working.delete(JSON.stringify(to))
         return signal((hub) => hub.ShowWorking({ to, working: isWorking }))
       }),
-    toast: (tapId, text) => signal((hub) => hub.Toast({ tapId, text })),
+    toast: (tapId, text) => signal((hub) => hub.Toast({ tapId, text: text.slice(0, 1000) })),
     link: (route, messageId) => {
       const place = membership.placeOf(route)
       return messageId ? place?.messageLink?.replace(String(ANY_MESSAGE), String(messageId)) : place?.link

@@ -1,12 +1,10 @@
 // A member's end of the link: says hello, takes in what the hub relays, and gives up routes that have moved.
 import { InboxRepo } from "@c3/core/inbound/InboxRepo"
-import { Intake } from "@c3/core/inbound/Intake"
-import { QueueLimits } from "@c3/core/inbound/QueueLimits"
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
-import type { Arrival } from "@c3/core/ports/Channel"
 import type { RouteId } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
+import { Config } from "@c3/core/runtime/Config"
 import type { Endpoint } from "@c3/core/runtime/Endpoints"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { Hooks } from "@c3/core/runtime/Hooks"
@@ -19,75 +17,50 @@ import { Context, Deferred, Duration, Effect, Either, Layer, Schema, Stream } fr
 import type { Duplex } from "node:stream"
 import { piecesOf } from "../link/Files.ts"
 import type { MemberHandlers } from "../link/Rpcs.ts"
-import { type Addressed, CHANNEL, PROTOCOL, whereOf } from "../link/Wire.ts"
+import { CHANNEL, PROTOCOL, whereOf } from "../link/Wire.ts"
 import { makeRouteUse } from "../RouteUse.ts"
+import { makeHandBack } from "./HandBack.ts"
 import { makeHubChannel } from "./HubChannel.ts"
+import { makeIncoming } from "./Incoming.ts"
 import { Membership } from "./Membership.ts"
+import { allowSetup } from "./OwnChannels.ts"
 
 const HELLO_DEADLINE = Duration.seconds(30)
-const HAND_BACK_AT_ONCE = 500
 const RETRY_AFTER = Duration.seconds(5)
-
-const arrivalOf = ({ place, item }: Addressed): Arrival => {
-  const { chat, thread } = place
-  if (item._tag === "Message")
-    return {
-      kind: "message",
-      place: { ...place, channel: CHANNEL },
-      message: item.message,
-      typed: item.typed,
-      key: item.key,
-    }
-  return item._tag === "Tap"
-    ? { kind: "tap", channel: CHANNEL, chat, thread, ...item }
-    : { kind: "event", channel: CHANNEL, chat, ...item }
-}
 
 const make = Effect.gen(function* () {
   const [store, membership, routes, hooks] = yield* Effect.all([Store, Membership, Routes, Hooks])
-  const [intake, inbox, limits, outbox] = yield* Effect.all([Intake, InboxRepo, QueueLimits, Outbox])
-  const [endpoints, others] = yield* Effect.all([Endpoints, OtherMachines])
+  const [inbox, outbox] = yield* Effect.all([InboxRepo, Outbox])
+  const [endpoints, others, config] = yield* Effect.all([Endpoints, OtherMachines, Config])
   const here = yield* makeRouteUse
   const offered = new Map<string, string | Uint8Array>()
   const { channel, call, resume } = yield* makeHubChannel(offered)
   yield* (yield* Channels).register(channel)
-  const oneHandBack = (yield* Effect.makeSemaphore(1)).withPermits(1)
-
-  /** Messages that this machine made itself, such as a schedule's, have no copy on the hub, and are set aside. */
-  const handBack = Effect.fnUntraced(function* (route: RouteId) {
-    for (let holder; (holder = membership.holderOf(route)) !== undefined;) {
-      const rows = yield* inbox.list(route, "queued", HAND_BACK_AT_ONCE)
-      if (rows.length === 0) return
-      const relays = rows.flatMap(({ message }) => message.relay ?? [])
-      const unknown = new Set(yield* call((hub) => hub.HandBack({ relays }), refuse))
-      const kept = rows.filter(({ message: { relay } }) => relay === undefined || unknown.has(relay))
-      yield* store.transaction(
-        Effect.zipRight(
-          inbox.remove(rows.filter((row) => !kept.includes(row))),
-          limits.setAside(route, kept, `this topic is on ${holder} now`),
-        ),
-      )
-    }
-  }, oneHandBack)
+  const { handBack } = yield* makeHandBack((relays, offered) =>
+    call((hub) => hub.HandBack({ relays, offered }), refuse),
+  )
+  const incoming = yield* makeIncoming
 
   const workers = yield* makeWorkers(
     "Handing back route",
     Effect.fnUntraced(function* (route: RouteId): Effect.fn.Return<Next> {
       if (membership.holderOf(route) === undefined) return "idle"
       yield* here.release(route, true)
-      if (!membership.link()) return "idle"
-      return (yield* Effect.isSuccess(handBack(route))) ? "idle" : RETRY_AFTER
+      if (!membership.link() || (yield* inbox.countQueued(route)) === 0) return "idle"
+      return (yield* Effect.isSuccess(handBack)) ? "idle" : RETRY_AFTER
     }),
   )
 
   const relay: Relay = {
     holderOf: membership.holderOf,
-    acquire: (route) =>
+    acquire: (route, ifFree) =>
       Effect.flatMap(
-        call((hub) => hub.Hold({ to: whereOf(routes.get(route)) }), refuse),
+        call((hub) => hub.Hold({ to: whereOf(routes.get(route)), ifFree }), refuse),
         membership.learn,
       ),
     wake: workers.wake,
+    divert: incoming.isRepeat,
+    transcribe: (fileId) => call((hub) => hub.Transcribe({ fileId }), refuse),
   }
   const followMembership = (): void => {
     if (membership.joined()) return others.set(relay)
@@ -109,16 +82,17 @@ const make = Effect.gen(function* () {
         yield* greeted
         // What is only in memory must not be confirmed.
         if (store.inMemory) return yield* Effect.dieMessage("The database is out of order.")
-        yield* intake.accept(items.map(arrivalOf))
+        return yield* incoming.receive(items)
       }),
-      Update: ({ directory }) => Effect.zipRight(greeted, membership.learn(directory)),
+      Update: ({ directory }) =>
+        Effect.orDie(Effect.all([greeted, membership.learn(directory), handBack], { discard: true })),
       Release: Effect.fnUntraced(function* ({ to, force }) {
         yield* greeted
         const route = routes.find({ channel: CHANNEL, ...to })
         const inUse = route && (yield* here.release(route.id, force))
         if (!route || inUse !== undefined) return inUse ?? null
         membership.noteReleased(route.id)
-        yield* Effect.ignore(handBack(route.id))
+        yield* Effect.ignore(handBack)
         return null
       }),
       Upload: ({ handle }) => {
@@ -126,7 +100,8 @@ const make = Effect.gen(function* () {
         return source === undefined ? Stream.fail(refuse("its file is gone.")) : piecesOf(source)
       },
       Call: ({ name, body }) => endpoints.call(name, body),
-      Dismiss: () => membership.setJoined(undefined),
+      Dismiss: () =>
+        Effect.zipRight(Effect.ignoreLogged(allowSetup(config)), membership.setJoined(undefined)),
     }
     const link = yield* connectToHub(stream, handlers)
     const hello = link.client.Hello({
@@ -150,7 +125,7 @@ const make = Effect.gen(function* () {
       membership.link() === link ? membership.setLink(undefined) : Effect.void,
     )
     yield* Deferred.succeed(greeted, undefined)
-    yield* Effect.all([outbox.recover, resume, workers.wakeAll(inbox.routesWith("queued"))])
+    yield* Effect.all([outbox.recover, resume])
     return yield* link.ended
   }, Effect.scoped)
 

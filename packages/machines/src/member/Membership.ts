@@ -1,6 +1,7 @@
 // What a member knows: the hub that it has joined, the hub's routes, and the link while it is up.
 import type { Route, RouteId } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
+import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Store } from "@c3/core/store/Store"
 import { Context, Effect, Layer, Option, Schema } from "effect"
@@ -35,6 +36,7 @@ const make = Effect.gen(function* () {
   const store = yield* Store
   const routes = yield* Routes
   const hooks = yield* Hooks
+  const config = yield* Config
   const read = <A, I>(key: string, schema: Schema.Schema<A, I>): Effect.Effect<A | undefined> =>
     Effect.map(store.get(key), (text) =>
       text === undefined
@@ -44,6 +46,7 @@ const make = Effect.gen(function* () {
   let joined = yield* read(JOINED_KEY, Joined)
   let directory = joined && (yield* read(DIRECTORY_KEY, Directory))
   let places = new Map(directory?.places.map((it) => [keyOf(it), it]))
+  yield* config.followZone(directory?.zone)
   let link: Connection<HubClient> | undefined
   /** Why there is no link, once that is known. */
   let problem: string | undefined
@@ -52,9 +55,8 @@ const make = Effect.gen(function* () {
   const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
   const changed = hooks.emit("membershipChanged", undefined)
 
-  const follow = Effect.fnUntraced(function* (place: Listed, before: Listed | undefined) {
+  const follow = Effect.fnUntraced(function* (place: Listed) {
     const { chat, thread, kind, name, unreachable } = place
-    if (before && before.chat !== chat) yield* routes.moveChat(CHANNEL, before.chat, chat)
     const route = yield* routes.ensure({ channel: CHANNEL, chat, thread, kind, name })
     if (route.name !== name) yield* routes.rename(route.id, name)
     // The hub itself passes on what cannot be posted, so only a topic that is gone counts here.
@@ -84,16 +86,23 @@ const make = Effect.gen(function* () {
       if (!joined || (!isFirst && next.revision <= (directory?.revision ?? 0))) return
       const earlier = new Map(directory?.places.map((it) => [it.id, it]))
       const affected = new Set(released)
+      const chats = new Set(next.places.map((it) => it.chat))
       for (const place of next.places) {
         const before = earlier.get(place.id)
-        const { id } = yield* follow(place, before)
-        if (before?.holder !== place.holder) affected.add(id)
+        if (!isFirst && JSON.stringify(before) === JSON.stringify(place)) continue
+        // A hub that was restored may give an id to another route, and then the old chat is still listed.
+        if (before?.thread === place.thread && !chats.has(before.chat))
+          yield* routes.moveChat(CHANNEL, before.chat, place.chat)
+        const { id } = yield* follow(place)
+        // The last run may have ended before it acted on a change of holder.
+        if (isFirst || before?.holder !== place.holder) affected.add(id)
       }
       const sameBut = (it: Directory | undefined): string => JSON.stringify({ ...it, revision: 0 })
       if (sameBut(next) !== sameBut(directory)) yield* store.set(DIRECTORY_KEY, JSON.stringify(next))
       directory = next
       places = new Map(next.places.map((it) => [keyOf(it), it]))
       released.clear()
+      yield* config.followZone(next.zone)
       for (const route of affected) {
         yield* hooks.emit("holderChanged", { route })
         yield* hooks.emit("routeChanged", { route })
@@ -106,6 +115,7 @@ const make = Effect.gen(function* () {
       yield* given ? store.set(JOINED_KEY, JSON.stringify(given)) : store.remove(JOINED_KEY)
       if (!given || given.hub !== joined?.hub) [directory, places] = [undefined, new Map()]
       if (!given) yield* store.remove(DIRECTORY_KEY)
+      yield* config.followZone(directory?.zone)
       ;[joined, problem] = [given, undefined]
       yield* changed
     }, oneAtATime),

@@ -1,4 +1,5 @@
 // `/logs`, the counters of errors, and the daily backup with its report.
+import { Channels } from "@c3/core/outbound/Channels"
 import { block, bold, say } from "@c3/core/ports/Content"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
@@ -59,6 +60,7 @@ export const logsInChat = chatCommand({
 
 export const runHealth = Effect.gen(function* () {
   const [paths, store, config, status] = yield* Effect.all([Paths, Store, Config, Status])
+  const channels = yield* Channels
   yield* (yield* Hooks).on("housekeeping", () => Effect.ignore(dropDrafts(paths)))
   yield* status.contribute(Effect.map(counters, (line) => ({ notes: [line] })))
 
@@ -71,6 +73,8 @@ export const runHealth = Effect.gen(function* () {
       backupProblem,
       free < LOW_DISK_BYTES && "The disk is nearly full. Free some space.",
     ].filter(Boolean)
+    // One report a day is enough, so a member adds its own only when something is wrong.
+    if (problems.length === 0 && channels.all().some((it) => it.isOnly?.())) return
     const lines = [
       `Up ${age(now - startedAt)}, ${count(sessions.length, "session")} open, ${gigabytes(free)} free${backupProblem ? "" : ", backup made"}.`,
       ...channelLines(broker),

@@ -7,6 +7,7 @@ import { Routes } from "@c3/core/routes/Routes"
 import { Integer, optional, required } from "@c3/core/runtime/Fields"
 import { tool } from "@c3/core/runtime/Operation"
 import { heldRoute } from "@c3/core/runtime/Tools"
+import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import { refuse } from "@c3/util/Refusal"
 import { Effect, Fiber, Schema, Struct } from "effect"
 import { AUDIBLE, Transcription } from "./Transcription.ts"
@@ -23,6 +24,8 @@ export const retranscribe = tool({
   run: Effect.fnUntraced(function* ({ file_id }, { session }) {
     const [inbox, outbox, routes, stt] = yield* Effect.all([InboxRepo, Outbox, Routes, Transcription])
     const route = yield* heldRoute(session)
+    const onHub = (yield* OtherMachines).relay()?.transcribe?.(file_id.trim())
+    if (onHub) return yield* onHub
     if (!stt.settings().enabled)
       return yield* refuse("Transcription is turned off by plugins.stt.enabled in c3's config.")
     const known = yield* (yield* Downloads).find(route, file_id.trim())

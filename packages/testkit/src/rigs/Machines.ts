@@ -1,4 +1,6 @@
 // A hub and its members in the test's own process, each the real core on its own database, linked in memory.
+import { Outbox } from "@c3/core/outbound/Outbox"
+import { type Content } from "@c3/core/ports/Content"
 import type { Place } from "@c3/core/ports/Route"
 import type { Feature } from "@c3/core/runtime/Feature"
 import { machines } from "@c3/machines/Feature"
@@ -8,16 +10,17 @@ import { Membership } from "@c3/machines/member/Membership"
 import { Effect, Fiber } from "effect"
 import { Duplex } from "node:stream"
 import { settle } from "../Idle.ts"
-import { makeBrokerWith } from "./CoreBroker.ts"
+import { makeBrokerWith, PLACES } from "./CoreBroker.ts"
 
 /** Two ends of a connection. While `silence` is set, what they write is lost, as when a laptop sleeps. */
 export const streamPair = () => {
-  const faults = { silence: false, lose: (_line: string) => false }
+  const faults = { silence: false, lose: (_line: string) => false, rewrite: (line: string) => line }
   const end = (other: () => Duplex) =>
     new Duplex({
       read: () => {},
       write: (chunk: Buffer, _, done) => {
-        if (!faults.silence && !faults.lose(chunk.toString())) setImmediate(() => other().push(chunk))
+        const line = chunk.toString()
+        if (!faults.silence && !faults.lose(line)) setImmediate(() => other().push(faults.rewrite(line)))
         done()
       },
       destroy: (_, done) => {
@@ -63,4 +66,20 @@ export const makeHub = Effect.fnUntraced(function* <B extends Broker = Broker, E
   })
 
   return { hub, addMember }
+})
+
+/** A terminal on the member devbox holds the topic api. */
+export const makeAttachedMember = Effect.gen(function* () {
+  const { hub, addMember } = yield* makeHub()
+  const devbox = yield* addMember("devbox")
+  const agent = yield* devbox.session("one")
+  yield* agent.attach("api")
+  const post = (content: Content, place: Place = PLACES.api, options = {}) =>
+    Effect.zipLeft(
+      devbox
+        .get(Outbox)
+        .post(devbox.routeId(devbox.here(place)), content, { priority: "answer", ...options }),
+      settle,
+    )
+  return { hub, addMember, devbox, agent, post }
 })
