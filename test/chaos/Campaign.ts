@@ -11,7 +11,15 @@ import { check, isAtRest, type Violation } from "./check/Check.ts"
 import { Fleet, type Host, PATIENCE } from "./Fleet.ts"
 import { append, type Entry, readJournal, type Victim } from "./Journal.ts"
 import { Phone } from "./Phone.ts"
-import { type Kill, type Moment, ROUTE_NAMES, type RouteName, type Step, UNATTENDED } from "./Schedule.ts"
+import {
+  type Kill,
+  MEMBER_ROUTES,
+  type Moment,
+  ROUTE_NAMES,
+  type RouteName,
+  type Step,
+  UNATTENDED,
+} from "./Schedule.ts"
 
 /** A kill whose moment does not come within this time lands all the same. */
 const MOMENT_WAIT_MS = 15_000
@@ -38,13 +46,22 @@ class Campaign {
     world.telegram.fail("*", "dropped", { when: (call) => this.#called(call) && ++calls % 2 === 0 })
   }
 
-  async run(steps: ReadonlyArray<Step>): Promise<void> {
+  get memberState(): string | undefined {
+    return this.#fleet.memberState
+  }
+
+  async run(steps: ReadonlyArray<Step>, withMember: boolean): Promise<void> {
     await this.#fleet.startBroker()
-    for (const route of ROUTE_NAMES) this.#fleet.holders.set(route, this.#fleet.startHost(route))
+    if (withMember) await this.#fleet.addMember()
+    for (const route of ROUTE_NAMES) {
+      const machine = withMember && MEMBER_ROUTES.includes(route) ? "member" : "broker"
+      this.#fleet.holders.set(route, this.#fleet.startHost(route, machine))
+    }
     await this.#ready(...ROUTE_NAMES)
     for (const step of steps)
       if (step.kind === "kill") await this.#kill(step)
       else if (step.kind === "steal") await this.#steal(step.route, step.crashAt)
+      else if (step.kind === "move") await this.#move(step.route)
       else if (step.kind === "disk") await this.#fillDisk(step.crash)
       else await this.#phone.breakTelegram(step.fault, step.times)
     await this.#calmDown()
@@ -80,8 +97,8 @@ class Campaign {
 
   #until(what: string, condition: (entry: Entry | undefined) => unknown): Promise<unknown> {
     const errors = (): string =>
-      [this.#fleet.broker, ...[...this.#fleet.holders.values()].map(({ running }) => running)]
-        .map((running) => running?.stderr)
+      [...this.#fleet.brokers.values(), ...[...this.#fleet.holders.values()].map(({ running }) => running)]
+        .map((running) => running.stderr)
         .join("")
     return this.#entries.until(condition, errors, { what, ...PATIENCE })
   }
@@ -97,10 +114,12 @@ class Campaign {
     append(this.#journal, {
       kind: "killed",
       victim,
-      session: victim === "broker" ? undefined : host.session,
+      session: victim === "host" || victim === "adapter" ? host.session : undefined,
       moment,
     })
-    if (victim !== "adapter") (victim === "host" ? host.running : this.#fleet.broker)?.child.kill("SIGKILL")
+    if (victim === "link") this.#fleet.cutLink()
+    else if (victim !== "adapter")
+      (victim === "host" ? host.running : this.#fleet.brokers.get(victim))?.child.kill("SIGKILL")
     else {
       process.kill(host.adapter as number, "SIGKILL")
       Object.assign(host, { attached: false, connected: false })
@@ -137,20 +156,34 @@ class Campaign {
     this.#phone.say(route, { card: NEEDS_CARD.includes(moment) })
     this.#phone.chatter()
     await struck
-    if (victim === "broker") await this.#fleet.startBroker()
-    if (victim === "host") this.#fleet.holders.set(route, this.#fleet.startHost(route))
+    if (victim === "broker" || victim === "member") await this.#fleet.startBroker(victim)
+    if (victim === "host") this.#fleet.holders.set(route, this.#fleet.startHost(route, host.machine))
   }
 
-  async #steal(route: RouteName, moment: Moment | undefined): Promise<void> {
+  /** A member can ask for a topic only while its link is up. */
+  async #move(route: RouteName): Promise<void> {
+    await this.#ready(...ROUTE_NAMES)
+    await eventually(
+      async () => (await this.#fleet.c3("member", "machine", "list").finished).stdout.includes("connected"),
+      PATIENCE,
+    )
+    await this.#steal(route, undefined, this.#fleet.holder(route).machine === "member" ? "broker" : "member")
+  }
+
+  async #steal(
+    route: RouteName,
+    moment: Moment | undefined,
+    machine = this.#fleet.holder(route).machine,
+  ): Promise<void> {
     await this.#ready(route)
     if (this.#loser) this.#strike("host", this.#loser, "idle")
-    this.#record({ kind: "fault", name: "steal" })
-    const thief = this.#fleet.startHost(route, true)
+    this.#record({ kind: "fault", name: machine === this.#fleet.holder(route).machine ? "steal" : "move" })
+    const thief = this.#fleet.startHost(route, machine, true)
     const request = `steal-${thief.session}`
     const decided = this.#until(request, (entry) => entry?.kind === "verdict" && entry.request === request)
     const crash = async (at: Moment): Promise<void> => {
-      await this.#strikeAt({ victim: "broker", moment: at, afterMs: at === "tapped" ? 8 : 0 }, thief)
-      await this.#fleet.startBroker()
+      await this.#strikeAt({ victim: machine, moment: at, afterMs: at === "tapped" ? 8 : 0 }, thief)
+      await this.#fleet.startBroker(machine)
     }
     this.#phone.say(route, { card: true })
     await Promise.all([decided, moment && crash(moment)])
@@ -163,9 +196,13 @@ class Campaign {
   async #fillDisk(crash: boolean): Promise<void> {
     const { dm, env } = this.#world
     const limit = (bytes: string): unknown =>
-      execFileSync("prlimit", [`--pid=${this.#fleet.broker?.child.pid}`, `--fsize=${bytes}:unlimited`], {
-        env,
-      })
+      execFileSync(
+        "prlimit",
+        [`--pid=${this.#fleet.brokers.get("broker")?.child.pid}`, `--fsize=${bytes}:unlimited`],
+        {
+          env,
+        },
+      )
     await this.#ready(...ROUTE_NAMES)
     const after = dm.botMessages.at(-1)
     this.#record({ kind: "disk", full: true })
@@ -186,9 +223,13 @@ class Campaign {
   }
 
   async #export(...flags: ReadonlyArray<string>): Promise<Array<string>> {
-    const { code, stdout, stderr } = await this.#fleet.c3("queue", "export", ...flags).finished
-    if (code !== 0) throw new Error(`c3 queue export failed: ${stderr}`)
-    return stdout.split("\n").slice(0, -1)
+    const rows: Array<string> = []
+    for (const machine of this.#fleet.machines) {
+      const { code, stdout, stderr } = await this.#fleet.c3(machine, "queue", "export", ...flags).finished
+      if (code !== 0) throw new Error(`c3 queue export failed: ${stderr}`)
+      rows.push(...stdout.split("\n").slice(0, -1))
+    }
+    return rows
   }
 
   /** A wait that runs out here is no failure yet: the checker says what is missing. */
@@ -224,6 +265,8 @@ export interface Outcome {
 
 export interface Options {
   readonly plant?: Plant | undefined
+  /** Two of the topics begin on a second machine. */
+  readonly withMember?: boolean
   /** Is given a way to end the run's processes, for a caller that may give up on it. */
   readonly onClose?: (close: () => Promise<void>) => void
 }
@@ -231,7 +274,7 @@ export interface Options {
 export const runCampaign = async (
   seed: number,
   steps: ReadonlyArray<Step>,
-  { plant, onClose }: Options = {},
+  { plant, withMember = false, onClose }: Options = {},
 ): Promise<Outcome> => {
   const world = await World.start({
     daemon: false,
@@ -246,7 +289,7 @@ export const runCampaign = async (
     const state = world.folder("c3/state")
     const journal = join(state, "journal.jsonl")
     const campaign = new Campaign(world, await preparePrograms(world.folder("build"), plant), journal, seed)
-    const stuck = await campaign.run(steps).then(
+    const stuck = await campaign.run(steps, withMember).then(
       () => undefined,
       (error: Error) => error.message,
     )
@@ -254,6 +297,8 @@ export const runCampaign = async (
     const violations = stuck === undefined ? check(entries) : [{ rule: "progress", detail: stuck }]
     const evidence = violations.length > 0 ? mkdtempSync(join(tmpdir(), `c3-chaos-${seed}-`)) : undefined
     if (evidence) cpSync(state, evidence, { recursive: true })
+    if (evidence && campaign.memberState)
+      cpSync(campaign.memberState, join(evidence, "member"), { recursive: true })
     return { entries, violations, evidence }
   } finally {
     await world.close()

@@ -3,7 +3,8 @@ import { appendFileSync, readFileSync } from "node:fs"
 /** Of a call to `reply`. `unserved` is the adapter's own refusal, once no broker has come for 15 s. */
 type Outcome = "accepted" | "unknown" | "refused" | "unserved"
 
-export type Victim = "broker" | "adapter" | "host"
+/** `broker` is the hub's, `member` the other machine's, and `link` the SSH connection between them. */
+export type Victim = "broker" | "member" | "link" | "adapter" | "host"
 
 /** What Telegram, a person or a host saw or did. Nothing here comes from inside the broker. */
 export type Entry =

@@ -5,9 +5,14 @@ import type { Message, User } from "grammy/types"
 import type { Entry } from "./Journal.ts"
 import { Dice, ROUTE_NAMES, type TelegramFault, UNATTENDED } from "./Schedule.ts"
 
-/** Other buttons are left alone: one of them starts a managed agent. */
-const isOpenCard = ({ keyboard }: Shown): boolean =>
-  keyboard.some((button) => "callback_data" in button && button.callback_data.startsWith("c3:card:"))
+/** Other buttons are left alone: one of them starts a managed agent. All of a member's look alike, so its text decides. */
+const isOpenCard = ({ keyboard, text }: Shown): boolean =>
+  keyboard.some(
+    (button) =>
+      "callback_data" in button &&
+      (button.callback_data.startsWith("c3:card:") ||
+        (button.callback_data.startsWith("c3:m:") && /^(🔐|❓)/mu.test(text))),
+  )
 
 /** The Telegram side: an operator and a member who write and tap, and a record of all that the bot shows them. */
 export class Phone {

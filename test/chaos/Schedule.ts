@@ -11,6 +11,9 @@ export const ROUTES = {
 } as const satisfies Record<string, { kind: HostKind; checksTools: boolean }>
 export type RouteName = keyof typeof ROUTES
 export const ROUTE_NAMES = Object.keys(ROUTES) as Array<RouteName>
+export type Machine = "broker" | "member"
+/** With a member, these begin on it. */
+export const MEMBER_ROUTES: ReadonlyArray<RouteName> = ["barn", "forge"]
 /** No session ever attaches here. */
 export const UNATTENDED = "cellar"
 
@@ -44,6 +47,8 @@ export type Step =
   | Kill
   | { readonly kind: "telegram"; readonly fault: TelegramFault; readonly times: number }
   | { readonly kind: "steal"; readonly route: RouteName; readonly crashAt: Moment | undefined }
+  /** A steal by a session on the other machine. */
+  | { readonly kind: "move"; readonly route: RouteName }
   | { readonly kind: "disk"; readonly crash: boolean }
 
 export class Dice {
@@ -70,6 +75,17 @@ export class Dice {
 const isKill = (step: Step): boolean =>
   step.kind === "kill" || (step.kind === "steal" && !!step.crashAt) || (step.kind === "disk" && step.crash)
 
+const drawMachineStep = (dice: Dice): Step =>
+  dice.oneIn(5)
+    ? { kind: "move", route: dice.pick(ROUTE_NAMES) }
+    : {
+        kind: "kill",
+        victim: dice.pick(["member", "link", "link"]),
+        route: dice.pick(ROUTE_NAMES),
+        moment: dice.pick(BROKER_MOMENTS),
+        afterMs: dice.oneIn(2) ? 0 : dice.between(1, 15),
+      }
+
 const drawStep = (dice: Dice): Step => {
   const roll = dice.between(1, 100)
   if (roll <= 24) return { kind: "telegram", fault: dice.pick(TELEGRAM_FAULTS), times: dice.between(1, 3) }
@@ -89,11 +105,11 @@ const drawStep = (dice: Dice): Step => {
 }
 
 /** A longer schedule from the same seed starts with the shorter one. */
-export const drawSchedule = (seed: number, kills: number): Array<Step> => {
+export const drawSchedule = (seed: number, kills: number, withMember = false): Array<Step> => {
   const dice = new Dice(`schedule ${seed}`)
   const steps: Array<Step> = []
   for (let left = kills; left > 0;) {
-    const step = drawStep(dice)
+    const step = withMember && dice.oneIn(3) ? drawMachineStep(dice) : drawStep(dice)
     steps.push(step)
     if (isKill(step)) left--
   }

@@ -5,16 +5,23 @@ import { groupBy } from "./check/History.ts"
 import type { Entry } from "./Journal.ts"
 import { drawSchedule } from "./Schedule.ts"
 
-const USAGE = `Usage: npm run chaos -- [--seed N] [--kills N] [--plant ${Object.keys(PLANTS).join("|")}]`
+const USAGE = `Usage: npm run chaos -- [--seed N] [--kills N] [--one-machine] [--plant ${Object.keys(PLANTS).join("|")}]`
 
-const readOptions = (): { seed: number; kills: number; plant: Plant | undefined } => {
+const readOptions = (): { seed: number; kills: number; plant: Plant | undefined; withMember: boolean } => {
   try {
     const text = { type: "string" } as const
-    const { values } = parseArgs({ options: { seed: text, kills: text, plant: text } })
+    const { values } = parseArgs({
+      options: { seed: text, kills: text, plant: text, "one-machine": { type: "boolean" } },
+    })
     const { seed = String(Date.now() % 1_000_000), kills = "50", plant } = values
     if (!/^\d+$/.test(seed) || !/^\d+$/.test(kills)) throw new Error("--seed and --kills take whole numbers.")
     if (plant !== undefined && !Object.hasOwn(PLANTS, plant)) throw new Error(`No bug is named ${plant}.`)
-    return { seed: Number(seed), kills: Number(kills), plant: plant as Plant | undefined }
+    return {
+      seed: Number(seed),
+      kills: Number(kills),
+      plant: plant as Plant | undefined,
+      withMember: !values["one-machine"],
+    }
   } catch (error) {
     console.error(`${(error as Error).message}\n${USAGE}`)
     return process.exit(2)
@@ -40,9 +47,10 @@ const countsAs = (entry: Entry): Array<string> => {
   return [names[entry.kind] ?? []].flat()
 }
 
-const { seed, kills, plant } = readOptions()
+const { seed, kills, plant, withMember } = readOptions()
 console.log(`Seed ${seed}, ${kills} kills${plant ? `, with ${plant} planted` : ""}`)
-const { entries, violations, evidence } = await runCampaign(seed, drawSchedule(seed, kills), {
+const { entries, violations, evidence } = await runCampaign(seed, drawSchedule(seed, kills, withMember), {
+  withMember,
   plant,
   onClose: (close) => {
     for (const signal of ["SIGINT", "SIGTERM"])
@@ -56,7 +64,7 @@ for (const { rule, detail } of violations) console.log(`FAILED ${rule}: ${detail
 console.log(
   evidence
     ? `The journal, the log and the database are in ${evidence}\n` +
-        `Rerun: npm run chaos -- --seed ${seed} --kills ${kills}${plant ? ` --plant ${plant}` : ""}`
+        `Rerun: npm run chaos -- --seed ${seed} --kills ${kills}${withMember ? "" : " --one-machine"}${plant ? ` --plant ${plant}` : ""}`
     : "Every rule held.",
 )
 process.exitCode = evidence ? 1 : 0

@@ -30,6 +30,28 @@ describe.runIf(process.platform === "linux").concurrent("the crash campaign", ()
     ])
   })
 
+  test("every rule holds with a member, through cut links, moves and kills of either end", async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const steps = [
+      kill("link", "barn", "got"),
+      kill("member", "forge", "tapped"),
+      { kind: "move", route: "orchard" },
+      telegram("lost send"),
+      kill("broker", "forge", "card"),
+      { kind: "move", route: "barn" },
+      kill("link", "forge", "send"),
+    ]
+    const { entries, violations, evidence } = await runCampaign(1, steps, {
+      withMember: true,
+      onClose: onTestFinished,
+    })
+    expect(violations, `The journal is in ${evidence}`).toEqual([])
+    const kills = entries.filter(({ kind, moment }) => kind === "killed" && moment !== "idle")
+    expect(kills.map(({ victim }) => victim)).toEqual(["link", "member", "broker", "link"])
+  })
+
   test.for([
     ["offset-before-commit", AT_CONFIRM],
     ["retire-before-receipt", IN_A_PUSH],

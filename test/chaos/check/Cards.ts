@@ -15,8 +15,14 @@ const requestOf = ({ first: { text, buttons } }: Post): string | undefined =>
     ? undefined
     : (/request-\w+-\d+/.exec(text)?.[0] ?? /^To: .*\n.*\/(\w+)$/m.exec(text)?.[1]?.replace(/^/, "steal-"))
 
+/** The card that moves a topic names only the thief's machine. One steal goes on at a time. */
+const moveOf = (history: History, { first: { text, at } }: Post): string | undefined =>
+  /Move \w+ to /.test(text)
+    ? history.all("asking").findLast((it) => it.at < at && it.request.startsWith("steal-"))?.request
+    : undefined
+
 const casesOf = (history: History): ReadonlyArray<Case> => {
-  const cards = groupBy(history.posts, requestOf)
+  const cards = groupBy(history.posts, (post) => requestOf(post) ?? moveOf(history, post))
   const operators = history.all("tapped").filter(({ member }) => !member)
   for (const { message, choice } of history.all("too soon")) {
     const index = operators.findIndex((tap) => tap.message === message && tap.choice === choice)

@@ -77,8 +77,8 @@ export class History {
     )
   }
 
-  brokerDied(from: number, to: number): boolean {
-    return this.all("killed").some(({ victim, at }) => victim === "broker" && at > from && at < to)
+  brokerDied(from: number, to: number, which: "broker" | "member" = "broker"): boolean {
+    return this.all("killed").some(({ victim, at }) => victim === which && at > from && at < to)
   }
 
   cuts(name: string): number {

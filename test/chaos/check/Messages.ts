@@ -50,7 +50,7 @@ export const repeatsMarked: Rule = function* (history) {
         history
           .all("attached")
           .some((it) => it.route === said.route && it.at > said.at && history.attaching(it.session, at))
-      if (!changedHands && !history.brokerDied(said.at, at))
+      if (!changedHands && !history.brokerDied(said.at, at) && !history.brokerDied(said.at, at, "member"))
         yield `${said.note} reached ${session} as a repeat, with no fault to explain it`
     }
   }
