@@ -1,3 +1,4 @@
+import type { Sandbox } from "@c3/testkit/Sandbox"
 import { WireClient } from "@c3/testkit/WireClient"
 import { World } from "@c3/testkit/World"
 import { spawn } from "node:child_process"
@@ -15,10 +16,13 @@ export const topicNames = (total: number) => Array.from({ length: total }, (_, i
 /** Something that takes updates from its own stand-in and pushes them on. */
 export class Bridge {
   readonly world: World
+  /** How many topics take turns in `latency`. */
+  readonly #topics: number
   #missing = 0
   #done = () => {}
 
-  constructor(world: World) {
+  constructor(world: World, topics = ATTACHED) {
+    this.#topics = topics
     this.world = world
   }
 
@@ -32,9 +36,9 @@ export class Bridge {
   }
 
   /** Milliseconds from one update being available, with a poll waiting, to its push. */
-  async latency(round: number) {
-    await pause(10)
-    const topic = this.world.topic(`topic${round % ATTACHED}`)
+  async latency(round: number, restMs = 10) {
+    await pause(restMs)
+    const topic = this.world.topic(`topic${round % this.#topics}`)
     const pushed = this.#expect(1)
     return timed(() => (topic.say(TEXT), pushed))
   }
@@ -50,9 +54,9 @@ export class Bridge {
   }
 
   /** Attaches a wire v1 adapter to each of the first routes. Each acknowledges every push at once. */
-  async attach() {
-    for (const name of topicNames(ATTACHED)) {
-      const client = await WireClient.start(this.world, { cwd: `/${name}` })
+  async attach(machine: Sandbox = this.world, names = topicNames(ATTACHED)) {
+    for (const name of names) {
+      const client = await WireClient.start(machine, { cwd: `/${name}` })
       client.onInbound = (push) => {
         this.pushed(push.covered)
         client.ack(push)

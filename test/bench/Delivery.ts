@@ -7,14 +7,15 @@ import { compare, cpuMilliseconds, interleave, median, privateMegabytes, quantil
 
 const WARM_UP = 200
 const SAMPLES = 500
+export const ROUNDS = WARM_UP + SAMPLES
 const BURSTS = 15
 
-const latencies = async (...bridges: Array<Bridge>) =>
-  (
-    await interleave(WARM_UP + SAMPLES, ...bridges.map((bridge) => (round: number) => bridge.latency(round)))
-  ).map((all) => all.slice(WARM_UP))
+export const latencies = async (...bridges: Array<Bridge>) =>
+  (await interleave(ROUNDS, ...bridges.map((bridge) => (round: number) => bridge.latency(round)))).map(
+    (all) => all.slice(WARM_UP),
+  )
 
-const closing = async (bridges: Array<Bridge>, measure: () => Promise<void>) => {
+export const closing = async (bridges: Array<Bridge>, measure: () => Promise<void>) => {
   try {
     await measure()
   } finally {

@@ -1,6 +1,7 @@
 // npm run bench [-- NAME...]. It needs Linux, for /proc. docs/internals/measuring.md describes each measure.
 import { availableParallelism, cpus, loadavg } from "node:os"
 import { burst, latency, scale, soak } from "./Delivery.ts"
+import { link, members } from "./Machines.ts"
 import { adapter, idle, restart, saturated } from "./Processes.ts"
 import { stall } from "./Stalls.ts"
 
@@ -14,6 +15,8 @@ const benchmarks: Record<string, () => Promise<void>> = {
   soak,
   saturated,
   stall,
+  link,
+  members,
 }
 const names = process.argv.slice(2).filter((name) => name !== "--")
 const unknown = names.find((name) => !(name in benchmarks))
