@@ -33,3 +33,9 @@ export const describeAdded = (job: Job): string =>
 
 /** The subject of the job's Cancel button. */
 export const subjectOf = (id: JobId): string => `job:${id}`
+
+/** Reads a job's number as people write it, such as `job #3.` */
+export const jobNumberIn = (text: string): number | undefined => {
+  const digits = /^(?:job\s*)?#?(\d{1,12})\.?$/i.exec(text)?.[1]
+  return digits === undefined ? undefined : Number(digits)
+}

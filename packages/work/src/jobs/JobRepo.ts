@@ -29,7 +29,7 @@ const JobRow = Schema.Struct({
   /** The zone that `nextAt` was computed in. */
   zone: Schema.String,
   /** Why it last could not run. The topic has been told. `restored` lasts until a tap lets it run. */
-  hindrance: Schema.NullOr(Schema.Literal("unread", "rate", "budget", "restored")),
+  hindrance: Schema.NullOr(Schema.Literal("unread", "rate", "budget", "restored", "moved")),
   /** It is deleted when this agent stops being a secretary. */
   digest_of: Schema.NullOr(Schema.String),
   /** The message that set the job, with its quote and files. */

@@ -23,7 +23,7 @@ import { table } from "@c3/util/Table"
 import { preview } from "@c3/util/Text"
 import { showTime } from "@c3/util/Zone"
 import { Array as Arrays, Effect, Schema } from "effect"
-import { describeAdded, describeTimes, Job, JobId, JobKind, subjectOf } from "./Job.ts"
+import { describeAdded, describeTimes, Job, JobId, JobKind, jobNumberIn, subjectOf } from "./Job.ts"
 import type { NewJob } from "./JobRepo.ts"
 import { Jobs } from "./Jobs.ts"
 import { nextRun } from "./Rule.ts"
@@ -288,9 +288,9 @@ const remove = operation({
     section: SECTION,
     usage: "NUMBER",
     parse: ({ args }) => {
-      const id = /^(?:job\s*)?#?(\d{1,12})\.?$/i.exec(args)?.[1]
-      return id
-        ? Effect.succeed({ id: Number(id) })
+      const id = jobNumberIn(args)
+      return id !== undefined
+        ? Effect.succeed({ id })
         : refuse("Give the job's number from /jobs, as in: /unschedule 3")
     },
   })

@@ -6,11 +6,14 @@ import { QueueLimits } from "@c3/core/inbound/QueueLimits"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { bold, type Piece, say } from "@c3/core/ports/Content"
 import { Prompts } from "@c3/core/prompts/Prompts"
+import { Routes } from "@c3/core/routes/Routes"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { makeWorkers, type Next, type Workers } from "@c3/core/runtime/Workers"
+import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Store } from "@c3/core/store/Store"
+import { CHANNEL } from "@c3/machines/link/Wire"
 import { preview, shorten } from "@c3/util/Text"
 import { MINUTE, showTime } from "@c3/util/Zone"
 import { Clock, Duration, Effect } from "effect"
@@ -89,6 +92,7 @@ export const makeScheduler = Effect.gen(function* () {
   const outbox = yield* Outbox
   const limits = yield* QueueLimits
   const rates = yield* MessagingRepo
+  const [routes, others] = yield* Effect.all([Routes, OtherMachines])
   const repo = yield* JobRepo
   const config = yield* Config
   const prompts = yield* Prompts
@@ -126,6 +130,12 @@ export const makeScheduler = Effect.gen(function* () {
 
   /** False when the occurrence is still due. */
   const prompt = Effect.fnUntraced(function* (job: JobRow, late: string, now: number) {
+    // The hub passes its prompts on, but a member may not start a turn on another machine.
+    const holder = routes.get(job.route).channel === CHANNEL && others.holderOf(job.route)
+    if (holder) {
+      const why = `is skipped, since this topic is on ${holder} now. To run it there, /schedule it again. To end this one: /unschedule ${job.id}`
+      return yield* Effect.as(block(job, "moved", why), true)
+    }
     if (yield* inbox.hasQueuedFrom(job.route, { role: "schedule", id: job.id })) {
       yield* block(
         job,

@@ -1,5 +1,5 @@
 import { Members } from "@c3/machines/hub/Members"
-import { pass, PLACES } from "@c3/testkit/rigs/CoreBroker"
+import { pass, PLACES, skip } from "@c3/testkit/rigs/CoreBroker"
 import { makeWorkMachines } from "@c3/testkit/rigs/WorkMachines"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
@@ -110,5 +110,28 @@ it.scoped(
       yield* hub.say(`/create @devbox kiwi ${devbox.project}`, { place: PLACES.web })
       yield* hub.tap(yield* post("Move web app to devbox"), "Deny")
       yield* post("It answers in the topic kiwi")
+    }),
+)
+
+it.scoped(
+  "after a move the hub's schedule follows the topic, a member's says that it cannot, and neither is cancelled by mistake",
+  () =>
+    Effect.gen(function* () {
+      const { hub, devbox, ask, post, own } = yield* makeWorkMachines
+      yield* ask("/schedule in 5 minutes the hub's")
+      yield* ask("/bind plum")
+      yield* ask("/schedule every 30 minutes the member's")
+      expect(yield* ask("/jobs")).toMatch(new RegExp(`the member's[^]*/jobs @${own}$`))
+      expect(yield* ask("/unschedule 1")).toContain(`Say which: #1@${own} or #1@devbox`)
+      yield* pass("5 minutes")
+      yield* (yield* devbox.turn("the hub's")).finish("Done.")
+
+      yield* hub.say("/bind pear")
+      yield* hub.tap(yield* post("Move api to"), "Allow")
+      yield* post("pear answers here")
+      for (let run = 0; run < 2; run++) yield* Effect.all([devbox.cut, skip("31 minutes"), devbox.connect])
+      expect(hub.posts(`is skipped, since this topic is on ${own} now`)).toMatchObject([{ route: "api" }])
+      expect(hub.script.sessions).toEqual([])
+      expect(yield* ask("/unschedule 1")).toContain("Job 1 is cancelled: the member's")
     }),
 )

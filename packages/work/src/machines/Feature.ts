@@ -4,7 +4,7 @@ import { Effect, Layer } from "effect"
 import { hearOfParts, HubParts } from "./HubParts.ts"
 import { Inventories } from "./Inventories.ts"
 import { extendListings, listingOperations } from "./Listings.ts"
-import { locateCommands } from "./Locators.ts"
+import { locateCommands, verdictShortcut } from "./Locators.ts"
 import { machineWorkTables } from "./MachineWorkRepo.ts"
 import { receiveInventory, sendInventory } from "./MemberInventory.ts"
 import { announceParts, syncPart } from "./MemberParts.ts"
@@ -28,7 +28,14 @@ export const workOnMachines = feature({
     Layer.provideMerge(Layer.merge(Messages.layer, HubParts.layer)),
     Layer.provideMerge(Inventories.layer),
   ),
-  operations: [receiveInventory, ...listingOperations, ...messageOperations, syncPart, hearOfParts],
+  operations: [
+    receiveInventory,
+    ...listingOperations,
+    ...messageOperations,
+    syncPart,
+    hearOfParts,
+    verdictShortcut,
+  ],
   start: Effect.flatMap(Effect.all([Messages, HubParts]), (both) =>
     Effect.forEach(both, ({ resume }) => resume),
   ),

@@ -9,11 +9,20 @@ import { whereOf } from "@c3/machines/link/Wire"
 import { foldName } from "@c3/machines/Names"
 import { refuse } from "@c3/util/Refusal"
 import { Context, Effect, Layer } from "effect"
+import { JobRepo } from "../jobs/JobRepo.ts"
 import { awaitsVerdict, type Task, TaskId } from "../tasks/Task.ts"
 import { TaskRepo } from "../tasks/TaskRepo.ts"
 import { TeamRepo } from "../teams/TeamRepo.ts"
 import { BLOCK_SIZE, type Lease, machineWorkRepo } from "./MachineWorkRepo.ts"
-import { type Inventory, type Listing, MAX_OPEN, type NumberRange, type OpenTask } from "./Wire.ts"
+import {
+  type Inventory,
+  type Listing,
+  MAX_JOBS,
+  MAX_NAMES,
+  MAX_OPEN,
+  type NumberRange,
+  type OpenTask,
+} from "./Wire.ts"
 
 /** A member gets its next block while it has this many numbers left, so that it does not run out while it is away. */
 const RESERVE = 500
@@ -28,7 +37,7 @@ const firstOf = (block: number): number => block * BLOCK_SIZE + 1
 const covers = ({ first, last }: NumberRange, number: number): boolean => first <= number && number <= last
 
 /** A team's task stands for its parts. */
-export const openTasksOf = (tasks: ReadonlyArray<Task>, routes: Routes["Type"]): ReadonlyArray<OpenTask> =>
+const openTasksOf = (tasks: ReadonlyArray<Task>, routes: Routes["Type"]): ReadonlyArray<OpenTask> =>
   tasks
     .filter(({ state, parent }) => state !== "offered" && !tasks.some(({ id }) => id === parent))
     .slice(0, MAX_OPEN)
@@ -39,18 +48,43 @@ export const openTasksOf = (tasks: ReadonlyArray<Task>, routes: Routes["Type"]):
       awaitsVerdict: awaitsVerdict(task),
     }))
 
+const namesOf = (all: ReadonlyArray<{ readonly name: string }>): ReadonlyArray<string> =>
+  all.slice(0, MAX_NAMES).map(({ name }) => name)
+
+/** Whether a machine has anything for each command to show. */
+const HAS_ANY: Record<typeof Listing.Type, (inventory: Inventory) => boolean> = {
+  agents: ({ agents }) => agents.length > 0,
+  cost: ({ agents }) => agents.length > 0,
+  history: ({ numbers }) => numbers.length > 0,
+  loop_list: ({ open }) => open.some(({ isLoop }) => isLoop),
+  team_status: ({ teams }) => teams.length > 0,
+  jobs: ({ jobs }) => jobs.length > 0,
+}
+
 export const sayWhich = (name: string, machines: ReadonlyArray<string>): string =>
   machines.map((machine) => `${name}@${machine}`).join(" or ")
 
 const make = Effect.gen(function* () {
   const [store, members, hooks] = yield* Effect.all([Store, Members, Hooks])
   const [agents, tasks, teams, routes] = yield* Effect.all([Agents, TaskRepo, TeamRepo, Routes])
+  const jobs = yield* JobRepo
   const repo = machineWorkRepo(store)
   const leases = new Map((yield* repo.leases).map((it) => [it.block, it]))
   const known = new Map(
     leases.size > 0 ? (yield* repo.inventories).map((it) => [it.machine, it.inventory]) : [],
   )
   const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
+
+  const own = Effect.gen(function* (): Effect.fn.Return<Inventory> {
+    return {
+      agents: namesOf(agents.all()),
+      teams: namesOf(yield* teams.all),
+      jobs: (yield* jobs.all).slice(0, MAX_JOBS).map(({ id }) => id),
+      numbers: yield* repo.ranges,
+      open: openTasksOf(yield* tasks.open, routes),
+      lastNumber: yield* repo.lastNumber,
+    }
+  })
 
   /** The hub comes first. */
   const having = (
@@ -62,6 +96,8 @@ const make = Effect.gen(function* () {
       members.get(machine) && has(inventory, machine) ? machine : [],
     ),
   ]
+  const where = (has: (inventory: Inventory) => boolean): Effect.Effect<ReadonlyArray<string>> =>
+    Effect.map(own, (inventory) => having(has(inventory), has))
   const usedRanges = (): ReadonlyArray<NumberRange> =>
     [...known.values()].flatMap(({ numbers }) => numbers.filter(({ last }) => last < MAX_SKIPPED))
 
@@ -81,10 +117,10 @@ const make = Effect.gen(function* () {
   /** Returns the block that the member should be using. Asking again gives the same one. */
   const leaseFor = Effect.fnUntraced(function* (machine: string, lastNumber: number) {
     const machineId = members.get(machine)?.id ?? ""
-    const own = [...leases.values()].filter((it) => it.machine === machine && it.machineId === machineId)
-    const latest = own.at(-1)
+    const held = [...leases.values()].filter((it) => it.machine === machine && it.machineId === machineId)
+    const latest = held.at(-1)
     if (latest && lastNumber + RESERVE < firstOf(latest.block + 1)) return latest
-    if (own.length >= MAX_BLOCKS_EACH) return yield* refuse("This machine has used up its task numbers.")
+    if (held.length >= MAX_BLOCKS_EACH) return yield* refuse("This machine has used up its task numbers.")
     const used = new Set(usedRanges().map(({ last }) => blockOf(last)))
     let block = blockOf(Math.max(lastNumber, (yield* repo.lastNumber) + MARGIN)) + 1
     while (leases.has(block) || used.has(block)) block++
@@ -101,6 +137,8 @@ const make = Effect.gen(function* () {
   )
 
   return {
+    /** This machine's, whether it is the hub or a member. */
+    own,
     /** Whether this machine is, or has been, a hub. */
     isInUse: (): boolean => leases.size > 0,
     /** Returns the number that the member should go on from. */
@@ -128,11 +166,8 @@ const make = Effect.gen(function* () {
       const name = foldName(given)
       return having(agents.find(name) !== undefined, (it) => it.agents.includes(name))
     },
-    withTeam: Effect.fnUntraced(function* (given: string) {
-      const name = foldName(given)
-      const isOnHub = (yield* teams.all).some((it) => it.name === name)
-      return having(isOnHub, (it) => it.teams.includes(name))
-    }),
+    withTeam: (name: string) => where(({ teams: names }) => names.includes(foldName(name))),
+    withJob: (number: number) => where(({ jobs: numbers }) => numbers.includes(number)),
     /** More than one only for tasks from before a machine joined. */
     withTask: Effect.fnUntraced(function* (number: number) {
       const owner = leases.get(blockOf(number))?.machine
@@ -152,11 +187,7 @@ const make = Effect.gen(function* () {
         open.filter(({ at }) => at.chat === chat && at.thread === thread).map((it) => ({ ...it, machine })),
       )
     }),
-    withAny: Effect.fnUntraced(function* (listing: typeof Listing.Type) {
-      return listing === "agents"
-        ? having(agents.all().length > 0, (it) => it.agents.length > 0)
-        : having((yield* tasks.list({ limit: 1 })).length > 0, (it) => it.numbers.length > 0)
-    }),
+    withAny: (listing: typeof Listing.Type) => where(HAS_ANY[listing]),
   }
 })
 

@@ -1,4 +1,4 @@
-// Ends `/agents`, `/history`, `/status` and `/stop` with what other machines have, so that none seems to cover them all.
+// Ends listings such as `/agents`, and `/status` and `/stop`, with what other machines have, since each covers only one.
 import { say } from "@c3/core/ports/Content"
 import { Commands, type Invocation } from "@c3/core/runtime/Commands"
 import type { Endpoint } from "@c3/core/runtime/Endpoints"
@@ -16,7 +16,14 @@ import { AskWhatRuns, AskWhoHas, fromMember, Listing } from "./Wire.ts"
 /** It is short, since a `/stop` waits for it. */
 const ANSWER_WITHIN = Duration.seconds(1)
 const TASKS_SHOWN = 8
-const THINGS = { agents: "agents", history: "tasks" }
+const THINGS = {
+  agents: "agents",
+  cost: "agents",
+  history: "tasks",
+  loop_list: "running loops",
+  team_status: "teams",
+  jobs: "jobs",
+}
 
 export const listingOperations = [
   fromMember(AskWhoHas, (_, { listing }) => Effect.flatMap(Inventories, ({ withAny }) => withAny(listing))),
@@ -44,7 +51,7 @@ export const extendListings = Effect.gen(function* () {
   const listing = (name: typeof Listing.Type) => ({
     name,
     usage: "@MACHINE",
-    summary: `List another machine's ${THINGS[name]}`,
+    summary: "See the same for another machine",
     run: Effect.fnUntraced(function* ({ args, message }: Invocation) {
       if (args !== "" || message.event) return undefined
       const all = yield* membership.joined()

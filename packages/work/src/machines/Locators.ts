@@ -3,13 +3,16 @@ import { Outbox } from "@c3/core/outbound/Outbox"
 import type { Message } from "@c3/core/ports/Message"
 import type { Route } from "@c3/core/ports/Route"
 import { Routes, sameName } from "@c3/core/routes/Routes"
+import { shortcut } from "@c3/core/runtime/Operation"
 import { Members } from "@c3/machines/hub/Members"
 import { type Locator, Routing } from "@c3/machines/hub/Routing"
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { splitWords } from "@c3/util/Words"
 import { Effect } from "effect"
+import { jobNumberIn } from "../jobs/Job.ts"
 import { flag, parseAddressed } from "../tasks/Grammar.ts"
+import { verdict } from "../tasks/Shortcuts.ts"
 import { TaskRepo } from "../tasks/TaskRepo.ts"
 import { placeOf } from "../tasks/TopicAgent.ts"
 import { parseRoster } from "../teams/Operations.ts"
@@ -118,6 +121,8 @@ export const locateCommands = Effect.gen(function* () {
       if (number !== undefined) return yield* byNumber(number, route, message)
       // A member's own buttons never come this way, so this one is on a message of the hub's.
       if (message.event?.kind === "tap" || command === "message_agent") return members.ownName()
+      const job = command === "unschedule" ? jobNumberIn(args) : undefined
+      if (job !== undefined) return yield* onlyOne(`#${job}`, yield* inventories.withJob(job))
       if (VERDICTS.has(command) || (LOOP_VIEWS.has(command) && args === ""))
         return yield* byLoopHere(command, route)
       if (AGENT_OR_TEXT.has(command)) return yield* byFirstWord(args, route)
@@ -131,3 +136,12 @@ export const locateCommands = Effect.gen(function* () {
     }),
   )
 })
+
+/** "Approve" in the DM also answers a member's loop that waits there. */
+export const verdictShortcut = shortcut(
+  Effect.fnUntraced(function* (route, { text }) {
+    const inventories = yield* Inventories
+    const line = route.kind === "dm" && inventories.isInUse() ? verdict(text.trim(), "?") : undefined
+    return line && (yield* inventories.openIn(route)).some((it) => it.awaitsVerdict) ? line : undefined
+  }),
+)

@@ -1,26 +1,26 @@
-// A member tells the hub which agents, teams and tasks it has, and gets the numbers for its next tasks.
-import { Agents } from "@c3/agents/Agents"
-import { Routes } from "@c3/core/routes/Routes"
+// A member tells the hub which agents, teams, tasks and jobs it has, and gets the numbers for its next tasks.
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { Store } from "@c3/core/store/Store"
 import { Member } from "@c3/machines/member/Member"
 import { Membership } from "@c3/machines/member/Membership"
 import { Effect, Option } from "effect"
-import { TaskRepo } from "../tasks/TaskRepo.ts"
-import { TeamRepo } from "../teams/TeamRepo.ts"
-import { Inventories, openTasksOf } from "./Inventories.ts"
+import { Inventories } from "./Inventories.ts"
 import { machineWorkRepo } from "./MachineWorkRepo.ts"
-import { fromMember, type Inventory, MAX_NAMES, RETRY_AFTER, SendInventory } from "./Wire.ts"
+import { fromMember, RETRY_AFTER, SendInventory } from "./Wire.ts"
 
-const EVENTS = ["agentCreated", "agentDeleted", "teamsChanged", "taskChanged", "membershipChanged"] as const
-
-const namesOf = (all: ReadonlyArray<{ readonly name: string }>): ReadonlyArray<string> =>
-  all.slice(0, MAX_NAMES).map(({ name }) => name)
+const EVENTS = [
+  "agentCreated",
+  "agentDeleted",
+  "teamsChanged",
+  "taskChanged",
+  "jobsChanged",
+  "membershipChanged",
+] as const
 
 export const sendInventory = Effect.gen(function* () {
   const [member, membership, hooks] = yield* Effect.all([Member, Membership, Hooks])
-  const [agents, teams, tasks, routes] = yield* Effect.all([Agents, TeamRepo, TaskRepo, Routes])
+  const { own } = yield* Inventories
   const repo = machineWorkRepo(yield* Store)
   let sent: { readonly link: unknown; readonly json: string } | undefined
 
@@ -29,13 +29,7 @@ export const sendInventory = Effect.gen(function* () {
     Effect.fnUntraced(function* (): Effect.fn.Return<Next> {
       const link = membership.link()
       if (!link) return "idle"
-      const inventory: Inventory = {
-        agents: namesOf(agents.all()),
-        teams: namesOf(yield* teams.all),
-        numbers: yield* repo.ranges,
-        open: openTasksOf(yield* tasks.open, routes),
-        lastNumber: yield* repo.lastNumber,
-      }
+      const inventory = yield* own
       const json = JSON.stringify(inventory)
       if (sent?.link === link && sent.json === json) return "idle"
       const answer = yield* Effect.option(member.request(SendInventory, inventory))

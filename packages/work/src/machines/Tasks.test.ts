@@ -121,7 +121,7 @@ it.scoped(
             .get(Member)
             .request(
               { ...SendInventory, input: Schema.Any },
-              { agents: [], teams: [], numbers: [], open: [], lastNumber: 0, ...fields },
+              { agents: [], teams: [], jobs: [], numbers: [], open: [], lastNumber: 0, ...fields },
             ),
         )
       expect(yield* Effect.forEach([{}, { agents: ["two\nlines"] }, { lastNumber: 1e15 }], send)).toEqual([
@@ -130,4 +130,15 @@ it.scoped(
         false,
       ])
     }),
+)
+
+it.scoped("a plain word in the DM approves a member's loop", () =>
+  Effect.gen(function* () {
+    const { devbox, ask, post } = yield* makeWorkMachines
+    yield* ask("/loop plum polish it until manual", PLACES.dm)
+    yield* (yield* devbox.turn()).finish("First try.")
+    yield* post("waiting for you")
+    expect(yield* ask("/loop_list")).toContain("/loop_list @devbox")
+    expect(yield* ask("Approve.", PLACES.dm)).toContain("Approved Loop #1001")
+  }),
 )

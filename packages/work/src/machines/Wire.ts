@@ -14,6 +14,7 @@ export const RETRY_AFTER = Duration.seconds(30)
 export const MAX_NAMES = 500
 export const MAX_RANGES = 100
 export const MAX_OPEN = 200
+export const MAX_JOBS = 1000
 const MAX_NUMBER = 999_999_999
 
 const Name = Schema.String.pipe(Schema.maxLength(32), Schema.pattern(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]*$/u))
@@ -37,6 +38,7 @@ export type OpenTask = typeof OpenTask.Type
 export const Inventory = Schema.Struct({
   agents: Names,
   teams: Names,
+  jobs: Schema.Array(TaskNumber).pipe(Schema.maxItems(MAX_JOBS)),
   /** They cover its tasks' numbers. */
   numbers: Schema.Array(NumberRange).pipe(Schema.maxItems(MAX_RANGES)),
   open: Schema.Array(OpenTask).pipe(Schema.maxItems(MAX_OPEN)),
@@ -48,7 +50,7 @@ export type Inventory = typeof Inventory.Type
 /** The hub answers with the number that the member should go on from, unless it is past that already. */
 export const SendInventory = endpoint("work/inventory", Inventory, Schema.Struct({ nextNumber: Schema.Int }))
 
-export const Listing = Schema.Literal("agents", "history")
+export const Listing = Schema.Literal("agents", "cost", "history", "loop_list", "team_status", "jobs")
 
 /** The other machines that have something for this listing. */
 export const AskWhoHas = endpoint(

@@ -14,7 +14,7 @@ import { TaskRepo } from "./TaskRepo.ts"
 const APPROVE = /^approved?(?: (?:loop )?#?(\d+))?[.!]?$/i
 const REJECT = /^reject(?: (?:loop )?#?(\d+))?(?:[.!]?$|\s*:([^]*))/i
 
-const verdict = (text: string, id: number | string): string | undefined => {
+export const verdict = (text: string, id: number | string): string | undefined => {
   const approval = APPROVE.exec(text)
   const rejection = REJECT.exec(text)
   if (approval) return `/loop_approve ${approval[1] ?? id}`
