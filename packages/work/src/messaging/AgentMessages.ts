@@ -49,7 +49,7 @@ export class Dropped extends Schema.TaggedError<Dropped>()("Dropped", {
 export const drop = (reason: string, retry = false): Dropped => new Dropped({ reason, retry })
 
 /** Returns what to tell the sender, or undefined if the message is for this machine. */
-export type Relay = (
+type Relay = (
   message: AgentMessage,
   origin: RouteId,
 ) => Effect.Effect<string | undefined, Dropped | Refusal>
