@@ -69,6 +69,7 @@ const PROBLEMS: Record<NonNullable<JobRow["blockedBy"]>, string> = {
   rate: "Held: too many runs this hour",
   budget: "Held: over the budget",
   restored: "Held: restored from a backup",
+  moved: "Skipped: its topic is on another machine",
 }
 
 export const readSchedules = Effect.fnUntraced(function* (hide: Hide) {

@@ -49,10 +49,7 @@ export class Dropped extends Schema.TaggedError<Dropped>()("Dropped", {
 export const drop = (reason: string, retry = false): Dropped => new Dropped({ reason, retry })
 
 /** Returns what to tell the sender, or undefined if the message is for this machine. */
-type Relay = (
-  message: AgentMessage,
-  origin: RouteId,
-) => Effect.Effect<string | undefined, Dropped | Refusal>
+type Relay = (message: AgentMessage, origin: RouteId) => Effect.Effect<string | undefined, Dropped | Refusal>
 
 export const NOT_OPEN =
   "no agent or topic of that name takes agents' messages. A topic opts in with /agent_messages on"
