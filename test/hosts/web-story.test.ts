@@ -72,6 +72,13 @@ test.each(WIDTHS)(
       expect(await card.locator(".rv-removed").innerText()).toContain("findMany({ where: { team } })")
       expect((await card.locator(".rv-added mark").allTextContents()).join("")).toContain("take: 50")
       expect(await card.locator(".rv-hunks").evaluate((it) => it.scrollWidth - it.clientWidth)).toBe(0)
+      const allow = button("✅ Allow")
+      const isInView = (it) => {
+        const { bottom } = it.getBoundingClientRect()
+        return bottom <= it.closest(".scroller, .overview").getBoundingClientRect().bottom
+      }
+      await eventually(() => allow.evaluate(isInView), { what: `Allow to be in view in the ${screen}` })
+      expect(await page.getByRole("article", { name: "Card" }).count()).toBe(1)
       await save(`story-edit-${screen}`)
     }
     await page.locator(".buttons > [aria-disabled]").first().waitFor({ state: "detached" })

@@ -76,12 +76,14 @@ export const registerChannel = Effect.gen(function* () {
       const files: Array<KeptFile> = []
       for (const { source, caption } of content.media ?? [])
         if ("path" in source) files.push(yield* keepCopy(history.folder, source.path, caption))
-      const author = byAgent ? "agent" : AUTHORS[priority]
+      // A greeting has a card's priority and a button, but nothing waits on it.
+      const isGreeting = priority === "card" && silent && !content.isCard && content.buttons !== undefined
+      const author = byAgent ? "agent" : isGreeting ? "c3" : AUTHORS[priority]
       const body = { author, ...revisable(content), replyTo: quoteOf(yield* history.get(replyTo)) } as const
       return yield* store.transaction(
         Effect.gen(function* () {
           const message = yield* history.add(route.id, key, body, files)
-          if (!silent || priority === "card") yield* alerts.raise(route.id, message, silent)
+          if (!silent || (priority === "card" && !isGreeting)) yield* alerts.raise(route.id, message, silent)
           return message.id
         }),
       )

@@ -10,6 +10,7 @@ export class ScrollKeeper {
   reachesNewest = true
   readonly #scroller: HTMLElement
   #top = 0
+  #height = 0
   #anchor: { readonly element: HTMLElement; readonly at: number } | undefined
   /** The id of a message whose start need not be shown again. */
   #started: string | undefined
@@ -22,12 +23,15 @@ export class ScrollKeeper {
   remember(): void {
     const { scrollHeight, scrollTop: top, clientHeight } = this.#scroller
     const isNear = scrollHeight - top - clientHeight < NEAR_END_PX
+    // The browser itself moves the view up when something shrinks for a moment, as a diff does while it loads.
+    const wasPushed = scrollHeight !== this.#height && this.#top - top < clientHeight
     // Growth also takes the view from the end, but only scrolling up means that the person wants to stay.
     if (top !== this.#top)
-      this.isFollowing = this.reachesNewest && (isNear || (this.isFollowing && top > this.#top))
+      this.isFollowing = this.reachesNewest && (isNear || (this.isFollowing && (top > this.#top || wasPushed)))
     // Whoever has scrolled to the end is past the start of the last answer.
     if (top !== this.#top && isNear) this.#started = this.#tallAnswer()?.dataset.id
     this.#top = top
+    this.#height = scrollHeight
     const element = this.#messages().find((it) => it.offsetTop + it.offsetHeight > top)
     this.#anchor = element && { element, at: element.offsetTop }
   }

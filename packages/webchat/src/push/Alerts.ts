@@ -1,4 +1,5 @@
 // Marks answers as unread, and notifies of those answers and cards that no browser shows in time.
+import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import type { RouteId } from "@c3/core/ports/Route"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Routes } from "@c3/core/routes/Routes"
@@ -16,6 +17,7 @@ const TIME_TO_SHOW = "3 seconds"
 
 const make = Effect.gen(function* () {
   const [store, routes, prompts] = yield* Effect.all([Store, Routes, Prompts])
+  const machines = yield* OtherMachines
   const [audience, history, push] = yield* Effect.all([Audience, HistoryRepo, Push])
   /** A conversation's newer card replaces the notification that is due for an older one, and so for answers. */
   const due = yield* FiberMap.make<string>()
@@ -29,12 +31,13 @@ const make = Effect.gen(function* () {
       : routes.setting(route, UNREAD) !== undefined
     if (!stillWaits) return undefined
     const cards = (yield* prompts.waiting).filter(({ card }) => card !== undefined)
+    const onMembers = (machines.members()?.work ?? []).filter((it) => it.state === "waiting" && it.messageId)
     const unread = routes.all().filter((it) => routes.setting(it.id, UNREAD) !== undefined)
     return {
       title: routes.get(route).name,
       body: isCard ? "Waiting for you" : "New answer",
       conversation: route,
-      waiting: cards.length + unread.length,
+      waiting: cards.length + onMembers.length + unread.length,
     } satisfies Notice
   })
 
