@@ -7,8 +7,6 @@ let
   host = pkgs.stdenv.hostPlatform;
   fits = list: value: list == null || lib.elem value (lib.toList list);
   wanted = path: p: lib.hasInfix "node_modules/" path && !(p.dev or false) && !lib.hasSuffix "-musl" path
-    # The Agent SDK's own copies of Claude Code: c3 runs the person's.
-    && !lib.hasInfix "claude-agent-sdk-" path
     && fits (p.os or null) (if host.isDarwin then "darwin" else "linux")
     && fits (p.cpu or null) (if host.isAarch64 then "arm64" else "x64");
   # npm picks the registry; the lockfile's hash decides whether to trust the bytes.
@@ -38,7 +36,7 @@ in pkgs.stdenv.mkDerivation {
   '';
   installPhase = ''
     mkdir -p $out/lib/c3 $out/bin
-    cp -r --parents bin dist package.json node_modules/{bindings,file-uri-to-path,@anthropic-ai/claude-agent-sdk} \
+    cp -r --parents bin dist package.json node_modules/{bindings,file-uri-to-path} \
       node_modules/better-sqlite3/{package.json,LICENSE,lib,build/Release/better_sqlite3.node} $out/lib/c3
     # Hosts run this through the profile, so an upgrade changes c3 and its Node together.
     ln -s ${node}/bin/node $out/lib/c3/bin/node

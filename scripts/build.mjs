@@ -8,7 +8,7 @@ import { licenses } from "./licenses.mjs"
 rmSync("dist", { recursive: true, force: true })
 const shared = {
   platform: "node",
-  external: ["better-sqlite3", "@anthropic-ai/claude-agent-sdk"],
+  external: ["better-sqlite3"],
   // Some libraries' `main` is a UMD file whose `require` calls cannot be bundled.
   resolve: { mainFields: ["module", "main"] },
 }

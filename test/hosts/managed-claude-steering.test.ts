@@ -3,7 +3,7 @@ import { claude } from "@c3/hosts/claude/managed/Claude"
 import { eventually } from "@c3/testkit/Waiting"
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { afterEach, beforeAll, expect, test, vi } from "vitest"
+import { afterEach, beforeAll, expect, test } from "vitest"
 import { bash, call, claudeWorld } from "./ClaudeCode.ts"
 import { ending, runnerRig } from "./RunnerRig.ts"
 
@@ -145,11 +145,9 @@ test("its folders are those of the person's own sessions", async () => {
   const terminal = await it.open()
   await terminal.enter(plans.on("at the desk", { text: "Here I am." }))
   await terminal.waitFor("Here I am.")
-  vi.stubEnv("CLAUDE_CONFIG_DIR", world.env.CLAUDE_CONFIG_DIR)
   const folders = () => runnerRig(claude, it).withProgram(claude.recentFolders)
   expect(await eventually(async () => (await folders())[0])).toEqual({
     path: project,
     usedAt: expect.any(Number),
   })
-  vi.unstubAllEnvs()
 })

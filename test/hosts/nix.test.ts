@@ -22,7 +22,7 @@ test.each([
   const { recipe, shell, home } = JSON.parse(stdout)
   expect(recipe.buildPhase.match(/(?<=-C node_modules\/@rolldown\/binding-)\S+/g)).toEqual([binding])
   expect(recipe.buildPhase).toContain("-C node_modules/better-sqlite3 ")
-  expect(recipe.buildPhase).not.toMatch(/claude-agent-sdk-(linux|darwin)|node_modules\/vitest /)
+  expect(recipe.buildPhase).not.toMatch(/claude-agent-sdk|node_modules\/vitest /)
   expect(shell.packages).toContain("/store/nodejs_24")
   expect(home).toMatchObject(service)
 })

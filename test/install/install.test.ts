@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process"
 import { readdirSync, readFileSync, realpathSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { test } from "vitest"
+import { bash, claudeWorld } from "../hosts/ClaudeCode.ts"
 
 const npmPath = execFileSync("sh", ["-c", "command -v npm"], { encoding: "utf8" }).trim()
 const npmSettings = JSON.parse(execFileSync(npmPath, ["config", "list", "--json"], { encoding: "utf8" }))
@@ -43,7 +44,7 @@ const sources = {
 }
 
 test.concurrent.for(Object.keys(sources))(
-  "%s installs outside the checkout and runs the demo",
+  "%s installs in under 60 MB, and runs the demo and a managed Claude Code",
   async (source, { expect, onTestFinished }) => {
     const sandbox = new Sandbox()
     onTestFinished(() => sandbox.close())
@@ -72,5 +73,21 @@ test.concurrent.for(Object.keys(sources))(
     const licences = readFileSync(join(installed, "dist/THIRD-PARTY-LICENSES.txt"), "utf8")
     for (const name of ["effect", "grammy", "@modelcontextprotocol/sdk"])
       expect(licences).toMatch(new RegExp(`^${name} \\d.*\\n\\n.*MIT License`, "m"))
+    expect(licences).not.toContain("claude-agent-sdk")
+    expect(parseInt(await run("du", ["-sk", prefix]))).toBeLessThan(60 * 1024)
+
+    const { world, topic, plans, project, exists } = await claudeWorld({ install: false, daemon: false })
+    onTestFinished(async () => {
+      await world.killDaemon("SIGTERM")
+      await world.close()
+    })
+    await world.spawn(join(prefix, "bin/c3"), ["daemon"]).waitFor(/^c3 is running/m)
+    await topic.ask(`/create pear ${project} "Tends the pear trees"`, /Created pear/)
+    const message = topic.say(plans.on("check the trees", bash("touch checked"), { text: "All ripe." }))
+    await topic.waitForButton("Allow", { after: message })
+    topic.tap("Allow")
+    await topic.waitFor(/All ripe[^]*⏱/)
+    expect(exists("checked")).toBe(true)
+    expect((await topic.ask("/find all RIPE", /Tap one/)).buttons).toEqual(["1. check the trees"])
   },
 )

@@ -31,12 +31,14 @@ const readChunk = (path: string, position: number, length: number): Buffer => {
 
 /**
  * Handles each whole line from this byte on, and returns where the next one starts. A line that is still being
- * written waits for its line feed. Other work runs between chunks, so a long log holds nothing up.
+ * written waits for its line feed. Other work runs between chunks, so a long log holds nothing up. It stops
+ * early after a line when `isDone`.
  */
 export const readLines = Effect.fnUntraced(function* (
   path: string,
   from: number,
   handle: (line: string, start: number) => Effect.Effect<void>,
+  isDone: () => boolean = () => false,
 ): Effect.fn.Return<number> {
   const size = sizeOf(path)
   let start = from
@@ -51,6 +53,7 @@ export const readLines = Effect.fnUntraced(function* (
       partial = []
       next = end + 1
       start = position + next
+      if (isDone()) return start
     }
     partial.push(chunk.subarray(next))
     position += chunk.length

@@ -3,16 +3,15 @@ import type { SDKControlInitializeResponse, Settings } from "@anthropic-ai/claud
 import type { Program } from "@c3/core/ports/Program"
 import { crashed, looksLikeModelId, type Runner, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { Effect, type Scope } from "effect"
-import { PassThrough } from "node:stream"
 import { describeLogin, NO_LOGIN } from "./Problems.ts"
-import { openQuery } from "./Sdk.ts"
+import { openQuery } from "./Query.ts"
 
 /** Names that it takes and leaves out of its list. */
 const UNLISTED = /^(claude-[\w.@-]+|opusplan|best)$/
 
 /** A process that runs nothing of the person's, and takes no prompt. */
 export const openIdle = Effect.fnUntraced(function* (program: Program, settings: Settings = {}) {
-  const { query } = yield* openQuery(program, new PassThrough({ objectMode: true }), {
+  const { query } = yield* openQuery(program, {
     settingSources: ["user"],
     settings: { ...settings, disableAllHooks: true },
     strictMcpConfig: true,

@@ -1,10 +1,8 @@
 // Tells whether Claude Code asks because of one of the person's own ask rules or hooks.
-import type { CanUseTool } from "@anthropic-ai/claude-agent-sdk"
 import { Effect, Schema } from "effect"
-import { type HostQuery, optional } from "./Sdk.ts"
-
-/** The SDK passes `decisionReasonType` on without declaring it. */
-export type Details = Parameters<CanUseTool>[2] & { readonly decisionReasonType?: string }
+import type { Details } from "./Arguments.ts"
+import { optional } from "./Query.ts"
+import type { HostQuery } from "./StreamJson.ts"
 
 /** The reason that c3's own hook gives, by which its asks are told from those of the person's hooks. */
 export const C3_ASKS = "c3 checks this call."

@@ -1,11 +1,5 @@
-// Runs Claude Code as a managed agent, through the Agent SDK.
-import type {
-  AccountInfo,
-  CanUseTool,
-  HookCallback,
-  SDKMessage,
-  SDKUserMessage,
-} from "@anthropic-ai/claude-agent-sdk"
+// Runs Claude Code as a managed agent.
+import type { AccountInfo, HookCallback, PermissionResult, SDKMessage } from "@anthropic-ai/claude-agent-sdk"
 import type { Facts } from "@c3/core/ports/Facts"
 import {
   type Conversation,
@@ -20,17 +14,18 @@ import { refuse } from "@c3/util/Refusal"
 import { Deferred, Duration, Effect, Fiber, FiberSet, Stream } from "effect"
 import { randomUUID } from "node:crypto"
 import { join } from "node:path"
-import { PassThrough } from "node:stream"
 import { aborted } from "../../shared/Aborted.ts"
 import { recentTurns } from "../attached/RecentTurns.ts"
 import { checkLogin, models } from "./Account.ts"
+import type { QueryOptions } from "./Arguments.ts"
 import { makeFactReader } from "./FactReader.ts"
 import { history, LEAD_IN, recentFolders, transcriptOf } from "./History.ts"
 import { makeMeter } from "./Meter.ts"
 import { optionsFor, restoreDefaultModel } from "./Options.ts"
+import { ANSWER_WAIT, configFolder, openQuery, optional, request } from "./Query.ts"
 import { checkSandbox, LOGIN_VARIABLES, makeSandbox } from "./Sandbox.ts"
-import { ANSWER_WAIT, configFolder, openQuery, optional, request } from "./Sdk.ts"
 import { makeSteering } from "./Steering.ts"
+import { TooOld } from "./StreamJson.ts"
 import { beforeCall, decide, NETWORK } from "./Tools.ts"
 import { untrustedCommands } from "./Trust.ts"
 import { makeTurns } from "./Turns.ts"
@@ -41,7 +36,6 @@ const SUBSCRIPTION_PAUSE = Duration.minutes(1)
 const start = Effect.fn("Claude.start")(function* (launch: Launch) {
   const run = yield* FiberSet.makeRuntimePromise<never>()
   const inOrder = (yield* Effect.makeSemaphore(1)).withPermits(1)
-  const inputs = new PassThrough({ objectMode: true })
   const meter = makeMeter()
   const totalsDue = yield* Effect.makeLatch()
   let account: AccountInfo = {}
@@ -77,7 +71,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     const said = hook.agent_id === undefined ? turns.reported(hook.tool_use_id) : Effect.void
     return run(Effect.zipRight(said, beforeCall(session, hook)))
   }
-  const canUseTool: CanUseTool = (tool, input, details) => {
+  const canUseTool: QueryOptions["canUseTool"] = (tool, input, details): Promise<PermissionResult> => {
     const inBackground = tool === NETWORK && !turns.isInTurn()
     const asker = inBackground ? "background command" : details.agentID && "subagent"
     const inTurn = asker === undefined ? turns.running.await : Effect.void
@@ -91,15 +85,13 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
       ),
     )
   }
-  const { query, child } = yield* openQuery(launch.program, inputs, {
+  const { query, child } = yield* openQuery(launch.program, {
     ...optionsFor(launch, denied.c3, sandbox),
     hooks: { PreToolUse: [{ hooks: [onHook] }], Stop: [{ hooks: [onHook] }] },
     canUseTool,
   })
 
-  const totals = optional(() =>
-    query.usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET({ skipBehaviors: true }),
-  )
+  const totals = optional(() => query.getUsage())
   const reportUsed = Effect.suspend(() => {
     const usage = turns.isSpending() ? meter.running() : undefined
     return usage ? launch.report({ _tag: "Used", usage }) : Effect.void
@@ -119,9 +111,10 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     if (answer.rate_limits_available) yield* Effect.sleep(SUBSCRIPTION_PAUSE)
   }).pipe(Effect.forever, Effect.interruptible, Effect.forkScoped)
 
+  const messages = query.messages[Symbol.asyncIterator]()
   // The iterator's own `return` would wait for a message that may never come.
   const reader = yield* Stream.fromAsyncIterable(
-    { [Symbol.asyncIterator]: () => ({ next: () => query.next() }) },
+    { [Symbol.asyncIterator]: () => ({ next: () => messages.next() }) },
     crashed,
   ).pipe(
     Stream.runForEach(read),
@@ -130,10 +123,7 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
       Effect.as(Effect.logError("Reading Claude Code crashed", defect), "c3 could not read its output"),
     ),
     Effect.flatMap((fallback) =>
-      Effect.orElseSucceed(
-        Effect.timeout(child()?.exited ?? Effect.succeed(fallback), ANSWER_WAIT),
-        () => fallback,
-      ),
+      Effect.orElseSucceed(Effect.timeout(child.exited, ANSWER_WAIT), () => fallback),
     ),
     Effect.interruptible,
     Effect.forkScoped,
@@ -141,9 +131,9 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
   const ended = Fiber.join(reader)
   const died = Effect.flatMap(ended, (reason) => turns.problem() ?? crashed(`Claude Code stopped: ${reason}`))
 
-  const greeting = yield* Effect.orElse(
+  const greeting = yield* Effect.catchAll(
     Effect.tryPromise(() => query.initializationResult()),
-    () => died,
+    ({ cause }) => (cause instanceof TooOld ? runnerError("missing", cause.message) : died),
   )
   account = greeting.account
   if (sandbox) yield* sandbox.confirm(query)
@@ -167,13 +157,13 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
     const uuid = randomUUID()
     const done = yield* Deferred.make<void, RunnerError>()
     turns.expect({ uuid, token, done, started: false })
-    inputs.write({
+    query.send({
       type: "user",
       uuid,
       parent_tool_use_id: null,
       message: { role: "user", content },
       ...(verbatim && { client_composed: true }),
-    } satisfies SDKUserMessage)
+    })
     yield* Effect.raceFirst(Deferred.await(done), died)
   })
   // The host leaves a conversation out of its lists when every prompt in it starts with a tag.

@@ -1,10 +1,12 @@
 // What c3 lays over the person's own Claude Code settings. It only ever takes permissions away.
-import type { ModelInfo, Options } from "@anthropic-ai/claude-agent-sdk"
+import type { ModelInfo } from "@anthropic-ai/claude-agent-sdk"
 import type { Launch } from "@c3/core/ports/Runner"
 import { Effect, Predicate, Schema } from "effect"
 import { table } from "../../shared/FolderSettings.ts"
+import type { QueryOptions } from "./Arguments.ts"
+import { optional } from "./Query.ts"
 import type { Sandbox } from "./Sandbox.ts"
-import { type HostQuery, optional } from "./Sdk.ts"
+import type { HostQuery } from "./StreamJson.ts"
 
 /** A rule takes a gitignore pattern, in which `//` starts at the root. */
 const denials = (path: string): ReadonlyArray<string> => {
@@ -19,7 +21,7 @@ export const optionsFor = (
   { program, model, effort, persona, resume, tools, budget, skipFolderSettings }: Launch,
   denied: ReadonlyArray<string>,
   sandbox: Sandbox | undefined,
-): Options => ({
+): QueryOptions => ({
   permissionMode: "default",
   env: {
     CLAUDE_CODE_ENABLE_TODO_TOOLS: program.env.CLAUDE_CODE_ENABLE_TODO_TOOLS ?? "1",

@@ -20,7 +20,8 @@ import { stringsOf, table, type Table } from "../../shared/FolderSettings.ts"
 import { protectedPathsOf } from "../../shared/ProtectedPaths.ts"
 import { openIdle } from "./Account.ts"
 import { mayCover } from "./AskRules.ts"
-import { configFolder, type HostQuery, optional } from "./Sdk.ts"
+import { configFolder, optional } from "./Query.ts"
+import type { HostQuery } from "./StreamJson.ts"
 
 export const LOGIN_VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"]
 

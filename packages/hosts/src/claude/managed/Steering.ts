@@ -9,7 +9,8 @@ import { table } from "../../shared/FolderSettings.ts"
 import { HOST_MODES, modeOf } from "../protocol/Modes.ts"
 import { modelsIn } from "./Account.ts"
 import { isEffort } from "./Options.ts"
-import { type HostQuery, optional, request } from "./Sdk.ts"
+import { optional, request } from "./Query.ts"
+import type { HostQuery } from "./StreamJson.ts"
 
 export const makeSteering = (query: HostQuery, launch: Launch, greeting: SDKControlInitializeResponse) => {
   const { listed, accepts } = modelsIn(greeting, launch.program)

@@ -10,9 +10,10 @@ import { actionOf } from "../protocol/Calls.ts"
 import { HookInput } from "../protocol/HookInput.ts"
 import { readRequest, type Request } from "../protocol/Requests.ts"
 import { prefixesIn } from "../protocol/Suggestions.ts"
-import { askRuleOf, C3_ASKS, type Details } from "./AskRules.ts"
+import type { Details } from "./Arguments.ts"
+import { askRuleOf, C3_ASKS } from "./AskRules.ts"
 import type { Sandbox } from "./Sandbox.ts"
-import type { HostQuery } from "./Sdk.ts"
+import type { HostQuery } from "./StreamJson.ts"
 
 export const NETWORK = "SandboxNetworkAccess"
 

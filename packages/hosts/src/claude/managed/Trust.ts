@@ -20,7 +20,7 @@ import {
   variableLines,
   withinRepository,
 } from "../../shared/FolderSettings.ts"
-import { configFolder } from "./Sdk.ts"
+import { configFolder } from "./Query.ts"
 
 /** Such as `apiKeyHelper`, `awsAuthRefresh`, `awsCredentialExport` and `processWrapper`. */
 const NAMES_COMMAND = /(Helper|Refresh|Export|Wrapper|Command)$/

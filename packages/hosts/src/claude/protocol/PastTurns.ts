@@ -1,4 +1,4 @@
-// Turns the rows of a transcript, or the SDK's messages of a conversation, into turns for a person to read.
+// Turns the rows of a transcript into turns for a person to read.
 import type { PastTurn } from "@c3/core/ports/Controls"
 import { Predicate } from "effect"
 import { listOf, table, type Table } from "../../shared/FolderSettings.ts"
@@ -9,7 +9,7 @@ const blocksOf = (content: unknown, type: string): ReadonlyArray<Table> =>
     .map(table)
     .filter((block) => block.type === type)
 
-const textOf = (content: unknown): string =>
+export const textOf = (content: unknown): string =>
   Predicate.isString(content)
     ? content
     : blocksOf(content, "text")
