@@ -52,6 +52,7 @@ class Campaign {
 
   async run(steps: ReadonlyArray<Step>, withMember: boolean): Promise<void> {
     await this.#fleet.startBroker()
+    this.#phone.isUnhurried = withMember
     if (withMember) await this.#fleet.addMember()
     for (const route of ROUTE_NAMES) {
       const machine = withMember && MEMBER_ROUTES.includes(route) ? "member" : "broker"

@@ -14,6 +14,9 @@ const isOpenCard = ({ keyboard, text }: Shown): boolean =>
         (button.callback_data.startsWith("c3:m:") && /^(🔐|❓)/mu.test(text))),
   )
 
+/** Longer than c3 takes two taps for a double tap. */
+const UNHURRIED_MS = 1200
+
 /** The Telegram side: an operator and a member who write and tap, and a record of all that the bot shows them. */
 export class Phone {
   readonly #world: World
@@ -22,7 +25,11 @@ export class Phone {
   readonly #member: User
   readonly #seen = new Map<Shown, Message>()
   readonly #timers = new Set<NodeJS.Timeout>()
+  /** By topic. */
+  readonly #lastTapAt = new Map<string, number>()
   #notes = 0
+  /** A machine that was away cannot say that a tap came too soon, so with one a topic's cards are tapped apart. */
+  isUnhurried = false
 
   constructor(world: World, seed: number, record: (entry: Entry) => void) {
     this.#world = world
@@ -116,7 +123,10 @@ export class Phone {
     const dice = this.#dice
     const { wire } = message
     const button = dice.oneIn(3) ? 1 : 0
-    const [wait, twice] = [dice.between(5, 120), dice.oneIn(4)]
+    const route = this.#routeOf(message)
+    const rest = this.isUnhurried ? (this.#lastTapAt.get(route) ?? 0) + UNHURRIED_MS - Date.now() : 0
+    const [wait, twice] = [dice.between(5, 120) + Math.max(rest, 0), dice.oneIn(4)]
+    this.#lastTapAt.set(route, Date.now() + wait)
     if (dice.oneIn(4) && !message.text.includes("Question"))
       this.#after(0, () => this.#tap(message, wire, 0, { member: true }))
     this.#after(wait, () => this.#tap(message, wire, button, { twice }))

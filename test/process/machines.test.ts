@@ -47,7 +47,7 @@ it.each(["join", "machine add"])(
     const healthy = await findings(member)
     expect(await status(member)).toContain("Hub: connected to")
     expect(healthy).toContainEqual(expect.stringMatching(/^ok Hub: connected/))
-    expect(healthy.filter((it) => /^failure (Token|Broker|Config)/.test(it))).toEqual([])
+    expect(healthy.filter((it) => /^(failure|warning) (Token|Broker|Config|Voice)/.test(it))).toEqual([])
 
     // From here on only the key that allows nothing but the link lets it in.
     const [, restricted] = readFileSync(ssh.authorizedKeys, "utf8").split("\n")

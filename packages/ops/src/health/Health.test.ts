@@ -26,6 +26,20 @@ it.scoped("reports and backs up once a day, and keeps seven backups", () =>
   }),
 )
 
+it.scoped("on a member, backs up and reports only a problem", () =>
+  Effect.gen(function* () {
+    const { provide, folder, posts, channel } = yield* makeBroker
+    const paths = { config: folder, state: folder, run: folder, launcher: "", dist: "" }
+    Object.assign(channel, { isOnly: () => true })
+    yield* provide(Effect.provideService(runHealth, Paths, paths))
+    yield* pass("25 hours")
+    expect([posts("Daily report"), listBackups(paths).length]).toEqual([[], 1])
+    channel.health = Effect.succeed({ channel: "fake", summary: "down", problems: ["It is down."] })
+    yield* pass("1 day")
+    expect(posts("It is down.")).toHaveLength(1)
+  }),
+)
+
 it.scoped("keeps a database that was set aside for 90 days, and the latest seven for good", () =>
   Effect.gen(function* () {
     const state = join((yield* makeBroker).folder, "state")

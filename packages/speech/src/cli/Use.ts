@@ -1,9 +1,11 @@
 // Runs `c3 stt`, `c3 tts` and their checks.
 import { brokerEnvironment } from "@c3/client/BrokerProcess"
+import { callBroker } from "@c3/client/ControlClient"
 import { print, printJson } from "@c3/client/Output"
 import { loadConfig } from "@c3/core/runtime/Config"
 import { type Findings, ok, warning } from "@c3/core/runtime/Finding"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
+import { GetStatus } from "@c3/core/status/Api"
 import { refuse } from "@c3/util/Refusal"
 import { table } from "@c3/util/Table"
 import { count } from "@c3/util/Text"
@@ -43,8 +45,17 @@ const findingFor = (direction: Direction, check: string) =>
     return warning(check, problems.join(" ") || `No provider has a saved key. Run: c3 setup ${direction}`)
   })
 
+const isMember = callBroker(GetStatus, {}).pipe(
+  Effect.timeout("10 seconds"),
+  Effect.match({ onSuccess: ({ channels }) => channels[0]?.channel === "hub", onFailure: () => false }),
+)
+
 export const checkSpeech = (): Findings =>
-  Effect.allSuccesses([findingFor("stt", "Voice in"), findingFor("tts", "Voice out")])
+  Effect.flatMap(isMember, (it) =>
+    it
+      ? Effect.succeed([ok("Voice", "the hub transcribes and speaks")])
+      : Effect.allSuccesses([findingFor("stt", "Voice in"), findingFor("tts", "Voice out")]),
+  )
 
 const warn = (warnings: ReadonlyArray<string>): Effect.Effect<void> =>
   Effect.forEach(warnings, (warning) => Console.error(warning), { discard: true })
