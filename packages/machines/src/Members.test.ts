@@ -249,3 +249,19 @@ it.scoped("gives a member the first of a backlog of taps, on whichever copy of i
     ])
   }),
 )
+
+it.scoped("closes a card that was answered at the desk before the member learned that it was posted", () =>
+  Effect.gen(function* () {
+    const { hub, devbox, agent } = yield* makeAttachedMember
+    yield* hub.say("go")
+    devbox.faults().lose = (line) => line.includes('"_tag":"Exit"')
+    yield* agent.askPermission("call")
+    yield* devbox.cut
+    yield* agent.report({ _tag: "PromptSettled", key: "call", closure: "allowed-at-desk" })
+    yield* devbox.connect
+    yield* pass("20 seconds")
+    expect(hub.posts("Permission").map(({ text }) => text)).toEqual([
+      expect.stringContaining("Allowed at the desk"),
+    ])
+  }),
+)

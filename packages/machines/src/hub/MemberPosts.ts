@@ -160,7 +160,7 @@ export const makeMemberPosts = Effect.gen(function* () {
   })
 
   const commit = Effect.fnUntraced(function* (machine: string, client: MemberClient, posting: Posting) {
-    const { key, to, parcel, replyTo, silent, byAgent } = posting
+    const { key, version, to, parcel, replyTo, silent, byAgent } = posting
     const wanted = directory.find(to)
     if (!wanted)
       return yield* new SendFailed({ kind: "unreachable", reason: "deleted", message: "It is gone." })
@@ -180,7 +180,7 @@ export const makeMemberPosts = Effect.gen(function* () {
       const earlier = yield* repo.findByKey(machine, key)
       if (earlier) return earlier
       yield* keepUp
-      const id = yield* repo.add(machine, key, { route: wanted.id, label, media })
+      const id = yield* repo.add(machine, key, { route: wanted.id, label, media, version })
       const options = { priority, byAgent, alert: !silent, replyTo: route === wanted ? replyTo : undefined }
       const { ids, last } = yield* outbox.post(
         route.id,
@@ -188,10 +188,19 @@ export const makeMemberPosts = Effect.gen(function* () {
         options,
       )
       yield* repo.setRows(id, ids[0] ?? last, last)
-      return { id, last_row: last, message_id: undefined }
+      return { id, last_row: last, message_id: undefined, version }
     })
     return yield* transaction(store)
   })
+
+  const revise = Effect.fnUntraced(function* (id: number, given: Content) {
+    const post = yield* repo.get(id)
+    if (!post) return
+    const content = yield* forHub(post, given)
+    if ((yield* outbox.stillStored([post.last_row])).length > 0) yield* outbox.revise(post.last_row, content)
+    else if (post.message_id !== undefined && (yield* mayPost(post.machine, routes.get(post.route))))
+      yield* outbox.overwrite(post.route, post.message_id, content)
+  }, transaction)
 
   return {
     mayPost,
@@ -217,6 +226,10 @@ export const makeMemberPosts = Effect.gen(function* () {
     }),
     post: Effect.fnUntraced(function* (machine: string, client: MemberClient, posting: Posting) {
       const post = (yield* repo.findByKey(machine, posting.key)) ?? (yield* commit(machine, client, posting))
+      if (post.version !== posting.version) {
+        const given = yield* contentOf(machine, client, posting.parcel)
+        yield* transaction(Effect.zipRight(revise(post.id, given), repo.setVersion(post.id, posting.version)))
+      }
       if (post.message_id !== undefined) return post.message_id
       // The hub has told the chat of a message that it gave up on, and keeps it.
       const delivered = Effect.orElseSucceed(outbox.delivered(post.last_row), () => -post.id)
@@ -235,20 +248,9 @@ export const makeMemberPosts = Effect.gen(function* () {
       parcel: Parcel,
     ) {
       const route = directory.find(to)
-      const find = Effect.suspend(() =>
-        route ? repo.findByMessage(machine, route.id, messageId) : Effect.succeed(undefined),
-      )
-      if (!route || !(yield* find)) return yield* rejected("it is not one of this machine's messages.")
-      const given = yield* contentOf(machine, client, parcel)
-      const revise = Effect.gen(function* () {
-        const post = yield* find
-        if (!post) return
-        const content = yield* forHub(post, given)
-        if ((yield* outbox.stillStored([post.last_row])).length > 0)
-          yield* outbox.revise(post.last_row, content)
-        else if (yield* mayPost(machine, route)) yield* outbox.overwrite(route.id, messageId, content)
-      })
-      yield* transaction(revise)
+      const post = route && (yield* repo.findByMessage(machine, route.id, messageId))
+      if (!post) return yield* rejected("it is not one of this machine's messages.")
+      yield* revise(post.id, yield* contentOf(machine, client, parcel))
     }),
   }
 })

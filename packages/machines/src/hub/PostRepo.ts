@@ -18,6 +18,8 @@ const PostRow = Schema.Struct({
   route: RouteId,
   last_row: OutboxId,
   message_id: OptionalColumn(Schema.Number),
+  /** The member's word for the content of its latest try. */
+  version: OptionalColumn(Schema.String),
   /** The line that says whose it is. */
   label: OptionalColumn(Schema.String),
   /** With the hub's own paths. */
@@ -44,11 +46,12 @@ export const postRepo = (sql: Sql) => ({
   add: Effect.fnUntraced(function* (
     machine: string,
     key: string,
-    post: Pick<PostRow, "route" | "label" | "media">,
+    post: Pick<PostRow, "route" | "label" | "media" | "version">,
   ) {
     const [id = 0] = yield* idsOf(sql`
-      insert into machine_posts (machine, key, route, first_row, last_row, label, media, used_at)
-      values (${machine}, ${key}, ${post.route}, 0, 0, ${post.label ?? null}, ${toJson(post.media)}, ${yield* Clock.currentTimeMillis})
+      insert into machine_posts (machine, key, route, first_row, last_row, label, media, version, used_at)
+      values (${machine}, ${key}, ${post.route}, 0, 0, ${post.label ?? null}, ${toJson(post.media)},
+        ${post.version ?? null}, ${yield* Clock.currentTimeMillis})
       returning id`)
     return id
   }),
@@ -58,6 +61,8 @@ export const postRepo = (sql: Sql) => ({
     yield* sql`
       update machine_posts set buttons = ${JSON.stringify(buttons)}, used_at = ${yield* Clock.currentTimeMillis} where id = ${id}`
   }),
+  setVersion: (id: number, version: string | undefined) =>
+    sql`update machine_posts set version = ${version ?? null} where id = ${id}`,
   setMessageId: (id: number, messageId: number) =>
     sql`update machine_posts set message_id = ${messageId} where id = ${id}`,
   /** The posts whose member has not been told that they are out. */

@@ -42,6 +42,7 @@ export const machineTables: Tables = {
       "create index machine_queue_sent on machine_queue (machine, route) where sent = 1",
       "create index machine_posts_unconfirmed on machine_posts (machine) where message_id is null",
     ],
+    ["alter table machine_posts add column version text"],
   ],
   // A machine that was removed since the backup must not come back.
   restore: Effect.fnUntraced(function* ({ run, current, insert, routeOf, replaceRows, isSamePost }) {

@@ -100,6 +100,8 @@ export type Parcel = typeof Parcel.Type
 export const Posting = Schema.Struct({
   /** The same on every try. */
   key: Short,
+  /** It differs if the content has changed since an earlier try, as that of a card that was answered at the desk. */
+  version: Schema.optional(Short),
   to: Where,
   parcel: Parcel,
   priority: Schema.Literal(...PRIORITIES),

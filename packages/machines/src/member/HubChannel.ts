@@ -7,6 +7,7 @@ import { Routes } from "@c3/core/routes/Routes"
 import { randomId } from "@c3/util/RandomId"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, FiberSet, Predicate } from "effect"
+import { hash } from "node:crypto"
 import { existsSync } from "node:fs"
 import { basename } from "node:path"
 import { gather, MAX_FILE_BYTES } from "../link/Files.ts"
@@ -107,6 +108,7 @@ export const makeHubChannel = Effect.fnUntraced(function* (offered: Map<string, 
       const key = row === undefined ? randomId() : `${row}:${storedAt}`
       const posting = {
         key,
+        version: hash("sha256", JSON.stringify(content), "base64url"),
         to: whereOf(route),
         parcel: yield* pack(content),
         priority,
