@@ -17,6 +17,7 @@ export const runnerRig = (runner, { world, project }, env = {}) => {
         const started = runner.start({
           program,
           report: (event) => Effect.sync(() => void events.push(event)),
+          unreadable: (change) => void events.push({ _tag: "Unreadable", ...change }),
           approve: () => Effect.succeed({ allow: true }),
           mustAsk: () => false,
           deniedPaths: Effect.succeed({ c3: [], keys: [] }),

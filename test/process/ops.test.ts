@@ -2,7 +2,7 @@ import { CHECKOUT, Sandbox } from "@c3/testkit/Sandbox"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
 import { spawnSync } from "node:child_process"
-import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 
@@ -147,6 +147,9 @@ test("trouble shows in the logs and the counters, and uninstall deletes data onl
   await world.run(["backup"])
   writeFileSync(join(world.c3Home, "state", "backups", "mine.db"), "mine")
   writeFileSync(join(world.c3Home, "state", "thesis.tex"), "mine")
+  mkdirSync(join(world.c3Home, "state", "web"), { recursive: true })
+  for (const key of ["link-key", "link-key.pub", "web/push-keys.json"])
+    writeFileSync(join(world.c3Home, "state", key), "a key that c3 made")
   expect(await world.run(["uninstall", "--purge"])).toMatchObject({
     code: 1,
     stdout: expect.stringContaining("1 backup"),

@@ -15,6 +15,7 @@ import type { Usage } from "@c3/core/ports/Usage"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { untilStored } from "@c3/core/store/StoreFaults"
+import { HostChangeNotices } from "@c3/core/turns/HostChangeNotices"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { isInside } from "@c3/util/Containment"
 import { temporaryFolder } from "@c3/util/Files"
@@ -70,6 +71,7 @@ const make = Effect.gen(function* () {
   const alwaysRules = yield* AlwaysRepo
   const workspaceAt = yield* makeWorkspaces
   const approvalsFor = yield* makeApprovals
+  const { report: unreadable } = yield* HostChangeNotices
   const running = new Map<string, Running>()
   const additions: Array<(agent: Agent) => Effect.Effect<string | undefined>> = []
 
@@ -230,6 +232,7 @@ const make = Effect.gen(function* () {
       ...approvals,
       ask: mode.offeringEdits(approvals.ask),
       report,
+      unreadable,
       program: withVariables(program, marker),
       model: agent.model ?? undefined,
       effort: agent.effort ?? undefined,

@@ -35,6 +35,7 @@ import { Status } from "./status/Status.ts"
 import { Store } from "./store/Store.ts"
 import { Attach } from "./turns/Attach.ts"
 import { Claims } from "./turns/Claims.ts"
+import { HostChangeNotices } from "./turns/HostChangeNotices.ts"
 import { watchLateForwards } from "./turns/LateForwards.ts"
 import { SessionHub } from "./turns/SessionHub.ts"
 import { Turns } from "./turns/Turns.ts"
@@ -55,7 +56,9 @@ export const coreLayer = (paths: Folders, features: ReadonlyArray<Feature>, opti
     Layer.provideMerge(Layer.mergeAll(Status.layer, SessionHub.layer, Intake.layer)),
     Layer.provideMerge(Layer.mergeAll(Turns.layer, Attach.layer, FileApproval.layer, confirmationsLayer)),
     Layer.provideMerge(Layer.mergeAll(Delivery.layer, Claims.layer)),
-    Layer.provideMerge(Layer.mergeAll(Progress.layer, Prompts.layer, QueueLimits.layer)),
+    Layer.provideMerge(
+      Layer.mergeAll(Progress.layer, Prompts.layer, QueueLimits.layer, HostChangeNotices.layer),
+    ),
     Layer.provideMerge(Outbox.layer),
     Layer.provideMerge(Layer.mergeAll(Channels.layer, InboxRepo.layer, AutoStart.layer, TurnStopper.layer)),
     Layer.provideMerge(Layer.mergeAll(Routes.layer, Sessions.layer, Uploads.layer)),

@@ -20,6 +20,7 @@ import { announceRestart, restart } from "./status/Restart.ts"
 import { statusInChat } from "./status/StatusCommands.ts"
 import { statusOperations } from "./status/StatusOperations.ts"
 import { coreTables } from "./store/Tables.ts"
+import { listHostChanges } from "./turns/HostChangeNotices.ts"
 import { sessionCommands } from "./turns/SessionCommands.ts"
 import { SessionHub } from "./turns/SessionHub.ts"
 
@@ -55,6 +56,7 @@ export const core = feature({
     restart,
     ...statusOperations,
     ...queueOperations,
+    listHostChanges,
   ],
   start,
 })

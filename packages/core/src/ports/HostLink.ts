@@ -1,6 +1,7 @@
 // All that a host's driver may ask of core. `ipc/link` implements it.
 import type { Refusal } from "@c3/util/Refusal"
 import { Context, type Duration, type Effect } from "effect"
+import type { ReportUnreadable } from "./HostChanges.ts"
 import type { ToolCall } from "./HostDriver.ts"
 import type { InboxView, Reserved } from "./InboxView.ts"
 import type { Closure, GrantEnd, PromptRequest } from "./Prompt.ts"
@@ -115,6 +116,7 @@ export class HostLink extends Context.Tag("c3/core/HostLink")<
     /** Posts to the routes that wait for an answer from the session, now or after background work. */
     tellWaiting(session: SessionState, text: string): Effect.Effect<void>
 
+    readonly unreadable: ReportUnreadable
     readonly turnEnd: TurnEnd
     readonly denials: DenialCards
     readonly queues: Queues

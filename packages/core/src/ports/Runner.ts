@@ -3,6 +3,7 @@ import { randomId } from "@c3/util/RandomId"
 import type { Refusal } from "@c3/util/Refusal"
 import { type Effect, Schema, type Scope } from "effect"
 import type { Controls } from "./Controls.ts"
+import type { ReportUnreadable } from "./HostChanges.ts"
 import type { Program } from "./Program.ts"
 import { FileChange, type PromptRequest, type Verdict } from "./Prompt.ts"
 import type { SessionEvent, TurnFinished } from "./Session.ts"
@@ -136,6 +137,7 @@ export interface Launch {
     | undefined
   /** Wait for each report before the next. Name no `turnId` before the end, since c3 may end a turn itself. */
   readonly report: (event: SessionEvent) => Effect.Effect<void>
+  readonly unreadable: ReportUnreadable
   /**
    * The one approval policy. Run the host in the mode where it asks before any change, whatever its settings say,
    * and pass on each request. It may wait for hours, so never hold up reports for it. Interrupt it when the host

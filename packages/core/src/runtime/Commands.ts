@@ -111,7 +111,7 @@ const make = Effect.sync(() => {
   }
 })
 
-/** Only `Broker.ts` adds to it, from the features' operations. */
+/** `Broker.ts` fills it from the features' operations. */
 export class Commands extends Context.Tag("c3/core/Commands")<
   Commands,
   Effect.Effect.Success<typeof make>

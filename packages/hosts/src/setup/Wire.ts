@@ -1,9 +1,12 @@
 // Wires hosts to c3 for `c3 install` and `c3 setup`, and checks their wiring for `c3 doctor`.
 import { recordEnvironment } from "@c3/client/BrokerProcess"
+import { callBroker } from "@c3/client/ControlClient"
 import { keepLastingPaths } from "@c3/client/NodeShim"
 import { print } from "@c3/client/Output"
 import { confirm } from "@c3/client/Questions"
+import { describeChange } from "@c3/core/ports/HostChanges"
 import { failure, type Findings, ok, warning } from "@c3/core/runtime/Finding"
+import { ListHostChanges } from "@c3/core/runtime/HostChangeList"
 import { runProgram } from "@c3/util/Processes"
 import { findProgram } from "@c3/util/Programs"
 import { refuse } from "@c3/util/Refusal"
@@ -87,9 +90,16 @@ const checkHost = ({ host, label, program, tested, ...installer }: Installer): F
     return [ok(label, version ? `wired, version ${version}` : "wired")]
   }).pipe(Effect.catchAll(({ message }) => Effect.succeed([failure(label, message)])))
 
+/** Only a running broker has seen what the hosts send. */
+const checkChanges: Findings = callBroker(ListHostChanges, {}).pipe(
+  Effect.map((changes) => changes.map((it) => warning(`${it.label} version`, describeChange(it)))),
+  Effect.timeout("5 seconds"),
+  Effect.orElseSucceed(() => []),
+)
+
 export const checkHosts = (): Findings =>
   Effect.map(Effect.forEach(installers, checkHost, { concurrency: 4 }), (findings) =>
     findings.flat().length > 0
       ? findings.flat()
       : [warning("Hosts", "No coding agent was found. Install one, then run: c3 install HOST")],
-  )
+  ).pipe(Effect.zipWith(checkChanges, (wiring, changes) => [...wiring, ...changes]))

@@ -1,7 +1,9 @@
 // For hosts that run `c3 hook HOST EVENT`: the command, and the endpoint that serves it.
 import type { HostDriver } from "@c3/core/ports/HostDriver"
+import { HostLink } from "@c3/core/ports/HostLink"
 import { operation } from "@c3/core/runtime/Operation"
 import { nodeOf, type Paths } from "@c3/core/runtime/Paths"
+import { ancestorPids } from "@c3/util/Processes"
 import { shellWord } from "@c3/util/Programs"
 import { Context, Effect, Layer, Schema, type Scope } from "effect"
 import { type AttachedHost, attachedHost, type HostServices } from "./AttachedHost.ts"
@@ -44,6 +46,17 @@ export interface HookedDriver<Payload> extends HostDriver {
   readonly recover?: Effect.Effect<void>
 }
 
+/** A payload that c3 cannot read shows a change only if it came from one of this host's own terminals. */
+const noteChange = Effect.fnUntraced(function* <Payload>(driver: HookedDriver<Payload>, call: HookCall) {
+  const { host, label, cardEvent } = driver
+  const ancestors = yield* ancestorPids(call.pid)
+  const link = yield* HostLink
+  const session = link.sessions(host).find(({ info }) => ancestors.includes(info.pid))
+  if (!session) return
+  const part = call.event === cardEvent ? "cards" : "answers"
+  link.unreadable({ host, label, part, name: "hook input", conversation: session.conversation ?? undefined })
+})
+
 /** Hosts run each other's hooks, so a payload of another shape gets no output. */
 export const hookedHost = <Payload>(
   host: string,
@@ -57,7 +70,7 @@ export const hookedHost = <Payload>(
     output: Schema.Struct({ output: Schema.Unknown, pending: Schema.optional(Schema.Boolean) }),
     run: Effect.fnUntraced(function* ({ payload: given, ...call }) {
       const hooked = yield* driver
-      if (!Schema.is(payload)(given)) return { output: undefined }
+      if (!Schema.is(payload)(given)) return yield* Effect.as(noteChange(hooked, call), { output: undefined })
       // A hook waits for long only on a broker that has just answered it.
       if (call.event === hooked.cardEvent && call.key === undefined)
         return { output: undefined, pending: true }

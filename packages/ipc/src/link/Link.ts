@@ -11,6 +11,7 @@ import { Prompts } from "@c3/core/prompts/Prompts"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { Claims } from "@c3/core/turns/Claims"
 import { attachAtDesk, detachAtDesk, statusAtDesk } from "@c3/core/turns/DeskAttach"
+import { HostChangeNotices } from "@c3/core/turns/HostChangeNotices"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { Effect, Layer, Predicate } from "effect"
 import { makeDenialCards } from "./DenialCards.ts"
@@ -54,6 +55,7 @@ export const linkLayer = Layer.scoped(
         Effect.forEach(new Set([...session.turn.followUp, ...askingRoutes(session)]), (route) =>
           outbox.post(route, say(text), { priority: "answer" }),
         ),
+      unreadable: (yield* HostChangeNotices).report,
       turnEnd: yield* makeTurnEnd,
       denials: yield* makeDenialCards,
       queues: yield* makeQueues,

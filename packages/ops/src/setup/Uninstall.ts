@@ -21,12 +21,13 @@ import { uninstallService } from "../service/Service.ts"
 // Either folder may be any folder of the person's, so c3's files are known by their names.
 const OWN_CONFIG = /^(mappings\.json(\.bak)?|speech\.env|stt-vocabulary\.txt)$/
 const OWN_STATE =
-  /^(c3\.db([.-].*)?|broker\.(lock(-\w+)?|log(\.\d)?)|start\.log|environment\.json|fast-crashes|note-for-next-start|service\.(cmd|xml)|claude-plugin|downloads|uploads|undo|judge|installed|host-settings)$/
+  /^(c3\.db([.-].*)?|broker\.(lock(-\w+)?|log(\.\d)?)|start\.log|environment\.json|fast-crashes|note-for-next-start|service\.(cmd|xml)|claude-plugin|downloads|uploads|undo|judge|installed|host-settings|link-key(\.pub)?)$/
 /** Folders whose names a person might use too. */
 const OWN_INSIDE = {
   backups: /^c3-\w+\.db(\.\d+\.tmp)?$/,
+  "worktree-records": /^c3-.+\.json$/,
   bin: /^(node|(node|c3)\.nix-root)$/,
-  web: /^(files|.+\.(pem|crt|key))$/,
+  web: /^(files|push-keys\.json|.+\.(pem|crt|key))$/,
 }
 
 const matching = (folder: string, own: RegExp): ReadonlyArray<string> =>

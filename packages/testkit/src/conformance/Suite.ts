@@ -297,7 +297,7 @@ const chapters: Record<string, (story: Story) => Promise<unknown>> = {
     for (const text of ["Got the backlog.", "Did both.", "By tool.", "Survived.", "Back again."])
       assert.equal(copiesOf(topic, text), 1, `copies of "${text}"`)
     assert.deepEqual(await host.world.json("queue"), [])
-    assert.doesNotMatch(host.world.log, /crashed|not handled/)
+    assert.doesNotMatch(host.world.log, /crashed|not handled|does not understand/)
   },
 }
 

@@ -15,7 +15,7 @@ import { isSpent, refuseAtCap } from "../../shared/Budget.ts"
 import { table } from "../../shared/FolderSettings.ts"
 import { makeJobQueue } from "../../shared/JobQueue.ts"
 import { todosIn } from "../protocol/Settings.ts"
-import { decodeUpdate, makeTurnReader, type TurnEnd } from "../protocol/Updates.ts"
+import { decodeUpdate, lostWith, makeTurnReader, type TurnEnd } from "../protocol/Updates.ts"
 import { CANCELLED, makeCalls } from "./Calls.ts"
 import { connect, type Connection } from "./Connection.ts"
 import { makeMeter } from "./Meter.ts"
@@ -133,6 +133,12 @@ const start = Effect.fn("Acp.start")(function* (preset: Preset, launch: Launch) 
   })
 
   const connection: Connection = yield* connect(preset, launch, {
+    arrived: (frame) => {
+      const { update } = table(table(frame).params)
+      const lost = lostWith(update)
+      if (lost && !decodeUpdate(update))
+        launch.unreadable({ ...lost, host: preset.name, label: preset.label })
+    },
     notified: (message) => jobs.add(screened(message, state.replaying)),
     requested: (request, signal) => {
       const withdrawn = Effect.as(Effect.race(cancelled.await, aborted(signal)), WITHDRAWN)

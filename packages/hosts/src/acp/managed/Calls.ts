@@ -38,7 +38,7 @@ const singleUse = ({ options }: PermissionRequest, kind: string): object | undef
   return option && !another ? { outcome: { outcome: "selected", optionId: option.optionId } } : undefined
 }
 
-export const makeCalls = (launch: Pick<Launch, "approve">, preset: Preset) => {
+export const makeCalls = (launch: Pick<Launch, "approve" | "unreadable">, preset: Preset) => {
   const running = new Map<string, ToolCall>()
   const allowed = new Map<string, string>()
   /** Some agents show an edit's diff only when they ask. */
@@ -91,7 +91,11 @@ export const makeCalls = (launch: Pick<Launch, "approve">, preset: Preset) => {
     /** Answers `session/request_permission`. */
     permit: Effect.fnUntraced(function* (params: unknown) {
       const request = Option.getOrUndefined(decodeRequest(params))
-      if (!request) return CANCELLED
+      if (!request) {
+        const { name: host, label } = preset
+        launch.unreadable({ host, label, part: "cards", name: "session/request_permission" })
+        return CANCELLED
+      }
       const [allow, deny = CANCELLED] = [singleUse(request, "allow_once"), singleUse(request, "reject_once")]
       const use = useOf(yield* completed(request.toolCall))
       if (running.has(use.id)) proposed.set(use.id, request.toolCall)

@@ -6,6 +6,8 @@ import { setImmediate } from "node:timers/promises"
 import type { Message, Preset, Start } from "./Preset.ts"
 
 interface Listener {
+  /** Gets each frame first, since the SDK drops an update that does not fit its own schema. */
+  readonly arrived: (frame: unknown) => void
   readonly notified: (notification: Message) => void
   /** Undefined answers that the method is unknown. `withdrawn` fires when the agent no longer waits. */
   readonly requested: (request: Message, withdrawn: AbortSignal) => Promise<object | undefined>
@@ -41,8 +43,15 @@ export const connect = Effect.fnUntraced(function* (preset: Preset, start: Start
       return result ?? Promise.reject(sdk.RequestError.methodNotFound(method))
     })
   const output = Readable.toWeb(process.stdout) as ReadableStream<Uint8Array>
+  const { readable, writable } = sdk.ndJsonStream(Writable.toWeb(process.stdin), output)
+  const watched = new TransformStream({
+    transform: (frame, next) => {
+      listener?.arrived(frame)
+      next.enqueue(frame)
+    },
+  })
   const { agent, signal } = yield* Effect.acquireRelease(
-    Effect.sync(() => app.connect(sdk.ndJsonStream(Writable.toWeb(process.stdin), output))),
+    Effect.sync(() => app.connect({ readable: readable.pipeThrough(watched), writable })),
     (connection) => Effect.sync(() => connection.close()),
   )
   const died = Effect.flatMap(exited, (why) => crashed(`${preset.label} stopped: ${why}`))

@@ -1,4 +1,5 @@
 // Reads the updates of an ACP session, and adds them up to turns.
+import type { Unreadable } from "@c3/core/ports/HostChanges"
 import type { SessionEvent } from "@c3/core/ports/Session"
 import type { Usage } from "@c3/core/ports/Usage"
 import { Predicate, Schema } from "effect"
@@ -32,6 +33,21 @@ export type Update = typeof Update.Type
 
 /** Takes the `update` of a `session/update`. Any other kind or shape returns undefined. */
 export const decodeUpdate = decoder(Update)
+
+const isNotText = Schema.is(
+  Schema.Struct({
+    content: Schema.Struct({ type: Schema.String.pipe(Schema.filter((it) => it !== "text")) }),
+  }),
+)
+
+/** What is lost if this update does not decode. Undefined for a kind that c3 can do without. */
+export const lostWith = (update: unknown): Pick<Unreadable, "part" | "name"> | undefined => {
+  const name = Predicate.isRecord(update) ? update.sessionUpdate : undefined
+  if (name === "tool_call" || name === "tool_call_update") return { part: "progress", name }
+  if (name === "turn_completed" || (name === "agent_message_chunk" && !isNotText(update)))
+    return { part: "answers", name }
+  return undefined
+}
 
 const DETAIL_FIELDS = ["command", "file_path", "target_file", "path", "pattern", "query", "url", "tool_name"]
 

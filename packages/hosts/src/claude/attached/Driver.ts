@@ -51,6 +51,7 @@ const connect = Effect.fnUntraced(function* (
     save,
     report: (event) =>
       event._tag === "FactsChanged" ? facts.noteFromTranscript(event.facts) : own.report(event),
+    unreadable: link.unreadable,
     unconfirmed: link.unconfirmed(hello.instance),
     chatWaits: () => own.session.turn.followUp.length > 0,
     status: () => readStatus(statusFile),

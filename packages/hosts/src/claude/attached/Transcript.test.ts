@@ -44,3 +44,11 @@ test.each([
   JSON.stringify({ type: "assistant", message: { model: "<synthetic>", content: "No response requested." } }),
   JSON.stringify({ type: "api-request", querySource: "generate_session_title" }),
 ])("%s says nothing of the conversation", (line) => expect(entriesOf(line, [])).toEqual([]))
+
+test("a message of a new shape is reported, and a row of a new kind is not", () => {
+  const entries = (row) => entriesOf(JSON.stringify(row), [])
+  expect(entries({ type: "assistant", message: { parts: ["Hello"] } })).toEqual([
+    { kind: "unreadable", role: "assistant" },
+  ])
+  expect(entries({ type: "something-new", message: { parts: [] } })).toEqual([])
+})

@@ -118,6 +118,8 @@ export type Entry =
   /** `queued` is no receipt: the queue is lost with the process. */
   | { readonly kind: "evidence"; readonly token: string; readonly how: "queued" | "pushed" | "fetched" }
   | { readonly kind: "request" }
+  /** A message of the conversation, in a shape that c3 does not know. */
+  | { readonly kind: "unreadable"; readonly role: "user" | "assistant" }
   /** A slash command that nobody typed has begun. */
   | { readonly kind: "command"; readonly name: string }
   /** What a command showed. `goesOn`: it runs in the background, and its end starts a turn. */
@@ -258,6 +260,8 @@ const ownEntries = (row: Row): ReadonlyArray<Entry> => {
 export const entriesOf = (line: string, tokens: ReadonlyArray<string>): ReadonlyArray<Entry> => {
   const row = decodeRow(line)
   if (!row || row.isSidechain) return []
+  if (!row.message && (row.type === "user" || row.type === "assistant"))
+    return [{ kind: "unreadable", role: row.type }]
   const evidence = tokens.flatMap((token): ReadonlyArray<Entry> => {
     const how = line.includes(token) ? evidenceIn(row, token) : undefined
     return how ? [{ kind: "evidence", token, how }] : []

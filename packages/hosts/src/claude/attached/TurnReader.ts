@@ -1,4 +1,5 @@
 // Reads turns from the transcript. It is the one record that has receipts, passages and ends in their true order.
+import type { ReportUnreadable, Unreadable } from "@c3/core/ports/HostChanges"
 import type { SessionEvent, TurnFinished } from "@c3/core/ports/Session"
 import { readLines, sizeOf } from "@c3/util/LogReader"
 import { Effect, Predicate } from "effect"
@@ -54,6 +55,8 @@ interface ReaderHost extends TranscriptSource {
   readonly found: (evidence: Evidence, turnId?: string) => Effect.Effect<void>
   /** Decides the ending of a turn that the host has left for another. */
   readonly endingOf: (turn: Reading) => Ending
+  /** Absent once the session has ended. */
+  readonly unreadable?: ReportUnreadable
 }
 
 const DETAIL_FIELDS = ["command", "file_path", "pattern", "path", "url", "query", "description"]
@@ -85,6 +88,15 @@ const usageOf = ({ tokens }: Reading): Tokens | undefined => {
     cachedTokens: sum("cachedTokens"),
   }
 }
+
+/** The Stop hook still brings the final answer. */
+const lostWith = (role: "user" | "assistant", conversation: string | undefined): Unreadable => ({
+  host: "claude",
+  label: "Claude Code",
+  part: role === "user" ? "messages" : "progress",
+  name: `${role} message`,
+  conversation,
+})
 
 /** Run its effects one at a time. A new broker reads an open turn again from its start, which core allows. */
 export const makeTurnReader = (host: ReaderHost) => {
@@ -253,6 +265,7 @@ export const makeTurnReader = (host: ReaderHost) => {
       case "setting":
       case "prompt":
       case "evidence":
+      case "unreadable":
     }
   })
 
@@ -265,6 +278,7 @@ export const makeTurnReader = (host: ReaderHost) => {
       return yield* host.found(entry, open()?.id)
     }
     if (isHistory) return
+    if (entry.kind === "unreadable") return host.unreadable?.(lostWith(entry.role, saved.conversation))
     const { command } = saved
     if (entry.kind === "command" && entry.name === command?.name && start >= command.from)
       saved.command = { ...command, seen: true }

@@ -1,3 +1,4 @@
+import { Endpoints } from "@c3/core/runtime/Endpoints"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { HostDrivers } from "@c3/core/runtime/HostDrivers"
 import { Sessions } from "@c3/core/sessions/Sessions"
@@ -284,5 +285,30 @@ it.scoped("with no server and no codex on PATH, a thread can still fetch and rep
     const { session } = yield* call("main")
     expect(session).toMatchObject({ state: { _tag: "PullOnly" }, info: { reportsAnswers: false } })
     expect((yield* call("main")).session).toBe(session)
+  }),
+)
+
+it.scoped("says once a day which part a changed Codex has stopped, and goes on with the rest", () =>
+  Effect.gen(function* () {
+    const { server, begin, posted, posts, idleFor, get } = yield* makeAttached
+    const listed = () => get(Endpoints).call("hosts/changes", {})
+    const changedPlan = () => server.emit("turn/plan/updated", { steps: ["private words"] })
+    yield* begin("one")
+    server.emit("thread/somethingNew", {})
+    server.item({ type: "newKindOfItem" })
+    changedPlan()
+    changedPlan()
+    server.endTurn("Still here.")
+    yield* posted("Still here.")
+    yield* posted("so its todo list may be missing")
+    expect(posts("does not understand")).toHaveLength(1)
+    expect(posts("private words")).toEqual([])
+    expect(yield* listed()).toMatchObject([{ label: "Codex", part: "todos", name: "turn/plan/updated" }])
+
+    yield* begin("two")
+    server.item({ type: "agentMessage", parts: ["A new shape."] })
+    yield* posted('"agentMessage" in this version of Codex, so its answers may not reach the chat')
+    yield* idleFor("25 hours")
+    expect(yield* listed()).toEqual([])
   }),
 )

@@ -1,4 +1,5 @@
 // Stays connected to the shared server of one Codex home, whenever that is in use.
+import type { ReportUnreadable } from "@c3/core/ports/HostChanges"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { findProgram } from "@c3/util/Programs"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -30,6 +31,7 @@ export interface Servers {
 }
 
 interface Watcher {
+  readonly unreadable: ReportUnreadable
   readonly joined: (shared: Shared) => Effect.Effect<void>
   readonly heard: (message: Incoming) => Effect.Effect<void>
   readonly lost: (shared: Shared) => Effect.Effect<void>
@@ -73,7 +75,11 @@ export const watchServers = Effect.fnUntraced(function* (
   let stopping = false
 
   const dial = Effect.gen(function* () {
-    const client = yield* connectClient(overSocket(sharedSocket(home)), (it) => void fork(watcher.heard(it)))
+    const client = yield* connectClient(
+      overSocket(sharedSocket(home)),
+      (it) => void fork(watcher.heard(it)),
+      { unreadable: watcher.unreadable },
+    )
     const diagnostics = yield* Effect.orElseSucceed(client.call("server/diagnostics", {}), () => undefined)
     return { client, pid: diagnostics?.process.id ?? 0 }
   })

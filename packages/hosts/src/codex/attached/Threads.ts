@@ -147,6 +147,7 @@ export const watchThreads = Effect.fnUntraced(function* (
     [...entries].filter(([, it]) => it.owner === owner)
 
   const servers: Servers = yield* watchServers(home, {
+    unreadable: link.unreadable,
     heard: (message) => Effect.suspend(() => heard(message)),
     joined: (shared) => Effect.suspend(() => discover(survey((joined = shared)))),
     lost: Effect.fnUntraced(function* (shared) {

@@ -63,6 +63,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
     program,
     (message) => jobs.add(Effect.flatMap(ready, (handle) => handle(message))),
     launch.tools ? gateArguments(launch) : [],
+    launch.unreadable,
   )
   const account = yield* readAccount(client, program)
   const { config } = account

@@ -1,4 +1,5 @@
 // A typed JSON-RPC client of a Codex app-server.
+import type { ReportUnreadable, Unreadable } from "@c3/core/ports/HostChanges"
 import { VERSION } from "@c3/core/runtime/Version"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
@@ -17,6 +18,7 @@ import {
   type Result,
   ServerRequest,
 } from "./Protocol.ts"
+import { unreadable, unreadableIn } from "./Unreadable.ts"
 
 const CALL_DEADLINE = Duration.seconds(20)
 
@@ -51,11 +53,23 @@ const decodeResponse = decoder(
   }),
 )
 
-/** Initializes a connection to an app-server. `listen` gets what c3 understands, in order; the rest is dropped. */
+const isRequest = Schema.is(Schema.Struct({ id: RequestId, method: Schema.String }))
+/** How Codex refuses a method or a field that it does not have. */
+const NOT_UNDERSTOOD = /unknown variant|unknown field|missing field/
+
+interface ClientOptions {
+  /** A request that c3 cannot read is then refused, since nobody else would answer it. */
+  readonly isOnlyClient?: boolean
+  readonly unreadable?: ReportUnreadable | undefined
+}
+
+/** Initializes a connection to an app-server. `listen` gets what c3 understands, in order. */
 export const connectClient = Effect.fnUntraced(function* (
   transport: Transport,
   listen: (message: Incoming) => void,
+  { isOnlyClient, unreadable: reportUnreadable }: ClientOptions = {},
 ): Effect.fn.Return<Client, Refusal, Scope.Scope> {
+  const report = (change: Unreadable | undefined): void => change && reportUnreadable?.(change)
   const calls = makeCalls((message) => send(message))
   const closed = (): void => calls.end(refuse("the connection to Codex was lost"))
   let limits: Limits | undefined
@@ -63,7 +77,10 @@ export const connectClient = Effect.fnUntraced(function* (
   const received = (text: string): void => {
     const frame = decodeJson(text)
     const incoming = decodeIncoming(frame)
+    report(unreadableIn(frame, incoming))
     if (incoming) return listen(incoming)
+    if (isOnlyClient && isRequest(frame))
+      return void send({ id: frame.id, error: { code: -32601, message: "c3 cannot read this request" } })
     const update = decodeLimits(frame)
     if (update) return void (limits = update.params.rateLimits)
     const response = decodeResponse(frame)
@@ -79,13 +96,19 @@ export const connectClient = Effect.fnUntraced(function* (
   }
 
   const call = Effect.fnUntraced(function* <M extends Method>(method: M, params: Params<M>) {
-    const result = yield* Effect.timeoutFail(calls.request(method, params), {
-      duration: CALL_DEADLINE,
-      onTimeout: () => refuse(`Codex did not answer ${method}`),
-    })
-    return yield* Effect.mapError(
-      Schema.decodeUnknown(Calls[method].result as Schema.Schema<Result<M>, unknown>)(result),
-      () => refuse(`c3 cannot read Codex's answer to ${method}; update both`),
+    const changed = Effect.sync(() => report(unreadable(method, params)))
+    const result = yield* calls.request(method, params).pipe(
+      Effect.tapError(({ message }) => (NOT_UNDERSTOOD.test(message) ? changed : Effect.void)),
+      Effect.timeoutFail({
+        duration: CALL_DEADLINE,
+        onTimeout: () => refuse(`Codex did not answer ${method}`),
+      }),
+    )
+    return yield* Schema.decodeUnknown(Calls[method].result as Schema.Schema<Result<M>, unknown>)(
+      result,
+    ).pipe(
+      Effect.tapError(() => changed),
+      Effect.mapError(() => refuse(`c3 cannot read Codex's answer to ${method}; update both`)),
     )
   })
 

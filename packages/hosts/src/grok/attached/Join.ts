@@ -5,6 +5,7 @@ import type { Session } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Predicate, Queue, Schema, type Scope } from "effect"
+import { lostWith } from "../../acp/protocol/Updates.ts"
 import { type JobQueue, makeJobQueue } from "../../shared/JobQueue.ts"
 import { decodeNotice, type GrokUpdate, type Incoming, Listing, type Notice } from "../protocol/Protocol.ts"
 import { dialogKey, isDialogKey, makeDialogs } from "./Dialogs.ts"
@@ -49,6 +50,7 @@ export const join = Effect.fnUntraced(function* (
   }
   const incoming = yield* Queue.unbounded<Notice | Incoming>()
   const requested = new Set<string>()
+  const { host, label } = session.info
 
   const leader = yield* dialLeader(socket, (message) => {
     if (message.id !== undefined) {
@@ -57,7 +59,10 @@ export const join = Effect.fnUntraced(function* (
       return void incoming.unsafeOffer(message)
     }
     const notice = decodeNotice(message)
-    if (!notice) return
+    if (!notice) {
+      const lost = lostWith(Predicate.isRecord(message.params) && message.params.update)
+      return lost && link.unreadable({ ...lost, host, label, conversation: sessionId })
+    }
     if (!("update" in notice.params && notice.params._meta?.isReplay)) incoming.unsafeOffer(notice)
     else if (notice.params.sessionId === sessionId) replayed(notice.params.update)
   })

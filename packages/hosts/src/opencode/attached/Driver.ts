@@ -33,7 +33,7 @@ const driver = Effect.gen(function* () {
   ): Effect.fn.Return<HostGateway, never, Scope.Scope> {
     const { hello } = adapter
     const info = { ...sessionInfo(HOST, hello), reportsAnswers: true }
-    const plugin = yield* makePlugin(adapter)
+    const plugin = yield* makePlugin(adapter, link.unreadable)
     const terminal = yield* followTerminal(link, plugin, hello.cwd, () => own)
     const own: Connection = yield* link.connect(info, portOf(plugin, terminal, hello.args))
     const gateway: HostGateway = {

@@ -1,6 +1,7 @@
 // Has the plugin in OpenCode's terminal do jobs, most of which are calls to OpenCode's API.
+import type { HostPart, ReportUnreadable } from "@c3/core/ports/HostChanges"
 import type { Adapter } from "@c3/core/ports/HostDriver"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse, Refusal } from "@c3/util/Refusal"
 import { Duration, Effect, Schema } from "effect"
 import { makeJobQueue } from "../../shared/JobQueue.ts"
 import { makeCalls } from "../../shared/JsonRpc.ts"
@@ -11,7 +12,22 @@ const MAX_DEPTH = 8
 
 type Result<Name extends keyof typeof RESULTS> = (typeof RESULTS)[Name]["Type"]
 
-export const makePlugin = Effect.fnUntraced(function* (adapter: Adapter) {
+/** What stops when each result cannot be read. */
+const PARTS: Record<keyof typeof RESULTS, HostPart> = {
+  view: "messages",
+  model: "settings",
+  "command.list": "commands",
+  "permission.list": "cards",
+  "question.list": "cards",
+  "session.create": "messages",
+  "session.get": "messages",
+  "session.message": "answers",
+  "session.messages": "answers",
+  "session.status": "answers",
+  "session.todo": "todos",
+}
+
+export const makePlugin = Effect.fnUntraced(function* (adapter: Adapter, unreadable: ReportUnreadable) {
   const outgoing = yield* makeJobQueue
   const calls = makeCalls((job) => outgoing.add(adapter.notify("c3/job", { ...job })))
   yield* Effect.addFinalizer(() => Effect.sync(() => calls.end(refuse("OpenCode has quit."))))
@@ -27,9 +43,10 @@ export const makePlugin = Effect.fnUntraced(function* (adapter: Adapter) {
     params: object = {},
   ): Effect.Effect<Result<Name>, Refusal> =>
     Effect.flatMap(run(name, params), (value) =>
-      Effect.mapError(Schema.decodeUnknown(RESULTS[name] as Schema.Schema<Result<Name>>)(value), () =>
-        refuse(`c3 cannot read this version of OpenCode (${name}). Update c3.`),
-      ),
+      Effect.mapError(Schema.decodeUnknown(RESULTS[name] as Schema.Schema<Result<Name>>)(value), () => {
+        unreadable({ host: "opencode", label: "OpenCode", part: PARTS[name], name })
+        return new Refusal({ message: `c3 cannot read this version of OpenCode (${name}). Update c3.` })
+      }),
     )
 
   return {

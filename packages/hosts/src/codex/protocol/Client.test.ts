@@ -1,0 +1,44 @@
+import { it } from "@effect/vitest"
+import { Effect } from "effect"
+import { expect } from "vitest"
+import { connectClient } from "./Client.ts"
+
+/** A server that answers every call with `{}`. */
+const connect = Effect.fnUntraced(function* (options) {
+  const [sent, changes] = [[], []]
+  let receive
+  const transport = ({ received }) =>
+    Effect.sync(() => {
+      receive = (frame) => received(JSON.stringify(frame))
+      return (text) => {
+        const frame = JSON.parse(text)
+        if (frame.method === undefined) sent.push(frame)
+        else if (frame.id !== undefined) receive({ id: frame.id, result: { userAgent: "codex" } })
+      }
+    })
+  const unreadable = (change) => void changes.push(change)
+  const client = yield* connectClient(transport, () => {}, { ...options, unreadable })
+  return { client, receive, sent, changes }
+})
+
+const changedRequest = { id: 7, method: "item/fileChange/requestApproval", params: { threadId: "t" } }
+
+it.scoped("a request that c3 cannot read is left to the desk, or refused where there is none", () =>
+  Effect.gen(function* () {
+    const [shared, alone] = [yield* connect({}), yield* connect({ isOnlyClient: true })]
+    for (const { receive, changes } of [shared, alone]) {
+      receive(changedRequest)
+      expect(changes).toMatchObject([{ part: "cards", conversation: "t" }])
+    }
+    expect(shared.sent).toEqual([])
+    expect(alone.sent).toMatchObject([{ id: 7, error: { code: -32601 } }])
+  }),
+)
+
+it.scoped("an answer of a new shape fails its call, and names the part that has stopped", () =>
+  Effect.gen(function* () {
+    const { client, changes } = yield* connect({})
+    expect((yield* Effect.flip(client.call("model/list", {}))).message).toContain("cannot read")
+    expect(changes).toMatchObject([{ part: "settings", name: "model/list" }])
+  }),
+)
