@@ -23,7 +23,8 @@ test.each(WIDTHS)(
     const { world, plans } = claude
     onTestFinished(async () => {
       await world.killDaemon("SIGTERM")
-      await Promise.all([world.close(), service.close()])
+      service.close()
+      await world.close()
     })
     world.config.channels.web = { listen: await freeAddress(), push_origins: [service.origin] }
     world.writeConfig(world.config)

@@ -14,6 +14,13 @@ import { Context, Effect, Layer, Schema } from "effect"
 import { basename } from "node:path"
 import { type Agent, Agents, suggestName } from "./Agents.ts"
 
+declare module "@c3/core/runtime/Hooks" {
+  interface HookEvents {
+    /** Another agent, or none, answers in the route now. */
+    readonly bindingChanged: { readonly route: RouteId }
+  }
+}
+
 const { optional } = Schema
 
 const Saved = Schema.Struct({
@@ -72,8 +79,12 @@ const make = Effect.gen(function* () {
   const read = (route: RouteId): Binding => routes.setting(route, BINDING)
   const change = (route: RouteId, apply: (binding: Binding) => Binding): Effect.Effect<void> =>
     Effect.suspend(() => {
-      const changed = { ...read(route), ...apply(read(route)) }
-      return Effect.zipRight(routes.setSetting(route, BINDING, changed), afterCommit(publish(route)))
+      const before = read(route)
+      const changed = { ...before, ...apply(before) }
+      const isSameAgent = changed.bound === before.bound && changed.woken === before.woken
+      const announce = isSameAgent ? Effect.void : hooks.emit("bindingChanged", { route })
+      const tell = Effect.zipRight(publish(route), announce)
+      return Effect.zipRight(routes.setSetting(route, BINDING, changed), afterCommit(tell))
     }).pipe(transaction, exclusively)
   const agentAt = (route: RouteId): Agent | undefined => {
     const { woken, bound } = read(route)

@@ -153,6 +153,7 @@ const CAUSES = [
   "promptClosed",
   "taskChanged",
   "agentDeleted",
+  "bindingChanged",
   "routeRenamed",
   "housekeeping",
 ] as const

@@ -26,6 +26,7 @@ const CHANGES = [
   "agentCreated",
   "agentChanged",
   "agentDeleted",
+  "bindingChanged",
   "jobsChanged",
   "configChanged",
 ] as const

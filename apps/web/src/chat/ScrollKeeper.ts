@@ -27,7 +27,8 @@ export class ScrollKeeper {
     const wasPushed = scrollHeight !== this.#height && this.#top - top < clientHeight
     // Growth also takes the view from the end, but only scrolling up means that the person wants to stay.
     if (top !== this.#top)
-      this.isFollowing = this.reachesNewest && (isNear || (this.isFollowing && (top > this.#top || wasPushed)))
+      this.isFollowing =
+        this.reachesNewest && (isNear || (this.isFollowing && (top > this.#top || wasPushed)))
     // Whoever has scrolled to the end is past the start of the last answer.
     if (top !== this.#top && isNear) this.#started = this.#tallAnswer()?.dataset.id
     this.#top = top

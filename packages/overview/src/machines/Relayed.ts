@@ -24,9 +24,23 @@ import {
 } from "../Api.ts"
 
 const RELAYED = [
-  ...[AnswerCard, AttachTerminal, AgentChoices, CreateAgent, StartTask, CancelTask, ApproveLoop, CancelJob],
-  ...[ReadSteering, ChangeSteering],
-  ...[ListChanges, ReadDiff, SendComments, CloseTask, PreviewShipping, Ship, OpenPath],
+  AnswerCard,
+  AttachTerminal,
+  AgentChoices,
+  CreateAgent,
+  StartTask,
+  CancelTask,
+  ApproveLoop,
+  CancelJob,
+  ReadSteering,
+  ChangeSteering,
+  ListChanges,
+  ReadDiff,
+  SendComments,
+  CloseTask,
+  PreviewShipping,
+  Ship,
+  OpenPath,
 ] as unknown as ReadonlyArray<Endpoint<unknown, unknown>>
 
 export const findRelayed = (name: string): Effect.Effect<Endpoint<unknown, unknown>, Refusal> =>

@@ -4,7 +4,7 @@ import { awayOnMachines } from "@c3/away/machines/Feature"
 import { controls } from "@c3/controls/Feature"
 import type { SessionInfo } from "@c3/core/ports/Session"
 import { Endpoints } from "@c3/core/runtime/Endpoints"
-import { type Feature } from "@c3/core/runtime/Feature"
+import type { Feature } from "@c3/core/runtime/Feature"
 import { overview } from "@c3/overview/Feature"
 import { overviewOnMachines } from "@c3/overview/machines/Feature"
 import { review } from "@c3/review/Feature"
@@ -13,6 +13,7 @@ import { MakeLink } from "@c3/webchat/Api"
 import { webchat } from "@c3/webchat/Feature"
 import { work } from "@c3/work/Feature"
 import { jobs } from "@c3/work/jobs/Feature"
+import { workOnMachines } from "@c3/work/machines/Feature"
 import { messaging } from "@c3/work/messaging/Feature"
 import { Effect, Schema } from "effect"
 import { vi } from "vitest"
@@ -64,6 +65,12 @@ export const makeWebBroker = Effect.fnUntraced(function* (
 export const makeWebHub = (web: object = {}, keys: object = {}) => {
   let made = 0
   return makeHub((own) =>
-    makeWebBroker(made++ === 0 && web, keys, [...own, ...FEATURES, awayOnMachines, overviewOnMachines]),
+    makeWebBroker(made++ === 0 && web, keys, [
+      ...own,
+      ...FEATURES,
+      workOnMachines,
+      awayOnMachines,
+      overviewOnMachines,
+    ]),
   )
 }

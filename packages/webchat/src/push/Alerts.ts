@@ -1,9 +1,9 @@
 // Marks answers as unread, and notifies of those answers and cards that no browser shows in time.
-import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import type { RouteId } from "@c3/core/ports/Route"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Routes } from "@c3/core/routes/Routes"
 import { supervise } from "@c3/core/runtime/Workers"
+import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import { Store } from "@c3/core/store/Store"
 import { Context, Effect, FiberMap, Layer } from "effect"
 import { Audience } from "../Audience.ts"

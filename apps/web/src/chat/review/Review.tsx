@@ -2,7 +2,7 @@
 import type { ListChanges, Outcome, Summary, Target } from "@c3/review/Api"
 import type { VNode } from "preact"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
-import { type OutputOf } from "../Broker.ts"
+import type { OutputOf } from "../Broker.ts"
 import { machineName, operateOn, shownMachine } from "../Machines.ts"
 import { Icon, IconButton } from "../views/Icon.tsx"
 import { type Drafts, useDrafts } from "./Drafts.ts"
