@@ -110,3 +110,21 @@ it.scoped("the config turns it off for every chat that has not asked for it", ()
     expect(chat.calls).toEqual([])
   }),
 )
+
+it.scoped("a chat that never has spare rate gets its board a minute late", () =>
+  Effect.gen(function* () {
+    const { terminal, chat, texts } = yield* makeBoard()
+    chat.freeAt = 3_600_000
+    const shop = yield* terminal("one", "/src/shop")
+    yield* shop.type("Go")
+    yield* pass("1 minute")
+    expect(texts()).toEqual([])
+    yield* pass("20 seconds")
+    expect(texts()).toEqual([expect.stringContaining("1 working")])
+    yield* shop.end("Done")
+    yield* pass("1 minute")
+    expect(texts()).toEqual([expect.stringContaining("1 working")])
+    yield* pass("10 seconds")
+    expect(texts()).toEqual([expect.stringContaining("1 finished")])
+  }),
+)

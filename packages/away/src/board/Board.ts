@@ -1,6 +1,7 @@
 // Keeps one pinned message in each chat that has topics, edited to show what waits, works and has finished.
 import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
+import { untilOverdue } from "@c3/core/outbound/SpareRoom"
 import type { ProgressView } from "@c3/core/ports/Channel"
 import { say } from "@c3/core/ports/Content"
 import { NO_THREAD, type Route, type RouteId } from "@c3/core/ports/Route"
@@ -72,6 +73,8 @@ const make = Effect.gen(function* () {
     yield* Effect.context<Effect.Effect.Context<typeof readActivities>>(),
   )
   const notBefore = new Map<RouteId, number>()
+  /** Since when each board has been out of date. */
+  const staleSince = new Map<RouteId, number>()
   /** When the boards are next compared with what is so. */
   let dueAt: number | undefined
 
@@ -120,14 +123,19 @@ const make = Effect.gen(function* () {
     if (posted?.pin === "due") return yield* pin(home, posted)
     const content = boardContent(entries, posted?.pin === "refused" ? CANNOT_PIN : "")
     const digest = hash("sha256", JSON.stringify(content)).slice(0, 16)
-    if (digest === posted?.digest) return undefined
-    const wait = Math.max((notBefore.get(home.id) ?? 0) - now, yield* port.delay(home, posted?.id))
+    if (digest === posted?.digest) return void staleSince.delete(home.id)
+    const since = staleSince.get(home.id) ?? now
+    staleSince.set(home.id, since)
+    const overdue = yield* untilOverdue(channels.of(home), home.chat, posted ? "edit" : "send", now - since)
+    const room = Math.min(yield* port.delay(home, posted?.id), overdue)
+    const wait = Math.max((notBefore.get(home.id) ?? 0) - now, room)
     if (wait > 0) return wait
     if (yield* outbox.hasTextDue(home)) return YIELD_TO_OUTBOX
 
     const result = yield* Effect.either(port.show(home, content, posted?.id))
     if (Either.isRight(result)) {
       notBefore.set(home.id, now + EDIT_GAP)
+      staleSince.delete(home.id)
       yield* routes.setSetting(home.id, POSTED, {
         id: result.right,
         chat: home.chat,

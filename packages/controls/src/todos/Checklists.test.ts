@@ -92,3 +92,29 @@ it.scoped("a task's list is labelled and bounded, and quick work or /verbose off
     expect([text.length < 4000, others]).toEqual([true, []])
   }),
 )
+
+it.scoped(
+  "in a busy chat a list waits a minute for room, and is left out if its work is mostly done by then",
+  () =>
+    Effect.gen(function* () {
+      const { terminal, say, posts, channel } = yield* makeControlsBroker()
+      channel.delay = (_chat, _call, priority) => Effect.succeed(priority === "progress" ? 20_000 : 0)
+      const one = yield* terminal()
+      yield* say("go")
+      yield* one.tell(list(0, "Read", "Fix"))
+      yield* pass("30 seconds")
+      yield* one.tell(list(1, "Read", "Fix"))
+      yield* pass("2 minutes")
+      yield* one.tell(list(2, "Read", "Fix"))
+      yield* one.finishTurn("Done")
+
+      yield* say("more")
+      yield* one.tell(list(0, "Plan", "Ship"))
+      yield* pass("59 seconds")
+      expect(posts("To do")).toEqual([])
+      yield* pass("1 second")
+      channel.delay = () => Effect.succeed(0)
+      yield* pass("1 minute")
+      expect(posts("To do").map(({ text }) => text)).toEqual(["📝 To do · 0 of 2 done\n▶️ Plan\n⬜ Ship"])
+    }),
+)

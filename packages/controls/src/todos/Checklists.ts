@@ -1,6 +1,8 @@
 // Shows an agent's todo list as one silent message, which is edited as the work goes on and then stays.
+import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox } from "@c3/core/outbound/Outbox"
 import { Progress } from "@c3/core/outbound/Progress"
+import { untilOverdue } from "@c3/core/outbound/SpareRoom"
 import type { Todo } from "@c3/core/ports/Facts"
 import type { RouteId } from "@c3/core/ports/Route"
 import type { SessionState } from "@c3/core/ports/SessionState"
@@ -31,6 +33,7 @@ const make = Effect.gen(function* () {
   const { sql, transaction } = yield* Store
   const outbox = yield* Outbox
   const routes = yield* Routes
+  const channels = yield* Channels
   const hooks = yield* Hooks
   const progress = yield* Progress
   const repo = checklistRepo(sql)
@@ -40,11 +43,22 @@ const make = Effect.gen(function* () {
   const publish = Effect.fnUntraced(function* (row: ChecklistRow) {
     const content = checklistContent(row.list, row.subject)
     let [post = null] = row.post === null ? [] : yield* outbox.stillStored([row.post])
+    const now = yield* Clock.currentTimeMillis
     if (post !== null) yield* outbox.revise(post, content)
     // Work that was over before its list could be posted costs no message.
-    else if (!isFinished(row.list))
-      post = (yield* outbox.post(row.route, content, { priority: "progress", alert: false })).last
-    yield* repo.save({ ...row, post, dueAt: null, shownAt: yield* Clock.currentTimeMillis })
+    else if (!isFinished(row.list)) {
+      // It waits here for room, since a row in the outbox would go out even after the work had ended.
+      const { chat } = routes.get(row.route)
+      const channel = channels.of(routes.get(row.route))
+      const asProgress = yield* channel.delay(chat, "send", "progress")
+      const overdue = yield* untilOverdue(channel, chat, "send", now - row.shownAt)
+      // A list that is half done will soon be followed by its answer, which needs the room more.
+      const wait = row.list.done * 2 < row.list.total ? Math.min(asProgress, overdue) : asProgress
+      if (wait > 0) return yield* repo.save({ ...row, post, dueAt: now + wait })
+      const priority = asProgress > 0 ? "notice" : "progress"
+      post = (yield* outbox.post(row.route, content, { priority, alert: false })).last
+    }
+    yield* repo.save({ ...row, post, dueAt: null, shownAt: now })
   })
 
   const workers = yield* makeWorkers(

@@ -15,8 +15,10 @@ interface Pace {
 const MINUTE = 61_000
 
 const GROUP_CARD: Pace = { burst: 20, depth: 20, stepMs: MINUTE }
-/** 17 a minute: three cards can always go at once, and a fourth within about ten seconds. */
+/** 17 a minute, so that notices always leave room for answers and cards. */
 const GROUP_OTHER: Pace = { burst: 12, depth: 17, stepMs: Math.ceil(MINUTE / 6) }
+/** 19 a minute: a card can always go at once, and one more about every ten seconds. */
+const GROUP_ANSWER: Pace = { burst: 14, depth: 19, stepMs: Math.ceil(MINUTE / 6) }
 /**
  * Telegram does not say whether edits share a chat's limit with sends. So progress is paced on both together, and
  * takes only what others leave: nothing past the eighth call of a minute in a group, or the twentieth elsewhere.
@@ -41,7 +43,8 @@ const paceOf = (chat: number, isCautious: boolean, messages: number, priority?: 
   if (priority === "progress")
     return isCautious ? SLOW_PROGRESS : chat < 0 ? GROUP_PROGRESS : PRIVATE_PROGRESS
   if (chat > 0) return ONE_A_SECOND
-  const { burst, depth, stepMs } = priority === "card" ? GROUP_CARD : GROUP_OTHER
+  const { burst, depth, stepMs } =
+    priority === "card" ? GROUP_CARD : priority === "answer" ? GROUP_ANSWER : GROUP_OTHER
   // An album needs room for all of its messages.
   return { burst: Math.max(1, burst - messages + 1), depth: Math.max(1, depth - messages + 1), stepMs }
 }
