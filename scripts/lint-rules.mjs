@@ -21,7 +21,7 @@ const FEATURE = [...BASE, "client"]
 
 /** What each package may import: whole packages, or folders of them. One that is not here may import any but testkit. */
 const PACKAGES = {
-  adapter: [],
+  adapter: ["util/system/Platform"],
   util: [],
   "fake-telegram": [],
   guard: ["util"],

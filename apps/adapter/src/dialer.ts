@@ -29,6 +29,7 @@ export const keepConnected = (folders: Folders, launcher: string, events: Dialer
   let since = Date.now()
   let spawnAt = 0
   let isNew = true
+  let wasStopped = false
   let downReason: string | undefined
   let redial: NodeJS.Timeout | undefined
 
@@ -47,7 +48,9 @@ export const keepConnected = (folders: Folders, launcher: string, events: Dialer
   const startBroker = (socketIsGone: boolean): void => {
     // A managed session ends with its broker, and would take one that it started along.
     if (process.env.C3_SESSION) return
-    if (!isNew && existsSync(stoppedMarker(folders))) return giveUp("c3 was stopped. Start it with: c3 start")
+    // Remembered, because macOS deletes a file in /tmp after three days.
+    wasStopped ||= !isNew && existsSync(stoppedMarker(folders))
+    if (wasStopped) return giveUp("c3 was stopped. Start it with: c3 start")
     if (Date.now() < spawnAt) return
     if (!isNew && socketIsGone && Date.now() < since + RESPAWN_AFTER_ORDERLY_EXIT_MS) return
     isNew = false
@@ -78,7 +81,7 @@ export const keepConnected = (folders: Folders, launcher: string, events: Dialer
     let socketIsGone = false
     const socket = connect(socketPath(folders.run, "c3-mcp.sock"), () => {
       wasConnected = true
-      isNew = isTold = false
+      isNew = isTold = wasStopped = false
       downReason = undefined
       events.connected(socket)
     })

@@ -1,9 +1,10 @@
 // `c3 hook HOST EVENT [RUN_FOLDER]`: hands a host's hook payload to the broker, and prints the broker's answer.
 // It runs inside someone's turn, so whatever goes wrong it ends with status 0, no complaint and no decision.
+import { isForeign } from "@c3/util/system/Platform"
 import { request } from "node:http"
 import { json, text } from "node:stream/consumers"
 import { setTimeout as sleep } from "node:timers/promises"
-import { isForeign, resolveFolders, socketPath } from "./folders.ts"
+import { resolveFolders, socketPath } from "./folders.ts"
 
 const DEADLINE_MS = 3000
 /** The broker ends a card's wait after 10 minutes. This is for a broker that hangs. */

@@ -5,6 +5,12 @@ import { resolveFolders } from "./folders.ts"
 import { encode, MAX_FRAME, readFrames } from "./frames.ts"
 import { makePipe } from "./pipe.ts"
 
+// A host that cannot be given variables passes c3's folders as arguments.
+for (const word of process.argv.slice(3)) {
+  const [, name, folder] = /^(C3_(?:CONFIG|STATE|RUN)_DIR)=(.+)$/.exec(word) ?? []
+  if (name) process.env[name] = folder
+}
+
 const write = (line: string): void => void process.stdout.write(line)
 const pipe = makePipe(write, () => dialNow())
 

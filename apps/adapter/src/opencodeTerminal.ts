@@ -1,7 +1,8 @@
 // The plugin that OpenCode's terminal loads. It says when something has changed, and makes the broker's calls to
 // OpenCode's API. OpenCode never waits for it. It outlives upgrades, so only add to its jobs and notices.
+import { isForeign } from "@c3/util/system/Platform"
 import { connect, type Socket } from "node:net"
-import { isForeign, socketPath } from "./folders.ts"
+import { socketPath } from "./folders.ts"
 import { encode, type Frame, MAX_FRAME, readFrames } from "./frames.ts"
 import { hello } from "./hello.ts"
 

@@ -1,7 +1,7 @@
 // Finds the person's SSH agent, whose socket a service or a long-lived broker does not inherit.
 import type { Runner } from "@c3/core/ports/Runner"
-import { runProgram } from "@c3/util/Processes"
 import { isListening } from "@c3/util/Sockets"
+import { System } from "@c3/util/system/System"
 import { Effect, Option } from "effect"
 import { readdir } from "node:fs/promises"
 import { join } from "node:path"
@@ -9,22 +9,11 @@ import { withVariables } from "./Launcher.ts"
 
 type Environment = Readonly<Record<string, string>>
 
-const ASK_WAIT_MS = 2000
 /** Where systemd's units and GNOME's keyring listen, below XDG_RUNTIME_DIR. */
 const USUAL = ["ssh-agent.socket", "openssh_agent", "ssh-agent", "gcr/ssh", "keyring/ssh"]
 
-/** What the desktop session has told the service manager. */
-const fromSession = (env: Environment): Effect.Effect<string | undefined> => {
-  const options = { env, timeout: ASK_WAIT_MS }
-  const asked =
-    process.platform === "darwin"
-      ? Effect.map(runProgram(["launchctl", "getenv", "SSH_AUTH_SOCK"], options), (said) => said.trim())
-      : Effect.map(
-          runProgram(["systemctl", "--user", "show-environment"], options),
-          (said) => /^SSH_AUTH_SOCK=(.*)$/m.exec(said)?.[1],
-        )
-  return Effect.orElseSucceed(asked, () => undefined)
-}
+const fromSession = (env: Environment): Effect.Effect<string | undefined> =>
+  Effect.flatMap(System, (system) => system.sessionSshAgent(env)).pipe(Effect.orElseSucceed(() => undefined))
 
 const usualSockets = async ({
   XDG_RUNTIME_DIR: run,
@@ -43,7 +32,6 @@ const usualSockets = async ({
 export const findSshAgent = Effect.fnUntraced(function* (
   env: Environment,
 ): Effect.fn.Return<string | undefined> {
-  if (process.platform === "win32") return undefined
   if (env.SSH_AUTH_SOCK && (yield* isListening(env.SSH_AUTH_SOCK))) return env.SSH_AUTH_SOCK
   const candidates = [yield* fromSession(env), ...(yield* Effect.promise(() => usualSockets(env)))]
   return Option.getOrUndefined(

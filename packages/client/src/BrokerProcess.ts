@@ -8,9 +8,11 @@ import {
 } from "@c3/adapter/spawnDaemon"
 import { controlSocket, type Folders, logFile, Paths, pidFile } from "@c3/core/runtime/Paths"
 import { readText, writeText } from "@c3/util/JsonFile"
-import { isAlive, ps, runProgram } from "@c3/util/Processes"
+import { isAlive } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { isListening } from "@c3/util/Sockets"
+import { dialAddress, ON_WINDOWS } from "@c3/util/system/Platform"
+import { commandLineOf } from "@c3/util/system/System"
 import { Duration, Effect, Schedule, Struct } from "effect"
 import { rmSync } from "node:fs"
 import { Restart, Stop } from "./BrokerApi.ts"
@@ -24,7 +26,7 @@ const socketWait = Schedule.upTo(Schedule.spaced("100 millis"), "3 seconds")
 const readinessPoll = Schedule.spaced("25 millis")
 
 export const isRunning: Effect.Effect<boolean, never, Paths> = Effect.flatMap(Paths, (paths) =>
-  isListening(controlSocket(paths)),
+  isListening(dialAddress(controlSocket(paths))),
 )
 
 const record = (env: NodeJS.ProcessEnv): Effect.Effect<void, Refusal, Paths> =>
@@ -56,7 +58,7 @@ export const ensureRunning: Effect.Effect<void, Refusal, Paths> = Effect.gen(fun
   const service = yield* installedService
   if (service) {
     rmSync(stoppedMarker(paths), { force: true })
-    if ((yield* Effect.isSuccess(runProgram(service.start))) && (yield* comesUpSoon)) return
+    if ((yield* Effect.isSuccess(service.start)) && (yield* comesUpSoon)) return
   }
   const logged = (yield* readText(startLog(paths))) ?? ""
   const child = yield* Effect.try({
@@ -93,7 +95,9 @@ const awaitExit = Effect.fnUntraced(function* (pid: number, seconds: number) {
   yield* Effect.timeoutFail(Effect.repeat(stillThere, { schedule: readinessPoll, while: (there) => there }), {
     duration: Duration.seconds(seconds),
     onTimeout: () =>
-      refuse(`c3 (pid ${pid}) has not stopped after ${seconds} seconds. End it with: kill -9 ${pid}`),
+      refuse(
+        `c3 (pid ${pid}) has not stopped after ${seconds} seconds. End it with: ${ON_WINDOWS ? "taskkill /f /pid" : "kill -9"} ${pid}`,
+      ),
   })
 })
 
@@ -111,8 +115,8 @@ const findLockHolder = Effect.gen(function* () {
   const log = (yield* read(logFile(paths))) ?? ""
   const logged = [...log.matchAll(/^\S+ INFO c3 \S+ started with pid (\d+)/gm)].at(-1)?.[1]
   const pid = Number((yield* read(pidFile(paths))) || logged)
-  const args = isAlive(pid) ? yield* ps("-ww", "-o", "args=", "-p", String(pid)) : ""
-  const isBroker = /c3(\.cjs)? (daemon|up)$|c3-broker(\.cjs)?( daemon)?$/.test(args.trim())
+  const args = isAlive(pid) ? yield* commandLineOf(pid) : ""
+  const isBroker = /c3(\.cjs)?"? (daemon|up)$|c3-broker(\.cjs)?"?( daemon)?$/.test(args)
   return isBroker ? pid : undefined
 })
 

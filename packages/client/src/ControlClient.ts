@@ -2,6 +2,7 @@
 import type { Endpoint } from "@c3/core/runtime/Endpoints"
 import { controlSocket, Paths } from "@c3/core/runtime/Paths"
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { dialAddress } from "@c3/util/system/Platform"
 import { Effect, Schema } from "effect"
 import { type IncomingMessage, request } from "node:http"
 import { json } from "node:stream/consumers"
@@ -21,7 +22,7 @@ export const callBroker = Effect.fnUntraced(function* <Request, Response, Reques
   endpoint: Endpoint<Request, Response, RequestJson, ResponseJson>,
   body: NoInfer<Request>,
 ): Effect.fn.Return<Response, Refusal | NotRunning, Paths> {
-  const socketPath = controlSocket(yield* Paths)
+  const socketPath = dialAddress(controlSocket(yield* Paths))
   const payload = JSON.stringify(Schema.encodeSync(endpoint.input)(body))
   const response = yield* Effect.async<IncomingMessage, Refusal | NotRunning>((resume, signal) => {
     request({ socketPath, path: `/${endpoint.name}`, method: "POST", agent: false, signal }, (reply) =>

@@ -1,11 +1,11 @@
 // Detects the Go C3's broker.
 import { type Folders, mcpSocket, pidFile, wireSocket } from "@c3/core/runtime/Paths"
 import { readText } from "@c3/util/JsonFile"
-import { isAlive, ps } from "@c3/util/Processes"
+import { isAlive } from "@c3/util/Processes"
 import { refuse } from "@c3/util/Refusal"
 import { isListening } from "@c3/util/Sockets"
+import { commandLineOf } from "@c3/util/system/System"
 import { Effect } from "effect"
-import { basename } from "node:path"
 
 /**
  * Fails while the Go broker runs in these folders. It uses our pid file and wire socket, and its `flock` cannot be
@@ -15,7 +15,7 @@ export const refuseBesideGoBroker = Effect.fnUntraced(function* (folders: Folder
   const pid = Number.parseInt((yield* readText(pidFile(folders))) ?? "")
   const alive = pid !== process.pid && isAlive(pid)
   const running =
-    (alive && basename((yield* ps("-o", "comm=", "-p", String(pid))).trim()) === "c3-broker") ||
+    (alive && /^(\S*\/)?c3-broker( |$)/.test(yield* commandLineOf(pid))) ||
     ((yield* isListening(wireSocket(folders))) && !(yield* isListening(mcpSocket(folders))))
   if (running)
     return yield* refuse(

@@ -2,15 +2,17 @@
 import { startLog } from "@c3/adapter/folders"
 import { environmentToRecord } from "@c3/adapter/spawnDaemon"
 import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
+import type { Service } from "@c3/util/system/Ports"
+import { System } from "@c3/util/system/System"
 import { Effect } from "effect"
-import { existsSync, realpathSync } from "node:fs"
+import { existsSync } from "node:fs"
 import { homedir, userInfo } from "node:os"
 import { join } from "node:path"
-import { defineService, type ServiceDefinition } from "./ServiceDefinitions.ts"
 
 /** The service as it would be installed from this shell. */
-export const thisService: Effect.Effect<ServiceDefinition, never, Paths> = Effect.map(Paths, (paths) =>
-  defineService(process.platform, {
+export const thisService: Effect.Effect<Service, never, Paths> = Effect.gen(function* () {
+  const paths = yield* Paths
+  return yield* (yield* System).service({
     node: nodeOf(paths),
     launcher: paths.launcher,
     env: {
@@ -26,21 +28,15 @@ export const thisService: Effect.Effect<ServiceDefinition, never, Paths> = Effec
       name: process.env.USER ?? process.env.USERNAME ?? userInfo().username,
       uid: process.getuid?.() ?? 0,
     },
-  }),
-)
+    hasUsualFolders: !process.env.C3_HOME,
+  })
+})
 
 /** Holds the launcher and Node that the service runs. It is per state folder, so another C3_HOME has no service. */
 export const serviceRecord = (state: string): string => join(state, "installed", "service")
 
-/** Home Manager links the unit into the Nix store. Its broker uses the default folders. */
-export const isFromNix = ({ files: [unit] }: ServiceDefinition): boolean =>
-  !process.env.C3_HOME &&
-  unit !== undefined &&
-  existsSync(unit.path) &&
-  realpathSync(unit.path).startsWith("/nix/store/")
-
-export const installedService: Effect.Effect<ServiceDefinition | undefined, never, Paths> = Effect.zipWith(
+export const installedService: Effect.Effect<Service | undefined, never, Paths> = Effect.zipWith(
   Paths,
   thisService,
-  ({ state }, service) => (existsSync(serviceRecord(state)) || isFromNix(service) ? service : undefined),
+  ({ state }, service) => (existsSync(serviceRecord(state)) || service.isFromNix ? service : undefined),
 )

@@ -1,8 +1,9 @@
-// Serves on a Unix socket, and listens again if its file is removed.
+// Serves on a Unix socket or a named pipe, and comes back if its file is removed.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { isListening } from "@c3/util/Sockets"
+import { isForeign, listenAddress, ON_WINDOWS } from "@c3/util/system/Platform"
 import { Effect, Schedule, type Scope } from "effect"
-import { chmodSync, existsSync, mkdirSync, rmSync, statSync } from "node:fs"
+import { chmodSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs"
 import { Server, type Socket } from "node:net"
 import { dirname } from "node:path"
 
@@ -16,37 +17,40 @@ export const listen = Effect.fnUntraced(function* (
   server: Server,
   path: string,
 ): Effect.fn.Return<void, Refusal, Scope.Scope> {
-  const isFile = process.platform !== "win32"
-  if (isFile && Buffer.byteLength(path) > MAX_SOCKET_PATH)
+  if (!ON_WINDOWS && Buffer.byteLength(path) > MAX_SOCKET_PATH)
     return yield* refuse(
       `The socket path ${path} is over ${MAX_SOCKET_PATH} bytes. Set C3_RUN_DIR to a shorter folder.`,
     )
-  if (yield* isListening(path)) return yield* refuse(`Another broker is listening on ${path}. Stop it first.`)
+  const address = listenAddress(path)
+  if (yield* isListening(address))
+    return yield* refuse(`Another broker is listening on ${path}. Stop it first.`)
   // A broker that was killed leaves its socket file behind.
-  if (isFile) rmSync(path, { force: true })
+  rmSync(path, { force: true })
   const sockets = new Set<Socket>()
   server.on("connection", (socket: Socket) => sockets.add(socket.on("close", () => sockets.delete(socket))))
+  // `dialAddress` says why a pipe has a file too.
+  const finishFile = (): void =>
+    ON_WINDOWS ? writeFileSync(path, String(process.pid)) : chmodSync(path, 0o600)
   const bind = Effect.async<void, Refusal>((resume) => {
     server.removeAllListeners("error")
     server.on("error", (error) => resume(refuse(`Cannot listen on ${path}: ${error.message}`)))
-    server.listen(path, () =>
-      resume(isFile ? Effect.ignore(Effect.try(() => chmodSync(path, 0o600))) : Effect.void),
-    )
+    server.listen(address, () => resume(Effect.ignore(Effect.try(finishFile))))
   })
   // An HTTP server's own `close` would also end its idle connections.
   const unbind = (): void => void Server.prototype.close.call(server)
   yield* Effect.acquireRelease(bind, () =>
     Effect.sync(() => {
+      if (ON_WINDOWS) rmSync(path, { force: true })
       server.close()
       for (const socket of sockets) socket.destroy()
     }),
   )
-  if (!isFile) return
 
   const bindAgain = Effect.gen(function* () {
     yield* Effect.try(() => mkdirSync(dirname(path), { recursive: true, mode: 0o700 }))
     // In a folder of another user's, they could pose as the broker.
-    if ((yield* Effect.try(() => statSync(dirname(path)))).uid !== process.getuid?.()) return
+    if (yield* Effect.try(() => isForeign(dirname(path)))) return
+    if (ON_WINDOWS) return yield* Effect.try(finishFile)
     unbind()
     yield* bind
     yield* Effect.logInfo(`${path} was removed, and c3 listens there again`)

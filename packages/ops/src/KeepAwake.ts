@@ -5,10 +5,9 @@ import { Hooks } from "@c3/core/runtime/Hooks"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { execute } from "@c3/util/Processes"
+import { System } from "@c3/util/system/System"
 import { Clock, Duration, Effect, FiberHandle } from "effect"
 import { opsSection } from "./Settings.ts"
-
-type CommandLine = readonly [string, ...Array<string>]
 
 /** Most turns are over before this, and so start no program. */
 const FIRST_CHECK = Duration.seconds(5)
@@ -18,21 +17,9 @@ const LINGER = Duration.minutes(5)
 /** A card that nobody answers must not drain a battery. */
 const LONGEST_SILENCE = Duration.hours(8)
 
-/**
- * The commands to try, in order. Each holds the machine awake until it is stopped or the broker dies. A session that
- * is not at the machine's own screen may block only the sleep that comes from idleness.
- */
-const inhibitors = (platform: NodeJS.Platform, pid: number): ReadonlyArray<CommandLine> => {
-  if (platform === "darwin") return [["caffeinate", "-i", "-w", String(pid)]]
-  if (platform !== "linux") return []
-  const about = ["--who=c3", "--why=A coding agent is working or waits for you"]
-  const untilExit = ["tail", `--pid=${pid}`, "-f", "/dev/null"]
-  return ["idle:sleep", "idle"].map((what) => ["systemd-inhibit", `--what=${what}`, ...about, ...untilExit])
-}
-
-const inhibitSleep: Effect.Effect<void> = Effect.suspend(() =>
-  Effect.forEach(inhibitors(process.platform, process.pid), (line) =>
-    Effect.catchAll(execute(line, { ownGroup: true }), ({ message }) =>
+const inhibitSleep: Effect.Effect<void> = Effect.flatMap(System, (system) =>
+  Effect.forEach(system.keepAwake(process.pid), (line) =>
+    Effect.catchAll(execute(line, { ownGroup: true, timeout: Infinity }), ({ message }) =>
       Effect.logDebug(`Cannot keep the machine awake: ${message}`),
     ),
   ),

@@ -1,7 +1,7 @@
 // Reads the providers' keys and settings from the environment and the key files.
-import { homeOf } from "@c3/util/Files"
 import { readText } from "@c3/util/JsonFile"
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { homeOf } from "@c3/util/system/Platform"
 import { Effect, Either, Redacted } from "effect"
 import { readFileSync, statSync } from "node:fs"
 import { join } from "node:path"

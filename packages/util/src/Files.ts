@@ -3,13 +3,11 @@
 import { Effect, type Scope } from "effect"
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs"
 import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises"
-import { homedir, tmpdir } from "node:os"
+import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { type JsonObject, parseJsonObject, readText, writeText } from "./JsonFile.ts"
 import { randomId } from "./RandomId.ts"
 import { refuse, type Refusal } from "./Refusal.ts"
-
-export const homeOf = (env: NodeJS.ProcessEnv): string => env.HOME || homedir()
 
 const cannot = (what: string) => (error: unknown) => refuse(`Cannot ${what}: ${(error as Error).message}`)
 

@@ -1,10 +1,11 @@
-// Runs programs to their end, and looks up other processes.
+// Runs programs to their end.
 import { Data, Effect } from "effect"
-import { type ChildProcess, spawn, type SpawnOptions } from "node:child_process"
+import { type ChildProcess, type SpawnOptions } from "node:child_process"
 import { basename } from "node:path"
 import { stripVTControlCharacters } from "node:util"
-import { ON_WINDOWS } from "./Programs.ts"
 import { refuse, type Refusal } from "./Refusal.ts"
+import { ON_WINDOWS } from "./system/Platform.ts"
+import { signalGroup, startProcess } from "./system/Spawn.ts"
 import { age, preview } from "./Text.ts"
 
 export interface Output {
@@ -22,9 +23,11 @@ export class ProgramFailed extends Data.TaggedError("ProgramFailed")<
   }
 > {}
 
-type CommandLine = readonly [program: string, ...args: Array<string>]
+export type CommandLine = readonly [program: string, ...args: Array<string>]
 
-export interface RunOptions extends Pick<SpawnOptions, "cwd" | "env" | "shell" | "timeout"> {
+export interface RunOptions extends Pick<SpawnOptions, "cwd" | "env"> {
+  /** In milliseconds. It may be `Infinity`. */
+  readonly timeout?: number | undefined
   /** Standard input is closed after it. */
   readonly input?: Uint8Array | string | undefined
   /** In bytes. A program that prints more is stopped. */
@@ -40,15 +43,6 @@ export interface RunOptions extends Pick<SpawnOptions, "cwd" | "env" | "shell" |
 
 const KILL_AFTER_MS = 5000
 
-/** Windows has no process groups, so there it signals only the leader. */
-export const signalGroup = (pid: number | undefined, signal: NodeJS.Signals): void => {
-  try {
-    if (pid) process.kill(ON_WINDOWS ? pid : -pid, signal)
-  } catch {
-    // It has already ended.
-  }
-}
-
 /**
  * Runs a program to its end. Interrupting this stops the program and waits for that. The timers are real ones, as
  * the program is. @effect/platform's Command is not used: it takes every child off the terminal, waits for ever for
@@ -59,15 +53,24 @@ export const execute = (
   options: RunOptions = {},
 ): Effect.Effect<Output, ProgramFailed> =>
   Effect.async((resume) => {
-    const { cwd, env, shell, input, ownGroup, until, killSignal = "SIGTERM" } = options
+    const { cwd, env, input, ownGroup, until, killSignal = "SIGTERM" } = options
     const { timeout = 30_000, maxOutput = 2 ** 24, stderrKept = 800 } = options
-    const detached = ownGroup && !ON_WINDOWS
-    const child: ChildProcess = spawn(program, args, { cwd, env, shell, detached, windowsHide: true })
+    let child: ChildProcess
+    try {
+      child = startProcess(program, args, { cwd, env, detached: ownGroup })
+    } catch (error) {
+      // Some failures are thrown, such as an argument that the system cannot pass.
+      const nothing = { stdout: Buffer.alloc(0), stderr: "", exitCode: null }
+      return resume(
+        new ProgramFailed({ ...nothing, reason: "unstartable", message: (error as Error).message }),
+      )
+    }
     const chunks: Array<Buffer> = []
     let [bytes, stderr] = [0, ""]
     let stopped: readonly [reason: ProgramFailed["reason"] | "done", message?: string] | undefined
     const kill = (signal: NodeJS.Signals): void => {
-      if (ownGroup) signalGroup(child.pid, signal)
+      // On Windows the child may be only the cmd.exe in front of the program, and its pid is free once it has ended.
+      if (ON_WINDOWS ? child.exitCode === null : ownGroup) signalGroup(child.pid, signal)
       else child.kill(signal)
       // A descendant that no signal reaches may hold the pipe open.
       if (!ownGroup || signal === "SIGKILL") child.stdout?.destroy()
@@ -78,7 +81,10 @@ export const execute = (
       kill(killSignal)
       timers.push(setTimeout(kill, KILL_AFTER_MS, "SIGKILL"))
     }
-    const timers = [setTimeout(stop, timeout, "timeout", `It did not finish within ${age(timeout)}.`)]
+    const timers =
+      timeout === Infinity
+        ? []
+        : [setTimeout(stop, timeout, "timeout", `It did not finish within ${age(timeout)}.`)]
     child.stdout?.on("data", (chunk: Buffer) => {
       if ((bytes += chunk.length) > maxOutput) stop("overflow", `It printed over ${maxOutput / 2 ** 20} MB.`)
       else if (chunks.push(chunk) && until && Buffer.concat(chunks).includes(until)) stop("done")
@@ -132,18 +138,3 @@ export const isAlive = (pid: number): boolean => {
     return (error as NodeJS.ErrnoException).code === "EPERM"
   }
 }
-
-/** What `ps` prints, or nothing where there is no `ps` or no such process. */
-export const ps = (...args: ReadonlyArray<string>): Effect.Effect<string> =>
-  Effect.orElseSucceed(runProgram(["ps", ...args]), () => "")
-
-/** A process's parent, grandparent and so on. */
-export const ancestorPids = (pid: number): Effect.Effect<ReadonlyArray<number>> =>
-  Effect.map(ps("-A", "-o", "pid=", "-o", "ppid="), (listing) => {
-    const parents = new Map(
-      Array.from(listing.matchAll(/(\d+)\s+(\d+)/g), ([, child, parent]) => [Number(child), Number(parent)]),
-    )
-    const ancestors = new Set<number>()
-    for (let at = parents.get(pid); at && !ancestors.has(at); at = parents.get(at)) ancestors.add(at)
-    return [...ancestors]
-  })

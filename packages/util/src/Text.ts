@@ -34,3 +34,7 @@ export const spellOutInvisible = (text: string): string =>
     INVISIBLE,
     (character) => `⟨U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}⟩`,
   )
+
+/** Escapes text for an XML element or attribute. */
+export const xmlText = (text: string): string =>
+  text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`)

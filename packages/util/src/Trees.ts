@@ -2,6 +2,7 @@
 import { constants, type Stats } from "node:fs"
 import * as fs from "node:fs/promises"
 import { dirname, join } from "node:path"
+import { ON_WINDOWS } from "./system/Platform.ts"
 
 const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code
 
@@ -14,7 +15,7 @@ export const statOf = (path: string): Promise<Stats | undefined> =>
 
 /** Waits until a file or a folder's list of names is on disk. Windows cannot do this for everything. */
 export const flush = async (path: string): Promise<void> => {
-  if (process.platform === "win32") return
+  if (ON_WINDOWS) return
   const handle = await fs.open(path, "r")
   await handle.sync().finally(() => handle.close())
 }

@@ -3,8 +3,8 @@ import { ensureRunning } from "@c3/client/BrokerProcess"
 import { callBroker } from "@c3/client/ControlClient"
 import { command, phrase } from "@c3/core/runtime/CliCommand"
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { startProcess } from "@c3/util/system/Spawn"
 import { Console, Effect, Fiber } from "effect"
-import { spawn } from "node:child_process"
 import { LendConversation, ReturnConversation } from "../Api.ts"
 
 type Loan = typeof LendConversation.output.Type
@@ -12,7 +12,7 @@ type Loan = typeof LendConversation.output.Type
 /** The terminal is the host's until it exits, so a Ctrl-C meant for it must not end this process first. */
 const runInTerminal = ({ program, args, cwd, env }: Loan): Effect.Effect<number, Refusal> =>
   Effect.async<number, Refusal>((resume) => {
-    const child = spawn(program, args, { cwd, env: { ...process.env, ...env }, stdio: "inherit" })
+    const child = startProcess(program, args, { cwd, env: { ...process.env, ...env }, stdio: "inherit" })
     process.on("SIGINT", () => {}).on("SIGTERM", () => child.kill())
     child
       .on("error", ({ message }) => resume(refuse(`${program} did not start: ${message}`)))

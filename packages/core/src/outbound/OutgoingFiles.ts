@@ -1,10 +1,12 @@
 // Decides whether a file may leave the machine, and reads it safely.
 import { namesBelow } from "@c3/util/Containment"
 import { refuse, Refusal } from "@c3/util/Refusal"
+import { isOwnUid } from "@c3/util/system/Platform"
+import { thisSystem } from "@c3/util/system/System"
 import { Effect } from "effect"
 import { type BigIntStats, constants } from "node:fs"
-import { lstat, open, readdir, readlink, realpath, stat } from "node:fs/promises"
-import { homedir, tmpdir } from "node:os"
+import { lstat, open, readdir, realpath, stat } from "node:fs/promises"
+import { homedir } from "node:os"
 import { basename, join, resolve } from "node:path"
 import { buffer } from "node:stream/consumers"
 import { downloadFolder, type Folders, worktreeFolder } from "../runtime/Paths.ts"
@@ -25,8 +27,7 @@ export const surroundings = (folders: Folders, cwd: string): Surroundings => ({
   folders,
   cwd,
   home: homedir(),
-  // macOS gives each user a temp folder, but agents write to /tmp as well.
-  temp: process.platform === "darwin" ? [tmpdir(), "/tmp"] : [tmpdir()],
+  temp: thisSystem.tempFolders(),
 })
 
 /** A file that an agent wants to send, as it was when it was checked. */
@@ -87,8 +88,7 @@ const reasonToAsk = async (
   if (namesBelow(cwd, home)) return "the session's directory is the home folder, or above it"
   const temp = (await Promise.all(around.temp.map(real))).filter(
     // A temp folder is shared with other users, and may hold the home folder.
-    (folder) =>
-      Number(stats.uid) === process.getuid?.() && !(namesBelow(folder, home) && namesBelow(home, path)),
+    (folder) => isOwnUid(stats.uid) && !(namesBelow(folder, home) && namesBelow(home, path)),
   )
   const ways = [cwd, await real(downloadFolder(around.folders)), ...temp].flatMap((folder) => {
     const names = namesBelow(folder, path)
@@ -150,9 +150,7 @@ export const readOutgoing = ({ path, stats }: Outgoing): Effect.Effect<Uint8Arra
     const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
     try {
       const now = await file.stat({ bigint: true })
-      // Linux can say what was really opened, whatever happened to the folders on the way.
-      const opened =
-        process.platform === "linux" ? await readlink(`/proc/self/fd/${file.fd}`) : await realpath(path)
+      const opened = await thisSystem.pathOfOpenFile(file.fd, path)
       // A new file may get a deleted one's inode, but not its birth time.
       const same =
         isSameFile(now, stats) && now.birthtimeNs === stats.birthtimeNs && now.nlink === stats.nlink

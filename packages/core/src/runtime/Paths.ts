@@ -32,19 +32,15 @@ export const pinnedEnvironment = (folders: Folders): Record<string, string> => (
   C3_RUN_DIR: folders.run,
 })
 
-/** On Windows a named pipe, which lives in no folder, so the folder goes into its name. */
-const socket = ({ run }: Folders, name: string): string =>
-  process.platform === "win32" ? `\\\\.\\pipe\\${join(run, name).replace(/[\\:]/g, "-")}` : join(run, name)
-
 export const configFile = (folders: Folders): string => join(folders.config, "mappings.json")
 export const databaseFile = (folders: Folders): string => join(folders.state, "c3.db")
 export const logFile = (folders: Folders): string => join(folders.state, "broker.log")
-/** HTTP for the CLI and for host plugins. */
-export const controlSocket = (folders: Folders): string => socket(folders, "c3-control.sock")
+/** HTTP for the CLI and for host plugins. Like each socket, it is reached through `dialAddress`. */
+export const controlSocket = (folders: Folders): string => join(folders.run, "c3-control.sock")
 /** One hello line, then MCP. */
-export const mcpSocket = (folders: Folders): string => socket(folders, "c3-mcp.sock")
+export const mcpSocket = (folders: Folders): string => join(folders.run, "c3-mcp.sock")
 /** Adapter wire v1. */
-export const wireSocket = (folders: Folders): string => socket(folders, "c3.sock")
+export const wireSocket = (folders: Folders): string => join(folders.run, "c3.sock")
 export const pidFile = (folders: Folders): string => join(folders.run, "c3-broker.pid")
 export const undoFolder = (folders: Folders): string => join(folders.state, "undo")
 export const worktreeFolder = (folders: Folders): string => join(folders.state, "worktrees")

@@ -1,6 +1,6 @@
 // What the CLI and other clients can ask about the broker, its topics and its sessions.
-import { ancestorPids } from "@c3/util/Processes"
 import { refuse } from "@c3/util/Refusal"
+import { ancestorPids } from "@c3/util/system/System"
 import { table } from "@c3/util/Table"
 import { age, count } from "@c3/util/Text"
 import { Effect, Schema } from "effect"

@@ -1,6 +1,6 @@
 // Wires Antigravity to c3.
 import { downloadFolder } from "@c3/core/runtime/Paths"
-import { homeOf } from "@c3/util/Files"
+import { homeOf } from "@c3/util/system/Platform"
 import { join } from "node:path"
 import { allowing, fileInstaller, mcpServer } from "../shared/FileInstaller.ts"
 import { HOOK_SECONDS, hookCommand } from "../shared/HookedHost.ts"

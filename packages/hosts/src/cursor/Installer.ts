@@ -1,6 +1,6 @@
 // Wires Cursor to c3.
 import { downloadFolder, type Paths } from "@c3/core/runtime/Paths"
-import { homeOf } from "@c3/util/Files"
+import { homeOf, SYSTEM } from "@c3/util/system/Platform"
 import { join } from "node:path"
 import { allowing, fileInstaller, mcpServer, type Part } from "../shared/FileInstaller.ts"
 import { CARD_HOOK_SECONDS, HOOK_SECONDS, hookCommand } from "../shared/HookedHost.ts"
@@ -9,7 +9,7 @@ export const cursorFile = (env: NodeJS.ProcessEnv, ...names: Array<string>): str
   join(homeOf(env), ".cursor", ...names)
 
 export const cliConfig = (env: NodeJS.ProcessEnv): string => {
-  const underXdg = process.platform !== "darwin" && env.XDG_CONFIG_HOME && join(env.XDG_CONFIG_HOME, "cursor")
+  const underXdg = SYSTEM !== "macOS" && env.XDG_CONFIG_HOME && join(env.XDG_CONFIG_HOME, "cursor")
   return join(env.CURSOR_CONFIG_DIR || underXdg || cursorFile(env), "cli-config.json")
 }
 

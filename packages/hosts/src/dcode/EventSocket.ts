@@ -1,6 +1,7 @@
 // Finds dcode's event socket, and sends events to it.
 import type { Hello } from "@c3/core/ports/Hello"
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { isOwnUid } from "@c3/util/system/Platform"
 import { preview } from "@c3/util/Text"
 import { Duration, Effect, Schema } from "effect"
 import { lstatSync } from "node:fs"
@@ -18,7 +19,7 @@ const ACK_DEADLINE = Duration.seconds(10)
 const isOwnSocket = (path: string): boolean => {
   try {
     const stats = lstatSync(path)
-    return stats.isSocket() && stats.uid === process.getuid?.()
+    return stats.isSocket() && isOwnUid(stats.uid)
   } catch {
     return false
   }

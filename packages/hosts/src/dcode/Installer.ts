@@ -1,6 +1,6 @@
 // Wires dcode to c3.
 import type { Paths } from "@c3/core/runtime/Paths"
-import { homeOf } from "@c3/util/Files"
+import { homeOf } from "@c3/util/system/Platform"
 import { join } from "node:path"
 import { fileInstaller, mcpServer, type Part } from "../shared/FileInstaller.ts"
 import { CARD_HOOK_SECONDS, HOOK_SECONDS, hookCommand, hookWords } from "../shared/HookedHost.ts"

@@ -3,6 +3,7 @@ import { type Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { peekJson, removePath, rewriteFile } from "@c3/util/Files"
 import { editJson, type JsonEdit } from "@c3/util/JsonEdits"
 import { parseJsonObject, readText, writeText } from "@c3/util/JsonFile"
+import { wordsOfCommand } from "@c3/util/Programs"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { valueAt } from "@c3/util/Values"
 import { Array as Arrays, Effect, Predicate } from "effect"
@@ -64,7 +65,7 @@ export const allowing = (path: string, ...rules: Array<string>): ReadonlyArray<J
 const OWNED_MARK = "<!-- Written by `c3 install`. Delete this line to keep your own changes. -->"
 /** Every entry of c3's runs its adapter or its hook, wherever c3 was installed at the time. */
 const isOurs = (value: unknown): boolean =>
-  /\/c3\.cjs('? hook |","adapter")/.test(JSON.stringify(value) ?? "")
+  /[/\\]c3\.cjs(('|\\")? hook |","adapter")/.test(JSON.stringify(value) ?? "")
 
 /** Whether a hooks file runs c3 for this event. */
 export const hasHook = (path: string, event: string): Effect.Effect<boolean> =>
@@ -152,10 +153,7 @@ const commandOf = (entry: unknown): ReadonlyArray<unknown> => {
   if (!Predicate.isObject(entry)) return []
   const { command, args } = entry as { command?: unknown; args?: unknown }
   if (typeof command !== "string") return Object.values(entry).flatMap(commandOf)
-  if (Array.isArray(args)) return [command, ...args]
-  return Array.from(command.matchAll(/(?:'[^']*'|\\.|[^\s'\\])+/g), ([word]) =>
-    word.replace(/'([^']*)'|\\(.)/g, "$1$2"),
-  )
+  return Array.isArray(args) ? [command, ...args] : wordsOfCommand(command)
 }
 
 export const fileInstaller = ({

@@ -3,8 +3,8 @@ import type { HostDriver } from "@c3/core/ports/HostDriver"
 import { HostLink } from "@c3/core/ports/HostLink"
 import { operation } from "@c3/core/runtime/Operation"
 import { nodeOf, type Paths } from "@c3/core/runtime/Paths"
-import { ancestorPids } from "@c3/util/Processes"
-import { shellWord } from "@c3/util/Programs"
+import { commandForHost } from "@c3/util/Programs"
+import { ancestorPids } from "@c3/util/system/System"
 import { Context, Effect, Layer, Schema, type Scope } from "effect"
 import { type AttachedHost, attachedHost, type HostServices } from "./AttachedHost.ts"
 
@@ -23,7 +23,7 @@ export const hookWords = (paths: Paths["Type"], host: string, event: string): Re
 
 /** The command line for a host's hooks file. */
 export const hookCommand = (paths: Paths["Type"], host: string, event: string): string =>
-  hookWords(paths, host, event).map(shellWord).join(" ")
+  commandForHost(hookWords(paths, host, event))
 
 const HookCall = Schema.Struct({
   event: Schema.String,

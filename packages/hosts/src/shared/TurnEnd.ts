@@ -1,7 +1,7 @@
 // For hosts that cannot be woken, but that run a hook at the end of a turn and go on with its output.
 import type { HostLink } from "@c3/core/ports/HostLink"
 import type { SessionState } from "@c3/core/ports/SessionState"
-import { ancestorPids } from "@c3/util/Processes"
+import { ancestorPids } from "@c3/util/system/System"
 import { Array, Effect } from "effect"
 
 export const AT_TURN_END = "it takes messages only when a turn ends"

@@ -4,8 +4,8 @@ import { cleanEnvironment } from "@c3/agents/Launcher"
 import { findSshAgent } from "@c3/agents/SshAgent"
 import { Paths } from "@c3/core/runtime/Paths"
 import type { Refusal } from "@c3/util/Refusal"
+import { startProcess } from "@c3/util/system/Spawn"
 import { Clock, Duration, Effect, Schedule } from "effect"
-import { spawn } from "node:child_process"
 import { existsSync } from "node:fs"
 import { Duplex } from "node:stream"
 import type { Dial } from "../Dial.ts"
@@ -31,7 +31,7 @@ const open = Effect.fnUntraced(function* (dial: Dial, peer: ReadonlyArray<string
   const env = cleanEnvironment(process.env)
   const agent = yield* findSshAgent(env)
   const child = yield* Effect.acquireRelease(
-    Effect.sync(() => spawn(program, args, { env: { ...env, SSH_AUTH_SOCK: agent }, windowsHide: true })),
+    Effect.sync(() => startProcess(program, args, { env: { ...env, SSH_AUTH_SOCK: agent } })),
     (it) => Effect.sync(() => it.kill()),
   )
   let stderr = ""

@@ -1,9 +1,12 @@
 // The doctor's checks of Node, the database, the disk and file modes.
 import { withBrokerStopped } from "@c3/client/BrokerProcess"
 import { openSqlite } from "@c3/client/Lock"
-import { failure, type Findings, ok, warning } from "@c3/core/runtime/Finding"
-import { configFile, databaseFile, Paths } from "@c3/core/runtime/Paths"
+import { failure, type Finding, type Findings, ok, warning } from "@c3/core/runtime/Finding"
+import { configFile, databaseFile, type Folders, Paths } from "@c3/core/runtime/Paths"
+import { isInside } from "@c3/util/Containment"
 import { tryFiles } from "@c3/util/Files"
+import { realPath } from "@c3/util/Folders"
+import { ON_WINDOWS } from "@c3/util/system/Platform"
 import { Clock, Effect } from "effect"
 import { accessSync, chmodSync, constants, existsSync, statSync } from "node:fs"
 import { join } from "node:path"
@@ -20,10 +23,24 @@ const checkNode: Findings = Effect.sync(() => {
     : [ok("Node", process.version)]
 })
 
+/** Modes mean nothing on Windows. A file takes its folder's permissions, and only the profile starts out private. */
+const checkProfile = ({ config, state, run }: Folders): ReadonlyArray<Finding> => {
+  const outside = [config, state, run].find((folder) => !isInside(realPath("~"), realPath(folder)))
+  if (outside === undefined) return [ok("File modes", "c3's files are in your profile")]
+  const fix = "Set C3_HOME to a folder in your profile, or check the folder's permissions."
+  return [
+    warning(
+      "File modes",
+      `${outside} is outside your profile, so other users may be able to read it. ${fix}`,
+    ),
+  ]
+}
+
 const checkModes: Findings = Effect.map(Paths, (paths) => {
+  if (ON_WINDOWS) return checkProfile(paths)
   const files = [configFile(paths), `${configFile(paths)}.bak`, join(paths.config, "speech.env")]
   const exposed = [...files, paths.state, paths.run].filter(
-    (path) => process.platform !== "win32" && (statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o077,
+    (path) => (statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o077,
   )
   if (exposed.length === 0) return [ok("File modes", "only you can read c3's files")]
   return exposed.map((path) => {

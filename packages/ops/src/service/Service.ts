@@ -1,13 +1,12 @@
 // `c3 service`, which has the system start the broker at login.
 import { ensureRunning, recordEnvironment, stopBroker } from "@c3/client/BrokerProcess"
-import { installedService, isFromNix, serviceRecord, thisService } from "@c3/client/InstalledService"
+import { installedService, serviceRecord, thisService } from "@c3/client/InstalledService"
 import { print } from "@c3/client/Output"
 import { confirm } from "@c3/client/Questions"
 import { command, dryRun as dryRunFlag } from "@c3/core/runtime/CliCommand"
 import { ok, warning } from "@c3/core/runtime/Finding"
 import { nodeOf, Paths } from "@c3/core/runtime/Paths"
 import { readText, writeText } from "@c3/util/JsonFile"
-import { runProgram } from "@c3/util/Processes"
 import { findProgram } from "@c3/util/Programs"
 import { refuse } from "@c3/util/Refusal"
 import { Effect } from "effect"
@@ -37,20 +36,20 @@ export const repointService = Effect.fnUntraced(function* (isStale: (path: strin
     changed = true
   }
   if (!changed || !reload) return changed
-  yield* runProgram(reload)
+  yield* reload
   yield* writeText(serviceRecord(paths.state), yield* whatItRuns)
   return true
 })
 
 const installService = Effect.fnUntraced(function* (dryRun: boolean) {
   const service = yield* thisService
-  if (isFromNix(service)) return [FROM_NIX]
+  if (service.isFromNix) return [FROM_NIX]
   const { kind, files, enable, disable, advice } = service
   if (dryRun) return files.flatMap(({ path, text }) => [`Would write ${path}:`, text])
-  if (yield* installedService) yield* Effect.ignore(runProgram(disable))
+  if (yield* installedService) yield* Effect.ignore(disable)
   yield* recordEnvironment
   for (const { path, text } of files) yield* writeText(path, text)
-  yield* Effect.forEach(enable, (line) => runProgram(line)).pipe(
+  yield* enable.pipe(
     Effect.mapError(({ message }) =>
       refuse(`Wrote ${files[0]?.path}, but could not enable it. ${message}\nUntil then, use: c3 start`),
     ),
@@ -66,11 +65,11 @@ const installService = Effect.fnUntraced(function* (dryRun: boolean) {
 export const uninstallService = Effect.fnUntraced(function* (dryRun: boolean) {
   const service = yield* installedService
   if (!service) return []
-  if (isFromNix(service)) return [FROM_NIX]
+  if (service.isFromNix) return [FROM_NIX]
   const paths = service.files.map(({ path }) => path)
   if (!dryRun) {
     // It fails when the manager has already forgotten the service.
-    yield* Effect.ignore(runProgram(service.disable))
+    yield* Effect.ignore(service.disable)
     for (const path of [...paths, serviceRecord((yield* Paths).state)]) rmSync(path, { force: true })
   }
   return [`${dryRun ? "Would remove" : "Removed"} the ${service.kind} ${paths[0]}.`]
@@ -82,20 +81,20 @@ export const checkService = Effect.gen(function* () {
     return yield* refuse(
       "No service is installed, so nothing starts c3 after a reboot until you open an agent. Run: c3 service install",
     )
-  const { kind, probe } = service
-  if (!isFromNix(service) && (yield* readText(serviceRecord((yield* Paths).state))) !== (yield* whatItRuns)) {
+  const { kind, isRunning } = service
+  if (!service.isFromNix && (yield* readText(serviceRecord((yield* Paths).state))) !== (yield* whatItRuns)) {
     const message = `The ${kind} runs another copy of Node or c3. Run: c3 service install`
     return warning("Service", message, installService(false))
   }
-  return probe[1].test(yield* Effect.orElseSucceed(runProgram(probe[0]), () => ""))
+  return (yield* isRunning)
     ? ok("Service", `The ${kind} is installed and running.`)
     : warning("Service", `The ${kind} is installed, but not running. Run: c3 start`)
 }).pipe(Effect.catchAll(({ message }) => Effect.succeed(warning("Service", message))))
 
 /** It is offered only where the system's service manager is installed. */
 export const offerService = Effect.fnUntraced(function* () {
-  const [manager] = (yield* thisService).enable[0] ?? []
-  if ((yield* installedService) || !manager || !findProgram(manager, process.env)) return
+  const { manager } = yield* thisService
+  if ((yield* installedService) || !findProgram(manager, process.env)) return
   const isWanted = yield* confirm("Start c3 at login, so that it is there after a reboot?", true)
   yield* print(
     ...(isWanted ? yield* installService(false) : ["To start c3 at login, run: c3 service install"]),

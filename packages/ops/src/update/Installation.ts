@@ -63,7 +63,7 @@ export const prepareBuild = Effect.fnUntraced(function* (root: string, version: 
   if (found !== version)
     return yield* refuse(`The release says ${version} but holds ${found}, so nothing was installed.`)
   if (JSON.stringify(needs) !== JSON.stringify(newNeeds)) {
-    const options = { cwd: next, timeout: 900_000, shell: process.platform === "win32" }
+    const options = { cwd: next, timeout: 900_000 }
     const flags = ["--omit=dev", "--ignore-scripts", "--workspaces=false", "--no-package-lock"]
     yield* runProgram(["npm", "install", "--prefix=.", ...flags], options)
     yield* runProgram(["npm", "rebuild", "--prefix=.", "better-sqlite3", "--ignore-scripts=false"], options)

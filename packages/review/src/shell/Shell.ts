@@ -1,6 +1,6 @@
 // Runs one shell command to its end, and then ends whatever it left running.
 import { cleanEnvironment, makeProgram } from "@c3/agents/Launcher"
-import { findProgram } from "@c3/util/Programs"
+import { System } from "@c3/util/system/System"
 import { age } from "@c3/util/Text"
 import { Duration, Effect, Record } from "effect"
 import type { Output } from "./Output.ts"
@@ -19,6 +19,8 @@ export interface Ending {
   readonly mark: "✅" | "❌" | "⏹"
   readonly text: string
 }
+
+const NO_BASH: Ending = { mark: "❌", text: "It needs bash. Install Git for Windows, which has it" }
 
 interface Request {
   readonly command: string
@@ -43,16 +45,11 @@ export const runShell = Effect.fnUntraced(function* ({
     cleanEnvironment(process.env),
     (value) => !secrets.some((it) => value.includes(it)),
   )
-  // The check for dangerous commands reads them as bash does.
-  const path = findProgram("bash", inherited) ?? "/bin/sh"
-  const shell = yield* makeProgram({ path, cwd, env: { ...inherited, ...UNATTENDED } })
-  // One pipe keeps the two streams in order.
-  const { process: child, exited } = shell.spawn([
-    "-c",
-    'exec "$0" -c "$1" sh 2>&1 </dev/null',
-    path,
-    command,
-  ])
+  const bash = (yield* System).bash(command, inherited)
+  if (!bash) return NO_BASH
+  const [path, ...args] = bash.line
+  const shell = yield* makeProgram({ path, cwd, env: { ...inherited, ...UNATTENDED, ...bash.env } })
+  const { process: child, exited } = shell.spawn(args)
   const flooded = Effect.unsafeMakeLatch()
   child.stdout
     .on("data", (chunk: Buffer) => {

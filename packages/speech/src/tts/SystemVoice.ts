@@ -1,4 +1,5 @@
 // Speaks with `say` on macOS, and with espeak-ng elsewhere.
+import { SYSTEM } from "@c3/util/system/Platform"
 import { Effect } from "effect"
 import { readFile } from "node:fs/promises"
 import { join } from "node:path"
@@ -7,7 +8,7 @@ import { runProgram, scratchFolder } from "../Programs.ts"
 import type { Surroundings } from "../Variables.ts"
 import type { Sound } from "./Sound.ts"
 
-const IS_MAC = process.platform === "darwin"
+const IS_MAC = SYSTEM === "macOS"
 
 export const SYSTEM_PROGRAM = IS_MAC ? "say" : "espeak-ng"
 

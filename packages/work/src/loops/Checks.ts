@@ -3,7 +3,6 @@ import { Agents } from "@c3/agents/Agents"
 import { Managed } from "@c3/agents/Managed"
 import { Config } from "@c3/core/runtime/Config"
 import { Paths } from "@c3/core/runtime/Paths"
-import { shellWord } from "@c3/util/Programs"
 import { randomId } from "@c3/util/RandomId"
 import { shorten } from "@c3/util/Text"
 import { Duration, Effect, Option } from "effect"
@@ -31,18 +30,15 @@ const MAX_JUDGED_DIFF = 100_000
 const notYet = (feedback: string): CheckResult => ({ passed: false, feedback })
 
 /** The person runs it with the project's virtual environment activated. */
-const withEnvironment = (command: string, cwd: string): string => {
-  const folder = [".venv", "venv"].map((it) => join(cwd, it)).find((it) => existsSync(join(it, "pyvenv.cfg")))
-  return folder
-    ? `export VIRTUAL_ENV=${shellWord(folder)} PATH=${shellWord(join(folder, "bin"))}:"$PATH"; ${command}`
-    : command
-}
+const venvIn = (cwd: string): string | undefined =>
+  [".venv", "venv"].map((it) => join(cwd, it)).find((it) => existsSync(join(it, "pyvenv.cfg")))
 
 const runCommand = Effect.fnUntraced(function* (task: Task, command: string, seconds: number) {
   const cwd = cwdOf(task)
   const wrapper = yield* (yield* Confinement).wrapperFor(task)
   const { passed, output, ending } = yield* runShell({
-    command: withEnvironment(command, cwd),
+    command,
+    venv: venvIn(cwd),
     cwd,
     seconds,
     wrapper,

@@ -7,7 +7,8 @@ import { isInside } from "@c3/util/Containment"
 import { temporaryFolder } from "@c3/util/Files"
 import { shortPath } from "@c3/util/Folders"
 import { execute } from "@c3/util/Processes"
-import { ON_WINDOWS, shellWord } from "@c3/util/Programs"
+import { shellWord } from "@c3/util/Programs"
+import { ON_WINDOWS, SYSTEM } from "@c3/util/system/Platform"
 import { preview } from "@c3/util/Text"
 import { Context, Data, Effect, Either, Layer } from "effect"
 import { join } from "node:path"
@@ -23,7 +24,7 @@ export class NoSandbox extends Data.TaggedError("NoSandbox")<{ readonly message:
 export type Wrapper = readonly [program: string, ...args: Array<string>]
 
 const SCRIPT = fileURLToPath(new URL("sandbox.mjs", import.meta.url))
-const INSTALL = process.platform === "linux" ? " It needs bubblewrap, socat and ripgrep." : ""
+const INSTALL = SYSTEM === "linux" ? " It needs bubblewrap, socat and ripgrep." : ""
 
 const PROGRAM_KEYS = String.raw`^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$`
 /** These run nothing from the worktree, and need the repository's own folder or the network. */

@@ -1,8 +1,10 @@
 // Runs git unattended: no prompts, no hooks and no background work.
 import { cleanEnvironment } from "@c3/agents/Launcher"
 import { isInside } from "@c3/util/Containment"
-import { execute, ps, type RunOptions, signalGroup } from "@c3/util/Processes"
+import { execute, type RunOptions } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { signalGroup } from "@c3/util/system/Spawn"
+import { thisSystem } from "@c3/util/system/System"
 import { Effect, Record, Schedule } from "effect"
 import { existsSync } from "node:fs"
 import { basename, join, resolve } from "node:path"
@@ -97,15 +99,13 @@ const orphanPoll = Schedule.spaced("200 millis").pipe(Schedule.upTo(DEADLINE_MS)
 
 /** Git outlives a broker that is killed. This waits for what it still does for a worktree, or with `stop` ends it. */
 export const awaitOrphans = (path: string, stop: boolean): Effect.Effect<void, Refusal> =>
-  Effect.flatMap(ps("-A", "-ww", "-o", "pid=", "-o", "args="), (listing) => {
-    const orphans = listing
-      .split("\n")
-      .filter(
-        (line) =>
-          [SIGNATURE, COPY_SUFFIX, REMOVE.join(" ")].some((mark) => line.includes(mark)) &&
-          line.includes(basename(path)),
-      )
-    if (stop) for (const line of orphans) signalGroup(Number.parseInt(line), "SIGTERM")
+  Effect.flatMap(thisSystem.processes, (processes) => {
+    const orphans = processes.filter(
+      ({ commandLine }) =>
+        [SIGNATURE, COPY_SUFFIX, REMOVE.join(" ")].some((mark) => commandLine.includes(mark)) &&
+        commandLine.includes(basename(path)),
+    )
+    if (stop) for (const { pid } of orphans) signalGroup(pid, "SIGTERM")
     return orphans.length > 0
       ? refuse("A git process that c3 started earlier is still running.")
       : Effect.void

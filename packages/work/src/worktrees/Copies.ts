@@ -4,6 +4,7 @@ import { tryFilesAsync } from "@c3/util/Files"
 import { isDirectory, realPath } from "@c3/util/Folders"
 import { execute } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { thisSystem } from "@c3/util/system/System"
 import { removeTree, statOf } from "@c3/util/Trees"
 import { Array as Arrays, Effect } from "effect"
 import { constants, type Dirent, existsSync, type Stats } from "node:fs"
@@ -30,8 +31,6 @@ interface Source {
   readonly moves: Moves
 }
 
-/** Both share a file's blocks where the file system can, and neither makes hard links. */
-const CLONE_FLAG = { linux: "--reflink=auto", darwin: "-c" }[process.platform as string]
 const COPY_DEADLINE_MS = 30 * 60_000
 /** Leaves room in Node's thread pool for everything else. */
 const FILES_AT_ONCE = 8
@@ -56,10 +55,10 @@ const clone = (from: string, to: string): Effect.Effect<unknown, Refusal> => {
     await removeTree(to)
     await fs.cp(from, to, { ...options, mode: constants.COPYFILE_FICLONE })
   })
-  if (CLONE_FLAG === undefined || !isDirectory(from)) return Effect.uninterruptible(byNode)
-  return Effect.orElse(
-    execute(["cp", "-RPp", CLONE_FLAG, from, to], { ownGroup: true, timeout: COPY_DEADLINE_MS }),
-    () => Effect.uninterruptible(byNode),
+  const line = thisSystem.cloneFolder?.(from, to)
+  if (!line || !isDirectory(from)) return Effect.uninterruptible(byNode)
+  return Effect.orElse(execute(line, { ownGroup: true, timeout: COPY_DEADLINE_MS }), () =>
+    Effect.uninterruptible(byNode),
   )
 }
 

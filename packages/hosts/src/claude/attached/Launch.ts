@@ -1,18 +1,19 @@
 // Finds out how one Claude Code process was started.
 import type { Hello } from "@c3/core/ports/Hello"
-import { homeOf, peekJson } from "@c3/util/Files"
-import { ps } from "@c3/util/Processes"
+import { peekJson } from "@c3/util/Files"
+import { homeOf, SYSTEM } from "@c3/util/system/Platform"
+import { commandLineOf } from "@c3/util/system/System"
 import { Effect } from "effect"
-import { readFile } from "node:fs/promises"
 import { join } from "node:path"
 
 /** Set in the plugin's `.mcp.json`. A server that someone added by hand comes without c3's hooks. */
 export const PLUGIN_MARK = "C3_CLAUDE_PLUGIN"
 
-const MANAGED_SETTINGS =
-  process.platform === "darwin"
-    ? "/Library/Application Support/ClaudeCode/managed-settings.json"
-    : "/etc/claude-code/managed-settings.json"
+const MANAGED_SETTINGS = {
+  linux: "/etc/claude-code/managed-settings.json",
+  macOS: "/Library/Application Support/ClaudeCode/managed-settings.json",
+  windows: "C:\\Program Files\\ClaudeCode\\managed-settings.json",
+}[SYSTEM]
 
 export const configFolder = (env: Readonly<Record<string, string | undefined>>): string =>
   env.CLAUDE_CONFIG_DIR || join(homeOf(env), ".claude")
@@ -27,16 +28,6 @@ export interface Launch {
 
 export const optsIntoChannel = (commandLine: string): boolean =>
   /\s--(dangerously-load-development-)?channels[=\s](?:(?!\s-).)*\b(plugin:c3@|server:c3\b)/.test(commandLine)
-
-const commandLineOf = (pid: number): Effect.Effect<string> =>
-  process.platform === "linux"
-    ? Effect.promise(() =>
-        readFile(`/proc/${pid}/cmdline`, "utf8").then(
-          (line) => line.replaceAll("\0", " "),
-          () => "",
-        ),
-      )
-    : ps("-ww", "-o", "args=", "-p", String(pid))
 
 export const readLaunch = Effect.fnUntraced(function* (hello: Hello): Effect.fn.Return<Launch> {
   const project = hello.env.CLAUDE_PROJECT_DIR || hello.cwd

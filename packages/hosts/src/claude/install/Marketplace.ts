@@ -5,6 +5,7 @@ import { removePath } from "@c3/util/Files"
 import { parseJsonObject, readText, writeText } from "@c3/util/JsonFile"
 import { shellWord } from "@c3/util/Programs"
 import { refuse } from "@c3/util/Refusal"
+import { listenAddress } from "@c3/util/system/Platform"
 import { Effect } from "effect"
 import { createHash, randomUUID } from "node:crypto"
 import { existsSync, readdirSync, statSync } from "node:fs"
@@ -54,7 +55,7 @@ export const planMarketplace = Effect.fnUntraced(function* (paths: Paths["Type"]
   files.set(join(plugin, ".mcp.json"), json({ mcpServers: { c3: server } }))
   files.set(
     join(plugin, "hooks", "installed.js"),
-    `export default ${json({ socket: controlSocket(paths), key, cli, env })}`,
+    `export default ${json({ socket: listenAddress(controlSocket(paths)), key, cli, env })}`,
   )
   files.set(script, `#!/bin/sh\n${variables.join(" ")} exec ${cli.map(shellWord).join(" ")} "$@"\n`)
   files.set(

@@ -1,6 +1,7 @@
 // What c3 lays over the person's own Claude Code settings. It only ever takes permissions away.
 import type { ModelInfo } from "@anthropic-ai/claude-agent-sdk"
 import type { Launch } from "@c3/core/ports/Runner"
+import { ON_WINDOWS } from "@c3/util/system/Platform"
 import { Effect, Predicate, Schema } from "effect"
 import { table } from "../../shared/FolderSettings.ts"
 import type { QueryOptions } from "./Arguments.ts"
@@ -10,7 +11,7 @@ import type { HostQuery } from "./StreamJson.ts"
 
 /** A rule takes a gitignore pattern, in which `//` starts at the root. */
 const denials = (path: string): ReadonlyArray<string> => {
-  const posix = process.platform === "win32" ? `/${path.replace(":", "").replaceAll("\\", "/")}` : path
+  const posix = ON_WINDOWS ? `/${path.replace(":", "").replaceAll("\\", "/")}` : path
   const pattern = `/${posix.replace(/[\\*?[\]]/g, "\\$&")}`
   return ["Read", "Edit"].flatMap((tool) => [`${tool}(${pattern})`, `${tool}(${pattern}/**)`])
 }

@@ -1,8 +1,8 @@
 // Starts the person's own Claude Code, and makes requests of it.
 import type { Child, Program } from "@c3/core/ports/Program"
 import { crashed, type RunnerError } from "@c3/core/ports/Runner"
-import { homeOf } from "@c3/util/Files"
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { homeOf } from "@c3/util/system/Platform"
 import { Duration, Effect, type Scope } from "effect"
 import { join } from "node:path"
 import { argumentsOf, type QueryOptions, variablesOf } from "./Arguments.ts"

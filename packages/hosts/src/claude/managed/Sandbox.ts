@@ -10,9 +10,9 @@ import {
   type RunnerError,
 } from "@c3/core/ports/Runner"
 import { isInside } from "@c3/util/Containment"
-import { homeOf } from "@c3/util/Files"
 import { realPath } from "@c3/util/Folders"
 import { refuse } from "@c3/util/Refusal"
+import { homeOf, SYSTEM } from "@c3/util/system/Platform"
 import { Effect } from "effect"
 import { join, resolve } from "node:path"
 import { checkBubblewrap } from "../../shared/Bubblewrap.ts"
@@ -44,8 +44,8 @@ const sandboxedSources = Effect.fnUntraced(function* (
 })
 
 export const checkSandbox: NonNullable<Runner["checkSandbox"]> = Effect.fnUntraced(function* (program) {
-  if (process.platform === "linux") yield* checkBubblewrap(program.env, ["socat"])
-  else if (process.platform !== "darwin")
+  if (SYSTEM === "linux") yield* checkBubblewrap(program.env, ["socat"])
+  else if (SYSTEM !== "macOS")
     return yield* refuse(
       "c3 can use Claude Code's sandbox on Linux and macOS only. On Windows, run c3 in WSL 2.",
     )
@@ -124,7 +124,7 @@ export const makeSandbox = Effect.fnUntraced(function* (
     variables: { CLAUDE_CODE_TMPDIR: temp },
     settings: settingsWith([]),
     /** For the model. */
-    note: process.platform === "linux" ? PLACEHOLDER_NOTE : undefined,
+    note: SYSTEM === "linux" ? PLACEHOLDER_NOTE : undefined,
     /** Call it before the first prompt. It lets commands ask to leave, unless that would let the repository widen the sandbox. */
     confirm: Effect.fnUntraced(function* (query: HostQuery): Effect.fn.Return<void, RunnerError> {
       const sources = yield* sandboxedSources(query)

@@ -1,7 +1,8 @@
 // Lists what an untrusted folder would make Claude Code run. Under the SDK it shows no trust dialog of its own.
 import type { Runner } from "@c3/core/ports/Runner"
-import { homeOf, peekJson } from "@c3/util/Files"
+import { peekJson } from "@c3/util/Files"
 import { realPath } from "@c3/util/Folders"
+import { homeOf } from "@c3/util/system/Platform"
 import { Effect } from "effect"
 import { readdir } from "node:fs/promises"
 import { join } from "node:path"

@@ -1,8 +1,8 @@
 // Runs a managed Codex's commands in Codex's own sandbox, with the network only while an allowed command runs.
 import { type Launch, type Runner, runnerError } from "@c3/core/ports/Runner"
 import { isInside } from "@c3/util/Containment"
-import { ON_WINDOWS } from "@c3/util/Programs"
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { ON_WINDOWS, SYSTEM } from "@c3/util/system/Platform"
 import { preview } from "@c3/util/Text"
 import { Duration, Effect, Record } from "effect"
 import { type Table, table } from "../../shared/FolderSettings.ts"
@@ -32,7 +32,7 @@ const probe = Effect.fnUntraced(function* (client: Client): Effect.fn.Return<voi
   )
   if (exitCode === 0) return
   const advice =
-    process.platform === "linux"
+    SYSTEM === "linux"
       ? "Install bubblewrap, and allow it user namespaces, which containers and AppArmor often forbid."
       : "Update Codex."
   return yield* refuse(`Codex's sandbox does not start here (${preview(stderr, 200)}). ${advice}`)

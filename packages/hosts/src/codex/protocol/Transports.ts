@@ -1,7 +1,8 @@
 // The ways to reach a Codex app-server: its shared socket, or a child's pipes.
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { startProcess } from "@c3/util/system/Spawn"
 import { Effect } from "effect"
-import { type ChildProcessByStdio, spawn, type SpawnOptionsWithoutStdio } from "node:child_process"
+import { type ChildProcessByStdio, type SpawnOptionsWithoutStdio } from "node:child_process"
 import { connect } from "node:net"
 import { createInterface } from "node:readline"
 import type { Readable, Writable } from "node:stream"
@@ -52,7 +53,10 @@ export const overStdio = (
   Effect.fnUntraced(function* (peer) {
     const child = yield* Effect.acquireRelease(
       Effect.sync(() =>
-        spawn(program, args, { ...options, stdio: ["pipe", "pipe", "ignore"] }).on("error", peer.closed),
+        startProcess(program, args, { ...options, stdio: ["pipe", "pipe", "ignore"] }).on(
+          "error",
+          peer.closed,
+        ),
       ),
       (it) => Effect.sync(() => it.stdin.end() && it.kill()),
     )

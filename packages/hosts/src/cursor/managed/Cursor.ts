@@ -1,8 +1,9 @@
 // Runs Cursor over ACP. It runs what its settings allow without asking, so it gets a copy that allows nothing.
 import type { Program } from "@c3/core/ports/Program"
 import { crashed, runnerError } from "@c3/core/ports/Runner"
-import { homeOf, peekJson, tryFilesAsync } from "@c3/util/Files"
+import { peekJson, tryFilesAsync } from "@c3/util/Files"
 import { randomId } from "@c3/util/RandomId"
+import { homeOf, SYSTEM } from "@c3/util/system/Platform"
 import { Effect } from "effect"
 import { mkdir, readdir, rename, symlink, writeFile } from "node:fs/promises"
 import { join } from "node:path"
@@ -26,7 +27,7 @@ const LEFT_OUT = [SETTINGS, "permissions.json"]
 
 const ownFolder = ({ env }: Program): string =>
   env.CURSOR_CONFIG_DIR ||
-  (env.XDG_CONFIG_HOME && process.platform !== "darwin"
+  (env.XDG_CONFIG_HOME && SYSTEM !== "macOS"
     ? join(env.XDG_CONFIG_HOME, "cursor")
     : join(homeOf(env), ".cursor"))
 

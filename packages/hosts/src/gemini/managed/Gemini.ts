@@ -2,8 +2,9 @@
 import type { Program } from "@c3/core/ports/Program"
 import { crashed } from "@c3/core/ports/Runner"
 import { isInside } from "@c3/util/Containment"
-import { homeOf, peekJson, temporaryFolder, tryFilesAsync } from "@c3/util/Files"
+import { peekJson, temporaryFolder, tryFilesAsync } from "@c3/util/Files"
 import { expandHome, followLinks } from "@c3/util/Folders"
+import { homeOf, SYSTEM } from "@c3/util/system/Platform"
 import { Effect, Either, Predicate, Schema } from "effect"
 import { readdir, writeFile } from "node:fs/promises"
 import { dirname, join, resolve } from "node:path"
@@ -24,10 +25,11 @@ import {
 } from "../../shared/FolderSettings.ts"
 import { askingRules, rulesOfSettings } from "./Policy.ts"
 
-const SYSTEM_FOLDER =
-  { darwin: "/Library/Application Support/GeminiCli", win32: "C:\\ProgramData\\gemini-cli" }[
-    process.platform as string
-  ] ?? "/etc/gemini-cli"
+const SYSTEM_FOLDER = {
+  linux: "/etc/gemini-cli",
+  macOS: "/Library/Application Support/GeminiCli",
+  windows: "C:\\ProgramData\\gemini-cli",
+}[SYSTEM]
 
 const ownFolder = ({ env }: Program): string => join(env.GEMINI_CLI_HOME || homeOf(env), ".gemini")
 const folderSettings = ({ cwd }: Program): string => join(cwd, ".gemini", "settings.json")

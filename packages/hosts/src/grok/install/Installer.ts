@@ -2,6 +2,7 @@
 import { nodeOf, type Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { removePath } from "@c3/util/Files"
 import { readText, writeText } from "@c3/util/JsonFile"
+import { ON_WINDOWS } from "@c3/util/system/Platform"
 import { planToml, readToml, type TomlEdit, updateToml } from "@c3/util/TomlFile"
 import { valueAt } from "@c3/util/Values"
 import { Effect, Struct } from "effect"
@@ -46,10 +47,11 @@ const readConfig = Effect.fnUntraced(function* (paths: Paths["Type"], env: NodeJ
 /** The variables are arguments of `env`, not an `env` table; Restarts.ts says why. */
 const adapterEntry = (paths: Paths["Type"]) => {
   const variables = Object.entries(pinnedEnvironment(paths)).map(([name, value]) => `${name}=${value}`)
-  return {
-    command: "/usr/bin/env",
-    args: [...variables, nodeOf(paths), paths.launcher, "adapter", ...OWN_ENTRY],
-  }
+  const adapter = [paths.launcher, "adapter", ...OWN_ENTRY]
+  // Windows has no `env`, so there the adapter reads them itself.
+  return ON_WINDOWS
+    ? { command: nodeOf(paths), args: [...adapter, ...variables] }
+    : { command: "/usr/bin/env", args: [...variables, nodeOf(paths), ...adapter] }
 }
 
 export const grokInstaller = makeInstaller({
@@ -105,7 +107,7 @@ export const grokInstaller = makeInstaller({
 
   repoint: Effect.fnUntraced(function* (paths, env, isStale) {
     const { file, server } = yield* readConfig(paths, env)
-    const words = [valueAt(server, ["args"])].flat()
+    const words = [valueAt(server, ["command"]), valueAt(server, ["args"])].flat()
     if (!words.includes(`C3_STATE_DIR=${paths.state}`) || !runsStale(words, isStale)) return false
     return yield* updateToml(file, [{ set: SERVER, to: adapterEntry(paths) }])
   }),

@@ -1,7 +1,7 @@
 // Reads the files in Grok's home folder.
-import { homeOf } from "@c3/util/Files"
 import { readText } from "@c3/util/JsonFile"
 import { isAlive } from "@c3/util/Processes"
+import { homeOf } from "@c3/util/system/Platform"
 import { Effect, Schema } from "effect"
 import { join } from "node:path"
 

@@ -1,6 +1,6 @@
 // Wires OpenCode to c3, by adding c3's plugin to the settings of its terminal.
 import { pinnedEnvironment } from "@c3/core/runtime/Paths"
-import { homeOf } from "@c3/util/Files"
+import { homeOf } from "@c3/util/system/Platform"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
 import { fileInstaller } from "../../shared/FileInstaller.ts"
