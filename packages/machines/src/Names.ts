@@ -24,7 +24,7 @@ export const checkName = (given: string): Effect.Effect<string, Refusal> => {
 }
 
 /** A valid name that resembles a host's. */
-export const nameFrom = (host: string): string =>
+const nameFrom = (host: string): string =>
   foldName(/^[\d.]+$/.test(host) ? host : (host.split(".")[0] ?? ""))
     .replace(/[^a-z\d]+/g, "-")
     .slice(0, MAX_NAME)

@@ -27,7 +27,7 @@ import { Membership } from "./Membership.ts"
 const WHILE_DOWN_MS = 60_000
 /** Longer content goes in pieces, as a file does. */
 const MAX_INLINE_CHARACTERS = 500_000
-export const NO_LINK = "This machine cannot reach its hub now. c3 keeps trying."
+const NO_LINK = "This machine cannot reach its hub now. c3 keeps trying."
 
 /** `offered` holds what the hub may fetch, by handle: a path, or bytes. */
 export const makeHubChannel = Effect.fnUntraced(function* (offered: Map<string, string | Uint8Array>) {

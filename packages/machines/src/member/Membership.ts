@@ -25,7 +25,7 @@ const Joined = Schema.Struct({
   /** Set when this machine is the one that dials. */
   dial: Schema.optional(Dial),
 })
-export type Joined = typeof Joined.Type
+type Joined = typeof Joined.Type
 
 const JOINED_KEY = "machines:joined"
 const DIRECTORY_KEY = "machines:directory"

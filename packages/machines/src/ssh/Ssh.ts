@@ -22,7 +22,7 @@ const OPTIONS = [
   "RemoteCommand=none",
 ].flatMap((option) => ["-o", option])
 
-export const MISSING = "c3-is-missing"
+const MISSING = "c3-is-missing"
 
 const USUAL_FOLDERS =
   '"$HOME"/.local/bin "$HOME"/.npm-global/bin "$HOME"/.volta/bin "$HOME"/.nix-profile/bin ' +
