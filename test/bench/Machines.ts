@@ -41,13 +41,9 @@ const contest = async (measure: string, members: number, others: number, otherNa
   await closing([first.bridge], async () => {
     const second = await startHub(others)
     await closing([second.bridge], async () => {
-      // Each member is a process of its own, so each gets the same number of messages to warm up.
-      for (const [{ bridge }, machines] of [
-        [first, members],
-        [second, others],
-      ] as const)
-        for (let round = 0; round < WARM_UP_EACH * Math.max(machines, 1); round++)
-          await bridge.latency(round, 0)
+      // Each member is a process of its own to warm up, and both hubs must have had the same number of messages.
+      for (const { bridge } of [first, second])
+        for (let round = 0; round < WARM_UP_EACH * members; round++) await bridge.latency(round, 0)
       const before = [first.cpu(), second.cpu()]
       const [own = [], other = []] = await latencies(first.bridge, second.bridge)
       compare(`${measure}, median`, "ms", median(own), median(other), otherName)
