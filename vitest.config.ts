@@ -24,6 +24,7 @@ export default defineConfig({
       },
       { test: { name: "process", include: ["test/process/**/*.test.ts"], ...slow(90) } },
       { test: { name: "hosts", include: ["test/hosts/*.test.ts"], ...slow(180) } },
+      { test: { name: "windows", include: ["test/windows/*.test.ts"], ...slow(300) } },
       { test: { name: "install", include: ["test/install/*.test.ts"], ...slow(480) } },
     ],
   },
