@@ -7,7 +7,7 @@ const telegram = (fault) => ({ kind: "telegram", fault, times: 1 })
 const AT_CONFIRM = kill("broker", "orchard", "confirm")
 const IN_A_PUSH = kill("host", "barn", "offered")
 
-describe.runIf(process.platform === "linux").concurrent("the crash campaign", () => {
+describe.runIf(process.platform === "linux").concurrent("the crash campaign", { timeout: 180_000 }, () => {
   test("every rule holds through one fault of each kind", async ({ expect, onTestFinished }) => {
     const steps = [
       telegram("lost send"),

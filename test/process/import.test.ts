@@ -50,6 +50,8 @@ const start = async (daemon: boolean) => {
   }
   const goConfig = write(join(world.home, ".config/c3/mappings.json"), {
     ...world.config,
+    // The Go C3 has no such key.
+    board: undefined,
     allowlist: { ...world.config.allowlist, guests: [GUEST] },
     colour: "green",
     mappings: { "/srv/fruit": { ...place, pinned: true } },
