@@ -3,6 +3,7 @@ import type { Denied } from "@c3/core/ports/Runner"
 import { downloadFolder, type Folders, worktreeFolder } from "@c3/core/runtime/Paths"
 import { isInside } from "@c3/util/Containment"
 import { realPath } from "@c3/util/Folders"
+import { foldCase } from "@c3/util/system/PathNames"
 import { Effect } from "effect"
 import { mkdir, readdir, stat } from "node:fs/promises"
 import { homedir } from "node:os"
@@ -20,6 +21,7 @@ const KEYS = [
   ".kube/config",
   ".git-credentials",
   ".netrc",
+  "_netrc",
   ".pgpass",
   ".pypirc",
   ".password-store",
@@ -27,6 +29,9 @@ const KEYS = [
   ".local/share/opencode/auth.json",
   ".gemini/oauth_creds.json",
   ".grok/auth.json",
+  "AppData/Roaming/gcloud",
+  "AppData/Roaming/GitHub CLI/hosts.yml",
+  "AppData/Roaming/gnupg/private-keys-v1.d",
 ]
 
 /** c3 makes these in its state folder on first use. A running sandbox denies only what was there at its start. */
@@ -37,6 +42,10 @@ const PUBLIC_IN_SSH = /^(config(\.d)?|conf\.d|known_hosts.*|allowed_signers|agen
 
 const isInAny = (folders: ReadonlyArray<string>, path: string): boolean =>
   folders.some((folder) => isInside(folder, path))
+
+/** The part of a path that does not exist yet keeps the case that it was typed in. */
+const mayBeInAny = (folders: ReadonlyArray<string>, path: string): boolean =>
+  folders.some((folder) => isInside(foldCase(folder), foldCase(path)))
 
 const entriesOf = async (folder: string): Promise<ReadonlyArray<string>> =>
   (await readdir(folder).catch(() => [])).map((name) => join(folder, name))
@@ -82,8 +91,8 @@ export const privatePaths = (folders: Folders, directory: string, readable: Read
     filesAndFolders((await Promise.all(roots.map((root) => around(root, spared)))).flat())
 
   return {
-    isC3s: (path: string) => isInAny(own, path) && !isInAny(open, path),
-    isKey: (path: string) => isInAny(keys, path) && !isInAny(openKeys, path) && !isPublicInSsh(path),
+    isC3s: (path: string) => mayBeInAny(own, path) && !isInAny(open, path),
+    isKey: (path: string) => mayBeInAny(keys, path) && !isInAny(openKeys, path) && !isPublicInSsh(path),
     /** Worktrees and downloads lie in the state folder, and are no secret. */
     isWorkingFile: (path: string) => isInAny(working, path),
     /** Whether something private lies below this folder. */

@@ -1,4 +1,5 @@
 // Says which paths only a tap on that very call may reach: keys, logins, and files that decide what runs unasked.
+import { readingsOf } from "@c3/guard/Readings"
 import { dangerInWriting } from "@c3/guard/Rules"
 import { namesBelow } from "@c3/util/Containment"
 import { followLinks, realPath } from "@c3/util/Folders"
@@ -39,7 +40,10 @@ export const isSensitive = (given: string, { cwd, secrets }: Place, mayChange: b
 
 /** Errs towards yes: what a program does with a path that it is given is unknown, so naming one is enough. */
 export const namesSensitive = (command: string, place: Place): boolean => {
-  const text = command.replace(/["'\\]/g, "").replace(/\$\{?HOME\}?/g, "~")
+  const text = readingsOf(command)
+    .join("\n")
+    .replace(/["'\\]/g, "")
+    .replace(/\$\{?HOME\}?/g, "~")
   const words = new Set(text.split(/[\s;&|()<>=@,:`]+/))
   if (words.has("git") && words.has("config")) return true
   const mayBePath = (word: string, index: number): boolean =>

@@ -18,7 +18,7 @@ const RunnerSettings = Schema.Struct({
 
 const RootedPath = Schema.String.pipe(
   Schema.filter(
-    (path) => isAbsolute(path) || path.startsWith("~/") || 'must be a full path, or start with "~/"',
+    (path) => isAbsolute(path) || /^~[/\\]/.test(path) || 'must be a full path, or start with "~/"',
   ),
 )
 

@@ -1,13 +1,16 @@
 // Tells which commands and rules may never be granted for good, because the `c3` CLI has an operator's rights.
 import { parse } from "unbash"
 import { canLaunchAnything } from "./Launchers.ts"
+import { readingsOf } from "./Readings.ts"
 import { programOf, valueOf } from "./Words.ts"
 
 const unquote = (text: string): string => text.replace(/["'\\]/g, "").toLowerCase()
 
 /** Errs towards yes: a command that only mentions `c3` costs the person an Always button, and no more. */
 export const namesC3 = (command: string): boolean =>
-  /(?<![\w.-])c3(-broker)?(\.cjs|@\S*)?(?![\w./-])|\bdist\/cli\.mjs|c3-control\.sock/.test(unquote(command))
+  /(?<![\w.-])c3(-broker)?(\.(cjs|cmd|ps1)|@\S*)?(?![\w./-])|\bdist\/cli\.mjs|c3-control\.sock/.test(
+    unquote(readingsOf(command).join("\n")),
+  )
 
 /** Whether a shell rule, such as `git status *` or `npm:*`, could match a command that runs the `c3` CLI. */
 export const couldRunC3 = (rule: string | undefined): boolean => {

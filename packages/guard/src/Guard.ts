@@ -1,10 +1,13 @@
 // Tells whether a shell command is dangerous, from its syntax tree.
-import { expandHome } from "@c3/util/Folders"
-import { resolve } from "node:path"
+import { expandHome, realPath } from "@c3/util/Folders"
+import { foldCase, plainPath } from "@c3/util/system/PathNames"
+import type { SystemName } from "@c3/util/system/Platform"
+import { join, resolve } from "node:path"
 import { forEachChild, parse, type Redirection, type SyntaxNode } from "unbash"
 import { namesC3 } from "./Grants.ts"
 import { type Launched, launchedBy } from "./Launchers.ts"
 import { readBy, type Reading } from "./Readers.ts"
+import { readingsOf } from "./Readings.ts"
 import { dangerInWriting, ruleFor } from "./Rules.ts"
 import { ANY_WORDS, isKnown, joinParts, programOf, valueOf, type Words } from "./Words.ts"
 
@@ -14,6 +17,7 @@ interface GuardContext {
   /** The person's own `agents.danger_patterns`. A match is dangerous. */
   readonly patterns: ReadonlyArray<RegExp>
   readonly folders?: { readonly config: string }
+  readonly system?: SystemName
   /** Why the command may not read this unasked. */
   readonly dangerInReading?: (reading: Reading) => string | undefined
 }
@@ -76,8 +80,12 @@ const firstOf = <A>(items: Iterable<A>, check: (item: A) => string | undefined):
  * anything through the `c3` CLI. A pattern can take any time, so call it within a time limit.
  */
 export const dangerIn = (command: string, context: GuardContext): string | undefined => {
-  const { cwd, patterns, folders, dangerInReading = () => undefined } = context
+  const { cwd, patterns, folders, system, dangerInReading = () => undefined } = context
   let budget = MAX_READ
+  // A link gives the folder two names, as /tmp and /private/tmp are on macOS.
+  const configFolders = (folders ? [folders.config, realPath(folders.config)] : []).map((it) =>
+    foldCase(it, system),
+  )
 
   const inPatterns = (text: string): string | undefined =>
     firstOf(patterns, (pattern) =>
@@ -87,8 +95,8 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
   const inPath = (word: string): string | undefined => {
     if (/\bc3(-control|-mcp)?\.sock|\bc3\.db\b|\.config\/c3(?![\w.-])/i.test(word)) return OWN_FILES
     if (!folders || word.length > 4096) return undefined
-    const path = resolve(cwd, expandHome(word))
-    return path === folders.config || path.startsWith(`${folders.config}/mappings.json`)
+    const path = foldCase(resolve(cwd, plainPath(expandHome(word), cwd, system) ?? word), system)
+    return configFolders.some((it) => path === it || path.startsWith(join(it, "mappings.json")))
       ? OWN_FILES
       : undefined
   }
@@ -163,5 +171,6 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
     return danger
   }
 
-  return command.length > MAX_LENGTH ? TOO_MUCH : inScript(command, { depth: 0, input: "none" })
+  if (command.length > MAX_LENGTH) return TOO_MUCH
+  return firstOf(readingsOf(command, system), (script) => inScript(script, { depth: 0, input: "none" }))
 }

@@ -147,6 +147,11 @@ const LAUNCHERS: ReadonlyArray<readonly [programs: RegExp, launcher: Launcher]> 
   [/^watch$/, joining(wrapper(["nq", "interval equexit"]))],
   [/^ssh$/, orShell(joining(wrapper(["BbcDEeFIiJLlmOoPpQRSWw"], { skipped: 1 })))],
   [/^g?xargs$/, xargs],
+  // In bash's syntax, a block of PowerShell is only more arguments.
+  [
+    /^(%|(foreach|where)(-object)?)$/,
+    (args) => (args.includes("{") ? [{ command: args.slice(args.indexOf("{") + 1) }] : []),
+  ],
   [/^g?find$/, find],
   [/^(npx|pnpx|bunx)$/, npx],
   [/^(npm|pnpm|yarn|bun)$/, after(/^(exec|x|dlx)$/, npx)],
@@ -163,7 +168,8 @@ export const launchedBy = (program: string, args: Words): ReadonlyArray<Launched
 /** Launchers whose arguments c3 does not read. */
 const OPAQUE = new RegExp(
   `^(${[
-    "pwsh|powershell|cmd|parallel|gdb|expect|tmux|screen|at|crontab|systemd-run|launchctl|open|xdg-open",
+    "pwsh|powershell|cmd|wsl|iex|start(-process)?|invoke-\\w+",
+    "parallel|gdb|expect|tmux|screen|at|crontab|systemd-run|launchctl|open|xdg-open",
     "uvx|deno|ts-node|lua|fd|[gmn]?awk|sed|tar|rsync|make|just|vim?|nvim|emacs|sqlite3",
     "nix(-shell)?|direnv|mise|asdf|nvm|volta",
   ].join("|")})$`,

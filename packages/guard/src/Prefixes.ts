@@ -1,6 +1,8 @@
 // Matches a shell command against the first words that an Always has allowed, such as `npm test`.
+import type { SystemName } from "@c3/util/system/Platform"
 import { parse, type SyntaxNode, type Word } from "unbash"
 import { couldRunC3 } from "./Grants.ts"
+import { readingsOf } from "./Readings.ts"
 import { isKnown, valueOf, type Words } from "./Words.ts"
 
 /** Whether any arguments may follow these words: they are plain, and can neither launch a program nor run `c3`. */
@@ -23,8 +25,7 @@ const commandsIn = (node: SyntaxNode, source: string): ReadonlyArray<Words | und
   ]
 }
 
-/** Whether each command in it starts with one of the prefixes, with no substitution, redirection or variable. */
-export const isCoveredBy = (prefixes: ReadonlyArray<string>, command: string): boolean => {
+const coversScript = (prefixes: ReadonlyArray<string>, command: string): boolean => {
   if (prefixes.length === 0) return false
   const script = parse(command)
   const commands = script.errors?.length ? [] : commandsIn(script, command)
@@ -34,3 +35,7 @@ export const isCoveredBy = (prefixes: ReadonlyArray<string>, command: string): b
     commands.every((words) => starts.some((start) => start.every((word, index) => words?.[index] === word)))
   )
 }
+
+/** Whether each command in it starts with one of the prefixes, with no substitution, redirection or variable. */
+export const isCoveredBy = (prefixes: ReadonlyArray<string>, command: string, system?: SystemName): boolean =>
+  readingsOf(command, system).every((script) => coversScript(prefixes, script))

@@ -10,7 +10,8 @@ export interface Reading {
 const SEARCHERS = /^([ef]?grep|ugrep|rg|ag|ack)$/
 const ALWAYS_DEEP = /^(rg|ag|ack|tar|rsync|7z)$/
 const DEEP_BY_FLAG = /^([ef]?grep|ugrep|cp|scp|zip|diff)$/
-const PLAIN = /^(cat|tac|nl|head|tail|less|more|bat|sed|g?awk|cut|sort|jq|strings|base64|xxd|od|hexdump)$/
+const PLAIN =
+  /^(cat|tac|nl|head|tail|less|more|bat|sed|g?awk|cut|sort|jq|strings|base64|xxd|od|hexdump|type|gc|get-content|select-string|sls|findstr|copy|copy-item)$/
 
 /** For a word with a glob or a variable, the folder before it. */
 const readingOf = (word: string, deep: boolean): ReadonlyArray<Reading> => {

@@ -69,10 +69,17 @@ const c3: Rule = (args) => {
   return (readsOnly && !unsure) || asksOnly ? undefined : "it changes c3 itself"
 }
 
+/** In any case of letters, as macOS and Windows take them. */
+const STARTS_OR_LOGS_IN = [
+  /^(\/private)?\/(etc|boot)\/|^([a-z]:|\/[a-z])\/Windows\//i,
+  /(^|\/)(\.ssh\/|\.(bashrc|bash_profile|profile|zshrc|zshenv|zprofile)$)/i,
+  /(^|\/)(Library\/Launch(Agents|Daemons)|Start Menu\/Programs\/Startup)(\/|$)|PowerShell\/[^/]*profile\.ps1$/i,
+]
+
 /** Where a write wipes a disk, or changes who can log in and what every shell runs. */
 export const dangerInWriting = (path: string): string | undefined => {
   if (/^\/dev\/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper|md|dm-)/.test(path)) return DISK
-  return /^\/(etc|boot)\/|(^|\/)(\.ssh\/|\.(bashrc|bash_profile|profile|zshrc|zshenv|zprofile)$)/.test(path)
+  return STARTS_OR_LOGS_IN.some((pattern) => pattern.test(path.replaceAll("\\", "/")))
     ? "it changes a login or system file"
     : undefined
 }
@@ -82,14 +89,18 @@ const writing = (paths: Words): string | undefined => paths.map(dangerInWriting)
 const RULES: ReadonlyArray<readonly [programs: RegExp, rule: Rule]> = [
   [/^g?rm$/, withFlag(TREE, "-r", "-R", "--recursive")],
   [/^rimraf$/, always(TREE)],
-  [/^(del|erase|rd|rmdir|remove-item)$/, withWord(TREE, /^(\/s|-r(ecurse)?)$/i)],
+  [
+    /^(del|erase|rd|ri|rmdir|remove-item)$/,
+    withWord(TREE, /^((\/\w){0,3}\/s(\/\w){0,3}|-r(e(c\w*)?)?(:.*)?)$/i),
+  ],
+  [/^robocopy$/, withWord(TREE, /^\/+(mir|purge)$/i)],
   [/^g?find$/, (args) => (args.includes("-delete") ? TREE : undefined)],
   [/^rsync$/, (args) => (args.some((word) => word.startsWith("--del")) ? TREE : undefined)],
   [/^shred$/, always("it destroys files")],
   [/^(chmod|chown|chgrp)$/, withWord("it changes who may use a whole folder", /^(-[a-zA-Z]*R|--rec)/)],
   [/^git$/, git],
   [
-    /^(mkfs(\..+)?|mke2fs|mkswap|newfs.*|wipefs|blkdiscard|[scg]?fdisk|s?gdisk|parted|diskpart|format)$/,
+    /^(mkfs(\..+)?|mke2fs|mkswap|newfs.*|wipefs|blkdiscard|[scg]?fdisk|s?gdisk|parted|diskpart|format(-volume)?|clear-disk)$/,
     always(DISK),
   ],
   [/^diskutil$/, withWord(DISK, /erase|partition|zero|random|reformat|delete/i)],
@@ -102,10 +113,13 @@ const RULES: ReadonlyArray<readonly [programs: RegExp, rule: Rule]> = [
         )
         .find(Boolean),
   ],
-  [/^(tee|truncate)$/, writing],
-  [/^(cp|mv|ln|install)$/, (args) => writing(readOptions(args).operands.slice(-1))],
-  [/^(shutdown|reboot|halt|poweroff|telinit)$/, always(POWER)],
-  [/^(killall|pkill|taskkill)$/, always("it ends processes by name")],
+  [/^(tee|truncate|(set|add|clear)-content|out-file)$/, writing],
+  [
+    /^(cp|mv|ln|install|x?copy|move|(copy|move)-item)$/,
+    (args) => writing(readOptions(args).operands.slice(-1)),
+  ],
+  [/^(shutdown|reboot|halt|poweroff|telinit|(stop|restart)-computer)$/, always(POWER)],
+  [/^(killall|pkill|taskkill|stop-process|spps)$/, always("it ends processes by name")],
   [/^kill$/, (args) => (args.slice(1).includes("-1") ? "it ends every process" : undefined)],
   [
     /^systemctl$/,
@@ -116,7 +130,7 @@ const RULES: ReadonlyArray<readonly [programs: RegExp, rule: Rule]> = [
   ],
   [/^launchctl$/, unlessWord(LATER, /^(list|print.*)$/)],
   [/^crontab$/, (args) => (args.join() === "-l" ? undefined : LATER)],
-  [/^(at|batch|systemd-run)$/, always(LATER)],
+  [/^(at|batch|systemd-run|(un)?register-scheduledtask|new-service)$/, always(LATER)],
   [/^schtasks$/, withWord(LATER, /^[/-](create|change|delete)$/i)],
   [/^reg$/, unlessWord("it writes to the registry", /^(query|export|compare)$/i)],
   [/^regedit$/, always("it writes to the registry")],
@@ -126,7 +140,14 @@ const RULES: ReadonlyArray<readonly [programs: RegExp, rule: Rule]> = [
     unlessWord(FIREWALL, /^(-L|-S|list|status|--state|--list.*)$/),
   ],
   [/^(passwd|chpasswd|visudo|user(add|del|mod))$/, always("it changes who can log in")],
-  [/^(cmd|powershell|pwsh|parallel)$/, always("c3 cannot read what it runs")],
+  [
+    /^security$/,
+    withWord("it reads or changes your keychain", /^(dump-keychain|export|\w+-\w+-password|delete-.*)$/),
+  ],
+  [
+    /^(cmd|powershell|pwsh|wsl|parallel|iex|invoke-(expression|command)|start-process|saps)$/,
+    always("c3 cannot read what it runs"),
+  ],
   [/^(c3(-broker)?(\.cjs|@.*)?|cli\.mjs)$/, c3],
 ]
 

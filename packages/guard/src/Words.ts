@@ -35,7 +35,7 @@ export const valueOf = ({ parts, value, text }: Word): string =>
 export const programOf = (word: string): string | undefined => {
   const name = word.slice(word.lastIndexOf("/") + 1)
   if (!isKnown(name) || word.includes(ANY_WORDS) || word.includes(ANY_NAME)) return undefined
-  return name.toLowerCase().replace(/^=|\.(exe|com)$/g, "")
+  return name.toLowerCase().replace(/^=|\.(exe|com|cmd|bat|ps1)$/g, "")
 }
 
 /** Which of a program's options take a value: the letters, then the long names. */

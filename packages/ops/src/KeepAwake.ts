@@ -17,7 +17,7 @@ const LINGER = Duration.minutes(5)
 /** A card that nobody answers must not drain a battery. */
 const LONGEST_SILENCE = Duration.hours(8)
 
-const inhibitSleep: Effect.Effect<void> = Effect.flatMap(System, (system) =>
+export const inhibitSleep: Effect.Effect<void> = Effect.flatMap(System, (system) =>
   Effect.forEach(system.keepAwake(process.pid), (line) =>
     Effect.catchAll(execute(line, { ownGroup: true, timeout: Infinity }), ({ message }) =>
       Effect.logDebug(`Cannot keep the machine awake: ${message}`),

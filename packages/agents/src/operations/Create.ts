@@ -26,7 +26,7 @@ import { agentTable, cardLines, fullPath, Named, profileFields, textField } from
 const EXAMPLE = '/create backend ~/projects/api "API development"'
 const FLAGS = ["runner", "model", "persona", "purpose", "pick"] as const
 
-const isPath = (it: Word | undefined): boolean => /^(~|\.{0,2}\/)/.test(it?.text ?? "")
+const isPath = (it: Word | undefined): boolean => /^(~|\.{0,2}[/\\]|[a-z]:[/\\])/i.test(it?.text ?? "")
 
 const parse = Effect.fnUntraced(function* (
   args: string,

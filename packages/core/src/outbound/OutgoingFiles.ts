@@ -1,5 +1,6 @@
 // Decides whether a file may leave the machine, and reads it safely.
 import { namesBelow } from "@c3/util/Containment"
+import { expandHome } from "@c3/util/Folders"
 import { refuse, Refusal } from "@c3/util/Refusal"
 import { isOwnUid } from "@c3/util/system/Platform"
 import { thisSystem } from "@c3/util/system/System"
@@ -112,10 +113,7 @@ const attempt = <A>(given: string, action: () => Promise<A>): Effect.Effect<A, R
 
 /** Decides whether a file may leave the machine. A relative path starts at the session's directory. */
 export const checkOutgoing = (given: string, around: Surroundings): Effect.Effect<Outgoing, Refusal> => {
-  const asked = resolve(
-    around.cwd,
-    given.replace(/^~(?=\/)/, () => around.home),
-  )
+  const asked = resolve(around.cwd, expandHome(given, around.home))
   return attempt(asked, async () => {
     const path = await realpath(asked)
     const stats = await stat(path, { bigint: true })

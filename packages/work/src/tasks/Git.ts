@@ -83,11 +83,12 @@ export const git = (cwd: string, ...args: ReadonlyArray<string>): Effect.Effect<
 
 /** The top folder of the checkout. Git exits with 128 for every fatal error, so its untranslated words decide. */
 export const checkoutOf = (cwd: string): Effect.Effect<string, Refusal> =>
-  Effect.mapError(
-    executeGit(cwd, ["rev-parse", "--show-toplevel"], { env: { LC_ALL: "C" } }),
-    ({ stderr, message }) =>
+  Effect.mapBoth(executeGit(cwd, ["rev-parse", "--show-toplevel"], { env: { LC_ALL: "C" } }), {
+    // On Windows git writes forward slashes.
+    onSuccess: (top) => resolve(top),
+    onFailure: ({ stderr, message }) =>
       refuse(stderr.includes("not a git repository") ? "It is not in a git repository." : message),
-  )
+  })
 
 /** Splits what `-z` prints. */
 export const namesIn = (output: string): ReadonlyArray<string> => output.split("\0").filter(Boolean)

@@ -8,7 +8,7 @@ const EDITORS = new Set(["Edit", "MultiEdit", "Write", "NotebookEdit"])
 
 export const actionOf = (tool: string, input: Input): Action => {
   const paths = stringsOf([input.file_path, input.notebook_path, input.filePath, input.path])
-  if ((tool === "Bash" || tool === "Monitor") && typeof input.command === "string")
+  if (["Bash", "PowerShell", "Monitor"].includes(tool) && typeof input.command === "string")
     return { kind: "shell", command: input.command }
   if (READERS.has(tool)) return { kind: "read", paths }
   if (EDITORS.has(tool)) return { kind: "edit", paths }
