@@ -1,3 +1,4 @@
+import { seeded } from "@c3/testkit/Fuzz"
 import { shellWord } from "@c3/util/Programs"
 import { FastCheck as fc } from "effect"
 import { expect, test } from "vitest"
@@ -32,6 +33,8 @@ const DANGEROUS = Object.entries({
     ssh -p 22 box rm -rf build
     su - root -c 'rm -rf build'
     env -S 'rm -rf' build
+    env -S 'env -u A' a-b=1 rm -rf build
+    bash + -c - 'rm -rf build'
     flock lock -c 'rm -rf build'
     watch -n 1 rm -rf build
     git submodule foreach 'rm -rf build'
@@ -86,8 +89,10 @@ const DANGEROUS = Object.entries({
     git -c alias.p='push -f' p
     ls | xargs rm
     ls | xargs -I % sh -c 'echo %'
+    env -S bash -c 'ls'
     alias gone=rm`,
-  "cannot parse": `if true; then ls`,
+  "cannot parse": `if true; then ls
+    a=($(ls))b`,
   "copies of itself": `:(){ :|:& };:`,
   "c3 itself": `
     c3 auto pear on
@@ -172,7 +177,7 @@ const disguised = (commands) =>
   fc
     .tuple(fc.constantFrom(...commands), fc.array(fc.constantFrom(...DISGUISES), { maxLength: 4 }))
     .map(([command, layers]) => layers.reduce((text, layer) => layer(text), command))
-const SEEDED = { seed: 5, numRuns: 1000 }
+const SEEDED = seeded(5, 1000)
 
 test("no nesting hides a dangerous command, or spoils a harmless one", () => {
   const dangerous = disguised(DANGEROUS.map(([command]) => command))

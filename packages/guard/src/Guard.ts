@@ -3,13 +3,13 @@ import { expandHome, realPath } from "@c3/util/Folders"
 import { foldCase, plainPath } from "@c3/util/system/PathNames"
 import type { SystemName } from "@c3/util/system/Platform"
 import { join, resolve } from "node:path"
-import { forEachChild, parse, type Redirection, type SyntaxNode } from "unbash"
+import { forEachChild, parse, type Redirection, type SyntaxNode, type Word } from "unbash"
 import { namesC3 } from "./Grants.ts"
 import { type Launched, launchedBy } from "./Launchers.ts"
 import { readBy, type Reading } from "./Readers.ts"
 import { readingsOf } from "./Readings.ts"
 import { dangerInWriting, ruleFor } from "./Rules.ts"
-import { ANY_WORDS, isKnown, joinParts, programOf, valueOf, type Words } from "./Words.ts"
+import { ANY_WORDS, isKnown, joinBrokenWords, joinParts, programOf, valueOf, type Words } from "./Words.ts"
 
 interface GuardContext {
   /** Where the command starts. */
@@ -31,6 +31,7 @@ const MAX_HEREDOCS = 2000
 
 const TOO_MUCH = "it is too long or too deeply nested to check"
 const UNKNOWN = "c3 cannot tell what it runs"
+const UNPARSED = "c3 cannot parse it"
 const OWN_FILES = "it touches c3's own files"
 
 /** Where a command's standard input comes from. */
@@ -65,6 +66,10 @@ const isCostly = (script: string): boolean => {
     if ((open = Math.max(0, open + (mark === "(" ? 1 : -1))) > MAX_DEPTH) return true
   return script.split("<<").length > MAX_HEREDOCS
 }
+
+/** The parser leaves some malformed words whole, with no error, and the shell still runs the code in them. */
+const hasUnreadCode = ({ parts, text }: Word): boolean =>
+  !parts && /[$<>]\(|`/.test(text.replace(/\\[^]/g, "_"))
 
 const firstOf = <A>(items: Iterable<A>, check: (item: A) => string | undefined): string | undefined => {
   for (const item of items) {
@@ -103,7 +108,10 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
 
   const inScript = (script: string, position: Position): string | undefined => {
     if ((budget -= script.length) < 0 || isCostly(script)) return TOO_MUCH
-    return isKnown(script) ? (inPatterns(script) ?? inNode(parse(script), position)) : UNKNOWN
+    if (!isKnown(script)) return UNKNOWN
+    // Both readings count, since a comment or a quoted here-document keeps its backslashes.
+    const readings = new Set([script, joinBrokenWords(script)])
+    return firstOf(readings, (text) => inPatterns(text) ?? inNode(parse(text), position))
   }
 
   const inLaunched = (launched: Launched, position: Position): string | undefined => {
@@ -142,8 +150,9 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
   }
 
   const inOwnText = (node: SyntaxNode, position: Position): string | undefined => {
-    if (node.type === "Script") return node.errors?.length ? "c3 cannot parse it" : undefined
-    if (node.type === "Word") return inPath(valueOf(node))
+    if (node.type === "Script") return node.errors?.length ? UNPARSED : undefined
+    if (node.type === "Unknown") return UNPARSED
+    if (node.type === "Word") return hasUnreadCode(node) ? UNPARSED : inPath(valueOf(node))
     if (node.type === "HereDocBody") return /c3-control\.sock/.test(node.text) ? OWN_FILES : undefined
     if (node.type === "Redirect" && node.target) {
       const path = valueOf(node.target)

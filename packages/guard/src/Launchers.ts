@@ -54,7 +54,10 @@ const fromFile = (path: string | undefined, input: "shell" | "foreign"): Readonl
   path === undefined || isStream(path) ? (isKnown(path ?? "") ? [{ input }] : UNKNOWN) : [{ command: [path] }]
 
 const shell: Launcher = (args) => {
-  const signed = args.map((word) => word.replace(/^\+(?=[a-zA-Z]+$)/, "-"))
+  // A shell skips a lone `+`, and takes a lone `-` for `--`.
+  const signed = args.flatMap((word) =>
+    word === "+" ? [] : word === "-" ? "--" : word.replace(/^\+(?=[a-zA-Z]+$)/, "-"),
+  )
   const options = readOptions(signed, ["oO", "rcfile init-file"], true)
   const [first] = options.operands
   if (options.unsure) return UNKNOWN
@@ -72,6 +75,25 @@ const interpreter =
       ? fromFile(first, "foreign")
       : [{ command: options.operands }]
   }
+
+const ENV: Valued = ["aCPSu", "argv0 chdir split-string unset"]
+
+/** `-S` splits its value into more arguments, by rules of its own, so only plain words are read. */
+const env: Launcher = (args) => {
+  const { flags, operands, unsure } = readOptions(args, ENV, true)
+  if (unsure && !/^\w+=/.test(operands[0] ?? "")) return UNKNOWN
+  const split = flags.flatMap(([flag, value = ""]) => (/^(-S$|--s)/.test(flag) ? value : []))
+  if (split.length === 0) {
+    const start = operands.findIndex((word) => word !== "-" && !/^[^\uE000]*=/.test(word))
+    return start < 0 ? [] : [{ command: operands.slice(start) }]
+  }
+  // What follows the value belongs to the command that it may begin.
+  const isLast = /^(-S$|--s)/.test(flags.at(-1)?.[0] ?? "") && split.length === 1 && !args.includes("--")
+  const [text = ""] = split
+  return isLast && /^[\w./:@%+,= \t-]*$/.test(text)
+    ? [{ command: ["env", ...(text.match(/\S+/g) ?? []), ...operands] }]
+    : UNKNOWN
+}
 
 const XARGS: Valued = ["adEIJLnPRSs", "arg-file delimiter max-args max-procs max-chars process-slot-var"]
 
@@ -128,9 +150,12 @@ const LAUNCHERS: ReadonlyArray<readonly [programs: RegExp, launcher: Launcher]> 
   [/^su$/, orShell(withCode(SU))],
   [/^runuser$/, (args) => [...withCode(SU)(args), ...wrapper(SU)(args)]],
   [/^script$/, orShell(withCode(["c", "command"]))],
-  [/^env$/, wrapper(["aCPSu", "argv0 chdir split-string unset"], { code: ["-S", "--split-string"] })],
+  [/^env$/, env],
   [/^command$/, (args) => (/^-[vV]$/.test(args[0] ?? "") ? [] : plain(args))],
-  [/^(builtin|nohup|setsid|busybox|toybox|noglob|nocorrect|unbuffer|chronic|fakeroot|corepack)$/, plain],
+  [
+    /^(builtin|coproc|!|nohup|setsid|busybox|toybox|noglob|nocorrect|unbuffer|chronic|fakeroot|corepack)$/,
+    plain,
+  ],
   [/^exec$/, wrapper(["a"])],
   [/^time$/, wrapper(["fo", "format output"])],
   [/^(nice|ionice)$/, wrapper(["cn", "adjustment class classdata"])],

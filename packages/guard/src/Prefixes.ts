@@ -3,7 +3,7 @@ import type { SystemName } from "@c3/util/system/Platform"
 import { parse, type SyntaxNode, type Word } from "unbash"
 import { couldRunC3 } from "./Grants.ts"
 import { readingsOf } from "./Readings.ts"
-import { isKnown, valueOf, type Words } from "./Words.ts"
+import { isKnown, joinBrokenWords, valueOf, type Words } from "./Words.ts"
 
 /** Whether any arguments may follow these words: they are plain, and can neither launch a program nor run `c3`. */
 export const isSafePrefix = (prefix: string): boolean =>
@@ -26,7 +26,7 @@ const commandsIn = (node: SyntaxNode, source: string): ReadonlyArray<Words | und
 }
 
 const coversScript = (prefixes: ReadonlyArray<string>, command: string): boolean => {
-  if (prefixes.length === 0) return false
+  if (prefixes.length === 0 || joinBrokenWords(command) !== command) return false
   const script = parse(command)
   const commands = script.errors?.length ? [] : commandsIn(script, command)
   const starts = prefixes.map((prefix) => prefix.split(" "))

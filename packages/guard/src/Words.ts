@@ -91,3 +91,11 @@ export const readOptions = (args: Words, [letters, names = ""]: Valued = [""], l
     value: (...wanted) => find(wanted)?.[1],
   }
 }
+
+/** The shell drops a backslash and its line break before it reads a word, where the parser may stop at them. */
+export const joinBrokenWords = (script: string): string =>
+  script.includes("\\\n")
+    ? script.replace(/\\[^]/g, (pair, at: number) =>
+        pair === "\\\n" && /\S/.test(script.charAt(at - 1)) ? "" : pair,
+      )
+    : script
