@@ -13,7 +13,13 @@ export interface Frame {
 /** Below the broker's own limit, so that a huge call gets an error instead of ending the connection. */
 export const MAX_FRAME = 3_000_000
 
-/** Calls `onFrame` for each line. A line that is too long or no JSON object goes to `onBad`, cut short. */
+const isFrame = (value: unknown): value is Frame =>
+  typeof value === "object" &&
+  value !== null &&
+  !Array.isArray(value) &&
+  /^(string|number)$/.test(typeof ((value as Frame).id ?? 0))
+
+/** Calls `onFrame` for each line. A line that is too long or no frame goes to `onBad`, cut short. */
 export const readFrames = (
   input: Readable,
   onFrame: (frame: Frame) => void,
@@ -28,7 +34,7 @@ export const readFrames = (
     } catch {
       // Reported below.
     }
-    if (typeof frame === "object" && frame !== null && !Array.isArray(frame)) onFrame(frame)
+    if (isFrame(frame)) onFrame(frame)
     else onBad(line)
   }
   input.setEncoding("utf8").on("data", (chunk: string) => {

@@ -16,7 +16,7 @@ const pipe = makePipe(write, () => dialNow())
 
 const refuseLine = (line: string): void => {
   const [, first, last] =
-    /^\{(?:"jsonrpc":"2\.0",)?"id":(\d+|"[\w-]*")|"id":(\d+|"[\w-]*")\}\s*$/.exec(line) ?? []
+    /^\{(?:"jsonrpc":"2\.0",)?"id":(0|[1-9]\d*|"[\w-]*")|"id":(0|[1-9]\d*|"[\w-]*")\}\s*$/.exec(line) ?? []
   const message =
     line.length > MAX_FRAME ? "This call is over 3 million characters. Send less." : "Parse error"
   write(

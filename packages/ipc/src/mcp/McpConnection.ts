@@ -8,7 +8,6 @@ import { VERSION } from "@c3/core/runtime/Version"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Server } from "@modelcontextprotocol/sdk/server/index.js"
-import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import {
   CallToolRequestSchema,
   type CallToolResult,
@@ -24,6 +23,7 @@ import { extraCapabilities, serveExtras } from "./Extras.ts"
 import { callId, makeFetchReceipts } from "./FetchReceipts.ts"
 import { instructionsFor, listTool, welcome } from "./Listing.ts"
 import { makeToolRunner } from "./ToolRunner.ts"
+import { socketTransport } from "./Transport.ts"
 import { idleHost, unknownHost } from "./UnknownHost.ts"
 
 /** An adapter repeats its open calls as soon as it has reconnected. */
@@ -133,7 +133,7 @@ export const serveConnection = Effect.fnUntraced(function* (socket: Socket, hell
     return answer(Effect.catchAllDefect(asResult(serveCall(call)), hookCrashed), signal)
   })
 
-  const transport = new StdioServerTransport(socket, socket)
+  const transport = socketTransport(socket)
   const send = transport.send.bind(transport)
   transport.send = (message) => {
     const sent = send(message)

@@ -1,3 +1,4 @@
+import { seeded } from "@c3/testkit/Fuzz"
 import { FastCheck as fc } from "effect"
 import { expect, test } from "vitest"
 import { LineSplitter, MAX_FRAME, parseFrame } from "./Frames.ts"
@@ -21,7 +22,7 @@ test("any chunking and either line ending give the same frames, with or without 
       for (const line of lines)
         expect(bytes.subarray(line.offset).toString().startsWith(line.text)).toBe(true)
     }),
-    { seed: 1 },
+    seeded(1),
   )
 })
 
@@ -31,7 +32,7 @@ test("garbage is no frame, and does not harm the frame after it", () => {
       const { lines } = split(Buffer.concat([garbage, Buffer.from('\n{"op":"bye"}\n')]), cuts)
       expect(lines.flatMap((line) => parseFrame(line.text) ?? [])).toEqual([{ op: "bye" }])
     }),
-    { seed: 2 },
+    seeded(2),
   )
 })
 

@@ -23,6 +23,11 @@ export class LineSplitter {
   #parts: Array<Buffer> = []
   #size = 0
   #offset = 0
+  readonly #limit: number
+
+  constructor(limit = MAX_FRAME) {
+    this.#limit = limit
+  }
 
   /** The lines that this chunk completes. `null` is the end of the stream, which completes the last one. */
   push(chunk: Buffer | null): Array<Line> {
@@ -33,7 +38,7 @@ export class LineSplitter {
       const part = bytes.subarray(start, found < 0 ? undefined : found)
       if (part.length > 0) this.#parts.push(part)
       this.#size += part.length
-      this.overflowed = this.#size - Number(this.#parts.at(-1)?.at(-1) === CR) > MAX_FRAME
+      this.overflowed = this.#size - Number(this.#parts.at(-1)?.at(-1) === CR) > this.#limit
       if (found < 0 || this.overflowed) break
       const text = Buffer.concat(this.#parts).toString().trim()
       if (text !== "") lines.push({ text, offset: this.#offset })
