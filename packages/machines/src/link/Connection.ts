@@ -168,7 +168,12 @@ const connect = Effect.fnUntraced(function* <Ours extends Rpc.Any, Theirs extend
     ++silentBeats > MISSED_BEATS ? close("the other end has stopped answering") : write({ _tag: "Ping" }),
   )
   yield* Effect.forkScoped(Effect.interruptible(Effect.schedule(beat, heartbeat)))
-  const failCalls = Effect.suspend(() => toClient({ _tag: "ClientProtocolError", error: lost }))
+  // The library forgets a call whose answer crashed its decoder, and only a defect still reaches that call.
+  const failCalls = Effect.suspend(() =>
+    Effect.andThen(toClient({ _tag: "ClientProtocolError", error: lost }), () =>
+      toClient({ _tag: "Defect", defect: lost.message }),
+    ),
+  )
   yield* Effect.addFinalizer(() =>
     Effect.zipRight(
       Effect.sync(() => close("c3 is stopping")),
