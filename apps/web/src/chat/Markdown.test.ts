@@ -15,7 +15,7 @@ it.each([
   ],
   ["[notes](file:///my%20app/a.md#L2)", '<p><a data-path="/my app/a.md#L2">notes</a></p>'],
   ["[run](javascript:go) [up](#top)", "<p>run (<code>javascript:go</code>) up (<code>#top</code>)</p>"],
-  ['```js" x\n<b>\n```', '<pre data-language="js">&#60;b&#62;\n</pre>'],
+  ['```js" x\n<b>\n```', '<p><code>js&#34; x</code></p><pre data-language="js">&#60;b&#62;\n</pre>'],
   ["[s]: https://x.org/a", "<p>[s]: https://x.org/a</p>"],
   ["2. yes\n5. no", '<ol><li value="2">yes</li><li value="5">no</li></ol>'],
 ])("%j", (markdown, expected) => expect(html(markdown)).toBe(expected))

@@ -2,7 +2,7 @@
 import { withoutMarkers } from "@c3/util/markdown/Markers"
 import { itemNumber, readMarkdown } from "@c3/util/markdown/Read"
 import DOMPurify from "dompurify"
-import { Marked, type Tokens } from "marked"
+import { Marked, Renderer, type Tokens } from "marked"
 import { hrefOf, type Source } from "./Address.ts"
 import { decorateCode, wrap } from "./CodeBlock.ts"
 import { sectionsOf } from "./Sections.ts"
@@ -42,17 +42,27 @@ const withTarget = (label: string, { href, text }: Tokens.Link | Tokens.Image): 
   return ["", href, `\`${href}\``].includes(text) ? target : `${label} (${target})`
 }
 
+/** A phone shows no tooltip, so a title follows its link, as in Telegram. */
+const titleOf = ({ title }: Tokens.Link | Tokens.Image): string => (title ? ` (${escape(title)})` : "")
+
 const marked = new Marked({
   renderer: {
-    code: ({ text, lang = "" }) =>
-      `<pre data-language="${escape(/^[\w+#.-]{0,20}/.exec(lang)?.[0] ?? "")}">${escape(text)}\n</pre>`,
+    code: ({ text, lang = "" }) => {
+      const language = /^[\w+#.-]{0,20}/.exec(lang)?.[0] ?? ""
+      const heading = lang === language ? "" : `<p><code>${escape(lang)}</code></p>`
+      return `${heading}<pre data-language="${language}">${escape(text)}\n</pre>`
+    },
     /** An image becomes a link to it, since loading one would tell its server. */
     image: (image) =>
-      SAFE_LINK.test(image.href)
+      (SAFE_LINK.test(image.href)
         ? `<a href="${escape(image.href)}">🖼 ${escape(image.text || image.href)}</a>`
-        : withTarget(escape(image.text), image),
+        : withTarget(escape(image.text), image)) + titleOf(image),
     link(link) {
-      return SAFE_LINK.test(link.href) ? false : withTarget(this.parser.parseInline(link.tokens), link)
+      return (
+        (SAFE_LINK.test(link.href)
+          ? Renderer.prototype.link.call(this, { ...link, title: null })
+          : withTarget(this.parser.parseInline(link.tokens), link)) + titleOf(link)
+      )
     },
     list(list) {
       if (!list.ordered) return false
