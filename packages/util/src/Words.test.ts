@@ -1,8 +1,9 @@
+import { seeded } from "@c3/testkit/Fuzz"
 import { FastCheck as fc } from "effect"
 import { expect, it } from "vitest"
 import { joinWords, splitWords } from "./Words.ts"
 
-const SEEDED = { seed: 9, numRuns: 300 }
+const SEEDED = seeded(9, 300)
 const bare = fc.stringMatching(/^[a-zA-Z0-9é日/.:=][a-zA-Z0-9é日/.:='’-]{0,7}$/)
 const phrase = fc.stringMatching(/^[a-zA-Z0-9é日 .-]{0,12}$/)
 const quotes = fc.constantFrom('""', "“”", "„“", "«»", "''", "‘’")

@@ -1,8 +1,9 @@
+import { seeded } from "@c3/testkit/Fuzz"
 import { Effect, FastCheck as fc } from "effect"
 import { expect, it } from "vitest"
 import { Commands } from "../runtime/Commands.ts"
 
-const SEEDED = { seed: 9, numRuns: 300 }
+const SEEDED = seeded(9, 300)
 const NAMES = { stop: "stop", interrupt: "stop", new_agent: "new_agent", new: "new" }
 const commands = Effect.runSync(Effect.provide(Commands, Commands.layer))
 Effect.runSync(

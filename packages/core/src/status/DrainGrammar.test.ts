@@ -1,8 +1,9 @@
+import { seeded } from "@c3/testkit/Fuzz"
 import { Either, FastCheck as fc } from "effect"
 import { expect, it } from "vitest"
 import { parseDrain, select } from "./DrainGrammar.ts"
 
-const SEEDED = { seed: 9, numRuns: 500 }
+const SEEDED = seeded(9, 500)
 const number = fc.integer({ min: 0, max: 40 })
 const anyCase = (word) => fc.mixedCase(fc.constant(word))
 const plainWord = fc

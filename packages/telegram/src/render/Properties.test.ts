@@ -1,10 +1,11 @@
 import { type Content, markdown, say, type Span } from "@c3/core/ports/Content"
+import { seeded } from "@c3/testkit/Fuzz"
 import { FastCheck as fc } from "effect"
 import { assert, it } from "vitest"
 import { markAsRepeat, type Part } from "./Part.ts"
 import { render } from "./Render.ts"
 
-const options = { seed: 3, numRuns: 150 }
+const options = seeded(3, 150)
 
 const shown = (part: Part) =>
   part.kind === "text"

@@ -1,3 +1,4 @@
+import { seeded } from "@c3/testkit/Fuzz"
 import { FastCheck as fc } from "effect"
 import { describe, expect, it } from "vitest"
 import { allTokens, itemNumber, readMarkdown } from "./Read.ts"
@@ -133,7 +134,7 @@ it("drops nothing from a paragraph but pairs of marks and the backslashes of esc
       const leaves = tokens.filter((token) => !("tokens" in token)).map(({ raw }) => raw)
       expect(leaves.join("").length + marks).toBe(source.length)
     }),
-    { seed: 5, numRuns: 500 },
+    seeded(5, 500),
   )
 })
 

@@ -1,3 +1,4 @@
+import { seeded } from "@c3/testkit/Fuzz"
 import { DAY, localDay, MINUTE, showTime, wallClock } from "@c3/util/Zone"
 import { expect, it } from "@effect/vitest"
 import { Effect, FastCheck } from "effect"
@@ -75,7 +76,7 @@ const ZONES = [
   "Asia/Kathmandu",
 ]
 const CHANGES = ["03-14", "03-28", "04-04", "09-05", "10-03", "10-31", "11-07"]
-const seeded = { fastCheck: { seed: 6, numRuns: 100 } }
+const SEEDED = { fastCheck: seeded(6, 100) }
 const pad = (value) => String(value).padStart(2, "0")
 
 it.effect.prop(
@@ -102,7 +103,7 @@ it.effect.prop(
     // A broker that starts just before a run finds that same run.
     for (const at of runs) expect(yield* nextRun(rule, at - MINUTE, zone)).toBe(at)
   }),
-  seeded,
+  SEEDED,
 )
 
 const WORDS =
@@ -120,5 +121,5 @@ it.effect.prop(
       onSuccess: ({ when }) => expect(when.first).toBeGreaterThan(setting.now),
       onFailure: ({ message }) => expect(message).toMatch(/\d/),
     }).pipe(Effect.asVoid),
-  seeded,
+  SEEDED,
 )

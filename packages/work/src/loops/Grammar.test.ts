@@ -1,3 +1,4 @@
+import { seeded } from "@c3/testkit/Fuzz"
 import { Either, FastCheck } from "effect"
 import { expect, it } from "vitest"
 import { parseAddressed, unquote } from "../tasks/Grammar.ts"
@@ -5,7 +6,7 @@ import { describeCondition, parseCondition } from "./Condition.ts"
 import { parseLoop } from "./LoopRequest.ts"
 
 const { array, assert, constantFrom, fullUnicodeString, integer, oneof, property, record } = FastCheck
-const seeded = { seed: 6, numRuns: 300 }
+const SEEDED = seeded(6, 300)
 const read = (text) => Either.getOrUndefined(Either.map(parseCondition(text), describeCondition))
 
 const words = array(constantFrom("fix", "the", "tests", "/users", "a.md", "it's", "über", "$x", "&&", "-q"), {
@@ -36,7 +37,7 @@ it("reads a loop the same, however it is typed", () => {
       expect([name, goal, max]).toEqual(["pear", it.goal, String(it.max)])
       expect(parseCondition(doneWhen)).toEqual(Either.right(it.condition))
     }),
-    seeded,
+    SEEDED,
   )
 })
 
@@ -48,7 +49,7 @@ it("answers any text with a condition or an example", () => {
       if (Either.isLeft(result)) expect(result.left.message).toMatch(/command:npm test|at most/)
       else expect(read(describeCondition(result.right))).toBeDefined()
     }),
-    seeded,
+    SEEDED,
   )
 })
 
