@@ -1,21 +1,14 @@
 // How long large inputs keep the broker from everything else.
-import { freeAddress, LINK, WebClient } from "@c3/testkit/rigs/WebChat"
 import { eventually } from "@c3/testkit/Waiting"
 import { WireClient } from "@c3/testkit/WireClient"
 import { World } from "@c3/testkit/World"
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { fileURLToPath } from "node:url"
 import { TEXT, topicNames } from "./Bridges.ts"
-
-const MB = 2 ** 20
-const SLOW = { timeoutMs: 300_000 }
-const PROBE = fileURLToPath(new URL("stall-probe.cjs", import.meta.url))
-
-const repeated = (text: string, length: number) => text.repeat(length / text.length)
+import { LOG, MB, repeated, SLOW, startMeter } from "./StallMeter.ts"
+import { hostStalls, reviewStalls, taskStalls, terminalStalls } from "./WorkStalls.ts"
 
 const PROSE = "## Result\n\n- **Fixed** the `retry` test, see [the log](https://example.com/log).\n\n"
-const LOG = "2027-01-01 10:00:00 INFO request id=7f3a9c2e token_count=512 path=/api/orders status=200\n"
 
 /** Texts that are costly to read as Markdown, or to search for secrets. */
 const TEXTS = {
@@ -27,48 +20,17 @@ const TEXTS = {
   "near keys": "ghp_ sk- AKIA xoxb- -----BEGIN password= https://a:b ",
 }
 
-const webLink = async (world: World) => {
-  await world.run(["web", "link"])
-  return (await world.dm.waitFor(LINK)).text
-}
-
-export const stall = async () => {
-  const listen = await freeAddress()
+export const messageStalls = async (results) => {
   const held = topicNames(20)
-  const world = await World.start({
-    topics: ["mcp", "wire", ...held],
-    daemon: false,
-    configure: (config) => {
-      config.channels.telegram.rate_limits = false
-      Object.assign(config.channels, { web: { enabled: true, listen } })
-    },
-  })
+  const world = await World.start({ topics: ["mcp", "wire", ...held], daemon: false })
   try {
-    const daemon = await world.startDaemon({ env: { NODE_OPTIONS: `--require=${PROBE}` } })
-    let reports = 0
-    const longest = async () => {
-      daemon.child.kill("SIGURG")
-      return (await daemon.waitFor(new RegExp(`stall ${++reports}: (\\S+) (\\S+)\n`), SLOW))
-        .slice(1)
-        .map(Number)
-    }
-    const ask = (text: string) => world.dm.waitFor(undefined, { after: world.dm.say(text), ...SLOW })
-    const measure = async (input: string, action: () => Promise<unknown>) => {
-      await longest()
-      await action()
-      await ask("/help")
-      const [clock = 0, cpu = 0] = await longest()
-      console.log(`Longest stall, ${input}: ${clock.toFixed(0)} ms (${cpu.toFixed(0)} ms of CPU)`)
-    }
-
+    const { ask, measure, web } = await startMeter(world, results)
     const host = await world.host()
     const onWeb = await world.host()
     await host.text("attach", { name: "mcp" })
     await onWeb.text("attach", { target: "web" })
     const wire = await WireClient.start(world)
     await wire.request("attach", { name: "wire" })
-    const web = new WebClient(`http://${listen}`)
-    await web.logIn(LINK.exec(await webLink(world))![0])
     const conversation = (await world.json("status")).routes.find(({ name }) => name === "web").id
 
     for (const [kind, sample] of Object.entries(TEXTS))
@@ -88,6 +50,10 @@ export const stall = async () => {
     await measure("a card for a command of 3 MB", async () => {
       wire.send("permission_request", { request_id: "1", tool_name: "Bash", preview: repeated(LOG, 3 * MB) })
       await world.topic("wire").waitForButton("Allow", SLOW)
+    })
+    await measure("its Deny button", async () => {
+      world.topic("wire").tap("Deny")
+      await world.topic("wire").waitFor(/Denied/, SLOW)
     })
     await measure("sending a log of 45 MB", async () => {
       const path = join(world.folder("project"), "big.log")
@@ -120,4 +86,15 @@ export const stall = async () => {
   } finally {
     await world.close()
   }
+}
+
+export const stall = async () => {
+  const results: Array<[input: string, cpu: number]> = []
+  for (const group of [messageStalls, reviewStalls, taskStalls, terminalStalls, hostStalls])
+    await group(results)
+  const [input, cpu] = results.toSorted((one, other) => other[1] - one[1])[0]!
+  const over = results.filter(([, time]) => time >= 100).length
+  console.log(
+    `Stalls of 100 ms or more: ${over} of ${results.length}. The longest: ${input}, ${cpu.toFixed(0)} ms of CPU`,
+  )
 }

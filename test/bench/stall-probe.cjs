@@ -2,6 +2,9 @@
 // one: by the clock, and in CPU time, which a busy machine does not inflate.
 const { readFileSync } = require("node:fs")
 
+// The programs that the broker starts need no probe.
+delete process.env.NODE_OPTIONS
+
 const read = () => [
   performance.now(),
   Number.parseInt(readFileSync("/proc/thread-self/schedstat", "utf8")) / 1e6,

@@ -41,8 +41,14 @@ export const zoneNamed = (name: string): string | undefined => {
 const machineZone = (): string =>
   zoneNamed(new Intl.DateTimeFormat().resolvedOptions().timeZone || "UTC") ?? "UTC"
 
-export const zoneOf = ({ timezone }: { readonly timezone?: string | undefined }): string =>
-  (timezone && zoneNamed(timezone)) ?? machineZone()
+/** Intl takes long to name a zone, and a listing asks once for each line. */
+let last: { readonly key: string; readonly zone: string } | undefined
+
+export const zoneOf = ({ timezone }: { readonly timezone?: string | undefined }): string => {
+  const key = JSON.stringify([timezone, process.env.TZ])
+  if (last?.key !== key) last = { key, zone: (timezone && zoneNamed(timezone)) ?? machineZone() }
+  return last.zone
+}
 
 const formats = new Map<string, Intl.DateTimeFormat>()
 

@@ -64,6 +64,9 @@ interface SentMessage extends Controls {
 
 export const POSTED_TWICE = say("This card was posted twice. The other copy shows how it ended.")
 
+/** How much of an answer `answerPosted` carries. Speech reads under half of it, so a secret at the cut is never spoken. */
+const MAX_ANNOUNCED = 100_000
+
 const TOO_OLD = "it could not be sent for 90 days"
 
 /** A part is the channel's own JSON, so the files that it uploads are those that it names. */
@@ -174,7 +177,8 @@ const make = Effect.gen(function* () {
     if (byAgent && markdown !== "") {
       // A private channel has shown keys that a speech provider must not get.
       const { isPrivate, filtersLater } = channels.of(route)
-      const masked = isPrivate ? mask(markdown, secrets.rules(true)) : markdown
+      const start = markdown.slice(0, MAX_ANNOUNCED)
+      const masked = isPrivate ? mask(start, secrets.rules(true)) : start
       if (!filtersLater)
         yield* afterCommit(hooks.emit("answerPosted", { route, markdown: masked, row: last }))
     }

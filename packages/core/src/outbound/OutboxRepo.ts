@@ -37,7 +37,7 @@ export type Head = typeof Head.Type
 const Files = Schema.NullOr(JsonColumn(Schema.Array(Schema.String)))
 
 /** Bad `files` show when the row is claimed. */
-const Due = Schema.Struct({ ...Head.fields, files: LenientColumn(Files, null) })
+const Due = Schema.Struct({ ...Head.fields, files: LenientColumn(Files, null), bytes: Schema.Number })
 export type Due = typeof Due.Type
 
 const Claimed = Schema.Struct({
@@ -173,7 +173,7 @@ export const outboxRepo = (sql: Sql) => ({
 
   nextEdit: ({ channel, chat }: Chat, pausedJson: string) =>
     dueRows.first(sql`
-      select outbox.id, route, priority, message_id, null as files
+      select outbox.id, route, priority, message_id, null as files, octet_length(part) as bytes
       from outbox indexed by outbox_due cross join routes on routes.id = outbox.route
       where sent_revision < revision and failure is null and message_id is not null
         and channel = ${channel} and chat = ${chat} and unreachable is null
@@ -185,7 +185,7 @@ export const outboxRepo = (sql: Sql) => ({
    */
   nextPost: ({ channel, chat }: Chat, pausedJson: string, hasFiles: boolean) =>
     dueRows.first(sql`
-      select outbox.id, route, priority, message_id, files
+      select outbox.id, route, priority, message_id, files, octet_length(part) as bytes
       from outbox indexed by outbox_due cross join routes on routes.id = outbox.route
       where sent_revision < revision and failure is null and message_id is null and (files is not null) = ${hasFiles ? 1 : 0}
         and channel = ${channel} and chat = ${chat} and unreachable is null

@@ -1,4 +1,5 @@
 // Sends the outbox's rows until they arrive, in an order that lets no row hold up a more urgent one.
+import { afterOtherInput, LARGE_TEXT } from "@c3/util/EventLoop"
 import { Duration, Effect, Either, Schedule } from "effect"
 import { PRIORITIES, type Priority, SendFailed } from "../ports/Channel.ts"
 import type { OutboxId } from "../ports/Content.ts"
@@ -124,6 +125,7 @@ export const makeSender = Effect.fnUntraced(function* (repo: OutboxRepo, events:
     )
 
   const send = Effect.fnUntraced(function* (due: Due, [name, chat, lane]: Lane) {
+    if (due.bytes > LARGE_TEXT) yield* afterOtherInput
     const priority = PRIORITIES[due.priority] as Priority
     const wait = yield* channels
       .of({ channel: name })

@@ -9,7 +9,6 @@ import { type BigIntStats, constants } from "node:fs"
 import { lstat, open, readdir, realpath, stat } from "node:fs/promises"
 import { homedir } from "node:os"
 import { basename, join, resolve } from "node:path"
-import { buffer } from "node:stream/consumers"
 import { downloadFolder, type Folders, worktreeFolder } from "../runtime/Paths.ts"
 
 export const MAX_UPLOAD = 50 * 2 ** 20
@@ -154,7 +153,15 @@ export const readOutgoing = ({ path, stats }: Outgoing): Effect.Effect<Uint8Arra
         isSameFile(now, stats) && now.birthtimeNs === stats.birthtimeNs && now.nlink === stats.nlink
       if (!same || !now.isFile() || opened !== path)
         throw refuse(`${path} was replaced after it was checked, so nothing was sent. Try again.`)
-      return await buffer(file.createReadStream({ end: Number(stats.size) - 1, autoClose: false }))
+      // Joining a stream's chunks would copy a large file three times in one go.
+      const bytes = Buffer.alloc(Number(stats.size))
+      let length = 0
+      while (length < bytes.length) {
+        const { bytesRead } = await file.read(bytes, length, bytes.length - length, length)
+        if (bytesRead === 0) break
+        length += bytesRead
+      }
+      return bytes.subarray(0, length)
     } finally {
       await file.close()
     }

@@ -1,4 +1,5 @@
 // Things that wait for a person, from the card to the hand-over of its verdict.
+import { afterOtherInput, LARGE_TEXT } from "@c3/util/EventLoop"
 import { randomId } from "@c3/util/RandomId"
 import { refuse } from "@c3/util/Refusal"
 import { Clock, Context, Deferred, Duration, Effect, Exit, Layer, Schema } from "effect"
@@ -84,6 +85,8 @@ const make = Effect.gen(function* () {
   /** Hand-overs in flight, each with any closure that was reported meanwhile. */
   const handing = new Map<string, Closure | undefined>()
 
+  /** Open prompts for which each step is costly, so that others run between them. */
+  const large = new Set<string>()
   const answeredAt = new Map<RouteId, number>()
 
   const release = (id: string, closure: Closure | undefined): Effect.Effect<void> =>
@@ -91,6 +94,7 @@ const make = Effect.gen(function* () {
       Effect.suspend(() => {
         const receiver = receivers.get(id)
         receivers.delete(id)
+        large.delete(id)
         return Effect.zipRight(workers.wake(id), receiver && closure ? receiver(closure) : Effect.void)
       }),
     )
@@ -154,7 +158,9 @@ const make = Effect.gen(function* () {
     return next === Infinity ? rest : Effect.succeed(Duration.millis(next - now))
   }, transaction)
 
-  const workers: Workers<string> = yield* makeWorkers("Prompt", (id: string) => Effect.flatten(review(id)))
+  const workers: Workers<string> = yield* makeWorkers("Prompt", (id: string) =>
+    Effect.zipRight(large.has(id) ? afterOtherInput : Effect.void, Effect.flatten(review(id))),
+  )
 
   const open = Effect.fnUntraced(function* (spec: PromptSpec, receiver: Receiver) {
     const tell = (outcome: Verdict | Closure): Effect.Effect<void> =>
@@ -167,6 +173,7 @@ const make = Effect.gen(function* () {
     const wasUnseen = known?.closure === "cancelled" && known.card === undefined && spec.isRenewed
     if (known && (wasUnseen || comparable(known.request) !== comparable(request))) {
       receivers.delete(known.id)
+      large.delete(known.id)
       if (known.state !== "closed") yield* close(known, "cancelled")
       yield* repo.freeKey(known.id)
       known = undefined
@@ -182,6 +189,7 @@ const make = Effect.gen(function* () {
       yield* repo.add({ id, owner, key, route, request, options }, now)
     }
     receivers.set(id, receiver)
+    if (JSON.stringify(request).length > LARGE_TEXT) large.add(id)
     yield* afterCommit(hooks.emit("promptChanged", { id }))
     yield* workers.wake(id)
   }, transaction)

@@ -4,6 +4,7 @@ import type { Downloads } from "@c3/core/inbound/Downloads"
 import type { Voice } from "@c3/core/ports/Voice"
 import type { Paths } from "@c3/core/runtime/Paths"
 import { Store } from "@c3/core/store/Store"
+import { afterOtherInput } from "@c3/util/EventLoop"
 import { type HttpError, readBody, reject } from "@c3/util/Http"
 import type { Refusal } from "@c3/util/Refusal"
 import { Clock, Effect, Schema } from "effect"
@@ -63,8 +64,13 @@ export const readJson = <A, I>(
 
 export const readForm = Effect.fnUntraced(function* (exchange: Exchange, limit: number) {
   const headers = { "content-type": exchange.request.headers["content-type"] ?? "" }
-  const body = new Response(yield* readStated(exchange, limit), { headers })
-  return yield* Effect.tryPromise({ try: () => body.formData(), catch: malformed })
+  // Each step copies the whole upload, so others run between them.
+  const bytes = yield* Effect.zipLeft(readStated(exchange, limit), afterOtherInput)
+  const body = yield* Effect.as(afterOtherInput, new Response(bytes, { headers }))
+  return yield* Effect.zipLeft(
+    Effect.tryPromise({ try: () => body.formData(), catch: malformed }),
+    afterOtherInput,
+  )
 })
 
 /** A rate limit: `most` requests in any `spanMs`. */

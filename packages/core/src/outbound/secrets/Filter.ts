@@ -103,8 +103,9 @@ const wordsOf = ({ spans, media = [], poll, buttons = [], isCard = false }: Cont
 
 /** What an operator gets who asks to see `content` whole. Undefined if `shown` hides only c3's own secrets. */
 export const unmaskedVersion = (content: Content, shown: Content, rules: Rules): Content | undefined => {
+  if (!rules.keys) return undefined
   const json = JSON.stringify(shown)
-  if (!rules.keys || !(json.includes(MASK) || json.includes(HIDDEN) || shown.media?.length)) return undefined
+  if (!(json.includes(MASK) || json.includes(HIDDEN) || shown.media?.length)) return undefined
   const words = wordsOf(content)
   const whole = filterContent(words, { ...rules, keys: false })
   const same = JSON.stringify(whole) === JSON.stringify(filterContent(words, rules))
