@@ -148,7 +148,7 @@ export const chatter = async () => {
         return `at most ${(Math.max(...all) / 1000).toFixed(1)} s late (${all.filter((it) => it > 5000).length} of ${all.length} over 5 s)`
       }
       console.log(
-        `Eight agents, ${name}${limits === "shared" ? ", if edits count as sends" : ""}: ${mean("sends").toFixed(1)} sends and ${mean("edits").toFixed(1)} edits a minute; ` +
+        `Eight agents, ${name}${limits === "shared" ? ", if edits count as sends" : ""}: ${mean("sends").toFixed(1)} sends and ${mean("edits").toFixed(1)} edits a minute, and ${Math.max(...runs.map((run) => run.busiestMinute))} sends in the busiest; ` +
           `chatter ${(mean("chatter") * 100).toFixed(0)}% of sends; answers ${late("answerDelays")}; cards ${late("cardDelays")}; ${mean("refused") * runs.length} calls refused`,
       )
     }

@@ -46,8 +46,9 @@ export const startVirtualBroker = async (topics: ReadonlyArray<string>, floodCon
     ["trailers", "delete"],
     ["error", "delete"],
   ] as const) {
-    const listener = ({ request }) =>
-      void (String(request.origin) === world.telegram.url && requests[change](request))
+    const listener = ({ request }) => {
+      if (String(request.origin) === world.telegram.url) requests[change](request)
+    }
     subscribe(`undici:request:${event}`, listener)
     world.onClose(() => unsubscribe(`undici:request:${event}`, listener))
   }

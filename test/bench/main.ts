@@ -1,5 +1,6 @@
 // npm run bench [-- NAME...]. It needs Linux, for /proc. docs/internals/measuring.md describes each measure.
 import { availableParallelism, cpus, loadavg } from "node:os"
+import { chatter } from "./Chatter.ts"
 import { burst, latency, scale, soak } from "./Delivery.ts"
 import { link, members } from "./Machines.ts"
 import { adapter, idle, restart, saturated } from "./Processes.ts"
@@ -14,6 +15,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
   scale,
   soak,
   saturated,
+  chatter,
   stall,
   link,
   members,

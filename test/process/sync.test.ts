@@ -26,7 +26,7 @@ const stepsOf = (calls, text, updateId) => {
   )
   const log = calls.filter((it) => it.file.endsWith("/c3.db-wal") && it.returned < confirmation.began)
   const written = log.find((it) => it.text.includes(text))
-  const isSyncAfter = (write) => (it) => /sync$/.test(it.name) && !it.failed && it.began > write.returned
+  const isSyncAfter = (write) => (it) => it.name.endsWith("sync") && !it.failed && it.began > write.returned
   return [written && "written", written && log.some(isSyncAfter(written)) && "synced", "confirmed"].filter(
     Boolean,
   )

@@ -163,7 +163,7 @@ test("MCP through the adapter, where every request gets an answer", async () => 
   for (const [index, bad] of badOnes(good, seeded(4, 300)).entries()) {
     const id = `bad-${index}`
     if (bad.id === "own" && bad.method !== undefined) requests.set(id, shown(bad))
-    send(bad.id === "own" ? { ...bad, id } : bad)
+    send(bad.id === "own" ? Object.assign(bad, { id }) : bad)
     send(rpc(`good-${index}`, "tools/list"))
     expect((await answer(`good-${index}`))?.result?.tools ?? [], shown(bad) + adapter.stderr).not.toEqual([])
   }

@@ -127,7 +127,17 @@ const WRAPPINGS = [
   (it) => `: ${inBackticks(it)}`,
   (it) => `: "${inBackticks(it)}"`,
 ]
-const MARKS = [..."'\"`\\$(){}[]#;&|<=!*,\n\t\r ", "\\\n", "$'", "$(", "${", "<<", "\\'", "\u00A0", "\f"]
+const MARKS = [
+  ..."'\"`\\$(){}[]#;&|<=!*,\n\t\r ".split(""),
+  "\\\n",
+  "$'",
+  "$(",
+  "${",
+  "<<",
+  "\\'",
+  "\u00A0",
+  "\f",
+]
 
 const withTypos = (text) =>
   fc

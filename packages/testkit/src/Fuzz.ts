@@ -10,11 +10,10 @@ export const seeded = (seed: number, numRuns = 100) => ({
 export const scraps = (pieces: ReadonlyArray<string>, most: number): fc.Arbitrary<string> =>
   fc.array(fc.constantFrom(...pieces), { maxLength: most, size: "max" }).map((it) => it.join(""))
 
-const oddValue = fc.constantFrom<unknown>(
-  ...[undefined, null, true, false, 0, -1, 1.5, 2 ** 53, 1e300],
-  ...["", " ", "x", "7", "\0", "\uD83D", "__proto__", "constructor", "é".repeat(5000)],
-  ...[[], [null], [[]], ["x", 7], {}, { toString: 7 }, JSON.parse('{"__proto__":{"a":1}}')],
-)
+const ODD_SCALARS = [undefined, null, true, false, 0, -1, 1.5, 2 ** 53, 1e300]
+const ODD_TEXTS = ["", " ", "x", "7", "\0", "\uD83D", "__proto__", "constructor", "é".repeat(5000)]
+const ODD_SHAPES = [[], [null], [[]], ["x", 7], {}, { toString: 7 }, JSON.parse('{"__proto__":{"a":1}}')]
+const oddValue = fc.constantFrom<unknown>(...ODD_SCALARS, ...ODD_TEXTS, ...ODD_SHAPES)
 
 const pathsIn = (value: unknown): Array<Array<string>> =>
   Object.entries(typeof value === "object" ? (value ?? {}) : {}).flatMap(([key, inner]) => [

@@ -26,7 +26,10 @@ const markdown = fc
     return text.repeat(times).replaceAll("§", () => `w${count++}w`)
   })
 const html = (text) => [...htmlSections(text)].join("")
-const words = (text) => [...new Set(text.match(/w\d+w/g))].sort()
+const lostWords = (text) => {
+  const shown = new Set(html(text).match(/w\d+w/g))
+  return (text.match(/w\d+w/g) ?? []).filter((word) => !shown.has(word))
+}
 
 const TAG =
   /<\/?(?:a|blockquote|br|code|del|em|h[1-6]|hr|li|ol|p|pre|strong|t(?:able|body|d|h|head|r)|ul)(?: (?:href|align|value|data-path|data-language)="[^"<]*")*>/g
@@ -43,6 +46,8 @@ it("makes only its own tags and safe links, even before sanitising", () =>
 
 it("loses no word", () =>
   fc.assert(
-    fc.property(markdown, (text) => void expect(words(html(text))).toEqual(words(text))),
+    fc.property(markdown, (text) => {
+      expect(lostWords(text)).toEqual([])
+    }),
     seeded(2, 600),
   ))

@@ -41,7 +41,9 @@ it.scoped.prop(
     other.on("data", (chunk) => heard.push(JSON.parse(chunk.toString())))
     const link = yield* connectToMember(own, {
       Toast: ({ tapId, text }) =>
-        Effect.sync(() => void expect([typeof tapId, typeof text]).toEqual(["string", "string"])),
+        Effect.sync(() => {
+          expect([typeof tapId, typeof text]).toEqual(["string", "string"])
+        }),
       Mark: () => Effect.void,
       Download: () => Stream.forever(Stream.make(Uint8Array.of(1))),
     })
