@@ -10,7 +10,4 @@ if (modules.enableCompileCache) modules.enableCompileCache()
 if (process.argv[2] === "adapter" && process.argv.indexOf("--help") < 0) require("../dist/adapter.cjs")
 else if (process.argv[2] === "hook") require("../dist/hook.cjs")
 else if (process.argv[2] === "link" && /^(member|hub)$/.test(process.argv[3])) require("../dist/link.cjs")
-else
-  void import("../dist/cli.mjs").then(function () {
-    if (modules.flushCompileCache) modules.flushCompileCache()
-  })
+else require("../dist/cli.cjs")

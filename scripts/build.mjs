@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process"
-import { appendFileSync, cpSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import { appendFileSync, cpSync, existsSync, readFileSync, renameSync, rmSync } from "node:fs"
 import { build } from "rolldown"
 import { buildChat } from "../apps/web/build-chat.mjs"
 import { buildInbox } from "../apps/web/build-inbox.mjs"
@@ -13,38 +13,53 @@ const shared = {
   resolve: { mainFields: ["module", "main"] },
 }
 const comments = { legal: true, jsdoc: false }
-// Each file costs Node time to load, and left alone the features split into some 170. Each group takes what its
-// modules import and no earlier group has. What is only behind another `import()` stays apart.
-const groups = [
-  { name: "base", tags: ["$initial"], test: (id) => !/[\\/](main|printCommands)\.ts$/.test(id) },
-  { name: "commands", test: /ops[\\/]src[\\/](daemon[\\/])?Commands\.ts$/ },
-  // Memory that parsing one large file took is not given back, so the broker comes in several.
-  ...["core", "telegram", "speech", "hosts", "agents", "machines", "work"].map((name) => ({
-    name,
-    test: new RegExp(`packages.${name}.src.*Feature\\.ts$`),
-  })),
-  { name: "broker", test: /[\\/]packages[\\/].*[\\/](Feature|Daemon)\.ts$/ },
-]
 
+const escapeWide = (text, wrap) =>
+  text.replace(/[^\0-~]+/g, (run) =>
+    wrap(run.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)),
+  )
+// `asciiOnly` leaves raw templates and comments as they are.
+const restInAscii = {
+  name: "rest-in-ascii",
+  generateBundle(_options, { "program.cjs": chunk }) {
+    chunk.code = chunk.code
+      .replace(/String\.raw`[^`\n]*`/g, (raw) => escapeWide(raw, (escaped) => `\${"${escaped}"}`))
+      .replace(/\/\*!.*\*\//g, (comment) => escapeWide(comment, (escaped) => escaped))
+  },
+}
+
+// CommonJS, because V8's code cache can be used only for that, and it spares the cost of Node's module loader.
 await build({
   ...shared,
-  input: { cli: "apps/cli/src/main.ts", commands: "apps/cli/src/printCommands.ts" },
-  plugins: [licenses()],
+  input: { program: "apps/cli/src/Program.ts" },
+  plugins: [licenses(), restInAscii],
+  // Some lazy modules are in the broker's file anyway, because it needs them too.
+  checks: { ineffectiveDynamicImport: false },
   // grammY's web build looks at it, and then newer versions of Node print a warning.
   transform: { define: { localStorage: "undefined" } },
+  preserveEntrySignatures: "allow-extension",
   output: {
     dir: "dist",
-    entryFileNames: "[name].mjs",
-    chunkFileNames: "[name]-[hash].mjs",
+    format: "cjs",
+    strict: true,
+    dynamicImportInCjs: false,
+    entryFileNames: "[name].cjs",
+    chunkFileNames: "[name]-[hash].cjs",
     comments,
-    codeSplitting: { groups },
+    // All that a broker needs to start is one file: a call into another goes through a getter, which is slow.
+    codeSplitting: { groups: [{ name: "program", test: /[\\/](Program|Daemon)\.ts$/ }] },
     // One emoji would make V8 hold a whole chunk as two bytes a character, which is slower to parse.
     minify: { compress: false, mangle: false, codegen: { removeWhitespace: false, asciiOnly: true } },
   },
 })
-writeFileSync("dist/commands.json", execFileSync(process.execPath, ["dist/commands.mjs"], { env: {} }))
-rmSync("dist/commands.mjs")
-// CommonJS spares the adapter the start-up cost of Node's module loader.
+for (const [name, source] of Object.entries({ cli: "main", finish: "finishBuild" }))
+  await build({
+    ...shared,
+    input: `apps/cli/src/${source}.ts`,
+    output: { file: `dist/${name}.cjs`, format: "cjs", strict: true, comments },
+  })
+execFileSync(process.execPath, ["dist/finish.cjs"], { env: {}, stdio: "inherit" })
+rmSync("dist/finish.cjs")
 for (const [name, source] of Object.entries({ adapter: "main", hook: "hook", link: "linkMain" }))
   await build({
     ...shared,

@@ -25,7 +25,7 @@ const plantIn = (dist: string, plant: Plant): void => {
   const [pattern, replacement] = PLANTS[plant]
   const [file, ...others] = readdirSync(dist)
     .map((name) => join(dist, name))
-    .filter((path) => path.endsWith(".mjs") && pattern.test(readFileSync(path, "utf8")))
+    .filter((path) => path.endsWith(".cjs") && pattern.test(readFileSync(path, "utf8")))
   if (!file || others.length > 0)
     throw new Error(`${pattern} must match in one file of dist/ to plant ${plant}`)
   writeFileSync(file, readFileSync(file, "utf8").replace(pattern, replacement))

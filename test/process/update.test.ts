@@ -35,12 +35,12 @@ const start = async (settings = {}) => {
   const copyBuild = (folder: string, version: string) => {
     for (const name of ["bin", "dist", "package.json"])
       cpSync(join(CHECKOUT, name), join(folder, name), { recursive: true })
-    const scripts = readdirSync(join(folder, "dist")).filter((name) => name.endsWith(".mjs"))
+    const scripts = readdirSync(join(folder, "dist")).filter((name) => name.endsWith(".cjs"))
     for (const path of [join(folder, "package.json"), ...scripts.map((name) => join(folder, "dist", name))])
       writeFileSync(
         path,
         readFileSync(path, "utf8").replace(
-          new RegExp(`(version"?(?::| =) ")${current}"`, "gi"),
+          new RegExp(`(version(?:"|\\$\\d+)?(?::| =) ")${current}"`, "gi"),
           `$1${version}"`,
         ),
       )

@@ -1,11 +1,14 @@
 // The CLI's commands as plain data. The build saves this list, so that help and parsing load no feature.
 import type { CliUsage } from "@c3/core/runtime/CliCommand"
+import { cliEndpoint } from "@c3/core/runtime/Endpoints"
 import type { Feature } from "@c3/core/runtime/Feature"
 import type { BrokerCommand } from "@c3/core/runtime/Operation"
 import { Array as Arrays } from "effect"
 
 /** A local command has the index of its feature. */
-export type ListedCommand = BrokerCommand | (CliUsage & { readonly feature: number })
+export type ListedCommand =
+  | (BrokerCommand & { readonly endpoint: string })
+  | (CliUsage & { readonly feature: number })
 
 export interface CommandGroup {
   readonly title: string
@@ -31,7 +34,9 @@ const FIRST_STEPS = [
 export const listCommands = (features: ReadonlyArray<Feature>): ReadonlyArray<CommandGroup> => {
   const all = features.flatMap(({ title, operations, localCommands }, feature) =>
     [
-      ...operations.flatMap(({ cliCommands }) => cliCommands),
+      ...operations
+        .flatMap(({ cliCommands }) => cliCommands)
+        .map((it) => ({ ...it, endpoint: cliEndpoint(it.name).name })),
       ...localCommands.map(({ flagsOf, params, ...usage }): ListedCommand => {
         const borrowed = flagsOf?.(features).map((step) => step.params) ?? []
         return { ...usage, feature, params: Object.assign({}, params, ...borrowed) }

@@ -1,7 +1,7 @@
 import { type KeyDoc, KeyDocId } from "@c3/core/runtime/ConfigKeys"
-import { Effect, SchemaAST } from "effect"
+import { SchemaAST } from "effect"
 import { expect, test } from "vitest"
-import { loadFeatures } from "./Features.ts"
+import { features } from "./Features.ts"
 
 const code = (text: string) => `\`${text}\``
 const row = (cells: Array<string>) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`
@@ -49,7 +49,6 @@ const rowsOf = (ast: SchemaAST.AST, path: string, decoded = ast): Array<Array<st
 }
 
 test("docs/reference/config.md is what the declarations say; `npm run docs` writes it again", async () => {
-  const features = await Effect.runPromise(loadFeatures)
   const head = ["Key", "Type", "Default", "Meaning"]
   const page = [
     "# Config",

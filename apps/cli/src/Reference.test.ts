@@ -1,9 +1,9 @@
 import { usesOf } from "@c3/core/runtime/Subjects"
 import { listTool } from "@c3/ipc/mcp/Listing"
-import { Array as Arrays, Effect } from "effect"
+import { Array as Arrays } from "effect"
 import { expect, test } from "vitest"
 import { listCommands } from "./CommandList.ts"
-import { loadFeatures } from "./Features.ts"
+import { features } from "./Features.ts"
 import { isFlag, synopsis } from "./Help.ts"
 
 const code = (text: string) => `\`${text}\``
@@ -20,7 +20,6 @@ const describe = ({ summary, details }: { summary: string; details?: string }, s
     .join(" ")
 
 test("docs/reference/commands.md is what the declarations say; `npm run docs` writes it again", async () => {
-  const features = await Effect.runPromise(loadFeatures)
   const operations = features.flatMap((it) => it.operations)
   const chat = operations.flatMap(({ chatCommands }) => chatCommands)
   const subjects = operations.flatMap(({ subject }) => subject ?? [])

@@ -1,15 +1,13 @@
 import { listTool } from "@c3/ipc/mcp/Listing"
-import { Effect } from "effect"
 import { readFileSync } from "node:fs"
 import { expect, test } from "vitest"
 import { listCommands } from "./CommandList.ts"
-import { loadFeatures } from "./Features.ts"
+import { features } from "./Features.ts"
 import { isFlag } from "./Help.ts"
 
 const namesOf = ({ name, synonyms = [] }) => [name, ...synonyms]
 
 test("every command, synonym, flag, tool and argument that has been documented still exists", async () => {
-  const features = await Effect.runPromise(loadFeatures)
   const operations = features.flatMap((it) => it.operations)
   const today = [
     ...operations.flatMap(({ chatCommands }) => chatCommands.flatMap(namesOf)).map((name) => `/${name}`),

@@ -1,8 +1,6 @@
 // What commands print.
 import { Console, Effect } from "effect"
-
-/** Text from a chat or an agent must not drive the terminal. */
-const printable = (text: string): string => text.replace(/[^\P{Cc}\n\t]/gu, "�")
+import { printable } from "./CommandCall.ts"
 
 /** A line that is `false` or undefined is left out. */
 export const print = (...lines: ReadonlyArray<string | false | undefined>): Effect.Effect<void> =>

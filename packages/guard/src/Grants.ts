@@ -8,7 +8,7 @@ const unquote = (text: string): string => text.replace(/["'\\]/g, "").toLowerCas
 
 /** Errs towards yes: a command that only mentions `c3` costs the person an Always button, and no more. */
 export const namesC3 = (command: string): boolean =>
-  /(?<![\w.-])c3(-broker)?(\.(cjs|cmd|ps1)|@\S*)?(?![\w./-])|\bdist\/cli\.mjs|c3-control\.sock/.test(
+  /(?<![\w.-])c3(-broker)?(\.(cjs|cmd|ps1)|@\S*)?(?![\w./-])|\bdist\/cli\.[cm]js|c3-control\.sock/.test(
     unquote(readingsOf(command).join("\n")),
   )
 

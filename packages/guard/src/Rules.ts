@@ -148,7 +148,7 @@ const RULES: ReadonlyArray<readonly [programs: RegExp, rule: Rule]> = [
     /^(cmd|powershell|pwsh|wsl|parallel|iex|invoke-(expression|command)|start-process|saps)$/,
     always("c3 cannot read what it runs"),
   ],
-  [/^(c3(-broker)?(\.cjs|@.*)?|cli\.mjs)$/, c3],
+  [/^(c3(-broker)?(\.cjs|@.*)?|cli\.[cm]js)$/, c3],
 ]
 
 export const ruleFor = (program: string): Rule | undefined =>

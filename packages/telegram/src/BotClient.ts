@@ -4,7 +4,7 @@ import { Data, type Duration, Effect, Either, Redacted } from "effect"
 import { Api, GrammyError, HttpError } from "grammy/web"
 import { Readable } from "node:stream"
 import type { ReadableStream } from "node:stream/web"
-import { request } from "undici"
+import { request } from "./HttpRequest.ts"
 import { API_URL_RULE, HOSTED_API, parseApiUrl, type Settings } from "./Settings.ts"
 
 /** A Bot API call that failed. It holds neither the token nor what was being sent. */
@@ -85,7 +85,7 @@ const neverConnected = (error: NetworkError): boolean =>
     /before secure TLS connection|when HTTP Tunneling|^Proxy Authentication/.test(error.message ?? ""))
 
 const download = async (url: string, signal: AbortSignal): Promise<Uint8Array> => {
-  const { statusCode, body } = await request(url, { signal })
+  const { statusCode, body } = await request(url, { method: "GET", signal })
   if (statusCode === 200) return body.bytes()
   await body.dump()
   // An expired link is a 404, and the next try gets a new one.

@@ -22,21 +22,20 @@ export const endpoint = <Input, Output, InputJson, OutputJson>(
 
 export const Empty = Schema.Struct({})
 
+const CliRequest = Schema.Struct({
+  values: Schema.Record({
+    key: Schema.String,
+    value: Schema.UndefinedOr(Schema.Union(Schema.String, Schema.Boolean)),
+  }),
+  cwd: Schema.optional(Schema.String),
+  timezone: Schema.optional(Schema.String),
+  pid: Schema.Number,
+})
+const CliAnswer = Schema.Struct({ text: Schema.String, raw: Schema.Boolean })
+
 /** Runs an operation's CLI command in the broker. `raw` text is printed as it is, with no control character replaced. */
 export const cliEndpoint = (command: string) =>
-  endpoint(
-    `cli/${command.replaceAll(" ", "/")}`,
-    Schema.Struct({
-      values: Schema.Record({
-        key: Schema.String,
-        value: Schema.UndefinedOr(Schema.Union(Schema.String, Schema.Boolean)),
-      }),
-      cwd: Schema.optional(Schema.String),
-      timezone: Schema.optional(Schema.String),
-      pid: Schema.Number,
-    }),
-    Schema.Struct({ text: Schema.String, raw: Schema.Boolean }),
-  )
+  endpoint(`cli/${command.replaceAll(" ", "/")}`, CliRequest, CliAnswer)
 
 /** Takes the request's JSON and returns the response's. It is interrupted when the caller hangs up. */
 export interface Handler<R = never> {
