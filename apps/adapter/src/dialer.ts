@@ -3,6 +3,7 @@ import { existsSync } from "node:fs"
 import { connect, type Socket } from "node:net"
 import { claimFolder, type Folders, socketPath, startLog, stoppedMarker } from "./folders.ts"
 import { ALREADY_RUNNING, spawnDaemon } from "./spawnDaemon.ts"
+import { takeStartTurn } from "./startTurn.ts"
 
 export interface DialerEvents {
   connected(socket: Socket): void
@@ -34,6 +35,12 @@ export const keepConnected = (folders: Folders, launcher: string, events: Dialer
   let redial: NodeJS.Timeout | undefined
 
   let isTold = false
+  let ownTurn: (() => void) | undefined
+
+  const endTurn = (): void => {
+    ownTurn?.()
+    ownTurn = undefined
+  }
 
   const giveUp = (reason: string): void => {
     downReason ??= reason
@@ -41,6 +48,7 @@ export const keepConnected = (folders: Folders, launcher: string, events: Dialer
     isTold = true
   }
   const failed = (reason: string): void => {
+    endTurn()
     spawnAt = Date.now() + RESPAWN_AFTER_FAILURE_MS
     giveUp(reason)
   }
@@ -53,11 +61,14 @@ export const keepConnected = (folders: Folders, launcher: string, events: Dialer
     if (wasStopped) return giveUp("c3 was stopped. Start it with: c3 start")
     if (Date.now() < spawnAt) return
     if (!isNew && socketIsGone && Date.now() < since + RESPAWN_AFTER_ORDERLY_EXIT_MS) return
+    ownTurn = takeStartTurn(folders)
+    if (!ownTurn) return
     isNew = false
     spawnAt = Infinity
     spawnDaemon(folders, launcher)
       .on("error", (error) => failed(`c3 could not start: ${error.message}`))
       .on("exit", (code) => {
+        endTurn()
         if (code === 1) return failed(`c3 could not start. The reason is in ${startLog(folders)}`)
         spawnAt = Date.now() + (code === ALREADY_RUNNING ? RESPAWN_AFTER_RIVAL_MS : RESPAWN_AFTER_MS)
       })
@@ -81,6 +92,7 @@ export const keepConnected = (folders: Folders, launcher: string, events: Dialer
     let socketIsGone = false
     const socket = connect(socketPath(folders.run, "c3-mcp.sock"), () => {
       wasConnected = true
+      endTurn()
       isNew = isTold = wasStopped = false
       downReason = undefined
       events.connected(socket)
