@@ -12,7 +12,7 @@ const INITIALIZE = JSON.stringify({
   params: { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "bench", version: "1" } },
 })
 
-const inWorld = async (
+export const inWorld = async (
   options: Parameters<typeof World.start>[0],
   measure: (world: World) => Promise<void>,
 ) => {

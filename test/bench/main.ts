@@ -5,11 +5,18 @@ import { burst, latency, scale, soak } from "./Delivery.ts"
 import { link, members } from "./Machines.ts"
 import { adapter, idle, restart, saturated } from "./Processes.ts"
 import { stall } from "./Stalls.ts"
+import { cli, crowd, start } from "./start.ts"
+import { coldTurn, find } from "./startClaude.ts"
 
 const benchmarks: Record<string, () => Promise<void>> = {
   latency,
   burst,
   adapter,
+  cli,
+  start,
+  crowd,
+  "cold-turn": coldTurn,
+  find,
   restart,
   idle,
   scale,

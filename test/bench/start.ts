@@ -1,16 +1,8 @@
 // How long a person waits for a command, for the broker, and for the adapters of many sessions at once.
 import { LAUNCHER } from "@c3/testkit/Sandbox"
-import { World } from "@c3/testkit/World"
+import type { World } from "@c3/testkit/World"
 import { compare, cpuMilliseconds, interleave, median, timed } from "./Probes.ts"
-
-const inWorld = async (daemon: boolean, measure: (world: World) => Promise<void>) => {
-  const world = await World.start({ daemon })
-  try {
-    await measure(world)
-  } finally {
-    await world.close()
-  }
-}
+import { inWorld } from "./Processes.ts"
 
 const runNode = (world: World, args: ReadonlyArray<string>) => () =>
   timed(async () => {
@@ -22,7 +14,7 @@ const BARE = ["-e", "0"]
 const COMMANDS = ["--help", "--version", "status", "topics", "queue list"]
 
 export const cli = () =>
-  inWorld(true, async (world) => {
+  inWorld({}, async (world) => {
     const [bare = [], ...own] = await interleave(
       21,
       runNode(world, BARE),
@@ -33,7 +25,7 @@ export const cli = () =>
   })
 
 export const start = () =>
-  inWorld(false, async (world) => {
+  inWorld({ daemon: false }, async (world) => {
     const polls = () => world.telegram.callsTo("getUpdates").length
     const processor: Array<number> = []
     const toFirstPoll = async () => {
@@ -46,14 +38,13 @@ export const start = () =>
       await world.killDaemon("SIGTERM")
       return time
     }
-    const [bare = [], own = []] = await interleave(12, runNode(world, BARE), toFirstPoll)
-    compare("Broker, first start after an install", "ms", own[0]!, median(bare), "node -e 0")
-    compare("Broker, start to its first poll", "ms", median(own.slice(1)), median(bare), "node -e 0")
-    console.log(`Broker, processor time until then: ${median(processor.slice(1)).toFixed(0)} ms`)
+    const [bare = [], own = []] = await interleave(11, runNode(world, BARE), toFirstPoll)
+    compare("Broker, start to its first poll", "ms", median(own), median(bare), "node -e 0")
+    console.log(`Broker, processor time until then: ${median(processor).toFixed(0)} ms`)
   })
 
 export const crowd = () =>
-  inWorld(false, async (world) => {
+  inWorld({ daemon: false }, async (world) => {
     const open = (count: number) => async () => {
       const began = performance.now()
       const hosts = await Promise.all(
