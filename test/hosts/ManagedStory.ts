@@ -65,7 +65,7 @@ export const managedStory = (host: ManagedHost) => {
   })
   afterEach(({ task }) => {
     if (task.result?.state === "fail") console.error(String(topic), world.log)
-    expect(world.log).not.toMatch(/crashed|not handled/)
+    expect(world.log).not.toMatch(/crashed|not handled|does not understand/)
   })
 
   test("the first message starts the agent, which streams and then answers with a footer", async () => {

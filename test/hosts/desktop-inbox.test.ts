@@ -36,7 +36,7 @@ test("the inbox panel watches, takes over, and hands Claude exactly what it show
   // Looking posts no card. A click does, and leaving the topic withdraws it.
   await choose("<i>barn</i> (1)")
   await shows("watch it without attaching")
-  expect(barn.botMessages.flatMap(({ buttons }) => buttons)).toEqual([])
+  expect(barn.botTexts.filter((text) => !text.includes("Held"))).toEqual([])
   await click("Watch")
   const withdrawn = await barn.waitForButton("Allow")
   await choose("orchard (2)")

@@ -44,9 +44,7 @@ const isNotText = Schema.is(
 export const lostWith = (update: unknown): Pick<Unreadable, "part" | "name"> | undefined => {
   const name = Predicate.isRecord(update) ? update.sessionUpdate : undefined
   if (name === "tool_call" || name === "tool_call_update") return { part: "progress", name }
-  if (name === "turn_completed" || (name === "agent_message_chunk" && !isNotText(update)))
-    return { part: "answers", name }
-  return undefined
+  return name === "agent_message_chunk" && !isNotText(update) ? { part: "answers", name } : undefined
 }
 
 const DETAIL_FIELDS = ["command", "file_path", "target_file", "path", "pattern", "query", "url", "tool_name"]

@@ -5,9 +5,15 @@ import type { Session } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect, Predicate, Queue, Schema, type Scope } from "effect"
-import { lostWith } from "../../acp/protocol/Updates.ts"
 import { type JobQueue, makeJobQueue } from "../../shared/JobQueue.ts"
-import { decodeNotice, type GrokUpdate, type Incoming, Listing, type Notice } from "../protocol/Protocol.ts"
+import {
+  decodeNotice,
+  type GrokUpdate,
+  type Incoming,
+  Listing,
+  lostWithNotice,
+  type Notice,
+} from "../protocol/Protocol.ts"
 import { dialogKey, isDialogKey, makeDialogs } from "./Dialogs.ts"
 import { dialLeader, type Leader } from "./Leader.ts"
 import { makePushes } from "./Pushes.ts"
@@ -60,7 +66,7 @@ export const join = Effect.fnUntraced(function* (
     }
     const notice = decodeNotice(message)
     if (!notice) {
-      const lost = lostWith(Predicate.isRecord(message.params) && message.params.update)
+      const lost = lostWithNotice(message)
       return lost && link.unreadable({ ...lost, host, label, conversation: sessionId })
     }
     if (!("update" in notice.params && notice.params._meta?.isReplay)) incoming.unsafeOffer(notice)

@@ -1,6 +1,6 @@
 // The part of Grok's extensions to ACP that c3 uses.
-import { Schema } from "effect"
-import { maybe, Update } from "../../acp/protocol/Updates.ts"
+import { Predicate, Schema } from "effect"
+import { lostWith, maybe, Update } from "../../acp/protocol/Updates.ts"
 import { decoder } from "../../shared/Decoder.ts"
 
 const kind = <const Name extends string, Fields extends Schema.Struct.Fields>(name: Name, fields: Fields) =>
@@ -65,6 +65,15 @@ export interface Incoming {
 }
 
 export const decodeNotice = decoder(Notice)
+
+/** What is lost with a notification that did not decode. Undefined for one that c3 can do without. */
+export const lostWithNotice = ({ params }: Incoming): ReturnType<typeof lostWith> => {
+  const update = Predicate.isRecord(params) ? params.update : undefined
+  if (!Predicate.isRecord(update) || Schema.is(GrokUpdate)(update)) return undefined
+  return update.sessionUpdate === "turn_completed"
+    ? { part: "answers", name: "turn_completed" }
+    : lostWith(update)
+}
 
 const PREFIX = "c3-"
 
