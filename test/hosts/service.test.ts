@@ -14,7 +14,7 @@ const spec = {
   env: { PATH: '/usr/bin:/opt/a "b" & <c>/100%' },
   home: "/home/user",
   configHome: "/home/user/.config",
-  state: "C:\\Users\\user\\c3",
+  state: "C:\\Users\\Zoë\\c3",
   startLog: "/home/user/start.log",
   user: { name: "user", uid: 1000 },
   hasUsualFolders: false,
@@ -36,6 +36,7 @@ test("systemd accepts the unit, awkward paths included", async () => {
 
 test("the launchd and Windows definitions keep paths as text", async () => {
   expect((await filesOn(macOS))[0]?.text).toContain("/opt/a &#34;b&#34; &#38; &#60;c&#62;/100%</string>")
+  expect((await filesOn(windows))[0]?.text).toContain("Zo&#235;")
   expect((await filesOn(windows))[1]?.text).toContain('set "PATH=/usr/bin:/opt/a b & <c>/100%%"\r\n')
 })
 

@@ -23,23 +23,31 @@ interface Options {
 /** Its paths are this machine's. `toWindows` gives the ones that c3 sees. */
 export class Machine {
   readonly box = new Sandbox()
-  readonly home = this.box.folder("Zoë at work")
-  readonly c3Home = join(this.home, "c3")
-  readonly env: Record<string, string> = {
-    Path: [toWindows(this.box.folder("programs")), toWindows(NODE), "C:\\windows\\system32", "C:\\windows\\system32\\WindowsPowerShell\\v1.0"].join(";"),
-    PATHEXT: ".COM;.EXE;.BAT;.CMD",
-    SystemRoot: "C:\\windows",
-    ComSpec: "C:\\windows\\system32\\cmd.exe",
-    USERNAME: "zoe",
-    USERPROFILE: toWindows(this.home),
-    APPDATA: toWindows(join(this.home, "AppData", "Roaming")),
-    LOCALAPPDATA: toWindows(join(this.home, "AppData", "Local")),
-    TEMP: toWindows(this.box.folder("tmp")),
-    C3_HOME: toWindows(this.c3Home),
-  }
+  readonly home: string
+  readonly c3Home: string
+  readonly env: Record<string, string>
 
-  constructor() {
-    this.program("taskkill.cmd", `@cscript //nologo "${toWindows(here("wine/taskkill.js"))}" %*\r\n`)
+  constructor(name = "Zoë at work") {
+    this.home = this.box.folder(name)
+    this.c3Home = join(this.home, "c3")
+    this.env = {
+      Path: [
+        toWindows(this.box.folder("programs")),
+        toWindows(NODE),
+        "C:\\windows\\system32",
+        "C:\\windows\\system32\\WindowsPowerShell\\v1.0",
+      ].join(";"),
+      PATHEXT: ".COM;.EXE;.BAT;.CMD",
+      SystemRoot: "C:\\windows",
+      ComSpec: "C:\\windows\\system32\\cmd.exe",
+      USERNAME: "zoe",
+      USERPROFILE: toWindows(this.home),
+      APPDATA: toWindows(join(this.home, "AppData", "Roaming")),
+      LOCALAPPDATA: toWindows(join(this.home, "AppData", "Local")),
+      TEMP: toWindows(this.box.folder("tmp")),
+      C3_HOME: toWindows(this.c3Home),
+    }
+    this.program("taskkill.cmd", `@cscript //nologo "${toWindows(here("wine/taskkill.vbs"))}" %*\r\n`)
     onTestFinished(async ({ task }) => {
       if (task.result?.state === "fail") console.error(this.read("c3/state/broker.log"))
       // Ends every process of this prefix, the broker included.
@@ -100,7 +108,10 @@ export class Machine {
 
   /** An MCP client on `c3 adapter`, or on the command that an installer wrote. */
   host(line = [NODE_EXE, LAUNCHER, "adapter"], options?: Options & { readonly name?: string }) {
-    return McpHost.start(this.box, { name: options?.name, command: [process.execPath, ...this.#relayed(line, options)] })
+    return McpHost.start(this.box, {
+      name: options?.name,
+      command: [process.execPath, ...this.#relayed(line, options)],
+    })
   }
 
   async isAlive(pid: number | string): Promise<boolean> {

@@ -46,13 +46,11 @@ test("each installer writes commands that run, knows them again, and removes the
   )
   const cursor = await start(json(".cursor/mcp.json").mcpServers.c3, "Cursor")
   const attached = await cursor.text("attach", { name: "orchard" })
-  console.log(
-    await hook("afterMCPExecution", {
-      tool_name: "attach",
-      tool_input: '{"name":"orchard"}',
-      result_json: JSON.stringify({ content: [{ type: "text", text: attached }] }),
-    }),
-  )
+  await hook("afterMCPExecution", {
+    tool_name: "attach",
+    tool_input: '{"name":"orchard"}',
+    result_json: JSON.stringify({ content: [{ type: "text", text: attached }] }),
+  })
   topic.say("Carry on")
   await telegram.confirmed()
   expect(await hook("stop", { status: "completed" })).toMatchObject({

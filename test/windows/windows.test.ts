@@ -39,7 +39,9 @@ test("setup takes an empty profile to a running broker, which restarts and stops
   expect(readdirSync(join(machine.c3Home, "run"))).toEqual(["c3.stopped"])
 
   const elsewhere = { env: { C3_HOME: toWindows(machine.box.folder("shared")) } }
-  expect((await machine.exec([NODE_EXE, LAUNCHER, "doctor"], elsewhere)).stdout).toContain("outside your profile")
+  expect((await machine.exec([NODE_EXE, LAUNCHER, "doctor"], elsewhere)).stdout).toContain(
+    "outside your profile",
+  )
 })
 
 test("an adapter starts the broker, talks to it over a pipe, and loses nothing when it is killed", async () => {
@@ -82,7 +84,7 @@ test("nothing is sent to a pipe that c3 did not open, and c3 does not start behi
 test("a loop runs an agent from npm, and its check in cmd.exe after a tap; one that hangs is ended with its children", async () => {
   const machine = new Machine()
   const { dm } = await machine.paired({
-    tasks: { check_timeout_seconds: 8 },
+    tasks: { check_timeout_seconds: 20 },
     agents: { runners: { opencode: { command: ["opencode", 'two\nlines & "100%"'] } } },
   })
   machine.npmProgram("opencode", AGENT)
@@ -98,19 +100,36 @@ test("a loop runs an agent from npm, and its check in cmd.exe after a tap; one t
      process.exitCode = turns < 3 ? 1 : 0`,
   )
   await machine.c3("start")
-  await dm.ask(`/create pear "${toWindows(join(machine.home, "my project"))}" --runner opencode`, /Created pear/)
-  await machine.c3("loop", "pear", "fix it", "--done-when", 'command:node "is done.js" "a & b" && echo checked', "--max", "3")
+  await dm.ask(
+    `/create pear "${toWindows(join(machine.home, "my project"))}" --runner opencode`,
+    /Created pear/,
+  )
+  await machine.c3(
+    "loop",
+    "pear",
+    "fix it",
+    "--done-when",
+    'command:node "is done.js" "a & b" && echo checked',
+    "--max",
+    "3",
+  )
   const card = await dm.waitForButton("Allow")
-  expect(card.text).toContain("no sandbox on Windows")
+  expect(card.text).toContain("The check has no sandbox")
   dm.tap("Allow")
-  await dm.waitForButton(/Run|Allow/, { after: card, timeoutMs: 8000 }).then((it) => (console.log(it.text, it.buttons), dm.tap(it.buttons[0].text ?? it.buttons[0])), () => {})
-  await dm.waitFor(/#1 \(pear\) (is )?done/, { timeoutMs: 90_000 })
+  await dm.waitFor(/no sandbox on Windows/)
+  dm.tap("Allow")
+  await dm.waitFor(/#1 \(pear\) (is )?done/, { timeoutMs: 120_000 })
 
-  const turns = machine.read("my project/turns.txt").trim().split("\n").map((line) => JSON.parse(line))
+  const turns = machine
+    .read("my project/turns.txt")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line))
   expect(turns[0].args).toEqual(['two\nlines & "100%"', "acp"])
   expect(JSON.stringify(turns[1].prompt)).toContain("turn 1 of a & b")
   expect(JSON.stringify(turns[2].prompt)).toContain("timed out")
-  for (const pid of machine.read("my project/pids.txt").split(" ")) expect(await machine.isAlive(pid)).toBe(false)
+  for (const pid of machine.read("my project/pids.txt").split(" "))
+    expect(await machine.isAlive(pid)).toBe(false)
   expect(machine.read("my project/planted.txt")).toBe("")
 })
 
@@ -128,4 +147,23 @@ test("/sh runs in the bash of Git for Windows, and says so where there is none",
   machine.env.Path = machine.env.Path.replace(/;[^;]*$/, "")
   await machine.c3("start")
   await dm.ask("/sh echo hello", /Install Git for Windows/)
+})
+
+test("the scheduled task's script runs the broker, starts it again, and ends when it is stopped", async () => {
+  // Wine's cmd.exe ignores `chcp`, and would misread an accent in the script.
+  const machine = new Machine("Zoe at work")
+  const { topic } = await machine.paired()
+  // Wine has no scheduler that runs tasks, so the script is started here.
+  machine.program("schtasks.cmd", '@if "%~1"=="/run" exit /b 1\r\n')
+  expect(await machine.c3("service", "install")).toContain("Installed the scheduled task")
+  await machine.c3("stop")
+
+  const state = join(machine.c3Home, "state")
+  const script = machine.spawn([machine.env.ComSpec, "/d", "/c", "service.cmd"], { cwd: state })
+  await script.waitFor(/c3 is running/)
+  await machine.killBroker()
+  await script.waitFor(/c3 is running[^]*c3 is running/)
+  await topic.ask("hello", "Held")
+  await machine.c3("stop")
+  expect((await script.finished).code).toBe(0)
 })

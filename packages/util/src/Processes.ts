@@ -4,8 +4,7 @@ import { type ChildProcess, type SpawnOptions } from "node:child_process"
 import { basename } from "node:path"
 import { stripVTControlCharacters } from "node:util"
 import { refuse, type Refusal } from "./Refusal.ts"
-import { ON_WINDOWS } from "./system/Platform.ts"
-import { signalGroup, startProcess } from "./system/Spawn.ts"
+import { signalChild, startProcess } from "./system/Spawn.ts"
 import { age, preview } from "./Text.ts"
 
 export interface Output {
@@ -53,7 +52,7 @@ export const execute = (
   options: RunOptions = {},
 ): Effect.Effect<Output, ProgramFailed> =>
   Effect.async((resume) => {
-    const { cwd, env, input, ownGroup, until, killSignal = "SIGTERM" } = options
+    const { cwd, env, input, ownGroup = false, until, killSignal = "SIGTERM" } = options
     const { timeout = 30_000, maxOutput = 2 ** 24, stderrKept = 800 } = options
     let child: ChildProcess
     try {
@@ -69,9 +68,7 @@ export const execute = (
     let [bytes, stderr] = [0, ""]
     let stopped: readonly [reason: ProgramFailed["reason"] | "done", message?: string] | undefined
     const kill = (signal: NodeJS.Signals): void => {
-      // On Windows the child may be only the cmd.exe in front of the program, and its pid is free once it has ended.
-      if (ON_WINDOWS ? child.exitCode === null : ownGroup) signalGroup(child.pid, signal)
-      else child.kill(signal)
+      signalChild(child, signal, ownGroup)
       // A descendant that no signal reaches may hold the pipe open.
       if (!ownGroup || signal === "SIGKILL") child.stdout?.destroy()
     }

@@ -6,8 +6,6 @@ import { dirname, join } from "node:path"
 import { findProgram } from "../Programs.ts"
 import { ON_WINDOWS } from "./Platform.ts"
 
-/** How taskkill exits when the process has already ended. */
-const NO_SUCH_PROCESS = 128
 /** The last line of the `.cmd` file that npm or pnpm writes for a package's program. */
 const SHIM_TARGET = /"%(?:dp0%|~dp0)\\([^"%]+)"\s+%\*\s*\)?\s*$/
 
@@ -40,19 +38,29 @@ const startOnWindows = (program: string, args: ReadonlyArray<string>, given: Spa
 /** Node's `spawn`, but on Windows it also starts `.cmd` files, opens no window and ignores `detached`. */
 export const startProcess = (ON_WINDOWS ? startOnWindows : spawn) as typeof spawn
 
-/** Signals a child that was started `detached`, and its group. Windows has neither, and ends the whole tree at once. */
+/** Windows has neither signals nor groups, so a tree is ended at once. taskkill finds it through its root. */
+const taskkill = (pid: number): Promise<unknown> =>
+  new Promise((resolve) =>
+    startOnWindows("taskkill", ["/pid", String(pid), "/t", "/f"], { stdio: "ignore", timeout: 10_000 })
+      .on("error", resolve)
+      .on("exit", resolve),
+  )
+
+/** Signals the group that this process leads. */
 export const signalGroup = (pid: number | undefined, signal: NodeJS.Signals): void => {
-  const send = (target: number): void => {
-    try {
-      process.kill(target, signal)
-    } catch {
-      // It has already ended.
-    }
-  }
   if (!pid) return
-  if (!ON_WINDOWS) return send(-pid)
-  // taskkill finds the tree through its root, so the root is ended by itself only if that has failed.
-  startOnWindows("taskkill", ["/pid", String(pid), "/t", "/f"], { stdio: "ignore" })
-    .on("error", () => send(pid))
-    .on("exit", (code) => code !== 0 && code !== NO_SUCH_PROCESS && send(pid))
+  if (ON_WINDOWS) return void taskkill(pid)
+  try {
+    process.kill(-pid, signal)
+  } catch {
+    // It has already ended.
+  }
+}
+
+/** Signals a child, or the group of one that was started `detached`. On Windows it ends the child's tree. */
+export const signalChild = (child: ChildProcess, signal: NodeJS.Signals, isDetached: boolean): void => {
+  if (!ON_WINDOWS) return isDetached ? signalGroup(child.pid, signal) : void child.kill(signal)
+  // Once it has ended, its pid may be another's.
+  if (child.pid !== undefined && child.exitCode === null && child.signalCode === null)
+    void taskkill(child.pid).then(() => child.kill())
 }

@@ -6,9 +6,9 @@ import { tmpdir } from "node:os"
 import { dirname, join, win32 } from "node:path"
 import { type CommandLine, runProgram } from "../Processes.ts"
 import { findProgram } from "../Programs.ts"
-import { xmlText as xml } from "../Text.ts"
+import { xmlText } from "../Text.ts"
 import type { Environment, ProcessEntry, Service, ServiceSpec, ShellCall, SystemCalls } from "./Ports.ts"
-import { signalGroup } from "./Spawn.ts"
+import { signalChild } from "./Spawn.ts"
 
 const powershell = (script: string): CommandLine => [
   "powershell",
@@ -72,6 +72,10 @@ const cmd = (command: string): ShellCall => ({
   ],
 })
 
+/** Plain ASCII, since schtasks reads a file that is not UTF-16 in the local code page. */
+const xml = (text: string): string =>
+  xmlText(text).replace(/[^ -~]/gu, (character) => `&#${character.codePointAt(0)};`)
+
 const scheduledTask = ({ node, launcher, env, state, user }: ServiceSpec): Service => {
   const script = win32.join(state, "service.cmd")
   const task = win32.join(state, "service.xml")
@@ -134,7 +138,7 @@ export const windows: SystemCalls = {
       if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null)
         return resume(Effect.void)
       child.once("exit", () => resume(Effect.void))
-      signalGroup(child.pid, "SIGKILL")
+      signalChild(child, "SIGKILL", true)
     }),
   shell: (command, env) => bash(command, env) ?? cmd(command),
   bash,

@@ -4,6 +4,7 @@ import { Config } from "@c3/core/runtime/Config"
 import { isInside } from "@c3/util/Containment"
 import { expandHome } from "@c3/util/Folders"
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { ON_WINDOWS } from "@c3/util/system/Platform"
 import { preview } from "@c3/util/Text"
 import { Effect, Schema } from "effect"
 import { relative, resolve } from "node:path"
@@ -71,7 +72,7 @@ export const newLoop = Effect.fnUntraced(function* (
   const byAgent = agentCanCheck && (type === "agent" || (type === "auto" && max <= AGENT_LOOP_MAX))
   return {
     ...task,
-    checkRuns: (yield* Agents).find(task.agent)?.auto ? "freely" : "confined",
+    checkRuns: (yield* Agents).find(task.agent)?.auto ? "freely" : ON_WINDOWS ? "after-tap" : "confined",
     maxMinutes: yield* amount("max-minutes", request.maxMinutes ?? task.maxMinutes),
     loop: {
       condition: relocated(condition, task.directory),

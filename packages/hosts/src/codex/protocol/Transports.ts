@@ -1,6 +1,6 @@
 // The ways to reach a Codex app-server: its shared socket, or a child's pipes.
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { startProcess } from "@c3/util/system/Spawn"
+import { signalChild, startProcess } from "@c3/util/system/Spawn"
 import { Effect } from "effect"
 import { type ChildProcessByStdio, type SpawnOptionsWithoutStdio } from "node:child_process"
 import { connect } from "node:net"
@@ -58,7 +58,7 @@ export const overStdio = (
           peer.closed,
         ),
       ),
-      (it) => Effect.sync(() => it.stdin.end() && it.kill()),
+      (it) => Effect.sync(() => it.stdin.end() && signalChild(it, "SIGTERM", false)),
     )
     if (child.pid === undefined) return yield* refuse(`${program} could not be started`)
     return yield* overPipes(child)(peer)
