@@ -58,6 +58,11 @@ test("each installer writes commands that run, knows them again, and removes the
     stdout: expect.stringContaining("Carry on"),
   })
 
+  // The same line has to work in Git's bash. `exec` is for Wine, in which bash cannot fork and then run a program.
+  const bash = ["C:\\Program Files\\Git\\bin\\bash.exe", "-c", 'eval "exec $HOOK"']
+  const env = { HOOK: json(".gemini/config/hooks.json").c3.Stop[0].command }
+  expect(await machine.exec(bash, { env, stdin: "{}" })).toMatchObject({ code: 0, stdout: "{}\n" })
+
   for (const host of HOSTS) await machine.c3("uninstall", host)
   const left = readdirSync(machine.home, { recursive: true, withFileTypes: true })
   expect(

@@ -112,7 +112,8 @@ const linkDependencies = Effect.fnUntraced(function* (checkout: string, scratch:
     yield* tryFilesAsync(`link ${folder}`, async () => {
       await mkdir(join(scratch, folder))
       for (const name of await readdir(join(checkout, folder)))
-        await symlink(join(checkout, folder, name), join(scratch, folder, name))
+        // Only Windows reads the type. Any other kind of link needs Developer Mode there.
+        await symlink(join(checkout, folder, name), join(scratch, folder, name), "junction")
     }).pipe(Effect.ignore)
 })
 
