@@ -140,6 +140,7 @@ const HARMLESS = lines(String.raw`
   source .venv/bin/activate
   bash -e scripts/test.sh
   mkdir -p src/{a,b}
+  echo $(($(date +'%s') - $(grep -c '$(' Makefile)))
   crontab -l`)
 
 test.each(DANGEROUS)("%s needs a tap", (command, reason) => expect(check(command)).toContain(reason))
@@ -149,6 +150,7 @@ test("a here-document is code only for a shell, and where it expands", () => {
   expect(check("cat > a <<'END'\nrm -rf a $(reboot)\nEND")).toBeUndefined()
   expect(check("cat > a <<END\n$(rm -rf a)\nEND")).toContain("whole folder")
   expect(check("sh <<'END'\nrm -rf a\nEND")).toContain("whole folder")
+  expect(check("cat <<END\n${a:-'$(rm -rf a)'}\nEND")).toContain("cannot parse")
   expect(check("sh <<'END'\nls\nEND")).toBeUndefined()
 })
 

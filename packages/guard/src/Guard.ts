@@ -42,6 +42,7 @@ interface Position {
   readonly input: Input
   /** The function whose body this is. */
   readonly inside?: string
+  readonly ignoresQuotes?: boolean
 }
 
 const inputOf = (redirects: ReadonlyArray<Redirection>, outer: Input): Input => {
@@ -67,9 +68,14 @@ const isCostly = (script: string): boolean => {
   return script.split("<<").length > MAX_HEREDOCS
 }
 
+const CODE = /[$<>]\(|`/
+
 /** The parser leaves some malformed words whole, with no error, and the shell still runs the code in them. */
-const hasUnreadCode = ({ parts, text }: Word): boolean =>
-  !parts && /[$<>]\(|`/.test(text.replace(/\\[^]/g, "_"))
+const hasUnreadCode = ({ parts, text }: Word): boolean => !parts && CODE.test(text.replace(/\\[^]/g, "_"))
+
+/** In these, single quotes may quote nothing, though the parser takes them to. */
+const ignoresQuotes = (node: SyntaxNode): boolean =>
+  node.type === "Assignment" ? /\]\+?=/.test(node.text) : /^(Arithmetic|ParameterExpansion)/.test(node.type)
 
 const firstOf = <A>(items: Iterable<A>, check: (item: A) => string | undefined): string | undefined => {
   for (const item of items) {
@@ -153,6 +159,7 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
     if (node.type === "Script") return node.errors?.length ? UNPARSED : undefined
     if (node.type === "Unknown") return UNPARSED
     if (node.type === "Word") return hasUnreadCode(node) ? UNPARSED : inPath(valueOf(node))
+    if (node.type === "SingleQuoted" && position.ignoresQuotes && CODE.test(node.text)) return UNPARSED
     if (node.type === "HereDocBody") return /c3-control\.sock/.test(node.text) ? OWN_FILES : undefined
     if (node.type === "Redirect" && node.target) {
       const path = valueOf(node.target)
@@ -168,6 +175,7 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
   const inNode = (node: SyntaxNode, position: Position): string | undefined => {
     if (position.depth > MAX_DEPTH) return TOO_MUCH
     const inner = { ...position, depth: position.depth + 1 }
+    if (node.type === "Script" || ignoresQuotes(node)) inner.ignoresQuotes = node.type !== "Script"
     if (node.type === "Function") inner.inside = node.name.value
     if (node.type === "Redirected") inner.input = inputOf(node.redirects, position.input)
     if (node.type === "ProcessSubstitution" && node.operator === ">") inner.input = "pipe"

@@ -13,7 +13,7 @@ import { isCoveredBy } from "./Prefixes.ts"
 const LAUNCHERS = ["bash", "sh", "env", "nice", "nohup", "timeout", "xargs", "stdbuf"]
 /** `cat` waits for the stubs that a case leaves in the background. */
 const RUN_EACH = String.raw`while IFS= read -rd '' code; do
-  printf '\0'; (eval "$code") 3>&1 </dev/null >/dev/null 2>&1 | /bin/cat; done`
+  printf '\0'; (ulimit -t 2; eval "$code") 3>&1 </dev/null >/dev/null 2>&1 | /bin/cat; done`
 
 /** For each command, the stubs that bash ran, with their first argument. Also the files that any of them left. */
 const runInBash = (commands) => {
@@ -96,6 +96,14 @@ const AROUND = [
   ": <(§\n)",
   ": <<<$(§\n)",
   ": <<A\n$(§\n)\nA",
+  ": <<A\n${a:-'$(§\n)'}\nA",
+  ": $(('$(§\n)'))",
+  ": ${a['$(§\n)']}",
+  ": ${HOME:'$(§\n)'}",
+  "a['$(§\n)']=1",
+  "(('$(§\n)'))",
+  "a=(['$(§\n)']=1)",
+  "for (('$(§\n)';0;)); do :; done",
   ": <<-A\n\tA\n§",
   ": <<A\nA\\\n\n§\nA",
   ": <<'A'\na\\\nA\n§",
