@@ -73,7 +73,12 @@ export const messageStalls = async (results) => {
         world.topic(held[index % held.length]).say(index < 1000 ? repeated(TEXT, 4000) : TEXT)
       await world.telegram.confirmed(SLOW)
     })
-    for (const command of ["/status all", "/queue topic0", "/drain topic0 all to topic1"])
+    for (const command of [
+      "/status all",
+      "/remind next friday at 9am tea",
+      "/queue topic0",
+      "/drain topic0 all to topic1",
+    ])
       await measure(command, () => ask(command))
     for (const args of [
       ["status"],

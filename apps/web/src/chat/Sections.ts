@@ -2,8 +2,8 @@
 
 const USUAL_LENGTH = 8000
 const MAX_LENGTH = 16_000
-/** A line, or as much of a long one as a section holds, without half a character at its end. */
-const LINE = /[^\n]{1,16000}\n?|\n/gu
+/** A line, or as much of a long one as a section holds, up to a space if it has one, and never to half a character. */
+const LINE = /[^\n]{0,16000}\n|[^\n]{1,16000}$|[^\n]{1,16000} |[^\n]{1,16000}/gu
 const FENCE = /^ *(`{3,}|~{3,})([^`\n]*)\n?$/
 
 /** A cut falls at a blank line outside code if it can. A code block that is cut is opened again. */
