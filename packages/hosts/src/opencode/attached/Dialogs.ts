@@ -2,15 +2,15 @@
 import type { Closure, Verdict } from "@c3/core/ports/Prompt"
 import type { SessionEvent } from "@c3/core/ports/Session"
 import { Clock, Duration, Effect } from "effect"
+import { type Card, denialOf } from "../../shared/CallCards.ts"
 import type { Asked, Part, Permission } from "../protocol/Protocol.ts"
-import { askedCard, type Card, permissionCard } from "../protocol/Requests.ts"
+import { askedCard, permissionCard } from "../protocol/Requests.ts"
 import { isWriting } from "../protocol/Turns.ts"
 import type { Plugin } from "./Plugin.ts"
 
 /** How long a card or a call of c3's waits for the words that explain it. */
 export const WORDS_WAIT = Duration.seconds(3)
 const PREFIX = "opencode:"
-const DENIED = "The user denied this from chat. Do not try it another way."
 
 interface Dialog {
   readonly asked: Permission | Asked
@@ -91,7 +91,7 @@ export const makeDialogs = (plugin: Plugin, { folder, report, isFollowed, lookAf
     for (const other of dialogs.values())
       if (other.asked !== asked && other.asked.sessionID === asked.sessionID && isPermission(other.asked))
         other.closure ??= "cancelled"
-    const message = (verdict.choice === "deny" && verdict.feedback) || DENIED
+    const message = denialOf(verdict)
     return plugin.run("permission.reply", { requestID, reply: "reject", message })
   }
 

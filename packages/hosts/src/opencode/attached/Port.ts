@@ -3,9 +3,9 @@ import type { Controls } from "@c3/core/ports/Controls"
 import { commandsAlone, findHostCommand, slashCommandIn } from "@c3/core/ports/HostCommands"
 import type { Batch, Session } from "@c3/core/ports/Session"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { spellOutInvisible } from "@c3/util/Text"
 import { Clock, Deferred, Duration, Effect } from "effect"
 import { parseArgs } from "node:util"
+import { makeDeskNotices } from "../../shared/DeskNotices.ts"
 import type { Saved } from "../protocol/Protocol.ts"
 import { commandId, isCompaction, pastTurnOf, turnsIn } from "../protocol/Turns.ts"
 import type { Plugin } from "./Plugin.ts"
@@ -127,8 +127,7 @@ export const portOf = (plugin: Plugin, terminal: Terminal, args: ReadonlyArray<s
     )
   })
 
-  /** Null until core has said, since a reconnect is no news. */
-  let shownTopic: string | undefined | null = null
+  const noticeFor = makeDeskNotices()
   const controls: Controls = {
     interrupt: Effect.flatMap(holdingPushes(interrupt), (ran) =>
       ran ? Effect.void : refuse("OpenCode is not in a turn, so there is nothing to stop."),
@@ -150,16 +149,9 @@ export const portOf = (plugin: Plugin, terminal: Terminal, args: ReadonlyArray<s
     }),
     showAtDesk: (topic, notice) =>
       Effect.suspend(() => {
-        const change = topic === undefined ? "Detached." : `Attached to "${topic}".`
-        const message = notice ?? (shownTopic === null || topic === shownTopic ? undefined : change)
-        shownTopic = topic
+        const message = noticeFor(topic, notice)
         if (message === undefined) return Effect.void
-        const toast = {
-          title: "c3",
-          variant: "info",
-          duration: TOAST_MS,
-          message: spellOutInvisible(message),
-        }
+        const toast = { title: "c3", variant: "info", duration: TOAST_MS, message }
         return terminal.fork(Effect.ignore(plugin.run("toast", toast)))
       }),
     whyNot: (control) =>

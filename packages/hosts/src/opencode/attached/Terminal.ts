@@ -4,17 +4,16 @@ import type { HostLink } from "@c3/core/ports/HostLink"
 import type { Reach, SessionEvent } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"
 import type { Refusal } from "@c3/util/Refusal"
-import { Deferred, type Duration, Effect, Schedule } from "effect"
+import { Deferred, type Duration, Effect } from "effect"
 import { isDeepStrictEqual } from "node:util"
 import { makeJobQueue } from "../../shared/JobQueue.ts"
+import { lookAgain } from "../../shared/PluginJobs.ts"
 import type { Notice, Saved } from "../protocol/Protocol.ts"
 import { tokensOf } from "../protocol/Turns.ts"
 import { type Conversation, followConversation, TRANSPORT } from "./Conversation.ts"
 import { isDialogKey, makeDialogs, WORDS_WAIT } from "./Dialogs.ts"
 import { readFacts, readTodos } from "./Facts.ts"
 import type { Plugin } from "./Plugin.ts"
-
-const lookAgain = Schedule.union(Schedule.exponential("1 second"), Schedule.spaced("1 minute"))
 
 export interface Push {
   readonly receipt: Deferred.Deferred<void>

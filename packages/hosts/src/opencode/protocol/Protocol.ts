@@ -1,6 +1,7 @@
 // The part of OpenCode's API that c3 reads, as the plugin in `apps/adapter` passes it on.
 import { Schema } from "effect"
 import { maybe } from "../../acp/protocol/Updates.ts"
+import { Done } from "../../shared/PluginJobs.ts"
 
 const Text = maybe(Schema.String)
 const Flag = maybe(Schema.Boolean)
@@ -111,11 +112,6 @@ export const Notice = Schema.Union(
   Schema.Struct({ kind: Schema.Literal("changed", "todos") }),
   /** A question has no `reply`. */
   Schema.Struct({ kind: Schema.Literal("replied"), request: Schema.String, reply: Text }),
-  Schema.Struct({
-    kind: Schema.Literal("done"),
-    id: Schema.Number,
-    value: Schema.optional(Schema.Unknown),
-    failure: Text,
-  }),
+  Done,
 )
 export type Notice = typeof Notice.Type

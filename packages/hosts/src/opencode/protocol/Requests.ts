@@ -1,18 +1,13 @@
 // Turns OpenCode's requests for permission, and its questions, into cards.
-import type { FileChange, PromptRequest } from "@c3/core/ports/Prompt"
+import type { FileChange } from "@c3/core/ports/Prompt"
 import type { Action, ToolUse } from "@c3/core/ports/Runner"
-import { namesBelow } from "@c3/util/Containment"
 import { shellWord } from "@c3/util/Programs"
 import { Array, Predicate, Schema } from "effect"
 import { describeCall } from "../../acp/protocol/Permissions.ts"
+import { callCard, type Card, hunksOf, shownPath } from "../../shared/CallCards.ts"
 import { decoder } from "../../shared/Decoder.ts"
 import { questionsCard } from "../../shared/Questions.ts"
 import type { Asked, Part, Permission } from "./Protocol.ts"
-
-export interface Card {
-  readonly request: PromptRequest
-  readonly use?: ToolUse
-}
 
 const decodeEdit = decoder(Schema.Struct({ filepath: Schema.String, diff: Schema.String }))
 const decodeFiles = decoder(
@@ -28,9 +23,6 @@ const decodeFiles = decoder(
 
 const text = (value: unknown): string | undefined => (Predicate.isString(value) ? value : undefined)
 
-/** Without the file's header. */
-const hunksOf = (patch: string): string => patch.slice(patch.search(/^@@|$(?![^])/m)).trimEnd()
-
 const editsOf = ({ metadata }: Permission, folder: string) => {
   const edit = decodeEdit(metadata)
   const files: ReturnType<typeof decodeFiles> =
@@ -38,7 +30,7 @@ const editsOf = ({ metadata }: Permission, folder: string) => {
       ? edit && [{ filePath: edit.filepath, type: "update", patch: edit.diff }]
       : decodeFiles(metadata.files)
   if (!files) return undefined
-  const shown = (path: string): string => namesBelow(folder, path)?.join("/") || path
+  const shown = (path: string): string => shownPath(folder, path)
   return {
     input: files.map(({ patch }) => patch).join("\n"),
     paths: files.flatMap(({ filePath, movePath }) => (movePath ? [filePath, movePath] : [filePath])),
@@ -66,18 +58,8 @@ export const permissionCard = (
   const { id, permission, metadata, patterns } = asked
   const given = call?.state?.input ?? {}
   const warning = reasonOf(asked)
-  const card = (tool: string, input: string, action: Action, more: Partial<ToolUse> = {}): Card => ({
-    request: {
-      kind: "permission",
-      tool,
-      input,
-      asker,
-      warning,
-      ...more,
-      ...(action.kind === "edit" && { edits: action.paths }),
-    },
-    use: { id, tool, input, action, asker, ...more },
-  })
+  const card = (tool: string, input: string, action: Action, more: Partial<ToolUse> = {}): Card =>
+    callCard({ id, tool, input, action, asker, ...more }, warning)
 
   const edits = permission === "edit" ? editsOf(asked, folder) : undefined
   if (edits)
