@@ -32,6 +32,8 @@ const KEYS = [
   "AppData/Roaming/gcloud",
   "AppData/Roaming/GitHub CLI/hosts.yml",
   "AppData/Roaming/gnupg/private-keys-v1.d",
+  ".pi/agent/auth.json",
+  ".pi/agent/mcp-auth.json",
 ]
 
 /** c3 makes these in its state folder on first use. A running sandbox denies only what was there at its start. */

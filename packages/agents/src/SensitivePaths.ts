@@ -13,7 +13,8 @@ interface Place {
 }
 
 /** Editing these changes what may run without asking, so only `/auto on` or a tap allows it. */
-export const POWERFUL = /^\.(git|claude|codex|gemini|grok|cursor|opencode|mcp\.json)$|^opencode\.jsonc?$/i
+export const POWERFUL =
+  /^\.(git|claude|codex|gemini|grok|cursor|opencode|copilot|pi|mcp\.json)$|^opencode\.jsonc?$/i
 
 /** A plain word may be a link to a key. A long script has too many words to look up each. */
 const MAX_LOOKED_UP = 100
