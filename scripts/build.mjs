@@ -69,6 +69,8 @@ for (const [name, source] of Object.entries({ adapter: "main", hook: "hook", lin
 for (const [name, source] of Object.entries({
   opencode: "opencode",
   "opencode-terminal": "opencodeTerminal",
+  "pi-extension": "pi",
+  "copilot-extension": "copilot",
 }))
   await build({
     ...shared,

@@ -11,6 +11,8 @@ import { claude } from "./claude/managed/Claude.ts"
 import { attachedCodex } from "./codex/attached/Driver.ts"
 import { codexInstaller } from "./codex/install/Installer.ts"
 import { codex } from "./codex/managed/Codex.ts"
+import { attachedCopilot } from "./copilot/Driver.ts"
+import { copilotInstaller } from "./copilot/Installer.ts"
 import { attachedCursor } from "./cursor/Driver.ts"
 import { cursorInstaller } from "./cursor/Installer.ts"
 import { cursor } from "./cursor/managed/Cursor.ts"
@@ -25,6 +27,8 @@ import { grok } from "./grok/managed/Grok.ts"
 import { attachedOpenCode } from "./opencode/attached/Driver.ts"
 import { openCodeInstaller } from "./opencode/install/Installer.ts"
 import { openCode } from "./opencode/managed/OpenCode.ts"
+import { attachedPi } from "./pi/Driver.ts"
+import { piInstaller } from "./pi/Installer.ts"
 import type { AttachedHost } from "./shared/AttachedHost.ts"
 import type { Installer } from "./shared/Installer.ts"
 
@@ -47,6 +51,8 @@ const HOSTS: ReadonlyArray<Host> = [
   { attached: attachedAgy, installer: agyInstaller },
   { attached: attachedDesktop, installer: desktopInstaller },
   { attached: attachedOpenCode, installer: openCodeInstaller, runner: openCode },
+  { attached: attachedCopilot, installer: copilotInstaller },
+  { attached: attachedPi, installer: piInstaller },
 ]
 
 export const attachedHosts: ReadonlyArray<AttachedHost> = HOSTS.flatMap((it) => it.attached ?? [])

@@ -1,4 +1,4 @@
-// The installer for a host that is wired by editing JSON files and adding Markdown ones.
+// The installer for a host that is wired by editing JSON files and adding files of c3's own.
 import { type Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { peekJson, removePath, rewriteFile } from "@c3/util/Files"
 import { editJson, type JsonEdit } from "@c3/util/JsonEdits"
@@ -6,10 +6,11 @@ import { parseJsonObject, readText, writeText } from "@c3/util/JsonFile"
 import { wordsOfCommand } from "@c3/util/Programs"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { valueAt } from "@c3/util/Values"
-import { Array as Arrays, Effect, Predicate } from "effect"
+import { Array as Arrays, Effect, Predicate, Schema } from "effect"
 import { existsSync, rmdirSync } from "node:fs"
 import { dirname } from "node:path"
 import { isDeepStrictEqual } from "node:util"
+import { decoder } from "./Decoder.ts"
 import {
   adapterCommand,
   type Change,
@@ -34,7 +35,7 @@ interface JsonEntry {
   readonly as: "key" | "item" | "rule" | "default"
 }
 
-/** A Markdown file that is c3's alone, such as a slash command or a skill. */
+/** A Markdown or JavaScript file that is c3's alone, such as a skill or an extension. */
 interface OwnedFile {
   readonly path: string
   readonly text: string
@@ -46,6 +47,8 @@ interface FileInstallerSpec extends Pick<InstallerSpec, "host" | "label" | "prog
   readonly parts: (paths: Paths["Type"], env: NodeJS.ProcessEnv) => ReadonlyArray<Part>
   /** Parts that an earlier c3 did not install, and what they give. The host works without them. */
   readonly newer?: { readonly gives: string; readonly parts: FileInstallerSpec["parts"] }
+  /** Refuses to install where the host could not work. */
+  readonly check?: (env: NodeJS.ProcessEnv) => Effect.Effect<void, Refusal>
   /** What the person does next. */
   readonly afterInstall: ReadonlyArray<string>
 }
@@ -62,7 +65,9 @@ export const mcpServer = (path: string, paths: Paths["Type"], args?: ReadonlyArr
 export const allowing = (path: string, ...rules: Array<string>): ReadonlyArray<JsonEntry> =>
   rules.map((value) => ({ path, keys: ["permissions", "allow"], as: "rule", value }))
 
-const OWNED_MARK = "<!-- Written by `c3 install`. Delete this line to keep your own changes. -->"
+const OWNED_MARK = "Written by `c3 install`. Delete this line to keep your own changes."
+const markFor = (path: string): string =>
+  /\.m?js$/.test(path) ? `// ${OWNED_MARK}` : `<!-- ${OWNED_MARK} -->`
 /** Every entry of c3's runs its adapter or its hook, wherever c3 was installed at the time. */
 const isOurs = (value: unknown): boolean =>
   /[/\\]c3\.cjs(('|\\")? hook |","adapter")/.test(JSON.stringify(value) ?? "")
@@ -95,7 +100,7 @@ type Rewrite = (
 const add: Rewrite = Effect.fnUntraced(function* (text, part, created) {
   if ("text" in part)
     return text === undefined || text.includes(OWNED_MARK)
-      ? `${part.text.trimEnd()}\n\n${OWNED_MARK}\n`
+      ? `${part.text.trimEnd()}\n\n${markFor(part.path)}\n`
       : text
   const { path, keys, value, as } = part
   const root = yield* parseJsonObject(path, text ?? "")
@@ -156,9 +161,16 @@ const commandOf = (entry: unknown): ReadonlyArray<unknown> => {
   return Array.isArray(args) ? [command, ...args] : wordsOfCommand(command)
 }
 
+const decodeJson = decoder(Schema.parseJson())
+
+/** The adapter's command, as an extension of c3's has it. */
+const launchIn = (text: string): unknown =>
+  text.includes(OWNED_MARK) ? decodeJson(/\{"command":.*\}/.exec(text)?.[0]) : undefined
+
 export const fileInstaller = ({
   parts: basic,
   newer,
+  check,
   afterInstall,
   ...spec
 }: FileInstallerSpec): Installer => {
@@ -166,6 +178,7 @@ export const fileInstaller = ({
   /** Works out the new text of every file before any is written. */
   const plan = (rewrite: Rewrite, parts = all) =>
     Effect.fnUntraced(function* (paths: Paths["Type"], env: NodeJS.ProcessEnv) {
+      if (check && rewrite === add) yield* check(env)
       const record = recordFile(paths, spec.host)
       const created: Created = new Set((yield* readText(record))?.split("\n"))
       const ordered = rewrite === add ? parts(paths, env) : parts(paths, env).toReversed()
@@ -197,9 +210,11 @@ export const fileInstaller = ({
 
   const repoint: InstallerSpec["repoint"] = Effect.fnUntraced(function* (paths, env, isStale) {
     let changed = false
-    for (const part of all(paths, env).filter((it) => "keys" in it)) {
+    for (const part of all(paths, env)) {
       const text = (yield* readText(part.path)) ?? ""
-      const entry = [valueAt(yield* parseJsonObject(part.path, text), part.keys)].flat().find(isOurs)
+      const found =
+        "keys" in part ? valueAt(yield* parseJsonObject(part.path, text), part.keys) : launchIn(text)
+      const entry = [found].flat().find(isOurs)
       const words = commandOf(entry)
       const isForTheseFolders = [...words, valueAt([entry].flat().at(-1), ["env", "C3_RUN_DIR"])].includes(
         paths.run,
