@@ -92,7 +92,8 @@ const DANGEROUS = Object.entries({
     env -S bash -c 'ls'
     alias gone=rm`,
   "cannot parse": `if true; then ls
-    a=($(ls))b`,
+    a=($(ls))b
+    echo \${a:$'$(ls)'}`,
   "copies of itself": `:(){ :|:& };:`,
   "c3 itself": `
     c3 auto pear on

@@ -159,7 +159,8 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
     if (node.type === "Script") return node.errors?.length ? UNPARSED : undefined
     if (node.type === "Unknown") return UNPARSED
     if (node.type === "Word") return hasUnreadCode(node) ? UNPARSED : inPath(valueOf(node))
-    if (node.type === "SingleQuoted" && position.ignoresQuotes && CODE.test(node.text)) return UNPARSED
+    if (node.type === "SingleQuoted" || node.type === "AnsiCQuoted")
+      return position.ignoresQuotes && CODE.test(node.value) ? UNPARSED : undefined
     if (node.type === "HereDocBody") return /c3-control\.sock/.test(node.text) ? OWN_FILES : undefined
     if (node.type === "Redirect" && node.target) {
       const path = valueOf(node.target)
