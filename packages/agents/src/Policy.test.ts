@@ -207,6 +207,7 @@ test("a call is routine unless it is guarded, or touches c3, keys or what runs u
     command("ls", { confinement: "leaving" }),
     { ...command("ls"), askRule: "your rule" },
     ...[".claude/settings.json", ".envrc", "~/.zshrc", "~/.config/a", "innocent", "/etc/hosts"].map(edit),
+    ...[".github/hooks/a.json", ".GitHub/extensions/a/extension.mjs", ".pi/extensions/a.ts"].map(edit),
     read("~/.bash_history"),
     read("~/c3/state/c3.db"),
     network("example.com"),

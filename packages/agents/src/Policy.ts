@@ -13,7 +13,7 @@ import { followLinks, isDirectory, realPath } from "@c3/util/Folders"
 import { dirname } from "node:path"
 import type { PrivatePaths } from "./PrivatePaths.ts"
 import type { AlwaysRule } from "./repos/AlwaysRepo.ts"
-import { isHidden, namesSensitive, POWERFUL } from "./SensitivePaths.ts"
+import { isHidden, isHostSetting, namesSensitive } from "./SensitivePaths.ts"
 
 export interface Workspace {
   readonly cwd: string
@@ -74,10 +74,10 @@ export const guardOf = (
 }
 
 /** Whether a path is ordinary work in `root`. Where that holds keys it is HOME or above, and its dotfiles are not. */
-const isOrdinary = (root: string, path: string, secrets: PrivatePaths, special?: RegExp): boolean => {
+const isOrdinary = (root: string, path: string, secrets: PrivatePaths, isEdit = false): boolean => {
   const names = namesBelow(root, path)
   if (!names || (names.some(isHidden) && secrets.liesBelow(root))) return false
-  return !special || !names.some((name) => special.test(name))
+  return !(isEdit && isHostSetting(names))
 }
 
 /** The one folder that Always may open for reading. A hidden one may hold logins, and /proc holds environments. */
@@ -153,7 +153,7 @@ const ruleOn = (use: ToolUse, circumstances: Circumstances): Ruling => {
         : { always: [{ kind: "read", value: folder }] }
     }
     case "edit":
-      if (paths.length === 0 || !paths.every((path) => isOrdinary(root, path, secrets, POWERFUL))) return {}
+      if (paths.length === 0 || !paths.every((path) => isOrdinary(root, path, secrets, true))) return {}
       if (ownFolder !== undefined) return { allowed: "inside its own directory" }
       if (mode === "edits" || mode === "sandbox") return { allowed: `in ${mode} mode` }
       return unlessGranted({ kind: "edit", value: root }, circumstances)

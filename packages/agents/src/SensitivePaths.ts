@@ -12,9 +12,13 @@ interface Place {
   readonly secrets: PrivatePaths
 }
 
-/** Editing these changes what may run without asking, so only `/auto on` or a tap allows it. */
-export const POWERFUL =
+const HOST_SETTINGS =
   /^\.(git|claude|codex|gemini|grok|cursor|opencode|copilot|pi|mcp\.json)$|^opencode\.jsonc?$/i
+const COPILOT_SETTINGS = /(^|\/)\.github\/(hooks|extensions|copilot)(\/|$)/i
+
+/** Editing these changes what may run without asking, so only `/auto on` or a tap allows it. */
+export const isHostSetting = (names: ReadonlyArray<string>): boolean =>
+  names.some((name) => HOST_SETTINGS.test(name)) || COPILOT_SETTINGS.test(names.join("/"))
 
 /** A plain word may be a link to a key. A long script has too many words to look up each. */
 const MAX_LOOKED_UP = 100
@@ -25,7 +29,8 @@ export const isHidden = (name: string): boolean => name.startsWith(".")
 const RUN_BY_OTHERS =
   /^\.((ba|z|k|c|tc)shrc|bash_(profile|login|logout|aliases)|profile|z(shenv|profile|login|logout)|envrc|gitconfig|githooks|husky|vscode|npmrc|agents)$|^(config\.fish|Launch(Agents|Daemons))$/i
 
-const decidesWhatRuns = (name: string): boolean => POWERFUL.test(name) || RUN_BY_OTHERS.test(name)
+const decidesWhatRuns = (names: ReadonlyArray<string>): boolean =>
+  isHostSetting(names) || names.some((name) => RUN_BY_OTHERS.test(name))
 
 /** Hidden files outside the work, or in a folder as wide as HOME, hold logins and other programs' settings. */
 export const isSensitive = (given: string, { cwd, secrets }: Place, mayChange: boolean): boolean => {
@@ -34,7 +39,7 @@ export const isSensitive = (given: string, { cwd, secrets }: Place, mayChange: b
   const root = realPath(cwd)
   const below = namesBelow(root, path)
   const names = below ?? path.split(/[/\\]/)
-  if (mayChange && (names.some(decidesWhatRuns) || dangerInWriting(path))) return true
+  if (mayChange && (decidesWhatRuns(names) || dangerInWriting(path))) return true
   if (secrets.isWorkingFile(path)) return false
   return /^\/proc\/.*\/environ$/.test(path) || ((!below || secrets.liesBelow(root)) && names.some(isHidden))
 }
@@ -49,7 +54,7 @@ export const namesSensitive = (command: string, place: Place): boolean => {
   if (words.has("git") && words.has("config")) return true
   const mayBePath = (word: string, index: number): boolean =>
     /^[.~]|\//.test(word) ||
-    POWERFUL.test(word) ||
+    HOST_SETTINGS.test(word) ||
     (index < MAX_LOOKED_UP && existsSync(join(place.cwd, word)))
   return [...words].some(
     (word, index) => word !== "" && mayBePath(word, index) && isSensitive(word, place, true),

@@ -18,6 +18,10 @@ const HOST_SETTINGS = [
   ".grok",
   ".cursor",
   ".opencode",
+  ".pi",
+  ".github/hooks",
+  ".github/extensions",
+  ".github/copilot",
   "opencode.json",
   "opencode.jsonc",
 ]

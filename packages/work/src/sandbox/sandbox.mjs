@@ -10,9 +10,18 @@ import { join } from "node:path"
 
 const CANNOT_START = 125
 /** A host obeys the settings in these, so they stay read-only even where they do not exist yet. */
-const HOST_FOLDERS = [".claude", ".codex", ".gemini", ".cursor", ".opencode"]
+const HOST_FOLDERS = [".claude", ".codex", ".gemini", ".grok", ".cursor", ".opencode", ".pi"]
+const COPILOT_FOLDERS = [".github/hooks", ".github/extensions", ".github/copilot"]
 /** These make other programs run code. */
-const READ_ONLY = [".git", ".gitmodules", ".mcp.json", ".vscode", ".idea", ...HOST_FOLDERS]
+const READ_ONLY = [
+  ".git",
+  ".gitmodules",
+  ".mcp.json",
+  ".vscode",
+  ".idea",
+  ...HOST_FOLDERS,
+  ...COPILOT_FOLDERS,
+]
 
 const [rules, command, ...args] = process.argv.slice(2)
 const { writable, readOnly, unreadable, hosts } = JSON.parse(rules)
