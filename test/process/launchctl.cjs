@@ -1,9 +1,8 @@
 // Stands in for macOS's launchctl, and really runs the job. Its wording and exit codes follow public reports.
 const { spawn } = require("node:child_process")
 const { readFileSync, writeFileSync } = require("node:fs")
-const { join } = require("node:path")
 
-const file = join(process.env.HOME, "launchd.json")
+const file = `${process.env.HOME}/launchd.json`
 const state = JSON.parse(readFileSync(file, "utf8"))
 const [verb, target, plist] = process.argv.slice(2)
 
@@ -42,7 +41,8 @@ if (verb === "bootstrap") {
   if (state.job || state.refusals-- > 0 || session !== (kind === "gui" ? "Aqua" : "Background"))
     end(5, "Bootstrap failed: 5: Input/output error\nTry re-running the command as root for richer errors.")
   state.job = { target: `${target}/${/Label<\/key><string>(.*?)</.exec(text)[1]}`, plist }
-  end(0, void launch())
+  launch()
+  end(0)
 }
 if (!label) end(0, `${target} = {\n\ttype = ${kind === "gui" ? "login" : "user"}\n}`)
 

@@ -1,6 +1,7 @@
+import { readToml } from "@c3/util/TomlFile"
+import { Effect } from "effect"
 import { readdirSync, statSync } from "node:fs"
 import { join } from "node:path"
-import { parse } from "smol-toml"
 import { expect, test } from "vitest"
 import { Machine } from "./Machine.ts"
 
@@ -20,7 +21,9 @@ test("each installer writes commands that run, knows them again, and removes the
     machine.host([command, ...args], { name, env: { C3_HOME: undefined, ...env } })
   for (const entry of [
     json("AppData/Roaming/Claude/claude_desktop_config.json").mcpServers.c3,
-    ...[".grok", ".codex"].map((folder) => parse(machine.read(`${folder}/config.toml`)).mcp_servers.c3),
+    ...[".grok", ".codex"].map(
+      (folder) => Effect.runSync(readToml(join(machine.home, folder, "config.toml"))).value.mcp_servers.c3,
+    ),
   ]) {
     const host = await start(entry)
     expect(await host.text("topics")).toContain("orchard")

@@ -1,6 +1,6 @@
 // Runs programs to their end.
 import { Data, Effect } from "effect"
-import { type ChildProcess, type SpawnOptions } from "node:child_process"
+import type { ChildProcess, SpawnOptions } from "node:child_process"
 import { basename } from "node:path"
 import { stripVTControlCharacters } from "node:util"
 import { refuse, type Refusal } from "./Refusal.ts"

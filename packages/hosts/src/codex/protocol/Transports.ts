@@ -2,7 +2,7 @@
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { signalChild, startProcess } from "@c3/util/system/Spawn"
 import { Effect } from "effect"
-import { type ChildProcessByStdio, type SpawnOptionsWithoutStdio } from "node:child_process"
+import type { ChildProcessByStdio, SpawnOptionsWithoutStdio } from "node:child_process"
 import { connect } from "node:net"
 import { createInterface } from "node:readline"
 import type { Readable, Writable } from "node:stream"
