@@ -135,13 +135,8 @@ export const terminalStalls = async (results) => {
         return world.topic(name).waitForButton("Allow", SLOW)
       }),
     )
-    for (const command of ["/status", "/status all", "/attach", "/last", "/usage"])
+    for (const command of ["/status", "/status all", "/attach", "/last", "/usage", "/board"])
       await measure(`${command} among them`, () => ask(command))
-    await measure("the board", () =>
-      world.forum
-        .command("/board")
-        .then(() => world.telegram.until(() => world.forum.botMessages.some(({ pinned }) => pinned), SLOW)),
-    )
     await measure("the overview", async () => {
       const events = await web.open("/api/events")
       for await (const line of createInterface(events)) if (JSON.parse(line).type === "overview") break

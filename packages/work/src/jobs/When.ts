@@ -1,4 +1,5 @@
 // Reads the time of a job as people write it.
+import { afterOtherInput } from "@c3/util/EventLoop"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { DAY, MINUTE, momentOf, showTime, wallClock } from "@c3/util/Zone"
@@ -36,9 +37,24 @@ const tidy = (text: string): string =>
     .replace(/\s+/g, " ")
     .replace(/^ |[ ,;:]+$/g, "")
 
+let isCompiled = false
+
+/** Compiling all of chrono's patterns takes about 100 ms, so each parser first runs by itself. */
+const loadChrono = Effect.gen(function* () {
+  const { casual, Chrono } = yield* Effect.promise(() => import("chrono-node/en"))
+  for (const parser of isCompiled ? [] : casual.parsers) {
+    yield* afterOtherInput
+    // V8 compiles a pattern to machine code on its second run.
+    for (const text of ["next friday at 9am", "31 march 15:00"])
+      new Chrono({ parsers: [parser], refiners: [] }).parse(text)
+  }
+  isCompiled = true
+  return casual
+})
+
 /** Only a reading that accounts for every word counts, so that a typo never moves the time. */
 const readDate = Effect.fnUntraced(function* (text: string, { now, zone }: TimeContext) {
-  const { casual } = yield* Effect.promise(() => import("chrono-node"))
+  const casual = yield* loadChrono
   const timezone = (wallClock(now, zone).getTime() - now) / MINUTE
   const [result] = casual.parse(text, { instant: new Date(now), timezone }, { forwardDate: true })
   if (!result || result.end || !/^((on|at|this) )?#\.?$/.test(text.replace(result.text, "#")))
