@@ -41,7 +41,7 @@ let isCompiled = false
 
 /** Compiling all of chrono's patterns takes about 100 ms, so each parser first runs by itself. */
 const loadChrono = Effect.gen(function* () {
-  const { casual, Chrono } = yield* Effect.promise(() => import("chrono-node/en"))
+  const { casual, Chrono } = yield* Effect.promise(() => import("chrono-node"))
   for (const parser of isCompiled ? [] : casual.parsers) {
     yield* afterOtherInput
     // V8 compiles a pattern to machine code on its second run.
