@@ -116,6 +116,8 @@ test("a restore over a damaged database reuses no number, and a killed backup's 
   await world.run(["auto", "pear", "on"])
   await world.run(["backup"])
   await world.dm.ask("/remind +1h tea", /tea/)
+  // Otherwise Telegram would send it again to the restored database.
+  await world.telegram.confirmed()
   await world.killDaemon("SIGTERM")
   writeFileSync(join(world.c3Home, "state", "c3.db"), "not a database")
   const draft = join(world.c3Home, "state", "backups", `c3-20270101T000000Z.db.${spawnSync("true").pid}.tmp`)
