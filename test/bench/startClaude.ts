@@ -1,4 +1,5 @@
 // How long a person waits for a managed Claude Code. It needs the pinned host: npm run pretest:hosts
+import type { Running } from "@c3/testkit/Sandbox"
 import { randomUUID } from "node:crypto"
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
@@ -8,7 +9,9 @@ import { compare, interleave, median, timed } from "./Probes.ts"
 
 const PROBE = fileURLToPath(new URL("stall-probe.cjs", import.meta.url))
 
-const withAgent = async (env: Record<string, string>, measure: (it: any) => Promise<void>) => {
+type Setting = Awaited<ReturnType<typeof claudeWorld>> & { readonly daemon: Running }
+
+const withAgent = async (env: Record<string, string>, measure: (it: Setting) => Promise<void>) => {
   const it = await claudeWorld({ install: false, daemon: false })
   try {
     const daemon = await it.world.startDaemon({ env })

@@ -59,7 +59,7 @@ export interface CliUsage<Values = Record<string, unknown>> {
   readonly params: Params<Values>
 }
 
-export type CliServices = Paths | Features | Terminal.Terminal | FileSystem.FileSystem | Path.Path
+type CliServices = Paths | Features | Terminal.Terminal | FileSystem.FileSystem | Path.Path
 
 /** A failure's message is printed, and the exit code is 1. */
 export type CliEffect<A = unknown> = Effect.Effect<A, { readonly message: string }, CliServices>

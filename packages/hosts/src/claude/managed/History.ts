@@ -98,8 +98,9 @@ const openingIn = Effect.fnUntraced(function* (path: string) {
 /** The name that the person gave the conversation, or else the one that the host made up. */
 const titleOf = Effect.fnUntraced(function* ({ path, size }: Transcript) {
   const titles: Record<string, unknown> = {}
-  const note = (line: string): undefined =>
-    void (/"type":"(?:custom|ai)-title"/.test(line) && Object.assign(titles, rowOf(line)))
+  const note = (line: string): undefined => {
+    if (/"type":"(?:custom|ai)-title"/.test(line)) Object.assign(titles, rowOf(line))
+  }
   yield* findIn(path, (line, start) => (start > EDGE ? true : note(line)))
   if (size > EDGE) yield* findIn(path, note, size - EDGE)
   return [titles.customTitle, titles.aiTitle].filter(Predicate.isString).find(Boolean)

@@ -70,7 +70,9 @@ export const connect = (stdin: Writable, stdout: Readable, options: QueryOptions
   let changedCommands: Array<SlashCommand> | undefined
   let ended: Error | undefined
 
-  const write = (frame: object): void => void (ended || stdin.write(`${JSON.stringify(frame)}\n`))
+  const write = (frame: object): void => {
+    if (!ended) stdin.write(`${JSON.stringify(frame)}\n`)
+  }
 
   const close = (reason = new Error("Claude Code has ended.")): void => {
     if (ended) return
