@@ -64,8 +64,13 @@ const NOTES: Partial<Record<string, string>> = {
 
 type Progress = Pick<Entry, "state" | "note" | "since">
 
-const progressOf = (session: SessionState | undefined, last: PastRow | undefined): Progress => {
-  const state = session ? activityOf(session) : "idle"
+const progressOf = (
+  session: SessionState | undefined,
+  last: PastRow | undefined,
+  hasCard: boolean,
+): Progress => {
+  // The card of a tool or a wire adapter is no dialog of the host's, so the session does not know of it.
+  const state = hasCard ? "waiting" : session ? activityOf(session) : "idle"
   return state === "idle" && last
     ? { state: "finished", note: NOTES[last.outcome ?? ""], since: last.endedAt ?? undefined }
     : { state, note: undefined, since: session?.waitingSince }
@@ -103,6 +108,7 @@ export const readActivities = Effect.gen(function* () {
     const progress = progressOf(
       session,
       ended.find((it) => it.session === info.id),
+      cardOf(info.id) !== undefined,
     )
     const link = yield* linkTo(route, cardOf(info.id))
     entries.push({ kind: "terminal", key, name, detail: info.label, ...progress, route, ...link })
@@ -112,7 +118,7 @@ export const readActivities = Effect.gen(function* () {
     if (!agent || (holder && !holder.info.managed)) continue
     const last = ended.find(({ route, origin }) => route === id && origin !== "keyboard")
     const link = yield* linkTo(id, cardOf(holder?.info.id))
-    const progress = progressOf(holder, last)
+    const progress = progressOf(holder, last, cardOf(holder?.info.id) !== undefined)
     entries.push({
       kind: "agent",
       key: String(id),

@@ -1,5 +1,6 @@
 import { SendFailed } from "@c3/core/ports/Channel"
 import { plainText } from "@c3/core/ports/Content"
+import { Prompts } from "@c3/core/prompts/Prompts"
 import { makeAwayBroker } from "@c3/testkit/rigs/AwayBroker"
 import { pass, PLACES, settle } from "@c3/testkit/rigs/CoreBroker"
 import { refuse } from "@c3/util/Refusal"
@@ -126,5 +127,25 @@ it.scoped("a chat that never has spare rate gets its board a minute late", () =>
     expect(texts()).toEqual([expect.stringContaining("1 working")])
     yield* pass("10 seconds")
     expect(texts()).toEqual([expect.stringContaining("1 finished")])
+  }),
+)
+
+it.scoped("a terminal waits while the card of its own question is open", () =>
+  Effect.gen(function* () {
+    const { terminal, texts, get, routeId } = yield* makeBoard()
+    yield* (yield* terminal("one", "/src/api")).attach("api")
+    const request = {
+      kind: "questions",
+      skippable: false,
+      questions: [{ text: "Which?", options: [], multiple: false }],
+    }
+    yield* get(Prompts).open({ owner: "one", key: "call", route: routeId(PLACES.api), request }, () =>
+      Effect.succeed(true),
+    )
+    yield* pass("30 seconds")
+    expect(texts()).toEqual([expect.stringContaining("📌 1 waiting")])
+    yield* get(Prompts).settle("one", () => true, "cancelled")
+    yield* pass("30 seconds")
+    expect(texts()).toEqual([expect.stringContaining("Nothing is waiting")])
   }),
 )
