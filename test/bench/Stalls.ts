@@ -20,7 +20,7 @@ const TEXTS = {
   "near keys": "ghp_ sk- AKIA xoxb- -----BEGIN password= https://a:b ",
 }
 
-export const messageStalls = async (results) => {
+const messageStalls = async (results) => {
   const held = topicNames(20)
   const world = await World.start({ topics: ["mcp", "wire", ...held], daemon: false })
   try {

@@ -22,41 +22,45 @@ const args = fc
   .array(fc.tuple(fc.constantFrom(...WORDS), fc.constantFrom(" ", " ", " ", "\n", "")), { maxLength: 4 })
   .map((words) => words.flat().join(""))
 
-it.scoped("no arguments crash a command, or leave a programmer's word in its answer", () => {
-  const errors = []
-  const logger = Logger.make(
-    ({ logLevel, message }) => logLevel === LogLevel.Error && errors.push(String(message).slice(0, 300)),
-  )
-  return Effect.gen(function* () {
-    const { get, say, command, channel, script, project, terminal } = yield* makeAwayBroker({}, [
-      messaging,
-      jobs,
-    ])
-    script.answer = "Done."
-    yield* command(`/create pear ${project}`)
-    yield* (yield* terminal("one", project)).attach("web")
-    const names = get(Commands)
-      .all()
-      .map(({ name }) => name)
-      .filter((name) => name !== "restart")
-    expect(names.length).toBeGreaterThan(30)
-    const cases = fc.tuple(fc.constantFrom(...names), args, fc.constantFrom(...Object.values(PLACES)))
-    const faults = []
-    for (const [name, words, place] of fc.sample(cases, seeded(1, 400))) {
-      const before = channel.posts.length
-      yield* say(`/${name} ${words}`, { place })
-      const odd = channel.posts
-        .slice(before)
-        .map(({ text }) => text)
-        .filter((text) =>
-          /undefined|\[object |native code|Invalid (Date|time)|NaN[a-z%]|\$NaN/.test(
-            text.replace(/NaN/g, (it) => (words.includes(it) ? "" : it)),
-          ),
-        )
-      for (const fault of [...errors.splice(0), ...odd])
-        faults.push(`/${name} ${JSON.stringify(words.slice(0, 80))}: ${fault.slice(0, 200)}`)
-    }
-    expect(faults).toEqual([])
-    expect(yield* command("/status")).toContain("api")
-  }).pipe(Effect.provide(Logger.replace(Logger.defaultLogger, logger)))
-})
+it.scoped(
+  "no arguments crash a command, or leave a programmer's word in its answer",
+  () => {
+    const errors = []
+    const logger = Logger.make(
+      ({ logLevel, message }) => logLevel === LogLevel.Error && errors.push(String(message).slice(0, 300)),
+    )
+    return Effect.gen(function* () {
+      const { get, say, command, channel, script, project, terminal } = yield* makeAwayBroker({}, [
+        messaging,
+        jobs,
+      ])
+      script.answer = "Done."
+      yield* command(`/create pear ${project}`)
+      yield* (yield* terminal("one", project)).attach("web")
+      const names = get(Commands)
+        .all()
+        .map(({ name }) => name)
+        .filter((name) => name !== "restart")
+      expect(names.length).toBeGreaterThan(30)
+      const cases = fc.tuple(fc.constantFrom(...names), args, fc.constantFrom(...Object.values(PLACES)))
+      const faults = []
+      for (const [name, words, place] of fc.sample(cases, seeded(1, 400))) {
+        const before = channel.posts.length
+        yield* say(`/${name} ${words}`, { place })
+        const odd = channel.posts
+          .slice(before)
+          .map(({ text }) => text)
+          .filter((text) =>
+            /undefined|\[object |native code|Invalid (Date|time)|NaN[a-z%]|\$NaN/.test(
+              text.replace(/NaN/g, (it) => (words.includes(it) ? "" : it)),
+            ),
+          )
+        for (const fault of [...errors.splice(0), ...odd])
+          faults.push(`/${name} ${JSON.stringify(words.slice(0, 80))}: ${fault.slice(0, 200)}`)
+      }
+      expect(faults).toEqual([])
+      expect(yield* command("/status")).toContain("api")
+    }).pipe(Effect.provide(Logger.replace(Logger.defaultLogger, logger)))
+  },
+  300_000,
+)

@@ -152,6 +152,8 @@ test("a here-document is code only for a shell, and where it expands", () => {
   expect(check("cat > a <<END\n$(rm -rf a)\nEND")).toContain("whole folder")
   expect(check("sh <<'END'\nrm -rf a\nEND")).toContain("whole folder")
   expect(check("cat <<END\n${a:-'$(rm -rf a)'}\nEND")).toContain("cannot parse")
+  expect(check("((cat <<'END'\nrm -rf a\nEND\n) )")).toContain("cannot parse")
+  expect(check("( (cat <<'END'\nrm -rf a\nEND\n) )")).toBeUndefined()
   expect(check("sh <<'END'\nls\nEND")).toBeUndefined()
 })
 

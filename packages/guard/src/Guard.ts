@@ -43,6 +43,10 @@ interface Position {
   /** The function whose body this is. */
   readonly inside?: string
   readonly ignoresQuotes?: boolean
+  /** Where the nearest subshell begins. */
+  readonly subshellAt?: number
+  /** Within `((`, bash first tries arithmetic, and then runs a here-document's lines as commands. */
+  readonly losesHereDocs?: boolean
 }
 
 const inputOf = (redirects: ReadonlyArray<Redirection>, outer: Input): Input => {
@@ -157,7 +161,7 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
 
   const inOwnText = (node: SyntaxNode, position: Position): string | undefined => {
     if (node.type === "Script") return node.errors?.length ? UNPARSED : undefined
-    if (node.type === "Unknown") return UNPARSED
+    if (node.type === "Unknown" || (node.type === "HereDoc" && position.losesHereDocs)) return UNPARSED
     if (node.type === "Word") return hasUnreadCode(node) ? UNPARSED : inPath(valueOf(node))
     if (node.type === "SingleQuoted" || node.type === "AnsiCQuoted")
       return position.ignoresQuotes && CODE.test(node.value) ? UNPARSED : undefined
@@ -177,6 +181,10 @@ export const dangerIn = (command: string, context: GuardContext): string | undef
     if (position.depth > MAX_DEPTH) return TOO_MUCH
     const inner = { ...position, depth: position.depth + 1 }
     if (node.type === "Script" || ignoresQuotes(node)) inner.ignoresQuotes = node.type !== "Script"
+    if (node.type === "Subshell") {
+      inner.losesHereDocs ||= position.subshellAt === node.pos - 1
+      inner.subshellAt = node.pos
+    }
     if (node.type === "Function") inner.inside = node.name.value
     if (node.type === "Redirected") inner.input = inputOf(node.redirects, position.input)
     if (node.type === "ProcessSubstitution" && node.operator === ">") inner.input = "pipe"

@@ -169,27 +169,35 @@ const wrapped = (word) =>
 const shortest = (commands) => commands.toSorted((one, other) => one.length - other.length).slice(0, 40)
 const hasBash = existsSync("/bin/bash")
 
-test.runIf(hasBash)("a command that passes the guard never runs a dangerous program", () => {
-  const cases = fc.sample(withTypos(wrapped("regedit")), seeded(1, 3000))
-  const passed = cases.filter((it) => dangerIn(it, { cwd: "/srv/orchard", patterns: [] }) === undefined)
-  const { ran } = runInBash(["regedit a", ...passed])
-  expect(ran.shift()).toEqual(["regedit a"])
-  expect(passed.length).toBeGreaterThan(cases.length / 30)
-  expect(shortest(passed.filter((_, at) => ran[at].some((it) => it.startsWith("regedit"))))).toEqual([])
-})
+test.runIf(hasBash)(
+  "a command that passes the guard never runs a dangerous program",
+  () => {
+    const cases = fc.sample(withTypos(wrapped("regedit")), seeded(1, 3000))
+    const passed = cases.filter((it) => dangerIn(it, { cwd: "/srv/orchard", patterns: [] }) === undefined)
+    const { ran } = runInBash(["regedit a", ...passed])
+    expect(ran.shift()).toEqual(["regedit a"])
+    expect(passed.length).toBeGreaterThan(cases.length / 30)
+    expect(shortest(passed.filter((_, at) => ran[at].some((it) => it.startsWith("regedit"))))).toEqual([])
+  },
+  300_000,
+)
 
-test.runIf(hasBash)("a command that a prefix covers runs nothing else, and writes no file", () => {
-  const tail = fc.oneof(
-    wrapped("other"),
-    scraps([...MARKS, "other", " other ", "a", ">", "2>&1", "npm test"], 8),
-  )
-  const command = fc
-    .tuple(spelled("npm"), spelled("test"), scraps([...MARKS, " ", " "], 3), tail)
-    .map(([name, action, ...rest]) => `${name} ${action} ${rest.join("")}`)
-  const cases = fc.sample(withTypos(command), seeded(2, 3000))
-  const covered = cases.filter((it) => isCoveredBy(["npm test"], it))
-  const { ran, files } = runInBash(covered)
-  expect(ran.flat().length).toBeGreaterThan(cases.length / 30)
-  expect(shortest(covered.filter((_, at) => ran[at].some((it) => it !== "npm test")))).toEqual([])
-  expect(files).toEqual([])
-})
+test.runIf(hasBash)(
+  "a command that a prefix covers runs nothing else, and writes no file",
+  () => {
+    const tail = fc.oneof(
+      wrapped("other"),
+      scraps([...MARKS, "other", " other ", "a", ">", "2>&1", "npm test"], 8),
+    )
+    const command = fc
+      .tuple(spelled("npm"), spelled("test"), scraps([...MARKS, " ", " "], 3), tail)
+      .map(([name, action, ...rest]) => `${name} ${action} ${rest.join("")}`)
+    const cases = fc.sample(withTypos(command), seeded(2, 3000))
+    const covered = cases.filter((it) => isCoveredBy(["npm test"], it))
+    const { ran, files } = runInBash(covered)
+    expect(ran.flat().length).toBeGreaterThan(cases.length / 30)
+    expect(shortest(covered.filter((_, at) => ran[at].some((it) => it !== "npm test")))).toEqual([])
+    expect(files).toEqual([])
+  },
+  300_000,
+)

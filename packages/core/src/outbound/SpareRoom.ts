@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import type { Channel } from "../ports/Channel.ts"
 
 /** A busy chat never has room for progress, and that is where such a message is needed most. */
-export const OVERDUE_MS = 60_000
+const OVERDUE_MS = 60_000
 /** So one that has waited that long goes as a notice does, once there is room for this many. */
 const ROOM = 5
 
