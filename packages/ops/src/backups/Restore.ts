@@ -43,8 +43,8 @@ const prepareDraft = Effect.fnUntraced(function* (backup: string, draft: string)
 /** The caller holds the lock. */
 const putInPlace = Effect.fnUntraced(function* (folders: Folders, draft: string) {
   const path = databaseFile(folders)
+  const isSound = existsSync(path) && (yield* findDamage(path)) === undefined
   const lines = yield* Effect.gen(function* () {
-    const isSound = existsSync(path) && (yield* findDamage(path)) === undefined
     const current = isSound ? yield* Effect.orElseSucceed(openMigratedCopy(path), () => undefined) : undefined
     const { run, atomically } = yield* openDatabase(draft)
     const now = yield* Clock.currentTimeMillis
@@ -57,16 +57,18 @@ const putInPlace = Effect.fnUntraced(function* (folders: Folders, draft: string)
     catchStoreFailed,
     Effect.mapError(({ message }) => refuse(`The restore failed, and nothing was changed: ${message}`)),
   )
+  // A sound database stays until one rename replaces it. With none there, the next broker would start an empty one.
+  const files = SIDE_FILES.map((suffix) => path + suffix).filter((name) => existsSync(name))
   const replaced = existsSync(path)
     ? yield* putInTrash(folders, {
         what: "The database as it was before a restore",
-        move: SIDE_FILES.map((suffix) => path + suffix),
-        restoreWith: (files) => `c3 restore ${shellWord(join(files, "c3.db"))}`,
+        ...(isSound ? { copy: files } : { move: files }),
+        restoreWith: (folder) => `c3 restore ${shellWord(join(folder, "c3.db"))}`,
       })
     : undefined
   yield* tryFiles("put the backup in place", () => {
-    // SQLite would apply a stray log to the new file.
-    for (const suffix of SIDE_FILES) rmSync(path + suffix, { force: true })
+    // SQLite would apply a stray log to the new file. A sound one's was emptied into it when it was closed.
+    for (const suffix of SIDE_FILES.slice(1)) rmSync(path + suffix, { force: true })
     publish(draft, path)
   })
   return [
