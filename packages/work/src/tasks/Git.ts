@@ -1,7 +1,7 @@
 // Runs git unattended: no prompts, no hooks and no background work.
 import { cleanEnvironment } from "@c3/agents/Launcher"
 import { isInside } from "@c3/util/Containment"
-import { execute, type RunOptions } from "@c3/util/Processes"
+import { execute, type ProgramFailed, type RunOptions } from "@c3/util/Processes"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { signalGroup } from "@c3/util/system/Spawn"
 import { thisSystem } from "@c3/util/system/System"
@@ -9,6 +9,7 @@ import { Effect, Record, Schedule } from "effect"
 import { existsSync } from "node:fs"
 import { basename, join, resolve } from "node:path"
 import { readRecord, worktreeAround } from "../worktrees/WorktreeRecord.ts"
+import { type Lifetime, removeLocks } from "./DeadLocks.ts"
 
 /** Marks c3's own git processes, for `awaitOrphans`. */
 const SIGNATURE = "c3.unattended=true"
@@ -58,7 +59,7 @@ export const gitEnvironment = (): Record<string, string> => ({
   GIT_TERMINAL_PROMPT: "0",
 })
 
-const executeGit = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>, options: Options) {
+const spawnGit = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>, options: Options) {
   const { stdout } = yield* execute(["git", ...gitOptionsFor(cwd), ...args], {
     input: options.input,
     env: { ...gitEnvironment(), ...options.env },
@@ -68,6 +69,30 @@ const executeGit = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray
   })
   return stdout.toString(options.encoding).replace(/\n$/, "")
 })
+
+/** Removes the locks that a git process of c3's left when it died in this folder. */
+export const clearLocks = (cwd: string, lifetime: Lifetime): Effect.Effect<void> =>
+  spawnGit(cwd, ["rev-parse", "--git-dir", "--git-common-dir"], {}).pipe(
+    Effect.map((folders) => folders.split("\n").map((folder) => resolve(cwd, folder))),
+    Effect.tryMapPromise({
+      try: ([gitDir = "", commonDir = ""]) => removeLocks(gitDir, commonDir, lifetime),
+      catch: String,
+    }),
+    // Git names a lock that is still in its way.
+    Effect.ignore,
+  )
+
+/** As by the system, when memory runs out. */
+const wasKilled = ({ reason, exitCode }: ProgramFailed): boolean => reason === "exit" && exitCode === null
+
+const executeGit = (cwd: string, args: ReadonlyArray<string>, options: Options) =>
+  Effect.suspend(() => {
+    // Real time, since it is compared with a file's.
+    const from = Date.now()
+    return Effect.tapError(spawnGit(cwd, args, options), (failure) =>
+      wasKilled(failure) ? clearLocks(cwd, { from, to: Date.now(), withIndex: true }) : Effect.void,
+    )
+  })
 
 /** Returns the output without its last line feed. Interrupting it sends SIGTERM, at which git removes its locks. */
 export const runGit = (
@@ -116,9 +141,13 @@ export const awaitOrphans = (path: string, stop: boolean): Effect.Effect<void, R
 export const gitPath = (cwd: string, name: string): Effect.Effect<string, Refusal> =>
   Effect.map(git(cwd, "rev-parse", "--git-path", name), (path) => resolve(cwd, path))
 
-/** Undefined if git fails, which for many commands just means no. */
+/** Undefined if git fails, which for many commands just means no. A git that was killed has not answered, and is asked again. */
 export const askGit = (cwd: string, ...args: ReadonlyArray<string>): Effect.Effect<string | undefined> =>
-  Effect.orElseSucceed(git(cwd, ...args), () => undefined)
+  executeGit(cwd, args, {}).pipe(
+    Effect.retry({ while: wasKilled, times: 2 }),
+    Effect.orElseSucceed(() => undefined),
+    Effect.uninterruptible,
+  )
 
 export const branchAt = (cwd: string): Effect.Effect<string | undefined> =>
   Effect.map(askGit(cwd, "symbolic-ref", "-q", "HEAD"), (ref) => ref?.replace(/^refs\/heads\//, ""))
@@ -134,7 +163,7 @@ export const statusOf = (cwd: string): Effect.Effect<string, Refusal> =>
   git(cwd, "--no-optional-locks", "status", "--porcelain", "-unormal")
 
 export const isAncestor = (cwd: string, older: string, newer: string): Effect.Effect<boolean> =>
-  Effect.isSuccess(git(cwd, "merge-base", "--is-ancestor", older, newer))
+  Effect.map(askGit(cwd, "merge-base", "--is-ancestor", older, newer), (answer) => answer !== undefined)
 
 /** Arguments that let git commit as c3 where the person has set no identity. */
 export const identity = (cwd: string): Effect.Effect<ReadonlyArray<string>> =>

@@ -4,12 +4,13 @@ import { isBehindLink } from "@c3/util/Folders"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { shorten } from "@c3/util/Text"
 import { statOf } from "@c3/util/Trees"
-import { Data, Effect, Schema } from "effect"
+import { Array as Arrays, Data, Effect, Schema } from "effect"
 import { constants, existsSync } from "node:fs"
 import { access, mkdir, readdir, readFile, rm, symlink, writeFile } from "node:fs/promises"
 import { basename, join, resolve } from "node:path"
 import { editedSubmodules } from "../worktrees/Submodules.ts"
 import { overBroughtChanges } from "../worktrees/Uncommitted.ts"
+import { FILE_CLOCK_LAG_MS } from "../worktrees/WorktreeRecord.ts"
 import { markersAdded, markersInHistory } from "./Conflicts.ts"
 import {
   askGit,
@@ -242,7 +243,25 @@ export const land = Effect.fnUntraced(function* (worktree: Worktree, landing: La
   )
 })
 
-/** The changed files that are already as `result` has them, apart from those that it deletes. */
+/** Removes a file that git died in the middle of writing. It holds nothing but the start of what `result` has. */
+const removeIfTorn = Effect.fnUntraced(function* (
+  checkout: string,
+  result: string,
+  name: string,
+  at: number,
+) {
+  const path = join(checkout, name)
+  const stats = yield* tryFilesAsync(`read ${path}`, () => statOf(path))
+  if (!stats?.isFile() || stats.mtimeMs < at - FILE_CLOCK_LAG_MS || isBehindLink(checkout, name)) return
+  const whole = yield* runGit(checkout, ["cat-file", "--filters", `${result}:${name}`], {
+    encoding: "latin1",
+  })
+  yield* tryFilesAsync(`remove ${path}`, async () => {
+    if (stats.size <= whole.length && whole.startsWith(await readFile(path, "latin1"))) await rm(path)
+  })
+})
+
+/** The changed files that are already as `result` has them, apart from those that it deletes, and the others. */
 const writtenFiles = Effect.fnUntraced(function* (worktree: Worktree, { tip, result }: Landing) {
   const { checkout } = worktree
   const changed = namesIn(
@@ -250,10 +269,11 @@ const writtenFiles = Effect.fnUntraced(function* (worktree: Worktree, { tip, res
   )
   const env = { GIT_INDEX_FILE: `${scratchOf(worktree)}-index` }
   yield* Effect.addFinalizer(() => Effect.promise(() => rm(env.GIT_INDEX_FILE, { force: true })))
+  yield* Effect.promise(() => rm(`${env.GIT_INDEX_FILE}.lock`, { force: true }))
   yield* runGit(checkout, ["read-tree", result], { env })
   yield* Effect.ignore(runGit(checkout, ["update-index", "-q", "--refresh"], { env }))
   const differing = new Set(namesIn(yield* runGit(checkout, ["diff-files", "-z", "--name-only"], { env })))
-  return changed.filter((name) => !differing.has(name))
+  return Arrays.partition(changed, (name) => differing.has(name))
 }, Effect.scoped)
 
 /**
@@ -270,7 +290,9 @@ export const resumeLanding = Effect.fnUntraced(function* (worktree: Worktree, la
       const takenAt = (await statOf(lock))?.mtimeMs ?? 0
       if (takenAt > at - 1000 && takenAt < at + LOCK_TAKEN_WITHIN_MS) await rm(lock)
     })
-    const input = (yield* writtenFiles(worktree, landing)).map((name) => `${name}\0`).join("")
+    const [written, others] = yield* writtenFiles(worktree, landing)
+    for (const name of others) yield* Effect.ignore(removeIfTorn(checkout, landing.result, name, at))
+    const input = written.map((name) => `${name}\0`).join("")
     yield* runGit(checkout, ["update-index", "--add", "--replace", "-z", "--stdin"], { input })
   }
   yield* land(worktree, landing)

@@ -24,6 +24,7 @@ import { TaskRepo } from "./TaskRepo.ts"
 import { TaskRunner } from "./TaskRunner.ts"
 import { TaskStart } from "./TaskStart.ts"
 import { detailOf } from "./TaskText.ts"
+import { settleGit } from "./WorktreeCleanup.ts"
 
 export const PROMPT_OWNER = "tasks"
 /** For a usage limit that names no reset time. */
@@ -136,7 +137,7 @@ export const makeTaskScheduler = Effect.gen(function* () {
     )
 
   /** A loop or a team's lead resumes. A plain task may have been doing anything, so a person decides. */
-  const recover = (task: Task): Effect.Effect<unknown> => {
+  const resumeOrFail = (task: Task): Effect.Effect<unknown> => {
     const { id, loop, team, restarts } = task
     const fail = (reason: string) => runner.conclude(id, "failed", reason)
     const requeue = repo.update(id, { state: "queued", restarts: restarts + 1 })
@@ -150,6 +151,12 @@ export const makeTaskScheduler = Effect.gen(function* () {
     const text = `🔄 c3 restarted, which interrupted ${titleOf(task)}${where}. It continues, and repeats that step.`
     return store.transaction(Effect.zipRight(requeue, repo.notify(task, text)))
   }
+
+  const recover = (task: Task): Effect.Effect<unknown> =>
+    Effect.zipRight(
+      task.worktree ? Effect.ignore(settleGit(task, task.worktree, true)) : Effect.void,
+      resumeOrFail(task),
+    )
 
   const fork = yield* FiberSet.makeRuntime<Effect.Effect.Context<ReturnType<typeof step>>>()
 

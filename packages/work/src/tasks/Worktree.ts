@@ -6,8 +6,8 @@ import { refuse, type Refusal } from "@c3/util/Refusal"
 import { removeTree, statOf } from "@c3/util/Trees"
 import { Effect, Schema } from "effect"
 import { existsSync } from "node:fs"
-import { mkdir, readdir } from "node:fs/promises"
-import { join, resolve } from "node:path"
+import { mkdir, readdir, readFile } from "node:fs/promises"
+import { basename, join, resolve } from "node:path"
 import { withoutCopies } from "../worktrees/Copies.ts"
 import { dependencyOf } from "../worktrees/LocalFiles.ts"
 import { hideNested, withNestedShown } from "../worktrees/NestedRepositories.ts"
@@ -97,13 +97,23 @@ export const planWorktree = Effect.fnUntraced(function* (directory: string, path
   } satisfies Worktree
 })
 
+/** Git cannot remove an entry that it died in the middle of writing, and some such entries stop its other commands. */
+const removeHalfMadeEntry = Effect.fnUntraced(function* (checkout: string, path: string) {
+  const entry = yield* gitPath(checkout, `worktrees/${basename(path)}`)
+  yield* tryFilesAsync(`remove ${entry}`, async () => {
+    const owner = (await readFile(join(entry, "gitdir"), "utf8").catch(() => "")).trim()
+    if (owner === "" || resolve(entry, owner) === join(path, ".git")) await removeTree(entry)
+  })
+})
+
 /** Also clears what a crash left half made. */
 export const removeFolder = Effect.fnUntraced(function* (checkout: string, path: string) {
   // Far quicker than Node on installed packages. What it cannot remove, or a system without it, is left to Node.
   if (existsSync(path))
     yield* Effect.ignore(execute([...REMOVE, path], { ownGroup: true, timeout: DEADLINE_MS }))
   yield* tryFilesAsync(`remove ${path}`, () => removeTree(path))
-  yield* askGit(checkout, "worktree", "remove", "--force", "--force", path)
+  if ((yield* askGit(checkout, "worktree", "remove", "--force", "--force", path)) === undefined)
+    yield* Effect.ignore(removeHalfMadeEntry(checkout, path))
   yield* removePath(recordFileOf(path))
 })
 

@@ -3,12 +3,14 @@ import { say } from "@c3/core/ports/Content"
 import { Paths } from "@c3/core/runtime/Paths"
 import { untilStored } from "@c3/core/store/StoreFaults"
 import { findInTrash, newTrashId } from "@c3/core/store/Trash"
-import { refuse } from "@c3/util/Refusal"
+import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Context, Effect, Either, Layer } from "effect"
 import { existsSync } from "node:fs"
+import { uptime } from "node:os"
+import { join } from "node:path"
 import { editsIn } from "../worktrees/Staging.ts"
-import { awaitOrphans, tipOf } from "./Git.ts"
+import { awaitOrphans, clearLocks, tipOf } from "./Git.ts"
 import { describeLanding, type Landing, resumeLanding, scratchOf } from "./GitMerge.ts"
 import { type Removal, type Task, type TaskId, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
@@ -21,6 +23,19 @@ export const WORKTREE_STAYS = "Its folder could not be removed. c3 tries again e
 
 const isGone = ({ checkout, path, branch }: Worktree): Effect.Effect<boolean> =>
   Effect.map(tipOf(checkout, branch), (tip) => tip === undefined && !existsSync(path))
+
+/** Removes the locks of a git process that died with the last broker, before the time `to`. */
+const clearLocksOf = Effect.fnUntraced(function* ({ createdAt: from }: Task, worktree: Worktree, to: number) {
+  yield* clearLocks(worktree.checkout, { from, to, withIndex: false })
+  if (existsSync(join(worktree.path, ".git"))) yield* clearLocks(worktree.path, { from, to, withIndex: true })
+})
+
+/** Waits for the git processes that the last broker left, or with `stop` ends them, and clears up after any that died. */
+export const settleGit = (task: Task, worktree: Worktree, stop: boolean): Effect.Effect<void, Refusal> =>
+  Effect.zipRight(
+    awaitOrphans(worktree.path, stop),
+    Effect.suspend(() => clearLocksOf(task, worktree, Date.now())),
+  )
 
 const make = Effect.gen(function* () {
   const paths = yield* Paths
@@ -67,7 +82,7 @@ const make = Effect.gen(function* () {
   const removeLeftovers = Effect.fnUntraced(function* (task: Task, worktree: Worktree) {
     const { work } = task
     if (work === "kept") return undefined
-    yield* awaitOrphans(worktree.path, true)
+    yield* settleGit(task, worktree, true)
     if (work === undefined) return yield* Effect.as(removeWorktree(worktree), undefined)
     if (yield* isGone(worktree)) return undefined
     return (yield* remove(task.id, worktree, work)).trash
@@ -76,7 +91,7 @@ const make = Effect.gen(function* () {
   const finish = Effect.fnUntraced(function* (task: Task, worktree: Worktree) {
     const { id, pending } = task
     const landing = pending?.step === "merge" ? pending.landing : undefined
-    yield* awaitOrphans(worktree.path, landing === undefined)
+    yield* settleGit(task, worktree, landing === undefined)
     if (pending && pending.step !== "merge") {
       const { trash } = yield* finishRemoval(task, worktree, pending)
       const done = { merged: "🔀 Merged", discarded: "🗑 Discarded" }[pending.as as string] ?? "🗑 Removed"
@@ -118,6 +133,11 @@ const make = Effect.gen(function* () {
   const reconcile = Effect.fnUntraced(function* (task: Task) {
     const { id, worktree, work } = task
     if (!worktree) return
+    // The person may be using git there now, unless c3 has a commit to make up for. No lock outlives a reboot, though.
+    if (work === "kept")
+      yield* task.changes
+        ? clearLocksOf(task, worktree, Date.now() - uptime() * 1000)
+        : settleGit(task, worktree, true)
     if (existsSync(scratchOf(worktree))) yield* removeFolder(worktree.checkout, scratchOf(worktree))
     if (yield* isGone(worktree)) {
       if (work === "kept") yield* record(id, { work: "gone" })

@@ -33,7 +33,7 @@ type WorktreeRecord = typeof WorktreeRecord.Type
 
 const WITHIN_WORKTREE = /^.*?[\\/]worktrees[\\/]c3-task-\d+-[\w-]{4}(?=[\\/]|$)/
 /** The clock that stamps files lags the real one by up to 10 ms. */
-const FILE_CLOCK_LAG_MS = 20
+export const FILE_CLOCK_LAG_MS = 20
 
 const decode = Schema.decodeUnknownOption(Schema.parseJson(WorktreeRecord))
 
