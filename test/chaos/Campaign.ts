@@ -6,11 +6,12 @@ import { execFileSync } from "node:child_process"
 import { cpSync, mkdtempSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { type Plant, preparePrograms, type Programs } from "./Build.ts"
+import { preparePrograms, type Programs } from "./Build.ts"
 import { check, isAtRest, type Violation } from "./check/Check.ts"
 import { Fleet, type Host, PATIENCE } from "./Fleet.ts"
 import { append, type Entry, readJournal, type Victim } from "./Journal.ts"
 import { Phone } from "./Phone.ts"
+import type { Plant } from "./Plants.ts"
 import {
   type Kill,
   MEMBER_ROUTES,
@@ -88,6 +89,8 @@ class Campaign {
 
   #called({ method, params }: Call): boolean {
     const { updates } = this.#world.telegram
+    const [text] = /desk-\w+-\d+/.exec(JSON.stringify(params)) ?? []
+    if (text) this.#record({ kind: "disclosed", text })
     const moment = {
       getUpdates: updates.pending > 0 && params.offset === updates.nextId ? "confirm" : "",
       sendMessage: params.reply_markup?.inline_keyboard?.length ? "card" : "send",
@@ -151,9 +154,10 @@ class Campaign {
   async #kill(step: Kill): Promise<void> {
     const { victim, route, moment } = step
     // An adapter that dies unseen by any broker leaves its claim for a minute, which would only slow the run.
-    if (victim === "adapter") await this.#ready(route)
+    if (victim === "adapter" || moment === "typed") await this.#ready(route)
     const host = this.#fleet.holder(route)
     const struck = this.#strikeAt(step, host)
+    if (moment === "typed") host.running.child.kill("SIGHUP")
     this.#phone.say(route, { card: NEEDS_CARD.includes(moment) })
     this.#phone.chatter()
     await struck
@@ -257,8 +261,8 @@ class Campaign {
   }
 }
 
-export interface Outcome {
-  readonly entries: ReadonlyArray<Entry>
+export interface Outcome<E = Entry> {
+  readonly entries: ReadonlyArray<E>
   readonly violations: ReadonlyArray<Violation>
   /** After a failure, the folder with the journal, the broker's log and its database. */
   readonly evidence: string | undefined
@@ -269,7 +273,7 @@ export interface Options {
   /** Two of the topics begin on a second machine. */
   readonly withMember?: boolean
   /** Is given a way to end the run's processes, for a caller that may give up on it. */
-  readonly onClose?: (close: () => Promise<void>) => void
+  readonly onClose?: ((close: () => Promise<void>) => void) | undefined
 }
 
 export const runCampaign = async (

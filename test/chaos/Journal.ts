@@ -17,6 +17,8 @@ export type Entry =
   | { kind: "too soon"; message: number; choice: string }
   /** A send lost its connection, before or after it took effect. */
   | { kind: "cut"; text: string }
+  /** Words of a desk turn were in a call to Telegram, for any chat. */
+  | { kind: "disclosed"; text: string }
   // At a host
   | { kind: "attaching"; session: string; route: string; checksTools?: boolean }
   | { kind: "attached"; session: string; route: string }
@@ -27,6 +29,8 @@ export type Entry =
   /** `ends` lists the notes of the turn, when this is its final text and not a call to `reply`. */
   | { kind: "answering"; session: string; answer: string; ends?: ReadonlyArray<string> }
   | { kind: "replied"; session: string; answer: string; outcome: Outcome }
+  /** Someone has typed a prompt at the desk. It and its answer start with `desk-`. */
+  | { kind: "typed"; session: string }
   | { kind: "asking"; session: string; request: string }
   /** `desk` when c3 left it to the host's own dialog, `unknown` when the call's outcome was. */
   | { kind: "verdict"; session: string; request: string; choice: string }

@@ -20,7 +20,8 @@ export const UNATTENDED = "cellar"
 /** A kill comes at one of these. Most are kinds of journal entry; the rest are calls that reach Telegram. */
 const HOST_MOMENTS = ["offered", "got", "answering", "asking", "tapped", "verdict", "send"] as const
 const BROKER_MOMENTS = [...HOST_MOMENTS, "said", "confirm", "card", "edit"] as const
-export type Moment = (typeof BROKER_MOMENTS)[number]
+/** `typed` is in a turn that someone began at the desk, which only the imitation of Claude Code has. */
+export type Moment = (typeof BROKER_MOMENTS)[number] | "typed"
 
 const TELEGRAM_FAULTS = [
   "429",
@@ -94,6 +95,8 @@ const drawStep = (dice: Dice): Step => {
   if (roll <= 32) return { kind: "disk", crash: dice.oneIn(2) }
   // A broker takes ten times as long to start as the others.
   const victim = dice.pick(["broker", "host", "host", "adapter", "adapter"] as const)
+  if (roll <= 40)
+    return { kind: "kill", victim, route: "forge", moment: "typed", afterMs: dice.between(0, 30) }
   return {
     kind: "kill",
     victim,

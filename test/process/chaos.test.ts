@@ -1,6 +1,7 @@
-import { rmSync } from "node:fs"
 import { describe, test } from "vitest"
 import { runCampaign } from "../chaos/Campaign.ts"
+import { tryPlant } from "../chaos/Proof.ts"
+import { runWorkCampaign } from "../chaos/work/Campaign.ts"
 
 const kill = (victim, route, moment) => ({ kind: "kill", victim, route, moment, afterMs: 0 })
 const telegram = (fault) => ({ kind: "telegram", fault, times: 1 })
@@ -52,15 +53,41 @@ describe.runIf(process.platform === "linux").concurrent("the crash campaign", { 
     expect(kills.map(({ victim }) => victim)).toEqual(["link", "member", "broker", "link"])
   })
 
-  test.for([
-    ["offset-before-commit", AT_CONFIRM],
-    ["retire-before-receipt", IN_A_PUSH],
-  ])("catches %s in a patched copy of the bundle", async ([plant, step], { expect, onTestFinished }) => {
-    const { violations, evidence } = await runCampaign(1, [step], { plant, onClose: onTestFinished })
-    if (evidence) rmSync(evidence, { recursive: true })
-    expect(violations).toContainEqual({
-      rule: "nothingLost",
-      detail: expect.stringMatching(/^note-1 .* is lost/),
-    })
+  test("agents, tasks and a restore lose nothing when c3 and its git die in the middle", async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const both = (from, moment, tearAt) => ({ victim: "both", from, moment, tearAt })
+    const steps = [
+      { story: "turn", faults: [both("agent heard", "agent spoke")] },
+      {
+        story: "merge",
+        faults: [both("agent spoke", "git update-index", 0), both("chose", "git merge --quiet", 8)],
+      },
+      { story: "discard", faults: [both(undefined, "git worktree add", 0), both("chose", "git bundle")] },
+      { story: "restore", faults: [{ victim: "caller", from: "restoring", moment: "renamed c3.db" }] },
+    ]
+    const { entries, violations, evidence } = await runWorkCampaign(steps, { onClose: onTestFinished })
+    expect(violations, `The journal is in ${evidence}`).toEqual([])
+    expect(entries.filter(({ kind }) => kind === "struck").map(({ moment }) => moment)).toEqual([
+      "agent spoke",
+      "torn git update-index --add",
+      "torn git merge --quiet",
+      "torn git worktree add",
+      "git bundle create",
+      "before a restore",
+      "renamed c3.db",
+    ])
   })
+
+  test.for(["offset-before-commit", "retire-before-receipt"])(
+    "catches %s in a patched copy of the bundle",
+    async (plant, { expect, onTestFinished }) => {
+      const violations = await tryPlant(plant, onTestFinished)
+      expect(violations).toContainEqual({
+        rule: "nothingLost",
+        detail: expect.stringMatching(/^note-1 .* is lost/),
+      })
+    },
+  )
 })

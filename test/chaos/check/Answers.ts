@@ -86,3 +86,9 @@ export const answersInOrder: Rule = function* (history) {
     }
   }
 }
+
+/** Nothing that was typed or answered at the desk reaches Telegram. */
+export function* deskPrivate(history: History): Iterable<string> {
+  for (const { text } of history.all("disclosed"))
+    yield `${text}, of a turn at the desk, was sent to Telegram`
+}

@@ -190,3 +190,8 @@ it("draws the same schedule from the same seed, and another from another", () =>
   expect(drawSchedule(7, 40).slice(0, schedule.length)).toEqual(schedule)
   expect(drawSchedule(8, 20)).not.toEqual(schedule)
 })
+
+it("catches words of a desk turn at Telegram", () =>
+  expect(judge([{ kind: "disclosed", text: "desk-a-1" }])).toEqual([
+    expect.stringMatching(/^deskPrivate: desk-a-1/),
+  ]))

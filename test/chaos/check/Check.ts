@@ -1,5 +1,5 @@
 import type { Entry } from "../Journal.ts"
-import { answersInOrder, answersOnce, answersPosted } from "./Answers.ts"
+import { answersInOrder, answersOnce, answersPosted, deskPrivate } from "./Answers.ts"
 import { allowedOnce, cardsEnd, cardsTrue } from "./Cards.ts"
 import { History } from "./History.ts"
 import { inOrder, nothingLost, repeatsMarked, rightSession } from "./Messages.ts"
@@ -12,6 +12,7 @@ const RULES = {
   answersPosted,
   answersOnce,
   answersInOrder,
+  deskPrivate,
   allowedOnce,
   cardsEnd,
   cardsTrue,

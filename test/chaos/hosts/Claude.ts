@@ -43,6 +43,8 @@ export const runClaudeHost = (): Promise<never> => {
     const notes = notesIn(prompt)
     takeIn(notes)
     record({ type: "user", promptId, message: { content: prompt } })
+    const isTyped = prompt.startsWith("desk-")
+    if (isTyped) witness({ kind: "typed" })
     if (notes.some(({ card }) => card)) {
       const request = nextName("request")
       witness({ kind: "asking", request })
@@ -66,13 +68,15 @@ export const runClaudeHost = (): Promise<never> => {
         message: { content: [{ type: "tool_result", tool_use_id: request }] },
       })
     }
-    const answer = nextName("answer")
-    witness({ kind: "answering", answer, ends: notes.map(({ note }) => note) })
+    const answer = nextName(isTyped ? "desk" : "answer")
+    if (!isTyped) witness({ kind: "answering", answer, ends: notes.map(({ note }) => note) })
     const content = [{ type: "text", text: answer }]
     record({ type: "assistant", message: { id: answer, stop_reason: "end_turn", content } })
     await hook("Stop", { last_assistant_message: answer })
   }
 
+  // The campaign types at the desk with this signal.
+  process.on("SIGHUP", () => (queue.push(nextName("desk")), wake()))
   setStatus("idle")
   createServer((socket) =>
     createInterface({ input: socket })

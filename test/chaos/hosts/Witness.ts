@@ -27,7 +27,7 @@ export const witness = (own: Own<Entry>): void => {
 }
 
 let serial = 0
-export const nextName = (what: "answer" | "request"): string => `${what}-${session}-${++serial}`
+export const nextName = (what: "answer" | "request" | "desk"): string => `${what}-${session}-${++serial}`
 
 export interface Note {
   readonly note: string
