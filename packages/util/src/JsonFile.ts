@@ -22,13 +22,18 @@ const reason = (error: unknown): string => (error as NodeJS.ErrnoException).code
 
 /** The file's text without a byte order mark, or undefined when there is no such file. */
 export const readText = (path: string): Effect.Effect<string | undefined, Refusal> =>
-  Effect.try({
-    try: () =>
-      existsSync(path) ? new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)) : undefined,
-    catch: (error) =>
-      reason(error) === "ERR_ENCODING_INVALID_ENCODED_DATA"
+  Effect.suspend(() => {
+    try {
+      return Effect.succeed(
+        existsSync(path) ? new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)) : undefined,
+      )
+    } catch (error) {
+      // Another process may have just removed it, as a broker does with its pid file.
+      if (reason(error) === "ENOENT" || !existsSync(path)) return Effect.succeed(undefined)
+      return reason(error) === "ERR_ENCODING_INVALID_ENCODED_DATA"
         ? refuse(`${path} is not UTF-8. Save it as UTF-8.`)
-        : refuse(`Cannot read ${path} (${reason(error)}). Check that it is a file of yours.`),
+        : refuse(`Cannot read ${path} (${reason(error)}). Check that it is a file of yours.`)
+    }
   })
 
 /** Replaces a file whole or not at all. A symlink keeps pointing at the same file. */
