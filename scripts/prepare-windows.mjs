@@ -10,7 +10,8 @@ const SQLITE = "better-sqlite3@13.2.0"
 
 const NEEDED = {
   wine: "Install it, for example with `apt-get install wine wine64`.",
-  micromamba: "It fetches the Windows builds of Node and bash. See https://mamba.readthedocs.io for how to install it.",
+  micromamba:
+    "It fetches the Windows builds of Node and bash. See https://mamba.readthedocs.io for how to install it.",
 }
 const need = (program) => {
   if (!spawnSync(program, ["--version"], { env: { ...WINE_ENV, PATH: process.env.PATH } }).error) return
@@ -28,7 +29,20 @@ if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
   mkdirSync(WINE_ENV.HOME, { recursive: true })
   run("wine", ["winecfg", "-v", "win10"], WINE_ENV)
   // Its debugger would wait for ever after a fault.
-  run("wine", ["reg", "add", "HKLM\\Software\\Microsoft\\Windows NT\\CurrentVersion\\AeDebug", "/v", "Debugger", "/d", "", "/f"], WINE_ENV)
+  run(
+    "wine",
+    [
+      "reg",
+      "add",
+      "HKLM\\Software\\Microsoft\\Windows NT\\CurrentVersion\\AeDebug",
+      "/v",
+      "Debugger",
+      "/d",
+      "",
+      "/f",
+    ],
+    WINE_ENV,
+  )
   run("wineserver", ["--wait"], WINE_ENV)
 
   const fetched = join(FOLDER, "conda")

@@ -10,7 +10,10 @@ const server = createServer((socket) => {
   server.close()
   const send = (message) => socket.write(`${JSON.stringify(message)}\n`)
   send({ start: JSON.parse(process.argv[2]) })
-  process.stdin.setEncoding("utf8").on("data", (input) => send({ input })).on("end", () => send({ end: true }))
+  process.stdin
+    .setEncoding("utf8")
+    .on("data", (input) => send({ input }))
+    .on("end", () => send({ end: true }))
   createInterface(socket).on("line", (line) => {
     const { stream, text, code } = JSON.parse(line)
     if (stream) process[stream].write(text)
@@ -18,9 +21,12 @@ const server = createServer((socket) => {
   })
 }).listen(0, "127.0.0.1", () => {
   const args = [join(NODE, "node.exe"), join(import.meta.dirname, "bridge.cjs")].map(toWindows)
-  spawn("wine", [...args, String(server.address().port)], { env: WINE_ENV, stdio: "ignore" }).on("exit", (code) => {
-    if (code === 0) return
-    console.error(`Wine ended with ${code}.`)
-    process.exit(1)
-  })
+  spawn("wine", [...args, String(server.address().port)], { env: WINE_ENV, stdio: "ignore" }).on(
+    "exit",
+    (code) => {
+      if (code === 0) return
+      console.error(`Wine ended with ${code}.`)
+      process.exit(1)
+    },
+  )
 })

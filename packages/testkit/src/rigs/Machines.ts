@@ -1,6 +1,6 @@
 // A hub and its members in the test's own process, each the real core on its own database, linked in memory.
 import { Outbox } from "@c3/core/outbound/Outbox"
-import { type Content } from "@c3/core/ports/Content"
+import type { Content } from "@c3/core/ports/Content"
 import type { Place } from "@c3/core/ports/Route"
 import type { Feature } from "@c3/core/runtime/Feature"
 import { machines } from "@c3/machines/Feature"
