@@ -102,7 +102,7 @@ const work = async (turn: string, task: number, prompt: string): Promise<void> =
     writeFileSync(name, contentOf(name))
     await witness({ kind: "wrote", task, name, hash: hashOf(contentOf(name)) })
   }
-  writeFileSync("README.md", contentOf(turn))
+  writeFileSync("README.md", `${Object.values(SECRETS).join("\n")} in ${turn}\n${contentOf(turn)}`)
   const [, awaited] = /Iteration [2-9][^]*this file exists: (\S+)/.exec(prompt) ?? []
   if (awaited) writeFileSync(awaited, "done\n")
   await speak(turn)

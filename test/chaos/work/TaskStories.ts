@@ -99,6 +99,11 @@ export const makeTaskStories = (desk: Desk, checkout: Checkout): Record<TaskStor
     loop: async () => close((await run("loop")).task, "Merge"),
     "moved merge": async () => {
       const { task } = await run("task")
+      const list = await look(desk, topic, `/diff ${task}`)
+      if (list.buttons.some((it) => it.includes("Patch"))) {
+        topic.tap("Patch", { on: list })
+        await topic.waitFor(({ file, text }) => file ?? text.includes("⚠️"), { after: list, ...PATIENCE })
+      }
       checkout.commit(desk.nextName("by-hand"))
       await close(task, "Merge")
     },
