@@ -18,11 +18,12 @@ import { untilStored } from "@c3/core/store/StoreFaults"
 import { HostChangeNotices } from "@c3/core/turns/HostChangeNotices"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { isInside } from "@c3/util/Containment"
+import { afterOtherInput } from "@c3/util/EventLoop"
 import { temporaryFolder } from "@c3/util/Files"
 import { realPath, shortPath } from "@c3/util/Folders"
 import { randomId } from "@c3/util/RandomId"
 import { type Refusal, refuse } from "@c3/util/Refusal"
-import { Context, Deferred, Duration, Effect, Layer, Queue } from "effect"
+import { Context, Deferred, Duration, Effect, Fiber, Layer, Queue } from "effect"
 import { type Agent, Agents } from "./Agents.ts"
 import { makeApprovals, makeWorkspaces } from "./Approvals.ts"
 import { FolderTrust } from "./FolderTrust.ts"
@@ -45,6 +46,7 @@ declare module "@c3/core/runtime/Hooks" {
 export type { TurnResult }
 
 const START_DEADLINE = Duration.minutes(2)
+const CATCH_UP = "2 seconds"
 interface Running {
   readonly agent: string
   readonly connection: Connection
@@ -210,10 +212,14 @@ const make = Effect.gen(function* () {
       yield* spec.afterEvent?.(event) ?? Effect.void
       listener?.unsafeOffer(event)
     }, Effect.uninterruptible)
+    const endPassage = Effect.suspend(() =>
+      turn.open && unfinished.text !== "" ? report({ _tag: "Said", text: unfinished.text }) : Effect.void,
+    )
+    // A shutdown closes the scope with no `cut`.
+    yield* Effect.addFinalizer(() => endPassage)
     const cut = Effect.fnUntraced(function* (outcome: "interrupted" | "failed", why: string) {
-      const { text } = unfinished
       const usage = unfinished.usage && { ...unfinished.usage, estimated: true }
-      if (turn.open && text !== "") yield* report({ _tag: "Said", text })
+      yield* endPassage
       const words = outcome === "failed" ? { text: why } : { text: "", note: why || undefined }
       yield* report(turnFinished({ outcome, usage, ...words }))
     })
@@ -252,6 +258,14 @@ const make = Effect.gen(function* () {
     })
 
     entry.runner = started
+    // Before the process is ended, a chat turn gets the words that are still on their way from it.
+    const catchUp = Effect.zipRight(afterOtherInput, started.caughtUp ?? Effect.void).pipe(
+      Effect.timeoutOption(CATCH_UP),
+      Effect.interruptible,
+      Effect.forkDaemon,
+      Effect.flatMap(Fiber.await),
+    )
+    yield* Effect.addFinalizer(() => (turn.open && spec.port ? catchUp : Effect.void))
     const interrupt = Effect.tap(started.controls.interrupt, () => listener?.unsafeOffer("over"))
     const canPlan = started.controls.modes?.includes("plan") ?? false
     const modes = spec.mode && modesWith(canPlan, runner.checkSandbox !== undefined)
