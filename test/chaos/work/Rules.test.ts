@@ -46,6 +46,7 @@ it.each(
 it.each([
   ["everyWordPosted", "a word that c3 had read before it died", [...TURN, HEARD, struck("broker"), CUT_OFF]],
   ["everyWordPosted", "the last word of an agent that died", [...TURN, struck("caller"), CUT_OFF]],
+  ["everyWordPosted", "a word said before a shutdown", [...TURN, struck("stop"), CUT_OFF]],
   ["everyWordPosted", "a word lost before a later crash", [...TURN, CUT_OFF, struck("broker")]],
   ["everyWordPosted", "a word in another topic", [...TURN, shown("word-1x", { place: "plum" })]],
   ["noSecretLeaves", "a leak", [{ kind: "leaked", secret: "a key", where: "the log" }]],

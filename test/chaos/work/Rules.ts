@@ -24,9 +24,9 @@ export const endOf = (entries: Entries, note: string): Of<"shown"> | undefined =
   )
 }
 
-/** A broker that dies takes with it what it had not yet read, or had read of a passage that was still coming. */
+/** A broker that is killed loses the passage that was still coming. One that is stopped loses only what is said later. */
 function* everyWordPosted(entries: Entries): Iterable<string> {
-  const deaths = all(entries, "struck").filter(({ victim }) => victim === "broker" || victim === "both")
+  const deaths = all(entries, "struck").filter(({ victim }) => victim !== "pause" && victim !== "caller")
   for (const { turn, word, at } of all(entries, "spoke")) {
     const got = all(entries, "got").find((it) => it.turn === turn)
     if (!got) continue
@@ -37,7 +37,13 @@ function* everyWordPosted(entries: Entries): Iterable<string> {
     const endsAt = endOf(entries, got.note)?.at ?? Infinity
     // An agent's report can reach the journal just after the kill that it came before.
     const saidAt = all(entries, "said").find(({ note }) => note === got.note)?.at ?? got.at
-    const isExcused = !wasHeard && deaths.some((it) => it.at > saidAt && it.at < endsAt)
+    const isRepeated = all(entries, "got").some((it) => it.note === got.note && it.at > at)
+    const isExcused =
+      !wasHeard &&
+      deaths.some(
+        (it) =>
+          it.at > saidAt && it.at < (it.victim === "stop" && !isRepeated ? Math.min(at, endsAt) : endsAt),
+      )
     if (shown.length === 0 && !isExcused) yield `${word}, said in answer to ${got.note}, was never posted`
   }
 }

@@ -1,8 +1,8 @@
 // The steps of the work campaign: something that a person does, and the faults that come in the middle of it.
 import { Dice } from "../Schedule.ts"
 
-export const TASK_STORIES = ["merge", "moved merge", "discard", "old button", "loop", "restore"] as const
-export const CHAT_STORIES = ["turn", "card", "file", "job", "web"] as const
+const TASK_STORIES = ["merge", "moved merge", "discard", "old button", "loop", "restore"] as const
+const CHAT_STORIES = ["turn", "card", "file", "job", "web"] as const
 export type TaskStory = (typeof TASK_STORIES)[number]
 export type ChatStory = (typeof CHAT_STORIES)[number]
 
