@@ -171,3 +171,39 @@ it.scopedLive("reports and changes an agent's model, effort and mode, and keeps 
     })
   }),
 )
+
+/** Writes a long passage in small pieces, and is killed at once. */
+const killedInMidSentence = () => {
+  const { writeSync } = process.getBuiltinModule("node:fs")
+  const frame = (body) => `${JSON.stringify({ jsonrpc: "2.0", ...body })}\n`
+  const chunk = (text) => ({ sessionUpdate: "agent_message_chunk", content: { type: "text", text } })
+  const lines = process.getBuiltinModule("node:readline").createInterface(process.stdin)
+  lines.on("line", (line) => {
+    const { id, method } = JSON.parse(line)
+    if (method !== "session/prompt")
+      return writeSync(1, frame({ id, result: { protocolVersion: 1, sessionId: "s" } }))
+    for (let word = 1; word <= 200; word++)
+      writeSync(1, frame({ method: "session/update", params: { sessionId: "s", update: chunk(`${word} `) } }))
+    process.kill(process.pid, "SIGKILL")
+  })
+}
+
+it.scopedLive("all that a killed agent wrote is reported before its turn ends", () =>
+  Effect.gen(function* () {
+    const ends = yield* Queue.unbounded()
+    const streamed = []
+    const conversation = yield* configuredRunner("other").start({
+      program: yield* makeProgram({ path: process.execPath, cwd: tmpdir(), env: {} }, [
+        "-e",
+        `(${String(killedInMidSentence)})()`,
+      ]),
+      report: (event) =>
+        Effect.sync(() => {
+          if (event._tag === "TextStreamed") streamed.push(event.delta)
+          if (event._tag === "TurnFinished") ends.unsafeOffer(streamed.length)
+        }),
+    })
+    yield* conversation.send({ token: "t", text: "Go", isCommand: false })
+    expect(yield* ends.take).toBe(200)
+  }),
+)

@@ -3,6 +3,7 @@ import { crashed, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { Effect, Predicate } from "effect"
 import { Readable, Writable } from "node:stream"
 import { setImmediate } from "node:timers/promises"
+import { aborted } from "../../shared/Aborted.ts"
 import type { Message, Preset, Start } from "./Preset.ts"
 
 interface Listener {
@@ -34,7 +35,10 @@ export const connect = Effect.fnUntraced(function* (preset: Preset, start: Start
   // A broker that runs no such agent never loads it.
   const sdk = yield* Effect.promise(() => import("@agentclientprotocol/sdk"))
   const more = preset.prepare && (yield* preset.prepare(start))
-  const { process, exited } = start.program.spawn([...preset.args, ...(more?.args ?? [])], more?.env)
+  const { process, exited: processEnded } = start.program.spawn(
+    [...preset.args, ...(more?.args ?? [])],
+    more?.env,
+  )
   const app = sdk
     .client({ name: "c3" })
     .onNotification("*", ({ method, params }) => listener?.notified({ method, params }))
@@ -53,6 +57,11 @@ export const connect = Effect.fnUntraced(function* (preset: Preset, start: Start
   const { agent, signal } = yield* Effect.acquireRelease(
     Effect.sync(() => app.connect({ readable: readable.pipeThrough(watched), writable })),
     (connection) => Effect.sync(() => connection.close()),
+  )
+  // The SDK may not have read the last words of a process that has ended. An orphan may keep its output open.
+  const exited = processEnded.pipe(
+    Effect.zipLeft(Effect.timeoutOption(aborted(signal), "2 seconds")),
+    Effect.zipLeft(Effect.promise(() => setImmediate())),
   )
   const died = Effect.flatMap(exited, (why) => crashed(`${preset.label} stopped: ${why}`))
 

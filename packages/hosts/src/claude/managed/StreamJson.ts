@@ -12,6 +12,7 @@ import type {
 import { Option } from "effect"
 import { PassThrough, type Readable, type Writable } from "node:stream"
 import { table } from "../../shared/FolderSettings.ts"
+import { onLines } from "../../shared/Lines.ts"
 import { openingOf, type QueryOptions } from "./Arguments.ts"
 
 type Incoming =
@@ -47,18 +48,6 @@ export class TooOld extends Error {
 }
 
 const parse = Option.liftThrowable((line: string): unknown => JSON.parse(line))
-
-/** Node's readline would also split at U+2028, which JSON leaves as it is. */
-const onLines = (stream: Readable, handle: (line: string) => void): void => {
-  let partial = ""
-  stream.setEncoding("utf8").on("data", (text: string) => {
-    const lines = text.split("\n")
-    lines[0] = partial + lines[0]
-    partial = lines.pop() ?? ""
-    lines.forEach(handle)
-  })
-  stream.resume()
-}
 
 export const connect = (stdin: Writable, stdout: Readable, options: QueryOptions): HostQuery => {
   const { fields, callbacks } = openingOf(options)

@@ -4,8 +4,8 @@ import { signalChild, startProcess } from "@c3/util/system/Spawn"
 import { Effect } from "effect"
 import type { ChildProcessByStdio, SpawnOptionsWithoutStdio } from "node:child_process"
 import { connect } from "node:net"
-import { createInterface } from "node:readline"
 import type { Readable, Writable } from "node:stream"
+import { onLines } from "../../shared/Lines.ts"
 import type { Transport } from "./Client.ts"
 
 /** The shared server speaks WebSocket on a Unix socket. */
@@ -40,7 +40,7 @@ export const overPipes =
   ({ received, closed }) =>
     Effect.sync(() => {
       child.on("error", closed).on("close", closed).stdin.on("error", closed)
-      createInterface(child.stdout).on("line", received)
+      onLines(child.stdout, received)
       return (text) => void child.stdin.write(`${text}\n`)
     })
 
