@@ -41,7 +41,10 @@ const make = Effect.sync(() => {
     },
     /** A listener that crashes is logged, and stops neither the others nor the emitter. */
     emit: Effect.fnUntraced(function* <Name extends keyof HookEvents>(name: Name, event: HookEvents[Name]) {
-      for (const listener of listeners.get(name) ?? []) yield* listener(event as never)
+      for (const listener of listeners.get(name) ?? []) {
+        const work = listener(event as never)
+        if (work !== Effect.void) yield* work
+      }
     }),
   }
 })

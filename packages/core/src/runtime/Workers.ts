@@ -45,19 +45,23 @@ export const supervise = <A, R>(
   name: string,
   effect: Effect.Effect<A, never, R>,
 ): Effect.Effect<A, never, R> =>
-  effect.pipe(
-    Effect.catchAllDefect((defect) =>
-      isDiskFault(defect) ? retryWhileDiskFails(effect) : Effect.die(defect),
-    ),
-    Effect.sandbox,
-    Effect.tapError((cause) =>
-      Cause.isInterruptedOnly(cause)
-        ? Effect.void
-        : Effect.logError(`${name} crashed and will restart`, cause),
-    ),
-    Effect.retry(restartBackoff),
-    Effect.orDie,
-  )
+  // Most runs never crash, so only a crash sets the retries up. They begin with that crash.
+  Effect.catchAllCause(effect, (crash) => {
+    const runs: Array<Effect.Effect<A>> = [Effect.failCause(crash)]
+    return Effect.suspend(() => runs.pop() ?? effect).pipe(
+      Effect.catchAllDefect((defect) =>
+        isDiskFault(defect) ? retryWhileDiskFails(effect) : Effect.die(defect),
+      ),
+      Effect.sandbox,
+      Effect.tapError((cause) =>
+        Cause.isInterruptedOnly(cause)
+          ? Effect.void
+          : Effect.logError(`${name} crashed and will restart`, cause),
+      ),
+      Effect.retry(restartBackoff),
+      Effect.orDie,
+    )
+  })
 
 /**
  * One supervised fiber for each key that has work, and none for the rest. The work itself is in the database,
