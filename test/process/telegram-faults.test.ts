@@ -77,3 +77,11 @@ it("takes a tap that has no thread id and comes twice, though its toast never ge
   await telegram.until(() => card.buttons.length === 0)
   expect(card.text).toContain("Pear")
 })
+
+// Node has an older undici of its own, and whichever loads first supplies the connections for both.
+it("reaches Telegram when Node's own fetch was loaded first", async () => {
+  const world = await World.start({ daemon: false })
+  onTestFinished(() => world.close())
+  await world.startDaemon({ env: { NODE_OPTIONS: "--import=data:text/javascript,Response" } })
+  expect((await world.topic().ask("/help", "/status")).text).toContain("/attach")
+})

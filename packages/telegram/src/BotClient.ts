@@ -63,11 +63,11 @@ interface Outgoing {
  */
 const post = async (url: string, { headers, body, signal }: Outgoing): Promise<Pick<Response, "json">> => {
   const payload = typeof body === "string" ? body : Readable.fromWeb(body)
-  const { status, body: answer } = await request(url, { method: "POST", headers, body: payload, signal })
-  const text = answer.toString()
+  const { statusCode, body: answer } = await request(url, { method: "POST", headers, body: payload, signal })
+  const text = await answer.text()
   if (/^\s*\{/.test(text)) return { json: async (): Promise<unknown> => JSON.parse(text) }
-  const description = `HTTP ${status} without a Bot API answer`
-  return { json: async () => ({ ok: false, error_code: status === 413 ? 413 : 502, description }) }
+  const description = `HTTP ${statusCode} without a Bot API answer`
+  return { json: async () => ({ ok: false, error_code: statusCode === 413 ? 413 : 502, description }) }
 }
 
 interface NetworkError {
@@ -85,10 +85,11 @@ const neverConnected = (error: NetworkError): boolean =>
     /before secure TLS connection|when HTTP Tunneling|^Proxy Authentication/.test(error.message ?? ""))
 
 const download = async (url: string, signal: AbortSignal): Promise<Uint8Array> => {
-  const { status, body } = await request(url, { method: "GET", signal })
-  if (status === 200) return body
+  const { statusCode, body } = await request(url, { method: "GET", signal })
+  if (statusCode === 200) return body.bytes()
+  await body.dump()
   // An expired link is a 404, and the next try gets a new one.
-  throw new CallFailed({ code: 502, description: `HTTP ${status} for the file` })
+  throw new CallFailed({ code: 502, description: `HTTP ${statusCode} for the file` })
 }
 
 const toFailure = (error: unknown, token: string): CallFailed => {
