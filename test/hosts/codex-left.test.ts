@@ -19,7 +19,7 @@ test.each(["/clear", "/new", "/quit"])(
     await topic.ask(plans.on("the password is quince", { text: "Noted." }), "Noted.")
     await desk.idle()
     await desk.type(line)
-    if (line === "/quit") await desk.waitFor("Pane is dead")
+    if (line === "/quit") await desk.exited()
     else {
       await desk.waitFor((screen) => !screen.includes(`› ${line}`))
       await desk.type(plans.on("something new", { text: "A new start." }))

@@ -26,6 +26,8 @@ export interface Terminal {
   answer(dialog: string, key: string): Promise<void>
   /** Types one line, waits until the program shows it, and presses Enter. */
   enter(line: string): Promise<void>
+  /** Waits until the program has exited. */
+  exited(): Promise<unknown>
   /** Hangs up, and waits until the program has gone. Closing again does nothing. */
   close(): Promise<void>
 }
@@ -73,6 +75,11 @@ export const openTerminal = async ({ command, cwd, env }: TerminalOptions): Prom
   const press = async (...keys: Array<string>): Promise<void> => {
     await tmux("send-keys", ...keys)
   }
+  // tmux 3.3 often misses its program's exit, and leaves a zombie. The exit of another child makes it look again.
+  const hasExited = async (): Promise<boolean> => {
+    await tmux("run-shell", "true")
+    return !isRunning(pid)
+  }
 
   return {
     pid,
@@ -93,11 +100,12 @@ export const openTerminal = async ({ command, cwd, env }: TerminalOptions): Prom
       await waitFor((text) => text !== before && text.includes(line.slice(-40)))
       await press("Enter")
     },
+    exited: () => eventually(hasExited, { what: "the terminal's program to exit" }),
     close: async () => {
       if (!existsSync(folder)) return
       if (isRunning(pid)) process.kill(pid, "SIGHUP")
       const deadline = Date.now() + 5000
-      while (isRunning(pid) && Date.now() < deadline) await pause(LOOK_EVERY_MS)
+      while (!(await hasExited()) && Date.now() < deadline) await pause(LOOK_EVERY_MS)
       if (isRunning(pid)) process.kill(pid, "SIGKILL")
       await tmux("kill-server")
       rmSync(folder, { recursive: true, force: true })
