@@ -50,6 +50,7 @@ export const controlsOf = (host: ClaudeProcess, mod: Mod, parts: Parts): Control
 
   const betweenTurns = Effect.fnUntraced(function* (action: "compact" | "new", control: ControlName) {
     yield* requireMod(control)
+    yield* turns.upToDate
     if (host.saved.turn?.open)
       return yield* refuse("Claude Code is in the middle of a turn. Wait for its end, or send /stop first.")
     const done = yield* mod.start({ id: randomId(), action })
@@ -71,7 +72,7 @@ export const controlsOf = (host: ClaudeProcess, mod: Mod, parts: Parts): Control
     }),
     compact: Effect.suspend(() => betweenTurns("compact", "compact")),
     newConversation: Effect.suspend(() => betweenTurns("new", "newConversation")),
-    recentTurns: (most) => Effect.suspend(() => recentTurns(host.transcript(), most)),
+    recentTurns: (most) => Effect.flatMap(turns.upToDate, () => recentTurns(host.transcript(), most)),
     showAtDesk: desk.show,
     askAtDesk: desk.ask,
     whyNot,

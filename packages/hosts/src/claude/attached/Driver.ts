@@ -74,7 +74,7 @@ const connect = Effect.fnUntraced(function* (
   const dialogs = makeDialogs(host, mod, turns)
   const push = makePush(host, mod, receipts, turns.wake)
   const commands = makeSlashCommands(host, mod, { turns, receipts, tell })
-  const steering = makeSteering(host, mod, facts, dialogs)
+  const steering = makeSteering(host, mod, { facts, dialogs, turns })
   const desk = makeDesk(host, mod)
   const hooks = makeHookHandler(host, {
     turns,

@@ -57,14 +57,14 @@ export const makeHookHandler = (
     yield* host.save
   })
 
-  const prompted = (hook: HookInput): string => {
+  const prompted = Effect.fnUntraced(function* (hook: HookInput): Effect.fn.Return<string> {
     const pushed = receipts.mentionedIn(hook.prompt)
     // The mode can change at the keyboard at any moment, so core may have judged by an old one.
     if (pushed?.fromMembers && autoApproves(hook.permission_mode)) {
       pushed.refused = MEMBERS_REFUSED
       return JSON.stringify({ decision: "block", reason: `c3: ${MEMBERS_REFUSED}` })
     }
-    turns.prompted(hook)
+    yield* turns.prompted(hook)
     if (!pushed) return ""
     pushed.turnId = hook.prompt_id
     const additionalContext = [
@@ -75,7 +75,7 @@ export const makeHookHandler = (
       .join("\n")
     const hookSpecificOutput = { hookEventName: "UserPromptSubmit", additionalContext }
     return additionalContext && JSON.stringify({ hookSpecificOutput })
-  }
+  })
 
   const serveHook = Effect.fnUntraced(function* ({ args, id: callId }: ToolCall) {
     const hook = decode(args)
@@ -92,7 +92,7 @@ export const makeHookHandler = (
     yield* turns.wake
     switch (hook.hook_event_name) {
       case "UserPromptSubmit":
-        return main ? prompted(hook) : ""
+        return main ? yield* prompted(hook) : ""
       case "PermissionRequest":
         if (!host.launch.interactive) break
         return ownRequest(hook) ?? (yield* dialogs.ask(hook, callId))

@@ -13,12 +13,19 @@ import { keepingDefaultModel } from "./DefaultModel.ts"
 import type { Dialogs } from "./Dialogs.ts"
 import type { Mod } from "./Mods.ts"
 import type { SessionFacts } from "./SessionFacts.ts"
+import type { Turns } from "./Turns.ts"
 
 const EFFORTS = ["low", "medium", "high", "xhigh", "max"]
 /** The person's own hooks run first. */
 const SWITCH_WAIT = Duration.seconds(30)
 
-export const makeSteering = (host: ClaudeProcess, mod: Mod, facts: SessionFacts, dialogs: Dialogs) => {
+interface Parts {
+  readonly facts: SessionFacts
+  readonly dialogs: Dialogs
+  readonly turns: Turns
+}
+
+export const makeSteering = (host: ClaudeProcess, mod: Mod, { facts, dialogs, turns }: Parts) => {
   const oneAtATime = Effect.unsafeMakeSemaphore(1).withPermits(1)
   /** The mod leaves plan mode by calling ExitPlanMode, which asks like any plan. */
   let leavingPlan = false
@@ -77,6 +84,7 @@ export const makeSteering = (host: ClaudeProcess, mod: Mod, facts: SessionFacts,
     const note = model === undefined ? undefined : yield* changeModel(model)
     if (effort !== undefined) {
       yield* mod.run({ action: "effort", text: effort })
+      yield* turns.upToDate
       yield* facts.noteEffort(effort)
     }
     yield* facts.refresh

@@ -1,6 +1,6 @@
 // Orders of rows and hooks that the real Claude Code produces only now and then. The rows have its shapes.
 import { expect, it } from "@effect/vitest"
-import { Effect, Schema, TestClock } from "effect"
+import { Effect, Fiber, Schema, TestClock } from "effect"
 import { appendFileSync, mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
@@ -60,6 +60,7 @@ const session = Effect.fnUntraced(function* (saved = {}, isIdentified = true) {
     after,
     path,
     identify: turns.identify,
+    turns,
     write: (...written) =>
       Effect.suspend(() => {
         for (const row of written.flat()) appendFileSync(path, `${JSON.stringify(row)}\n`)
@@ -114,6 +115,25 @@ it.scoped("a Stop hook that comes before its rows waits for them", () =>
     expect(claude.ends()).toMatchObject([
       { backgroundWork: false, usage: { inputTokens: 21, outputTokens: 6 } },
     ])
+  }),
+)
+
+it.scoped("a command from chat waits for the start and the end that only a hook has told of", () =>
+  Effect.gen(function* () {
+    const claude = yield* session()
+    const openTurnOnceWritten = Effect.fnUntraced(function* (...written) {
+      const asked = yield* Effect.fork(Effect.map(claude.turns.upToDate, () => claude.turns.open()?.promptId))
+      yield* TestClock.adjust("700 millis")
+      yield* claude.write(...written)
+      yield* TestClock.adjust("100 millis")
+      return yield* Fiber.join(asked)
+    })
+    yield* claude.turns.prompted({ prompt_id: "desk", prompt: "typed" })
+    expect(yield* openTurnOnceWritten(user("desk", "typed"), request)).toBe("desk")
+    yield* claude.hook("Stop", "desk", { last_assistant_message: "Done.", background_tasks: "[]" })
+    expect(yield* openTurnOnceWritten(answer("Done."), over)).toBeUndefined()
+    // With nothing on its way, no time has to pass.
+    yield* claude.turns.upToDate
   }),
 )
 

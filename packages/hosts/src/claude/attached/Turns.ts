@@ -58,6 +58,7 @@ export const makeTurns = Effect.fnUntraced(function* (host: ClaudeProcess, recei
   let idleSince: number | undefined
   let endSeenAt: number | undefined
   let stop: Stop | undefined
+  let lastPrompt: { readonly id: string; readonly at: number } | undefined
 
   const hooksOf = (promptId: string): Hooked => {
     const known = hooked.get(promptId) ?? {}
@@ -165,6 +166,13 @@ export const makeTurns = Effect.fnUntraced(function* (host: ClaudeProcess, recei
     [...hooked.values()].some(({ end }) => end) ||
     host.status()?.status === "busy"
 
+  /** Whether a hook has told of a turn's start or end that the transcript does not show yet. */
+  const isBehind = (now: number): boolean => {
+    const turn = reader.open()
+    if (turn) return hookedEnd(turn) !== undefined
+    return lastPrompt !== undefined && now - lastPrompt.at < LAG_MS && !hooksOf(lastPrompt.id).known
+  }
+
   /** Ends the open turn now, since the host has exited or left the conversation. */
   const leave = Effect.fnUntraced(function* (evenIfUnfinished: boolean) {
     yield* reader.read
@@ -193,6 +201,15 @@ export const makeTurns = Effect.fnUntraced(function* (host: ClaudeProcess, recei
         else yield* expectsRows() ? Effect.timeoutOption(woken.await, SLOW_LOOK) : woken.await
       }).pipe(Effect.forever, Effect.interruptible, Effect.forkScoped),
 
+    /** Waits until the open turn is the one that the host is in. Run it outside the job queue. */
+    upToDate: Effect.gen(function* () {
+      for (;;) {
+        yield* Effect.zipRight(host.later(look), host.caughtUp)
+        if (!isBehind(yield* Clock.currentTimeMillis)) return
+        yield* Effect.sleep(QUICK_LOOK)
+      }
+    }).pipe(Effect.timeoutOption(TRANSCRIPT_LAG), Effect.asVoid),
+
     /** Waits until the transcript has been reported as far as this, or has had its time. Run it in the job queue. */
     readUntil: Effect.fnUntraced(function* <A>(find: (turn: Reading) => A | undefined) {
       const deadline = (yield* Clock.currentTimeMillis) + LAG_MS
@@ -205,9 +222,10 @@ export const makeTurns = Effect.fnUntraced(function* (host: ClaudeProcess, recei
       }
     }),
 
-    prompted: (hook: HookInput): void => {
+    prompted: Effect.fnUntraced(function* (hook: HookInput) {
       hooksOf(hook.prompt_id).background ??= hook.prompt.startsWith("<task-notification>")
-    },
+      lastPrompt = { id: hook.prompt_id, at: yield* Clock.currentTimeMillis }
+    }),
 
     ended: Effect.fnUntraced(function* (hook: HookInput) {
       hooksOf(hook.prompt_id).end = { at: yield* Clock.currentTimeMillis, ending: endingOf(hook) }
