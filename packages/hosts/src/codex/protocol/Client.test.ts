@@ -1,11 +1,11 @@
 import { it } from "@effect/vitest"
-import { Effect } from "effect"
+import { Effect, Fiber, TestClock } from "effect"
 import { expect } from "vitest"
 import { connectClient } from "./Client.ts"
 
-/** A server that answers every call with `{}`. */
+/** A server that answers every call with `{}`, once it has no more `errors` to give. */
 const connect = Effect.fnUntraced(function* (options) {
-  const [sent, changes] = [[], []]
+  const [sent, changes, errors] = [[], [], []]
   let receive
   const transport = ({ received }) =>
     Effect.sync(() => {
@@ -13,12 +13,13 @@ const connect = Effect.fnUntraced(function* (options) {
       return (text) => {
         const frame = JSON.parse(text)
         if (frame.method === undefined) sent.push(frame)
+        else if (errors.length > 0) receive({ id: frame.id, error: { message: errors.shift() } })
         else if (frame.id !== undefined) receive({ id: frame.id, result: { userAgent: "codex" } })
       }
     })
   const unreadable = (change) => void changes.push(change)
   const client = yield* connectClient(transport, () => {}, { ...options, unreadable })
-  return { client, receive, sent, changes }
+  return { client, receive, sent, changes, errors }
 })
 
 const changedRequest = { id: 7, method: "item/fileChange/requestApproval", params: { threadId: "t" } }
@@ -40,5 +41,15 @@ it.scoped("an answer of a new shape fails its call, and names the part that has 
     const { client, changes } = yield* connect({})
     expect((yield* Effect.flip(client.call("model/list", {}))).message).toContain("cannot read")
     expect(changes).toMatchObject([{ part: "settings", name: "model/list" }])
+  }),
+)
+
+it.scoped("a thread that Codex is still saving is asked for again, and any other refusal stands", () =>
+  Effect.gen(function* () {
+    const { client, errors } = yield* connect({})
+    errors.push("paginated_threads is not supported yet", "thread not found", "never asked for")
+    const refused = yield* Effect.fork(Effect.flip(client.call("thread/resume", { threadId: "t" })))
+    yield* TestClock.adjust("1 second")
+    expect((yield* Fiber.join(refused)).message).toBe("Codex said: thread not found")
   }),
 )

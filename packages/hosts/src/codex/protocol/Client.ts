@@ -3,7 +3,7 @@ import type { ReportUnreadable, Unreadable } from "@c3/core/ports/HostChanges"
 import { VERSION } from "@c3/core/runtime/Version"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { Duration, Effect, Schema, type Scope } from "effect"
+import { Duration, Effect, Schedule, Schema, type Scope } from "effect"
 import { decoder } from "../../shared/Decoder.ts"
 import { makeCalls } from "../../shared/JsonRpc.ts"
 import {
@@ -56,6 +56,9 @@ const decodeResponse = decoder(
 const isRequest = Schema.is(Schema.Struct({ id: RequestId, method: Schema.String }))
 /** How Codex refuses a method or a field that it does not have. */
 const NOT_UNDERSTOOD = /unknown variant|unknown field|missing field/
+/** Codex refuses to read a thread in these words for a moment, while it first saves the thread. */
+const HALF_SAVED = /(paginated_threads|list_turns|list_items) is not supported yet/
+const savingWait = Schedule.intersect(Schedule.exponential("25 millis"), Schedule.recurs(5))
 
 interface ClientOptions {
   /** A request that c3 cannot read is then refused, since nobody else would answer it. */
@@ -98,6 +101,7 @@ export const connectClient = Effect.fnUntraced(function* (
   const call = Effect.fnUntraced(function* <M extends Method>(method: M, params: Params<M>) {
     const changed = Effect.sync(() => report(unreadable(method, params)))
     const result = yield* calls.request(method, params).pipe(
+      Effect.retry({ schedule: savingWait, while: ({ message }) => HALF_SAVED.test(message) }),
       Effect.tapError(({ message }) => (NOT_UNDERSTOOD.test(message) ? changed : Effect.void)),
       Effect.timeoutFail({
         duration: CALL_DEADLINE,
