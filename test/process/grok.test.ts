@@ -112,15 +112,22 @@ test("what the leader sends that c3 does not know is ignored, and answers nothin
   const { leader, sessionId } = await fakeLeader(world)
   const delivery = (pattern) =>
     eventually(
-      async () => pattern.test((await world.json<Array<{ delivery: string }>>("sessions"))[0].delivery),
+      async () =>
+        pattern.test((await world.json<Array<{ delivery: string }>>("sessions"))[0]?.delivery ?? ""),
       { what: String(pattern) },
     )
   const host = await leader.adapter("--host", "grok")
-  await host.text("attach", { name: "orchard" })
+  const update = (update) => leader.send({ method: "session/update", params: { sessionId, update } })
+  const callTool = (name, args = {}) => {
+    update({ sessionUpdate: "tool_call", toolCallId: name, rawInput: { tool_name: `c3__${name}` } })
+    return host.text(name, args)
+  }
+  await delivery(/^live/)
+  await callTool("attach", { name: "orchard" })
   topic.say("fetched, to make this a chat turn")
   await topic.waitFor("Held")
-  await host.text("fetch_queue")
-  await host.text("topics")
+  await callTool("fetch_queue")
+  await callTool("topics")
 
   const option = (optionId, kind) => ({ optionId, kind, name: optionId })
   const [everything, once, never] = [
@@ -137,7 +144,6 @@ test("what the leader sends that c3 does not know is ignored, and answers nothin
       options,
     },
   })
-  const update = (update) => leader.send({ method: "session/update", params: { sessionId, update } })
   leader.socket.write(Buffer.from("\0\0\0\0\0\0\0\x03{{{"))
   for (const frame of [{ type: "novel" }, { type: "acp", payload: 7 }, { type: "acp", payload: "[" }, []])
     leader.socket.write(encodeFrame(frame))

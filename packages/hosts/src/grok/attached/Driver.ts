@@ -143,9 +143,11 @@ const connect = Effect.fnUntraced(function* (
   return {
     info: { cwd, interactive: true, reportsAnswers: whyNotJoin === undefined },
     sessionFor: Effect.fnUntraced(function* () {
+      // A call that comes before the join has its words in the history that the join replays.
+      const beforeTool = joined?.beforeTool
       yield* Effect.timeoutOption(ready.await, LISTING_WAIT)
       if (current) yield* ready.await
-      yield* joined?.caughtUp ?? Effect.void
+      yield* beforeTool ?? joined?.caughtUp ?? Effect.void
       return current ?? (yield* withoutTerminal)
     }),
     beforeEnd: Effect.suspend(() =>

@@ -16,6 +16,7 @@ import {
 } from "../protocol/Protocol.ts"
 import { dialogKey, isDialogKey, makeDialogs } from "./Dialogs.ts"
 import { dialLeader, type Leader } from "./Leader.ts"
+import { makeOwnCalls } from "./OwnCalls.ts"
 import { makePushes } from "./Pushes.ts"
 import { latestTurn, makeTurns } from "./Turns.ts"
 
@@ -32,6 +33,7 @@ export interface JoinedConversation extends JobQueue, Pick<Connection, "report">
 
 export interface JoinedSession extends Session, Pick<JobQueue, "caughtUp"> {
   readonly lost: Effect.Effect<never, Refusal>
+  readonly beforeTool: Effect.Effect<void>
 }
 
 /**
@@ -76,6 +78,7 @@ export const join = Effect.fnUntraced(function* (
   const pushes = yield* makePushes(joined)
   const dialogs = makeDialogs(joined)
   const turns = makeTurns(joined, pushes, dialogs)
+  const ownCalls = makeOwnCalls()
 
   const summary = leader.request("_x.ai/sessions/list", {}).pipe(
     Effect.flatMap(Schema.decodeUnknown(Listing)),
@@ -95,6 +98,7 @@ export const join = Effect.fnUntraced(function* (
       if (update.sessionUpdate === "interaction_resolved") yield* dialogs.resolved(update.tool_call_id)
       if ("toolCallId" in update) yield* dialogs.toolChanged(update, !isOwn)
       if (isOwn) yield* turns.read(update, false)
+      yield* ownCalls.note(update)
     } else if (!isOwn) return
     else if ("entries" in params)
       yield* pushes.queueChanged({
@@ -128,7 +132,8 @@ export const join = Effect.fnUntraced(function* (
   if (isFirstJoin)
     yield* report({ _tag: "TurnFinished", turnId: reportedTurn ?? START, outcome: "answered", text: "" })
   else if (lastId !== START && reportedTurn === undefined) missed = latestTurn(missed)
-  for (const update of missed.splice(0)) yield* turns.read(update, true)
+  for (const update of missed.splice(0))
+    yield* Effect.zipRight(turns.read(update, true), ownCalls.note(update))
   yield* joined.fork(Effect.forever(Effect.flatMap(incoming.take, (next) => joined.later(handle(next)))))
   yield* pushes.withdraw(yield* link.unconfirmed(session.info.id))
 
@@ -154,6 +159,7 @@ export const join = Effect.fnUntraced(function* (
     answer: dialogs.answer,
     controls,
     caughtUp: joined.caughtUp,
+    beforeTool: Effect.zipRight(ownCalls.announced, joined.caughtUp),
     lost: leader.lost,
   }
 })

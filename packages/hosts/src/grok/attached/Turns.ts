@@ -1,18 +1,16 @@
 // Turns a Grok conversation's updates into session events.
 import type { SessionEvent } from "@c3/core/ports/Session"
-import { Effect, Predicate } from "effect"
-import { makeTurnReader, type ToolCall } from "../../acp/protocol/Updates.ts"
+import { Effect } from "effect"
+import { makeTurnReader } from "../../acp/protocol/Updates.ts"
 import { tokensIn } from "../../shared/Frames.ts"
 import type { GrokUpdate } from "../protocol/Protocol.ts"
 import type { Dialogs } from "./Dialogs.ts"
 import type { JoinedConversation } from "./Join.ts"
+import { isOwnCall } from "./OwnCalls.ts"
 import type { Pushes } from "./Pushes.ts"
 
-const isOwn = ({ rawInput }: ToolCall): boolean =>
-  Predicate.isRecord(rawInput) && String(rawInput.tool_name).startsWith("c3__")
-
 export const makeTurns = ({ report }: JoinedConversation, pushes: Pushes, dialogs: Dialogs) => {
-  const reader = makeTurnReader(isOwn)
+  const reader = makeTurnReader(isOwnCall)
   const subagents = new Set<string>()
   let running = false
   let tasks = 0
