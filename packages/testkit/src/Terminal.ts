@@ -51,9 +51,10 @@ export const openTerminal = async ({ command, cwd, env }: TerminalOptions): Prom
     return (await promisify(execFile)("tmux", [...own, ...args], { env, cwd })).stdout
   }
   const options = ["set", "-g", "remain-on-exit", "on", ";", "set", "-s", "escape-time", "0", ";"]
-  const session = ["new-session", "-d", "-x", "160", "-y", "60", "-P", "-F", "#{pane_pid}"]
+  const session = ["new-session", "-d", "-x", "160", "-y", "60", "-P", "-F", "#{pane_pid} #{pid}"]
   // tmux hands a command of one word to a shell; `env` keeps it a plain program.
-  const pid = Number(await tmux(...options, ...session, "env", ...command))
+  const [pane, server] = (await tmux(...options, ...session, "env", ...command)).split(" ")
+  const pid = Number(pane)
 
   const screen = (): Promise<string> =>
     tmux("if-shell", "-F", "#{pane_dead}", "capture-pane -p -J -S -", "capture-pane -p -J")
@@ -75,9 +76,9 @@ export const openTerminal = async ({ command, cwd, env }: TerminalOptions): Prom
   const press = async (...keys: Array<string>): Promise<void> => {
     await tmux("send-keys", ...keys)
   }
-  // tmux 3.3 often misses its program's exit, and leaves a zombie. The exit of another child makes it look again.
-  const hasExited = async (): Promise<boolean> => {
-    await tmux("run-shell", "true")
+  // tmux 3.3 often misses its program's exit, and leaves a zombie. This signal makes it look again.
+  const hasExited = (): boolean => {
+    if (isRunning(pid) && isRunning(Number(server))) process.kill(Number(server), "SIGCHLD")
     return !isRunning(pid)
   }
 
@@ -105,7 +106,7 @@ export const openTerminal = async ({ command, cwd, env }: TerminalOptions): Prom
       if (!existsSync(folder)) return
       if (isRunning(pid)) process.kill(pid, "SIGHUP")
       const deadline = Date.now() + 5000
-      while (!(await hasExited()) && Date.now() < deadline) await pause(LOOK_EVERY_MS)
+      while (!hasExited() && Date.now() < deadline) await pause(LOOK_EVERY_MS)
       if (isRunning(pid)) process.kill(pid, "SIGKILL")
       await tmux("kill-server")
       rmSync(folder, { recursive: true, force: true })
