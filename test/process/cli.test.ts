@@ -147,3 +147,23 @@ test("a command that runs in the broker uses the shell's time zone, and works fr
     stderr: expect.stringContaining("Give a full path"),
   })
 })
+
+test("Ctrl-C fails a command that it cuts short, and not one that it is meant to end", async () => {
+  const world = await World.start()
+  onTestFinished(() => world.close())
+  const codeAfterInterrupt = async (running, started) => {
+    await started
+    await running.kill("SIGINT")
+    return running.child.exitCode
+  }
+  const logs = world.start(["logs", "--follow"])
+  expect(await codeAfterInterrupt(logs, logs.waitFor(/started/))).toBe(0)
+
+  const naming = world.telegram.hold("createForumTopic", "before")
+  await world.run(["create", "pear", world.folder("pear"), "Tends the pears"])
+  expect(await codeAfterInterrupt(world.start(["bind", "pear", "shed"]), naming.reached())).toBe(130)
+  const checking = world.telegram.hold("getMe", "before")
+  const setup = world.start(["setup", "token"])
+  setup.child.stdin.end(world.telegram.token)
+  expect(await codeAfterInterrupt(setup, checking.reached())).toBe(130)
+})

@@ -13,6 +13,8 @@ export type Wish =
   | { readonly _tag: "Run"; readonly command: ListedCommand; readonly values: Values }
 
 export const USAGE_ERROR = 2
+/** As in a shell. It keeps `c3 backup && rm …` from going on after Ctrl-C. */
+export const INTERRUPTED = 130
 
 const normalize = (typed: string): string => typed.toLowerCase().replaceAll("_", "-")
 

@@ -1,5 +1,5 @@
 // The CLI's commands as plain data. The build saves this list, so that help and parsing load no feature.
-import type { CliUsage } from "@c3/core/runtime/CliCommand"
+import type { CliUsage, LocalCommand } from "@c3/core/runtime/CliCommand"
 import { cliEndpoint } from "@c3/core/runtime/Endpoints"
 import type { Feature } from "@c3/core/runtime/Feature"
 import type { BrokerCommand } from "@c3/core/runtime/Operation"
@@ -8,7 +8,7 @@ import { Array as Arrays } from "effect"
 /** A local command has the index of its feature. */
 export type ListedCommand =
   | (BrokerCommand & { readonly endpoint: string })
-  | (CliUsage & { readonly feature: number })
+  | (CliUsage & Pick<LocalCommand, "runsUntilStopped"> & { readonly feature: number })
 
 export interface CommandGroup {
   readonly title: string

@@ -7,8 +7,9 @@ import { fail, redact } from "@c3/client/Output"
 import { Features } from "@c3/core/runtime/Feature"
 import { Paths } from "@c3/core/runtime/Paths"
 import { NodeFileSystem, NodePath, NodeRuntime, NodeTerminal } from "@effect/platform-node"
-import { Effect } from "effect"
+import { Cause, Effect, Exit } from "effect"
 import { join } from "node:path"
+import { INTERRUPTED } from "./Arguments.ts"
 import { type CommandGroup, listCommands, type ListedCommand } from "./CommandList.ts"
 import { features } from "./Features.ts"
 import { useProxy } from "./Proxy.ts"
@@ -28,6 +29,7 @@ export const run = (dist: string, command: ListedCommand, values: Values): void 
   const folders = resolveFolders(process.env)
   const launcher = lastingLauncher(join(dist, "..", "bin", "c3.cjs"), process.env)
   const node = lastingNode(folders, process.execPath, launcher, process.env)
+  const interruptedCode = "feature" in command && command.runsUntilStopped ? 0 : INTERRUPTED
   execute(command, values).pipe(
     Effect.catchAll(({ message }) => fail(1, message)),
     Effect.catchAllDefect((defect) => {
@@ -37,6 +39,12 @@ export const run = (dist: string, command: ListedCommand, values: Values): void 
     Effect.provideService(Paths, { ...folders, dist, launcher, node }),
     Effect.provideService(Features, Effect.succeed(features)),
     Effect.provide([NodeFileSystem.layer, NodePath.layer, NodeTerminal.layer]),
-    NodeRuntime.runMain({ disablePrettyLogger: true }),
+    NodeRuntime.runMain({
+      disablePrettyLogger: true,
+      teardown: (exit, end) => {
+        const isInterrupted = Exit.isFailure(exit) && Cause.isInterruptedOnly(exit.cause)
+        end(isInterrupted ? interruptedCode : Exit.isFailure(exit) ? 1 : 0)
+      },
+    }),
   )
 }

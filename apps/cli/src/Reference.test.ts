@@ -50,7 +50,7 @@ test("docs/reference/commands.md is what the declarations say; `npm run docs` wr
       ),
     ]),
     "## At the desk",
-    "The exit code is 0 on success, 1 on a failure and 2 for wrong arguments. `c3 daemon` gives 3 when a broker already runs.",
+    "The exit code is 0 on success, 1 on a failure, 2 for wrong arguments and 130 when Ctrl-C cuts a command short. `c3 daemon` gives 3 when a broker already runs.",
     ...listCommands(features).flatMap(({ title, commands }) => [
       `### ${title}`,
       table(

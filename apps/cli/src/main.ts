@@ -5,7 +5,7 @@ import { OTHER_VERSION, post } from "@c3/client/ControlRequest"
 import { isForeign } from "@c3/util/system/Platform"
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import { noCommand, readArguments, USAGE_ERROR } from "./Arguments.ts"
+import { INTERRUPTED, noCommand, readArguments, USAGE_ERROR } from "./Arguments.ts"
 import { requireCached } from "./CodeCache.ts"
 import type { CommandGroup, ListedCommand } from "./CommandList.ts"
 
@@ -29,8 +29,7 @@ const fail = (code: number, ...lines: ReadonlyArray<string>): void => {
 
 /** False if no broker runs, and so nothing was done. */
 const passToBroker = async (endpoint: string, values: Values): Promise<boolean> => {
-  // As with any other command, an interrupt is not a failure.
-  const leave = (): void => process.exit(0)
+  const leave = (): void => process.exit(INTERRUPTED)
   process.on("SIGINT", leave).on("SIGTERM", leave)
   const reply = await post(socketPath(folders.run, "c3-control.sock"), endpoint, requestOf(values))
   process.off("SIGINT", leave).off("SIGTERM", leave)

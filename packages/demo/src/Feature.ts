@@ -9,6 +9,7 @@ export const demo = feature({
   localCommands: [
     command({
       name: "demo",
+      runsUntilStopped: true,
       summary: "See c3 work, with no token or account",
       details:
         "It runs the real broker against a stand-in for Telegram and a scripted agent, in a temporary folder.",

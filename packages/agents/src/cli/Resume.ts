@@ -24,6 +24,7 @@ export const resume = command({
   summary: "Open a topic's conversation in this terminal",
   details: "It waits for a running turn to end. Messages that arrive meanwhile go to the terminal.",
   params: { topic: phrase("TOPIC") },
+  runsUntilStopped: true,
   run: Effect.fnUntraced(function* ({ topic }) {
     if (topic === undefined) return yield* refuse("Say which topic, as in: c3 resume backend")
     const { pid } = process

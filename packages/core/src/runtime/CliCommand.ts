@@ -68,6 +68,8 @@ export type CliEffect<A = unknown> = Effect.Effect<A, { readonly message: string
 export interface LocalCommand<Values = Record<string, unknown>> extends CliUsage<Values> {
   /** Other features' steps whose flags the command takes too. */
   readonly flagsOf?: (features: ReadonlyArray<Feature>) => ReadonlyArray<{ readonly params?: object }>
+  /** Ctrl-C is how it is meant to end, so that is no failure. */
+  readonly runsUntilStopped?: boolean
   run(values: NoInfer<Values>): CliEffect
 }
 

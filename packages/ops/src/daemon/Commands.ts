@@ -57,6 +57,7 @@ const localCommands = [
     name: "daemon",
     summary: "Run the broker in the foreground",
     params: { check: toggle("check", "Only check that it could start") },
+    runsUntilStopped: true,
     run: ({ check }) => (check ? checkDaemon() : runDaemon()),
   }),
   command({

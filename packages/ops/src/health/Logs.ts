@@ -25,6 +25,7 @@ export const logs = command({
     errors: toggle("errors", "Only warnings and errors"),
     follow: toggle("follow", "Go on printing new entries"),
   },
+  runsUntilStopped: true,
   run: Effect.fnUntraced(function* ({ lines = "50", errors, follow }) {
     const paths = yield* Paths
     const limit = yield* wholeNumber("--lines", lines)
