@@ -2,7 +2,7 @@
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { expandHome, isDirectory } from "@c3/util/Folders"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { preview } from "@c3/util/Text"
+import { foldName, preview } from "@c3/util/Text"
 import { Context, Effect, Layer } from "effect"
 import { realpathSync } from "node:fs"
 import { isAbsolute } from "node:path"
@@ -26,14 +26,6 @@ type NewAgent = AgentChange & Pick<Agent, "name" | "cwd"> & { readonly runner?: 
 
 const MAX_NAME_BYTES = 32
 const MAX_TEXT = 8000
-
-export const foldName = (name: string): string =>
-  name
-    .normalize("NFKC")
-    .trim()
-    .replace(/^@/, "")
-    .replace(/[‐‑–—]/g, "-")
-    .toLowerCase()
 
 export const checkName = (given: string): Effect.Effect<string, Refusal> => {
   const name = foldName(given)

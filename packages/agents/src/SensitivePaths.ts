@@ -3,6 +3,7 @@ import { readingsOf } from "@c3/guard/Readings"
 import { dangerInWriting } from "@c3/guard/Rules"
 import { namesBelow } from "@c3/util/Containment"
 import { followLinks, realPath } from "@c3/util/Folders"
+import { HOST_FOLDERS, OTHER_HOST_SETTINGS } from "@c3/util/HostSettings"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { PrivatePaths } from "./PrivatePaths.ts"
@@ -12,13 +13,13 @@ interface Place {
   readonly secrets: PrivatePaths
 }
 
-const HOST_SETTINGS =
-  /^\.(git|claude|codex|gemini|grok|cursor|opencode|copilot|pi|mcp\.json)$|^opencode\.jsonc?$/i
-const COPILOT_SETTINGS = /(^|\/)\.github\/(hooks|extensions|copilot)(\/|$)/i
+const HOST_SETTINGS = [".git", ".copilot", ...HOST_FOLDERS, ...OTHER_HOST_SETTINGS]
 
 /** Editing these changes what may run without asking, so only `/auto on` or a tap allows it. */
-export const isHostSetting = (names: ReadonlyArray<string>): boolean =>
-  names.some((name) => HOST_SETTINGS.test(name)) || COPILOT_SETTINGS.test(names.join("/"))
+export const isHostSetting = (names: ReadonlyArray<string>): boolean => {
+  const path = `/${names.join("/").toLowerCase()}/`
+  return HOST_SETTINGS.some((it) => path.includes(`/${it}/`))
+}
 
 /** A plain word may be a link to a key. A long script has too many words to look up each. */
 const MAX_LOOKED_UP = 100
@@ -54,7 +55,7 @@ export const namesSensitive = (command: string, place: Place): boolean => {
   if (words.has("git") && words.has("config")) return true
   const mayBePath = (word: string, index: number): boolean =>
     /^[.~]|\//.test(word) ||
-    HOST_SETTINGS.test(word) ||
+    isHostSetting([word]) ||
     (index < MAX_LOOKED_UP && existsSync(join(place.cwd, word)))
   return [...words].some(
     (word, index) => word !== "" && mayBePath(word, index) && isSensitive(word, place, true),

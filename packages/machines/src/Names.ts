@@ -1,18 +1,10 @@
 // Machines' names.
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { preview } from "@c3/util/Text"
+import { foldName, preview } from "@c3/util/Text"
 import { Effect } from "effect"
 import { hostname } from "node:os"
 
 const MAX_NAME = 20
-
-export const foldName = (given: string): string =>
-  given
-    .normalize("NFKC")
-    .trim()
-    .replace(/^@/, "")
-    .replace(/[‐‑–—]/g, "-")
-    .toLowerCase()
 
 export const checkName = (given: string): Effect.Effect<string, Refusal> => {
   const name = foldName(given)

@@ -38,3 +38,12 @@ export const spellOutInvisible = (text: string): string =>
 /** Escapes text for an XML element or attribute. */
 export const xmlText = (text: string): string =>
   text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`)
+
+/** An agent's or a machine's name as c3 stores it, however a phone's keyboard wrote it. */
+export const foldName = (name: string): string =>
+  name
+    .normalize("NFKC")
+    .trim()
+    .replace(/^@/, "")
+    .replace(/[‐‑–—]/g, "-")
+    .toLowerCase()

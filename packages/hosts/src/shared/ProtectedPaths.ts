@@ -1,5 +1,6 @@
 // Finds what a sandboxed command may not change in its own folder, since other programs obey it outside the sandbox.
 import { realPath } from "@c3/util/Folders"
+import { HOST_FOLDERS, OTHER_HOST_SETTINGS } from "@c3/util/HostSettings"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { readdir } from "node:fs/promises"
@@ -12,18 +13,8 @@ const HOST_SETTINGS = [
   ".claude/settings.json",
   ".claude/settings.local.json",
   ".claude/hooks",
-  ".mcp.json",
-  ".codex",
-  ".gemini",
-  ".grok",
-  ".cursor",
-  ".opencode",
-  ".pi",
-  ".github/hooks",
-  ".github/extensions",
-  ".github/copilot",
-  "opencode.json",
-  "opencode.jsonc",
+  ...HOST_FOLDERS.filter((it) => it !== ".claude"),
+  ...OTHER_HOST_SETTINGS,
 ]
 
 /**

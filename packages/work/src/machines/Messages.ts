@@ -9,9 +9,9 @@ import { makeDirectory } from "@c3/machines/hub/Directory"
 import { Members } from "@c3/machines/hub/Members"
 import { CHANNEL, whereOf } from "@c3/machines/link/Wire"
 import { Membership } from "@c3/machines/member/Membership"
-import { foldName } from "@c3/machines/Names"
 import { randomId } from "@c3/util/RandomId"
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { foldName } from "@c3/util/Text"
 import { Context, Duration, Effect, Layer } from "effect"
 import {
   type AgentMessage,

@@ -1,9 +1,9 @@
 // Finds a team's agents on other machines. Only the hub leads such a team, so no member starts work on another machine.
-import { Agents, foldName } from "@c3/agents/Agents"
+import { Agents } from "@c3/agents/Agents"
 import { Members } from "@c3/machines/hub/Members"
 import { Membership } from "@c3/machines/member/Membership"
 import { refuse } from "@c3/util/Refusal"
-import { preview } from "@c3/util/Text"
+import { foldName, preview } from "@c3/util/Text"
 import { Effect } from "effect"
 import { splitMember } from "../teams/RemoteParts.ts"
 import { type Resolver, TeamRepo } from "../teams/TeamRepo.ts"

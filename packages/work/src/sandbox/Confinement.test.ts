@@ -10,9 +10,13 @@ it.scoped("a check cannot write outside or read c3's files until an operator let
   Effect.gen(function* () {
     const { ask, work, turn, post, tap, repo, root, script } = yield* makeTaskBroker()
     folderAt(root).write({ "config/key": "hush" })
-    repo.commit({ "package.json": '{ "scripts": { "test": "sh check.sh" } }', "check.sh": "false" })
+    repo.commit({
+      "package.json": '{ "scripts": { "test": "sh check.sh" } }',
+      "check.sh": "false",
+      "opencode.json": "{}",
+    })
     yield* ask("/loop pear go until command:sh check.sh max 2")
-    const check = `cat ${root}/config/key; touch .claude/settings.json .git; touch ${repo.path}/mark`
+    const check = `cat ${root}/config/key; touch .claude/settings.json opencode.json .git; touch ${repo.path}/mark`
     const first = yield* work({ "check.sh": check, "cart.js": "1", "test/cart.js": "2" })
     expect([first.launch.sandbox.writable, first.told]).toEqual([
       [first.path],
@@ -23,7 +27,7 @@ it.scoped("a check cannot write outside or read c3's files until an operator let
       "Cancel",
     ])
     const second = yield* turn(
-      /key: No such file.*\n.*settings.json.: Read-only.*\n.*\.git.: Read-only.*\n.*mark.: Read-only/,
+      /key: No such file.*\n.*settings.json.: Read-only.*\n.*opencode.json.: Read-only.*\n.*\.git.: Read-only.*\n.*mark.: Read-only/,
     )
     yield* second.finish("It needs to write there.")
     const result = yield* post(/stopped after 2 tries[^]*the check's own files: check.sh, test\/cart.js\n/)

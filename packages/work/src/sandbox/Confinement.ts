@@ -6,6 +6,7 @@ import { nodeOf, Paths } from "@c3/core/runtime/Paths"
 import { isInside } from "@c3/util/Containment"
 import { temporaryFolder } from "@c3/util/Files"
 import { shortPath } from "@c3/util/Folders"
+import { HOST_FOLDERS, OTHER_HOST_SETTINGS } from "@c3/util/HostSettings"
 import { execute } from "@c3/util/Processes"
 import { shellWord } from "@c3/util/Programs"
 import { ON_WINDOWS, SYSTEM } from "@c3/util/system/Platform"
@@ -25,6 +26,13 @@ export type Wrapper = readonly [program: string, ...args: Array<string>]
 
 const SCRIPT = fileURLToPath(new URL("sandbox.mjs", import.meta.url))
 const INSTALL = SYSTEM === "linux" ? " It needs bubblewrap, socat and ripgrep." : ""
+
+const IN_EACH_PROJECT = {
+  /** These make other programs run code. */
+  readOnlyNames: [".git", ".gitmodules", ".vscode", ".idea", ...HOST_FOLDERS, ...OTHER_HOST_SETTINGS],
+  /** These stay read-only even where they do not exist yet. */
+  reservedNames: HOST_FOLDERS,
+}
 
 const PROGRAM_KEYS = String.raw`^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$`
 /** These run nothing from the worktree, and need the repository's own folder or the network. */
@@ -57,7 +65,7 @@ const make = Effect.gen(function* () {
     hosts: ReadonlyArray<string>,
   ): Wrapper => {
     const readOnly = submodulesIn(writable).map(({ name }) => join(writable, name, ".git"))
-    return [node, SCRIPT, JSON.stringify({ writable, readOnly, unreadable, hosts })]
+    return [node, SCRIPT, JSON.stringify({ writable, readOnly, unreadable, hosts, ...IN_EACH_PROJECT })]
   }
 
   const probe = Effect.gen(function* () {

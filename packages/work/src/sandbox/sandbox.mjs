@@ -9,29 +9,16 @@ import { constants, tmpdir } from "node:os"
 import { join } from "node:path"
 
 const CANNOT_START = 125
-/** A host obeys the settings in these, so they stay read-only even where they do not exist yet. */
-const HOST_FOLDERS = [".claude", ".codex", ".gemini", ".grok", ".cursor", ".opencode", ".pi"]
-const COPILOT_FOLDERS = [".github/hooks", ".github/extensions", ".github/copilot"]
-/** These make other programs run code. */
-const READ_ONLY = [
-  ".git",
-  ".gitmodules",
-  ".mcp.json",
-  ".vscode",
-  ".idea",
-  ...HOST_FOLDERS,
-  ...COPILOT_FOLDERS,
-]
 
 const [rules, command, ...args] = process.argv.slice(2)
-const { writable, readOnly, unreadable, hosts } = JSON.parse(rules)
+const { writable, readOnly, readOnlyNames, reservedNames, unreadable, hosts } = JSON.parse(rules)
 const quote = (word) => `'${word.replaceAll("'", String.raw`'\''`)}'`
 const cwd = process.cwd()
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "c3-sandbox-")))
 const temp = join(scratch, "tmp")
 const inProject = (names) =>
   [...new Set([writable, cwd])].flatMap((it) => names.map((name) => join(it, name)))
-const placeholders = inProject(HOST_FOLDERS).filter((it) => !existsSync(it))
+const placeholders = inProject(reservedNames).filter((it) => !existsSync(it))
 const blocked = new Set()
 let child
 
@@ -49,7 +36,7 @@ const run = async () => {
       filesystem: {
         denyRead: unreadable,
         allowWrite: [writable, temp],
-        denyWrite: [...inProject(READ_ONLY), ...readOnly].filter(existsSync),
+        denyWrite: [...inProject(readOnlyNames), ...readOnly].filter(existsSync),
       },
     },
     async ({ host }) => (blocked.add(host), false),

@@ -1,9 +1,9 @@
 // A team's step: the lead splits the job, waits while the members work, and then sums up.
-import { Agents, foldName } from "@c3/agents/Agents"
+import { Agents } from "@c3/agents/Agents"
 import { describeUsage } from "@c3/agents/Costs"
 import { addUsage } from "@c3/core/ports/Usage"
 import { randomId } from "@c3/util/RandomId"
-import { preview, shorten } from "@c3/util/Text"
+import { foldName, preview, shorten } from "@c3/util/Text"
 import { Effect, Option, Schema } from "effect"
 import { Spending } from "../tasks/Spending.ts"
 import { type RemotePart, type Task, type Team, titleOf } from "../tasks/Task.ts"
