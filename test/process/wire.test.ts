@@ -332,6 +332,20 @@ test("questions and permissions get one verdict each, across a crash", async () 
   // The same id and command again is a new request, which the old verdict must not answer.
   topic.tap("Deny", { on: await request() })
   expect((await client.next("permission_verdict")).behavior).toBe("deny")
+
+  // An adapter that repeats its request as it reconnects gets the saved verdict, and no second card.
+  card = await request()
+  await topic.command("/mirror")
+  await world.restartDaemon()
+  topic.tap("Allow", { on: card })
+  await world.telegram.confirmed()
+  client = await WireClient.start(world)
+  client.send("permission_request", { request_id: "1", tool_name: "Bash", preview: "git push" })
+  expect((await client.next("permission_verdict")).behavior).toBe("allow")
+  await settled(client)
+  await topic.command("/mirror")
+  expect(topic.botMessages.findLast(({ text }) => text.includes("git push"))).toBe(card)
+
   for (const [op, fields, ending] of [
     ["permission_settled", { request_id: "1", outcome: "allow" }, /at the desk/],
     ["release", {}, /stopped waiting/],

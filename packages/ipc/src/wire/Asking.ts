@@ -8,7 +8,7 @@ import { Prompts, type Receiver } from "@c3/core/prompts/Prompts"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { heldRoute } from "@c3/core/runtime/Tools"
 import { randomId } from "@c3/util/RandomId"
-import { Effect, Schema } from "effect"
+import { Duration, Effect, Schema } from "effect"
 import { ASK_WAIT, CLOSED, toQuestion } from "../tools/AskTool.ts"
 import { SEND_WAIT } from "../tools/MessageTools.ts"
 import { always, type Answer, field, type Ops, type Peer, withFields } from "./Peer.ts"
@@ -22,6 +22,12 @@ const Ask = Schema.Struct({
 })
 const Permission = Schema.Struct({ request_id: field.id, tool_name: field.text, preview: field.text })
 const Settled = Schema.Struct({ request_id: field.id, outcome: field.text })
+
+/**
+ * An adapter that reconnects may repeat a request, unsure whether it was read. If its verdict had been sent by then,
+ * the repeat would count as a new request, and get a card that can decide nothing.
+ */
+const REPEAT_WAIT = Duration.seconds(1)
 
 type Opened = Pick<PromptRow, "key" | "route" | "request">
 
@@ -154,7 +160,14 @@ export const makeAsking = Effect.fnUntraced(function* (peer: Peer) {
   /** Takes over the requests of the session's earlier connections, and cancels the cards of their tool calls. */
   const resume = Effect.gen(function* () {
     yield* prompts.settle(owner, ({ key }) => idOf(key) === undefined, "cancelled")
-    yield* Effect.forEach(yield* unsettled, open)
+    const inherited = new Set((yield* unsettled).map(({ key }) => key))
+    if (inherited.size === 0) return
+    yield* Effect.flatMap(unsettled, (all) =>
+      Effect.forEach(
+        all.filter(({ key }) => inherited.has(key)),
+        open,
+      ),
+    ).pipe(Effect.delay(REPEAT_WAIT), Effect.interruptible, Effect.forkScoped)
   })
   return { ops, resume }
 })
