@@ -1,3 +1,4 @@
+import { eventually } from "@c3/testkit/Waiting"
 import { expect, onTestFinished, test } from "vitest"
 import { c3Tool, claudeWorld } from "./ClaudeCode.ts"
 import { addCodex, gate } from "./Codex.ts"
@@ -35,7 +36,10 @@ test("Claude Code and Codex work on two topics at once, and then swap them", asy
   await cellar.waitFor("Codex finished the barrels.")
   await cellar.waitFor("Claude counted bottles.")
 
-  await codexDesk.idle()
+  // Codex does not answer a prompt that is sent while c3's line is running as a shell command.
+  await codexDesk.waitFor("(no output)")
+  const status = async () => (await codex.ask("thread/read", { threadId: codexDesk.thread })).thread.status
+  await eventually(async () => (await status()).type === "idle")
   await codexDesk.attach("orchard")
   await orchard.ask(
     codex.plans.on("count the apples", { text: "Codex counted apples." }),
