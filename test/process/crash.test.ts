@@ -104,3 +104,18 @@ test("SIGKILL under a call that cannot be repeated closes its card, and leaves a
   world.topic().tap("yes")
   expect(await asking).toBe("yes")
 })
+
+test("Claude Code's new adapter ends the session of one that died while no broker ran", async () => {
+  const world = await start()
+  const first = await world.host({ name: "claude-code" })
+  await first.text("attach", { name: "orchard" })
+  const [old] = await world.json("sessions")
+  // Stopped first, the broker does not see the adapter go.
+  process.kill(world.daemonPid, "SIGSTOP")
+  await first.kill()
+  await world.restartDaemon()
+  expect(await world.json("sessions")).toMatchObject([{ id: old.id, connected: false }])
+
+  await (await world.host({ name: "claude-code" })).text("topics")
+  expect(await world.json("sessions")).toMatchObject([{ connected: true }])
+})

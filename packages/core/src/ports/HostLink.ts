@@ -86,6 +86,8 @@ export class HostLink extends Context.Tag("c3/core/HostLink")<
     connectPulling(info: SessionInfo, pulling: Pulling): Effect.Effect<Connection>
     /** A host's sessions, connected or away. */
     sessions(host: string): ReadonlyArray<SessionState>
+    /** Stops waiting for a session that the driver knows will not return. */
+    endIfAway(session: SessionState): Effect.Effect<void>
 
     /** Whether a conversation that is identified would return to a topic that it held. */
     hasTopic(host: string, conversation: string): Effect.Effect<boolean>

@@ -148,6 +148,11 @@ const make = Effect.gen(function* () {
         ({ info }) => check(info.id),
       ),
     ),
+    endIfAway: ({ info: { id } }: SessionState): Effect.Effect<void> =>
+      oneAtATime(id, () => {
+        const session = sessions.get(id)
+        return session?.state._tag === "Away" ? end(session) : Effect.void
+      }),
     connect: Effect.fn("SessionHub.connect")(function* (
       info: SessionInfo,
       port: Session,

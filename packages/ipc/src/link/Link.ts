@@ -37,6 +37,7 @@ export const linkLayer = Layer.scoped(
     const services = yield* Effect.context<Effect.Effect.Context<ReturnType<typeof attachAtDesk>>>()
     return HostLink.of({
       connect: hub.connect,
+      endIfAway: hub.endIfAway,
       connectPulling: (info, pulling) => connectPulling(hub, info, pulling),
       sessions: (host) => sessions.all().filter(({ info }) => info.host === host),
       hasTopic: (host, conversation) =>

@@ -204,7 +204,10 @@ const driver = Effect.gen(function* () {
     recognises: ({ client }) => client.name === "claude-code",
     experimental: { "claude/channel": {} },
     connect: Effect.fn("Claude.connect")(function* (adapter) {
-      const { instance, parentPid } = adapter.hello
+      const { instance, parentPid, reconnect } = adapter.hello
+      // A new adapter replaces one that died while no broker ran. That one's last answer must come first.
+      const replaced = link.sessions(HOST.host).filter(({ info }) => !reconnect && info.pid === parentPid)
+      yield* Effect.forEach(replaced, (session) => link.endIfAway(session))
       return yield* connect(link, mods, adapter, yield* openState(instance, parentPid))
     }),
   } satisfies HostDriver
