@@ -75,6 +75,21 @@ it.scoped("closes a card whose session ends under the hand-over", () =>
   }),
 )
 
+it.scoped("closes a card whose session ends under a hand-over that a restart cuts short", () =>
+  Effect.gen(function* () {
+    const { get, routeId, posts, tap, restart } = yield* makeAttached
+    const prompts = get(Prompts)
+    const request = { kind: "permission", tool: "Bash", input: "git push" }
+    yield* prompts.open({ owner: "gone", key: "1", route: routeId(PLACES.api), request }, () => Effect.never)
+    yield* pass("1 second")
+    yield* tap(posts("Permission")[0], "Allow")
+    yield* prompts.settle("gone", () => true, "cancelled")
+    yield* restart
+    yield* pass("1 second")
+    expect(posts("Permission")[0].text).toContain("Allowed by")
+  }),
+)
+
 it.scoped("never leaves the twin of a card saying that its answer waits", () =>
   Effect.gen(function* () {
     const { asShown, tap, agent, channel, posts } = yield* withCard()

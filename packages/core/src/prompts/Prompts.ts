@@ -138,6 +138,12 @@ const make = Effect.gen(function* () {
     yield* logAbout({ route: prompt.route, session: prompt.owner })
     const now = yield* Clock.currentTimeMillis
     const { postAt, expiresAt = Infinity } = prompt.options
+    // A crash came between this closure and the end of the hand-over. The host may have had the verdict.
+    if (prompt.closure)
+      return yield* Effect.as(
+        close(prompt, contradicts(prompt.verdict, prompt.closure) ? prompt.closure : undefined),
+        rest,
+      )
     if (prompt.verdict && receivers.has(id)) {
       yield* save({ ...prompt, state: "handing" })
       handing.set(id, undefined)
@@ -244,7 +250,10 @@ const make = Effect.gen(function* () {
       for (const prompt of (yield* repo.unclosedOf(owner)).filter(matches)) {
         const { id, state, verdict } = prompt
         const stands = !contradicts(verdict, closure)
-        if (handing.has(id)) handing.set(id, stands ? (handing.get(id) ?? closure) : closure)
+        if (handing.has(id)) {
+          handing.set(id, stands ? (handing.get(id) ?? closure) : closure)
+          yield* save({ ...prompt, closure: handing.get(id) })
+        }
         // A crash cut this hand-over short and the host has not asked again, so it did get the verdict.
         else if (state === "handing" && stands) yield* close(prompt, undefined)
         else yield* close(prompt, closure)
