@@ -6,6 +6,7 @@ import type { Activity, Session } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { isInside } from "@c3/util/Containment"
+import { isAlive } from "@c3/util/Processes"
 import { Clock, Effect, Layer, Scope } from "effect"
 import { join } from "node:path"
 import { attachedHost } from "../../shared/AttachedHost.ts"
@@ -193,22 +194,27 @@ const connect = Effect.fnUntraced(function* (
 })
 
 const driver = Effect.gen(function* () {
-  const [link, mods, hooks, openState] = yield* Effect.all([HostLink, Mods, Hooks, makeSessionRepo])
+  const [link, mods, hooks, repo] = yield* Effect.all([HostLink, Mods, Hooks, makeSessionRepo])
   yield* hooks.on("sessionEnding", (ending) => {
     const { id, host, pid, managed, reportsAnswers } = ending.session.info
     if (host !== HOST.host || managed || !reportsAnswers) return Effect.void
-    return Effect.flatMap(openState(id, pid), (state) => reportAfterExit(link, ending, state))
+    return Effect.flatMap(repo.open(id, pid), (state) => reportAfterExit(link, ending, state))
   })
   return {
     ...HOST,
     recognises: ({ client }) => client.name === "claude-code",
     experimental: { "claude/channel": {} },
     connect: Effect.fn("Claude.connect")(function* (adapter) {
-      const { instance, parentPid, reconnect } = adapter.hello
-      // A new adapter replaces one that died while no broker ran. That one's last answer must come first.
-      const replaced = link.sessions(HOST.host).filter(({ info }) => !reconnect && info.pid === parentPid)
-      yield* Effect.forEach(replaced, (session) => link.endIfAway(session))
-      return yield* connect(link, mods, adapter, yield* openState(instance, parentPid))
+      const { instance, pid, parentPid } = adapter.hello
+      // An adapter may replace one that died while no broker ran. That one's last answer must come first.
+      for (const earlier of link.sessions(HOST.host).filter(({ info }) => info.pid === parentPid)) {
+        const { adapterPid } = yield* repo.read(earlier.info.id)
+        if (adapterPid !== undefined && !isAlive(adapterPid)) yield* link.endIfAway(earlier)
+      }
+      const state = yield* repo.open(instance, parentPid)
+      state.saved.adapterPid = pid
+      yield* state.save
+      return yield* connect(link, mods, adapter, state)
     }),
   } satisfies HostDriver
 })

@@ -8,7 +8,7 @@ import { claudeTables, makeSessionRepo } from "./SessionRepo.ts"
 const withRow = Effect.fnUntraced(function* (memo) {
   const broker = yield* makeBrokerWith([{ layer: linkLayer, tables: [claudeTables] }])
   yield* broker.get(Store).sql`insert into claude_sessions values ('one', 7, ${memo})`
-  return Effect.flatMap(broker.provide(makeSessionRepo), (open) => open("one", 7))
+  return Effect.flatMap(broker.provide(makeSessionRepo), ({ open }) => open("one", 7))
 })
 
 it.scoped("reads every field that the released broker stored", () =>

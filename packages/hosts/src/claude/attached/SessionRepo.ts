@@ -22,6 +22,7 @@ const { Boolean: Flag, Number: Count, optional, String: Text } = Schema
 
 const SavedState = Schema.partial(
   Schema.Struct({
+    adapterPid: Count,
     conversation: Text,
     transcript: Text,
     /** Claude Code's config folder, for finding the transcript. */
@@ -62,7 +63,6 @@ export interface Saveable {
 const owners = rowsOf("claude_sessions", Schema.Struct({ id: Text, pid: Count }))
 const states = rowsOf("claude_sessions", Schema.Struct({ id: Text, memo: JsonColumn(SavedState) }))
 
-/** Returns a function that opens a session's saved state, by its id and the host's pid. */
 export const makeSessionRepo = Effect.gen(function* () {
   const [{ sql }, link, hooks] = yield* Effect.all([Store, HostLink, Hooks])
   const sessionOf = (id: string) => link.sessions("claude").find(({ info }) => info.id === id)
@@ -92,8 +92,11 @@ export const makeSessionRepo = Effect.gen(function* () {
     return {}
   })
 
-  return Effect.fnUntraced(function* (id: string, pid: number): Effect.fn.Return<Saveable> {
-    const row = yield* states.first(sql`select id, memo from claude_sessions where id = ${id}`)
+  const find = (id: string) => states.first(sql`select id, memo from claude_sessions where id = ${id}`)
+
+  /** `pid` is the host's. */
+  const open = Effect.fnUntraced(function* (id: string, pid: number): Effect.fn.Return<Saveable> {
+    const row = yield* find(id)
     const saved = row?.memo ?? (yield* inherit(id, pid))
     let written = JSON.stringify(row?.memo ?? {})
     const save = Effect.gen(function* () {
@@ -104,4 +107,9 @@ export const makeSessionRepo = Effect.gen(function* () {
     })
     return { saved, save }
   })
+
+  return {
+    open,
+    read: (id: string): Effect.Effect<Saveable["saved"]> => Effect.map(find(id), (row) => row?.memo ?? {}),
+  }
 })
