@@ -4,7 +4,7 @@ import type { HostLink } from "@c3/core/ports/HostLink"
 import type { Session } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { Effect, Predicate, Queue, Schema, type Scope } from "effect"
+import { Effect, Predicate, Schema, type Scope } from "effect"
 import { type JobQueue, makeJobQueue } from "../../shared/JobQueue.ts"
 import {
   decodeNotice,
@@ -56,7 +56,8 @@ export const join = Effect.fnUntraced(function* (
       [missed, reportedTurn] = [[], update.prompt_id]
     else missed.push(update)
   }
-  const incoming = yield* Queue.unbounded<Notice | Incoming>()
+  const duringJoin: Array<Notice | Incoming> = []
+  let receive = (message: Notice | Incoming): void => void duringJoin.push(message)
   const requested = new Set<string>()
   const { host, label } = session.info
 
@@ -64,14 +65,14 @@ export const join = Effect.fnUntraced(function* (
     if (message.id !== undefined) {
       if (!Predicate.isRecord(message.params) || message.params.sessionId !== sessionId) return
       requested.add(dialogKey(message))
-      return void incoming.unsafeOffer(message)
+      return receive(message)
     }
     const notice = decodeNotice(message)
     if (!notice) {
       const lost = lostWithNotice(message)
       return lost && link.unreadable({ ...lost, host, label, conversation: sessionId })
     }
-    if (!("update" in notice.params && notice.params._meta?.isReplay)) incoming.unsafeOffer(notice)
+    if (!("update" in notice.params && notice.params._meta?.isReplay)) receive(notice)
     else if (notice.params.sessionId === sessionId) replayed(notice.params.update)
   })
   const joined: JoinedConversation = { ...(yield* makeJobQueue), sessionId, leader, report }
@@ -134,7 +135,9 @@ export const join = Effect.fnUntraced(function* (
   else if (lastId !== START && reportedTurn === undefined) missed = latestTurn(missed)
   for (const update of missed.splice(0))
     yield* Effect.zipRight(turns.read(update, true), ownCalls.note(update))
-  yield* joined.fork(Effect.forever(Effect.flatMap(incoming.take, (next) => joined.later(handle(next)))))
+  // With no queue in between, `caughtUp` covers all that the leader has sent, such as the receipt before a result.
+  receive = (message) => joined.add(handle(message))
+  for (const message of duringJoin.splice(0)) receive(message)
   yield* pushes.withdraw(yield* link.unconfirmed(session.info.id))
 
   const controls: Controls = {

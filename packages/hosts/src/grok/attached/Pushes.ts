@@ -8,6 +8,8 @@ import type { JoinedConversation } from "./Join.ts"
 export const TRANSPORT = "leader socket"
 /** Grok lists a prompt in its queue at once. It may then wait there for as long as the running turn takes. */
 const QUEUE_DEADLINE = Duration.seconds(20)
+/** The result of a very short turn can come before the update that shows its prompt. */
+const RECEIPT_LAG = Duration.seconds(2)
 
 interface Queued {
   readonly waiting: ReadonlyArray<string>
@@ -37,10 +39,11 @@ export const makePushes = Effect.fnUntraced(function* (joined: JoinedConversatio
       const receipt = yield* Deferred.make<void>()
       receipts.set(token, receipt)
       const listed = queueShows(({ waiting, running }) => running === promptId || waiting.includes(promptId))
-      // The result comes at the end of the turn, so it is first only when the prompt never ran.
+      // The result comes at the end of the turn, so one with no receipt means that the prompt never ran.
       const result = leader
         .request("session/prompt", { sessionId, prompt: [{ type: "text", text }], _meta: { promptId } })
         .pipe(
+          Effect.zipRight(Effect.sleep(RECEIPT_LAG)),
           Effect.zipRight(refuse("it was removed from Grok's queue, or a hook blocked it")),
           Effect.tapError(() => joined.caughtUp),
         )
