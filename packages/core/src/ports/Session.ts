@@ -147,8 +147,11 @@ export const SessionEvent = Schema.Union(
   }),
   /** The host no longer waits for this prompt. Ignored once a verdict has been handed over. */
   Schema.TaggedStruct("PromptSettled", { key: Schema.String, closure: Closure }),
-  /** The host waits on a dialog that has no card. `WaitEnded` or the turn's end follows. */
-  Schema.TaggedStruct("WaitingAtDesk", { what: Schema.String }),
+  /** The host waits on a dialog that has no card. `WaitEnded` ends that, as does the turn's end unless it `outlivesTurn`. */
+  Schema.TaggedStruct("WaitingAtDesk", {
+    what: Schema.String,
+    outlivesTurn: Schema.optional(Schema.Boolean),
+  }),
   Schema.TaggedStruct("WaitEnded", {}),
   Schema.TaggedStruct("TurnFinished", {
     /** Reporting a turn's end again is safe: only words that are new are posted. */

@@ -156,6 +156,18 @@ it.scoped("knows that a session waits at the desk until the dialog or the turn e
   }),
 )
 
+it.scoped("knows that a subagent's dialog stays at the desk after the turn", () =>
+  Effect.gen(function* () {
+    const { session } = yield* makeBroker
+    const agent = yield* session("one", {}, [{ _tag: "TurnStarted", origin: "keyboard" }])
+    yield* agent.report({ _tag: "WaitingAtDesk", what: "permission for Bash", outlivesTurn: true })
+    yield* agent.finishTurn("")
+    expect(agent.connection.session.waitingSince).toBeDefined()
+    yield* agent.report({ _tag: "WaitEnded" })
+    expect(agent.connection.session.waitingSince).toBeUndefined()
+  }),
+)
+
 it.scoped("takes one answer from outside the card's chat, and shows it on the card", () =>
   Effect.gen(function* () {
     const { agent, posts, provide, get } = yield* inTurn

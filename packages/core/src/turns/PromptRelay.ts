@@ -25,14 +25,15 @@ declare module "../runtime/Hooks.ts" {
 }
 
 type Opened = Extract<SessionEvent, { _tag: "PromptOpened" }>
+type AtDesk = Extract<SessionEvent, { _tag: "WaitingAtDesk" }>
 
 interface Waits {
   /** By key. */
   readonly prompts: Map<string, Opened>
   /** The keys of those that wait for the session to be attached. */
   readonly withoutRoute: Set<string>
-  /** It shows a dialog that cannot be a card. */
-  atDesk: boolean
+  /** The dialog that it shows, if that cannot be a card. */
+  atDesk?: AtDesk | undefined
 }
 
 /** The longest that a card may keep the host's own dialog hidden. */
@@ -49,11 +50,11 @@ export const makePromptRelay = Effect.gen(function* () {
   const all = new WeakMap<SessionState, Waits>()
 
   const update = Effect.fnUntraced(function* (session: SessionState, change: (waits: Waits) => unknown) {
-    const waits = all.get(session) ?? { prompts: new Map(), withoutRoute: new Set(), atDesk: false }
+    const waits: Waits = all.get(session) ?? { prompts: new Map(), withoutRoute: new Set() }
     all.set(session, waits)
     change(waits)
     for (const key of waits.withoutRoute) if (!waits.prompts.has(key)) waits.withoutRoute.delete(key)
-    const isWaiting = waits.prompts.size > 0 || waits.atDesk
+    const isWaiting = waits.prompts.size > 0 || waits.atDesk !== undefined
     if (isWaiting === (session.waitingSince !== undefined)) return
     yield* sessions.note(session, { waitingSince: isWaiting ? yield* Clock.currentTimeMillis : undefined })
     yield* hooks.emit("waitingChanged", { session })
@@ -178,7 +179,7 @@ export const makePromptRelay = Effect.gen(function* () {
     turnEnded: (session: SessionState) =>
       Effect.zipRight(
         update(session, (waits) => {
-          waits.atDesk = false
+          if (!waits.atDesk?.outlivesTurn) waits.atDesk = undefined
           for (const [key, { outlivesTurn }] of waits.prompts) if (!outlivesTurn) waits.prompts.delete(key)
         }),
         prompts.settle(session.info.id, ({ options }) => !options.outlivesTurn, "cancelled"),
@@ -186,15 +187,15 @@ export const makePromptRelay = Effect.gen(function* () {
     /** A driver reports its open dialogs again when it connects. */
     forgetAll: (session: SessionState) =>
       update(session, (waits) => {
-        waits.atDesk = false
+        waits.atDesk = undefined
         waits.prompts.clear()
       }),
-    waitingAtDesk: Effect.fnUntraced(function* (session: SessionState, what: string) {
+    waitingAtDesk: Effect.fnUntraced(function* (session: SessionState, event: AtDesk) {
       if (!session.info.interactive) return
-      yield* update(session, (waits) => (waits.atDesk = true))
+      yield* update(session, (waits) => (waits.atDesk = event))
       const route = askingRoutes(session).at(-1) ?? session.route
-      if (route !== null) yield* tellAtDesk(route, session, what)
+      if (route !== null) yield* tellAtDesk(route, session, event.what)
     }),
-    waitEnded: (session: SessionState) => update(session, (waits) => (waits.atDesk = false)),
+    waitEnded: (session: SessionState) => update(session, (waits) => (waits.atDesk = undefined)),
   }
 })

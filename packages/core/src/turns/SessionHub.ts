@@ -80,7 +80,7 @@ const make = Effect.gen(function* () {
         return yield* relay.settled(session, event.key, event.closure)
       case "WaitingAtDesk":
         yield* turns.flush(session)
-        return yield* relay.waitingAtDesk(session, event.what)
+        return yield* relay.waitingAtDesk(session, event)
       case "WaitEnded":
         return yield* relay.waitEnded(session)
       case "TurnFinished":

@@ -66,7 +66,8 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
   const waitAtDesk = (what: string): Effect.Effect<void> =>
     Effect.suspend(() => {
       isAtDesk = true
-      return host.report({ _tag: "WaitingAtDesk", what })
+      // A subagent's dialog stays after its parent's turn, and the status file shows when it goes.
+      return host.report({ _tag: "WaitingAtDesk", what, outlivesTurn: host.status()?.status === "waiting" })
     })
 
   const endWait = Effect.gen(function* () {
@@ -120,6 +121,8 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
 
   const reportCardlessDialog = Effect.fnUntraced(function* (since: number, waitingFor: string) {
     yield* Effect.sleep(saved.turn?.fromChat || !mod.isAttached() ? CHAT_DELAY : KEYBOARD_DELAY)
+    // The status has been written again, and the look that follows from that needs `leftToDesk`.
+    if (!sameDialog(since) && host.status()?.status === "waiting") return
     const desk = leftToDesk
     leftToDesk = undefined
     // A panel such as /config also counts as waiting, but between turns it keeps nobody from an answer.
