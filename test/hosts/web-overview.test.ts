@@ -140,6 +140,7 @@ test.each(WIDTHS)("on a %s, the overview shows all the work, and starts more", a
   await from("Card", "terraform apply").waitFor()
   await home()
   await button("Attach docs-site").click()
+  await page.getByRole("heading", { name: "docs-site", level: 1 }).waitFor()
   await page.getByRole("main").getByText("Working · Codex").waitFor()
 
   // Stopping a task and cancelling a schedule each ask first.

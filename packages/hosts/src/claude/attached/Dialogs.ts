@@ -120,9 +120,10 @@ export const makeDialogs = (host: ClaudeProcess, mod: Mod, turns: Turns) => {
   }
 
   const reportCardlessDialog = Effect.fnUntraced(function* (since: number, waitingFor: string) {
+    const before = leftToDesk
     yield* Effect.sleep(saved.turn?.fromChat || !mod.isAttached() ? CHAT_DELAY : KEYBOARD_DELAY)
-    // The status has been written again, and the look that follows from that needs `leftToDesk`.
-    if (!sameDialog(since) && host.status()?.status === "waiting") return
+    // This dialog has gone, and `leftToDesk` may be about a later one.
+    if (!sameDialog(since) && (leftToDesk !== before || host.status()?.status === "waiting")) return
     const desk = leftToDesk
     leftToDesk = undefined
     // A panel such as /config also counts as waiting, but between turns it keeps nobody from an answer.
