@@ -2,25 +2,20 @@
 import { Routes } from "@c3/core/routes/Routes"
 import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { operation } from "@c3/core/runtime/Operation"
-import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { OtherMachines, type RemoteWork } from "@c3/core/sessions/OtherMachines"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { isTerminalKey, moveVersion, terminalsOf } from "@c3/core/sessions/Terminals"
 import { makeDirectory } from "@c3/machines/hub/Directory"
+import { fromMember } from "@c3/machines/hub/MemberCalls"
 import { Members } from "@c3/machines/hub/Members"
 import { CHANNEL, Where, whereOf } from "@c3/machines/link/Wire"
-import { Member } from "@c3/machines/member/Member"
-import { Membership } from "@c3/machines/member/Membership"
+import { keepHubTold } from "@c3/machines/member/Reporting"
 import { preview } from "@c3/util/Text"
-import { Clock, Context, Duration, Effect, Layer, Schema, Struct } from "effect"
+import { Context, Duration, Effect, Layer, Schema, Struct } from "effect"
 import { readActivities } from "../Activities.ts"
 
 const MAX_ENTRIES = 200
 const MAX_TEXT = 100
-/** The first change is reported at once, and those that follow it together. */
-const REPORT_GAP = Duration.seconds(1)
-const RETRY_AFTER = Duration.seconds(30)
 
 const Work = Schema.Struct({
   kind: Schema.Literal("terminal", "agent", "task"),
@@ -54,29 +49,10 @@ const readWork = Effect.gen(function* () {
 })
 
 /** A member's half. */
-export const sendReports = Effect.gen(function* () {
-  const [member, membership, hooks] = yield* Effect.all([Member, Membership, Hooks])
-  const read = Effect.provide(readWork, yield* Effect.context<Effect.Effect.Context<typeof readWork>>())
-  let sent: { readonly link: unknown; readonly json: string } | undefined
-  let notBefore = 0
-  const worker = yield* makeWorkers(
-    "The report to the hub",
-    Effect.fnUntraced(function* (): Effect.fn.Return<Next> {
-      const link = membership.link()
-      const now = yield* Clock.currentTimeMillis
-      if (!link) return "idle"
-      if (now < notBefore) return Duration.millis(notBefore - now)
-      const work = yield* read
-      const json = JSON.stringify(work)
-      notBefore = now + Duration.toMillis(REPORT_GAP)
-      if (sent?.link === link && sent.json === json) return "idle"
-      if (!(yield* Effect.isSuccess(member.request(Report, work)))) return RETRY_AFTER
-      sent = { link, json }
-      return "idle"
-    }),
-  )
-  for (const event of ["activitiesChanged", "membershipChanged"] as const)
-    yield* hooks.on(event, () => (membership.link() ? worker.wake("") : Effect.void))
+export const sendReports = keepHubTold(Report, {
+  read: readWork,
+  causes: ["activitiesChanged"],
+  gap: Duration.seconds(1),
 })
 
 const make = Effect.gen(function* () {
@@ -99,8 +75,7 @@ const make = Effect.gen(function* () {
   /** A member's words are shortened to a line, and it is shown only in routes where it may post. */
   const checked = Effect.fnUntraced(function* (machine: string, { at, ...work }: Work) {
     const route = at && directory.find(at)
-    const isOwn =
-      route && (members.holderOf(route.id) === machine || (yield* members.wasAsked(route.id, machine)))
+    const isOwn = route && (yield* members.mayPost(route.id, machine))
     if (work.kind === "terminal" ? !isTerminalKey(work.key) : !isOwn) return []
     const [name, detail, note] = [work.name, work.detail, work.note ?? ""].map((it) =>
       preview(it, MAX_TEXT),
@@ -121,9 +96,6 @@ export class Reports extends Context.Tag("c3/away/Reports")<Reports, Effect.Effe
   static readonly layer = Layer.effect(Reports, make)
 }
 
-export const receiveReport = operation({
-  name: `member/${Report.name}`,
-  input: Schema.Struct({ machine: Schema.String, body: Report.input }),
-  output: Empty,
-  run: ({ machine, body }) => Effect.flatMap(Reports, ({ receive }) => Effect.as(receive(machine, body), {})),
-})
+export const receiveReport = fromMember(Report, (machine, work) =>
+  Effect.flatMap(Reports, ({ receive }) => Effect.as(receive(machine, work), {})),
+)

@@ -113,7 +113,7 @@ const make = Effect.gen(function* () {
     const shown = new Map<number, Route["id"]>()
     const allowed = Effect.fnUntraced(function* (to: Where) {
       const route = directory.find(to)
-      return route && (yield* posts.mayPost(yield* machine, route)) ? route : undefined
+      return route && (yield* members.mayPost(route.id, yield* machine)) ? route : undefined
     })
     const found = Effect.fnUntraced(function* (route: Route) {
       return { at: whereOf(route), directory: yield* directory.describe(yield* machine) }

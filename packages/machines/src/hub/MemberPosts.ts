@@ -70,9 +70,6 @@ export const makeMemberPosts = Effect.gen(function* () {
       isLeft ? Effect.void : later("This machine has sent the hub as much as it may in an hour."),
     )
 
-  const mayPost = (machine: string, { id }: Route): Effect.Effect<boolean> =>
-    members.holderOf(id) === machine ? Effect.succeed(true) : members.wasAsked(id, machine)
-
   const fetch = (client: MemberClient, handle: string, limit: number): Effect.Effect<Buffer, SendFailed> =>
     Effect.mapError(
       gather(client.Upload({ handle }), limit, () => rejected("it is too big to pass between machines.")),
@@ -143,7 +140,7 @@ export const makeMemberPosts = Effect.gen(function* () {
   /** What a member may not post where it asks goes to the operator, so that nothing is lost. */
   const destination = Effect.fnUntraced(function* (machine: string, wanted: Route) {
     if (members.holderOf(wanted.id) === machine) return { route: wanted, label: undefined }
-    const operator = (yield* mayPost(machine, wanted)) ? wanted : yield* channels.operatorRoute()
+    const operator = (yield* members.mayPost(wanted.id, machine)) ? wanted : yield* channels.operatorRoute()
     if (!operator) return yield* later("No operator is paired on the hub.")
     const isAsked = operator.id === wanted.id
     return { route: operator, label: isAsked ? `🖥 ${machine}` : `🖥 ${machine}, for ${wanted.name}` }
@@ -198,12 +195,11 @@ export const makeMemberPosts = Effect.gen(function* () {
     if (!post) return
     const content = yield* forHub(post, given)
     if ((yield* outbox.stillStored([post.last_row])).length > 0) yield* outbox.revise(post.last_row, content)
-    else if (post.message_id !== undefined && (yield* mayPost(post.machine, routes.get(post.route))))
+    else if (post.message_id !== undefined && (yield* members.mayPost(post.route, post.machine)))
       yield* outbox.overwrite(post.route, post.message_id, content)
   }, transaction)
 
   return {
-    mayPost,
     /**
      * A send whose outcome was unknown may have left a copy of a member's message, which the member knows nothing of.
      * A tap gives away its id.

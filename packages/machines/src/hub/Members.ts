@@ -2,6 +2,7 @@
 import type { RouteId } from "@c3/core/ports/Route"
 import type { Endpoint } from "@c3/core/runtime/Endpoints"
 import { Hooks } from "@c3/core/runtime/Hooks"
+import { ago } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
@@ -129,11 +130,11 @@ const make = Effect.gen(function* () {
       yield* repo.setAsked(route, name, now)
       yield* whenCommitted(() => askedAt.set(`${route}:${name}`, now))
     }),
-    wasAsked: (route: RouteId, name: string) =>
-      Effect.map(Clock.currentTimeMillis, (now) => {
-        const at = askedAt.get(`${route}:${name}`) ?? -Infinity
-        return now - at < Duration.toMillis(ASKED_LASTS)
-      }),
+    /** It may in a route that it holds, or was lately asked from. */
+    mayPost: (route: RouteId, name: string): Effect.Effect<boolean> =>
+      holders.get(route) === name
+        ? Effect.succeed(true)
+        : Effect.map(ago(ASKED_LASTS), (since) => (askedAt.get(`${route}:${name}`) ?? -Infinity) > since),
   }
 })
 

@@ -14,9 +14,8 @@ const NOTHING: Report = { cards: [], entries: [], schedules: [], agents: [], ste
 /** Undefined unless the machine may post there. */
 const allowedWhere = Effect.fnUntraced(function* (machine: string, id: number | undefined) {
   if (id === undefined) return undefined
-  const [members, route] = [yield* Members, RouteId.make(id)]
-  const mayPost = members.holderOf(route) === machine || (yield* members.wasAsked(route, machine))
-  return mayPost ? yield* whereIs(route) : undefined
+  const route = RouteId.make(id)
+  return (yield* (yield* Members).mayPost(route, machine)) ? yield* whereIs(route) : undefined
 })
 
 const placed = Effect.fnUntraced(function* <A extends { readonly route: number }>(

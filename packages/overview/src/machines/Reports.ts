@@ -1,12 +1,11 @@
 // The hub's copy of each member's report, read again only while a page is open, and its place in the overview.
 import { Secrets } from "@c3/core/outbound/secrets/Secrets"
-import { Empty } from "@c3/core/runtime/Endpoints"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { operation } from "@c3/core/runtime/Operation"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
+import { fromMember } from "@c3/machines/hub/MemberCalls"
 import { Members } from "@c3/machines/hub/Members"
 import { Audience } from "@c3/webchat/Audience"
-import { Context, Duration, Effect, Layer, Option, Schema } from "effect"
+import { Context, Duration, Effect, Layer, Option } from "effect"
 import type { Overview } from "../Api.ts"
 import { checkReport } from "./Checks.ts"
 import { withMembers } from "./Merge.ts"
@@ -66,9 +65,6 @@ export class Reports extends Context.Tag("c3/overview/Reports")<
   static readonly layer = Layer.scoped(Reports, make)
 }
 
-export const noteChange = operation({
-  name: `member/${ReportChanged.name}`,
-  input: Schema.Struct({ machine: Schema.String }),
-  output: Empty,
-  run: ({ machine }) => Effect.flatMap(Reports, ({ changed }) => Effect.as(changed(machine), {})),
-})
+export const noteChange = fromMember(ReportChanged, (machine) =>
+  Effect.flatMap(Reports, ({ changed }) => Effect.as(changed(machine), {})),
+)

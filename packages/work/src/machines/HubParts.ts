@@ -2,13 +2,14 @@
 import { Routes } from "@c3/core/routes/Routes"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
+import { fromMember } from "@c3/machines/hub/MemberCalls"
 import { Members } from "@c3/machines/hub/Members"
 import { Context, Duration, Effect, Layer, Option } from "effect"
 import { isActive, isOpenPart, type PartReport, type RemotePart, type Task, titleOf } from "../tasks/Task.ts"
 import { TaskRepo } from "../tasks/TaskRepo.ts"
 import { partGoal } from "../teams/TeamStep.ts"
 import { Inventories } from "./Inventories.ts"
-import { fromMember, type NewPart, PartsChanged, RETRY_AFTER, SyncPart } from "./Wire.ts"
+import { type NewPart, PartsChanged, RETRY_AFTER, SyncPart } from "./Wire.ts"
 
 const CALL_DEADLINE = Duration.minutes(2)
 

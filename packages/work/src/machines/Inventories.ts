@@ -181,8 +181,7 @@ const make = Effect.gen(function* () {
     openIn: Effect.fnUntraced(function* ({ id, chat, thread }: Route) {
       const all = [{ machine: members.ownName(), open: openTasksOf(yield* tasks.open, routes) }]
       for (const [machine, { open }] of known)
-        if (members.holderOf(id) === machine || (yield* members.wasAsked(id, machine)))
-          all.push({ machine, open })
+        if (yield* members.mayPost(id, machine)) all.push({ machine, open })
       return all.flatMap(({ machine, open }) =>
         open.filter(({ at }) => at.chat === chat && at.thread === thread).map((it) => ({ ...it, machine })),
       )

@@ -5,13 +5,14 @@ import type { Endpoint } from "@c3/core/runtime/Endpoints"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { added } from "@c3/core/runtime/Subjects"
 import { makeDirectory } from "@c3/machines/hub/Directory"
+import { fromMember } from "@c3/machines/hub/MemberCalls"
 import { Members } from "@c3/machines/hub/Members"
 import { whereOf } from "@c3/machines/link/Wire"
 import { Member } from "@c3/machines/member/Member"
 import { Membership } from "@c3/machines/member/Membership"
 import { Duration, Effect } from "effect"
 import { Inventories } from "./Inventories.ts"
-import { AskWhatRuns, AskWhoHas, fromMember, Listing } from "./Wire.ts"
+import { AskWhatRuns, AskWhoHas, Listing } from "./Wire.ts"
 
 /** It is short, since a `/stop` waits for it. */
 const ANSWER_WITHIN = Duration.seconds(1)

@@ -6,6 +6,7 @@ import { Routes, sameName } from "@c3/core/routes/Routes"
 import { operation } from "@c3/core/runtime/Operation"
 import { Store } from "@c3/core/store/Store"
 import { makeDirectory } from "@c3/machines/hub/Directory"
+import { fromMember } from "@c3/machines/hub/MemberCalls"
 import { Members } from "@c3/machines/hub/Members"
 import { CHANNEL, whereOf } from "@c3/machines/link/Wire"
 import { Membership } from "@c3/machines/member/Membership"
@@ -24,7 +25,7 @@ import {
 import { MessagingRepo } from "../messaging/MessagingRepo.ts"
 import { Inventories, sayWhich } from "./Inventories.ts"
 import { makeMessageQueue, THE_HUB } from "./MessageQueue.ts"
-import { fromMember, type Outcome, PassMessage, type RelayedMessage } from "./Wire.ts"
+import { type Outcome, PassMessage, type RelayedMessage } from "./Wire.ts"
 
 /** How long a sender waits to hear of its message. The hub answers sooner, so that a member can pass that on. */
 const SENDER_WAITS = Duration.seconds(5)
@@ -154,9 +155,7 @@ const make = Effect.gen(function* () {
   /** A member writes in the name of a topic where it may post, or of one of its agents. */
   const senderOf = Effect.fnUntraced(function* (machine: string, { at, from }: RelayedMessage) {
     const [claimed, operator] = [at && directory.find(at), yield* channels.operatorRoute()]
-    const mayPost =
-      claimed && (machineOf(claimed.id) === machine || (yield* members.wasAsked(claimed.id, machine)))
-    const origin = mayPost ? claimed : operator
+    const origin = claimed && (yield* members.mayPost(claimed.id, machine)) ? claimed : operator
     if (!origin) return yield* drop("no operator is paired on the hub")
     const isAgent = !sameName(from, origin.name) && inventories.withAgent(from).includes(machine)
     return { origin: origin.id, from: stamp(isAgent ? foldName(from) : messages.addressOf(origin), machine) }

@@ -1,10 +1,8 @@
 // What a hub and its members tell each other of agents and tasks. A new field must be optional.
 import { Place } from "@c3/core/ports/Route"
-import { Empty, type Endpoint, endpoint } from "@c3/core/runtime/Endpoints"
-import { type Operation, operation } from "@c3/core/runtime/Operation"
+import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
 import { Where } from "@c3/machines/link/Wire"
-import type { Refusal } from "@c3/util/Refusal"
-import { Duration, type Effect, Schema } from "effect"
+import { Duration, Schema } from "effect"
 import { AgentMessage, MAX_BYTES } from "../messaging/AgentMessages.ts"
 import { PartReport } from "../tasks/Task.ts"
 
@@ -109,15 +107,3 @@ export const SyncPart = endpoint(
 
 /** It carries nothing, so a member can only ever answer what the hub asks of its own parts. */
 export const PartsChanged = endpoint("work/parts-changed", Empty, Empty)
-
-/** The hub's end of a member's call. `machine` is the name that the link vouches for. */
-export const fromMember = <Input, Output, InputJson, OutputJson, R>(
-  { name, input, output }: Endpoint<Input, Output, InputJson, OutputJson>,
-  run: (machine: string, input: Input) => Effect.Effect<NoInfer<Output>, Refusal, R>,
-): Operation<R> =>
-  operation({
-    name: `member/${name}`,
-    input: Schema.Struct({ machine: Schema.String, body: input }),
-    output,
-    run: ({ machine, body }: { readonly machine: string; readonly body: Input }) => run(machine, body),
-  })
