@@ -1,6 +1,6 @@
 // Applies the policy to a session's tool calls, and asks in chat where it calls for that.
 import type { Mode } from "@c3/core/ports/Facts"
-import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
+import { allows, deniedWith, type PromptRequest, type Verdict } from "@c3/core/ports/Prompt"
 import type { Decision, Launch, ToolUse } from "@c3/core/ports/Runner"
 import type { Session, SessionEvent } from "@c3/core/ports/Session"
 import { Config } from "@c3/core/runtime/Config"
@@ -36,9 +36,7 @@ const ALLOW: Decision = { allow: true }
 const denial = (verdict: Verdict | undefined): Decision => ({
   allow: false,
   message:
-    verdict?.choice === "deny"
-      ? `The user denied this from chat${verdict.feedback ? `, and said: ${verdict.feedback}` : "."}`
-      : "Nobody approved this, so it was not run.",
+    verdict?.choice === "deny" ? deniedWith(verdict.feedback) : "Nobody approved this, so it was not run.",
 })
 
 const describeGrant = (rule: AlwaysRule): string =>
@@ -120,7 +118,7 @@ export const makeApprovals = Effect.gen(function* () {
       )
       if (verdict?.choice === "always") for (const it of always) yield* alwaysRules.add(agent, it)
       if (verdict?.choice === "allow" && verdict.forTurn) yield* audit.settle(session, key, allowedForTurn())
-      return verdict?.choice === "allow" || verdict?.choice === "always" ? ALLOW : denial(verdict)
+      return allows(verdict) ? ALLOW : denial(verdict)
     })
 
     /** A host may trust its sandbox, or the person's allow rules for leaving it, where the mode does not. */

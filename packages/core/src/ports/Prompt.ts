@@ -92,6 +92,17 @@ export const Verdict = Schema.Union(
 )
 export type Verdict = typeof Verdict.Type
 
+export const allows = (verdict: Verdict | undefined): boolean =>
+  verdict?.choice === "allow" || verdict?.choice === "always"
+
+/** What the person wrote with a denial. */
+export const feedbackOf = (verdict: Verdict): string | undefined =>
+  verdict.choice === "deny" ? verdict.feedback : undefined
+
+/** What the model is told of a denial. */
+export const deniedWith = (feedback: string | undefined): string =>
+  `The user denied this from chat${feedback ? `, and said: ${feedback}` : "."}`
+
 /** How a prompt ended without a verdict from chat taking effect. */
 export const Closure = Schema.Literal(
   "allowed-at-desk",

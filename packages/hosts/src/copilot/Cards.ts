@@ -1,18 +1,17 @@
 // Turns Copilot CLI's dialogs into cards, and verdicts into calls of its API.
 import type { Question, Verdict } from "@c3/core/ports/Prompt"
 import type { ToolUse } from "@c3/core/ports/Runner"
-import { shellWord } from "@c3/util/Programs"
 import { Array, Schema } from "effect"
+import { resolve } from "node:path"
 import { describeCall } from "../acp/protocol/Permissions.ts"
-import { maybe } from "../acp/protocol/Updates.ts"
 import type { DialogCard, ExtensionHost } from "../extension/ExtensionHost.ts"
 import type { Dialog } from "../extension/Protocol.ts"
-import { callCard, denialOf, hunksOf, shownPath } from "../shared/CallCards.ts"
-import { decoder } from "../shared/Decoder.ts"
+import { callCard, commandFrom, denialOf, hunksOf, shellUse } from "../shared/CallCards.ts"
+import { decoder, maybe, Values } from "../shared/Decoder.ts"
+import { changeAt } from "../shared/EditedFile.ts"
 
 const Text = maybe(Schema.String)
 const Texts = maybe(Schema.Array(Schema.String))
-const Others = Schema.Record({ key: Schema.String, value: Schema.Unknown })
 
 /** Each kind has only its own fields. */
 const Request = Schema.Struct(
@@ -37,7 +36,7 @@ const Request = Schema.Struct(
     serverName: Text,
     toolName: Text,
   },
-  Others,
+  Values,
 )
 
 const decodePermission = decoder(
@@ -71,11 +70,11 @@ const decodeForm = decoder(
 
 const useOf = (request: typeof Request.Type, id: string, folder: string): ToolUse => {
   const { kind, intention, fullCommandText: line, fileName, diff, path, serverName, toolName } = request
-  if (kind === "shell" && line !== undefined) {
-    const cwd = request.resolvedWorkingDirectory ?? folder
-    const command = cwd === folder ? line : `cd ${shellWord(cwd)} && ${line}`
-    return { id, tool: "Shell", input: command, action: { kind: "shell", command }, description: intention }
-  }
+  if (kind === "shell" && line !== undefined)
+    return {
+      ...shellUse(id, commandFrom(folder, request.resolvedWorkingDirectory, line)),
+      description: intention,
+    }
   if (kind === "write" && fileName !== undefined && diff !== undefined) {
     const edits = request.fileEdits ?? []
     const paths = Array.dedupe([
@@ -83,7 +82,7 @@ const useOf = (request: typeof Request.Type, id: string, folder: string): ToolUs
       ...edits.flatMap((it) => [it.before?.path, it.after?.path]),
     ]).filter((it) => it !== undefined)
     const note = edits[0] && (!edits[0].before ? "new file" : !edits[0].after ? "deleted" : undefined)
-    const changes = [{ path: shownPath(folder, fileName), diff: hunksOf(diff), note }]
+    const changes = [changeAt(folder, resolve(folder, fileName), hunksOf(diff), note)]
     const input = paths.length === 1 ? diff : `${paths.join("\n")}\n${diff}`
     return {
       id,

@@ -1,9 +1,10 @@
 // Cards for Cursor's shell commands. Its hook runs for each one, before Cursor has decided whether to ask.
+import { deniedWith } from "@c3/core/ports/Prompt"
 import type { Connection } from "@c3/core/ports/SessionState"
 import { peekJson } from "@c3/util/Files"
-import { shellWord } from "@c3/util/Programs"
 import { Effect } from "effect"
 import { join } from "node:path"
+import { commandFrom, shellUse } from "../shared/CallCards.ts"
 import { listOf, table } from "../shared/FolderSettings.ts"
 import type { HookCards } from "../shared/HookCards.ts"
 import { cliConfig } from "./Installer.ts"
@@ -37,16 +38,14 @@ export const askAboutCommand = Effect.fnUntraced(function* (
 ): Effect.fn.Return<object | undefined> {
   const project = own.session.info.cwd
   if (yield* hasRule(env, project, command)) return undefined
-  const input = cwd && cwd !== project ? `cd ${shellWord(cwd)} && ${command}` : command
-  const use = { id: key, tool: "Shell", action: { kind: "shell", command: input }, input } as const
-  const outcome = yield* cards.ask(own, key, { kind: "permission", tool: "Shell", input }, use)
+  const use = shellUse(key, commandFrom(project, cwd, command))
+  const outcome = yield* cards.ask(own, key, { kind: "permission", tool: use.tool, input: use.input }, use)
   if (outcome === "unasked") return undefined
   if (outcome !== "unanswered" && outcome.choice === "allow") return { permission: "allow" }
   if (outcome === "unanswered" || outcome.choice !== "deny") return { permission: "ask" }
-  const said = outcome.feedback ? `, and said: ${outcome.feedback}` : "."
   return {
     permission: "deny",
     user_message: "Denied from chat.",
-    agent_message: `The user denied this from chat${said}`,
+    agent_message: deniedWith(outcome.feedback),
   }
 })

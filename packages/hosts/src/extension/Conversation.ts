@@ -4,14 +4,13 @@ import type { HostPart } from "@c3/core/ports/HostChanges"
 import type { Adapter } from "@c3/core/ports/HostDriver"
 import type { HostLink } from "@c3/core/ports/HostLink"
 import type { Verdict } from "@c3/core/ports/Prompt"
-import type { Reach, SessionEvent } from "@c3/core/ports/Session"
+import type { SessionEvent } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"
 import type { Refusal } from "@c3/util/Refusal"
 import { Deferred, Effect } from "effect"
-import { isDeepStrictEqual } from "node:util"
 import { decoder } from "../shared/Decoder.ts"
-import { makeJobQueue } from "../shared/JobQueue.ts"
-import { lookAgain, makePluginJobs } from "../shared/PluginJobs.ts"
+import { makeLookout } from "../shared/Lookout.ts"
+import { makePluginJobs } from "../shared/PluginJobs.ts"
 import { eventsOf, KEY_PREFIX, TRANSPORT } from "./Events.ts"
 import type { DialogCard, ExtensionHost } from "./ExtensionHost.ts"
 import { type Dialog, Entry, NO_FACTS, Notice, RESULTS } from "./Protocol.ts"
@@ -41,8 +40,6 @@ export const followConversation = Effect.fnUntraced(function* (
   const unreadable = (part: HostPart, name: string): void =>
     link.unreadable({ host: host.host, label: host.label, part, name, conversation })
   const jobs = yield* makePluginJobs(adapter, host.label, RESULTS, (name) => unreadable(PARTS[name], name))
-  const { fork } = yield* makeJobQueue
-  const changed = yield* Effect.makeLatch()
   const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
   /** By prompt key. A dialog with no card has what it waits for. */
   const dialogs = new Map<string, DialogCard | string>()
@@ -51,8 +48,6 @@ export const followConversation = Effect.fnUntraced(function* (
   let after = 0
   let isFirstLook = true
   let turn: string | undefined
-  let reach: Reach | undefined
-  let facts: Facts | undefined
   let waitingFor: string | undefined
 
   const report = Effect.fnUntraced(function* (event: SessionEvent) {
@@ -60,8 +55,8 @@ export const followConversation = Effect.fnUntraced(function* (
     const push = event._tag === "Received" && pushes.get(event.token)
     if (push) yield* Deferred.succeed(push, true)
   })
-  const reportReach = (now: Reach): Effect.Effect<void> =>
-    isDeepStrictEqual(now, reach) ? Effect.void : report({ _tag: "ReachChanged", reach: (reach = now) })
+  const lookout = yield* makeLookout(host.label, report)
+  const { fork, changed } = lookout
 
   const showDialogs = Effect.fnUntraced(function* (open: ReadonlyArray<Dialog>) {
     for (const dialog of open) {
@@ -114,33 +109,19 @@ export const followConversation = Effect.fnUntraced(function* (
     for (const [token, push] of pushes) if (!view.unread.includes(token)) yield* Deferred.succeed(push, false)
     // Core still has such a message queued, so another push could repeat it.
     const busy = view.unread.some((token) => !pushes.has(token))
-    yield* reportReach({ mode: "push", transport: TRANSPORT, busy })
+    yield* lookout.reportReach({ mode: "push", transport: TRANSPORT, busy })
     const given = decodeFacts(view.facts)
     if (!given) unreadable("settings", "model and mode")
-    const now = { ...NO_FACTS, ...given }
-    if (!isDeepStrictEqual(now, facts)) yield* report({ _tag: "FactsChanged", facts: (facts = now) })
+    yield* lookout.reportFacts({ ...NO_FACTS, ...given })
   }).pipe(oneAtATime)
 
-  yield* fork(
-    Effect.zipRight(changed.whenOpen(changed.close), look).pipe(
-      Effect.tapError(({ message }) =>
-        Effect.zipRight(reportReach({ mode: "pull", reason: message }), changed.open),
-      ),
-      Effect.catchAllDefect((defect) => Effect.logError(`The ${host.label} driver crashed`, defect)),
-      Effect.retry(lookAgain),
-      Effect.ignore,
-      Effect.forever,
-    ),
-  )
+  yield* lookout.keepLooking(look)
 
   return {
     jobs,
     fork,
     wake: changed.open,
-    /** A look that its caller gives up on still runs to its end. */
-    look: Effect.flatMap(Deferred.make<void, Refusal>(), (done) =>
-      Effect.zipRight(fork(Effect.intoDeferred(look, done)), Effect.raceFirst(done, jobs.lost)),
-    ),
+    look: Effect.raceFirst(lookout.lookNow(look), jobs.lost),
     isInTurn: (): boolean => turn !== undefined,
 
     noticed: (args: unknown): void => {

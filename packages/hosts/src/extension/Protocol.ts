@@ -3,7 +3,7 @@ import type { Facts } from "@c3/core/ports/Facts"
 import { Closure } from "@c3/core/ports/Prompt"
 import { Usage } from "@c3/core/ports/Usage"
 import { Schema } from "effect"
-import { maybe } from "../acp/protocol/Updates.ts"
+import { maybe, Values } from "../shared/Decoder.ts"
 import { Done } from "../shared/PluginJobs.ts"
 
 const Text = maybe(Schema.String)
@@ -47,9 +47,7 @@ export type Past = typeof Past.Type
 export const RESULTS = {
   look: Schema.Struct({
     /** Each is decoded by itself, so that one which c3 cannot read holds up no other. */
-    entries: Schema.Array(
-      Schema.Struct({ seq: Schema.Number }, Schema.Record({ key: Schema.String, value: Schema.Unknown })),
-    ),
+    entries: Schema.Array(Schema.Struct({ seq: Schema.Number }, Values)),
     dialogs: Schema.Array(Dialog),
     /** The tokens of the messages that wait in the host's own queue. */
     unread: Schema.Array(Schema.String),

@@ -6,10 +6,10 @@ import { resolve } from "node:path"
 import { describeCall } from "../acp/protocol/Permissions.ts"
 import { extensionHost } from "../extension/Driver.ts"
 import type { ExtensionHost } from "../extension/ExtensionHost.ts"
-import { callCard, denialOf, shownPath } from "../shared/CallCards.ts"
-import { decoder } from "../shared/Decoder.ts"
+import { callCard, denialOf, shellUse } from "../shared/CallCards.ts"
+import { decoder, Values } from "../shared/Decoder.ts"
+import { changeAt } from "../shared/EditedFile.ts"
 
-const Values = Schema.Record({ key: Schema.String, value: Schema.Unknown })
 const decodeCall = decoder(Schema.Struct({ name: Schema.String, input: Values }))
 const decodeTitle = decoder(Schema.Struct({ title: Schema.String }))
 const decodeEdits = decoder(Schema.Array(Schema.Struct({ oldText: Schema.String, newText: Schema.String })))
@@ -22,13 +22,11 @@ const EXPANDED = /^(~|@|file:)/
 const useOf = (id: string, name: string, given: typeof Values.Type, folder: string): ToolUse => {
   const { input } = describeCall({ toolCallId: id, rawInput: given })
   const { command, path, content } = given
-  if (name === "bash" && typeof command === "string")
-    return { id, tool: "Shell", input: command, action: { kind: "shell", command } }
+  if (name === "bash" && typeof command === "string") return shellUse(id, command)
   if ((name !== "write" && name !== "edit") || typeof path !== "string")
     return { id, tool: name, input, action: { kind: "other" } }
 
   const edits = name === "edit" ? decodeEdits(given.edits) : undefined
-  const shown = EXPANDED.test(path) ? path : shownPath(folder, resolve(folder, path))
   const change =
     name === "write" && typeof content === "string"
       ? { diff: hunksBetween("", content), note: "the whole file" }
@@ -36,7 +34,13 @@ const useOf = (id: string, name: string, given: typeof Values.Type, folder: stri
         edits.length <= MAX_COMPARED_EDITS && {
           diff: edits.map((it) => hunksBetween(`${it.oldText}\n`, `${it.newText}\n`)).join("\n"),
         }
-  const changes = change ? [{ path: shown, ...change }] : undefined
+  const changes = change
+    ? [
+        EXPANDED.test(path)
+          ? { path, ...change }
+          : changeAt(folder, resolve(folder, path), change.diff, change.note),
+      ]
+    : undefined
   return {
     id,
     tool: name === "edit" ? "Edit" : "Write",
@@ -46,7 +50,7 @@ const useOf = (id: string, name: string, given: typeof Values.Type, folder: stri
   }
 }
 
-const piCardFor: ExtensionHost["cardFor"] = ({ key, type, data }, folder) => {
+export const piCardFor: ExtensionHost["cardFor"] = ({ key, type, data }, folder) => {
   if (type !== "tool") return decodeTitle(data)?.title || "a dialog of another extension"
   const call = decodeCall(data)
   if (!call) return undefined

@@ -1,7 +1,7 @@
 // The parts of a card that asks about one tool call.
-import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
+import { feedbackOf, type PromptRequest, type Verdict } from "@c3/core/ports/Prompt"
 import type { ToolUse } from "@c3/core/ports/Runner"
-import { namesBelow } from "@c3/util/Containment"
+import { shellWord } from "@c3/util/Programs"
 
 export interface Card {
   readonly request: PromptRequest
@@ -15,13 +15,23 @@ export const callCard = (use: ToolUse, warning?: string): Card => {
   return { request: { kind: "permission", tool, input, asker, warning, changes, description, edits }, use }
 }
 
-/** Relative to the folder, if it is inside it. */
-export const shownPath = (folder: string, path: string): string => namesBelow(folder, path)?.join("/") || path
+/** A command as it would be typed in the session's own folder. */
+export const commandFrom = (
+  folder: string | undefined,
+  cwd: string | null | undefined,
+  script: string,
+): string => (cwd && cwd !== folder ? `cd ${shellWord(cwd)} && ${script}` : script)
+
+export const shellUse = (id: string, command: string): ToolUse => ({
+  id,
+  tool: "Shell",
+  input: command,
+  action: { kind: "shell", command },
+})
 
 /** Without the file's header. */
 export const hunksOf = (patch: string): string => patch.slice(patch.search(/^@@|$(?![^])/m)).trimEnd()
 
 /** What the model is told of a verdict that does not allow its call. */
 export const denialOf = (verdict: Verdict): string =>
-  (verdict.choice === "deny" && verdict.feedback) ||
-  "The user denied this from chat. Do not try it another way."
+  feedbackOf(verdict) || "The user denied this from chat. Do not try it another way."

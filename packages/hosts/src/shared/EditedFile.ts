@@ -9,7 +9,7 @@ const below = (folder: string, path: string): string | undefined =>
   (isAbsolute(folder) && namesBelow(folder, path)?.join("/")) || undefined
 
 /** Where a write to this path lands, relative to the folder if it is in there. */
-export const landingOf = (folder: string, path: string): string =>
+const landingOf = (folder: string, path: string): string =>
   below(folder && realPath(folder), realPath(path)) ?? realPath(path)
 
 /** A link with a secret file's name keeps it, since that name is what hides its lines. */
@@ -19,3 +19,11 @@ export const changeAt = (folder: string, given: string, diff: string, remark?: s
   const note = [keepsName && `a link to ${landing}`, remark].filter(Boolean).join(", ")
   return { path: keepsName ? (below(folder, given) ?? given) : landing, diff, ...(note && { note }) }
 }
+
+/** Says what a patch does to a file besides changing its lines. */
+export const remarkOn = (
+  folder: string,
+  type: string,
+  movedTo: string | null | undefined,
+): string | undefined =>
+  movedTo ? `moved to ${landingOf(folder, movedTo)}` : { add: "new file", delete: "deleted" }[type]

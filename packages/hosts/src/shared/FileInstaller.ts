@@ -1,18 +1,19 @@
 // The installer for a host that is wired by editing JSON files and adding files of c3's own.
-import { type Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
+import type { Paths } from "@c3/core/runtime/Paths"
 import { peekJson, removePath, rewriteFile } from "@c3/util/Files"
 import { editJson, type JsonEdit } from "@c3/util/JsonEdits"
 import { parseJsonObject, readText, writeText } from "@c3/util/JsonFile"
 import { wordsOfCommand } from "@c3/util/Programs"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { valueAt } from "@c3/util/Values"
-import { Array as Arrays, Effect, Predicate, Schema } from "effect"
+import { Array as Arrays, Effect, Predicate } from "effect"
 import { existsSync, rmdirSync } from "node:fs"
 import { dirname } from "node:path"
 import { isDeepStrictEqual } from "node:util"
-import { decoder } from "./Decoder.ts"
+import { decodeJson } from "./Decoder.ts"
+import { upwards } from "./FolderSettings.ts"
 import {
-  adapterCommand,
+  adapterLaunch,
   type Change,
   type Installer,
   type InstallerSpec,
@@ -43,7 +44,7 @@ interface OwnedFile {
 
 export type Part = JsonEntry | OwnedFile
 
-interface FileInstallerSpec extends Pick<InstallerSpec, "host" | "label" | "program" | "folder"> {
+interface FileInstallerSpec extends Pick<InstallerSpec, "host" | "label" | "program" | "tested" | "folder"> {
   readonly parts: (paths: Paths["Type"], env: NodeJS.ProcessEnv) => ReadonlyArray<Part>
   /** Parts that an earlier c3 did not install, and what they give. The host works without them. */
   readonly newer?: { readonly gives: string; readonly parts: FileInstallerSpec["parts"] }
@@ -58,7 +59,7 @@ export const mcpServer = (path: string, paths: Paths["Type"], args?: ReadonlyArr
   path,
   keys: ["mcpServers", "c3"],
   as: "key",
-  value: { ...adapterCommand(paths, args), env: pinnedEnvironment(paths) },
+  value: adapterLaunch(paths, args),
 })
 
 /** Entries for `permissions.allow`. */
@@ -86,10 +87,6 @@ const differences = (keys: JsonEdit[0], have: unknown, want: unknown): ReadonlyA
 /** The folders, files and containers that installing created, so that uninstalling removes only those. */
 type Created = Set<string>
 const idOf = (path: string, keys: ReadonlyArray<string>): string => JSON.stringify([path, ...keys])
-
-/** Nearest first. */
-const foldersAbove = (path: string): ReadonlyArray<string> =>
-  dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))]
 
 type Rewrite = (
   text: string | undefined,
@@ -161,8 +158,6 @@ const commandOf = (entry: unknown): ReadonlyArray<unknown> => {
   return Array.isArray(args) ? [command, ...args] : wordsOfCommand(command)
 }
 
-const decodeJson = decoder(Schema.parseJson())
-
 /** The adapter's command, as an extension of c3's has it. */
 const launchIn = (text: string): unknown =>
   text.includes(OWNED_MARK) ? decodeJson(/\{"command":.*\}/.exec(text)?.[0]) : undefined
@@ -195,7 +190,7 @@ export const fileInstaller = ({
           notes.push(`Kept your own ${path}.`)
       }
       if (changes.length === 0) return { ...NO_CHANGES, notes }
-      const folders = changes.flatMap(([, path]) => foldersAbove(path))
+      const folders = changes.flatMap(([, path]) => upwards(dirname(path)))
       if (rewrite === add) {
         for (const folder of folders) if (!existsSync(folder)) created.add(idOf(folder, []))
         const apply = Effect.all([writeText(record, [...created].join("\n")), ...writes])

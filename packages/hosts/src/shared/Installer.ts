@@ -1,10 +1,11 @@
 // What every host's installer is: it plans its changes, and this file reports and applies them.
-import { nodeOf, Paths } from "@c3/core/runtime/Paths"
+import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
 import { findProgram } from "@c3/util/Programs"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Effect } from "effect"
 import { existsSync } from "node:fs"
 import { isAbsolute, join } from "node:path"
+import { pathToFileURL } from "node:url"
 
 const PAST = {
   add: "Added",
@@ -104,6 +105,16 @@ export const adapterCommand = (paths: Paths["Type"], args: ReadonlyArray<string>
   command: nodeOf(paths),
   args: [paths.launcher, "adapter", ...args],
 })
+
+/** The same with c3's folders, for an entry that can hold variables. */
+export const adapterLaunch = (paths: Paths["Type"], args?: ReadonlyArray<string>) => ({
+  ...adapterCommand(paths, args),
+  env: pinnedEnvironment(paths),
+})
+
+/** The address of a built file. It goes by the launcher, whose path outlasts an upgrade where that of `dist` may not. */
+export const builtFileUrl = (paths: Paths["Type"], name: string): string =>
+  pathToFileURL(join(paths.launcher, "../../dist", name)).href
 
 /** The file that lists what installing added, so that uninstalling removes only that. */
 export const recordFile = (paths: Paths["Type"], host: string): string => join(paths.state, "installed", host)

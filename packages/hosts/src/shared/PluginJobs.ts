@@ -1,16 +1,13 @@
 // Has c3's plugin in a host's terminal do jobs. A job is a notification, and its answer comes as a `hook` call.
 import type { Adapter } from "@c3/core/ports/HostDriver"
 import { refuse, Refusal } from "@c3/util/Refusal"
-import { Duration, Effect, Schedule, Schema } from "effect"
+import { Duration, Effect, Schema } from "effect"
 import { randomUUID } from "node:crypto"
-import { maybe } from "../acp/protocol/Updates.ts"
+import { maybe } from "./Decoder.ts"
 import { makeJobQueue } from "./JobQueue.ts"
 import { makeCalls } from "./JsonRpc.ts"
 
 const DEADLINE = Duration.seconds(25)
-
-/** For a driver whose look at its terminal has failed. */
-export const lookAgain = Schedule.union(Schedule.exponential("1 second"), Schedule.spaced("1 minute"))
 
 export const Done = Schema.Struct({
   kind: Schema.Literal("done"),

@@ -1,7 +1,7 @@
 // The questions that Claude Code's and Grok's models ask, which have the same shape.
 import type { PromptRequest } from "@c3/core/ports/Prompt"
 import { Array, Schema } from "effect"
-import { maybe } from "../acp/protocol/Updates.ts"
+import { maybe } from "./Decoder.ts"
 
 const Choice = Schema.Struct({
   label: Schema.String,

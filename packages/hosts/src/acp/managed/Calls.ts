@@ -2,7 +2,8 @@
 import { type Action, type Decision, type Launch, toolStarted, type ToolUse } from "@c3/core/ports/Runner"
 import type { SessionEvent } from "@c3/core/ports/Session"
 import { shellWord } from "@c3/util/Programs"
-import { Effect, Option, Predicate, Record, Schema } from "effect"
+import { Effect, Predicate, Record } from "effect"
+import { decoder } from "../../shared/Decoder.ts"
 import { table } from "../../shared/FolderSettings.ts"
 import { diffsIn, hunkOf, pathsIn } from "../protocol/Content.ts"
 import { describeCall, PermissionRequest } from "../protocol/Permissions.ts"
@@ -13,7 +14,7 @@ export const CANCELLED = { outcome: { outcome: "cancelled" } }
 
 const INPUT_WAIT = "3 seconds"
 
-const decodeRequest = Schema.decodeUnknownOption(PermissionRequest)
+const decodeRequest = decoder(PermissionRequest)
 
 const actionOf = (call: ToolCall, preset: Preset): Action => {
   const { kind, title, rawInput } = call
@@ -90,7 +91,7 @@ export const makeCalls = (launch: Pick<Launch, "approve" | "unreadable">, preset
     approveAhead,
     /** Answers `session/request_permission`. */
     permit: Effect.fnUntraced(function* (params: unknown) {
-      const request = Option.getOrUndefined(decodeRequest(params))
+      const request = decodeRequest(params)
       if (!request) {
         const { name: host, label } = preset
         launch.unreadable({ host, label, part: "cards", name: "session/request_permission" })

@@ -1,19 +1,13 @@
 // Counts what an ACP agent has used.
 import { addUsage, type Usage } from "@c3/core/ports/Usage"
-import { Option, Schema } from "effect"
-import { maybe } from "../protocol/Updates.ts"
+import { Schema } from "effect"
+import { decoder, maybe } from "../../shared/Decoder.ts"
+import { Tokens, usageOf } from "../protocol/Updates.ts"
 
-const Tokens = maybe(
-  Schema.Struct({
-    inputTokens: maybe(Schema.Number),
-    outputTokens: maybe(Schema.Number),
-    cachedReadTokens: maybe(Schema.Number),
-  }),
+const decodeResult = decoder(
+  Schema.Struct({ usage: maybe(Tokens), _meta: maybe(Schema.Struct({ usage: maybe(Tokens) })) }),
 )
-const decodeResult = Schema.decodeUnknownOption(
-  Schema.Struct({ usage: Tokens, _meta: maybe(Schema.Struct({ usage: Tokens })) }),
-)
-const decodeUpdate = Schema.decodeUnknownOption(
+const decodeUpdate = decoder(
   Schema.Struct({
     sessionUpdate: Schema.Literal("usage_update"),
     used: Schema.Number,
@@ -34,7 +28,7 @@ export const makeMeter = (resumed: boolean) => {
   return {
     /** Returns whether the cost has risen. */
     note: (update: unknown): boolean => {
-      const { used = 0, size, cost } = Option.getOrUndefined(decodeUpdate(update)) ?? {}
+      const { used = 0, size, cost } = decodeUpdate(update) ?? {}
       if (size) contextPercent = (100 * used) / size
       if (cost?.currency !== "USD" || cost.amount === latest) return false
       latest = cost.amount
@@ -47,9 +41,8 @@ export const makeMeter = (resumed: boolean) => {
     total: () => addUsage(ended, running()),
     /** Takes the result of `session/prompt`, and returns what its turn used. */
     finish: (result: unknown): Usage => {
-      const { usage, _meta } = Option.getOrUndefined(decodeResult(result)) ?? {}
-      const { inputTokens, outputTokens, cachedReadTokens: cachedTokens } = usage ?? _meta?.usage ?? {}
-      const used = { inputTokens, outputTokens, cachedTokens, ...running(), contextPercent }
+      const { usage, _meta } = decodeResult(result) ?? {}
+      const used = { ...usageOf(usage ?? _meta?.usage ?? {}), ...running(), contextPercent }
       before = latest ?? before
       ended = addUsage(ended, used)
       return used

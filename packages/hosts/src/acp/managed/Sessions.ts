@@ -2,8 +2,8 @@
 import { crashed, type Launch, type Runner, runnerError, RunnerError } from "@c3/core/ports/Runner"
 import { preview } from "@c3/util/Text"
 import { Effect, Schema } from "effect"
+import { maybe } from "../../shared/Decoder.ts"
 import { unframed } from "../../shared/Frames.ts"
-import { maybe } from "../protocol/Updates.ts"
 import { connect, type Connection } from "./Connection.ts"
 import type { Preset } from "./Preset.ts"
 

@@ -1,7 +1,7 @@
 // Reads the paths, diffs and text in an ACP tool call.
 import { Predicate, Schema } from "effect"
-import { decoder } from "../../shared/Decoder.ts"
-import { maybe, type ToolCall } from "./Updates.ts"
+import { decoder, maybe } from "../../shared/Decoder.ts"
+import type { ToolCall } from "./Updates.ts"
 
 const Diff = Schema.Struct({
   type: Schema.Literal("diff"),

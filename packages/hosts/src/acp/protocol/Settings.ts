@@ -1,9 +1,8 @@
 // Reads what an ACP session offers to choose from, and its todo list.
 import type { Todo } from "@c3/core/ports/Facts"
 import { Schema } from "effect"
-import { decoder } from "../../shared/Decoder.ts"
+import { decoder, maybe } from "../../shared/Decoder.ts"
 import { listOf, table } from "../../shared/FolderSettings.ts"
-import { maybe } from "./Updates.ts"
 
 const { Array: List, String: Text, Struct } = Schema
 

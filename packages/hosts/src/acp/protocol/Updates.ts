@@ -3,10 +3,7 @@ import type { Unreadable } from "@c3/core/ports/HostChanges"
 import type { SessionEvent } from "@c3/core/ports/Session"
 import type { Usage } from "@c3/core/ports/Usage"
 import { Predicate, Schema } from "effect"
-import { decoder } from "../../shared/Decoder.ts"
-
-/** Agents write null, or nothing, for a field that they leave out. */
-export const maybe = <A, I>(schema: Schema.Schema<A, I>) => Schema.optionalWith(schema, { nullable: true })
+import { decoder, maybe } from "../../shared/Decoder.ts"
 
 /** The body of `tool_call` and `tool_call_update`, and the subject of a permission request. */
 export const ToolCall = Schema.Struct({
@@ -53,6 +50,18 @@ const detailOf = ({ rawInput, locations }: ToolCall): string | undefined =>
   (Predicate.isRecord(rawInput)
     ? DETAIL_FIELDS.map((name) => rawInput[name]).find(Predicate.isString)
     : undefined) ?? locations?.[0]?.path
+
+export const Tokens = Schema.Struct({
+  inputTokens: maybe(Schema.Number),
+  outputTokens: maybe(Schema.Number),
+  cachedReadTokens: maybe(Schema.Number),
+})
+
+export const usageOf = ({ inputTokens, outputTokens, cachedReadTokens }: typeof Tokens.Type): Usage => ({
+  inputTokens,
+  outputTokens,
+  cachedTokens: cachedReadTokens,
+})
 
 export interface TurnEnd {
   readonly turnId: string

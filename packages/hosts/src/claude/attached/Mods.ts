@@ -7,6 +7,7 @@ import { readText } from "@c3/util/JsonFile"
 import { randomId } from "@c3/util/RandomId"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { Context, Deferred, Duration, Effect, Layer, Option, Schema } from "effect"
+import { Values } from "../../shared/Decoder.ts"
 import { keyFile } from "../install/Marketplace.ts"
 
 const Text = Schema.optional(Schema.String)
@@ -47,7 +48,7 @@ const Notice = Schema.Union(
   Schema.Struct({
     kind: Schema.Literal("running"),
     tool: Schema.String,
-    input: Schema.Record({ key: Schema.String, value: Schema.Unknown }),
+    input: Values,
   }),
   Schema.Struct({ kind: Schema.Literal("progress"), event: Activity }),
   Schema.Struct({ kind: Schema.Literal("mode", "mode-refused"), mode: Schema.String }),

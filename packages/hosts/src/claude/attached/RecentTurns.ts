@@ -3,8 +3,9 @@ import type { PastTurn } from "@c3/core/ports/Controls"
 import { tryFilesAsync } from "@c3/util/Files"
 import { sizeOf } from "@c3/util/LogReader"
 import type { Refusal } from "@c3/util/Refusal"
-import { Effect, Option } from "effect"
+import { Effect } from "effect"
 import { open } from "node:fs/promises"
+import { decodeJson } from "../../shared/Decoder.ts"
 import { pastTurnsIn, promptIn } from "../protocol/PastTurns.ts"
 
 const CHUNK = 512 * 1024
@@ -24,8 +25,6 @@ const mayMatter = (line: Buffer): boolean =>
     line.includes(it),
   )
 
-const parse = Option.liftThrowable((line: Buffer): unknown => JSON.parse(line.toString()))
-
 const readBack = async (path: string, most: number): Promise<ReadonlyArray<PastTurn>> => {
   const size = sizeOf(path)
   const file = await open(path)
@@ -34,7 +33,7 @@ const readBack = async (path: string, most: number): Promise<ReadonlyArray<PastT
   let prompts = 0
   const take = (parts: ReadonlyArray<Buffer>): void => {
     const line = Buffer.concat(parts)
-    const row = mayMatter(line) ? Option.getOrUndefined(parse(line)) : undefined
+    const row = mayMatter(line) ? decodeJson(line.toString()) : undefined
     if (row !== undefined) rows.push(row)
     if (promptIn(row)) prompts++
   }

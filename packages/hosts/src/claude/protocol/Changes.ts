@@ -2,9 +2,10 @@
 import type { FileChange } from "@c3/core/ports/Prompt"
 import { isInside } from "@c3/util/Containment"
 import { hunksBetween } from "@c3/util/Diffs"
-import { Option, Schema } from "effect"
+import { Schema } from "effect"
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs"
 import { isAbsolute, resolve } from "node:path"
+import { decoder } from "../../shared/Decoder.ts"
 import { changeAt } from "../../shared/EditedFile.ts"
 
 /** The file is read and compared on the event loop. */
@@ -19,10 +20,7 @@ const Replacement = Schema.Struct({
 type Replacement = typeof Replacement.Type
 
 /** A field that c3 does not know could change what the call does. */
-const exactly = <A, I>(schema: Schema.Schema<A, I>) => {
-  const decode = Schema.decodeUnknownOption(schema, { onExcessProperty: "error" })
-  return (value: unknown): A | undefined => Option.getOrUndefined(decode(value))
-}
+const exactly = <A, I>(schema: Schema.Schema<A, I>) => decoder(schema, { onExcessProperty: "error" })
 const file = { file_path: Schema.String }
 const decodeEdit = exactly(Schema.Struct({ ...file, ...Replacement.fields }))
 const decodeMultiEdit = exactly(

@@ -1,11 +1,12 @@
 // Names Claude's models for people.
 import type { Facts } from "@c3/core/ports/Facts"
-
-const capitalised = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1)
+import { String as Strings } from "effect"
 
 /** "sonnet[1m]" reads "Sonnet (1M context)". */
 export const aliasLabel = (alias: string): string =>
-  alias === "opusplan" ? "Opus to plan, then Sonnet" : capitalised(alias).replace("[1m]", " (1M context)")
+  alias === "opusplan"
+    ? "Opus to plan, then Sonnet"
+    : Strings.capitalize(alias).replace("[1m]", " (1M context)")
 
 /** "claude-sonnet-5-6" has the id "sonnet", which /model takes, and the label "Sonnet 5.6". */
 export const modelOf = (name: string): NonNullable<Facts["model"]> => {

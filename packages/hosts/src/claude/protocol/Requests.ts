@@ -1,8 +1,8 @@
 // Turns Claude Code's permission requests into cards, and verdicts into its decisions.
-import type { PromptRequest, Verdict } from "@c3/core/ports/Prompt"
+import { deniedWith, type PromptRequest, type Verdict } from "@c3/core/ports/Prompt"
 import { Schema } from "effect"
 import { isDeepStrictEqual } from "node:util"
-import { decoder } from "../../shared/Decoder.ts"
+import { decoder, Values } from "../../shared/Decoder.ts"
 import { Questions, questionsCard } from "../../shared/Questions.ts"
 import { changesOf } from "./Changes.ts"
 import type { HookInput } from "./HookInput.ts"
@@ -20,7 +20,7 @@ export interface Request {
   readonly isCall: (tool: string, running: Input) => boolean
 }
 
-const decodeInput = decoder(Schema.parseJson(Schema.Record({ key: Schema.String, value: Schema.Unknown })))
+const decodeInput = decoder(Schema.parseJson(Values))
 
 const decodeQuestions = decoder(Questions)
 
@@ -57,9 +57,7 @@ const descriptionOf = (tool: string, { description }: Input): string | undefined
 
 const deny = (feedback: string | undefined): object => ({
   behavior: "deny",
-  message: feedback
-    ? `The user denied this from chat, and said: ${feedback}`
-    : "The user denied this from chat.",
+  message: deniedWith(feedback),
 })
 
 const allowOrDeny =

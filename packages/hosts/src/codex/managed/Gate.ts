@@ -1,9 +1,10 @@
 // Codex runs a command unasked inside its sandbox, or if a rule allows it, so a hook shows c3 each one first.
 import { type Launch, runnerError, type ToolUse } from "@c3/core/ports/Runner"
 import { refuse } from "@c3/util/Refusal"
-import { Effect, Option, Schema } from "effect"
+import { Effect, Schema } from "effect"
 import { resolve } from "node:path"
-import { commandFrom } from "../protocol/Approvals.ts"
+import { commandFrom } from "../../shared/CallCards.ts"
+import { decoder } from "../../shared/Decoder.ts"
 import type { Client } from "../protocol/Client.ts"
 import { SERVER_NAME, TOOL_TIMEOUT_SECONDS } from "../protocol/Home.ts"
 import { recordedCall } from "../protocol/Rollout.ts"
@@ -45,7 +46,7 @@ const Call = Schema.Struct({
   record: Schema.NullishOr(Schema.String),
   command: Schema.String,
 })
-const decodeCall = Schema.decodeUnknownOption(Call)
+const decodeCall = decoder(Call)
 
 const PATCHED_FILE = /^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm
 const MOST_REMEMBERED = 200
@@ -72,7 +73,7 @@ export const makeGate = (launch: Launch, sandbox: Sandbox | undefined, originOf:
   const seen = new Map<string, Seen>()
 
   const judge = Effect.fnUntraced(function* (args: unknown) {
-    const call = Option.getOrUndefined(decodeCall(args))
+    const call = decodeCall(args)
     if (!call) return UNCHECKED
     const { id, turn } = call
     const isPatch = call.tool !== "Bash"

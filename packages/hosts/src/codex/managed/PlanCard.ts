@@ -1,4 +1,5 @@
 // Asks whether to carry out a plan. In Codex a plan ends the turn, and only its terminal asks what comes next.
+import { allows } from "@c3/core/ports/Prompt"
 import type { Launch, TurnEnd } from "@c3/core/ports/Runner"
 import { Deferred, Effect } from "effect"
 
@@ -13,8 +14,7 @@ export const makePlanCard = ({ ask }: Launch) => {
   let withdrawn: Deferred.Deferred<TurnEnd["outcome"]> | undefined
   const asked = Effect.fnUntraced(function* (markdown: string): Effect.fn.Return<Answer> {
     const verdict = yield* ask({ kind: "plan", markdown })
-    if (verdict?.choice === "allow" || verdict?.choice === "always")
-      return { next: APPROVED, isApproved: true }
+    if (allows(verdict)) return { next: APPROVED, isApproved: true }
     if (verdict?.choice === "deny" && verdict.feedback) return { next: verdict.feedback, isApproved: false }
     // With no verdict there may have been no card, so the plan is posted.
     return { end: { outcome: "answered", text: verdict ? "" : markdown } }

@@ -1,12 +1,13 @@
 // Turns Codex's requests into cards, and verdicts into its results.
-import type { FileChange, PromptRequest, Verdict } from "@c3/core/ports/Prompt"
+import { allows, type FileChange, type PromptRequest, type Verdict } from "@c3/core/ports/Prompt"
 import type { Action, ToolUse } from "@c3/core/ports/Runner"
 import { couldRunC3, namesC3 } from "@c3/guard/Grants"
 import { scriptOf } from "@c3/guard/Scripts"
 import { shellWord } from "@c3/util/Programs"
 import { Array, Schema } from "effect"
+import { commandFrom } from "../../shared/CallCards.ts"
 import { decoder } from "../../shared/Decoder.ts"
-import { changeAt, landingOf } from "../../shared/EditedFile.ts"
+import { changeAt, remarkOn } from "../../shared/EditedFile.ts"
 import type { Change, ServerRequest } from "./Protocol.ts"
 
 /** A request as a card, and the result that each verdict becomes. */
@@ -30,7 +31,6 @@ export const KEY_PREFIX = "codex:"
 export const promptKey = ({ id, params }: ServerRequest): string =>
   `${KEY_PREFIX}${params.threadId}:${params.turnId}:${id}`
 
-const allows = ({ choice }: Verdict): boolean => choice === "allow" || choice === "always"
 const json = (value: unknown): string => JSON.stringify(value, null, 2)
 const labelled = (label: string, value: string | null | undefined): string =>
   value ? `${label}: ${value}` : ""
@@ -54,10 +54,6 @@ export const ASK_RULE = "a rule in your Codex settings asks about it"
 export const isRuled = (reason: string | null | undefined): boolean =>
   /` requires approval( by policy$|: )/.test(reason ?? "")
 const RETRY_REASON = "command failed; retry without sandbox?"
-
-/** A command as it would be typed in the session's own folder. */
-export const commandFrom = (folder: string, cwd: string | null | undefined, script: string): string =>
-  cwd && cwd !== folder ? `cd ${shellWord(cwd)} && ${script}` : script
 
 const isRule = Schema.is(
   Schema.Struct({
@@ -140,12 +136,11 @@ export const pathsOf = (changes: ReadonlyArray<Change>): ReadonlyArray<string> =
 
 const fileChange = (change: Change, folder: string): FileChange => {
   const { type, move_path: target } = change.kind
-  const note = target ? `moved to ${landingOf(folder, target)}` : { add: "new file", delete: "deleted" }[type]
   // Codex ends the diff of a moved file with a line that says so.
   const [whole, ending] = [change.diff && diffOf(change), `\nMoved to: ${target}`]
   const diff =
     target && whole.endsWith(ending) ? whole.slice(0, -ending.length).replace(/\n{1,3}$/, "") : whole
-  return changeAt(folder, change.path, diff, note)
+  return changeAt(folder, change.path, diff, remarkOn(folder, type, target))
 }
 
 const patch = (

@@ -4,7 +4,7 @@ import { VERSION } from "@c3/core/runtime/Version"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Duration, Effect, Schedule, Schema, type Scope } from "effect"
-import { decoder } from "../../shared/Decoder.ts"
+import { decodeJson, decoder } from "../../shared/Decoder.ts"
 import { makeCalls } from "../../shared/JsonRpc.ts"
 import {
   Calls,
@@ -40,7 +40,6 @@ export interface Client {
   readonly closed: Effect.Effect<void>
 }
 
-const decodeJson = decoder(Schema.parseJson())
 const decodeIncoming = decoder(Schema.Union(ServerRequest, Notification))
 const decodeLimits = decoder(LimitsUpdate)
 const decodeResponse = decoder(

@@ -1,12 +1,11 @@
 // Runs Cursor over ACP. It runs what its settings allow without asking, so it gets a copy that allows nothing.
 import type { Program } from "@c3/core/ports/Program"
 import { crashed, runnerError } from "@c3/core/ports/Runner"
-import { peekJson, tryFilesAsync } from "@c3/util/Files"
-import { randomId } from "@c3/util/RandomId"
-import { homeOf, SYSTEM } from "@c3/util/system/Platform"
+import { peekJson, tryFilesAsync, writePrivate } from "@c3/util/Files"
+import { homeOf } from "@c3/util/system/Platform"
 import { Effect } from "effect"
-import { mkdir, readdir, rename, symlink, writeFile } from "node:fs/promises"
-import { join } from "node:path"
+import { mkdir, readdir, symlink } from "node:fs/promises"
+import { dirname, join } from "node:path"
 import { acpRunner } from "../../acp/managed/Acp.ts"
 import type { Start } from "../../acp/managed/Preset.ts"
 import {
@@ -19,17 +18,12 @@ import {
   table,
   withinRepository,
 } from "../../shared/FolderSettings.ts"
+import { cliConfig } from "../Installer.ts"
 import { answer, failureIn, LOGIN } from "./Extensions.ts"
 
 const SETTINGS = "cli-config.json"
 /** The other file that can hold an allowlist. */
 const LEFT_OUT = [SETTINGS, "permissions.json"]
-
-const ownFolder = ({ env }: Program): string =>
-  env.CURSOR_CONFIG_DIR ||
-  (env.XDG_CONFIG_HOME && SYSTEM !== "macOS"
-    ? join(env.XDG_CONFIG_HOME, "cursor")
-    : join(homeOf(env), ".cursor"))
 
 const allowLines = ({ permissions }: Table): Lines =>
   listOf(table(permissions).allow).map((rule) => `Allowed with no card, even if dangerous: ${shown(rule)}`)
@@ -56,7 +50,7 @@ const prepare = Effect.fnUntraced(function* ({ program, skipFolderSettings }: St
       "missing",
       "Cursor cannot leave out the settings of a folder that is not trusted. To be asked again, send /cwd .",
     )
-  const own = ownFolder(program)
+  const own = dirname(cliConfig(program.env))
   const settings = yield* peekJson(join(own, SETTINGS))
   const permissions = { deny: [], ...table(settings.permissions), allow: [] }
   // It lasts, because Cursor keeps conversations there.
@@ -67,12 +61,8 @@ const prepare = Effect.fnUntraced(function* ({ program, skipFolderSettings }: St
     for (const name of await readdir(own).catch(() => []))
       if (![...LEFT_OUT, ...present].includes(name))
         await symlink(join(own, name), join(folder, name)).catch(() => {})
-    const draft = join(folder, `${randomId()}.tmp`)
-    await writeFile(
-      draft,
-      JSON.stringify({ version: 1, ...settings, approvalMode: "allowlist", permissions }),
-    )
-    await rename(draft, join(folder, SETTINGS))
+    const copy = { version: 1, ...settings, approvalMode: "allowlist", permissions }
+    await writePrivate(join(folder, SETTINGS), Buffer.from(JSON.stringify(copy)))
   }).pipe(Effect.mapError(crashed))
   return { env: { CURSOR_CONFIG_DIR: folder } }
 })

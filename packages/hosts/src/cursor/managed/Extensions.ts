@@ -1,10 +1,9 @@
 // What Cursor adds to ACP: its questions and plans, and the errors that it sends as text.
-import type { Verdict } from "@c3/core/ports/Prompt"
+import { allows, feedbackOf, type Verdict } from "@c3/core/ports/Prompt"
 import { type Launch, runnerError, type RunnerError } from "@c3/core/ports/Runner"
 import { Array, Effect, Schema } from "effect"
 import type { Message } from "../../acp/managed/Preset.ts"
-import { maybe } from "../../acp/protocol/Updates.ts"
-import { decoder } from "../../shared/Decoder.ts"
+import { decoder, maybe } from "../../shared/Decoder.ts"
 
 export const LOGIN = "At the desk, run: cursor-agent login"
 
@@ -60,8 +59,8 @@ const askPlan = Effect.fnUntraced(function* (params: unknown, { ask }: Launch): 
   const markdown = [given.name && `# ${given.name}`, given.overview, given.plan].filter(Boolean).join("\n\n")
   const verdict = yield* ask({ kind: "plan", markdown })
   if (!verdict) return CANCELLED
-  if (verdict.choice === "allow" || verdict.choice === "always") return { outcome: "accepted" }
-  return { outcome: "rejected", reason: (verdict.choice === "deny" && verdict.feedback) || "Keep planning." }
+  if (allows(verdict)) return { outcome: "accepted" }
+  return { outcome: "rejected", reason: feedbackOf(verdict) || "Keep planning." }
 })
 
 const REQUESTS = new Map([

@@ -3,7 +3,7 @@ import type { SessionEvent } from "@c3/core/ports/Session"
 import { Effect } from "effect"
 import { makeTurnReader } from "../../acp/protocol/Updates.ts"
 import { tokensIn } from "../../shared/Frames.ts"
-import type { GrokUpdate } from "../protocol/Protocol.ts"
+import { endOf, type GrokUpdate } from "../protocol/Protocol.ts"
 import type { Dialogs } from "./Dialogs.ts"
 import type { JoinedConversation } from "./Join.ts"
 import { isOwnCall } from "./OwnCalls.ts"
@@ -57,16 +57,11 @@ export const makeTurns = ({ report }: JoinedConversation, pushes: Pushes, dialog
         return
       }
       case "turn_completed": {
-        const { prompt_id: turnId, stop_reason: stopReason, agent_result: error, usage: used } = update
-        const usage = used && {
-          inputTokens: used.inputTokens,
-          outputTokens: used.outputTokens,
-          cachedTokens: used.cachedReadTokens,
-        }
+        const end = endOf(update)
         running = false
         yield* reportPassage
-        yield* dialogs.turnEnded(stopReason !== "end_turn")
-        return yield* report(reader.finish({ turnId, stopReason, error, usage, backgroundWork }))
+        yield* dialogs.turnEnded(end.stopReason !== "end_turn")
+        return yield* report(reader.finish({ ...end, backgroundWork }))
       }
       case "background_tasks":
         tasks = update.tasks.filter(({ status }) => status === "running").length

@@ -3,7 +3,7 @@ import type { Decision, Launch } from "@c3/core/ports/Runner"
 import { Duration, Effect, Predicate, Schema } from "effect"
 import { acpRunner } from "../../acp/managed/Acp.ts"
 import type { Calls } from "../../acp/managed/Calls.ts"
-import { decodeNotice } from "../protocol/Protocol.ts"
+import { decodeNotice, endOf } from "../protocol/Protocol.ts"
 import { DIALOGS } from "../protocol/Requests.ts"
 
 /** Grok waits ten minutes at most for a hook, and then runs the tool. So c3 has to say no before that. */
@@ -75,10 +75,6 @@ export const grok = acpRunner({
     const update = params && "update" in params ? params.update : undefined
     if (update?.sessionUpdate === "background_tasks")
       return { working: update.tasks.some(({ status }) => status === "running") }
-    if (update?.sessionUpdate !== "turn_completed") return undefined
-    const { inputTokens, outputTokens } = update.usage ?? {}
-    return {
-      end: { turnId: update.prompt_id, stopReason: update.stop_reason, usage: { inputTokens, outputTokens } },
-    }
+    return update?.sessionUpdate === "turn_completed" ? { end: endOf(update) } : undefined
   },
 })

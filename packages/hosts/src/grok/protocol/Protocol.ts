@@ -1,7 +1,7 @@
 // The part of Grok's extensions to ACP that c3 uses.
 import { Predicate, Schema } from "effect"
-import { lostWith, maybe, Update } from "../../acp/protocol/Updates.ts"
-import { decoder } from "../../shared/Decoder.ts"
+import { lostWith, Tokens, type TurnEnd, Update, usageOf } from "../../acp/protocol/Updates.ts"
+import { decoder, maybe } from "../../shared/Decoder.ts"
 
 const kind = <const Name extends string, Fields extends Schema.Struct.Fields>(name: Name, fields: Fields) =>
   Schema.Struct({ sessionUpdate: Schema.Literal(name), ...fields })
@@ -12,13 +12,7 @@ const GrokUpdate = Schema.Union(
     prompt_id: Schema.String,
     stop_reason: Schema.String,
     agent_result: maybe(Schema.String),
-    usage: maybe(
-      Schema.Struct({
-        inputTokens: maybe(Schema.Number),
-        outputTokens: maybe(Schema.Number),
-        cachedReadTokens: maybe(Schema.Number),
-      }),
-    ),
+    usage: maybe(Tokens),
   }),
   kind("interaction_resolved", { tool_call_id: Schema.String }),
   kind("background_tasks", { tasks: Schema.Array(Schema.Struct({ status: Schema.String })) }),
@@ -26,6 +20,13 @@ const GrokUpdate = Schema.Union(
   kind("subagent_finished", { subagent_id: Schema.String }),
 )
 export type GrokUpdate = typeof GrokUpdate.Type
+
+export const endOf = (update: Extract<GrokUpdate, { sessionUpdate: "turn_completed" }>): TurnEnd => ({
+  turnId: update.prompt_id,
+  stopReason: update.stop_reason,
+  error: update.agent_result,
+  usage: update.usage && usageOf(update.usage),
+})
 
 const Summaries = Schema.Array(Schema.Struct({ sessionId: Schema.String, resident: maybe(Schema.Boolean) }))
 

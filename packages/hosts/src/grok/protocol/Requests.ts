@@ -1,9 +1,8 @@
 // Turns Grok's requests into cards, and verdicts into its results.
-import type { Verdict } from "@c3/core/ports/Prompt"
+import { feedbackOf } from "@c3/core/ports/Prompt"
 import { Predicate, Schema } from "effect"
 import { type Dialog, permissionDialog, PermissionRequest } from "../../acp/protocol/Permissions.ts"
-import { maybe } from "../../acp/protocol/Updates.ts"
-import { decoder } from "../../shared/Decoder.ts"
+import { decoder, maybe } from "../../shared/Decoder.ts"
 import { Questions, questionsCard } from "../../shared/Questions.ts"
 
 export interface GrokDialog extends Dialog {
@@ -15,9 +14,6 @@ const Plan = Schema.Struct({ toolCallId: Schema.String, planContent: maybe(Schem
 
 /** Grok also offers an `allow_once` that approves everything from then on, so options are picked by id. */
 const SINGLE_USE = new Set(["allow-once", "reject-once"])
-
-const feedbackOf = (verdict: Verdict): string | undefined =>
-  verdict.choice === "deny" ? verdict.feedback : undefined
 
 const permission = ({ toolCall, options, sessionId }: PermissionRequest): GrokDialog | undefined => {
   const { rawInput, toolCallId } = toolCall

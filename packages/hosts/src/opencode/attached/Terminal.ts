@@ -1,13 +1,10 @@
 // Follows what one OpenCode terminal shows: its conversation, that conversation's dialogs, and its facts.
-import type { Facts } from "@c3/core/ports/Facts"
 import type { HostLink } from "@c3/core/ports/HostLink"
-import type { Reach, SessionEvent } from "@c3/core/ports/Session"
+import type { SessionEvent } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"
 import type { Refusal } from "@c3/util/Refusal"
 import { Deferred, type Duration, Effect } from "effect"
-import { isDeepStrictEqual } from "node:util"
-import { makeJobQueue } from "../../shared/JobQueue.ts"
-import { lookAgain } from "../../shared/PluginJobs.ts"
+import { makeLookout } from "../../shared/Lookout.ts"
 import type { Notice, Saved } from "../protocol/Protocol.ts"
 import { tokensOf } from "../protocol/Turns.ts"
 import { type Conversation, followConversation, TRANSPORT } from "./Conversation.ts"
@@ -28,8 +25,6 @@ export const followTerminal = Effect.fnUntraced(function* (
   folder: string,
   connection: () => Connection,
 ) {
-  const { fork } = yield* makeJobQueue
-  const changed = yield* Effect.makeLatch()
   const looked = yield* Effect.makeLatch()
   const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
   /** The current conversation, and any that the person has left in mid-turn. */
@@ -40,8 +35,6 @@ export const followTerminal = Effect.fnUntraced(function* (
   let shown: string | undefined
   let isNewConnection = true
   let todosChanged = true
-  let reach: Reach | undefined
-  let facts: Facts = {}
   /** Facts are read again when this changes. */
   let factsFor: string | undefined
 
@@ -50,8 +43,8 @@ export const followTerminal = Effect.fnUntraced(function* (
     const receipt = event._tag === "Received" && pushes.get(event.token)?.receipt
     if (receipt) yield* Deferred.succeed(receipt, undefined)
   })
-  const reportReach = (now: Reach): Effect.Effect<void> =>
-    isDeepStrictEqual(now, reach) ? Effect.void : report({ _tag: "ReachChanged", reach: (reach = now) })
+  const lookout = yield* makeLookout("OpenCode", report)
+  const { fork, changed } = lookout
 
   const dialogs = makeDialogs(plugin, {
     folder,
@@ -88,14 +81,14 @@ export const followTerminal = Effect.fnUntraced(function* (
 
   const followFacts = Effect.fnUntraced(function* (conversation: Conversation) {
     const version = `${conversation.id} ${conversation.contextTokens()} ${conversation.hasOpenTurn()}`
-    let now = facts
+    let now = lookout.facts()
     if (version !== factsFor) now = { ...now, ...(yield* readFacts(plugin, conversation)) }
     factsFor = version
     if (todosChanged) {
       todosChanged = false
       now = { ...now, todos: yield* readTodos(plugin, conversation) }
     }
-    if (!isDeepStrictEqual(now, facts)) yield* report({ _tag: "FactsChanged", facts: (facts = now) })
+    yield* lookout.reportFacts(now)
   })
 
   /** Chat messages that OpenCode has stored, and that no call is still submitting. Core still has them queued. */
@@ -120,26 +113,13 @@ export const followTerminal = Effect.fnUntraced(function* (
     }
     // The running turn may yet take in what is left over, so another push could repeat it.
     const busy = [...followed.values()].some((it) => it.isBusy() && leftOver(it).length > 0)
-    yield* reportReach({ mode: "push", transport: TRANSPORT, busy })
+    yield* lookout.reportReach({ mode: "push", transport: TRANSPORT, busy })
     if (current) yield* Effect.ignore(followFacts(current))
     yield* looked.release
   }).pipe(oneAtATime)
 
-  yield* fork(
-    Effect.zipRight(changed.whenOpen(changed.close), look).pipe(
-      Effect.tapError(({ message }) =>
-        Effect.zipRight(reportReach({ mode: "pull", reason: message }), changed.open),
-      ),
-      Effect.catchAllDefect((defect) => Effect.logError("The OpenCode driver crashed", defect)),
-      Effect.retry(lookAgain),
-      Effect.ignore,
-      Effect.forever,
-    ),
-  )
-  /** A look that its caller gives up on still runs to its end. */
-  const lookNow = Effect.flatMap(Deferred.make<void, Refusal>(), (done) =>
-    Effect.zipRight(fork(Effect.intoDeferred(look, done)), done),
-  )
+  yield* lookout.keepLooking(look)
+  const lookNow = lookout.lookNow(look)
 
   /** Looks now and at each change. Returns whether the condition held in time. */
   const until = Effect.fnUntraced(function* (holds: () => boolean, limit: Duration.Duration) {

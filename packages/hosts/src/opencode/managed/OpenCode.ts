@@ -1,10 +1,10 @@
 // Runs OpenCode over ACP.
 import type { Program } from "@c3/core/ports/Program"
-import { shellWord } from "@c3/util/Programs"
 import { Effect, Schema } from "effect"
 import { readdir } from "node:fs/promises"
 import { join } from "node:path"
 import { acpRunner } from "../../acp/managed/Acp.ts"
+import { commandFrom } from "../../shared/CallCards.ts"
 import {
   type Lines,
   linesOfJson,
@@ -63,7 +63,7 @@ export const openCode = acpRunner({
     // Only the request lists the files of a patch.
     ...(asked.kind === "edit" && { locations: asked.locations }),
     ...(runsElsewhere(started.rawInput) && {
-      rawInput: { command: `cd ${shellWord(started.rawInput.workdir)} && ${started.rawInput.command}` },
+      rawInput: { command: commandFrom(undefined, started.rawInput.workdir, started.rawInput.command) },
     }),
   }),
 })

@@ -1,11 +1,10 @@
 // The part of OpenCode's API that c3 reads, as the plugin in `apps/adapter` passes it on.
 import { Schema } from "effect"
-import { maybe } from "../../acp/protocol/Updates.ts"
+import { maybe, Values } from "../../shared/Decoder.ts"
 import { Done } from "../../shared/PluginJobs.ts"
 
 const Text = maybe(Schema.String)
 const Flag = maybe(Schema.Boolean)
-const Values = Schema.Record({ key: Schema.String, value: Schema.Unknown })
 
 /** Every kind of part has `type`, and only its own kind's other fields. */
 const Part = Schema.Struct({

@@ -1,11 +1,11 @@
 // Turns OpenCode's requests for permission, and its questions, into cards.
-import type { FileChange } from "@c3/core/ports/Prompt"
 import type { Action, ToolUse } from "@c3/core/ports/Runner"
-import { shellWord } from "@c3/util/Programs"
 import { Array, Predicate, Schema } from "effect"
+import { resolve } from "node:path"
 import { describeCall } from "../../acp/protocol/Permissions.ts"
-import { callCard, type Card, hunksOf, shownPath } from "../../shared/CallCards.ts"
+import { callCard, type Card, commandFrom, hunksOf } from "../../shared/CallCards.ts"
 import { decoder } from "../../shared/Decoder.ts"
+import { changeAt, remarkOn } from "../../shared/EditedFile.ts"
 import { questionsCard } from "../../shared/Questions.ts"
 import type { Asked, Part, Permission } from "./Protocol.ts"
 
@@ -30,14 +30,17 @@ const editsOf = ({ metadata }: Permission, folder: string) => {
       ? edit && [{ filePath: edit.filepath, type: "update", patch: edit.diff }]
       : decodeFiles(metadata.files)
   if (!files) return undefined
-  const shown = (path: string): string => shownPath(folder, path)
   return {
     input: files.map(({ patch }) => patch).join("\n"),
     paths: files.flatMap(({ filePath, movePath }) => (movePath ? [filePath, movePath] : [filePath])),
-    changes: files.map(({ filePath, type, patch, movePath }): FileChange => {
-      const note = movePath ? `moved to ${shown(movePath)}` : { add: "new file", delete: "deleted" }[type]
-      return { path: shown(filePath), diff: hunksOf(patch), ...(note && { note }) }
-    }),
+    changes: files.map(({ filePath, type, patch, movePath }) =>
+      changeAt(
+        folder,
+        resolve(folder, filePath),
+        hunksOf(patch),
+        remarkOn(folder, type, movePath && resolve(folder, movePath)),
+      ),
+    ),
   }
 }
 
@@ -66,8 +69,7 @@ export const permissionCard = (
     return card("Edit", edits.input, { kind: "edit", paths: edits.paths }, { changes: edits.changes })
   const line = call?.tool === "bash" || permission === "bash" ? text(metadata.command) : undefined
   if (line !== undefined) {
-    const workdir = text(given.workdir)
-    const command = workdir ? `cd ${shellWord(workdir)} && ${line}` : line
+    const command = commandFrom(undefined, text(given.workdir), line)
     return card("Shell", command, { kind: "shell", command }, { description: text(given.description) })
   }
   const rawInput = [given, metadata].find((it) => Object.keys(it).length > 0) ?? { patterns }
