@@ -153,10 +153,7 @@ const make = Effect.gen(function* () {
   const saveEdits = Effect.fnUntraced(function* (task: Task, request: Request) {
     yield* runner.save(task)
     const now = yield* repo.read(task.id)
-    // A task from before commits were recorded can only be compared by its size.
-    const size = ({ changes }: Task): string => [changes?.files, changes?.added, changes?.removed].join()
-    const isAsShown = task.changes?.head === undefined && (!task.changes || size(task) === size(now))
-    if (!isAsShown) yield* requireShown(now, request)
+    if (task.changes) yield* requireShown(now, request)
     return now
   })
 
