@@ -6,7 +6,7 @@ import { Prompts, type Receiver } from "@c3/core/prompts/Prompts"
 import { Store } from "@c3/core/store/Store"
 import { shortPath } from "@c3/util/Folders"
 import { Context, Duration, Effect, Layer } from "effect"
-import { createHash } from "node:crypto"
+import { hash } from "node:crypto"
 import type { Agent } from "./Agents.ts"
 import { makeFolderTrustRepo } from "./repos/FolderTrustRepo.ts"
 import { Runners } from "./Runners.ts"
@@ -70,7 +70,7 @@ const make = Effect.gen(function* () {
   /** Returns the question about these commands, and posts its card if it is open. */
   const ask = Effect.fnUntraced(function* (request: TrustRequest, commands: ReadonlyArray<string>) {
     const { agent, runner, route } = request
-    const digest = createHash("sha256").update(JSON.stringify(commands)).digest("hex")
+    const digest = hash("sha256", JSON.stringify(commands))
     const { id, verdict } = yield* repo.ensure(runner.name, agent.cwd, digest)
     if (verdict !== null || route === undefined) return { id, verdict, answered: undefined }
     const answered = latches.get(id) ?? Effect.unsafeMakeLatch()

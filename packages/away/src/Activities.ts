@@ -8,7 +8,7 @@ import type { SessionState } from "@c3/core/ports/SessionState"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Routes } from "@c3/core/routes/Routes"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { OtherMachines } from "@c3/core/sessions/OtherMachines"
+import { OtherMachines, type RemoteWork } from "@c3/core/sessions/OtherMachines"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { activityOf, terminalsOf } from "@c3/core/sessions/Terminals"
 import { type PastRow, TurnRepo } from "@c3/core/sessions/TurnRepo"
@@ -25,25 +25,9 @@ declare module "@c3/core/runtime/Hooks" {
   }
 }
 
-export interface Entry {
-  readonly kind: "terminal" | "agent" | "task"
-  /** A terminal's key, an agent's route, or a task's number. */
-  readonly key: string
-  /** A terminal's folder, an agent's topic, or such as "Task #6 (web)". */
-  readonly name: string
-  /** A terminal's host, an agent's name, or the start of a task's goal. */
-  readonly detail: string
-  readonly state: "waiting" | "working" | "finished" | "idle"
-  /** A word more, such as "failed" or "queued". */
-  readonly note: string | undefined
-  /** When it began to wait, or finished. */
-  readonly since: number | undefined
-  /** Null for a terminal that is not attached. */
-  readonly route: RouteId | null
+export interface Entry extends Omit<RemoteWork, "machine" | "version"> {
   /** Opens its card, its result or its topic, where the channel has links. */
   readonly link: string | undefined
-  /** The id of that card or result. */
-  readonly messageId?: number | undefined
   /** Set where there are several. */
   readonly machine?: string | undefined
 }
@@ -139,9 +123,9 @@ export const readActivities = Effect.gen(function* () {
   }
   const finishedAt = ({ state, since = 0 }: Entry): number => (state === "finished" ? since : 0)
   const members = (yield* OtherMachines).members()
-  const remote = (members?.work ?? []).map(({ note, since, ...work }): Entry => {
+  const remote = (members?.work ?? []).map((work): Entry => {
     const route = work.route === null ? undefined : routes.get(work.route)
-    return { ...work, note, since, link: route && channels.of(route).link(route, work.messageId) }
+    return { ...work, link: route && channels.of(route).link(route, work.messageId) }
   })
   return [...entries.map((it) => ({ ...it, machine: members?.ownName })), ...remote].sort(
     (left, right) =>

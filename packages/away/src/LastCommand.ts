@@ -124,6 +124,14 @@ const showTurns = Effect.fnUntraced(function* (
     : content
 })
 
+/** Reads `[TERMINAL] [N]`. */
+export const parseLast = (args: string): { readonly wanted: string; readonly number: number | undefined } => {
+  const words = splitWords(args)
+  const final = words.at(-1)
+  const number = final && !final.quoted && /^\d{1,6}\.?$/.test(final.text) ? Number(final.text) : undefined
+  return { wanted: joinWords(number === undefined ? words : words.slice(0, -1)), number }
+}
+
 export const last = chatCommand({
   name: "last",
   usage: "[N]",
@@ -135,11 +143,8 @@ export const last = chatCommand({
     // A group is not shown what belongs to another chat.
     const isVisible = ({ session: { route } }: ListedTerminal): boolean =>
       route === null || visibleFrom(here, [routes.get(route)]).length > 0
-    const words = splitWords(args)
-    const final = words.at(-1)
-    const number = final && !final.quoted && /^\d{1,6}\.?$/.test(final.text) ? Number(final.text) : undefined
+    const { wanted, number } = parseLast(args)
     if (number === 0) return yield* refuse("Send /last, or give a number of turns from 1, such as /last 3.")
-    const wanted = joinWords(number === undefined ? words : words.slice(0, -1))
     const all = terminalsOf(sessions)
     if (wanted !== "") {
       const terminal = findTerminal(all, wanted)

@@ -1,6 +1,6 @@
 // Offers "Start work" under a plan that ended its turn, as Codex's do. Its terminal asks that only at the desk.
 import { Outbox } from "@c3/core/outbound/Outbox"
-import { say } from "@c3/core/ports/Content"
+import { followedBy, say } from "@c3/core/ports/Content"
 import type { Mode } from "@c3/core/ports/Facts"
 import type { SessionState } from "@c3/core/ports/SessionState"
 import { commandButton, type Invocation } from "@c3/core/runtime/Commands"
@@ -28,8 +28,7 @@ export const offerPlanButtons = Effect.gen(function* () {
     const shows = { subject: subjectOf(session), version: terminalVersion(session, turnId) }
     const offered = STARTS.filter(({ mode }) => session.port?.controls.modes?.includes(mode))
     return Effect.succeed({
-      ...content,
-      spans: [...content.spans, ...say("\n\nTo have the plan changed, write what to change.").spans],
+      ...followedBy(content, "\n\nTo have the plan changed, write what to change."),
       buttons: [
         ...offered.map(({ mode, text }) => [commandButton(text, `/mode start ${mode}`, shows)]),
         ...(content.buttons ?? []),

@@ -1,6 +1,6 @@
 // What the web chat's home screen shows, and what it can ask for. The page imports only the types.
 import type { Steering } from "@c3/controls/Api"
-import type { Button, Span } from "@c3/core/ports/Content"
+import { Button, Span } from "@c3/core/ports/Content"
 import { Empty, endpoint } from "@c3/core/runtime/Endpoints"
 import { Schema } from "effect"
 
@@ -19,61 +19,68 @@ interface OnAMachine {
   readonly machine?: string | undefined
 }
 
-export interface OpenCard extends OnAMachine {
-  readonly id: string
+// Members send these fields too, so each has a bound, and a new one must be optional.
+const Text = Schema.String
+const MaybeText = Schema.optional(Text)
+const Count = Schema.NonNegativeInt
+export const Key = Text.pipe(Schema.maxLength(200))
+/** A browser throws on a date that is out of range. */
+const Time = Schema.Number.pipe(Schema.between(0, Date.UTC(9999, 0)))
+export const upTo = <A, I>(limit: number, item: Schema.Schema<A, I>) =>
+  Schema.Array(item).pipe(Schema.maxItems(limit))
+
+export const cardFields = {
+  id: Key,
   /** How many of its questions have been answered. */
-  readonly step: number
-  readonly where: Where
-  readonly isQuestion: boolean
-  readonly spans: ReadonlyArray<Span>
+  step: Count,
+  isQuestion: Schema.Boolean,
+  spans: upTo(2000, Span),
   /** Empty if the card is too long to show here. */
-  readonly buttons: ReadonlyArray<ReadonlyArray<Button>>
+  buttons: upTo(50, upTo(8, Button)),
 }
+export type OpenCard = Schema.Struct.Type<typeof cardFields> & OnAMachine & { readonly where: Where }
 
-/** A terminal, an agent, a task or a conversation. */
-export interface Entry extends OnAMachine {
-  readonly key: string
-  readonly stage: "waiting" | "running" | "finished" | "ready"
-  readonly title: string
-  readonly state: string
+export const entryFields = {
+  key: Key,
+  stage: Schema.Literal("waiting", "running", "finished", "ready"),
+  title: Text,
+  state: Text,
   /** Its host, model, folder and the like. */
-  readonly detail: string
-  readonly goal?: string | undefined
+  detail: Text,
+  goal: MaybeText,
   /** `doing` is left out during a turn that was typed at the desk. */
-  readonly todos?:
-    | { readonly done: number; readonly total: number; readonly doing?: string | undefined }
-    | undefined
+  todos: Schema.optional(Schema.Struct({ done: Count, total: Count, doing: MaybeText })),
   /** When it reached this state, if c3 knows. */
-  readonly since?: number | undefined
-  readonly where?: Where | undefined
+  since: Schema.optional(Time),
   /** Set for a terminal that can be attached. */
-  readonly terminal?: string | undefined
+  terminal: Schema.optional(Key),
   /** Whether its topic has a folder whose changes can be shown. */
-  readonly hasFolder?: boolean | undefined
-  readonly task?:
-    | {
-        readonly id: number
-        readonly version: string
-        readonly isActive: boolean
-        /** Set while it has changes that are not merged. */
-        readonly changes?:
-          | { readonly files: number; readonly added: number; readonly removed: number }
-          | undefined
-      }
-    | undefined
+  hasFolder: Schema.optional(Schema.Boolean),
+  task: Schema.optional(
+    Schema.Struct({
+      id: Count,
+      version: Key,
+      isActive: Schema.Boolean,
+      /** Set while it has changes that are not merged. */
+      changes: Schema.optional(Schema.Struct({ files: Count, added: Count, removed: Count })),
+    }),
+  ),
 }
+/** A terminal, an agent, a task or a conversation. */
+export type Entry = Schema.Struct.Type<typeof entryFields> &
+  OnAMachine & { readonly where?: Where | undefined }
 
-export interface Scheduled extends OnAMachine {
-  readonly id: number
-  readonly kind: "reminder" | "prompt"
-  readonly text: string
+export const scheduleFields = {
+  id: Count,
+  kind: Schema.Literal("reminder", "prompt"),
+  text: Text,
   /** The person's own words, for one that repeats. */
-  readonly repeats?: string | undefined
-  readonly nextAt: number
+  repeats: MaybeText,
+  nextAt: Time,
   /** Why it did not run last time. */
-  readonly problem?: string | undefined
-  readonly where: Where
+  problem: MaybeText,
 }
+export type Scheduled = Schema.Struct.Type<typeof scheduleFields> & OnAMachine & { readonly where: Where }
 
 export interface MemberState {
   readonly name: string

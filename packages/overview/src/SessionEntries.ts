@@ -13,15 +13,13 @@ import { terminalsOf } from "@c3/core/sessions/Terminals"
 import { shortPath } from "@c3/util/Folders"
 import { preview } from "@c3/util/Text"
 import { ARCHIVED, UNREAD } from "@c3/webchat/Conversations"
-import { Effect } from "effect"
+import { Effect, String as Strings } from "effect"
 import type { Entry, Where } from "./Api.ts"
 import { ownConversations, whereIs } from "./Places.ts"
 
 /** Masks c3's own secrets. It must see a text whole, so it comes before any shortening. */
 export type Hide = (text: string) => string
 type Standing = Pick<Entry, "stage" | "state">
-
-export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1)
 
 /** What a desk turn is doing stays private, so there it is only counted. */
 export const todosOf = (session: SessionState | undefined, hide: Hide): Entry["todos"] => {
@@ -41,7 +39,7 @@ const READY: Standing = { stage: "ready", state: "Ready" }
 const standingOf = ({ state, note }: Activity): Standing => {
   if (state === "waiting") return { stage: "waiting", state: "Waiting at the desk" }
   if (state === "working") return { stage: "running", state: "Working" }
-  return state === "finished" ? { stage: "finished", state: capitalised(note ?? "finished") } : READY
+  return state === "finished" ? { stage: "finished", state: Strings.capitalize(note ?? "finished") } : READY
 }
 
 /** Only the web chat knows what the person has read. */

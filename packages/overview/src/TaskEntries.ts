@@ -7,10 +7,10 @@ import { versionOf } from "@c3/work/tasks/Buttons"
 import { awaitsVerdict, isActive, type Task, titleOf } from "@c3/work/tasks/Task"
 import { TaskRepo } from "@c3/work/tasks/TaskRepo"
 import { stateOf } from "@c3/work/tasks/TaskText"
-import { Array as Arrays, Duration, Effect } from "effect"
+import { Array as Arrays, Duration, Effect, String as Strings } from "effect"
 import type { Entry, Scheduled } from "./Api.ts"
 import { whereIs } from "./Places.ts"
-import { capitalised, type Hide, todosOf, WITH_CARD } from "./SessionEntries.ts"
+import { type Hide, todosOf, WITH_CARD } from "./SessionEntries.ts"
 
 const RESULT_LASTS = Duration.hours(24)
 const RECENT_TASKS = 20
@@ -39,7 +39,7 @@ const isShown = (task: Task, cutoff: number): boolean => {
 const standingOf = (task: Task): Pick<Entry, "stage" | "state"> => {
   if (awaitsVerdict(task)) return { stage: "waiting", state: "Waiting for your approval" }
   if (isActive(task) && (task.onCard || task.question)) return WITH_CARD
-  return { stage: isActive(task) ? "running" : "finished", state: capitalised(stateOf(task)) }
+  return { stage: isActive(task) ? "running" : "finished", state: Strings.capitalize(stateOf(task)) }
 }
 
 export const taskEntries = Effect.fnUntraced(function* (ended: ReadonlyArray<Task>, hide: Hide) {

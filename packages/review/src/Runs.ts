@@ -8,7 +8,7 @@ import { Store } from "@c3/core/store/Store"
 import { describeDefect, untilStored } from "@c3/core/store/StoreFaults"
 import { randomId } from "@c3/util/RandomId"
 import { refuse } from "@c3/util/Refusal"
-import { Clock, Context, Duration, Effect, Fiber, FiberSet, Layer, Schedule } from "effect"
+import { Clock, Context, Duration, Effect, Fiber, FiberSet, Layer, Schedule, String as Strings } from "effect"
 import { runRepo } from "./RunRepo.ts"
 
 const MAX_RUNNING = 8
@@ -68,8 +68,7 @@ const make = Effect.gen(function* () {
     const finish = Effect.fnUntraced(function* (content: Content, isWatched: boolean) {
       const shown = yield* display({ ...run, post }, content)
       yield* repo.remove(id)
-      if (!isWatched)
-        yield* alert(route, shown, `🔔 ${what.charAt(0).toUpperCase()}${what.slice(1)} has ended.`)
+      if (!isWatched) yield* alert(route, shown, `🔔 ${Strings.capitalize(what)} has ended.`)
     }, transaction)
 
     const updating = yield* Effect.fork(Effect.delay(Effect.repeat(update, updates), SHOW_AFTER))

@@ -1,6 +1,6 @@
 // Previews a commit or a pull request, and carries out exactly that preview. Chat and the web page both use it.
 import { makeWorkspaces } from "@c3/agents/Approvals"
-import { block, type Content, link, type OutboxId, type Piece, say } from "@c3/core/ports/Content"
+import { block, buttonRows, type Content, link, type OutboxId, type Piece, say } from "@c3/core/ports/Content"
 import type { RouteId } from "@c3/core/ports/Route"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { Paths, worktreeFolder } from "@c3/core/runtime/Paths"
@@ -228,7 +228,7 @@ const contentOf = (
   if (output) pieces.push("\n", block(output))
   const again = commandButton("🔁 Try again", `/${view.kind === "commit" ? "commit" : "pr"} again ${id}`)
   const next = view.kind === "commit" ? [commandButton("🚀 Pull request", `/pr after ${id}`)] : []
-  return { ...say(...pieces), buttons: [isDone ? next : [again]].filter((row) => row.length > 0) }
+  return { ...say(...pieces), buttons: buttonRows(isDone ? next : [again]) }
 }
 
 interface Options {

@@ -4,8 +4,8 @@ import { Hooks } from "@c3/core/runtime/Hooks"
 import { ago, hasRows, JsonColumn, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { shortHash } from "@c3/util/ShortHash"
 import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
-import { hash } from "node:crypto"
 import { ChangedFile, FolderEntry, Summary } from "./Api.ts"
 import { PushPlan } from "./git/PushPlan.ts"
 
@@ -65,7 +65,7 @@ const make = Effect.gen(function* () {
     /** Returns its id, which is the same for the same view. */
     save: Effect.fnUntraced(function* (view: View, items: ReadonlyArray<ChangedFile | FolderEntry> = []) {
       const [data, list] = [JSON.stringify(view), JSON.stringify(items)]
-      const id = hash("sha256", data + list).slice(0, 16)
+      const id = shortHash(data + list, 16)
       yield* sql`
         insert into review_views (id, at, size, data, items)
         values (${id}, ${yield* Clock.currentTimeMillis}, ${data.length + list.length}, ${data}, ${list})

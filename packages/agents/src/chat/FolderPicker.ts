@@ -1,5 +1,5 @@
 // Lets a person choose a new agent's folder by tapping: a recent one, or any other by browsing.
-import { type Button, code, type Content, say } from "@c3/core/ports/Content"
+import { type Button, buttonRows, code, type Content, say } from "@c3/core/ports/Content"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { Config } from "@c3/core/runtime/Config"
 import { tryFilesAsync } from "@c3/util/Files"
@@ -95,11 +95,10 @@ export const browseFolder = Effect.fnUntraced(function* (typed: Typed, { folder,
         ? ["\nIt holds too much to list. For a folder that is missing, send ", code("/create PATH")]
         : []),
     ),
-    buttons: [
-      [here],
-      ...Arrays.chunksOf(choices, 2),
-      [...(dirname(folder) === folder ? [] : [goTo("⬆️ Up", dirname(folder))]), ...turners],
-    ].filter((row) => row.length > 0),
+    buttons: buttonRows([here], ...Arrays.chunksOf(choices, 2), [
+      ...(dirname(folder) === folder ? [] : [goTo("⬆️ Up", dirname(folder))]),
+      ...turners,
+    ]),
   } satisfies Content
 })
 

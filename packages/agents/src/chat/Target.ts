@@ -1,7 +1,7 @@
 // Which agent a chat command is about.
 import type { Route } from "@c3/core/ports/Route"
-import { shortHash } from "@c3/core/sessions/SessionControls"
 import { refuse } from "@c3/util/Refusal"
+import { shortHash } from "@c3/util/ShortHash"
 import { Effect } from "effect"
 import { type Agent, Agents } from "../Agents.ts"
 import { Bindings } from "../Bindings.ts"

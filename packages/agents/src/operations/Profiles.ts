@@ -8,10 +8,10 @@ import { optional, required } from "@c3/core/runtime/Fields"
 import { type Caller, chatCommand, type CliCaller, operation } from "@c3/core/runtime/Operation"
 import { expandHome, shortPath } from "@c3/util/Folders"
 import { type Refusal, refuse } from "@c3/util/Refusal"
+import { shortHash } from "@c3/util/ShortHash"
 import { table } from "@c3/util/Table"
 import { joinWords, parseSwitch, splitWords } from "@c3/util/Words"
 import { Effect, Schema } from "effect"
-import { createHash } from "node:crypto"
 import { isAbsolute, resolve } from "node:path"
 import { Agents } from "../Agents.ts"
 import { statusOf } from "../AgentStatus.ts"
@@ -111,10 +111,7 @@ const restart = operation({
 
 /** Tells an agent from a later one of the same name. */
 const profileVersion = ({ cwd, runner, purpose, persona }: Agent): string =>
-  createHash("sha256")
-    .update(JSON.stringify([cwd, runner, purpose, persona]))
-    .digest("hex")
-    .slice(0, 8)
+  shortHash(JSON.stringify([cwd, runner, purpose, persona]))
 
 const remove = operation({
   name: "agents/delete",

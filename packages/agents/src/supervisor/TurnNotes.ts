@@ -5,8 +5,10 @@ import {
   block,
   bold,
   type Button,
+  buttonRows,
   code,
   type Content,
+  followedBy,
   type OutboxId,
   type Piece,
   say,
@@ -163,9 +165,8 @@ export const makeTurnNotes = Effect.gen(function* () {
       const context = percent === undefined ? [] : [`${crowded ? "⚠️ " : ""}${percent}% context`]
       const footer = [`⏱ ${age(now - startedAt)}`, ...describeUsage(usage), ...context].join(" · ")
       return {
-        ...body,
-        spans: [...body.spans, ...say(`\n\n${footer}`).spans],
-        buttons: [...(body.buttons ?? []), ...(buttons.length > 0 ? [buttons] : [])],
+        ...followedBy(body, `\n\n${footer}`),
+        buttons: buttonRows(...(body.buttons ?? []), buttons),
       }
     })
 

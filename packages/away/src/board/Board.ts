@@ -13,8 +13,8 @@ import { key, section } from "@c3/core/runtime/ConfigKeys"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { Store } from "@c3/core/store/Store"
+import { shortHash } from "@c3/util/ShortHash"
 import { Clock, Context, Duration, Effect, Either, Layer, Schema } from "effect"
-import { hash } from "node:crypto"
 import { type Entry, readActivities } from "../Activities.ts"
 import { boardContent } from "./BoardText.ts"
 
@@ -122,7 +122,7 @@ const make = Effect.gen(function* () {
     if (posted && !isWanted) return yield* takeDown(home, port, posted)
     if (posted?.pin === "due") return yield* pin(home, posted)
     const content = boardContent(entries, posted?.pin === "refused" ? CANNOT_PIN : "")
-    const digest = hash("sha256", JSON.stringify(content)).slice(0, 16)
+    const digest = shortHash(JSON.stringify(content), 16)
     if (digest === posted?.digest) return void staleSince.delete(home.id)
     const since = staleSince.get(home.id) ?? now
     staleSince.set(home.id, since)

@@ -15,6 +15,7 @@ import { refuse, type Refusal } from "@c3/util/Refusal"
 import { joinWords, splitWords } from "@c3/util/Words"
 import { Effect, Schema } from "effect"
 import { setAway } from "../AwayCommand.ts"
+import { parseLast } from "../LastCommand.ts"
 import { setEverywhere } from "../notices/Muting.ts"
 
 const ANSWER_WITHIN = "5 seconds"
@@ -86,9 +87,7 @@ export const routeCommands = Effect.gen(function* () {
         return wanted === "" ? hub : machineOf(wanted)
       }
       case "last":
-        return machineOf(
-          joinWords(/^\d{1,6}\.?$/.test(words.at(-1)?.text ?? "") ? words.slice(0, -1) : words),
-        )
+        return machineOf(parseLast(args).wanted)
       default:
         return Effect.succeed(undefined)
     }

@@ -1,7 +1,7 @@
 // Offers Compact and New under a turn that failed because the conversation no longer fits.
 import { Bindings, versionOf } from "@c3/agents/Bindings"
 import type { AgentSupervisor } from "@c3/agents/supervisor/AgentSupervisor"
-import { type Content, say } from "@c3/core/ports/Content"
+import { buttonRows, type Content, prefaced } from "@c3/core/ports/Content"
 import type { SessionState } from "@c3/core/ports/SessionState"
 import { buttonCommand } from "@c3/core/runtime/Commands"
 import { terminalVersion } from "@c3/core/sessions/SessionControls"
@@ -30,14 +30,8 @@ const withWaysOut = Effect.fnUntraced(function* (session: SessionState, content:
     row.filter(({ data }) => buttonCommand(data) !== "/compact"),
   )
   const offered = usable.map(({ text, line }) => buttonFor({ version }, text, line))
-  const words = say(
-    `The conversation is too long for the model. To go on, ${advice}, and then write again.\n\n`,
-  )
-  return {
-    ...content,
-    spans: [...words.spans, ...content.spans],
-    buttons: [offered, ...others].filter((row) => row.length > 0),
-  }
+  const words = `The conversation is too long for the model. To go on, ${advice}, and then write again.\n\n`
+  return { ...prefaced(content, words), buttons: buttonRows(offered, ...others) }
 })
 
 export const offerWaysOut = Effect.gen(function* () {

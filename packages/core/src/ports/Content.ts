@@ -95,6 +95,23 @@ export const say = (...pieces: ReadonlyArray<Piece>): Content => ({
   spans: pieces.map((piece) => (typeof piece === "string" ? { style: "plain", text: piece } : piece)),
 })
 
+/** The same content, with these words first. */
+export const prefaced = (content: Content, ...pieces: ReadonlyArray<Piece>): Content => ({
+  ...content,
+  spans: [...say(...pieces).spans, ...content.spans],
+})
+
+/** The same content, with these words last. */
+export const followedBy = (content: Content, ...pieces: ReadonlyArray<Piece>): Content => ({
+  ...content,
+  spans: [...content.spans, ...say(...pieces).spans],
+})
+
+/** Leaves out the empty rows. */
+export const buttonRows = (
+  ...rows: ReadonlyArray<ReadonlyArray<Button>>
+): ReadonlyArray<ReadonlyArray<Button>> => rows.filter((row) => row.length > 0)
+
 export const plainText = (content: Content): string => content.spans.map((span) => span.text).join("")
 
 export const markdownOf = ({ spans }: Content): string =>

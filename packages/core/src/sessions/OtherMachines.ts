@@ -27,14 +27,18 @@ export interface Relay {
 export interface RemoteWork {
   readonly machine: string
   readonly kind: "terminal" | "agent" | "task"
-  /** A terminal's key, or else unique on its machine. */
+  /** A terminal's key, an agent's route, or a task's number. */
   readonly key: string
+  /** A terminal's folder, an agent's topic, or such as "Task #6 (web)". */
   readonly name: string
   /** A terminal's host, an agent's name, or the start of a task's goal. */
   readonly detail: string
   readonly state: "waiting" | "working" | "finished" | "idle"
+  /** A word more, such as "failed" or "queued". */
   readonly note?: string | undefined
+  /** When it began to wait, or finished. */
   readonly since?: number | undefined
+  /** Null for a terminal that is not attached. */
   readonly route: RouteId | null
   /** Its card, or its result. */
   readonly messageId?: number | undefined

@@ -1,7 +1,7 @@
 // Uses a session's controls for a person in chat, and says only what really happened.
 import { refuse, type Refusal } from "@c3/util/Refusal"
+import { shortHash } from "@c3/util/ShortHash"
 import { Context, Duration, Effect, Layer } from "effect"
-import { createHash } from "node:crypto"
 import { say } from "../ports/Content.ts"
 import { explainMissing } from "../ports/Controls.ts"
 import type { RouteId } from "../ports/Route.ts"
@@ -16,7 +16,6 @@ const STOP_DEADLINE = Duration.seconds(10)
 export const JUST_FINISHED = say("The turn had just finished.")
 
 /** Short enough for a button's data. */
-export const shortHash = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 8)
 
 /** For a button that acts on this terminal, or on this one conversation of it. */
 export const terminalVersion = ({ info }: SessionState, conversation: string | null = null): string =>

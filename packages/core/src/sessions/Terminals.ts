@@ -1,7 +1,7 @@
 // The sessions that a person has open in a terminal: how chat names them, and the buttons that attach one.
 import { shortPath } from "@c3/util/Folders"
+import { shortHash } from "@c3/util/ShortHash"
 import { preview } from "@c3/util/Text"
-import { hash } from "node:crypto"
 import { basename, dirname, join } from "node:path"
 import type { Button } from "../ports/Content.ts"
 import type { Route, RouteId } from "../ports/Route.ts"
@@ -39,7 +39,7 @@ export const ACTIVITY: Record<Activity, { readonly icon: string; readonly text: 
 const URGENCY = Object.keys(ACTIVITY)
 const MAX_NAME = 40
 
-const digest = (text: string): string => hash("sha256", text).slice(0, 12)
+const digest = (text: string): string => shortHash(text, 12)
 
 export const isTerminal = ({ info }: SessionState): boolean => info.interactive && !info.managed
 

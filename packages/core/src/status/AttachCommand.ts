@@ -6,7 +6,7 @@ import { joinWords, parseSwitch, splitWords } from "@c3/util/Words"
 import { Effect } from "effect"
 import { whyNotTaking } from "../inbound/HeldNotice.ts"
 import { Channels } from "../outbound/Channels.ts"
-import { bold, type Button, code, type Content, link, say } from "../ports/Content.ts"
+import { bold, type Button, code, link, prefaced, say } from "../ports/Content.ts"
 import type { Route } from "../ports/Route.ts"
 import { Routes } from "../routes/Routes.ts"
 import { HOME_OF, LAST_CWD } from "../routes/RouteSettings.ts"
@@ -110,11 +110,6 @@ const offerTopics = Effect.fnUntraced(function* (here: Route) {
   }
 })
 
-const withPreface = (preface: string, content: Content): Content => ({
-  ...content,
-  spans: [...say(preface).spans, ...content.spans],
-})
-
 /** It displaces a session, or takes the terminal from another route, only by a button that showed as much. */
 const attachHere = Effect.fnUntraced(function* ({ route: here, shown }: Invocation, terminal: Terminal) {
   const { session, name } = terminal
@@ -123,7 +118,7 @@ const attachHere = Effect.fnUntraced(function* ({ route: here, shown }: Invocati
   if ((occupant ?? session.route) === null || shown === moveVersion(session, occupant))
     return yield* Effect.as(attachTerminal(session, here, occupant), undefined)
   const preface = shown === undefined ? "" : "That button is out of date, so nothing changed.\n"
-  return withPreface(preface, yield* offerHere(here, terminal))
+  return prefaced(yield* offerHere(here, terminal), preface)
 })
 
 const showWhere = Effect.fnUntraced(function* (here: Route, { name }: Terminal, route: Route) {
@@ -218,6 +213,6 @@ export const attachInChat = chatCommand({
     if (terminal)
       return yield* isHere ? attachHere(invocation, terminal) : attachInProject(invocation, terminal)
     if (isTerminalKey(wanted)) return yield* refuse(TERMINAL_CLOSED)
-    return withPreface(`No open terminal is named exactly "${preview(wanted)}".\n`, yield* offer)
+    return prefaced(yield* offer, `No open terminal is named exactly "${preview(wanted)}".\n`)
   }),
 })

@@ -3,7 +3,7 @@ import type { SessionInfo } from "@c3/core/ports/Session"
 import type { Tool } from "@c3/core/runtime/Tools"
 import type { Tool as ListedTool } from "@modelcontextprotocol/sdk/types.js"
 import { JSONSchema } from "effect"
-import { createHash } from "node:crypto"
+import { hash } from "node:crypto"
 
 const listed = new WeakMap<object, ListedTool>()
 
@@ -34,7 +34,7 @@ export const welcome = (
 ): object => ({
   repeatable: ["hook", ...tools.filter((tool) => tool.repeatable).map(({ name }) => name)],
   forModel: listing.filter(isForModel).map(({ name }) => name),
-  digest: createHash("sha256").update(JSON.stringify(listing)).digest("base64"),
+  digest: hash("sha256", JSON.stringify(listing), "base64"),
 })
 
 export const instructionsFor = ({ reportsAnswers }: SessionInfo): string =>

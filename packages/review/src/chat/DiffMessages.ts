@@ -1,6 +1,15 @@
 // Draws the two faces of `/diff`: a page of the list of files, and a page of one file's hunks.
 import { Secrets } from "@c3/core/outbound/secrets/Secrets"
-import { bold, type Button, code, type Content, type Piece, say, type Span } from "@c3/core/ports/Content"
+import {
+  bold,
+  type Button,
+  buttonRows,
+  code,
+  type Content,
+  type Piece,
+  say,
+  type Span,
+} from "@c3/core/ports/Content"
 import { commandButton } from "@c3/core/runtime/Commands"
 import { refuse } from "@c3/util/Refusal"
 import { hiddenLines } from "@c3/util/SecretFiles"
@@ -19,7 +28,7 @@ import { type ViewOf, ViewRepo } from "../ViewRepo.ts"
 import { branchLine, factsOf, firstFew, totalsLine } from "../Wording.ts"
 import { excerptOf } from "./Excerpts.ts"
 import { type Page, pagesOf } from "./Pages.ts"
-import { pageButtons, withoutEmptyRows } from "./Taps.ts"
+import { pageButtons } from "./Taps.ts"
 
 const PER_PAGE = 10
 const SUBJECTS_SHOWN = 4
@@ -124,7 +133,7 @@ export const listMessage = Effect.fnUntraced(function* (id: string, view: View, 
       : []),
   ]
   const paging = pageButtons(page, pages, `/diff list ${id}`)
-  const buttons = withoutEmptyRows([...Arrays.chunksOf(perFile, 2), paging, jumps, ...actionsOf(id, view)])
+  const buttons = buttonRows(...Arrays.chunksOf(perFile, 2), paging, jumps, ...actionsOf(id, view))
   return { ...say(...pieces), buttons, single: true } satisfies Content
 })
 
@@ -163,10 +172,10 @@ export const fileMessage = Effect.fnUntraced(function* (id: string, { summary }:
   const toFile = (text: string, to: number): ReadonlyArray<Button> =>
     to >= 0 && to < summary.entries ? [commandButton(text, `/diff file ${id} ${to}`)] : []
   const back = commandButton("↩️ Back", `/diff list ${id} ${Math.floor(index / PER_PAGE)}`)
-  const buttons = withoutEmptyRows([
+  const buttons = buttonRows(
     isFolded ? [commandButton("👁 Show anyway", `/diff whole ${id} ${index}`)] : [],
     pageButtons(page, pages.length, `/diff ${unfold ? "whole" : "file"} ${id} ${index} ${version}`),
     [...toFile("⏮ File", index - 1), back, ...toFile("File ⏭", index + 1)],
-  ])
+  )
   return { ...say(...pieces), buttons, single: true } satisfies Content
 })

@@ -1,6 +1,6 @@
 // `/file`, which sends a file or lists a folder.
 import { inPlace } from "@c3/core/outbound/InPlace"
-import { bold, code, type Content, say } from "@c3/core/ports/Content"
+import { bold, buttonRows, code, type Content, say } from "@c3/core/ports/Content"
 import { FileApproval } from "@c3/core/prompts/FileApproval"
 import { commandButton, type Invocation } from "@c3/core/runtime/Commands"
 import { chatCommand } from "@c3/core/runtime/Operation"
@@ -18,7 +18,7 @@ import { stampOf } from "../git/OnDisk.ts"
 import { topicFolder } from "../Targets.ts"
 import { type ViewOf, ViewRepo } from "../ViewRepo.ts"
 import { sizeOf } from "../Wording.ts"
-import { pageButtons, type Tap, tapOf, withoutEmptyRows } from "./Taps.ts"
+import { pageButtons, type Tap, tapOf } from "./Taps.ts"
 
 const PER_PAGE = 20
 const PICTURE = /\.(png|jpe?g|webp)$/i
@@ -39,11 +39,11 @@ const folderMessage = Effect.fnUntraced(function* (id: string, view: ViewOf<"fol
   const isTop = path === realPath(cwd) || path === dirname(path)
   const size =
     total === 0 ? "It is empty." : `${isCut ? "The first " : ""}${count(total, "entry", "entries")}`
-  const buttons = withoutEmptyRows([
+  const buttons = buttonRows(
     ...Arrays.chunksOf(perEntry, 2),
     pageButtons(page, pages, `/file list ${id}`),
     isTop ? [] : [commandButton("⬆️ Up", `/file up ${id}`)],
-  ])
+  )
   const paging = pages > 1 ? ` · page ${page + 1} of ${pages}` : ""
   return {
     ...say("📁 ", bold(placeOf(cwd, path)), `\n${size}${paging}`),

@@ -2,7 +2,7 @@
 import { runIfHostHas } from "@c3/controls/HostCommands"
 import { inPlace } from "@c3/core/outbound/InPlace"
 import { Outbox } from "@c3/core/outbound/Outbox"
-import { block, bold, type Button, type Content, say } from "@c3/core/ports/Content"
+import { block, bold, type Button, buttonRows, type Content, prefaced, say } from "@c3/core/ports/Content"
 import type { RouteId } from "@c3/core/ports/Route"
 import { buttonCommand, commandButton, type Invocation } from "@c3/core/runtime/Commands"
 import { chatCommand, shortcut } from "@c3/core/runtime/Operation"
@@ -13,7 +13,7 @@ import type { Preview } from "../Api.ts"
 import { previewCommit, previewPush, ship } from "../Shipping.ts"
 import { topicFolder } from "../Targets.ts"
 import { type ViewOf, ViewRepo } from "../ViewRepo.ts"
-import { type Tap, tapOf, tappedPost, withoutEmptyRows } from "./Taps.ts"
+import { type Tap, tapOf, tappedPost } from "./Taps.ts"
 
 const MESSAGE_SHOWN = 1200
 
@@ -39,13 +39,13 @@ const commitMessage = Effect.fnUntraced(function* (
   const preview = yield* previewCommit(route, folder, given, all)
   const { plan, files, isProposed, canTakeAll } = preview
   const notes = [...preview.notes, ...(isProposed ? ["To use your own words, reply to this with them."] : [])]
-  const buttons = withoutEmptyRows([
+  const buttons = buttonRows(
     [confirm("✅ Commit", `/commit yes ${plan}`), commandButton("✖️ Cancel", `/commit no ${plan}`)],
     [
       commandButton("📄 Review", `/diff open ${files}`),
       ...(canTakeAll ? [commandButton("➕ Include all", `/commit all ${plan}`)] : []),
     ],
-  ])
+  )
   return { ...previewText({ ...preview, notes }), buttons, single: true } satisfies Content
 })
 
@@ -85,10 +85,7 @@ const decide = Effect.fnUntraced(function* ({ action, id }: Tap, view: Plan, inv
   if (started._tag !== "changed") return undefined
   const fresh = yield* previewAgain(view)
   yield* views.use(id)
-  return yield* inPlace(invocation, {
-    ...fresh,
-    spans: [...say(`⚠️ ${started.message}\n\n`).spans, ...fresh.spans],
-  })
+  return yield* inPlace(invocation, prefaced(fresh, `⚠️ ${started.message}\n\n`))
 })
 
 /** A pair of quotes around the whole message is how people write one, and no part of it. */

@@ -29,7 +29,3 @@ export const pageButtons = (page: number, pages: number, line: `/${string}`): Re
   ...(page > 0 ? [commandButton("◀️ Previous", `${line} ${page - 1}`)] : []),
   ...(page + 1 < pages ? [commandButton("Next ▶️", `${line} ${page + 1}`)] : []),
 ]
-
-export const withoutEmptyRows = (
-  rows: ReadonlyArray<ReadonlyArray<Button>>,
-): ReadonlyArray<ReadonlyArray<Button>> => rows.filter((row) => row.length > 0)

@@ -1,5 +1,6 @@
 // Proposes a commit message from the names of the changed files, with no model.
 import { count, shorten } from "@c3/util/Text"
+import { String as Strings } from "effect"
 import { posix } from "node:path"
 import type { ChangedFile } from "../Api.ts"
 import { shownName } from "./Names.ts"
@@ -54,6 +55,6 @@ export const proposeMessage = (files: ReadonlyArray<ChangedFile>, recent: Readon
   const written = files.filter(({ kind }) => kind !== "generated")
   const text = describe(written.length > 0 ? written : files)
   const isConventional = 2 * recent.filter((it) => CONVENTIONAL.test(it)).length > recent.length
-  const subject = isConventional ? `${typeOf(files)}: ${text}` : text.charAt(0).toUpperCase() + text.slice(1)
+  const subject = isConventional ? `${typeOf(files)}: ${text}` : Strings.capitalize(text)
   return shorten(subject, MAX_SUBJECT)
 }

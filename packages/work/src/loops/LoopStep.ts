@@ -1,5 +1,5 @@
 // A loop's step: begin an iteration, run its turn, or check it.
-import { block, say } from "@c3/core/ports/Content"
+import { block, buttonRows, say } from "@c3/core/ports/Content"
 import { Config } from "@c3/core/runtime/Config"
 import { count, shorten } from "@c3/util/Text"
 import { Duration, Effect } from "effect"
@@ -107,7 +107,7 @@ export const makeLoopStep = Effect.gen(function* () {
           ? "\nThe check ran in a sandbox. If it needs the network or other folders, let it out."
           : "",
       ),
-      buttons: [letOut, [cancelButton(task)]].filter((row) => row.length > 0),
+      buttons: buttonRows(letOut, [cancelButton(task)]),
     }
     yield* repo.transaction(Effect.zipRight(added, repo.post(task, content, { priority: "notice" })))
   })

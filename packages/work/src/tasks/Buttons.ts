@@ -1,7 +1,7 @@
 // A task's buttons. Each carries a version of the task, and is removed when that changes.
 import type { Button } from "@c3/core/ports/Content"
 import { commandButton } from "@c3/core/runtime/Commands"
-import { hash } from "node:crypto"
+import { shortHash } from "@c3/util/ShortHash"
 import { awaitsVerdict, isActive, type Task, type TaskId } from "./Task.ts"
 
 export const subjectOf = (id: TaskId): string => `task:${id}`
@@ -10,7 +10,7 @@ export const subjectOf = (id: TaskId): string => `task:${id}`
 export const versionOf = (task: Task): string => {
   const { createdAt, round = 0, loop, work, changes } = task
   const state = isActive(task) ? [awaitsVerdict(task) && loop?.iterations.length] : [work, changes?.head]
-  return hash("sha256", JSON.stringify([createdAt, round, state])).slice(0, 8)
+  return shortHash(JSON.stringify([createdAt, round, state]))
 }
 
 const button = (task: Task, text: string, line: `/${string}`): Button =>

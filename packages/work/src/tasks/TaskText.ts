@@ -1,6 +1,6 @@
 // How a task reads in chat, in listings and as `--json`.
 import { describeUsage, dollars } from "@c3/agents/Costs"
-import { bold, code, type Content, markdown, type Piece, say } from "@c3/core/ports/Content"
+import { bold, buttonRows, code, type Content, markdown, type Piece, say } from "@c3/core/ports/Content"
 import type { TapQuestion } from "@c3/core/runtime/Operation"
 import { howToRestore, type TrashEntry } from "@c3/core/store/Trash"
 import { shortPath } from "@c3/util/Folders"
@@ -169,7 +169,7 @@ export const reportOf = (task: Task): Content => ({
         ? ""
         : "\nReply to continue.",
   ),
-  buttons: buttonsOf(task).filter((row) => row.length > 0),
+  buttons: buttonRows(...buttonsOf(task)),
 })
 
 export const jsonOf = (task: Task): object => {

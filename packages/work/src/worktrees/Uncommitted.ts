@@ -2,8 +2,8 @@
 import { temporaryFolder } from "@c3/util/Files"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { isSecretFile } from "@c3/util/SecretFiles"
+import { shortHash } from "@c3/util/ShortHash"
 import { Effect } from "effect"
-import { hash } from "node:crypto"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { setImmediate } from "node:timers/promises"
@@ -41,7 +41,7 @@ export const uncommittedIn = Effect.fnUntraced(function* (worktree: Worktree) {
     files: names,
     secrets,
     repositories: [...new Set([...repositories, ...edited])],
-    version: hash("sha256", names.join("\0")).slice(0, 8),
+    version: shortHash(names.join("\0")),
   }
 })
 

@@ -2,7 +2,7 @@
 // cancel the hook, so most of this is about noticing that the host no longer listens.
 import { type Closure, KEYBOARD_DELAY, type Verdict } from "@c3/core/ports/Prompt"
 import { Clock, Deferred, Duration, Effect } from "effect"
-import { createHash } from "node:crypto"
+import { hash } from "node:crypto"
 import type { HookInput } from "../protocol/HookInput.ts"
 import { type Input, readRequest, type Request } from "../protocol/Requests.ts"
 import { useOf } from "./AskReasons.ts"
@@ -32,7 +32,7 @@ interface Open {
 
 /** The call's id outlives a broker restart, and the digest ties the key to what the card shows. */
 const keyOf = (hook: HookInput, callId: string): string =>
-  `${callId}:${createHash("sha256").update(JSON.stringify(hook)).digest("base64url").slice(0, 22)}`
+  `${callId}:${hash("sha256", JSON.stringify(hook), "base64url").slice(0, 22)}`
 
 const nameOf = ({ card }: Request): string =>
   card.kind === "permission" ? `permission for ${card.tool}` : "an answer"
