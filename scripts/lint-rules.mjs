@@ -51,7 +51,15 @@ const PACKAGES = {
   ops: [...FEATURE, "adapter", "ipc/Feature", "hosts/Hosts", "work/Purge", "work/tasks/WorktreeTrash"],
   "import-go": [...FEATURE, "adapter", "hosts", "telegram"],
   demo: [...FEATURE, "adapter", "fake-telegram", "webchat/Api"],
-  web: ["util/markdown", "core/ports", "webchat/Protocol", "controls/Api", "overview/Api", "review/Api"],
+  web: [
+    "util/markdown",
+    "util/Text",
+    "core/ports",
+    "webchat/Protocol",
+    "controls/Api",
+    "overview/Api",
+    "review/Api",
+  ],
 }
 
 /** Turns a file into a name such as `core/store/Store`, if it is a package's source. */

@@ -8,7 +8,6 @@ import { ManageForm } from "./ManageForm.tsx"
 import { Sheet } from "./Sheet.tsx"
 import { SteerForm } from "./SteerForm.tsx"
 import { TaskForm } from "./TaskForm.tsx"
-import "./forms.css"
 
 const Confirm = ({ title, detail, verb, isSafe, run: act }: Extract<Form, { kind: "confirm" }>): VNode => {
   const { isBusy, problem, run } = useAction()

@@ -1,13 +1,6 @@
 // The overview's rows: a terminal, an agent or a task, and a schedule.
-import type {
-  ApproveLoop,
-  AttachTerminal,
-  CancelJob,
-  CancelTask,
-  Entry,
-  Scheduled,
-  Where,
-} from "@c3/overview/Api"
+import type { AttachTerminal, CancelJob, CancelTask, Entry, Scheduled, Where } from "@c3/overview/Api"
+import { count } from "@c3/util/Text"
 import type { ComponentChildren, VNode } from "preact"
 import { go, hrefOf } from "../Address.ts"
 import { chat } from "../Chat.ts"
@@ -75,17 +68,19 @@ const Actions = ({ entry }: { readonly entry: Entry }): VNode | null => {
   const { stage, goal = "", task, terminal, machine, where, hasFolder } = entry
   const title = qualified(entry.title, machine)
   if (task) {
+    // Approving takes and answers what cancelling does.
+    const act = (name: string) => () =>
+      operateOn(machine)<typeof CancelTask>(name, {
+        task: task.id,
+        version: task.version,
+      }).then(({ note }) => chat.notify(note))
     const cancel = (): void =>
       openForm({
         kind: "confirm",
         title: `Stop ${title}?`,
         detail: goal,
         verb: "Stop it",
-        run: () =>
-          operateOn(machine)<typeof CancelTask>("overview/cancel", {
-            task: task.id,
-            version: task.version,
-          }).then(({ note }) => chat.notify(note)),
+        run: act("overview/cancel"),
       })
     const approve = (): void =>
       openForm({
@@ -94,11 +89,7 @@ const Actions = ({ entry }: { readonly entry: Entry }): VNode | null => {
         detail: `It ends as done: ${goal}`,
         verb: "Approve it",
         isSafe: true,
-        run: () =>
-          operateOn(machine)<typeof ApproveLoop>("overview/approve", {
-            task: task.id,
-            version: task.version,
-          }).then(({ note }) => chat.notify(note)),
+        run: act("overview/approve"),
       })
     return (
       <>
@@ -141,7 +132,7 @@ export const EntryRow = ({ entry }: { readonly entry: Entry }): VNode => {
           {since !== undefined && ` · ${momentOf(since)}`}
           {task?.changes && (
             <>
-              {` · ${task.changes.files} ${task.changes.files === 1 ? "file" : "files"} `}
+              {` · ${count(task.changes.files, "file")} `}
               <span class="plus">+{task.changes.added}</span>{" "}
               <span class="minus">−{task.changes.removed}</span>
             </>

@@ -1,9 +1,10 @@
 // What a review holds: its commits and its files, each of which leads to its lines.
 import type { ChangedFile, Comment, Summary } from "@c3/review/Api"
+import { count } from "@c3/util/Text"
 import { Fragment, type VNode } from "preact"
 import { useMemo, useState } from "preact/hooks"
 import { Icon } from "../views/Icon.tsx"
-import { AREAS, counted, Counts, FileName } from "./Parts.tsx"
+import { AREAS, Counts, FileName, useSearch } from "./Parts.tsx"
 import { visible } from "./Rows.ts"
 
 const SHOWN_AT_FIRST = 30
@@ -20,30 +21,29 @@ interface Props {
 
 export const FileList = ({ summary, files, comments, onPick }: Props): VNode => {
   const { ahead, isCommitted, task, unlisted } = summary
-  const [filter, setFilter] = useState("")
+  const [search, matches] = useSearch("Find a file")
   const [limit, setLimit] = useState(SHOWN_AT_FIRST)
   const matching = useMemo(
-    () =>
-      [...files.entries()].filter(([, { path }]) => path.toLowerCase().includes(filter.trim().toLowerCase())),
-    [files, filter],
+    () => [...files.entries()].filter(([, { path }]) => matches(path)),
+    [files, matches],
   )
   return (
     <div class="rv-list">
       <h2>
-        {counted(summary.files + unlisted, "file")} changed <Counts {...summary} />
+        {count(summary.files + unlisted, "file")} changed <Counts {...summary} />
       </h2>
       <p class="rv-aside">Tap a line of code to comment on it.</p>
       {task?.isActive && (
         <p class="rv-aside">The task has not ended. This is its work as of its last finished turn.</p>
       )}
       {unlisted > 0 && (
-        <p class="rv-aside">Only the first {counted(files.length, "file")} are listed and counted.</p>
+        <p class="rv-aside">Only the first {count(files.length, "file")} are listed and counted.</p>
       )}
       {ahead && (
         <details class="rv-aside">
           <summary>
             {isCommitted ? "From " : "Also "}
-            {counted(ahead.count, "commit")} not in {visible(ahead.base)}
+            {count(ahead.count, "commit")} not in {visible(ahead.base)}
           </summary>
           <ul>
             {ahead.subjects.slice(0, SUBJECTS_SHOWN).map((subject) => (
@@ -53,15 +53,7 @@ export const FileList = ({ summary, files, comments, onPick }: Props): VNode => 
           </ul>
         </details>
       )}
-      {files.length >= FILTER_FROM && (
-        <input
-          type="search"
-          aria-label="Find a file"
-          placeholder="Find a file"
-          value={filter}
-          onInput={({ currentTarget }) => setFilter(currentTarget.value)}
-        />
-      )}
+      {files.length >= FILTER_FROM && search}
       {matching.slice(0, limit).map(([index, file], at) => (
         <Fragment key={index}>
           {AREAS[file.area] && file.area !== matching[at - 1]?.[1].area && <h3>{AREAS[file.area]}</h3>}

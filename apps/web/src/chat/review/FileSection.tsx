@@ -128,7 +128,7 @@ export const FileSection = ({ view, index, file, drafts, onOpen }: Props): VNode
         <button type="button" class="rv-entry" aria-expanded={isOpen} onClick={toggle}>
           <Icon icon="forward" />
           <FileName file={file} />
-          {(area === "staged" || area === "conflict") && <span class="rv-tag">{area}</span>}
+          {(area === "staged" || area === "conflict") && <span class="tag">{area}</span>}
           <Counts {...file} />
         </button>
         {status !== "deleted" && (

@@ -6,7 +6,7 @@ import { operateOn, shownMachine } from "../Machines.ts"
 import { Icon, IconButton } from "../views/Icon.tsx"
 import { Code } from "./Code.tsx"
 import { useLoaded } from "./Hooks.ts"
-import { Waiting } from "./Parts.tsx"
+import { useSearch, Waiting } from "./Parts.tsx"
 import { rowsOfFile, visible } from "./Rows.ts"
 import "./review.css"
 
@@ -28,19 +28,11 @@ const Folder = (props: {
   readonly onOpen: (name: string) => void
 }): VNode => {
   const { entries, isCut, onOpen } = props
-  const [filter, setFilter] = useState("")
-  const matching = entries.filter(({ name }) => name.toLowerCase().includes(filter.trim().toLowerCase()))
+  const [search, matches] = useSearch("Find a name")
+  const matching = entries.filter(({ name }) => matches(name))
   return (
     <div class="rv-list column">
-      {entries.length >= FILTER_FROM && (
-        <input
-          type="search"
-          aria-label="Find a name"
-          placeholder="Find a name"
-          value={filter}
-          onInput={({ currentTarget }) => setFilter(currentTarget.value)}
-        />
-      )}
+      {entries.length >= FILTER_FROM && search}
       {matching.slice(0, MAX_LISTED).map(({ name, isFolder }) => (
         <button
           type="button"
@@ -82,7 +74,7 @@ const Picture = ({ type, data, name }: Record<"type" | "data" | "name", string>)
   )
 }
 
-const Screen = ({ target, path: given, onNavigate, onClose }: FilesProps): VNode => {
+export const Files = ({ target, path: given, onNavigate, onClose }: FilesProps): VNode => {
   const [ending = "", afterColon, afterHash] = LINE.exec(given) ?? []
   const asked = given.slice(0, given.length - ending.length)
   const [stamp, setStamp] = useState<string>()
@@ -146,7 +138,3 @@ const Screen = ({ target, path: given, onNavigate, onClose }: FilesProps): VNode
     </main>
   )
 }
-
-export const Files = (props: FilesProps): VNode => (
-  <Screen {...props} key={JSON.stringify([props.target, props.path])} />
-)

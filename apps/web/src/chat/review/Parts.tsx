@@ -1,8 +1,7 @@
 // Small parts that the review screens share.
 import type { ChangedFile } from "@c3/review/Api"
-import type { ComponentChildren, VNode } from "preact"
-import { useLayoutEffect, useRef } from "preact/hooks"
-import { IconButton } from "../views/Icon.tsx"
+import type { VNode } from "preact"
+import { useCallback, useState } from "preact/hooks"
 import type { Loaded } from "./Hooks.ts"
 import { visible } from "./Rows.ts"
 
@@ -14,14 +13,11 @@ export const AREAS = {
   committed: "",
 } as const
 
-export const counted = (amount: number, noun: string): string =>
-  `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`
-
 export const Counts = ({ added, removed, kind }: Pick<ChangedFile, "added" | "removed" | "kind">): VNode => (
   <span class="rv-counts">
-    {kind && <span class="rv-tag">{kind}</span>}
-    {Boolean(added) && <span class="rv-plus">+{added?.toLocaleString("en-US")}</span>}
-    {Boolean(removed) && <span class="rv-minus">−{removed?.toLocaleString("en-US")}</span>}
+    {kind && <span class="tag">{kind}</span>}
+    {Boolean(added) && <span class="plus">+{added?.toLocaleString("en-US")}</span>}
+    {Boolean(removed) && <span class="minus">−{removed?.toLocaleString("en-US")}</span>}
   </span>
 )
 
@@ -55,27 +51,20 @@ export const Waiting = ({ problem, reload }: Loaded<unknown>): VNode =>
     </div>
   )
 
-interface SheetProps {
-  readonly title: string
-  readonly onClose: () => void
-  readonly actions: ComponentChildren
-  readonly children: ComponentChildren
-}
-
-/** A dialog that rises from the bottom of a phone. */
-export const Sheet = ({ title, onClose, actions, children }: SheetProps): VNode => {
-  const dialog = useRef<HTMLDialogElement>(null)
-  useLayoutEffect(() => dialog.current?.showModal(), [])
-  return (
-    <dialog class="rv-sheet" ref={dialog} aria-label={title} onClose={onClose}>
-      <div class="rv-sheet-top">
-        <h2>{title}</h2>
-        <IconButton icon="close" label="Close" onClick={() => dialog.current?.close()} />
-      </div>
-      <div class="rv-sheet-body" tabIndex={0}>
-        {children}
-      </div>
-      <div class="rv-actions">{actions}</div>
-    </dialog>
+/** Returns the field that narrows a list of names, and its test. */
+export const useSearch = (label: string): readonly [field: VNode, matches: (name: string) => boolean] => {
+  const [typed, setTyped] = useState("")
+  const field = (
+    <input
+      type="search"
+      aria-label={label}
+      placeholder={label}
+      value={typed}
+      onInput={({ currentTarget }) => setTyped(currentTarget.value)}
+    />
   )
+  return [
+    field,
+    useCallback((name: string) => name.toLowerCase().includes(typed.trim().toLowerCase()), [typed]),
+  ]
 }

@@ -1,5 +1,6 @@
 // The review screen of a conversation's checkout, or of a task.
 import type { ListChanges, Outcome, Summary, Target } from "@c3/review/Api"
+import { count } from "@c3/util/Text"
 import type { VNode } from "preact"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import type { OutputOf } from "../Broker.ts"
@@ -9,7 +10,7 @@ import { type Drafts, useDrafts } from "./Drafts.ts"
 import { FileList } from "./FileList.tsx"
 import { FileSection } from "./FileSection.tsx"
 import { useLoaded } from "./Hooks.ts"
-import { counted, Waiting } from "./Parts.tsx"
+import { Waiting } from "./Parts.tsx"
 import { visible } from "./Rows.ts"
 import { CloseSheet, CommentsSheet, ShipSheet } from "./Sheets.tsx"
 import "./review.css"
@@ -107,7 +108,7 @@ const Body = ({ view, summary, files, folder, drafts, picked, onPick, onOpenFile
   )
 }
 
-const Screen = ({ target, onClose, onOpenFile }: ReviewProps): VNode => {
+export const Review = ({ target, onClose, onOpenFile }: ReviewProps): VNode => {
   const main = useRef<HTMLElement>(null)
   const loaded = useLoaded(
     () => operateOn(shownMachine())<typeof ListChanges>("review/changes", { target }),
@@ -163,7 +164,7 @@ const Screen = ({ target, onClose, onOpenFile }: ReviewProps): VNode => {
         {hasDrafts && (
           <button type="button" class="button primary rv-send" onClick={() => setSheet("comments")}>
             <Icon icon="comment" />
-            Send {drafts.comments.length > 0 ? counted(drafts.comments.length, "comment") : "your note"}
+            Send {drafts.comments.length > 0 ? count(drafts.comments.length, "comment") : "your note"}
           </button>
         )}
         {actions.map((action) => (
@@ -182,5 +183,3 @@ const Screen = ({ target, onClose, onOpenFile }: ReviewProps): VNode => {
     </main>
   )
 }
-
-export const Review = (props: ReviewProps): VNode => <Screen {...props} key={JSON.stringify(props.target)} />

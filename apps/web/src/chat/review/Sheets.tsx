@@ -1,15 +1,17 @@
 // The dialogs that send a review's comments, and that commit, push, merge or discard what it shows.
 import type { CloseTask, Outcome, PreviewShipping, SendComments, Ship, Summary, Target } from "@c3/review/Api"
+import { count } from "@c3/util/Text"
 import type { ComponentChildren, VNode } from "preact"
 import { useState } from "preact/hooks"
 import { explain, Refused } from "../Broker.ts"
 import { chat } from "../Chat.ts"
+import { Sheet } from "../forms/Sheet.tsx"
 import { operateOn, shownMachine } from "../Machines.ts"
 import { IconButton } from "../views/Icon.tsx"
 import { Link } from "../views/Text.tsx"
 import type { Drafts } from "./Drafts.ts"
 import { useLoaded } from "./Hooks.ts"
-import { counted, Counts, Sheet, Waiting } from "./Parts.tsx"
+import { Counts, Waiting } from "./Parts.tsx"
 import { visible } from "./Rows.ts"
 import "./sheets.css"
 
@@ -45,20 +47,23 @@ const Result = ({ isDone, text, output, url }: Outcome): VNode => (
   </div>
 )
 
+/** A dialog's one button. */
 const Action = (props: {
   readonly look?: string
   readonly disabled?: boolean
   readonly onClick: () => void
   readonly children: ComponentChildren
 }): VNode => (
-  <button
-    type="button"
-    class={`button ${props.look ?? "primary"}`}
-    disabled={props.disabled}
-    onClick={props.onClick}
-  >
-    {props.children}
-  </button>
+  <div class="rv-actions">
+    <button
+      type="button"
+      class={`button ${props.look ?? "primary"}`}
+      disabled={props.disabled}
+      onClick={props.onClick}
+    >
+      {props.children}
+    </button>
+  </div>
 )
 
 const Ended = ({
@@ -69,7 +74,7 @@ const Ended = ({
   <Sheet
     title={title}
     onClose={() => onClose(outcome)}
-    actions={<Action onClick={() => onClose(outcome)}>Done</Action>}
+    footer={<Action onClick={() => onClose(outcome)}>Done</Action>}
   >
     <Result {...outcome} />
   </Sheet>
@@ -101,7 +106,7 @@ export const CommentsSheet = ({
     </Action>
   )
   return (
-    <Sheet title="Your comments" onClose={() => onClose()} actions={actions}>
+    <Sheet title="Your comments" onClose={() => onClose()} footer={actions}>
       {comments.map((comment) => (
         <div class="rv-listed">
           <div>
@@ -173,7 +178,7 @@ export const ShipSheet = ({
     </Action>
   )
   return (
-    <Sheet title={title} onClose={() => onClose(outcome)} actions={actions}>
+    <Sheet title={title} onClose={() => onClose(outcome)} footer={actions}>
       {outcome && <Result {...outcome} />}
       {loaded.problem ? <Result isDone={false} text={loaded.problem} /> : !preview && <Waiting {...loaded} />}
       {preview && (
@@ -227,9 +232,9 @@ export const CloseSheet = ({
     </Action>
   )
   return (
-    <Sheet title={title} onClose={() => onClose()} actions={actions}>
+    <Sheet title={title} onClose={() => onClose()} footer={actions}>
       <b>
-        {summary.title}: {counted(summary.files, "file")} <Counts {...summary} />
+        {summary.title}: {count(summary.files, "file")} <Counts {...summary} />
       </b>
       <p>
         {action === "merge"

@@ -39,7 +39,7 @@ const Screen = ({ onMenu }: { readonly onMenu: () => void }): VNode => {
   return screen === "diff" ? (
     <Review key={key} {...shared} onOpenFile={openFile} />
   ) : (
-    <Files key={key} {...shared} path={path} onNavigate={openFile} />
+    <Files key={key + path} {...shared} path={path} onNavigate={openFile} />
   )
 }
 

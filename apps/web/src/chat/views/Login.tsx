@@ -38,7 +38,9 @@ export const Login = (): VNode => {
           autoComplete="off"
           required
         />
-        <button type="submit">Log in</button>
+        <button type="submit" class="button primary">
+          Log in
+        </button>
       </form>
       {canSend && (
         <button type="button" class="quiet" onClick={() => void chat.attempt(ask)}>
