@@ -1,6 +1,6 @@
 // The `agents` section of the config, and what a topic can prefer.
 import { routeSwitch } from "@c3/core/routes/RouteSettings"
-import { deriveSection, group, key, optionalKey, section } from "@c3/core/runtime/ConfigKeys"
+import { deriveSection, group, key, optionalKey, Positive, section } from "@c3/core/runtime/ConfigKeys"
 import { Either, Schema } from "effect"
 import { isAbsolute } from "node:path"
 
@@ -21,8 +21,6 @@ const RootedPath = Schema.String.pipe(
     (path) => isAbsolute(path) || /^~[/\\]/.test(path) || 'must be a full path, or start with "~/"',
   ),
 )
-
-const Positive = Schema.Number.pipe(Schema.positive())
 
 const agents = group({
   runner: optionalKey(Schema.String, "The runner of a new agent.", "the first installed"),

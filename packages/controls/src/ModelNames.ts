@@ -1,6 +1,6 @@
 // Reads a model and a level of effort as people type them.
 import type { ModelChoice } from "@c3/core/ports/Controls"
-import { joinWords, splitWords } from "@c3/util/Words"
+import { phraseOf } from "@c3/util/Words"
 
 const EFFORT =
   /(?:^|\s)(?:with\s+)?(?:effort\s+)?(minimal|low|med(?:ium)?|(?:x|extra)[\s-]?high|high|max)(?:\s+effort)?$/i
@@ -31,7 +31,7 @@ export interface ModelChange {
 
 /** A last word such as "max" is an effort, unless it ends the name of one of the models. */
 export const parseModelChange = (args: string, models: ReadonlyArray<ModelChoice>): ModelChange => {
-  const text = joinWords(splitWords(args))
+  const text = phraseOf(args)
     .replace(/[‐‑–—]/g, "-")
     .replace(/[.!]$/, "")
   if (text.includes(" ") && withExactName(text, models)) return { model: text }

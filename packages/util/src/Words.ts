@@ -28,6 +28,12 @@ export const splitWords = (text: string): ReadonlyArray<Word> =>
 
 export const joinWords = (words: ReadonlyArray<Word>): string => words.map(({ text }) => text).join(" ")
 
+/** For a command to which quoting makes no difference. */
+export const wordsOf = (text: string): Array<string> => splitWords(text).map((word) => word.text)
+
+/** All the arguments as one name or path, without their quotes and escapes. */
+export const phraseOf = (text: string): string => joinWords(splitWords(text))
+
 /** Reads on, off and their usual synonyms. A phone may have added a full stop. */
 export const parseSwitch = (text: string): boolean | undefined =>
   /^(on|yes|true|enable)[.!]?$/i.test(text)

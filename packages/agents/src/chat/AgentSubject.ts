@@ -1,5 +1,5 @@
 // Agents as a subject of /status, /queue, /stop, /new, /compact and /restart, and the command /kill.
-import { bold, type Content, plainText, say } from "@c3/core/ports/Content"
+import { bold, type Content, followedBy, plainText, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
 import { findByName, visibleFrom } from "@c3/core/routes/RouteLookup"
 import { Routes, sameName } from "@c3/core/routes/Routes"
@@ -95,9 +95,8 @@ const halt = Effect.fnUntraced(function* (
   })
   const last = waiting[routes.findIndex(({ id }) => id === here.id)]
   if (last === undefined) return said
-  const queued = say(" It had not read your message, which stays queued and goes with your next one.")
   return {
-    spans: [...said.spans, ...queued.spans],
+    ...followedBy(said, " It had not read your message, which stays queued and goes with your next one."),
     buttons: [[retryButton(here.id), clearQueueButton(here.id, last)]],
   }
 })

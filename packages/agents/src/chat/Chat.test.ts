@@ -197,3 +197,14 @@ it.scoped("a tool's optional arguments are plain, described values", () =>
     expect(properties.model).toEqual({ type: "string", description: "A model's name, or default" })
   }),
 )
+
+it.scoped("the list of agents pages both ways, and a page that is gone gives the last one", () =>
+  Effect.gen(function* () {
+    const { command, project, posts, tap } = yield* makeAgentBroker()
+    for (let at = 10; at < 23; at++) yield* command(`/create pear${at} ${project}`, PLACES.dm)
+    expect(yield* command("/agents 3", PLACES.dm)).toContain("pear22")
+    const [list] = posts("Tap a name")
+    yield* tap(list, "Back", undefined, PLACES.dm.chat)
+    expect(list.text).toMatch(/pear10[^]*pear21/)
+  }),
+)

@@ -7,7 +7,7 @@ import { chatCommand } from "@c3/core/runtime/Operation"
 import { Sessions } from "@c3/core/sessions/Sessions"
 import { refuse } from "@c3/util/Refusal"
 import { age, preview } from "@c3/util/Text"
-import { joinWords, splitWords } from "@c3/util/Words"
+import { phraseOf } from "@c3/util/Words"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import type { Agent } from "../Api.ts"
 import { Bindings } from "../Bindings.ts"
@@ -111,7 +111,7 @@ export const historyOperations = [
     section: "conversation",
     summary: "Search the agent's past conversations",
     run: ({ route, args }) => {
-      const text = joinWords(splitWords(args))
+      const text = phraseOf(args)
       return text === "" ? refuse("Say what to look for, as in: /find pagination") : list(route, text)
     },
   }),

@@ -1,6 +1,6 @@
 // Chooses the agent that answers in a topic, and lists the agents in chat with their buttons.
 import { Channels } from "@c3/core/outbound/Channels"
-import { bold, say } from "@c3/core/ports/Content"
+import { bold, buttonRows, say } from "@c3/core/ports/Content"
 import type { Route, RouteId } from "@c3/core/ports/Route"
 import { findByName } from "@c3/core/routes/RouteLookup"
 import { Routes, sameName } from "@c3/core/routes/Routes"
@@ -9,18 +9,20 @@ import { commandButton } from "@c3/core/runtime/Commands"
 import { type Caller, operation } from "@c3/core/runtime/Operation"
 import { OtherMachines } from "@c3/core/sessions/OtherMachines"
 import { refuse } from "@c3/util/Refusal"
-import { joinWords, splitWords } from "@c3/util/Words"
+import { phraseOf } from "@c3/util/Words"
 import { Effect, Schema } from "effect"
 import { type Agent, Agents } from "../Agents.ts"
 import { describeAgent, statusOf } from "../AgentStatus.ts"
 import { Bindings, passOverDesk } from "../Bindings.ts"
+import { pageOf } from "../chat/Paging.ts"
 import { AgentSupervisor } from "../supervisor/AgentSupervisor.ts"
 
 const PAGE = 12
 
 export const agentList = Effect.fnUntraced(function* (route: Route, note: string = "", page: number = 1) {
   const all = (yield* Agents).all()
-  const shown = yield* Effect.forEach(all.slice((page - 1) * PAGE, page * PAGE), statusOf)
+  const { items, turners } = pageOf(all, PAGE, page, (text, to) => commandButton(text, `/agents ${to}`))
+  const shown = yield* Effect.forEach(items, statusOf)
   const active = (yield* Bindings).agentAt(route.id)?.name
   const mark = (name: string): string => (name === active ? "● " : "○ ")
   if (all.length === 0)
@@ -34,8 +36,10 @@ export const agentList = Effect.fnUntraced(function* (route: Route, note: string
     commandButton("🔄 Restart", `/agents restart ${name}`),
     commandButton("🗑 Delete", `/agents delete ${name}`),
   ])
-  if (all.length > page * PAGE) buttons.push([commandButton("More", `/agents ${page + 1}`)])
-  return { ...say(note, ...lines, "\nTap a name to have it answer here."), buttons }
+  return {
+    ...say(note, ...lines, "\nTap a name to have it answer here."),
+    buttons: buttonRows(...buttons, turners),
+  }
 })
 
 /** An agent takes the topic from any other machine first. If it is in use there, that waits for a tap. */
@@ -103,7 +107,7 @@ export const bind = operation({
     summary: "Choose the agent that answers here",
     details: "Each topic has its own conversation with it. A terminal that attaches comes first.",
     parse: Effect.fnUntraced(function* ({ route, args }) {
-      const name = joinWords(splitWords(args))
+      const name = phraseOf(args)
       return {
         name: /^(off|none)$/i.test(name) && !(yield* Agents).find(name) ? null : name,
         topic: route.name,

@@ -2,7 +2,7 @@
 import { Channels } from "@c3/core/outbound/Channels"
 import { inPlace } from "@c3/core/outbound/InPlace"
 import { Outbox } from "@c3/core/outbound/Outbox"
-import { bold, link, say } from "@c3/core/ports/Content"
+import { bold, link, prefaced, say } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
 import { option, optionalWord, phrase, word } from "@c3/core/runtime/CliCommand"
 import { commandButton } from "@c3/core/runtime/Commands"
@@ -109,8 +109,8 @@ const createInChat = chatCommand({
     offers.delete(pick ?? "")
     const where = yield* giveTopic(route, agent, pick !== undefined)
     yield* (yield* FolderTrust).askAhead(agent, (bindings.routesOf(agent.name)[0] ?? route).id)
-    const created = say("✅ Created ", ...describeAgent(yield* statusOf(agent)), "\n", ...where.spans)
-    return yield* inPlace(invocation, { ...where, ...created })
+    const described = describeAgent(yield* statusOf(agent))
+    return yield* inPlace(invocation, prefaced(where, "✅ Created ", ...described, "\n"))
   }),
 })
 

@@ -10,7 +10,7 @@ import { expandHome, shortPath } from "@c3/util/Folders"
 import { type Refusal, refuse } from "@c3/util/Refusal"
 import { shortHash } from "@c3/util/ShortHash"
 import { table } from "@c3/util/Table"
-import { joinWords, parseSwitch, splitWords } from "@c3/util/Words"
+import { parseSwitch, phraseOf, splitWords, wordsOf } from "@c3/util/Words"
 import { Effect, Schema } from "effect"
 import { isAbsolute, resolve } from "node:path"
 import { Agents } from "../Agents.ts"
@@ -136,7 +136,7 @@ const remove = operation({
     parse: ({ args }) =>
       args === ""
         ? refuse("Say which agent, as in: /delete backend")
-        : Effect.succeed({ name: joinWords(splitWords(args)) }),
+        : Effect.succeed({ name: phraseOf(args) }),
     show: Effect.fnUntraced(function* ({ name, isDeleted }, invocation) {
       const note = isDeleted ? `🗑 Deleted ${name}.` : `${name} has changed since, so it was not deleted.`
       return yield* inPlace(invocation, yield* agentList(invocation.route, `${note}\n\n`))
@@ -190,7 +190,7 @@ const manage = chatCommand({
 
 /** Reads `[AGENT] VALUE`, where the value is one word. */
 const agentAndWord = Effect.fnUntraced(function* ({ route, args }: Invocation, example: string) {
-  const [first, second, ...extra] = splitWords(args).map(({ text }) => text)
+  const [first, second, ...extra] = wordsOf(args)
   if (extra.length > 0) return yield* refuse(`That is too many words. For example: ${example}`)
   const named = second !== undefined || (yield* Agents).find(first ?? "") !== undefined
   return [(yield* agentFor(route, named ? first : undefined)).name, named ? second : first] as const
@@ -293,7 +293,7 @@ const update = operation({
     details: "In a new folder, each of its topics starts a fresh conversation.",
     parse: ({ route, args }) =>
       Effect.map(agentFor(route), ({ name, cwd }) =>
-        args === "" ? { name } : { name, cwd: resolve(cwd, expandHome(joinWords(splitWords(args)))) },
+        args === "" ? { name } : { name, cwd: resolve(cwd, expandHome(phraseOf(args))) },
       ),
     show: ({ agent, before }) => {
       const fresh = agent.cwd === before.cwd ? "" : ", and its next message starts a fresh conversation"

@@ -7,7 +7,7 @@ import { type Caller, operation } from "@c3/core/runtime/Operation"
 import { refuse } from "@c3/util/Refusal"
 import { table } from "@c3/util/Table"
 import { age, foldName, preview, spellOutInvisible } from "@c3/util/Text"
-import { joinWords, splitWords } from "@c3/util/Words"
+import { phraseOf, wordsOf } from "@c3/util/Words"
 import { showTimestamp, zoneOf } from "@c3/util/Zone"
 import { Array as Arrays, Clock, Effect, Schema } from "effect"
 import { Agents } from "../Agents.ts"
@@ -82,7 +82,7 @@ const cost = operation({
       "Where an agent reports no cost, only tokens are shown. A turn that was cut short counts as far as it got, as an estimate. Turns in a terminal are not counted.",
     parse: Effect.fnUntraced(function* ({ args }) {
       const agents = yield* Agents
-      const words = splitWords(args).map(({ text }) => text)
+      const words = wordsOf(args)
       const [name, ...extra] = words.filter((it) => agents.find(it) ?? !parsePeriod(it))
       if (extra.length > 0)
         return yield* refuse(`Give an agent and one of ${PERIODS.join(", ")}, as in: /cost backend week`)
@@ -154,7 +154,7 @@ const always = operation({
     section: "agents",
     summary: "List or revoke what Always has allowed",
     parse: Effect.fnUntraced(function* ({ route, args }) {
-      const words = splitWords(args).map(({ text }) => text)
+      const words = wordsOf(args)
       const at = words.findIndex((it) => /^revoke$/i.test(it))
       const { name } = yield* agentFor(route, at === 0 ? undefined : words[0])
       return { name, revoke: at >= 0 ? (words[at + 1] ?? "") : undefined }
@@ -210,7 +210,7 @@ const audit = operation({
     details: "⛔ marks a call that c3 found dangerous.",
     parse: Effect.fnUntraced(function* ({ route, args }) {
       const own = route.kind === "topic" ? (yield* Bindings).agentAt(route.id) : undefined
-      return { name: args === "" ? own?.name : joinWords(splitWords(args)), limit: AUDIT_LINES }
+      return { name: args === "" ? own?.name : phraseOf(args), limit: AUDIT_LINES }
     }),
     show: Effect.fnUntraced(function* (entries) {
       const now = yield* Clock.currentTimeMillis

@@ -2,7 +2,7 @@
 import type { ToolUse } from "@c3/core/ports/Runner"
 import type { PromptRow } from "@c3/core/prompts/PromptRepo"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { rowsOf } from "@c3/core/store/Rows"
+import { ago, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { secretFileIn } from "@c3/util/SecretFiles"
 import { shorten } from "@c3/util/Text"
@@ -63,10 +63,7 @@ const make = Effect.gen(function* () {
       sql`update agent_audit set verdict = ${outcomeOf(prompt)} where session = ${prompt.owner} and card = ${prompt.key}`,
   )
   yield* hooks.on("housekeeping", () =>
-    Effect.flatMap(
-      Clock.currentTimeMillis,
-      (now) => sql`delete from agent_audit where at < ${now - Duration.toMillis(KEEP)}`,
-    ),
+    Effect.flatMap(ago(KEEP), (oldest) => sql`delete from agent_audit where at < ${oldest}`),
   )
 
   return {

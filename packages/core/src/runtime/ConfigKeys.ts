@@ -113,3 +113,6 @@ export const deriveSection = <A, B>(
   derive: (settings: A, file: JsonObject) => Either.Either<B, string>,
 ): Section<B> =>
   cached((file) => Either.flatMap(from(file), (settings) => derive(settings, file)), from.schema)
+
+export const AtLeastOne = Schema.Int.pipe(Schema.positive())
+export const Positive = Schema.Number.pipe(Schema.positive())

@@ -1,7 +1,7 @@
 // `/status`, for topics and terminals.
 import { shortPath } from "@c3/util/Folders"
 import { age } from "@c3/util/Text"
-import { joinWords, splitWords } from "@c3/util/Words"
+import { phraseOf } from "@c3/util/Words"
 import { Effect, String as Strings } from "effect"
 import { RETRY_BUTTON, whyNotTaking } from "../inbound/HeldNotice.ts"
 import { bold, code, type Content, link, type Piece, say } from "../ports/Content.ts"
@@ -205,7 +205,7 @@ export const statusInChat = chatCommand({
     }
     const now = yield* status.read
     const visible = visibleFrom(here, now.routes).map(listed)
-    const wanted = joinWords(splitWords(args))
+    const wanted = phraseOf(args)
     if (ALL.test(wanted) && !visible.some(({ name }) => ALL.test(name)))
       return yield* overview(now, here, visible, Infinity)
     if (args !== "") return yield* detail(now, yield* findByName(visible, wanted), here)

@@ -9,7 +9,7 @@ import { tryFiles } from "@c3/util/Files"
 import { execute, runProgram } from "@c3/util/Processes"
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { splitWords } from "@c3/util/Words"
+import { wordsOf } from "@c3/util/Words"
 import { Array as Arrays, Effect, Option, Schema } from "effect"
 import { existsSync, readFileSync } from "node:fs"
 import { AddMember, AwaitLink, Identify, JoinHub } from "../Api.ts"
@@ -67,7 +67,7 @@ const enrolOther = Effect.fnUntraced(function* (
   request: Omit<Request, "protocol" | "publicKey">,
 ) {
   const target = options.target.trim()
-  const ssh = splitWords(options.ssh ?? "ssh").map(({ text }) => text)
+  const ssh = wordsOf(options.ssh ?? "ssh")
   if (!/^[^\s-]\S*$/.test(target))
     return yield* refuse(`"${preview(target)}" is not an SSH target. Give one such as me@server.`)
   if (!Arrays.isNonEmptyArray(ssh)) return yield* refuse('--ssh takes a command, such as "ssh -p 2222".')

@@ -3,7 +3,7 @@ import { Channels } from "@c3/core/outbound/Channels"
 import { Outbox, POSTED_TWICE } from "@c3/core/outbound/Outbox"
 import { Uploads } from "@c3/core/outbound/Uploads"
 import { type ButtonTapped, SendFailed } from "@c3/core/ports/Channel"
-import { bold, Content, type Media, say } from "@c3/core/ports/Content"
+import { bold, Content, type Media, prefaced } from "@c3/core/ports/Content"
 import type { Route } from "@c3/core/ports/Route"
 import { Routes } from "@c3/core/routes/Routes"
 import { Hooks } from "@c3/core/runtime/Hooks"
@@ -45,10 +45,8 @@ const later = (message: string): SendFailed => new SendFailed({ kind: "later", m
 const decodeContent = Schema.decodeUnknownOption(Schema.Union(Content, Schema.parseJson(Content)))
 
 /** Leaves out what only the hub's own messages may do. */
-export const fromMember = (content: Content, label?: string): Content => ({
-  ...Struct.omit(content, "unmasked", "buttons"),
-  spans: label === undefined ? content.spans : [...say(bold(label), "\n").spans, ...content.spans],
-})
+export const fromMember = (content: Content, label?: string): Content =>
+  Struct.omit(label === undefined ? content : prefaced(content, bold(label), "\n"), "unmasked", "buttons")
 
 export const makeMemberPosts = Effect.gen(function* () {
   const { sql, transaction } = yield* Store

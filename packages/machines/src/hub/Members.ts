@@ -116,6 +116,8 @@ const make = Effect.gen(function* () {
 
     /** Undefined for a route that the hub holds. */
     holderOf: (route: RouteId) => holders.get(route),
+    /** The name of the machine that holds a route, be that the hub. */
+    machineOf: (route: RouteId): string => holders.get(route) ?? ownName ?? localName(),
     routesOf: (name: string) => [...holders].flatMap(([route, holder]) => (holder === name ? route : [])),
     setHolder: Effect.fnUntraced(function* (route: RouteId, name: string | undefined) {
       yield* repo.setHolder(route, name)

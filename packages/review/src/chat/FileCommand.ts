@@ -8,7 +8,7 @@ import { namesBelow } from "@c3/util/Containment"
 import { expandHome, realPath, shortPath } from "@c3/util/Folders"
 import { refuse } from "@c3/util/Refusal"
 import { count } from "@c3/util/Text"
-import { joinWords, splitWords } from "@c3/util/Words"
+import { phraseOf } from "@c3/util/Words"
 import { Array as Arrays, Effect } from "effect"
 import { existsSync } from "node:fs"
 import { basename, dirname, join, resolve } from "node:path"
@@ -119,7 +119,7 @@ const follow = Effect.fnUntraced(function* ({ action, id, numbers: [at = 0] }: T
 
 /** As typed if that exists. Otherwise without its quotes, backticks or line number. */
 const pathIn = (args: string, cwd: string): string => {
-  const unquoted = joinWords(splitWords(args.replace(/^`+|`+$/g, "")))
+  const unquoted = phraseOf(args.replace(/^`+|`+$/g, ""))
   const readings = [args, unquoted, unquoted.replace(/(:\d+){1,2}$/, "")]
   return readings.find((it) => existsSync(resolve(cwd, expandHome(it)))) ?? unquoted
 }

@@ -9,7 +9,7 @@ import type { ToolUse } from "@c3/core/ports/Runner"
 import { CallJudge } from "@c3/core/prompts/CallJudge"
 import { commandButton, type Invocation } from "@c3/core/runtime/Commands"
 import { Config } from "@c3/core/runtime/Config"
-import { group, key, section } from "@c3/core/runtime/ConfigKeys"
+import { AtLeastOne, group, key, section } from "@c3/core/runtime/ConfigKeys"
 import { chatCommand, subject } from "@c3/core/runtime/Operation"
 import { added, handled } from "@c3/core/runtime/Subjects"
 import { Sessions } from "@c3/core/sessions/Sessions"
@@ -33,7 +33,7 @@ const MAX_COMMAND = 3000
 export const shellSection = section(
   Schema.Struct({
     sh: group({
-      timeout_seconds: key(Schema.Int.pipe(Schema.positive()), 600, "Time for one `/sh` command."),
+      timeout_seconds: key(AtLeastOne, 600, "Time for one `/sh` command."),
     }),
   }),
 )

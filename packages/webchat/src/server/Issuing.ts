@@ -1,5 +1,6 @@
 // Creates certificates. The library needs reflect-metadata to load first.
 import "reflect-metadata"
+import { DAY } from "@c3/util/Zone"
 import { AsnConvert } from "@peculiar/asn1-schema"
 import {
   GeneralName,
@@ -14,7 +15,6 @@ import { hostname } from "node:os"
 import { LOOPBACK, TAILNET } from "../Origins.ts"
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" }
-const DAY = 86_400_000
 
 /** Both in PEM. */
 interface Pair {

@@ -2,6 +2,7 @@
 import { isDiskFault } from "@c3/core/runtime/DiskFaults"
 import { describeDefect } from "@c3/core/store/StoreFaults"
 import { reject, requestListener } from "@c3/util/Http"
+import { MINUTE } from "@c3/util/Zone"
 import { Effect, Schema } from "effect"
 import type { IncomingMessage, ServerResponse } from "node:http"
 import { Audience } from "../Audience.ts"
@@ -30,8 +31,6 @@ const HEADERS = new Map([
   ["referrer-policy", "same-origin"],
   ["cache-control", "no-store"],
 ])
-
-const MINUTE = 60_000
 
 // Cookies ignore ports, so two brokers on one host need two names.
 const cookieName = ({ port }: URL): string => `c3_login${port}`

@@ -3,7 +3,7 @@ import { Message } from "@c3/core/ports/Message"
 import { RouteId } from "@c3/core/ports/Route"
 import type { Restore, Tables } from "@c3/core/ports/Tables"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { JsonColumn, OptionalColumn, rowsOf } from "@c3/core/store/Rows"
+import { hasRows, JsonColumn, OptionalColumn, rowsOf, toJson } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { Context, Effect, Layer, Schema } from "effect"
 import { JobId, JobKind } from "./Job.ts"
@@ -82,13 +82,13 @@ const make = Effect.gen(function* () {
   return {
     /** Soonest first. */
     all: jobRows.all(sql`select * from jobs order by next_at, id`),
-    has: (id: JobId) => Effect.map(sql`select 1 from jobs where id = ${id}`, (rows) => rows.length > 0),
+    has: (id: JobId) => hasRows(sql`select 1 from jobs where id = ${id}`),
     add: ({ route, kind, when, text, origin, setBy = null, digestOf = null }: NewJob, zone: string) =>
       changing(
         jobRows.one(sql`
       insert into jobs (route, kind, words, rule, text, set_by, next_at, zone, digest_of, origin)
       values (${route}, ${kind}, ${when.words}, ${JSON.stringify(when.rule)}, ${text.trim()}, ${setBy},
-        ${when.first}, ${zone}, ${digestOf}, ${origin ? JSON.stringify(origin) : null})
+        ${when.first}, ${zone}, ${digestOf}, ${toJson(origin)})
       returning *`),
       ),
     remove: (id: JobId) => changing(sql`delete from jobs where id = ${id}`),
@@ -96,8 +96,7 @@ const make = Effect.gen(function* () {
       changing(sql`update jobs set next_at = ${at}, zone = ${zone} where id = ${id}`),
     setBlockedBy: (id: JobId, why: JobRow["blockedBy"]) =>
       changing(sql`update jobs set hindrance = ${why} where id = ${id}`),
-    isSecretary: (agent: string) =>
-      Effect.map(sql`select 1 from secretaries where agent = ${agent}`, (rows) => rows.length > 0),
+    isSecretary: (agent: string) => hasRows(sql`select 1 from secretaries where agent = ${agent}`),
     addSecretary: (agent: string) => sql`insert into secretaries (agent) values (${agent})`,
     removeSecretary: (agent: string) => sql`delete from secretaries where agent = ${agent}`,
   }

@@ -1,8 +1,6 @@
 // The config keys of schedules.
-import { group, key, section } from "@c3/core/runtime/ConfigKeys"
+import { AtLeastOne, group, key, section } from "@c3/core/runtime/ConfigKeys"
 import { Schema } from "effect"
-
-const AtLeastOne = Schema.Int.pipe(Schema.positive())
 
 export const jobsSection = section(
   Schema.Struct({

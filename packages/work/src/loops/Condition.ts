@@ -1,7 +1,7 @@
 // When a loop is done, and how people write that.
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { joinWords, splitWords } from "@c3/util/Words"
+import { phraseOf } from "@c3/util/Words"
 import { Either, Schema } from "effect"
 import { unquote, unquoteCommand, withoutTicks } from "../tasks/Grammar.ts"
 
@@ -30,7 +30,7 @@ const EXPLICIT = new RegExp(`^(${KINDS})\\s*(?::([^]*))?$`, "i")
 const PROSE = /^(the|an?|all|every\w*|each|it|this|that|my|our|your|ci|tests?|build|lint|code|unit)$/i
 
 /** A path may be quoted, or have `\ ` for a space. */
-const pathOf = (text: string): string => (text.includes("\\ ") ? joinWords(splitWords(text)) : unquote(text))
+const pathOf = (text: string): string => (text.includes("\\ ") ? phraseOf(text) : unquote(text))
 
 /** The inverse of `parseCondition`. */
 export const describeCondition = ({ kind, ...values }: Condition): string =>

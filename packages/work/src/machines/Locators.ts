@@ -8,7 +8,7 @@ import { Members } from "@c3/machines/hub/Members"
 import { type Locator, Routing } from "@c3/machines/hub/Routing"
 import { refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
-import { splitWords } from "@c3/util/Words"
+import { wordsOf } from "@c3/util/Words"
 import { Effect } from "effect"
 import { jobNumberIn } from "../jobs/Job.ts"
 import { flag, parseAddressed } from "../tasks/Grammar.ts"
@@ -44,7 +44,7 @@ const numberIn = (command: string, args: string): number | undefined => {
 }
 
 const agentIn = (command: string, args: string): string | undefined => {
-  const words = splitWords(args).map(({ text }) => text)
+  const words = wordsOf(args)
   if (command === "agents") return words[1]
   if (AGENT_ANYWHERE.has(command)) return words.find((it) => !KEYWORDS.test(it))
   const counts = AGENT_FIRST.has(command) || (AGENT_ALONE.has(command) && words.length === 1)
@@ -55,7 +55,6 @@ export const locateCommands = Effect.gen(function* () {
   const [members, routing, inventories] = yield* Effect.all([Members, Routing, Inventories])
   const [routes, outbox, tasks] = yield* Effect.all([Routes, Outbox, TaskRepo])
   const services = yield* Effect.context<Effect.Effect.Context<ReturnType<typeof placeOf>>>()
-  const machineOf = ({ id }: Route): string => members.holderOf(id) ?? members.ownName()
 
   const onlyOne = (name: string, machines: ReadonlyArray<string>): Located =>
     machines.length > 1
@@ -66,7 +65,9 @@ export const locateCommands = Effect.gen(function* () {
   const byName = (given: string, args: string, route: Route, machines: ReadonlyArray<string>): Located => {
     const { name, machine } = inventories.split(given)
     if (machine !== undefined) return Effect.succeed({ machine, args: args.replace(given, () => name) })
-    return machines.includes(machineOf(route)) ? Effect.succeed(undefined) : onlyOne(name, machines)
+    return machines.includes(members.machineOf(route.id))
+      ? Effect.succeed(undefined)
+      : onlyOne(name, machines)
   }
 
   const repliesToTask = Effect.fnUntraced(function* (number: number, route: Route, { replyTo }: Message) {
@@ -99,7 +100,7 @@ export const locateCommands = Effect.gen(function* () {
   const byFirstWord = Effect.fnUntraced(function* (args: string, route: Route) {
     const given = parseAddressed(args).name
     const { name, machine } = inventories.split(given)
-    const [machines, own] = [inventories.withAgent(name), machineOf(route)]
+    const [machines, own] = [inventories.withAgent(name), members.machineOf(route.id)]
     const asText = `If it is part of the text, start with @${own}.`
     if (machine !== undefined && !machines.includes(machine))
       return yield* refuse(

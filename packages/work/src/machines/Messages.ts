@@ -57,7 +57,7 @@ const make = Effect.gen(function* () {
   const [messages, repo] = yield* Effect.all([AgentMessages, MessagingRepo])
   const directory = yield* makeDirectory
   const queue = yield* makeMessageQueue
-  const machineOf = (route: RouteId): string => members.holderOf(route) ?? members.ownName()
+  const { machineOf } = members
 
   /** A topic's name comes before an agent's. Of several machines, the sender's own wins. */
   const findReceiver = Effect.fnUntraced(function* (

@@ -2,7 +2,7 @@
 import type { Tables } from "@c3/core/ports/Tables"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { rowsOf } from "@c3/core/store/Rows"
+import { hasRows, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
 import { count } from "@c3/util/Text"
 import { Clock, Context, Duration, Effect, Layer, Schema } from "effect"
@@ -64,9 +64,8 @@ const make = Effect.gen(function* () {
     /** False if the message was received before. */
     addReceipt: Effect.fnUntraced(function* (id: string) {
       const now = yield* Clock.currentTimeMillis
-      return (
-        (yield* sql`insert or ignore into peer_receipts (id, at) values (${id}, ${now}) returning 1`).length >
-        0
+      return yield* hasRows(
+        sql`insert or ignore into peer_receipts (id, at) values (${id}, ${now}) returning 1`,
       )
     }),
   }

@@ -1,10 +1,16 @@
 // The config keys of messages between agents, and of the peer bus.
 import { routeSwitch } from "@c3/core/routes/RouteSettings"
-import { deriveSection, group, key, optionalKey, section, type Section } from "@c3/core/runtime/ConfigKeys"
+import {
+  AtLeastOne,
+  deriveSection,
+  group,
+  key,
+  optionalKey,
+  section,
+  type Section,
+} from "@c3/core/runtime/ConfigKeys"
 import { Either, Redacted, Schema } from "effect"
 import { hostname } from "node:os"
-
-const AtLeastOne = Schema.Int.pipe(Schema.positive())
 
 export const limitsSection = section(
   Schema.Struct({
