@@ -38,6 +38,16 @@ it.scoped("a check cannot write outside or read c3's files until an operator let
   }),
 )
 
+it.scoped("npm does not look for its own update in a check, which would read as a need for the network", () =>
+  Effect.gen(function* () {
+    const { ask, work, post, repo } = yield* makeTaskBroker()
+    repo.commit({ "check.sh": 'echo "notifier=$npm_config_update_notifier"; false' })
+    yield* ask("/loop pear go until command:sh check.sh max 2")
+    yield* work()
+    expect((yield* post(/not done after try 1/)).text).toContain("notifier=false")
+  }),
+)
+
 it.scoped(
   "with no sandbox the start says so, and a check waits for a tap, unless the agent is under /auto on",
   () =>

@@ -52,7 +52,8 @@ const run = async () => {
     cwd,
     shell: true,
     stdio: "inherit",
-    env: { ...process.env, ...caches },
+    // npm's look for its own update would be reported as a connection that the command needs.
+    env: { ...process.env, ...caches, npm_config_update_notifier: "false" },
   })
   const [code, signal] = await once(child, "exit")
   if (code !== 0 && blocked.size > 0)
