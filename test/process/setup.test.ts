@@ -168,7 +168,7 @@ it.skipIf(!existsSync("/usr/bin/tmux"))(
     telegram.settings.privateTopics = true
     await terminal.waitFor("Start c3 at login")
     await terminal.press("Enter")
-    await terminal.waitFor(/could not enable it[^]*Set up voice notes\?/)
+    await terminal.waitFor(/could not enable it[^]*then run `c3 service install`[^]*Set up voice notes\?/)
     expect(readFileSync(managerCalls, "utf8")).toContain("--user")
     await terminal.press("Enter")
     expect((await dm.waitFor("c3 is ready")).buttons).toEqual(["🔗 Attach a terminal", "➕ Start an agent"])

@@ -51,7 +51,9 @@ const installService = Effect.fnUntraced(function* (dryRun: boolean) {
   for (const { path, text } of files) yield* writeText(path, text)
   yield* enable.pipe(
     Effect.mapError(({ message }) =>
-      refuse(`Wrote ${files[0]?.path}, but could not enable it. ${message}\nUntil then, use: c3 start`),
+      refuse(
+        `Wrote ${files[0]?.path}, but could not enable it. ${message}\nFix that, then run \`c3 service install\`. Meanwhile, \`c3 start\` starts c3 by hand.`,
+      ),
     ),
   )
   yield* writeText(serviceRecord((yield* Paths).state), yield* whatItRuns)
