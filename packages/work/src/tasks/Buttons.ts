@@ -58,7 +58,7 @@ export const buttonsOf = (task: Task): ReadonlyArray<ReadonlyArray<Button>> => {
       ...(hasDiff ? [button(task, "🔀 Merge", `/merge ${id}`)] : []),
       ...(work === "kept" ? [button(task, "🗑 Discard", `/discard ${id}`)] : []),
     ],
-    hasDiff && changes?.hasRemote ? [button(task, "🚢 Pull request", `/pr ${id}`)] : [],
+    hasDiff && changes?.hasRemote ? [button(task, "🚀 Pull request", `/pr ${id}`)] : [],
     letOutButtons(task),
     [...resolveButtons(task), ...(canContinue ? [button(task, "▶️ Continue", `/continue ${id}`)] : [])],
   ]
