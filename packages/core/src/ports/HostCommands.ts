@@ -4,7 +4,7 @@ import type { Item } from "./Session.ts"
 
 const SLASH_COMMAND = /^\s*\/(\p{L}[\p{L}\p{N}_:‐‑–—-]*)(?:\s+|$)/u
 
-/** Telegram's commands cannot hold `-` or `:`, and a phone may capitalise the name. */
+/** A chat's commands cannot hold `-` or `:`, and a phone may capitalise the name. */
 const fold = (name: string): string => name.toLowerCase().replace(/[:‐‑–—-]/g, "_")
 
 /** The host's spelling of a name, if it has that command. */

@@ -1,4 +1,4 @@
-// Sums a session up in one line: "Claude Code · Opus · asks first · main · 31% of context".
+// Sums a session up in one line: its host, model, mode, branch and share of context used.
 import { preview } from "@c3/util/Text"
 import type { Facts } from "../ports/Facts.ts"
 import type { SessionState } from "../ports/SessionState.ts"

@@ -41,7 +41,7 @@ import {
 } from "./TerminalList.ts"
 
 const NO_TERMINAL =
-  "No terminal is open. Start Claude Code or Codex at the desk, or send /create to have c3 start an agent."
+  "No terminal is open. Start a coding agent at the desk, or send /create to have c3 start an agent."
 
 /** From General or the DM a terminal gets its project's topic, if there can be topics at all. */
 export const attachesHere = (here: Route) =>
