@@ -9,8 +9,8 @@ import type { Connection } from "@c3/core/ports/SessionState"
 import type { Refusal } from "@c3/util/Refusal"
 import { Deferred, Effect } from "effect"
 import { decoder } from "../shared/Decoder.ts"
-import { makeLookout } from "../shared/Lookout.ts"
 import { makePluginJobs } from "../shared/PluginJobs.ts"
+import { makeTerminalWatcher } from "../shared/TerminalWatcher.ts"
 import { eventsOf, KEY_PREFIX, TRANSPORT } from "./Events.ts"
 import type { DialogCard, ExtensionHost } from "./ExtensionHost.ts"
 import { type Dialog, Entry, NO_FACTS, Notice, RESULTS } from "./Protocol.ts"
@@ -55,8 +55,8 @@ export const followConversation = Effect.fnUntraced(function* (
     const push = event._tag === "Received" && pushes.get(event.token)
     if (push) yield* Deferred.succeed(push, true)
   })
-  const lookout = yield* makeLookout(host.label, report)
-  const { fork, changed } = lookout
+  const watcher = yield* makeTerminalWatcher(host.label, report)
+  const { fork, changed } = watcher
 
   const showDialogs = Effect.fnUntraced(function* (open: ReadonlyArray<Dialog>) {
     for (const dialog of open) {
@@ -109,19 +109,19 @@ export const followConversation = Effect.fnUntraced(function* (
     for (const [token, push] of pushes) if (!view.unread.includes(token)) yield* Deferred.succeed(push, false)
     // Core still has such a message queued, so another push could repeat it.
     const busy = view.unread.some((token) => !pushes.has(token))
-    yield* lookout.reportReach({ mode: "push", transport: TRANSPORT, busy })
+    yield* watcher.reportReach({ mode: "push", transport: TRANSPORT, busy })
     const given = decodeFacts(view.facts)
     if (!given) unreadable("settings", "model and mode")
-    yield* lookout.reportFacts({ ...NO_FACTS, ...given })
+    yield* watcher.reportFacts({ ...NO_FACTS, ...given })
   }).pipe(oneAtATime)
 
-  yield* lookout.keepLooking(look)
+  yield* watcher.keepLooking(look)
 
   return {
     jobs,
     fork,
     wake: changed.open,
-    look: Effect.raceFirst(lookout.lookNow(look), jobs.lost),
+    look: Effect.raceFirst(watcher.lookNow(look), jobs.lost),
     isInTurn: (): boolean => turn !== undefined,
 
     noticed: (args: unknown): void => {

@@ -4,7 +4,7 @@ import type { SessionEvent } from "@c3/core/ports/Session"
 import type { Connection } from "@c3/core/ports/SessionState"
 import type { Refusal } from "@c3/util/Refusal"
 import { Deferred, type Duration, Effect } from "effect"
-import { makeLookout } from "../../shared/Lookout.ts"
+import { makeTerminalWatcher } from "../../shared/TerminalWatcher.ts"
 import type { Notice, Saved } from "../protocol/Protocol.ts"
 import { tokensOf } from "../protocol/Turns.ts"
 import { type Conversation, followConversation, TRANSPORT } from "./Conversation.ts"
@@ -43,8 +43,8 @@ export const followTerminal = Effect.fnUntraced(function* (
     const receipt = event._tag === "Received" && pushes.get(event.token)?.receipt
     if (receipt) yield* Deferred.succeed(receipt, undefined)
   })
-  const lookout = yield* makeLookout("OpenCode", report)
-  const { fork, changed } = lookout
+  const watcher = yield* makeTerminalWatcher("OpenCode", report)
+  const { fork, changed } = watcher
 
   const dialogs = makeDialogs(plugin, {
     folder,
@@ -81,14 +81,14 @@ export const followTerminal = Effect.fnUntraced(function* (
 
   const followFacts = Effect.fnUntraced(function* (conversation: Conversation) {
     const version = `${conversation.id} ${conversation.contextTokens()} ${conversation.hasOpenTurn()}`
-    let now = lookout.facts()
+    let now = watcher.facts()
     if (version !== factsFor) now = { ...now, ...(yield* readFacts(plugin, conversation)) }
     factsFor = version
     if (todosChanged) {
       todosChanged = false
       now = { ...now, todos: yield* readTodos(plugin, conversation) }
     }
-    yield* lookout.reportFacts(now)
+    yield* watcher.reportFacts(now)
   })
 
   /** Chat messages that OpenCode has stored, and that no call is still submitting. Core still has them queued. */
@@ -113,13 +113,13 @@ export const followTerminal = Effect.fnUntraced(function* (
     }
     // The running turn may yet take in what is left over, so another push could repeat it.
     const busy = [...followed.values()].some((it) => it.isBusy() && leftOver(it).length > 0)
-    yield* lookout.reportReach({ mode: "push", transport: TRANSPORT, busy })
+    yield* watcher.reportReach({ mode: "push", transport: TRANSPORT, busy })
     if (current) yield* Effect.ignore(followFacts(current))
     yield* looked.release
   }).pipe(oneAtATime)
 
-  yield* lookout.keepLooking(look)
-  const lookNow = lookout.lookNow(look)
+  yield* watcher.keepLooking(look)
+  const lookNow = watcher.lookNow(look)
 
   /** Looks now and at each change. Returns whether the condition held in time. */
   const until = Effect.fnUntraced(function* (holds: () => boolean, limit: Duration.Duration) {

@@ -9,7 +9,7 @@ import { makeJobQueue } from "./JobQueue.ts"
 
 const lookAgain = Schedule.union(Schedule.exponential("1 second"), Schedule.spaced("1 minute"))
 
-export const makeLookout = Effect.fnUntraced(function* (label: string, report: Connection["report"]) {
+export const makeTerminalWatcher = Effect.fnUntraced(function* (label: string, report: Connection["report"]) {
   const { fork } = yield* makeJobQueue
   const changed = yield* Effect.makeLatch()
   let reach: Reach | undefined
