@@ -28,7 +28,7 @@ it.scoped(
 
       vi.stubEnv("C3_BOT_TOKEN", "123456:abcdefgh")
       vi.stubEnv("COPY", "x-peer-token-value")
-      yield* get(Secrets).remember("peer-token-value")
+      yield* get(Secrets).addSource(() => ["peer-token-value"])
       expect(yield* ask('/sh echo "[${#C3_BOT_TOKEN} ${#COPY}]"')).toMatch(/\[0 0]$/)
       repo.write({ "prod.env": "A=hush\n" })
       expect(yield* ask("/sh cat prod.env")).toContain("1 line hidden")

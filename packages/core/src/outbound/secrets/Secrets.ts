@@ -42,9 +42,7 @@ const make = Effect.fnUntraced(function* (sections: ReadonlyArray<Section<unknow
   yield* (yield* Hooks).on("configChanged", () => reread)
 
   return {
-    /** Masks these from now on. Every `Redacted` value in the config is masked without this. */
-    remember: (...secrets: ReadonlyArray<string>) => Effect.sync(() => note(secrets)),
-    /** For secrets that can change unannounced. It is called for each message, so it must be quick. */
+    /** For secrets that are not `Redacted` values in the config. It is called for each message, so it must be quick. */
     addSource: (current: () => ReadonlyArray<string>) =>
       Effect.sync(() => {
         sources.push(current)
