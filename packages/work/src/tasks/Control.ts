@@ -1,4 +1,5 @@
 // The operation that cancels, merges, discards, continues, approves or rejects a task, and how it answers in chat.
+import { Outbox } from "@c3/core/outbound/Outbox"
 import { type Content, prefaced, say } from "@c3/core/ports/Content"
 import { quotable } from "@c3/core/ports/Message"
 import type { Invocation } from "@c3/core/runtime/Commands"
@@ -6,7 +7,7 @@ import { operation } from "@c3/core/runtime/Operation"
 import { refuse } from "@c3/util/Refusal"
 import { Duration, Effect, Either, Fiber, FiberSet, Option, Schema, String as Strings } from "effect"
 import { resolveButtons, versionOf } from "./Buttons.ts"
-import { isActive, type Task, titleOf } from "./Task.ts"
+import { awaitsVerdict, isActive, type Task, titleOf } from "./Task.ts"
 import { TaskRepo } from "./TaskRepo.ts"
 import { checkText, contextOf } from "./TaskRequest.ts"
 import { type Request, Tasks } from "./Tasks.ts"
@@ -45,11 +46,19 @@ const act = Effect.fnUntraced(function* ({ task, action, text = "", iteration }:
   return yield* (yield* Tasks)[action](task.id, { ...request, text })
 })
 
+/** The buttons that 0.1.0 posted have no version. One works only on the last result of a task that has not run since. */
+const versionShown = Effect.fnUntraced(function* (task: Task, { route, message, shown }: Invocation) {
+  if (message.event?.kind !== "tap" || shown !== undefined) return shown
+  const sent = yield* (yield* Outbox).findSent(route.channel, route.chat, message.id)
+  const isUntouched = task.round === undefined && task.changes?.head === undefined
+  const isResting = task.endedAt !== undefined || awaitsVerdict(task)
+  return sent && sent.id === task.result && isUntouched && isResting ? versionOf(task) : "unknown"
+})
+
 /** Acts, and posts the answer or the refusal. After a tap on an outdated button it shows the task as it is now. */
 export const actInChat = Effect.fnUntraced(function* (plan: Plan, invocation: Invocation) {
   const { task } = plan
-  // A button with no version counts as out of date.
-  const shown = invocation.shown ?? (invocation.message.event?.kind === "tap" ? "unknown" : undefined)
+  const shown = yield* versionShown(task, invocation)
   const done = yield* Effect.either(act(plan, { shown, context: contextOf(invocation.message) }))
   if (Either.isRight(done)) {
     const isQuiet = plan.quiet && isActive(task) && task.route === invocation.route.id

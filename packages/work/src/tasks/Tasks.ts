@@ -153,7 +153,10 @@ const make = Effect.gen(function* () {
   const saveEdits = Effect.fnUntraced(function* (task: Task, request: Request) {
     yield* runner.save(task)
     const now = yield* repo.read(task.id)
-    if (task.changes) yield* requireShown(now, request)
+    // Version 0.1.0 stored no commit with a task, so such a task can only be compared by its size.
+    const size = ({ changes }: Task): string => [changes?.files, changes?.added, changes?.removed].join()
+    const isAsShown = task.changes?.head === undefined && (!task.changes || size(task) === size(now))
+    if (!isAsShown) yield* requireShown(now, request)
     return now
   })
 
