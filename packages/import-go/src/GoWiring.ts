@@ -1,7 +1,7 @@
 // Finds what the Go C3 put in hosts and on PATH, and removes it.
 import { Paths } from "@c3/core/runtime/Paths"
-import { configFolder } from "@c3/hosts/claude/attached/Launch"
 import { marketplaceFolder } from "@c3/hosts/claude/install/Marketplace"
+import { configFolder } from "@c3/hosts/claude/protocol/ConfigFolder"
 import { desktopConfig } from "@c3/hosts/desktop/Installer"
 import { rewriteFile, tryFiles } from "@c3/util/Files"
 import { editJson } from "@c3/util/JsonEdits"

@@ -1,10 +1,11 @@
 // Finds out how one Claude Code process was started.
 import type { Hello } from "@c3/core/ports/Hello"
 import { peekJson } from "@c3/util/Files"
-import { homeOf, SYSTEM } from "@c3/util/system/Platform"
+import { SYSTEM } from "@c3/util/system/Platform"
 import { commandLineOf } from "@c3/util/system/System"
 import { Effect } from "effect"
 import { join } from "node:path"
+import { configFolder } from "../protocol/ConfigFolder.ts"
 
 /** Set in the plugin's `.mcp.json`. A server that someone added by hand comes without c3's hooks. */
 export const PLUGIN_MARK = "C3_CLAUDE_PLUGIN"
@@ -14,9 +15,6 @@ const MANAGED_SETTINGS = {
   macOS: "/Library/Application Support/ClaudeCode/managed-settings.json",
   windows: "C:\\Program Files\\ClaudeCode\\managed-settings.json",
 }[SYSTEM]
-
-export const configFolder = (env: Readonly<Record<string, string | undefined>>): string =>
-  env.CLAUDE_CONFIG_DIR || join(homeOf(env), ".claude")
 
 export interface Launch {
   readonly project: string

@@ -11,7 +11,7 @@ import { Effect, Either, Predicate } from "effect"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { makeInstaller, nameTaken, type Plan, runsStale } from "../../shared/Installer.ts"
-import { configFolder } from "../attached/Launch.ts"
+import { configFolder } from "../protocol/ConfigFolder.ts"
 import { OWN_TOOLS } from "../protocol/HookInput.ts"
 import { marketplaceFolder, planMarketplace } from "./Marketplace.ts"
 

@@ -7,9 +7,9 @@ import { Effect, Predicate } from "effect"
 import { readdir } from "node:fs/promises"
 import { join } from "node:path"
 import { table } from "../../shared/FolderSettings.ts"
+import { configFolder } from "../protocol/ConfigFolder.ts"
 import { modeOf } from "../protocol/Modes.ts"
 import { isTodoTool, shownTodos, todosAfter, type TrackedTodo } from "../protocol/Todos.ts"
-import { configFolder } from "./Query.ts"
 
 const WINDOWS: Readonly<Record<string, string>> = {
   five_hour: "5-hour",

@@ -8,8 +8,8 @@ import { Array as Arrays, Effect, Option, Predicate } from "effect"
 import { readdir, realpath, stat } from "node:fs/promises"
 import { basename, join } from "node:path"
 import { table, type Table } from "../../shared/FolderSettings.ts"
+import { configFolder } from "../protocol/ConfigFolder.ts"
 import { promptIn, textOf } from "../protocol/PastTurns.ts"
-import { configFolder } from "./Query.ts"
 
 /** How many of a directory's latest conversations a search reads. */
 const SEARCHED = 200

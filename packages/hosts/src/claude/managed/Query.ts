@@ -2,14 +2,9 @@
 import type { Child, Program } from "@c3/core/ports/Program"
 import { crashed, type RunnerError } from "@c3/core/ports/Runner"
 import { refuse, type Refusal } from "@c3/util/Refusal"
-import { homeOf } from "@c3/util/system/Platform"
 import { Duration, Effect, type Scope } from "effect"
-import { join } from "node:path"
 import { argumentsOf, type QueryOptions, variablesOf } from "./Arguments.ts"
 import { connect, type HostQuery } from "./StreamJson.ts"
-
-export const configFolder = (env: Program["env"]): string =>
-  env.CLAUDE_CONFIG_DIR || join(homeOf(env), ".claude")
 
 export const ANSWER_WAIT = Duration.seconds(10)
 

@@ -18,9 +18,10 @@ import { join, resolve } from "node:path"
 import { checkBubblewrap } from "../../shared/Bubblewrap.ts"
 import { stringsOf, table, type Table } from "../../shared/FolderSettings.ts"
 import { protectedPathsOf } from "../../shared/ProtectedPaths.ts"
+import { configFolder } from "../protocol/ConfigFolder.ts"
 import { openIdle } from "./Account.ts"
 import { mayCover } from "./AskRules.ts"
-import { configFolder, optional } from "./Query.ts"
+import { optional } from "./Query.ts"
 import type { HostQuery } from "./StreamJson.ts"
 
 export const LOGIN_VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"]

@@ -21,7 +21,7 @@ import {
   variableLines,
   withinRepository,
 } from "../../shared/FolderSettings.ts"
-import { configFolder } from "./Query.ts"
+import { configFolder } from "../protocol/ConfigFolder.ts"
 
 /** Such as `apiKeyHelper`, `awsAuthRefresh`, `awsCredentialExport` and `processWrapper`. */
 const NAMES_COMMAND = /(Helper|Refresh|Export|Wrapper|Command)$/
