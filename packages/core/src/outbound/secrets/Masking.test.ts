@@ -78,6 +78,7 @@ it("masks a secret that is split across spans, or ends with its span", () => {
     `${MASK} b`,
   ])
   expect(maskJoined(["key", GITHUB, "more"], rules)).toEqual(["key", MASK, "more"])
+  expect(maskJoined(["key", "", GITHUB, "", "more"], rules)).toEqual(["key", "", MASK, "", "more"])
 })
 
 it("shows no more than a dozen characters of a key that is still being written", () => {

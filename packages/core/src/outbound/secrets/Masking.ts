@@ -92,18 +92,19 @@ const touch = (before = " ", after = " "): boolean => !/\s/.test(before.slice(-1
 
 /** Masks texts that will be shown one after another, so that a secret may begin in one and end in the next. */
 export const maskJoined = (texts: ReadonlyArray<string>, rules: Rules): ReadonlyArray<string> => {
-  const ranges = findSecrets(texts.join(""), rules)
+  const joined = texts.join("")
+  const ranges = findSecrets(joined, rules)
   let [offset, next] = [0, 0]
-  return texts.map((text, index) => {
+  return texts.map((text) => {
     const inside: Array<Range> = []
     for (let range = ranges[next]; range && range[0] < offset + text.length; range = ranges[++next]) {
       inside.push([Math.max(0, range[0] - offset), Math.min(text.length, range[1] - offset)])
       if (range[1] > offset + text.length) break
     }
-    offset += text.length
     const masked = cover(text, inside)
     // A rule knows a key by where it starts and ends, which a word that runs on from another text would hide.
-    const runsOn = touch(texts[index - 1], text) || touch(text, texts[index + 1])
+    const runsOn = touch(joined[offset - 1], text) || touch(text, joined[offset + text.length])
+    offset += text.length
     return runsOn ? mask(masked, rules) : masked
   })
 }
