@@ -29,12 +29,13 @@ const claudeAt = ({ world, plans, model }) => ({
   },
 })
 
-const codexAt = ({ plans, model, home, open }) => {
+const codexAt = ({ plans, model, home, open, ask }) => {
   const trusted = new Set()
   return {
     label: "Codex",
     plans,
     model,
+    ask,
     dialog: "Yes, proceed",
     run: (command, justification) => {
       const [{ name, input }] = codexSteps.escalated(command).calls

@@ -1,5 +1,7 @@
 // Two terminals are left with nothing prepared, and are then found, read, approved and steered from the phone.
 import { eventually } from "@c3/testkit/Waiting"
+import { existsSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { expect, onTestFailed, onTestFinished, test } from "vitest"
 import { gate } from "./Codex.ts"
 import { startDesk } from "./Desk.ts"
@@ -123,4 +125,32 @@ test("a long turn at the desk is still found after c3 has restarted", async () =
   await chat.waitFor("blog is attached")
   longTurn.release()
   await answerIn(chat.topic("blog"), "The posts are moved.")
+})
+
+test("a Codex prompt sent just as c3 writes in the terminal is answered, and stays at the desk", async () => {
+  const { world, chat, hosts, project } = await startDesk(onTestFinished)
+  onTestFailed(() => console.error([chat, ...chat.topics].join("\n"), world.log))
+  const { open, plans, ask, model } = hosts.codex
+  const desk = await open(project("blog").folder)
+  // A login shell that waits holds the line's turn open.
+  const inHome = (name) => join(world.env.HOME, name)
+  for (const profile of [".profile", ".zprofile"])
+    writeFileSync(inHome(profile), "touch ~/began; until [ -e ~/go ]; do sleep 0.05; done")
+  chat.tap(/blog/, { on: await statusShowing(chat, /blog/) })
+  await eventually(() => existsSync(inHome("began")))
+
+  // The terminal sends this if it has not heard of the line yet. Later it holds the prompt back itself.
+  const input = [{ type: "text", text: "count the posts" }]
+  await ask("turn/start", { threadId: desk.thread, clientUserMessageId: "typed", input })
+  plans.on("skipped the message above", { text: "There are nine." })
+  writeFileSync(inHome("go"), "")
+  await desk.waitFor("There are nine.")
+
+  const topic = chat.topic("blog")
+  topic.say(plans.on("and the drafts?", { text: "Two drafts." }))
+  await answerIn(topic, "Two drafts.")
+  expect(
+    model.requests.findLast(({ tools }) => tools.length > 0).transcript.match(/count the posts|skipped the/g),
+  ).toEqual(["count the posts", "skipped the"])
+  expect(topic.botTexts.join()).not.toMatch(/nine|count the/)
 })

@@ -256,7 +256,8 @@ export const openThread = Effect.fnUntraced(function* (
     if (state.behind || stuck || !shared) yield* catchUp(client, stuck)
     if (state.closed) return false
     const isIdle = !isActive() && !follower.running() && !push.pending()
-    if (isIdle || state.toolBegan || subscriptions?.waiting())
+    if (isIdle && follower.skippedPrompt()) yield* deskNotes.askAgain(client)
+    else if (isIdle || state.toolBegan || subscriptions?.waiting())
       yield* deskNotes.write(client, isIdle ? now : undefined)
     state.toolBegan = false
     if (!deskNotes.isWriting(now)) yield* offer(client)

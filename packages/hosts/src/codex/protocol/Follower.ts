@@ -74,6 +74,8 @@ interface OpenTurn {
   fromChat: boolean
   /** It has run a command of the desk's. With nothing else in it, it is no turn of the agent's. */
   hasDeskCommand?: boolean
+  /** A note of c3's started it. Codex never calls the model in such a turn. */
+  isNote?: boolean
   /** The id that an interrupt must name. A review runs under a second one. */
   runsAs: string
   /** The latest passage, which may still be arriving. */
@@ -114,8 +116,11 @@ export const makeFollower = (
   let reviewToken: string | undefined
   /** The turn of the latest review. */
   let review: string | undefined
+  /** The latest turn was a note of c3's that took in a prompt, and left it unanswered. */
+  let skippedPrompt = false
 
   const enter = (id: string, whole = false): OpenTurn => {
+    skippedPrompt = false
     if (running?.id !== id)
       running = { id, runsAs: id, whole, begun: false, fromChat: false, said: new Set(), commands: new Set() }
     return running
@@ -131,7 +136,8 @@ export const makeFollower = (
     if (item.type === "other") return
     if (item.type === "commandExecution" && isDeskCommand(item)) {
       turn.hasDeskCommand = true
-      if (!complete && !item.command.includes(DESK_NOTE)) yield* report({ _tag: "DeskUsed" })
+      if (item.command.includes(DESK_NOTE)) turn.isNote ||= !turn.begun
+      else if (!complete) yield* report({ _tag: "DeskUsed" })
       return
     }
     const turnId = turn.id
@@ -173,6 +179,7 @@ export const makeFollower = (
     if (outcome === "failed") yield* sayLatest(turn)
     running = undefined
     if (turn.hasDeskCommand && !turn.begun) return yield* Effect.asVoid(skipped(turn.id))
+    skippedPrompt = turn.isNote === true && outcome === "answered" && !turn.latest
     yield* report({
       _tag: "TurnFinished",
       turnId: turn.id,
@@ -237,6 +244,7 @@ export const makeFollower = (
 
   return {
     running: (): Pick<OpenTurn, "id" | "runsAs" | "begun" | "commands"> | undefined => running,
+    skippedPrompt: (): boolean => skippedPrompt,
     expectReview: (token: string | undefined): void => void (reviewToken = token),
     notified,
     replay,
