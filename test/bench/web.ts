@@ -1,6 +1,9 @@
-// Measures the web chat in Chromium: frame times through a history of 20,000 messages, and opening a 1 MB answer.
+// Measures the web chat in Chromium: frame times through a history of 20,000 messages and a diff of 5,000 lines,
+// and opening a 1 MB answer.
 // After a build, run: npx vite-node test/bench/web.ts
 import { openBrowser } from "@c3/testkit/Browser"
+import { McpHost } from "@c3/testkit/McpHost"
+import { repositoryAt } from "@c3/testkit/rigs/Repository"
 import { freeAddress, LINK } from "@c3/testkit/rigs/WebChat"
 import { openPage, SCREENS } from "@c3/testkit/rigs/WebPage"
 import { Sandbox } from "@c3/testkit/Sandbox"
@@ -17,6 +20,12 @@ const answer = (number) =>
   (number % 10 === 1
     ? `\n\n\`\`\`ts\n${"const total = rows.reduce((sum, it) => sum + it.price, 0)\n".repeat(8)}\`\`\``
     : "")
+
+const source = (word) =>
+  Array.from(
+    { length: 2500 },
+    (_, at) => `  const item${at} = await ${word}("orchard/${at}", { retries: ${at % 7} })\n`,
+  ).join("")
 
 const box = new Sandbox()
 const store = (route, bodies) => {
@@ -36,7 +45,7 @@ const store = (route, bodies) => {
 
 /** Runs in the page. */
 const scroll = async ([frames, step]) => {
-  const scroller = document.querySelector(".scroller")
+  const scroller = document.querySelector(".rv-scroll, .scroller")
   const times = []
   for (let last = await new Promise(requestAnimationFrame); times.length < frames;) {
     scroller.scrollBy(0, step)
@@ -67,14 +76,15 @@ try {
   const cpuMs = async () =>
     (await tools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration").value *
     1000
-  const report = async (name, frames, step) => {
+  const atMessage = async () => `message ${await page.getByRole("article").first().getAttribute("data-id")}`
+  const report = async (name, frames, step, whereNow = atMessage) => {
     const before = await cpuMs()
     const times = await page.evaluate(scroll, [frames, step])
     const cpu = (((await cpuMs()) - before) / frames).toFixed(1)
     const [median, p95, p99] = [0.5, 0.95, 0.99].map((part) => times[Math.ceil(part * frames) - 1].toFixed(1))
-    const first = await page.getByRole("article").first().getAttribute("data-id")
+    const place = await whereNow()
     console.log(
-      `${name}: frames of ${median} ms, p95 ${p95}, p99 ${p99}; ${cpu} ms of page CPU each; now at message ${first}`,
+      `${name}: frames of ${median} ms, p95 ${p95}, p99 ${p99}; ${cpu} ms of page CPU each; now at ${place}`,
     )
   }
   await report("Up from the newest", FRAMES, -PIXELS_PER_FRAME)
@@ -86,6 +96,16 @@ try {
   await page.getByText(/^Show all/).waitFor()
   // A new document starts the count afresh.
   console.log(`Loading with a 1 MB answer: ${Math.round(await cpuMs())} ms of page CPU`)
+
+  const repo = repositoryAt(box.folder("orchard"), { "big.ts": source("fetch") })
+  repo.write({ "big.ts": source("load") })
+  await (await McpHost.start(box, { cwd: repo.path })).text("attach", { expr: "web" })
+  await page.goto(`${origin}/#/diff?route=${route}`)
+  await page.getByRole("button", { name: "big.ts" }).first().click()
+  await page.getByText("item0 ").first().waitFor()
+  const atPixel = () =>
+    page.locator(".rv-scroll").evaluate((it) => `${it.scrollTop} of ${it.scrollHeight} px`)
+  await report("Down a diff of 5,000 lines", 3000, PIXELS_PER_FRAME, atPixel)
 } finally {
   await box.close()
 }
