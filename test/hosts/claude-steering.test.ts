@@ -1,4 +1,4 @@
-import { eventually } from "@c3/testkit/Waiting"
+import { askUntil, eventually } from "@c3/testkit/Waiting"
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeAll, describe, expect, test } from "vitest"
@@ -11,8 +11,6 @@ describe("Claude Code, steered from the phone", () => {
   const read = (name) => readFileSync(inProject(name), "utf8")
   const labels = ({ buttons }) => buttons
   const cardAfter = (after) => topic.waitForButton(/Allow/, { after })
-  const statusShows = (pattern) =>
-    eventually(async () => expect((await topic.ask("/status", /orchard/)).text).toMatch(pattern) ?? true)
 
   beforeAll(async () => {
     it = await claudeWorld({ subscription: true })
@@ -57,7 +55,7 @@ describe("Claude Code, steered from the phone", () => {
 
   test("the model and effort change in mid-turn, and the saved default stays", async () => {
     const settings = readFileSync(it.settings, "utf8")
-    await statusShows(/Opus 5\.6.*asks first/s)
+    await askUntil(topic, "/status", /Opus 5\.6.*asks first/s)
     const hold = { ...bash("./hold free1"), tokens: { input: 250_000, output: 5 } }
     topic.say(plans.on("work on", hold, ({ model }) => ({ text: `I am ${model}.`, tokens: hold.tokens })))
     await it.started("free1")
@@ -70,9 +68,9 @@ describe("Claude Code, steered from the phone", () => {
     )
     await eventually(() => /"model":"claude-sonnet.*"effort":"high"/.test(it.transcripts()))
     expect(readFileSync(it.settings, "utf8")).toBe(settings)
-    await statusShows(/Sonnet 5\.6.*25% of context/s)
+    await askUntil(topic, "/status", /Sonnet 5\.6.*25% of context/s)
 
-    await topic.ask("/usage", /42% of the 5-hour limit.*10% of the weekly/s)
+    await askUntil(topic, "/usage", /42% of the 5-hour limit.*10% of the weekly/s)
 
     await terminal.enter("/effort low")
     await terminal.waitFor("Set effort level to low")

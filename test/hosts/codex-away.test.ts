@@ -1,6 +1,6 @@
 // Two Codex terminals are left unattached, and are then found and steered from the phone.
 import { CONTEXT_OVERFLOW } from "@c3/testkit/model/OpenAiResponses"
-import { eventually } from "@c3/testkit/Waiting"
+import { askUntil, eventually } from "@c3/testkit/Waiting"
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest"
@@ -96,7 +96,7 @@ test("the model and the mode change in the terminal, and not in the person's set
   await eventually(async () => (await orchard.ask("/mode", /Plan/)).buttons.includes("✓ Plan"))
   await orchard.ask("/panel", /mock-model.*plan.*0% of context/)
   await orchard.ask("/mode ask", /ask/i)
-  await orchard.ask("/usage", /12% of the 5-hour[^]*34% of the weekly/)
+  await askUntil(orchard, "/usage", /12% of the 5-hour[^]*34% of the weekly/)
   expect(settings()).toBe(before)
 })
 

@@ -1,3 +1,4 @@
+import { askUntil } from "@c3/testkit/Waiting"
 import { expect, onTestFailed, onTestFinished, test } from "vitest"
 import { call, claudeWorld } from "./ClaudeCode.ts"
 
@@ -38,7 +39,7 @@ test("an agent on Claude Code is made with taps, steered from its panel, and sho
   await topic.ask(plans.on("list the work", ...steps, { text: "Listed." }), /Listed/)
   expect((await topic.waitFor(/1 of 2 done\n✅ Prune\n⬜ Water/)).silent).toBe(true)
   expect(model.requests.findLast(({ tools }) => tools.length > 0).model).toContain("sonnet")
-  await topic.ask("/usage", /Claude Code[^]*% of this conversation's context/)
+  await askUntil(topic, "/usage", /Claude Code[^]*% of this conversation's context/)
   expect(await world.json("agents", "list")).toMatchObject([{ model: "sonnet", effort: "low" }])
   expect(world.log).not.toMatch(/crashed|not handled/)
 })

@@ -1,5 +1,5 @@
 import { posted, postedTexts } from "@c3/testkit/Posted"
-import { eventually } from "@c3/testkit/Waiting"
+import { askUntil, eventually } from "@c3/testkit/Waiting"
 import { execFile } from "node:child_process"
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
@@ -69,7 +69,7 @@ describe("Copilot CLI, steered from the phone", () => {
     topic.tap("Autumn", { on: await topic.waitForButton("Autumn", { after }) })
     await topic.waitFor(/Told:.*in-autumn/s)
     expect(readFileSync(path, "utf8")).toBe("apple\ndamson\ncedar\n")
-    expect((await topic.ask("/status", /orchard/)).text).toMatch(/mock.*asks first.*\d+% of context/s)
+    await askUntil(topic, "/status", /mock.*asks first.*\d+% of context/s)
   })
 
   test("a subagent's request names it, and its words stay its own", async () => {
@@ -130,7 +130,7 @@ describe("Copilot CLI, steered from the phone", () => {
     expect(card.text).toContain("Graft the pears")
     topic.tap(/Start work/, { on: card })
     await topic.waitFor("Grafting.")
-    expect((await topic.ask("/status", /orchard/)).text).toContain("asks first")
+    await askUntil(topic, "/status", /asks first/)
     await topic.ask(plans.on("and the plums", { status: 400, error: "No such model" }), /No such model/)
   })
 

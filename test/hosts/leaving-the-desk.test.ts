@@ -1,5 +1,5 @@
 // Two terminals are left with nothing prepared, and are then found, read, approved and steered from the phone.
-import { eventually } from "@c3/testkit/Waiting"
+import { askUntil, eventually } from "@c3/testkit/Waiting"
 import { existsSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFailed, onTestFinished, test } from "vitest"
@@ -14,12 +14,6 @@ const MODELS = {
 /** An answer buzzes. A slow turn's progress may show the same words, but silently. */
 const answerIn = (topic, words) =>
   topic.waitFor(({ text, silent }) => text.includes(words) && !silent, { what: `the answer "${words}"` })
-
-const statusShowing = (chat, pattern) =>
-  eventually(async () => {
-    const answer = await chat.command("/status")
-    return pattern.test(answer.text) && answer
-  })
 
 test.for([
   { place: "a group", hasGroup: true, onDialog: "claude", atWork: "codex" },
@@ -47,7 +41,7 @@ test.for([
   await longTurn.reached()
 
   // Both are found, and nothing that was said at the desk has left it.
-  const status = await statusShowing(chat, /shop: waiting for you[^]*blog: working/)
+  const status = await askUntil(chat, "/status", /shop: waiting for you[^]*blog: working/)
   expect(status.text).toContain(`waiting for you · ${asker.label}`)
   expect(status.text).toContain(`working · ${worker.label}`)
   expect(everything()).not.toMatch(/pages|posts|touch/)
@@ -103,9 +97,8 @@ test.for([
   await answerIn(shopTopic, "Here is how I would fix it.")
   await shopTopic.until(() => skill.reaction === "👍")
   expect(asker.model.requests.findLast(({ tools }) => tools.length > 0).model).toContain(model.sent)
-  const { text: line } = await shopTopic.command("/status")
+  const { text: line } = await askUntil(shopTopic, "/status", /plan.*% of context/)
   expect(line).toMatch(model.shown)
-  expect(line).toMatch(/plan.*% of context/)
 
   expect(everything()).not.toContain("Held")
   expect(world.log).not.toMatch(/crashed|not handled|Cannot follow/)
@@ -118,10 +111,10 @@ test("a long turn at the desk is still found after c3 has restarted", async () =
   const desk = await hosts.claude.open(project("blog").folder)
   await desk.type(hosts.claude.plans.on("move the old posts", longTurn.step))
   await longTurn.reached()
-  await statusShowing(chat, /blog: working/)
+  await askUntil(chat, "/status", /blog: working/)
 
   expect((await world.run(["restart"])).code).toBe(0)
-  chat.tap(/blog/, { on: await statusShowing(chat, /blog: working/) })
+  chat.tap(/blog/, { on: await askUntil(chat, "/status", /blog: working/) })
   await chat.waitFor("blog is attached")
   longTurn.release()
   await answerIn(chat.topic("blog"), "The posts are moved.")
@@ -136,7 +129,7 @@ test("a Codex prompt sent just as c3 writes in the terminal is answered, and sta
   const inHome = (name) => join(world.env.HOME, name)
   for (const profile of [".profile", ".zprofile"])
     writeFileSync(inHome(profile), "touch ~/began; until [ -e ~/go ]; do sleep 0.05; done")
-  chat.tap(/blog/, { on: await statusShowing(chat, /blog/) })
+  chat.tap(/blog/, { on: await askUntil(chat, "/status", /blog/) })
   await eventually(() => existsSync(inHome("began")))
 
   // The terminal sends this if it has not heard of the line yet. Later it holds the prompt back itself.

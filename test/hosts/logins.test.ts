@@ -1,3 +1,4 @@
+import { askUntil } from "@c3/testkit/Waiting"
 import { readFileSync } from "node:fs"
 import { expect, onTestFinished, test } from "vitest"
 import { claudeWorld } from "./ClaudeCode.ts"
@@ -23,5 +24,5 @@ test("an API key that only the shell has fails doctor, and setup saves it", asyn
   expect((await world.run(["doctor"])).stdout).toContain("✓ Claude Code login")
   await topic.ask("/model banana", /has no model|does not/)
   await topic.ask("/delete pear", "Deleted")
-  await topic.ask("/cost pear", /pear: 1 turn/)
+  await askUntil(topic, "/cost pear", /pear: 1 turn/)
 })

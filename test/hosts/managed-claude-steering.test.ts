@@ -1,6 +1,6 @@
 // A managed Claude Code is steered from chat: its mode, its model, its running turn and its own commands.
 import { claude } from "@c3/hosts/claude/managed/Claude"
-import { eventually } from "@c3/testkit/Waiting"
+import { askUntil, eventually } from "@c3/testkit/Waiting"
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeAll, expect, test } from "vitest"
@@ -133,7 +133,7 @@ test("the model changes in the running process, its commands run, and its limits
     settings,
   ])
   expect(await world.json("sessions")).toMatchObject([{ id: session.id }])
-  await topic.ask("/usage", /42%[^]*7%/)
+  await askUntil(topic, "/usage", /42%[^]*7%/)
   await topic.ask("/last", /\/fix-issue 12[^]*Mended\./)
 
   const recover = plans.outage({ status: 400, error: "prompt is too long: 2000000 tokens > 1000000 maximum" })

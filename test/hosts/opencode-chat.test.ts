@@ -1,5 +1,5 @@
 import { posted, postedTexts } from "@c3/testkit/Posted"
-import { eventually } from "@c3/testkit/Waiting"
+import { askUntil, eventually } from "@c3/testkit/Waiting"
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeAll, describe, expect, test } from "vitest"
@@ -72,9 +72,7 @@ describe("OpenCode, steered from the phone", () => {
     topic.tap("Autumn", { on: await topic.waitForButton("Autumn", { after }) })
     await topic.waitFor(/Told:.*Autumn/s)
     expect(readFileSync(filePath, "utf8")).toBe("apple\ndamson\ncedar\n")
-    await eventually(async () =>
-      /Mock Model.*25% of context/s.test((await topic.ask("/status", /orchard/)).text),
-    )
+    await askUntil(topic, "/status", /Mock Model.*25% of context/s)
   })
 
   test("a subagent's request names it, and its words stay its own", async () => {

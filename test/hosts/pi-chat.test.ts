@@ -1,5 +1,5 @@
 import { posted, postedTexts } from "@c3/testkit/Posted"
-import { eventually } from "@c3/testkit/Waiting"
+import { askUntil, eventually } from "@c3/testkit/Waiting"
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeAll, describe, expect, test } from "vitest"
@@ -62,7 +62,7 @@ describe("Pi, steered from the phone", () => {
     await topic.waitFor(/Told:.*denied this from chat/s)
     expect(readFileSync(join(project, "trees.txt"), "utf8")).toBe("apple\ndamson\ncedar\n")
     expect(["swapped", "../home/outside.txt"].map(exists)).toEqual([true, false])
-    expect((await topic.ask("/status", /orchard/)).text).toMatch(/Small Mock.*25% of context/s)
+    await askUntil(topic, "/status", /Small Mock.*25% of context/s)
   })
 
   test("a member's words never reach it", async () => {
