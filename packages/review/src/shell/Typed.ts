@@ -1,4 +1,5 @@
-// Undoes what a phone's keyboard does to a shell command.
+// Reads a shell command that was typed on a phone.
+import { plainPunctuation } from "@c3/util/Keyboard"
 
 const WRAPPED = /^```(?:\w*\n)?([^]*?)\n?```$|^`([^`]+)`$/
 /** Quoted text, an escaped character, or a run of anything else. */
@@ -9,10 +10,7 @@ const straighten = (part: string): string => {
   if (/^[‘’‚]/.test(part)) return part.replace(/^.|[‘’]$/g, "'").replace(/[“”]/g, '"')
   // Whoever can type a straight quote meant what stands between two of them.
   if (/^['"\\]/.test(part)) return part
-  return part
-    .replace(/[\u00a0\u202f]/g, " ")
-    .replace(/(?<=^|\s)[–—]/g, "--")
-    .replaceAll("…", "...")
+  return plainPunctuation(part)
 }
 
 /** Makes curly quotes straight and a dash two hyphens, and takes the command out of a code block. */

@@ -1,4 +1,6 @@
 // Reads the words of chat commands, however a phone wrote their quotes and dashes.
+import { plainPunctuation, straightQuotes } from "@c3/util/Keyboard"
+
 const QUOTED = /^["“”„«]([^]*)["“”»]$|^['‘’]([^]*)['‘’]$/
 
 /** Takes off quotes that enclose the whole text. `"a" and "b"` keeps them. */
@@ -47,12 +49,8 @@ export const parseUnaddressed = (args: string): Omit<Addressed, "name"> => {
   return { ...parseAddressed(flags), rest: args.trim().slice(flags.length) }
 }
 
-/** Undoes what a phone does to a command line. */
-export const asTyped = (text: string): string =>
-  text
-    .replace(/[“”„]/g, '"')
-    .replace(/[‘’]/g, "'")
-    .replace(/(?<=\s)[–—](?=\p{L}|\s|$)/gu, "--")
+/** Quoted text is changed too, since here quotes often stand around a whole command. */
+export const asTyped = (text: string): string => plainPunctuation(straightQuotes(text))
 
 /** People mark code with backticks, which a shell would run and then run the output of. */
 export const withoutTicks = (text: string): string => text.trim().replace(/^`([^`]+)`$/, "$1")
