@@ -59,6 +59,7 @@ const PACKAGES = {
     "controls/Api",
     "overview/Api",
     "review/Api",
+    "review/AreaNames",
   ],
 }
 

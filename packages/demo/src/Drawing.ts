@@ -1,5 +1,6 @@
 // Draws chat messages in a terminal.
 import type { Shown } from "@c3/fake-telegram/Chat"
+import { columnsOf } from "@c3/util/Columns"
 import { styleText } from "node:util"
 
 type Style = Extract<Parameters<typeof styleText>[0], string>
@@ -24,11 +25,6 @@ export const paint = ({ colour }: Canvas, styles: ReadonlyArray<Style>, text: st
   colour && styles.length > 0 ? styleText([...styles], text) : text
 
 const graphemes = new Intl.Segmenter()
-const WIDE = /\p{Emoji_Presentation}|\ufe0f|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}]/u
-
-const cells = (grapheme: string): number => (WIDE.test(grapheme) ? 2 : 1)
-const widthOf = (text: string): number =>
-  Array.from(graphemes.segment(text)).reduce((sum, { segment }) => sum + cells(segment), 0)
 
 type Line = readonly [start: number, end: number]
 
@@ -44,13 +40,13 @@ const wrap = (text: string, columns: number): Array<Line> => {
       used = 0
       continue
     }
-    if (used + cells(segment) > columns) {
+    if (used + columnsOf(segment) > columns) {
       const space = text.lastIndexOf(" ", index)
       lines.push([start, space > start ? space : index])
       start = space > start ? space + 1 : index
-      used = widthOf(text.slice(start, index))
+      used = columnsOf(text.slice(start, index))
     }
-    used += cells(segment)
+    used += columnsOf(segment)
   }
   return [...lines, [start, text.length]]
 }
@@ -80,7 +76,7 @@ const styledLine = (canvas: Canvas, { text, entities }: Shown, [start, end]: Lin
 export const bubble = (canvas: Canvas, message: Shown): Array<string> => {
   const { text, fromBot, reaction, file } = message
   const lines = wrap(text, Math.floor(canvas.columns * 0.85) - 2)
-  const width = Math.max(6, ...lines.map((line) => widthOf(text.slice(...line))))
+  const width = Math.max(6, ...lines.map((line) => columnsOf(text.slice(...line))))
   const margin = " ".repeat(fromBot ? 0 : Math.max(0, canvas.columns - width - 2))
   const tint: Style = fromBot ? "magenta" : "cyan"
   const edge = (mark: string, rest: string): string =>
@@ -96,7 +92,7 @@ export const bubble = (canvas: Canvas, message: Shown): Array<string> => {
 
 export const rule = (canvas: Canvas, title = ""): string => {
   const label = title && ` ${title} `
-  const rest = "─".repeat(Math.max(0, canvas.columns - 2 - widthOf(label)))
+  const rest = "─".repeat(Math.max(0, canvas.columns - 2 - columnsOf(label)))
   return paint(canvas, ["dim"], "──") + paint(canvas, ["bold"], label) + paint(canvas, ["dim"], rest)
 }
 

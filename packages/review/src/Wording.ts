@@ -1,14 +1,7 @@
 // How changes read in words, in chat and in previews.
-import { count } from "@c3/util/Text"
+import { byteSize, count } from "@c3/util/Text"
 import type { ChangedFile, Summary } from "./Api.ts"
 import { shownName } from "./git/Names.ts"
-
-export const sizeOf = (bytes: number): string =>
-  bytes < 1024
-    ? count(bytes, "byte")
-    : bytes < 2 ** 20
-      ? `${Math.round(bytes / 1024)} kB`
-      : `${(bytes / 2 ** 20).toFixed(1)} MB`
 
 const plusMinus = ({ added = 0, removed = 0 }: Pick<ChangedFile, "added" | "removed">): string =>
   `+${added.toLocaleString("en-US")} −${removed.toLocaleString("en-US")}`
@@ -20,7 +13,7 @@ export const totalsLine = (summary: Summary): string =>
 export const factsOf = (file: ChangedFile, nameLimit = 60): string => {
   const { status, oldPath, kind, note, added, bytes, area } = file
   return [
-    added === undefined ? bytes !== undefined && sizeOf(bytes) : plusMinus(file),
+    added === undefined ? bytes !== undefined && byteSize(bytes) : plusMinus(file),
     status === "added" && area !== "untracked" && "new",
     status === "deleted" && "deleted",
     oldPath !== undefined && `was ${shownName(oldPath, nameLimit)}`,

@@ -1,4 +1,4 @@
-// Formats counts, ages and excerpts for people.
+// Formats counts, ages, sizes and excerpts for people.
 
 /** "1 message", "2 messages". */
 export const count = (amount: number, noun: string, plural = `${noun}s`): string =>
@@ -10,6 +10,13 @@ export const age = (milliseconds: number): string => {
   if (seconds < 60) return `${seconds}s`
   if (seconds < 3600) return `${Math.floor(seconds / 60)}m`
   return seconds < 48 * 3600 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`
+}
+
+/** "12 bytes", "40 kB", "1.5 MB", "2.0 GB". */
+export const byteSize = (bytes: number): string => {
+  if (bytes < 2 ** 10) return count(bytes, "byte")
+  if (bytes < 2 ** 20) return `${Math.round(bytes / 2 ** 10)} kB`
+  return bytes < 2 ** 30 ? `${(bytes / 2 ** 20).toFixed(1)} MB` : `${(bytes / 2 ** 30).toFixed(1)} GB`
 }
 
 /** At most `limit` characters, with an ellipsis if it was cut. */

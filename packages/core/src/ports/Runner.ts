@@ -1,7 +1,7 @@
 // The port behind which each vendor's agent is started and driven.
 import { randomId } from "@c3/util/RandomId"
-import type { Refusal } from "@c3/util/Refusal"
-import { type Effect, Schema, type Scope } from "effect"
+import { type Refusal, refuse } from "@c3/util/Refusal"
+import { Effect, Schema, type Scope } from "effect"
 import type { Controls } from "./Controls.ts"
 import type { ReportUnreadable } from "./HostChanges.ts"
 import type { Program } from "./Program.ts"
@@ -26,6 +26,9 @@ export const runnerError = (reason: RunnerError["reason"], message: string): Run
 /** Wraps any other failure, and keeps its message. */
 export const crashed = (error: unknown): RunnerError =>
   runnerError("crashed", error instanceof Error ? error.message : String(error))
+
+/** For a control, whose failure is only told to the person. */
+export const asRefusal = Effect.mapError(({ message }: RunnerError) => refuse(message))
 
 /** What a tool call does, as far as the approval policy cares. When unsure, say `other`. */
 const Action = Schema.Union(

@@ -4,10 +4,8 @@ import { preview, shorten, spellOutInvisible } from "@c3/util/Text"
 import { block, bold, code, type Content, markdown, type Piece, say } from "../ports/Content.ts"
 import type { Closure, GrantEnd, PromptRequest, Question, Verdict } from "../ports/Prompt.ts"
 import { buttonsOf } from "./CardButtons.ts"
-import { changesSummary, permissionBody } from "./PermissionText.ts"
+import { changesSummary, oneLine, permissionBody } from "./PermissionText.ts"
 import type { Draft, PromptRow } from "./PromptRepo.ts"
-
-const oneLine = (text: string): string => preview(spellOutInvisible(text), 100)
 
 export const cardTitle = (request: PromptRequest): string => {
   switch (request.kind) {

@@ -7,7 +7,7 @@ import type { FileChange, PromptRequest } from "../ports/Prompt.ts"
 
 type Permission = Extract<PromptRequest, { kind: "permission" }>
 
-const oneLine = (text: string, limit: number): string => preview(spellOutInvisible(text), limit)
+export const oneLine = (text: string, limit = 100): string => preview(spellOutInvisible(text), limit)
 
 const counts = (diff: string): string => {
   const { added, removed } = countChanges(diff)

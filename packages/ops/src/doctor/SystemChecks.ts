@@ -7,11 +7,12 @@ import { isInside } from "@c3/util/Containment"
 import { tryFiles } from "@c3/util/Files"
 import { realPath } from "@c3/util/Folders"
 import { ON_WINDOWS } from "@c3/util/system/Platform"
+import { byteSize } from "@c3/util/Text"
 import { Clock, Effect } from "effect"
 import { accessSync, chmodSync, constants, existsSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { findDamage, listBackups, openMigratedCopy, setAside } from "../backups/Backups.ts"
-import { freeBytes, gigabytes, LOW_DISK_BYTES } from "../health/Health.ts"
+import { freeBytes, LOW_DISK_BYTES } from "../health/Health.ts"
 
 const FULL_DISK_BYTES = 20 * 1024 ** 2
 
@@ -54,7 +55,7 @@ const checkDisk: Findings = Effect.map(Paths, ({ state }) => {
   if (!existsSync(state)) return []
   const free = freeBytes(state)
   const level = free < FULL_DISK_BYTES ? failure : free < LOW_DISK_BYTES ? warning : ok
-  return [level("Disk", `${gigabytes(free)} free${level === ok ? "" : ` for ${state}. Free some space.`}`)]
+  return [level("Disk", `${byteSize(free)} free${level === ok ? "" : ` for ${state}. Free some space.`}`)]
 })
 
 const checkDatabase = Effect.gen(function* () {
@@ -66,7 +67,7 @@ const checkDatabase = Effect.gen(function* () {
   const damage = yield* findDamage(path)
   if (damage === undefined)
     return yield* Effect.match(Effect.scoped(openMigratedCopy(path)), {
-      onSuccess: () => ok("Database", `sound, ${(statSync(path).size / 1024 ** 2).toFixed(1)} MB`),
+      onSuccess: () => ok("Database", `sound, ${byteSize(statSync(path).size)}`),
       onFailure: ({ message }) => failure("Database", message),
     })
   if (/full|I\/O|locked|readonly/.test(damage))

@@ -9,7 +9,7 @@ import { supervise } from "@c3/core/runtime/Workers"
 import { describeBacklog, Status } from "@c3/core/status/Status"
 import { channelLines } from "@c3/core/status/StatusCommands"
 import { Store } from "@c3/core/store/Store"
-import { age, count, preview } from "@c3/util/Text"
+import { age, byteSize, count, preview } from "@c3/util/Text"
 import { DAY, momentOf, wallClock } from "@c3/util/Zone"
 import { Clock, Effect, Metric, Schedule } from "effect"
 import { statfsSync } from "node:fs"
@@ -29,7 +29,6 @@ export const freeBytes = (folder: string): number => {
   const { bavail, bsize } = statfsSync(folder)
   return bavail * bsize
 }
-export const gigabytes = (bytes: number): string => `${(bytes / 1024 ** 3).toFixed(1)} GB`
 
 /** The first time after `since` that the zone's clocks show this. */
 export const nextOccurrence = (since: number, hour: number, minute: number, zone: string): number => {
@@ -76,7 +75,7 @@ export const runHealth = Effect.gen(function* () {
     // One report a day is enough, so a member adds its own only when something is wrong.
     if (problems.length === 0 && channels.all().some((it) => it.isOnly?.())) return
     const lines = [
-      `Up ${age(now - startedAt)}, ${count(sessions.length, "session")} open, ${gigabytes(free)} free${backupProblem ? "" : ", backup made"}.`,
+      `Up ${age(now - startedAt)}, ${count(sessions.length, "session")} open, ${byteSize(free)} free${backupProblem ? "" : ", backup made"}.`,
       ...channelLines(broker),
       ...notes,
       ...routes.flatMap((route) => describeBacklog(route, now).map((part) => `${route.name}: ${part}`)),

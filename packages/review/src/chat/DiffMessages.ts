@@ -20,6 +20,7 @@ import { Array as Arrays, Effect } from "effect"
 import { hash } from "node:crypto"
 import { posix } from "node:path"
 import type { ChangedFile, Summary } from "../Api.ts"
+import { AREA_NAMES } from "../AreaNames.ts"
 import { isSecret } from "../git/Commit.ts"
 import { diffOfFile } from "../git/FileDiffs.ts"
 import { shownName } from "../git/Names.ts"
@@ -34,14 +35,6 @@ const PER_PAGE = 10
 const SUBJECTS_SHOWN = 4
 /** A change this small is shown whole under its list, which saves the taps. */
 const INLINE = { files: 3, lines: 40, characters: 2000 }
-
-const AREAS = {
-  conflict: "Conflicts",
-  staged: "Staged",
-  unstaged: "Not staged",
-  untracked: "Untracked",
-  committed: "",
-} as const
 
 type View = ViewOf<"changes">
 
@@ -114,7 +107,7 @@ export const listMessage = Effect.fnUntraced(function* (id: string, view: View, 
   const pieces: Array<Piece> = ["📄 ", bold(shownName(summary.title, 60)), `${branch}\n${stateOf(summary)}`]
   for (const [at, file] of files.entries()) {
     if (file.area !== files[at - 1]?.area)
-      pieces.push("\n", ...(AREAS[file.area] ? ["\n", bold(AREAS[file.area])] : []))
+      pieces.push("\n", ...(AREA_NAMES[file.area] ? ["\n", bold(AREA_NAMES[file.area])] : []))
     pieces.push(`\n${first + at + 1}. `, code(shownName(file.path, 80)), `  ${factsOf(file)}`)
     if (inline[at]) pieces.push("\n", inline[at])
   }
@@ -159,7 +152,7 @@ export const fileMessage = Effect.fnUntraced(function* (id: string, { summary }:
   const page = seen === version ? position.page : 0
 
   const where = [
-    AREAS[file.area].toLowerCase(),
+    AREA_NAMES[file.area].toLowerCase(),
     `file ${index + 1} of ${summary.entries.toLocaleString("en-US")}`,
     pages.length > 1 && `page ${page + 1} of ${pages.length}`,
   ]

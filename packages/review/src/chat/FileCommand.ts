@@ -7,7 +7,7 @@ import { chatCommand } from "@c3/core/runtime/Operation"
 import { namesBelow } from "@c3/util/Containment"
 import { expandHome, realPath, shortPath } from "@c3/util/Folders"
 import { refuse } from "@c3/util/Refusal"
-import { count } from "@c3/util/Text"
+import { byteSize, count } from "@c3/util/Text"
 import { phraseOf } from "@c3/util/Words"
 import { Array as Arrays, Effect } from "effect"
 import { existsSync } from "node:fs"
@@ -17,7 +17,6 @@ import { shownName } from "../git/Names.ts"
 import { stampOf } from "../git/OnDisk.ts"
 import { topicFolder } from "../Targets.ts"
 import { type ViewOf, ViewRepo } from "../ViewRepo.ts"
-import { sizeOf } from "../Wording.ts"
 import { pageButtons, type Tap, tapOf } from "./Taps.ts"
 
 const PER_PAGE = 20
@@ -99,7 +98,7 @@ const open = Effect.fnUntraced(function* (
   if (allowed !== undefined)
     yield* inPlace(
       invocation,
-      say("📎 ", code(placeOf(cwd, file.path)), ` · ${sizeOf(Number(file.stats.size))}`),
+      say("📎 ", code(placeOf(cwd, file.path)), ` · ${byteSize(Number(file.stats.size))}`),
     )
   return { spans: [], media } satisfies Content
 })

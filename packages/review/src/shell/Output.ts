@@ -1,8 +1,8 @@
 // Keeps the start and the end of what a command prints, and makes plain text of them.
 import type { Rules } from "@c3/core/outbound/secrets/Masking"
+import { byteSize } from "@c3/util/Text"
 import { stripVTControlCharacters } from "node:util"
 import { type Excerpt, excerptOf, MARGIN } from "../chat/Excerpts.ts"
-import { sizeOf } from "../Wording.ts"
 
 const HEAD = 800
 const TAIL = 1800
@@ -42,7 +42,7 @@ export const makeOutput = () => {
         end.length,
         rules,
       )
-      const gap = `\n[… ${sizeOf(bytes)} in all; the middle is left out …]\n`
+      const gap = `\n[… ${byteSize(bytes)} in all; the middle is left out …]\n`
       const join = (side: keyof Excerpt): string => Buffer.from(first[side] + gap + last[side]).toString()
       return { text: join("text"), masked: join("masked") }
     },

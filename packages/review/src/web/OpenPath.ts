@@ -8,13 +8,13 @@ import { namesBelow } from "@c3/util/Containment"
 import { expandHome, realPath } from "@c3/util/Folders"
 import { refuse, type Refusal } from "@c3/util/Refusal"
 import { isSecretFile } from "@c3/util/SecretFiles"
+import { byteSize } from "@c3/util/Text"
 import { Effect } from "effect"
 import { basename, extname, resolve } from "node:path"
 import { type Opened, OpenPath } from "../Api.ts"
 import { isFolderAt, openFolder } from "../Browsing.ts"
 import { isBinary, stampOf } from "../git/OnDisk.ts"
 import { targetFolder } from "../Targets.ts"
-import { sizeOf } from "../Wording.ts"
 
 const MAX_TEXT = 2 * 2 ** 20
 const MAX_PICTURE = 5 * 2 ** 20
@@ -49,7 +49,7 @@ const fileAt = Effect.fnUntraced(function* (
   const type = PICTURES[extname(file.name).toLowerCase()]
   const unreadable = (what: string): Opened => ({
     kind: "unreadable",
-    why: `${what} (${sizeOf(size)}). To download it, send /file and its path in the chat.`,
+    why: `${what} (${byteSize(size)}). To download it, send /file and its path in the chat.`,
   })
   if (size > (type ? MAX_PICTURE : MAX_TEXT)) return unreadable("It is too large to show")
   const bytes = Buffer.from(yield* readOutgoing(file))

@@ -1,4 +1,5 @@
 // Lays out a Markdown table for a phone.
+import { columnsOf } from "@c3/util/Columns"
 import type { Tokens } from "marked"
 import { inlineRuns } from "./Inline.ts"
 import { type Run, textOf } from "./Styled.ts"
@@ -10,14 +11,10 @@ const GAP = "  "
 type Cell = ReadonlyArray<Run>
 type Row = ReadonlyArray<Cell>
 
-const graphemes = new Intl.Segmenter()
-const WIDE =
-  /[\p{Emoji_Presentation}\uFE0F\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\u3000-\u303F\u30FC\uFF01-\uFF60]/u
-
 const widthOf = (text: string): number => {
   // Segmenting is slow, and plain or hopelessly long text does not need it.
   if (text.length > PHONE_COLUMNS * 4 || /^[ -~]*$/.test(text)) return text.length
-  return [...graphemes.segment(text)].reduce((sum, { segment }) => sum + (WIDE.test(segment) ? 2 : 1), 0)
+  return columnsOf(text)
 }
 
 const aligned = (rows: ReadonlyArray<Row>, align: Tokens.Table["align"]): string | undefined => {

@@ -1,10 +1,11 @@
 // What a review holds: its commits and its files, each of which leads to its lines.
 import type { ChangedFile, Comment, Summary } from "@c3/review/Api"
+import { AREA_NAMES } from "@c3/review/AreaNames"
 import { count } from "@c3/util/Text"
 import { Fragment, type VNode } from "preact"
 import { useMemo, useState } from "preact/hooks"
 import { Icon } from "../views/Icon.tsx"
-import { AREAS, Counts, FileName, useSearch } from "./Parts.tsx"
+import { Counts, FileName, useSearch } from "./Parts.tsx"
 import { visible } from "./Rows.ts"
 
 const SHOWN_AT_FIRST = 30
@@ -56,7 +57,9 @@ export const FileList = ({ summary, files, comments, onPick }: Props): VNode => 
       {files.length >= FILTER_FROM && search}
       {matching.slice(0, limit).map(([index, file], at) => (
         <Fragment key={index}>
-          {AREAS[file.area] && file.area !== matching[at - 1]?.[1].area && <h3>{AREAS[file.area]}</h3>}
+          {AREA_NAMES[file.area] && file.area !== matching[at - 1]?.[1].area && (
+            <h3>{AREA_NAMES[file.area]}</h3>
+          )}
           <button type="button" class="rv-entry" onClick={() => onPick(index)}>
             <FileName file={file} />
             {comments.some(({ path }) => path === file.path) && (

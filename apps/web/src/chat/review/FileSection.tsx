@@ -1,5 +1,6 @@
 // One changed file in the review: its heading, its lines, and the comments under them.
 import type { ChangedFile, ReadDiff } from "@c3/review/Api"
+import { AREA_NAMES } from "@c3/review/AreaNames"
 import type { VNode } from "preact"
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks"
 import { operateOn, shownMachine } from "../Machines.ts"
@@ -7,7 +8,7 @@ import { Icon, IconButton } from "../views/Icon.tsx"
 import { Code } from "./Code.tsx"
 import { type Drafts, isSameSpot, type Spot } from "./Drafts.ts"
 import { useLoaded, useWasNear } from "./Hooks.ts"
-import { AREAS, Counts, FileName, Waiting } from "./Parts.tsx"
+import { Counts, FileName, Waiting } from "./Parts.tsx"
 import { type Row, rowsOfHunks, visible } from "./Rows.ts"
 
 const QUOTED = 200
@@ -121,7 +122,7 @@ export const FileSection = ({ view, index, file, drafts, onOpen }: Props): VNode
       id={`file-${index}`}
       ref={element}
       role="group"
-      aria-label={`${visible(path)} ${AREAS[area]}`.trim()}
+      aria-label={`${visible(path)} ${AREA_NAMES[area]}`.trim()}
     >
       <div class="rv-file-start" />
       <div class="rv-file-top">

@@ -5,14 +5,6 @@ import { useCallback, useState } from "preact/hooks"
 import type { Loaded } from "./Hooks.ts"
 import { visible } from "./Rows.ts"
 
-export const AREAS = {
-  conflict: "Conflicts",
-  staged: "Staged",
-  unstaged: "Not staged",
-  untracked: "Untracked",
-  committed: "",
-} as const
-
 export const Counts = ({ added, removed, kind }: Pick<ChangedFile, "added" | "removed" | "kind">): VNode => (
   <span class="rv-counts">
     {kind && <span class="tag">{kind}</span>}

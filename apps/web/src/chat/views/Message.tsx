@@ -1,4 +1,5 @@
 // One message, and one that the broker has not yet confirmed.
+import { byteSize } from "@c3/util/Text"
 import type { ChatMessage } from "@c3/webchat/Protocol"
 import type { VNode } from "preact"
 import { useMemo } from "preact/hooks"
@@ -18,9 +19,6 @@ const STATES = { saved: "Saved", taken: "👀 Taken in", answered: "👍 Answere
 export const textOf = ({ spans, files = [] }: ChatMessage): string =>
   spans.map(({ text }) => text).join("") || files.map(({ caption, name }) => caption ?? name).join("\n")
 
-const sizeOf = (bytes: number): string =>
-  bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`
-
 const Attached = ({ id, name, size, shownAs }: NonNullable<ChatMessage["files"]>[number]): VNode => {
   const url = `/files/${id}`
   if (shownAs === "audio") return <audio src={url} controls preload="metadata" aria-label={name} />
@@ -31,7 +29,7 @@ const Attached = ({ id, name, size, shownAs }: NonNullable<ChatMessage["files"]>
     </a>
   ) : (
     <a class="file" href={url} download={name}>
-      📄 {name} <small>{sizeOf(size)}</small>
+      📄 {name} <small>{byteSize(size)}</small>
     </a>
   )
 }

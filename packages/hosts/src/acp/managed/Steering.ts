@@ -1,6 +1,6 @@
 // Keeps an ACP session in a mode that asks, changes its model, effort and plan mode, and reports them.
 import type { ControlName, Controls } from "@c3/core/ports/Controls"
-import { type Launch, type RunnerError, runnerError } from "@c3/core/ports/Runner"
+import { asRefusal, type Launch, runnerError } from "@c3/core/ports/Runner"
 import { refuse } from "@c3/util/Refusal"
 import { Effect, Predicate } from "effect"
 import { table } from "../../shared/FolderSettings.ts"
@@ -13,8 +13,6 @@ const LOOSE_MODE = /yolo|bypass|auto|accept|full-access/i
 const ASKING_MODES = [/^(default|build|agent)$/i, /^(ask|approve|read-only)$/i]
 const PLAN = "plan"
 const MODELS_NAMED = 12
-
-const asRefusal = Effect.mapError(({ message }: RunnerError) => refuse(message))
 
 export const makeSteering = (
   { label, unlistedModes }: Preset,

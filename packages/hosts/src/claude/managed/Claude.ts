@@ -2,6 +2,7 @@
 import type { AccountInfo, HookCallback, PermissionResult, SDKMessage } from "@anthropic-ai/claude-agent-sdk"
 import type { Facts } from "@c3/core/ports/Facts"
 import {
+  asRefusal,
   type Conversation,
   crashed,
   type Input,
@@ -10,7 +11,6 @@ import {
   runnerError,
   RunnerError,
 } from "@c3/core/ports/Runner"
-import { refuse } from "@c3/util/Refusal"
 import { Deferred, Duration, Effect, Fiber, FiberSet, Stream } from "effect"
 import { randomUUID } from "node:crypto"
 import { join } from "node:path"
@@ -170,7 +170,6 @@ const start = Effect.fn("Claude.start")(function* (launch: Launch) {
   // The host leaves a conversation out of its lists when every prompt in it starts with a tag.
   const send = ({ text, token, verbatim = false }: Input): Effect.Effect<void, RunnerError> =>
     write(text.replace(/^(?=<)/, LEAD_IN), token, verbatim)
-  const asRefusal = Effect.mapError(({ message }: RunnerError) => refuse(message))
 
   return {
     ended,

@@ -1,5 +1,6 @@
 // Runs Codex as a managed agent, through an app-server of its own.
 import {
+  asRefusal,
   type Conversation,
   crashed,
   type Input,
@@ -11,7 +12,7 @@ import {
   turnStarted,
 } from "@c3/core/ports/Runner"
 import type { SessionEvent } from "@c3/core/ports/Session"
-import { refuse, type Refusal } from "@c3/util/Refusal"
+import { refuse } from "@c3/util/Refusal"
 import { Deferred, Duration, Effect, FiberHandle, FiberMap } from "effect"
 import { isSpent, refuseAtCap } from "../../shared/Budget.ts"
 import { makeJobQueue } from "../../shared/JobQueue.ts"
@@ -53,7 +54,6 @@ const TAKEN_OVER = "A terminal is taking over this conversation in mid-turn. Pre
 const STAY_OPEN = Duration.seconds(3)
 
 const isModelOutput = ({ type }: Item): boolean => type !== "userMessage" && type !== "enteredReviewMode"
-const asRefusal = ({ message }: RunnerError): Refusal => refuse(message)
 
 const start = Effect.fn("Codex.start")(function* (launch: Launch) {
   const { program, report } = launch
@@ -112,9 +112,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
       id: () => thread.id(),
       isWorking: () => follower.running() !== undefined,
       use: (change) =>
-        exclusively(Effect.flatMap(Effect.mapError(thread.take, asRefusal), change)).pipe(
-          Effect.ensuring(releaseSoon),
-        ),
+        exclusively(Effect.flatMap(asRefusal(thread.take), change)).pipe(Effect.ensuring(releaseSoon)),
     },
   )
   const settings = Effect.map(launch.deniedPaths, ({ c3, keys }) =>
@@ -296,7 +294,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
     yield* planCard.withdraw("answered")
     const stopped = Effect.flatMap(ended, (why) => crashed(`Codex stopped: ${why}`))
     if (!joins || !(yield* Effect.raceFirst(joins, stopped))) yield* send(input)
-  }, Effect.mapError(asRefusal))
+  }, asRefusal)
 
   return {
     ended,
@@ -307,10 +305,7 @@ const start = Effect.fn("Codex.start")(function* (launch: Launch) {
     controls: {
       ...controls,
       interrupt,
-      compact: Effect.mapError(
-        run(undefined, (threadId) => client.call("thread/compact/start", { threadId })),
-        asRefusal,
-      ),
+      compact: asRefusal(run(undefined, (threadId) => client.call("thread/compact/start", { threadId }))),
     },
   } satisfies Conversation
 })
