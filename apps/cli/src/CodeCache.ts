@@ -1,4 +1,5 @@
-// Loads a bundle with the code that V8 compiled for it before. Node's own compile cache needs Node 22.
+// Loads a bundle with the code that V8 compiled for it before. Node's own compile cache needs Node 22,
+// and by default it is in the temporary folder, where another user could plant code.
 /// <reference lib="es2024.arraybuffer" />
 import { isAscii } from "node:buffer"
 import { closeSync, fstatSync, openSync, readSync, renameSync, rm, writeFileSync } from "node:fs"
