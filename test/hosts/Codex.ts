@@ -55,6 +55,7 @@ approval_policy = "on-request"
 sandbox_mode = "read-only"
 check_for_update_on_startup = false
 thread_unload_delay_secs = 1 # 60 by default
+mcp_optional_startup_grace_ms = 20000 # By default a turn begins without the tools of a server that is still starting
 
 [model_providers.mock]
 name = "mock"

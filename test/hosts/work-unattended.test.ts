@@ -38,7 +38,7 @@ beforeAll(async () => {
     ".gitignore": "node_modules/\n.env\nCLAUDE.local.md\nAGENTS.override.md\n",
     "total.js": `${totalWith("-")}\n`,
     "test/total.test.js": SUITE,
-    "check.sh": "set -a; . ./.env; node --test\n",
+    "check.sh": "set -a; . ./.env; node --test --test-reporter=tap\n",
   })
   shop.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", rates.path, "rates")
   shop.commit({})
