@@ -1,4 +1,5 @@
 import { eventually } from "@c3/testkit/Waiting"
+import { WireClient } from "@c3/testkit/WireClient"
 import { World } from "@c3/testkit/World"
 import { execFileSync } from "node:child_process"
 import { readFileSync, renameSync, writeFileSync } from "node:fs"
@@ -104,5 +105,33 @@ test.runIf(process.platform === "linux")(
     await eventually(() => host.text("reply", { text: "the next one" }))
     await world.topic().waitFor("the next one")
     expect(world.topic().botTexts.includes("the only copy"), text).toBe(!isError)
+  },
+)
+
+test.runIf(process.platform === "linux")(
+  "an adapter's request, its settling and its release each take effect once a full disk has room",
+  async () => {
+    const world = await start(true)
+    const topic = world.topic()
+    const client = await WireClient.start(world)
+    await client.request("attach", { name: "orchard" })
+    let recovered
+    const sendOnFullDisk = async (op, fields) => {
+      // This lets earlier writes end, so that the frame is what meets the full disk.
+      await topic.command("/mirror")
+      fillDisk(world, true)
+      client.send(op, fields)
+      const alert = await world.dm.waitFor("DISABLED", { after: recovered })
+      fillDisk(world, false)
+      recovered = await world.dm.waitFor("works again", { after: alert })
+    }
+
+    await sendOnFullDisk("permission_request", { request_id: "1", tool_name: "Bash", preview: "git push" })
+    const card = await topic.waitForButton("Allow")
+    await sendOnFullDisk("permission_settled", { request_id: "1", outcome: "allow" })
+    await topic.until(() => card.text.includes("at the desk"))
+    await sendOnFullDisk("release", {})
+    await topic.waitFor("Detached")
+    expect(await world.json("sessions")).toMatchObject([{ route: null }])
   },
 )

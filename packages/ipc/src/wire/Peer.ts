@@ -2,6 +2,7 @@
 import type { CoreServices } from "@c3/core/Core"
 import type { Connection } from "@c3/core/ports/SessionState"
 import { describeIssues } from "@c3/core/runtime/Endpoints"
+import { untilStored } from "@c3/core/store/StoreFaults"
 import { type Refusal, refuse } from "@c3/util/Refusal"
 import { preview } from "@c3/util/Text"
 import { Effect, FiberSet, Schema } from "effect"
@@ -83,7 +84,9 @@ export const makeDispatch = Effect.fnUntraced(function* (peer: Peer, ops: Ops, v
       return fail(
         `${frame.op} is refused: the adapter speaks protocol version ${version}, and the broker ${PROTOCOL_VERSION}. Update the older one.`,
       )
-    const work = Effect.suspend(() => op.run(frame)).pipe(
+    const run = Effect.suspend(() => op.run(frame))
+    // An adapter waits for no answer to some frames, so it would never send one again that the disk refused.
+    const work = (answer ? run : untilStored(run)).pipe(
       Effect.catchAllDefect(crashed),
       Effect.match({ onSuccess: send, onFailure: ({ message }) => fail(message) }),
     )
