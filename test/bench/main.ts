@@ -7,6 +7,7 @@ import { adapter, idle, restart, saturated } from "./Processes.ts"
 import { stall } from "./Stalls.ts"
 import { cli, crowd, start } from "./start.ts"
 import { coldTurn, find } from "./startClaude.ts"
+import { codexTurn } from "./startCodex.ts"
 
 const benchmarks: Record<string, () => Promise<void>> = {
   latency,
@@ -16,6 +17,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
   start,
   crowd,
   "cold-turn": coldTurn,
+  "codex-turn": codexTurn,
   find,
   restart,
   idle,
