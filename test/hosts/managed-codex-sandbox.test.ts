@@ -102,7 +102,8 @@ test("commands work inside with no card, and get out only when allowed", async (
       run(curl),
     )
     expect(asked).toMatchObject([{ action: { confinement: "leaving" }, description: "To test" }])
-    expect(out).toMatch(/status 404[^]*Permission denied/)
+    // Codex reads stdout and stderr apart, so either may come first.
+    for (const words of ["status 404", "Permission denied"]) expect(out).toContain(words)
     expect([it.exists("out"), after]).toEqual([true, expect.stringContaining("was blocked")])
 
     // A subagent is confined too, and the network closes again after its command.
