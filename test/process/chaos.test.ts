@@ -1,5 +1,6 @@
 import { describe, test } from "vitest"
 import { runCampaign } from "../chaos/Campaign.ts"
+import { PATIENCE } from "../chaos/Fleet.ts"
 import { tryPlant } from "../chaos/Proof.ts"
 import { runWorkCampaign } from "../chaos/work/Campaign.ts"
 
@@ -8,7 +9,10 @@ const telegram = (fault) => ({ kind: "telegram", fault, times: 1 })
 const AT_CONFIRM = kill("broker", "orchard", "confirm")
 const IN_A_PUSH = kill("host", "barn", "offered")
 
-describe.runIf(process.platform === "linux").concurrent("the crash campaign", { timeout: 180_000 }, () => {
+// A campaign must give up before its test does, or nothing says what it waited for. Its end has three waits.
+const timeout = 4 * PATIENCE.timeoutMs
+
+describe.runIf(process.platform === "linux").concurrent("the crash campaign", { timeout }, () => {
   test("every rule holds through one fault of each kind", async ({ expect, onTestFinished }) => {
     const steps = [
       telegram("lost send"),
