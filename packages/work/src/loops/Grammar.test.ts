@@ -61,6 +61,8 @@ it.each([
   ["go until command:until make; do :; done", "go", "command:until make; do :; done"],
   ['set max 3 —done-when "command:lint --max 0"', "set max 3", "command:lint --max 0"],
   ["go until command:go\u00a0test ./…", "go", "command:go test ./..."],
+  ["go until command:grep 'Loading…' log", "go", "command:grep 'Loading…' log"],
+  ["go until log.txt contains “Loading…”", "go", "file_contains:log.txt:Loading…"],
   ["go until command:grep —quiet “a b” c", "go", 'command:grep --quiet "a b" c'],
   ['go --done-when "command:grep -q "a b" c"', "go", 'command:grep -q "a b" c'],
   ['go until command:"./my check"', "go", 'command:"./my check"'],

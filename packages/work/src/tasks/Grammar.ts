@@ -1,5 +1,5 @@
 // Reads the words of chat commands, however a phone wrote their quotes and dashes.
-import { plainPunctuation, straightQuotes } from "@c3/util/Keyboard"
+import { plainDashes, plainPunctuation, straightQuotes } from "@c3/util/Keyboard"
 
 const QUOTED = /^["“”„«]([^]*)["“”»]$|^['‘’]([^]*)['‘’]$/
 
@@ -49,8 +49,11 @@ export const parseUnaddressed = (args: string): Omit<Addressed, "name"> => {
   return { ...parseAddressed(flags), rest: args.trim().slice(flags.length) }
 }
 
-/** Quoted text is changed too, since here quotes often stand around a whole command. */
-export const asTyped = (text: string): string => plainPunctuation(straightQuotes(text))
+/** In quoted text only dashes change, since here quotes often stand around a whole command and its flags. */
+export const asTyped = (text: string): string =>
+  straightQuotes(text).replace(/('[^']*'|"[^"]*")|[^'"]+/g, (part, quoted) =>
+    quoted ? plainDashes(part) : plainPunctuation(part),
+  )
 
 /** People mark code with backticks, which a shell would run and then run the output of. */
 export const withoutTicks = (text: string): string => text.trim().replace(/^`([^`]+)`$/, "$1")
