@@ -1,18 +1,20 @@
 import type { Call } from "@c3/fake-telegram/Call"
 import { Changes } from "@c3/fake-telegram/Changes"
+import type { Running } from "@c3/testkit/Sandbox"
 import { eventually } from "@c3/testkit/Waiting"
 import { World } from "@c3/testkit/World"
-import { execFileSync } from "node:child_process"
 import { cpSync, mkdtempSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { preparePrograms, type Programs } from "./Build.ts"
 import { check, isAtRest, type Violation } from "./check/Check.ts"
+import { fillDiskAt, freeDisk } from "./Disk.ts"
 import { Fleet, type Host, PATIENCE } from "./Fleet.ts"
 import { append, type Entry, readJournal, type Victim } from "./Journal.ts"
 import { Phone } from "./Phone.ts"
 import type { Plant } from "./Plants.ts"
 import {
+  type FullDisk,
   type Kill,
   MEMBER_ROUTES,
   type Moment,
@@ -24,6 +26,8 @@ import {
 
 /** A kill whose moment does not come within this time lands all the same. */
 const MOMENT_WAIT_MS = 15_000
+/** A commit that one message does not reach is brought on by others. */
+const MORE_TRAFFIC_MS = 1000
 const NEEDS_CARD: ReadonlyArray<Moment> = ["asking", "card", "tapped", "verdict", "edit"]
 
 class Campaign {
@@ -64,7 +68,7 @@ class Campaign {
       if (step.kind === "kill") await this.#kill(step)
       else if (step.kind === "steal") await this.#steal(step.route, step.crashAt)
       else if (step.kind === "move") await this.#move(step.route)
-      else if (step.kind === "disk") await this.#fillDisk(step.crash)
+      else if (step.kind === "disk") await this.#fillDisk(step)
       else await this.#phone.breakTelegram(step.fault, step.times)
     await this.#calmDown()
   }
@@ -197,30 +201,26 @@ class Campaign {
     this.#phone.say(route)
   }
 
-  /** No file of the broker's may grow or change. It then either gets room again or dies. */
-  async #fillDisk(crash: boolean): Promise<void> {
+  /** The broker then either gets room again or dies. */
+  async #fillDisk({ route, commit, crash }: FullDisk): Promise<void> {
     const { dm, env } = this.#world
-    const limit = (bytes: string): unknown =>
-      execFileSync(
-        "prlimit",
-        [`--pid=${this.#fleet.brokers.get("broker")?.child.pid}`, `--fsize=${bytes}:unlimited`],
-        {
-          env,
-        },
-      )
+    const broker = this.#fleet.brokers.get("broker") as Running
     await this.#ready(...ROUTE_NAMES)
     const after = dm.botMessages.at(-1)
     this.#record({ kind: "disk", full: true })
-    limit("0")
-    this.#phone.chatter()
-    const warning = await dm.waitFor("DISABLED", { ...PATIENCE, ...(after && { after }) })
+    await fillDiskAt(broker, commit, PATIENCE)
+    this.#phone.say(route, { card: true })
+    const traffic = setInterval(() => this.#phone.chatter(), MORE_TRAFFIC_MS)
+    const warning = await dm
+      .waitFor("DISABLED", { ...PATIENCE, ...(after && { after }) })
+      .finally(() => clearInterval(traffic))
     const note = this.#phone.say("orchard", { card: true })
     const delivered = this.#until(note, (entry) => entry?.kind === "got" && entry.note === note)
     if (crash) {
       this.#strike("broker", this.#fleet.holder("orchard"), "disk full")
       await this.#fleet.startBroker()
     } else {
-      limit("unlimited")
+      freeDisk(String(broker.child.pid), env)
       await dm.waitFor("works again", { ...PATIENCE, after: warning })
     }
     this.#record({ kind: "disk", full: false })

@@ -3,6 +3,7 @@ import { linkBrokers } from "@c3/testkit/TwoMachines"
 import type { World } from "@c3/testkit/World"
 import { createInterface } from "node:readline"
 import type { Programs } from "./Build.ts"
+import { FILLABLE } from "./Disk.ts"
 import type { Orders } from "./hosts/Witness.ts"
 import type { Entry } from "./Journal.ts"
 import { type Machine, type RouteName, ROUTES } from "./Schedule.ts"
@@ -71,7 +72,7 @@ export class Fleet {
   async startBroker(machine: Machine = "broker"): Promise<void> {
     await this.brokers.get(machine)?.kill()
     for (const host of this.holders.values()) if (host.machine === machine) host.connected = false
-    const broker = this.c3(machine, "daemon")
+    const broker = this.#box(machine).spawn(process.execPath, [...FILLABLE, this.#programs.c3, "daemon"])
     this.brokers.set(machine, broker)
     await broker.waitFor(/^c3 is running/m, PATIENCE)
   }

@@ -44,13 +44,24 @@ export interface Kill {
   readonly afterMs: number
 }
 
+/** The disk fills while this route's host is asked something, just before the broker's Nth commit. */
+export interface FullDisk {
+  readonly kind: "disk"
+  readonly route: RouteName
+  readonly commit: number
+  readonly crash: boolean
+}
+
+/** More than a message, its card, the tap and the answer take together. */
+const MAX_COMMIT = 30
+
 export type Step =
   | Kill
   | { readonly kind: "telegram"; readonly fault: TelegramFault; readonly times: number }
   | { readonly kind: "steal"; readonly route: RouteName; readonly crashAt: Moment | undefined }
   /** A steal by a session on the other machine. */
   | { readonly kind: "move"; readonly route: RouteName }
-  | { readonly kind: "disk"; readonly crash: boolean }
+  | FullDisk
 
 export class Dice {
   readonly #random: Random.Random
@@ -92,10 +103,16 @@ const drawStep = (dice: Dice): Step => {
   if (roll <= 24) return { kind: "telegram", fault: dice.pick(TELEGRAM_FAULTS), times: dice.between(1, 3) }
   if (roll <= 29)
     return { kind: "steal", route: dice.pick(ROUTE_NAMES), crashAt: dice.pick([undefined, "card", "tapped"]) }
-  if (roll <= 32) return { kind: "disk", crash: dice.oneIn(2) }
+  if (roll <= 35)
+    return {
+      kind: "disk",
+      route: dice.pick(ROUTE_NAMES),
+      commit: dice.between(1, MAX_COMMIT),
+      crash: dice.oneIn(3),
+    }
   // A broker takes ten times as long to start as the others.
   const victim = dice.pick(["broker", "host", "host", "adapter", "adapter"] as const)
-  if (roll <= 40)
+  if (roll <= 43)
     return { kind: "kill", victim, route: "forge", moment: "typed", afterMs: dice.between(0, 30) }
   return {
     kind: "kill",

@@ -22,7 +22,7 @@ describe.runIf(process.platform === "linux").concurrent("the crash campaign", { 
       ...["409", "5xx", "429"].map(telegram),
       { kind: "steal", route: "orchard", crashAt: undefined },
       kill("broker", "mill", "card"),
-      { kind: "disk", crash: false },
+      { kind: "disk", route: "mill", commit: 1, crash: false },
       kill("adapter", "forge", "tapped"),
     ]
     const { entries, violations, evidence } = await runCampaign(1, steps, { onClose: onTestFinished })

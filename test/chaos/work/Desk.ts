@@ -1,8 +1,10 @@
 // The machine of a work campaign: its broker, its journal, and the faults that strike its processes.
 import { Changes } from "@c3/fake-telegram/Changes"
 import type { Running } from "@c3/testkit/Sandbox"
+import { eventually } from "@c3/testkit/Waiting"
 import type { World } from "@c3/testkit/World"
 import { setTimeout as pause } from "node:timers/promises"
+import { FILLABLE, fillDiskAt, freeDisk } from "../Disk.ts"
 import { PATIENCE } from "../Fleet.ts"
 import type { Entry } from "./Journal.ts"
 import type { Fault } from "./Schedule.ts"
@@ -63,7 +65,11 @@ export class Desk {
   }
 
   async startBroker(): Promise<void> {
-    const broker = (this.#broker = this.spawn("daemon"))
+    const broker = (this.#broker = this.world.spawn(process.execPath, [
+      ...FILLABLE,
+      ...this.launcher,
+      "daemon",
+    ]))
     // The next fault may land before it is up, and then starts another.
     await broker.waitFor(/^c3 is running/m, PATIENCE).catch((error) => {
       if (!broker.child.killed) throw error
@@ -93,12 +99,26 @@ export class Desk {
       if (fault.tearAt !== undefined) return fault.tearAt
     }
     this.#due.shift()
-    const { victim, afterMs } = fault
-    const strike = (): Promise<void> => this.#strike(victim, moment, pid)
+    const { victim, afterMs, commit = 1 } = fault
+    const strike = (): Promise<void> =>
+      victim === "disk" ? this.#fillDisk(commit, moment) : this.#strike(victim, moment, pid)
     this.#recovery = Promise.all([this.#recovery, afterMs ? pause(afterMs).then(strike) : strike()])
     // `calm` reports a failure.
     this.#recovery.catch(() => {})
     return !afterMs && victim === "broker" ? "killed" : undefined
+  }
+
+  /** The fault is dropped if its commit does not come soon, or if another fault ends the broker first. */
+  async #fillDisk(commit: number, moment: string): Promise<void> {
+    const broker = this.#broker as Running
+    const order = (at: number): Promise<boolean> => fillDiskAt(broker, at, PATIENCE).catch(() => false)
+    await order(commit)
+    await pause(PAUSE_MS)
+    if (!(await order(0))) return
+    this.record({ kind: "struck", victim: "disk", moment })
+    freeDisk(String(broker.child.pid), this.world.env)
+    // Until then c3 refuses new work.
+    await eventually(async () => !(await this.spawn("status").finished).stdout.includes("DISABLED"), PATIENCE)
   }
 
   async #strike(victim: Fault["victim"], moment: string, pid: number | undefined): Promise<void> {

@@ -6,7 +6,8 @@ import { PATIENCE } from "../Fleet.ts"
 import type { Desk } from "./Desk.ts"
 import { hashOf } from "./Samples.ts"
 
-export const isCutShort = ({ text }: Shown): boolean => text.includes("c3 restarted while running")
+export const isCutShort = ({ text }: Shown): boolean =>
+  /c3 restarted while running|database is unavailable/.test(text)
 
 /** Before each card is answered, Allow is tapped on the one before it, as from a screen that is out of date. */
 export const watchTelegram = (desk: Desk): void => {

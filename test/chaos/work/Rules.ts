@@ -26,7 +26,7 @@ export const endOf = (entries: Entries, note: string): Of<"shown"> | undefined =
 
 /** A broker that is killed loses the passage that was still coming. One that is stopped loses only what is said later. */
 function* everyWordPosted(entries: Entries): Iterable<string> {
-  const deaths = all(entries, "struck").filter(({ victim }) => victim !== "pause" && victim !== "caller")
+  const deaths = all(entries, "struck").filter(({ victim }) => !["pause", "caller", "disk"].includes(victim))
   for (const { turn, word, at } of all(entries, "spoke")) {
     const got = all(entries, "got").find((it) => it.turn === turn)
     if (!got) continue

@@ -9,9 +9,11 @@ export type ChatStory = (typeof CHAT_STORIES)[number]
 export interface Fault {
   /**
    * `caller` is the process that reports the moment: git, the agent or `c3 restore`. `both` is that and the broker.
-   * `pause` is SIGSTOP for the broker, and `stop` is SIGTERM.
+   * `pause` is SIGSTOP for the broker, and `stop` is SIGTERM. `disk` fills the broker's disk for a while.
    */
-  readonly victim: "broker" | "caller" | "both" | "pause" | "stop"
+  readonly victim: "broker" | "caller" | "both" | "pause" | "stop" | "disk"
+  /** The disk fills just before this commit, counted from the moment. */
+  readonly commit?: number | undefined
   /** The start of a moment's name, such as `git merge`, `agent spoke`, `renamed` or `sendMessage`. */
   readonly moment: string
   /** Only moments after this one count. */
@@ -75,10 +77,19 @@ const drawFault = (dice: Dice, [from, moment, count]: Window): Fault => {
   const victim =
     from === "restoring"
       ? "caller"
-      : dice.pick(["broker", "broker", "broker", "pause", "stop", ...(hasCaller ? CALLERS : [])] as const)
+      : dice.pick([
+          "broker",
+          "broker",
+          "broker",
+          "pause",
+          "stop",
+          "disk",
+          ...(hasCaller ? CALLERS : []),
+        ] as const)
   const tears = moment.startsWith("git") && (victim === "both" || victim === "caller") && dice.oneIn(2)
   return {
     victim,
+    commit: victim === "disk" ? dice.between(1, 12) : undefined,
     from,
     moment,
     skip: dice.between(0, count - 1),
