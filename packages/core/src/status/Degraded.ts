@@ -56,7 +56,7 @@ const make = Effect.gen(function* () {
     const options = { priority: "notice", replyTo, silent: false, repeat: false } as const
     const send = Effect.forEach(channel.render(say(text)), (part) => channel.send(route, part, options))
     const stillNews = (): boolean => store.trouble() !== undefined
-    const sending = Effect.retry(send, { schedule: directSendRetry, while: stillNews })
+    const sending = Effect.retry(Effect.when(send, stillNews), directSendRetry)
     fork(Effect.interruptible(Effect.exit(sending)))
   }
 
