@@ -152,3 +152,13 @@ it.scoped("alerts once at half, four fifths and all of each month's budget", () 
     expect(yield* command("/cost")).toMatch(/This month\npear: 1 turn · \$9\.00\n\nAll agents have used 90%/)
   }),
 )
+
+it.scoped("a turn that ends while the disk is full is posted once there is room", () =>
+  Effect.gen(function* () {
+    const { say, script, posts, onFullDisk } = yield* makeBound()
+    yield* say("one")
+    const { report, finish } = script.last
+    yield* onFullDisk(Effect.zipRight(report({ _tag: "Identified", conversation: "other" }), finish("Done.")))
+    expect(posts("Done.")).toHaveLength(1)
+  }),
+)

@@ -14,7 +14,7 @@ import type { Connection } from "@c3/core/ports/SessionState"
 import type { Usage } from "@c3/core/ports/Usage"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { nodeOf, Paths, pinnedEnvironment } from "@c3/core/runtime/Paths"
-import { untilStored } from "@c3/core/store/StoreFaults"
+import { withEachWriteStored } from "@c3/core/store/StoreFaults"
 import { HostChangeNotices } from "@c3/core/turns/HostChangeNotices"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { isInside } from "@c3/util/Containment"
@@ -190,7 +190,7 @@ const make = Effect.gen(function* () {
         return []
       }
       if (event._tag === "ToolStarted" && event.use) {
-        yield* untilStored(audit.record({ agent: agent.name, session: id, use: event.use }, UNASKED))
+        yield* audit.record({ agent: agent.name, session: id, use: event.use }, UNASKED)
         return event.use.action.kind === "c3" ? [] : [{ ...event, detail: detailOf(event.use) }]
       }
       if (event._tag === "FactsChanged") return [{ ...event, facts: yield* mode.translate(event.facts) }]
@@ -204,14 +204,18 @@ const make = Effect.gen(function* () {
         [turn.open, turn.backgroundWork, unfinished] = [false, event.backgroundWork ?? false, { text: "" }]
       return beginsChatTurn ? [event, { _tag: "TurnStarted", origin: "chat" }] : [event]
     })
-    const report = Effect.fnUntraced(function* (event: SessionEvent) {
-      if (event._tag === "TurnFinished" && !turn.open) return
-      const forCore = yield* observe(event)
-      yield* spec.onEvent?.(event) ?? Effect.void
-      for (const it of forCore) yield* connection.report(it)
-      yield* spec.afterEvent?.(event) ?? Effect.void
-      listener?.unsafeOffer(event)
-    }, Effect.uninterruptible)
+    const report = Effect.fnUntraced(
+      function* (event: SessionEvent) {
+        if (event._tag === "TurnFinished" && !turn.open) return
+        const forCore = yield* observe(event)
+        yield* spec.onEvent?.(event) ?? Effect.void
+        for (const it of forCore) yield* connection.report(it)
+        yield* spec.afterEvent?.(event) ?? Effect.void
+        listener?.unsafeOffer(event)
+      },
+      withEachWriteStored,
+      Effect.uninterruptible,
+    )
     const endPassage = Effect.suspend(() =>
       turn.open && unfinished.text !== "" ? report({ _tag: "Said", text: unfinished.text }) : Effect.void,
     )

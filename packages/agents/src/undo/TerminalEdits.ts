@@ -3,7 +3,6 @@ import type { RouteId } from "@c3/core/ports/Route"
 import type { ToolUse } from "@c3/core/ports/Runner"
 import type { SessionState, TurnId } from "@c3/core/ports/SessionState"
 import { Hooks } from "@c3/core/runtime/Hooks"
-import { untilStored } from "@c3/core/store/StoreFaults"
 import { Turns } from "@c3/core/turns/Turns"
 import { Effect } from "effect"
 import { CheckpointRepo, undoButton } from "../repos/CheckpointRepo.ts"
@@ -75,7 +74,7 @@ export const recordTerminalEdits = Effect.gen(function* () {
   ) {
     const edits = yield* editsOf(session, route)
     yield* edits.recorder.edited(path, hunks)
-    yield* untilStored(save(session, edits))
+    yield* save(session, edits)
   })
 
   yield* hooks.on("sessionEvent", ({ session, event }) => {

@@ -11,7 +11,6 @@ import { Hooks } from "@c3/core/runtime/Hooks"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { audienceOf } from "@c3/core/sessions/Audience"
 import { Store } from "@c3/core/store/Store"
-import { untilStored } from "@c3/core/store/StoreFaults"
 import { Clock, Context, Duration, Effect, Layer } from "effect"
 import { checklistRepo, type ChecklistRow } from "./ChecklistRepo.ts"
 import {
@@ -104,7 +103,7 @@ const make = Effect.gen(function* () {
     // A host may empty its list once all is done. The message stays as it is.
     if (list.total > 0)
       for (const route of new Set([...audience, ...homesOf(session)]))
-        yield* untilStored(update(route, session.info.subject ?? "", list, audience.includes(route)))
+        yield* update(route, session.info.subject ?? "", list, audience.includes(route))
   })
 
   /** The list's last state goes out with the answer. */
@@ -119,7 +118,7 @@ const make = Effect.gen(function* () {
 
   yield* hooks.on("sessionEvent", ({ session, event }) => {
     if (event._tag === "FactsChanged" && event.facts.todos) return changed(session, event.facts.todos)
-    return event._tag === "TurnFinished" && lastSeen.has(session) ? untilStored(flush(session)) : Effect.void
+    return event._tag === "TurnFinished" && lastSeen.has(session) ? flush(session) : Effect.void
   })
   yield* hooks.on("housekeeping", () => Effect.asVoid(repo.removeOld))
 

@@ -8,7 +8,6 @@ import type { SessionState } from "@c3/core/ports/SessionState"
 import { Config } from "@c3/core/runtime/Config"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { Store } from "@c3/core/store/Store"
-import { untilStored } from "@c3/core/store/StoreFaults"
 import { preview } from "@c3/util/Text"
 import { clockTime, DAY, MINUTE } from "@c3/util/Zone"
 import { Clock, Context, Effect, Layer, Option, Schema } from "effect"
@@ -82,7 +81,7 @@ const make = Effect.gen(function* () {
 
   yield* (yield* Hooks).on("sessionEvent", ({ session, event }) =>
     event._tag === "FactsChanged" && event.facts.limits?.length
-      ? untilStored(record(session, event.facts.limits))
+      ? record(session, event.facts.limits)
       : Effect.void,
   )
 

@@ -2,6 +2,7 @@ import { makeAttached, MEMBER, OPERATOR, pass, PLACES } from "@c3/testkit/rigs/C
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
 import { expect } from "vitest"
+import { Store } from "../store/Store.ts"
 import { Prompts } from "./Prompts.ts"
 
 /** A permission card in a turn that began in chat. */
@@ -232,5 +233,36 @@ it.scoped.each(["later", "unknown"])("shows the verdict on a card whose edits fa
     expect(posts("Permission")).toMatchObject([
       { text: expect.stringContaining("Denied"), content: { buttons: [] } },
     ])
+  }),
+)
+
+it.scoped("hands a verdict over once, and closes its card, when the disk fills under the hand-over", () =>
+  Effect.gen(function* () {
+    const { get, routeId, posts, tap } = yield* makeAttached
+    const { sql } = get(Store)
+    const request = { kind: "permission", tool: "Bash", input: "git push" }
+    let calls = 0
+    yield* get(Prompts).open({ owner: "host", key: "call-1", route: routeId(PLACES.api), request }, () =>
+      ++calls === 1 ? Effect.as(sql`pragma query_only = true`, true) : Effect.succeed(false),
+    )
+    yield* pass("1 second")
+    yield* Effect.fork(tap(posts("Permission")[0], "Allow"))
+    yield* pass("5 seconds")
+    yield* sql`pragma query_only = false`
+    yield* pass("5 seconds")
+    expect(calls).toBe(1)
+    expect(posts("Permission")[0].text).toContain("✅ Allowed by Operator")
+  }),
+)
+
+it.scoped("opens and closes a card once a full disk has room", () =>
+  Effect.gen(function* () {
+    const { get, routeId, posts, onFullDisk } = yield* makeAttached
+    const { open, settle } = get(Prompts)
+    const request = { kind: "permission", tool: "Bash", input: "git push" }
+    const spec = { owner: "host", key: "call-1", route: routeId(PLACES.api), request }
+    yield* onFullDisk(open(spec, () => Effect.succeed(true)))
+    yield* onFullDisk(settle("host", () => true, "cancelled"))
+    expect(posts("Permission").map(({ text }) => text)).toEqual([expect.stringContaining("stopped waiting")])
   }),
 )

@@ -13,6 +13,7 @@ import { Hooks } from "../runtime/Hooks.ts"
 import { Lifecycle } from "../runtime/Lifecycle.ts"
 import { logAbout, makeWorkers, type Next, type Workers } from "../runtime/Workers.ts"
 import { Store } from "../store/Store.ts"
+import { untilStored } from "../store/StoreFaults.ts"
 import { type Answered, FOR_TURN } from "./CardButtons.ts"
 import { renderCard, renderPreface } from "./Cards.ts"
 import { promptRepo, type PromptRow } from "./PromptRepo.ts"
@@ -118,15 +119,14 @@ const make = Effect.gen(function* () {
     // A driver that closes under the call fails it, and the closure that comes with that must not be lost.
     const exit = yield* Effect.exit(receiver?.(verdict) ?? Effect.succeed(false))
     const taken = Exit.isSuccess(exit) && exit.value
-    yield* transaction(
-      Effect.suspend(() => {
-        const closure = handing.get(prompt.id)
-        handing.delete(prompt.id)
-        if (closure && (!taken || contradicts(verdict, closure))) return close(prompt, closure)
-        if (taken) return close(prompt, undefined)
-        return saveAndShow({ ...prompt, state: "decided" })
-      }),
-    )
+    const record = Effect.suspend(() => {
+      const closure = handing.get(prompt.id)
+      if (closure && (!taken || contradicts(verdict, closure))) return close(prompt, closure)
+      if (taken) return close(prompt, undefined)
+      return saveAndShow({ ...prompt, state: "decided" })
+    })
+    // Starting the step again would hand the verdict over twice, and the second time nobody takes it.
+    yield* untilStored(transaction(record))
     yield* exit
   })
 
@@ -168,7 +168,7 @@ const make = Effect.gen(function* () {
     Effect.zipRight(large.has(id) ? afterOtherInput : Effect.void, Effect.flatten(review(id))),
   )
 
-  const open = Effect.fnUntraced(function* (spec: PromptSpec, receiver: Receiver) {
+  const openAs = Effect.fnUntraced(function* (newId: string, spec: PromptSpec, receiver: Receiver) {
     const tell = (outcome: Verdict | Closure): Effect.Effect<void> =>
       afterCommit(Effect.asVoid(receiver(outcome)))
     const { owner, key, route, request, from, forMembers, outlivesTurn, turn } = spec
@@ -185,7 +185,7 @@ const make = Effect.gen(function* () {
       known = undefined
     }
     if (known?.state === "closed") return yield* tell(known.closure ?? known.verdict ?? "cancelled")
-    const id = known?.id ?? randomId()
+    const id = known?.id ?? newId
     if (!known) {
       if ((yield* repo.unclosedOf(owner)).length >= MAX_OPEN_PER_OWNER) return yield* tell("cancelled")
       const now = yield* Clock.currentTimeMillis
@@ -199,6 +199,10 @@ const make = Effect.gen(function* () {
     yield* afterCommit(hooks.emit("promptChanged", { id }))
     yield* workers.wake(id)
   }, transaction)
+
+  // Nobody can answer while the disk is full, so waiting for it loses nothing.
+  const open = (spec: PromptSpec, receiver: Receiver): Effect.Effect<void> =>
+    Effect.suspend(() => untilStored(openAs(randomId(), spec, receiver)))
 
   const ask = Effect.fnUntraced(function* (spec: PromptSpec) {
     const outcome = yield* Deferred.make<Verdict | Closure>()
@@ -237,28 +241,28 @@ const make = Effect.gen(function* () {
     }),
     /**
      * Closes those of an owner's prompts that match. A verdict that was handed over stands, unless the closure
-     * says that the opposite happened.
+     * says that the opposite happened. It waits for as long as the disk refuses it.
      */
-    settle: Effect.fnUntraced(function* (
-      owner: string,
-      matches: (prompt: PromptRow) => boolean,
-      closure: Closure,
-    ) {
-      for (const prompt of closure.endsWith("-at-desk") ? yield* repo.handedTo(owner) : [])
-        if (contradicts(prompt.verdict, closure) && matches(prompt))
-          yield* saveAndShow({ ...prompt, closure })
-      for (const prompt of (yield* repo.unclosedOf(owner)).filter(matches)) {
-        const { id, state, verdict } = prompt
-        const stands = !contradicts(verdict, closure)
-        if (handing.has(id)) {
-          handing.set(id, stands ? (handing.get(id) ?? closure) : closure)
-          yield* save({ ...prompt, closure: handing.get(id) })
+    settle: Effect.fnUntraced(
+      function* (owner: string, matches: (prompt: PromptRow) => boolean, closure: Closure) {
+        for (const prompt of closure.endsWith("-at-desk") ? yield* repo.handedTo(owner) : [])
+          if (contradicts(prompt.verdict, closure) && matches(prompt))
+            yield* saveAndShow({ ...prompt, closure })
+        for (const prompt of (yield* repo.unclosedOf(owner)).filter(matches)) {
+          const { id, state, verdict } = prompt
+          const stands = !contradicts(verdict, closure)
+          if (state === "handing" && handing.has(id)) {
+            handing.set(id, stands ? (handing.get(id) ?? closure) : closure)
+            yield* save({ ...prompt, closure: handing.get(id) })
+          }
+          // A crash cut this hand-over short and the host has not asked again, so it did get the verdict.
+          else if (state === "handing" && stands) yield* close(prompt, undefined)
+          else yield* close(prompt, closure)
         }
-        // A crash cut this hand-over short and the host has not asked again, so it did get the verdict.
-        else if (state === "handing" && stands) yield* close(prompt, undefined)
-        else yield* close(prompt, closure)
-      }
-    }, transaction),
+      },
+      transaction,
+      untilStored,
+    ),
     /** Records a person's input on an open prompt. Read the prompt in the same transaction. */
     advance: Effect.fnUntraced(function* (prompt: PromptRow, progress: Answered, { name, role }: Sender) {
       answeredAt.set(prompt.route, yield* Clock.currentTimeMillis)

@@ -6,7 +6,7 @@ import { isDiskFault } from "../runtime/DiskFaults.ts"
 import { RESERVE_BYTES } from "./Reserve.ts"
 import { stateRepo } from "./StateRepo.ts"
 import { openInMemory } from "./StoreFallback.ts"
-import { UNAVAILABLE } from "./StoreFaults.ts"
+import { retryIfAsked, UNAVAILABLE } from "./StoreFaults.ts"
 import { openFile } from "./StoreFile.ts"
 import { currentTransaction, type OpenTransaction, type Sql, type Transaction } from "./Transaction.ts"
 
@@ -91,7 +91,8 @@ const makeStore = Effect.fnUntraced(function* (
     const { text, writes } = statementOf(parts)
     const query = run<Row>(text, values)
     return FiberRef.getWith(currentTransaction, (open) => {
-      if (!isOpen(open)) return locked(writes ? withRepair(Effect.zipRight(checkInPlace, query)) : query)
+      if (!isOpen(open))
+        return writes ? retryIfAsked(locked(withRepair(Effect.zipRight(checkInPlace, query)))) : locked(query)
       const result = within(open, query)
       return writes ? Effect.tap(result, () => void open.writes.push(query)) : result
     })
@@ -108,13 +109,11 @@ const makeStore = Effect.fnUntraced(function* (
   const runAction = (action: Effect.Effect<void>): Effect.Effect<void> =>
     Effect.catchAllDefect(action, (defect) => Effect.logError("An action after a commit crashed", defect))
 
-  const transaction = <A, E, R>(body: Effect.Effect<A, E, R>): Effect.Effect<A, E, Exclude<R, Transaction>> =>
-    FiberRef.getWith(currentTransaction, (outer) => {
-      const provided = body as Effect.Effect<A, E, Exclude<R, Transaction>>
-      if (isOpen(outer)) return provided
+  const runAlone = <A, E, R>(body: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+    Effect.suspend(() => {
       const open: OpenTransaction = { access, actions: [], writes: [], ended: false }
       return withRepair(begin).pipe(
-        Effect.zipRight(Effect.locally(provided, currentTransaction, open)),
+        Effect.zipRight(Effect.locally(body, currentTransaction, open)),
         Effect.tap(() => within(open, commit)),
         Effect.onExit((exit) => ((open.ended = true), Exit.isSuccess(exit) ? Effect.void : rollBack)),
         locked,
@@ -123,12 +122,18 @@ const makeStore = Effect.fnUntraced(function* (
       )
     })
 
+  const transaction = <A, E, R>(body: Effect.Effect<A, E, R>): Effect.Effect<A, E, Exclude<R, Transaction>> =>
+    FiberRef.getWith(currentTransaction, (outer) => {
+      const provided = body as Effect.Effect<A, E, Exclude<R, Transaction>>
+      return isOpen(outer) ? provided : retryIfAsked(runAlone(provided))
+    })
+
   return {
     /** Joins the surrounding transaction, if there is one. */
     sql,
     /**
-     * All or nothing, and uninterruptible. The body runs once, and a nested call joins the outer one. Every other
-     * query waits for it, so mark slow work with `outsideTransaction`.
+     * All or nothing, and uninterruptible. The body runs once, unless `StoreFaults.ts` retries it, and a nested call
+     * joins the outer one. Every other query waits for it, so mark slow work with `outsideTransaction`.
      */
     transaction,
     /** Runs once the surrounding transaction has committed, or at once outside one. */

@@ -1,5 +1,5 @@
 // What callers do when the disk refuses a write: say so, or wait and try again.
-import { Effect } from "effect"
+import { Effect, FiberRef } from "effect"
 import { isDiskFault, retryWhileDiskFails, StoreFailed } from "../runtime/DiskFaults.ts"
 import { inTransaction } from "./Transaction.ts"
 
@@ -24,5 +24,18 @@ export const untilStored = <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effec
   Effect.catchAllDefect(work, (defect) =>
     Effect.flatMap(inTransaction, (inside) =>
       inside || !isDiskFault(defect) ? Effect.die(defect) : retryWhileDiskFails(work),
+    ),
+  )
+
+const waitsForDisk = FiberRef.unsafeMake(false)
+
+/** For long work that cannot begin again, such as a task. Each of its writes is run `untilStored`. */
+export const withEachWriteStored = Effect.locally(waitsForDisk, true)
+
+/** `Store` puts each write and transaction through this. */
+export const retryIfAsked = <A, E, R>(write: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+  Effect.catchAllDefect(write, (defect) =>
+    FiberRef.getWith(waitsForDisk, (waits) =>
+      waits && isDiskFault(defect) ? retryWhileDiskFails(write) : Effect.die(defect),
     ),
   )

@@ -9,14 +9,14 @@ import { makeWorkers, type Next } from "../runtime/Workers.ts"
 import { ReachEvent } from "../sessions/ReachState.ts"
 import { Sessions } from "../sessions/Sessions.ts"
 import { TurnRepo } from "../sessions/TurnRepo.ts"
-import { untilStored } from "../store/StoreFaults.ts"
+import { untilStored, withEachWriteStored } from "../store/StoreFaults.ts"
 import { Claims } from "./Claims.ts"
 import { makePromptRelay } from "./PromptRelay.ts"
 import { Turns } from "./Turns.ts"
 
 declare module "../runtime/Hooks.ts" {
   interface HookEvents {
-    /** Core has handled this event. */
+    /** Core has handled this event. A listener's writes wait out a full disk. */
     readonly sessionEvent: { readonly session: SessionState; readonly event: SessionEvent }
     /** A session is about to end. Its driver may still report what the host did unseen, as from a transcript. */
     readonly sessionEnding: { readonly session: SessionState; readonly report: Connection["report"] }
@@ -98,7 +98,10 @@ const make = Effect.gen(function* () {
   })
 
   const report = (session: SessionState, event: SessionEvent): Effect.Effect<void> =>
-    Effect.zipRight(untilStored(handle(session, event)), hooks.emit("sessionEvent", { session, event }))
+    Effect.zipRight(
+      untilStored(handle(session, event)),
+      withEachWriteStored(hooks.emit("sessionEvent", { session, event })),
+    )
 
   const ending = new WeakSet<SessionState>()
   const end = Effect.fnUntraced(function* (session: SessionState) {

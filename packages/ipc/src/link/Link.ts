@@ -9,6 +9,7 @@ import type { SessionInfo } from "@c3/core/ports/Session"
 import { askingRoutes, type Connection } from "@c3/core/ports/SessionState"
 import { Prompts } from "@c3/core/prompts/Prompts"
 import { Sessions } from "@c3/core/sessions/Sessions"
+import { untilStored } from "@c3/core/store/StoreFaults"
 import { Claims } from "@c3/core/turns/Claims"
 import { attachAtDesk, detachAtDesk, statusAtDesk } from "@c3/core/turns/DeskAttach"
 import { HostChangeNotices } from "@c3/core/turns/HostChangeNotices"
@@ -42,8 +43,8 @@ export const linkLayer = Layer.scoped(
       sessions: (host) => sessions.all().filter(({ info }) => info.host === host),
       hasTopic: (host, conversation) =>
         Effect.map(claims.recorded({ info: { host }, conversation }), Predicate.isNotUndefined),
-      stepAside: claims.stepAside,
-      claim: (session, route) => Effect.ignore(claims.claim(session, route)),
+      stepAside: (session) => untilStored(claims.stepAside(session)),
+      claim: (session, route) => Effect.ignore(untilStored(claims.claim(session, route))),
       attachAtDesk: (session, words) => Effect.provide(attachAtDesk(session, words), services),
       detachAtDesk: (session) => Effect.provide(detachAtDesk(session), services),
       statusAtDesk: (session) => Effect.provide(statusAtDesk(session), services),
@@ -54,7 +55,7 @@ export const linkLayer = Layer.scoped(
         prompts.settle(owner, ({ key, options }) => matches(key, options.outlivesTurn ?? false), closure),
       tellWaiting: (session, text) =>
         Effect.forEach(new Set([...session.turn.followUp, ...askingRoutes(session)]), (route) =>
-          outbox.post(route, say(text), { priority: "answer" }),
+          untilStored(outbox.post(route, say(text), { priority: "answer" })),
         ),
       unreadable: (yield* HostChangeNotices).report,
       turnEnd: yield* makeTurnEnd,

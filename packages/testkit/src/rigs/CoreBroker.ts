@@ -16,6 +16,7 @@ import { type Feature, feature } from "@c3/core/runtime/Feature"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { configFile, Paths } from "@c3/core/runtime/Paths"
 import { Tools } from "@c3/core/runtime/Tools"
+import { Store } from "@c3/core/store/Store"
 import { Attach } from "@c3/core/turns/Attach"
 import { SessionHub } from "@c3/core/turns/SessionHub"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -23,7 +24,7 @@ import { Clock, Context, Deferred, Effect, Exit, Layer, Schema, Scope } from "ef
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { settle } from "../Idle.ts"
+import { pass, settle } from "../Idle.ts"
 import { FakeChannel, GROUP, PLACES, type Post } from "./FakeChannel.ts"
 
 export const OPERATOR: Sender = { id: 1, name: "Operator", role: "operator" }
@@ -220,6 +221,16 @@ export const makeBrokerWith = Effect.fnUntraced(function* (
       Effect.map(get(InboxRepo).list(routeId(place), "queued"), (rows) =>
         rows.map(({ message }) => message.text),
       ),
+    /** Begins this while the database refuses every write, and lets it write again five seconds later. */
+    onFullDisk: Effect.fnUntraced(function* <A, E>(work: Effect.Effect<A, E>) {
+      const { sql } = get(Store)
+      yield* sql`pragma query_only = true`
+      const fiber = yield* Effect.fork(work)
+      yield* pass("5 seconds")
+      yield* sql`pragma query_only = false`
+      yield* pass("5 seconds")
+      return yield* fiber
+    }),
     housekeep: Effect.suspend(() => Effect.zipRight(get(Hooks).emit("housekeeping", undefined), settle)),
     restart: Effect.gen(function* () {
       yield* Scope.close(scope, Exit.void)

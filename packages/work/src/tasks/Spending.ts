@@ -3,7 +3,6 @@ import { Costs } from "@c3/agents/Costs"
 import type { SessionEvent } from "@c3/core/ports/Session"
 import { addUsage, type Usage } from "@c3/core/ports/Usage"
 import { Config } from "@c3/core/runtime/Config"
-import { untilStored } from "@c3/core/store/StoreFaults"
 import { Context, Data, Effect, Layer } from "effect"
 import { setAsideBy } from "../teams/RemoteParts.ts"
 import { tasksSection } from "./Settings.ts"
@@ -69,8 +68,7 @@ const make = Effect.gen(function* () {
     return Effect.fnUntraced(function* (event) {
       if (event._tag !== "Used" && event._tag !== "TurnFinished") return
       const { usage } = event
-      if (usage)
-        yield* untilStored(repo.update(id, (it) => ({ usage: addUsage((beforeTurn ??= it.usage), usage) })))
+      if (usage) yield* repo.update(id, (it) => ({ usage: addUsage((beforeTurn ??= it.usage), usage) }))
       if (event._tag === "TurnFinished") beforeTurn = undefined
     })
   }

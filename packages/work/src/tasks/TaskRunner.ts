@@ -67,7 +67,7 @@ const make = Effect.gen(function* () {
       tickedAt = now
       const current = yield* repo.read(task.id)
       if (current.onCard) return current
-      return yield* untilStored(repo.update(task.id, ({ spentMs }) => ({ spentMs: spentMs + passed })))
+      return yield* repo.update(task.id, ({ spentMs }) => ({ spentMs: spentMs + passed }))
     })
     const watch = Effect.gen(function* () {
       for (let rest = left(task); rest > 0; rest = left(yield* tick))
@@ -145,7 +145,7 @@ const make = Effect.gen(function* () {
     if (result.problem) return yield* result.problem
     const describes = task.worktree !== undefined && result.outcome === "answered"
     const { summary = result.text, subject } = describes ? splitSubject(result.text) : {}
-    yield* untilStored(repo.update(id, { summary, nextSubject: subject }))
+    yield* repo.update(id, { summary, nextSubject: subject })
     if (result.capped) return yield* (yield* spending.allowanceOf(id)).reached
     return { ...result, text: summary, acted }
   })

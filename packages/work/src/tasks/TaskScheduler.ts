@@ -9,6 +9,7 @@ import { Hooks } from "@c3/core/runtime/Hooks"
 import { Lifecycle } from "@c3/core/runtime/Lifecycle"
 import { makeWorkers, type Next } from "@c3/core/runtime/Workers"
 import { Store } from "@c3/core/store/Store"
+import { withEachWriteStored } from "@c3/core/store/StoreFaults"
 import { randomId } from "@c3/util/RandomId"
 import { count, preview, shorten } from "@c3/util/Text"
 import { clockTime } from "@c3/util/Zone"
@@ -32,6 +33,7 @@ const LIMIT_RETRY_MS = 15 * 60_000
 /** A step that restarts keep interrupting may be their cause. */
 const MAX_RESTARTS = 3
 const RETRY = Duration.seconds(30)
+const DISK_CHECK = Duration.seconds(1)
 const OFFER_LIFE = Duration.hours(1)
 
 const ANSWERS = {
@@ -167,7 +169,9 @@ export const makeTaskScheduler = Effect.gen(function* () {
         if ((yield* repo.find(id))?.state !== from || fibers.has(id)) return
         const task = yield* repo.update(id, { state: "running" })
         const work = Effect.annotateLogs((from === "queued" ? run : recover)(task), "route", task.route)
-        const fiber = fork(Effect.interruptible(Effect.zipRight(Effect.yieldNow(), work)))
+        const fiber = fork(
+          Effect.interruptible(Effect.zipRight(Effect.yieldNow(), withEachWriteStored(work))),
+        )
         fibers.set(id, fiber)
         fiber.addObserver((exit) => {
           fibers.delete(id)
@@ -214,7 +218,7 @@ export const makeTaskScheduler = Effect.gen(function* () {
 
   const schedule = Effect.fnUntraced(function* (): Effect.fn.Return<Next> {
     if (lifecycle.phase() !== "running") return "idle"
-    if (store.trouble()) return RETRY
+    if (store.trouble()) return DISK_CHECK
     const now = yield* Clock.currentTimeMillis
     const open = yield* repo.open
     for (const task of open) {

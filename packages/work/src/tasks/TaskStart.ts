@@ -3,7 +3,6 @@ import { Agents } from "@c3/agents/Agents"
 import { Managed } from "@c3/agents/Managed"
 import { Config } from "@c3/core/runtime/Config"
 import { Paths, worktreeFolder } from "@c3/core/runtime/Paths"
-import { untilStored } from "@c3/core/store/StoreFaults"
 import { isDirectory } from "@c3/util/Folders"
 import { randomId } from "@c3/util/RandomId"
 import { refuse, type Refusal } from "@c3/util/Refusal"
@@ -125,7 +124,7 @@ const make = Effect.gen(function* () {
       setupDue,
       bringsChanges: task.team && task.bringsChanges,
     })
-    yield* untilStored(repo.transaction(Effect.zipRight(ready, notice.change(id, facts))))
+    yield* repo.transaction(Effect.zipRight(ready, notice.change(id, facts)))
   })
 
   /** A folder that was deleted, or that an earlier version made, has no copies or submodules. */

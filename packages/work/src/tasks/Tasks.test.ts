@@ -260,3 +260,15 @@ it.scoped("housekeeping forgets old tasks, and never unmerged work", () =>
     expect(folders.map((path) => existsSync(path))).toEqual([true, false, false])
   }),
 )
+
+it.scoped("a task waits out a full disk, and the next one then starts", () =>
+  Effect.gen(function* () {
+    const { ask, turn, post, onFullDisk } = yield* makeTaskBroker()
+    yield* ask("/dispatch pear first")
+    const first = yield* turn(/first/)
+    yield* ask("/dispatch pear second")
+    yield* onFullDisk(first.finish("Finished.", { usage: { costUsd: 1 } }))
+    expect((yield* post(/#1 \(pear\) (done|failed)/)).text).toMatch(/done[^]*Finished[^]*\$1\.00/)
+    expect((yield* turn(/second/)).told).toContain("second")
+  }),
+)

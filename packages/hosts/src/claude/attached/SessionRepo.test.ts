@@ -40,3 +40,14 @@ it.scoped("a session whose row cannot be read starts afresh, and replaces the ro
     expect((yield* open).saved).toEqual({ offset: 5 })
   }),
 )
+
+it.scoped("a save waits out a full disk", () =>
+  Effect.gen(function* () {
+    const broker = yield* makeBrokerWith([{ layer: linkLayer, tables: [claudeTables] }])
+    const repo = yield* broker.provide(makeSessionRepo)
+    const { saved, save } = yield* repo.open("one", 7)
+    saved.offset = 5
+    yield* broker.onFullDisk(save)
+    expect(yield* repo.read("one")).toEqual({ offset: 5 })
+  }),
+)

@@ -5,6 +5,7 @@ import type { Tables } from "@c3/core/ports/Tables"
 import { Hooks } from "@c3/core/runtime/Hooks"
 import { JsonColumn, rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
+import { untilStored } from "@c3/core/store/StoreFaults"
 import { isAlive } from "@c3/util/Processes"
 import { Effect, Schema, Struct } from "effect"
 import { TrackedTodo } from "../protocol/Todos.ts"
@@ -56,7 +57,7 @@ const SavedState = Schema.partial(
 
 export interface Saveable {
   readonly saved: typeof SavedState.Type
-  /** Writes `saved`, if it has changed. */
+  /** Writes `saved`, if it has changed. It waits out a full disk, since a driver cannot take a step again. */
   readonly save: Effect.Effect<void>
 }
 
@@ -104,7 +105,7 @@ export const makeSessionRepo = Effect.gen(function* () {
       if (text === written) return
       yield* sql`insert or replace into claude_sessions (id, pid, memo) values (${id}, ${pid}, ${text})`
       written = text
-    })
+    }).pipe(untilStored)
     return { saved, save }
   })
 

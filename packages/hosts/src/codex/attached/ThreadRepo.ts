@@ -2,6 +2,7 @@
 import type { Tables } from "@c3/core/ports/Tables"
 import { rowsOf } from "@c3/core/store/Rows"
 import { Store } from "@c3/core/store/Store"
+import { untilStored } from "@c3/core/store/StoreFaults"
 import { Array, Effect, Schema } from "effect"
 import { existsSync } from "node:fs"
 
@@ -44,9 +45,10 @@ export const makeThreadRepo = Effect.map(Store, ({ sql }) => ({
   addHome: (path: string) => sql`insert or ignore into codex_homes (path) values (${path})`,
   inHome: (home: string) => threads.all(sql`select * from codex_threads where home = ${home}`),
   find: (id: string) => threads.first(sql`select * from codex_threads where id = ${id}`),
-  save: ({ id, home, adapter, reported }: ThreadRecord) => sql`
-    insert or replace into codex_threads (id, home, adapter, reported) values (${id}, ${home}, ${adapter}, ${reported})`,
-  remove: (id: string) => sql`delete from codex_threads where id = ${id}`,
+  save: ({ id, home, adapter, reported }: ThreadRecord) =>
+    untilStored(sql`
+    insert or replace into codex_threads (id, home, adapter, reported) values (${id}, ${home}, ${adapter}, ${reported})`),
+  remove: (id: string) => untilStored(sql`delete from codex_threads where id = ${id}`),
 }))
 
 export type ThreadRepo = Effect.Effect.Success<typeof makeThreadRepo>
