@@ -112,9 +112,10 @@ export class Desk {
   async #fillDisk(commit: number, moment: string): Promise<void> {
     const broker = this.#broker as Running
     const order = (at: number): Promise<boolean> => fillDiskAt(broker, at, PATIENCE).catch(() => false)
-    await order(commit)
+    // This order may replace one that has just filled the disk.
+    const wasFull = await order(commit)
     await pause(PAUSE_MS)
-    if (!(await order(0))) return
+    if (!(await order(0)) && !wasFull) return
     this.record({ kind: "struck", victim: "disk", moment })
     freeDisk(String(broker.child.pid), this.world.env)
     // Until then c3 refuses new work.
