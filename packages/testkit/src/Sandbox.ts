@@ -4,7 +4,9 @@ import {
   existsSync,
   mkdirSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
+  readlinkSync,
   realpathSync,
   rmSync,
   symlinkSync,
@@ -87,6 +89,17 @@ const isAlive = (pid: number): boolean => {
     return false
   }
 }
+
+/** Kills each process that works in this folder, and gives their ids. It finds none where there is no /proc. */
+const killInside = (folder: string): Array<string> =>
+  (existsSync("/proc/self") ? readdirSync("/proc") : []).filter((pid) => {
+    try {
+      const isInside = /^\d+$/.test(pid) && `${readlinkSync(`/proc/${pid}/cwd`)}/`.startsWith(`${folder}/`)
+      return isInside && process.kill(Number(pid), "SIGKILL")
+    } catch {
+      return false
+    }
+  })
 
 /** A private home for whole processes. Nothing of the caller's environment reaches them. */
 export class Sandbox {
@@ -188,6 +201,8 @@ export class Sandbox {
   async close(): Promise<void> {
     for (const cleanup of this.#cleanups.splice(0).reverse()) await cleanup()
     await this.killDaemon()
+    // What a killed daemon started ends a little later, and may write files as it does.
+    await eventually(() => killInside(this.root).length === 0, { what: "the sandbox's processes to end" })
     rmSync(this.root, { recursive: true, force: true, maxRetries: 3 })
   }
 }
