@@ -200,7 +200,8 @@ const make = Effect.gen(function* () {
     yield* workers.wake(id)
   }, transaction)
 
-  // Nobody can answer while the disk is full, so waiting for it loses nothing.
+  // Nobody can answer while the disk is full, so waiting for room loses nothing.
+  // Every try has the same id, so a failed one leaves no receiver behind.
   const open = (spec: PromptSpec, receiver: Receiver): Effect.Effect<void> =>
     Effect.suspend(() => untilStored(openAs(randomId(), spec, receiver)))
 
